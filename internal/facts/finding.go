@@ -1,0 +1,57 @@
+package facts
+
+import (
+	"errors"
+	"slices"
+	"strings"
+)
+
+// Severity says whether a finding stops a change.
+type Severity string
+
+// The severities.
+const (
+	Error   Severity = "error"
+	Warning Severity = "warning"
+)
+
+// Finding is one thing that is wrong: from a check, or from a step that failed.
+type Finding struct {
+	Check    string   `json:"check"`
+	Severity Severity `json:"severity"`
+	// Address is the host where the fix belongs; empty if that is the laptop or the file.
+	Address  string   `json:"address"`
+	Summary  string   `json:"summary"`
+	Evidence []string `json:"evidence"`
+	Fix      string   `json:"fix"`
+	// Waived marks an error that --skip-check turned into a warning.
+	Waived bool `json:"waived,omitempty"`
+}
+
+// Findings come cause first. As an error they are a refusal or a failure that can be shown in full.
+type Findings []Finding
+
+func (fs Findings) Error() string {
+	summaries := make([]string, len(fs))
+	for i, f := range fs {
+		summaries[i] = f.Summary
+	}
+	return strings.Join(summaries, " ")
+}
+
+// Blocking reports whether any finding is an error.
+func (fs Findings) Blocking() bool {
+	return slices.ContainsFunc(fs, func(f Finding) bool { return f.Severity == Error })
+}
+
+// Explain turns any error into findings, so that screens show every failure in one way.
+func Explain(err error) Findings {
+	if err == nil {
+		return nil
+	}
+	var findings Findings
+	if errors.As(err, &findings) {
+		return findings
+	}
+	return Findings{{Check: "failure", Severity: Error, Summary: Printable(err.Error())}}
+}

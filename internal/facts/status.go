@@ -1,0 +1,68 @@
+package facts
+
+import "time"
+
+// Status is the cluster as etcd itself reports it, for `status` and the dashboard.
+type Status struct {
+	Cluster string
+	TLS     bool
+	// Healthy means that every member serves, under one cluster ID and one leader, with no alarm.
+	Healthy bool
+	// Quorum means that some member served a linearizable read.
+	Quorum bool
+	// Verdict is one or two words: "healthy", "degraded", "no quorum", "unreachable", "connecting".
+	Verdict string
+	// Voting of Voters are up, and Tolerates more may fail before quorum is lost.
+	Voters, Voting, Tolerates int
+	ClusterID                 uint64
+	Members                   []MemberStatus
+	// Notices are sentences that hold now and belong under the verdict.
+	Notices []string
+	// Events are the changes seen while watching, oldest first.
+	Events []Happening
+	At     time.Time
+}
+
+// MemberState is what the latest poll of a member found.
+type MemberState string
+
+// The member states, worded for the operator.
+const (
+	Connecting  MemberState = "connecting"
+	Serving     MemberState = "serving"
+	NoQuorum    MemberState = "no quorum"
+	Down        MemberState = "etcd down"
+	Unreachable MemberState = "SSH unreachable"
+)
+
+// MemberStatus is one member. When it stops answering, the figures keep their last values,
+// Stale is set, and SeenAt says how old they are.
+type MemberStatus struct {
+	Name, Address string
+	State         MemberState
+	// Problem says in a sentence what is wrong, if anything is.
+	Problem                  string
+	Healthy, Leader, Learner bool
+	Stale                    bool
+	// SeenAt is zero if the member has never answered.
+	SeenAt time.Time
+
+	ID, ClusterID uint64
+	Version       string
+	Term, Index   uint64
+	Revision      int64
+	// Lag is how many log entries the member is behind the leader.
+	Lag                    uint64
+	DBSize, DBInUse, Quota int64
+	// Latencies are the times of recent linearizable reads, oldest first; zero marks one that failed.
+	Latencies []time.Duration
+	// CertExpires is the end of the certificate that the member serves; zero if unknown.
+	CertExpires time.Time
+	Alarms      []string
+}
+
+// Happening is one line of the dashboard's recent events.
+type Happening struct {
+	At   time.Time
+	Text string
+}

@@ -1,0 +1,64 @@
+// Package settings holds a member's etcd settings as one ordered list, reads that list
+// from the forms people write it in, and knows what differs between etcd versions.
+package settings
+
+import "slices"
+
+// Setting is one etcd flag, named without its dashes.
+type Setting struct {
+	Name  string
+	Value string
+	// Origin says where a decoded setting was found, such as "/etc/etcd/etcd.conf:3".
+	Origin string
+}
+
+// List is a member's settings, in the order they are written.
+type List []Setting
+
+// Find returns the setting called name.
+func (l List) Find(name string) (Setting, bool) {
+	if i := l.index(name); i >= 0 {
+		return l[i], true
+	}
+	return Setting{}, false
+}
+
+// Get returns the value of name, or "" if it is not set.
+func (l List) Get(name string) string {
+	s, _ := l.Find(name)
+	return s.Value
+}
+
+// Set gives name a value, keeping its place if it has one.
+func (l *List) Set(name, value string) { l.Put(Setting{Name: name, Value: value}) }
+
+// Put is Set for a setting that carries its origin.
+func (l *List) Put(s Setting) {
+	if i := l.index(s.Name); i >= 0 {
+		(*l)[i] = s
+		return
+	}
+	*l = append(*l, s)
+}
+
+// Filter returns the settings whose names keep accepts.
+func (l List) Filter(keep func(name string) bool) List {
+	return slices.DeleteFunc(slices.Clone(l), func(s Setting) bool { return !keep(s.Name) })
+}
+
+// Differences names the settings that the two lists do not agree on, whatever their order.
+func (l List) Differences(other List) []string {
+	var names []string
+	for _, s := range slices.Concat(l, other) {
+		mine, here := l.Find(s.Name)
+		theirs, there := other.Find(s.Name)
+		if (here != there || mine.Value != theirs.Value) && !slices.Contains(names, s.Name) {
+			names = append(names, s.Name)
+		}
+	}
+	return names
+}
+
+func (l List) index(name string) int {
+	return slices.IndexFunc(l, func(s Setting) bool { return s.Name == name })
+}

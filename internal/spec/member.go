@@ -1,0 +1,120 @@
+package spec
+
+import (
+	"cmp"
+	"net"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"etcdwiz/internal/settings"
+)
+
+// What a member gets where the file is silent.
+const (
+	DefaultDataDir    = "/var/lib/etcd"
+	DefaultClientPort = 2379
+	DefaultPeerPort   = 2380
+	DefaultUser       = "etcd"
+)
+
+// Member is a node with the cluster's keys and the defaults filled in. Paths on the laptop
+// are absolute, and paths on the host include Root.
+type Member struct {
+	Name    string
+	Address string
+	SSH     SSH
+	Root    string
+	// User is the account that etcd runs as.
+	User string
+	Etcd
+}
+
+// Members resolves every node, in the file's order.
+func (c *Cluster) Members() []Member {
+	members := make([]Member, len(c.Nodes))
+	for i, node := range c.Nodes {
+		members[i] = c.member(node)
+	}
+	return members
+}
+
+// Member resolves the node called name.
+func (c *Cluster) Member(name string) (Member, bool) {
+	i := slices.IndexFunc(c.Nodes, func(n Node) bool { return n.Name == name })
+	if i < 0 {
+		return Member{}, false
+	}
+	return c.member(c.Nodes[i]), true
+}
+
+func (c *Cluster) member(n Node) Member {
+	m := Member{Name: n.Name, Address: n.Address, Root: n.Root, User: DefaultUser}
+	m.SSH = SSH{
+		Host: cmp.Or(n.SSH.Host, n.Address),
+		User: cmp.Or(n.SSH.User, c.SSH.User),
+		Port: cmp.Or(n.SSH.Port, c.SSH.Port),
+		Key:  c.LocalPath(cmp.Or(n.SSH.Key, c.SSH.Key)),
+		Jump: cmp.Or(n.SSH.Jump, c.SSH.Jump),
+	}
+	m.Etcd = Etcd{
+		Version:     cmp.Or(n.Etcd.Version, c.Etcd.Version),
+		Source:      cmp.Or(n.Etcd.Source, c.Etcd.Source, Release),
+		Runtime:     cmp.Or(n.Etcd.Runtime, c.Etcd.Runtime, Systemd),
+		ConfigStyle: cmp.Or(n.Etcd.ConfigStyle, c.Etcd.ConfigStyle, EnvStyle),
+		DataDir:     m.HostPath(cmp.Or(n.Etcd.DataDir, c.Etcd.DataDir, DefaultDataDir)),
+		ClientPort:  cmp.Or(n.Etcd.ClientPort, c.Etcd.ClientPort, DefaultClientPort),
+		PeerPort:    cmp.Or(n.Etcd.PeerPort, c.Etcd.PeerPort, DefaultPeerPort),
+	}
+	if wal := cmp.Or(n.Etcd.WALDir, c.Etcd.WALDir); wal != "" {
+		m.WALDir = m.HostPath(wal)
+	}
+	if m.Source.IsLocal() {
+		m.Source = Source(c.LocalPath(string(m.Source)))
+	}
+	var options settings.List
+	for _, option := range slices.Concat(c.Etcd.Options, n.Etcd.Options) {
+		options.Put(option)
+	}
+	m.Options = Options(options)
+	return m
+}
+
+// LocalPath makes a path on the laptop absolute: ~ is the home folder, and a relative path
+// starts at the file's folder.
+func (c *Cluster) LocalPath(p string) string {
+	if p == "" || filepath.IsAbs(p) {
+		return p
+	}
+	if home, err := os.UserHomeDir(); err == nil && (p == "~" || strings.HasPrefix(p, "~/")) {
+		return filepath.Join(home, p[1:])
+	}
+	p = filepath.Join(filepath.Dir(c.Path), p)
+	if abs, err := filepath.Abs(p); err == nil {
+		return abs
+	}
+	return p
+}
+
+// HostPath places an absolute path under the member's root.
+func (m Member) HostPath(p string) string { return path.Join("/", m.Root, p) }
+
+// ClientAddress is the host and port that clients dial.
+func (m Member) ClientAddress() string {
+	return net.JoinHostPort(m.Address, strconv.Itoa(m.ClientPort))
+}
+
+// PeerAddress is the host and port that other members dial.
+func (m Member) PeerAddress() string { return net.JoinHostPort(m.Address, strconv.Itoa(m.PeerPort)) }
+
+// IsMirror reports whether the source is the URL of a mirror of etcd's releases.
+func (s Source) IsMirror() bool {
+	lower := strings.ToLower(string(s))
+	return strings.HasPrefix(lower, "https://") || strings.HasPrefix(lower, "http://")
+}
+
+// IsLocal reports whether the source is an archive or a folder on the laptop.
+func (s Source) IsLocal() bool { return s != "" && s != Release && !s.IsMirror() }

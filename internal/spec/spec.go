@@ -1,0 +1,98 @@
+// Package spec is cluster.yaml: its keys, their defaults, and what makes a file valid.
+package spec
+
+import "etcdwiz/internal/settings"
+
+// FormatVersion is the value of the file's version key.
+const FormatVersion = 1
+
+// Cluster is the file as written. Keys left out stay zero; Members fills in the defaults.
+type Cluster struct {
+	Version   int       `yaml:"version"`
+	Name      string    `yaml:"name"`
+	SSH       SSH       `yaml:"ssh,omitempty"`
+	Nodes     []Node    `yaml:"nodes"`
+	Discovery Discovery `yaml:"discovery,omitempty"`
+	TLS       TLS       `yaml:"tls,omitempty"`
+	Etcd      Etcd      `yaml:"etcd,omitempty"`
+
+	// Path is the file's location. Relative paths in the file start from its folder.
+	Path string `yaml:"-"`
+}
+
+// SSH says how the laptop reaches a host. ~/.ssh/config fills the gaps.
+type SSH struct {
+	Host string `yaml:"host,omitempty"`
+	User string `yaml:"user,omitempty"`
+	Port int    `yaml:"port,omitempty"`
+	Key  string `yaml:"key,omitempty"`
+	Jump string `yaml:"jump,omitempty"`
+}
+
+// Node is one host and the member on it.
+type Node struct {
+	Name    string `yaml:"name"`
+	Address string `yaml:"address"`
+	SSH     SSH    `yaml:"ssh,omitempty"`
+	// Root is a folder that stands in for / in every path on the host.
+	Root string `yaml:"root,omitempty"`
+	// Etcd overrides the cluster's etcd keys for this member.
+	Etcd Etcd `yaml:"etcd,omitempty"`
+}
+
+// Discovery says how members find each other at their first start.
+type Discovery struct {
+	Mode DiscoveryMode `yaml:"mode,omitempty"`
+}
+
+// DiscoveryMode is the value of discovery.mode.
+type DiscoveryMode string
+
+// Static lists every member in each member's settings.
+const Static DiscoveryMode = "static"
+
+// TLS describes the certificates.
+type TLS struct {
+	Enabled *bool `yaml:"enabled,omitempty"`
+}
+
+// On reports whether the cluster uses TLS, which it does unless the file says otherwise.
+func (t TLS) On() bool { return t.Enabled == nil || *t.Enabled }
+
+// Etcd says which etcd runs, where it keeps its data and how it is set up.
+type Etcd struct {
+	Version     string      `yaml:"version,omitempty"`
+	Source      Source      `yaml:"source,omitempty"`
+	Runtime     Runtime     `yaml:"runtime,omitempty"`
+	ConfigStyle ConfigStyle `yaml:"config-style,omitempty"`
+	DataDir     string      `yaml:"data-dir,omitempty"`
+	WALDir      string      `yaml:"wal-dir,omitempty"`
+	ClientPort  int         `yaml:"client-port,omitempty"`
+	PeerPort    int         `yaml:"peer-port,omitempty"`
+	Options     Options     `yaml:"options,omitempty"`
+}
+
+// Options are further etcd flags, in the file's order.
+type Options settings.List
+
+// Source is where etcd's binaries come from: a keyword, a mirror's URL, or a path on the laptop.
+type Source string
+
+// Release is etcd's official downloads.
+const Release Source = "release"
+
+// Runtime is what keeps etcd running on a host.
+type Runtime string
+
+// Systemd runs etcd as etcd.service.
+const Systemd Runtime = "systemd"
+
+// ConfigStyle is the form that a member's settings take on its host.
+type ConfigStyle string
+
+// The config styles.
+const (
+	EnvStyle   ConfigStyle = "env"
+	YAMLStyle  ConfigStyle = "yaml"
+	FlagsStyle ConfigStyle = "flags"
+)
