@@ -1,0 +1,119 @@
+// Package engine is the one way in for the command line, the screens and the demo. It joins
+// the stages: observe, check, plan and run.
+package engine
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"etcdwiz/internal/event"
+	"etcdwiz/internal/facts"
+	"etcdwiz/internal/plan"
+	"etcdwiz/remote"
+)
+
+// Options set up an Engine.
+type Options struct {
+	// File is the path of cluster.yaml, which need not exist yet.
+	File   string
+	Remote remote.Options
+	// CacheDir holds downloads; empty means the user's cache folder.
+	CacheDir string
+}
+
+// Situation is what the laptop alone can tell about the cluster.
+type Situation int
+
+// The situations.
+const (
+	// Empty means that there is no cluster file.
+	Empty Situation = iota
+	// Unfinished means that a job was begun and not completed, or that the cluster is not built yet.
+	Unfinished
+	Built
+	// Unknown means a file without a state folder: a new cluster, or a colleague's.
+	Unknown
+)
+
+// Survey is a first look at a host, for the wizard to offer choices from.
+type Survey struct {
+	Hostname, System, Arch string
+	// Address is the one of Addresses that peers most likely should use.
+	Address   string
+	Addresses []string
+	// Root belongs in the node's root key.
+	Root    string
+	HasEtcd bool
+}
+
+// Request asks for a job.
+type Request struct {
+	Job plan.Job
+	// Skip names the checks whose errors are waived.
+	Skip []string
+	// Probe makes Preview run the checks that take time or write scratch files. Do always runs them.
+	Probe bool
+	// Approve is asked before anything changes, and again if the plan has changed meanwhile.
+	// Nil accepts.
+	Approve func(context.Context, Preview) error
+	Events  event.Sink
+	// Pause, once closed, ends the run with ErrInterrupted at the next step boundary.
+	Pause <-chan struct{}
+}
+
+// Preview is what a job would do. If a finding blocks the job, the plan is empty.
+type Preview struct {
+	Hosts    []HostReport
+	Findings facts.Findings
+	Plan     plan.Plan
+	Files    []File
+}
+
+// HostReport is one row of the wizard's checks.
+type HostReport struct {
+	Node, Address, System string
+	SSH, Root, Peers      Mark
+	// Fsync is zero if it was not measured.
+	Clock, Fsync time.Duration
+}
+
+// Mark is the outcome of one check on one host.
+type Mark int
+
+// The marks.
+const (
+	Unchecked Mark = iota
+	Good
+	Bad
+)
+
+// File is a file that a host gets.
+type File struct {
+	Node, Path string
+	Content    []byte
+}
+
+// Result is how a job ended.
+type Result struct {
+	Changed  bool
+	Summary  string
+	Notes    []string
+	Warnings facts.Findings
+	// Log is the path of the run's log, if anything ran.
+	Log string
+}
+
+// Access is what a client needs. The three paths are empty without TLS.
+type Access struct {
+	Endpoints         []string
+	CACert, Cert, Key string
+}
+
+// ErrInterrupted ends a run that was asked to pause.
+var ErrInterrupted = errors.New("stopped at a safe point; run the same command again to go on")
+
+// UsageError is a request that makes no sense as given.
+type UsageError struct{ Text string }
+
+func (e *UsageError) Error() string { return e.Text }

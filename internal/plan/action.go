@@ -1,0 +1,4 @@
+package plan
+
+// Action is what a step does. Each is plain data; package run carries it out.
+type Action interface{ action() }

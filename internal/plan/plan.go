@@ -1,0 +1,48 @@
+// Package plan decides what to do. It is a pure function of the file, the state and the facts.
+package plan
+
+// Kind names a job.
+type Kind string
+
+// The kinds of job.
+const (
+	Apply   Kind = "apply"
+	Destroy Kind = "destroy"
+)
+
+// Job is what the operator asked for.
+type Job struct {
+	Kind Kind
+	// Purge makes Destroy delete the data instead of setting it aside.
+	Purge bool
+}
+
+// Plan is the steps of a job, in order.
+type Plan struct {
+	Steps []Step
+	// Notes are said before the steps: pauses, and changes to fault tolerance.
+	Notes         []string
+	Confirmations []Confirmation
+}
+
+// Step is one intent. Within a stage each node takes its own steps in order, beside the other
+// nodes; a stage begins when the one before it has ended.
+type Step struct {
+	// Node is empty for work on the laptop or on the cluster as a whole.
+	Node string
+	// Label is two or three words, for narrow columns.
+	Label   string
+	Summary string
+	Diff    string
+	Stage   int
+	Action  Action
+}
+
+// Confirmation is a word that the operator must type before the plan runs.
+type Confirmation struct {
+	// Text says what is at stake.
+	Text string
+	Word string
+	// Flag gives the word without a terminal, as --Flag Word.
+	Flag string
+}
