@@ -1,0 +1,41 @@
+package settings
+
+// Feature is a behaviour that only some etcd releases have. Flags are in flags.txt.
+type Feature int
+
+// The features.
+const (
+	// ConfigFileVariable means that ETCD_CONFIG_FILE is honoured.
+	ConfigFileVariable Feature = iota
+	// FatalConflicts means that a setting given as both flag and variable stops etcd.
+	FatalConflicts
+	// TrustDemandsCertificates means that a trusted CA file alone makes a port require a certificate.
+	TrustDemandsCertificates
+	Learners
+	// Etcdutl means that snapshots are restored with etcdutl rather than etcdctl.
+	Etcdutl
+	AllowedNamesInYAML
+)
+
+// firstWith gives, for each feature, the release that brought it. Where older series got it in
+// a patch, those come first.
+var firstWith = map[Feature][]string{
+	ConfigFileVariable:       {"3.4.0"},
+	FatalConflicts:           {"3.4.0"},
+	TrustDemandsCertificates: {"3.4.0"},
+	Learners:                 {"3.4.0"},
+	Etcdutl:                  {"3.5.0"},
+	AllowedNamesInYAML:       {"3.5.14"},
+}
+
+// Has reports whether the release has a feature. An unknown release is taken for a recent one.
+func (v Version) Has(f Feature) bool {
+	firsts := firstWith[f]
+	for i, text := range firsts {
+		first, _ := ParseVersion(text)
+		if v.Compare(first) >= 0 && (v.Minor == first.Minor || i == len(firsts)-1) {
+			return true
+		}
+	}
+	return v.IsZero()
+}

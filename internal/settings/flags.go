@@ -1,0 +1,126 @@
+package settings
+
+import (
+	"cmp"
+	_ "embed"
+	"errors"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+)
+
+// Type is the kind of value that a flag takes. YAML writes each in its own way.
+type Type string
+
+// The types.
+const (
+	Text     Type = "text"
+	Bool     Type = "bool"
+	Number   Type = "number"
+	Duration Type = "duration"
+	// Items is a comma-separated list that YAML takes as a sequence.
+	Items Type = "list"
+)
+
+// Flag describes one of etcd's flags.
+type Flag struct {
+	Name string
+	Type Type
+	// Since is the first release that has it; Until, unless zero, is the last series.
+	Since, Until Version
+	key          string
+}
+
+//go:embed flags.txt
+var flagTable string
+
+var allFlags = sync.OnceValue(func() []Flag {
+	var flags []Flag
+	for line := range strings.Lines(flagTable) {
+		if f := append(strings.Fields(line), ""); f[0] != "#" {
+			since, _ := ParseVersion(f[2])
+			until, _ := ParseVersion(f[3] + ".0")
+			flags = append(flags, Flag{f[0], Type(f[1]), since, until, cmp.Or(f[4], f[0])})
+		}
+	}
+	return flags
+})
+
+// In reports whether a release has the flag. An unknown release is taken to have every flag.
+func (f Flag) In(v Version) bool {
+	return v.IsZero() || v.Compare(f.Since) >= 0 && (f.Until.IsZero() || v.Minor <= f.Until.Minor)
+}
+
+// Flags returns the flags of a release, sorted by name.
+func Flags(v Version) []Flag {
+	return slices.DeleteFunc(slices.Clone(allFlags()), func(f Flag) bool { return !f.In(v) })
+}
+
+// Lookup finds a flag and reports whether the release has it. A flag of another release is
+// returned too, with false.
+func Lookup(name string, v Version) (Flag, bool) {
+	i, found := slices.BinarySearchFunc(allFlags(), name, func(f Flag, name string) int { return strings.Compare(f.Name, name) })
+	if !found {
+		return Flag{}, false
+	}
+	return allFlags()[i], allFlags()[i].In(v)
+}
+
+// Key is the flag's dotted place in a YAML file, or "" if the release cannot set it there.
+func (f Flag) Key(v Version) string {
+	if f.key == "-" || strings.Contains(f.key, ".allowed-") && !v.Has(AllowedNamesInYAML) {
+		return ""
+	}
+	return f.key
+}
+
+// Canonical checks a value as etcd would and returns one spelling of it, so that values
+// compare equal whichever form they were written in.
+func (f Flag) Canonical(value string) (string, error) {
+	switch f.Type {
+	case Bool:
+		if b, err := strconv.ParseBool(strings.ToLower(value)); err == nil {
+			return strconv.FormatBool(b), nil
+		}
+		return value, errors.New("must be true or false")
+	case Number:
+		if n, err := strconv.ParseInt(value, 10, 64); err == nil {
+			return strconv.FormatInt(n, 10), nil
+		}
+		return value, errors.New("must be a whole number, without a unit")
+	case Duration:
+		if d, err := time.ParseDuration(value); err == nil {
+			return d.String(), nil
+		}
+		return value, errors.New("must be a time with its unit, such as 5s or 10m")
+	}
+	return value, nil
+}
+
+// Canonical respells every valid value as Flag.Canonical does.
+func (l List) Canonical() List {
+	out := slices.Clone(l)
+	for i, s := range out {
+		flag, _ := Lookup(s.Name, Version{})
+		out[i].Value, _ = flag.Canonical(s.Value)
+	}
+	return out
+}
+
+// IsBootstrap reports whether a flag is one that etcd reads only while a member has no data.
+func IsBootstrap(name string) bool {
+	return strings.HasPrefix(name, "initial-cluster") || strings.HasPrefix(name, "discovery")
+}
+
+// IsOn reports whether a boolean flag is set to true.
+func (l List) IsOn(name string) bool {
+	on, _ := strconv.ParseBool(l.Get(name))
+	return on
+}
+
+// Items returns the parts of a comma-separated value.
+func (l List) Items(name string) []string {
+	return strings.FieldsFunc(l.Get(name), func(r rune) bool { return r == ',' })
+}

@@ -1,0 +1,154 @@
+package settings
+
+import (
+	"path"
+	"slices"
+	"strings"
+)
+
+// Launch is a command line and an environment, before etcd interprets them.
+type Launch struct {
+	Args []string
+	// Origins says where each argument is written; it may be shorter than Args.
+	Origins []string
+	Env     List
+	// Files are the environment files that were read; Missing are required ones that are not there.
+	Files   []string
+	Missing List
+}
+
+// Environ returns the environment as NAME=value strings.
+func (l Launch) Environ() []string {
+	environ := make([]string, len(l.Env))
+	for i, variable := range l.Env {
+		environ[i] = variable.Name + "=" + variable.Value
+	}
+	return environ
+}
+
+// Config is what etcd makes of a Launch.
+type Config struct {
+	Launch
+	// Program is the etcd binary.
+	Program string
+	// Settings are the ones in force.
+	Settings List
+	// File is the YAML file that holds them, if one is named.
+	File string
+	// Flaws are the settings that are not in force, or that stop etcd from starting.
+	Flaws []Flaw
+}
+
+// Flaw is a setting that does not do what its author meant.
+type Flaw struct {
+	Kind FlawKind
+	Setting
+	// Other is the setting that it conflicts with or loses to.
+	Other Setting
+	// Detail is a parser's message, or the right spelling of a key.
+	Detail string
+}
+
+// FlawKind says what is wrong with a setting.
+type FlawKind int
+
+// The kinds of flaw.
+const (
+	// Conflict is a variable that a flag also sets.
+	Conflict FlawKind = iota
+	// Overridden is a flag or variable that is ignored because a YAML file is named.
+	Overridden
+	UnknownFlag
+	UnknownVariable
+	UnknownKey
+	// StrayArgument is a word on the command line that belongs to no flag.
+	StrayArgument
+	// BadFile is a YAML file that is missing, or that etcd cannot parse.
+	BadFile
+)
+
+// Resolve applies etcd's own precedence: a YAML file alone if one is named, else flags over
+// variables. read returns a file's text.
+func Resolve(l Launch, v Version, read func(path string) (string, bool)) Config {
+	c := Config{Launch: l}
+	start := slices.IndexFunc(l.Args, func(arg string) bool { return path.Base(arg) == "etcd" })
+	if len(l.Args) > 0 {
+		start = max(start, 0)
+		c.Program = l.Args[start]
+	}
+	flags := c.parseFlags(start+1, v)
+	for _, variable := range l.Env {
+		name, ok := strings.CutPrefix(variable.Name, envPrefix)
+		if !ok || variable.Value == "" || name == "UNSUPPORTED_ARCH" {
+			continue
+		}
+		s := Setting{strings.ToLower(strings.ReplaceAll(name, "_", "-")), variable.Value, variable.Origin}
+		if _, known := Lookup(s.Name, v); !known || EnvName(s.Name) != variable.Name {
+			c.Flaws = append(c.Flaws, Flaw{Kind: UnknownVariable, Setting: variable})
+		} else if flag, both := flags.Find(s.Name); both {
+			c.Flaws = append(c.Flaws, Flaw{Kind: Conflict, Setting: s, Other: flag})
+		} else if s.Name != "config-file" || v.Has(ConfigFileVariable) {
+			c.Settings.Put(s)
+		}
+	}
+	for _, flag := range flags {
+		c.Settings.Put(flag)
+	}
+	if file, ok := c.Settings.Find("config-file"); ok && file.Value != "" {
+		c.useFile(file, v, read)
+	}
+	return c
+}
+
+func (c *Config) useFile(file Setting, v Version, read func(string) (string, bool)) {
+	// etcd does not look at the variables in this case, so they cannot conflict.
+	c.Flaws = slices.DeleteFunc(c.Flaws, func(f Flaw) bool { return f.Kind == Conflict })
+	outside := c.Settings
+	c.File, c.Settings = file.Value, nil
+	if text, ok := read(file.Value); ok {
+		var flaws []Flaw
+		c.Settings, flaws = ParseYAML(Source{file.Value, text}, v)
+		c.Flaws = append(c.Flaws, flaws...)
+	} else {
+		c.Flaws = append(c.Flaws, Flaw{Kind: BadFile, Setting: file, Detail: "the file does not exist"})
+	}
+	for _, s := range outside {
+		if s.Name != file.Name && c.Settings.Get(s.Name) != s.Value {
+			c.Flaws = append(c.Flaws, Flaw{Kind: Overridden, Setting: s, Other: file})
+		}
+	}
+}
+
+// parseFlags reads the arguments from start on, by the rules of Go's flag package.
+func (c *Config) parseFlags(start int, v Version) List {
+	var flags List
+	for i := start; i < len(c.Args); i++ {
+		s := Setting{Origin: "the command line"}
+		if i < len(c.Origins) {
+			s.Origin = c.Origins[i]
+		}
+		arg := c.Args[i]
+		if !strings.HasPrefix(arg, "-") {
+			s.Value = arg
+			c.Flaws = append(c.Flaws, Flaw{Kind: StrayArgument, Setting: s})
+			continue
+		}
+		var hasValue bool
+		s.Name, s.Value, hasValue = strings.Cut(strings.TrimPrefix(arg[1:], "-"), "=")
+		flag, known := Lookup(s.Name, v)
+		switch {
+		case hasValue:
+		case known && flag.Type == Bool:
+			s.Value = "true"
+		case i+1 < len(c.Args) && (known || !strings.HasPrefix(c.Args[i+1], "-")):
+			i++
+			s.Value = c.Args[i]
+		}
+		if known {
+			flags.Put(s)
+		} else {
+			c.Flaws = append(c.Flaws, Flaw{Kind: UnknownFlag, Setting: s})
+		}
+	}
+	return flags
+}
