@@ -1,0 +1,183 @@
+// Package pki makes and reads certificates. It touches no file and no clock.
+package pki
+
+import (
+	"bytes"
+	"crypto"
+	"crypto/rand"
+	"crypto/rsa"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+)
+
+// backdate lets a host whose clock is behind accept a new certificate.
+const backdate = time.Hour
+
+// Pair is a certificate and its private key, in PEM. Cert may go on with the issuers' chain.
+type Pair struct{ Cert, Key []byte }
+
+// CA signs certificates. Its Cert holds nothing but certificates, its own first, so it is safe to give to hosts.
+type CA struct {
+	Pair
+	Certificate *x509.Certificate
+
+	key crypto.Signer
+	// chain runs from Certificate towards the root, as far as the file goes.
+	chain []*x509.Certificate
+}
+
+// NewCA makes a self-signed CA with the given common name.
+func NewCA(name string, profile Profile, now time.Time) (*CA, error) {
+	template, err := profile.template(name, now, 10)
+	if err != nil {
+		return nil, err
+	}
+	if template.Subject.String() == "" {
+		return nil, errors.New("a CA needs a name")
+	}
+	template.IsCA = true
+	template.KeyUsage |= x509.KeyUsageCertSign | x509.KeyUsageCRLSign
+	key, err := profile.newKey()
+	if err != nil {
+		return nil, err
+	}
+	cert, err := sign(template, template, key.Public(), key)
+	if err != nil {
+		return nil, err
+	}
+	return assemble(key, []*x509.Certificate{cert}, 0)
+}
+
+// LoadCA reads a CA. The certificate file may hold a chain or a bundle, in any order.
+// An expired CA loads, so that it can be shown and replaced; Issue refuses it.
+func LoadCA(pair Pair) (*CA, error) {
+	certs, err := ParseCerts(pair.Cert)
+	if err != nil {
+		return nil, err
+	}
+	key, err := parseKey(pair.Key)
+	if err != nil {
+		return nil, err
+	}
+	// A CA that was renewed on the same key may be in the file twice.
+	own, id := -1, KeyID(key.Public())
+	for i, cert := range certs {
+		if KeyID(cert.PublicKey) == id && (own < 0 || cert.NotAfter.After(certs[own].NotAfter)) {
+			own = i
+		}
+	}
+	if own < 0 {
+		return nil, fmt.Errorf("the key does not match the certificate %q; give the key that this certificate was made with", certs[0].Subject)
+	}
+	cert := certs[own]
+	oldRoot := cert.Version < 3 && selfIssued(cert) // Version 1 has no way to say CA.
+	if !cert.IsCA && !oldRoot {
+		return nil, fmt.Errorf("the certificate %q is not a CA; give the certificate and key of the CA that signed it", cert.Subject)
+	}
+	if cert.KeyUsage != 0 && cert.KeyUsage&x509.KeyUsageCertSign == 0 {
+		return nil, fmt.Errorf("the CA %q may not sign certificates: its key usage lacks keyCertSign", cert.Subject)
+	}
+	return assemble(key, certs, own)
+}
+
+func assemble(key crypto.Signer, certs []*x509.Certificate, own int) (*CA, error) {
+	keyPEM, err := encodeKey(key)
+	if err != nil {
+		return nil, err
+	}
+	last := certs[own]
+	ca := &CA{Certificate: last, key: key, chain: []*x509.Certificate{last}}
+	others := slices.Delete(certs, own, own+1)
+	for !selfIssued(last) {
+		i := slices.IndexFunc(others, func(parent *x509.Certificate) bool { return last.CheckSignatureFrom(parent) == nil })
+		if i < 0 {
+			break
+		}
+		last = others[i]
+		ca.chain = append(ca.chain, last)
+		others = slices.Delete(others, i, i+1)
+	}
+	ca.Pair = Pair{Cert: encodeCerts(slices.Concat(ca.chain, others)...), Key: keyPEM}
+	return ca, nil
+}
+
+// Issue makes a key and a leaf certificate, followed by any intermediates. The leaf ends no later than its issuers.
+func (ca *CA) Issue(request Request, profile Profile, now time.Time) (Pair, error) {
+	template, err := profile.template(request.CommonName, now, 1)
+	if err != nil {
+		return Pair{}, err
+	}
+	if err := request.fill(template); err != nil {
+		return Pair{}, err
+	}
+	for _, issuer := range ca.chain {
+		if err := inForce(issuer, now); err != nil {
+			return Pair{}, err
+		}
+		if issuer.NotAfter.Before(template.NotAfter) {
+			template.NotAfter = issuer.NotAfter
+		}
+	}
+	key, err := profile.newKey()
+	if err != nil {
+		return Pair{}, err
+	}
+	if _, ok := key.(*rsa.PrivateKey); ok {
+		template.KeyUsage |= x509.KeyUsageKeyEncipherment
+	}
+	leaf, err := sign(template, ca.Certificate, key.Public(), ca.key)
+	if err != nil {
+		return Pair{}, err
+	}
+	if err := ca.verify(leaf, now); err != nil {
+		return Pair{}, fmt.Errorf("the CA %q is not allowed to sign this certificate; use one without that limit: %w", ca.Certificate.Subject, err)
+	}
+	keyPEM, err := encodeKey(key)
+	if err != nil {
+		return Pair{}, err
+	}
+	intermediates := slices.DeleteFunc(slices.Clone(ca.chain), selfIssued)
+	return Pair{Cert: append(encodeCerts(leaf), encodeCerts(intermediates...)...), Key: keyPEM}, nil
+}
+
+// verify catches a CA's limits on names and usages here, and not in a member's first handshake.
+func (ca *CA) verify(leaf *x509.Certificate, now time.Time) error {
+	options := x509.VerifyOptions{Roots: x509.NewCertPool(), Intermediates: x509.NewCertPool(), CurrentTime: now}
+	top := len(ca.chain) - 1
+	options.Roots.AddCert(ca.chain[top])
+	for _, cert := range ca.chain[:top] {
+		options.Intermediates.AddCert(cert)
+	}
+	for _, usage := range append([]x509.ExtKeyUsage{x509.ExtKeyUsageAny}, leaf.ExtKeyUsage...) {
+		options.KeyUsages = []x509.ExtKeyUsage{usage} // Given several, Verify is content with one.
+		if _, err := leaf.Verify(options); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func inForce(ca *x509.Certificate, now time.Time) error {
+	const layout = "2006-01-02 15:04 MST"
+	switch {
+	case !now.Before(ca.NotAfter):
+		return fmt.Errorf("the CA %q expired on %s and can sign nothing; renew or replace it", ca.Subject, ca.NotAfter.Format(layout))
+	case now.Before(ca.NotBefore):
+		return fmt.Errorf("the CA %q is not valid until %s; check this machine's clock", ca.Subject, ca.NotBefore.Format(layout))
+	}
+	return nil
+}
+
+// sign leaves the serial number to crypto/x509, which draws a random one.
+func sign(template, issuer *x509.Certificate, subject crypto.PublicKey, key crypto.Signer) (*x509.Certificate, error) {
+	der, err := x509.CreateCertificate(rand.Reader, template, issuer, subject, key)
+	if err != nil {
+		return nil, fmt.Errorf("cannot sign the certificate %q: %w", template.Subject, err)
+	}
+	return x509.ParseCertificate(der)
+}
+
+func selfIssued(cert *x509.Certificate) bool { return bytes.Equal(cert.RawSubject, cert.RawIssuer) }

@@ -1,0 +1,125 @@
+package state
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"etcdwiz/internal/pki"
+)
+
+// Two files cannot be renamed at once. So a pair first lands in one pending file, and whoever
+// comes next, writer or reader, finishes splitting it before going on.
+
+const pairsName = "pki"
+
+// Pair reads a certificate and its key. The error is fs.ErrNotExist only if both are absent, so that
+// half a CA is never taken for none. If the operator has taken the key away, Key is nil.
+func (f *Folder) Pair(name string) (pki.Pair, error) {
+	var pair pki.Pair
+	err := f.withPair(name, func() error {
+		certPath, keyPath := f.pairPaths(name)
+		cert, certErr := os.ReadFile(certPath)
+		key, keyErr := os.ReadFile(keyPath)
+		switch {
+		case keyErr != nil && !errors.Is(keyErr, fs.ErrNotExist):
+			return keyErr
+		case keyErr == nil && errors.Is(certErr, fs.ErrNotExist):
+			return fmt.Errorf("%s is missing although its key is there; put the certificate back", certPath)
+		case certErr != nil:
+			return certErr
+		}
+		pair = pki.Pair{Cert: cert, Key: key}
+		return nil
+	})
+	return pair, err
+}
+
+// SavePair replaces a certificate and its key together.
+func (f *Folder) SavePair(name string, pair pki.Pair) error {
+	if len(pair.Cert) == 0 || len(pair.Key) == 0 {
+		return fmt.Errorf("cannot save %q without both a certificate and a key", name)
+	}
+	data, err := json.Marshal(pair)
+	if err != nil {
+		return err
+	}
+	if err := f.create(pairsName); err != nil {
+		return err
+	}
+	return f.withPair(name, func() error {
+		if err := WriteFile(f.pendingPath(name), data, 0o600); err != nil {
+			return err
+		}
+		return f.splitPending(name)
+	})
+}
+
+// PairPaths gives a pair's files, for other programs to read.
+func (f *Folder) PairPaths(name string) (cert, key string) {
+	if exists(f.pendingPath(name)) {
+		_, _ = f.Pair(name) // Finishes an interrupted save. If that fails, the certificate is the old one or absent.
+	}
+	return f.pairPaths(name)
+}
+
+func (f *Folder) pairPaths(name string) (cert, key string) {
+	return f.Path(pairsName, name+".crt"), f.Path(pairsName, name+".key")
+}
+
+func (f *Folder) pendingPath(name string) string { return f.Path(pairsName, name+".pending") }
+
+// withPair runs do while the pair is whole and nobody else can change it.
+func (f *Folder) withPair(name string, do func() error) error {
+	if err := checkName(name); err != nil {
+		return err
+	}
+	if _, err := os.Stat(f.Path(pairsName)); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), 30*time.Second)
+	defer cancel()
+	lock := flock.New(f.Path(pairsName, ".lock"))
+	if _, err := lock.TryLockContext(ctx, 5*time.Millisecond); errors.Is(err, context.DeadlineExceeded) {
+		return fmt.Errorf("another etcdwiz has been busy in %s for 30 s; resume or stop it, and run again", f.Path(pairsName))
+	} else if err != nil {
+		return fmt.Errorf("cannot lock %s: %w", f.Path(pairsName), err)
+	}
+	defer func() { _ = lock.Unlock() }()
+	if err := f.splitPending(name); err != nil {
+		return err
+	}
+	return do()
+}
+
+func (f *Folder) splitPending(name string) error {
+	pending := f.pendingPath(name)
+	data, err := os.ReadFile(pending)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	var pair pki.Pair
+	if json.Unmarshal(data, &pair) != nil || len(pair.Cert) == 0 || len(pair.Key) == 0 {
+		return fmt.Errorf("%s is damaged; move it aside and run again", pending)
+	}
+	cert, key := f.pairPaths(name)
+	// The old certificate goes first, so that it never stands beside the new key.
+	if err := removeIfPresent(cert); err != nil {
+		return err
+	}
+	if err := WriteFile(key, pair.Key, 0o600); err != nil {
+		return err
+	}
+	if err := WriteFile(cert, pair.Cert, 0o644); err != nil {
+		return err
+	}
+	return os.Remove(pending)
+}
