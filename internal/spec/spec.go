@@ -18,6 +18,10 @@ type Cluster struct {
 
 	// Path is the file's location. Relative paths in the file start from its folder.
 	Path string `yaml:"-"`
+
+	// text is the file as it was read, and lines says where each key stood in it.
+	text  []byte
+	lines map[string]int
 }
 
 // SSH says how the laptop reaches a host. ~/.ssh/config fills the gaps.

@@ -1,0 +1,117 @@
+package spec
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"reflect"
+	"slices"
+	"strings"
+)
+
+// The limits of a file.
+const (
+	MaxBytes   = 1 << 20
+	MaxNodes   = 64
+	maxOptions = 256
+)
+
+// Load reads and validates the file at path. The error is Problems, unless the file does not
+// exist: then it matches fs.ErrNotExist.
+func Load(path string) (*Cluster, error) {
+	data, err := readStart(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	if cause, ok := errors.AsType[*fs.PathError](err); ok {
+		err = cause.Err
+	}
+	if err != nil {
+		return nil, Problems{{File: path, Cause: "cannot be read: " + err.Error()}}
+	}
+	return Parse(path, data)
+}
+
+// readStart reads just enough to tell that a file is too large.
+func readStart(path string) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return io.ReadAll(io.LimitReader(file, MaxBytes+1))
+}
+
+// Parse decodes and validates data, the content of the file at path. The error is Problems.
+func Parse(path string, data []byte) (*Cluster, error) {
+	c, problems := decode(path, data)
+	if c == nil {
+		return nil, problems.err()
+	}
+	if c.Version > FormatVersion {
+		// The keys of a newer format would all be reported as unknown.
+		return nil, Problems{c.Problem("version", formatVersion(c.Version).Error())}
+	}
+	unread := slices.Clone(problems)
+	for _, p := range c.problems() {
+		// A value that could not be read, or whose key is misspelt, is not also missing.
+		follows := func(cause Problem) bool { return within(p.Key, cause.Key) }
+		if !slices.ContainsFunc(unread, follows) && (len(unread) == 0 || c.lines[p.Key] > 0) {
+			problems = append(problems, p)
+		}
+	}
+	if err := problems.err(); err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
+func within(key, outer string) bool {
+	rest, ok := strings.CutPrefix(key, outer)
+	return ok && (rest == "" || rest[0] == '.' || rest[0] == '[')
+}
+
+// decode reads what it can, without validating it. The cluster is nil if data is not YAML.
+func decode(path string, data []byte) (*Cluster, Problems) {
+	if len(data) > MaxBytes {
+		line := 1 + bytes.Count(data[:MaxBytes], []byte("\n"))
+		return nil, Problems{{File: path, Line: line, Cause: fmt.Sprintf("the file passes the limit of %d MiB on this line; check that it is the cluster file", MaxBytes>>20)}}
+	}
+	doc, problem := parseDocument(data)
+	if problem != nil {
+		problem.File = path
+		return nil, Problems{*problem}
+	}
+	c := &Cluster{Path: path, text: bytes.Clone(data), lines: map[string]int{"": doc.Content[0].Line}}
+	d := decoder{file: path, lines: c.lines}
+	d.value(doc.Content[0], "", reflect.ValueOf(c).Elem())
+	c.normalize()
+	return c, d.problems
+}
+
+// normalize gives one spelling to the values that have several.
+func (c *Cluster) normalize() {
+	c.Discovery.Mode = lower(c.Discovery.Mode)
+	c.Etcd.normalize()
+	for i := range c.Nodes {
+		node := &c.Nodes[i]
+		node.Address = canonicalAddress(node.Address)
+		node.SSH.Host = unbracket(node.SSH.Host)
+		node.Etcd.normalize()
+	}
+}
+
+func (e *Etcd) normalize() {
+	e.Runtime, e.ConfigStyle = lower(e.Runtime), lower(e.ConfigStyle)
+	if lower(e.Source) == Release {
+		e.Source = Release
+	}
+	if len(e.Version) > 1 && lower(e.Version[:1]) == "v" {
+		e.Version = e.Version[1:]
+	}
+}
+
+func lower[T ~string](s T) T { return T(strings.ToLower(string(s))) }

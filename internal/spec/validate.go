@@ -1,0 +1,135 @@
+package spec
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strings"
+)
+
+// Validate returns everything that is wrong with the cluster as Problems, or nil.
+// Whether etcd knows an option is left to the engine, which knows the version.
+func (c *Cluster) Validate() error { return c.problems().err() }
+
+type validator struct {
+	*Cluster
+	found Problems
+}
+
+// rule records err, if there is one, against key. A key gets one problem at most.
+func (v *validator) rule(key string, err error) {
+	if err == nil {
+		return
+	}
+	for _, p := range v.found {
+		if p.Key == key {
+			return
+		}
+	}
+	v.found = append(v.found, v.Problem(key, err.Error()))
+}
+
+// optional applies a rule to a key that may be left out.
+func optional[T comparable](value T, rule func(T) error) error {
+	var unset T
+	if value == unset {
+		return nil
+	}
+	return rule(value)
+}
+
+func (c *Cluster) problems() Problems {
+	v := &validator{Cluster: c}
+	v.rule("version", formatVersion(c.Version))
+	v.rule("name", safeName(c.Name))
+	v.ssh("ssh.", c.SSH)
+	if c.SSH.Host != "" {
+		v.rule("ssh.host", errors.New("differs for each node; put it under that node's ssh"))
+	}
+	v.rule("discovery.mode", optional(c.Discovery.Mode, among(Static)))
+	v.etcd("etcd.", c.Etcd)
+	v.rule("nodes", nodeCount(len(c.Nodes)))
+	if len(c.Nodes) > MaxNodes {
+		return v.found
+	}
+	for i, node := range c.Nodes {
+		v.node(nodeKey(i)+".", node)
+	}
+	members := c.Members()
+	for i, m := range members {
+		v.distinct(i, m, members[:i])
+		v.consistent(m)
+	}
+	return v.found
+}
+
+func (v *validator) node(prefix string, n Node) {
+	v.rule(prefix+"name", safeName(n.Name))
+	v.rule(prefix+"address", memberAddress(n.Address))
+	v.rule(prefix+"root", optional(n.Root, hostPath))
+	v.ssh(prefix+"ssh.", n.SSH)
+	v.etcd(prefix+"etcd.", n.Etcd)
+}
+
+func (v *validator) ssh(prefix string, s SSH) {
+	v.rule(prefix+"host", optional(s.Host, sshHost))
+	v.rule(prefix+"user", optional(s.User, sshUser))
+	v.rule(prefix+"port", optional(s.Port, port))
+	v.rule(prefix+"key", optional(s.Key, keyPath))
+	v.rule(prefix+"jump", optional(s.Jump, sshJump))
+}
+
+func (v *validator) etcd(prefix string, e Etcd) {
+	v.rule(prefix+"version", optional(e.Version, etcdVersion))
+	v.rule(prefix+"source", optional(e.Source, source))
+	v.rule(prefix+"runtime", optional(e.Runtime, among(Systemd)))
+	v.rule(prefix+"config-style", optional(e.ConfigStyle, among(EnvStyle, YAMLStyle, FlagsStyle)))
+	v.rule(prefix+"data-dir", optional(e.DataDir, dataFolder))
+	v.rule(prefix+"wal-dir", optional(e.WALDir, dataFolder))
+	v.rule(prefix+"client-port", optional(e.ClientPort, etcdPort))
+	v.rule(prefix+"peer-port", optional(e.PeerPort, etcdPort))
+	seen := map[string]bool{}
+	for _, option := range e.Options {
+		key := prefix + "options." + shown(option.Name)
+		v.rule(key, cmp.Or(optionName(option.Name), oneLine(option.Value)))
+		if seen[option.Name] {
+			v.rule(key, errors.New("is given twice"))
+		}
+		seen[option.Name] = true
+	}
+}
+
+// distinct keeps the member at index i apart from those before it.
+func (v *validator) distinct(i int, m Member, earlier []Member) {
+	for j, other := range earlier {
+		duplicate := func(key, value, advice string) {
+			place := nodeKey(j)
+			if line := v.Problem(place+"."+key, "").Line; line > 0 {
+				place = fmt.Sprintf("the node on line %d", line)
+			}
+			v.rule(nodeKey(i)+"."+key, fmt.Errorf("duplicate: %s is already used by %s; %s", quote(value), place, advice))
+		}
+		if strings.EqualFold(m.Name, other.Name) {
+			duplicate("name", m.Name, "each node needs its own name")
+		}
+		if canonicalAddress(m.Address) == canonicalAddress(other.Address) {
+			duplicate("address", m.Address, "each node needs its own address")
+		} else if m.SSH.same(other.SSH) && m.Root == other.Root {
+			duplicate("ssh.host", m.SSH.String(), "a host runs one member")
+		}
+	}
+}
+
+// consistent checks the keys that must agree once the node's and the cluster's are joined.
+func (v *validator) consistent(m Member) {
+	if m.ClientPort == m.PeerPort {
+		key := "peer-port"
+		if m.PeerPort == DefaultPeerPort {
+			key = "client-port"
+		}
+		v.rule(v.EtcdKey(m.Name, key), fmt.Errorf("client-port and peer-port are both %d; they must differ", m.PeerPort))
+	}
+	if m.WALDir != "" && under(m.DataDir, m.WALDir) {
+		v.rule(v.EtcdKey(m.Name, "wal-dir"), errors.New("is data-dir or holds it; etcd replaces the WAL folder at its first start, so give it a folder of its own"))
+	}
+}
