@@ -6,6 +6,7 @@ import (
 	"crypto"
 	"crypto/rand"
 	"crypto/rsa"
+	"crypto/sha256"
 	"crypto/x509"
 	"errors"
 	"fmt"
@@ -128,6 +129,11 @@ func (ca *CA) Issue(request Request, profile Profile, now time.Time) (Pair, erro
 	if _, ok := key.(*rsa.PrivateKey); ok {
 		template.KeyUsage |= x509.KeyUsageKeyEncipherment
 	}
+	// Without both key identifiers, OpenSSL takes a leaf that has its CA's name for self-signed.
+	template.AuthorityKeyId = ca.Certificate.SubjectKeyId
+	if template.SubjectKeyId, err = keyHash(key.Public()); err != nil {
+		return Pair{}, err
+	}
 	leaf, err := sign(template, ca.Certificate, key.Public(), ca.key)
 	if err != nil {
 		return Pair{}, err
@@ -181,3 +187,9 @@ func sign(template, issuer *x509.Certificate, subject crypto.PublicKey, key cryp
 }
 
 func selfIssued(cert *x509.Certificate) bool { return bytes.Equal(cert.RawSubject, cert.RawIssuer) }
+
+func keyHash(key crypto.PublicKey) ([]byte, error) {
+	der, err := x509.MarshalPKIXPublicKey(key)
+	sum := sha256.Sum256(der)
+	return sum[:20], err
+}
