@@ -62,7 +62,7 @@ func program(machine elf.Machine, version string, relocated bool) []byte {
 	put(sectionsAt, []elf.Section64{
 		{},
 		{Name: 1, Type: uint32(elf.SHT_PROGBITS), Addr: base + dataAt, Off: dataAt, Size: 48},
-		{Type: uint32(elf.SHT_RELA), Off: relaAt, Size: 72},
+		{Type: uint32(elf.SHT_RELA), Off: relaAt, Size: 72}, //nolint:misspell // The name is from ELF.
 		{Type: uint32(elf.SHT_STRTAB), Off: namesAt, Size: 7},
 	})
 	return out

@@ -115,7 +115,7 @@ func readVersion(file *elf.File) settings.Version {
 func relocate(file *elf.File, address uint64, data []byte) {
 	const entrySize = 24 // Offset, kind and addend.
 	for _, section := range file.Sections {
-		if section.Type != elf.SHT_RELA {
+		if section.Type != elf.SHT_RELA { //nolint:misspell // The name is from ELF.
 			continue
 		}
 		entries, _ := section.Data()
