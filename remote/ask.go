@@ -1,0 +1,165 @@
+package remote
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+)
+
+// QuestionKind says what a Question is after.
+type QuestionKind string
+
+// The kinds of Question.
+const (
+	HostKey      QuestionKind = "host-key" // "yes" accepts and records the key
+	Passphrase   QuestionKind = "passphrase"
+	Password     QuestionKind = "password"
+	SudoPassword QuestionKind = "sudo-password"
+	Challenge    QuestionKind = "challenge" // the server's own prompt, such as for a one-time code
+)
+
+// Question is something that only the operator knows.
+type Question struct {
+	Kind       QuestionKind
+	Host, Text string
+	Secret     bool // the answer must not be shown
+}
+
+// Asker puts a question to the operator. It is called for one question at a time, and must return when ctx ends.
+type Asker func(ctx context.Context, q Question) (string, error)
+
+// errNoAnswer means that there is nobody to ask, or that enough answers were wrong.
+var errNoAnswer = errors.New("no answer")
+
+// turn is a lock that a context can stop waiting for.
+type turn chan struct{}
+
+func newTurn() turn { return make(turn, 1) }
+
+func (t turn) take(ctx context.Context) error {
+	select {
+	case t <- struct{}{}:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func (t turn) release() { <-t }
+
+// prompter lines up the questions of all hosts.
+type prompter struct {
+	turn  turn
+	mu    sync.Mutex
+	asker Asker
+}
+
+func (p *prompter) set(ask Asker) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.asker = ask
+}
+
+func (p *prompter) ask(ctx context.Context, q Question) (string, error) {
+	if err := p.turn.take(ctx); err != nil {
+		return "", err
+	}
+	defer p.turn.release()
+	p.mu.Lock()
+	ask := p.asker
+	p.mu.Unlock()
+	if ask == nil {
+		return "", errNoAnswer
+	}
+	return ask(ctx, q)
+}
+
+// vault holds the secrets of one kind. It shares an answer only once that has been accepted,
+// so that a typing mistake does not count against the account on every host.
+type vault struct {
+	prompter *prompter
+	kind     QuestionKind
+	turn     turn // held from asking until the answer has been judged
+
+	mu       sync.Mutex
+	latest   string
+	accepted map[string]string // by the account or key file that took it
+}
+
+func newVault(p *prompter, kind QuestionKind, preset string) *vault {
+	return &vault{prompter: p, kind: kind, turn: newTurn(), latest: preset, accepted: map[string]string{}}
+}
+
+const maxPrompts = 3
+
+// guesser offers one account or key file one secret after another. It must be finished.
+type guesser struct {
+	vault      *vault
+	owner      string
+	host, text string
+	tried      []string
+	prompts    int
+	hasTurn    bool
+}
+
+func (v *vault) guesser(owner, host, text string) *guesser {
+	return &guesser{vault: v, owner: owner, host: host, text: text}
+}
+
+// next returns a secret to try. Calling it again means that the last one was wrong.
+func (g *guesser) next(ctx context.Context) (string, error) {
+	if secret, ok := g.remembered(); ok {
+		return secret, nil
+	}
+	if !g.hasTurn {
+		if err := g.vault.turn.take(ctx); err != nil {
+			return "", err
+		}
+		// Another host may have got the answer while this one waited.
+		if secret, ok := g.remembered(); ok {
+			g.vault.turn.release()
+			return secret, nil
+		}
+		g.hasTurn = true
+	}
+	if g.prompts == maxPrompts {
+		return "", errNoAnswer
+	}
+	text := g.text
+	if g.prompts > 0 {
+		text = "That was not accepted. " + text
+	}
+	g.prompts++
+	secret, err := g.vault.prompter.ask(ctx, Question{Kind: g.vault.kind, Host: g.host, Text: text, Secret: true})
+	if err == nil {
+		g.tried = append(g.tried, secret)
+	}
+	return secret, err
+}
+
+func (g *guesser) remembered() (string, bool) {
+	g.vault.mu.Lock()
+	defer g.vault.mu.Unlock()
+	for _, secret := range []string{g.vault.accepted[g.owner], g.vault.latest} {
+		if secret != "" && !slices.Contains(g.tried, secret) {
+			g.tried = append(g.tried, secret)
+			return secret, true
+		}
+	}
+	return "", false
+}
+
+// finish says whether the last secret was right, and lets other hosts ask.
+func (g *guesser) finish(accepted bool) {
+	if accepted && len(g.tried) > 0 {
+		g.vault.mu.Lock()
+		g.vault.latest = g.tried[len(g.tried)-1]
+		g.vault.accepted[g.owner] = g.vault.latest
+		g.vault.mu.Unlock()
+	}
+	if g.hasTurn {
+		g.hasTurn = false
+		g.vault.turn.release()
+	}
+}

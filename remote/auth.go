@@ -1,0 +1,186 @@
+package remote
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"golang.org/x/crypto/ssh"
+)
+
+const maxChallenges = 3
+
+// authenticator picks each next way to log in: keys one by one, then a password, then the server's own prompts.
+type authenticator struct {
+	ctx      context.Context
+	dialer   *Dialer
+	config   *config
+	deadline *deadline
+	wire     *wire
+
+	keys       []identity // not offered yet
+	password   *guesser
+	challenges int
+	allowed    []string // the methods that the server last named
+	lastKey    string   // the key of the attempt in progress
+	partial    int      // how many factors the server has accepted
+	offered    []string
+	notes      []string // why keys were left out
+	aborted    error    // the operator dismissed a question
+}
+
+// next is called before each attempt, so reaching it again means that the last attempt was not enough.
+func (a *authenticator) next(state *ssh.ClientAuthContext) (ssh.AuthMethod, error) {
+	a.allowed = state.AllowedMethods
+	if a.aborted != nil {
+		return nil, a.failure()
+	}
+	if a.wire.broken.Load() {
+		return nil, io.EOF
+	}
+	if len(state.PartialSuccessMethods) > a.partial {
+		a.partial = len(state.PartialSuccessMethods)
+		a.finish(true)
+		a.password.tried = nil
+	}
+	a.lastKey = ""
+	for slices.Contains(a.allowed, "publickey") && len(a.keys) > 0 && a.aborted == nil {
+		id := a.keys[0]
+		a.keys = a.keys[1:]
+		if signer := a.signer(id); signer != nil {
+			a.lastKey = id.name
+			a.note(id.name)
+			return ssh.PublicKeys(signer), nil
+		}
+	}
+	if slices.Contains(a.allowed, "password") && a.aborted == nil {
+		if password, err := a.nextPassword(); err == nil {
+			return ssh.Password(password), nil
+		}
+	} else if slices.Contains(a.allowed, "keyboard-interactive") && a.aborted == nil && a.challenges < maxChallenges {
+		a.challenges++
+		return ssh.KeyboardInteractive(a.answer), nil
+	}
+	return nil, a.failure()
+}
+
+func (a *authenticator) note(offer string) {
+	if !slices.Contains(a.offered, offer) {
+		a.offered = append(a.offered, offer)
+	}
+}
+
+// signer returns nil if the key is of no use.
+func (a *authenticator) signer(id identity) ssh.Signer {
+	switch {
+	case id.signer != nil:
+		return id.signer
+	case id.public != nil:
+		return lockedSigner{id.public, func() (ssh.Signer, error) { return a.unlock(id) }}
+	}
+	signer, _ := a.unlock(id) // which has noted the reason
+	return signer
+}
+
+func (a *authenticator) unlock(id identity) (ssh.Signer, error) {
+	defer a.deadline.pause()()
+	signer, err := a.dialer.keys.unlock(a.ctx, id, a.config.name)
+	if err != nil {
+		a.offered = slices.DeleteFunc(a.offered, func(name string) bool { return name == id.name })
+		a.notes = append(a.notes, fmt.Sprintf("%s cannot be used (%v)", id.name, err))
+		if errors.Is(err, context.Canceled) {
+			a.aborted = err
+		}
+	}
+	return signer, err
+}
+
+func (a *authenticator) nextPassword() (string, error) {
+	defer a.deadline.pause()()
+	password, err := a.password.next(a.ctx)
+	if err == nil {
+		a.note("a password")
+	}
+	return password, a.check(err)
+}
+
+// answer replies to keyboard-interactive prompts. Only passwords are remembered: other codes work once.
+func (a *authenticator) answer(_, instruction string, prompts []string, echo []bool) ([]string, error) {
+	answers := make([]string, len(prompts))
+	for i, prompt := range prompts {
+		var err error
+		lower := strings.ToLower(strings.TrimSpace(prompt))
+		if !echo[i] && (strings.HasPrefix(lower, "password") || strings.HasSuffix(lower, "'s password:")) {
+			answers[i], err = a.nextPassword()
+		} else {
+			resume := a.deadline.pause()
+			answers[i], err = a.dialer.prompter.ask(a.ctx, Question{Kind: Challenge, Host: a.config.name,
+				Text: strings.TrimSpace(instruction + " " + prompt), Secret: !echo[i]})
+			resume()
+		}
+		if a.check(err) != nil {
+			a.challenges = maxChallenges
+			return nil, err
+		}
+	}
+	return answers, nil
+}
+
+func (a *authenticator) check(err error) error {
+	if err != nil && !errors.Is(err, errNoAnswer) {
+		a.aborted = err
+	}
+	return err
+}
+
+// finish shares what worked with the other hosts.
+func (a *authenticator) finish(accepted bool) {
+	a.password.finish(accepted && a.lastKey == "")
+	if accepted && a.lastKey != "" {
+		a.dialer.keys.remember(a.lastKey)
+	}
+}
+
+func (a *authenticator) failure() error {
+	c := a.config
+	if a.aborted != nil {
+		return &Error{AuthFailed, c.name, fmt.Errorf("the login as %s was given up: %w", c.user, a.aborted), ""}
+	}
+	seen := "there was no key to offer"
+	if len(a.offered) > 0 {
+		seen = "it did not accept " + strings.Join(a.offered, ", ")
+	}
+	fix := "Check the user name, and name a key that the host accepts or add one to the agent."
+	if slices.Contains(a.allowed, "password") || slices.Contains(a.allowed, "keyboard-interactive") {
+		fix += " Without a terminal, a password comes from ETCDWIZ_SSH_PASSWORD."
+	}
+	return &Error{AuthFailed, c.name,
+		fmt.Errorf("the login as %s failed: %s", c.user, strings.Join(append([]string{seen}, a.notes...), "; ")), fix}
+}
+
+// lockedSigner puts off the passphrase until a server has said that it takes the key.
+type lockedSigner struct {
+	public ssh.PublicKey
+	unlock func() (ssh.Signer, error)
+}
+
+func (s lockedSigner) PublicKey() ssh.PublicKey { return s.public }
+
+func (s lockedSigner) Sign(rand io.Reader, data []byte) (*ssh.Signature, error) {
+	return s.SignWithAlgorithm(rand, data, "")
+}
+
+// SignWithAlgorithm lets RSA keys sign with SHA-2, without which current servers refuse them.
+func (s lockedSigner) SignWithAlgorithm(rand io.Reader, data []byte, algorithm string) (*ssh.Signature, error) {
+	signer, err := s.unlock()
+	if err != nil {
+		return nil, err
+	}
+	if signer, ok := signer.(ssh.AlgorithmSigner); ok {
+		return signer.SignWithAlgorithm(rand, data, algorithm)
+	}
+	return signer.Sign(rand, data)
+}

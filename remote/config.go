@@ -1,0 +1,188 @@
+package remote
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/url"
+	"os"
+	"os/exec"
+	"os/user"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// resolveTimeout bounds `ssh -G`, which runs the operator's own Match exec commands.
+const resolveTimeout = 10 * time.Second
+
+// defaultKeys are the files in ~/.ssh that are tried unasked, the likeliest first.
+var defaultKeys = []string{"id_ed25519", "id_ecdsa", "id_rsa"}
+
+// config is how to reach one hop, with every gap filled.
+type config struct {
+	name               string // as the operator wrote it, for messages
+	hostname, user     string
+	port               int
+	jump, proxyCommand string
+
+	key            string // named by the Target, so it must be usable
+	identityFiles  []string
+	identitiesOnly bool
+	identityAgent  string
+
+	hostKeyAlias                 string
+	knownHosts, globalKnownHosts []string
+	hashKnownHosts               bool
+}
+
+func (c *config) address() string { return net.JoinHostPort(c.hostname, strconv.Itoa(c.port)) }
+
+// account names the login in prompts.
+func (c *config) account() string { return c.user + "@" + c.name }
+
+// resolve fills the gaps in t. It asks the ssh program, because only that reads ~/.ssh/config as ssh does.
+func resolve(ctx context.Context, t Target, dir string) (*config, error) {
+	me := localUser()
+	c := &config{name: t.Host, hostname: t.Host, user: cmp.Or(t.User, me.Username), port: cmp.Or(t.Port, 22), jump: t.Jump}
+	if t.Port != 0 && t.Port != 22 {
+		c.name = c.address()
+	}
+	c.key = expandHome(t.Key, me)
+
+	if dir == "" {
+		output, err := askSSH(ctx, t)
+		if err == nil {
+			c.read(output, me)
+			return c, nil
+		}
+		if !errors.Is(err, exec.ErrNotFound) {
+			return nil, &Error{Unreachable, c.name, err, "Check the host's name and ~/.ssh/config."}
+		}
+		dir = filepath.Join(me.HomeDir, ".ssh")
+		c.globalKnownHosts = []string{"/etc/ssh/ssh_known_hosts"}
+	}
+	c.knownHosts = []string{filepath.Join(dir, "known_hosts")}
+	for _, name := range defaultKeys {
+		c.identityFiles = append(c.identityFiles, filepath.Join(dir, name))
+	}
+	return c, nil
+}
+
+func askSSH(ctx context.Context, t Target) (string, error) {
+	args := []string{"-G", "-T"}
+	if t.User != "" {
+		args = append(args, "-l", t.User)
+	}
+	if t.Port != 0 {
+		args = append(args, "-p", strconv.Itoa(t.Port))
+	}
+	ctx, cancel := context.WithTimeout(ctx, resolveTimeout)
+	defer cancel()
+	var stderr bytes.Buffer
+	cmd := exec.CommandContext(ctx, "ssh", append(args, "--", t.Host)...)
+	cmd.Stderr = &stderr
+	cmd.WaitDelay = time.Second
+	output, err := cmd.Output()
+	switch {
+	case err == nil, errors.Is(err, exec.ErrWaitDelay): // Match exec may leave a process behind
+		return string(output), nil
+	case ctx.Err() != nil:
+		return "", fmt.Errorf("ssh -G did not finish within %v", resolveTimeout)
+	default:
+		return "", fmt.Errorf("ssh -G failed: %s (%w)", oneLine(stderr.Bytes()), err)
+	}
+}
+
+// read takes in the output of `ssh -G`.
+func (c *config) read(output string, me *user.User) {
+	for line := range strings.Lines(output) {
+		key, value, _ := strings.Cut(strings.TrimSpace(line), " ")
+		switch key {
+		case "hostname":
+			c.hostname = value
+		case "user":
+			c.user = value
+		case "port":
+			c.port, _ = strconv.Atoi(value)
+		case "proxyjump":
+			c.jump = cmp.Or(c.jump, value)
+		case "proxycommand":
+			if c.jump == "" && value != "none" {
+				c.proxyCommand = value
+			}
+		case "identityfile":
+			c.identityFiles = append(c.identityFiles, value)
+		case "identitiesonly":
+			c.identitiesOnly = value == "yes"
+		case "identityagent":
+			c.identityAgent = expandHome(os.ExpandEnv(value), me)
+		case "hostkeyalias":
+			c.hostKeyAlias = value
+		case "userknownhostsfile":
+			c.knownHosts = splitPaths(value, me)
+		case "globalknownhostsfile":
+			c.globalKnownHosts = splitPaths(value, me)
+		case "hashknownhosts":
+			c.hashKnownHosts = value == "yes"
+		}
+	}
+	// ssh -G leaves the tokens in IdentityFile as they were written.
+	tokens := strings.NewReplacer("%%", "%", "%d", me.HomeDir, "%u", me.Username, "%i", me.Uid,
+		"%h", c.hostname, "%r", c.user, "%p", strconv.Itoa(c.port))
+	for i, path := range c.identityFiles {
+		c.identityFiles[i] = tokens.Replace(expandHome(path, me))
+	}
+}
+
+var pathStart = regexp.MustCompile(` ([/~]|[A-Za-z]:|__PROGRAMDATA__)`)
+
+// splitPaths splits a list that ssh prints unquoted, although a path may hold spaces.
+func splitPaths(list string, me *user.User) []string {
+	if list == "none" {
+		return nil
+	}
+	paths := strings.Split(pathStart.ReplaceAllString(list, "\n$1"), "\n")
+	for i, path := range paths {
+		paths[i] = expandHome(path, me)
+	}
+	return paths
+}
+
+func expandHome(path string, me *user.User) string {
+	if rest, ok := strings.CutPrefix(path, "~/"); ok {
+		return filepath.Join(me.HomeDir, rest)
+	}
+	return path
+}
+
+// localUser follows the password file before $HOME, as OpenSSH does.
+func localUser() *user.User {
+	if me, err := user.Current(); err == nil {
+		return me
+	}
+	home, _ := os.UserHomeDir()
+	return &user.User{HomeDir: home}
+}
+
+// parseJumps reads a list in the form of ProxyJump.
+func parseJumps(list string) ([]Target, error) {
+	if list == "" || list == "none" {
+		return nil, nil
+	}
+	var jumps []Target
+	for hop := range strings.SplitSeq(list, ",") {
+		u, err := url.Parse("ssh://" + strings.TrimPrefix(strings.TrimSpace(hop), "ssh://"))
+		if err != nil || u.Hostname() == "" || u.Path != "" {
+			return nil, fmt.Errorf("%q is not a jump host", hop)
+		}
+		port, _ := strconv.Atoi(u.Port()) // 0 if there is none
+		jumps = append(jumps, Target{Host: u.Hostname(), User: u.User.Username(), Port: port})
+	}
+	return jumps, nil
+}

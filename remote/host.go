@@ -1,0 +1,84 @@
+package remote
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+
+	"github.com/pkg/sftp"
+	"golang.org/x/crypto/ssh"
+)
+
+// maxShells leaves room for SFTP and a few streams within sshd's default of ten sessions.
+const maxShells = 6
+
+// Host is one SSH connection on which root is proven. It is safe for concurrent use.
+// It does not reconnect: once Err is not nil, dial again.
+type Host struct {
+	*link
+	sudoPasswords *vault
+	viaSudo       bool
+	sftpServer    string // the program's path, if the host has one
+
+	idle  chan *session // root shells that wait for a script
+	slots chan struct{} // one token for each shell, idle or busy
+
+	sftpTurn turn
+	sftp     *sftp.Client // guarded by sftpTurn
+}
+
+func newHost(l *link, sudoPasswords *vault) *Host {
+	return &Host{link: l, sudoPasswords: sudoPasswords, sftpTurn: newTurn(),
+		idle: make(chan *session, maxShells), slots: make(chan struct{}, maxShells)}
+}
+
+// becomeRoot opens the first shell, which is both the proof of root and the place of the first Run.
+func (h *Host) becomeRoot(ctx context.Context) error {
+	ctx, cancel := h.bind(ctx)
+	defer cancel()
+	s, err := h.takeShell(ctx)
+	if err != nil {
+		return h.explain(ctx, err)
+	}
+	h.viaSudo, h.sftpServer = s.viaSudo, s.sftpServer
+	h.idle <- s
+	return nil
+}
+
+// Hostname is the name or address that was dialled, after `ssh -G`.
+func (h *Host) Hostname() string { return h.config.hostname }
+
+// Err is nil until the link is dead or closed. Silence is noticed after 10 seconds.
+func (h *Host) Err() error { return context.Cause(h.alive) }
+
+// Ping makes one round trip to the SSH server.
+func (h *Host) Ping(ctx context.Context) error {
+	ctx, cancel := h.bind(ctx)
+	defer cancel()
+	return h.explain(ctx, awaitDone(ctx, h.keepalive))
+}
+
+// Close ends the connection and everything on it.
+func (h *Host) Close() error {
+	h.close()
+	return nil
+}
+
+// Dial opens a TCP connection from the host, which also resolves the name.
+// The connection takes no deadlines: close it to interrupt it.
+func (h *Host) Dial(ctx context.Context, address string) (net.Conn, error) {
+	ctx, cancel := h.bind(ctx)
+	defer cancel()
+	conn, err := h.client.DialContext(ctx, "tcp", address)
+	var refusal *ssh.OpenChannelError
+	switch {
+	case !errors.As(err, &refusal):
+		return conn, h.explain(ctx, err)
+	case refusal.Reason == ssh.ConnectionFailed:
+		return nil, &Error{Refused, h.config.name, fmt.Errorf("nothing answers at %s: %s", address, refusal.Message), ""}
+	default:
+		return nil, &Error{NoForwarding, h.config.name, fmt.Errorf("its SSH server refuses a tunnel to %s: %v", address, refusal.Reason),
+			"Set AllowTcpForwarding to yes or local in its sshd_config."}
+	}
+}

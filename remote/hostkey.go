@@ -1,0 +1,161 @@
+package remote
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"al.essio.dev/pkg/shellescape"
+	"github.com/skeema/knownhosts"
+	"golang.org/x/crypto/ssh"
+	xknownhosts "golang.org/x/crypto/ssh/knownhosts"
+)
+
+var (
+	plainAlgorithms = []string{
+		ssh.KeyAlgoED25519, ssh.KeyAlgoECDSA256, ssh.KeyAlgoECDSA384, ssh.KeyAlgoECDSA521,
+		ssh.KeyAlgoRSASHA512, ssh.KeyAlgoRSASHA256,
+	}
+	certAlgorithms = []string{
+		ssh.CertAlgoED25519v01, ssh.CertAlgoECDSA256v01, ssh.CertAlgoECDSA384v01, ssh.CertAlgoECDSA521v01,
+		ssh.CertAlgoRSASHA512v01, ssh.CertAlgoRSASHA256v01,
+	}
+)
+
+// knownHost is what the known_hosts files say about one hop.
+type knownHost struct {
+	config    *config
+	address   string // what it is filed under: the configured name, never a tunnel's end
+	db        *knownhosts.HostKeyDB
+	keys      []ssh.PublicKey
+	authority bool // a @cert-authority line covers it
+}
+
+func loadKnownHost(c *config) (*knownHost, error) {
+	files := slices.DeleteFunc(slices.Concat(c.knownHosts, c.globalKnownHosts), func(path string) bool {
+		_, err := os.Stat(path)
+		return err != nil
+	})
+	db, err := knownhosts.NewDB(files...)
+	if err != nil {
+		return nil, &Error{UnknownHostKey, c.name, fmt.Errorf("the known host keys cannot be read: %w", err), "Repair that file."}
+	}
+	k := &knownHost{config: c, address: c.address(), db: db}
+	if c.hostKeyAlias != "" {
+		k.address = net.JoinHostPort(c.hostKeyAlias, "22")
+	}
+	for _, key := range db.HostKeys(k.address) {
+		if key.Cert {
+			k.authority = true
+		} else {
+			k.keys = append(k.keys, key.PublicKey)
+		}
+	}
+	return k, nil
+}
+
+// algorithms puts the stored kinds of key first. Otherwise a host with several keys would seem to have changed.
+func (k *knownHost) algorithms() []string {
+	var list []string
+	if k.authority {
+		list = slices.Clone(certAlgorithms)
+	}
+	for _, algorithm := range slices.Concat(k.db.HostKeyAlgorithms(k.address), plainAlgorithms) {
+		if !slices.Contains(list, algorithm) {
+			list = append(list, algorithm)
+		}
+	}
+	return list
+}
+
+// check reports whether key is on record. A key that contradicts the record is an error.
+func (k *knownHost) check(key ssh.PublicKey) (bool, error) {
+	err := k.db.HostKeyCallback()(k.address, &net.TCPAddr{IP: net.IPv4zero}, key)
+	var mismatch *xknownhosts.KeyError
+	switch {
+	case err == nil:
+		return true, nil
+	case !errors.As(err, &mismatch):
+		return false, &Error{ChangedHostKey, k.config.name, fmt.Errorf("its host key %s is not valid: %w", describeKey(key), err),
+			"Ask whoever runs the host for a new key or certificate."}
+	case len(k.keys) == 0:
+		return false, nil
+	}
+	stored := mismatch.Want[0]
+	return false, &Error{ChangedHostKey, k.config.name,
+		fmt.Errorf("its host key has changed: it offers %s, but line %d of %s has %s",
+			describeKey(key), stored.Line, stored.Filename, describeKey(stored.Key)),
+		fmt.Sprintf("Someone may be intercepting the connection. If the host was reinstalled, run `%s` and try again.",
+			shellescape.QuoteCommand([]string{"ssh-keygen", "-R", knownhosts.Normalize(k.address), "-f", stored.Filename}))}
+}
+
+// record appends key to the operator's first known_hosts file.
+func (k *knownHost) record(key ssh.PublicKey) error {
+	if len(k.config.knownHosts) == 0 {
+		return nil
+	}
+	path, name := k.config.knownHosts[0], knownhosts.Normalize(k.address)
+	if k.config.hashKnownHosts {
+		name = xknownhosts.HashHostname(name)
+	}
+	line := name + " " + string(ssh.MarshalAuthorizedKey(key))
+	old, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		err = os.MkdirAll(filepath.Dir(path), 0o700)
+	}
+	if err != nil {
+		return err
+	}
+	if len(old) > 0 && old[len(old)-1] != '\n' {
+		line = "\n" + line
+	}
+	f, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = f.WriteString(line)
+	return errors.Join(err, f.Close())
+}
+
+// trust asks the operator about a key that is not on record, and records it after a yes.
+func (d *Dialer) trust(ctx context.Context, c *config, key ssh.PublicKey) error {
+	if err := d.hostKeyTurn.take(ctx); err != nil {
+		return err
+	}
+	defer d.hostKeyTurn.release()
+	// Another connection may have recorded a key for this host in the meantime.
+	k, err := loadKnownHost(c)
+	if err != nil {
+		return err
+	}
+	if known, err := k.check(key); known || err != nil {
+		return err
+	}
+
+	answer, err := d.prompter.ask(ctx, Question{Kind: HostKey, Host: c.name,
+		Text: fmt.Sprintf("%s is not a known host. Its key is %s. Trust it?", c.name, describeKey(key))})
+	switch {
+	case errors.Is(err, errNoAnswer):
+		return &Error{UnknownHostKey, c.name, fmt.Errorf("its host key %s is not known", describeKey(key)),
+			"Connect once with ssh, or run this in a terminal, to check and accept the key."}
+	case err != nil:
+		return &Error{UnknownHostKey, c.name, fmt.Errorf("its host key was not accepted: %w", err), ""}
+	case !strings.EqualFold(strings.TrimSpace(answer), "yes"):
+		return &Error{UnknownHostKey, c.name, fmt.Errorf("its host key %s was not accepted", describeKey(key)),
+			"Compare it with the output of `ssh-keygen -l` on the host's own key, then try again."}
+	}
+	if err := k.record(key); err != nil {
+		return &Error{UnknownHostKey, c.name, fmt.Errorf("its host key cannot be recorded: %w", err), "Make that file writable."}
+	}
+	return nil
+}
+
+func describeKey(key ssh.PublicKey) string {
+	return key.Type() + " " + ssh.FingerprintSHA256(key)
+}

@@ -1,0 +1,240 @@
+package remote
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/crypto/ssh"
+	"golang.org/x/crypto/ssh/agent"
+)
+
+const agentTimeout = 3 * time.Second
+
+var (
+	errWrongPassphrase = errors.New("the passphrase is wrong")
+	errNoPassphrase    = errors.New("it needs a passphrase, so add it to the agent or set ETCDWIZ_KEY_PASSPHRASE")
+)
+
+// identity is a key that can be offered to a server.
+type identity struct {
+	name   string        // its file, or its fingerprint in the agent
+	public ssh.PublicKey // nil for an encrypted PEM file with no .pub beside it
+	signer ssh.Signer    // nil while it is encrypted
+	pem    []byte
+	rank   int
+}
+
+// Keys are offered in this order. Each wrong one costs a round trip and one of the server's few tries.
+const (
+	rankNamed = iota
+	rankWorkedBefore
+	rankConfigured
+	rankDefault
+	rankAgent  = rankDefault + 10 // leaves room for the order of defaultKeys
+	rankLocked = rankAgent + 1
+)
+
+// keyring finds the operator's keys, and decrypts each at most once.
+type keyring struct {
+	passphrases *vault
+	useAgent    bool
+
+	unlockTurn turn
+	unlocked   map[string]ssh.Signer // by file; guarded by unlockTurn
+
+	mu     sync.Mutex
+	agents map[string]*agentConn // by socket
+	worked map[string]bool       // by identity name
+}
+
+type agentConn struct {
+	net.Conn
+	client agent.Agent
+}
+
+func newKeyring(passphrases *vault, useAgent bool) *keyring {
+	return &keyring{passphrases: passphrases, useAgent: useAgent, unlockTurn: newTurn(),
+		agents: map[string]*agentConn{}, unlocked: map[string]ssh.Signer{}, worked: map[string]bool{}}
+}
+
+// identities lists the keys for a hop, the likeliest first, and what was wrong with the files it left out.
+func (k *keyring) identities(c *config) (list []identity, skipped []string, err error) {
+	var inAgent []ssh.Signer
+	if k.useAgent {
+		inAgent = k.agentKeys(c.identityAgent)
+	}
+	has := func(key ssh.PublicKey) bool {
+		return slices.ContainsFunc(list, func(id identity) bool { return sameKey(id.public, key) })
+	}
+	files := c.identityFiles
+	if c.key != "" {
+		files = slices.Concat([]string{c.key}, slices.DeleteFunc(slices.Clone(files), func(f string) bool { return f == c.key }))
+	}
+	for _, path := range files {
+		id, err := readIdentity(path, inAgent)
+		switch {
+		case err != nil && path == c.key:
+			return nil, nil, &Error{AuthFailed, c.name, fmt.Errorf("the key %s cannot be used: %w", path, err), "Name a private key file."}
+		case errors.Is(err, fs.ErrNotExist):
+		case err != nil:
+			skipped = append(skipped, fmt.Sprintf("%s cannot be used (%v)", path, err))
+		case !has(id.public):
+			id.rank = rankFile(id, c)
+			list = append(list, id)
+		}
+	}
+	for _, signer := range inAgent {
+		if key := signer.PublicKey(); !c.identitiesOnly && !has(key) {
+			list = append(list, identity{name: "agent key " + ssh.FingerprintSHA256(key), public: key, signer: signer, rank: rankAgent})
+		}
+	}
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	for i, id := range list {
+		if k.worked[id.name] {
+			list[i].rank = min(id.rank, rankWorkedBefore)
+		}
+	}
+	slices.SortStableFunc(list, func(a, b identity) int { return cmp.Compare(a.rank, b.rank) })
+	return list, skipped, nil
+}
+
+func rankFile(id identity, c *config) int {
+	place := slices.Index(defaultKeys, filepath.Base(id.name))
+	switch {
+	case id.name == c.key:
+		return rankNamed
+	case place < 0 || len(c.identityFiles) == 1:
+		return rankConfigured
+	case id.signer == nil:
+		return rankLocked
+	default:
+		return rankDefault + place
+	}
+}
+
+// readIdentity reads a key file. If it cannot sign as it is, the agent's copy stands in for it.
+func readIdentity(path string, inAgent []ssh.Signer) (identity, error) {
+	pem, err := os.ReadFile(path)
+	if err != nil {
+		return identity{}, err
+	}
+	signer, err := ssh.ParsePrivateKey(pem)
+	if err == nil {
+		return identity{name: path, public: signer.PublicKey(), signer: signer}, nil
+	}
+	id := identity{name: path, pem: pem}
+	var locked *ssh.PassphraseMissingError
+	if errors.As(err, &locked) {
+		id.public, err = locked.PublicKey, nil
+	}
+	if id.public == nil {
+		line, _ := os.ReadFile(strings.TrimSuffix(path, ".pub") + ".pub")
+		id.public, _, _, _, _ = ssh.ParseAuthorizedKey(line)
+	}
+	for _, signer := range inAgent {
+		if sameKey(signer.PublicKey(), id.public) {
+			id.signer = signer
+			return id, nil
+		}
+	}
+	return id, err
+}
+
+func sameKey(a, b ssh.PublicKey) bool {
+	return a != nil && b != nil && bytes.Equal(a.Marshal(), b.Marshal())
+}
+
+// agentKeys returns nothing if the agent is absent or broken, since key files may still work.
+func (k *keyring) agentKeys(socket string) []ssh.Signer {
+	if socket == "" || socket == "SSH_AUTH_SOCK" {
+		socket = os.Getenv("SSH_AUTH_SOCK")
+	}
+	if socket == "" || socket == "none" {
+		return nil
+	}
+	k.mu.Lock()
+	a := k.agents[socket]
+	if a == nil {
+		conn, err := net.DialTimeout("unix", socket, agentTimeout)
+		if err != nil {
+			k.mu.Unlock()
+			return nil
+		}
+		a = &agentConn{conn, agent.NewClient(conn)}
+		k.agents[socket] = a
+	}
+	k.mu.Unlock()
+
+	ctx, cancel := context.WithTimeout(context.Background(), agentTimeout)
+	defer cancel()
+	signers, err := await(ctx, a.client.Signers, nil)
+	if err != nil && ctx.Err() == nil { // one that is only slow may be waiting for a touch
+		_ = a.Close()
+		k.mu.Lock()
+		delete(k.agents, socket)
+		k.mu.Unlock()
+	}
+	return signers
+}
+
+// unlock decrypts a key file, asking for its passphrase if no known one fits.
+func (k *keyring) unlock(ctx context.Context, id identity, host string) (signer ssh.Signer, err error) {
+	if err := k.unlockTurn.take(ctx); err != nil {
+		return nil, err
+	}
+	defer k.unlockTurn.release()
+	if signer := k.unlocked[id.name]; signer != nil {
+		return signer, nil
+	}
+	guess := k.passphrases.guesser(id.name, host, "Passphrase for the key "+id.name)
+	defer func() { guess.finish(err == nil) }()
+	for {
+		passphrase, err := guess.next(ctx)
+		switch {
+		case errors.Is(err, errNoAnswer) && len(guess.tried) > 0:
+			return nil, errWrongPassphrase
+		case errors.Is(err, errNoAnswer):
+			return nil, errNoPassphrase
+		case err != nil:
+			return nil, err
+		case passphrase == "":
+			continue
+		}
+		signer, err := ssh.ParsePrivateKeyWithPassphrase(id.pem, []byte(passphrase))
+		if err == nil {
+			k.unlocked[id.name] = signer
+		}
+		if !errors.Is(err, x509.IncorrectPasswordError) {
+			return signer, err
+		}
+	}
+}
+
+// remember moves a key that a server accepted to the front for other hosts.
+func (k *keyring) remember(name string) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	k.worked[name] = true
+}
+
+func (k *keyring) close() {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	for _, a := range k.agents {
+		_ = a.Close()
+	}
+	clear(k.agents)
+}

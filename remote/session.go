@@ -1,0 +1,161 @@
+package remote
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"golang.org/x/crypto/ssh"
+)
+
+// rootTimeout covers the login shell's start-up files and sudo, which may wait for DNS or a directory server.
+const rootTimeout = 30 * time.Second
+
+// These scripts pass through the login shell, which may be fish or csh. Single quotes mean the same in all of
+// them as long as the text has no quote, backslash, exclamation mark or newline.
+const (
+	widenPath = `PATH=$PATH:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin; LC_ALL=C; export PATH LC_ALL; `
+
+	// elevate runs the script $1 as root. $2 is the marker, which also starts sudo's prompt, and $3 the program.
+	elevate = widenPath + `[ "$(id -u)" = 0 ] && exec /bin/sh -c "$1" root "$2" "$3"; ` +
+		`exec sudo -S -p "$2"P /bin/sh -c "$1" sudo "$2" "$3"`
+
+	// greet says who it is on stderr, marks the end of the login's noise on stdout, and becomes the program $2.
+	greet = widenPath + `umask 022; ` +
+		`for s in /usr/lib/openssh /usr/libexec/openssh /usr/lib/ssh /usr/libexec/ssh /usr/libexec; ` +
+		`do s=$s/sftp-server; [ -x $s ] && break; s=-; done; ` +
+		`echo "$1"R $$ "$(id -u)" $0 $s >&2; printf %s "$1"; exec "$2"`
+)
+
+// session is a program that runs as root, with the login's noise already read from its output.
+type session struct {
+	*ssh.Session
+	stdin          io.WriteCloser
+	stdout, stderr *bufio.Reader
+
+	pid        int
+	viaSudo    bool
+	sftpServer string
+}
+
+func (s *session) close() { _ = s.Close() }
+
+// newMarker returns text that no output holds by chance.
+func newMarker() string { return rand.Text() + ":" }
+
+// readUntil returns what comes before the marker or, with an error, what came instead.
+func readUntil(r *bufio.Reader, marker string) ([]byte, error) {
+	var text []byte
+	end := []byte(marker)
+	for {
+		chunk, err := r.ReadSlice(end[len(end)-1])
+		text = append(text, chunk...)
+		if before, found := bytes.CutSuffix(text, end); found {
+			return before, nil
+		}
+		if err != nil && !errors.Is(err, bufio.ErrBufferFull) {
+			return text, err
+		}
+	}
+}
+
+func (h *Host) newSession() (*session, error) {
+	raw, err := h.client.NewSession()
+	if err != nil {
+		return nil, fmt.Errorf("its SSH server refuses another session (see MaxSessions in sshd_config): %w", err)
+	}
+	// These fail only on a session that has started.
+	stdin, _ := raw.StdinPipe()
+	stdout, _ := raw.StdoutPipe()
+	stderr, _ := raw.StderrPipe()
+	return &session{Session: raw, stdin: stdin, stdout: bufio.NewReaderSize(stdout, 32<<10), stderr: bufio.NewReader(stderr)}, nil
+}
+
+// openRoot starts a program as root in two round trips, or three if sudo wants a password.
+func (h *Host) openRoot(ctx context.Context, program string) (*session, error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	limit := newDeadline(rootTimeout, cancel)
+	defer limit.stop()
+	s, err := await(ctx, h.newSession, (*session).close)
+	if err == nil {
+		if err = awaitDone(ctx, func() error { return h.elevate(ctx, s, program, limit) }); err == nil {
+			return s, nil
+		}
+		go s.close()
+	}
+	if limit.expired.Load() {
+		return nil, &Error{NoRoot, h.config.name, fmt.Errorf("no root shell started within %v", rootTimeout),
+			"Check that neither sudo nor the login's start-up files wait for input."}
+	}
+	return nil, err
+}
+
+// elevate starts the program. Nothing goes to stdin until sudo asks, so a password never reaches a shell.
+func (h *Host) elevate(ctx context.Context, s *session, program string, limit *deadline) (err error) {
+	c, marker := h.config, newMarker()
+	if err := s.Start(fmt.Sprintf("exec /bin/sh -c '%s' sh '%s' %s %s", elevate, greet, marker, program)); err != nil {
+		return h.noRoot(errors.New("the SSH server refuses to run commands"))
+	}
+	guess := h.sudoPasswords.guesser(c.account(), c.name, "Password for sudo as "+c.account())
+	defer func() { guess.finish(err == nil) }()
+	for {
+		complaint, err := readUntil(s.stderr, marker)
+		if err != nil {
+			if len(bytes.TrimSpace(complaint)) == 0 {
+				complaint, _ = io.ReadAll(io.LimitReader(s.stdout, stderrLimit)) // where nologin speaks
+			}
+			return h.noRoot(fmt.Errorf("the host said %q", oneLine(tail(complaint))))
+		}
+		if next, _ := s.stderr.ReadByte(); next != 'P' {
+			return h.readGreeting(s, marker)
+		}
+		resume := limit.pause()
+		password, err := guess.next(ctx)
+		resume()
+		switch {
+		case errors.Is(err, errNoAnswer) && len(guess.tried) > 0:
+			return &Error{NoRoot, c.name, fmt.Errorf("sudo did not accept the password of %s", c.user),
+				"Check it; without a terminal it comes from ETCDWIZ_SUDO_PASSWORD."}
+		case errors.Is(err, errNoAnswer):
+			return &Error{NoRoot, c.name, fmt.Errorf("sudo wants the password of %s", c.user),
+				"Set ETCDWIZ_SUDO_PASSWORD, or run this in a terminal."}
+		case err != nil:
+			return &Error{NoRoot, c.name, fmt.Errorf("sudo got no password: %w", err), ""}
+		case strings.ContainsAny(password, "\r\n"):
+			return &Error{NoRoot, c.name, errors.New("the password for sudo holds a line break"), "Give it without one."}
+		}
+		if _, err := io.WriteString(s.stdin, password+"\n"); err != nil {
+			return h.noRoot(errors.New("sudo stopped waiting for the password"))
+		}
+	}
+}
+
+func (h *Host) readGreeting(s *session, marker string) error {
+	line, _ := s.stderr.ReadString('\n')
+	var uid int
+	var route, server string
+	if _, err := fmt.Sscan(line, &s.pid, &uid, &route, &server); err != nil {
+		return h.noRoot(fmt.Errorf("the shell answered %q", line))
+	}
+	if uid != 0 {
+		return h.noRoot(fmt.Errorf("sudo runs commands as user %d", uid))
+	}
+	s.viaSudo = route == "sudo"
+	if server != "-" {
+		s.sftpServer = server
+	}
+	_, err := readUntil(s.stdout, marker)
+	return err
+}
+
+func (h *Host) noRoot(cause error) error {
+	return &Error{NoRoot, h.config.name, fmt.Errorf("%s cannot get a root shell: %w", h.config.user, cause),
+		"Log in as root, or as a user who may run any command with sudo."}
+}
