@@ -34,7 +34,8 @@ var (
 )
 
 // service keeps etcd.service running as systemd would. Of the unit it heeds ExecStart, the
-// environment, Type, Restart and RestartSec. Its methods are called with mu held.
+// environment, Type, Restart, RestartSec, TimeoutStopSec and AssertPathExists. Its methods are
+// called with mu held.
 type service struct {
 	host *Host
 
@@ -77,10 +78,28 @@ func (s *service) start() {
 	s.cancelRetry()
 	s.result = "success"
 	unit := settings.ParseUnit(s.loaded...)
-	if err := s.spawn(unit); err != nil {
+	if !assertionsHold(unit) {
+		s.log("Assertion failed.")
+		s.become(dead)
+	} else if err := s.spawn(unit); err != nil {
 		s.log("Failed to start: %v", err)
 		s.ended(unit, "exit-code")
 	}
+}
+
+// assertionsHold needs every AssertPathExists path, and at least one of those marked with |.
+func assertionsHold(unit settings.Unit) bool {
+	var alternatives []bool
+	for _, value := range unit.All("Unit", "AssertPathExists") {
+		path, alternative := strings.CutPrefix(value, "|")
+		_, err := os.Stat(strings.ReplaceAll(path, "%%", "%"))
+		if alternative {
+			alternatives = append(alternatives, err == nil)
+		} else if err != nil {
+			return false
+		}
+	}
+	return len(alternatives) == 0 || slices.Contains(alternatives, true)
 }
 
 func (s *service) spawn(unit settings.Unit) error {
