@@ -4,8 +4,6 @@ package sandbox
 
 import (
 	"cmp"
-	"crypto/rand"
-	"encoding/hex"
 	"errors"
 	"net"
 	"os"
@@ -61,14 +59,7 @@ func (h *Host) makeRoot() error {
 			return err
 		}
 	}
-	machine := make([]byte, 16)
-	_, _ = rand.Read(machine) // It never fails.
-	return errors.Join(
-		writeFile(h.Path("etc/hostname"), h.Name+"\n", 0o644),
-		writeFile(h.Path("etc/machine-id"), hex.EncodeToString(machine)+"\n", 0o644),
-		writeFile(h.Path("etc/os-release"), "ID=sandbox\nNAME=Sandbox\nPRETTY_NAME=Sandbox\n", 0o644),
-		writeFile(h.Path("etc/passwd"), "", 0o644),
-		writeFile(h.Path(journalFile), "", 0o644))
+	return errors.Join(writeFile(h.Path("etc/passwd"), "", 0o644), writeFile(h.Path(journalFile), "", 0o644))
 }
 
 const homeDir = "home/" + User

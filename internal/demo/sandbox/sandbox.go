@@ -59,6 +59,10 @@ func (s *Sandbox) build(dir string, n int) (err error) {
 	if s.Dir, err = filepath.Abs(dir); err != nil {
 		return err
 	}
+	// /proc shows the paths of programs with their links resolved.
+	if s.Dir, err = filepath.EvalSymlinks(s.Dir); err != nil {
+		return err
+	}
 	s.SSHDir, s.Source = filepath.Join(s.Dir, ".ssh"), spec.Source(filepath.Join(s.Dir, "release"))
 	if err := errors.Join(linkSelf(string(s.Source), "etcd", "etcdctl"), linkSelf(s.Dir, sweeperName)); err != nil {
 		return err

@@ -20,6 +20,10 @@ import (
 const (
 	sweeperName = "etcdwiz-sweeper"
 	dirVariable = "ETCDWIZ_SWEEP"
+
+	// shellGrace lets scripts that have lost their connection remove their scratch files.
+	shellGrace    = time.Second
+	sweepDeadline = 15 * time.Second
 )
 
 // startSweeper returns a function that has dir swept, and waits for it.
@@ -51,16 +55,19 @@ func runSweeper() error {
 		return errors.New("only a sandbox starts its sweeper")
 	}
 	_, _ = io.Copy(io.Discard, os.Stdin)
+	began := time.Now()
 	// A process shows no environment in the middle of an exec, so one quiet look is not enough.
-	deadline := time.Now().Add(10 * time.Second)
 	for quiet := 0; quiet < 3; time.Sleep(10 * time.Millisecond) {
 		quiet++
 		for _, pid := range Processes(dir) {
-			if time.Now().After(deadline) {
-				return errors.Join(fmt.Errorf("process %d does not end", pid), os.RemoveAll(dir))
-			}
-			_ = syscall.Kill(pid, syscall.SIGKILL)
 			quiet = 0
+			name, _ := readText(fmt.Sprintf("/proc/%d/comm", pid))
+			switch waited := time.Since(began); {
+			case waited > sweepDeadline:
+				return errors.Join(fmt.Errorf("process %d does not end", pid), os.RemoveAll(dir))
+			case waited > shellGrace || name == "etcd\n":
+				_ = syscall.Kill(pid, syscall.SIGKILL)
+			}
 		}
 	}
 	return os.RemoveAll(dir)
