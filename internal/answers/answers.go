@@ -1,0 +1,125 @@
+// Package answers is what the operator has told the wizard so far, as plain data: its defaults,
+// what makes it valid, its draft on disk, and the cluster file that it stands for.
+package answers
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"strconv"
+
+	"etcdwiz/internal/settings"
+	"etcdwiz/internal/spec"
+)
+
+// Answers hold each answer as it was typed, so that a draft keeps unfinished ones too.
+type Answers struct {
+	Hosts string `json:"hosts"`
+	// HostsDone means that the list was submitted as it stands: no entry is half typed.
+	HostsDone bool   `json:"hosts_done"`
+	SSHKey    string `json:"ssh_key"`
+	Jump      string `json:"jump"`
+
+	Name        string `json:"name"`
+	Discovery   string `json:"discovery"`
+	MemberNames string `json:"member_names"`
+	// Addresses are the operator's choices by host entry. A host without one gets the suggestion.
+	Addresses map[string]Address `json:"addresses,omitempty"`
+
+	// Source is FromRelease, FromMirror or FromLocal.
+	Source     string `json:"source"`
+	Mirror     string `json:"mirror"`
+	LocalPath  string `json:"local_path"`
+	Version    string `json:"version"`
+	DataDir    string `json:"data_dir"`
+	ClientPort string `json:"client_port"`
+	PeerPort   string `json:"peer_port"`
+
+	Security string `json:"security"`
+}
+
+// Address says where a member's peers and clients reach it.
+type Address struct {
+	// Choice is an address that was found on the host, or OtherAddress.
+	Choice string `json:"choice"`
+	Other  string `json:"other"`
+}
+
+// The values of the answers that are choices.
+const (
+	FromRelease  = "release"
+	FromMirror   = "mirror"
+	FromLocal    = "local"
+	OtherAddress = "other"
+	NewCA        = "new-ca"
+)
+
+// DefaultName is the name of a cluster that the operator does not name.
+const DefaultName = "etcd"
+
+// Defaults returns the answers that Enter alone gives. What base sets takes their place.
+func Defaults(base *spec.Cluster) Answers {
+	a := Answers{
+		SSHKey:     base.SSH.Key,
+		Jump:       base.SSH.Jump,
+		Name:       cmp.Or(base.Name, DefaultName),
+		Discovery:  string(cmp.Or(base.Discovery.Mode, spec.Static)),
+		Version:    cmp.Or(base.Etcd.Version, settings.DefaultVersion.String()),
+		DataDir:    cmp.Or(base.Etcd.DataDir, spec.DefaultDataDir),
+		ClientPort: strconv.Itoa(cmp.Or(base.Etcd.ClientPort, spec.DefaultClientPort)),
+		PeerPort:   strconv.Itoa(cmp.Or(base.Etcd.PeerPort, spec.DefaultPeerPort)),
+		Security:   NewCA,
+	}
+	a.SetSource(base.Etcd.Source)
+	return a
+}
+
+// SetSource answers the questions about where etcd comes from.
+func (a *Answers) SetSource(source spec.Source) {
+	switch {
+	case source.IsMirror():
+		a.Source, a.Mirror = FromMirror, string(source)
+	case source.IsLocal():
+		a.Source, a.LocalPath = FromLocal, string(source)
+	default:
+		a.Source = FromRelease
+	}
+}
+
+// SetAddress records the choice for one host.
+func (a *Answers) SetAddress(host spec.SSH, address Address) {
+	if a.Addresses == nil {
+		a.Addresses = map[string]Address{}
+	}
+	a.Addresses[host.String()] = address
+}
+
+// AddressOf returns the choice for one host; it is zero if the operator has made none.
+func (a *Answers) AddressOf(host spec.SSH) Address { return a.Addresses[host.String()] }
+
+const draftFormat = 1
+
+type draft struct {
+	Format int `json:"format"`
+	Answers
+}
+
+// Encode writes the answers as a draft.
+func (a *Answers) Encode() ([]byte, error) {
+	return json.MarshalIndent(draft{Format: draftFormat, Answers: *a}, "", "  ")
+}
+
+// Restore lays a draft over the answers. Those that it does not hold keep their values,
+// and all of them do if it cannot be read.
+func (a *Answers) Restore(data []byte) error {
+	d := draft{Answers: *a}
+	d.Addresses = nil
+	if err := json.Unmarshal(data, &d); err != nil {
+		return fmt.Errorf("the draft is damaged: %w", err)
+	}
+	if d.Format != draftFormat {
+		return fmt.Errorf("the draft has format %d, and this etcdwiz reads format %d", d.Format, draftFormat)
+	}
+	*a = d.Answers
+	return nil
+}

@@ -1,0 +1,124 @@
+package answers
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"etcdwiz/internal/settings"
+	"etcdwiz/internal/spec"
+)
+
+// Found is what a first look at a host adds to its node.
+type Found struct{ Address, Root string }
+
+// IsSeparator reports whether r ends an entry in a list of hosts or names.
+func IsSeparator(r rune) bool { return r == ',' || r == ';' || unicode.IsSpace(r) }
+
+// Entries splits a list of hosts or names.
+func Entries(list string) []string { return strings.FieldsFunc(list, IsSeparator) }
+
+// MemberName is the name of the member on host i: the one typed, or etcd1, etcd2 and so on.
+func (a *Answers) MemberName(i int) string {
+	if names := Entries(a.MemberNames); i < len(names) {
+		return names[i]
+	}
+	return fmt.Sprintf("etcd%d", i+1)
+}
+
+// EtcdSource is the value of etcd.source.
+func (a *Answers) EtcdSource() spec.Source {
+	switch a.Source {
+	case FromMirror:
+		return spec.Source(strings.TrimSpace(a.Mirror))
+	case FromLocal:
+		return spec.Source(strings.TrimSpace(a.LocalPath))
+	}
+	return spec.Release
+}
+
+// Target completes a host entry with what holds for all hosts, as the cluster file will.
+func (a *Answers) Target(base *spec.Cluster, host spec.SSH) spec.SSH {
+	c := spec.Cluster{Path: base.Path, SSH: a.ssh(base), Nodes: []spec.Node{{SSH: host}}}
+	return c.Members()[0].SSH
+}
+
+func (a *Answers) ssh(base *spec.Cluster) spec.SSH {
+	ssh := base.SSH
+	ssh.Key, ssh.Jump = strings.TrimSpace(a.SSHKey), strings.TrimSpace(a.Jump)
+	return ssh
+}
+
+// Cluster turns the answers into a cluster file on top of base. It leaves out what only repeats
+// a default, and is only as valid as the answers are: see Problems.
+func (a *Answers) Cluster(base *spec.Cluster, found func(host spec.SSH) Found) *spec.Cluster {
+	c := *base
+	c.Version, c.Name, c.SSH = spec.FormatVersion, strings.TrimSpace(a.Name), a.ssh(base)
+	c.Discovery.Mode = spec.DiscoveryMode(a.Discovery)
+
+	c.Etcd.Source, c.Etcd.Version = a.EtcdSource(), ""
+	if a.Source != FromLocal {
+		version, _ := settings.ParseVersion(strings.TrimSpace(a.Version))
+		c.Etcd.Version = version.String()
+	}
+	c.Etcd.DataDir = unless(strings.TrimSpace(a.DataDir), spec.DefaultDataDir)
+	c.Etcd.ClientPort = unless(port(a.ClientPort), spec.DefaultClientPort)
+	c.Etcd.PeerPort = unless(port(a.PeerPort), spec.DefaultPeerPort)
+
+	hosts, _ := spec.ParseHosts(a.Hosts)
+	c.Nodes = make([]spec.Node, len(hosts))
+	for i, host := range hosts {
+		f := found(host)
+		node := spec.Node{Name: a.MemberName(i), Address: a.address(host, f), SSH: host, Root: f.Root}
+		node.SSH.Host = unless(host.Host, node.Address)
+		c.Nodes[i] = node
+	}
+	share(c.Nodes, &c.SSH.User, func(n *spec.Node) *string { return &n.SSH.User })
+	share(c.Nodes, &c.SSH.Port, func(n *spec.Node) *int { return &n.SSH.Port })
+	return &c
+}
+
+func (a *Answers) address(host spec.SSH, f Found) string {
+	chosen := a.AddressOf(host)
+	if chosen.Choice == OtherAddress {
+		return strings.TrimSpace(chosen.Other)
+	}
+	return cmp.Or(chosen.Choice, f.Address, host.Host)
+}
+
+// share moves a value that every node has to the top of the file.
+func share[T comparable](nodes []spec.Node, top *T, of func(*spec.Node) *T) {
+	var zero T
+	if len(nodes) == 0 {
+		return
+	}
+	first := *of(&nodes[0])
+	for i := range nodes {
+		if first == zero || *of(&nodes[i]) != first {
+			return
+		}
+	}
+	*top = first
+	for i := range nodes {
+		*of(&nodes[i]) = zero
+	}
+}
+
+// unless returns value, or zero if it is the one that goes without saying.
+func unless[T comparable](value, implied T) (zero T) {
+	if value == implied {
+		return zero
+	}
+	return value
+}
+
+// port returns zero for text that is not a port.
+func port(text string) int {
+	n, err := strconv.ParseUint(strings.TrimSpace(text), 10, 16)
+	if err != nil {
+		return 0
+	}
+	return int(n)
+}

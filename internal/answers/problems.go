@@ -1,0 +1,78 @@
+package answers
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"etcdwiz/internal/settings"
+	"etcdwiz/internal/spec"
+)
+
+// Problems says what is wrong, by the key of cluster.yaml that the answer goes to. The cluster is
+// the one made from these answers: the file's own rules judge it, so the wizard has no second set.
+func (a *Answers) Problems(c *spec.Cluster) spec.Problems {
+	var problems spec.Problems
+	add := func(key, cause string) { problems = append(problems, spec.Problem{Key: key, Cause: cause}) }
+
+	// First come the mistakes that leave no trace in the file.
+	hosts, err := spec.ParseHosts(a.Hosts)
+	switch names := len(Entries(a.MemberNames)); {
+	case len(Entries(a.Hosts)) == 0:
+		add("nodes", "Type or paste at least one host; three make a cluster that can lose one.")
+	case err != nil:
+		add("nodes", err.Error())
+	case names > 0 && names != len(hosts):
+		add("nodes[0].name", fmt.Sprintf("Give one name for each host (%d, not %d), or none for the usual names.", len(hosts), names))
+	}
+	switch source := a.EtcdSource(); {
+	case a.Source == FromMirror && !source.IsMirror():
+		add("etcd.source", "Give the mirror's URL, starting with https:// or http://.")
+	case a.Source == FromLocal && !source.IsLocal():
+		add("etcd.source", "Give the path of a release .tar.gz, or of a folder that holds etcd's binaries.")
+	}
+	if a.Source != FromLocal {
+		version, err := settings.ParseVersion(strings.TrimSpace(a.Version))
+		if err == nil {
+			err = version.Supported()
+		}
+		if err != nil {
+			add("etcd.version", err.Error())
+		}
+	}
+	const notPort = "A port is a number from 1 to 65535."
+	switch client, peer := port(a.ClientPort), port(a.PeerPort); {
+	case client == 0:
+		add("etcd.client-port", notPort)
+	case peer == 0:
+		add("etcd.peer-port", notPort)
+	case client == peer:
+		add("etcd.peer-port", "Clients and peers each need a port of their own.")
+	}
+
+	var ofFile spec.Problems
+	if err := c.Validate(); err != nil && !errors.As(err, &ofFile) {
+		add("", err.Error())
+	}
+	return slices.Concat(problems, ofFile)
+}
+
+// SizeAdvice says what a cluster of n members can lose, and whether n is a poor choice.
+func SizeAdvice(n int) (advice string, poor bool) {
+	tolerates := (n - 1) / 2
+	switch {
+	case n == 0:
+		return "", false
+	case n == 1:
+		return "One member cannot survive the loss of its host. Three can lose one.", false
+	case n == 2:
+		return "Two is an even number: a majority is both members, so losing either stops the cluster. Use one or three.", true
+	case n%2 == 0:
+		return fmt.Sprintf("%d is an even number: a majority is %d, so the cluster can lose %d, no more than with %d members. Use %d or %d.",
+			n, n/2+1, tolerates, n-1, n-1, n+1), true
+	case n > 7:
+		return fmt.Sprintf("%d members can lose %d, but every write waits for %d. Seven is the usual limit.", n, tolerates, n/2+1), true
+	}
+	return fmt.Sprintf("%d members: the cluster can lose %d and keep serving.", n, tolerates), false
+}

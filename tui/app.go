@@ -1,0 +1,233 @@
+package tui
+
+import (
+	"context"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"al.essio.dev/pkg/shellescape"
+	tea "github.com/charmbracelet/bubbletea"
+)
+
+// screen is one thing that fills the terminal. Screens form a stack, and the top one is shown.
+type screen interface {
+	// view lays the screen out for a body of this size.
+	view(width, height int) frame
+	// keys is the screen's key table, as it holds at this moment.
+	keys() []binding
+}
+
+// What a screen may also be.
+type (
+	// typist has an input that gets the keys before the key table does.
+	typist interface{ typed(tea.KeyMsg) bool }
+	// worker keeps the spinner turning while it is busy.
+	worker interface{ busy() bool }
+	// settler acts once after each batch of keys and results.
+	settler interface{ settle() }
+	// closer has work to end when it leaves the stack.
+	closer interface{ close() }
+	// pauser takes ctrl+c, if it can stop more gently than by leaving.
+	pauser interface{ pause() bool }
+	// leaver says what to print and return if the program ends now.
+	leaver interface{ farewell() (string, error) }
+	// shy holds prompts back, so that they do not catch keys meant for its input.
+	shy interface{ holdsPrompts() bool }
+)
+
+// app is the root model: it routes keys, runs background work and frames the top screen.
+// All state belongs to Bubble Tea's goroutine; other goroutines reach it through post.
+type app struct {
+	*tasks
+	engine  Engine
+	options Options
+
+	width, height int
+	stack         []screen
+	prompts       []*prompt
+	help          *helpScreen
+	// flash is the answer to the last key, shown until the next one.
+	flash string
+
+	// shown is the scroller of the last frame, for the paging keys.
+	shown     *scroller
+	beat      int
+	ticking   bool
+	quitting  bool
+	lastEnter time.Time
+	// enterHeld is set while Enter keeps repeating from an earlier screen.
+	enterHeld bool
+}
+
+type (
+	mailMsg struct{}
+	tickMsg struct{}
+)
+
+const (
+	spinInterval = 120 * time.Millisecond
+	// repeatGap is the pause that tells a new press of Enter from one that is held down.
+	repeatGap = 300 * time.Millisecond
+)
+
+func newApp(ctx context.Context, e Engine, options Options) *app {
+	a := &app{tasks: newTasks(ctx), engine: e, options: options, width: 80, height: 24}
+	e.SetAsker(a.ask)
+	return a
+}
+
+func (a *app) close(grace time.Duration) {
+	a.stop(grace)
+	a.engine.SetAsker(nil)
+}
+
+func (a *app) Init() tea.Cmd { return tea.Batch(a.awaitMail, a.tick()) }
+
+func (a *app) awaitMail() tea.Msg {
+	select {
+	case <-a.wake:
+		return mailMsg{}
+	case <-a.ctx.Done():
+		return nil
+	}
+}
+
+func (a *app) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
+	var cmd tea.Cmd
+	switch msg := msg.(type) {
+	case tea.WindowSizeMsg:
+		// A terminal that does not know its size reports zero.
+		if msg.Width > 0 && msg.Height > 0 {
+			a.width, a.height = msg.Width, msg.Height
+		}
+	case tea.KeyMsg:
+		if msg.Type == tea.KeyCtrlZ {
+			return a, tea.Suspend
+		}
+		for _, key := range splitBurst(msg) {
+			a.press(key)
+		}
+	case mailMsg:
+		a.deliver()
+		cmd = a.awaitMail
+	case tickMsg:
+		a.beat++
+		a.ticking = false
+	}
+	for _, s := range a.stack {
+		if s, ok := s.(settler); ok {
+			s.settle()
+		}
+	}
+	if a.quitting {
+		return a, tea.Quit
+	}
+	return a, tea.Batch(cmd, a.tick())
+}
+
+// tick schedules the spinner's next turn. An idle screen has no timer at all.
+func (a *app) tick() tea.Cmd {
+	if s, ok := a.top().(worker); a.ticking || !ok || !s.busy() {
+		return nil
+	}
+	a.ticking = true
+	return tea.Tick(spinInterval, func(time.Time) tea.Msg { return tickMsg{} })
+}
+
+func (a *app) press(key tea.KeyMsg) {
+	if a.quitting {
+		return
+	}
+	if key.Type == tea.KeyCtrlC {
+		a.interrupt()
+		return
+	}
+	if key.Type == tea.KeyEnter {
+		a.enterHeld = a.enterHeld && time.Since(a.lastEnter) < repeatGap
+		a.lastEnter = time.Now()
+	} else {
+		a.enterHeld = false
+	}
+	if a.enterHeld || a.tooSmall() {
+		return
+	}
+	a.flash = ""
+	s := a.active()
+	if t, ok := s.(typist); ok && t.typed(key) || key.Paste {
+		return
+	}
+	if b, ok := lookup(a.bindings(s), key.String()); ok {
+		if b.blocked != "" {
+			a.flash = warnMark + " " + b.blocked
+			return
+		}
+		b.run()
+	}
+}
+
+func (a *app) interrupt() {
+	for _, s := range slices.Backward(a.stack) {
+		if p, ok := s.(pauser); ok && p.pause() {
+			for len(a.prompts) > 0 {
+				a.prompts[0].decline()
+			}
+			return
+		}
+	}
+	a.quit()
+}
+
+// active is the screen that gets the keys: a prompt, the help, or the top of the stack.
+func (a *app) active() screen {
+	if s, ok := a.top().(shy); len(a.prompts) > 0 && (!ok || !s.holdsPrompts()) {
+		return a.prompts[0]
+	}
+	if a.help != nil {
+		return a.help
+	}
+	return a.top()
+}
+
+func (a *app) top() screen { return a.stack[len(a.stack)-1] }
+
+func (a *app) push(s screen) { a.stack, a.help = append(a.stack, s), nil }
+
+func (a *app) pop() {
+	if s, ok := a.top().(closer); ok {
+		s.close()
+	}
+	a.stack, a.help = a.stack[:len(a.stack)-1], nil
+}
+
+// replace makes s the only screen.
+func (a *app) replace(s screen) {
+	for len(a.stack) > 0 {
+		a.pop()
+	}
+	a.push(s)
+}
+
+func (a *app) quit() { a.quitting = true }
+
+func (a *app) farewell() (string, error) {
+	for _, s := range slices.Backward(a.stack) {
+		if s, ok := s.(leaver); ok {
+			return s.farewell()
+		}
+	}
+	return "", nil
+}
+
+// command is an etcdwiz command line for this cluster, to be typed in the same folder.
+func (a *app) command(args string) string {
+	line := "etcdwiz"
+	file, _ := filepath.Abs(a.engine.File())
+	if usual, _ := filepath.Abs("cluster.yaml"); file != usual {
+		line += " -f " + shellescape.Quote(a.engine.File())
+	}
+	if args != "" {
+		line += " " + args
+	}
+	return line
+}

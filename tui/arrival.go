@@ -1,0 +1,77 @@
+package tui
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"etcdwiz/internal/facts"
+	"etcdwiz/internal/spec"
+)
+
+// arrival is for a cluster file without a state folder: a cluster still to be built, or a colleague's.
+type arrival struct {
+	app     *app
+	cluster *spec.Cluster
+	asking  bool
+	status  facts.Status
+	err     error
+	cancel  context.CancelFunc
+	scroll  scroller
+}
+
+func newArrival(a *app, c *spec.Cluster) *arrival {
+	s := &arrival{app: a, cluster: c, asking: true}
+	s.cancel = a.spawn(func(ctx context.Context, post func(func())) {
+		status, err := a.engine.Status(ctx, c)
+		post(func() { s.status, s.err, s.asking = status, err, false })
+	})
+	return s
+}
+
+func (s *arrival) busy() bool { return s.asking }
+
+func (s *arrival) close() { s.cancel() }
+
+func (s *arrival) answering() bool {
+	return slices.ContainsFunc(s.status.Members, func(m facts.MemberStatus) bool {
+		return m.State == facts.Serving || m.State == facts.NoQuorum
+	})
+}
+
+func (s *arrival) keys() []binding {
+	apply := binding{keys: "a", label: "plan", help: "See what it takes to bring the hosts to the file", run: func() {
+		op := newApply(s.app, s.cluster, "Apply", "This brings the hosts to "+s.app.fileName()+".")
+		op.back = s.app.pop
+		s.app.push(op)
+	}}
+	watch := binding{keys: "w", label: "dashboard", help: "Watch the cluster", run: func() { s.app.replace(newDashboard(s.app, s.cluster)) }}
+	switch {
+	case s.asking:
+	case s.answering():
+		watch.keys = "enter w"
+		return []binding{watch, apply, s.app.quitKey()}
+	default:
+		apply.keys = "enter a"
+	}
+	return []binding{apply, watch, s.app.quitKey()}
+}
+
+func (s *arrival) view(width, _ int) frame {
+	intro := fmt.Sprintf("%s describes %s, and this machine has no state for them.", clean(s.app.fileName()), plural(len(s.cluster.Nodes), "member"))
+	var members []string
+	verdict := "No member answers. Press enter to see the plan that builds the cluster."
+	switch {
+	case s.asking:
+		verdict = s.app.spinner() + " Asking the hosts whether the cluster runs."
+	case s.answering():
+		verdict = "The cluster runs. Press enter to watch it."
+	}
+	if len(s.status.Members) > 0 {
+		members = memberTable(s.status, -1, width)
+	}
+	return frame{
+		title: heading(bold(clean(s.cluster.Name))), scroll: &s.scroll,
+		body: sections(painted(bold, hang("  ", intro, width)), hang("  ", verdict, width), members, indented(findingLines(facts.Explain(s.err), width-2))),
+	}
+}

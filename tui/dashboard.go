@@ -1,0 +1,203 @@
+package tui
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"etcdwiz/internal/facts"
+	"etcdwiz/internal/spec"
+)
+
+// dashboard shows the cluster live. It has no timer: it is drawn only when a status or a key comes.
+type dashboard struct {
+	app     *app
+	cluster *spec.Cluster
+	status  facts.Status
+	// err is why the watch ended, if it has.
+	err error
+	// selected is a member's name, so that the selection stays with it when rows come and go.
+	selected string
+	// parting is printed on the way out.
+	parting string
+	cancel  context.CancelFunc
+	scroll  scroller
+}
+
+func newDashboard(a *app, c *spec.Cluster) *dashboard {
+	d := &dashboard{app: a, cluster: c, status: facts.Status{Cluster: c.Name, TLS: c.TLS.On(), Verdict: string(facts.Connecting)}}
+	for _, node := range c.Nodes {
+		d.status.Members = append(d.status.Members, facts.MemberStatus{Name: node.Name, Address: node.Address, State: facts.Connecting})
+	}
+	d.watch()
+	return d
+}
+
+func (d *dashboard) watch() {
+	d.close()
+	d.err = nil
+	cluster := d.cluster
+	d.cancel = d.app.spawn(func(ctx context.Context, post func(func())) {
+		err := d.app.engine.Watch(ctx, cluster, func(status facts.Status) { post(func() { d.status = status }) })
+		post(func() { d.err = err })
+	})
+}
+
+func (d *dashboard) close() {
+	if d.cancel != nil {
+		d.cancel()
+	}
+}
+
+func (d *dashboard) farewell() (string, error) { return d.parting, d.err }
+
+func (d *dashboard) row() int {
+	return max(0, slices.IndexFunc(d.status.Members, func(m facts.MemberStatus) bool { return m.Name == d.selected }))
+}
+
+func (d *dashboard) member() facts.MemberStatus {
+	if len(d.status.Members) == 0 {
+		return facts.MemberStatus{}
+	}
+	return d.status.Members[d.row()]
+}
+
+func (d *dashboard) move(step int) {
+	if n := len(d.status.Members); n > 0 {
+		d.selected = d.status.Members[(d.row()+step+n)%n].Name
+	}
+}
+
+func (d *dashboard) keys() []binding {
+	var table []binding
+	if d.err != nil {
+		table = []binding{{keys: "r", label: "retry", help: "Start watching again", run: d.watch}}
+	}
+	return slices.Concat(table,
+		[]binding{{keys: "enter", label: "details", help: "Show all about the selected member", run: func() { d.app.push(&details{dashboard: d}) }}},
+		d.memberKeys(),
+		[]binding{
+			{keys: "e", help: "Show all the recent events", run: func() { d.app.push(&eventList{dashboard: d}) }},
+			d.app.quitKey(),
+			{keys: "down j", shown: "↑↓", label: "select", help: "Select the next member", run: func() { d.move(1) }},
+			{keys: "up k", help: "Select the member before", run: func() { d.move(-1) }},
+		})
+}
+
+// memberKeys act on the selected member, from the dashboard and from its details.
+func (d *dashboard) memberKeys() []binding {
+	name := d.member().Name
+	table := []binding{{keys: "l", label: "log", help: "Follow the selected member's log", run: func() { d.app.push(newLog(d.app, d.cluster, name)) }}}
+	for _, action := range d.app.options.Actions {
+		table = append(table, binding{keys: action.Key, label: action.Label, help: sentence(action.Label), run: func() { d.act(action, name) }})
+	}
+	return table
+}
+
+func (d *dashboard) act(action Action, member string) {
+	a := d.app
+	a.flash = faint(clean(member + ": " + action.Label + "…"))
+	a.spawn(func(ctx context.Context, post func(func())) {
+		text, err := action.Do(ctx, member)
+		post(func() {
+			switch a.flash = ""; {
+			case err != nil:
+				a.flash = badMark + " " + sentence(err.Error())
+			case text != "":
+				a.flash = goodMark + " " + clean(text)
+			}
+		})
+	})
+}
+
+// header is the verdict, and as much else as fits.
+func (d *dashboard) header(width int) (title, corner string) {
+	s := d.status
+	verdict := clean(s.Verdict)
+	switch {
+	case d.err != nil:
+		verdict = badMark + " " + bold("not watching")
+	case s.Healthy:
+		verdict = green("●") + " " + bold(verdict)
+	case s.Quorum:
+		verdict = warnMark + " " + bold(verdict)
+	case verdict == string(facts.Connecting):
+		verdict = pendingMark + " " + verdict
+	default:
+		verdict = badMark + " " + bold(verdict)
+	}
+	if !s.At.IsZero() {
+		corner = faint(s.At.Local().Format(time.TimeOnly))
+	}
+	var parts []string
+	switch {
+	case s.Quorum:
+		parts = []string{fmt.Sprintf("%d of %d voting, can lose %d", s.Voting, s.Voters, s.Tolerates)}
+	case s.Voters > 0 && s.Verdict != string(facts.Connecting):
+		parts = []string{fmt.Sprintf("%d of %d voting, needs %d", s.Voting, s.Voters, s.Voters/2+1)}
+	}
+	if !s.TLS {
+		parts = append(parts, warnMark+" no TLS")
+	}
+	if version := commonVersion(s.Members); version != "" {
+		parts = append(parts, faint("etcd "+clean(version)))
+	}
+	if s.TLS {
+		parts = append(parts, faint("TLS"))
+	}
+	title = bold(elide(clean(s.Cluster), width/5)) + "   " + verdict
+	for i, part := range parts {
+		if i > 0 && widthOf(title+part+corner)+5 > width {
+			break
+		}
+		title += "   " + part
+	}
+	return title, corner
+}
+
+func (d *dashboard) view(width, height int) frame {
+	f := frame{scroll: &d.scroll}
+	f.title, f.corner = d.header(width)
+	above := indented(append(findingLines(facts.Explain(d.err), width-2), noteLines(warnMark, d.status.Notices, width-2)...))
+	f.body = sections(above, memberTable(d.status, d.row(), width))
+	f.focus = rowFocus(len(f.body)-len(d.status.Members)-1, d.row())
+
+	var problems []string
+	for _, m := range d.status.Members {
+		for _, problem := range memberProblems(m) {
+			problems = append(problems, firstLines(hang("  "+badMark+" ", problem, width), 2, width)...)
+		}
+	}
+	f.body = sections(f.body, problems)
+	if events := eventLines(d.status.Events, width); events != nil {
+		room := max(height-len(f.body)-2, 1)
+		f.body = sections(f.body, append([]string{"  " + faint("RECENT EVENTS")}, events[:min(room, len(events))]...))
+	}
+	return f
+}
+
+// eventLines lists the events, newest first.
+func eventLines(events []facts.Happening, width int) []string {
+	var lines []string
+	for _, e := range slices.Backward(events) {
+		lines = append(lines, hang("  "+faint(e.At.Local().Format(time.TimeOnly))+"  ", clean(e.Text), width)...)
+	}
+	return lines
+}
+
+// eventList has room for the events that the dashboard has not.
+type eventList struct {
+	dashboard *dashboard
+	scroll    scroller
+}
+
+func (l *eventList) keys() []binding { return []binding{l.dashboard.app.backKey()} }
+
+func (l *eventList) view(width, _ int) frame {
+	f := frame{body: eventLines(l.dashboard.status.Events, width), scroll: &l.scroll}
+	if f.title, f.corner = l.dashboard.header(width); f.body == nil {
+		f.body = []string{"  Nothing has happened since the dashboard was opened."}
+	}
+	return f
+}

@@ -1,0 +1,178 @@
+package tui
+
+import (
+	"cmp"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	tea "github.com/charmbracelet/bubbletea"
+)
+
+// field is one question: a choice if it has choices, otherwise a line of text.
+type field struct {
+	label, help string
+	// placeholder says what an empty answer means.
+	placeholder string
+	value       value
+	choices     []choice
+	hidden      bool
+	// keys are the keys of cluster.yaml whose problems stand beside this field; * is a wildcard.
+	keys []string
+	// list makes a line feed separate entries.
+	list bool
+	// edited is told of each key that the input has taken.
+	edited func(key tea.KeyMsg, in *input)
+}
+
+type choice struct{ value, label, help string }
+
+// value reads and writes one answer.
+type value struct {
+	get func() string
+	set func(string)
+}
+
+func bind(answer *string) value {
+	return value{func() string { return *answer }, func(text string) { *answer = text }}
+}
+
+func (f field) owns(key string) bool {
+	plain := strings.NewReplacer("[", ".", "]", "").Replace
+	return slices.ContainsFunc(f.keys, func(pattern string) bool {
+		matches, _ := path.Match(plain(pattern), plain(key))
+		return matches
+	})
+}
+
+func (f field) chosen() int {
+	return max(0, slices.IndexFunc(f.choices, func(c choice) bool { return c.value == f.value.get() }))
+}
+
+// form edits a list of fields. It asks for the list anew each time, since answers change it.
+type form struct {
+	app   *app
+	all   func() []field
+	focus int
+	input input
+}
+
+func (f *form) fields() []field {
+	return slices.DeleteFunc(f.all(), func(f field) bool { return f.hidden })
+}
+
+func (f *form) focused() field {
+	fields := f.fields()
+	return fields[min(f.focus, len(fields)-1)]
+}
+
+func (f *form) focusOn(i int) {
+	n := len(f.fields())
+	f.focus = (i + n) % n
+	f.input = newInput(f.focused().value.get())
+}
+
+func (f *form) choose(step int) {
+	field := f.focused()
+	n := len(field.choices)
+	field.value.set(field.choices[(field.chosen()+step+n)%n].value)
+}
+
+func (f *form) typed(key tea.KeyMsg) bool {
+	field := f.focused()
+	if field.list && key.Type == tea.KeyCtrlJ {
+		key = spaceKey
+	}
+	// No answer holds a question mark, so one that is typed asks for help.
+	if field.choices != nil || key.String() == "?" || !f.input.edit(f.app, key) {
+		return false
+	}
+	field.value.set(f.input.value())
+	if field.edited != nil {
+		field.edited(key, &f.input)
+	}
+	return true
+}
+
+var spaceKey = tea.KeyMsg{Type: tea.KeySpace, Runes: []rune{' '}}
+
+func (f *form) keys() []binding {
+	var table []binding
+	if len(f.fields()) > 1 {
+		table = append(table,
+			binding{keys: "tab down", label: "next field", help: "Go to the next field", run: func() { f.focusOn(f.focus + 1) }},
+			binding{keys: "shift+tab up", help: "Go to the field before", run: func() { f.focusOn(f.focus - 1) }})
+	}
+	if len(f.focused().choices) > 1 {
+		table = append(table,
+			binding{keys: "right l space", shown: "←→", label: "choose", help: "Take the next choice", run: func() { f.choose(1) }},
+			binding{keys: "left h", help: "Take the choice before", run: func() { f.choose(-1) }})
+	}
+	return table
+}
+
+// view draws the fields, each with its problem, and returns where the focused one is.
+func (f *form) view(problemOf func(field) string, width int) (lines []string, focus span) {
+	labels := 0
+	for _, field := range f.all() {
+		labels = min(max(labels, widthOf(field.label)), width/3)
+	}
+	indent := strings.Repeat(" ", labels+5)
+	room := width - len(indent)
+	for i, field := range f.fields() {
+		focused, start := i == f.focus, len(lines)
+		label := elide(field.label, labels)
+		var answer []string
+		switch {
+		case field.choices != nil:
+			answer = []string{choiceLine(field, room)}
+		case focused:
+			answer = f.input.view(field.placeholder, room)
+		case field.value.get() == "":
+			answer = []string{faint(field.placeholder)}
+		default:
+			answer = []string{clean(field.value.get())}
+		}
+		if focused {
+			label = bold(label)
+		}
+		prefix := pad(marker(focused)+label, len(indent))
+		for _, line := range answer {
+			lines, prefix = append(lines, prefix+line), indent
+		}
+		if problem := problemOf(field); problem != "" {
+			lines = append(lines, hang(indent+badMark+" ", problem, width)...)
+		}
+		if focused {
+			focus = span{start, len(lines)}
+		}
+	}
+	return lines, focus
+}
+
+// help explains the focused field, or its present choice.
+func (f *form) help(width int) []string {
+	field := f.focused()
+	text := field.help
+	if field.choices != nil {
+		text = cmp.Or(field.choices[field.chosen()].help, text)
+	}
+	return painted(faint, hang("  ", text, width))
+}
+
+// choiceLine shows all the choices if they fit, and otherwise the chosen one and its place.
+func choiceLine(f field, width int) string {
+	chosen := f.chosen()
+	items := make([]string, len(f.choices))
+	for i, c := range f.choices {
+		if items[i] = faint("○ " + c.label); i == chosen {
+			items[i] = accent("●") + " " + c.label
+		}
+	}
+	if line := strings.Join(items, "   "); widthOf(line) <= width {
+		return line
+	}
+	place := fmt.Sprintf("  ‹ %d of %d ›", chosen+1, len(items))
+	return elide(items[chosen], width-widthOf(place)) + faint(place)
+}

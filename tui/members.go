@@ -1,0 +1,174 @@
+package tui
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/charmbracelet/x/ansi"
+
+	"etcdwiz/internal/facts"
+)
+
+// memberTable is one row a member. The version has a column only while the header cannot say it,
+// or where there is room to spare.
+func memberTable(s facts.Status, selected, width int) []string {
+	history, gauge := 6, 5
+	if width >= 110 {
+		history, gauge = 16, 8
+	}
+	columns := []column{
+		{title: "MEMBER", least: 12}, {title: "ADDRESS", drop: 5, least: 15}, {title: "ROLE"}, {title: "LAG", right: true, drop: 3},
+		{title: "DB / QUOTA", drop: 2}, {title: "LATENCY"}, {title: "VERSION", drop: 4}, {title: "CERT", right: true, drop: 1},
+	}
+	if commonVersion(s.Members) != "" {
+		columns[6].drop = 6
+	}
+	var rows [][]string
+	for i, m := range s.Members {
+		name := clean(m.Name)
+		if i == selected {
+			name = bold(name)
+		}
+		figures := []string{noValue, noValue, noValue, noValue, noValue}
+		if !m.SeenAt.IsZero() {
+			figures = []string{
+				strconv.FormatUint(m.Lag, 10), bar(m.DBSize, m.Quota, gauge) + fmt.Sprintf(" %6s", size(m.DBSize)),
+				latency(m.Latencies, history), clean(m.Version), certDays(m, s.At),
+			}
+			if m.Stale {
+				figures[2] = "stale " + age(s.At.Sub(m.SeenAt))
+				painted(func(figure string) string { return faint(ansi.Strip(figure)) }, figures)
+			}
+		}
+		rows = append(rows, append([]string{name, clean(m.Address), role(m)}, figures...))
+	}
+	return table(columns, rows, selected, width)
+}
+
+// role is a member's part in the cluster, or why it has none.
+func role(m facts.MemberStatus) string {
+	mark := green("●")
+	switch {
+	case m.State == facts.Connecting:
+		return faint("○ " + string(m.State))
+	case m.State == facts.NoQuorum:
+		return warnMark + " " + string(m.State)
+	case m.State != facts.Serving:
+		return badMark + " " + string(m.State)
+	case len(m.Alarms) > 0:
+		mark = warnMark
+	}
+	switch {
+	case m.Leader:
+		return mark + " " + bold("leader")
+	case m.Learner:
+		return mark + " learner"
+	}
+	return mark + " follower"
+}
+
+func latency(latencies []time.Duration, history int) string {
+	if len(latencies) == 0 {
+		return noValue
+	}
+	figure := "failed"
+	if last := latencies[len(latencies)-1]; last > 0 {
+		figure = millis(last)
+	}
+	return accent(sparkline(latencies, history)) + fmt.Sprintf(" %6s", figure)
+}
+
+func certDays(m facts.MemberStatus, now time.Time) string {
+	const day, soon = 24 * time.Hour, 30
+	left := m.CertExpires.Sub(now)
+	switch {
+	case m.CertExpires.IsZero():
+		return noValue
+	case left <= 0:
+		return badMark + " expired"
+	case left < soon*day:
+		return fmt.Sprintf("%s %d d", warnMark, left/day)
+	}
+	return fmt.Sprintf("%d d", left/day)
+}
+
+// commonVersion is the version of all the members that have told theirs, or empty if they differ.
+func commonVersion(members []facts.MemberStatus) string {
+	version := ""
+	for _, m := range members {
+		if version != "" && m.Version != "" && m.Version != version {
+			return ""
+		}
+		version = max(version, m.Version)
+	}
+	return version
+}
+
+func memberProblems(m facts.MemberStatus) []string {
+	var problems []string
+	if problem := clean(m.Problem); problem != "" {
+		if !strings.Contains(problem, m.Name) {
+			problem = clean(m.Name) + ": " + problem
+		}
+		problems = append(problems, problem)
+	}
+	if unsaid := slices.DeleteFunc(slices.Clone(m.Alarms), func(alarm string) bool { return strings.Contains(m.Problem, alarm) }); len(unsaid) > 0 {
+		problems = append(problems, clean(m.Name+" has an alarm: "+strings.Join(unsaid, ", ")+"."))
+	}
+	return problems
+}
+
+// details is all that is known of the dashboard's selected member, live.
+type details struct {
+	dashboard *dashboard
+	scroll    scroller
+}
+
+func (v *details) keys() []binding {
+	d := v.dashboard
+	return append(d.memberKeys(),
+		binding{keys: "right tab", shown: "←→", label: "other members", help: "Show the next member", run: func() { d.move(1) }},
+		binding{keys: "left shift+tab", help: "Show the member before", run: func() { d.move(-1) }},
+		d.app.backKey())
+}
+
+func (v *details) view(width, _ int) frame {
+	d := v.dashboard
+	m, now := d.member(), d.status.At
+	rows := [][]string{{"Address", clean(m.Address)}}
+	if member, ok := d.cluster.Member(m.Name); ok {
+		rows = [][]string{
+			{"Clients", clean(member.ClientAddress())}, {"Peers", clean(member.PeerAddress())},
+			{"SSH", clean(member.SSH.String())}, {"Data", clean(member.DataDir)},
+		}
+	}
+	head := append([]string{"  " + bold(elide(clean(m.Name), width/2)) + "   " + role(m)}, indented(noteLines(badMark, memberProblems(m), width-2))...)
+	if m.Stale && !m.SeenAt.IsZero() {
+		head = append(head, fmt.Sprintf("  %s The figures below are stale: %s old.", warnMark, age(now.Sub(m.SeenAt))))
+	}
+	if !m.SeenAt.IsZero() {
+		certificate, alarms := noValue, "none"
+		if !m.CertExpires.IsZero() {
+			certificate = certDays(m, now) + faint(", until "+m.CertExpires.Local().Format(time.DateOnly))
+		}
+		if len(m.Alarms) > 0 {
+			alarms = warnMark + " " + clean(strings.Join(m.Alarms, ", "))
+		}
+		rows = append(rows, [][]string{
+			{"Version", clean(m.Version)},
+			{"Member ID", fmt.Sprintf("%x", m.ID) + faint(fmt.Sprintf(" in cluster %x", m.ClusterID))},
+			{"Raft", fmt.Sprintf("term %d, index %d, %d behind the leader", m.Term, m.Index, m.Lag)},
+			{"Revision", strconv.FormatInt(m.Revision, 10)},
+			{"Database", fmt.Sprintf("%s %s of %s, %s in use", bar(m.DBSize, m.Quota, 12), size(m.DBSize), size(m.Quota), size(m.DBInUse))},
+			{"Latency", latency(m.Latencies, min(len(m.Latencies), width-26))},
+			{"Certificate", certificate},
+			{"Alarms", alarms},
+		}...)
+	}
+	f := frame{body: sections(head, pairs(rows, width, faint)), scroll: &v.scroll}
+	f.title, f.corner = d.header(width)
+	return f
+}

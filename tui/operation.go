@@ -1,0 +1,258 @@
+package tui
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+
+	"etcdwiz/internal/engine"
+	"etcdwiz/internal/event"
+	"etcdwiz/internal/plan"
+	"etcdwiz/internal/spec"
+)
+
+// operation takes any engine.Request from its plan, through the run, to its result.
+// Set its options, then call start, or propose if the plan is known already.
+type operation struct {
+	app     *app
+	cluster *spec.Cluster
+	request engine.Request
+	// name is what the header calls the job, such as "Install".
+	name string
+
+	// title replaces the header during the review, and intro stands above the plan.
+	title func(width int) (title, corner string)
+	intro string
+	// unsaved means that the cluster is written to its file once the plan is accepted.
+	unsaved bool
+	// back leaves without a result, and next leaves with one. Either may be nil.
+	back, next func()
+	reviewKeys []binding
+
+	phase   phase
+	preview engine.Preview
+	diffs   bool
+	// confirmed counts the plan's confirmations that have been typed.
+	confirmed int
+	word      input
+	// approval takes the yes that a running Do waits for; nil if none does.
+	approval chan<- struct{}
+	approved *plan.Plan
+	cancel   context.CancelFunc
+	pauseRun chan struct{}
+	pausing  bool
+	// began means that a step has started, in this attempt or an earlier one.
+	began bool
+	// eager is an Enter that was pressed during the run.
+	eager    bool
+	progress progress
+	result   engine.Result
+	err      error
+	scroll   scroller
+}
+
+type phase int
+
+const (
+	checking phase = iota
+	reviewing
+	confirming
+	running
+	paused
+	failed
+	finished
+)
+
+func newOperation(a *app, c *spec.Cluster, request engine.Request, name string) *operation {
+	return &operation{app: a, cluster: c, request: request, name: name, diffs: true, cancel: func() {}}
+}
+
+func applyRequest(a *app) engine.Request {
+	return engine.Request{Job: plan.Job{Kind: plan.Apply}, Skip: a.options.Skip}
+}
+
+// newApply starts to bring the hosts to the file, and ends on the dashboard.
+func newApply(a *app, c *spec.Cluster, name, intro string) *operation {
+	op := newOperation(a, c, applyRequest(a), name)
+	op.intro, op.diffs, op.next = intro, false, op.openDashboard
+	op.start()
+	return op
+}
+
+func (a *app) fileName() string { return filepath.Base(a.engine.File()) }
+
+func (op *operation) openDashboard() {
+	d := newDashboard(op.app, op.cluster)
+	d.parting, _ = op.farewell()
+	op.app.replace(d)
+}
+
+func (op *operation) enter(phase phase) { op.phase, op.scroll = phase, scroller{} }
+
+// start runs the job. Its plan comes up for review unless the operator has accepted it already.
+func (op *operation) start() {
+	op.cancel()
+	op.enter(checking)
+	op.pauseRun, op.pausing, op.eager, op.err = make(chan struct{}), false, false, nil
+	op.progress.steps = nil
+	cluster, request := op.cluster, op.request
+	request.Pause = op.pauseRun
+	op.cancel = op.app.spawn(func(ctx context.Context, post func(func())) {
+		request.Events = func(e event.Event) { post(func() { op.observe(e) }) }
+		request.Approve = func(ctx context.Context, preview engine.Preview) error {
+			approval := make(chan struct{})
+			post(func() { op.propose(preview, approval) })
+			select {
+			case <-approval:
+				return nil
+			case <-request.Pause:
+				return engine.ErrInterrupted
+			case <-ctx.Done():
+				return ctx.Err()
+			}
+		}
+		result, err := op.app.engine.Do(ctx, cluster, request)
+		post(func() { op.end(result, err) })
+	})
+}
+
+// propose shows a plan for review.
+func (op *operation) propose(preview engine.Preview, approval chan<- struct{}) {
+	op.preview, op.approval, op.confirmed, op.eager = preview, approval, 0, false
+	if op.approved != nil {
+		if within(preview.Plan, *op.approved) {
+			op.accept()
+			return
+		}
+		op.title, op.reviewKeys = nil, nil
+		op.intro = "The plan differs from the one that you accepted. Look it over again."
+	}
+	op.enter(reviewing)
+}
+
+// within reports whether p holds nothing that was not in the accepted plan.
+func within(p, accepted plan.Plan) bool {
+	same := func(a, b plan.Step) bool { return a.Node == b.Node && a.Summary == b.Summary && a.Diff == b.Diff }
+	return !slices.ContainsFunc(p.Steps, func(s plan.Step) bool {
+		return !slices.ContainsFunc(accepted.Steps, func(t plan.Step) bool { return same(s, t) })
+	}) && subset(p.Notes, accepted.Notes) && subset(p.Confirmations, accepted.Confirmations)
+}
+
+func subset[T comparable](some, all []T) bool {
+	return !slices.ContainsFunc(some, func(x T) bool { return !slices.Contains(all, x) })
+}
+
+// confirmNext asks for the next word that the plan wants typed, or accepts the plan.
+func (op *operation) confirmNext() {
+	if op.confirmed < len(op.preview.Plan.Confirmations) {
+		op.phase, op.word = confirming, newInput("")
+		return
+	}
+	op.approved = new(op.preview.Plan)
+	op.accept()
+}
+
+func (op *operation) accept() {
+	if op.unsaved {
+		if err := op.app.engine.Save(op.cluster); err != nil {
+			op.end(engine.Result{}, err)
+			return
+		}
+		op.unsaved = false
+	}
+	if op.approval == nil {
+		op.start()
+	} else {
+		close(op.approval)
+		op.approval = nil
+	}
+	op.enter(running)
+	op.progress.preview(op.preview.Plan)
+}
+
+func (op *operation) observe(e event.Event) {
+	if e.Kind == event.Started {
+		op.began = true
+	}
+	op.progress.observe(e)
+}
+
+func (op *operation) end(result engine.Result, err error) {
+	// The plan's files may be open on top, and would hide how the job ended.
+	for slices.Contains(op.app.stack, screen(op)) && op.app.top() != screen(op) {
+		op.app.pop()
+	}
+	op.result, op.err, op.approval = result, err, nil
+	switch {
+	case errors.Is(err, engine.ErrInterrupted):
+		op.enter(paused)
+	case err != nil:
+		op.enter(failed)
+	default:
+		op.enter(finished)
+		if op.eager && op.next != nil && len(result.Warnings)+len(op.notes()) == 0 {
+			op.next()
+		}
+	}
+}
+
+// retry reads the file again, since the fix may have been to edit it.
+func (op *operation) retry() {
+	if op.unsaved {
+		op.accept()
+		return
+	}
+	c, err := op.app.engine.Load()
+	if err != nil {
+		op.end(engine.Result{}, err)
+		return
+	}
+	op.cluster = c
+	op.start()
+}
+
+func (op *operation) pause() bool {
+	if op.phase != running || op.pausing {
+		return false
+	}
+	op.pausing = true
+	close(op.pauseRun)
+	return true
+}
+
+func (op *operation) busy() bool { return op.phase == checking || op.phase == running }
+
+func (op *operation) close() { op.cancel() }
+
+// notes are the sentences of the run and of its result, each once.
+func (op *operation) notes() []string {
+	notes := slices.Clone(op.result.Notes)
+	for _, note := range op.progress.notes {
+		if !slices.Contains(op.result.Notes, note.Text) {
+			notes = append(notes, noteText(note))
+		}
+	}
+	return notes
+}
+
+func (op *operation) farewell() (string, error) {
+	resume := op.app.command("")
+	if kind := op.request.Job.Kind; kind != plan.Apply {
+		resume = op.app.command(string(kind))
+	}
+	switch {
+	case op.phase == finished:
+		return op.summary(), nil
+	case op.phase == failed:
+		return fmt.Sprintf("%s did not finish. Once the cause is mended, run: %s", op.name, resume), op.err
+	case op.began:
+		done, all := op.progress.count()
+		if all == 0 {
+			return "Stopped. What is done stays done; to go on, run: " + resume, context.Canceled
+		}
+		return fmt.Sprintf("Stopped after %d of %s. What is done stays done; to go on, run: %s", done, plural(all, "step"), resume), context.Canceled
+	}
+	return "No host was changed. To go on, run: " + resume, context.Canceled
+}

@@ -1,0 +1,279 @@
+package tui
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	tea "github.com/charmbracelet/bubbletea"
+
+	"etcdwiz/internal/facts"
+	"etcdwiz/internal/plan"
+)
+
+func (op *operation) typed(key tea.KeyMsg) bool {
+	return op.phase == confirming && key.String() != "?" && op.word.edit(op.app, key)
+}
+
+func (op *operation) keys() []binding {
+	var table []binding
+	switch op.phase {
+	case reviewing:
+		table = op.planKeys()
+	case confirming:
+		return []binding{
+			{keys: "enter", label: "confirm", help: "Confirm with the word typed", run: op.checkWord},
+			{keys: "esc", label: "cancel", help: "Go back to the plan", run: func() { op.phase, op.confirmed = reviewing, 0 }},
+		}
+	case running:
+		stop := binding{keys: "ctrl+c", label: "pause"}
+		if op.pausing {
+			stop.label = "leave now"
+		}
+		return []binding{
+			stop,
+			{keys: "enter", help: "Go on by itself if the run ends with nothing to read", run: func() { op.eager = true }},
+			{keys: "q esc", blocked: "A run is under way. Press ctrl+c to stop it at a safe point."},
+		}
+	case paused:
+		table = []binding{{keys: "r enter", label: "resume", help: "Go on from where the run stopped", run: op.retry}}
+	case failed:
+		table = []binding{{keys: "r", label: "retry", help: "Read the cluster file again and do what is left", run: op.retry}}
+	case finished:
+		if op.next != nil {
+			table = []binding{{keys: "enter", label: "dashboard", help: "Open the dashboard", run: op.next}}
+		}
+		return append(table, op.app.quitKey())
+	}
+	switch {
+	case op.back != nil && !op.began:
+		table = append(table, binding{keys: "esc", label: "back", help: "Go back without changing any host", run: op.back})
+	case op.phase != checking && !op.unsaved:
+		table = append(table, binding{keys: "w", label: "dashboard", help: "Leave the job unfinished and watch the cluster", run: op.openDashboard})
+	}
+	return append(table, op.app.quitKey())
+}
+
+func (op *operation) planKeys() []binding {
+	table := []binding{{keys: "enter", label: strings.ToLower(op.name), help: "Accept the plan and run it", run: op.confirmNext}}
+	if len(op.preview.Files) > 0 {
+		table = append(table, binding{keys: "f", label: "files", help: "Read each file that will be written", run: func() {
+			op.app.push(newFileList(op.app, op.cluster, op.preview.Files))
+		}})
+	}
+	if slices.ContainsFunc(op.preview.Plan.Steps, func(s plan.Step) bool { return s.Diff != "" }) {
+		table = append(table, binding{keys: "d", label: "diffs", help: "Show or hide what changes in each file", run: func() { op.diffs = !op.diffs }})
+	}
+	return append(table, op.reviewKeys...)
+}
+
+func (op *operation) checkWord() {
+	if word := op.preview.Plan.Confirmations[op.confirmed].Word; strings.TrimSpace(op.word.value()) != word {
+		op.app.flash = fmt.Sprintf("%s That is not %s. Type it exactly, or press esc.", badMark, clean(word))
+		return
+	}
+	op.confirmed++
+	op.confirmNext()
+}
+
+func (op *operation) view(width, height int) frame {
+	f := frame{title: heading(elide(clean(op.cluster.Name), 24), bold(op.name)), scroll: &op.scroll}
+	if done, all := op.progress.count(); all > 0 && op.phase >= running {
+		f.corner = faint(fmt.Sprintf("%d of %s", done, plural(all, "step")))
+	}
+	spinner, inner := op.app.spinner(), width-2
+	// around puts the steps into the room that the other lines leave.
+	around := func(above, below []string, mark string) []string {
+		room := height - len(sections(above, []string{""}, below)) + 1
+		return indented(sections(above, op.progress.view(mark, inner, room), below))
+	}
+	switch op.phase {
+	case checking:
+		f.body = []string{"  " + spinner + " Looking at the hosts to see what there is to do."}
+	case reviewing, confirming:
+		if op.title != nil {
+			f.title, f.corner = op.title(width)
+		}
+		f.body = indented(op.planLines(inner))
+		if op.phase == confirming {
+			f.pinned = indented(op.confirmLines(inner))
+		}
+	case running:
+		f.pinned = indented(op.runningLines(inner))
+		height -= len(f.pinned)
+		f.body = around(nil, noteLines(accent("•"), op.notes(), inner), spinner)
+	case paused:
+		f.body = around(hang(warnMark+" ", bold("Paused at a safe point.")+" What is done stays done.", inner), noteLines(accent("•"), op.notes(), inner), pendingMark)
+	case failed:
+		cause := append([]string{bold(op.name + " did not finish."), ""}, findingLines(op.findings(), inner)...)
+		f.body = around(cause, sections(noteLines(accent("•"), op.notes(), inner), op.logLine(inner)), pendingMark)
+	case finished:
+		f.body = indented(sections(
+			hang(goodMark+" ", facts.Printable(op.result.Summary), inner),
+			findingLines(op.result.Warnings, inner),
+			noteLines(accent("•"), op.notes(), inner)))
+		if commands := op.nextCommands(); commands != nil {
+			f.body = sections(f.body, append([]string{"  " + faint("NEXT")}, commandLines(commands, width)...))
+		}
+		f.body = sections(f.body, indented(op.logLine(inner)))
+	}
+	return f
+}
+
+// findings explain the failure, and name the host of a failed step if the error does not.
+func (op *operation) findings() facts.Findings {
+	if findings := op.progress.failures(); findings != nil && !isFindings(op.err) {
+		return findings
+	}
+	return facts.Explain(op.err)
+}
+
+func (op *operation) logLine(width int) []string {
+	if op.result.Log == "" {
+		return nil
+	}
+	return painted(faint, hang("Log: ", clean(op.result.Log), width))
+}
+
+func (op *operation) runningLines(width int) []string {
+	switch {
+	case op.pausing:
+		return hang(warnMark+" ", "Stopping at the next safe point. Press ctrl+c again to leave at once.", width)
+	case op.progress.latest() == "":
+		return []string{op.app.spinner() + faint(" Getting ready.")}
+	}
+	return []string{faint(op.progress.latest())}
+}
+
+func (op *operation) confirmLines(width int) []string {
+	c := op.preview.Plan.Confirmations[op.confirmed]
+	return slices.Concat(
+		[]string{""},
+		hang(warnMark+" ", facts.Printable(c.Text), width),
+		hang("  ", "Type "+bold(clean(c.Word))+" to confirm.", width),
+		hang(focusMark+" ", strings.Join(op.word.view("", width-2), "\n"), width))
+}
+
+func (op *operation) planLines(width int) []string {
+	var intro, stakes []string
+	if op.intro != "" {
+		intro = painted(bold, wrap(clean(op.intro), width))
+	}
+	for _, c := range op.preview.Plan.Confirmations {
+		stakes = append(stakes, c.Text)
+	}
+	steps := stepLines(op.preview.Plan.Steps, len(op.cluster.Nodes), op.diffs, width)
+	if steps == nil {
+		steps = []string{"The hosts match the file already."}
+	}
+	return sections(intro,
+		append(noteLines(accent("•"), op.preview.Plan.Notes, width), noteLines(warnMark, stakes, width)...),
+		findingLines(op.preview.Findings, width),
+		steps)
+}
+
+// stepLines lists a plan. What several members do alike in one stage is said once.
+func stepLines(steps []plan.Step, members int, diffs bool, width int) []string {
+	type group struct {
+		plan.Step
+		nodes []string
+	}
+	var groups []group
+	for _, step := range steps {
+		if !diffs {
+			step.Diff = ""
+		}
+		i := slices.IndexFunc(groups, func(g group) bool {
+			return g.Node != "" && step.Node != "" && g.Stage == step.Stage && g.Summary == step.Summary && g.Diff == step.Diff
+		})
+		if i < 0 {
+			i, groups = len(groups), append(groups, group{Step: step})
+		}
+		groups[i].nodes = append(groups[i].nodes, clean(step.Node))
+	}
+	who, column := make([]string, len(groups)), 0
+	for i, g := range groups {
+		switch who[i] = strings.Join(g.nodes, " "); {
+		case g.Node == "":
+			who[i] = "cluster"
+		case len(g.nodes) == members && members > 1:
+			who[i] = fmt.Sprintf("all %d", members)
+		}
+		column = min(max(column, widthOf(who[i])), width/3)
+	}
+	var lines []string
+	for i, g := range groups {
+		summary := clean(g.Summary)
+		if len(g.nodes) > 1 && widthOf(who[i]) > column {
+			who[i], summary = plural(len(g.nodes), "member"), summary+" ("+who[i]+")"
+		}
+		lines = append(lines, hang(pad(accent(elide(who[i], column)), column+2), summary, width)...)
+		if g.Diff != "" {
+			lines = append(lines, indented(diffLines(g.Diff, width-2))...)
+		}
+	}
+	return lines
+}
+
+func diffLines(diff string, width int) []string {
+	var lines []string
+	for line := range strings.SplitSeq(strings.TrimRight(facts.Printable(diff), "\n"), "\n") {
+		paint := faint
+		switch {
+		case strings.HasPrefix(line, "+++ "), strings.HasPrefix(line, "--- "):
+		case strings.HasPrefix(line, "+"):
+			paint = green
+		case strings.HasPrefix(line, "-"):
+			paint = red
+		}
+		lines = append(lines, painted(paint, fold(line, width))...)
+	}
+	return lines
+}
+
+func (op *operation) nextCommands() [][]string {
+	if op.request.Job.Kind != plan.Apply {
+		return nil
+	}
+	return [][]string{
+		{op.app.command(""), "the dashboard"},
+		{`eval "$(` + op.app.command("env") + `)"`, "point etcdctl at the cluster"},
+		{op.app.command("ctl -- member list"), "run etcdctl through SSH"},
+		{op.app.command("apply"), "after a change to " + op.app.fileName()},
+	}
+}
+
+// commandLines lists commands whole, each with its purpose if there is room for that.
+func commandLines(commands [][]string, width int) []string {
+	column, purposes := 0, 0
+	for _, c := range commands {
+		column, purposes = max(column, widthOf(c[0])), max(purposes, widthOf(c[1]))
+	}
+	var lines []string
+	for _, c := range commands {
+		if line := clean(c[0]); column+purposes+5 <= width {
+			lines = append(lines, "  "+pad(line, column+3)+faint(clean(c[1])))
+		} else {
+			lines = append(lines, hang("  ", line, width)...)
+		}
+	}
+	return lines
+}
+
+// summary is the result as plain text, for the terminal's own screen.
+func (op *operation) summary() string {
+	lines := []string{op.result.Summary}
+	for _, warning := range op.result.Warnings {
+		lines = append(lines, strings.TrimSpace("Warning: "+warning.Summary+" "+warning.Fix))
+	}
+	commands := op.nextCommands()
+	column := 0
+	for _, c := range commands {
+		column = max(column, widthOf(c[0]))
+	}
+	var next []string
+	for _, c := range commands {
+		next = append(next, "  "+pad(c[0], column+3)+"# "+c[1])
+	}
+	return strings.Join(sections(append(lines, op.notes()...), next), "\n")
+}

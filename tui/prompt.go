@@ -1,0 +1,124 @@
+package tui
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	tea "github.com/charmbracelet/bubbletea"
+
+	"etcdwiz/internal/facts"
+	"etcdwiz/remote"
+)
+
+var errDeclined = errors.New("the question was not answered")
+
+// prompt is a question from a connection, shown over whatever screen is open.
+type prompt struct {
+	app      *app
+	question remote.Question
+	input    input
+	problem  string
+	// reply takes the answer, or is closed without one.
+	reply  chan string
+	scroll scroller
+}
+
+// ask is the engine's remote.Asker.
+func (a *app) ask(ctx context.Context, q remote.Question) (string, error) {
+	p := &prompt{app: a, question: q, input: newInput(""), reply: make(chan string, 1)}
+	p.input.secret = q.Secret
+	a.post(func() { a.prompts = append(a.prompts, p) })
+	select {
+	case answer, ok := <-p.reply:
+		if !ok {
+			return "", errDeclined
+		}
+		return answer, nil
+	case <-ctx.Done():
+		a.post(p.dismiss)
+		return "", ctx.Err()
+	case <-a.ctx.Done():
+		return "", a.ctx.Err()
+	}
+}
+
+func (p *prompt) dismiss() {
+	p.app.prompts = slices.DeleteFunc(p.app.prompts, func(other *prompt) bool { return other == p })
+}
+
+func (p *prompt) decline() {
+	close(p.reply)
+	p.dismiss()
+}
+
+// submit never takes an empty answer, so that an Enter meant for another screen cannot answer.
+func (p *prompt) submit() {
+	answer := p.input.value()
+	if p.question.Kind == remote.HostKey {
+		switch strings.ToLower(strings.TrimSpace(answer)) {
+		case "yes", "y":
+			answer = "yes"
+		case "no", "n":
+			answer = "no"
+		default:
+			p.input, p.problem = newInput(""), "Type yes to trust this key, or no to refuse it."
+			return
+		}
+	}
+	if answer == "" {
+		p.problem = "Type the answer, or press esc to give none."
+		return
+	}
+	p.reply <- answer
+	p.dismiss()
+}
+
+func (p *prompt) typed(key tea.KeyMsg) bool {
+	if key.Paste {
+		// A password copied with its line end would otherwise gain a space.
+		key.Runes = []rune(strings.TrimRight(string(key.Runes), "\r\n"))
+	}
+	if !p.input.edit(p.app, key) {
+		return false
+	}
+	p.problem = ""
+	return true
+}
+
+func (p *prompt) keys() []binding {
+	return []binding{
+		{keys: "enter ctrl+j", label: "answer", run: p.submit},
+		{keys: "esc", label: "refuse", run: p.decline},
+	}
+}
+
+func (p *prompt) view(width, height int) frame {
+	title, placeholder, note := "Question", "", "The answer stays in memory and is written nowhere."
+	switch p.question.Kind {
+	case remote.HostKey:
+		title, placeholder, note = "Unknown host key", "yes or no", "Yes records the key in known_hosts, as ssh would."
+	case remote.Passphrase:
+		title = "Key passphrase"
+	case remote.Password:
+		title = "SSH password"
+	case remote.SudoPassword:
+		title = "Password for sudo"
+	}
+	inner := width - 4
+	box := sections(
+		append([]string{bold(title) + "  " + clean(p.question.Host)}, wrap(strings.TrimSpace(facts.Printable(p.question.Text)), inner)...),
+		hang(focusMark+" ", strings.Join(p.input.view(placeholder, inner-2), "\n"), inner))
+	if p.problem != "" {
+		box = append(box, hang(badMark+" ", p.problem, inner)...)
+	} else {
+		box = append(box, painted(faint, hang("  ", note, inner))...)
+	}
+	box = painted(func(line string) string { return accent("┃") + " " + line }, box)
+
+	// The screen beneath stays in sight as far as there is room.
+	under := p.app.top().view(width, height)
+	body := sections(under.body[:min(len(under.body), max(0, height-len(box)-1))], box)
+	return frame{title: under.title, corner: under.corner, body: body, scroll: &p.scroll, focus: span{len(body) - 2, len(body)}}
+}

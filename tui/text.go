@@ -1,0 +1,135 @@
+package tui
+
+import (
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/charmbracelet/x/ansi"
+
+	"etcdwiz/internal/facts"
+)
+
+func widthOf(text string) int { return ansi.StringWidth(text) }
+
+// clean makes text from a host or a file safe to draw on one line.
+func clean(text string) string { return strings.ReplaceAll(facts.Printable(text), "\n", " ") }
+
+func cut(text string, width int) string { return ansi.Truncate(text, width, "…") }
+
+// elide shortens text in the middle, since names and addresses tend to differ at their ends.
+func elide(text string, width int) string {
+	over := widthOf(text) - width
+	if over <= 0 {
+		return text
+	}
+	head := (width - 1) / 2
+	return ansi.Truncate(text, head, "") + "…" + ansi.TruncateLeft(text, head+over+1, "")
+}
+
+func pad(text string, width int) string {
+	return text + strings.Repeat(" ", max(0, width-widthOf(text)))
+}
+
+// spread puts left and right at the two ends of a line; right gives way if both do not fit.
+func spread(left, right string, width int) string {
+	if right == "" || widthOf(left)+2+widthOf(right) > width {
+		return left
+	}
+	return pad(left, width-widthOf(right)) + right
+}
+
+// wrap breaks text at spaces, and inside a word only if it is longer than a line. Unlike
+// ansi.Wrap it leaves hyphens alone, which keeps flags and host names whole.
+func wrap(text string, width int) []string {
+	var lines []string
+	for paragraph := range strings.SplitSeq(text, "\n") {
+		line, used := "", -1
+		for word := range strings.SplitSeq(paragraph, " ") {
+			switch w := widthOf(word); {
+			case used >= 0 && used+1+w <= width:
+				line, used = line+" "+word, used+1+w
+			case used < 0 || word != "":
+				if used > 0 {
+					lines = append(lines, line)
+				}
+				pieces := strings.Split(ansi.Hardwrap(word, width, true), "\n")
+				lines = append(lines, pieces[:len(pieces)-1]...)
+				line = pieces[len(pieces)-1]
+				used = widthOf(line)
+			}
+		}
+		lines = append(lines, line)
+	}
+	return lines
+}
+
+// hang wraps text behind a prefix, and indents the further lines to match.
+func hang(prefix, text string, width int) []string {
+	indent := widthOf(prefix)
+	lines := wrap(text, width-indent)
+	for i := range lines {
+		lines[i] = prefix + lines[i]
+		prefix = strings.Repeat(" ", indent)
+	}
+	return lines
+}
+
+func painted(paint func(string) string, lines []string) []string {
+	for i := range lines {
+		lines[i] = paint(lines[i])
+	}
+	return lines
+}
+
+func indented(lines []string) []string {
+	return painted(func(line string) string { return "  " + line }, lines)
+}
+
+func firstLines(lines []string, n, width int) []string {
+	if len(lines) > n {
+		lines[n-1] = cut(lines[n-1]+" "+strings.TrimSpace(lines[n])+"…", width)
+		return lines[:n]
+	}
+	return lines
+}
+
+// sections joins blocks of lines with one blank line between those that are not empty.
+func sections(blocks ...[]string) []string {
+	var lines []string
+	for _, block := range blocks {
+		if len(lines) > 0 && len(block) > 0 {
+			lines = append(lines, "")
+		}
+		lines = append(lines, block...)
+	}
+	return lines
+}
+
+// pairs lays out rows of a term and its text.
+func pairs(rows [][]string, width int, paint func(string) string) []string {
+	terms := 0
+	for _, row := range rows {
+		terms = min(max(terms, widthOf(row[0])), width/3)
+	}
+	var lines []string
+	for _, row := range rows {
+		lines = append(lines, hang("  "+pad(paint(elide(row[0], terms)), terms+2), row[1], width)...)
+	}
+	return lines
+}
+
+// sentence turns an error's text into one that can stand alone. It gives a capital only to
+// a plain word, never to a name, an address or "etcd".
+func sentence(text string) string {
+	text = strings.TrimSpace(clean(text))
+	word, _, _ := strings.Cut(text, " ")
+	if word != "" && !strings.HasPrefix(word, "etcd") && !strings.ContainsFunc(word, func(r rune) bool { return !unicode.IsLower(r) }) {
+		first, size := utf8.DecodeRuneInString(text)
+		text = string(unicode.ToUpper(first)) + text[size:]
+	}
+	if !strings.HasSuffix(text, ".") && !strings.HasSuffix(text, "?") {
+		text += "."
+	}
+	return text
+}

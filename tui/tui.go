@@ -1,0 +1,124 @@
+// Package tui is the wizard, the progress screen and the dashboard. It draws and takes keys;
+// it decides nothing and dials nothing.
+package tui
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	tea "github.com/charmbracelet/bubbletea"
+
+	"etcdwiz/internal/engine"
+	"etcdwiz/internal/facts"
+	"etcdwiz/internal/settings"
+	"etcdwiz/internal/spec"
+	"etcdwiz/remote"
+	_ "etcdwiz/tui/internal/noquery" // no terminal query at start-up
+)
+
+// Engine is all that the screens can reach. *engine.Engine satisfies it.
+type Engine interface {
+	File() string
+	SetAsker(remote.Asker)
+	Situation() (engine.Situation, error)
+	Load() (*spec.Cluster, error)
+	Save(*spec.Cluster) error
+	Draft() ([]byte, error)
+	SaveDraft([]byte) error
+	Survey(context.Context, spec.SSH) (engine.Survey, error)
+	SourceVersion(context.Context, spec.Source) (settings.Version, error)
+	Preview(context.Context, *spec.Cluster, engine.Request) (engine.Preview, error)
+	Do(context.Context, *spec.Cluster, engine.Request) (engine.Result, error)
+	Status(context.Context, *spec.Cluster) (facts.Status, error)
+	Watch(context.Context, *spec.Cluster, func(facts.Status)) error
+	Logs(ctx context.Context, c *spec.Cluster, node string, lines int, follow bool, w io.Writer) error
+}
+
+// Options adjust the screens.
+type Options struct {
+	// Banner stands under the header of every screen.
+	Banner string
+	// Hosts fills the wizard's first field.
+	Hosts string
+	// Preset is applied to the wizard's defaults, and then to the nodes of its result.
+	Preset func(*spec.Cluster)
+	// Source answers where etcd comes from.
+	Source spec.Source
+	// Skip names the checks whose errors are waived.
+	Skip []string
+	// Dashboard opens the dashboard, whatever state the cluster is in.
+	Dashboard bool
+	Actions   []Action
+	// Quiet leaves out the summary that is printed on the way out.
+	Quiet bool
+}
+
+// Action is a further dashboard key. Do gets the selected member's name and says what it did.
+type Action struct {
+	Key, Label string
+	Do         func(ctx context.Context, member string) (string, error)
+}
+
+const (
+	framesPerSecond = 30
+	// leaveGrace is how long cancelled work gets to release its locks.
+	leaveGrace = 3 * time.Second
+)
+
+// Run takes over the terminal with the screen that suits the cluster's situation, until the operator
+// leaves or a signal comes. Work left unfinished gives context.Canceled, and a failed job its error.
+func Run(ctx context.Context, e Engine, options Options) error {
+	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+	// Work outlives a signal until the screen has closed, so that the summary tells of the
+	// interruption and not of the errors that cancelling causes.
+	a := newApp(context.WithoutCancel(ctx), e, options)
+	defer a.close(leaveGrace)
+	if err := a.open(); err != nil {
+		return err
+	}
+
+	program := tea.NewProgram(a, tea.WithAltScreen(), tea.WithoutSignalHandler(), tea.WithFPS(framesPerSecond))
+	defer context.AfterFunc(ctx, program.Quit)()
+	if _, err := program.Run(); err != nil && ctx.Err() == nil {
+		return fmt.Errorf("the terminal failed: %w", err)
+	}
+	summary, err := a.farewell()
+	if summary != "" && !options.Quiet {
+		fmt.Println(facts.Printable(summary))
+	}
+	return err
+}
+
+// open chooses the first screen.
+func (a *app) open() error {
+	situation := engine.Built
+	if !a.options.Dashboard {
+		var err error
+		if situation, err = a.engine.Situation(); err != nil {
+			return err
+		}
+	}
+	if situation == engine.Empty {
+		a.push(newWizard(a))
+		return nil
+	}
+	c, err := a.engine.Load()
+	if err != nil {
+		return err
+	}
+	switch situation {
+	case engine.Unfinished:
+		a.push(newApply(a, c, "Resume", "The last run did not finish. This is what is left to do."))
+	case engine.Unknown:
+		a.push(newArrival(a, c))
+	default:
+		a.push(newDashboard(a, c))
+	}
+	return nil
+}

@@ -1,0 +1,295 @@
+package tui
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	tea "github.com/charmbracelet/bubbletea"
+
+	"etcdwiz/internal/answers"
+	"etcdwiz/internal/spec"
+)
+
+// wizard walks through the pages, and hands the cluster to an operation for review.
+type wizard struct {
+	app *app
+	// base is the cluster before any answer: the file's path and the preset.
+	base    *spec.Cluster
+	answers answers.Answers
+	pages   []page
+	at      int
+	form    form
+	scroll  scroller
+
+	hosts  *hostList
+	source *localSource
+	checks *checks
+
+	// enters counts the presses of Enter that wait for the page's gate.
+	enters int
+	// problems are those of the last Enter; they are kept current until they are mended.
+	problems spec.Problems
+	// draft is the answers as last saved.
+	draft    []byte
+	hasDraft bool
+}
+
+func newWizard(a *app) *wizard {
+	w := &wizard{app: a, base: &spec.Cluster{Path: a.engine.File()}}
+	if a.options.Preset != nil {
+		a.options.Preset(w.base)
+	}
+	w.hosts = &hostList{wizard: w, surveys: map[spec.SSH]*survey{}}
+	w.source, w.checks = &localSource{wizard: w}, &checks{wizard: w}
+	w.pages = w.buildPages()
+
+	w.answers = answers.Defaults(w.base)
+	w.answers.Hosts, w.answers.HostsDone = a.options.Hosts, true
+	w.restore()
+	if a.options.Source != "" {
+		w.answers.SetSource(a.options.Source)
+	}
+	w.draft, _ = w.answers.Encode()
+	w.show(0)
+	if w.answers.HostsDone {
+		w.hosts.connect(w.answers.Hosts)
+	}
+	return w
+}
+
+func (w *wizard) restore() {
+	data, err := w.app.engine.Draft()
+	if err == nil && data != nil {
+		err = w.answers.Restore(data)
+	}
+	switch {
+	case err != nil:
+		w.app.flash = warnMark + " Your earlier answers could not be read, so the wizard starts afresh. " + sentence(err.Error())
+	case data != nil:
+		w.hasDraft, w.app.flash = true, goodMark+" Your earlier answers are back."
+	}
+}
+
+func (w *wizard) cluster() *spec.Cluster {
+	c := w.answers.Cluster(w.base, func(host spec.SSH) answers.Found {
+		survey := w.hosts.found(host)
+		return answers.Found{Address: survey.Address, Root: survey.Root}
+	})
+	if preset := w.app.options.Preset; preset != nil {
+		// Only the nodes are taken, since the operator may have changed the other presets.
+		scratch := *c
+		preset(&scratch)
+		c.Nodes = scratch.Nodes
+	}
+	return c
+}
+
+func (w *wizard) page() page { return w.pages[w.at] }
+
+func (w *wizard) show(i int) {
+	w.checks.stop()
+	w.at, w.problems, w.scroll = i, nil, scroller{}
+	if w.form = (form{app: w.app, all: w.page().fields}); w.form.all != nil {
+		w.form.focusOn(0)
+	}
+}
+
+func (w *wizard) gate() gate {
+	if gate := w.page().gate; gate != nil {
+		return gate()
+	}
+	return gateOpen
+}
+
+func (w *wizard) enter() {
+	if w.enters++; w.enters == 1 {
+		w.submit()
+	}
+	w.proceed()
+}
+
+// submit checks the page's answers and starts its work. A problem cancels the presses that wait.
+func (w *wizard) submit() {
+	if w.form.all != nil {
+		w.problems = w.answers.Problems(w.cluster())
+		if i := slices.IndexFunc(w.form.fields(), func(f field) bool { return w.problemOf(f) != "" }); i >= 0 {
+			if w.enters = 0; i != w.form.focus {
+				w.form.focusOn(i)
+			}
+			return
+		}
+		w.problems = nil
+	}
+	if submitted := w.page().submitted; submitted != nil {
+		submitted()
+	}
+}
+
+// proceed spends the presses that wait, as far as the gates are open. None is left for the review.
+func (w *wizard) proceed() {
+	for w.enters > 0 {
+		switch w.gate() {
+		case gateWaiting:
+			return
+		case gateShut:
+			w.enters = 0
+			return
+		}
+		if w.at == len(w.pages)-1 {
+			w.app.enterHeld, w.enters = w.enters > 1, 0
+			w.review()
+			return
+		}
+		w.show(w.at + 1)
+		if opened := w.page().opened; opened != nil {
+			opened()
+		}
+		if w.enters--; w.enters > 0 {
+			w.submit()
+		}
+	}
+}
+
+func (w *wizard) review() {
+	c := w.checks.cluster
+	op := newOperation(w.app, c, applyRequest(w.app), "Install")
+	op.title = func(width int) (string, string) { return w.header(len(w.pages), width) }
+	op.intro = fmt.Sprintf("Enter writes %s and builds the cluster %s on %s.", w.app.fileName(), c.Name, plural(len(c.Nodes), "host"))
+	op.diffs, op.unsaved = false, true
+	op.back, op.next = w.app.pop, op.openDashboard
+	for i, p := range w.pages {
+		b := binding{keys: strconv.Itoa(i + 1), help: "Go back to " + p.name, run: func() {
+			if w.app.pop(); i != w.at {
+				w.show(i)
+			}
+		}}
+		if i == 0 {
+			b.shown, b.label = fmt.Sprintf("1-%d", len(w.pages)), "step"
+		}
+		op.reviewKeys = append(op.reviewKeys, b)
+	}
+	op.propose(w.checks.preview, nil)
+	w.app.push(op)
+}
+
+func (w *wizard) problemOf(f field) string {
+	for _, p := range w.problems {
+		if f.owns(p.Key) {
+			return sentence(p.Cause)
+		}
+	}
+	return ""
+}
+
+func (w *wizard) typed(key tea.KeyMsg) bool {
+	if key.Type == tea.KeyEnter {
+		return false
+	}
+	waited := w.enters > 0
+	w.enters = 0
+	if w.form.all == nil {
+		return false
+	}
+	if waited && key.Type == tea.KeyRunes && key.String() != "?" && w.form.focused().list {
+		// Text that follows an Enter at once is the next line of a paste that the terminal did not mark.
+		w.form.typed(spaceKey)
+	}
+	return w.form.typed(key)
+}
+
+func (w *wizard) keys() []binding {
+	table := []binding{{keys: "enter", label: "continue", help: "Go on, as soon as this step is ready", run: w.enter}}
+	if w.form.all != nil {
+		table = append(table, w.form.keys()...)
+	} else if w.gate() == gateShut {
+		table[0].blocked = "Mend the errors first, then press r to check again."
+	}
+	if keys := w.page().keys; keys != nil {
+		table = append(table, keys()...)
+	}
+	if w.at > 0 {
+		table = append(table, binding{keys: "esc", label: "back", help: "Go back a step; every answer is kept", run: func() { w.show(w.at - 1) }})
+	}
+	if w.form.all == nil || w.form.focused().choices != nil {
+		return append(table, w.app.quitKey())
+	}
+	return append(table, binding{keys: "ctrl+c", label: "quit"})
+}
+
+// settle moves on if a gate has opened, and saves the draft if an answer has changed.
+func (w *wizard) settle() {
+	w.proceed()
+	draft, err := w.answers.Encode()
+	if err == nil && bytes.Equal(draft, w.draft) {
+		return
+	}
+	if w.problems != nil {
+		w.problems = slices.DeleteFunc(w.answers.Problems(w.cluster()), func(now spec.Problem) bool {
+			return !slices.ContainsFunc(w.problems, func(p spec.Problem) bool { return p.Key == now.Key })
+		})
+	}
+	if err == nil {
+		err = w.app.engine.SaveDraft(draft)
+	}
+	if w.draft, w.hasDraft = draft, err == nil; err != nil {
+		w.app.flash = warnMark + " Your answers could not be saved. " + sentence(err.Error())
+	}
+}
+
+func (w *wizard) busy() bool { return w.gate() == gateWaiting }
+
+func (w *wizard) holdsPrompts() bool { return w.form.all != nil && w.enters == 0 }
+
+func (w *wizard) farewell() (string, error) {
+	if !w.hasDraft {
+		return "No host was changed.", context.Canceled
+	}
+	return fmt.Sprintf("No host was changed. Your answers are saved; to go on, run: %s", w.app.command("")), context.Canceled
+}
+
+// header shows the steps, or only the present one if they do not fit.
+func (w *wizard) header(at, width int) (title, corner string) {
+	var names []string
+	for _, p := range w.pages {
+		names = append(names, p.name)
+	}
+	names = append(names, "Review")
+	steps := make([]string, len(names))
+	for i, name := range names {
+		switch {
+		case i < at:
+			steps[i] = goodMark + " " + name
+		case i == at:
+			steps[i] = accent("●") + " " + bold(name)
+		default:
+			steps[i] = faint("○ " + name)
+		}
+	}
+	if title = heading(strings.Join(steps, "  ")); widthOf(title) > width {
+		title = heading(steps[at])
+	}
+	return title, faint(fmt.Sprintf("%d/%d", at+1, len(names)))
+}
+
+func (w *wizard) view(width, _ int) frame {
+	f := frame{scroll: &w.scroll, body: painted(bold, hang("  ", w.page().intro, width))}
+	f.title, f.corner = w.header(w.at, width)
+	if w.form.all != nil {
+		fields, focus := w.form.view(w.problemOf, width)
+		if f.focus = (span{focus.start + len(f.body) + 1, focus.end + len(f.body) + 1}); w.form.focus == 0 {
+			f.focus.start = 0
+		}
+		f.body, f.pinned = sections(f.body, fields), w.form.help(width)
+	}
+	if aside := w.page().aside; aside != nil {
+		f.body = sections(f.body, aside(width))
+	}
+	if w.enters > 0 {
+		f.pinned = []string{"  " + w.app.spinner() + " Going on as soon as this is done."}
+	}
+	return f
+}

@@ -1,0 +1,163 @@
+package tui
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"etcdwiz/internal/answers"
+	"etcdwiz/internal/engine"
+	"etcdwiz/internal/facts"
+	"etcdwiz/internal/settings"
+	"etcdwiz/internal/spec"
+)
+
+// localSource reads the version from an archive or a folder, which also proves that it is one.
+type localSource struct {
+	wizard  *wizard
+	source  spec.Source
+	version settings.Version
+	err     error
+	reading bool
+	cancel  context.CancelFunc
+}
+
+func (s *localSource) current() bool {
+	a := &s.wizard.answers
+	return a.Source == answers.FromLocal && s.source != "" && s.source == a.EtcdSource()
+}
+
+func (s *localSource) read() {
+	w := s.wizard
+	if w.answers.Source != answers.FromLocal || !w.answers.EtcdSource().IsLocal() || s.current() && s.err == nil {
+		return
+	}
+	if s.cancel != nil {
+		s.cancel()
+	}
+	*s = localSource{wizard: w, source: w.answers.EtcdSource(), reading: true}
+	path := spec.Source(w.base.LocalPath(string(s.source)))
+	s.cancel = w.app.spawn(func(ctx context.Context, post func(func())) {
+		version, err := w.app.engine.SourceVersion(ctx, path)
+		if err == nil {
+			err = version.Supported()
+		}
+		post(func() { s.version, s.err, s.reading = version, err, false })
+	})
+}
+
+func (s *localSource) gate() gate {
+	switch {
+	case s.current() && s.reading:
+		return gateWaiting
+	case s.current() && s.err != nil:
+		return gateShut
+	}
+	return gateOpen
+}
+
+func (s *localSource) view(width int) []string {
+	switch {
+	case !s.current():
+		return nil
+	case s.reading:
+		return []string{"  " + s.wizard.app.spinner() + " Reading the version."}
+	case s.err != nil:
+		return hang("  "+badMark+" ", sentence(s.err.Error()), width)
+	}
+	return []string{fmt.Sprintf("  %s The path holds etcd %s.", goodMark, s.version)}
+}
+
+// checks is the preflight: the preview of the install, with the slow probes.
+type checks struct {
+	wizard  *wizard
+	cluster *spec.Cluster
+	preview engine.Preview
+	running bool
+	cancel  context.CancelFunc
+}
+
+func (c *checks) stop() {
+	if c.cancel != nil {
+		c.cancel()
+	}
+}
+
+func (c *checks) start() {
+	c.stop()
+	a, cluster := c.wizard.app, c.wizard.cluster()
+	c.cluster, c.preview, c.running = cluster, engine.Preview{}, true
+	request := applyRequest(a)
+	request.Probe = true
+	c.cancel = a.spawn(func(ctx context.Context, post func(func())) {
+		preview, err := a.engine.Preview(ctx, cluster, request)
+		preview.Findings = append(preview.Findings, facts.Explain(err)...)
+		post(func() { c.preview, c.running = preview, false })
+	})
+}
+
+func (c *checks) gate() gate {
+	switch {
+	case c.running:
+		return gateWaiting
+	case c.preview.Findings.Blocking():
+		return gateShut
+	}
+	return gateOpen
+}
+
+func (c *checks) keys() []binding {
+	again := binding{keys: "r", label: "check again", help: "Run the checks again", run: c.start}
+	if c.running {
+		again.blocked = "The checks are still running."
+	}
+	return []binding{again}
+}
+
+func (c *checks) view(width int) []string {
+	reports := c.preview.Hosts
+	if c.running {
+		for _, node := range c.cluster.Nodes {
+			reports = append(reports, engine.HostReport{Address: node.Address})
+		}
+	}
+	marks := map[engine.Mark]string{engine.Unchecked: noValue, engine.Good: goodMark, engine.Bad: badMark}
+	var rows [][]string
+	for _, h := range reports {
+		clock, fsync := noValue, noValue
+		if h.SSH == engine.Good && h.Root == engine.Good {
+			clock = offset(h.Clock)
+		}
+		if h.Fsync > 0 {
+			fsync = millis(h.Fsync)
+		}
+		rows = append(rows, []string{clean(h.Address), clean(h.System), " " + marks[h.SSH], " " + marks[h.Root], "  " + marks[h.Peers], clock, fsync})
+	}
+	var hosts []string
+	if rows != nil {
+		hosts = table([]column{
+			{title: "HOST", least: 18}, {title: "SYSTEM", drop: 2, least: 15}, {title: "SSH"}, {title: "ROOT"}, {title: "PEERS"},
+			{title: "CLOCK", right: true, drop: 1}, {title: "FSYNC p99", right: true},
+		}, rows, -1, width)
+	}
+
+	verdict := indented(findingLines(c.preview.Findings, width-2))
+	switch {
+	case c.running:
+		verdict = []string{"  " + c.wizard.app.spinner() + " Checking ports, disks, clocks and the paths between the hosts."}
+	case verdict == nil:
+		verdict = []string{"  " + goodMark + " Every check passed."}
+	case len(rows) > 5:
+		// A long table must not push what is wrong out of sight.
+		return sections(verdict, hosts)
+	}
+	return sections(hosts, verdict)
+}
+
+// offset shows how far a host's clock is from this machine's.
+func offset(d time.Duration) string {
+	if d.Abs() < time.Second {
+		return fmt.Sprintf("%+d ms", d.Milliseconds())
+	}
+	return fmt.Sprintf("%+.1f s", d.Seconds())
+}

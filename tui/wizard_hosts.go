@@ -1,0 +1,198 @@
+package tui
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	tea "github.com/charmbracelet/bubbletea"
+
+	"etcdwiz/internal/answers"
+	"etcdwiz/internal/engine"
+	"etcdwiz/internal/facts"
+	"etcdwiz/internal/spec"
+)
+
+// hostList connects to the hosts while the operator types, and shows what it finds.
+type hostList struct {
+	wizard *wizard
+	// surveys are kept by target, so that another key or jump host means another connection.
+	surveys map[spec.SSH]*survey
+}
+
+type survey struct {
+	engine.Survey
+	done   bool
+	err    error
+	cancel context.CancelFunc
+}
+
+// mostEager keeps a paste of the wrong text from opening a connection for each of its words.
+const mostEager = 16
+
+// parseEach returns the entries that are hosts, so that one bad entry does not hide the others.
+func parseEach(list string) (hosts []spec.SSH, bad bool) {
+	for _, entry := range answers.Entries(list) {
+		parsed, err := spec.ParseHosts(entry)
+		if bad = bad || err != nil; err == nil && len(parsed) == 1 && !slices.Contains(hosts, parsed[0]) {
+			hosts = append(hosts, parsed[0])
+		}
+	}
+	return hosts, bad
+}
+
+func (l *hostList) target(host spec.SSH) spec.SSH {
+	return l.wizard.answers.Target(l.wizard.base, host)
+}
+
+func (l *hostList) targets() []spec.SSH {
+	hosts, _ := parseEach(l.wizard.answers.Hosts)
+	for i, host := range hosts {
+		hosts[i] = l.target(host)
+	}
+	return hosts
+}
+
+func (l *hostList) found(host spec.SSH) engine.Survey {
+	if s := l.surveys[l.target(host)]; s != nil {
+		return s.Survey
+	}
+	return engine.Survey{}
+}
+
+// edited connects to the entries that a separator or a paste has completed. The entry under the
+// cursor may be half typed, and then it is somebody else's address.
+func (l *hostList) edited(key tea.KeyMsg, in *input) {
+	l.wizard.answers.HostsDone = false
+	l.forget(func(*survey) bool { return false })
+	text, at := []rune(in.value()), in.model.Position()
+	if at == 0 || len(key.Runes) == 0 || key.Alt {
+		return
+	}
+	before := string(text[:at])
+	endsEntry := at == len(text) || answers.IsSeparator(text[at])
+	if !key.Paste && !answers.IsSeparator(text[at-1]) {
+		return
+	}
+	if !endsEntry {
+		// The cursor is inside a word, whose first half is no entry.
+		inWord := func(r rune) bool { return !answers.IsSeparator(r) }
+		if !key.Paste {
+			before = string(text[:at-1])
+		}
+		before = strings.TrimRightFunc(before, inWord)
+	}
+	if hosts, bad := parseEach(before); !bad && len(hosts) <= mostEager {
+		l.connect(before)
+	}
+}
+
+// submit connects to every host, and tries again those that failed.
+func (l *hostList) submit() {
+	l.wizard.answers.HostsDone = true
+	l.forget(func(s *survey) bool { return s.err != nil })
+	l.connect(l.wizard.answers.Hosts)
+}
+
+// forget drops the surveys of hosts that have left the list, and those that also picks.
+func (l *hostList) forget(also func(*survey) bool) {
+	targets := l.targets()
+	for target, s := range l.surveys {
+		if !slices.Contains(targets, target) || also(s) {
+			s.cancel()
+			delete(l.surveys, target)
+		}
+	}
+}
+
+func (l *hostList) connect(list string) {
+	a := l.wizard.app
+	hosts, _ := parseEach(list)
+	for _, host := range hosts {
+		target := l.target(host)
+		if l.surveys[target] != nil {
+			continue
+		}
+		s := &survey{}
+		l.surveys[target] = s
+		s.cancel = a.spawn(func(ctx context.Context, post func(func())) {
+			found, err := a.engine.Survey(ctx, target)
+			post(func() { s.Survey, s.err, s.done = found, err, true })
+		})
+	}
+}
+
+// gate waits for every host, so that all their questions and all their failures come together.
+func (l *hostList) gate() gate {
+	gate := gateOpen
+	for _, target := range l.targets() {
+		switch s := l.surveys[target]; {
+		case s == nil || s.err != nil:
+			gate = gateShut
+		case !s.done:
+			return gateWaiting
+		}
+	}
+	return gate
+}
+
+func (l *hostList) view(width int) []string {
+	a := l.wizard.app
+	hosts, _ := parseEach(l.wizard.answers.Hosts)
+	if len(hosts) == 0 {
+		return nil
+	}
+	var rows [][]string
+	var failures facts.Findings
+	var notes []string
+	for _, host := range hosts {
+		state, system, address := faint("○ not tried yet"), "", ""
+		switch s := l.surveys[l.target(host)]; {
+		case s == nil:
+		case !s.done && len(a.prompts) > 0:
+			state = warnMark + " waiting"
+		case !s.done:
+			state = a.spinner() + " connecting"
+		case s.err != nil:
+			state, failures = badMark+" failed", append(failures, hostFailure(host, s.err)...)
+		default:
+			state, system, address = goodMark+" connected", clean(strings.TrimSpace(s.System+" "+s.Arch)), clean(s.Address)
+			if strings.Contains(s.System, s.Arch) {
+				system = clean(s.System)
+			}
+			if s.HasEtcd {
+				state = warnMark + " has etcd"
+			}
+		}
+		rows = append(rows, []string{clean(host.String()), state, system, address})
+	}
+	if len(a.prompts) > 0 && l.wizard.holdsPrompts() {
+		notes = hang(warnMark+" ", clean(a.prompts[0].question.Host)+" has a question. Press enter when the list is complete.", width-2)
+	} else if advice, poor := answers.SizeAdvice(len(hosts)); poor {
+		notes = hang(warnMark+" ", advice, width-2)
+	} else {
+		notes = painted(faint, wrap(advice, width-2))
+	}
+	lines := table([]column{
+		{title: "HOST", least: 24}, {title: "SSH"}, {title: "SYSTEM", drop: 1, least: 16}, {title: "ADDRESS", drop: 2, least: 15},
+	}, rows, -1, width)
+	if failures == nil {
+		return sections(lines, indented(notes))
+	}
+	causes := indented(append(findingLines(failures, width-2), "Press enter to try again."))
+	if len(hosts) > 5 {
+		return sections(causes, lines, indented(notes))
+	}
+	return sections(lines, causes, indented(notes))
+}
+
+// hostFailure explains why a host could not be surveyed, and makes sure that it is named.
+func hostFailure(host spec.SSH, err error) facts.Findings {
+	var findings facts.Findings
+	if !errors.As(err, &findings) {
+		findings = facts.Explain(err)
+		findings[0].Address = host.Host
+	}
+	return findings
+}
