@@ -29,15 +29,15 @@ linters:
           deny: &others
             - {pkg: etcdwiz/, desc: "imports run one way, toward the plain data"}
         plain-data:
-          files: ["**/internal/{spec,settings,facts,event,suggest,pki}/*.go", "!$test"]
+          files: ["**/internal/{spec,settings,facts,event,suggest,shell,pki}/*.go", "!$test"]
           list-mode: lax
           deny: *others
-          allow: ["etcdwiz/internal/spec", "etcdwiz/internal/settings", "etcdwiz/internal/facts", "etcdwiz/internal/suggest", "etcdwiz/internal/pki"]
+          allow: [etcdwiz/internal/spec, etcdwiz/internal/settings, etcdwiz/internal/facts, etcdwiz/internal/suggest, etcdwiz/internal/shell, etcdwiz/internal/pki]
         services:
           files: ["**/internal/{state,release,etcd}/*.go", "!$test"]
           list-mode: lax
           deny: *others
-          allow: ["etcdwiz/internal/spec", "etcdwiz/internal/settings", "etcdwiz/internal/facts", "etcdwiz/internal/suggest", "etcdwiz/internal/pki", "etcdwiz/remote"]
+          allow: [etcdwiz/internal/spec, etcdwiz/internal/settings, etcdwiz/internal/facts, etcdwiz/internal/suggest, etcdwiz/internal/shell, etcdwiz/internal/pki, etcdwiz/remote]
         pure:
           files: ["**/render/*.go", "**/internal/{check,plan}/*.go", "!$test"]
           list-mode: lax
@@ -45,7 +45,7 @@ linters:
             - {pkg: etcdwiz/, desc: "render, check and plan are pure functions of the plain data"}
             - {pkg: os/exec, desc: "render, check and plan do no I/O"}
             - {pkg: net/http, desc: "render, check and plan do no I/O"}
-          allow: ["etcdwiz/internal/spec", "etcdwiz/internal/settings", "etcdwiz/internal/facts", "etcdwiz/internal/suggest", "etcdwiz/internal/pki", "etcdwiz/render"]
+          allow: [etcdwiz/internal/spec, etcdwiz/internal/settings, etcdwiz/internal/facts, etcdwiz/internal/suggest, etcdwiz/internal/shell, etcdwiz/internal/pki, etcdwiz/render]
         observe:
           files: ["**/internal/observe/*.go", "!$test"]
           deny:
@@ -53,18 +53,20 @@ linters:
             - {pkg: etcdwiz/internal/plan, desc: "observe comes first and only reads"}
             - {pkg: etcdwiz/internal/run, desc: "observe comes first and only reads"}
         below-the-front:
-          files: ["**/internal/{observe,run,engine}/*.go", "!$test"]
+          files: ["**/internal/{fleet,service,observe,run,engine}/*.go", "!$test"]
           deny:
             - {pkg: etcdwiz/tui, desc: "the engine and its stages know no front end"}
             - {pkg: etcdwiz/internal/cli, desc: "the engine and its stages know no front end"}
             - {pkg: etcdwiz/internal/demo, desc: "the engine and its stages know no front end"}
         front:
-          files: ["**/tui/*.go", "**/internal/{cli,demo}/*.go", "!$test"]
+          files: ["**/tui/*.go", "**/internal/{answers,cli,demo}/*.go", "!$test"]
           deny:
             - {pkg: etcdwiz/internal/observe, desc: "the engine is the one way in"}
             - {pkg: etcdwiz/internal/check, desc: "the engine is the one way in"}
             - {pkg: etcdwiz/internal/run, desc: "the engine is the one way in"}
             - {pkg: etcdwiz/internal/etcd, desc: "the engine is the one way in"}
+            - {pkg: etcdwiz/internal/fleet, desc: "the engine is the one way in"}
+            - {pkg: etcdwiz/internal/service, desc: "the engine is the one way in"}
         product:
           files: ["!$test", "!**/internal/e2e/**"]
           deny:
