@@ -5,64 +5,78 @@ import (
 	"errors"
 	"io"
 	"regexp"
-	"strconv"
+	"slices"
+	"sort"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 )
 
-// parseDocument reads the one YAML document in data. Its aliases are safe to follow.
-func parseDocument(data []byte) (*yaml.Node, *Problem) {
-	var found *yaml.Node
-	for documents := yaml.NewDecoder(bytes.NewReader(data)); ; {
+// parseDocument reads the one YAML document in text. Its aliases are safe to follow.
+func parseDocument(text []byte) (*yaml.Node, *Problem) {
+	// With CRLF the parser ties some comments to the wrong line.
+	text = bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n"))
+	docs, err := documents(text)
+	switch {
+	case err != nil:
+		return nil, syntaxProblem(text, err)
+	case len(docs) == 0:
+		return nil, &Problem{Line: 1, Cause: "the file is empty; it needs version, name and nodes"}
+	case len(docs) > 1:
+		return nil, &Problem{Line: docs[1].Line, Cause: "a second YAML document starts here; a file describes one cluster"}
+	}
+	budget := aliasBudget
+	if alias := runawayAlias(docs[0], &budget); alias != nil {
+		return nil, &Problem{Line: alias.Line, Cause: "this alias repeats too much, or refers to itself; write the values out"}
+	}
+	return docs[0], nil
+}
+
+// documents returns the documents in text that are not empty.
+func documents(text []byte) ([]*yaml.Node, error) {
+	var docs []*yaml.Node
+	for stream := yaml.NewDecoder(bytes.NewReader(text)); ; {
 		doc := new(yaml.Node)
-		err := documents.Decode(doc)
-		switch {
-		case errors.Is(err, io.EOF) && found == nil:
-			return nil, &Problem{Line: 1, Cause: "the file is empty; it needs version, name and nodes"}
-		case errors.Is(err, io.EOF):
-			budget := aliasBudget
-			if alias := runawayAlias(found, &budget); alias != nil {
-				return nil, &Problem{Line: alias.Line, Cause: "this alias repeats too much, or refers to itself; write the values out"}
-			}
-			return found, nil
-		case err != nil:
-			return nil, syntaxProblem(err)
-		case isNull(doc.Content[0]):
-		case found != nil:
-			return nil, &Problem{Line: doc.Line, Cause: "a second YAML document starts here; a file describes one cluster"}
-		default:
-			found = doc
+		if err := stream.Decode(doc); errors.Is(err, io.EOF) {
+			return docs, nil
+		} else if err != nil {
+			return nil, err
+		}
+		if !isNull(doc.Content[0]) {
+			docs = append(docs, doc)
 		}
 	}
 }
 
-var syntaxError = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)$`)
+type syntaxHint struct{ seen, advice string }
 
-// syntaxHints turn the parser's terms into something to do.
-var syntaxHints = []struct{ seen, hint string }{
+// syntaxHints turn the parser's terms into something to do. The last fits any error.
+var syntaxHints = []syntaxHint{
 	{"UTF-", "save the file as UTF-8"},
-	{"Unicode", "save the file as UTF-8"},
+	{"invalid Unicode character", "save the file as UTF-8"},
 	{"control characters", "save the file as plain UTF-8 text"},
 	{"tab character", "indent with spaces"},
 	{"cannot start any token", "indent with spaces rather than tabs, and quote a value that starts with @, % or `"},
+	{"hexdecimal", "put a value with backslashes in single quotes"},
 	{"unknown escape", "put a value with backslashes in single quotes"},
 	{"unknown anchor", "quote a value that starts with *"},
 	{"end of stream", "close the quotes"},
 	{"", "check the indentation, quotes and brackets here and on the lines nearby"},
 }
 
-func syntaxProblem(err error) *Problem {
-	m := syntaxError.FindStringSubmatch(err.Error())
-	line, _ := strconv.Atoi(m[1])
-	p := &Problem{Line: line, Cause: "not valid YAML (" + m[2] + ")"}
-	for _, h := range syntaxHints {
-		if strings.Contains(m[2], h.seen) {
-			p.Cause += "; " + h.hint
-			break
-		}
-	}
-	return p
+var errorPrefix = regexp.MustCompile(`^yaml: (line \d+: )?`)
+
+// syntaxProblem places err on the first line by which the text has gone wrong in that way. The
+// parser itself names no line for some errors, and the start of the enclosing block for others.
+func syntaxProblem(text []byte, err error) *Problem {
+	lines := slices.Collect(bytes.Lines(text))
+	cause := errorPrefix.ReplaceAllString(err.Error(), "")
+	line := 1 + sort.Search(len(lines)-1, func(i int) bool {
+		_, early := documents(slices.Concat(lines[:i+1]...))
+		return early != nil && early.Error() == err.Error()
+	})
+	hint := slices.IndexFunc(syntaxHints, func(h syntaxHint) bool { return strings.Contains(cause, h.seen) })
+	return &Problem{Line: line, Cause: "not valid YAML (" + cause + "); " + syntaxHints[hint].advice}
 }
 
 // aliasBudget is about how many bytes all of a file's aliases may stand for.

@@ -22,7 +22,10 @@ func (c *Cluster) Encode() ([]byte, error) {
 	if encodes(c.text, want) {
 		return bytes.Clone(c.text), nil
 	}
-	read, _ := decode(c.Path, c.text)
+	read, problems := decode(c.Path, c.text)
+	if read == nil {
+		return nil, problems
+	}
 	was, err := read.tree()
 	if err != nil {
 		return nil, err
@@ -32,8 +35,14 @@ func (c *Cluster) Encode() ([]byte, error) {
 		doc, _ := parseDocument(c.text)
 		doc = prepare(doc)
 		doc.Content[0] = patch(doc.Content[0], was, want)
-		if text, err := marshal(doc); err == nil && encodes(text, want) {
-			return text, nil
+		text, err := marshal(doc)
+		if err != nil {
+			continue
+		}
+		for _, candidate := range [][]byte{relayout(text, c.text, squeeze), relayout(text, c.text, squeezeIndented), text} {
+			if encodes(candidate, want) {
+				return candidate, nil
+			}
 		}
 	}
 	return nil, errors.Join(errors.New("the change cannot be written into "+c.Path), c.Validate())
@@ -97,6 +106,9 @@ func patch(written, was, want *yaml.Node) *yaml.Node {
 		return written
 	}
 	fresh := *want
+	if fresh.Kind == yaml.MappingNode && written.LineComment != "" {
+		fresh.Style = yaml.FlowStyle // A block has no line of its own to keep the comment on.
+	}
 	fresh.HeadComment, fresh.LineComment, fresh.FootComment = written.HeadComment, written.LineComment, written.FootComment
 	return &fresh
 }
@@ -119,11 +131,8 @@ func patchMapping(written, was, want *yaml.Node) {
 		content = append(content, e.key, e.value)
 	}
 	for _, e := range entries(want) {
-		before := lookup(was, e.name())
-		if lookup(written, e.name()) == nil || before == nil && !hasKey(written, e.name()) {
+		if before := lookup(was, e.name()); !hasKey(written, e.name()) && (before == nil || !equal(before, e.value)) {
 			content = append(content, e.key, e.value)
-		} else if before != nil && !hasKey(written, e.name()) && !equal(before, e.value) {
-			content = append(content, e.key, e.value) // It overrides a merged key.
 		}
 	}
 	if len(content) > 0 {
@@ -132,8 +141,8 @@ func patchMapping(written, was, want *yaml.Node) {
 	written.Content = content
 }
 
-// patchList pairs items by name, so that comments follow their node when others come and go.
-// An item with a new name takes the place of one whose name is gone.
+// patchList pairs items by name or else by address, so that comments follow their node when
+// others come and go.
 func patchList(written, was, want *yaml.Node) {
 	content := slices.Clone(want.Content)
 	taken := map[int]bool{}

@@ -8,8 +8,10 @@ import (
 	"io/fs"
 	"os"
 	"reflect"
-	"slices"
 	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 // The limits of a file.
@@ -55,11 +57,13 @@ func Parse(path string, data []byte) (*Cluster, error) {
 		// The keys of a newer format would all be reported as unknown.
 		return nil, Problems{c.Problem("version", formatVersion(c.Version).Error())}
 	}
-	unread := slices.Clone(problems)
+	unread := map[string]bool{}
+	for _, p := range problems {
+		unread[p.Key] = true
+	}
 	for _, p := range c.problems() {
-		// A value that could not be read, or whose key is misspelt, is not also missing.
-		follows := func(cause Problem) bool { return within(p.Key, cause.Key) }
-		if !slices.ContainsFunc(unread, follows) && (len(unread) == 0 || c.lines[p.Key] > 0) {
+		// A value that could not be read, or whose key may be misspelt, is not also missing.
+		if len(unread) == 0 || c.lines[p.Key] > 0 && !unread[p.Key] {
 			problems = append(problems, p)
 		}
 	}
@@ -69,23 +73,22 @@ func Parse(path string, data []byte) (*Cluster, error) {
 	return c, nil
 }
 
-func within(key, outer string) bool {
-	rest, ok := strings.CutPrefix(key, outer)
-	return ok && (rest == "" || rest[0] == '.' || rest[0] == '[')
-}
-
 // decode reads what it can, without validating it. The cluster is nil if data is not YAML.
 func decode(path string, data []byte) (*Cluster, Problems) {
 	if len(data) > MaxBytes {
 		line := 1 + bytes.Count(data[:MaxBytes], []byte("\n"))
 		return nil, Problems{{File: path, Line: line, Cause: fmt.Sprintf("the file passes the limit of %d MiB on this line; check that it is the cluster file", MaxBytes>>20)}}
 	}
-	doc, problem := parseDocument(data)
+	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	if err != nil {
+		return nil, Problems{{File: path, Line: 1, Cause: "cannot be read as text; save the file as UTF-8"}}
+	}
+	doc, problem := parseDocument(text)
 	if problem != nil {
 		problem.File = path
 		return nil, Problems{*problem}
 	}
-	c := &Cluster{Path: path, text: bytes.Clone(data), lines: map[string]int{"": doc.Content[0].Line}}
+	c := &Cluster{Path: path, text: bytes.Clone(text), lines: map[string]int{"": doc.Content[0].Line}}
 	d := decoder{file: path, lines: c.lines}
 	d.value(doc.Content[0], "", reflect.ValueOf(c).Elem())
 	c.normalize()

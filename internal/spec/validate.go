@@ -13,20 +13,15 @@ func (c *Cluster) Validate() error { return c.problems().err() }
 
 type validator struct {
 	*Cluster
-	found Problems
+	found  Problems
+	faulty map[string]bool
 }
 
 // rule records err, if there is one, against key. A key gets one problem at most.
 func (v *validator) rule(key string, err error) {
-	if err == nil {
-		return
+	if err != nil && !v.faulty[key] {
+		v.found, v.faulty[key] = append(v.found, v.Problem(key, err.Error())), true
 	}
-	for _, p := range v.found {
-		if p.Key == key {
-			return
-		}
-	}
-	v.found = append(v.found, v.Problem(key, err.Error()))
 }
 
 // optional applies a rule to a key that may be left out.
@@ -39,7 +34,7 @@ func optional[T comparable](value T, rule func(T) error) error {
 }
 
 func (c *Cluster) problems() Problems {
-	v := &validator{Cluster: c}
+	v := &validator{Cluster: c, faulty: map[string]bool{}}
 	v.rule("version", formatVersion(c.Version))
 	v.rule("name", safeName(c.Name))
 	v.ssh("ssh.", c.SSH)
