@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"net/url"
 	"os"
 	"os/exec"
 	"os/user"
@@ -170,6 +169,9 @@ func localUser() *user.User {
 	return &user.User{HomeDir: home}
 }
 
+// jumpForm is [user@]host[:port]. It is no URL: ssh -G puts IPv4 addresses in brackets too.
+var jumpForm = regexp.MustCompile(`^(?:ssh://)?(?:(\S+)@)?(\[[^\s\]]+\]|[^\s:@/\[\]]+)(?::(\d{1,5}))?$`)
+
 // parseJumps reads a list in the form of ProxyJump.
 func parseJumps(list string) ([]Target, error) {
 	if list == "" || list == "none" {
@@ -177,12 +179,12 @@ func parseJumps(list string) ([]Target, error) {
 	}
 	var jumps []Target
 	for hop := range strings.SplitSeq(list, ",") {
-		u, err := url.Parse("ssh://" + strings.TrimPrefix(strings.TrimSpace(hop), "ssh://"))
-		if err != nil || u.Hostname() == "" || u.Path != "" {
+		m := jumpForm.FindStringSubmatch(strings.TrimSpace(hop))
+		if m == nil {
 			return nil, fmt.Errorf("%q is not a jump host", hop)
 		}
-		port, _ := strconv.Atoi(u.Port()) // 0 if there is none
-		jumps = append(jumps, Target{Host: u.Hostname(), User: u.User.Username(), Port: port})
+		port, _ := strconv.Atoi(m[3]) // 0 if there is none
+		jumps = append(jumps, Target{User: m[1], Host: strings.Trim(m[2], "[]"), Port: port})
 	}
 	return jumps, nil
 }

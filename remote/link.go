@@ -98,11 +98,7 @@ func (l *link) bind(ctx context.Context) (context.Context, context.CancelFunc) {
 
 // explain names the real reason for err: a dead link and a finished context both show up as a closed channel.
 func (l *link) explain(ctx context.Context, err error) error {
-	if err == nil {
-		return nil
-	}
-	var exit *ExitError
-	if errors.As(err, &exit) {
+	if _, exited := err.(*ExitError); exited || err == nil {
 		return err
 	}
 	_ = awaitDone(ctx, l.keepalive)

@@ -16,7 +16,10 @@ const (
 	stderrLimit = 16 << 10
 )
 
-var errNUL = errors.New("a script cannot hold a NUL byte")
+var (
+	errNUL       = errors.New("a script cannot hold a NUL byte")
+	errShellGone = errors.New("the root shell ended before the script began")
+)
 
 // Run runs a POSIX sh script as root, in a subshell with no input, LC_ALL=C and umask 022.
 // It returns the exact bytes of stdout, also with an *ExitError. The script appears in no command line.
@@ -29,18 +32,27 @@ func (h *Host) Run(ctx context.Context, script string) ([]byte, error) {
 	}
 	ctx, cancel := h.bind(ctx)
 	defer cancel()
+	stdout, err := h.runPooled(ctx, script)
+	// Someone may have killed the idle shells. The script has not run then, so it is safe to send again.
+	for tries := 0; errors.Is(err, errShellGone) && tries < maxShells; tries++ {
+		stdout, err = h.runPooled(ctx, script)
+	}
+	return stdout, h.explain(ctx, err)
+}
+
+func (h *Host) runPooled(ctx context.Context, script string) ([]byte, error) {
 	s, err := h.takeShell(ctx)
 	if err != nil {
-		return nil, h.explain(ctx, err)
+		return nil, err
 	}
 	stdout, err := await(ctx, func() ([]byte, error) { return s.run(script) }, nil)
 	var exit *ExitError
-	if err != nil && !errors.As(err, &exit) {
+	if err == nil || errors.As(err, &exit) {
+		h.idle <- s
+	} else {
 		go s.close()
 		<-h.slots
-		return nil, h.explain(ctx, err)
 	}
-	h.idle <- s
 	return stdout, err
 }
 
@@ -73,7 +85,7 @@ func (s *session) run(script string) ([]byte, error) {
 	marker := newMarker()
 	if _, err := fmt.Fprintf(s.stdin, "printf %[1]s; (eval %[2]s) </dev/null; echo %[1]s$?; printf %[1]s >&2\n",
 		marker, shellescape.Quote(script)); err != nil {
-		return nil, fmt.Errorf("the root shell has ended: %w", err)
+		return nil, errShellGone
 	}
 	// Both outputs share one window, so neither may be left unread.
 	stderr := make(chan []byte, 1)
@@ -81,9 +93,10 @@ func (s *session) run(script string) ([]byte, error) {
 		text, _ := readUntil(s.stderr, marker)
 		stderr <- tail(text)
 	}()
-	// An error here comes again from the reads that follow.
-	_, _ = readUntil(s.stdout, marker)
-	stdout, _ := readUntil(s.stdout, marker)
+	if _, err := readUntil(s.stdout, marker); err != nil {
+		return nil, errShellGone
+	}
+	stdout, _ := readUntil(s.stdout, marker) // after an error, no status follows
 	line, _ := s.stdout.ReadString('\n')
 	complaint := <-stderr
 	status, err := strconv.Atoi(strings.TrimSpace(line))

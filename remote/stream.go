@@ -66,10 +66,10 @@ func (s *session) stream(script string, stdin io.Reader, stdout, stderr io.Write
 	// A shell may read ahead, so the input waits until the marker shows that the script has been read.
 	marker := newMarker()
 	if _, err := fmt.Fprintf(s.stdin, "printf %s; eval %s; exit\n", marker, shellescape.Quote(script)); err != nil {
-		return fmt.Errorf("the root shell has ended: %w", err)
+		return errShellGone
 	}
 	if _, err := readUntil(s.stdout, marker); err != nil {
-		return fmt.Errorf("the root shell has ended: %w", err)
+		return errShellGone
 	}
 	go func() {
 		in := &source{Reader: stdin}
