@@ -167,6 +167,7 @@ func (a *app) press(key tea.KeyMsg) {
 }
 
 func (a *app) interrupt() {
+	a.flash = ""
 	for _, s := range slices.Backward(a.stack) {
 		if p, ok := s.(pauser); ok && p.pause() {
 			for len(a.prompts) > 0 {

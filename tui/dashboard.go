@@ -79,9 +79,9 @@ func (d *dashboard) keys() []binding {
 		d.memberKeys(),
 		[]binding{
 			{keys: "e", help: "Show all the recent events", run: func() { d.app.push(&eventList{dashboard: d}) }},
-			d.app.quitKey(),
 			{keys: "down j", shown: "↑↓", label: "select", help: "Select the next member", run: func() { d.move(1) }},
 			{keys: "up k", help: "Select the member before", run: func() { d.move(-1) }},
+			d.app.quitKey(),
 		})
 }
 
@@ -90,7 +90,7 @@ func (d *dashboard) memberKeys() []binding {
 	name := d.member().Name
 	table := []binding{{keys: "l", label: "log", help: "Follow the selected member's log", run: func() { d.app.push(newLog(d.app, d.cluster, name)) }}}
 	for _, action := range d.app.options.Actions {
-		table = append(table, binding{keys: action.Key, label: action.Label, help: sentence(action.Label), run: func() { d.act(action, name) }})
+		table = append(table, binding{keys: action.Key, label: action.Label, help: "For the selected member: " + action.Label, run: func() { d.act(action, name) }})
 	}
 	return table
 }

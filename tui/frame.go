@@ -67,14 +67,14 @@ func (a *app) View() string {
 		banner = firstLines(hang(accent("◆")+" ", clean(a.options.Banner), width), 2, width)
 	}
 	if a.flash != "" {
-		flash = firstLines(wrap(a.flash, width), 3, width)
+		flash = firstLines(hang("  ", a.flash, width), 3, width)
 	}
 	height := a.height - chrome - len(banner)
 
 	s := a.active()
 	f := s.view(width, height-len(flash))
-	pinned := slices.Concat(f.pinned, flash)
-	pinned = pinned[max(0, len(pinned)-height+1):]
+	height -= len(flash)
+	pinned := f.pinned[max(0, len(f.pinned)-height+1):]
 	height -= len(pinned)
 
 	body := f.scroll.window(f.body, height, f.focus)
@@ -82,13 +82,14 @@ func (a *app) View() string {
 	if len(f.body) > height {
 		a.shown = f.scroll
 	}
+	// Pinned lines keep close to a short body, however tall the window is.
+	spare := height - len(body)
+	gap := min(spare, 1)
 	lines := slices.Concat(
 		[]string{spread(f.title, f.corner, width)},
 		banner,
 		[]string{rule(width, "↑", f.scroll.offset)},
-		body,
-		make([]string, height-len(body)),
-		pinned,
+		body, make([]string, gap), pinned, make([]string, spare-gap), flash,
 		[]string{rule(width, "↓", f.scroll.last()-f.scroll.offset), footer(a.bindings(s), width)})
 	for i, line := range lines {
 		lines[i] = strings.TrimRight(margin+cut(line, width), " ")

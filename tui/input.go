@@ -50,7 +50,7 @@ func (in *input) edit(a *app, key tea.KeyMsg) bool {
 
 // view wraps the text to the few lines around the cursor.
 func (in *input) view(placeholder string, width int) []string {
-	const most = 3
+	const most = 2
 	text, at := []rune(in.value()), in.model.Position()
 	if in.secret {
 		text = []rune(strings.Repeat("•", len(text)))

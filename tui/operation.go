@@ -25,6 +25,8 @@ type operation struct {
 	// title replaces the header during the review, and intro stands above the plan.
 	title func(width int) (title, corner string)
 	intro string
+	// about is terms and their values, under the intro.
+	about [][]string
 	// unsaved means that the cluster is written to its file once the plan is accepted.
 	unsaved bool
 	// back leaves without a result, and next leaves with one. Either may be nil.
@@ -89,7 +91,7 @@ func (op *operation) openDashboard() {
 	op.app.replace(d)
 }
 
-func (op *operation) enter(phase phase) { op.phase, op.scroll = phase, scroller{} }
+func (op *operation) enter(phase phase) { op.phase, op.scroll, op.app.flash = phase, scroller{}, "" }
 
 // start runs the job. Its plan comes up for review unless the operator has accepted it already.
 func (op *operation) start() {
@@ -230,7 +232,7 @@ func (op *operation) close() { op.cancel() }
 func (op *operation) notes() []string {
 	notes := slices.Clone(op.result.Notes)
 	for _, note := range op.progress.notes {
-		if !slices.Contains(op.result.Notes, note.Text) {
+		if !slices.Contains(notes, note.Text) && !slices.Contains(notes, noteText(note)) {
 			notes = append(notes, noteText(note))
 		}
 	}

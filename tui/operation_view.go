@@ -89,7 +89,7 @@ func (op *operation) view(width, height int) frame {
 	}
 	switch op.phase {
 	case checking:
-		f.body = []string{"  " + spinner + " Looking at the hosts to see what there is to do."}
+		f.body = indented(sections([]string{spinner + " Looking at the hosts to see what there is to do."}, noteLines(accent("•"), op.notes(), inner)))
 	case reviewing, confirming:
 		if op.title != nil {
 			f.title, f.corner = op.title(width)
@@ -100,7 +100,7 @@ func (op *operation) view(width, height int) frame {
 		}
 	case running:
 		f.pinned = indented(op.runningLines(inner))
-		height -= len(f.pinned)
+		height -= len(f.pinned) + 1
 		f.body = around(nil, noteLines(accent("•"), op.notes(), inner), spinner)
 	case paused:
 		f.body = around(hang(warnMark+" ", bold("Paused at a safe point.")+" What is done stays done.", inner), noteLines(accent("•"), op.notes(), inner), pendingMark)
@@ -148,7 +148,6 @@ func (op *operation) runningLines(width int) []string {
 func (op *operation) confirmLines(width int) []string {
 	c := op.preview.Plan.Confirmations[op.confirmed]
 	return slices.Concat(
-		[]string{""},
 		hang(warnMark+" ", facts.Printable(c.Text), width),
 		hang("  ", "Type "+bold(clean(c.Word))+" to confirm.", width),
 		hang(focusMark+" ", strings.Join(op.word.view("", width-2), "\n"), width))
@@ -158,6 +157,9 @@ func (op *operation) planLines(width int) []string {
 	var intro, stakes []string
 	if op.intro != "" {
 		intro = painted(bold, wrap(clean(op.intro), width))
+	}
+	for _, row := range op.about {
+		intro = append(intro, firstLines(hang(pad(faint(row[0]), 9), clean(row[1]), width), 2, width)...)
 	}
 	for _, c := range op.preview.Plan.Confirmations {
 		stakes = append(stakes, c.Text)
@@ -170,65 +172,6 @@ func (op *operation) planLines(width int) []string {
 		append(noteLines(accent("•"), op.preview.Plan.Notes, width), noteLines(warnMark, stakes, width)...),
 		findingLines(op.preview.Findings, width),
 		steps)
-}
-
-// stepLines lists a plan. What several members do alike in one stage is said once.
-func stepLines(steps []plan.Step, members int, diffs bool, width int) []string {
-	type group struct {
-		plan.Step
-		nodes []string
-	}
-	var groups []group
-	for _, step := range steps {
-		if !diffs {
-			step.Diff = ""
-		}
-		i := slices.IndexFunc(groups, func(g group) bool {
-			return g.Node != "" && step.Node != "" && g.Stage == step.Stage && g.Summary == step.Summary && g.Diff == step.Diff
-		})
-		if i < 0 {
-			i, groups = len(groups), append(groups, group{Step: step})
-		}
-		groups[i].nodes = append(groups[i].nodes, clean(step.Node))
-	}
-	who, column := make([]string, len(groups)), 0
-	for i, g := range groups {
-		switch who[i] = strings.Join(g.nodes, " "); {
-		case g.Node == "":
-			who[i] = "cluster"
-		case len(g.nodes) == members && members > 1:
-			who[i] = fmt.Sprintf("all %d", members)
-		}
-		column = min(max(column, widthOf(who[i])), width/3)
-	}
-	var lines []string
-	for i, g := range groups {
-		summary := clean(g.Summary)
-		if len(g.nodes) > 1 && widthOf(who[i]) > column {
-			who[i], summary = plural(len(g.nodes), "member"), summary+" ("+who[i]+")"
-		}
-		lines = append(lines, hang(pad(accent(elide(who[i], column)), column+2), summary, width)...)
-		if g.Diff != "" {
-			lines = append(lines, indented(diffLines(g.Diff, width-2))...)
-		}
-	}
-	return lines
-}
-
-func diffLines(diff string, width int) []string {
-	var lines []string
-	for line := range strings.SplitSeq(strings.TrimRight(facts.Printable(diff), "\n"), "\n") {
-		paint := faint
-		switch {
-		case strings.HasPrefix(line, "+++ "), strings.HasPrefix(line, "--- "):
-		case strings.HasPrefix(line, "+"):
-			paint = green
-		case strings.HasPrefix(line, "-"):
-			paint = red
-		}
-		lines = append(lines, painted(paint, fold(line, width))...)
-	}
-	return lines
 }
 
 func (op *operation) nextCommands() [][]string {

@@ -131,11 +131,6 @@ func hostColumns(hosts [][]stepState, active string, width int) []string {
 			for _, s := range steps {
 				cells = append(cells, s.line(s.Label, active, column-gap))
 			}
-			// A line of its own for the upload, there throughout so that nothing jumps.
-			cells = append(cells, "")
-			if s := current(steps); s.uploading() {
-				cells[len(cells)-1] = "  " + s.transfer(column-gap-2)
-			}
 			for row, cell := range cells {
 				if row == len(rows) {
 					rows = append(rows, "")
@@ -143,7 +138,7 @@ func hostColumns(hosts [][]stepState, active string, width int) []string {
 				rows[row] = pad(rows[row], i*column) + cell
 			}
 		}
-		lines = append(lines, rows...)
+		lines = sections(lines, rows)
 	}
 	return lines
 }
@@ -163,7 +158,7 @@ func hostRows(hosts [][]stepState, active string, width int) []string {
 		switch s := current(steps); {
 		case s.uploading():
 			line += clean(s.Label) + "  "
-			line += s.transfer(min(width-widthOf(line), 32))
+			line += s.transfer(width - widthOf(line))
 		case s.state == event.Done:
 			line += faint("done")
 		case s.state == event.Planned:
@@ -199,20 +194,26 @@ func (s stepState) mark(active string) string {
 }
 
 func (s stepState) line(text, active string, width int) string {
-	const transferWidth = 28
 	if text = clean(text); s.state == event.Planned {
 		text = faint(text)
 	}
 	line := s.mark(active) + " " + text
-	if s.Node == "" && s.uploading() {
-		return cut(line, width-transferWidth-2) + "  " + s.transfer(transferWidth)
+	if !s.uploading() {
+		return cut(line, width)
 	}
-	return cut(line, width)
+	const leastTransfer = 10
+	line = cut(line, width-leastTransfer-1) + " "
+	return line + s.transfer(width-widthOf(line))
 }
 
-func (s stepState) transfer(width int) string {
-	figure := fmt.Sprintf(" %3d%% %s", 100*min(s.sent, s.total)/s.total, faint(size(s.total)))
-	return bar(s.sent, s.total, max(4, width-widthOf(figure))) + figure
+// transfer is the bar of an upload, with the size too if there is room.
+func (s stepState) transfer(room int) string {
+	const longestBar = 16
+	figure := fmt.Sprintf(" %2d%%", 100*min(s.sent, s.total)/s.total)
+	if total := " of " + size(s.total); room >= longestBar+widthOf(figure+total) {
+		figure += faint(total)
+	}
+	return bar(s.sent, s.total, min(max(room-widthOf(figure), 1), longestBar)) + figure
 }
 
 func size(bytes int64) string { return humanize.Bytes(uint64(max(0, bytes))) }

@@ -2,6 +2,10 @@ package tui
 
 import "strings"
 
+// longTable is the number of rows beyond which a table goes under what is said about it,
+// so as not to push that out of sight.
+const longTable = 5
+
 // column describes one column of a table.
 type column struct {
 	title string

@@ -124,7 +124,7 @@ func pairs(rows [][]string, width int, paint func(string) string) []string {
 func sentence(text string) string {
 	text = strings.TrimSpace(clean(text))
 	word, _, _ := strings.Cut(text, " ")
-	if word != "" && !strings.HasPrefix(word, "etcd") && !strings.ContainsFunc(word, func(r rune) bool { return !unicode.IsLower(r) }) {
+	if word = strings.TrimRight(word, ":,"); word != "" && !strings.HasPrefix(word, "etcd") && !strings.ContainsFunc(word, func(r rune) bool { return !unicode.IsLower(r) }) {
 		first, size := utf8.DecodeRuneInString(text)
 		text = string(unicode.ToUpper(first)) + text[size:]
 	}

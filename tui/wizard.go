@@ -158,7 +158,8 @@ func (w *wizard) review() {
 	c := w.checks.cluster
 	op := newOperation(w.app, c, applyRequest(w.app), "Install")
 	op.title = func(width int) (string, string) { return w.header(len(w.pages), width) }
-	op.intro = fmt.Sprintf("Enter writes %s and builds the cluster %s on %s.", w.app.fileName(), c.Name, plural(len(c.Nodes), "host"))
+	op.intro = fmt.Sprintf("Enter writes %s and builds this cluster.", w.app.fileName())
+	op.about = w.about(c)
 	op.diffs, op.unsaved = false, true
 	op.back, op.next = w.app.pop, op.openDashboard
 	for i, p := range w.pages {
@@ -174,6 +175,27 @@ func (w *wizard) review() {
 	}
 	op.propose(w.checks.preview, nil)
 	w.app.push(op)
+}
+
+// about sums up the answers above the plan.
+func (w *wizard) about(c *spec.Cluster) [][]string {
+	var members []string
+	for _, node := range c.Nodes {
+		members = append(members, node.Name+" "+node.Address)
+	}
+	version := c.Etcd.Version
+	if w.source.current() {
+		version = w.source.version.String()
+	}
+	security := "no TLS"
+	if c.TLS.On() {
+		security = "TLS"
+	}
+	return [][]string{
+		{"Name", c.Name},
+		{"Members", strings.Join(members, ", ")},
+		{"etcd", fmt.Sprintf("%s, %s discovery, %s", version, c.Discovery.Mode, security)},
+	}
 }
 
 func (w *wizard) problemOf(f field) string {

@@ -147,8 +147,7 @@ func (c *checks) view(width int) []string {
 		verdict = []string{"  " + c.wizard.app.spinner() + " Checking ports, disks, clocks and the paths between the hosts."}
 	case verdict == nil:
 		verdict = []string{"  " + goodMark + " Every check passed."}
-	case len(rows) > 5:
-		// A long table must not push what is wrong out of sight.
+	case len(rows) > longTable:
 		return sections(verdict, hosts)
 	}
 	return sections(hosts, verdict)

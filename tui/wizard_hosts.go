@@ -3,6 +3,7 @@ package tui
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -12,6 +13,7 @@ import (
 	"etcdwiz/internal/engine"
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/spec"
+	"etcdwiz/remote"
 )
 
 // hostList connects to the hosts while the operator types, and shows what it finds.
@@ -35,8 +37,11 @@ const mostEager = 16
 func parseEach(list string) (hosts []spec.SSH, bad bool) {
 	for _, entry := range answers.Entries(list) {
 		parsed, err := spec.ParseHosts(entry)
-		if bad = bad || err != nil; err == nil && len(parsed) == 1 && !slices.Contains(hosts, parsed[0]) {
-			hosts = append(hosts, parsed[0])
+		bad = bad || err != nil
+		for _, host := range parsed {
+			if !slices.Contains(hosts, host) {
+				hosts = append(hosts, host)
+			}
 		}
 	}
 	return hosts, bad
@@ -177,22 +182,24 @@ func (l *hostList) view(width int) []string {
 	lines := table([]column{
 		{title: "HOST", least: 24}, {title: "SSH"}, {title: "SYSTEM", drop: 1, least: 16}, {title: "ADDRESS", drop: 2, least: 15},
 	}, rows, -1, width)
-	if failures == nil {
-		return sections(lines, indented(notes))
+	if failures != nil {
+		notes = append(findingLines(failures, width-2), "", "Press enter to try again.")
 	}
-	causes := indented(append(findingLines(failures, width-2), "Press enter to try again."))
-	if len(hosts) > 5 {
-		return sections(causes, lines, indented(notes))
+	if len(hosts) > longTable {
+		return append(indented(notes), lines...)
 	}
-	return sections(lines, causes, indented(notes))
+	return sections(lines, indented(notes))
 }
 
 // hostFailure explains why a host could not be surveyed, and makes sure that it is named.
 func hostFailure(host spec.SSH, err error) facts.Findings {
-	var findings facts.Findings
-	if !errors.As(err, &findings) {
-		findings = facts.Explain(err)
-		findings[0].Address = host.Host
+	findings := facts.Explain(err)
+	if isFindings(err) {
+		return findings
+	}
+	findings[0].Address = host.Host
+	if e, ok := errors.AsType[*remote.Error](err); ok {
+		findings[0].Summary, findings[0].Fix = strings.TrimSuffix(fmt.Sprintf("%s: %v", e.Hop, e.Cause), ".")+".", e.Fix
 	}
 	return findings
 }

@@ -62,7 +62,7 @@ func (w *wizard) hostFields() []field {
 			label: "Hosts", value: bind(&a.Hosts), keys: []string{"nodes", "nodes[*].ssh*", "ssh.user", "ssh.port"},
 			list: true, edited: w.hosts.edited,
 			placeholder: "ops@10.0.0.11 ops@10.0.0.12 ops@10.0.0.13",
-			help:        "Type or paste [user@]host[:port] entries: IPv4, IPv6, names or ssh aliases, with spaces, commas, semicolons or newlines between them.",
+			help:        "Type or paste [user@]host[:port]: IP addresses, names or ssh aliases.",
 		},
 		{
 			label: "SSH key", value: bind(&a.SSHKey), keys: []string{"ssh.key"},

@@ -1,0 +1,207 @@
+package tui
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"slices"
+	"sync"
+	"time"
+
+	"etcdwiz/internal/engine"
+	"etcdwiz/internal/event"
+	"etcdwiz/internal/facts"
+	"etcdwiz/internal/plan"
+	"etcdwiz/internal/settings"
+	"etcdwiz/internal/spec"
+	"etcdwiz/remote"
+)
+
+// fake is an engine whose hosts are always well, until a test sets one of its functions.
+type fake struct {
+	situation engine.Situation
+	saved     *spec.Cluster
+	saveErr   error
+	draft     []byte
+	ask       remote.Asker
+
+	survey func(ctx context.Context, host spec.SSH, found *engine.Survey) error
+	// amend changes a preview before anyone sees it.
+	amend func(ctx context.Context, p *engine.Preview)
+	// step runs between the start and the end of each step.
+	step     func(ctx context.Context, s plan.Step) error
+	statuses chan facts.Status
+	log      chan string
+
+	mu        sync.Mutex
+	dialled   []string
+	done      []string
+	following int
+}
+
+func newFake() *fake { return &fake{statuses: make(chan facts.Status), log: make(chan string)} }
+
+func (f *fake) File() string                         { return "cluster.yaml" }
+func (f *fake) SetAsker(ask remote.Asker)            { f.ask = ask }
+func (f *fake) Situation() (engine.Situation, error) { return f.situation, nil }
+func (f *fake) Load() (*spec.Cluster, error)         { return f.saved, nil }
+func (f *fake) Draft() ([]byte, error)               { return f.draft, nil }
+
+func (f *fake) SaveDraft(draft []byte) error {
+	f.draft = draft
+	return nil
+}
+
+func (f *fake) Save(c *spec.Cluster) error {
+	if f.saveErr != nil {
+		return f.saveErr
+	}
+	f.saved, f.draft = c, nil
+	return c.Validate()
+}
+
+func (f *fake) Survey(ctx context.Context, host spec.SSH) (engine.Survey, error) {
+	f.mu.Lock()
+	f.dialled = append(f.dialled, host.String())
+	slices.Sort(f.dialled)
+	f.mu.Unlock()
+	found := engine.Survey{System: "Debian 12", Arch: "amd64", Address: host.Host, Addresses: []string{host.Host}}
+	if f.survey != nil {
+		if err := f.survey(ctx, host, &found); err != nil {
+			return engine.Survey{}, err
+		}
+	}
+	return found, nil
+}
+
+func (f *fake) SourceVersion(_ context.Context, source spec.Source) (settings.Version, error) {
+	if source != "/srv/etcd.tar.gz" {
+		return settings.Version{}, fmt.Errorf("%s does not exist", source)
+	}
+	return settings.Version{Major: 3, Minor: 5, Patch: 21}, nil
+}
+
+func (f *fake) Preview(ctx context.Context, c *spec.Cluster, _ engine.Request) (engine.Preview, error) {
+	var p engine.Preview
+	add := func(stage int, node, label, summary, diff string) {
+		if !slices.Contains(f.done, node+" "+label) {
+			p.Plan.Steps = append(p.Plan.Steps, plan.Step{Stage: stage, Node: node, Label: label, Summary: summary, Diff: diff})
+		}
+	}
+	add(0, "", "create CA", "Create the certificate authority", "")
+	for _, n := range c.Nodes {
+		p.Hosts = append(p.Hosts, engine.HostReport{
+			Node: n.Name, Address: n.Address, System: "Debian 12 amd64", SSH: engine.Good, Root: engine.Good, Peers: engine.Good,
+			Clock: 2 * time.Millisecond, Fsync: 1900 * time.Microsecond,
+		})
+		p.Files = append(p.Files, engine.File{Node: n.Name, Path: "/etc/etcd/etcd.env", Content: []byte("ETCD_NAME=" + n.Name + "\n")})
+		add(1, n.Name, "prepare", "Create the etcd user and its folders", "")
+		add(1, n.Name, "upload etcd", "Upload etcd 3.6.17", "")
+		add(1, n.Name, "certificates", "Issue the server and peer certificates", "")
+		add(1, n.Name, "settings", "Write the settings and the unit", "+++ /etc/etcd/etcd.env\n+ETCD_NAME="+n.Name+"\n")
+		add(2, n.Name, "start", "Start etcd", "")
+	}
+	add(3, "", "verify", "Wait until every member serves a linearizable read", "")
+	if f.amend != nil {
+		f.amend(ctx, &p)
+	}
+	return p, nil
+}
+
+func (f *fake) Do(ctx context.Context, c *spec.Cluster, r engine.Request) (engine.Result, error) {
+	p, _ := f.Preview(ctx, c, r)
+	if err := r.Approve(ctx, p); err != nil {
+		return engine.Result{}, err
+	}
+	var steps []event.Step
+	for _, s := range p.Plan.Steps {
+		steps = append(steps, event.Step{Node: s.Node, Label: s.Label, Summary: s.Summary})
+	}
+	r.Events(event.Event{Kind: event.Planned, Steps: steps})
+	for i, s := range p.Plan.Steps {
+		select {
+		case <-r.Pause:
+			return engine.Result{}, engine.ErrInterrupted
+		default:
+		}
+		r.Events(event.Event{Kind: event.Started, Index: i, Step: steps[i]})
+		if s.Label == "upload etcd" {
+			r.Events(event.Event{Kind: event.Progress, Index: i, Step: steps[i], Sent: 24e6, Total: 60e6})
+		}
+		if f.step != nil {
+			if err := f.step(ctx, s); err != nil {
+				r.Events(event.Event{Kind: event.Failed, Index: i, Step: steps[i], Findings: facts.Explain(err)})
+				return engine.Result{Log: ".etcdwiz/prod/logs/apply.log"}, err
+			}
+		}
+		f.done = append(f.done, s.Node+" "+s.Label)
+		r.Events(event.Event{Kind: event.Done, Index: i, Step: steps[i]})
+	}
+	return engine.Result{Changed: true, Summary: "The cluster is healthy."}, nil
+}
+
+func (f *fake) Status(ctx context.Context, _ *spec.Cluster) (facts.Status, error) {
+	select {
+	case s := <-f.statuses:
+		return s, nil
+	case <-ctx.Done():
+		return facts.Status{}, ctx.Err()
+	}
+}
+
+func (f *fake) Watch(ctx context.Context, c *spec.Cluster, show func(facts.Status)) error {
+	for {
+		s, err := f.Status(ctx, c)
+		if err != nil {
+			return err
+		}
+		show(s)
+	}
+}
+
+func (f *fake) Logs(ctx context.Context, _ *spec.Cluster, _ string, _ int, _ bool, w io.Writer) error {
+	f.following++
+	defer func() { f.following-- }()
+	for {
+		select {
+		case text := <-f.log:
+			if _, err := io.WriteString(w, text); err != nil {
+				return err
+			}
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+func cluster(n int) *spec.Cluster {
+	c := &spec.Cluster{Version: 1, Name: "prod"}
+	for i := range n {
+		c.Nodes = append(c.Nodes, spec.Node{Name: fmt.Sprintf("etcd%d", i+1), Address: fmt.Sprintf("10.0.0.%d", 11+i)})
+	}
+	return c
+}
+
+func healthy(c *spec.Cluster) facts.Status {
+	n, now := len(c.Nodes), time.Now()
+	s := facts.Status{Cluster: c.Name, TLS: true, Healthy: true, Quorum: true, Verdict: "healthy", Voters: n, Voting: n, Tolerates: (n - 1) / 2, At: now}
+	for i, node := range c.Nodes {
+		s.Members = append(s.Members, facts.MemberStatus{
+			Name: node.Name, Address: node.Address, State: facts.Serving, Healthy: true, Leader: i == 0, SeenAt: now,
+			ID: 0xa11ce + uint64(i), ClusterID: 0xc0ffee, Version: "3.6.17", Term: 2, Index: 40, Revision: 17,
+			DBSize: 412e6, DBInUse: 300e6, Quota: 2 << 30, CertExpires: now.Add(364*24*time.Hour + time.Hour),
+			Latencies: []time.Duration{2e6, 3e6, 2e6, 9e6, 2e6, 4e6, 21e5},
+		})
+	}
+	return s
+}
+
+// wait blocks until the channel is closed or the work is cancelled.
+func wait(ctx context.Context, release <-chan struct{}) error {
+	select {
+	case <-release:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
