@@ -55,14 +55,20 @@ func (h *Host) sftpAsRoot() bool { return !h.viaSudo || h.sftpServer != "" }
 // and removes the folder however the upload ends, even if this program is killed.
 func (h *Host) putStaged(ctx context.Context, client *sftp.Client, path string, r io.Reader) error {
 	dir := "/tmp/etcdwiz-" + rand.Text()
-	script := fmt.Sprintf("trap 'rm -rf %[1]s' EXIT; trap exit HUP PIPE TERM; read -r _ && cat %[1]s/upload >%[2]s",
+	script := fmt.Sprintf("trap 'rm -rf %[1]s' EXIT; trap exit HUP PIPE TERM; echo; read -r _ && cat %[1]s/upload >%[2]s",
 		dir, shellescape.Quote(path))
 	waiting, proceed := io.Pipe()
+	armed, output := io.Pipe()
 	moved := make(chan error, 1)
 	go func() {
-		moved <- h.Stream(context.WithoutCancel(ctx), script, waiting, nil, nil)
+		moved <- h.Stream(context.WithoutCancel(ctx), script, waiting, output, nil)
 		_ = waiting.Close()
+		_ = output.Close()
 	}()
+	// The folder is made only once its removal is certain.
+	if _, err := armed.Read(make([]byte, 1)); err != nil {
+		return cmp.Or(<-moved, err)
+	}
 
 	err := client.Mkdir(dir)
 	if err == nil {

@@ -178,6 +178,17 @@ func TestPut(t *testing.T) {
 	}
 }
 
+func TestStagingWaitsForItsCleaner(t *testing.T) {
+	h, s := connected(t, "ops")
+	h.sftpServer = ""
+	run(t, h, "echo exit 1 >$HOME/id") // no further root shell starts
+	unread := readerFunc(func([]byte) (int, error) {
+		t.Error("the upload began with no shell to clean up after it")
+		return 0, io.EOF
+	})
+	wantError(t, h.Put(t.Context(), s.home+"/file", unread), NoRoot)
+}
+
 func TestTunnel(t *testing.T) {
 	h, s := connected(t, "root")
 	conn, err := h.Dial(t.Context(), s.address())
