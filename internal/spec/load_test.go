@@ -166,7 +166,7 @@ func TestBadFiles(t *testing.T) {
 		{swap("    address", "   address") + "tls:\n", 5, "indentation"},
 		{swap("prod", "pr\xe9d"), 2, "save the file as UTF-8"},
 		{minimal + "ssh: {user: a\ntls:\netcd:\n", 6, "brackets"},
-		{swap("address", "adress"), 5, `did you mean "address"?`},
+		{swap("address", "addrss"), 5, `did you mean "address"?`},
 		{swap("nodes", "node"), 3, `did you mean "nodes"?`},
 		{minimal + "data-dir: /data\n", 6, "belongs under etcd"},
 		{etcd("snapshot-count: 5"), 6, "under options"},

@@ -8,7 +8,7 @@ import (
 func TestNearest(t *testing.T) {
 	among := []string{"name", "nodes", "address", "data-dir", "wal-dir", "tls", "ssh", "snapshot-count"}
 	for word, want := range map[string]string{
-		"nmae": "name", "node": "nodes", "adress": "address", "DATA_DIR": "data-dir", "datadir": "data-dir",
+		"naem": "name", "node": "nodes", "addrss": "address", "DATA_DIR": "data-dir", "datadir": "data-dir",
 		"waldir": "wal-dir", "tsl": "tls", "snapshot-cnt": "snapshot-count",
 		"": "", "colour": "", "x": "", strings.Repeat("name", 1<<18): "",
 	} {
