@@ -127,33 +127,35 @@ func (e entry) name() string { return strings.ToLower(resolve(e.key).Value) }
 // entries lists a mapping's own keys, then those that it merges in with << and does not override.
 // A merge of anything but mappings stays in the list, as a key that nothing knows.
 func entries(mapping *yaml.Node) []entry {
-	var own, merged []entry
+	return appendEntries(nil, mapping, map[string]*yaml.Node{})
+}
+
+// appendEntries adds the keys of mapping, but for those that setBy gives to another mapping.
+func appendEntries(all []entry, mapping *yaml.Node, setBy map[string]*yaml.Node) []entry {
+	var merged []*yaml.Node
 	for i := 0; i+1 < len(mapping.Content); i += 2 {
 		e := entry{mapping.Content[i], mapping.Content[i+1]}
-		if e.key.ShortTag() != "!!merge" {
-			own = append(own, e)
-			continue
-		}
-		sources := []*yaml.Node{e.value}
-		if list := resolve(e.value); list.Kind == yaml.SequenceNode {
-			sources = list.Content
-		}
-		for _, source := range sources {
-			if source = resolve(source); source.Kind == yaml.MappingNode {
-				merged = append(merged, entries(source)...)
-			} else {
-				own = append(own, e)
-			}
+		if sources, ok := e.merges(); ok {
+			merged = append(merged, sources...)
+		} else if by := setBy[e.name()]; by == nil || by == mapping {
+			all, setBy[e.name()] = append(all, e), mapping
 		}
 	}
-	seen := map[string]bool{}
-	for _, e := range own {
-		seen[e.name()] = true
+	for _, source := range merged {
+		// A copy, so that a mapping merged twice does not seem to repeat its keys.
+		all = appendEntries(all, new(*resolve(source)), setBy)
 	}
-	for _, e := range merged {
-		if !seen[e.name()] {
-			own, seen[e.name()] = append(own, e), true
-		}
+	return all
+}
+
+// merges returns the mappings that the entry merges in, if that is what it does.
+func (e entry) merges() ([]*yaml.Node, bool) {
+	if e.key.ShortTag() != "!!merge" {
+		return nil, false
 	}
-	return own
+	sources := []*yaml.Node{e.value}
+	if list := resolve(e.value); list.Kind == yaml.SequenceNode {
+		sources = list.Content
+	}
+	return sources, !slices.ContainsFunc(sources, func(n *yaml.Node) bool { return resolve(n).Kind != yaml.MappingNode })
 }

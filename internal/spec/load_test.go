@@ -109,6 +109,7 @@ func TestOtherWaysToWriteTheSameFile(t *testing.T) {
 		"quoted numbers":  swap("12379", `"12379"`, "version: 1", "version: '1'"),
 		"v and yes":       swap("3.6.17", "v3.6.17", "true", "yes"),
 		"IP spellings":    swap("fd00::12", `"[FD00:0::0012]"`, "10.0.0.11", "::ffff:10.0.0.11"),
+		"merged twice":    swap("{user: ops, ", "{<<: [&u {user: ops}, *u, {<<: {user: other}}], "),
 		"keys left empty": swap("  source:", "  wal-dir:\n  source:"),
 		"merge":           swap("{user: ops, ", "{<<: {user: ops, jump: other}, "),
 	} {
@@ -266,6 +267,19 @@ func TestLoad(t *testing.T) {
 		}
 		if _, err := Load(path); (err == nil) != valid {
 			t.Errorf("%d bytes gave %v", len(text), err)
+		}
+	}
+}
+
+func BenchmarkNestedMerges(b *testing.B) {
+	text := minimal + "etcd: " + strings.Repeat("{<<: ", 9000) + "{"
+	for i := range 10000 {
+		text += fmt.Sprintf("k%d: 1,", i)
+	}
+	data := []byte(text + strings.Repeat("}", 9001))
+	for b.Loop() {
+		if _, err := Parse("cluster.yaml", data); err == nil {
+			b.Fatal("accepted")
 		}
 	}
 }
