@@ -4,12 +4,13 @@ package engine
 
 import (
 	"context"
-	"errors"
 	"time"
 
+	"etcdwiz/internal/etcd"
 	"etcdwiz/internal/event"
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/plan"
+	"etcdwiz/internal/run"
 	"etcdwiz/remote"
 )
 
@@ -18,6 +19,8 @@ type Options struct {
 	// File is the path of cluster.yaml, which need not exist yet.
 	File   string
 	Remote remote.Options
+	// Login is for clusters with etcd's own authentication on.
+	Login etcd.Login
 	// CacheDir holds downloads; empty means the user's cache folder.
 	CacheDir string
 }
@@ -111,7 +114,7 @@ type Access struct {
 }
 
 // ErrInterrupted ends a run that was asked to pause.
-var ErrInterrupted = errors.New("stopped at a safe point; run the same command again to go on")
+var ErrInterrupted = run.ErrPaused
 
 // UsageError is a request that makes no sense as given.
 type UsageError struct{ Text string }

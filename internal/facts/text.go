@@ -2,7 +2,11 @@ package facts
 
 import (
 	"strings"
+	"time"
 	"unicode"
+
+	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
 )
 
 // Printable removes the control characters from text that came from a host, so that it
@@ -18,3 +22,15 @@ func Printable(text string) string {
 		return r
 	}, text)
 }
+
+// Size words a number of bytes.
+func Size(bytes int64) string { return humanize.Bytes(uint64(max(0, bytes))) }
+
+// Join words a list as "a, b and c".
+func Join(items []string) string { return english.WordSeries(items, "and") }
+
+// Count words a number with its noun, such as "1 member" or "3 members".
+func Count(n int, noun string) string { return english.Plural(n, noun, "") }
+
+// When words a moment, in UTC so that colleagues read the same.
+func When(t time.Time) string { return t.UTC().Format("2006-01-02 15:04 UTC") }

@@ -1,6 +1,8 @@
 // Package plan decides what to do. It is a pure function of the file, the state and the facts.
 package plan
 
+import "slices"
+
 // Kind names a job.
 type Kind string
 
@@ -45,4 +47,18 @@ type Confirmation struct {
 	Word string
 	// Flag gives the word without a terminal, as --Flag Word.
 	Flag string
+}
+
+// Within reports whether an operator who approved the other plan has approved this one too.
+func (p Plan) Within(approved Plan) bool {
+	for _, s := range p.Steps {
+		if !slices.ContainsFunc(approved.Steps, func(o Step) bool { return o.Node == s.Node && o.Summary == s.Summary && o.Diff == s.Diff }) {
+			return false
+		}
+	}
+	return subset(p.Notes, approved.Notes) && subset(p.Confirmations, approved.Confirmations)
+}
+
+func subset[T comparable](some, all []T) bool {
+	return !slices.ContainsFunc(some, func(item T) bool { return !slices.Contains(all, item) })
 }

@@ -15,6 +15,8 @@ const (
 	// Etcdutl means that snapshots are restored with etcdutl rather than etcdctl.
 	Etcdutl
 	AllowedNamesInYAML
+	// V3ByDefault means that etcdctl needs no ETCDCTL_API=3.
+	V3ByDefault
 )
 
 // firstWith gives, for each feature, the release that brought it. Where older series got it in
@@ -26,6 +28,7 @@ var firstWith = map[Feature][]string{
 	Learners:                 {"3.4.0"},
 	Etcdutl:                  {"3.5.0"},
 	AllowedNamesInYAML:       {"3.5.14"},
+	V3ByDefault:              {"3.4.0"},
 }
 
 // Has reports whether the release has a feature. An unknown release is taken for a recent one.

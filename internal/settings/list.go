@@ -2,7 +2,10 @@
 // from the forms people write it in, and knows what differs between etcd versions.
 package settings
 
-import "slices"
+import (
+	"cmp"
+	"slices"
+)
 
 // Setting is one etcd flag, named without its dashes.
 type Setting struct {
@@ -62,3 +65,6 @@ func (l List) Differences(other List) []string {
 func (l List) index(name string) int {
 	return slices.IndexFunc(l, func(s Setting) bool { return s.Name == name })
 }
+
+// MemberName is the name setting, or the name that etcd takes without it.
+func (l List) MemberName() string { return cmp.Or(l.Get("name"), "default") }

@@ -1,0 +1,100 @@
+package check
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"etcdwiz/internal/settings"
+	"etcdwiz/internal/spec"
+	"etcdwiz/internal/suggest"
+	"etcdwiz/render"
+)
+
+// Options checks etcd.options against each member's etcd version and config style.
+func Options(c *spec.Cluster) error {
+	var problems spec.Problems
+	for _, m := range c.Members() {
+		for _, option := range m.Options {
+			if cause := optionFault(m, option); cause != "" {
+				if p := c.Problem(c.EtcdKey(m.Name, "options."+option.Name), cause); !slices.Contains(problems, p) {
+					problems = append(problems, p)
+				}
+			}
+		}
+	}
+	if len(problems) == 0 {
+		return nil
+	}
+	return problems
+}
+
+func optionFault(m spec.Member, option settings.Setting) string {
+	v := render.Version(m)
+	flag, known := settings.Lookup(option.Name, v)
+	if instead := Reserved(option.Name); instead != "" && flag.Name != "" {
+		return "this would fight what etcdwiz sets; " + instead
+	}
+	if !known {
+		return UnknownFlag(option.Name, v)
+	}
+	if option.Value == "" {
+		return "has no value; remove the line to get etcd's default"
+	}
+	if _, err := flag.Canonical(option.Value); err != nil {
+		return err.Error()
+	}
+	if m.ConfigStyle == spec.YAMLStyle && flag.Key(v) == "" {
+		return fmt.Sprintf("etcd %s cannot take this from a YAML file; use config-style env or flags", v)
+	}
+	return ""
+}
+
+// UnknownFlag says why a release has no flag of that name, and what was likely meant.
+func UnknownFlag(name string, v settings.Version) string {
+	var names []string
+	for _, f := range settings.Flags(v) {
+		names = append(names, f.Name)
+	}
+	cause := strings.Join(strings.Fields(fmt.Sprintf("etcd %s has no such flag", v)), " ")
+	flag, _ := settings.Lookup(name, v)
+	switch {
+	case flag.Name == "":
+	case v.Compare(flag.Since) < 0:
+		cause += "; it came with " + flag.Since.String()
+	default:
+		cause += "; the last series with it is " + flag.Until.Series()
+	}
+	for _, twin := range []string{strings.TrimPrefix(name, "experimental-"), "experimental-" + name} {
+		if slices.Contains(names, twin) {
+			return cause + "; did you mean " + twin + "?"
+		}
+	}
+	if nearest := suggest.Nearest(name, names); nearest != "" && flag.Name == "" {
+		cause += "; did you mean " + nearest + "?"
+	}
+	return cause
+}
+
+// Reserved says what to use instead of a flag that etcdwiz owns, or "" if the flag is free.
+func Reserved(name string) string {
+	switch bare := strings.TrimPrefix(name, "peer-"); {
+	case name == "name":
+		return "use the node's name"
+	case name == "data-dir", name == "wal-dir":
+		return "use etcd." + name
+	case name == "config-file":
+		return "use etcd.config-style"
+	case name == "force-new-cluster":
+		return "left set, it drops the other members at every restart"
+	case name == "proxy":
+		return "a proxy is not a member"
+	case settings.IsBootstrap(name):
+		return "use nodes and discovery"
+	case slices.Contains([]string{"listen-client-urls", "listen-peer-urls", "advertise-client-urls", "initial-advertise-peer-urls"}, name):
+		return "use the node's address, etcd.client-port and etcd.peer-port"
+	case slices.Contains([]string{"cert-file", "key-file", "client-cert-file", "client-key-file", "ca-file", "trusted-ca-file", "client-cert-auth", "auto-tls"}, bare):
+		return "use the tls keys"
+	}
+	return ""
+}

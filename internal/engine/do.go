@@ -1,0 +1,180 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"etcdwiz/internal/check"
+	"etcdwiz/internal/event"
+	"etcdwiz/internal/facts"
+	"etcdwiz/internal/fleet"
+	"etcdwiz/internal/observe"
+	"etcdwiz/internal/plan"
+	"etcdwiz/internal/run"
+	"etcdwiz/internal/spec"
+	"etcdwiz/internal/state"
+)
+
+// Preview says what a job would do. It takes no lock and changes nothing.
+func (e *Engine) Preview(ctx context.Context, c *spec.Cluster, r Request) (Preview, error) {
+	a, err := e.assess(ctx, c, r, nil)
+	return a.Preview, err
+}
+
+// assessment is a preview with what it was made from.
+type assessment struct {
+	Preview
+	world  facts.World
+	folder *state.Folder
+}
+
+// assess observes, checks and plans. earlier, if given, lends its probes.
+func (e *Engine) assess(ctx context.Context, c *spec.Cluster, r Request, earlier facts.Hosts) (assessment, error) {
+	var a assessment
+	if err := waivable(r.Skip); err != nil {
+		return a, err
+	}
+	s, err := e.inspect(ctx, c)
+	if err != nil {
+		return a, err
+	}
+	if a.world, a.folder, err = e.world(ctx, s); err != nil {
+		return a, err
+	}
+	w := a.world
+	if r.Job.Kind != plan.Destroy {
+		if err := s.usable(w); err != nil {
+			return a, err
+		}
+	}
+	newcomers := slices.ContainsFunc(w.Seats(), func(s facts.Seat) bool { return !s.Store().HasData() })
+	if earlier != nil {
+		for i, h := range w.Hosts {
+			h.Probe = earlier[i].Probe
+		}
+	} else if r.Probe && newcomers && r.Job.Kind != plan.Destroy {
+		observe.Probe(ctx, e.fleet, w.Cluster.Members(), w.Hosts)
+	}
+	a.Hosts, a.Files = reports(w), files(w)
+	a.Findings = check.Preflight(w, func(c check.Check) bool { return stops(r.Job, c) }, r.Skip)
+	if r.Job.Kind == plan.Destroy {
+		a.Findings = slices.DeleteFunc(a.Findings, func(f facts.Finding) bool { return f.Severity != facts.Error && !f.Waived })
+	}
+	if !a.Findings.Blocking() {
+		a.Plan, err = plan.Make(w, r.Job)
+		a.Findings = append(facts.Explain(err), a.Findings...)
+	}
+	return a, context.Cause(ctx)
+}
+
+// stops reports whether a check's errors stand in the way of a job.
+func stops(job plan.Job, c check.Check) bool {
+	return job.Kind != plan.Destroy || c.Name == fleet.CheckSSH || c.Name == fleet.CheckRoot
+}
+
+func reports(w facts.World) []HostReport {
+	var rows []HostReport
+	for _, h := range w.Hosts {
+		row := HostReport{Node: h.Node, Address: h.Address, System: strings.TrimSpace(h.System + " " + h.Arch), SSH: Good, Root: Good, Clock: h.Clock}
+		if h.Failure != nil && h.Failure.Check == fleet.CheckRoot {
+			row.Root = Bad
+		} else if h.Failure != nil {
+			row.SSH, row.Root = Bad, Unchecked
+		}
+		if h.Probe != nil {
+			row.Fsync = h.Probe.Fsync
+		}
+		if open, checked := check.Connected(w, h); checked && open {
+			row.Peers = Good
+		} else if checked {
+			row.Peers = Bad
+		}
+		rows = append(rows, row)
+	}
+	return rows
+}
+
+// Do runs a job. Every run plans from what is true now, so running it again resumes it.
+func (e *Engine) Do(ctx context.Context, c *spec.Cluster, r Request) (Result, error) {
+	r.Probe = true
+	a, err := e.approved(ctx, c, r, nil)
+	if err != nil || len(a.Plan.Steps) == 0 {
+		return a.unchanged(r.Job, err)
+	}
+	local, err := a.folder.Lock()
+	if err != nil {
+		return Result{}, err
+	}
+	defer local.Release()
+	log, err := newRecorder(a.folder, r)
+	if err != nil {
+		return Result{}, err
+	}
+	defer log.close()
+	lock := &run.Lock{
+		Fleet: e.fleet, Laptop: local.Laptop,
+		Holder:  fmt.Sprintf("%s (%s, since %s)", state.Operator(), r.Job.Kind, facts.When(time.Now())),
+		Waiting: func(text string) { log.pass(event.Event{Kind: event.Note, Text: text}) },
+	}
+	ctx, err = lock.Take(ctx, run.Members(a.world))
+	defer lock.Release()
+	if err != nil {
+		return Result{}, err
+	}
+	// The hosts may have changed while the operator read the plan, or while another run held the lock.
+	if a, err = e.approved(ctx, c, r, &a); err != nil || len(a.Plan.Steps) == 0 {
+		return a.unchanged(r.Job, err)
+	}
+	runner := &run.Runner{World: a.world, Fleet: e.fleet, Folder: a.folder, Releases: e.releases, Lock: lock, Emit: log.emit, Pause: r.Pause}
+	err = runner.Run(ctx, a.Plan)
+	result := Result{Changed: true, Notes: log.notes, Warnings: a.Findings, Log: log.file.Name()}
+	if err == nil {
+		result.Summary = outcome(a.world, r.Job)
+	}
+	return result, err
+}
+
+// approved assesses, and asks for approval unless earlier had the same steps.
+func (e *Engine) approved(ctx context.Context, c *spec.Cluster, r Request, earlier *assessment) (assessment, error) {
+	var probed facts.Hosts
+	if earlier != nil {
+		probed = earlier.world.Hosts
+	}
+	a, err := e.assess(ctx, c, r, probed)
+	switch {
+	case err != nil:
+		return a, err
+	case a.Findings.Blocking():
+		return a, a.Findings
+	case earlier != nil && len(a.world.Hosts.Reached()) > len(probed.Reached()):
+		return a, errors.New("a host has come back since the lock was taken; run the same command again")
+	case r.Approve == nil || len(a.Plan.Steps) == 0 || earlier != nil && a.Plan.Within(earlier.Plan):
+		return a, nil
+	}
+	return a, r.Approve(ctx, a.Preview)
+}
+
+func (a assessment) unchanged(job plan.Job, err error) (Result, error) {
+	if err != nil {
+		return Result{}, err
+	}
+	result := Result{Summary: "Nothing to do: the hosts are as the file says.", Notes: a.Plan.Notes, Warnings: a.Findings}
+	if job.Kind == plan.Destroy {
+		result.Summary = "Nothing to do: no host holds a member of " + a.world.Cluster.Name + "."
+	} else if journal := a.world.Journal(); a.folder.Exists() && journal != a.world.Laptop.Journal {
+		// A run can die after telling the hosts and before telling the laptop.
+		err = a.folder.SaveJournal(journal)
+	}
+	return result, err
+}
+
+func outcome(w facts.World, job plan.Job) string {
+	if job.Kind == plan.Destroy {
+		return "The cluster " + w.Cluster.Name + " is destroyed."
+	}
+	return fmt.Sprintf("The cluster %s is healthy, with %s.", w.Cluster.Name, facts.Count(len(w.Cluster.Nodes), "member"))
+}

@@ -1,0 +1,201 @@
+package engine
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/netip"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"etcdwiz/internal/check"
+	"etcdwiz/internal/facts"
+	"etcdwiz/internal/fleet"
+	"etcdwiz/internal/observe"
+	"etcdwiz/internal/pki"
+	"etcdwiz/internal/release"
+	"etcdwiz/internal/run"
+	"etcdwiz/internal/settings"
+	"etcdwiz/internal/spec"
+	"etcdwiz/internal/state"
+	"etcdwiz/remote"
+)
+
+// Engine works on the cluster of one file. It keeps its connections between calls, and is safe
+// for concurrent use.
+type Engine struct {
+	file     string
+	dialer   *remote.Dialer
+	fleet    *fleet.Fleet
+	releases release.Store
+}
+
+// New returns an engine that has touched nothing yet.
+func New(o Options) *Engine {
+	if dir, err := os.UserCacheDir(); o.CacheDir == "" && err == nil {
+		o.CacheDir = filepath.Join(dir, "etcdwiz")
+	}
+	dialer := remote.NewDialer(o.Remote)
+	return &Engine{file: o.File, dialer: dialer, fleet: fleet.New(dialer, o.Login), releases: release.Store{Dir: o.CacheDir}}
+}
+
+// Close ends every connection.
+func (e *Engine) Close() {
+	e.fleet.Close()
+	e.dialer.Close()
+}
+
+// SetAsker says who answers prompts from now on.
+func (e *Engine) SetAsker(ask remote.Asker) { e.dialer.SetAsker(ask) }
+
+// File is the path of the cluster file.
+func (e *Engine) File() string { return e.file }
+
+// Load reads the cluster file.
+func (e *Engine) Load() (*spec.Cluster, error) { return spec.Load(e.file) }
+
+// Save writes the cluster file, and drops the wizard's draft.
+func (e *Engine) Save(c *spec.Cluster) error {
+	c = e.placed(c)
+	if err := c.Validate(); err != nil {
+		return err
+	}
+	text, err := c.Encode()
+	if err != nil {
+		return err
+	}
+	if err := state.WriteFile(e.file, text, 0o644); err != nil {
+		return err
+	}
+	return state.DropDraft(e.file)
+}
+
+// placed returns a copy of the cluster that knows where its file is, even before it is saved.
+func (e *Engine) placed(c *spec.Cluster) *spec.Cluster {
+	placed := *c
+	placed.Path, placed.Nodes = e.file, slices.Clone(c.Nodes)
+	return &placed
+}
+
+// Draft returns the wizard's answers so far, or nil.
+func (e *Engine) Draft() ([]byte, error) { return state.LoadDraft(e.file) }
+
+// SaveDraft keeps the wizard's answers.
+func (e *Engine) SaveDraft(data []byte) error { return state.SaveDraft(e.file, data) }
+
+// Situation looks at the laptop only.
+func (e *Engine) Situation() (Situation, error) {
+	c, err := e.Load()
+	if errors.Is(err, fs.ErrNotExist) {
+		return Empty, nil
+	}
+	if err != nil {
+		return Empty, err
+	}
+	folder, laptop, err := e.laptop(c)
+	switch {
+	case err != nil:
+		return Empty, err
+	case !folder.Exists():
+		return Unknown, nil
+	case laptop.Journal.Formed() && laptop.Journal.Unfinished == "":
+		return Built, nil
+	}
+	return Unfinished, nil
+}
+
+// laptop reads the state folder, and hands the admin certificate to the fleet.
+func (e *Engine) laptop(c *spec.Cluster) (*state.Folder, facts.Laptop, error) {
+	folder, err := state.Open(e.file, c.Name)
+	if err != nil {
+		return nil, facts.Laptop{}, err
+	}
+	l := facts.Laptop{Folder: folder.Path()}
+	if l.Journal, err = folder.Journal(); err != nil {
+		return nil, l, err
+	}
+	if pair, err := folder.Pair(run.CAPair); !errors.Is(err, fs.ErrNotExist) {
+		var ca *pki.CA
+		if err == nil {
+			ca, err = pki.LoadCA(pair)
+		}
+		if err != nil {
+			return nil, l, fmt.Errorf("the CA in %s is damaged: %w; put the folder back from a backup", l.Folder, err)
+		}
+		l.CA, l.CAFile, l.CanSign = ca.Certificate, ca.Cert, true
+	}
+	// An admin certificate that is missing or damaged is simply issued again.
+	if pair, err := folder.Pair(run.AdminPair); err == nil {
+		if admin, err := tls.X509KeyPair(pair.Cert, pair.Key); err == nil {
+			l.Admin = admin.Leaf
+			e.fleet.Own(admin)
+		}
+	}
+	return folder, l, nil
+}
+
+// Survey connects to a host and says what it finds. The connection is kept.
+func (e *Engine) Survey(ctx context.Context, ssh spec.SSH) (Survey, error) {
+	c := &spec.Cluster{Path: e.file, Nodes: []spec.Node{{Name: ssh.Host, Address: ssh.Host, SSH: ssh}}}
+	m := c.Members()[0]
+	h := observe.Host(ctx, e.fleet, m)
+	if h.Failure == nil && h.Root != "" {
+		c.Nodes[0].Root = h.Root
+		m = c.Members()[0]
+		h = observe.Host(ctx, e.fleet, m)
+	}
+	if h.Failure != nil {
+		return Survey{}, facts.Findings{*h.Failure}
+	}
+	host, err := e.fleet.Host(ctx, m.SSH)
+	if err != nil {
+		return Survey{}, err
+	}
+	s := Survey{
+		Hostname: h.Hostname, System: h.System, Arch: h.Arch, Root: h.Root, Addresses: h.Reachable(),
+		HasEtcd: h.Process != nil || h.Stores[m.DataDir].HasData(),
+	}
+	// The address that SSH goes to is the likeliest, if the host has it rather than a NAT before it.
+	ip, err := netip.ParseAddr(host.Hostname())
+	switch {
+	case err == nil && h.Root != "":
+		s.Addresses = []string{ip.String()}
+	case err == nil && h.Has(ip) && !ip.IsLoopback():
+		s.Addresses = append([]string{ip.String()}, slices.DeleteFunc(s.Addresses, func(a string) bool { return a == ip.String() })...)
+	case err != nil || len(s.Addresses) == 0:
+		s.Addresses = append(s.Addresses, host.Hostname())
+	}
+	s.Address = s.Addresses[0]
+	return s, nil
+}
+
+// SourceVersion reads the version of an archive or a folder on the laptop.
+func (e *Engine) SourceVersion(ctx context.Context, source spec.Source) (settings.Version, error) {
+	info, err := e.releases.Inspect(ctx, (&spec.Cluster{Path: e.file}).LocalPath(string(source)))
+	if err != nil {
+		return settings.Version{}, err
+	}
+	return info.Version, info.Version.Supported()
+}
+
+func waivable(names []string) error {
+	for _, name := range names {
+		c, ok := check.Lookup(name)
+		if ok && c.Gate == check.Guards {
+			return &UsageError{fmt.Sprintf("the check %s protects data and cannot be waived", name)}
+		}
+		if !ok {
+			var all []string
+			for _, c := range check.All {
+				if c.Gate == check.Stops {
+					all = append(all, c.Name)
+				}
+			}
+			return &UsageError{fmt.Sprintf("there is no check %q; those that can be waived are %s", name, facts.Join(all))}
+		}
+	}
+	return nil
+}

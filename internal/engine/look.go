@@ -1,0 +1,166 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+
+	"etcdwiz/internal/facts"
+	"etcdwiz/internal/fleet"
+	"etcdwiz/internal/monitor"
+	"etcdwiz/internal/observe"
+	"etcdwiz/internal/run"
+	"etcdwiz/internal/service"
+	"etcdwiz/internal/settings"
+	"etcdwiz/internal/shell"
+	"etcdwiz/internal/spec"
+	"etcdwiz/render"
+)
+
+// lookAt readies the cluster for commands that only read. They borrow a member's certificate
+// where the state folder has none to give, so its faults do not stop them.
+func (e *Engine) lookAt(c *spec.Cluster) *spec.Cluster {
+	_, _, _ = e.laptop(c)
+	return e.placed(c)
+}
+
+// Status asks every member once.
+func (e *Engine) Status(ctx context.Context, c *spec.Cluster) (facts.Status, error) {
+	return monitor.Once(ctx, e.fleet, e.lookAt(c)), context.Cause(ctx)
+}
+
+// Watch reports the status about once a second, until ctx ends.
+func (e *Engine) Watch(ctx context.Context, c *spec.Cluster, report func(facts.Status)) error {
+	monitor.Watch(ctx, e.fleet, e.lookAt(c), report)
+	return nil
+}
+
+func member(c *spec.Cluster, name string) (spec.Member, error) {
+	var names []string
+	for _, m := range c.Members() {
+		if m.Name == name || m.Address == name {
+			return m, nil
+		}
+		names = append(names, m.Name)
+	}
+	return spec.Member{}, &UsageError{fmt.Sprintf("the file has no node %q; its nodes are %s", name, facts.Join(names))}
+}
+
+// Logs writes the end of a member's log, and with follow what comes after, until ctx ends.
+func (e *Engine) Logs(ctx context.Context, c *spec.Cluster, node string, lines int, follow bool, w io.Writer) error {
+	m, err := member(e.placed(c), node)
+	if err != nil {
+		return err
+	}
+	h := observe.Host(ctx, e.fleet, m)
+	if h.Failure != nil {
+		return facts.Findings{*h.Failure}
+	}
+	out := &printable{to: w}
+	defer out.flush()
+	return e.stream(ctx, m, service.Found(m, h).Log(lines, follow)+" 2>&1", nil, out, io.Discard)
+}
+
+func (e *Engine) stream(ctx context.Context, m spec.Member, code shell.Code, stdin io.Reader, stdout, stderr io.Writer) error {
+	host, err := e.fleet.Host(ctx, m.SSH)
+	if err != nil {
+		return facts.Findings{fleet.Explain(m.Address, err)}
+	}
+	return host.Stream(ctx, string(code), stdin, stdout, stderr)
+}
+
+// printable passes on whole lines without their control characters.
+type printable struct {
+	to      io.Writer
+	pending string
+}
+
+func (p *printable) Write(data []byte) (int, error) {
+	p.pending += string(data)
+	end := strings.LastIndexByte(p.pending, '\n') + 1
+	_, err := io.WriteString(p.to, facts.Printable(p.pending[:end]))
+	p.pending = p.pending[end:]
+	return len(data), err
+}
+
+func (p *printable) flush() {
+	if p.pending != "" {
+		_, _ = p.Write([]byte{'\n'})
+	}
+}
+
+// Access says how a client on this machine reaches the cluster.
+func (e *Engine) Access(c *spec.Cluster) (Access, error) {
+	var a Access
+	for _, m := range c.Members() {
+		a.Endpoints = append(a.Endpoints, render.ClientURL(c, m))
+	}
+	if !c.TLS.On() {
+		return a, nil
+	}
+	folder, laptop, err := e.laptop(c)
+	if err != nil {
+		return a, err
+	}
+	a.CACert, _ = folder.PairPaths(run.CAPair)
+	a.Cert, a.Key = folder.PairPaths(run.AdminPair)
+	if _, err := os.Stat(a.CACert); err != nil || laptop.Admin == nil {
+		return a, facts.Findings{{
+			Check: "state", Severity: facts.Error, Summary: "There is no client certificate in " + laptop.Folder + ".",
+			Fix: "Run etcdwiz apply, or put the state folder back. etcdwiz ctl works without it.",
+		}}
+	}
+	return a, nil
+}
+
+// Ctl runs etcdctl on a member's host, with that member's certificate.
+func (e *Engine) Ctl(ctx context.Context, c *spec.Cluster, args []string, stdin io.Reader, stdout, stderr io.Writer) error {
+	c = e.lookAt(c)
+	var fallback *facts.Seat
+	var failures facts.Findings
+	// The first host that answers with a running member is used, so a dead one costs no wait.
+	search, cancel := context.WithCancel(ctx)
+	defer cancel()
+	seats := make(chan facts.Seat, len(c.Nodes))
+	for _, m := range c.Members() {
+		go func() { seats <- facts.Seat{Member: m, Host: observe.Host(search, e.fleet, m)} }()
+	}
+	for range c.Nodes {
+		s := <-seats
+		if s.Host.Failure != nil {
+			failures = append(failures, *s.Host.Failure)
+		} else if s.Host.Settings() != nil {
+			if fallback = &s; s.Host.Process != nil {
+				break
+			}
+		}
+	}
+	if fallback == nil {
+		return append(failures, facts.Finding{Check: "member", Severity: facts.Error, Summary: "No host that answers has etcd.", Fix: "Run etcdwiz apply."})
+	}
+	return e.stream(ctx, fallback.Member, ctlScript(c, *fallback, args), stdin, stdout, stderr)
+}
+
+func ctlScript(c *spec.Cluster, s facts.Seat, args []string) shell.Code {
+	var endpoints []string
+	for _, m := range c.Members() {
+		endpoints = append(endpoints, render.ClientURL(c, m))
+	}
+	list := s.Host.Settings()
+	var script shell.Script
+	for _, v := range (settings.List{
+		{Name: "endpoints", Value: strings.Join(endpoints, ",")}, {Name: "cacert", Value: list.Get("trusted-ca-file")},
+		{Name: "cert", Value: list.Get("cert-file")}, {Name: "key", Value: list.Get("key-file")},
+	}) {
+		// etcdctl refuses a setting that comes as both a flag and a variable.
+		given := slices.ContainsFunc(args, func(arg string) bool { return arg == "--"+v.Name || strings.HasPrefix(arg, "--"+v.Name+"=") })
+		if v.Value != "" && !given {
+			script.Add("export %s", "ETCDCTL_"+strings.ToUpper(v.Name)+"="+v.Value)
+		}
+	}
+	script.Add("%sexec %s %s", service.Etcdctl(s.Host), shell.Code(`"$etcdctl"`), args)
+	return script.Code()
+}

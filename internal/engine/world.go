@@ -1,0 +1,136 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"etcdwiz/internal/check"
+	"etcdwiz/internal/facts"
+	"etcdwiz/internal/observe"
+	"etcdwiz/internal/plan"
+	"etcdwiz/internal/settings"
+	"etcdwiz/internal/spec"
+	"etcdwiz/internal/state"
+	"etcdwiz/render"
+)
+
+// sources is what the laptop can tell of the members' etcd.
+type sources struct {
+	// cluster has the versions that local sources give.
+	cluster *spec.Cluster
+	arch    map[string]string
+	// unusable matters only for a host that has yet to get its etcd.
+	unusable map[string]spec.Problem
+}
+
+// inspect checks all that can be checked with no host contacted.
+func (e *Engine) inspect(ctx context.Context, c *spec.Cluster) (sources, error) {
+	s := sources{cluster: e.placed(c), arch: map[string]string{}, unusable: map[string]spec.Problem{}}
+	if err := s.cluster.Validate(); err != nil {
+		return s, err
+	}
+	for i, m := range s.cluster.Members() {
+		if !m.Source.IsLocal() {
+			continue
+		}
+		info, err := e.releases.Inspect(ctx, string(m.Source))
+		if err == nil {
+			err = info.Version.Supported()
+		}
+		switch {
+		case err != nil:
+			s.unusable[m.Name] = c.Problem(c.EtcdKey(m.Name, "source"), err.Error())
+		case m.Version != "" && render.Version(m) != info.Version:
+			return s, spec.Problems{c.Problem(c.EtcdKey(m.Name, "version"),
+				fmt.Sprintf("is %s, but the source holds etcd %s; correct one, or leave the version out", m.Version, info.Version))}
+		default:
+			s.cluster.Nodes[i].Etcd.Version, s.arch[m.Name] = info.Version.String(), info.Arch
+		}
+	}
+	return s, check.Options(s.cluster)
+}
+
+// settle gives a version to each member that has none yet: the one that the cluster runs, so
+// that a newer etcdwiz upgrades nothing unasked, or else the default.
+func (s sources) settle(hosts facts.Hosts) (*spec.Cluster, error) {
+	c := *s.cluster
+	c.Nodes = slices.Clone(c.Nodes)
+	w := facts.World{Cluster: &c, Hosts: hosts}
+	usual := settings.DefaultVersion
+	for _, h := range hosts.Where(w.Owns) {
+		if !h.Version.IsZero() {
+			usual = h.Version
+		}
+	}
+	for i, m := range c.Members() {
+		h, v := hosts.Node(m.Name), render.Version(m)
+		if v.IsZero() {
+			v = usual
+			if h != nil && w.Owns(h) && !h.Version.IsZero() {
+				v = h.Version
+			}
+		}
+		c.Nodes[i].Etcd.Version = v.String()
+	}
+	return &c, check.Options(&c)
+}
+
+// usable refuses a source that a host needs and that cannot be read.
+func (s sources) usable(w facts.World) error {
+	for _, m := range w.Cluster.Members() {
+		h := w.Hosts.Node(m.Name)
+		if problem, bad := s.unusable[m.Name]; bad && (h == nil || m.Version == "" || !slices.Contains(h.Installed, render.Version(m))) {
+			return spec.Problems{problem}
+		}
+	}
+	return nil
+}
+
+// world observes the laptop and the hosts.
+func (e *Engine) world(ctx context.Context, s sources) (facts.World, *state.Folder, error) {
+	folder, laptop, err := e.laptop(s.cluster)
+	if err != nil {
+		return facts.World{}, nil, err
+	}
+	hosts := observe.All(ctx, e.fleet, s.cluster.Members())
+	if ctx.Err() != nil {
+		return facts.World{}, nil, context.Cause(ctx)
+	}
+	c, err := s.settle(hosts)
+	return facts.World{Cluster: c, Hosts: hosts, Laptop: laptop, SourceArch: s.arch, Now: time.Now()}, folder, err
+}
+
+// Render returns the files that each host of a new cluster would get. Keys and certificates are
+// made only by a run, so they are not among them.
+func (e *Engine) Render(c *spec.Cluster) ([]File, error) {
+	s, err := e.inspect(context.Background(), c)
+	if err != nil {
+		return nil, err
+	}
+	for _, m := range s.cluster.Members() {
+		if problem, bad := s.unusable[m.Name]; bad && m.Version == "" {
+			return nil, spec.Problems{problem}
+		}
+	}
+	settled, err := s.settle(nil)
+	if err != nil {
+		return nil, err
+	}
+	w := facts.World{Cluster: settled}
+	for _, m := range settled.Members() {
+		w.Hosts = append(w.Hosts, &facts.Host{Node: m.Name})
+	}
+	return files(w), nil
+}
+
+func files(w facts.World) []File {
+	var all []File
+	for _, s := range w.Seats() {
+		for _, f := range render.Files(s.Member, plan.Settings(w, s)) {
+			all = append(all, File{Node: s.Name, Path: f.Path, Content: f.Content})
+		}
+	}
+	return all
+}

@@ -1,0 +1,143 @@
+package etcd
+
+import (
+	"context"
+	"errors"
+	"regexp"
+	"strconv"
+	"sync"
+	"time"
+
+	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
+	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/connectivity"
+	"google.golang.org/grpc/metadata"
+
+	"etcdwiz/internal/facts"
+)
+
+func ready(ctx context.Context, conn *grpc.ClientConn) error {
+	conn.Connect()
+	for state := conn.GetState(); state != connectivity.Ready; state = conn.GetState() {
+		if state == connectivity.TransientFailure && ctx.Err() == nil {
+			return errors.New("the port does not speak etcd's protocol")
+		}
+		if !conn.WaitForStateChange(ctx, state) {
+			return ErrSilent
+		}
+	}
+	return nil
+}
+
+// Look asks the member for all that can be had without changing anything, in one round trip
+// once connected. The error is why no connection was made; it is in the answer too.
+func (c *Client) Look(ctx context.Context) (facts.Answer, error) {
+	a := facts.Answer{URL: c.config.URL}
+	_, err := c.connect(ctx)
+	if err != nil {
+		a.Problem = err.Error()
+	} else {
+		c.ask(ctx, &a)
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	a.Served = c.served
+	return a, err
+}
+
+func (c *Client) ask(ctx context.Context, a *facts.Answer) {
+	var (
+		wg      sync.WaitGroup
+		state   *pb.StatusResponse
+		members *pb.MemberListResponse
+		readErr error
+	)
+	wg.Go(func() {
+		state, _ = call(ctx, c, func(ctx context.Context, conn *grpc.ClientConn) (*pb.StatusResponse, error) {
+			return pb.NewMaintenanceClient(conn).Status(ctx, &pb.StatusRequest{})
+		})
+	})
+	wg.Go(func() { members, _ = c.memberList(ctx) })
+	began := time.Now()
+	readErr = c.Read(ctx)
+	a.Latency = time.Since(began)
+	wg.Wait()
+
+	a.Denied = IsDenied(readErr)
+	a.Serving = readErr == nil || a.Denied
+	a.Up = a.Serving || state != nil || members != nil
+	if !a.Serving {
+		a.Problem = facts.Printable(readErr.Error())
+	}
+	a.Members = memberFacts(members.GetMembers())
+	a.ID, a.ClusterID = members.GetHeader().GetMemberId(), members.GetHeader().GetClusterId()
+	if state == nil {
+		return
+	}
+	a.ID, a.ClusterID, a.Revision = state.Header.GetMemberId(), state.Header.GetClusterId(), state.Header.GetRevision()
+	a.Leader, a.Learner, a.Version = state.Leader, state.IsLearner, facts.Printable(state.Version)
+	a.Term, a.Index = state.RaftTerm, state.RaftIndex
+	a.DBSize, a.DBInUse, a.Quota = state.DbSize, state.DbSizeInUse, state.DbSizeQuota
+	for _, text := range state.Errors {
+		if m := alarmText.FindStringSubmatch(text); m != nil {
+			id, _ := strconv.ParseUint(m[1], 10, 64)
+			a.Alarms = append(a.Alarms, facts.Alarm{Member: id, Name: m[2]})
+		}
+	}
+	// 3.3 leaves this figure and the alarms out of its status. Listing alarms is a write to the
+	// cluster's log, so it is asked for only there.
+	if state.DbSizeInUse == 0 && a.Serving {
+		a.Alarms, _ = c.alarms(ctx)
+	}
+}
+
+var alarmText = regexp.MustCompile(`memberID:\s*(\d+)\s+alarm:\s*(\w+)`)
+
+// Read makes a linearizable read. A member that knows of no leader says so at once.
+func (c *Client) Read(ctx context.Context) error {
+	ctx = metadata.AppendToOutgoingContext(ctx, rpctypes.MetadataRequireLeaderKey, rpctypes.MetadataHasLeader)
+	_, err := call(ctx, c, func(ctx context.Context, conn *grpc.ClientConn) (*pb.RangeResponse, error) {
+		return pb.NewKVClient(conn).Range(ctx, &pb.RangeRequest{Key: []byte("health"), CountOnly: true})
+	})
+	return err
+}
+
+// IsDenied reports whether etcd's own authentication refused a request.
+func IsDenied(err error) bool {
+	return errors.Is(err, rpctypes.ErrPermissionDenied) || errors.Is(err, rpctypes.ErrUserEmpty) ||
+		errors.Is(err, rpctypes.ErrUserNotFound) || errors.Is(err, rpctypes.ErrAuthFailed)
+}
+
+func (c *Client) memberList(ctx context.Context) (*pb.MemberListResponse, error) {
+	return call(ctx, c, func(ctx context.Context, conn *grpc.ClientConn) (*pb.MemberListResponse, error) {
+		return pb.NewClusterClient(conn).MemberList(ctx, &pb.MemberListRequest{})
+	})
+}
+
+func memberFacts(members []*pb.Member) []facts.Member {
+	var list []facts.Member
+	for _, m := range members {
+		list = append(list, facts.Member{ID: m.ID, Name: facts.Printable(m.Name), PeerURLs: m.PeerURLs, ClientURLs: m.ClientURLs, Learner: m.IsLearner})
+	}
+	return list
+}
+
+func (c *Client) alarms(ctx context.Context) ([]facts.Alarm, error) {
+	reply, err := call(ctx, c, func(ctx context.Context, conn *grpc.ClientConn) (*pb.AlarmResponse, error) {
+		return pb.NewMaintenanceClient(conn).Alarm(ctx, &pb.AlarmRequest{Action: pb.AlarmRequest_GET})
+	})
+	var alarms []facts.Alarm
+	for _, alarm := range reply.GetAlarms() {
+		alarms = append(alarms, facts.Alarm{Member: alarm.MemberID, Name: alarm.Alarm.String()})
+	}
+	return alarms, err
+}
+
+// MoveLeader hands the leadership, which this member must hold, to another.
+func (c *Client) MoveLeader(ctx context.Context, to uint64) error {
+	_, err := call(ctx, c, func(ctx context.Context, conn *grpc.ClientConn) (*pb.MoveLeaderResponse, error) {
+		return pb.NewMaintenanceClient(conn).MoveLeader(ctx, &pb.MoveLeaderRequest{TargetID: to})
+	})
+	return err
+}

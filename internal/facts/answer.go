@@ -1,0 +1,51 @@
+package facts
+
+import (
+	"crypto/x509"
+	"time"
+)
+
+// Answer is what a member says of itself over its client port.
+type Answer struct {
+	// URL is what was dialled, from the member's own host.
+	URL string
+	// Up means that the member answered. Serving means that it served a linearizable read,
+	// which takes a quorum; a learner never does.
+	Up, Serving bool
+	// Denied means that etcd's own authentication turned the read away, after it had the quorum.
+	Denied bool
+	// Problem says why the member is not up or not serving.
+	Problem string
+	Latency time.Duration
+	// Served is the certificate chain that the port presented.
+	Served []*x509.Certificate
+
+	ID, ClusterID, Leader  uint64
+	Learner                bool
+	Version                string
+	Term, Index            uint64
+	Revision               int64
+	DBSize, DBInUse, Quota int64
+	Alarms                 []Alarm
+	Members                []Member
+}
+
+// Leads reports whether the member is the leader.
+func (a Answer) Leads() bool { return a.ID != 0 && a.ID == a.Leader }
+
+// Alarm is one that etcd has raised, such as NOSPACE.
+type Alarm struct {
+	Member uint64
+	Name   string
+}
+
+// Member is an entry in etcd's member list. One that has never started has no client URLs.
+type Member struct {
+	ID                   uint64
+	Name                 string
+	PeerURLs, ClientURLs []string
+	Learner              bool
+}
+
+// Quorum is how many of so many voters must be up.
+func Quorum(voters int) int { return voters/2 + 1 }

@@ -1,0 +1,226 @@
+// Package facts is what observing the hosts yields, and what the checks make of it. It is plain data.
+package facts
+
+import (
+	"crypto/x509"
+	"io/fs"
+	"net/netip"
+	"slices"
+	"time"
+
+	"etcdwiz/internal/settings"
+)
+
+// Host is everything seen on one host.
+type Host struct {
+	// Node and Address are the file's; with no file, both are the host as it was named.
+	Node, Address string
+	// Failure says why the host could not be read. If it is set, nothing below is.
+	Failure *Finding
+
+	Hostname, System, Arch string
+	// Identity is equal for two hosts only if they are one machine reached twice.
+	Identity string
+	// Root is the folder that the host says stands in for /; real hosts say nothing.
+	Root string
+	// Missing names the programs that etcdwiz needs and the host lacks.
+	Missing []string
+	// Addresses is nil if the host could not list them.
+	Addresses []netip.Addr
+	Listeners []Listener
+	// Now is the host's time. Clock is how far ahead of the laptop that is, give or take ClockDoubt.
+	Now               time.Time
+	Clock, ClockDoubt time.Duration
+
+	// Account is the user that etcd is to run as; nil if the host has none of that name.
+	Account *Account
+	Record  *Record
+	// Installed lists the versions that etcdwiz put on the host and that are still intact.
+	Installed []settings.Version
+	// Files holds each path that was looked at, whether or not it exists.
+	Files map[string]File
+	// Stores holds each data folder that was looked at, by path.
+	Stores map[string]Store
+
+	Service Service
+	// Configured is what a start would run with, and Version the release it would run.
+	// It is nil if nothing on the host starts etcd.
+	Configured *settings.Config
+	Version    settings.Version
+	// Process is nil if etcd does not run.
+	Process *Process
+	// Log is the end of etcd's log. It is read only when etcd does not serve.
+	Log  []string
+	Etcd Answer
+	// Probe is nil unless the probes were run.
+	Probe *Probe
+}
+
+// Listener is a TCP socket that accepts connections.
+type Listener struct {
+	Address netip.AddrPort
+	// Ours means that Process holds it. Otherwise Owner names who does, if that was looked up.
+	Ours  bool
+	Owner string
+}
+
+// Account is a user on a host.
+type Account struct{ UID, GID int }
+
+// File is a path on a host. A private key never leaves package observe: it is cut out of
+// Text, and KeyID names its public half.
+type File struct {
+	Exists   bool
+	Mode     fs.FileMode
+	UID, GID int
+	Size     int64
+	Modified time.Time
+	Text     string
+	Certs    []*x509.Certificate
+	KeyID    string
+	// KeyError says why a private key in the file is of no use.
+	KeyError string
+}
+
+// Store is a data folder and the file system under it.
+type Store struct {
+	// WALDir is where the write-ahead log was found; empty if there is none.
+	WALDir string
+	// ClusterID and MemberID come from the head of that log.
+	ClusterID, MemberID uint64
+	// DBSize is zero if there is no database.
+	DBSize     int64
+	FileSystem string
+	// FreeInodes is -1 on a file system that has no such limit.
+	Free, FreeInodes int64
+}
+
+// HasData reports whether etcd has ever run on the folder.
+func (s Store) HasData() bool { return s.WALDir != "" || s.DBSize > 0 }
+
+// Service is what the service manager says of etcd.
+type Service struct {
+	Name            string
+	Loaded, Enabled bool
+	Masked          bool
+	// State is systemd's ActiveState, and Detail its SubState.
+	State, Detail, Result string
+	PID, Restarts         int
+	NeedsReload           bool
+	// Paths are the unit file and then its drop-ins.
+	Paths []string
+	User  string
+}
+
+// Process is a running etcd.
+type Process struct {
+	PID, UID int
+	Started  time.Time
+	// Dir is its working folder.
+	Dir string
+	settings.Config
+	Version settings.Version
+}
+
+// Settings are the ones that etcd runs with or, if it does not run, would start with.
+func (h *Host) Settings() settings.List {
+	switch {
+	case h.Process != nil:
+		return h.Process.Settings
+	case h.Configured != nil:
+		return h.Configured.Settings
+	}
+	return nil
+}
+
+// Has reports whether the address is one of the host's own. It says yes if they are not known.
+func (h *Host) Has(ip netip.Addr) bool {
+	return h.Addresses == nil || ip.IsLoopback() || ip.IsUnspecified() || slices.Contains(h.Addresses, ip.Unmap())
+}
+
+// Reachable lists the host's addresses that another host could use, likeliest first.
+func (h *Host) Reachable() []string {
+	var list []string
+	for _, ip := range h.Addresses {
+		if ip.IsGlobalUnicast() {
+			list = append(list, ip.String())
+		}
+	}
+	return list
+}
+
+// Probe is what the checks that take time found.
+type Probe struct {
+	// Fsync is the 90th percentile of small synced writes in the data folder; zero if not measured.
+	Fsync time.Duration
+	// Listened means that a stand-in held the member's ports, so that a refusal came from a firewall.
+	Listened bool
+	// Paths are the connections that this host tried to the others.
+	Paths []Path
+}
+
+// Path is one attempt to connect from a host to another's port.
+type Path struct {
+	// To is the node, and Target the host and port that were dialled.
+	To, Target string
+	// Peer tells the peer port from the client port.
+	Peer    bool
+	Outcome Outcome
+	// Source is the address that the other host saw the connection come from, if it could tell.
+	Source netip.Addr
+}
+
+// Outcome is how an attempt to connect ended.
+type Outcome string
+
+// The outcomes.
+const (
+	Open       Outcome = "open"
+	Refused    Outcome = "refused"
+	TimedOut   Outcome = "timed out"
+	NoRoute    Outcome = "no route"
+	NoSuchName Outcome = "name not found"
+	NotChecked Outcome = "not checked"
+)
+
+// Hosts is every host of a cluster, in the file's order.
+type Hosts []*Host
+
+// Node returns the host of the node called name, or nil.
+func (hs Hosts) Node(name string) *Host {
+	if i := slices.IndexFunc(hs, func(h *Host) bool { return h.Node == name }); i >= 0 {
+		return hs[i]
+	}
+	return nil
+}
+
+// Where returns the hosts that keep accepts.
+func (hs Hosts) Where(keep func(*Host) bool) Hosts {
+	return slices.DeleteFunc(slices.Clone(hs), func(h *Host) bool { return !keep(h) })
+}
+
+// Reached returns the hosts that could be read.
+func (hs Hosts) Reached() Hosts { return hs.Where(func(h *Host) bool { return h.Failure == nil }) }
+
+// Serving returns the hosts whose member served a linearizable read.
+func (hs Hosts) Serving() Hosts { return hs.Where(func(h *Host) bool { return h.Etcd.Serving }) }
+
+// Membership is the member list of the best-informed member: the leader, else one with quorum,
+// else any. It is nil if none answered.
+func (hs Hosts) Membership() []Member {
+	var best []Member
+	rank := 0
+	for _, h := range hs {
+		r := 1
+		if h.Etcd.Serving {
+			r++
+		}
+		if h.Etcd.Leads() {
+			r++
+		}
+		if len(h.Etcd.Members) > 0 && r > rank {
+			best, rank = h.Etcd.Members, r
+		}
+	}
+	return best
+}

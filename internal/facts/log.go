@@ -1,0 +1,61 @@
+package facts
+
+import (
+	"encoding/json"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// LogLine is one line of etcd's log, in either of its formats.
+type LogLine struct {
+	// Fatal means that etcd ended with it; Trouble, that it is at least a warning.
+	Fatal, Trouble bool
+	Text           string
+}
+
+var (
+	// etcd 3.3 and 3.4 write "2024-01-02 03:04:05.678901 C | etcdmain: text".
+	oldFormat = regexp.MustCompile(`^(?:[\d-]+ [\d:.]+ ([CEWNID]) \| )(.*)`)
+	// Before it has a logger, and under systemd on old releases, etcd writes bare lines.
+	bareFatal = regexp.MustCompile(`(?i)^(panic: |fatal error: |flag provided but not|invalid (boolean )?value|error verifying flags|unexpected error|conflicting environment|cannot |open /|listen tcp)|Failed (at step|to load environment|to locate executable)|Assertion failed`)
+)
+
+// ParseLogLine reads a line of etcd's log, and keeps only what a person needs of it.
+func ParseLogLine(line string) LogLine {
+	var entry struct{ Level, Msg, Error string }
+	if json.Unmarshal([]byte(line), &entry) == nil && entry.Msg != "" {
+		l := LogLine{Text: Printable(strings.TrimSuffix(entry.Msg+": "+entry.Error, ": "))}
+		l.Fatal = entry.Level == "fatal" || entry.Level == "panic" || strings.HasPrefix(entry.Msg, "failed to verify flags")
+		l.Trouble = l.Fatal || entry.Level == "warn" || entry.Level == "error"
+		return l
+	}
+	if m := oldFormat.FindStringSubmatch(line); m != nil {
+		fatal := m[1] == "C" || strings.Contains(m[2], "error verifying flags")
+		return LogLine{Fatal: fatal, Trouble: fatal || m[1] == "E" || m[1] == "W", Text: m[2]}
+	}
+	fatal := bareFatal.MatchString(line)
+	return LogLine{Fatal: fatal, Trouble: fatal, Text: line}
+}
+
+// Telling picks the lines of a log that matter: the last fatal one, else the last few different
+// warnings, else the end.
+func Telling(log []string) []string {
+	const most = 4
+	var trouble, end []string
+	for _, line := range slices.Backward(log) {
+		l := ParseLogLine(line)
+		switch {
+		case l.Fatal:
+			return []string{l.Text}
+		case l.Trouble && len(trouble) < most && !slices.Contains(trouble, l.Text):
+			trouble = slices.Insert(trouble, 0, l.Text)
+		case len(end) < most:
+			end = slices.Insert(end, 0, l.Text)
+		}
+	}
+	if len(trouble) > 0 {
+		return trouble
+	}
+	return end
+}

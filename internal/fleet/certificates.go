@@ -1,0 +1,66 @@
+package fleet
+
+import (
+	"bytes"
+	"crypto/tls"
+	"crypto/x509"
+	"slices"
+
+	"etcdwiz/internal/spec"
+)
+
+// Own sets the laptop's client certificates, which are tried before borrowed ones.
+func (f *Fleet) Own(certificates ...tls.Certificate) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.own = certificates
+}
+
+// Learn notes the CAs that a host's member trusts, and borrows the member's certificates.
+// They stay in memory.
+func (f *Fleet) Learn(ssh spec.SSH, trusted []*x509.Certificate, borrowed []tls.Certificate) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	s := f.seat(ssh)
+	s.trusted, s.borrowed = trusted, borrowed
+}
+
+// Certificates returns what to present to a host's member. Those that its CA file vouches for
+// come first; a few others follow, because etcd may have started with another file.
+func (f *Fleet) Certificates(ssh spec.SSH) []tls.Certificate {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	s := f.seat(ssh)
+	all := slices.Concat(f.own, s.borrowed)
+	for _, other := range f.seats {
+		all = append(all, other.borrowed...)
+	}
+	var vouched, others []tls.Certificate
+	for i, c := range all {
+		switch {
+		case slices.ContainsFunc(all[:i], func(o tls.Certificate) bool { return bytes.Equal(o.Certificate[0], c.Certificate[0]) }):
+		case len(vouched) < enough && vouches(s.trusted, c):
+			vouched = append(vouched, c)
+		case len(others) < enough:
+			others = append(others, c)
+		}
+	}
+	return append(vouched, others...)
+}
+
+// enough bounds the handshakes spent on a member that rejects everything.
+const enough = 2
+
+func vouches(trusted []*x509.Certificate, c tls.Certificate) bool {
+	options := x509.VerifyOptions{Roots: x509.NewCertPool(), Intermediates: x509.NewCertPool(), KeyUsages: []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth}}
+	for _, ca := range trusted {
+		options.Roots.AddCert(ca)
+	}
+	for _, der := range c.Certificate[1:] {
+		if link, err := x509.ParseCertificate(der); err == nil {
+			options.Intermediates.AddCert(link)
+		}
+	}
+	_, err := c.Leaf.Verify(options)
+	return err == nil
+}

@@ -1,0 +1,153 @@
+// Package fleet keeps the connections to a cluster: one over SSH to each host, and through it
+// one to the host's member.
+package fleet
+
+import (
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"net"
+	"sync"
+
+	"etcdwiz/internal/etcd"
+	"etcdwiz/internal/facts"
+	"etcdwiz/internal/shell"
+	"etcdwiz/internal/spec"
+	"etcdwiz/remote"
+)
+
+// Fleet is safe for concurrent use.
+type Fleet struct {
+	dialer *remote.Dialer
+	login  etcd.Login
+
+	mu    sync.Mutex
+	seats map[spec.SSH]*seat
+	// own are the laptop's client certificates.
+	own []tls.Certificate
+}
+
+// seat is what is kept for one host.
+type seat struct {
+	turn     chan struct{}
+	host     *remote.Host
+	clients  map[string]*etcd.Client
+	borrowed []tls.Certificate
+	trusted  []*x509.Certificate
+}
+
+// New returns a fleet with no connections yet.
+func New(dialer *remote.Dialer, login etcd.Login) *Fleet {
+	return &Fleet{dialer: dialer, login: login, seats: map[spec.SSH]*seat{}}
+}
+
+// seat must be called with mu held.
+func (f *Fleet) seat(ssh spec.SSH) *seat {
+	if f.seats[ssh] == nil {
+		f.seats[ssh] = &seat{turn: make(chan struct{}, 1), clients: map[string]*etcd.Client{}}
+	}
+	return f.seats[ssh]
+}
+
+// Host returns the connection to a host, opening it if there is none or it has died.
+func (f *Fleet) Host(ctx context.Context, ssh spec.SSH) (*remote.Host, error) {
+	f.mu.Lock()
+	s := f.seat(ssh)
+	f.mu.Unlock()
+	select {
+	case s.turn <- struct{}{}:
+		defer func() { <-s.turn }()
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
+	}
+	if s.host != nil && s.host.Err() == nil {
+		return s.host, nil
+	}
+	host, err := f.dialer.Dial(ctx, remote.Target{Host: ssh.Host, User: ssh.User, Port: ssh.Port, Key: ssh.Key, Jump: ssh.Jump})
+	if err != nil {
+		return nil, err
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if s.host != nil {
+		_ = s.host.Close()
+	}
+	s.host = host
+	return host, nil
+}
+
+// Run runs a script as root on a host.
+func (f *Fleet) Run(ctx context.Context, ssh spec.SSH, script shell.Code) (string, error) {
+	host, err := f.Host(ctx, ssh)
+	if err != nil {
+		return "", err
+	}
+	out, err := host.Run(ctx, string(script))
+	return string(out), err
+}
+
+// Dial opens a TCP connection from a host.
+func (f *Fleet) Dial(ctx context.Context, ssh spec.SSH, address string) (net.Conn, error) {
+	host, err := f.Host(ctx, ssh)
+	if err != nil {
+		return nil, err
+	}
+	return host.Dial(ctx, address)
+}
+
+// Client returns the client for the member at url, dialled from the given host.
+func (f *Fleet) Client(ssh spec.SSH, url string) *etcd.Client {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	s := f.seat(ssh)
+	if s.clients[url] == nil {
+		s.clients[url] = etcd.New(etcd.Config{
+			URL: url, Login: f.login,
+			Dial:         func(ctx context.Context, address string) (net.Conn, error) { return f.Dial(ctx, ssh, address) },
+			Certificates: func() []tls.Certificate { return f.Certificates(ssh) },
+		})
+	}
+	return s.clients[url]
+}
+
+// Close ends every connection.
+func (f *Fleet) Close() {
+	f.mu.Lock()
+	seats := f.seats
+	f.seats = map[spec.SSH]*seat{}
+	var hosts []*remote.Host
+	for _, s := range seats {
+		if s.host != nil {
+			hosts = append(hosts, s.host)
+		}
+	}
+	f.mu.Unlock()
+	for _, host := range hosts {
+		_ = host.Close()
+	}
+	for _, s := range seats {
+		for _, client := range s.clients {
+			client.Close()
+		}
+	}
+}
+
+// The checks that a failure to reach a host is reported under.
+const (
+	CheckSSH  = "ssh"
+	CheckRoot = "root"
+)
+
+// Explain words an error that came from a host as a finding.
+func Explain(address string, err error) facts.Finding {
+	finding := facts.Finding{Check: CheckSSH, Severity: facts.Error, Address: address, Summary: facts.Printable(err.Error())}
+	if e, ok := errors.AsType[*remote.Error](err); ok {
+		finding.Summary, finding.Fix = facts.Printable(fmt.Sprintf("%s: %v.", e.Hop, e.Cause)), e.Fix
+		if e.Kind == remote.NoRoot {
+			finding.Check = CheckRoot
+		}
+	}
+	return finding
+}

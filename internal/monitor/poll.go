@@ -1,0 +1,153 @@
+// Package monitor follows a cluster's health, for status and the dashboard.
+package monitor
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"etcdwiz/internal/etcd"
+	"etcdwiz/internal/facts"
+	"etcdwiz/internal/fleet"
+	"etcdwiz/internal/observe"
+	"etcdwiz/internal/spec"
+)
+
+// A member that dies just after a poll shows within interval plus pollDeadline.
+const (
+	interval     = time.Second
+	pollDeadline = 1500 * time.Millisecond
+	// gather is how long a report waits for the other members' answers to the same round.
+	gather = 100 * time.Millisecond
+	// A host is read again this often while its member is down, and otherwise every refresh,
+	// when a new connection also shows a renewed certificate.
+	reread, refresh = 5 * time.Second, time.Minute
+)
+
+// sample is the outcome of one poll.
+type sample struct {
+	index int
+	at    time.Time
+	// unreachable says why SSH failed; empty if it did not.
+	unreachable string
+	// host is the latest reading of the host, if there was one.
+	host   *facts.Host
+	answer facts.Answer
+}
+
+// Once polls every member once.
+func Once(ctx context.Context, f *fleet.Fleet, c *spec.Cluster) facts.Status {
+	t := newTally(c)
+	for i, h := range observe.All(ctx, f, c.Members()) {
+		s := sample{index: i, at: time.Now(), host: h, answer: h.Etcd}
+		if h.Failure != nil {
+			s.host, s.unreachable = nil, h.Failure.Summary+" "+h.Failure.Fix
+		}
+		t.take(s)
+	}
+	return t.status(time.Now())
+}
+
+// Watch polls each member on its own, so that a dead host holds up no other, and reports until
+// ctx ends.
+func Watch(ctx context.Context, f *fleet.Fleet, c *spec.Cluster, report func(facts.Status)) {
+	samples := make(chan sample)
+	var wg sync.WaitGroup
+	defer wg.Wait()
+	for i, m := range c.Members() {
+		wg.Go(func() {
+			p := poller{fleet: f, member: m}
+			for ctx.Err() == nil {
+				s := p.poll(ctx)
+				s.index, s.at = i, time.Now()
+				select {
+				case samples <- s:
+				case <-ctx.Done():
+				}
+				// All poll on the full second, so that their log positions can be compared.
+				select {
+				case <-time.After(time.Until(time.Now().Truncate(interval).Add(interval))):
+				case <-ctx.Done():
+				}
+			}
+		})
+	}
+	t := newTally(c)
+	report(t.status(time.Now()))
+	var due <-chan time.Time
+	for {
+		select {
+		case s := <-samples:
+			if t.take(s); due == nil {
+				due = time.After(gather)
+			}
+		case <-due:
+			if due = nil; ctx.Err() == nil {
+				report(t.status(time.Now()))
+			}
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+type poller struct {
+	fleet  *fleet.Fleet
+	member spec.Member
+	host   *facts.Host
+	readAt time.Time
+	// last is the previous poll.
+	last sample
+}
+
+func (p *poller) poll(ctx context.Context) sample {
+	age := time.Since(p.readAt)
+	if p.host == nil || p.last.unreachable != "" || !p.last.answer.Up && age > reread {
+		h := observe.Host(ctx, p.fleet, p.member)
+		if h.Failure != nil {
+			p.last = sample{host: p.host, unreachable: h.Failure.Summary}
+			return p.last
+		}
+		p.host, p.readAt = h, time.Now()
+	} else if age > refresh {
+		// The link may die during the reading, which must show as soon as it would in a poll.
+		ctx, cancel := context.WithTimeout(ctx, pollDeadline/3)
+		if h := observe.Host(ctx, p.fleet, p.member); h.Failure == nil {
+			p.host = h
+		}
+		cancel()
+		p.readAt = time.Now()
+		p.client().Close()
+	}
+	p.last = p.ask(ctx)
+	return p.last
+}
+
+func (p *poller) client() *etcd.Client {
+	return p.fleet.Client(p.member.SSH, p.host.Settings().LocalURL())
+}
+
+// ask looks at the member. If that is slow, a ping beside it tells a dead link from a stuck etcd.
+func (p *poller) ask(ctx context.Context) sample {
+	ctx, cancel := context.WithTimeout(ctx, pollDeadline+4*p.host.ClockDoubt)
+	defer cancel()
+	ping := sync.OnceValue(func() error {
+		host, err := p.fleet.Host(ctx, p.member.SSH)
+		if err != nil {
+			return err
+		}
+		return host.Ping(ctx)
+	})
+	defer time.AfterFunc(pollDeadline/3, func() { _ = ping() }).Stop()
+	s := sample{host: p.host}
+	if s.answer, _ = p.client().Look(ctx); s.answer.Up {
+		return s
+	}
+	if err := ping(); errors.Is(err, context.DeadlineExceeded) {
+		s.unreachable = "The host has stopped answering SSH."
+	} else if err != nil {
+		s.unreachable = fleet.Explain(p.member.Address, err).Summary
+	}
+	return s
+}

@@ -1,0 +1,198 @@
+package monitor
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"etcdwiz/internal/etcd"
+	"etcdwiz/internal/facts"
+	"etcdwiz/internal/spec"
+)
+
+const (
+	keptLatencies = 30
+	keptEvents    = 100
+	defaultQuota  = 2 << 30
+)
+
+// tally turns samples into a status. It is pure.
+type tally struct {
+	cluster *spec.Cluster
+	members []facts.MemberStatus
+	// hosts holds each member's latest answer; membership outlasts an outage.
+	hosts      facts.Hosts
+	membership []facts.Member
+	leader     string
+	events     []facts.Happening
+}
+
+func newTally(c *spec.Cluster) *tally {
+	t := &tally{cluster: c}
+	for _, m := range c.Members() {
+		t.members = append(t.members, facts.MemberStatus{Name: m.Name, Address: m.Address, State: facts.Connecting})
+		t.hosts = append(t.hosts, &facts.Host{Node: m.Name})
+	}
+	return t
+}
+
+func (t *tally) take(s sample) {
+	m, a := &t.members[s.index], s.answer
+	before := *m
+	t.hosts[s.index].Etcd = a
+	if s.host != nil {
+		t.hosts[s.index].Record = s.host.Record
+	}
+	m.State, m.Problem = stateOf(s)
+	m.Stale, m.Leader = !a.Up && !m.SeenAt.IsZero(), a.Leads()
+	var latency time.Duration
+	if a.Serving {
+		latency = a.Latency
+	}
+	m.Latencies = append(slices.Clone(m.Latencies[max(0, len(m.Latencies)-keptLatencies+1):]), latency)
+	if len(a.Served) > 0 {
+		m.CertExpires = a.Served[0].NotAfter
+	}
+	if a.Up {
+		fill(m, s)
+	}
+	if m.State == facts.Serving && len(m.Alarms) > 0 {
+		m.Problem = "The alarm " + strings.Join(m.Alarms, ", ") + " stops writes."
+	} else if m.State == facts.Serving && !m.CertExpires.IsZero() && s.at.After(m.CertExpires) {
+		m.Problem = "Its certificate expired at " + facts.When(m.CertExpires) + "."
+	}
+	m.Healthy = m.State == facts.Serving && m.Problem == ""
+	if members := t.hosts.Membership(); members != nil {
+		t.membership = members
+	}
+	t.notice(s.at, before, *m)
+}
+
+func stateOf(s sample) (facts.MemberState, string) {
+	a := s.answer
+	switch {
+	case s.unreachable != "":
+		return facts.Unreachable, strings.TrimSpace(s.unreachable)
+	case a.Serving, a.Learner && a.Leader != 0:
+		return facts.Serving, ""
+	case a.Up:
+		return facts.NoQuorum, "It runs, but cannot serve a read: " + a.Problem + "."
+	case a.Problem == etcd.ErrSilent.Error():
+		return facts.NoQuorum, "It runs, but answers no client, as when etcd waits for a quorum."
+	case s.host.Configured == nil && s.host.Process == nil:
+		return facts.Down, "etcd is not installed."
+	}
+	return facts.Down, "It does not answer: " + strings.TrimSuffix(a.Problem, ".") + "."
+}
+
+func fill(m *facts.MemberStatus, s sample) {
+	a := s.answer
+	m.SeenAt, m.ID, m.ClusterID, m.Learner = s.at, a.ID, a.ClusterID, a.Learner
+	m.Term, m.Index, m.Revision = a.Term, a.Index, a.Revision
+	if m.Version = a.Version; m.Version == "" && s.host.Process != nil {
+		m.Version = s.host.Process.Version.String()
+	}
+	configured, _ := strconv.ParseInt(s.host.Settings().Get("quota-backend-bytes"), 10, 64)
+	m.DBSize, m.DBInUse, m.Quota = a.DBSize, a.DBInUse, cmp.Or(a.Quota, configured, defaultQuota)
+	m.Alarms = nil
+	for _, alarm := range a.Alarms {
+		if !slices.Contains(m.Alarms, alarm.Name) {
+			m.Alarms = append(m.Alarms, alarm.Name)
+		}
+	}
+}
+
+// notice records what has changed about a member.
+func (t *tally) notice(at time.Time, before, now facts.MemberStatus) {
+	say := func(format string, args ...any) {
+		t.events = append(slices.Clone(t.events[max(0, len(t.events)-keptEvents+1):]), facts.Happening{At: at, Text: fmt.Sprintf(format, args...)})
+	}
+	switch {
+	case now.State == before.State || before.State == facts.Connecting && now.State == facts.Serving:
+	case now.State == facts.Serving:
+		say("%s serves again", now.Name)
+	default:
+		say("%s: %s", now.Name, now.State)
+	}
+	if !slices.Equal(before.Alarms, now.Alarms) {
+		say("%s: alarms: %s", now.Name, cmp.Or(strings.Join(now.Alarms, ", "), "none"))
+	}
+	if before.Version != "" && before.Version != now.Version {
+		say("%s now runs etcd %s", now.Name, now.Version)
+	}
+	if now.Leader && now.State == facts.Serving && now.Name != t.leader {
+		if t.leader != "" {
+			say("leader moved from %s to %s", t.leader, now.Name)
+		}
+		t.leader = now.Name
+	}
+}
+
+func (t *tally) status(now time.Time) facts.Status {
+	s := facts.Status{Cluster: t.cluster.Name, TLS: t.cluster.TLS.On(), Members: slices.Clone(t.members), Events: t.events, At: now, Voters: len(t.members)}
+	if t.membership != nil {
+		s.Voters = len(slices.DeleteFunc(slices.Clone(t.membership), func(m facts.Member) bool { return m.Learner }))
+	}
+	var ids []uint64
+	var newest facts.MemberStatus
+	states := map[facts.MemberState]int{}
+	for _, m := range s.Members {
+		states[m.State]++
+		if m.State == facts.Serving && !m.Learner {
+			s.Voting++
+			s.ClusterID, ids = m.ClusterID, append(ids, m.ClusterID)
+		}
+		if m.Leader && m.Term >= newest.Term {
+			newest = m
+		}
+	}
+	split := slices.ContainsFunc(ids, func(id uint64) bool { return id != s.ClusterID })
+	for i := range s.Members {
+		m := &s.Members[i]
+		// Between two polls, the old leader and the new can both appear to lead.
+		m.Leader = m.Leader && (split || m.Name == newest.Name)
+		if !m.Stale && !m.SeenAt.IsZero() && newest.Index > m.Index {
+			m.Lag = newest.Index - m.Index
+		}
+	}
+	s.Quorum = s.Voting > 0
+	s.Tolerates = max(0, s.Voting-facts.Quorum(s.Voters))
+	strangers := t.strangers()
+	s.Healthy = !split && len(strangers) == 0 && s.Voting >= s.Voters && !slices.ContainsFunc(s.Members, func(m facts.MemberStatus) bool { return !m.Healthy })
+	switch {
+	case s.Healthy:
+		s.Verdict = "healthy"
+	case split:
+		s.Verdict = "split"
+		s.Notices = append(s.Notices, "The members serve under different cluster IDs: they are not one cluster.")
+	case states[facts.Connecting] > 0 && (!s.Quorum || states[facts.Connecting]+states[facts.Serving] == len(s.Members)):
+		s.Verdict = "connecting"
+	case s.Quorum:
+		s.Verdict = "degraded"
+	case s.Voters-states[facts.Down]-states[facts.NoQuorum] >= facts.Quorum(s.Voters):
+		// The members that cannot be seen could be a quorum among themselves.
+		s.Verdict = "unreachable"
+	default:
+		s.Verdict = "no quorum"
+	}
+	if len(strangers) > 0 {
+		s.Notices = append(s.Notices, "The cluster has members that the file lacks: "+facts.Join(strangers)+".")
+	}
+	if job := (facts.World{Cluster: t.cluster, Hosts: t.hosts}).Journal().Unfinished; job != "" {
+		s.Notices = append(s.Notices, job.Reminder())
+	}
+	return s
+}
+
+func (t *tally) strangers() []string {
+	var names []string
+	for _, m := range t.membership {
+		if !slices.ContainsFunc(t.members, func(s facts.MemberStatus) bool { return s.ID == m.ID || s.Name == m.Name }) {
+			names = append(names, cmp.Or(m.Name, facts.Printable(strings.Join(m.PeerURLs, ","))))
+		}
+	}
+	return names
+}

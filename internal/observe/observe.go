@@ -1,0 +1,84 @@
+// Package observe reads hosts and asks their members. Apart from Probe, it writes nothing.
+package observe
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"sync"
+	"time"
+
+	"etcdwiz/internal/etcd"
+	"etcdwiz/internal/facts"
+	"etcdwiz/internal/fleet"
+	"etcdwiz/internal/service"
+	"etcdwiz/internal/spec"
+)
+
+const (
+	readDeadline   = 20 * time.Second
+	answerDeadline = 2500 * time.Millisecond
+	// logLines reaches back past the usage text that follows a bad flag.
+	logLines = 400
+)
+
+// All observes every host at once. A host that cannot be read has its Failure set.
+func All(ctx context.Context, f *fleet.Fleet, members []spec.Member) facts.Hosts {
+	hosts := make(facts.Hosts, len(members))
+	var read, done sync.WaitGroup
+	read.Add(len(members))
+	for i, m := range members {
+		done.Go(func() {
+			h := Host(ctx, f, m)
+			hosts[i] = h
+			read.Done()
+			if errors.Is(ask(ctx, f, m, h), etcd.ErrRejected) {
+				// Another host may lend a certificate that this member accepts.
+				read.Wait()
+				_ = ask(ctx, f, m, h)
+			}
+			if h.Failure == nil && (h.Configured != nil || h.Process != nil) && !h.Etcd.Serving {
+				h.Log = Log(ctx, f, m, h)
+			}
+		})
+	}
+	done.Wait()
+	return hosts
+}
+
+// Host reads one host, without asking its member.
+func Host(ctx context.Context, f *fleet.Fleet, m spec.Member) *facts.Host {
+	r := newReader(m)
+	// Connecting has deadlines of its own, and may wait for the operator to answer a prompt.
+	_, err := f.Host(ctx, m.SSH)
+	if err == nil {
+		ctx, cancel := context.WithTimeoutCause(ctx, readDeadline, errors.New("reading the host took over 20 s; look for a hung disk or mount"))
+		defer cancel()
+		err = r.read(ctx, f)
+	}
+	if err != nil {
+		return &facts.Host{Node: m.Name, Address: m.Address, Failure: new(fleet.Explain(m.Address, err))}
+	}
+	list := r.host.Settings()
+	f.Learn(m.SSH, r.host.Files[list.Get("trusted-ca-file")].Certs, r.borrow(list))
+	return r.host
+}
+
+func ask(ctx context.Context, f *fleet.Fleet, m spec.Member, h *facts.Host) (err error) {
+	if h.Process == nil {
+		h.Etcd.Problem = "etcd is not running"
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, answerDeadline+4*h.ClockDoubt)
+	defer cancel()
+	h.Etcd, err = f.Client(m.SSH, h.Process.Settings.LocalURL()).Look(ctx)
+	return err
+}
+
+// Log returns the end of a member's log, or nothing if it cannot be had.
+func Log(ctx context.Context, f *fleet.Fleet, m spec.Member, h *facts.Host) []string {
+	ctx, cancel := context.WithTimeout(ctx, answerDeadline)
+	defer cancel()
+	out, _ := f.Run(ctx, m.SSH, service.Found(m, h).Log(logLines, false))
+	return strings.FieldsFunc(facts.Printable(out), func(r rune) bool { return r == '\n' })
+}

@@ -1,0 +1,193 @@
+package observe
+
+import (
+	"cmp"
+	"encoding/binary"
+	"encoding/hex"
+	"fmt"
+	"io/fs"
+	"net/netip"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"google.golang.org/protobuf/encoding/protowire"
+
+	"etcdwiz/internal/facts"
+	"etcdwiz/internal/pki"
+	"etcdwiz/internal/settings"
+)
+
+// unixTime reads seconds with nine decimals.
+func unixTime(text string) time.Time {
+	var seconds, nanoseconds int64
+	_, _ = fmt.Sscanf(text, "%d.%d", &seconds, &nanoseconds)
+	return time.Unix(seconds, nanoseconds)
+}
+
+func goArch(machine string) string {
+	return cmp.Or(map[string]string{"x86_64": "amd64", "aarch64": "arm64"}[machine], facts.Printable(machine))
+}
+
+func systemName(osRelease string) string {
+	values := settings.ParseEnvFile(settings.Source{Text: osRelease})
+	name, _, _ := strings.Cut(cmp.Or(values.Get("NAME"), "Linux"), " GNU/Linux")
+	return strings.TrimSpace(strings.TrimSuffix(name, " Linux") + " " + values.Get("VERSION_ID"))
+}
+
+// virtualLink matches the interfaces of container networks, whose addresses lead nowhere.
+var virtualLink = regexp.MustCompile(`^(docker|br-|virbr|cni|flannel|cali|tunl|kube-|veth|cilium)`)
+
+// parseAddresses reads "ip -o addr", and puts the likeliest addresses for a cluster first.
+func parseAddresses(text string) []netip.Addr {
+	var real, virtual []netip.Addr
+	for _, line := range lines(text) {
+		f := append(strings.Fields(line), "", "", "", "")
+		host, _, _ := strings.Cut(f[3], "/")
+		if ip, err := netip.ParseAddr(host); err == nil && virtualLink.MatchString(f[1]) {
+			virtual = append(virtual, ip)
+		} else if err == nil {
+			real = append(real, ip)
+		}
+	}
+	return append(real, virtual...)
+}
+
+// parseListeners reads rows of /proc/net/tcp, and returns each socket's inode beside it.
+func parseListeners(text string) (listeners []facts.Listener, inodes []string) {
+	for _, line := range lines(text) {
+		if f := strings.Fields(line); len(f) > 9 && f[3] == "0A" {
+			listeners, inodes = append(listeners, facts.Listener{Address: kernelAddress(f[1])}), append(inodes, f[9])
+		}
+	}
+	return listeners, inodes
+}
+
+// kernelAddress reads an address in /proc/net/tcp, whose words are in little-endian order.
+func kernelAddress(text string) netip.AddrPort {
+	host, port, _ := strings.Cut(text, ":")
+	raw, _ := hex.DecodeString(host)
+	for word := range slices.Chunk(raw, 4) {
+		slices.Reverse(word)
+	}
+	ip, _ := netip.AddrFromSlice(raw)
+	number, _ := strconv.ParseUint(port, 16, 16)
+	return netip.AddrPortFrom(ip.Unmap(), uint16(number))
+}
+
+func parseAccount(passwd string) *facts.Account {
+	f := strings.Split(passwd, ":")
+	if len(f) < 4 {
+		return nil
+	}
+	uid, _ := strconv.Atoi(f[2])
+	gid, _ := strconv.Atoi(f[3])
+	return &facts.Account{UID: uid, GID: gid}
+}
+
+func parseService(name, shown string) facts.Service {
+	values := map[string]string{}
+	for _, line := range lines(facts.Printable(shown)) {
+		key, value, _ := strings.Cut(line, "=")
+		values[key] = value
+	}
+	s := facts.Service{
+		Name: name, Masked: values["LoadState"] == "masked", Enabled: values["UnitFileState"] == "enabled",
+		State: values["ActiveState"], Detail: values["SubState"], Result: values["Result"],
+		NeedsReload: values["NeedDaemonReload"] == "yes", Paths: strings.Fields(values["FragmentPath"] + " " + values["DropInPaths"]),
+	}
+	s.Loaded = values["FragmentPath"] != "" && !s.Masked
+	s.PID, _ = strconv.Atoi(values["MainPID"])
+	s.Restarts, _ = strconv.Atoi(values["NRestarts"])
+	return s
+}
+
+func parseStat(line string) (string, facts.File) {
+	f := strings.SplitN(line, " ", 6)
+	if len(f) < 6 {
+		return "", facts.File{}
+	}
+	mode, _ := strconv.ParseUint(f[0], 16, 32)
+	file := facts.File{Exists: true, Mode: fs.FileMode(mode).Perm(), Modified: unixTime(f[4])}
+	if mode&0o170000 == 0o040000 {
+		file.Mode |= fs.ModeDir
+	}
+	file.UID, _ = strconv.Atoi(f[1])
+	file.GID, _ = strconv.Atoi(f[2])
+	file.Size, _ = strconv.ParseInt(f[3], 10, 64)
+	return f[5], file
+}
+
+var privateKey = regexp.MustCompile(`(?s)-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(-----END [A-Z ]*PRIVATE KEY-----|$)`)
+
+func withText(file facts.File, text string) facts.File {
+	file.Text = privateKey.ReplaceAllString(text, "")
+	if file.Text != text {
+		if public, err := pki.PublicKey([]byte(text)); err != nil {
+			file.KeyError = err.Error()
+		} else {
+			file.KeyID = pki.KeyID(public)
+		}
+	}
+	if strings.Contains(text, "CERTIFICATE-----") {
+		file.Certs, _ = pki.ParseCerts([]byte(text))
+	}
+	return file
+}
+
+func withSection(store facts.Store, s section) facts.Store {
+	switch s.name {
+	case "disk":
+		var blocks, size, inodes int64
+		_, _ = fmt.Sscan(s.body, &store.FileSystem, &blocks, &size, &store.FreeInodes, &inodes)
+		store.Free = blocks * size
+		if inodes == 0 {
+			store.FreeInodes = -1
+		}
+	case "db":
+		_, _ = fmt.Sscan(s.body, &store.DBSize)
+	case "wal":
+		dir, head, _ := strings.Cut(s.body, "\n")
+		store.WALDir = dir
+		store.MemberID, store.ClusterID = walIdentity([]byte(head))
+	}
+	return store
+}
+
+// walIdentity reads whose log this is. Every file of the log opens with a checksum record and
+// then a metadata record, each a length word and a protocol buffer padded to eight bytes.
+func walIdentity(head []byte) (member, cluster uint64) {
+	var record []byte
+	for range 2 {
+		if len(head) < 8 {
+			return 0, 0
+		}
+		length := binary.LittleEndian.Uint64(head) & (1<<56 - 1)
+		padded := (length + 7) &^ 7
+		if padded > uint64(len(head)-8) {
+			return 0, 0
+		}
+		record, head = head[8:8+length], head[8+padded:]
+	}
+	metadata, _ := protowire.ConsumeBytes(protoField(record, 3))
+	member, _ = protowire.ConsumeVarint(protoField(metadata, 1))
+	cluster, _ = protowire.ConsumeVarint(protoField(metadata, 2))
+	return member, cluster
+}
+
+// protoField returns the encoded value of a message's field, or nil.
+func protoField(message []byte, wanted protowire.Number) []byte {
+	for len(message) > 0 {
+		number, _, n := protowire.ConsumeField(message)
+		if n < 0 {
+			return nil
+		}
+		if number == wanted {
+			return message[protowire.SizeTag(number):n]
+		}
+		message = message[n:]
+	}
+	return nil
+}

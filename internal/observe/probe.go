@@ -1,0 +1,157 @@
+package observe
+
+import (
+	"context"
+	"net"
+	"net/netip"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"etcdwiz/internal/facts"
+	"etcdwiz/internal/fleet"
+	"etcdwiz/internal/shell"
+	"etcdwiz/internal/spec"
+)
+
+const probeDeadline = 10 * time.Second
+
+// Probe times each host's disk and tries every path between the hosts, and adds what it finds
+// to their facts. It removes its scratch files and listeners. members holds the address and the
+// ports that each of hosts is to be reached on.
+func Probe(ctx context.Context, f *fleet.Fleet, members []spec.Member, hosts facts.Hosts) {
+	ctx, cancel := context.WithTimeout(ctx, probeDeadline)
+	defer cancel()
+	each := func(do func(int, spec.Member, *facts.Host)) {
+		var wg sync.WaitGroup
+		for i, h := range hosts {
+			if h.Failure == nil {
+				wg.Go(func() { do(i, members[i], h) })
+			}
+		}
+		wg.Wait()
+	}
+	listeners := make([][]string, len(hosts))
+	each(func(i int, m spec.Member, h *facts.Host) {
+		h.Probe = &facts.Probe{}
+		if h.Configured == nil && h.Process == nil && len(hosts) > 1 {
+			out, _ := f.Run(ctx, m.SSH, listen(m))
+			listeners[i] = strings.Fields(out)
+			h.Probe.Listened = len(listeners[i]) > 0
+		}
+	})
+	each(func(_ int, m spec.Member, h *facts.Host) {
+		for i, other := range members {
+			if other.Name != m.Name && hosts[i].Failure == nil {
+				h.Probe.Paths = append(h.Probe.Paths,
+					facts.Path{To: other.Name, Target: other.PeerAddress(), Peer: true, Outcome: facts.NotChecked},
+					facts.Path{To: other.Name, Target: other.ClientAddress(), Outcome: facts.NotChecked})
+			}
+		}
+		out, _ := f.Run(ctx, m.SSH, functions+dial(h.Probe.Paths, hosts)+timeDisk(m.DataDir))
+		for _, s := range sections(out) {
+			takeProbe(h.Probe, s)
+		}
+	})
+	each(func(i int, m spec.Member, _ *facts.Host) {
+		if len(listeners[i]) > 0 {
+			_, _ = f.Run(ctx, m.SSH, shell.Format("kill %s", listeners[i]))
+		}
+	})
+}
+
+// listen stands in for a member that is not installed yet, since a firewall that rejects looks
+// the same as a closed port. It tells each caller the address it came from. The listener ends
+// with the shell, and so with the SSH connection, at the latest. The script prints its process IDs.
+func listen(m spec.Member) shell.Code {
+	const tellSource = `socket=$(readlink /proc/self/fd/0); socket=${socket#*[}; grep -hs " ${socket%]} " /proc/net/tcp /proc/net/tcp6`
+	return shell.Format(`
+for p in systemd-socket-activate /usr/lib/systemd/systemd-activate; do command -v $p >/dev/null && activate=$p; done
+[ -n "$activate" ] || exit 0
+timeout 10 $activate --accept -l %s -l %s sh -c %s </dev/null >/dev/null 2>&1 &
+listener=$!
+for _ in 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20; do
+  kill -0 $listener 2>/dev/null || exit 0
+  grep -qs %s /proc/net/tcp /proc/net/tcp6 && break
+  sleep 0.01
+done
+(tail --pid=$$ -s 0.1 -f /dev/null & trap 'kill $!; exit' TERM; wait; kill $listener) </dev/null >/dev/null 2>&1 &
+echo $listener $!`, bindAddress(m, m.ClientPort), bindAddress(m, m.PeerPort), "exec <&3 >&3; "+tellSource,
+		strings.ToUpper(":"+strconv.FormatInt(int64(0x10000+m.PeerPort), 16)[1:])+" 0*:0000 0A")
+}
+
+func bindAddress(m spec.Member, port int) string {
+	if ip, err := netip.ParseAddr(m.Address); err == nil && ip.IsLoopback() {
+		return net.JoinHostPort(m.Address, strconv.Itoa(port))
+	}
+	return strconv.Itoa(port)
+}
+
+// dial tries all paths at once. One that has printed nothing when time is up has timed out.
+func dial(paths []facts.Path, hosts facts.Hosts) shell.Code {
+	var tries shell.Script
+	tries.Add(`try() { echo "$1 $( { exec 3<>"/dev/tcp/$2/$3" && echo open && $4 && read -r -t 1 row <&3 && echo "$row"; } 2>&1 | tr '\n' ' ')"; }`)
+	for i, p := range paths {
+		host, port, _ := net.SplitHostPort(p.Target)
+		tries.Add("try %s %s %s %s &", i, host, port, p.Peer && hosts.Node(p.To).Probe.Listened)
+	}
+	tries.Add("wait")
+	return shell.Format("command -v bash >/dev/null && { section paths; timeout 2 bash -c %s; }\n", string(tries.Code()))
+}
+
+const fsyncSamples = 20
+
+// timeDisk makes synced writes of the size of a small etcd commit, on the data's file system.
+// The scratch file has lost its name before the first of them, so it cannot be left behind.
+func timeDisk(dir string) shell.Code {
+	return shell.Format(`p=%s; while [ ! -d "$p" ]; do p=${p%%/*}; p=${p:-/}; done
+p=$p/.etcdwiz-probe-$$; command exec 4>"$p" || exit 0; rm -f -- "$p"
+section fsync; timeout 2 sh -c 'i=0; while [ $((i += 1)) -le %s ]; do dd if=/dev/zero bs=2300 count=1 conv=fdatasync 2>&1 >&4; done'; :`, dir, fsyncSamples)
+}
+
+var ddTime = regexp.MustCompile(`copied, ([0-9.e-]+) s`)
+
+func takeProbe(p *facts.Probe, s section) {
+	if s.name == "fsync" {
+		var times []time.Duration
+		for _, m := range ddTime.FindAllStringSubmatch(s.body, -1) {
+			seconds, _ := strconv.ParseFloat(m[1], 64)
+			times = append(times, time.Duration(seconds*float64(time.Second)))
+		}
+		if slices.Sort(times); len(times) > 0 {
+			p.Fsync = times[(len(times)*9-1)/10]
+		}
+		return
+	}
+	for i := range p.Paths {
+		p.Paths[i].Outcome = facts.TimedOut
+	}
+	for _, line := range lines(s.body) {
+		number, said, _ := strings.Cut(line, " ")
+		if i, err := strconv.Atoi(number); err == nil && i >= 0 && i < len(p.Paths) {
+			p.Paths[i].Outcome = outcome(said)
+			if f := strings.Fields(said); len(f) > 3 && f[0] == "open" {
+				p.Paths[i].Source = kernelAddress(f[3]).Addr()
+			}
+		}
+	}
+}
+
+func outcome(said string) facts.Outcome {
+	switch {
+	case strings.HasPrefix(said, "open"):
+		return facts.Open
+	case strings.Contains(said, "refused"):
+		return facts.Refused
+	case strings.Contains(said, "timed out"):
+		return facts.TimedOut
+	case strings.Contains(said, "not known"), strings.Contains(said, "name resolution"), strings.Contains(said, "No address"):
+		return facts.NoSuchName
+	case strings.Contains(said, "No route"), strings.Contains(said, "unreachable"), strings.Contains(said, "not permitted"), strings.Contains(said, "denied"):
+		return facts.NoRoute
+	}
+	return facts.NotChecked
+}

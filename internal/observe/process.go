@@ -1,0 +1,88 @@
+package observe
+
+import (
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"etcdwiz/internal/facts"
+	"etcdwiz/internal/settings"
+)
+
+// candidate is a process called etcd. A host can have several: a Kubernetes node may run
+// other people's in its pods.
+type candidate struct {
+	// proc is its folder under /proc.
+	proc, exe, dir string
+	open           []string
+}
+
+func (r *reader) takeProcess(s section) {
+	// A process in another network namespace cannot be the member that the host's address reaches.
+	if links := lines(s.body); len(links) >= 4 && links[2] == links[3] {
+		r.processes = append(r.processes, candidate{s.argument, strings.TrimSuffix(links[0], " (deleted)"), links[1], links[4:]})
+	}
+}
+
+func (c candidate) pid() int {
+	pid, _ := strconv.Atoi(path.Base(c.proc))
+	return pid
+}
+
+// deriveProcess picks the member's process: the service's own, else the first under the host's root.
+func (r *reader) deriveProcess() {
+	h := r.host
+	i := slices.IndexFunc(r.processes, func(c candidate) bool { return c.pid() == h.Service.PID })
+	if i < 0 {
+		i = slices.IndexFunc(r.processes, func(c candidate) bool { return strings.HasPrefix(c.exe, h.Root+"/") })
+	}
+	if i < 0 {
+		return
+	}
+	c := r.processes[i]
+	launch := settings.Launch{Args: nulSeparated(r.texts[c.proc+"/cmdline"])}
+	if len(launch.Args) == 0 {
+		return
+	}
+	for _, variable := range nulSeparated(r.texts[c.proc+"/environ"]) {
+		name, value, _ := strings.Cut(variable, "=")
+		launch.Env.Put(settings.Setting{Name: name, Value: value, Origin: "the environment of process " + path.Base(c.proc)})
+	}
+	p := &facts.Process{PID: c.pid(), Dir: c.dir, Version: r.installedVersion(c.exe)}
+	if p.Version.IsZero() {
+		// The file at its path may have been replaced since, or lie inside a container.
+		p.Version = r.version(c.proc + "/exe")
+	}
+	p.Config = resolve(launch, p.Version, c.dir, r.file)
+	p.Started = h.Now.Add(-time.Duration(r.ticks-startTicks(r.texts[c.proc+"/stat"])) * tick)
+	if _, ids, ok := strings.Cut(r.texts[c.proc+"/status"], "\nUid:"); ok {
+		p.UID, _ = strconv.Atoi(strings.Fields(ids)[0])
+	}
+	for i := range h.Listeners {
+		h.Listeners[i].Ours = slices.Contains(c.open, "socket:["+r.sockets[i]+"]")
+	}
+	h.Process = p
+}
+
+func nulSeparated(text string) []string {
+	if text == "" {
+		return nil
+	}
+	return strings.Split(strings.TrimSuffix(text, "\x00"), "\x00")
+}
+
+// tick is the unit of the times in /proc on amd64 and arm64.
+const tick = 10 * time.Millisecond
+
+// startTicks reads a process's start time from its stat file.
+func startTicks(stat string) int64 {
+	const field = 19 // counted from the one after the name
+	fields := strings.Fields(stat[strings.LastIndexByte(stat, ')')+1:])
+	if len(fields) <= field {
+		return 0
+	}
+	ticks, _ := strconv.ParseInt(fields[field], 10, 64)
+	return ticks
+}

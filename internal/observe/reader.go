@@ -1,0 +1,273 @@
+package observe
+
+import (
+	"context"
+	"crypto/tls"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"etcdwiz/internal/facts"
+	"etcdwiz/internal/fleet"
+	"etcdwiz/internal/settings"
+	"etcdwiz/internal/shell"
+	"etcdwiz/internal/spec"
+	"etcdwiz/render"
+)
+
+// reader gathers one host's facts. What one round finds can name more to read, such as a unit's
+// environment file and then the certificates in it; each such need is met by the next round.
+type reader struct {
+	member spec.Member
+	host   *facts.Host
+	// texts holds whole files, private keys too, and goes no further than this package.
+	texts     map[string]string
+	units     map[string]facts.Service
+	processes []candidate
+	versions  map[string]settings.Version
+	// sockets gives the inode of each of host.Listeners.
+	sockets []string
+	// ticks is the kernel's clock at host.Now, which a process's start is counted on.
+	ticks int64
+
+	asked     map[shell.Code]bool
+	next      shell.Script
+	nextFiles []string
+}
+
+const maxRounds = 6
+
+func newReader(m spec.Member) *reader {
+	return &reader{
+		member: m,
+		host:   &facts.Host{Node: m.Name, Address: m.Address, Files: map[string]facts.File{}, Stores: map[string]facts.Store{}},
+		texts:  map[string]string{}, units: map[string]facts.Service{}, versions: map[string]settings.Version{}, asked: map[shell.Code]bool{},
+	}
+}
+
+func (r *reader) read(ctx context.Context, f *fleet.Fleet) error {
+	script := firstRound(r.member)
+	for round := 0; script != "" && round < maxRounds; round++ {
+		sent := time.Now()
+		out, err := f.Run(ctx, r.member.SSH, functions+script+":")
+		if err != nil {
+			return errors.Join(context.Cause(ctx), err)
+		}
+		for _, s := range sections(out) {
+			r.take(s, sent)
+		}
+		r.next, r.nextFiles = shell.Script{}, nil
+		r.derive()
+		if len(r.nextFiles) > 0 {
+			r.next.Add("files $found %s", r.nextFiles)
+		}
+		script = r.next.Code()
+	}
+	if r.host.Arch == "" {
+		return errors.New("the host's shell gave no usable answer; it needs sh and coreutils")
+	}
+	return r.readRecord()
+}
+
+// need has a line of script run in the next round, unless it has run already.
+func (r *reader) need(format string, args ...any) {
+	if code := shell.Format(format, args...); !r.asked[code] {
+		r.asked[code] = true
+		r.next.Add("%s", code)
+	}
+}
+
+// file returns a file's text, and has it read in the next round if it has not been yet.
+func (r *reader) file(p string) (string, bool) {
+	text, ok := r.texts[p]
+	if _, seen := r.host.Files[p]; !seen && !ok && path.IsAbs(p) {
+		r.host.Files[p] = facts.File{}
+		r.nextFiles = append(r.nextFiles, p)
+	}
+	return text, ok
+}
+
+func (r *reader) take(s section, sent time.Time) {
+	h, rows := r.host, append(lines(s.body), "", "")
+	switch s.name {
+	case "began":
+		r.ticks, h.Now = startTicks(rows[0]), unixTime(rows[1])
+	case "ended":
+		// The time spent outside the script is split evenly between the two directions.
+		h.ClockDoubt = max(0, time.Since(sent)-unixTime(rows[0]).Sub(h.Now)) / 2
+		h.Clock = h.Now.Sub(sent.Add(h.ClockDoubt))
+	case "machine":
+		h.Arch, h.Root = goArch(rows[0]), rows[1]
+	case "identity":
+		h.Identity = rows[0]
+	case "missing":
+		h.Missing = lines(s.body)
+	case "addresses":
+		h.Addresses = parseAddresses(s.body)
+	case "listeners":
+		h.Listeners, r.sockets = parseListeners(s.body)
+	case "owners":
+		r.takeOwner(s)
+	case "account":
+		h.Account = parseAccount(s.body)
+	case "installed":
+		for _, dir := range lines(s.body) {
+			if v, err := settings.ParseVersion(path.Base(path.Dir(dir))); err == nil {
+				h.Installed = append(h.Installed, v)
+			}
+		}
+	case "unit":
+		r.units[s.argument] = parseService(s.argument, s.body)
+	case "process":
+		r.takeProcess(s)
+	case "version":
+		r.versions[s.argument], _ = settings.ParseVersion(strings.TrimPrefix(rows[0], "etcd Version: "))
+	case "stat":
+		for _, line := range lines(s.body) {
+			if p, file := parseStat(line); file.Exists && !strings.HasPrefix(p, "/proc/") {
+				h.Files[p] = file
+			}
+		}
+	case "text":
+		for p, text := range splitTexts(s.body) {
+			r.texts[p] = text
+			if file, ok := h.Files[p]; ok {
+				h.Files[p] = withText(file, text)
+			}
+		}
+	case "disk", "db", "wal":
+		h.Stores[s.argument] = withSection(h.Stores[s.argument], s)
+	}
+}
+
+func (r *reader) takeOwner(s section) {
+	if i := slices.Index(r.sockets, s.argument); i >= 0 {
+		r.host.Listeners[i].Owner = strings.TrimSpace(facts.Printable(s.body))
+	}
+}
+
+// derive works out the facts that follow from what has been read, and notes what else it needs.
+func (r *reader) derive() {
+	h := r.host
+	h.Hostname = strings.TrimSpace(facts.Printable(r.texts[settings.HostnameFile]))
+	h.System = facts.Printable(systemName(r.texts["/etc/os-release"]))
+	h.Service = r.units[render.UnitName]
+	r.deriveProcess()
+	r.deriveConfigured()
+	if h.Configured != nil {
+		r.follow(h.Configured.Settings)
+	}
+	if h.Process != nil {
+		r.follow(h.Process.Settings)
+	}
+	for i, l := range h.Listeners {
+		if port := int(l.Address.Port()); !l.Ours && (port == r.member.ClientPort || port == r.member.PeerPort) {
+			r.need(`section owners %s; for p in $(ls -l /proc/[0-9]*/fd 2>/dev/null | grep -F -e /fd: -e %s | grep -B1 socket: | grep -m1 /fd:); do
+  p=${p%%/fd:}; echo "$(cat $p/comm), process ${p#/proc/}"
+done`, r.sockets[i], "socket:["+r.sockets[i]+"]")
+		}
+	}
+}
+
+func (r *reader) deriveConfigured() {
+	h := r.host
+	if !h.Service.Loaded {
+		return
+	}
+	var sources []settings.Source
+	for _, p := range h.Service.Paths {
+		text, _ := r.file(p)
+		sources = append(sources, settings.Source{Path: p, Text: text})
+	}
+	unit := settings.ParseUnit(sources...)
+	h.Service.User = unit.Get("Service", "User")
+	launch := unit.Launch(r.file)
+	h.Version = r.version(settings.Resolve(launch, settings.Version{}, r.file).Program)
+	h.Configured = new(resolve(launch, h.Version, unit.Get("Service", "WorkingDirectory"), r.file))
+}
+
+// resolve is settings.Resolve with every path made absolute, and the data folder always named.
+func resolve(l settings.Launch, v settings.Version, dir string, read func(string) (string, bool)) settings.Config {
+	absolute := func(p string) string {
+		if path.IsAbs(p) {
+			return p
+		}
+		return path.Join("/", strings.TrimPrefix(dir, "-"), p)
+	}
+	c := settings.Resolve(l, v, func(p string) (string, bool) { return read(absolute(p)) })
+	if c.Settings.Get("data-dir") == "" {
+		c.Settings.Put(settings.Setting{Name: "data-dir", Value: c.Settings.MemberName() + ".etcd", Origin: "etcd's default"})
+	}
+	for i, s := range c.Settings {
+		if s.Value != "" && (strings.HasSuffix(s.Name, "-file") || strings.HasSuffix(s.Name, "-dir")) {
+			c.Settings[i].Value = absolute(s.Value)
+		}
+	}
+	c.Settings = c.Settings.Canonical()
+	return c
+}
+
+// installedVersion reads the version from the path of a program that etcdwiz installed.
+func (r *reader) installedVersion(program string) settings.Version {
+	v, _ := settings.ParseVersion(strings.TrimSuffix(strings.TrimPrefix(program, render.Paths(r.member).Releases+"/"), "/bin/etcd"))
+	return v
+}
+
+// version returns an etcd program's version, asking the program unless its path tells.
+func (r *reader) version(program string) settings.Version {
+	if v := r.installedVersion(program); !v.IsZero() {
+		return v
+	}
+	// Anything else could be a wrapper that ignores the flag and starts a member.
+	if path.Base(program) == "etcd" || strings.HasPrefix(program, "/proc/") {
+		r.need(`section version %s; timeout 5 %[1]s --version 2>/dev/null`, program)
+	}
+	return r.versions[program]
+}
+
+// follow asks for the files and folders that a member's settings name.
+func (r *reader) follow(list settings.List) {
+	for _, s := range list {
+		if strings.HasSuffix(s.Name, "-file") && s.Value != "" {
+			r.file(s.Value)
+		}
+	}
+	dir, wal := list.Get("data-dir"), list.Get("wal-dir")
+	if store, seen := r.host.Stores[dir]; !seen || wal != "" && store.WALDir == "" {
+		r.need("store %s %s", dir, slices.DeleteFunc([]string{wal, dir + "/member/wal"}, func(p string) bool { return p == "" }))
+	}
+}
+
+func (r *reader) readRecord() error {
+	p := render.Paths(r.member).Record
+	text, ok := r.texts[p]
+	if !ok {
+		return nil
+	}
+	var record facts.Record
+	if err := json.Unmarshal([]byte(text), &record); err != nil {
+		return fmt.Errorf("%s on %s is damaged (%w); copy it from another member and correct the member's name", p, r.member.Address, err)
+	}
+	if record.Format > facts.RecordFormat {
+		return fmt.Errorf("%s was last changed by a newer etcdwiz (record format %d); upgrade this one", r.member.Address, record.Format)
+	}
+	record.Cluster, record.Member, record.By = facts.Printable(record.Cluster), facts.Printable(record.Member), facts.Printable(record.By)
+	r.host.Record = &record
+	return nil
+}
+
+// borrow returns the member's own certificates, for use as a client.
+func (r *reader) borrow(list settings.List) []tls.Certificate {
+	var pairs []tls.Certificate
+	for _, prefix := range []string{"client-", "", "peer-client-", "peer-"} {
+		cert, key := r.texts[list.Get(prefix+"cert-file")], r.texts[list.Get(prefix+"key-file")]
+		if pair, err := tls.X509KeyPair([]byte(cert), []byte(key)); err == nil {
+			pairs = append(pairs, pair)
+		}
+	}
+	return pairs
+}

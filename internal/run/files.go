@@ -1,0 +1,156 @@
+package run
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"path"
+	"slices"
+
+	"etcdwiz/internal/plan"
+	"etcdwiz/internal/service"
+	"etcdwiz/internal/shell"
+	"etcdwiz/render"
+)
+
+// put is code that lands files whole or not at all. The temporary names begin with a dot, which
+// systemd and kubelet pass over.
+func put(files ...render.File) shell.Code {
+	if len(files) == 0 {
+		return ""
+	}
+	var fill, move shell.Script
+	var dirs, temps []string
+	sums := ""
+	for _, f := range files {
+		temp := path.Join(path.Dir(f.Path), "."+path.Base(f.Path)+".etcdwiz")
+		fill.Add("printf %%s %s >%s", string(f.Content), temp)
+		if account := cmp.Or(f.Owner, f.Group); account != "" {
+			fill.Add(`chown %s:"$(id -g %s)" %s`, cmp.Or(f.Owner, "0"), account, temp)
+		}
+		if f.Mode != 0o600 {
+			fill.Add("chmod %s %s", fmt.Sprintf("%o", f.Mode), temp)
+		}
+		move.Add("mv -fT %s %s", temp, f.Path)
+		sums += fmt.Sprintf("%x  %s\n", sha256.Sum256(f.Content), temp)
+		temps = append(temps, temp)
+		if !slices.Contains(dirs, path.Dir(f.Path)) {
+			dirs = append(dirs, path.Dir(f.Path))
+		}
+	}
+	return shell.Format("mkdir -p %s; rm -f %s; umask 077\n%sumask 022; printf %%s %s | sha256sum -c --quiet >&2; sync %[2]s\n%[5]ssync %[1]s\n",
+		dirs, temps, fill.Code(), sums, move.Code())
+}
+
+func (t task) prepare(ctx context.Context) error {
+	m := t.seat.Member
+	var s shell.Script
+	s.Add(`getent passwd %s >/dev/null || {
+  group=-U; ! getent group %[1]s >/dev/null || group="-g "%[1]s
+  useradd -r -M $group -d %s -s /sbin/nologin %[1]s
+  sync /etc/passwd /etc/group /etc
+}`, m.User, m.DataDir)
+	for _, dir := range []string{m.DataDir, m.WALDir} {
+		if dir != "" {
+			s.Add(`mkdir -p %s; chown %s: %[1]s; chmod 700 %[1]s`, dir, m.User)
+		}
+	}
+	return t.change(ctx, s.Code())
+}
+
+func (t task) write(ctx context.Context, w plan.Write) error {
+	m, paths := t.seat.Member, render.Paths(t.seat.Member)
+	files, err := t.certificates(w)
+	if err != nil {
+		return err
+	}
+	replaced := slices.Clone(w.Remove)
+	for _, f := range w.Files {
+		replaced = append(replaced, f.Path)
+	}
+	if w.Trust {
+		replaced = append(replaced, paths.CA)
+	}
+	// The unit comes after all that it names, and the marker last, so that a reboot half-way
+	// starts nothing that is incomplete.
+	files = append(files, w.Files...)
+	if w.FirstStart {
+		files = append(files, render.File{Path: paths.FirstStart, Mode: 0o600})
+	}
+	var s shell.Script
+	s.Add("%s%s", keepPrevious(paths, replaced, w.Trial), put(files...))
+	if len(w.Remove) > 0 {
+		s.Add("rm -f %s", w.Remove)
+	}
+	s.Add("%s\n%s", link(m), service.For(m).Reload())
+	return t.change(ctx, s.Code())
+}
+
+// trialMarker, in the folder of previous files, means that those are what the running member
+// started from, and that the new ones have yet to prove themselves.
+const trialMarker = "/.on-trial"
+
+func keepPrevious(paths render.Layout, replaced []string, trial bool) shell.Code {
+	if len(replaced) == 0 {
+		return ""
+	}
+	var s shell.Script
+	s.Add(`[ -e %s ] || { rm -rf %s; mkdir -p -m 700 %[2]s; }`, paths.Previous+trialMarker, paths.Previous)
+	s.Add(`for p in %s; do [ ! -f "$p" ] || [ -e %s"$p" ] || { mkdir -p %[2]s"${p%%/*}"; cp -p "$p" %[2]s"$p"; }; done`, replaced, paths.Previous)
+	if trial {
+		s.Add(": >%s", paths.Previous+trialMarker)
+	}
+	return s.Code()
+}
+
+// restorePrevious is code that puts back the files from before a trial, and prints "restored" if
+// there was one.
+func restorePrevious(paths render.Layout) shell.Code {
+	return shell.Format(`[ -e %s ] || exit 0
+for p in %s; do
+  [ ! -f %s"$p" ] || { new=${p%%/*}/.restored.etcdwiz; cp -p %[3]s"$p" "$new"; sync "$new"; mv -fT "$new" "$p"; }
+done
+rm %[1]s; echo restored
+`, paths.Previous+trialMarker, []string{paths.CA, paths.Env, paths.YAML, paths.Unit}, paths.Previous)
+}
+
+// setAside moves the data into a dated folder inside its own, which is always on the same file
+// system and works for a mount point too.
+func (t task) setAside(ctx context.Context, a plan.SetAside) error {
+	m := t.seat.Member
+	aside := "set-aside-" + t.began.UTC().Format("20060102-150405")
+	var s shell.Script
+	s.Add(`aside() { [ -e "$1/$2" ] || return 0; mkdir -p -m 700 "$1/"%s; mv -T "$1/$2" "$1/"%[1]s"/$2"; sync "$1"; echo "$1/"%[1]s; }`, aside)
+	if a.Purge {
+		s.Add(`aside() { rm -rf "$1/$2" "$1"/set-aside-*; rmdir "$1" 2>/dev/null || :; }`)
+	}
+	// The file may name another folder than the one that the member ran on.
+	dirs := []string{m.DataDir}
+	if used := t.seat.Host.Settings().Get("data-dir"); used != m.DataDir && t.seat.Host.Stores[used].HasData() {
+		dirs = append(dirs, used)
+	}
+	for _, dir := range dirs {
+		if wal := t.seat.Host.Stores[dir].WALDir; wal != "" && wal != dir+"/member/wal" {
+			s.Add("aside %s %s", path.Dir(wal), path.Base(wal))
+		}
+		s.Add("aside %s member", dir)
+	}
+	out, err := t.script(ctx, s.Code())
+	for _, dir := range lines(out) {
+		t.note("The data of %s is kept in %s on %s.", m.Name, dir, m.Address)
+	}
+	return err
+}
+
+// uninstall removes the record last: until then, a second try knows the host for one of ours.
+func (t task) uninstall(ctx context.Context) error {
+	m, paths := t.seat.Member, render.Paths(t.seat.Member)
+	var s shell.Script
+	s.Add("rm -f %s", []string{paths.Unit, paths.Env, paths.YAML, paths.CA, paths.Server.Cert, paths.Server.Key, paths.Peer.Cert, paths.Peer.Key})
+	s.Add("rmdir %s 2>/dev/null || :", []string{path.Dir(paths.CA), path.Dir(paths.Env)})
+	s.Add("%s", service.For(m).Forget())
+	s.Add(`for p in %s/etcd*; do case $(readlink "$p") in %s/*) rm "$p" ;; esac; done`, paths.Links, paths.Releases)
+	s.Add("rm -rf %s %s", paths.Releases, paths.Home)
+	return t.change(ctx, s.Code())
+}

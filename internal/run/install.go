@@ -1,0 +1,173 @@
+package run
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path"
+	"strings"
+	"sync"
+	"time"
+
+	"etcdwiz/internal/observe"
+	"etcdwiz/internal/release"
+	"etcdwiz/internal/shell"
+	"etcdwiz/internal/spec"
+	"etcdwiz/render"
+)
+
+// install uploads into a folder beside the destination, where whatever has arrived whole stays
+// until the version is installed. A resumed run therefore sends only the rest.
+func (t task) install(ctx context.Context) error {
+	m := t.seat.Member
+	bundle, err := t.Releases.Get(ctx, m.Source, render.Version(m), t.seat.Host.Arch, t.progress)
+	if err != nil {
+		return failure("source", "", err.Error(), again)
+	}
+	files := bundle.Files
+	if bundle.Archive != nil {
+		files = []release.File{*bundle.Archive}
+	}
+	// Hashing goes on beside the upload.
+	checksums := sync.OnceValues(func() (string, error) { return checksumList(files) })
+	go func() { _, _ = checksums() }()
+
+	home := path.Dir(path.Dir(render.Program(m, "etcd")))
+	var s shell.Script
+	s.Add("mkdir -p %s; cd %[1]s", home+"/upload")
+	for _, f := range files {
+		s.Add(`if [ -f %s ] && [ "$(stat -c %%s %[1]s)" = %s ]; then sha256sum %[1]s; else rm -f %[1]s; fi`, uploadName(f, bundle), f.Size)
+	}
+	arrived, err := t.script(ctx, s.Code())
+	if err != nil {
+		return err
+	}
+	var missing []release.File
+	for _, f := range files {
+		if arrived != "" {
+			if sum, err := f.SHA256(); err == nil && strings.Contains(arrived, sum) {
+				continue
+			}
+		}
+		missing = append(missing, f)
+	}
+	if err := t.upload(ctx, missing, func(f release.File) string { return path.Join(home, "upload", uploadName(f, bundle)) }); err != nil {
+		return err
+	}
+	sums, err := checksums()
+	if err != nil {
+		return err
+	}
+	if bundle.Archive != nil {
+		sums = strings.Replace(sums, bundle.Archive.Name, archiveName, 1)
+	}
+	return t.change(ctx, unpack(home, bundle, sums))
+}
+
+const archiveName = "release.tar.gz"
+
+func uploadName(f release.File, bundle release.Bundle) string {
+	if bundle.Archive != nil {
+		return archiveName
+	}
+	return f.Name
+}
+
+func checksumList(files []release.File) (list string, err error) {
+	for _, f := range files {
+		sum, err := f.SHA256()
+		if err != nil {
+			return "", err
+		}
+		list += sum + "  " + f.Name + "\n"
+	}
+	return list, nil
+}
+
+func unpack(home string, bundle release.Bundle, sums string) shell.Code {
+	var s shell.Script
+	s.Add(`cd %s/upload; printf %%s %s | sha256sum -c --quiet >&2 || { echo "the upload was damaged on its way" >&2; exit 1; }`, home, sums)
+	var names []string
+	for _, f := range bundle.Files {
+		names = append(names, f.Name)
+	}
+	if bundle.Archive != nil {
+		for _, p := range bundle.Programs {
+			names = append(names, path.Base(p))
+		}
+		s.Add("tar -xzf %s --no-same-owner --transform 's,.*/,,' -- %s", archiveName, bundle.Programs)
+	}
+	s.Add(`chmod 755 %s; said=$(./etcd --version)
+case $said in *"etcd Version: "%s*) ;; *) echo "the program is not etcd "%[2]s": $said" >&2; exit 1 ;; esac
+sync %[1]s; mkdir -p ../bin; ln -f %[1]s ../bin; cd ../bin
+%[3]s >../verified; sync . .. ../verified; rm -rf ../upload`, names, bundle.Version.String(), observe.Fingerprint)
+	return s.Code()
+}
+
+// link is code that puts the member's programs on the PATH, unless others of that name are there.
+func link(m spec.Member) shell.Code {
+	paths := render.Paths(m)
+	return shell.Format(`mkdir -p %s; for p in %s/*; do
+  l=%[1]s/${p##*/}
+  if [ -L "$l" ]; then case $(readlink "$l") in %[3]s/*) ln -sfn "$p" "$l" ;; esac; elif [ ! -e "$l" ]; then ln -s "$p" "$l"; fi
+done`, paths.Links, path.Dir(render.Program(m, "etcd")), paths.Releases)
+}
+
+func (t task) upload(ctx context.Context, files []release.File, destination func(release.File) string) error {
+	meter := &meter{report: t.progress}
+	for _, f := range files {
+		meter.total += f.Size
+	}
+	for _, f := range files {
+		if err := t.send(ctx, f.Path, destination(f), meter); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+const stallDeadline = time.Minute
+
+func (t task) send(ctx context.Context, from, to string, meter *meter) error {
+	host, err := t.Fleet.Host(ctx, t.seat.SSH)
+	if err != nil {
+		return err
+	}
+	file, err := os.Open(from)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = file.Close() }()
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	stalled := fmt.Errorf("the host has taken no data for %s; look for a hung disk", stallDeadline)
+	meter.watchdog = time.AfterFunc(stallDeadline, func() { cancel(stalled) })
+	defer meter.watchdog.Stop()
+	err = host.Put(ctx, to, io.TeeReader(file, meter))
+	if errors.Is(context.Cause(ctx), stalled) {
+		return stalled
+	}
+	return err
+}
+
+// meter counts bytes, and reports them at each hundredth.
+type meter struct {
+	done, total, next int64
+	report            func(done, total int64)
+	watchdog          *time.Timer
+}
+
+func (m *meter) Write(p []byte) (int, error) {
+	m.watchdog.Reset(stallDeadline)
+	if m.done += int64(len(p)); m.done >= m.next || m.done == m.total {
+		m.next = m.done + max(m.total/100, 1<<20)
+		m.report(m.done, m.total)
+	}
+	return len(p), nil
+}
+
+func lines(text string) []string {
+	return strings.FieldsFunc(text, func(r rune) bool { return r == '\n' })
+}

@@ -1,0 +1,180 @@
+package run
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"etcdwiz/internal/facts"
+	"etcdwiz/internal/fleet"
+	"etcdwiz/internal/shell"
+	"etcdwiz/internal/spec"
+	"etcdwiz/remote"
+	"etcdwiz/render"
+)
+
+// Lock is the right to change a cluster's hosts.
+//
+// Each host has a lease that names the holder and lapses without heartbeats, so that a cut link
+// does not hold it for hours. Each changing script also holds a shared flock and checks the
+// lease first; taking the lease needs that flock alone, so it outlasts the commands started under it.
+type Lock struct {
+	Fleet *fleet.Fleet
+	// Laptop identifies the state folder, whose own lock the caller holds. A lease from the same
+	// one is therefore a dead run's, and is taken over at once.
+	Laptop string
+	// Holder is shown to whoever finds the lock taken.
+	Holder string
+	// Waiting is told, once, why taking the lock is slow.
+	Waiting func(text string)
+
+	token  string
+	held   []spec.Member
+	cancel context.CancelCauseFunc
+	beats  sync.WaitGroup
+}
+
+const (
+	heartbeat    = time.Second
+	lapseSeconds = 15
+	// lockDeadline bounds the wait for a dead run's last commands.
+	lockDeadline = 2 * time.Minute
+	lostStatus   = 75
+)
+
+// Take locks the hosts. The context that it returns ends if the lock is lost. Call Release
+// whether or not Take succeeds.
+func (l *Lock) Take(ctx context.Context, members []spec.Member) (context.Context, error) {
+	l.token = rand.Text()
+	ctx, l.cancel = context.WithCancelCause(ctx)
+	answers := make([]string, len(members))
+	var wg sync.WaitGroup
+	for i, m := range members {
+		wg.Go(func() { answers[i], _ = l.try(ctx, m) })
+	}
+	wg.Wait()
+	if !slices.ContainsFunc(answers, func(a string) bool { return a != taken }) {
+		for _, m := range members {
+			l.keep(ctx, m)
+		}
+		return ctx, nil
+	}
+	// Two runs that each got some hosts must not wait for each other, so both start over in one order.
+	l.letGo(members)
+	waiting := sync.OnceFunc(func() {
+		l.Waiting(fmt.Sprintf("Another run holds the hosts' lock. If that run has died, the lock lapses within %d s.", lapseSeconds))
+	})
+	for _, m := range slices.SortedFunc(slices.Values(members), func(a, b spec.Member) int { return cmp.Compare(a.Address, b.Address) }) {
+		if err := l.wait(ctx, m, waiting); err != nil {
+			return ctx, err
+		}
+		l.keep(ctx, m)
+	}
+	return ctx, nil
+}
+
+const taken, busy = "taken", "busy"
+
+// try answers taken, busy, or the other holder's last heartbeat and name on a line each.
+func (l *Lock) try(ctx context.Context, m spec.Member) (string, error) {
+	out, err := l.Fleet.Run(ctx, m.SSH, shell.Format(`set -e
+[ -d %s ] || mkdir -p -m 700 %[1]s; cd %[1]s
+free() {
+  read -r now _ </proc/uptime; now=${now%%.*}
+  [ -f lease ] || return 0
+  { read -r token; read -r laptop; read -r holder; } <lease || return 0
+  read -r beat <beat || beat=$now
+  [ "$laptop" = %s ] || [ $((now - beat)) -gt %s ] || { printf '%%s\n' "$beat" "$holder"; exit 0; }
+}
+free; exec 9>>guard
+flock -x -w 1 9 || { echo %s; exit 0; }
+free; echo "$now" >beat; printf '%%s\n' %s %[2]s %[6]s >lease; echo %s`,
+		render.Paths(m).Lock, l.Laptop, lapseSeconds, busy, l.token, l.Holder, taken))
+	return strings.TrimSpace(out), err
+}
+
+func (l *Lock) wait(ctx context.Context, m spec.Member, waiting func()) error {
+	last := ""
+	for deadline := time.Now().Add(lockDeadline); time.Now().Before(deadline); {
+		answer, err := l.try(ctx, m)
+		if err != nil {
+			return explain(m.Address, "Take the lock", err)
+		}
+		if answer == taken {
+			return nil
+		}
+		if _, holder, held := strings.Cut(answer, "\n"); held {
+			if last != "" && last != answer {
+				return failure("lock", m.Address, fmt.Sprintf("Another operator is changing this cluster now: %s holds the lock.", holder),
+					"Wait until that run has ended, then run this again. Nothing was changed.")
+			}
+			last = answer
+		}
+		waiting()
+		if err := pause(ctx, heartbeat/4); err != nil {
+			return err
+		}
+	}
+	return failure("lock", m.Address, fmt.Sprintf("A command of an earlier run still holds the lock on %s after %s.", m.Address, lockDeadline),
+		fmt.Sprintf("Find it there with: fuser -v %s/guard", render.Paths(m).Lock))
+}
+
+func (l *Lock) keep(ctx context.Context, m spec.Member) {
+	l.held = append(l.held, m)
+	beat := l.owned(m) + shell.Format(`read -r now _ </proc/uptime; echo "${now%%.*}" 1<>%s/beat`, render.Paths(m).Lock)
+	l.beats.Go(func() {
+		for pause(ctx, heartbeat) == nil {
+			// A host that is out of reach fails the step that needs it, with a better message.
+			_, err := l.Fleet.Run(ctx, m.SSH, beat)
+			if exit, ok := errors.AsType[*remote.ExitError](err); ok && exit.Status == lostStatus {
+				l.cancel(failure("lock", m.Address, fmt.Sprintf("The lock on %s was lost: the host has restarted, or was out of reach while another run began.", m.Address),
+					"Run the same command again; it goes on from here."))
+			}
+		}
+	})
+}
+
+func (l *Lock) owned(m spec.Member) shell.Code {
+	return shell.Format(`{ read -r token <%s/lease && [ "$token" = %s ]; } 2>/dev/null ||
+  { echo "the lock was lost: the host has restarted, or another run has begun" >&2; exit %s; }
+`, render.Paths(m).Lock, l.token, lostStatus)
+}
+
+// guard opens every script that changes a host.
+func (l *Lock) guard(m spec.Member) shell.Code {
+	return "set -e\n" + l.owned(m) + shell.Format("exec 9>>%s/guard; flock -s 9\n", render.Paths(m).Lock) + l.owned(m)
+}
+
+// Release gives the lock up. On a host that is out of reach it lapses.
+func (l *Lock) Release() {
+	l.cancel(context.Canceled)
+	l.beats.Wait()
+	l.letGo(l.held)
+}
+
+func (l *Lock) letGo(members []spec.Member) {
+	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
+	defer cancel()
+	var wg sync.WaitGroup
+	for _, m := range members {
+		wg.Go(func() {
+			_, _ = l.Fleet.Run(ctx, m.SSH, l.owned(m)+shell.Format("rm -f %s/lease", render.Paths(m).Lock))
+		})
+	}
+	wg.Wait()
+}
+
+// Members lists the hosts that a run in this world locks.
+func Members(w facts.World) []spec.Member {
+	var members []spec.Member
+	for _, s := range w.Seats() {
+		members = append(members, s.Member)
+	}
+	return members
+}

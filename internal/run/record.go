@@ -1,0 +1,103 @@
+package run
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"etcdwiz/internal/facts"
+	"etcdwiz/internal/pki"
+	"etcdwiz/internal/plan"
+	"etcdwiz/internal/shell"
+	"etcdwiz/internal/state"
+	"etcdwiz/render"
+)
+
+func (t task) begin(ctx context.Context, a plan.Begin) error {
+	t.journal.Unfinished = a.Job
+	seats := t.Seats()
+	if a.Job == facts.Destroy {
+		seats = nil
+		for _, s := range t.Seats() {
+			if t.Owns(s.Host) {
+				seats = append(seats, s)
+			}
+		}
+	} else if t.Cluster.TLS.On() {
+		ca, err := t.ca()
+		if err != nil {
+			return err
+		}
+		t.journal.CA = pki.Fingerprint(ca.Certificate)
+	}
+	return t.record(ctx, seats, func(render.Layout) shell.Code { return "" })
+}
+
+// record writes the journal to the hosts, each time followed by more code, and then to the laptop.
+func (t task) record(ctx context.Context, seats []facts.Seat, then func(render.Layout) shell.Code) error {
+	t.journal.Serial++
+	now := time.Now().UTC().Truncate(time.Second)
+	err := t.everywhere(seats, func(t task) error {
+		text, err := json.MarshalIndent(facts.Record{
+			Format: facts.RecordFormat, Cluster: t.Cluster.Name, Member: t.seat.Name, Journal: t.journal, By: state.Operator(), At: now,
+		}, "", "  ")
+		if err != nil {
+			return err
+		}
+		paths := render.Paths(t.seat.Member)
+		return t.change(ctx, put(render.File{Path: paths.Record, Content: append(text, '\n'), Mode: 0o600})+then(paths))
+	})
+	if err != nil {
+		return err
+	}
+	return t.Folder.SaveJournal(t.journal)
+}
+
+const agreeDeadline = 15 * time.Second
+
+func (t task) finish(ctx context.Context) error {
+	for deadline := time.Now().Add(agreeDeadline); ; {
+		answers := t.lookAll(ctx)
+		err := t.disagreement(answers)
+		if err == nil {
+			t.journal.ClusterID, t.journal.Unfinished = answers[0].ClusterID, ""
+			break
+		}
+		if time.Now().After(deadline) {
+			return err
+		}
+		if err := pause(ctx, pollInterval); err != nil {
+			return err
+		}
+	}
+	return t.record(ctx, t.Seats(), func(paths render.Layout) shell.Code {
+		return shell.Format("rm -f %s %s; sync %s", paths.FirstStart, paths.Previous+trialMarker, paths.Home)
+	})
+}
+
+// disagreement says how the members fall short of being one cluster with one leader.
+func (t task) disagreement(answers []facts.Answer) error {
+	var evidence []string
+	culprit := ""
+	id := t.journal.ClusterID
+	if id == 0 {
+		id = answers[0].ClusterID
+	}
+	for i, s := range t.Seats() {
+		a := answers[i]
+		if a.Serving {
+			evidence = append(evidence, fmt.Sprintf("%s: cluster %x, leader %x", s.Name, a.ClusterID, a.Leader))
+		} else {
+			evidence = append(evidence, s.Name+": "+a.Problem)
+		}
+		if culprit == "" && (!a.Serving || a.ClusterID != id || a.Leader != answers[0].Leader) {
+			culprit = s.Address
+		}
+	}
+	if culprit == "" {
+		return nil
+	}
+	return failure("cluster", culprit, fmt.Sprintf("The members do not all serve as cluster %x under one leader.", id),
+		"Read that member's log with etcdwiz logs. "+again, evidence...)
+}

@@ -1,0 +1,79 @@
+// Package render turns a cluster into the bytes that its hosts get. It does no I/O.
+package render
+
+import (
+	"io/fs"
+	"path"
+
+	"etcdwiz/internal/settings"
+	"etcdwiz/internal/spec"
+)
+
+// UnitName is the systemd unit that runs a member.
+const UnitName = "etcd.service"
+
+// The modes of certificates and of private keys.
+const CertMode, KeyMode fs.FileMode = 0o644, 0o600
+
+// File is a file for a host.
+type File struct {
+	Path    string
+	Content []byte
+	Mode    fs.FileMode
+	// Owner is an account; empty means root. The file gets that account's group too.
+	Owner string
+	// Group, if set, is an account whose group may read a file that root owns.
+	Group string
+}
+
+// Layout is where etcdwiz keeps things on one member's host.
+type Layout struct {
+	// Releases holds a folder for each installed version, and Links the commands on the PATH.
+	Releases, Links string
+	Unit, Env, YAML string
+	CA              string
+	Server, Peer    KeyPair
+	// Home holds the Record, the Previous files, and FirstStart, the marker that lets etcd
+	// start without data.
+	Home, Record, Previous, FirstStart string
+	Lock                               string
+}
+
+// KeyPair is the paths of a certificate and its key.
+type KeyPair struct{ Cert, Key string }
+
+// Paths returns a member's layout.
+func Paths(m spec.Member) Layout {
+	at := m.HostPath
+	return Layout{
+		Releases: at("/opt/etcdwiz"), Links: at("/usr/local/bin"),
+		Unit: at("/etc/systemd/system/" + UnitName), Env: at("/etc/etcd/etcd.env"), YAML: at("/etc/etcd/etcd.yaml"),
+		CA:     at("/etc/etcd/pki/ca.crt"),
+		Server: KeyPair{at("/etc/etcd/pki/server.crt"), at("/etc/etcd/pki/server.key")},
+		Peer:   KeyPair{at("/etc/etcd/pki/peer.crt"), at("/etc/etcd/pki/peer.key")},
+		Home:   at("/var/lib/etcdwiz"), Record: at("/var/lib/etcdwiz/record.json"),
+		Previous: at("/var/lib/etcdwiz/previous"), FirstStart: at("/var/lib/etcdwiz/first-start"),
+		Lock: at("/run/etcdwiz"),
+	}
+}
+
+// Version is the release that a member is to run, or zero if the file leaves that open.
+func Version(m spec.Member) settings.Version {
+	v, _ := settings.ParseVersion(m.Version)
+	return v
+}
+
+// Program is the path of etcd, etcdctl or etcdutl. Each version has a folder of its own, so
+// that an upgrade, and the way back, is a change to the unit alone.
+func Program(m spec.Member, name string) string {
+	return path.Join(Paths(m).Releases, Version(m).String(), "bin", name)
+}
+
+// WALDir is the folder that etcd keeps its log in. A wal-dir gets a subfolder, because etcd
+// replaces the folder at its first start, which a mount point or a root-owned parent forbids.
+func WALDir(m spec.Member) string {
+	if m.WALDir == "" {
+		return path.Join(m.DataDir, "member", "wal")
+	}
+	return path.Join(m.WALDir, "wal")
+}

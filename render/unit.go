@@ -1,0 +1,104 @@
+package render
+
+import (
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"etcdwiz/internal/settings"
+	"etcdwiz/internal/spec"
+)
+
+// Header opens every settings file and unit that etcdwiz writes.
+const Header = "# Written by etcdwiz. To change it, edit cluster.yaml and run etcdwiz apply.\n"
+
+// Files are the settings file and the unit that run a member with the given settings.
+func Files(m spec.Member, l settings.List) []File {
+	paths := Paths(m)
+	var files []File
+	command, environment := []string{Program(m, "etcd")}, ""
+	switch m.ConfigStyle {
+	case spec.FlagsStyle:
+		command = append(command, flagArgs(l)...)
+	case spec.YAMLStyle:
+		files = append(files, File{Path: paths.YAML, Content: []byte(Header + yamlFile(l, Version(m))), Mode: 0o640, Group: m.User})
+		command = append(command, "--config-file="+paths.YAML)
+	default:
+		files = append(files, File{Path: paths.Env, Content: []byte(Header + envFile(l)), Mode: 0o640, Group: m.User})
+		environment = "EnvironmentFile=" + unitText(paths.Env) + "\n"
+	}
+	unit := Header + unitSection(m) + fmt.Sprintf(serviceSection, m.User, environment, unitCommand(command), hardening(m))
+	return append(files, File{Path: paths.Unit, Content: []byte(unit), Mode: 0o644})
+}
+
+func folders(m spec.Member) []string {
+	return slices.DeleteFunc([]string{m.DataDir, m.WALDir}, func(p string) bool { return p == "" })
+}
+
+func unitWords(paths []string) string {
+	words := make([]string, len(paths))
+	for i, p := range paths {
+		words[i] = unitWord(p)
+	}
+	return strings.Join(words, " ")
+}
+
+func unitSection(m spec.Member) string {
+	return fmt.Sprintf(`[Unit]
+Description=etcd member %s
+Documentation=https://etcd.io/docs/
+Wants=network-online.target
+After=network-online.target
+RequiresMountsFor=%s
+# A member that has lost its data must not start afresh and found a second cluster.
+AssertPathExists=|%s
+AssertPathExists=|%s
+`, unitText(m.Name), unitWords(folders(m)), unitText(path.Join(m.DataDir, "member")), unitText(Paths(m).FirstStart))
+}
+
+const serviceSection = `
+[Service]
+Type=notify
+User=%s
+%sExecStart=%s
+# etcd reports ready only once it has a quorum, and must not be killed while it waits.
+TimeoutStartSec=0
+Restart=always
+RestartSec=2
+LimitNOFILE=65536
+OOMScoreAdjust=-999
+UMask=0077
+
+%s
+[Install]
+WantedBy=multi-user.target
+`
+
+func hardening(m spec.Member) string {
+	// A sandbox that hid the data folder would keep etcd from starting.
+	under := func(roots ...string) bool {
+		return slices.ContainsFunc(folders(m), func(p string) bool {
+			return slices.ContainsFunc(roots, func(root string) bool { return strings.HasPrefix(p, root+"/") })
+		})
+	}
+	return fmt.Sprintf(`NoNewPrivileges=true
+CapabilityBoundingSet=
+# systemd before 232 does not know "strict", and keeps "full".
+ProtectSystem=full
+ProtectSystem=strict
+ReadWritePaths=%s
+ProtectHome=%t
+PrivateTmp=%t
+PrivateDevices=true
+ProtectControlGroups=true
+ProtectKernelModules=true
+ProtectKernelTunables=true
+RestrictAddressFamilies=AF_INET AF_INET6 AF_UNIX AF_NETLINK
+RestrictNamespaces=true
+RestrictRealtime=true
+RestrictSUIDSGID=true
+LockPersonality=true
+SystemCallArchitectures=native
+`, unitWords(folders(m)), !under("/home", "/root"), !under("/tmp", "/var/tmp"))
+}
