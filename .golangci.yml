@@ -19,6 +19,7 @@ linters:
     staticcheck:
       # The defaults, less ST1005: errors here are whole sentences for the operator.
       checks: [all, -ST1000, -ST1003, -ST1005, -ST1016, -ST1020, -ST1021, -ST1022]
+      dot-import-whitelist: [etcdwiz/internal/worldtest]
     # Imports run one way, toward the plain data. In lax mode the longer of two matching prefixes
     # wins, so each rule lists the only packages of this module that its files may import.
     depguard:

@@ -137,7 +137,7 @@ func (c *checks) view(width int) []string {
 	if rows != nil {
 		hosts = table([]column{
 			{title: "HOST", least: 18}, {title: "SYSTEM", drop: 2, least: 15}, {title: "SSH"}, {title: "ROOT"}, {title: "PEERS"},
-			{title: "CLOCK", right: true, drop: 1}, {title: "FSYNC p99", right: true},
+			{title: "CLOCK", right: true, drop: 1}, {title: "FSYNC p90", right: true},
 		}, rows, -1, width)
 	}
 

@@ -73,7 +73,10 @@ func (c *change) compareFiles() {
 		if diff != "" {
 			c.write.Files = append(c.write.Files, file)
 			c.written = append(c.written, path.Base(file.Path))
-			c.diff += facts.Printable(diff)
+			// A new host's files would bury the plan; render and the review screen show them.
+			if have.Exists || c.Store().HasData() {
+				c.diff += facts.Printable(diff)
+			}
 		}
 	}
 	paths := render.Paths(c.Member)
@@ -113,7 +116,9 @@ func (b *builder) compareCertificates(c *change) {
 		if fault := b.leafFault(c, leaf); fault != "" {
 			c.write.Leaves = append(c.write.Leaves, leaf)
 			c.written = append(c.written, path.Base(leaf.Cert))
-			c.diff += fmt.Sprintf("%s: %s; a new one is issued for %s\n", leaf.Cert, fault, strings.Join(leaf.Hosts, ", "))
+			if c.Store().HasData() {
+				c.diff += fmt.Sprintf("%s: %s; a new one is issued for %s\n", leaf.Cert, fault, strings.Join(leaf.Hosts, ", "))
+			}
 		}
 	}
 }
@@ -193,7 +198,7 @@ func (b *builder) stock(c *change) {
 		b.step(c.Name, "prepare", fmt.Sprintf("Create the user %s and the folder %s", c.User, c.DataDir), Prepare{})
 	}
 	if c.install {
-		b.step(c.Name, "install etcd", "Install etcd "+c.Version, Install{})
+		b.step(c.Name, "install", "Install etcd "+c.Version, Install{})
 	}
 }
 

@@ -1,0 +1,131 @@
+package check_test
+
+import (
+	"net/netip"
+	"strings"
+	"testing"
+	"time"
+
+	"etcdwiz/internal/check"
+	"etcdwiz/internal/facts"
+	"etcdwiz/internal/spec"
+	. "etcdwiz/internal/worldtest"
+)
+
+// fault is something done to a sound world, and the first finding that it must cause.
+type fault struct {
+	name string
+	do   func(w *facts.World)
+	// want is "check severity address"; says must be in the finding's text.
+	want, says string
+}
+
+func expect(t *testing.T, sound func(*spec.Cluster) facts.World, faults []fault) {
+	t.Helper()
+	if findings := check.Doctor(sound(Cluster(3))); len(findings) > 0 {
+		t.Fatalf("a sound world has findings: %+v", findings)
+	}
+	for _, c := range faults {
+		t.Run(c.name, func(t *testing.T) {
+			w := sound(Cluster(3))
+			c.do(&w)
+			f := append(check.Doctor(w), facts.Finding{})[0]
+			got := strings.TrimSpace(f.Check + " " + string(f.Severity) + " " + f.Address)
+			if text := f.Summary + strings.Join(f.Evidence, "\n") + f.Fix; got != c.want || !strings.Contains(text, c.says) || got != "" && f.Fix == "" {
+				t.Errorf("got %q, want %q saying %q: %+v", got, c.want, c.says, f)
+			}
+		})
+	}
+}
+
+func store(h *facts.Host, edit func(*facts.Store)) {
+	s := h.Stores[spec.DefaultDataDir]
+	edit(&s)
+	h.Stores[spec.DefaultDataDir] = s
+}
+
+// probe gives every path between the hosts' peer ports the outcome that decide returns.
+func probe(w *facts.World, decide func(from, to int) facts.Outcome) {
+	for i, h := range w.Hosts {
+		h.Probe = &facts.Probe{Listened: true}
+		for j, to := range w.Hosts {
+			if i != j {
+				h.Probe.Paths = append(h.Probe.Paths, facts.Path{To: to.Node, Target: to.Address + ":2380", Peer: true, Outcome: decide(i, j)})
+			}
+		}
+	}
+}
+
+func when(broken bool, outcome facts.Outcome) facts.Outcome {
+	if broken {
+		return outcome
+	}
+	return facts.Open
+}
+
+func TestBareHosts(t *testing.T) {
+	expect(t, Bare, []fault{
+		{"old data", func(w *facts.World) { store(w.Hosts[1], func(s *facts.Store) { s.DBSize = 1 }) }, "old-data error 10.0.0.12", "mv /var/lib/etcd"},
+		{"a full disk", func(w *facts.World) { store(w.Hosts[2], func(s *facts.Store) { s.Free = 1 << 20 }) }, "disk-space error 10.0.0.13", "full"},
+		{"data in memory", func(w *facts.World) { store(w.Hosts[0], func(s *facts.Store) { s.FileSystem = "tmpfs" }) }, "mount error 10.0.0.11", "reboot"},
+		{"another architecture", func(w *facts.World) { w.SourceArch = map[string]string{"etcd2": "arm64"} }, "architecture error 10.0.0.12", "arm64"},
+		{"one machine twice", func(w *facts.World) { w.Hosts[2].Identity = w.Hosts[0].Identity }, "same-host error 10.0.0.13", "etcd1"},
+		{"an address that the host lacks", func(w *facts.World) { w.Hosts[0].Addresses = []netip.Addr{netip.MustParseAddr("10.9.9.9")} }, "address error 10.0.0.11", "10.9.9.9"},
+		{"a taken port", func(w *facts.World) {
+			w.Hosts[1].Listeners = []facts.Listener{{Address: netip.MustParseAddrPort("0.0.0.0:2380"), Owner: "nginx"}}
+		}, "port error 10.0.0.12", "nginx"},
+		{"the same port on another address", func(w *facts.World) {
+			w.Hosts[1].Listeners = []facts.Listener{{Address: netip.MustParseAddrPort("172.17.0.1:2380")}}
+		}, "", ""},
+		{"a firewall that rejects", func(w *facts.World) { probe(w, func(_, to int) facts.Outcome { return when(to == 1, facts.Refused) }) }, "network error 10.0.0.12", "2380"},
+		{"a host that cannot call out", func(w *facts.World) {
+			probe(w, func(from, _ int) facts.Outcome { return when(from == 2, facts.TimedOut) })
+		}, "network error 10.0.0.13", "out of"},
+		{"one clock is off", func(w *facts.World) { w.Hosts[1].Clock = 5 * time.Second }, "clock warning 10.0.0.12", "5s ahead"},
+		{"the laptop's clock is off", func(w *facts.World) {
+			for _, h := range w.Hosts {
+				h.Clock = -2 * time.Hour
+			}
+		}, "clock error", "this machine"},
+	})
+}
+
+func TestGuards(t *testing.T) {
+	expect(t, Built, []fault{
+		{"a lost state folder", func(w *facts.World) { w.Laptop = facts.Laptop{} }, "state error", "second CA"},
+		{"another cluster's state folder", func(w *facts.World) { w.Laptop = Built(w.Cluster).Laptop }, "state error", "another CA"},
+		{"another cluster's host", func(w *facts.World) { w.Hosts[2].Record.Cluster = "staging" }, "owner error 10.0.0.13", "staging"},
+		{"a wiped member", func(w *facts.World) { Wipe(w.Hosts[1]) }, "wiped error 10.0.0.12", "second cluster"},
+		{"every host reinstalled", func(w *facts.World) { w.Hosts = Bare(w.Cluster).Hosts }, "wiped error 10.0.0.11", "destroy"},
+	})
+}
+
+func TestOnlySomeChecksCanBeWaived(t *testing.T) {
+	w := Bare(Cluster(1))
+	store(w.Hosts[0], func(s *facts.Store) { s.Free, s.DBSize = 0, 1 })
+	got := check.Preflight(w, func(check.Check) bool { return true }, []string{"disk-space", "old-data"})
+	if len(got) != 2 || got[0].Check != "old-data" || got[0].Severity != facts.Error || !got[1].Waived || got[1].Severity != facts.Warning {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func TestOptions(t *testing.T) {
+	for _, c := range []struct{ version, style, name, value, says string }{
+		{"3.6.17", "env", "snapshot-count", "50000", ""},
+		{"3.6.17", "env", "snapshot-cuont", "1", "did you mean snapshot-count?"},
+		{"3.6.17", "env", "snapshot-count", "5k", "whole number"},
+		{"3.6.17", "env", "enable-v2", "true", "the last series with it is 3.5"},
+		{"3.7.4", "env", "experimental-memory-mlock", "true", "did you mean memory-mlock?"},
+		{"3.4.23", "env", "tls-min-version", "TLS1.3", "came with 3.4.25"},
+		{"3.6.17", "env", "peer-auto-tls", "true", "would fight"},
+		{"3.6.17", "env", "force-new-cluster", "true", "would fight"},
+		{"3.6.17", "yaml", "peer-crl-file", "/etc/crl", "cannot take this from a YAML file"},
+	} {
+		cluster := Cluster(2)
+		cluster.Etcd = spec.Etcd{Version: c.version, ConfigStyle: spec.ConfigStyle(c.style), Options: spec.Options{{Name: c.name, Value: c.value}}}
+		err := check.Options(cluster)
+		if (err == nil) != (c.says == "") || err != nil && strings.Count(err.Error(), c.says) != 1 {
+			t.Errorf("%s on %s: got %v, want %q once", c.name, c.version, err, c.says)
+		}
+	}
+}

@@ -1,0 +1,113 @@
+package plan_test
+
+import (
+	"cmp"
+	"strings"
+	"testing"
+	"time"
+
+	"etcdwiz/internal/facts"
+	"etcdwiz/internal/plan"
+	"etcdwiz/internal/spec"
+	. "etcdwiz/internal/worldtest"
+)
+
+// outline words a plan as its stages, separated by bars: "1:write 2:write | verify". A node is
+// its number, and a label is its first word.
+func outline(p plan.Plan) string {
+	text := ""
+	for i, s := range p.Steps {
+		if i > 0 && s.Stage != p.Steps[i-1].Stage {
+			text += " |"
+		}
+		text += " " + strings.TrimPrefix(strings.TrimPrefix(s.Node, "etcd")+":", ":") + strings.Fields(s.Label)[0]
+	}
+	return strings.TrimSpace(text)
+}
+
+type story struct {
+	name  string
+	nodes int
+	// then changes the world of a built cluster.
+	then func(w *facts.World)
+	job  plan.Job
+	// want is the outline; says must be in a note, a diff, a confirmation or the refusal.
+	want, says string
+}
+
+func tell(t *testing.T, stories []story) {
+	t.Helper()
+	for _, s := range stories {
+		t.Run(s.name, func(t *testing.T) {
+			w := Built(Cluster(cmp.Or(s.nodes, 3)))
+			if s.then != nil {
+				s.then(&w)
+			}
+			s.job.Kind = cmp.Or(s.job.Kind, plan.Apply)
+			p, err := plan.Make(w, s.job)
+			got, said := outline(p), strings.Join(p.Notes, "\n")
+			for _, f := range facts.Explain(err) {
+				got, said = "refused", said+f.Summary+" "+f.Fix
+			}
+			for _, step := range p.Steps {
+				said += step.Summary + "\n" + step.Diff
+			}
+			for _, c := range p.Confirmations {
+				said += c.Text + " --" + c.Flag + " " + c.Word
+			}
+			if got != s.want || !strings.Contains(said, s.says) {
+				t.Errorf("got  %s\nwant %s\nand %q in:\n%s", got, s.want, s.says, said)
+			}
+		})
+	}
+}
+
+func option(w *facts.World) {
+	w.Cluster.Etcd.Options = spec.Options{{Name: "snapshot-count", Value: "5"}}
+}
+
+const env, unit = "/etc/etcd/etcd.env", "/etc/systemd/system/etcd.service"
+
+func TestApply(t *testing.T) {
+	tell(t, []story{
+		{name: "nothing to do"},
+		{name: "bare hosts", nodes: 2, then: func(w *facts.World) { *w = Bare(w.Cluster) },
+			want: "create admin | claim | 1:prepare 1:install 1:write 2:prepare 2:install 2:write | 1:start 2:start | 1:serve 2:serve | verify", says: "stops if any member is lost"},
+		{name: "killed before the last step", nodes: 1, then: func(w *facts.World) {
+			w.Hosts[0].Record.ClusterID, w.Hosts[0].Record.Unfinished = 0, facts.Bootstrap
+		}, want: "1:serve | verify"},
+		{name: "the members changed during the bootstrap", then: func(w *facts.World) {
+			for _, h := range w.Hosts {
+				h.Record.ClusterID = 0
+			}
+			w.Cluster.Nodes, w.Hosts = w.Cluster.Nodes[:2], w.Hosts[:2]
+		}, want: "refused", says: "already started"},
+		{name: "a hand edit that etcd has not read", then: func(w *facts.World) {
+			Edit(w.Hosts[1], env, func(f *facts.File) { f.Text += "ETCD_LOG_LEVEL=debug\n" })
+		}, want: "2:write | verify", says: "-ETCD_LOG_LEVEL=debug"},
+		{name: "a key that all can read", then: func(w *facts.World) {
+			Edit(w.Hosts[1], "/etc/etcd/pki/peer.key", func(f *facts.File) { f.Mode = 0o644 })
+		}, want: "2:write | verify", says: "another mode"},
+		{name: "killed between writing and restarting", then: func(w *facts.World) {
+			Edit(w.Hosts[2], unit, func(f *facts.File) { f.Modified = Now })
+		}, want: "3:restart | verify", says: "to take up etcd.service"},
+		{name: "a setting rolls with the leader last", then: option,
+			want: "2:write 2:restart | 3:write 3:restart | 1:write 1:restart | verify", says: "to change snapshot-count"},
+		{name: "one member must pause", nodes: 1, then: option, want: "1:write 1:restart | verify", says: "pauses"},
+		{name: "a stopped member is mended before the others roll", then: func(w *facts.World) { option(w); Stop(w.Hosts[2]) },
+			want: "3:write | 3:start | 3:serve | 2:write 2:restart | 1:write 1:restart | verify"},
+		{name: "certificates near their end", nodes: 1, then: func(w *facts.World) { w.Now = Now.Add(340 * 24 * time.Hour) },
+			want: "admin | 1:write | verify", says: "valid only until"},
+	})
+}
+
+func TestDestroy(t *testing.T) {
+	destroy := plan.Job{Kind: plan.Destroy}
+	tell(t, []story{
+		{name: "sets data aside", nodes: 1, job: destroy, want: "begin | 1:stop 1:set 1:uninstall | forget", says: "--confirm prod"},
+		{name: "purges", nodes: 1, job: plan.Job{Kind: plan.Destroy, Purge: true}, want: "begin | 1:stop 1:delete 1:uninstall | forget", says: "deleted for good"},
+		{name: "leaves a stranger's etcd", nodes: 2, job: destroy, then: func(w *facts.World) { w.Hosts[0].Record = nil },
+			want: "begin | 2:stop 2:set 2:uninstall | forget", says: "left alone"},
+		{name: "must be finished", nodes: 1, then: func(w *facts.World) { w.Hosts[0].Record.Unfinished = facts.Destroy }, want: "refused", says: "destroy again"},
+	})
+}
