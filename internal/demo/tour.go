@@ -1,0 +1,126 @@
+//go:build linux
+
+package demo
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"slices"
+	"text/tabwriter"
+	"time"
+
+	"etcdwiz/internal/engine"
+	"etcdwiz/internal/event"
+	"etcdwiz/internal/facts"
+	"etcdwiz/internal/plan"
+	"etcdwiz/internal/spec"
+)
+
+// patience is how long the cluster gets to reach each state that the tour waits for.
+const patience = time.Minute
+
+// tour is the unattended demo.
+func (d demo) tour(ctx context.Context) error {
+	fmt.Fprintf(d.out, "%s\nThe hosts are %s.\n\nBuilding the cluster.\n", banner, d.hosts())
+	if err := d.engine.Save(d.box.Cluster("demo")); err != nil {
+		return err
+	}
+	c, err := d.engine.Load()
+	if err != nil {
+		return err
+	}
+	result, err := d.engine.Do(ctx, c, engine.Request{Job: plan.Job{Kind: plan.Apply}, Events: d.printEvent})
+	if err != nil {
+		return err
+	}
+	fmt.Fprintln(d.out, result.Summary)
+	status, err := d.await(ctx, c, "become healthy", healthy)
+	if err != nil {
+		return err
+	}
+
+	first := leader(status)
+	h, err := d.host(c, first)
+	if err != nil {
+		return err
+	}
+	fmt.Fprintf(d.out, "\nStopping the leader, %s.\n", first)
+	if _, err := h.Systemctl("stop", "etcd"); err != nil {
+		return err
+	}
+	status, err = d.await(ctx, c, "elect another leader", func(s facts.Status) bool {
+		return s.Quorum && s.Voting == s.Voters-1 && leader(s) != "" && leader(s) != first
+	})
+	if err != nil {
+		return err
+	}
+
+	fmt.Fprintf(d.out, "\nThe new leader is %s. Starting %s again.\n", leader(status), first)
+	if _, err := h.Systemctl("--no-block", "start", "etcd"); err != nil {
+		return err
+	}
+	if _, err := d.await(ctx, c, "become healthy again", healthy); err != nil {
+		return err
+	}
+	fmt.Fprintln(d.out, "\nThe cluster is healthy again.")
+	return nil
+}
+
+func healthy(s facts.Status) bool { return s.Healthy && leader(s) != "" }
+
+// leader names the member that leads now, if any does.
+func leader(s facts.Status) string {
+	if i := slices.IndexFunc(s.Members, func(m facts.MemberStatus) bool { return m.Leader && !m.Stale }); i >= 0 {
+		return s.Members[i].Name
+	}
+	return ""
+}
+
+// await watches the cluster until it has reached a state, and prints the last status seen.
+func (d demo) await(ctx context.Context, c *spec.Cluster, goal string, reached func(facts.Status) bool) (facts.Status, error) {
+	watch, stop := context.WithTimeout(ctx, patience)
+	defer stop()
+	var last facts.Status
+	err := d.engine.Watch(watch, c, func(s facts.Status) {
+		if watch.Err() == nil {
+			if last = s; reached(s) {
+				stop()
+			}
+		}
+	})
+	if watch.Err() == nil || ctx.Err() != nil {
+		return last, cmp.Or(ctx.Err(), err)
+	}
+	printStatus(d.out, last)
+	if !reached(last) {
+		return last, fmt.Errorf("the cluster did not %s within %s and is %s; if this machine is very busy, try again later", goal, patience, last.Verdict)
+	}
+	return last, nil
+}
+
+func (d demo) printEvent(e event.Event) {
+	switch e.Kind {
+	case event.Done, event.Failed:
+		fmt.Fprintf(d.out, "  %-7s %s %s\n", cmp.Or(e.Node, "cluster"), e.Kind, e.Summary)
+	case event.Note:
+		fmt.Fprintf(d.out, "  %-7s %s\n", cmp.Or(e.Node, "cluster"), e.Text)
+	}
+}
+
+func printStatus(out io.Writer, s facts.Status) {
+	fmt.Fprintf(out, "  %s: %d of %d voting, can lose %d\n", s.Verdict, s.Voting, s.Voters, s.Tolerates)
+	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	for _, m := range s.Members {
+		role := string(m.State)
+		if m.State == facts.Serving {
+			role = "follower"
+			if m.Leader {
+				role = "leader"
+			}
+		}
+		fmt.Fprintf(table, "  %s\t%s\t%s\t%s\n", m.Name, m.Address, role, m.Version)
+	}
+	_ = table.Flush()
+}
