@@ -1,0 +1,143 @@
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/spf13/cobra"
+
+	"etcdwiz/internal/engine"
+	"etcdwiz/internal/event"
+	"etcdwiz/internal/facts"
+	"etcdwiz/internal/plan"
+	"etcdwiz/internal/spec"
+)
+
+// scripted is an engine whose plan has one step.
+type scripted struct {
+	confirmations []plan.Confirmation
+	step          func(context.Context, engine.Request) error
+}
+
+func (s scripted) Do(ctx context.Context, _ *spec.Cluster, r engine.Request) (engine.Result, error) {
+	warnings := facts.Findings{{Check: "clock", Severity: facts.Warning, Summary: "The clock is off."}}
+	p := plan.Plan{Steps: []plan.Step{{Node: "etcd1", Summary: "Start etcd"}}, Confirmations: s.confirmations}
+	if err := r.Approve(ctx, engine.Preview{Plan: p, Findings: warnings}); err != nil {
+		return engine.Result{}, err
+	}
+	r.Events(event.Event{Kind: event.Started, Step: event.Step{Node: "etcd1", Summary: "Start etcd"}})
+	if s.step != nil {
+		if err := s.step(ctx, r); err != nil {
+			return engine.Result{Log: "run.log"}, err
+		}
+	}
+	return engine.Result{Changed: true, Summary: "Done.", Warnings: warnings}, nil
+}
+
+func (s *session) change(t *testing.T, e scripted, flags string) int {
+	cmd := &cobra.Command{}
+	ch := s.changing(cmd, nil)
+	ch.wordFlag(cmd, "remove", "")
+	if err := cmd.ParseFlags(strings.Fields(flags)); err != nil {
+		t.Fatal(err)
+	}
+	return s.finish(cmd, ch.run(s.ctx, e, &spec.Cluster{Name: "prod"}, plan.Job{}))
+}
+
+func (s *session) types(t *testing.T, text string) {
+	in, keyboard, err := os.Pipe()
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = in.Close() })
+	_, _ = keyboard.WriteString(text)
+	_ = keyboard.Close()
+	s.terminal = &terminal{in: in, out: &s.err}
+}
+
+func TestAPlanRunsOnlyOnceAccepted(t *testing.T) {
+	const nobody = "no terminal"
+	name := []plan.Confirmation{{Text: "All stops.", Word: "prod", Flag: "confirm"}}
+	node := []plan.Confirmation{{Text: "etcd3 leaves.", Word: "etcd3", Flag: "remove"}}
+	for _, tc := range []struct {
+		wants        []plan.Confirmation
+		flags, typed string
+		status       int
+		says         string
+	}{
+		{nil, "--yes", nobody, 0, ""},
+		{nil, "", nobody, 2, "add --yes\n"},
+		{nil, "--confirm prod", nobody, 2, "add --yes\n"},
+		{nil, "", " Yes\n", 0, "[y/N]"},
+		{nil, "", "\n", 1, "not accepted"},
+		{nil, "", "", 1, "not accepted"},
+		{name, "--confirm prod", nobody, 0, ""},
+		{name, "--yes", nobody, 2, "add --confirm prod\n"},
+		{name, "", nobody, 2, "add --confirm prod\n"},
+		{name, "--yes --confirm other", "prod\n", 2, `"other"`},
+		{name, "--yes", "prod\n", 0, "All stops."},
+		{name, "--yes", "yes\n", 1, "not accepted"},
+		{node, "", nobody, 2, "add --yes --remove etcd3\n"},
+		{node, "--remove etcd3", nobody, 2, "add --yes\n"},
+		{node, "--yes --remove etcd2", nobody, 2, "add --remove etcd3\n"},
+		{node, "--yes --remove etcd3", nobody, 0, ""},
+	} {
+		s := newSession(t)
+		if tc.typed != nobody {
+			s.types(t, tc.typed)
+		}
+		status := s.change(t, scripted{confirmations: tc.wants}, tc.flags)
+		ran := strings.Contains(s.out.String(), "etcd1 start Start etcd")
+		if status != tc.status || ran != (tc.status == 0) || !strings.Contains(s.err.String(), tc.says) {
+			t.Errorf("%+v: status %d, printed:\n%s%s", tc, status, &s.out, &s.err)
+		}
+		if strings.Count(s.err.String(), "The clock is off.") > 1 {
+			t.Errorf("a warning is repeated:\n%s", &s.err)
+		}
+	}
+}
+
+func TestChangeUnderJSON(t *testing.T) {
+	failure := facts.Findings{{Check: "start", Severity: facts.Error, Summary: "etcd did not start."}}
+	for want, err := range map[int]error{0: nil, 1: failure} {
+		s := newSession(t)
+		status := s.change(t, scripted{step: func(context.Context, engine.Request) error { return err }}, "--yes --json")
+		var got changeReport
+		if jsonErr := json.Unmarshal(s.out.Bytes(), &got); jsonErr != nil || status != want || got.Changed != (err == nil) ||
+			len(got.Steps) != 1 || len(got.Findings) != 1 || strings.Contains(s.out.String(), "null") {
+			t.Errorf("status %d, %v in %s", status, jsonErr, &s.out)
+		}
+		if !strings.Contains(s.err.String(), "etcd1 start") {
+			t.Errorf("no events in %q", &s.err)
+		}
+	}
+}
+
+func TestFirstInterruptPausesAndSecondLeaves(t *testing.T) {
+	s := newSession(t)
+	status := s.change(t, scripted{step: func(ctx context.Context, r engine.Request) error {
+		if !s.interrupts.interrupt() || ctx.Err() != nil {
+			t.Error("the first interrupt cancelled the step")
+		}
+		select {
+		case <-r.Pause:
+		default:
+			t.Error("the first interrupt asked for no pause")
+		}
+		s.interrupts.interrupt()
+		return ctx.Err()
+	}}, "--yes")
+	if status != exitInterrupted {
+		t.Errorf("status %d", status)
+	}
+}
+
+func TestInterruptBeforeAnyChangeLeavesAtOnce(t *testing.T) {
+	s := newSession(t)
+	if s.interrupts.interrupt() || s.ctx.Err() == nil {
+		t.Error("the command went on")
+	}
+}

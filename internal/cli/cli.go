@@ -1,0 +1,138 @@
+// Package cli is the command line: it reads flags, calls the engine, and prints what comes back.
+package cli
+
+import (
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"runtime/debug"
+
+	"github.com/charmbracelet/x/term"
+	"github.com/spf13/cobra"
+
+	"etcdwiz/internal/engine"
+	"etcdwiz/internal/spec"
+	"etcdwiz/remote"
+)
+
+// app is one run of the program.
+type app struct {
+	stdin          io.Reader
+	stdout, stderr io.Writer
+	// terminal is nil if nobody is there to answer questions.
+	terminal *terminal
+	// screen says that the wizard and the dashboard can be drawn.
+	screen     bool
+	interrupts *interrupts
+
+	file string
+	json bool
+	// reports holds what each command prints under --json.
+	reports map[*cobra.Command]report
+}
+
+// Main runs the command that the process was started with, and returns its exit status.
+func Main() int {
+	a := &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}
+	if term.IsTerminal(os.Stdin.Fd()) {
+		a.screen = term.IsTerminal(os.Stdout.Fd())
+		if term.IsTerminal(os.Stderr.Fd()) {
+			a.terminal = &terminal{in: os.Stdin, out: os.Stderr}
+		}
+	}
+	ctx, cancel := context.WithCancel(context.Background())
+	defer cancel()
+	a.interrupts = newInterrupts(cancel, a.stderr)
+	a.interrupts.listen()
+	return a.run(ctx, os.Args[1:])
+}
+
+func (a *app) run(ctx context.Context, args []string) int {
+	root := a.commands()
+	root.SetArgs(args)
+	root.SetOut(a.stdout)
+	root.SetErr(a.stderr)
+	parsed := false
+	root.PersistentPreRun = func(*cobra.Command, []string) { parsed = true }
+
+	cmd, err := root.ExecuteContextC(ctx)
+	switch {
+	case err != nil && !parsed:
+		a.json = asksForJSON(args)
+		err = usagef("%v\nSee '%s --help'.", err, cmd.CommandPath())
+	case err != nil && ctx.Err() != nil && !errors.Is(err, engine.ErrInterrupted):
+		// Whatever broke, it broke because it was cut short.
+		err = errLeft
+	case !parsed:
+		return exitDone // Only help was asked for.
+	}
+	return a.finish(cmd, err)
+}
+
+func (a *app) commands() *cobra.Command {
+	root := a.rootCommand()
+	root.SilenceErrors, root.SilenceUsage = true, true
+	if build, ok := debug.ReadBuildInfo(); ok {
+		root.Version = build.Main.Version
+	}
+	root.PersistentFlags().StringVarP(&a.file, "file", "f", "cluster.yaml", "the cluster `FILE`")
+
+	group := func(title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title})
+		for _, cmd := range commands {
+			cmd.GroupID = title
+			root.AddCommand(cmd)
+		}
+	}
+	group("Build and change:", a.demoCommand(), a.planCommand(), a.applyCommand(), a.renderCommand(), a.destroyCommand())
+	group("Look and use:", a.statusCommand(), a.envCommand(), a.ctlCommand(), a.logsCommand())
+	return root
+}
+
+// newEngine returns an engine for the cluster file. The caller closes it.
+func (a *app) newEngine() *engine.Engine {
+	options := remote.Options{
+		Password:     takeSecret("ETCDWIZ_SSH_PASSWORD"),
+		SudoPassword: takeSecret("ETCDWIZ_SUDO_PASSWORD"),
+		Passphrase:   takeSecret("ETCDWIZ_KEY_PASSPHRASE"),
+	}
+	if a.terminal != nil {
+		options.Ask = a.terminal.answer
+	}
+	return engine.New(engine.Options{File: a.file, Remote: options})
+}
+
+// takeSecret reads a variable and removes it, so that no program started later inherits it.
+func takeSecret(name string) string {
+	secret := os.Getenv(name)
+	_ = os.Unsetenv(name)
+	return secret
+}
+
+// onCluster is the body of a command that needs the cluster file.
+type onCluster func(ctx context.Context, e *engine.Engine, c *spec.Cluster, args []string) error
+
+func (a *app) withCluster(body onCluster) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		e := a.newEngine()
+		defer e.Close()
+		c, err := e.Load()
+		if errors.Is(err, fs.ErrNotExist) {
+			return usagef("%s does not exist. Run etcdwiz with no command to create it, or name another file with -f.", a.file)
+		}
+		if err != nil {
+			return err
+		}
+		return body(cmd.Context(), e, c, args)
+	}
+}
+
+// text is where output for people goes: out of the way, if standard output is for JSON.
+func (a *app) text() io.Writer {
+	if a.json {
+		return a.stderr
+	}
+	return a.stdout
+}

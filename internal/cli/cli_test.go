@@ -1,0 +1,158 @@
+package cli
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"etcdwiz/internal/engine"
+	"etcdwiz/internal/facts"
+	"etcdwiz/internal/spec"
+)
+
+const clusterFile = `version: 1
+name: prod
+nodes:
+  - {name: etcd1, address: 127.0.0.11}
+  - {name: etcd2, address: 127.0.0.12}
+`
+
+// session is an app with no terminal, and what it has printed.
+type session struct {
+	*app
+	ctx      context.Context
+	out, err bytes.Buffer
+}
+
+func newSession(t *testing.T) *session {
+	ctx, cancel := context.WithCancel(t.Context())
+	t.Cleanup(cancel)
+	s := &session{ctx: ctx}
+	s.app = &app{stdout: &s.out, stderr: &s.err, interrupts: newInterrupts(cancel, &s.err)}
+	return s
+}
+
+func execute(t *testing.T, line string) (status int, stdout, stderr string) {
+	s := newSession(t)
+	status = s.run(s.ctx, append([]string{}, strings.Fields(line)...))
+	return status, s.out.String(), s.err.String()
+}
+
+func inFolderWith(t *testing.T, files map[string]string) {
+	t.Chdir(t.TempDir())
+	for name, content := range files {
+		if err := os.WriteFile(name, []byte(content), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+}
+
+func TestBadUsageAndBadFiles(t *testing.T) {
+	inFolderWith(t, map[string]string{"cluster.yaml": clusterFile, "bad.yaml": clusterFile + "tsl: {}\n"})
+	for line, says := range map[string]string{
+		"":                         "need a terminal",
+		"-f bad.yaml":              "bad.yaml:6:",
+		"aply":                     "apply",
+		"apply --force":            "etcdwiz apply --help",
+		"apply now":                `"now"`,
+		"apply -f none.yaml":       "none.yaml does not exist",
+		"plan -f bad.yaml":         `bad.yaml:6: tsl: unknown key; did you mean "tls"?`,
+		"demo":                     "add --yes",
+		"destroy --confirm stage":  `is "prod"`,
+		"ctl":                      "etcdctl's arguments",
+		"logs -f etcd1":            "--follow",
+		"logs etcd9":               "etcd1 and etcd2",
+		"plan --skip-check nope":   "no check",
+		"logs etcd1 --lines=-1":    "negative",
+		"-f none.yaml ctl get --x": "none.yaml does not exist",
+	} {
+		if status, stdout, stderr := execute(t, line); status != exitUsage || stdout != "" || !strings.Contains(stderr, says) {
+			t.Errorf("%q: status %d, stdout %q, stderr %q; want %q", line, status, stdout, stderr, says)
+		}
+	}
+	if left, _ := os.ReadDir("."); len(left) != 2 {
+		t.Errorf("refusals left files behind: %v", left)
+	}
+}
+
+func TestJSONOnFailureIsOneObjectWithItsArrays(t *testing.T) {
+	inFolderWith(t, map[string]string{"cluster.yaml": clusterFile + "tsl: {}\n", "good.yaml": clusterFile})
+	for line, array := range map[string]string{
+		"status --json": "members", "plan --json": "steps", "apply --json": "steps", "destroy --json": "notes",
+		"render --json": "files", "env --json": "endpoints", "plan --nope --json": "steps",
+		"status --json -f none.yaml": "members", "status --json --watch -f good.yaml": "members",
+	} {
+		status, stdout, _ := execute(t, line)
+		var object map[string]json.RawMessage
+		if err := json.Unmarshal([]byte(stdout), &object); err != nil || status != exitUsage || string(object[array]) != "[]" || object["error"] == nil {
+			t.Errorf("%q: status %d, %v in %s", line, status, err, stdout)
+		}
+	}
+	if _, stdout, _ := execute(t, "plan --json"); !strings.Contains(stdout, `"line": 6`) {
+		t.Errorf("no line in %s", stdout)
+	}
+}
+
+func TestExitStatus(t *testing.T) {
+	for want, errs := range map[int][]error{
+		1:   {errors.New("x"), facts.Findings{{}}, errDeclined, context.DeadlineExceeded},
+		2:   {spec.Problems{{}}, usagef("x")},
+		5:   {silentExit(5)},
+		130: {engine.ErrInterrupted, context.Canceled, errLeft},
+	} {
+		for _, err := range errs {
+			if got := exitStatus(fmt.Errorf("wrapped: %w", err)); got != want {
+				t.Errorf("%T gives %d, want %d", err, got, want)
+			}
+		}
+	}
+}
+
+func TestEveryCommandHasExamplesAndDocs(t *testing.T) {
+	manual, err := os.ReadFile("../../docs/commands.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	root := newSession(t).commands()
+	for _, cmd := range append(root.Commands(), root) {
+		status, help, _ := execute(t, strings.TrimPrefix(cmd.CommandPath(), "etcdwiz")+" --help")
+		if status != exitDone || !strings.Contains(help, "Examples:") || !strings.Contains(cmd.Example, cmd.CommandPath()) {
+			t.Errorf("%s: status %d, help:\n%s", cmd.Name(), status, help)
+		}
+		if !bytes.Contains(manual, []byte("`"+cmd.Name())) {
+			t.Errorf("docs/commands.md lacks %s", cmd.Name())
+		}
+	}
+}
+
+func TestRenderWritesWhatItPrintsAndNoKeys(t *testing.T) {
+	inFolderWith(t, map[string]string{"cluster.yaml": clusterFile})
+	_, printed, _ := execute(t, "render")
+	status, stdout, stderr := execute(t, "render --out out --json")
+	var report renderReport
+	if err := json.Unmarshal([]byte(stdout), &report); err != nil || status != exitDone || len(report.Files) < 4 {
+		t.Fatalf("status %d, %v: %s%s", status, err, stdout, stderr)
+	}
+	for _, file := range report.Files {
+		written, err := os.ReadFile(filepath.Join("out", file.Node, file.Path))
+		if err != nil || string(written) != file.Content || !strings.Contains(printed, file.Content) {
+			t.Errorf("%s of %s differs: %v", file.Path, file.Node, err)
+		}
+	}
+	if _, err := os.Stat(".etcdwiz"); err == nil {
+		t.Error("render made a state folder")
+	}
+}
+
+func TestSecretsAreNotPassedOn(t *testing.T) {
+	t.Setenv("ETCDWIZ_SUDO_PASSWORD", " a b ")
+	if got := takeSecret("ETCDWIZ_SUDO_PASSWORD"); got != " a b " || os.Getenv("ETCDWIZ_SUDO_PASSWORD") != "" {
+		t.Errorf("got %q, and %q is left", got, os.Getenv("ETCDWIZ_SUDO_PASSWORD"))
+	}
+}

@@ -1,0 +1,80 @@
+package cli
+
+import (
+	"encoding/json"
+	"errors"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"etcdwiz/internal/facts"
+	"etcdwiz/internal/spec"
+)
+
+// report is the one object that a command prints under --json. The command fills it as it
+// goes, and it is printed however the command ends. Every report embeds outcome.
+type report interface{ fail(error) }
+
+// outcome holds the fields that any command adds when it has something to warn of, or fails.
+type outcome struct {
+	Error    string         `json:"error,omitempty"`
+	Findings facts.Findings `json:"findings,omitempty"`
+	Problems []problemJSON  `json:"problems,omitempty"`
+}
+
+type problemJSON struct {
+	File  string `json:"file"`
+	Line  int    `json:"line"`
+	Key   string `json:"key"`
+	Cause string `json:"cause"`
+}
+
+func (o *outcome) fail(err error) {
+	o.Error = err.Error()
+	if findings, ok := errors.AsType[facts.Findings](err); ok {
+		o.add(findings)
+	}
+	problems, _ := errors.AsType[spec.Problems](err)
+	for _, p := range problems {
+		o.Problems = append(o.Problems, problemJSON(p))
+	}
+}
+
+func (o *outcome) add(findings facts.Findings) {
+	for _, f := range findings {
+		f.Evidence = append([]string{}, f.Evidence...)
+		o.Findings = append(o.Findings, f)
+	}
+}
+
+// withJSON gives cmd the --json flag, under which it prints r.
+func (a *app) withJSON(cmd *cobra.Command, r report) *cobra.Command {
+	cmd.Flags().BoolVar(&a.json, "json", false, "print one JSON object on standard output")
+	if a.reports == nil {
+		a.reports = map[*cobra.Command]report{}
+	}
+	a.reports[cmd] = r
+	return cmd
+}
+
+func (a *app) printJSON(cmd *cobra.Command, err error) error {
+	r, ok := a.reports[cmd]
+	if !ok {
+		r = &outcome{}
+	}
+	if err != nil {
+		r.fail(err)
+	}
+	encoder := json.NewEncoder(a.stdout)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(r)
+}
+
+// asksForJSON looks for the flag in a command line that could not be parsed.
+func asksForJSON(args []string) bool {
+	if end := slices.Index(args, "--"); end >= 0 {
+		args = args[:end]
+	}
+	return slices.Contains(args, "--json") || slices.Contains(args, "--json=true")
+}

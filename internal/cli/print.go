@@ -1,0 +1,91 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"strings"
+
+	"etcdwiz/internal/event"
+	"etcdwiz/internal/facts"
+	"etcdwiz/internal/plan"
+)
+
+// printf prints text that may have come from a host.
+func printf(w io.Writer, format string, args ...any) {
+	fmt.Fprint(w, facts.Printable(fmt.Sprintf(format, args...)))
+}
+
+func indent(prefix, text string) string {
+	return prefix + strings.ReplaceAll(strings.TrimRight(text, "\n"), "\n", "\n"+prefix)
+}
+
+func megabytes(n int64) string { return fmt.Sprintf("%.1f MB", float64(n)/1e6) }
+
+func who(node string) string { return cmp.Or(node, "cluster") }
+
+func printFindings(w io.Writer, findings facts.Findings) {
+	for _, f := range findings {
+		heading := string(f.Severity)
+		switch {
+		case f.Waived:
+			heading += " [" + f.Check + ", waived]"
+		case f.Check != "" && f.Check != "failure":
+			heading += " [" + f.Check + "]"
+		}
+		if !strings.Contains(f.Summary, f.Address) {
+			heading += " " + f.Address
+		}
+		printf(w, "%s: %s\n", heading, f.Summary)
+		for _, evidence := range f.Evidence {
+			printf(w, "%s\n", indent("  | ", evidence))
+		}
+		if f.Fix != "" {
+			printf(w, "  Fix: %s\n", strings.TrimSpace(indent("       ", f.Fix)))
+		}
+	}
+}
+
+func printPlan(w io.Writer, p plan.Plan) {
+	for _, note := range p.Notes {
+		printf(w, "Note: %s\n", note)
+	}
+	if len(p.Steps) == 0 {
+		fmt.Fprintln(w, "Nothing to do.")
+		return
+	}
+	width := 0
+	for _, step := range p.Steps {
+		width = max(width, len(who(step.Node)))
+	}
+	fmt.Fprintf(w, "Plan, %s:\n", facts.Count(len(p.Steps), "step"))
+	for _, step := range p.Steps {
+		printf(w, "  %-*s  %s\n", width, who(step.Node), step.Summary)
+		if step.Diff != "" {
+			printf(w, "%s\n", indent("      ", step.Diff))
+		}
+	}
+}
+
+// printEvents returns a sink that prints a line an event. The findings of a failed step are left
+// to the end of the run.
+func printEvents(w io.Writer) event.Sink {
+	words := map[event.Kind]string{event.Started: "start", event.Done: "done", event.Failed: "failed"}
+	shown := map[int]int64{} // by step, the bytes sent when its last line was printed
+	return func(e event.Event) {
+		switch e.Kind {
+		case event.Started, event.Done, event.Failed:
+			delete(shown, e.Index)
+			printf(w, "%s %s %s\n", who(e.Node), words[e.Kind], e.Summary)
+		case event.Note:
+			printf(w, "%s note %s\n", who(e.Node), e.Text)
+		case event.Progress:
+			last, begun := shown[e.Index]
+			if e.Sent > 0 && (!begun || e.Sent < last || e.Total > 0 && (e.Sent-last)*10 >= e.Total) {
+				shown[e.Index] = e.Sent
+				printf(w, "%s sent %s of %s\n", who(e.Node), megabytes(e.Sent), megabytes(e.Total))
+			}
+		case event.Planned:
+		}
+	}
+}
