@@ -50,8 +50,11 @@ func documents(text []byte) ([]*yaml.Node, error) {
 
 type syntaxHint struct{ seen, advice string }
 
-// syntaxHints turn the parser's terms into something to do. The last fits any error.
+// syntaxHints turn the parser's terms, or what pasting has left on the line, into something to do.
+// The last fits any error.
 var syntaxHints = []syntaxHint{
+	{"```", "remove the ``` lines, which are Markdown"},
+	{"\u00a0", "replace the no-break spaces (U+00A0) with plain ones"},
 	{"UTF-", "save the file as UTF-8"},
 	{"invalid Unicode character", "save the file as UTF-8"},
 	{"control characters", "save the file as plain UTF-8 text"},
@@ -75,7 +78,9 @@ func syntaxProblem(text []byte, err error) *Problem {
 		_, early := documents(slices.Concat(lines[:i+1]...))
 		return early != nil && early.Error() == err.Error()
 	})
-	hint := slices.IndexFunc(syntaxHints, func(h syntaxHint) bool { return strings.Contains(cause, h.seen) })
+	// The parser may notice a bad line only on the next.
+	seen := cause + string(slices.Concat(lines[max(0, line-2):line]...))
+	hint := slices.IndexFunc(syntaxHints, func(h syntaxHint) bool { return strings.Contains(seen, h.seen) })
 	return &Problem{Line: line, Cause: "not valid YAML (" + cause + "); " + syntaxHints[hint].advice}
 }
 

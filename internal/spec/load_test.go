@@ -165,6 +165,8 @@ func TestBadFiles(t *testing.T) {
 		{minimal + "etcd: *gone\ntls:\n", 6, "unknown anchor"},
 		{swap("    address", "\taddress") + "tls:\n", 5, "with spaces"},
 		{swap("    address", "   address") + "tls:\n", 5, "indentation"},
+		{swap("name: prod", "name:\u00a0prod"), 2, "no-break spaces"},
+		{"```yaml\n" + minimal + "```\n", 1, "Markdown"},
 		{swap("prod", "pr\xe9d"), 2, "save the file as UTF-8"},
 		{minimal + "ssh: {user: a\ntls:\netcd:\n", 6, "brackets"},
 		{swap("address", "addrss"), 5, `did you mean "address"?`},
