@@ -1,6 +1,12 @@
 package settings
 
-import "strings"
+import (
+	"regexp"
+	"strings"
+)
+
+// variableName is what systemd accepts. It drops any other assignment, such as "export A=1".
+var variableName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
 
 // ParseEnvFile reads variables by the rules of systemd's EnvironmentFile, which are not a
 // shell's: nothing is expanded, and a # after a value belongs to the value.
@@ -12,7 +18,9 @@ func ParseEnvFile(source Source) List {
 		if name, _, ok := strings.Cut(head, "="); ok && !strings.ContainsAny(strings.TrimSpace(head)[:1], "#;") {
 			var value string
 			value, rest = envValue(text[len(name)+1:])
-			variables.Put(Setting{strings.TrimSpace(name), value, at(source.Path, line)})
+			if name = strings.Trim(name, " \t\r"); variableName.MatchString(name) {
+				variables.Put(Setting{name, value, at(source.Path, line)})
+			}
 		}
 		line += strings.Count(text[:len(text)-len(rest)], "\n")
 		text = rest
@@ -31,12 +39,14 @@ func envValue(text string) (value, rest string) {
 		switch {
 		case quote != 0 && c == quote:
 			quote = 0
-		case c == '\\' && quote != '\'' && i+1 < len(text):
-			i++
+		case c == '\\' && quote != '\'':
+			if i++; i == len(text) {
+				return string(out), ""
+			}
 			if quote == '"' && !strings.Contains("\"\\`$\n", text[i:i+1]) {
 				out = append(out, c)
 			}
-			if text[i] != '\n' {
+			if text[i] != '\n' && (text[i] != '\r' || quote != 0) {
 				out = append(out, text[i])
 			}
 			bare, keep = quote == 0, len(out)

@@ -71,9 +71,8 @@ const (
 // variables. read returns a file's text.
 func Resolve(l Launch, v Version, read func(path string) (string, bool)) Config {
 	c := Config{Launch: l}
-	start := slices.IndexFunc(l.Args, func(arg string) bool { return path.Base(arg) == "etcd" })
+	start := programIndex(l.Args)
 	if len(l.Args) > 0 {
-		start = max(start, 0)
 		c.Program = l.Args[start]
 	}
 	flags := c.parseFlags(start+1, v)
@@ -98,6 +97,20 @@ func Resolve(l Launch, v Version, read func(path string) (string, bool)) Config 
 		c.useFile(file, v, read)
 	}
 	return c
+}
+
+// programIndex finds etcd behind wrappers such as ionice. A flag's value, as in
+// "etcd3 --data-dir /var/lib/etcd", is not the program.
+func programIndex(args []string) int {
+	isValue := false
+	for i, arg := range args {
+		if path.Base(arg) == "etcd" && !isValue && !strings.HasPrefix(arg, "-") {
+			return i
+		}
+		_, known := Lookup(strings.TrimLeft(arg, "-"), Version{})
+		isValue = known && strings.HasPrefix(arg, "-")
+	}
+	return 0
 }
 
 func (c *Config) useFile(file Setting, v Version, read func(string) (string, bool)) {

@@ -16,6 +16,14 @@ type Unit struct{ directives []directive }
 
 type directive struct{ section, key, value, origin string }
 
+// skippedLine stands for a comment among continued lines, which counts as a line and no more.
+const skippedLine = "\x00"
+
+// text is the value on one line.
+func (d directive) text() string {
+	return strings.Trim(strings.NewReplacer("\n", " ", skippedLine, "").Replace(d.value), " \t")
+}
+
 // ParseUnit reads a unit file and then its drop-ins, as systemd does.
 func ParseUnit(sources ...Source) Unit {
 	var u Unit
@@ -24,6 +32,9 @@ func ParseUnit(sources ...Source) Unit {
 		for i, line := range strings.Split(strings.TrimPrefix(source.Text, "\ufeff")+"\n", "\n") {
 			line = strings.TrimSuffix(line, "\r")
 			if t := strings.TrimSpace(line); strings.HasPrefix(t, "#") || strings.HasPrefix(t, ";") {
+				if pending != "" {
+					pending += skippedLine
+				}
 				continue
 			}
 			if pending == "" {
@@ -53,7 +64,7 @@ func (u Unit) inForce(section, key string) []directive {
 	for _, d := range u.directives {
 		switch {
 		case d.section != section || d.key != key:
-		case d.value == "":
+		case d.text() == "":
 			found = nil
 		default:
 			found = append(found, d)
@@ -66,7 +77,7 @@ func (u Unit) inForce(section, key string) []directive {
 func (u Unit) All(section, key string) []string {
 	var values []string
 	for _, d := range u.inForce(section, key) {
-		values = append(values, expandSpecifiers(strings.ReplaceAll(d.value, "\n", " "), ""))
+		values = append(values, expandSpecifiers(d.text(), ""))
 	}
 	return values
 }
@@ -93,7 +104,7 @@ func (u Unit) Launch(read func(path string) (string, bool)) Launch {
 		}
 	}
 	for _, d := range u.inForce("Service", "EnvironmentFile") {
-		path, optional := strings.CutPrefix(expand(d.value), "-")
+		path, optional := strings.CutPrefix(expand(d.text()), "-")
 		text, ok := read(path)
 		if ok {
 			l.Files = append(l.Files, path)
@@ -106,8 +117,19 @@ func (u Unit) Launch(read func(path string) (string, bool)) Launch {
 	}
 	for _, d := range u.inForce("Service", "ExecStart") {
 		l.Args, l.Origins = nil, nil
-		for _, w := range splitWords(expand(strings.TrimLeft(d.value, "-+!@:")), d.origin) {
-			for _, arg := range substitute(w.text, l.Env) {
+		prefix := ""
+		for i, w := range splitWords(expand(d.value), d.origin) {
+			args := []string{w.text}
+			switch {
+			case i == 0:
+				args[0] = strings.TrimLeft(w.text, "-+!@:")
+				prefix = strings.TrimSuffix(w.text, args[0])
+			case i == 1 && strings.Contains(prefix, "@"):
+				continue // This word is the name that the process goes by.
+			case !strings.Contains(prefix, ":"):
+				args = substitute(w.text, l.Env)
+			}
+			for _, arg := range args {
 				l.Args, l.Origins = append(l.Args, arg), append(l.Origins, w.origin)
 			}
 		}
@@ -145,6 +167,20 @@ func substitute(text string, env List) []string {
 	})}
 }
 
+// unescape reads the C escape that text starts with. One that systemd does not know stays as it is.
+func unescape(text string) (plain, rest string) {
+	r, multibyte, rest, err := strconv.UnquoteChar(text, text[1])
+	switch {
+	case text[1] == 's':
+		return " ", text[2:]
+	case err != nil:
+		return text[:2], text[2:]
+	case multibyte:
+		return string(r), rest
+	}
+	return string([]byte{byte(r)}), rest
+}
+
 type word struct{ text, origin string }
 
 // splitWords applies systemd's quoting rules. origin is the place of the text's first line.
@@ -168,11 +204,10 @@ func splitWords(text, origin string) []word {
 		switch c := text[i]; {
 		case c == '\\' && i+1 < len(text):
 			started = true
-			if r, _, tail, err := strconv.UnquoteChar(text[i:], text[i+1]); err == nil && r < 0x80 {
-				current, i = append(current, byte(r)), len(text)-len(tail)-1
-			} else {
-				current = append(current, c)
-			}
+			plain, rest := unescape(text[i:])
+			current, i = append(current, plain...), len(text)-len(rest)-1
+		case c == skippedLine[0]:
+			line++
 		case c == quote && quote != 0:
 			quote = 0
 		case quote == 0 && (c == '"' || c == '\''):

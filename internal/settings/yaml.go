@@ -1,6 +1,7 @@
 package settings
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -32,6 +33,10 @@ type yamlReader struct {
 }
 
 func (r *yamlReader) mapping(prefix string, node *yaml.Node) {
+	if node.Kind != yaml.MappingNode && node.Tag != "!!null" {
+		s := Setting{strings.TrimSuffix(prefix, "."), "", at(r.path, node.Line)}
+		r.flaws = append(r.flaws, Flaw{Kind: BadFile, Setting: s, Detail: cmp.Or(s.Name, "the file") + ` must hold "key: value" lines`})
+	}
 	for i := 0; node.Kind == yaml.MappingNode && i < len(node.Content); i += 2 {
 		name, value := node.Content[i].Value, node.Content[i+1]
 		if value.Kind == yaml.AliasNode {
@@ -43,7 +48,7 @@ func (r *yamlReader) mapping(prefix string, node *yaml.Node) {
 		known := slices.IndexFunc(r.flags, func(f Flag) bool { return f.Key(r.version) == key })
 		switch {
 		case value.Tag == "!!null" || value.Kind == yaml.ScalarNode && value.Value == "":
-		case known >= 0:
+		case known >= 0 && !strings.Contains(name, "."):
 			r.value(r.flags[known], s, value)
 		case slices.ContainsFunc(r.flags, func(f Flag) bool { return strings.HasPrefix(f.key, key+".") }):
 			r.mapping(key+".", value)

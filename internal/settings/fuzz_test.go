@@ -1,0 +1,58 @@
+package settings
+
+import (
+	"strings"
+	"testing"
+)
+
+func FuzzUnit(f *testing.F) {
+	for _, c := range unitCases {
+		f.Add("[Service]\n" + c.text)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		l := ParseUnit(Source{"unit", text}).Launch(files(variables{"/etc/vars": varsFile}))
+		if len(l.Args) != len(l.Origins) {
+			t.Errorf("%d arguments have %d origins", len(l.Args), len(l.Origins))
+		}
+	})
+}
+
+func FuzzEnvFile(f *testing.F) {
+	for _, c := range envFileCases {
+		f.Add(c.text)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		read, again := ParseEnvFile(Source{Text: text}), ""
+		for _, s := range read {
+			again += s.Name + `="` + strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(s.Value) + "\"\n"
+		}
+		equal(t, "written out and read again", values(ParseEnvFile(Source{Text: again})), values(read))
+	})
+}
+
+func FuzzYAML(f *testing.F) {
+	f.Add("name: a\nlog-outputs: [b]\ngrpc-keepalive-timeout: 5\npre-vote: no")
+	f.Add("discovery-config: &a {client: *a, token: t}")
+	f.Fuzz(func(t *testing.T, text string) {
+		l, _ := ParseYAML(Source{"/c", text}, DefaultVersion)
+		onlyKnownFlags(t, l)
+	})
+}
+
+func FuzzFlags(f *testing.F) {
+	f.Add("etcd --name a -pre-vote - -- --cors", "ETCD_NAME=b")
+	f.Add("etcd", "ETCD_CONFIG_FILE=/c\nETCD_=1")
+	f.Fuzz(func(t *testing.T, command, env string) {
+		l := Launch{Args: strings.Split(command, " "), Env: ParseEnvFile(Source{Text: env})}
+		onlyKnownFlags(t, Resolve(l, DefaultVersion, files(variables{"/c": "name: a"})).Settings)
+	})
+}
+
+func onlyKnownFlags(t *testing.T, l List) {
+	t.Helper()
+	for i, s := range l {
+		if _, known := Lookup(s.Name, DefaultVersion); !known || l.index(s.Name) != i {
+			t.Errorf("%q is unknown or repeated in %q", s.Name, l)
+		}
+	}
+}
