@@ -124,7 +124,11 @@ func (t *tally) notice(at time.Time, before, now facts.MemberStatus) {
 		say("%s now runs etcd %s", now.Name, now.Version)
 	}
 	if now.Leader && now.State == facts.Serving && now.Name != t.leader {
-		if t.leader != "" {
+		if i := slices.IndexFunc(t.members, func(m facts.MemberStatus) bool { return m.Name == t.leader }); i >= 0 {
+			// A deposed leader's late answer is no election, and nor is another cluster's leader.
+			if old := t.members[i]; old.Leader && (old.Term > now.Term || old.ClusterID != now.ClusterID) {
+				return
+			}
 			say("leader moved from %s to %s", t.leader, now.Name)
 		}
 		t.leader = now.Name
@@ -138,9 +142,12 @@ func (t *tally) status(now time.Time) facts.Status {
 	}
 	var ids []uint64
 	var newest facts.MemberStatus
-	states := map[facts.MemberState]int{}
+	states, failedVoters := map[facts.MemberState]int{}, 0
 	for _, m := range s.Members {
 		states[m.State]++
+		if !m.Learner && (m.State == facts.Down || m.State == facts.NoQuorum) {
+			failedVoters++
+		}
 		if m.State == facts.Serving && !m.Learner {
 			s.Voting++
 			s.ClusterID, ids = m.ClusterID, append(ids, m.ClusterID)
@@ -154,7 +161,7 @@ func (t *tally) status(now time.Time) facts.Status {
 		m := &s.Members[i]
 		// Between two polls, the old leader and the new can both appear to lead.
 		m.Leader = m.Leader && (split || m.Name == newest.Name)
-		if !m.Stale && !m.SeenAt.IsZero() && newest.Index > m.Index {
+		if !m.Stale && !m.SeenAt.IsZero() && m.ClusterID == newest.ClusterID && newest.Index > m.Index {
 			m.Lag = newest.Index - m.Index
 		}
 	}
@@ -166,13 +173,13 @@ func (t *tally) status(now time.Time) facts.Status {
 	case s.Healthy:
 		s.Verdict = "healthy"
 	case split:
-		s.Verdict = "split"
+		s.Verdict, s.Voters, s.Tolerates = "split", max(s.Voters, s.Voting), 0
 		s.Notices = append(s.Notices, "The members serve under different cluster IDs: they are not one cluster.")
 	case states[facts.Connecting] > 0 && (!s.Quorum || states[facts.Connecting]+states[facts.Serving] == len(s.Members)):
 		s.Verdict = "connecting"
 	case s.Quorum:
 		s.Verdict = "degraded"
-	case s.Voters-states[facts.Down]-states[facts.NoQuorum] >= facts.Quorum(s.Voters):
+	case s.Voters-failedVoters >= facts.Quorum(s.Voters):
 		// The members that cannot be seen could be a quorum among themselves.
 		s.Verdict = "unreachable"
 	default:

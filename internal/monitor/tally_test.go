@@ -1,0 +1,179 @@
+package monitor
+
+import (
+	"crypto/x509"
+	"fmt"
+	"reflect"
+	"testing"
+	"time"
+
+	"etcdwiz/internal/etcd"
+	"etcdwiz/internal/facts"
+	"etcdwiz/internal/settings"
+	"etcdwiz/internal/spec"
+)
+
+var start = time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
+
+func equal[T any](t *testing.T, what string, got, want T) {
+	t.Helper()
+	if !reflect.DeepEqual(got, want) {
+		t.Errorf("%s:\ngot  %+v\nwant %+v", what, got, want)
+	}
+}
+
+func three() *tally {
+	return newTally(&spec.Cluster{Name: "prod", Nodes: []spec.Node{{Name: "a"}, {Name: "b"}, {Name: "c"}}})
+}
+
+// poll is a sample of member i, in the condition that a letter stands for. Member 0 leads.
+func poll(i int, condition rune) sample {
+	s := sample{index: i, at: start, host: &facts.Host{Configured: &settings.Config{}}}
+	a := facts.Answer{
+		Up: true, Serving: true, ID: uint64(i + 1), ClusterID: 7, Leader: 1, Term: 2, Index: 100, Version: "3.6.17", Latency: time.Millisecond,
+		Members: []facts.Member{{ID: 1, Name: "a"}, {ID: 2, Name: "b"}, {ID: 3, Name: "c"}},
+	}
+	switch condition {
+	case 'd': // down
+		a = facts.Answer{Problem: "connection refused"}
+	case 'w': // waiting for its first quorum
+		a = facts.Answer{Problem: etcd.ErrSilent.Error()}
+	case 'u': // unreachable
+		a, s.host, s.unreachable = facts.Answer{}, nil, "No SSH."
+	case 'q': // without a quorum
+		a.Serving, a.Leader = false, 0
+	case 'a': // alarmed
+		a.Alarms = []facts.Alarm{{Member: 1, Name: "NOSPACE"}, {Member: 2, Name: "NOSPACE"}}
+	case 'e': // expired
+		a.Served = []*x509.Certificate{{NotAfter: start.Add(-time.Hour)}}
+	case 'L': // elected in a later term
+		a.Leader, a.Term = a.ID, 3
+	case '1': // a cluster of its own
+		a.Leader, a.ClusterID, a.Index, a.Members = a.ID, a.ID, 10*a.ID, a.Members[i:i+1]
+	case '+': // knows a fourth member
+		a.Members = append(a.Members, facts.Member{ID: 4, PeerURLs: []string{"https://d:2380"}})
+	case 'l': // knows the last member for a learner
+		a.Members[2].Learner, a.Learner, a.Serving = true, i == 2, i != 2
+	}
+	s.answer = a
+	return s
+}
+
+// rounds polls the members, a letter each: a dot serves, and a blank has not answered.
+func rounds(t *tally, all ...string) facts.Status {
+	for _, round := range all {
+		for i, condition := range round {
+			if condition != ' ' {
+				t.take(poll(i, condition))
+			}
+		}
+	}
+	return t.status(start)
+}
+
+func TestVerdict(t *testing.T) {
+	for round, want := range map[string]string{
+		"...": "healthy 3/3, can lose 1",
+		"   ": "connecting 0/3, can lose 0",
+		".. ": "connecting 2/3, can lose 0",
+		"..d": "degraded 2/3, can lose 0",
+		"..u": "degraded 2/3, can lose 0",
+		"aaa": "degraded 3/3, can lose 1",
+		"..e": "degraded 3/3, can lose 1",
+		"+++": "degraded 3/4, can lose 0",
+		"lll": "healthy 2/2, can lose 0",
+		"qdd": "no quorum 0/3, can lose 0",
+		"wdu": "no quorum 0/3, can lose 0",
+		"duu": "unreachable 0/3, can lose 0",
+		"uuu": "unreachable 0/3, can lose 0",
+		"111": "split 3/3, can lose 0",
+		"..1": "split 3/3, can lose 0",
+	} {
+		s := rounds(three(), round)
+		equal(t, round, fmt.Sprintf("%s %d/%d, can lose %d", s.Verdict, s.Voting, s.Voters, s.Tolerates), want)
+		equal(t, round+" is healthy", s.Healthy, s.Verdict == "healthy")
+	}
+}
+
+func TestALearnerThatIsDownSaysNothingOfTheQuorum(t *testing.T) {
+	equal(t, "verdict", rounds(three(), "lll", "uud").Verdict, "unreachable")
+}
+
+func TestARowThatStopsAnsweringKeepsItsFigures(t *testing.T) {
+	for round, state := range map[string]facts.MemberState{"d": facts.Down, "u": facts.Unreachable, "w": facts.NoQuorum} {
+		tally := three()
+		m := rounds(tally, "...", round).Members[0]
+		if m.State != state || !m.Stale || m.Leader || m.Healthy || m.Problem == "" || m.Index != 100 || m.SeenAt != start {
+			t.Errorf("%s: got %+v", state, m)
+		}
+		equal(t, "latencies", m.Latencies, []time.Duration{time.Millisecond, 0})
+		equal(t, "stale once it is back", rounds(tally, ".").Members[0].Stale, false)
+		equal(t, "stale though never seen", rounds(three(), round).Members[0].Stale, false)
+	}
+}
+
+func TestEvents(t *testing.T) {
+	for _, c := range []struct{ rounds, want []string }{
+		{[]string{"...", "..."}, nil},
+		{[]string{"...", "..d", "..d", "..u", "..."}, []string{"c: etcd down", "c: SSH unreachable", "c serves again"}},
+		{[]string{"...", "dL.", "dL."}, []string{"a: etcd down", "leader moved from a to b"}},
+		// The old leader's last answer can arrive after the new one's first.
+		{[]string{"...", " L", ".L"}, []string{"leader moved from a to b"}},
+		{[]string{"...", "a", "a", "."}, []string{"a: alarms: NOSPACE", "a: alarms: none"}},
+		{[]string{"111", "111"}, nil},
+	} {
+		var got []string
+		for _, e := range rounds(three(), c.rounds...).Events {
+			got = append(got, e.Text)
+		}
+		equal(t, fmt.Sprint(c.rounds), got, c.want)
+	}
+}
+
+func TestLeadersAndLag(t *testing.T) {
+	rows := func(s facts.Status) (text string) {
+		for _, m := range s.Members {
+			text += fmt.Sprintf("[%t %d]", m.Leader, m.Lag)
+		}
+		return text
+	}
+	tally, behind := three(), poll(2, '.')
+	behind.answer.Index = 95
+	tally.take(behind)
+	equal(t, "the later term leads", rows(rounds(tally, ".L")), "[false 0][true 0][false 5]")
+	equal(t, "separate clusters", rows(rounds(three(), "111")), "[true 0][true 0][true 0]")
+}
+
+func TestQuota(t *testing.T) {
+	for _, c := range []struct {
+		configured     string
+		reported, want int64
+	}{{"", 0, 2 << 30}, {"5", 0, 5}, {"5", 6, 6}} {
+		tally, s := three(), poll(0, '.')
+		s.host.Configured.Settings.Set("quota-backend-bytes", c.configured)
+		s.answer.Quota = c.reported
+		tally.take(s)
+		equal(t, "quota", tally.status(start).Members[0].Quota, c.want)
+	}
+}
+
+func TestNotices(t *testing.T) {
+	tally, s := three(), poll(0, '+')
+	s.host.Record = &facts.Record{Cluster: "prod", Journal: facts.Journal{Unfinished: facts.Bootstrap}}
+	tally.take(s)
+	equal(t, "notices", tally.status(start).Notices, []string{
+		"The cluster has members that the file lacks: https://d:2380.", "A bootstrap is unfinished. Run etcdwiz apply to finish it.",
+	})
+}
+
+func TestHistoryIsBoundedAndAReportStaysAsItWas(t *testing.T) {
+	tally := three()
+	for range keptEvents {
+		rounds(tally, ".", "d")
+	}
+	s := tally.status(start)
+	before := fmt.Sprint(s)
+	rounds(tally, "a")
+	equal(t, "the earlier report", fmt.Sprint(s), before)
+	equal(t, "lengths", []int{len(s.Events), len(s.Members[0].Latencies)}, []int{keptEvents, keptLatencies})
+}
