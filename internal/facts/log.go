@@ -30,6 +30,7 @@ func ParseLogLine(line string) LogLine {
 		l.Trouble = l.Fatal || entry.Level == "warn" || entry.Level == "error"
 		return l
 	}
+	line = Printable(line)
 	if m := oldFormat.FindStringSubmatch(line); m != nil {
 		fatal := m[1] == "C" || strings.Contains(m[2], "error verifying flags")
 		return LogLine{Fatal: fatal, Trouble: fatal || m[1] == "E" || m[1] == "W", Text: m[2]}
