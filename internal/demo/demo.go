@@ -80,6 +80,8 @@ func (d demo) options() tui.Options {
 	return tui.Options{
 		Banner: banner, Hosts: d.hosts(), Source: d.box.Source, Preset: d.box.Fit,
 		Actions: []tui.Action{{Key: "s", Label: "stop/start", Do: d.toggle}},
+		// The parting summary names commands for a cluster that is gone by then.
+		Quiet: true,
 	}
 }
 
