@@ -124,7 +124,7 @@ func (op *operation) start() {
 func (op *operation) propose(preview engine.Preview, approval chan<- struct{}) {
 	op.preview, op.approval, op.confirmed, op.eager = preview, approval, 0, false
 	if op.approved != nil {
-		if within(preview.Plan, *op.approved) {
+		if preview.Plan.Within(*op.approved) {
 			op.accept()
 			return
 		}
@@ -132,18 +132,6 @@ func (op *operation) propose(preview engine.Preview, approval chan<- struct{}) {
 		op.intro = "The plan differs from the one that you accepted. Look it over again."
 	}
 	op.enter(reviewing)
-}
-
-// within reports whether p holds nothing that was not in the accepted plan.
-func within(p, accepted plan.Plan) bool {
-	same := func(a, b plan.Step) bool { return a.Node == b.Node && a.Summary == b.Summary && a.Diff == b.Diff }
-	return !slices.ContainsFunc(p.Steps, func(s plan.Step) bool {
-		return !slices.ContainsFunc(accepted.Steps, func(t plan.Step) bool { return same(s, t) })
-	}) && subset(p.Notes, accepted.Notes) && subset(p.Confirmations, accepted.Confirmations)
-}
-
-func subset[T comparable](some, all []T) bool {
-	return !slices.ContainsFunc(some, func(x T) bool { return !slices.Contains(all, x) })
 }
 
 // confirmNext asks for the next word that the plan wants typed, or accepts the plan.

@@ -164,18 +164,22 @@ func (op *operation) planLines(width int) []string {
 	for _, c := range op.preview.Plan.Confirmations {
 		stakes = append(stakes, c.Text)
 	}
+	// Warnings come after the steps, which they would otherwise push out of sight.
+	if n := len(op.preview.Findings); n > 0 {
+		stakes = append(stakes, "See "+plural(n, "warning")+" under the steps.")
+	}
 	steps := stepLines(op.preview.Plan.Steps, len(op.cluster.Nodes), op.diffs, width)
 	if steps == nil {
 		steps = []string{"The hosts match the file already."}
 	}
 	return sections(intro,
 		append(noteLines(accent("•"), op.preview.Plan.Notes, width), noteLines(warnMark, stakes, width)...),
-		findingLines(op.preview.Findings, width),
-		steps)
+		steps,
+		findingLines(op.preview.Findings, width))
 }
 
 func (op *operation) nextCommands() [][]string {
-	if op.request.Job.Kind != plan.Apply {
+	if op.request.Job.Kind != plan.Apply || op.app.options.Quiet {
 		return nil
 	}
 	return [][]string{

@@ -105,11 +105,15 @@ func plural(n int, noun string) string {
 	return fmt.Sprintf("%d %ss", n, noun)
 }
 
-// findingLines shows each finding with its host, its evidence and its fix.
+// findingLines shows each finding with its host, its evidence and its fix. Neighbours with the
+// same fix share it.
 func findingLines(findings facts.Findings, width int) []string {
 	var lines []string
+	sharesFix := func(i int) bool {
+		return i > 0 && i < len(findings) && findings[i].Fix != "" && findings[i].Fix == findings[i-1].Fix
+	}
 	for i, f := range findings {
-		if i > 0 {
+		if i > 0 && !sharesFix(i) {
 			lines = append(lines, "")
 		}
 		mark, summary := badMark, facts.Printable(f.Summary)
@@ -128,7 +132,7 @@ func findingLines(findings facts.Findings, width int) []string {
 				lines = append(lines, "  "+faint("│ ")+line)
 			}
 		}
-		if f.Fix != "" {
+		if f.Fix != "" && !sharesFix(i+1) {
 			lines = append(lines, hang("  "+accent("→")+" ", facts.Printable(f.Fix), width)...)
 		}
 	}

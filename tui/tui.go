@@ -54,7 +54,8 @@ type Options struct {
 	// Dashboard opens the dashboard, whatever state the cluster is in.
 	Dashboard bool
 	Actions   []Action
-	// Quiet leaves out the summary that is printed on the way out.
+	// Quiet leaves out the commands to run next and the summary on the way out, for a cluster
+	// that does not outlive the screens.
 	Quiet bool
 }
 

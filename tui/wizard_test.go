@@ -246,6 +246,25 @@ func TestFailedChecksHoldTheWizardUntilTheyPass(t *testing.T) {
 	})
 }
 
+func TestWarningsShareAFixAndLeaveThePlanInSight(t *testing.T) {
+	story(t, func(o *operator) {
+		o.engine.amend = func(_ context.Context, p *engine.Preview) {
+			for _, h := range p.Hosts {
+				p.Findings = append(p.Findings, facts.Finding{
+					Severity: facts.Warning, Address: h.Address, Summary: "The disk is slow.", Evidence: []string{"14 ms"}, Fix: "Use an SSD.",
+				})
+			}
+		}
+		o.open(Options{Hosts: threeHosts})
+		o.press("enter enter enter enter")
+		o.sees("14 ms ! 10.0.0.13: The disk is slow. │ 14 ms → Use an SSD.")
+		o.press("enter")
+		o.sees("3 warnings", "linearizable read")
+		o.press("end")
+		o.sees("Use an SSD.")
+	})
+}
+
 func TestTheReviewShowsFilesAndJumpsBack(t *testing.T) {
 	story(t, func(o *operator) {
 		o.reachReview()
