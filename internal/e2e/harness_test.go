@@ -22,7 +22,7 @@ const (
 	// series is the etcd that a rig installs unless its file says otherwise.
 	series = "3.6"
 	// patience is how long anything is waited for.
-	patience = 90 * time.Second
+	patience = time.Minute
 )
 
 // scratch lasts as long as the test binary.
@@ -205,4 +205,10 @@ func (r *rig) equal(what, got, want string) {
 	if got != want {
 		r.t.Fatalf("%s: got\n%s\nwant\n%s", what, got, want)
 	}
+}
+
+// disk is where the laptop sees a path of host k.
+func (r *rig) disk(k int, path string) string {
+	r.t.Helper()
+	return filepath.Join(r.Home(), "..", fmt.Sprint(k), "root", path)
 }
