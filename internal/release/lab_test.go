@@ -13,7 +13,7 @@ import (
 	"etcdwiz/internal/spec"
 )
 
-func TestRealProgramsAgreeWithTheirOwnVersion(t *testing.T) {
+func TestLabRealProgramsAgreeWithTheirOwnVersion(t *testing.T) {
 	for _, series := range []string{"3.3", "3.4", "3.5", "3.6", "3.7"} {
 		t.Run(series, func(t *testing.T) {
 			dir := filepath.Join("/var/cache/etcdlab/programs", series)
@@ -25,7 +25,7 @@ func TestRealProgramsAgreeWithTheirOwnVersion(t *testing.T) {
 	}
 }
 
-func TestTarAcceptsTheMemberPaths(t *testing.T) {
+func TestLabTarAcceptsTheMemberPaths(t *testing.T) {
 	archive, out := filepath.Join(t.TempDir(), "etcd.tar.gz"), t.TempDir()
 	check(exec.Command("tar", "-I", "gzip -1", "-cf", archive, "-C", "/var/cache/etcdlab/programs/3.4", ".").Run())
 	bundle := must(Store{}.Get(t.Context(), spec.Source(archive), settings.Version{}, "", nil))
