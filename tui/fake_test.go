@@ -43,6 +43,7 @@ func newFake() *fake { return &fake{statuses: make(chan facts.Status), log: make
 
 func (f *fake) File() string                         { return "cluster.yaml" }
 func (f *fake) SetAsker(ask remote.Asker)            { f.ask = ask }
+func (f *fake) Pending(*spec.Cluster) plan.Job       { return plan.Job{Kind: plan.Apply} }
 func (f *fake) Situation() (engine.Situation, error) { return f.situation, nil }
 func (f *fake) Load() (*spec.Cluster, error)         { return f.saved, nil }
 func (f *fake) Draft() ([]byte, error)               { return f.draft, nil }

@@ -83,6 +83,19 @@ func newApply(a *app, c *spec.Cluster, name, intro string) *operation {
 	return op
 }
 
+// newResume goes on with the job that was left unfinished.
+func newResume(a *app, c *spec.Cluster) *operation {
+	request := applyRequest(a)
+	request.Job = a.engine.Pending(c)
+	op := newOperation(a, c, request, "Resume")
+	op.intro, op.diffs = "The last run did not finish. This is what is left to do.", false
+	if request.Job.Kind != plan.Destroy {
+		op.next = op.openDashboard
+	}
+	op.start()
+	return op
+}
+
 func (a *app) fileName() string { return filepath.Base(a.engine.File()) }
 
 func (op *operation) openDashboard() {

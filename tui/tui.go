@@ -15,6 +15,7 @@ import (
 
 	"etcdwiz/internal/engine"
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/plan"
 	"etcdwiz/internal/settings"
 	"etcdwiz/internal/spec"
 	"etcdwiz/remote"
@@ -26,6 +27,7 @@ type Engine interface {
 	File() string
 	SetAsker(remote.Asker)
 	Situation() (engine.Situation, error)
+	Pending(*spec.Cluster) plan.Job
 	Load() (*spec.Cluster, error)
 	Save(*spec.Cluster) error
 	Draft() ([]byte, error)
@@ -115,7 +117,7 @@ func (a *app) open() error {
 	}
 	switch situation {
 	case engine.Unfinished:
-		a.push(newApply(a, c, "Resume", "The last run did not finish. This is what is left to do."))
+		a.push(newResume(a, c))
 	case engine.Unknown:
 		a.push(newArrival(a, c))
 	default:

@@ -39,6 +39,7 @@ var All = []Check{
 	{"owner", "No host belongs to another cluster or to another member.", Guards, owner},
 	{"state", "The state folder holds the CA that the hosts trust.", Guards, stateFolder},
 	{"old-data", "A new member's host holds no etcd data and runs no etcd.", Guards, oldData},
+	{"data-folder", "A new member's data folder holds nothing else.", Stops, dataFolder},
 	{"wiped", "No member has lost its data.", Guards, wiped},
 	{"architecture", "The etcd programs are built for each host's processor.", Stops, architecture},
 	{"address", "Each host has the address that the file gives it.", Stops, address},

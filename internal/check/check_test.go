@@ -66,6 +66,7 @@ func when(broken bool, outcome facts.Outcome) facts.Outcome {
 func TestBareHosts(t *testing.T) {
 	expect(t, Bare, []fault{
 		{"old data", func(w *facts.World) { store(w.Hosts[1], func(s *facts.Store) { s.DBSize = 1 }) }, "old-data error 10.0.0.12", "mv /var/lib/etcd"},
+		{"a shared folder", func(w *facts.World) { store(w.Hosts[1], func(s *facts.Store) { s.Strays = []string{"photos"} }) }, "data-folder error 10.0.0.12", "photos"},
 		{"a full disk", func(w *facts.World) { store(w.Hosts[2], func(s *facts.Store) { s.Free = 1 << 20 }) }, "disk-space error 10.0.0.13", "full"},
 		{"data in memory", func(w *facts.World) { store(w.Hosts[0], func(s *facts.Store) { s.FileSystem = "tmpfs" }) }, "mount error 10.0.0.11", "reboot"},
 		{"another architecture", func(w *facts.World) { w.SourceArch = map[string]string{"etcd2": "arm64"} }, "architecture error 10.0.0.12", "arm64"},

@@ -20,6 +20,10 @@ func owner(w facts.World, r *report) {
 	for _, s := range w.Seats() {
 		switch record := s.Host.Record; {
 		case record == nil:
+		case !w.Owns(s.Host) && record.Cluster == w.Cluster.Name:
+			r.fail(s.Address, "%s is a member of another cluster that is also called %s.", s.Address, record.Cluster).
+				seen("last changed by %s at %s", record.By, facts.When(record.At)).
+				fix("Check the node's address. If a colleague has built the cluster anew, use their state folder in place of %s.", w.Laptop.Folder)
 		case !w.Owns(s.Host):
 			r.fail(s.Address, "%s is a member of another cluster, %s.", s.Address, record.Cluster).
 				seen("last changed by %s at %s", record.By, facts.When(record.At)).
@@ -75,6 +79,16 @@ func oldData(w facts.World, r *report) {
 	}
 }
 
+func dataFolder(w facts.World, r *report) {
+	for _, s := range w.Seats() {
+		if store := s.Store(); !store.HasData() && len(store.Strays) > 0 {
+			r.fail(s.Address, "%s on %s holds other files, and would become etcd's alone.", s.DataDir, s.Address).
+				seen("it holds %s", facts.Join(store.Strays)).
+				fix("Set data-dir to a folder of its own, such as %s/etcd.", s.DataDir)
+		}
+	}
+}
+
 func wiped(w facts.World, r *report) {
 	for _, s := range w.Seats() {
 		if s.Store().WALDir != "" || !wasMember(w, s) {
@@ -85,14 +99,21 @@ func wiped(w facts.World, r *report) {
 				fix("etcdwiz does not move data. Put data-dir and wal-dir back in the file.")
 			continue
 		}
+		way := "To give up the whole cluster and start afresh, run etcdwiz destroy."
+		if len(w.Hosts.Serving()) > 0 {
+			way = "Otherwise the member must be replaced; the others still hold all the data."
+		}
 		r.fail(s.Address, "%s has lost its data: %s on %s holds no etcd log. Started afresh, it could found a second cluster.", s.Name, s.DataDir, s.Address).
 			seen("it was a member of cluster %x", w.Journal().ClusterID).
-			fix("If a disk is not mounted, mount it. To give up the whole cluster and start afresh, run etcdwiz destroy.")
+			fix("If a disk is not mounted, mount it. %s", way)
 	}
 }
 
 // wasMember reports whether a node has ever run as a member of the cluster.
 func wasMember(w facts.World, s facts.Seat) bool {
+	if w.Journal().Unfinished == facts.Destroy {
+		return false
+	}
 	members := w.Hosts.Membership()
 	for _, m := range members {
 		if m.Name == s.Name {

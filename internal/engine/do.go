@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -33,7 +32,7 @@ type assessment struct {
 }
 
 // assess observes, checks and plans. earlier, if given, lends its probes.
-func (e *Engine) assess(ctx context.Context, c *spec.Cluster, r Request, earlier facts.Hosts) (assessment, error) {
+func (e *Engine) assess(ctx context.Context, c *spec.Cluster, r Request, earlier *facts.World) (assessment, error) {
 	var a assessment
 	if err := waivable(r.Skip); err != nil {
 		return a, err
@@ -42,7 +41,7 @@ func (e *Engine) assess(ctx context.Context, c *spec.Cluster, r Request, earlier
 	if err != nil {
 		return a, err
 	}
-	if a.world, a.folder, err = e.world(ctx, s); err != nil {
+	if a.world, a.folder, err = e.world(ctx, s, earlier); err != nil {
 		return a, err
 	}
 	w := a.world
@@ -54,7 +53,7 @@ func (e *Engine) assess(ctx context.Context, c *spec.Cluster, r Request, earlier
 	newcomers := slices.ContainsFunc(w.Seats(), func(s facts.Seat) bool { return !s.Store().HasData() })
 	if earlier != nil {
 		for i, h := range w.Hosts {
-			h.Probe = earlier[i].Probe
+			h.Probe = earlier.Hosts[i].Probe
 		}
 	} else if r.Probe && newcomers && r.Job.Kind != plan.Destroy {
 		observe.Probe(ctx, e.fleet, w.Cluster.Members(), w.Hosts)
@@ -133,16 +132,16 @@ func (e *Engine) Do(ctx context.Context, c *spec.Cluster, r Request) (Result, er
 	err = runner.Run(ctx, a.Plan)
 	result := Result{Changed: true, Notes: log.notes, Warnings: a.Findings, Log: log.file.Name()}
 	if err == nil {
-		result.Summary = outcome(a.world, r.Job)
+		result.Summary = a.Plan.Outcome
 	}
 	return result, err
 }
 
 // approved assesses, and asks for approval unless earlier had the same steps.
 func (e *Engine) approved(ctx context.Context, c *spec.Cluster, r Request, earlier *assessment) (assessment, error) {
-	var probed facts.Hosts
+	var probed *facts.World
 	if earlier != nil {
-		probed = earlier.world.Hosts
+		probed = &earlier.world
 	}
 	a, err := e.assess(ctx, c, r, probed)
 	switch {
@@ -150,8 +149,6 @@ func (e *Engine) approved(ctx context.Context, c *spec.Cluster, r Request, earli
 		return a, err
 	case a.Findings.Blocking():
 		return a, a.Findings
-	case earlier != nil && len(a.world.Hosts.Reached()) > len(probed.Reached()):
-		return a, errors.New("a host has come back since the lock was taken; run the same command again")
 	case r.Approve == nil || len(a.Plan.Steps) == 0 || earlier != nil && a.Plan.Within(earlier.Plan):
 		return a, nil
 	}
@@ -162,19 +159,10 @@ func (a assessment) unchanged(job plan.Job, err error) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	result := Result{Summary: "Nothing to do: the hosts are as the file says.", Notes: a.Plan.Notes, Warnings: a.Findings}
-	if job.Kind == plan.Destroy {
-		result.Summary = "Nothing to do: no host holds a member of " + a.world.Cluster.Name + "."
-	} else if journal := a.world.Journal(); a.folder.Exists() && journal != a.world.Laptop.Journal {
+	result := Result{Summary: a.Plan.Outcome, Notes: a.Plan.Notes, Warnings: a.Findings}
+	if journal := a.world.Journal(); job.Kind != plan.Destroy && a.folder.Exists() && journal != a.world.Laptop.Journal {
 		// A run can die after telling the hosts and before telling the laptop.
 		err = a.folder.SaveJournal(journal)
 	}
 	return result, err
-}
-
-func outcome(w facts.World, job plan.Job) string {
-	if job.Kind == plan.Destroy {
-		return "The cluster " + w.Cluster.Name + " is destroyed."
-	}
-	return fmt.Sprintf("The cluster %s is healthy, with %s.", w.Cluster.Name, facts.Count(len(w.Cluster.Nodes), "member"))
 }

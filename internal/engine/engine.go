@@ -16,6 +16,7 @@ import (
 	"etcdwiz/internal/fleet"
 	"etcdwiz/internal/observe"
 	"etcdwiz/internal/pki"
+	"etcdwiz/internal/plan"
 	"etcdwiz/internal/release"
 	"etcdwiz/internal/run"
 	"etcdwiz/internal/settings"
@@ -105,6 +106,14 @@ func (e *Engine) Situation() (Situation, error) {
 		return Built, nil
 	}
 	return Unfinished, nil
+}
+
+// Pending is the job that goes on with unfinished work.
+func (e *Engine) Pending(c *spec.Cluster) plan.Job {
+	if _, laptop, _ := e.laptop(c); laptop.Journal.Unfinished == facts.Destroy {
+		return plan.Job{Kind: plan.Destroy}
+	}
+	return plan.Job{Kind: plan.Apply}
 }
 
 // laptop reads the state folder, and hands the admin certificate to the fleet.

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -88,18 +89,57 @@ func (s sources) usable(w facts.World) error {
 	return nil
 }
 
-// world observes the laptop and the hosts.
-func (e *Engine) world(ctx context.Context, s sources) (facts.World, *state.Folder, error) {
+// world observes the laptop and the hosts. A host that was out of reach in earlier is not tried
+// again: the lock does not cover it.
+func (e *Engine) world(ctx context.Context, s sources, earlier *facts.World) (facts.World, *state.Folder, error) {
 	folder, laptop, err := e.laptop(s.cluster)
 	if err != nil {
 		return facts.World{}, nil, err
 	}
-	hosts := observe.All(ctx, e.fleet, s.cluster.Members())
+	var lost facts.Hosts
+	if earlier != nil {
+		lost = slices.Clone(earlier.Hosts)
+		for _, s := range earlier.Departed {
+			lost = append(lost, s.Host)
+		}
+		lost = lost.Where(func(h *facts.Host) bool { return h.Failure != nil })
+	}
+	look := func(members []spec.Member) facts.Hosts {
+		seen := observe.All(ctx, e.fleet, slices.DeleteFunc(slices.Clone(members), func(m spec.Member) bool { return lost.Node(m.Name) != nil }))
+		hosts := make(facts.Hosts, len(members))
+		for i, m := range members {
+			hosts[i] = cmp.Or(seen.Node(m.Name), lost.Node(m.Name))
+		}
+		return hosts
+	}
+	w := facts.World{Cluster: s.cluster, Hosts: look(s.cluster.Members()), Laptop: laptop, SourceArch: s.arch, Now: time.Now()}
+	gone := departed(w)
+	for i, h := range look(gone) {
+		w.Departed = append(w.Departed, facts.Seat{Member: gone[i], Host: h})
+	}
 	if ctx.Err() != nil {
 		return facts.World{}, nil, context.Cause(ctx)
 	}
-	c, err := s.settle(hosts)
-	return facts.World{Cluster: c, Hosts: hosts, Laptop: laptop, SourceArch: s.arch, Now: time.Now()}, folder, err
+	w.Cluster, err = s.settle(w.Hosts)
+	return w, folder, err
+}
+
+// departed resolves the recorded members that the file lists neither by name nor by address.
+func departed(w facts.World) []spec.Member {
+	gone := *w.Cluster
+	gone.Nodes = nil
+	if record := w.Record(); record != nil {
+		for _, n := range record.Nodes {
+			if !slices.ContainsFunc(w.Cluster.Nodes, func(o spec.Node) bool { return o.Name == n.Name || o.Address == n.Address }) {
+				gone.Nodes = append(gone.Nodes, n.Spec(w.Cluster))
+			}
+		}
+	}
+	// The record comes from a host, so it gets the checks that a file gets.
+	if gone.Validate() != nil {
+		return nil
+	}
+	return gone.Members()
 }
 
 // Render returns the files that each host of a new cluster would get. Keys and certificates are

@@ -15,6 +15,7 @@ import (
 	"google.golang.org/grpc/metadata"
 
 	"etcdwiz/internal/facts"
+	"etcdwiz/remote"
 )
 
 func ready(ctx context.Context, conn *grpc.ClientConn) error {
@@ -36,7 +37,10 @@ func (c *Client) Look(ctx context.Context) (facts.Answer, error) {
 	a := facts.Answer{URL: c.config.URL}
 	_, err := c.connect(ctx)
 	if err != nil {
-		a.Problem = err.Error()
+		a.Problem, a.Blind = err.Error(), errors.Is(err, ErrRejected) || IsDenied(err)
+		if e, ok := errors.AsType[*remote.Error](err); ok {
+			a.Problem, a.Blind = e.Cause.Error(), e.Kind != remote.Refused
+		}
 	} else {
 		c.ask(ctx, &a)
 	}

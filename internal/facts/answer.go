@@ -14,6 +14,8 @@ type Answer struct {
 	Up, Serving bool
 	// Denied means that etcd's own authentication turned the read away, after it had the quorum.
 	Denied bool
+	// Blind means that the member could not be asked, so that nothing is known of its health.
+	Blind bool
 	// Problem says why the member is not up or not serving.
 	Problem string
 	Latency time.Duration

@@ -89,7 +89,9 @@ type Store struct {
 	// ClusterID and MemberID come from the head of that log.
 	ClusterID, MemberID uint64
 	// DBSize is zero if there is no database.
-	DBSize     int64
+	DBSize int64
+	// Strays are a few of the entries in the folder that are not etcd's.
+	Strays     []string
 	FileSystem string
 	// FreeInodes is -1 on a file system that has no such limit.
 	Free, FreeInodes int64

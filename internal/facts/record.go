@@ -1,12 +1,19 @@
 package facts
 
-import "time"
+import (
+	"time"
+
+	"etcdwiz/internal/spec"
+)
 
 // Journal is the little that cannot be observed. The laptop keeps it in the state folder,
 // and every host keeps a copy in its Record.
 type Journal struct {
 	// Serial rises with every change, so that the newest copy can be told.
 	Serial int `json:"serial,omitempty"`
+	// Lineage is a random name that the cluster keeps for life, through restores and new CAs. It
+	// tells two clusters of one name apart.
+	Lineage string `json:"lineage,omitempty"`
 	// ClusterID is set once the cluster has formed. From then on, a host without data is a wiped one.
 	ClusterID uint64 `json:"cluster_id,omitempty,string"`
 	// Unfinished names the job that was begun and not completed, if any.
@@ -49,6 +56,33 @@ type Record struct {
 	Cluster string `json:"cluster"`
 	Member  string `json:"member"`
 	Journal
-	By string    `json:"by"`
-	At time.Time `json:"at"`
+	// Nodes are the cluster's members, which a file may no longer list.
+	Nodes []Node    `json:"nodes,omitempty"`
+	By    string    `json:"by"`
+	At    time.Time `json:"at"`
+}
+
+// Node is what it takes to find a member again.
+type Node struct {
+	Name    string `json:"name"`
+	Address string `json:"address"`
+	PeerURL string `json:"peer_url"`
+	SSHHost string `json:"ssh_host"`
+	SSHUser string `json:"ssh_user,omitempty"`
+	SSHPort int    `json:"ssh_port,omitempty"`
+	SSHJump string `json:"ssh_jump,omitempty"`
+	Root    string `json:"root,omitempty"`
+}
+
+// Spec is the node as a file would list it. A login that the file gives for all nodes comes
+// first, since the record may be a colleague's.
+func (n Node) Spec(c *spec.Cluster) spec.Node {
+	ssh := spec.SSH{Host: n.SSHHost, Port: n.SSHPort}
+	if c.SSH.User == "" {
+		ssh.User = n.SSHUser
+	}
+	if c.SSH.Jump == "" {
+		ssh.Jump = n.SSHJump
+	}
+	return spec.Node{Name: n.Name, Address: n.Address, Root: n.Root, SSH: ssh}
 }

@@ -33,6 +33,8 @@ const (
 	NoQuorum    MemberState = "no quorum"
 	Down        MemberState = "etcd down"
 	Unreachable MemberState = "SSH unreachable"
+	// NoAccess means that the host answers SSH, but not as root, or that the member turns us away.
+	NoAccess MemberState = "no access"
 )
 
 // MemberStatus is one member. When it stops answering, the figures keep their last values,

@@ -23,7 +23,10 @@ type World struct {
 	// Cluster has every member's version filled in. It is nil when there is no file.
 	Cluster *spec.Cluster
 	Hosts   Hosts
-	Laptop  Laptop
+	// Departed are the members that the hosts remember and the file no longer lists. Their hosts
+	// may be out of reach.
+	Departed []Seat
+	Laptop   Laptop
 	// SourceArch is, for each node whose etcd comes from the laptop, the architecture it is built for.
 	SourceArch map[string]string
 	Now        time.Time
@@ -31,7 +34,23 @@ type World struct {
 
 // Owns reports whether a host bears this cluster's record.
 func (w World) Owns(h *Host) bool {
-	return w.Cluster != nil && h.Record != nil && h.Record.Cluster == w.Cluster.Name
+	return w.Cluster != nil && h.Record != nil && h.Record.Cluster == w.Cluster.Name && h.Record.Lineage == w.lineage()
+}
+
+// lineage is that of the cluster which the file means: the laptop's, else most of the hosts'.
+func (w World) lineage() string {
+	if w.Laptop.Journal.Lineage != "" {
+		return w.Laptop.Journal.Lineage
+	}
+	best, votes := "", map[string]int{}
+	for _, h := range w.Hosts {
+		if r := h.Record; r != nil && r.Cluster == w.Cluster.Name {
+			if votes[r.Lineage]++; votes[r.Lineage] > votes[best] {
+				best = r.Lineage
+			}
+		}
+	}
+	return best
 }
 
 // Record is the newest of the hosts' records, or nil.
@@ -75,4 +94,27 @@ func (w World) Seats() []Seat {
 		}
 	}
 	return seats
+}
+
+// AllSeats is Seats followed by the departed members whose hosts could be read.
+func (w World) AllSeats() []Seat {
+	seats := w.Seats()
+	for _, s := range w.Departed {
+		if s.Host.Failure == nil {
+			seats = append(seats, s)
+		}
+	}
+	return seats
+}
+
+// DataDirs are the folders that hold the member's data: the file's, and the one in use if that is another.
+func (s Seat) DataDirs() []string {
+	used := s.Host.Settings().Get("data-dir")
+	switch {
+	case used == s.DataDir || !s.Host.Stores[used].HasData():
+		return []string{s.DataDir}
+	case !s.Store().HasData():
+		return []string{used}
+	}
+	return []string{s.DataDir, used}
 }

@@ -31,6 +31,7 @@ type sample struct {
 	at    time.Time
 	// unreachable says why SSH failed; empty if it did not.
 	unreachable string
+	noRoot      bool
 	// host is the latest reading of the host, if there was one.
 	host   *facts.Host
 	answer facts.Answer
@@ -42,7 +43,7 @@ func Once(ctx context.Context, f *fleet.Fleet, c *spec.Cluster) facts.Status {
 	for i, h := range observe.All(ctx, f, c.Members()) {
 		s := sample{index: i, at: time.Now(), host: h, answer: h.Etcd}
 		if h.Failure != nil {
-			s.host, s.unreachable = nil, h.Failure.Summary+" "+h.Failure.Fix
+			s.host, s.unreachable, s.noRoot = nil, h.Failure.Summary+" "+h.Failure.Fix, h.Failure.Check == fleet.CheckRoot
 		}
 		t.take(s)
 	}
@@ -106,7 +107,7 @@ func (p *poller) poll(ctx context.Context) sample {
 	if p.host == nil || p.last.unreachable != "" || !p.last.answer.Up && age > reread {
 		h := observe.Host(ctx, p.fleet, p.member)
 		if h.Failure != nil {
-			p.last = sample{host: p.host, unreachable: h.Failure.Summary}
+			p.last = sample{host: p.host, unreachable: h.Failure.Summary, noRoot: h.Failure.Check == fleet.CheckRoot}
 			return p.last
 		}
 		p.host, p.readAt = h, time.Now()

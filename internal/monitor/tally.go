@@ -64,6 +64,9 @@ func (t *tally) take(s sample) {
 	} else if m.State == facts.Serving && !m.CertExpires.IsZero() && s.at.After(m.CertExpires) {
 		m.Problem = "Its certificate expired at " + facts.When(m.CertExpires) + "."
 	}
+	if r := t.hosts[s.index].Record; r != nil && r.Cluster != t.cluster.Name {
+		m.Problem = "It is a member of another cluster, " + r.Cluster + "."
+	}
 	m.Healthy = m.State == facts.Serving && m.Problem == ""
 	if members := t.hosts.Membership(); members != nil {
 		t.membership = members
@@ -74,10 +77,14 @@ func (t *tally) take(s sample) {
 func stateOf(s sample) (facts.MemberState, string) {
 	a := s.answer
 	switch {
+	case s.noRoot:
+		return facts.NoAccess, strings.TrimSpace(s.unreachable)
 	case s.unreachable != "":
 		return facts.Unreachable, strings.TrimSpace(s.unreachable)
 	case a.Serving, a.Learner && a.Leader != 0:
 		return facts.Serving, ""
+	case a.Blind:
+		return facts.NoAccess, "It cannot be asked: " + a.Problem + "."
 	case a.Up:
 		return facts.NoQuorum, "It runs, but cannot serve a read: " + a.Problem + "."
 	case a.Problem == etcd.ErrSilent.Error():

@@ -146,6 +146,9 @@ func withSection(store facts.Store, s section) facts.Store {
 		if inodes == 0 {
 			store.FreeInodes = -1
 		}
+	case "strays":
+		names := lines(facts.Printable(s.body))
+		store.Strays = names[:min(len(names), 5)]
 	case "db":
 		_, _ = fmt.Sscan(s.body, &store.DBSize)
 	case "wal":

@@ -139,7 +139,7 @@ func (r *reader) take(s section, sent time.Time) {
 				h.Files[p] = withText(file, text)
 			}
 		}
-	case "disk", "db", "wal":
+	case "disk", "strays", "db", "wal":
 		h.Stores[s.argument] = withSection(h.Stores[s.argument], s)
 	}
 }

@@ -27,6 +27,8 @@ store() {
   d=$1; shift; p=$d
   while [ ! -e "$p" ]; do p=${p%%/*}; p=${p:-/}; done
   section disk "$d"; stat -f -c '%%T %%a %%S %%d %%c' -- "$p"
+  section strays "$d"
+  for p in "$d"/*; do case ${p##*/} in member | lost+found | fixtures | wal | set-aside-* | '*') ;; *) printf '%%s\n' "${p##*/}" ;; esac; done
   section db "$d"; [ -f "$d/member/snap/db" ] && stat -c %%s -- "$d/member/snap/db"
   for p; do for w in "$p"/*.wal; do
     [ -f "$w" ] && { section wal "$d"; printf '%%s\n' "$p"; head -c 96 -- "$w"; return; }

@@ -81,6 +81,7 @@ type Stop struct{ is }
 // SetAside renames a member's data, or with Purge deletes it.
 type SetAside struct {
 	is
+	Dirs  []string
 	Purge bool
 }
 

@@ -20,6 +20,10 @@ func (b *builder) converge() error {
 	for _, s := range b.Seats() {
 		if c := b.compare(s, Settings(b.World, s)); s.Host.Etcd.Serving {
 			up = append(up, c)
+		} else if a := s.Host.Etcd; c.restart != "" && !a.Up && (a.Blind || s.Host.Service.State == "active") && len(b.Hosts.Serving()) < facts.Quorum(len(b.Hosts)) {
+			// For all that is known it serves, and the quorum rests on it.
+			return refuse("quorum", s.Address, fmt.Sprintf("%s needs a restart, but cannot be asked whether it serves: %s.", s.Name, a.Problem),
+				"Mend that first. If the member is of no use as it is, stop it (systemctl stop etcd) and apply again.")
 		} else {
 			down = append(down, c)
 		}
@@ -73,6 +77,11 @@ func (b *builder) roll(changes []*change, voters int) {
 func (b *builder) sameShape() error {
 	const fix = "etcdwiz cannot make that change to a running cluster. Put the file back as it was."
 	members := b.Hosts.Membership()
+	if record := b.Record(); members == nil && record != nil {
+		for _, n := range record.Nodes {
+			members = append(members, facts.Member{Name: n.Name, PeerURLs: []string{n.PeerURL}})
+		}
+	}
 	if members != nil && len(members) != len(b.Hosts) {
 		return refuse("membership", "", fmt.Sprintf("The cluster has %s, and the file %d.", facts.Count(len(members), "member"), len(b.Hosts)), fix)
 	}

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"fmt"
+	"slices"
 
 	"etcdwiz/internal/facts"
 )
@@ -9,19 +10,32 @@ import (
 // destroy removes etcd from the hosts that bear this cluster's record, and touches no other.
 func (b *builder) destroy() {
 	var ours []facts.Seat
-	for _, s := range b.Seats() {
+	for _, s := range b.AllSeats() {
 		if b.Owns(s.Host) {
 			ours = append(ours, s)
 		} else if s.Host.Process != nil || s.Store().HasData() {
 			b.note("%s is left alone: its etcd is not this cluster's.", s.Address)
 		}
 	}
-	for _, h := range b.Hosts {
+	hosts := slices.Clone(b.Hosts)
+	for _, s := range b.Departed {
+		hosts = append(hosts, s.Host)
+	}
+	var missed []string
+	for _, h := range hosts {
 		if h.Failure != nil {
-			b.note("%s cannot be reached, and keeps its member. Run destroy again when it is back.", h.Address)
+			missed = append(missed, h.Address)
 		}
 	}
-	if len(ours) == 0 && b.Laptop.Journal == (facts.Journal{}) {
+	b.Outcome = "The cluster " + b.Cluster.Name + " is destroyed."
+	if len(missed) > 0 {
+		b.Outcome = fmt.Sprintf("The cluster %s is not wholly destroyed: %s could not be reached. Run destroy again when that is mended, or with those nodes out of the file.", b.Cluster.Name, facts.Join(missed))
+		b.note("%s cannot be reached, and will be left as it is.", facts.Join(missed))
+	}
+	if len(ours) == 0 && (len(missed) > 0 || b.Laptop.Journal == facts.Journal{}) {
+		if len(missed) == 0 {
+			b.Outcome = "Nothing to do: no host holds a member of " + b.Cluster.Name + "."
+		}
 		return
 	}
 	fate := "Its data stays on the hosts, set aside."
@@ -37,11 +51,13 @@ func (b *builder) destroy() {
 	for _, s := range ours {
 		b.step(s.Name, "stop", "Stop etcd and disable it", Stop{})
 		if b.job.Purge {
-			b.step(s.Name, "delete data", "Delete the data in "+s.DataDir, SetAside{Purge: true})
+			b.step(s.Name, "delete data", "Delete the data in "+facts.Join(s.DataDirs()), SetAside{Dirs: s.DataDirs(), Purge: true})
 		} else {
-			b.step(s.Name, "set aside", "Set the data in "+s.DataDir+" aside", SetAside{})
+			b.step(s.Name, "set aside", "Set the data in "+facts.Join(s.DataDirs())+" aside", SetAside{Dirs: s.DataDirs()})
 		}
 		b.step(s.Name, "uninstall", "Remove the unit, settings, certificates and programs", Uninstall{})
 	}
-	b.alone("", "forget", "Forget the cluster; the CA stays in "+b.Laptop.Folder, Forget{})
+	if len(missed) == 0 {
+		b.alone("", "forget", "Forget the cluster; the CA stays in "+b.Laptop.Folder, Forget{})
+	}
 }

@@ -23,6 +23,11 @@ func Make(w facts.World, job Job) (Plan, error) {
 	if err != nil {
 		return Plan{}, err
 	}
+	if b.Outcome == "" && len(b.Steps) == 0 {
+		b.Outcome = "Nothing to do: the hosts are as the file says."
+	} else if b.Outcome == "" {
+		b.Outcome = fmt.Sprintf("The cluster %s is healthy, with %s.", w.Cluster.Name, facts.Count(len(w.Cluster.Nodes), "member"))
+	}
 	return b.Plan, nil
 }
 

@@ -238,8 +238,10 @@ func (b *builder) startTogether(changes []*change) {
 	}
 	b.then()
 	for _, c := range changes {
-		if c.Host.Process == nil || c.restart != "" {
-			b.step(c.Name, "start", "Start etcd", Start{URL: c.settings.LocalURL()})
+		if start := (Start{URL: c.settings.LocalURL()}); c.Host.Process == nil {
+			b.step(c.Name, "start", "Start etcd", start)
+		} else if c.restart != "" {
+			b.step(c.Name, "start", "Restart etcd, which does not serve, "+c.restart, start)
 		}
 	}
 	b.then()

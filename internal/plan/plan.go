@@ -25,6 +25,8 @@ type Plan struct {
 	// Notes are said before the steps: pauses, and changes to fault tolerance.
 	Notes         []string
 	Confirmations []Confirmation
+	// Outcome is said when the last step is done, or at once if there is none.
+	Outcome string
 }
 
 // Step is one intent. Within a stage each node takes its own steps in order, beside the other

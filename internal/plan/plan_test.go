@@ -96,6 +96,18 @@ func TestApply(t *testing.T) {
 		{name: "one member must pause", nodes: 1, then: option, want: "1:write 1:restart | verify", says: "pauses"},
 		{name: "a stopped member is mended before the others roll", then: func(w *facts.World) { option(w); Stop(w.Hosts[2]) },
 			want: "3:write | 3:start | 3:serve | 2:write 2:restart | 1:write 1:restart | verify"},
+		{name: "members that cannot be asked are not taken for stopped", then: func(w *facts.World) {
+			option(w)
+			for _, h := range w.Hosts {
+				h.Etcd = facts.Answer{Blind: true, Problem: "no tunnel"}
+			}
+		}, want: "refused", says: "no tunnel"},
+		{name: "a stopped cluster keeps its peer URLs", then: func(w *facts.World) {
+			w.Cluster.Etcd.PeerPort = 2390
+			for _, h := range w.Hosts {
+				Stop(h)
+			}
+		}, want: "refused"},
 		{name: "certificates near their end", nodes: 1, then: func(w *facts.World) { w.Now = Now.Add(340 * 24 * time.Hour) },
 			want: "admin | 1:write | verify", says: "valid only until"},
 	})
@@ -108,6 +120,15 @@ func TestDestroy(t *testing.T) {
 		{name: "purges", nodes: 1, job: plan.Job{Kind: plan.Destroy, Purge: true}, want: "begin | 1:stop 1:delete 1:uninstall | forget", says: "deleted for good"},
 		{name: "leaves a stranger's etcd", nodes: 2, job: destroy, then: func(w *facts.World) { w.Hosts[0].Record = nil },
 			want: "begin | 2:stop 2:set 2:uninstall | forget", says: "left alone"},
+		{name: "leaves a namesake's member", nodes: 2, job: destroy, then: func(w *facts.World) { w.Hosts[0].Record.Lineage = "other" },
+			want: "begin | 2:stop 2:set 2:uninstall | forget", says: "left alone"},
+		{name: "takes a member that the file dropped", nodes: 2, job: destroy, then: func(w *facts.World) {
+			w.Departed, w.Cluster.Nodes, w.Hosts = w.Seats()[1:], w.Cluster.Nodes[:1], w.Hosts[:1]
+		}, want: "begin | 1:stop 1:set 1:uninstall 2:stop 2:set 2:uninstall | forget"},
+		{name: "stays unfinished while a host is out of reach", nodes: 2, job: destroy, then: func(w *facts.World) { Unplug(w.Hosts[1]) },
+			want: "begin | 1:stop 1:set 1:uninstall", says: "cannot be reached"},
+		{name: "names the folder in use", nodes: 1, job: destroy, then: func(w *facts.World) { w.Cluster.Etcd.DataDir = "/srv/etcd" },
+			want: "begin | 1:stop 1:set 1:uninstall | forget", says: "data in /var/lib/etcd aside"},
 		{name: "must be finished", nodes: 1, then: func(w *facts.World) { w.Hosts[0].Record.Unfinished = facts.Destroy }, want: "refused", says: "destroy again"},
 	})
 }

@@ -125,12 +125,7 @@ func (t task) setAside(ctx context.Context, a plan.SetAside) error {
 	if a.Purge {
 		s.Add(`aside() { rm -rf "$1/$2" "$1"/set-aside-*; rmdir "$1" 2>/dev/null || :; }`)
 	}
-	// The file may name another folder than the one that the member ran on.
-	dirs := []string{m.DataDir}
-	if used := t.seat.Host.Settings().Get("data-dir"); used != m.DataDir && t.seat.Host.Stores[used].HasData() {
-		dirs = append(dirs, used)
-	}
-	for _, dir := range dirs {
+	for _, dir := range a.Dirs {
 		if wal := t.seat.Host.Stores[dir].WALDir; wal != "" && wal != dir+"/member/wal" {
 			s.Add("aside %s %s", path.Dir(wal), path.Base(wal))
 		}

@@ -173,7 +173,7 @@ func (l *Lock) letGo(members []spec.Member) {
 // Members lists the hosts that a run in this world locks.
 func Members(w facts.World) []spec.Member {
 	var members []spec.Member
-	for _, s := range w.Seats() {
+	for _, s := range w.AllSeats() {
 		members = append(members, s.Member)
 	}
 	return members

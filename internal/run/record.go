@@ -2,6 +2,7 @@ package run
 
 import (
 	"context"
+	"crypto/rand"
 	"encoding/json"
 	"fmt"
 	"time"
@@ -16,10 +17,13 @@ import (
 
 func (t task) begin(ctx context.Context, a plan.Begin) error {
 	t.journal.Unfinished = a.Job
+	if t.journal.Lineage == "" {
+		t.journal.Lineage = rand.Text()
+	}
 	seats := t.Seats()
 	if a.Job == facts.Destroy {
 		seats = nil
-		for _, s := range t.Seats() {
+		for _, s := range t.AllSeats() {
 			if t.Owns(s.Host) {
 				seats = append(seats, s)
 			}
@@ -40,7 +44,7 @@ func (t task) record(ctx context.Context, seats []facts.Seat, then func(render.L
 	now := time.Now().UTC().Truncate(time.Second)
 	err := t.everywhere(seats, func(t task) error {
 		text, err := json.MarshalIndent(facts.Record{
-			Format: facts.RecordFormat, Cluster: t.Cluster.Name, Member: t.seat.Name, Journal: t.journal, By: state.Operator(), At: now,
+			Format: facts.RecordFormat, Cluster: t.Cluster.Name, Member: t.seat.Name, Journal: t.journal, Nodes: t.nodes(), By: state.Operator(), At: now,
 		}, "", "  ")
 		if err != nil {
 			return err
@@ -52,6 +56,24 @@ func (t task) record(ctx context.Context, seats []facts.Seat, then func(render.L
 		return err
 	}
 	return t.Folder.SaveJournal(t.journal)
+}
+
+// nodes lists the members for the record. Departed ones stay on it until the job is finished.
+func (t task) nodes() []facts.Node {
+	members := t.Cluster.Members()
+	if t.journal.Unfinished != "" {
+		for _, s := range t.Departed {
+			members = append(members, s.Member)
+		}
+	}
+	nodes := make([]facts.Node, len(members))
+	for i, m := range members {
+		nodes[i] = facts.Node{
+			Name: m.Name, Address: m.Address, PeerURL: render.PeerURL(t.Cluster, m), Root: m.Root,
+			SSHHost: m.SSH.Host, SSHUser: m.SSH.User, SSHPort: m.SSH.Port, SSHJump: m.SSH.Jump,
+		}
+	}
+	return nodes
 }
 
 const agreeDeadline = 15 * time.Second
@@ -94,6 +116,10 @@ func (t task) disagreement(answers []facts.Answer) error {
 		if culprit == "" && (!a.Serving || a.ClusterID != id || a.Leader != answers[0].Leader) {
 			culprit = s.Address
 		}
+	}
+	if n := len(answers[0].Members); culprit == "" && n != len(t.Cluster.Nodes) {
+		return failure("membership", "", fmt.Sprintf("The cluster has %s, and the file %d.", facts.Count(n, "member"), len(t.Cluster.Nodes)),
+			"Run etcdwiz plan to see what is left to do.")
 	}
 	if culprit == "" {
 		return nil

@@ -125,7 +125,7 @@ func (r *Runner) step(ctx context.Context, s plan.Step, shown event.Event) error
 	default:
 	}
 	t := task{Runner: r, shown: shown}
-	for _, seat := range r.Seats() {
+	for _, seat := range r.AllSeats() {
 		if seat.Name == s.Node {
 			t.seat = seat
 		}

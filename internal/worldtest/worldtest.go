@@ -60,7 +60,7 @@ func Bare(c *spec.Cluster) facts.World {
 func Built(c *spec.Cluster) facts.World {
 	w := Bare(c)
 	made := Now.Add(-24 * time.Hour)
-	journal := facts.Journal{Serial: 2, ClusterID: ClusterID}
+	journal := facts.Journal{Serial: 2, Lineage: "first", ClusterID: ClusterID}
 	ca := must(pki.NewCA("test CA", pki.Profile{}, made))
 	if c.TLS.On() {
 		journal.CA = pki.Fingerprint(ca.Certificate)
@@ -69,7 +69,9 @@ func Built(c *spec.Cluster) facts.World {
 	}
 	w.Laptop.Journal = journal
 	var members []facts.Member
+	var nodes []facts.Node
 	for i, m := range c.Members() {
+		nodes = append(nodes, facts.Node{Name: m.Name, Address: m.Address, PeerURL: render.PeerURL(c, m), SSHHost: m.SSH.Host})
 		members = append(members, facts.Member{ID: uint64(i + 1), Name: m.Name, PeerURLs: []string{render.PeerURL(c, m)}, ClientURLs: []string{render.ClientURL(c, m)}})
 	}
 	for i, s := range w.Seats() {
@@ -88,7 +90,7 @@ func Built(c *spec.Cluster) facts.World {
 		for _, f := range files {
 			h.Files[f.Path] = File(f, made)
 		}
-		h.Record = &facts.Record{Format: facts.RecordFormat, Cluster: c.Name, Member: s.Name, Journal: journal, By: "ops@laptop", At: made}
+		h.Record = &facts.Record{Format: facts.RecordFormat, Cluster: c.Name, Member: s.Name, Journal: journal, Nodes: nodes, By: "ops@laptop", At: made}
 		h.Installed, h.Version = []settings.Version{v}, v
 		h.Service = facts.Service{Name: render.UnitName, Loaded: true, Enabled: true, State: "active", Detail: "running", PID: 100, Paths: []string{paths.Unit}, User: s.User}
 		h.Configured = &settings.Config{Program: render.Program(s.Member, "etcd"), Settings: list}
