@@ -81,7 +81,7 @@ func onlyCertificatesGetIn(r *rig) {
 		r.equal("etcd's user", r.On(k, "ps -o user= -C etcd"), "etcd")
 	}
 	// The hosts have curl, and can try loopback too.
-	curl := "curl -fsS -m 20 --cacert /etc/etcd/pki/ca.crt "
+	curl := "curl -fsS -m 20 --http1.1 --cacert /etc/etcd/pki/ca.crt "
 	for _, address := range []string{r.Address(2) + ":2379", r.Address(2) + ":2380", "127.0.0.1:2379"} {
 		url := "://" + address + "/version"
 		r.contains(r.On(1, curl+"--cert /etc/etcd/pki/peer.crt --key /etc/etcd/pki/peer.key https"+url), "etcdserver")

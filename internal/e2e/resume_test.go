@@ -93,6 +93,7 @@ func TestLabSweep(t *testing.T) {
 	t.Parallel()
 	after := func(name string, mishap func(*rig)) {
 		t.Run(name, func(t *testing.T) {
+			t.Parallel()
 			r := newRig(t, 3)
 			r.save()
 			w := newWork(r)
