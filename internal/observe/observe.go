@@ -4,6 +4,7 @@ package observe
 import (
 	"context"
 	"errors"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -13,6 +14,7 @@ import (
 	"etcdwiz/internal/fleet"
 	"etcdwiz/internal/service"
 	"etcdwiz/internal/spec"
+	"etcdwiz/render"
 )
 
 const (
@@ -24,6 +26,34 @@ const (
 
 // All observes every host at once. A host that cannot be read has its Failure set.
 func All(ctx context.Context, f *fleet.Fleet, members []spec.Member) facts.Hosts {
+	hosts := once(ctx, f, members)
+	// Disks are read before etcd is asked, so a member that first started in between looks wiped.
+	for range members {
+		suspects := seemWiped(hosts, members)
+		if len(suspects) == 0 {
+			break
+		}
+		hosts = once(ctx, f, members)
+		if slices.Equal(seemWiped(hosts, members), suspects) {
+			break
+		}
+	}
+	return hosts
+}
+
+// seemWiped names the members that etcd has seen run, and whose first start has left no log yet.
+func seemWiped(hosts facts.Hosts, members []spec.Member) (names []string) {
+	known := hosts.Membership()
+	for i, m := range members {
+		ran := slices.ContainsFunc(known, func(k facts.Member) bool { return k.Name == m.Name && len(k.ClientURLs) > 0 })
+		if h := hosts[i]; ran && h.Stores[m.DataDir].WALDir == "" && h.Files[render.Paths(m).FirstStart].Exists {
+			names = append(names, m.Name)
+		}
+	}
+	return names
+}
+
+func once(ctx context.Context, f *fleet.Fleet, members []spec.Member) facts.Hosts {
 	hosts := make(facts.Hosts, len(members))
 	var read, done sync.WaitGroup
 	read.Add(len(members))
