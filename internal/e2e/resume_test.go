@@ -110,7 +110,7 @@ func TestLabSweep(t *testing.T) {
 		}
 	}
 	kill := func(_ *rig, p *process) { p.kill() }
-	after("kill at the first start", at(` done Start etcd`, kill))
+	after("kill as the first member starts", at(` done Start etcd`, kill))
 	if os.Getenv("ETCDWIZ_SWEEP") != "1" {
 		return
 	}
