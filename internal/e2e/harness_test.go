@@ -78,15 +78,6 @@ func newRig(t testing.TB, hosts int, options ...lab.Option) *rig {
 	return r
 }
 
-// newCluster is newRig with a cluster built on every host.
-func newCluster(t testing.TB, hosts int) *rig {
-	t.Helper()
-	r := newRig(t, hosts)
-	r.save()
-	r.apply()
-	return r
-}
-
 // colleague is a second operator, with the same cluster.yaml in a folder that has no state.
 func (r *rig) colleague() *rig {
 	r.t.Helper()
