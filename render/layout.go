@@ -2,6 +2,7 @@
 package render
 
 import (
+	"cmp"
 	"io/fs"
 	"path"
 
@@ -33,6 +34,9 @@ type Layout struct {
 	Unit, Env, YAML string
 	CA              string
 	Server, Peer    KeyPair
+	// These are for reaching a discovery service.
+	DiscoveryCA string
+	Discovery   KeyPair
 	// Home holds the Record, the Previous files, and FirstStart, the marker that lets etcd
 	// start without data.
 	Home, Record, Previous, FirstStart string
@@ -48,10 +52,12 @@ func Paths(m spec.Member) Layout {
 	return Layout{
 		Releases: at("/opt/etcdwiz"), Links: at("/usr/local/bin"),
 		Unit: at("/etc/systemd/system/" + UnitName), Env: at("/etc/etcd/etcd.env"), YAML: at("/etc/etcd/etcd.yaml"),
-		CA:     at("/etc/etcd/pki/ca.crt"),
-		Server: KeyPair{at("/etc/etcd/pki/server.crt"), at("/etc/etcd/pki/server.key")},
-		Peer:   KeyPair{at("/etc/etcd/pki/peer.crt"), at("/etc/etcd/pki/peer.key")},
-		Home:   at("/var/lib/etcdwiz"), Record: at("/var/lib/etcdwiz/record.json"),
+		CA:          at("/etc/etcd/pki/ca.crt"),
+		Server:      KeyPair{at("/etc/etcd/pki/server.crt"), at("/etc/etcd/pki/server.key")},
+		Peer:        KeyPair{at("/etc/etcd/pki/peer.crt"), at("/etc/etcd/pki/peer.key")},
+		DiscoveryCA: at("/etc/etcd/pki/discovery-ca.crt"),
+		Discovery:   KeyPair{at("/etc/etcd/pki/discovery.crt"), at("/etc/etcd/pki/discovery.key")},
+		Home:        at("/var/lib/etcdwiz"), Record: at("/var/lib/etcdwiz/record.json"),
 		Previous: at("/var/lib/etcdwiz/previous"), FirstStart: at("/var/lib/etcdwiz/first-start"),
 		Lock: at("/run/etcdwiz"),
 	}
@@ -63,9 +69,15 @@ func Version(m spec.Member) settings.Version {
 	return v
 }
 
-// Program is the path of etcd, etcdctl or etcdutl. Each version has a folder of its own, so
-// that an upgrade, and the way back, is a change to the unit alone.
+// Program is the path of etcd, etcdctl or etcdutl. Each version that etcdwiz installs has a folder of
+// its own, so that an upgrade, and the way back, is a change to the unit alone.
 func Program(m spec.Member, name string) string {
+	switch m.Source {
+	case spec.Package:
+		return path.Join(cmp.Or(m.BinDir, m.HostPath("/usr/bin")), name)
+	case spec.OnHost:
+		return path.Join(cmp.Or(m.BinDir, Paths(m).Links), name)
+	}
 	return path.Join(Paths(m).Releases, Version(m).String(), "bin", name)
 }
 

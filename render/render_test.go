@@ -21,7 +21,8 @@ func cluster(etcd spec.Etcd) *spec.Cluster {
 }
 
 func founding(c *spec.Cluster, node int) settings.List {
-	return Settings(c, c.Members()[node], Founding(c, Token(c)))
+	m := c.Members()[node]
+	return Settings(c, m, Founding(c, m, Token(c, "")))
 }
 
 func TestDefaultSettings(t *testing.T) {
@@ -125,7 +126,7 @@ func TestUnit(t *testing.T) {
 
 func TestCertificateNames(t *testing.T) {
 	for address, want := range map[string]string{"db3.corp": "db3.corp localhost 127.0.0.1 ::1", "127.0.0.1": "127.0.0.1 localhost ::1"} {
-		if got := strings.Join(Names(spec.Member{Address: address}), " "); got != want {
+		if got := strings.Join(Names(&spec.Cluster{}, spec.Member{Address: address}), " "); got != want {
 			t.Errorf("got %s, want %s", got, want)
 		}
 	}

@@ -1,6 +1,7 @@
 package render
 
 import (
+	"cmp"
 	"net"
 	"net/netip"
 	"slices"
@@ -21,7 +22,7 @@ func Settings(c *spec.Cluster, m spec.Member, bootstrap settings.List) settings.
 		l.Set("wal-dir", WALDir(m))
 	}
 	client := []string{url(c, listenHost(m), m.ClientPort)}
-	if ip, err := netip.ParseAddr(m.Address); err == nil && !ip.IsLoopback() {
+	if ip, err := netip.ParseAddr(listenHost(m)); err == nil && !ip.IsLoopback() && !ip.IsUnspecified() {
 		client = append(client, url(c, "127.0.0.1", m.ClientPort))
 	}
 	l.Set("listen-client-urls", strings.Join(client, ","))
@@ -67,15 +68,6 @@ func TLSSettings(m spec.Member) settings.List {
 	return l
 }
 
-// Founding is the bootstrap settings of a new cluster's members.
-func Founding(c *spec.Cluster, token string) settings.List {
-	return settings.List{
-		{Name: "initial-cluster", Value: InitialCluster(c)},
-		{Name: "initial-cluster-state", Value: "new"},
-		{Name: "initial-cluster-token", Value: token},
-	}
-}
-
 // Joining is the bootstrap settings of a member that enters a running cluster.
 func Joining(initialCluster string) settings.List {
 	return settings.List{{Name: "initial-cluster", Value: initialCluster}, {Name: "initial-cluster-state", Value: "existing"}}
@@ -91,10 +83,13 @@ func InitialCluster(c *spec.Cluster) string {
 }
 
 // ClientURL is where clients reach a member.
-func ClientURL(c *spec.Cluster, m spec.Member) string { return url(c, m.Address, m.ClientPort) }
+func ClientURL(c *spec.Cluster, m spec.Member) string { return url(c, m.Advertised(), m.ClientPort) }
+
+// Endpoint is ClientURL by address, for a client that may not know the cluster's DNS.
+func Endpoint(c *spec.Cluster, m spec.Member) string { return url(c, m.Address, m.ClientPort) }
 
 // PeerURL is where the other members reach a member.
-func PeerURL(c *spec.Cluster, m spec.Member) string { return url(c, m.Address, m.PeerPort) }
+func PeerURL(c *spec.Cluster, m spec.Member) string { return url(c, m.Advertised(), m.PeerPort) }
 
 func url(c *spec.Cluster, host string, port int) string {
 	scheme := "http://"
@@ -107,22 +102,26 @@ func url(c *spec.Cluster, host string, port int) string {
 // listenHost is the address to bind. etcd binds no names, so a named member binds every address.
 func listenHost(m spec.Member) string {
 	if _, err := netip.ParseAddr(m.Address); err != nil {
-		return "0.0.0.0"
+		return cmp.Or(m.Listen, "0.0.0.0")
 	}
-	return m.Address
+	return cmp.Or(m.Listen, m.Address)
 }
 
-// Names are the addresses and names that a member's certificates must carry.
-func Names(m spec.Member) []string {
-	names := []string{m.Address}
-	for _, name := range []string{"localhost", "127.0.0.1", "::1"} {
-		if name != m.Address {
+// Names are the addresses and names that both of a member's certificates must carry.
+func Names(c *spec.Cluster, m spec.Member) []string {
+	all := []string{m.Address, m.Hostname, m.Listen}
+	if c.Discovery.Mode == spec.DNS {
+		// Whoever finds a member through SRV records checks its certificate against the bare domain.
+		all = append(all, c.Discovery.Domain)
+	}
+	if label := strings.ToLower(m.Name); !strings.Contains(label, "_") && !strings.Contains(label, "..") && !strings.Contains(label, ".-") {
+		all = append(all, label)
+	}
+	var names []string
+	for _, name := range append(all, "localhost", "127.0.0.1", "::1") {
+		if name != "" && name != "0.0.0.0" && name != "::" && !slices.Contains(names, name) {
 			names = append(names, name)
 		}
 	}
 	return names
 }
-
-// Token is the cluster's initial-cluster-token. It follows from the name, so that a resumed
-// bootstrap and a rendering without hosts arrive at the same one.
-func Token(c *spec.Cluster) string { return "etcdwiz-" + c.Name }

@@ -102,3 +102,16 @@ LockPersonality=true
 SystemCallArchitectures=native
 `, unitWords(folders(m)), !under("/home", "/root"), !under("/tmp", "/var/tmp"))
 }
+
+// Placeholder is a unit that starts nothing. It outranks a package's own unit, which would start
+// a cluster of one as soon as it is installed.
+func Placeholder(m spec.Member) File {
+	const unit = `[Unit]
+Description=etcd, not set up yet
+ConditionPathExists=!/
+
+[Service]
+ExecStart=/bin/false
+`
+	return File{Path: Paths(m).Unit, Content: []byte(Header + unit), Mode: 0o644}
+}

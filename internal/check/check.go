@@ -42,13 +42,16 @@ var All = []Check{
 	{"data-folder", "A new member's data folder holds nothing else.", Stops, dataFolder},
 	{"wiped", "No member has lost its data.", Guards, wiped},
 	{"architecture", "The etcd programs are built for each host's processor.", Stops, architecture},
+	{"program", "Each host that is to use its own etcd has one that will do.", Stops, program},
 	{"address", "Each host has the address that the file gives it.", Stops, address},
 	{"port", "Nothing else holds the client port or the peer port.", Stops, port},
+	{"dns", "Each host resolves the members' names and the SRV records as it should.", Stops, dns},
 	{"network", "Each host can connect to the ports of every other.", Stops, network},
 	{"disk-space", "The data folder's file system has space and inodes.", Stops, diskSpace},
 	{"mount", "The data folder is on a disk, not in memory.", Stops, mount},
 	{"clock", "The hosts' clocks agree with each other and with this machine's.", Stops, clock},
 	{"fsync", "The data folder's disk syncs a write within 10 ms.", Informs, fsync},
+	{"no-tls", "The cluster uses TLS.", Informs, noTLS},
 }
 
 // Lookup finds a check by name.
@@ -61,9 +64,16 @@ func Lookup(name string) (Check, bool) {
 }
 
 // Doctor runs every check. Errors come before warnings.
-func Doctor(w facts.World) facts.Findings {
+func Doctor(w facts.World) facts.Findings { return run(w, All) }
+
+// Only runs the named checks.
+func Only(w facts.World, names ...string) facts.Findings {
+	return run(w, slices.DeleteFunc(slices.Clone(All), func(c Check) bool { return !slices.Contains(names, c.Name) }))
+}
+
+func run(w facts.World, checks []Check) facts.Findings {
 	var findings facts.Findings
-	for _, c := range All {
+	for _, c := range checks {
 		var r report
 		c.run(w, &r)
 		for _, f := range r {

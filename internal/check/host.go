@@ -1,6 +1,7 @@
 package check
 
 import (
+	"cmp"
 	"net/netip"
 	"slices"
 	"strings"
@@ -41,7 +42,7 @@ func system(w facts.World, r *report) {
 
 func architecture(w facts.World, r *report) {
 	for _, s := range w.Seats() {
-		if slices.Contains(s.Host.Installed, render.Version(s.Member)) {
+		if s.Source.IsOnHost() || slices.Contains(s.Host.Installed, render.Version(s.Member)) {
 			continue
 		}
 		switch built, arch := w.SourceArch[s.Name], s.Host.Arch; {
@@ -54,12 +55,41 @@ func architecture(w facts.World, r *report) {
 	}
 }
 
+func program(w facts.World, r *report) {
+	var first facts.Seat
+	for _, s := range w.Seats() {
+		switch own := s.Host.Own; {
+		case !s.Source.IsOnHost() || own == nil && s.Source == spec.Package:
+		case own == nil:
+			r.fail(s.Address, "%s has no etcd at %s.", s.Address, render.Program(s.Member, "etcd")).fix("Put etcd and etcdctl there, name their folder in etcd.bin-dir, or choose another source.")
+		case own.Version.IsZero():
+			r.fail(s.Address, "%s on %s does not tell its version.", own.Path, s.Address).fix("Run %s --version there to see why.", own.Path)
+		case own.Version.Supported() != nil:
+			r.fail(s.Address, "On %s, %v.", s.Address, own.Version.Supported()).fix("Choose another source.")
+		case own.Version != render.Version(s.Member):
+			r.fail(s.Address, "%s on %s is etcd %s, and the file asks for %s.", own.Path, s.Address, own.Version, s.Version).fix("Install that version there, or leave etcd.version out.")
+		case !own.Ctl && s.Source == spec.OnHost:
+			r.fail(s.Address, "%s has no etcdctl beside %s.", s.Address, own.Path).fix("Put it there; backups and restores need it.")
+		case first.Host == nil:
+			first = s
+		case first.Host.Own.Version.Series() != own.Version.Series() && !w.Journal().Formed():
+			r.fail(s.Address, "%s has etcd %s, and %s has %s.", s.Address, own.Version, first.Address, first.Host.Own.Version).fix("Found a cluster on one release series; choose a source that gives every host the same.")
+		}
+	}
+}
+
+func noTLS(w facts.World, r *report) {
+	if w.Cluster != nil && !w.Cluster.TLS.On() {
+		r.warn("", "The cluster has no TLS: whoever can reach its ports can read and change everything in it.").fix("Keep it on a network that you trust, or remove tls.enabled: false from the file.")
+	}
+}
+
 func address(w facts.World, r *report) {
 	for _, s := range w.Seats() {
-		if ip, err := netip.ParseAddr(s.Address); err == nil && !s.Host.Has(ip) {
-			r.fail(s.Address, "The host of %s does not have the address %s.", s.Name, s.Address).
+		if ip, err := netip.ParseAddr(cmp.Or(s.Listen, s.Address)); err == nil && !s.Host.Has(ip) {
+			r.fail(s.Address, "The host of %s does not have the address %s.", s.Name, ip).
 				seen("it has %s", facts.Join(s.Host.Reachable())).
-				fix("Put one of those in the node's address.")
+				fix("Put one of those in the node's address or, if the host is behind a NAT, in its listen key.")
 		}
 	}
 }
@@ -68,7 +98,7 @@ func port(w facts.World, r *report) {
 	for _, s := range w.Seats() {
 		for key, number := range map[string]int{"client-port": s.ClientPort, "peer-port": s.PeerPort} {
 			i := slices.IndexFunc(s.Host.Listeners, func(l facts.Listener) bool {
-				return !l.Ours && int(l.Address.Port()) == number && binds(s.Address, l.Address.Addr())
+				return !l.Ours && int(l.Address.Port()) == number && binds(cmp.Or(s.Listen, s.Address), l.Address.Addr())
 			})
 			if i < 0 {
 				continue
@@ -86,7 +116,7 @@ func port(w facts.World, r *report) {
 // binds reports whether a member at address would need a port that is held on ip.
 func binds(address string, ip netip.Addr) bool {
 	own, err := netip.ParseAddr(address)
-	return err != nil || ip.IsUnspecified() || ip == own || !own.IsLoopback() && ip.String() == "127.0.0.1"
+	return err != nil || own.IsUnspecified() || ip.IsUnspecified() || ip == own || !own.IsLoopback() && ip.String() == "127.0.0.1"
 }
 
 const (
@@ -100,14 +130,16 @@ const (
 // dataStores calls visit with the data folder of each host: the file's, or else the one in use.
 func dataStores(w facts.World, visit func(h *facts.Host, dir string, store facts.Store)) {
 	for _, h := range w.Hosts.Reached() {
-		dir := h.Settings().Get("data-dir")
+		dirs := []string{h.Settings().Get("data-dir")}
 		if w.Cluster != nil {
 			if m, ok := w.Cluster.Member(h.Node); ok {
-				dir = m.DataDir
+				dirs = []string{m.DataDir, m.WALDir}
 			}
 		}
-		if store := h.Stores[dir]; store.FileSystem != "" {
-			visit(h, dir, store)
+		for _, dir := range dirs {
+			if store := h.Stores[dir]; store.FileSystem != "" {
+				visit(h, dir, store)
+			}
 		}
 	}
 }

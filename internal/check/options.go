@@ -11,16 +11,24 @@ import (
 	"etcdwiz/render"
 )
 
-// Options checks etcd.options against each member's etcd version and config style.
+// Options checks etcd.options and the discovery keys against each member's etcd version and config style.
 func Options(c *spec.Cluster) error {
 	var problems spec.Problems
+	add := func(key, cause string) {
+		if p := c.Problem(key, cause); cause != "" && !slices.Contains(problems, p) {
+			problems = append(problems, p)
+		}
+	}
 	for _, m := range c.Members() {
 		for _, option := range m.Options {
-			if cause := optionFault(m, option); cause != "" {
-				if p := c.Problem(c.EtcdKey(m.Name, "options."+option.Name), cause); !slices.Contains(problems, p) {
-					problems = append(problems, p)
-				}
-			}
+			add(c.EtcdKey(m.Name, "options."+option.Name), optionFault(m, option))
+		}
+		v, d := render.Version(m), c.Discovery
+		if _, known := settings.Lookup("discovery-srv-name", v); d.ServiceName != "" && !known {
+			add("discovery.service-name", UnknownFlag("discovery-srv-name", v))
+		}
+		if d.CACert+d.Cert != "" && !v.Has(settings.DiscoveryV3) {
+			add("discovery.url", fmt.Sprintf("etcd %s reaches a discovery service with the host's system CAs and no certificate; remove ca-cert, cert and key", v))
 		}
 	}
 	if len(problems) == 0 {

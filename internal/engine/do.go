@@ -28,7 +28,7 @@ func (e *Engine) Preview(ctx context.Context, c *spec.Cluster, r Request) (Previ
 type assessment struct {
 	Preview
 	world  facts.World
-	folder *state.Folder
+	laptop laptop
 }
 
 // assess observes, checks and plans. earlier, if given, lends its probes.
@@ -41,7 +41,7 @@ func (e *Engine) assess(ctx context.Context, c *spec.Cluster, r Request, earlier
 	if err != nil {
 		return a, err
 	}
-	if a.world, a.folder, err = e.world(ctx, s, earlier); err != nil {
+	if a.world, a.laptop, err = e.world(ctx, s, earlier); err != nil {
 		return a, err
 	}
 	w := a.world
@@ -104,12 +104,12 @@ func (e *Engine) Do(ctx context.Context, c *spec.Cluster, r Request) (Result, er
 	if err != nil || len(a.Plan.Steps) == 0 {
 		return a.unchanged(r.Job, err)
 	}
-	local, err := a.folder.Lock()
+	local, err := a.laptop.folder.Lock()
 	if err != nil {
 		return Result{}, err
 	}
 	defer local.Release()
-	log, err := newRecorder(a.folder, r)
+	log, err := newRecorder(a.laptop.folder, r)
 	if err != nil {
 		return Result{}, err
 	}
@@ -128,8 +128,19 @@ func (e *Engine) Do(ctx context.Context, c *spec.Cluster, r Request) (Result, er
 	if a, err = e.approved(ctx, c, r, &a); err != nil || len(a.Plan.Steps) == 0 {
 		return a.unchanged(r.Job, err)
 	}
-	runner := &run.Runner{World: a.world, Fleet: e.fleet, Folder: a.folder, Releases: e.releases, Lock: lock, Emit: log.emit, Pause: r.Pause}
-	err = runner.Run(ctx, a.Plan)
+	for {
+		runner := &run.Runner{World: a.world, Fleet: e.fleet, Folder: a.laptop.folder, CA: a.laptop.signer, Releases: e.releases, Lock: lock, Emit: log.emit, Pause: r.Pause}
+		if err = runner.Run(ctx, a.Plan); err != nil || !a.Plan.More {
+			break
+		}
+		done := a
+		if a, err = e.approved(ctx, c, r, &done); err == nil && a.Plan.More && a.Plan.Within(done.Plan) && done.Plan.Within(a.Plan) {
+			err = fmt.Errorf("%q has had no effect; the run's log may say why", a.Plan.Steps[len(a.Plan.Steps)-1].Summary)
+		}
+		if err != nil {
+			break
+		}
+	}
 	result := Result{Changed: true, Notes: log.notes, Warnings: a.Findings, Log: log.file.Name()}
 	if err == nil {
 		result.Summary = a.Plan.Outcome
@@ -160,9 +171,9 @@ func (a assessment) unchanged(job plan.Job, err error) (Result, error) {
 		return Result{}, err
 	}
 	result := Result{Summary: a.Plan.Outcome, Notes: a.Plan.Notes, Warnings: a.Findings}
-	if journal := a.world.Journal(); job.Kind != plan.Destroy && a.folder.Exists() && journal != a.world.Laptop.Journal {
+	if journal := a.world.Journal(); job.Kind != plan.Destroy && a.laptop.folder.Exists() && journal != a.world.Laptop.Journal {
 		// A run can die after telling the hosts and before telling the laptop.
-		err = a.folder.SaveJournal(journal)
+		err = a.laptop.folder.SaveJournal(journal)
 	}
 	return result, err
 }

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -15,10 +14,8 @@ import (
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/fleet"
 	"etcdwiz/internal/observe"
-	"etcdwiz/internal/pki"
 	"etcdwiz/internal/plan"
 	"etcdwiz/internal/release"
-	"etcdwiz/internal/run"
 	"etcdwiz/internal/settings"
 	"etcdwiz/internal/spec"
 	"etcdwiz/internal/state"
@@ -96,11 +93,11 @@ func (e *Engine) Situation() (Situation, error) {
 	if err != nil {
 		return Empty, err
 	}
-	folder, laptop, err := e.laptop(c)
+	laptop, err := e.laptop(c)
 	switch {
 	case err != nil:
 		return Empty, err
-	case !folder.Exists():
+	case !laptop.folder.Exists():
 		return Unknown, nil
 	case laptop.Journal.Formed() && laptop.Journal.Unfinished == "":
 		return Built, nil
@@ -110,40 +107,10 @@ func (e *Engine) Situation() (Situation, error) {
 
 // Pending is the job that goes on with unfinished work.
 func (e *Engine) Pending(c *spec.Cluster) plan.Job {
-	if _, laptop, _ := e.laptop(c); laptop.Journal.Unfinished == facts.Destroy {
+	if laptop, _ := e.laptop(c); laptop.Journal.Unfinished == facts.Destroy {
 		return plan.Job{Kind: plan.Destroy}
 	}
 	return plan.Job{Kind: plan.Apply}
-}
-
-// laptop reads the state folder, and hands the admin certificate to the fleet.
-func (e *Engine) laptop(c *spec.Cluster) (*state.Folder, facts.Laptop, error) {
-	folder, err := state.Open(e.file, c.Name)
-	if err != nil {
-		return nil, facts.Laptop{}, err
-	}
-	l := facts.Laptop{Folder: folder.Path()}
-	if l.Journal, err = folder.Journal(); err != nil {
-		return nil, l, err
-	}
-	if pair, err := folder.Pair(run.CAPair); !errors.Is(err, fs.ErrNotExist) {
-		var ca *pki.CA
-		if err == nil {
-			ca, err = pki.LoadCA(pair)
-		}
-		if err != nil {
-			return nil, l, fmt.Errorf("the CA in %s is damaged: %w; put the folder back from a backup", l.Folder, err)
-		}
-		l.CA, l.CAFile, l.CanSign = ca.Certificate, ca.Cert, true
-	}
-	// An admin certificate that is missing or damaged is simply issued again.
-	if pair, err := folder.Pair(run.AdminPair); err == nil {
-		if admin, err := tls.X509KeyPair(pair.Cert, pair.Key); err == nil {
-			l.Admin = admin.Leaf
-			e.fleet.Own(admin)
-		}
-	}
-	return folder, l, nil
 }
 
 // Survey connects to a host and says what it finds. The connection is kept.

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"etcdwiz/internal/check"
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/fleet"
 	"etcdwiz/internal/monitor"
@@ -23,7 +24,7 @@ import (
 // lookAt readies the cluster for commands that only read. They borrow a member's certificate
 // where the state folder has none to give, so its faults do not stop them.
 func (e *Engine) lookAt(c *spec.Cluster) *spec.Cluster {
-	_, _, _ = e.laptop(c)
+	_, _ = e.laptop(c)
 	return e.placed(c)
 }
 
@@ -96,17 +97,19 @@ func (p *printable) flush() {
 func (e *Engine) Access(c *spec.Cluster) (Access, error) {
 	var a Access
 	for _, m := range c.Members() {
-		a.Endpoints = append(a.Endpoints, render.ClientURL(c, m))
+		a.Endpoints = append(a.Endpoints, render.Endpoint(c, m))
 	}
 	if !c.TLS.On() {
 		return a, nil
 	}
-	folder, laptop, err := e.laptop(c)
+	laptop, err := e.laptop(c)
 	if err != nil {
 		return a, err
 	}
-	a.CACert, _ = folder.PairPaths(run.CAPair)
-	a.Cert, a.Key = folder.PairPaths(run.AdminPair)
+	if a.CACert, _ = laptop.folder.PairPaths(run.CAPair); laptop.OwnCA {
+		a.CACert = e.placed(c).LocalPath(c.TLS.CACert)
+	}
+	a.Cert, a.Key = laptop.folder.PairPaths(run.AdminPair)
 	if _, err := os.Stat(a.CACert); err != nil || laptop.Admin == nil {
 		return a, facts.Findings{{
 			Check: "state", Severity: facts.Error, Summary: "There is no client certificate in " + laptop.Folder + ".",
@@ -147,7 +150,7 @@ func (e *Engine) Ctl(ctx context.Context, c *spec.Cluster, args []string, stdin 
 func ctlScript(c *spec.Cluster, s facts.Seat, args []string) shell.Code {
 	var endpoints []string
 	for _, m := range c.Members() {
-		endpoints = append(endpoints, render.ClientURL(c, m))
+		endpoints = append(endpoints, render.Endpoint(c, m))
 	}
 	list := s.Host.Settings()
 	var script shell.Script
@@ -163,4 +166,24 @@ func ctlScript(c *spec.Cluster, s facts.Seat, args []string) shell.Code {
 	}
 	script.Add("%sexec %s %s", service.Etcdctl(s.Host), shell.Code(`"$etcdctl"`), args)
 	return script.Code()
+}
+
+// Records returns the DNS records that the cluster needs, a line each.
+func (e *Engine) Records(c *spec.Cluster, zone render.Zone) ([]string, error) {
+	if c.Discovery.Mode != spec.DNS {
+		return nil, &UsageError{"the cluster needs no records: its discovery.mode is not dns"}
+	}
+	var lines []string
+	for _, r := range render.Records(c) {
+		lines = append(lines, r.Line(zone))
+	}
+	return lines, nil
+}
+
+// CheckRecords says what is wrong with those records, as each host resolves them now.
+func (e *Engine) CheckRecords(ctx context.Context, c *spec.Cluster) (facts.Findings, error) {
+	c = e.lookAt(c)
+	w := facts.World{Cluster: c, Hosts: observe.All(ctx, e.fleet, c.Members())}
+	observe.DNS(ctx, e.fleet, c, c.Members(), w.Hosts)
+	return check.Only(w, fleet.CheckSSH, fleet.CheckRoot, "dns"), context.Cause(ctx)
 }

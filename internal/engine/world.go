@@ -3,8 +3,11 @@ package engine
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"fmt"
+	"path"
 	"slices"
+	"strings"
 	"time"
 
 	"etcdwiz/internal/check"
@@ -13,7 +16,6 @@ import (
 	"etcdwiz/internal/plan"
 	"etcdwiz/internal/settings"
 	"etcdwiz/internal/spec"
-	"etcdwiz/internal/state"
 	"etcdwiz/render"
 )
 
@@ -67,6 +69,9 @@ func (s sources) settle(hosts facts.Hosts) (*spec.Cluster, error) {
 	}
 	for i, m := range c.Members() {
 		h, v := hosts.Node(m.Name), render.Version(m)
+		if m.Source.IsOnHost() && h != nil && h.Own != nil {
+			v, c.Nodes[i].Etcd.BinDir = cmp.Or(v, h.Own.Version), strings.TrimPrefix(path.Dir(h.Own.Path), m.Root)
+		}
 		if v.IsZero() {
 			v = usual
 			if h != nil && w.Owns(h) && !h.Version.IsZero() {
@@ -74,6 +79,13 @@ func (s sources) settle(hosts facts.Hosts) (*spec.Cluster, error) {
 			}
 		}
 		c.Nodes[i].Etcd.Version = v.String()
+	}
+	if slices.ContainsFunc(c.Members(), func(m spec.Member) bool {
+		h := hosts.Node(m.Name)
+		return m.Source.IsOnHost() && h != nil && h.Own == nil
+	}) {
+		// The version is only a guess until the host has its etcd.
+		return &c, nil
 	}
 	return &c, check.Options(&c)
 }
@@ -91,10 +103,10 @@ func (s sources) usable(w facts.World) error {
 
 // world observes the laptop and the hosts. A host that was out of reach in earlier is not tried
 // again: the lock does not cover it.
-func (e *Engine) world(ctx context.Context, s sources, earlier *facts.World) (facts.World, *state.Folder, error) {
-	folder, laptop, err := e.laptop(s.cluster)
+func (e *Engine) world(ctx context.Context, s sources, earlier *facts.World) (facts.World, laptop, error) {
+	local, err := e.laptop(s.cluster)
 	if err != nil {
-		return facts.World{}, nil, err
+		return facts.World{}, local, err
 	}
 	var lost facts.Hosts
 	if earlier != nil {
@@ -112,16 +124,20 @@ func (e *Engine) world(ctx context.Context, s sources, earlier *facts.World) (fa
 		}
 		return hosts
 	}
-	w := facts.World{Cluster: s.cluster, Hosts: look(s.cluster.Members()), Laptop: laptop, SourceArch: s.arch, Now: time.Now()}
+	w := facts.World{Cluster: s.cluster, Hosts: look(s.cluster.Members()), Laptop: local.Laptop, SourceArch: s.arch, Now: time.Now()}
+	observe.DNS(ctx, e.fleet, w.Cluster, w.Cluster.Members(), w.Hosts)
+	if w.Nonce = strings.ToLower(rand.Text()[:12]); earlier != nil {
+		w.Nonce = earlier.Nonce
+	}
 	gone := departed(w)
 	for i, h := range look(gone) {
 		w.Departed = append(w.Departed, facts.Seat{Member: gone[i], Host: h})
 	}
 	if ctx.Err() != nil {
-		return facts.World{}, nil, context.Cause(ctx)
+		return facts.World{}, local, context.Cause(ctx)
 	}
 	w.Cluster, err = s.settle(w.Hosts)
-	return w, folder, err
+	return w, local, err
 }
 
 // departed resolves the recorded members that the file lists neither by name nor by address.

@@ -37,6 +37,8 @@ type Host struct {
 	Record  *Record
 	// Installed lists the versions that etcdwiz put on the host and that are still intact.
 	Installed []settings.Version
+	// Own is the host's own etcd, for the sources that use one; nil if it has none.
+	Own *Program
 	// Files holds each path that was looked at, whether or not it exists.
 	Files map[string]File
 	// Stores holds each data folder that was looked at, by path.
@@ -52,8 +54,36 @@ type Host struct {
 	// Log is the end of etcd's log. It is read only when etcd does not serve.
 	Log  []string
 	Etcd Answer
+	// DNS is nil unless the cluster uses DNS discovery.
+	DNS *DNS
 	// Probe is nil unless the probes were run.
 	Probe *Probe
+}
+
+// Program is an etcd binary on a host.
+type Program struct {
+	Path    string
+	Version settings.Version
+	// Ctl means that etcdctl lies beside it.
+	Ctl bool
+}
+
+// DNS is how a host resolves the records of DNS discovery.
+type DNS struct {
+	Domain, Service string
+	// Servers are the host's name servers. Problem says why none of them could be asked.
+	Servers []string
+	Problem string
+	// SRV holds the records under each name that was looked up.
+	SRV map[string][]SRV
+	// Addresses holds what each member's name, and each target, resolves to.
+	Addresses map[string][]netip.Addr
+}
+
+// SRV is one such record.
+type SRV struct {
+	Target                 string
+	Port, Priority, Weight int
 }
 
 // Listener is a TCP socket that accepts connections.
@@ -157,6 +187,8 @@ type Probe struct {
 	Fsync time.Duration
 	// Listened means that a stand-in held the member's ports, so that a refusal came from a firewall.
 	Listened bool
+	// Sources are the addresses that the host's routes give its connections to the others.
+	Sources []netip.Addr
 	// Paths are the connections that this host tried to the others.
 	Paths []Path
 }

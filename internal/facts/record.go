@@ -18,6 +18,8 @@ type Journal struct {
 	ClusterID uint64 `json:"cluster_id,omitempty,string"`
 	// Unfinished names the job that was begun and not completed, if any.
 	Unfinished Job `json:"unfinished,omitempty"`
+	// Nonce makes the token of an unfinished founding one that has never been used.
+	Nonce string `json:"nonce,omitempty"`
 	// CA is the fingerprint of the CA that signs for the cluster.
 	CA string `json:"ca,omitempty"`
 }

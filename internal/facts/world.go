@@ -14,7 +14,9 @@ type Laptop struct {
 	Journal   Journal
 	CA, Admin *x509.Certificate
 	// CAFile is the CA's certificate as hosts get it. CanSign means that its key is at hand.
-	CAFile  []byte
+	CAFile []byte
+	// OwnCA means that the CA is the operator's, named in the file.
+	OwnCA   bool
 	CanSign bool
 }
 
@@ -30,6 +32,8 @@ type World struct {
 	// SourceArch is, for each node whose etcd comes from the laptop, the architecture it is built for.
 	SourceArch map[string]string
 	Now        time.Time
+	// Nonce is random, for a job that needs a fresh token and has none in the journal yet.
+	Nonce string
 }
 
 // Owns reports whether a host bears this cluster's record.

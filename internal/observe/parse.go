@@ -27,6 +27,11 @@ func unixTime(text string) time.Time {
 	return time.Unix(seconds, nanoseconds)
 }
 
+func parseVersion(line string) settings.Version {
+	v, _ := settings.ParseVersion(strings.TrimPrefix(line, "etcd Version: "))
+	return v
+}
+
 func goArch(machine string) string {
 	return cmp.Or(map[string]string{"x86_64": "amd64", "aarch64": "arm64"}[machine], facts.Printable(machine))
 }

@@ -1,6 +1,7 @@
 package observe
 
 import (
+	"cmp"
 	"context"
 	"net"
 	"net/netip"
@@ -37,7 +38,7 @@ func Probe(ctx context.Context, f *fleet.Fleet, members []spec.Member, hosts fac
 	listeners := make([][]string, len(hosts))
 	each(func(i int, m spec.Member, h *facts.Host) {
 		h.Probe = &facts.Probe{}
-		if h.Configured == nil && h.Process == nil && len(hosts) > 1 {
+		if h.Process == nil && h.Service.State != "activating" && len(hosts) > 1 {
 			out, _ := f.Run(ctx, m.SSH, listen(m))
 			listeners[i] = strings.Fields(out)
 			h.Probe.Listened = len(listeners[i]) > 0
@@ -51,7 +52,7 @@ func Probe(ctx context.Context, f *fleet.Fleet, members []spec.Member, hosts fac
 					facts.Path{To: other.Name, Target: other.ClientAddress(), Outcome: facts.NotChecked})
 			}
 		}
-		out, _ := f.Run(ctx, m.SSH, functions+dial(h.Probe.Paths, hosts)+timeDisk(m.DataDir))
+		out, _ := f.Run(ctx, m.SSH, functions+dial(h.Probe.Paths, hosts)+routes(members)+timeDisk(cmp.Or(m.WALDir, m.DataDir)))
 		for _, s := range sections(out) {
 			takeProbe(h.Probe, s)
 		}
@@ -102,6 +103,21 @@ func dial(paths []facts.Path, hosts facts.Hosts) shell.Code {
 	return shell.Format("command -v bash >/dev/null && { section paths; timeout 2 bash -c %s; }\n", string(tries.Code()))
 }
 
+// routes asks which of its addresses the host would call each member from.
+func routes(members []spec.Member) shell.Code {
+	var addresses []string
+	for _, m := range members {
+		addresses = append(addresses, m.Address)
+	}
+	return shell.Format(`section routes; for p in %s; do
+  case $p in *:* | *[0-9].[0-9]*.[0-9]*.[0-9]*) ;; *) p=$(getent ahosts "$p"); p=${p%%%% *} ;; esac
+  ip -o route get "$p" 2>/dev/null
+done
+`, addresses)
+}
+
+var routeSource = regexp.MustCompile(` src (\S+)`)
+
 const fsyncSamples = 20
 
 // timeDisk makes synced writes of the size of a small etcd commit, on the data's file system.
@@ -115,6 +131,14 @@ section fsync; timeout 2 sh -c 'i=0; while [ $((i += 1)) -le %s ]; do dd if=/dev
 var ddTime = regexp.MustCompile(`copied, ([0-9.e-]+) s`)
 
 func takeProbe(p *facts.Probe, s section) {
+	if s.name == "routes" {
+		for _, m := range routeSource.FindAllStringSubmatch(s.body, -1) {
+			if ip, err := netip.ParseAddr(m[1]); err == nil && !slices.Contains(p.Sources, ip) {
+				p.Sources = append(p.Sources, ip)
+			}
+		}
+		return
+	}
 	if s.name == "fsync" {
 		var times []time.Duration
 		for _, m := range ddTime.FindAllStringSubmatch(s.body, -1) {

@@ -1,6 +1,7 @@
 package observe
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"encoding/json"
@@ -125,7 +126,10 @@ func (r *reader) take(s section, sent time.Time) {
 	case "process":
 		r.takeProcess(s)
 	case "version":
-		r.versions[s.argument], _ = settings.ParseVersion(strings.TrimPrefix(rows[0], "etcd Version: "))
+		r.versions[s.argument] = parseVersion(rows[0])
+	case "own":
+		h.Own = &facts.Program{Path: s.argument, Version: parseVersion(rows[0]), Ctl: slices.Contains(rows, "ctl")}
+		r.versions[s.argument] = h.Own.Version
 	case "stat":
 		for _, line := range lines(s.body) {
 			if p, file := parseStat(line); file.Exists && !strings.HasPrefix(p, "/proc/") {
@@ -219,7 +223,7 @@ func (r *reader) installedVersion(program string) settings.Version {
 
 // version returns an etcd program's version, asking the program unless its path tells.
 func (r *reader) version(program string) settings.Version {
-	if v := r.installedVersion(program); !v.IsZero() {
+	if v := cmp.Or(r.installedVersion(program), r.versions[program]); !v.IsZero() {
 		return v
 	}
 	// Anything else could be a wrapper that ignores the flag and starts a member.

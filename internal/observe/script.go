@@ -60,6 +60,16 @@ func firstRound(m spec.Member) shell.Code {
 	s.Add(`section installed; for d in %s/*/bin; do
   [ -f "$d/../verified" ] && [ "$(cd "$d" && %s)" = "$(cat "$d/../verified")" ] && echo "$d"
 done`, paths.Releases, Fingerprint)
+	if m.Source.IsOnHost() {
+		places := []string{render.Program(m, "etcd")}
+		if m.BinDir == "" && m.Source == spec.OnHost {
+			places = append(places, m.HostPath("/usr/bin/etcd"))
+		}
+		s.Add(`for p in %s; do [ -x "$p" ] && {
+  case $(readlink "$p") in %s/*) continue ;; esac
+  section own "$p"; timeout 5 "$p" --version 2>/dev/null; [ -x "${p}ctl" ] && echo ctl; break
+}; done`, places, paths.Releases)
+	}
 	s.Add(`unit %s`, render.UnitName)
 	s.Add(`for p in $(grep -lsx etcd /proc/[0-9]*/comm); do
   p=${p%%/comm}; found="$found $p/cmdline $p/environ $p/stat $p/status $p/cgroup"
@@ -74,6 +84,9 @@ done`)
 		wals = append(wals, m.WALDir)
 	}
 	s.Add(`store %s %s`, m.DataDir, wals)
+	if m.WALDir != "" {
+		s.Add(`store %s`, m.WALDir)
+	}
 	s.Add(`section ended; date +%%s.%%N`)
 	return s.Code()
 }

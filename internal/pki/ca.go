@@ -101,7 +101,7 @@ func assemble(key crypto.Signer, certs []*x509.Certificate, own int) (*CA, error
 		ca.chain = append(ca.chain, last)
 		others = slices.Delete(others, i, i+1)
 	}
-	ca.Pair = Pair{Cert: encodeCerts(slices.Concat(ca.chain, others)...), Key: keyPEM}
+	ca.Pair = Pair{Cert: EncodeCerts(slices.Concat(ca.chain, others)...), Key: keyPEM}
 	return ca, nil
 }
 
@@ -146,7 +146,7 @@ func (ca *CA) Issue(request Request, profile Profile, now time.Time) (Pair, erro
 		return Pair{}, err
 	}
 	intermediates := slices.DeleteFunc(slices.Clone(ca.chain), selfIssued)
-	return Pair{Cert: append(encodeCerts(leaf), encodeCerts(intermediates...)...), Key: keyPEM}, nil
+	return Pair{Cert: append(EncodeCerts(leaf), EncodeCerts(intermediates...)...), Key: keyPEM}, nil
 }
 
 // verify catches a CA's limits on names and usages here, and not in a member's first handshake.

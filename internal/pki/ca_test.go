@@ -43,7 +43,7 @@ func intermediate(parent *CA, name string, change func(*x509.Certificate)) Pair 
 		change(template)
 	}
 	key := must(Profile{}.newKey())
-	return Pair{encodeCerts(must(sign(template, parent.Certificate, key.Public(), parent.key))), must(encodeKey(key))}
+	return Pair{EncodeCerts(must(sign(template, parent.Certificate, key.Public(), parent.key))), must(encodeKey(key))}
 }
 
 // handshake runs mutual TLS with the pair at both ends, each trusting only root.
@@ -129,7 +129,7 @@ func TestIntermediatesTravelWithTheLeaf(t *testing.T) {
 		t.Error("the CA's certificates are not in chain order")
 	}
 	pair := must(ca.Issue(member, Profile{}, now))
-	if !bytes.Equal(pair.Cert, slices.Concat(encodeCerts(leafOf(pair)), lower.Cert, upper.Cert)) {
+	if !bytes.Equal(pair.Cert, slices.Concat(EncodeCerts(leafOf(pair)), lower.Cert, upper.Cert)) {
 		t.Error("the leaf is not followed by exactly the intermediates")
 	}
 	if !leafOf(pair).NotAfter.Equal(root.Certificate.NotAfter) {

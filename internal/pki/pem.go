@@ -142,7 +142,8 @@ func decode(data []byte, kind string) ([]*pem.Block, error) {
 	return blocks, nil
 }
 
-func encodeCerts(certs ...*x509.Certificate) []byte {
+// EncodeCerts writes certificates as PEM.
+func EncodeCerts(certs ...*x509.Certificate) []byte {
 	var out []byte
 	for _, cert := range certs {
 		out = append(out, pem.EncodeToMemory(&pem.Block{Type: certificateBlock, Bytes: cert.Raw})...)

@@ -140,3 +140,25 @@ func (r Request) fill(cert *x509.Certificate) error {
 	}
 	return nil
 }
+
+// Unmet lists the choices of the profile that the certificate does not follow, as Request.Unmet
+// does. What the profile leaves open, and its validity, are not held against a certificate.
+func (p Profile) Unmet(cert *x509.Certificate) []string {
+	var unmet []string
+	algorithm := ""
+	switch key := cert.PublicKey.(type) {
+	case *rsa.PublicKey:
+		algorithm = fmt.Sprintf("rsa-%d", key.N.BitLen())
+	case *ecdsa.PublicKey:
+		algorithm = fmt.Sprintf("ecdsa-p%d", key.Params().BitSize)
+	}
+	if p.Algorithm != "" && p.Algorithm != algorithm {
+		unmet = append(unmet, "an "+p.Algorithm+" key")
+	}
+	subject := cert.Subject
+	subject.CommonName, subject.Names = "", nil
+	if wanted := p.Subject.String(); wanted != "" && wanted != subject.String() {
+		unmet = append(unmet, "the subject "+wanted)
+	}
+	return unmet
+}

@@ -36,10 +36,21 @@ type Prepare struct{ is }
 // Install puts the member's version of etcd on its host, beside any other.
 type Install struct{ is }
 
+// InstallPackage installs the distribution's etcd, and keeps it from starting.
+type InstallPackage struct{ is }
+
+// Register tells the discovery service how many members to expect. Each host does it, which
+// shows that each can reach the service.
+type Register struct {
+	is
+	Token string
+}
+
 // Write replaces files on a host.
 type Write struct {
 	is
 	Files  []render.File
+	Copies []render.Copy
 	Remove []string
 	// Leaves are certificates to issue, and Trust asks for the CA file. Neither exists before the run.
 	Leaves []Leaf

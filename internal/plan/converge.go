@@ -16,6 +16,9 @@ func (b *builder) converge() error {
 	if err := b.sameShape(); err != nil {
 		return err
 	}
+	if b.packages(b.Seats()) {
+		return nil
+	}
 	var down, up []*change
 	for _, s := range b.Seats() {
 		if c := b.compare(s, Settings(b.World, s)); s.Host.Etcd.Serving {

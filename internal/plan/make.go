@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
 
 	"etcdwiz/internal/facts"
@@ -20,7 +21,7 @@ func Make(w facts.World, job Job) (Plan, error) {
 	default:
 		err = b.bootstrap()
 	}
-	if err != nil {
+	if err = cmp.Or(err, b.canSign()); err != nil {
 		return Plan{}, err
 	}
 	if b.Outcome == "" && len(b.Steps) == 0 {

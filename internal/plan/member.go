@@ -1,7 +1,7 @@
 package plan
 
 import (
-	"crypto/x509"
+	"cmp"
 	"fmt"
 	"path"
 	"slices"
@@ -11,8 +11,8 @@ import (
 	"github.com/aymanbagabas/go-udiff"
 
 	"etcdwiz/internal/facts"
-	"etcdwiz/internal/pki"
 	"etcdwiz/internal/settings"
+	"etcdwiz/internal/spec"
 	"etcdwiz/render"
 )
 
@@ -31,7 +31,7 @@ type change struct {
 
 // Settings is what a member should run with. Bootstrap settings are never drift once it has data.
 func Settings(w facts.World, s facts.Seat) settings.List {
-	bootstrap := render.Founding(w.Cluster, render.Token(w.Cluster))
+	bootstrap := render.Founding(w.Cluster, s.Member, token(w))
 	if s.Store().HasData() && s.Host.Configured != nil {
 		kept := s.Host.Configured.Settings.Filter(settings.IsBootstrap)
 		if state := kept.Get("initial-cluster-state"); state == "new" || state == "existing" {
@@ -41,13 +41,22 @@ func Settings(w facts.World, s facts.Seat) settings.List {
 	return render.Settings(w.Cluster, s.Member, bootstrap)
 }
 
+// token is the one that the cluster is founded with. A discovery service takes each only once.
+func token(w facts.World) string {
+	nonce := ""
+	if w.Cluster.Discovery.Mode == spec.Service {
+		nonce = cmp.Or(w.Journal().Nonce, w.Nonce)
+	}
+	return render.Token(w.Cluster, nonce)
+}
+
 // compare works out what it takes for a member to run with the given settings.
 func (b *builder) compare(s facts.Seat, wanted settings.List) *change {
 	h := s.Host
 	c := &change{
 		Seat: s, settings: wanted,
 		prepare: h.Account == nil || !s.Store().HasData() && !h.Files[render.Paths(s.Member).FirstStart].Exists,
-		install: !slices.Contains(h.Installed, render.Version(s.Member)),
+		install: !s.Source.IsOnHost() && !slices.Contains(h.Installed, render.Version(s.Member)),
 	}
 	c.compareFiles()
 	if wanted.Get("trusted-ca-file") != "" {
@@ -55,6 +64,9 @@ func (b *builder) compare(s facts.Seat, wanted settings.List) *change {
 	}
 	if !s.Store().HasData() && !h.Files[render.Paths(s.Member).FirstStart].Exists {
 		c.write.FirstStart = true
+	}
+	if !s.Store().HasData() && wanted.Get("discovery-token") != "" {
+		c.write.Copies = render.DiscoveryFiles(b.Cluster, s.Member)
 	}
 	if h.Process != nil {
 		c.restart = c.staleness()
@@ -96,67 +108,6 @@ func (c *change) permits(have facts.File, want render.File) bool {
 		(want.Group == "" || account != nil && have.GID == account.GID)
 }
 
-// Leaves are the certificates that a member should hold.
-func Leaves(s facts.Seat) []Leaf {
-	paths := render.Paths(s.Member)
-	request := pki.Request{CommonName: s.Name, Hosts: render.Names(s.Member), Server: true, Client: true}
-	return []Leaf{{paths.Server, request}, {paths.Peer, request}}
-}
-
-func (b *builder) compareCertificates(c *change) {
-	caPath := render.Paths(c.Member).CA
-	if have := c.Host.Files[caPath]; b.Laptop.CA == nil || have.Text != string(b.Laptop.CAFile) || have.Mode != render.CertMode {
-		c.write.Trust = true
-		c.written = append(c.written, path.Base(caPath))
-		if have.Exists {
-			c.diff += caPath + ": is not the cluster's CA file, or has another mode\n"
-		}
-	}
-	for _, leaf := range Leaves(c.Seat) {
-		if fault := b.leafFault(c, leaf); fault != "" {
-			c.write.Leaves = append(c.write.Leaves, leaf)
-			c.written = append(c.written, path.Base(leaf.Cert))
-			if c.Store().HasData() {
-				c.diff += fmt.Sprintf("%s: %s; a new one is issued for %s\n", leaf.Cert, fault, strings.Join(leaf.Hosts, ", "))
-			}
-		}
-	}
-}
-
-// renewWithin is how near its end a certificate must be for apply to replace it.
-const renewWithin = 30 * 24 * time.Hour
-
-func (b *builder) leafFault(c *change, leaf Leaf) string {
-	certs, key := c.Host.Files[leaf.Cert], c.Host.Files[leaf.Key]
-	if len(certs.Certs) == 0 {
-		return "there is none"
-	}
-	cert := certs.Certs[0]
-	if key.KeyID != pki.KeyID(cert.PublicKey) {
-		return "its key is missing or does not match"
-	}
-	if certs.Mode != render.CertMode || !c.permits(key, render.File{Mode: render.KeyMode, Owner: c.User}) {
-		return "it or its key has another mode or owner"
-	}
-	if unmet := leaf.Unmet(cert); len(unmet) > 0 {
-		return "it lacks " + facts.Join(unmet)
-	}
-	return b.issuedFault(cert)
-}
-
-// issuedFault says why a certificate should be replaced, judging by its issuer and dates alone.
-func (b *builder) issuedFault(cert *x509.Certificate) string {
-	ca := b.Laptop.CA
-	switch left := cert.NotAfter.Sub(b.Now); {
-	case ca == nil || cert.CheckSignatureFrom(ca) != nil:
-		return "another CA signed it"
-	// A certificate that is short-lived on purpose, or ends with its CA, is not renewed at every apply.
-	case left < min(renewWithin, cert.NotAfter.Sub(cert.NotBefore)/3) && cert.NotAfter.Before(ca.NotAfter):
-		return "it is valid only until " + facts.When(cert.NotAfter)
-	}
-	return ""
-}
-
 // startDoubt covers the coarseness of a process's start time.
 const startDoubt = 100 * time.Millisecond
 
@@ -189,7 +140,7 @@ func (c *change) staleness() string {
 
 // writes reports whether anything on the host's disk, or in its service manager, must change.
 func (c *change) writes() bool {
-	return len(c.written) > 0 || len(c.write.Remove) > 0 || c.write.FirstStart || !c.Host.Service.Enabled || c.Host.Service.NeedsReload
+	return len(c.written) > 0 || len(c.write.Remove) > 0 || len(c.write.Copies) > 0 || c.write.FirstStart || !c.Host.Service.Enabled || c.Host.Service.NeedsReload
 }
 
 // stock adds the steps that a running member does not notice.
@@ -213,20 +164,6 @@ func (b *builder) writeFiles(c *change) {
 		summary = "Remove " + facts.Join(c.write.Remove)
 	}
 	b.step(c.Name, "write files", summary, c.write).Diff = c.diff
-}
-
-// credentials adds the steps that give the laptop a CA and a client certificate.
-func (b *builder) credentials() {
-	if !b.Cluster.TLS.On() {
-		return
-	}
-	if b.Laptop.CA == nil {
-		b.step("", "create CA", "Create the certificate authority in "+b.Laptop.Folder, CreateCA{})
-	}
-	if b.Laptop.Admin == nil || b.issuedFault(b.Laptop.Admin) != "" {
-		b.step("", "admin cert", "Issue the admin client's certificate", IssueAdmin{})
-	}
-	b.then()
 }
 
 // startTogether brings up members that do not serve. None can be ready before a quorum is, so

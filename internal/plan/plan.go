@@ -25,6 +25,8 @@ type Plan struct {
 	// Notes are said before the steps: pauses, and changes to fault tolerance.
 	Notes         []string
 	Confirmations []Confirmation
+	// More means that the rest of the job can be planned only once these steps are done.
+	More bool
 	// Outcome is said when the last step is done, or at once if there is none.
 	Outcome string
 }

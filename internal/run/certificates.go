@@ -2,6 +2,7 @@ package run
 
 import (
 	"crypto/tls"
+	"os"
 	"time"
 
 	"etcdwiz/internal/pki"
@@ -16,28 +17,17 @@ const (
 )
 
 func (t task) createCA() error {
-	ca, err := pki.NewCA("etcdwiz "+t.Cluster.Name+" CA", pki.Profile{}, time.Now())
+	ca, err := pki.NewCA("etcdwiz "+t.Cluster.Name+" CA", plan.Profile(t.Cluster.TLS, t.Cluster.TLS.CAValidity), time.Now())
 	if err != nil {
 		return err
 	}
+	t.CA, t.Laptop.CA, t.Laptop.CAFile = ca, ca.Certificate, ca.Cert
 	return t.Folder.SavePair(CAPair, ca.Pair)
 }
 
-func (t task) ca() (*pki.CA, error) {
-	pair, err := t.Folder.Pair(CAPair)
-	if err != nil {
-		return nil, err
-	}
-	return pki.LoadCA(pair)
-}
-
 func (t task) issueAdmin() error {
-	ca, err := t.ca()
-	if err != nil {
-		return err
-	}
 	// With etcd's own authentication on, the common name is the user.
-	pair, err := ca.Issue(pki.Request{CommonName: "root", Client: true}, pki.Profile{}, time.Now())
+	pair, err := t.CA.Issue(pki.Request{CommonName: "root", Client: true}, plan.Profile(t.Cluster.TLS, t.Cluster.TLS.Validity), time.Now())
 	if err != nil {
 		return err
 	}
@@ -52,19 +42,19 @@ func (t task) issueAdmin() error {
 // certificates makes the files that a Write only names. A member's keys go to its host and are
 // kept nowhere else.
 func (t task) certificates(w plan.Write) ([]render.File, error) {
-	if !w.Trust && len(w.Leaves) == 0 {
-		return nil, nil
-	}
-	ca, err := t.ca()
-	if err != nil {
-		return nil, err
-	}
 	var files []render.File
+	for _, c := range w.Copies {
+		var err error
+		if c.Content, err = os.ReadFile(c.From); err != nil {
+			return nil, err
+		}
+		files = append(files, c.File)
+	}
 	if w.Trust {
-		files = append(files, render.File{Path: render.Paths(t.seat.Member).CA, Content: ca.Cert, Mode: render.CertMode})
+		files = append(files, render.File{Path: render.Paths(t.seat.Member).CA, Content: t.Laptop.CAFile, Mode: render.CertMode})
 	}
 	for _, leaf := range w.Leaves {
-		pair, err := ca.Issue(leaf.Request, pki.Profile{}, time.Now())
+		pair, err := t.CA.Issue(leaf.Request, plan.Profile(t.Cluster.TLS, t.Cluster.TLS.Validity), time.Now())
 		if err != nil {
 			return nil, err
 		}

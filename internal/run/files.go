@@ -21,7 +21,7 @@ func put(files ...render.File) shell.Code {
 		return ""
 	}
 	var fill, move shell.Script
-	var dirs, temps []string
+	var dirs, temps, paths []string
 	sums := ""
 	for _, f := range files {
 		temp := path.Join(path.Dir(f.Path), "."+path.Base(f.Path)+".etcdwiz")
@@ -34,13 +34,18 @@ func put(files ...render.File) shell.Code {
 		}
 		move.Add("mv -fT %s %s", temp, f.Path)
 		sums += fmt.Sprintf("%x  %s\n", sha256.Sum256(f.Content), temp)
-		temps = append(temps, temp)
+		temps, paths = append(temps, temp), append(paths, f.Path)
 		if !slices.Contains(dirs, path.Dir(f.Path)) {
 			dirs = append(dirs, path.Dir(f.Path))
 		}
 	}
-	return shell.Format("mkdir -p %s; rm -f %s; umask 077\n%sumask 022; printf %%s %s | sha256sum -c --quiet >&2; sync %[2]s\n%[5]ssync %[1]s\n",
-		dirs, temps, fill.Code(), sums, move.Code())
+	return shell.Format("mkdir -p %s; rm -f %s; umask 077\n%sumask 022; printf %%s %s | sha256sum -c --quiet >&2; sync %[2]s\n%[5]s%ssync %[1]s\n",
+		dirs, temps, fill.Code(), sums, move.Code(), relabel(slices.Concat(dirs, paths)))
+}
+
+// relabel gives paths the SELinux labels that their places call for, on a host that has SELinux.
+func relabel(paths []string) shell.Code {
+	return shell.Format("! command -v restorecon >/dev/null || restorecon %s\n", paths)
 }
 
 func (t task) prepare(ctx context.Context) error {
@@ -53,7 +58,7 @@ func (t task) prepare(ctx context.Context) error {
 }`, m.User, m.DataDir)
 	for _, dir := range []string{m.DataDir, m.WALDir} {
 		if dir != "" {
-			s.Add(`mkdir -p %s; chown %s: %[1]s; chmod 700 %[1]s`, dir, m.User)
+			s.Add(`mkdir -p %s; chown %s: %[1]s; chmod 700 %[1]s; %[3]s`, dir, m.User, relabel([]string{dir}))
 		}
 	}
 	return t.change(ctx, s.Code())
@@ -83,7 +88,12 @@ func (t task) write(ctx context.Context, w plan.Write) error {
 	if len(w.Remove) > 0 {
 		s.Add("rm -f %s", w.Remove)
 	}
-	s.Add("%s\n%s", link(m), service.For(m).Reload())
+	// A folder that was there before may be closed to etcd's user.
+	s.Add(`for p in %s; do [ ! -d "$p" ] || chmod go+x "$p"; done`, []string{path.Dir(paths.Env), path.Dir(paths.CA)})
+	if !m.Source.IsOnHost() {
+		s.Add("%s", link(m))
+	}
+	s.Add("%s", service.For(m).Reload())
 	return t.change(ctx, s.Code())
 }
 
@@ -142,7 +152,8 @@ func (t task) setAside(ctx context.Context, a plan.SetAside) error {
 func (t task) uninstall(ctx context.Context) error {
 	m, paths := t.seat.Member, render.Paths(t.seat.Member)
 	var s shell.Script
-	s.Add("rm -f %s", []string{paths.Unit, paths.Env, paths.YAML, paths.CA, paths.Server.Cert, paths.Server.Key, paths.Peer.Cert, paths.Peer.Key})
+	s.Add("rm -f %s", []string{paths.Unit, paths.Env, paths.YAML, paths.CA, paths.Server.Cert, paths.Server.Key, paths.Peer.Cert, paths.Peer.Key,
+		paths.DiscoveryCA, paths.Discovery.Cert, paths.Discovery.Key})
 	s.Add("rmdir %s 2>/dev/null || :", []string{path.Dir(paths.CA), path.Dir(paths.Env)})
 	s.Add("%s", service.For(m).Forget())
 	s.Add(`for p in %s/etcd*; do case $(readlink "$p") in %s/*) rm "$p" ;; esac; done`, paths.Links, paths.Releases)

@@ -102,8 +102,31 @@ func unpack(home string, bundle release.Bundle, sums string) shell.Code {
 	s.Add(`chmod 755 %s; said=$(./etcd --version)
 case $said in *"etcd Version: "%s*) ;; *) echo "the program is not etcd "%[2]s": $said" >&2; exit 1 ;; esac
 sync %[1]s; mkdir -p ../bin; ln -f %[1]s ../bin; cd ../bin
-%[3]s >../verified; sync . .. ../verified; rm -rf ../upload`, names, bundle.Version.String(), observe.Fingerprint)
+%[4]s%[3]s >../verified; sync . .. ../verified; rm -rf ../upload`, names, bundle.Version.String(), observe.Fingerprint, relabel(append(names, ".")))
 	return s.Code()
+}
+
+// installPackage puts a unit in place that outranks the package's own and starts nothing.
+func (t task) installPackage(ctx context.Context) error {
+	var s shell.Script
+	if m := t.seat.Member; !t.seat.Host.Files[render.Paths(m).Unit].Exists {
+		s.Add("%ssystemctl daemon-reload", put(render.Placeholder(m)))
+	}
+	s.Add(`exec >&2
+if command -v apt-get >/dev/null; then
+  export DEBIAN_FRONTEND=noninteractive
+  apt() { apt-get -qy -o DPkg::Lock::Timeout=120 -o Dpkg::Options::=--force-confold "$@"; }
+  # A run that was cut short may have left the package half configured.
+  dpkg --configure -a || :
+  apt update || :
+  if apt-cache show etcd-server >/dev/null 2>&1; then set -- etcd-server etcd-client; else set -- etcd; fi
+  apt install --no-install-recommends "$@"
+elif command -v dnf >/dev/null; then dnf -qy install etcd
+elif command -v yum >/dev/null; then yum -qy install etcd
+else echo "the host has none of apt, dnf and yum"; exit 1
+fi
+[ -x %s ] || { echo "the package has not brought "%[1]s; exit 1; }`, render.Program(t.seat.Member, "etcd"))
+	return t.change(ctx, s.Code())
 }
 
 // link is code that puts the member's programs on the PATH, unless others of that name are there.

@@ -1,6 +1,7 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/json"
@@ -20,6 +21,7 @@ func (t task) begin(ctx context.Context, a plan.Begin) error {
 	if t.journal.Lineage == "" {
 		t.journal.Lineage = rand.Text()
 	}
+	t.journal.Nonce = cmp.Or(t.journal.Nonce, t.Nonce)
 	seats := t.Seats()
 	if a.Job == facts.Destroy {
 		seats = nil
@@ -29,11 +31,7 @@ func (t task) begin(ctx context.Context, a plan.Begin) error {
 			}
 		}
 	} else if t.Cluster.TLS.On() {
-		ca, err := t.ca()
-		if err != nil {
-			return err
-		}
-		t.journal.CA = pki.Fingerprint(ca.Certificate)
+		t.journal.CA = pki.Fingerprint(t.Laptop.CA)
 	}
 	return t.record(ctx, seats, func(render.Layout) shell.Code { return "" })
 }
@@ -61,7 +59,7 @@ func (t task) record(ctx context.Context, seats []facts.Seat, then func(render.L
 // nodes lists the members for the record. Departed ones stay on it until the job is finished.
 func (t task) nodes() []facts.Node {
 	members := t.Cluster.Members()
-	if t.journal.Unfinished != "" {
+	if t.journal.Unfinished != "" && t.journal.Unfinished != facts.Bootstrap {
 		for _, s := range t.Departed {
 			members = append(members, s.Member)
 		}
@@ -83,7 +81,7 @@ func (t task) finish(ctx context.Context) error {
 		answers := t.lookAll(ctx)
 		err := t.disagreement(answers)
 		if err == nil {
-			t.journal.ClusterID, t.journal.Unfinished = answers[0].ClusterID, ""
+			t.journal.ClusterID, t.journal.Unfinished, t.journal.Nonce = answers[0].ClusterID, "", ""
 			break
 		}
 		if time.Now().After(deadline) {
@@ -94,7 +92,7 @@ func (t task) finish(ctx context.Context) error {
 		}
 	}
 	return t.record(ctx, t.Seats(), func(paths render.Layout) shell.Code {
-		return shell.Format("rm -f %s %s; sync %s", paths.FirstStart, paths.Previous+trialMarker, paths.Home)
+		return shell.Format("rm -f %s; sync %s", []string{paths.FirstStart, paths.Previous + trialMarker, paths.Discovery.Key}, paths.Home)
 	})
 }
 

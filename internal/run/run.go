@@ -14,6 +14,7 @@ import (
 	"etcdwiz/internal/event"
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/fleet"
+	"etcdwiz/internal/pki"
 	"etcdwiz/internal/plan"
 	"etcdwiz/internal/release"
 	"etcdwiz/internal/shell"
@@ -32,6 +33,8 @@ type Runner struct {
 	Folder   *state.Folder
 	Releases release.Store
 	Lock     *Lock
+	// CA is nil until there is one whose key is at hand.
+	CA *pki.CA
 	// Emit must be safe for concurrent use.
 	Emit  event.Sink
 	Pause <-chan struct{}
@@ -159,6 +162,10 @@ func (t task) do(ctx context.Context, action plan.Action) error {
 		return t.prepare(ctx)
 	case plan.Install:
 		return t.install(ctx)
+	case plan.InstallPackage:
+		return t.installPackage(ctx)
+	case plan.Register:
+		return t.register(ctx, a)
 	case plan.Write:
 		return t.write(ctx, a)
 	case plan.Start:

@@ -17,6 +17,8 @@ const (
 	AllowedNamesInYAML
 	// V3ByDefault means that etcdctl needs no ETCDCTL_API=3.
 	V3ByDefault
+	// DiscoveryV3 means that a discovery service is used through the v3 API rather than v2.
+	DiscoveryV3
 )
 
 // firstWith gives, for each feature, the release that brought it. Where older series got it in
@@ -26,6 +28,7 @@ var firstWith = map[Feature][]string{
 	FatalConflicts:           {"3.4.0"},
 	TrustDemandsCertificates: {"3.4.0"},
 	Learners:                 {"3.4.0"},
+	DiscoveryV3:              {"3.6.0"},
 	Etcdutl:                  {"3.5.0"},
 	AllowedNamesInYAML:       {"3.5.14"},
 	V3ByDefault:              {"3.4.0"},

@@ -98,10 +98,14 @@ func decode(path string, data []byte) (*Cluster, Problems) {
 // normalize gives one spelling to the values that have several.
 func (c *Cluster) normalize() {
 	c.Discovery.Mode = lower(c.Discovery.Mode)
+	c.Discovery.Domain, c.Discovery.ServiceName = strings.TrimSuffix(lower(c.Discovery.Domain), "."), lower(c.Discovery.ServiceName)
+	c.Discovery.URL = strings.TrimSuffix(c.Discovery.URL, "/")
+	c.TLS.normalize()
 	c.Etcd.normalize()
 	for i := range c.Nodes {
 		node := &c.Nodes[i]
 		node.Address = canonicalAddress(node.Address)
+		node.Hostname, node.Listen = canonicalAddress(node.Hostname), canonicalAddress(node.Listen)
 		node.SSH.Host = unbracket(node.SSH.Host)
 		node.Etcd.normalize()
 	}
@@ -109,8 +113,8 @@ func (c *Cluster) normalize() {
 
 func (e *Etcd) normalize() {
 	e.Runtime, e.ConfigStyle = lower(e.Runtime), lower(e.ConfigStyle)
-	if lower(e.Source) == Release {
-		e.Source = Release
+	if keyword := lower(e.Source); keyword == Release || keyword.IsOnHost() {
+		e.Source = keyword
 	}
 	if len(e.Version) > 1 && lower(e.Version[:1]) == "v" {
 		e.Version = e.Version[1:]

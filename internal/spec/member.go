@@ -26,8 +26,10 @@ const (
 type Member struct {
 	Name    string
 	Address string
-	SSH     SSH
-	Root    string
+	// Hostname and Listen are empty unless the member goes by a name, or is behind a NAT.
+	Hostname, Listen string
+	SSH              SSH
+	Root             string
 	// User is the account that etcd runs as.
 	User string
 	Etcd
@@ -53,6 +55,14 @@ func (c *Cluster) Member(name string) (Member, bool) {
 
 func (c *Cluster) member(n Node) Member {
 	m := Member{Name: n.Name, Address: n.Address, Root: n.Root, User: DefaultUser}
+	m.Hostname, m.Listen = n.Hostname, n.Listen
+	if m.Hostname == "" && c.Discovery.Mode == DNS {
+		m.Hostname = strings.ToLower(n.Name) + "." + c.Discovery.Domain
+		// An SRV record cannot point at an alias, so a node that is addressed by name keeps that name.
+		if hostName(n.Address) == nil {
+			m.Hostname = n.Address
+		}
+	}
 	m.SSH = SSH{
 		Host: cmp.Or(n.SSH.Host, n.Address),
 		User: cmp.Or(n.SSH.User, c.SSH.User),
@@ -71,6 +81,9 @@ func (c *Cluster) member(n Node) Member {
 	}
 	if wal := cmp.Or(n.Etcd.WALDir, c.Etcd.WALDir); wal != "" {
 		m.WALDir = m.HostPath(wal)
+	}
+	if dir := cmp.Or(n.Etcd.BinDir, c.Etcd.BinDir); dir != "" {
+		m.BinDir = m.HostPath(dir)
 	}
 	if m.Source.IsLocal() {
 		m.Source = Source(c.LocalPath(string(m.Source)))
@@ -102,6 +115,9 @@ func (c *Cluster) LocalPath(p string) string {
 // HostPath places an absolute path under the member's root.
 func (m Member) HostPath(p string) string { return path.Join("/", m.Root, p) }
 
+// Advertised is the host in the member's URLs.
+func (m Member) Advertised() string { return cmp.Or(m.Hostname, m.Address) }
+
 // ClientAddress is the host and port that clients dial.
 func (m Member) ClientAddress() string {
 	return net.JoinHostPort(m.Address, strconv.Itoa(m.ClientPort))
@@ -117,4 +133,7 @@ func (s Source) IsMirror() bool {
 }
 
 // IsLocal reports whether the source is an archive or a folder on the laptop.
-func (s Source) IsLocal() bool { return s != "" && s != Release && !s.IsMirror() }
+func (s Source) IsLocal() bool { return s != "" && s != Release && !s.IsOnHost() && !s.IsMirror() }
+
+// IsOnHost reports whether the programs come from the host rather than from the laptop.
+func (s Source) IsOnHost() bool { return s == Package || s == OnHost }

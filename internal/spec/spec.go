@@ -37,36 +37,22 @@ type SSH struct {
 type Node struct {
 	Name    string `yaml:"name"`
 	Address string `yaml:"address"`
-	SSH     SSH    `yaml:"ssh,omitempty"`
+	// Hostname, if set, stands for the address in the member's URLs.
+	Hostname string `yaml:"hostname,omitempty"`
+	// Listen is the host's own address, where Address is that of a NAT before it.
+	Listen string `yaml:"listen,omitempty"`
+	SSH    SSH    `yaml:"ssh,omitempty"`
 	// Root is a folder that stands in for / in every path on the host.
 	Root string `yaml:"root,omitempty"`
 	// Etcd overrides the cluster's etcd keys for this member.
 	Etcd Etcd `yaml:"etcd,omitempty"`
 }
 
-// Discovery says how members find each other at their first start.
-type Discovery struct {
-	Mode DiscoveryMode `yaml:"mode,omitempty"`
-}
-
-// DiscoveryMode is the value of discovery.mode.
-type DiscoveryMode string
-
-// Static lists every member in each member's settings.
-const Static DiscoveryMode = "static"
-
-// TLS describes the certificates.
-type TLS struct {
-	Enabled *bool `yaml:"enabled,omitempty"`
-}
-
-// On reports whether the cluster uses TLS, which it does unless the file says otherwise.
-func (t TLS) On() bool { return t.Enabled == nil || *t.Enabled }
-
 // Etcd says which etcd runs, where it keeps its data and how it is set up.
 type Etcd struct {
 	Version     string      `yaml:"version,omitempty"`
 	Source      Source      `yaml:"source,omitempty"`
+	BinDir      string      `yaml:"bin-dir,omitempty"`
 	Runtime     Runtime     `yaml:"runtime,omitempty"`
 	ConfigStyle ConfigStyle `yaml:"config-style,omitempty"`
 	DataDir     string      `yaml:"data-dir,omitempty"`
@@ -82,8 +68,15 @@ type Options settings.List
 // Source is where etcd's binaries come from: a keyword, a mirror's URL, or a path on the laptop.
 type Source string
 
-// Release is etcd's official downloads.
-const Release Source = "release"
+// The sources that are keywords.
+const (
+	// Release is etcd's official downloads.
+	Release Source = "release"
+	// Package is the distribution's package.
+	Package Source = "package"
+	// OnHost is an etcd that the operator has put on each host.
+	OnHost Source = "host"
+)
 
 // Runtime is what keeps etcd running on a host.
 type Runtime string

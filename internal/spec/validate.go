@@ -41,7 +41,8 @@ func (c *Cluster) problems() Problems {
 	if c.SSH.Host != "" {
 		v.rule("ssh.host", errors.New("differs for each node; put it under that node's ssh"))
 	}
-	v.rule("discovery.mode", optional(c.Discovery.Mode, among(Static)))
+	v.discovery()
+	v.tls()
 	v.etcd("etcd.", c.Etcd)
 	v.rule("nodes", nodeCount(len(c.Nodes)))
 	if len(c.Nodes) > MaxNodes {
@@ -61,6 +62,11 @@ func (c *Cluster) problems() Problems {
 func (v *validator) node(prefix string, n Node) {
 	v.rule(prefix+"name", safeName(n.Name))
 	v.rule(prefix+"address", memberAddress(n.Address))
+	v.rule(prefix+"hostname", optional(n.Hostname, hostName))
+	v.rule(prefix+"listen", optional(n.Listen, listenAddress))
+	if m := v.member(n); n.Hostname == "" && m.Hostname != "" && hostName(m.Hostname) != nil {
+		v.rule(prefix+"name", fmt.Errorf("%s cannot be a DNS name; give the node a hostname", quote(m.Hostname)))
+	}
 	v.rule(prefix+"root", optional(n.Root, hostPath))
 	v.ssh(prefix+"ssh.", n.SSH)
 	v.etcd(prefix+"etcd.", n.Etcd)
@@ -77,6 +83,7 @@ func (v *validator) ssh(prefix string, s SSH) {
 func (v *validator) etcd(prefix string, e Etcd) {
 	v.rule(prefix+"version", optional(e.Version, etcdVersion))
 	v.rule(prefix+"source", optional(e.Source, source))
+	v.rule(prefix+"bin-dir", optional(e.BinDir, hostPath))
 	v.rule(prefix+"runtime", optional(e.Runtime, among(Systemd)))
 	v.rule(prefix+"config-style", optional(e.ConfigStyle, among(EnvStyle, YAMLStyle, FlagsStyle)))
 	v.rule(prefix+"data-dir", optional(e.DataDir, dataFolder))
@@ -107,6 +114,9 @@ func (v *validator) distinct(i int, m Member, earlier []Member) {
 		if strings.EqualFold(m.Name, other.Name) {
 			duplicate("name", m.Name, "each node needs its own name")
 		}
+		if m.Hostname != "" && strings.EqualFold(m.Hostname, other.Hostname) && !strings.EqualFold(m.Name, other.Name) {
+			duplicate("hostname", m.Hostname, "each node needs its own hostname")
+		}
 		if canonicalAddress(m.Address) == canonicalAddress(other.Address) {
 			duplicate("address", m.Address, "each node needs its own address")
 		} else if m.SSH.same(other.SSH) && m.Root == other.Root {
@@ -123,6 +133,9 @@ func (v *validator) consistent(m Member) {
 			key = "client-port"
 		}
 		v.rule(v.EtcdKey(m.Name, key), fmt.Errorf("client-port and peer-port are both %d; they must differ", m.PeerPort))
+	}
+	if m.BinDir != "" && !m.Source.IsOnHost() {
+		v.rule(v.EtcdKey(m.Name, "bin-dir"), errors.New("is only for source: host or package"))
 	}
 	if m.WALDir != "" && under(m.DataDir, m.WALDir) {
 		v.rule(v.EtcdKey(m.Name, "wal-dir"), errors.New("is data-dir or holds it; etcd replaces the WAL folder at its first start, so give it a folder of its own"))

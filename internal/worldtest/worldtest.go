@@ -76,10 +76,10 @@ func Built(c *spec.Cluster) facts.World {
 	}
 	for i, s := range w.Seats() {
 		h, v, paths := s.Host, render.Version(s.Member), render.Paths(s.Member)
-		list := render.Settings(c, s.Member, render.Founding(c, render.Token(c)))
+		list := render.Settings(c, s.Member, render.Founding(c, s.Member, render.Token(c, "")))
 		files := render.Files(s.Member, list)
 		if c.TLS.On() {
-			leaf := must(ca.Issue(pki.Request{CommonName: s.Name, Hosts: render.Names(s.Member), Server: true, Client: true}, pki.Profile{}, made))
+			leaf := must(ca.Issue(pki.Request{CommonName: s.Name, Hosts: render.Names(c, s.Member), Server: true, Client: true}, pki.Profile{}, made))
 			files = append(files, render.File{Path: paths.CA, Content: ca.Cert, Mode: render.CertMode})
 			for _, pair := range []render.KeyPair{paths.Server, paths.Peer} {
 				files = append(files, render.File{Path: pair.Cert, Content: leaf.Cert, Mode: render.CertMode},

@@ -1,0 +1,89 @@
+package engine
+
+import (
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+
+	"etcdwiz/internal/facts"
+	"etcdwiz/internal/pki"
+	"etcdwiz/internal/run"
+	"etcdwiz/internal/spec"
+	"etcdwiz/internal/state"
+)
+
+// laptop is what this machine holds for a cluster.
+type laptop struct {
+	facts.Laptop
+	folder *state.Folder
+	// signer is nil unless the CA's key is at hand.
+	signer *pki.CA
+}
+
+// laptop reads the state folder and the CA, and hands the admin certificate to the fleet.
+func (e *Engine) laptop(c *spec.Cluster) (l laptop, err error) {
+	if l.folder, err = state.Open(e.file, c.Name); err != nil {
+		return l, err
+	}
+	l.Folder = l.folder.Path()
+	if l.Journal, err = l.folder.Journal(); err != nil {
+		return l, err
+	}
+	// An admin certificate that is missing or damaged is simply issued again.
+	if pair, err := l.folder.Pair(run.AdminPair); err == nil {
+		if admin, err := tls.X509KeyPair(pair.Cert, pair.Key); err == nil {
+			l.Admin = admin.Leaf
+			e.fleet.Own(admin)
+		}
+	}
+	if l.OwnCA = c.TLS.CACert != "" && c.TLS.On(); l.OwnCA {
+		return l, l.readOwnCA(e.placed(c))
+	}
+	pair, err := l.folder.Pair(run.CAPair)
+	if errors.Is(err, fs.ErrNotExist) {
+		return l, nil
+	}
+	if err == nil {
+		err = l.useCA(pair)
+	}
+	if err != nil {
+		return l, fmt.Errorf("the CA in %s is damaged: %w; put the folder back from a backup", l.Folder, err)
+	}
+	return l, nil
+}
+
+// readOwnCA reads the operator's CA where it lies. Its key is copied nowhere.
+func (l *laptop) readOwnCA(c *spec.Cluster) error {
+	var pair pki.Pair
+	var err error
+	if pair.Cert, err = os.ReadFile(c.LocalPath(c.TLS.CACert)); err != nil {
+		return spec.Problems{c.Problem("tls.ca-cert", err.Error())}
+	}
+	if c.TLS.CAKey != "" {
+		// A colleague may lack the key; a plan that needs it says so.
+		if pair.Key, err = os.ReadFile(c.LocalPath(c.TLS.CAKey)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return spec.Problems{c.Problem("tls.ca-key", err.Error())}
+		}
+	}
+	if err := l.useCA(pair); err != nil {
+		return spec.Problems{c.Problem("tls.ca-cert", err.Error())}
+	}
+	return nil
+}
+
+func (l *laptop) useCA(pair pki.Pair) error {
+	if pair.Key == nil {
+		certs, err := pki.ParseCerts(pair.Cert)
+		if err == nil {
+			l.CA, l.CAFile = certs[0], pki.EncodeCerts(certs...)
+		}
+		return err
+	}
+	ca, err := pki.LoadCA(pair)
+	if err == nil {
+		l.signer, l.CA, l.CAFile, l.CanSign = ca, ca.Certificate, ca.Cert, true
+	}
+	return err
+}

@@ -1,0 +1,123 @@
+package observe
+
+import (
+	"context"
+	"net"
+	"net/netip"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"etcdwiz/internal/facts"
+	"etcdwiz/internal/fleet"
+	"etcdwiz/internal/shell"
+	"etcdwiz/internal/spec"
+	"etcdwiz/render"
+)
+
+const dnsDeadline = 4 * time.Second
+
+// DNS adds to each host how it resolves the records of DNS discovery: the file's if c asks for
+// that mode, or else those that the host's own settings name. c may be nil.
+func DNS(ctx context.Context, f *fleet.Fleet, c *spec.Cluster, members []spec.Member, hosts facts.Hosts) {
+	var names []string
+	for _, m := range members {
+		if m.Hostname != "" {
+			names = append(names, m.Hostname)
+		}
+	}
+	var wg sync.WaitGroup
+	for i, h := range hosts {
+		d := &facts.DNS{Domain: h.Settings().Get("discovery-srv"), Service: h.Settings().Get("discovery-srv-name")}
+		if c != nil {
+			d.Domain, d.Service = "", ""
+			if c.Discovery.Mode == spec.DNS {
+				d.Domain, d.Service = c.Discovery.Domain, c.Discovery.ServiceName
+			}
+		}
+		if h.Failure == nil && (d.Domain != "" || len(names) > 0) {
+			h.DNS = d
+			wg.Go(func() { resolveAs(ctx, f, members[i].SSH, d, names) })
+		}
+	}
+	wg.Wait()
+}
+
+// resolveAs asks the host's own name servers through its SSH connection, so the host needs no dig.
+// Addresses come from getent, which heeds /etc/hosts as etcd does.
+func resolveAs(ctx context.Context, f *fleet.Fleet, ssh spec.SSH, d *facts.DNS, names []string) {
+	conf, _ := f.Run(ctx, ssh, "cat /etc/resolv.conf")
+	for _, line := range lines(conf) {
+		if words := strings.Fields(line); len(words) > 1 && words[0] == "nameserver" {
+			d.Servers = append(d.Servers, facts.Printable(words[1]))
+		}
+	}
+	if d.Servers == nil {
+		d.Servers = []string{"127.0.0.1"}
+	}
+	if d.Domain != "" {
+		lookUpSRV(ctx, func(ctx context.Context, address string) (net.Conn, error) { return f.Dial(ctx, ssh, address) }, d)
+	}
+	names = slices.Clone(names)
+	for _, records := range d.SRV {
+		for _, r := range records {
+			names = append(names, r.Target)
+		}
+	}
+	slices.Sort(names)
+	out, _ := f.Run(ctx, ssh, functions+shell.Format(`for p in %s; do (found=$(timeout 3 getent ahosts -- "$p"); printf %%s "$(section name "$p"; echo "$found")") & done; wait`, slices.Compact(names)))
+	d.Addresses = map[string][]netip.Addr{}
+	for _, s := range sections(out) {
+		for word := range strings.FieldsSeq(s.body) {
+			if ip, err := netip.ParseAddr(word); err == nil && !slices.Contains(d.Addresses[s.argument], ip) {
+				d.Addresses[s.argument] = append(d.Addresses[s.argument], ip)
+			}
+		}
+	}
+}
+
+func lookUpSRV(ctx context.Context, dial func(context.Context, string) (net.Conn, error), d *facts.DNS) {
+	ctx, cancel := context.WithTimeout(ctx, dnsDeadline)
+	defer cancel()
+	var mu sync.Mutex
+	reached := false
+	resolver := net.Resolver{PreferGo: true, Dial: func(context.Context, string, string) (conn net.Conn, err error) {
+		for _, server := range d.Servers {
+			attempt, cancel := context.WithTimeout(ctx, dnsDeadline/time.Duration(len(d.Servers)+1))
+			conn, err = dial(attempt, net.JoinHostPort(server, "53"))
+			cancel()
+			if err == nil {
+				context.AfterFunc(ctx, func() { _ = conn.Close() })
+				break
+			}
+		}
+		mu.Lock()
+		defer mu.Unlock()
+		reached = reached || err == nil
+		return conn, err
+	}}
+	d.SRV = map[string][]facts.SRV{}
+	var wg sync.WaitGroup
+	for _, role := range []string{"server", "client"} {
+		for _, tls := range []bool{true, false} {
+			wg.Go(func() {
+				name := render.SRVName(role, tls, d.Service, d.Domain)
+				_, records, _ := resolver.LookupSRV(ctx, "", "", name+".")
+				slices.SortFunc(records, func(a, b *net.SRV) int { return strings.Compare(a.Target, b.Target) })
+				mu.Lock()
+				defer mu.Unlock()
+				for _, r := range records {
+					target := strings.ToLower(strings.TrimSuffix(r.Target, "."))
+					d.SRV[name] = append(d.SRV[name], facts.SRV{Target: target, Port: int(r.Port), Priority: int(r.Priority), Weight: int(r.Weight)})
+				}
+			})
+		}
+	}
+	wg.Wait()
+	mu.Lock()
+	defer mu.Unlock()
+	if !reached {
+		d.Problem = "no name server answers on TCP port 53"
+	}
+}

@@ -1,0 +1,66 @@
+package run
+
+import (
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"time"
+
+	"etcdwiz/internal/etcd"
+	"etcdwiz/internal/plan"
+	"etcdwiz/internal/settings"
+	"etcdwiz/render"
+)
+
+const registerDeadline = 10 * time.Second
+
+func (t task) register(ctx context.Context, a plan.Register) error {
+	ctx, cancel := context.WithTimeout(ctx, registerDeadline)
+	defer cancel()
+	config, err := t.discoveryService()
+	if err != nil {
+		return err
+	}
+	key, size := render.Registry(a.Token)+"/_config/size", fmt.Sprint(len(t.Cluster.Nodes))
+	fix := "Check discovery.url, and that the host can reach it. Nothing is installed yet."
+	if v := render.Version(t.seat.Member); v.Has(settings.DiscoveryV3) {
+		client := etcd.New(config)
+		defer client.Close()
+		err = client.Put(ctx, key, size)
+	} else if err = etcd.PutV2(ctx, config, key, size); errors.Is(err, etcd.ErrNoV2) {
+		fix = fmt.Sprintf("etcd %s needs a service that runs etcd 3.5 or older with --enable-v2. Nothing is installed yet.", v)
+	}
+	if err != nil {
+		return failure("discovery", t.seat.Address, fmt.Sprintf("%s cannot use the discovery service at %s.", t.seat.Address, config.URL), fix, err.Error())
+	}
+	return nil
+}
+
+// discoveryService is the service as the member's host reaches it.
+func (t task) discoveryService() (etcd.Config, error) {
+	c, d := t.Cluster, t.Cluster.Discovery
+	config := etcd.Config{URL: d.URL, Dial: func(ctx context.Context, address string) (net.Conn, error) {
+		return t.Fleet.Dial(ctx, t.seat.SSH, address)
+	}}
+	if d.Cert != "" {
+		pair, err := tls.LoadX509KeyPair(c.LocalPath(d.Cert), c.LocalPath(d.Key))
+		if err != nil {
+			return config, fmt.Errorf("discovery.cert and discovery.key: %w", err)
+		}
+		config.Certificates = func() []tls.Certificate { return []tls.Certificate{pair} }
+	}
+	if d.CACert == "" {
+		var err error
+		config.Roots, err = x509.SystemCertPool()
+		return config, err
+	}
+	text, err := os.ReadFile(c.LocalPath(d.CACert))
+	if config.Roots = x509.NewCertPool(); err == nil && !config.Roots.AppendCertsFromPEM(text) {
+		err = errors.New("discovery.ca-cert holds no certificate")
+	}
+	return config, err
+}
