@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"etcdwiz/internal/engine"
+	"etcdwiz/internal/event"
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/plan"
 	"etcdwiz/internal/spec"
@@ -79,13 +80,21 @@ func (ch *change) run(ctx context.Context, e doer, c *spec.Cluster, job plan.Job
 			}
 		}
 	}
+	// ran counts the report's steps that belong to plans already begun. A later plan follows them.
+	ran, printEvent := 0, printEvents(ch.text())
+	events := func(e event.Event) {
+		if e.Kind == event.Planned {
+			ran = len(ch.report.Steps)
+		}
+		printEvent(e)
+	}
 	result, err := e.Do(ctx, c, engine.Request{
-		Job: job, Skip: ch.skip, Events: printEvents(ch.text()), Pause: ch.interrupts.pause,
+		Job: job, Skip: ch.skip, Events: events, Pause: ch.interrupts.pause,
 		Approve: func(ctx context.Context, preview engine.Preview) error {
 			ch.interrupts.changing.Store(false)
 			warn(preview.Findings)
 			printPlan(ch.text(), preview.Plan)
-			ch.report.Steps = stepsJSON(preview.Plan)
+			ch.report.Steps = append(ch.report.Steps[:ran], stepsJSON(preview.Plan)...)
 			err := ch.accept(ctx, preview.Plan.Confirmations)
 			ch.interrupts.changing.Store(err == nil)
 			return err

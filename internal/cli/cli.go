@@ -86,7 +86,7 @@ func (a *app) commands() *cobra.Command {
 			root.AddCommand(cmd)
 		}
 	}
-	group("Build and change:", a.demoCommand(), a.planCommand(), a.applyCommand(), a.renderCommand(), a.destroyCommand())
+	group("Build and change:", a.demoCommand(), a.planCommand(), a.applyCommand(), a.renderCommand(), a.dnsCommand(), a.destroyCommand())
 	group("Look and use:", a.statusCommand(), a.envCommand(), a.ctlCommand(), a.logsCommand())
 	return root
 }

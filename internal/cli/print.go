@@ -86,6 +86,7 @@ func printEvents(w io.Writer) event.Sink {
 				printf(w, "%s sent %s of %s\n", who(e.Node), megabytes(e.Sent), megabytes(e.Total))
 			}
 		case event.Planned:
+			clear(shown)
 		}
 	}
 }
