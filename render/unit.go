@@ -76,16 +76,21 @@ WantedBy=multi-user.target
 `
 
 func hardening(m spec.Member) string {
-	// A sandbox that hid the data folder would keep etcd from starting.
-	under := func(roots ...string) bool {
-		return slices.ContainsFunc(folders(m), func(p string) bool {
-			return slices.ContainsFunc(roots, func(root string) bool { return strings.HasPrefix(p, root+"/") })
+	// A sandbox that hid the data folder or the programs would keep etcd from starting.
+	under := func(paths []string, roots ...string) bool {
+		return slices.ContainsFunc(paths, func(p string) bool {
+			return slices.ContainsFunc(roots, func(root string) bool { return strings.HasPrefix(p+"/", root+"/") })
 		})
+	}
+	needed, fallback := append(folders(m), m.BinDir), "full"
+	if under(folders(m), "/usr") {
+		// "full" covers /usr, and systemd before 231 does not know ReadWritePaths.
+		fallback = "false"
 	}
 	return fmt.Sprintf(`NoNewPrivileges=true
 CapabilityBoundingSet=
-# systemd before 232 does not know "strict", and keeps "full".
-ProtectSystem=full
+# systemd before 232 does not know "strict", and keeps "%s".
+ProtectSystem=%[1]s
 ProtectSystem=strict
 ReadWritePaths=%s
 ProtectHome=%t
@@ -100,7 +105,7 @@ RestrictRealtime=true
 RestrictSUIDSGID=true
 LockPersonality=true
 SystemCallArchitectures=native
-`, unitWords(folders(m)), !under("/home", "/root"), !under("/tmp", "/var/tmp"))
+`, fallback, unitWords(folders(m)), !under(needed, "/home", "/root"), !under(needed, "/tmp", "/var/tmp"))
 }
 
 // Placeholder is a unit that starts nothing. It outranks a package's own unit, which would start

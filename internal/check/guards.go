@@ -40,6 +40,12 @@ func stateFolder(w facts.World, r *report) {
 	if record == nil || record.CA == "" || w.Laptop.CA != nil && pki.Fingerprint(w.Laptop.CA) == record.CA {
 		return
 	}
+	if w.Laptop.OwnCA {
+		r.fail("", "tls.ca-cert names another CA than the one that the hosts trust.").
+			seen("the file's CA is %s", pki.Fingerprint(w.Laptop.CA)).seen("the hosts' CA is %s", record.CA).
+			fix("Put tls.ca-cert and tls.ca-key back as they were when the cluster was built.")
+		return
+	}
 	var d draft
 	if w.Laptop.CA == nil {
 		d = r.fail("", "The hosts trust a CA that is not in the state folder, %s. A second CA would split the cluster, so none is made.", w.Laptop.Folder)

@@ -75,10 +75,8 @@ func (l *laptop) readOwnCA(c *spec.Cluster) error {
 
 func (l *laptop) useCA(pair pki.Pair) error {
 	if pair.Key == nil {
-		certs, err := pki.ParseCerts(pair.Cert)
-		if err == nil {
-			l.CA, l.CAFile = certs[0], pki.EncodeCerts(certs...)
-		}
+		var err error
+		l.CA, l.CAFile, err = pki.ReadCA(pair.Cert)
 		return err
 	}
 	ca, err := pki.LoadCA(pair)

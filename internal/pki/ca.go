@@ -89,8 +89,31 @@ func assemble(key crypto.Signer, certs []*x509.Certificate, own int) (*CA, error
 	if err != nil {
 		return nil, err
 	}
+	chain, file := arrange(certs, own)
+	return &CA{Pair: Pair{Cert: file, Key: keyPEM}, Certificate: chain[0], key: key, chain: chain}, nil
+}
+
+// ReadCA is LoadCA for one who lacks the key. It takes the lowest of the first certificate's chain
+// for the CA, and returns it with what would be that CA's Cert.
+func ReadCA(text []byte) (*x509.Certificate, []byte, error) {
+	certs, err := ParseCerts(text)
+	if err != nil {
+		return nil, nil, err
+	}
+	own := 0
+	for range certs {
+		if i := slices.IndexFunc(certs, func(c *x509.Certificate) bool { return !selfIssued(c) && c.CheckSignatureFrom(certs[own]) == nil }); i >= 0 {
+			own = i
+		}
+	}
+	chain, file := arrange(certs, own)
+	return chain[0], file, nil
+}
+
+// arrange follows the chain from certs[own] towards the root, and writes it before the other certificates.
+func arrange(certs []*x509.Certificate, own int) (chain []*x509.Certificate, file []byte) {
 	last := certs[own]
-	ca := &CA{Certificate: last, key: key, chain: []*x509.Certificate{last}}
+	chain = []*x509.Certificate{last}
 	others := slices.Delete(certs, own, own+1)
 	for !selfIssued(last) {
 		i := slices.IndexFunc(others, func(parent *x509.Certificate) bool { return last.CheckSignatureFrom(parent) == nil })
@@ -98,11 +121,10 @@ func assemble(key crypto.Signer, certs []*x509.Certificate, own int) (*CA, error
 			break
 		}
 		last = others[i]
-		ca.chain = append(ca.chain, last)
+		chain = append(chain, last)
 		others = slices.Delete(others, i, i+1)
 	}
-	ca.Pair = Pair{Cert: EncodeCerts(slices.Concat(ca.chain, others)...), Key: keyPEM}
-	return ca, nil
+	return chain, EncodeCerts(slices.Concat(chain, others)...)
 }
 
 // Issue makes a key and a leaf certificate, followed by any intermediates. The leaf ends no later than its issuers.
