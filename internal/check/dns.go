@@ -55,8 +55,8 @@ func dnsFaults(w facts.World, h *facts.Host) []dnsFault {
 		want, err := netip.ParseAddr(s.Address)
 		got := d.Addresses[s.Hostname]
 		record := render.Record{Name: s.Hostname, Target: s.Address}.Line(render.BIND)
-		// A host may know its own name by a loopback address; only the others dial it.
-		own := s.Host == h && d.Domain == ""
+		// A host may know its own name by a loopback or private address; only the others dial it.
+		own := s.Host == h && !slices.ContainsFunc(got, func(ip netip.Addr) bool { return !ip.IsLoopback() && !slices.Contains(h.Addresses, ip) })
 		switch {
 		case s.Hostname == "":
 		case len(got) == 0:
@@ -68,8 +68,8 @@ func dnsFaults(w facts.World, h *facts.Host) []dnsFault {
 	switch {
 	case d.Domain == "":
 		return faults
-	case d.Problem != "" && len(faults) == 0:
-		return []dnsFault{{"The SRV records were not checked: " + d.Problem + ".", "Allow DNS over TCP to have them checked.", true}}
+	case d.Problem != "" && (len(faults) == 0 || resolvesOthers(w, h)):
+		return append(faults, dnsFault{"The SRV records were not checked: " + d.Problem + ".", "Allow DNS over TCP to have them checked.", true})
 	case d.Problem != "":
 		return []dnsFault{{summary: "DNS does not work: " + d.Problem + ".", fix: "Name a working server in /etc/resolv.conf."}}
 	}
@@ -87,6 +87,11 @@ func dnsFaults(w facts.World, h *facts.Host) []dnsFault {
 		}
 	}
 	return faults
+}
+
+// resolvesOthers reports whether the host finds an address for some member other than its own.
+func resolvesOthers(w facts.World, h *facts.Host) bool {
+	return slices.ContainsFunc(w.Seats(), func(s facts.Seat) bool { return s.Host != h && len(h.DNS.Addresses[s.Hostname]) > 0 })
 }
 
 // wantedRecords are the file's SRV targets or, with no file, those that the members advertise.

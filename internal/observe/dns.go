@@ -1,12 +1,15 @@
 package observe
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"net"
 	"net/netip"
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"etcdwiz/internal/facts"
@@ -16,7 +19,8 @@ import (
 	"etcdwiz/render"
 )
 
-const dnsDeadline = 4 * time.Second
+// dnsDeadline is how long one name server is given.
+const dnsDeadline = 3 * time.Second
 
 // DNS adds to each host how it resolves the records of DNS discovery: the file's if c asks for
 // that mode, or else those that the host's own settings name. c may be nil.
@@ -77,47 +81,56 @@ func resolveAs(ctx context.Context, f *fleet.Fleet, ssh spec.SSH, d *facts.DNS, 
 	}
 }
 
-func lookUpSRV(ctx context.Context, dial func(context.Context, string) (net.Conn, error), d *facts.DNS) {
-	ctx, cancel := context.WithTimeout(ctx, dnsDeadline)
-	defer cancel()
+type dialer func(ctx context.Context, address string) (net.Conn, error)
+
+// lookUpSRV goes through the servers as etcd's resolver does: the first that knows the records, or
+// knows that there are none, has the last word.
+func lookUpSRV(ctx context.Context, dial dialer, d *facts.DNS) {
 	var mu sync.Mutex
-	reached := false
-	resolver := net.Resolver{PreferGo: true, Dial: func(context.Context, string, string) (conn net.Conn, err error) {
-		for _, server := range d.Servers {
-			attempt, cancel := context.WithTimeout(ctx, dnsDeadline/time.Duration(len(d.Servers)+1))
-			conn, err = dial(attempt, net.JoinHostPort(server, "53"))
-			cancel()
-			if err == nil {
-				context.AfterFunc(ctx, func() { _ = conn.Close() })
-				break
-			}
-		}
-		mu.Lock()
-		defer mu.Unlock()
-		reached = reached || err == nil
-		return conn, err
-	}}
-	d.SRV = map[string][]facts.SRV{}
 	var wg sync.WaitGroup
+	d.SRV, d.Problem = map[string][]facts.SRV{}, "no name server answers on TCP port 53"
 	for _, role := range []string{"server", "client"} {
 		for _, tls := range []bool{true, false} {
 			wg.Go(func() {
 				name := render.SRVName(role, tls, d.Service, d.Domain)
-				_, records, _ := resolver.LookupSRV(ctx, "", "", name+".")
-				slices.SortFunc(records, func(a, b *net.SRV) int { return strings.Compare(a.Target, b.Target) })
-				mu.Lock()
-				defer mu.Unlock()
-				for _, r := range records {
-					target := strings.ToLower(strings.TrimSuffix(r.Target, "."))
-					d.SRV[name] = append(d.SRV[name], facts.SRV{Target: target, Port: int(r.Port), Priority: int(r.Priority), Weight: int(r.Weight)})
+				for _, server := range d.Servers {
+					records, answered, final := askSRV(ctx, dial, server, name)
+					mu.Lock()
+					if d.SRV[name] = records; answered {
+						d.Problem = ""
+					}
+					mu.Unlock()
+					if final {
+						return
+					}
 				}
 			})
 		}
 	}
 	wg.Wait()
-	mu.Lock()
-	defer mu.Unlock()
-	if !reached {
-		d.Problem = "no name server answers on TCP port 53"
+}
+
+// askSRV asks one server. A refusal is an answer, but not a final one.
+func askSRV(ctx context.Context, dial dialer, server, name string) (records []facts.SRV, answered, final bool) {
+	ctx, cancel := context.WithTimeout(ctx, dnsDeadline)
+	defer cancel()
+	var reached atomic.Bool
+	resolver := net.Resolver{PreferGo: true, Dial: func(context.Context, string, string) (net.Conn, error) {
+		conn, err := dial(ctx, net.JoinHostPort(server, "53"))
+		if err == nil {
+			reached.Store(true)
+			// A tunnelled connection takes no deadline.
+			context.AfterFunc(ctx, func() { _ = conn.Close() })
+		}
+		return conn, err
+	}}
+	_, found, err := resolver.LookupSRV(ctx, "", "", name+".")
+	for _, r := range found {
+		target := strings.ToLower(strings.TrimSuffix(r.Target, "."))
+		records = append(records, facts.SRV{Target: target, Port: int(r.Port), Priority: int(r.Priority), Weight: int(r.Weight)})
 	}
+	slices.SortFunc(records, func(a, b facts.SRV) int { return cmp.Or(cmp.Compare(a.Target, b.Target), cmp.Compare(a.Port, b.Port)) })
+	var failure *net.DNSError
+	final = len(records) > 0 || errors.As(err, &failure) && failure.IsNotFound
+	return records, final || reached.Load() && ctx.Err() == nil, final
 }
