@@ -29,9 +29,13 @@ type fake struct {
 	// amend changes a preview before anyone sees it.
 	amend func(ctx context.Context, p *engine.Preview)
 	// step runs between the start and the end of each step.
-	step     func(ctx context.Context, s plan.Step) error
-	statuses chan facts.Status
-	log      chan string
+	step func(ctx context.Context, s plan.Step) error
+	// unpublished is what is wrong with the DNS records, and lookups counts the questions about them.
+	unpublished facts.Findings
+	lookups     int
+	previewErr  error
+	statuses    chan facts.Status
+	log         chan string
 
 	mu        sync.Mutex
 	dialled   []string
@@ -82,6 +86,13 @@ func (f *fake) SourceVersion(_ context.Context, source spec.Source) (settings.Ve
 	return settings.Version{Major: 3, Minor: 5, Patch: 21}, nil
 }
 
+func (f *fake) CheckRecords(context.Context, *spec.Cluster) (facts.Findings, error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.lookups++
+	return f.unpublished, nil
+}
+
 func (f *fake) Preview(ctx context.Context, c *spec.Cluster, _ engine.Request) (engine.Preview, error) {
 	var p engine.Preview
 	add := func(stage int, node, label, summary, diff string) {
@@ -106,7 +117,7 @@ func (f *fake) Preview(ctx context.Context, c *spec.Cluster, _ engine.Request) (
 	if f.amend != nil {
 		f.amend(ctx, &p)
 	}
-	return p, nil
+	return p, f.previewErr
 }
 
 func (f *fake) Do(ctx context.Context, c *spec.Cluster, r engine.Request) (engine.Result, error) {
@@ -137,6 +148,9 @@ func (f *fake) Do(ctx context.Context, c *spec.Cluster, r engine.Request) (engin
 		}
 		f.done = append(f.done, s.Node+" "+s.Label)
 		r.Events(event.Event{Kind: event.Done, Index: i, Step: steps[i]})
+	}
+	if p.Plan.More {
+		return f.Do(ctx, c, r)
 	}
 	return engine.Result{Changed: true, Summary: "The cluster is healthy."}, nil
 }

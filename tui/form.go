@@ -18,6 +18,9 @@ type field struct {
 	value       value
 	choices     []choice
 	hidden      bool
+	// rare keeps the field out of sight until it is asked for. Its default is the empty answer,
+	// and it stands after the page's usual fields.
+	rare bool
 	// keys are the keys of cluster.yaml whose problems stand beside this field; * is a wildcard.
 	keys []string
 	// list makes a line feed separate entries.
@@ -56,10 +59,28 @@ type form struct {
 	all   func() []field
 	focus int
 	input input
+	// expanded shows the rare fields too.
+	expanded bool
 }
 
 func (f *form) fields() []field {
-	return slices.DeleteFunc(f.all(), func(f field) bool { return f.hidden })
+	return slices.DeleteFunc(f.all(), func(field field) bool { return field.hidden || field.rare && !f.expanded })
+}
+
+// folded are the rare fields that are out of sight.
+func (f *form) folded() []field {
+	return slices.DeleteFunc(f.all(), func(field field) bool { return field.hidden || !field.rare || f.expanded })
+}
+
+// reveal shows the rare fields if one holds an answer, so that no answer counts unseen.
+func (f *form) reveal() {
+	f.expanded = f.expanded || slices.ContainsFunc(f.folded(), func(field field) bool { return field.value.get() != "" })
+}
+
+func (f *form) expand() {
+	first := len(f.fields())
+	f.expanded = true
+	f.focusOn(first)
 }
 
 func (f *form) focused() field {
@@ -77,6 +98,7 @@ func (f *form) choose(step int) {
 	field := f.focused()
 	n := len(field.choices)
 	field.value.set(field.choices[(field.chosen()+step+n)%n].value)
+	f.reveal()
 }
 
 func (f *form) typed(key tea.KeyMsg) bool {
@@ -108,6 +130,9 @@ func (f *form) keys() []binding {
 		table = append(table,
 			binding{keys: "right l space", shown: "←→", label: "choose", help: "Take the next choice", run: func() { f.choose(1) }},
 			binding{keys: "left h", help: "Take the choice before", run: func() { f.choose(-1) }})
+	}
+	if len(f.folded()) > 0 {
+		table = append(table, binding{keys: "ctrl+o", help: "Show the settings that are seldom needed", run: f.expand})
 	}
 	return table
 }
@@ -147,6 +172,13 @@ func (f *form) view(problemOf func(field) string, width int) (lines []string, fo
 		if focused {
 			focus = span{start, len(lines)}
 		}
+	}
+	var more []string
+	for _, field := range f.folded() {
+		more = append(more, field.label)
+	}
+	if more != nil {
+		lines = append(lines, faint(pad("  ctrl+o", len(indent))+cut("More: "+strings.Join(more, ", "), room)))
 	}
 	return lines, focus
 }

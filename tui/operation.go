@@ -143,6 +143,9 @@ func (op *operation) propose(preview engine.Preview, approval chan<- struct{}) {
 		}
 		op.title, op.reviewKeys = nil, nil
 		op.intro = "The plan differs from the one that you accepted. Look it over again."
+		if done, all := op.progress.count(); op.approved.More && done == all {
+			op.intro, op.progress.steps = "The first part is done. This is the rest of the plan.", nil
+		}
 	}
 	op.enter(reviewing)
 }

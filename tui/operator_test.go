@@ -87,7 +87,7 @@ func (o *operator) checkSizes() {
 var namedKeys = map[string]tea.KeyType{
 	"enter": tea.KeyEnter, "esc": tea.KeyEsc, "tab": tea.KeyTab, "up": tea.KeyUp, "down": tea.KeyDown, "left": tea.KeyLeft,
 	"right": tea.KeyRight, "backspace": tea.KeyBackspace, "ctrl+c": tea.KeyCtrlC, "ctrl+u": tea.KeyCtrlU, "ctrl+j": tea.KeyCtrlJ,
-	"pgup": tea.KeyPgUp, "end": tea.KeyEnd,
+	"ctrl+o": tea.KeyCtrlO, "pgup": tea.KeyPgUp, "end": tea.KeyEnd,
 }
 
 // press presses the keys named, one after the other.

@@ -34,6 +34,7 @@ type Engine interface {
 	SaveDraft([]byte) error
 	Survey(context.Context, spec.SSH) (engine.Survey, error)
 	SourceVersion(context.Context, spec.Source) (settings.Version, error)
+	CheckRecords(context.Context, *spec.Cluster) (facts.Findings, error)
 	Preview(context.Context, *spec.Cluster, engine.Request) (engine.Preview, error)
 	Do(context.Context, *spec.Cluster, engine.Request) (engine.Result, error)
 	Status(context.Context, *spec.Cluster) (facts.Status, error)

@@ -12,6 +12,7 @@ import (
 
 	"etcdwiz/internal/answers"
 	"etcdwiz/internal/spec"
+	"etcdwiz/render"
 )
 
 // wizard walks through the pages, and hands the cluster to an operation for review.
@@ -20,14 +21,14 @@ type wizard struct {
 	// base is the cluster before any answer: the file's path and the preset.
 	base    *spec.Cluster
 	answers answers.Answers
-	pages   []page
 	at      int
 	form    form
 	scroll  scroller
 
-	hosts  *hostList
-	source *localSource
-	checks *checks
+	hosts   *hostList
+	source  *localSource
+	checks  *checks
+	records *records
 
 	// enters counts the presses of Enter that wait for the page's gate.
 	enters int
@@ -45,7 +46,7 @@ func newWizard(a *app) *wizard {
 	}
 	w.hosts = &hostList{wizard: w, surveys: map[spec.SSH]*survey{}}
 	w.source, w.checks = &localSource{wizard: w}, &checks{wizard: w}
-	w.pages = w.buildPages()
+	w.records = &records{wizard: w, zone: render.BIND}
 
 	w.answers = answers.Defaults(w.base)
 	w.answers.Hosts, w.answers.HostsDone = a.options.Hosts, true
@@ -88,14 +89,42 @@ func (w *wizard) cluster() *spec.Cluster {
 	return c
 }
 
-func (w *wizard) page() page { return w.pages[w.at] }
+func (w *wizard) page() page { return w.pages()[w.at] }
 
 func (w *wizard) show(i int) {
 	w.checks.stop()
+	w.records.stop()
 	w.at, w.problems, w.scroll = i, nil, scroller{}
 	if w.form = (form{app: w.app, all: w.page().fields}); w.form.all != nil {
+		w.form.reveal()
 		w.form.focusOn(0)
 	}
+}
+
+// returnTo goes back to the first field with one of these problems, if there is one.
+// Some answers, such as a CA's files or an option's name, only the engine can judge.
+func (w *wizard) returnTo(problems spec.Problems) {
+	faulty := func(f field) bool {
+		return !f.hidden && slices.ContainsFunc(problems, func(p spec.Problem) bool { return f.owns(p.Key) })
+	}
+	at := slices.IndexFunc(w.pages(), func(p page) bool { return p.fields != nil && slices.ContainsFunc(p.fields(), faulty) })
+	if at < 0 {
+		return
+	}
+	w.show(at)
+	w.problems, w.enters = problems, 0
+	w.focusOnProblem()
+}
+
+// focusOnProblem moves to the page's first field that has a problem, and reports whether there is one.
+func (w *wizard) focusOnProblem() bool {
+	faulty := func(f field) bool { return w.problemOf(f) != "" }
+	w.form.expanded = w.form.expanded || slices.ContainsFunc(w.form.folded(), faulty)
+	i := slices.IndexFunc(w.form.fields(), faulty)
+	if i >= 0 && i != w.form.focus {
+		w.form.focusOn(i)
+	}
+	return i >= 0
 }
 
 func (w *wizard) gate() gate {
@@ -116,10 +145,8 @@ func (w *wizard) enter() {
 func (w *wizard) submit() {
 	if w.form.all != nil {
 		w.problems = w.answers.Problems(w.cluster())
-		if i := slices.IndexFunc(w.form.fields(), func(f field) bool { return w.problemOf(f) != "" }); i >= 0 {
-			if w.enters = 0; i != w.form.focus {
-				w.form.focusOn(i)
-			}
+		if w.focusOnProblem() {
+			w.enters = 0
 			return
 		}
 		w.problems = nil
@@ -139,7 +166,7 @@ func (w *wizard) proceed() {
 			w.enters = 0
 			return
 		}
-		if w.at == len(w.pages)-1 {
+		if w.at == len(w.pages())-1 {
 			w.app.enterHeld, w.enters = w.enters > 1, 0
 			w.review()
 			return
@@ -157,19 +184,19 @@ func (w *wizard) proceed() {
 func (w *wizard) review() {
 	c := w.checks.cluster
 	op := newOperation(w.app, c, applyRequest(w.app), "Install")
-	op.title = func(width int) (string, string) { return w.header(len(w.pages), width) }
+	op.title = func(width int) (string, string) { return w.header(len(w.pages()), width) }
 	op.intro = fmt.Sprintf("Enter writes %s and builds this cluster.", w.app.fileName())
 	op.about = w.about(c)
 	op.diffs, op.unsaved = false, true
 	op.back, op.next = w.app.pop, op.openDashboard
-	for i, p := range w.pages {
+	for i, p := range w.pages() {
 		b := binding{keys: strconv.Itoa(i + 1), help: "Go back to " + p.name, run: func() {
 			if w.app.pop(); i != w.at {
 				w.show(i)
 			}
 		}}
 		if i == 0 {
-			b.shown, b.label = fmt.Sprintf("1-%d", len(w.pages)), "step"
+			b.shown, b.label = fmt.Sprintf("1-%d", len(w.pages())), "step"
 		}
 		op.reviewKeys = append(op.reviewKeys, b)
 	}
@@ -184,11 +211,18 @@ func (w *wizard) about(c *spec.Cluster) [][]string {
 		members = append(members, node.Name+" "+node.Address)
 	}
 	version := c.Etcd.Version
-	if w.source.current() {
+	switch {
+	case w.source.current():
 		version = w.source.version.String()
+	case c.Etcd.Source == spec.Package:
+		version = "the distribution's package"
+	case c.Etcd.Source == spec.OnHost:
+		version = "as on the hosts"
 	}
 	security := "no TLS"
-	if c.TLS.On() {
+	if c.TLS.CACert != "" {
+		security = "TLS with your CA"
+	} else if c.TLS.On() {
 		security = "TLS"
 	}
 	return [][]string{
@@ -201,10 +235,18 @@ func (w *wizard) about(c *spec.Cluster) [][]string {
 func (w *wizard) problemOf(f field) string {
 	for _, p := range w.problems {
 		if f.owns(p.Key) {
-			return sentence(p.Cause)
+			return sentence(problemText(p))
 		}
 	}
 	return ""
+}
+
+// problemText names the option, since they all share one field.
+func problemText(p spec.Problem) string {
+	if name, ok := strings.CutPrefix(p.Key, "etcd.options."); ok {
+		return fmt.Sprintf("%q: %s", name, p.Cause)
+	}
+	return p.Cause
 }
 
 func (w *wizard) typed(key tea.KeyMsg) bool {
@@ -270,13 +312,17 @@ func (w *wizard) farewell() (string, error) {
 	if !w.hasDraft {
 		return "No host was changed.", context.Canceled
 	}
-	return fmt.Sprintf("No host was changed. Your answers are saved; to go on, run: %s", w.app.command("")), context.Canceled
+	text := "No host was changed. Your answers are saved; to go on, run: " + w.app.command("")
+	if parting := w.page().parting; parting != nil {
+		text = parting() + "\n\n" + text
+	}
+	return text, context.Canceled
 }
 
 // header shows the steps, or only the present one if they do not fit.
 func (w *wizard) header(at, width int) (title, corner string) {
 	var names []string
-	for _, p := range w.pages {
+	for _, p := range w.pages() {
 		names = append(names, p.name)
 	}
 	names = append(names, "Review")
@@ -291,10 +337,13 @@ func (w *wizard) header(at, width int) (title, corner string) {
 			steps[i] = faint("○ " + name)
 		}
 	}
-	if title = heading(strings.Join(steps, "  ")); widthOf(title) > width {
-		title = heading(steps[at])
+	corner = faint(fmt.Sprintf("%d/%d", at+1, len(names)))
+	for _, gap := range []string{"  ", " "} {
+		if title = heading(strings.Join(steps, gap)); widthOf(title) <= width {
+			return title, corner
+		}
 	}
-	return title, faint(fmt.Sprintf("%d/%d", at+1, len(names)))
+	return heading(steps[at]), corner
 }
 
 func (w *wizard) view(width, _ int) frame {

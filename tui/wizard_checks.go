@@ -2,6 +2,7 @@ package tui
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -92,7 +93,11 @@ func (c *checks) start() {
 	c.cancel = a.spawn(func(ctx context.Context, post func(func())) {
 		preview, err := a.engine.Preview(ctx, cluster, request)
 		preview.Findings = append(preview.Findings, facts.Explain(err)...)
-		post(func() { c.preview, c.running = preview, false })
+		problems, _ := errors.AsType[spec.Problems](err)
+		post(func() {
+			c.preview, c.running = preview, false
+			c.wizard.returnTo(problems)
+		})
 	})
 }
 

@@ -20,6 +20,8 @@ type page struct {
 	opened, submitted func()
 	// gate holds the operator back while work in the background is under way, or has failed.
 	gate func() gate
+	// parting is printed if the operator leaves from this page.
+	parting func() string
 }
 
 type gate int
@@ -30,8 +32,9 @@ const (
 	gateShut
 )
 
-func (w *wizard) buildPages() []page {
-	return []page{
+// pages are the steps that the answers so far call for.
+func (w *wizard) pages() []page {
+	pages := []page{
 		{
 			name: "Hosts", intro: "Which hosts should run etcd?",
 			fields: w.hostFields, aside: w.hosts.view, submitted: w.hosts.submit, gate: w.hosts.gate,
@@ -46,13 +49,20 @@ func (w *wizard) buildPages() []page {
 		},
 		{
 			name: "Security", intro: "How is the cluster protected?",
-			fields: w.securityFields, aside: certificateLines,
-		},
-		{
-			name: "Checks", intro: "Are the hosts ready? Nothing is installed yet.",
-			aside: w.checks.view, keys: w.checks.keys, opened: w.checks.start, gate: w.checks.gate,
+			fields: w.securityFields, aside: w.securityLines,
 		},
 	}
+	// The records depend on the ports and on TLS, so they come after both.
+	if r := w.records; w.answers.Discovery == string(spec.DNS) {
+		pages = append(pages, page{
+			name: "DNS", intro: "Publish these records in your DNS.",
+			aside: r.view, keys: r.keys, submitted: r.start, gate: r.gate, parting: r.text,
+		})
+	}
+	return append(pages, page{
+		name: "Checks", intro: "Are the hosts ready? Nothing is installed yet.",
+		aside: w.checks.view, keys: w.checks.keys, opened: w.checks.start, gate: w.checks.gate,
+	})
 }
 
 func (w *wizard) hostFields() []field {
@@ -84,6 +94,7 @@ func (w *wizard) discoveryFields() []field {
 	for i := range usual {
 		usual[i] = new(answers.Answers).MemberName(i)
 	}
+	dns, service := a.Discovery == string(spec.DNS), a.Discovery == string(spec.Service)
 	fields := []field{
 		{
 			label: "Cluster name", value: bind(&a.Name), keys: []string{"name"},
@@ -96,13 +107,39 @@ func (w *wizard) discoveryFields() []field {
 		},
 		{
 			label: "Discovery", value: bind(&a.Discovery), keys: []string{"discovery.mode"},
-			choices: []choice{{string(spec.Static), "static", "Each member's settings list all the members. It needs no DNS records and no other service."}},
+			choices: []choice{
+				{string(spec.Static), "static", "Each member's settings list all the members. It needs no DNS records and no other service."},
+				{string(spec.DNS), "DNS SRV", "Members and clients look each other up in your DNS. A later step shows the records to publish."},
+				{string(spec.Service), "discovery service", "Members meet at another etcd of yours. etcdwiz registers the token and the size there."},
+			},
+		},
+		{
+			label: "Domain", value: bind(&a.Domain), keys: []string{"discovery.domain"}, hidden: !dns,
+			placeholder: "such as etcd.example.com", help: "It holds the SRV records, and each member is NAME.DOMAIN.",
+		},
+		{
+			label: "Service name", value: bind(&a.ServiceName), keys: []string{"discovery.service-name"}, hidden: !dns,
+			placeholder: "none", help: "Tells apart clusters that share a domain.",
+		},
+		{
+			label: "Service URL", value: bind(&a.ServiceURL), keys: []string{"discovery.url"}, hidden: !service,
+			placeholder: "such as https://10.0.0.5:2379", help: "A client URL of that etcd. Members before 3.6 need its v2 API.",
 		},
 	}
 	for i, host := range hosts {
 		fields = append(fields, w.addressFields(i, host)...)
 	}
-	return fields
+	serviceFile := func(label, key string, answer *string, help string) field {
+		return field{label: label, value: bind(answer), keys: []string{key}, rare: true, hidden: !service, placeholder: "none", help: help}
+	}
+	return append(fields,
+		field{
+			label: "DNS names", value: bind(&a.Hostnames), keys: []string{"nodes[*].hostname"}, rare: true, list: true,
+			placeholder: "none, or NAME.DOMAIN with DNS SRV", help: "One for each host, in the same order. They stand for the addresses in the members' URLs.",
+		},
+		serviceFile("Service CA", "discovery.ca-cert", &a.ServiceCA, "The CA of an https:// discovery service: a file on this machine."),
+		serviceFile("Service cert", "discovery.cert", &a.ServiceCert, "A client certificate for the discovery service. Every host gets a copy."),
+		serviceFile("Service key", "discovery.key", &a.ServiceKey, "The key of that certificate. Every host gets a copy."))
 }
 
 // addressFields offers the addresses that were found on a host, the likeliest first.
@@ -135,7 +172,14 @@ func (w *wizard) addressFields(i int, host spec.SSH) []field {
 	} else {
 		other.keys = keys
 	}
-	return []field{pick, other}
+	listen := field{
+		label: "  behind NAT", value: part(&chosen.Listen), hidden: other.hidden, keys: []string{fmt.Sprintf("nodes[%d].listen", i)},
+		choices: []choice{{label: "no"}}, help: "If a NAT forwards that address to this host, choose the host's own address for etcd to listen on.",
+	}
+	for _, address := range survey.Addresses {
+		listen.choices = append(listen.choices, choice{value: address, label: "yes, to " + clean(address)})
+	}
+	return []field{pick, other, listen}
 }
 
 func (w *wizard) etcdFields() []field {
@@ -144,9 +188,11 @@ func (w *wizard) etcdFields() []field {
 		{
 			label: "Source", value: bind(&a.Source),
 			choices: []choice{
-				{answers.FromRelease, "official release", "Downloaded once to this machine, checked against SHA256SUMS, and sent to the hosts. They need no internet access."},
+				{answers.FromRelease, "release", "The official one, downloaded once to this machine, checked against SHA256SUMS, and sent to the hosts. They need no internet access."},
 				{answers.FromMirror, "mirror", "A server of your own that is laid out like etcd's release downloads."},
 				{answers.FromLocal, "local file", "A release archive or a folder of binaries on this machine. Nothing is downloaded."},
+				{answers.FromPackage, "package", "The distribution's own, through apt, dnf or yum. It decides the version."},
+				{answers.FromHost, "host", "The etcd and etcdctl that you have put on each host. Nothing is sent."},
 			},
 		},
 		{
@@ -160,8 +206,12 @@ func (w *wizard) etcdFields() []field {
 			help:        "The version is read from it. A relative path starts at the cluster file's folder.",
 		},
 		{
-			label: "Version", value: bind(&a.Version), keys: []string{"etcd.version"}, hidden: a.Source == answers.FromLocal,
+			label: "Version", value: bind(&a.Version), keys: []string{"etcd.version"}, hidden: !a.AsksVersion(),
 			help: "An etcd release, with all three numbers.",
+		},
+		{
+			label: "Programs in", value: bind(&a.BinDir), keys: []string{"etcd.bin-dir"}, hidden: !a.EtcdSource().IsOnHost(),
+			placeholder: "the usual folder", help: "The folder on each host that holds etcd and etcdctl.",
 		},
 		{
 			label: "Data folder", value: bind(&a.DataDir), keys: []string{"etcd.data-dir"},
@@ -176,21 +226,18 @@ func (w *wizard) etcdFields() []field {
 			label: "Peer port", value: bind(&a.PeerPort), keys: []string{"etcd.peer-port"},
 			help: "Members talk to each other here, so it must be open between all the hosts.",
 		},
+		{
+			label: "WAL folder", value: bind(&a.WALDir), keys: []string{"etcd.wal-dir"}, rare: true,
+			placeholder: "inside the data folder", help: "For a write-ahead log on a disk of its own.",
+		},
+		{
+			label: "Config style", value: bind(&a.ConfigStyle), keys: []string{"etcd.config-style"}, rare: true,
+			choices: []choice{{label: "env file"}, {value: string(spec.YAMLStyle), label: "YAML"}, {value: string(spec.FlagsStyle), label: "flags"}},
+			help:    "The form of the settings on the hosts. The effect is the same.",
+		},
+		{
+			label: "Options", value: bind(&a.Options), keys: []string{"etcd.options*"}, rare: true, list: true,
+			placeholder: "none", help: "Other etcd flags, such as: snapshot-count=50000 log-level=warn",
+		},
 	}
-}
-
-func (w *wizard) securityFields() []field {
-	return []field{{
-		label: "Certificates", value: bind(&w.answers.Security), keys: []string{"tls*"},
-		choices: []choice{{answers.NewCA, "TLS, with a new certificate authority", "Both ports require a client certificate, and there is no plain listener."}},
-	}}
-}
-
-func certificateLines(width int) []string {
-	return pairs([][]string{
-		{"Authority", "ECDSA P-256, for ten years. Its key stays on this machine."},
-		{"Each member", "A server and a peer certificate of its own, for one year."},
-		{"You", "An admin client certificate, for one year."},
-		{"On the hosts", "etcd runs as an unprivileged user, in a hardened systemd unit."},
-	}, width, faint)
 }

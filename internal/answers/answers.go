@@ -23,19 +23,28 @@ type Answers struct {
 	Name        string `json:"name"`
 	Discovery   string `json:"discovery"`
 	MemberNames string `json:"member_names"`
+	Hostnames   string `json:"hostnames"`
+	Rendezvous
 	// Addresses are the operator's choices by host entry. A host without one gets the suggestion.
 	Addresses map[string]Address `json:"addresses,omitempty"`
 
-	// Source is FromRelease, FromMirror or FromLocal.
-	Source     string `json:"source"`
-	Mirror     string `json:"mirror"`
-	LocalPath  string `json:"local_path"`
-	Version    string `json:"version"`
-	DataDir    string `json:"data_dir"`
-	ClientPort string `json:"client_port"`
-	PeerPort   string `json:"peer_port"`
+	// Source is one of the From constants.
+	Source      string `json:"source"`
+	Mirror      string `json:"mirror"`
+	LocalPath   string `json:"local_path"`
+	Version     string `json:"version"`
+	DataDir     string `json:"data_dir"`
+	ClientPort  string `json:"client_port"`
+	PeerPort    string `json:"peer_port"`
+	BinDir      string `json:"bin_dir"`
+	WALDir      string `json:"wal_dir"`
+	ConfigStyle string `json:"config_style"`
+	// Options are name=value pairs with spaces between.
+	Options string `json:"options"`
 
+	// Security is NewCA, OwnCA or NoTLS.
 	Security string `json:"security"`
+	Certificates
 }
 
 // Address says where a member's peers and clients reach it.
@@ -43,6 +52,8 @@ type Address struct {
 	// Choice is an address that was found on the host, or OtherAddress.
 	Choice string `json:"choice"`
 	Other  string `json:"other"`
+	// Listen is the host's own address, where Other is that of a NAT.
+	Listen string `json:"listen,omitempty"`
 }
 
 // The values of the answers that are choices.
@@ -50,14 +61,19 @@ const (
 	FromRelease  = "release"
 	FromMirror   = "mirror"
 	FromLocal    = "local"
+	FromPackage  = string(spec.Package)
+	FromHost     = string(spec.OnHost)
 	OtherAddress = "other"
 	NewCA        = "new-ca"
+	OwnCA        = "own-ca"
+	NoTLS        = "no-tls"
 )
 
 // DefaultName is the name of a cluster that the operator does not name.
 const DefaultName = "etcd"
 
-// Defaults returns the answers that Enter alone gives. What base sets takes their place.
+// Defaults returns the answers that Enter alone gives. What base sets for the usual
+// questions takes their place.
 func Defaults(base *spec.Cluster) Answers {
 	a := Answers{
 		SSHKey:     base.SSH.Key,
@@ -77,6 +93,8 @@ func Defaults(base *spec.Cluster) Answers {
 // SetSource answers the questions about where etcd comes from.
 func (a *Answers) SetSource(source spec.Source) {
 	switch {
+	case source.IsOnHost():
+		a.Source = string(source)
 	case source.IsMirror():
 		a.Source, a.Mirror = FromMirror, string(source)
 	case source.IsLocal():

@@ -66,13 +66,19 @@ func TestProblemsNameTheKey(t *testing.T) {
 		{"name", "", func(a *Answers) { a.Name = "two words" }},
 		{"nodes[0].name", "3, not 2", func(a *Answers) { a.MemberNames = "a,b" }},
 		{"nodes[2].address", "duplicate", func(a *Answers) {
-			a.SetAddress(spec.SSH{User: "ops", Host: "alias"}, Address{OtherAddress, "10.0.0.1"})
+			a.SetAddress(spec.SSH{User: "ops", Host: "alias"}, Address{Choice: OtherAddress, Other: "10.0.0.1"})
 		}},
 		{"etcd.source", "URL", func(a *Answers) { a.Source, a.Mirror = FromMirror, "mirror.example" }},
 		{"etcd.source", "path", func(a *Answers) { a.Source = FromLocal }},
 		{"etcd.version", "three numbers", func(a *Answers) { a.Version = "3.6" }},
 		{"etcd.version", "older", func(a *Answers) { a.Version = "2.3.8" }},
 		{"etcd.data-dir", "", func(a *Answers) { a.DataDir = "data" }},
+		{"nodes[0].hostname", "3, not 1", func(a *Answers) { a.Hostnames = "a.corp" }},
+		{"discovery.domain", "Give the domain", func(a *Answers) { a.Discovery = "dns" }},
+		{"discovery.url", "no public service", func(a *Answers) { a.Discovery = "service" }},
+		{"tls.ca-key", "path", func(a *Answers) { a.Security, a.CACert = OwnCA, "ca.pem" }},
+		{"tls.validity", "lifetime", func(a *Answers) { a.Validity = "soon" }},
+		{"etcd.options", "name=value", func(a *Answers) { a.Options = "log-level debug" }},
 		{"etcd.client-port", "65535", func(a *Answers) { a.ClientPort = "65536" }},
 		{"etcd.peer-port", "of their own", func(a *Answers) { a.PeerPort = "2379" }},
 	} {
@@ -87,7 +93,7 @@ func TestProblemsNameTheKey(t *testing.T) {
 func TestADraftKeepsUnfinishedAnswers(t *testing.T) {
 	a := typical()
 	a.PeerPort, a.Name = "23x", ""
-	a.SetAddress(spec.SSH{Host: "alias"}, Address{OtherAddress, "10.0."})
+	a.SetAddress(spec.SSH{Host: "alias"}, Address{Choice: OtherAddress, Other: "10.0."})
 	data, err := a.Encode()
 	if err != nil {
 		t.Fatal(err)
@@ -100,6 +106,17 @@ func TestADraftKeepsUnfinishedAnswers(t *testing.T) {
 		if err := got.Restore([]byte(bad)); err == nil || !reflect.DeepEqual(got, a) {
 			t.Errorf("%q gave %+v, %v", bad, got, err)
 		}
+	}
+}
+
+func TestAnswersToChoicesNotTakenStayOutOfTheFile(t *testing.T) {
+	a := typical()
+	want := build(a)
+	a.Rendezvous = Rendezvous{Domain: "corp", ServiceName: "x", ServiceURL: "http://a:1", ServiceKey: "k"}
+	a.CACert, a.CAKey, a.BinDir = "ca.pem", "ca.key", "/opt/bin"
+	a.SetAddress(spec.SSH{User: "ops", Host: "alias"}, Address{Listen: "10.9.9.9"})
+	if got := build(a); !reflect.DeepEqual(got, want) {
+		t.Errorf("got %+v\nwant %+v", got, want)
 	}
 }
 

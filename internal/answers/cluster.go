@@ -35,9 +35,28 @@ func (a *Answers) EtcdSource() spec.Source {
 		return spec.Source(strings.TrimSpace(a.Mirror))
 	case FromLocal:
 		return spec.Source(strings.TrimSpace(a.LocalPath))
+	case FromPackage, FromHost:
+		return spec.Source(a.Source)
 	}
 	return spec.Release
 }
+
+// AsksVersion reports whether the operator chooses the version. Other sources bring their own.
+func (a *Answers) AsksVersion() bool { return a.Source == FromRelease || a.Source == FromMirror }
+
+// options reads name=value pairs. Commas belong to the value, as in cipher-suites.
+func (a *Answers) options() (options spec.Options, err error) {
+	for pair := range strings.FieldsSeq(a.Options) {
+		name, value, ok := strings.Cut(strings.TrimLeft(pair, "-"), "=")
+		if !ok || name == "" || strings.Contains(name, "/") {
+			return nil, fmt.Errorf("%q is not name=value; a value with spaces can be added in the file later", pair)
+		}
+		options = append(options, settings.Setting{Name: strings.ToLower(name), Value: value})
+	}
+	return options, nil
+}
+
+func trim(text string) string { return strings.TrimSpace(text) }
 
 // Target completes a host entry with what holds for all hosts, as the cluster file will.
 func (a *Answers) Target(base *spec.Cluster, host spec.SSH) spec.SSH {
@@ -56,14 +75,19 @@ func (a *Answers) ssh(base *spec.Cluster) spec.SSH {
 func (a *Answers) Cluster(base *spec.Cluster, found func(host spec.SSH) Found) *spec.Cluster {
 	c := *base
 	c.Version, c.Name, c.SSH = spec.FormatVersion, strings.TrimSpace(a.Name), a.ssh(base)
-	c.Discovery.Mode = spec.DiscoveryMode(a.Discovery)
+	c.Discovery, c.TLS = a.discovery(), a.tls()
 
 	c.Etcd.Source, c.Etcd.Version = a.EtcdSource(), ""
-	if a.Source != FromLocal {
+	if a.AsksVersion() {
 		version, _ := settings.ParseVersion(strings.TrimSpace(a.Version))
 		c.Etcd.Version = version.String()
 	}
 	c.Etcd.DataDir = unless(strings.TrimSpace(a.DataDir), spec.DefaultDataDir)
+	c.Etcd.WALDir, c.Etcd.ConfigStyle = trim(a.WALDir), spec.ConfigStyle(a.ConfigStyle)
+	c.Etcd.Options, _ = a.options()
+	if c.Etcd.Source.IsOnHost() {
+		c.Etcd.BinDir = trim(a.BinDir)
+	}
 	c.Etcd.ClientPort = unless(port(a.ClientPort), spec.DefaultClientPort)
 	c.Etcd.PeerPort = unless(port(a.PeerPort), spec.DefaultPeerPort)
 
@@ -73,6 +97,12 @@ func (a *Answers) Cluster(base *spec.Cluster, found func(host spec.SSH) Found) *
 		f := found(host)
 		node := spec.Node{Name: a.MemberName(i), Address: a.address(host, f), SSH: host, Root: f.Root}
 		node.SSH.Host = unless(host.Host, node.Address)
+		if chosen := a.AddressOf(host); chosen.Choice == OtherAddress {
+			node.Listen = chosen.Listen
+		}
+		if names := Entries(a.Hostnames); i < len(names) {
+			node.Hostname = dnsName(names[i])
+		}
 		c.Nodes[i] = node
 	}
 	share(c.Nodes, &c.SSH.User, func(n *spec.Node) *string { return &n.SSH.User })

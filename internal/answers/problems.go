@@ -26,13 +26,31 @@ func (a *Answers) Problems(c *spec.Cluster) spec.Problems {
 	case names > 0 && names != len(hosts):
 		add("nodes[0].name", fmt.Sprintf("Give one name for each host (%d, not %d), or none for the usual names.", len(hosts), names))
 	}
+	if names := len(Entries(a.Hostnames)); names > 0 && names != len(hosts) {
+		add("nodes[0].hostname", fmt.Sprintf("Give one DNS name for each host (%d, not %d), or none.", len(hosts), names))
+	}
+	if a.Discovery == string(spec.DNS) && c.Discovery.Domain == "" {
+		add("discovery.domain", "Give the domain that will hold the SRV records.")
+	}
+	if a.Discovery == string(spec.Service) && c.Discovery.URL == "" {
+		add("discovery.url", "Give a client URL of another etcd; no public service is used.")
+	}
+	if a.Security == OwnCA && c.TLS.CACert == "" {
+		add("tls.ca-cert", "Give the path of the CA's certificate.")
+	}
+	if a.Security == OwnCA && c.TLS.CAKey == "" {
+		add("tls.ca-key", "Give the path of the CA's key, which signs the members' certificates.")
+	}
+	if _, err := a.options(); err != nil {
+		add("etcd.options", err.Error())
+	}
 	switch source := a.EtcdSource(); {
 	case a.Source == FromMirror && !source.IsMirror():
 		add("etcd.source", "Give the mirror's URL, starting with https:// or http://.")
 	case a.Source == FromLocal && !source.IsLocal():
 		add("etcd.source", "Give the path of a release .tar.gz, or of a folder that holds etcd's binaries.")
 	}
-	if a.Source != FromLocal {
+	if a.AsksVersion() {
 		version, err := settings.ParseVersion(strings.TrimSpace(a.Version))
 		if err == nil {
 			err = version.Supported()

@@ -192,6 +192,9 @@ func (t *tally) status(now time.Time) facts.Status {
 	default:
 		s.Verdict = "no quorum"
 	}
+	if !s.TLS {
+		s.Notices = append(s.Notices, "The cluster has no TLS: whoever can reach its ports can read and change everything in it.")
+	}
 	if len(strangers) > 0 {
 		s.Notices = append(s.Notices, "The cluster has members that the file lacks: "+facts.Join(strangers)+".")
 	}

@@ -1,0 +1,106 @@
+package tui
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"etcdwiz/internal/facts"
+	"etcdwiz/render"
+)
+
+// recordsPause is the time between two looks at the records.
+const recordsPause = 2 * time.Second
+
+// records shows what DNS discovery needs published, and waits until every host resolves it.
+// The hosts ask only once the operator says so, since resolvers remember that a name was missing.
+type records struct {
+	wizard   *wizard
+	zone     render.Zone
+	findings facts.Findings
+	// looking lasts from the first look until one has passed.
+	looking, passed bool
+	cancel          context.CancelFunc
+}
+
+func (r *records) stop() {
+	if r.cancel != nil {
+		r.cancel()
+	}
+	*r = records{wizard: r.wizard, zone: r.zone}
+}
+
+func (r *records) start() {
+	a, cluster := r.wizard.app, r.wizard.cluster()
+	if r.looking || r.passed || slices.Contains(a.options.Skip, "dns") {
+		return
+	}
+	r.looking = true
+	r.cancel = a.spawn(func(ctx context.Context, post func(func())) {
+		for {
+			findings, err := a.engine.CheckRecords(ctx, cluster)
+			findings = append(findings, facts.Explain(err)...)
+			passed := !findings.Blocking()
+			post(func() { r.findings, r.looking, r.passed = findings, !passed, passed })
+			if passed {
+				return
+			}
+			select {
+			case <-ctx.Done():
+				return
+			case <-time.After(recordsPause):
+			}
+		}
+	})
+}
+
+func (r *records) gate() gate {
+	if r.looking {
+		return gateWaiting
+	}
+	return gateOpen
+}
+
+func (r *records) keys() []binding {
+	other, label := render.Dnsmasq, "for dnsmasq"
+	if r.zone == render.Dnsmasq {
+		other, label = render.BIND, "for BIND"
+	}
+	return []binding{{keys: "f", label: label, help: "Write the records " + label, run: func() { r.zone = other }}}
+}
+
+func (r *records) lines() []string {
+	var lines []string
+	for _, record := range render.Records(r.wizard.cluster()) {
+		lines = append(lines, record.Line(r.zone))
+	}
+	return lines
+}
+
+// text is the records for the terminal's own screen, where no line is broken.
+func (r *records) text() string { return strings.Join(r.lines(), "\n") }
+
+func (r *records) view(width int) []string {
+	var lines []string
+	all := r.lines()
+	for _, line := range all {
+		lines = append(lines, hang("  ", clean(line), width)...)
+	}
+	if len(lines) > len(all) {
+		lines = append(lines, painted(faint, hang("  ", "To copy them unbroken, press q: they are printed, and your answers kept.", width))...)
+	}
+	state := hang("  ", "Press enter once they are published. Each host then looks them up.", width)
+	switch {
+	case r.passed:
+		state = hang("  "+goodMark+" ", "Every host resolves the records that its member needs.", width)
+	case r.looking && r.findings != nil:
+		// The first fault stays in sight above the records; all of them follow in full.
+		state = slices.Concat(
+			hang("  "+r.wizard.app.spinner()+" ", "Waiting for the records; the hosts keep asking.", width),
+			hang("  "+badMark+" ", clean(r.findings[0].Summary), width))
+	case r.looking:
+		state = hang("  "+r.wizard.app.spinner()+" ", "Asking each host how it resolves them.", width)
+	}
+	return sections(state, lines, indented(findingLines(r.findings, width-2)))
+}
