@@ -1,6 +1,7 @@
 package remote
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -50,9 +51,13 @@ func (a *authenticator) next(state *ssh.ClientAuthContext) (ssh.AuthMethod, erro
 	for slices.Contains(a.allowed, "publickey") && len(a.keys) > 0 && a.aborted == nil {
 		id := a.keys[0]
 		a.keys = a.keys[1:]
-		if signer := a.signer(id); signer != nil {
+		signer := a.signer(id)
+		if id.cert != nil {
+			signer, _ = ssh.NewCertSigner(id.cert, signer) // certify has matched the two
+		}
+		if signer != nil {
 			a.lastKey = id.name
-			a.note(id.name)
+			a.note(cmp.Or(id.certName, id.name))
 			return ssh.PublicKeys(signer), nil
 		}
 	}

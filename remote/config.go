@@ -26,14 +26,16 @@ var defaultKeys = []string{"id_ed25519", "id_ecdsa", "id_rsa"}
 // config is how to reach one hop, with every gap filled.
 type config struct {
 	name               string // as the operator wrote it, for messages
+	alias              string // the name that ssh looks up
 	hostname, user     string
 	port               int
 	jump, proxyCommand string
 
-	key            string // named by the Target, so it must be usable
-	identityFiles  []string
-	identitiesOnly bool
-	identityAgent  string
+	key              string // named by the Target, so it must be usable
+	identityFiles    []string
+	certificateFiles []string
+	identitiesOnly   bool
+	identityAgent    string
 
 	hostKeyAlias                 string
 	knownHosts, globalKnownHosts []string
@@ -48,7 +50,7 @@ func (c *config) account() string { return c.user + "@" + c.name }
 // resolve fills the gaps in t. It asks the ssh program, because only that reads ~/.ssh/config as ssh does.
 func resolve(ctx context.Context, t Target, dir string) (*config, error) {
 	me := localUser()
-	c := &config{name: t.Host, hostname: t.Host, user: cmp.Or(t.User, me.Username), port: cmp.Or(t.Port, 22), jump: t.Jump}
+	c := &config{name: t.Host, alias: t.Host, hostname: t.Host, user: cmp.Or(t.User, me.Username), port: cmp.Or(t.Port, 22), jump: t.Jump}
 	if t.Port != 0 && t.Port != 22 {
 		c.name = c.address()
 	}
@@ -117,6 +119,8 @@ func (c *config) read(output string, me *user.User) {
 			}
 		case "identityfile":
 			c.identityFiles = append(c.identityFiles, value)
+		case "certificatefile":
+			c.certificateFiles = append(c.certificateFiles, value)
 		case "identitiesonly":
 			c.identitiesOnly = value == "yes"
 		case "identityagent":
@@ -131,11 +135,13 @@ func (c *config) read(output string, me *user.User) {
 			c.hashKnownHosts = value == "yes"
 		}
 	}
-	// ssh -G leaves the tokens in IdentityFile as they were written.
+	// ssh -G leaves the tokens in IdentityFile and CertificateFile as they were written.
 	tokens := strings.NewReplacer("%%", "%", "%d", me.HomeDir, "%u", me.Username, "%i", me.Uid,
-		"%h", c.hostname, "%r", c.user, "%p", strconv.Itoa(c.port))
-	for i, path := range c.identityFiles {
-		c.identityFiles[i] = tokens.Replace(expandHome(path, me))
+		"%h", c.hostname, "%n", c.alias, "%r", c.user, "%p", strconv.Itoa(c.port))
+	for _, paths := range [][]string{c.identityFiles, c.certificateFiles} {
+		for i, path := range paths {
+			paths[i] = tokens.Replace(expandHome(path, me))
+		}
 	}
 }
 

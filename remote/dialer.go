@@ -3,8 +3,6 @@ package remote
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"net"
 	"sync"
 )
@@ -34,9 +32,10 @@ type Dialer struct {
 	sudoPasswords *vault
 	hostKeyTurn   turn
 
-	closed context.Context // ends with Close
-	close  context.CancelFunc
-	hosts  sync.Map // the open *Host values, as keys
+	closed   context.Context // ends with Close
+	close    context.CancelFunc
+	links    sync.Map // the open *link values, as keys
+	bastions sync.Map // bastionKey to *bastionLogin
 }
 
 // NewDialer returns a Dialer that has contacted nothing yet.
@@ -66,7 +65,7 @@ func (d *Dialer) Dial(ctx context.Context, t Target) (*Host, error) {
 	defer cancel()
 	defer context.AfterFunc(d.closed, cancel)()
 
-	l, err := d.connect(ctx, t, nil, 0)
+	l, err := d.connect(ctx, t)
 	if err != nil {
 		if ctx.Err() != nil {
 			return nil, interrupted(ctx, t.Host)
@@ -74,8 +73,6 @@ func (d *Dialer) Dial(ctx context.Context, t Target) (*Host, error) {
 		return nil, err
 	}
 	h := newHost(l, d.sudoPasswords)
-	d.hosts.Store(h, nil)
-	context.AfterFunc(l.alive, func() { d.hosts.Delete(h) })
 	err = h.becomeRoot(ctx)
 	if err == nil && d.closed.Err() != nil {
 		err = net.ErrClosed
@@ -90,47 +87,8 @@ func (d *Dialer) Dial(ctx context.Context, t Target) (*Host, error) {
 // Close ends every connection that the Dialer made or is making.
 func (d *Dialer) Close() {
 	d.close()
-	for h := range d.hosts.Range {
-		h.(*Host).close()
+	for l := range d.links.Range {
+		l.(*link).close()
 	}
 	d.keys.close()
-}
-
-const maxJumps = 8
-
-// connect logs in to t through via or, if via is nil, through t's own jump hosts. It takes over via.
-func (d *Dialer) connect(ctx context.Context, t Target, via *link, depth int) (l *link, err error) {
-	defer func() {
-		if via == nil {
-			return
-		}
-		if err != nil {
-			via.close()
-			return
-		}
-		context.AfterFunc(l.alive, via.close)
-	}()
-	if depth > maxJumps {
-		return nil, &Error{Unreachable, t.Host, errors.New("its jump hosts lead in a circle"), "Check ProxyJump in ~/.ssh/config."}
-	}
-	c, err := resolve(ctx, t, d.dir)
-	if err != nil {
-		return nil, err
-	}
-	if via == nil {
-		if c.proxyCommand != "" {
-			return nil, &Error{Unreachable, c.name, fmt.Errorf("it is reached by ProxyCommand %q, which is not supported", c.proxyCommand),
-				"Name a jump host instead."}
-		}
-		jumps, err := parseJumps(c.jump)
-		if err != nil {
-			return nil, &Error{Unreachable, c.name, err, "Write each jump host as [user@]host[:port]."}
-		}
-		for _, jump := range jumps {
-			if via, err = d.connect(ctx, jump, via, depth+1); err != nil {
-				return nil, err
-			}
-		}
-	}
-	return d.login(ctx, c, via)
 }

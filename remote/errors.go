@@ -20,7 +20,7 @@ const (
 	LinkLost       ErrorKind = "link-lost"
 	// Refused means that SSH works, and the host reached nothing at the address given to Host.Dial.
 	Refused ErrorKind = "refused"
-	// NoForwarding means that the SSH server forbids tunnels. It says nothing about the address.
+	// NoForwarding means that the SSH server forbids tunnels, and no relay could run. It says nothing about the address.
 	NoForwarding ErrorKind = "no-forwarding"
 )
 

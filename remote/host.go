@@ -2,24 +2,22 @@ package remote
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"net"
+	"sync/atomic"
 
 	"github.com/pkg/sftp"
-	"golang.org/x/crypto/ssh"
 )
 
 // maxShells leaves room for SFTP and a few streams within sshd's default of ten sessions.
 const maxShells = 6
 
-// Host is one SSH connection on which root is proven. It is safe for concurrent use.
+// Host is an SSH login on which root is proven. It is safe for concurrent use.
 // It does not reconnect: once Err is not nil, dial again.
 type Host struct {
 	*link
 	sudoPasswords *vault
-	viaSudo       bool
-	sftpServer    string // the program's path, if the host has one
+	requiretty    atomic.Bool // sudo has asked for a terminal
+	sftpServer    string      // the program's path, if the host has one
 
 	idle  chan *session // root shells that wait for a script
 	slots chan struct{} // one token for each shell, idle or busy
@@ -41,7 +39,7 @@ func (h *Host) becomeRoot(ctx context.Context) error {
 	if err != nil {
 		return h.explain(ctx, err)
 	}
-	h.viaSudo, h.sftpServer = s.viaSudo, s.sftpServer
+	h.sftpServer = s.sftpServer
 	h.idle <- s
 	return nil
 }
@@ -68,17 +66,5 @@ func (h *Host) Close() error {
 // Dial opens a TCP connection from the host, which also resolves the name.
 // The connection takes no deadlines: close it to interrupt it.
 func (h *Host) Dial(ctx context.Context, address string) (net.Conn, error) {
-	ctx, cancel := h.bind(ctx)
-	defer cancel()
-	conn, err := h.client.DialContext(ctx, "tcp", address)
-	var refusal *ssh.OpenChannelError
-	switch {
-	case !errors.As(err, &refusal):
-		return conn, h.explain(ctx, err)
-	case refusal.Reason == ssh.ConnectionFailed:
-		return nil, &Error{Refused, h.config.name, fmt.Errorf("nothing answers at %s: %s", address, refusal.Message), ""}
-	default:
-		return nil, &Error{NoForwarding, h.config.name, fmt.Errorf("its SSH server refuses a tunnel to %s: %v", address, refusal.Reason),
-			"Set AllowTcpForwarding to yes or local in its sshd_config."}
-	}
+	return h.dial(ctx, address)
 }

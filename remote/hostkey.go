@@ -1,6 +1,7 @@
 package remote
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -30,11 +31,12 @@ var (
 
 // knownHost is what the known_hosts files say about one hop.
 type knownHost struct {
-	config    *config
-	address   string // what it is filed under: the configured name, never a tunnel's end
-	db        *knownhosts.HostKeyDB
-	keys      []ssh.PublicKey
-	authority bool // a @cert-authority line covers it
+	config      *config
+	address     string // what it is filed under: the configured name, never a tunnel's end
+	db          *knownhosts.HostKeyDB
+	keys        []ssh.PublicKey
+	authorities []ssh.PublicKey // from @cert-authority lines
+	portless    *knownHost      // as in ssh, the entries for port 22 can vouch for a port that has none
 }
 
 func loadKnownHost(c *config) (*knownHost, error) {
@@ -46,24 +48,50 @@ func loadKnownHost(c *config) (*knownHost, error) {
 	if err != nil {
 		return nil, &Error{UnknownHostKey, c.name, fmt.Errorf("the known host keys cannot be read: %w", err), "Repair that file."}
 	}
-	k := &knownHost{config: c, address: c.address(), db: db}
 	if c.hostKeyAlias != "" {
-		k.address = net.JoinHostPort(c.hostKeyAlias, "22")
+		return lookUp(c, db, net.JoinHostPort(c.hostKeyAlias, "22")), nil
 	}
-	for _, key := range db.HostKeys(k.address) {
-		if key.Cert {
-			k.authority = true
-		} else {
-			k.keys = append(k.keys, key.PublicKey)
-		}
+	k := lookUp(c, db, c.address())
+	if c.port != 22 && len(k.keys)+len(k.authorities) == 0 {
+		k.portless = lookUp(c, db, net.JoinHostPort(c.hostname, "22"))
 	}
 	return k, nil
 }
 
+func lookUp(c *config, db *knownhosts.HostKeyDB, address string) *knownHost {
+	k := &knownHost{config: c, address: address, db: db}
+	for _, key := range db.HostKeys(address) {
+		if key.Cert {
+			k.authorities = append(k.authorities, key.PublicKey)
+		} else {
+			k.keys = append(k.keys, key.PublicKey)
+		}
+	}
+	return k
+}
+
+// proof is what the host is judged by: its certificate or, if an unknown CA signed that, the plain key in it.
+func (k *knownHost) proof(key ssh.PublicKey) ssh.PublicKey {
+	cert, ok := key.(*ssh.Certificate)
+	if !ok {
+		return key
+	}
+	_, revoked := errors.AsType[*xknownhosts.RevokedError](k.verify(cert.SignatureKey))
+	if revoked || slices.ContainsFunc(cmp.Or(k.portless, k).authorities, func(ca ssh.PublicKey) bool { return sameKey(ca, cert.SignatureKey) }) {
+		return cert
+	}
+	return cert.Key
+}
+
+func (k *knownHost) verify(key ssh.PublicKey) error {
+	return k.db.HostKeyCallback()(k.address, &net.TCPAddr{IP: net.IPv4zero}, key)
+}
+
 // algorithms puts the stored kinds of key first. Otherwise a host with several keys would seem to have changed.
 func (k *knownHost) algorithms() []string {
+	k = cmp.Or(k.portless, k)
 	var list []string
-	if k.authority {
+	if len(k.authorities) > 0 {
 		list = slices.Clone(certAlgorithms)
 	}
 	for _, algorithm := range slices.Concat(k.db.HostKeyAlgorithms(k.address), plainAlgorithms) {
@@ -76,7 +104,10 @@ func (k *knownHost) algorithms() []string {
 
 // check reports whether key is on record. A key that contradicts the record is an error.
 func (k *knownHost) check(key ssh.PublicKey) (bool, error) {
-	err := k.db.HostKeyCallback()(k.address, &net.TCPAddr{IP: net.IPv4zero}, key)
+	if _, cert := key.(*ssh.Certificate); k.portless != nil && (cert || k.portless.verify(key) == nil) {
+		return k.portless.check(key)
+	}
+	err := k.verify(key)
 	var mismatch *xknownhosts.KeyError
 	switch {
 	case err == nil:

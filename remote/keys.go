@@ -34,6 +34,9 @@ type identity struct {
 	signer ssh.Signer    // nil while it is encrypted
 	pem    []byte
 	rank   int
+
+	cert     *ssh.Certificate // offered in place of public, if set
+	certName string
 }
 
 // Keys are offered in this order. Each wrong one costs a round trip and one of the server's few tries.
@@ -100,6 +103,8 @@ func (k *keyring) identities(c *config) (list []identity, skipped []string, err 
 			list = append(list, identity{name: "agent key " + ssh.FingerprintSHA256(key), public: key, signer: signer, rank: rankAgent})
 		}
 	}
+	list, unusable := certify(list, c, files)
+	skipped = append(skipped, unusable...)
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	for i, id := range list {

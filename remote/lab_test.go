@@ -4,7 +4,6 @@ package remote
 
 import (
 	"bytes"
-	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -95,25 +94,10 @@ func TestLabOddHosts(t *testing.T) {
 	home := l.Home()
 
 	t.Run("no sftp-server", func(t *testing.T) {
-		l.On(1, `rm /usr/lib/openssh/sftp-server; sed -i 's/^Subsystem.*/Subsystem sftp internal-sftp/' /etc/ssh/sshd_config
+		l.On(1, `rm /usr/lib/openssh/sftp-server; sed -i '/^Subsystem/d' /etc/ssh/sshd_config
 			systemctl restart ssh`)
 		h := dial(t, labDialer(t, Options{SudoPassword: lab.SudoPassword}), as("pw"))
 		checkPut(t, l, h, randomBytes(3<<20))
-
-		staged := func() bool { return l.On(1, "find /tmp -maxdepth 1 -name 'etcdwiz-*' -perm 700") != "" }
-		if staged() {
-			t.Error("the staging folder was left behind")
-		}
-		r, w := io.Pipe()
-		defer w.Close()
-		done := make(chan error)
-		go func() { done <- h.Put(t.Context(), "/root/upload", r) }()
-		eventually(t, "the upload is under way", func() bool {
-			return staged() && l.On(1, "ps -u root -o args= | grep -cx /bin/sh || true") == "2"
-		})
-		_ = h.Close()
-		wantError(t, <-done, LinkLost)
-		eventually(t, "the staging folder is gone", func() bool { return !staged() })
 	})
 
 	t.Run("passwords", func(t *testing.T) {
@@ -156,25 +140,4 @@ func TestLabOddHosts(t *testing.T) {
 			wantError(t, err, UnknownHostKey)
 		}
 	})
-}
-
-func TestLabPulledCable(t *testing.T) {
-	l := lab.Inside(t, 1)
-	if l == nil {
-		return
-	}
-	d := labDialer(t, Options{})
-	target := Target{Host: l.Address(1), User: "ops"}
-	h := dial(t, d, target)
-	r, w := io.Pipe()
-	defer r.Close()
-	done := make(chan error)
-	go func() { done <- h.Put(context.Background(), "/root/upload", r) }()
-	must(w.Write(randomBytes(1 << 20)))
-	l.Cut(1)
-	go func() { _, _ = w.Write(randomBytes(8 << 20)) }()
-	wantError(t, <-done, LinkLost, l.Address(1))
-
-	l.Heal(1)
-	checkPut(t, l, dial(t, d, target), randomBytes(1<<20))
 }

@@ -36,22 +36,39 @@ func (w *wire) Read(p []byte) (int, error) {
 
 // link is a logged-in connection to one hop, watched for silence.
 type link struct {
-	config *config
-	client *ssh.Client
-	alive  context.Context // its cause says why the link ended
-	end    context.CancelCauseFunc
+	config  *config
+	client  *ssh.Client
+	alive   context.Context // its cause says why the link ended
+	end     context.CancelCauseFunc
+	via     *link // the jump host, if any
+	wire    *wire
+	silence atomic.Int64 // for how long nothing has come
+
+	again     func(context.Context) (*link, error) // logs in to the same hop once more
+	spareTurn turn
+	spares    []*link // guarded by spareTurn
 }
 
-func newLink(c *config, client *ssh.Client, w *wire) *link {
-	l := &link{config: c, client: client}
+func (d *Dialer) newLink(c *config, via *link, client *ssh.Client, w *wire) *link {
+	l := &link{config: c, client: client, via: via, wire: w, spareTurn: newTurn(),
+		again: func(ctx context.Context) (*link, error) { return d.login(ctx, c, via) }}
 	l.alive, l.end = context.WithCancelCause(context.Background())
 	go func() { l.lose(client.Wait()) }()
-	go l.watch(w)
+	go l.watch()
+	d.links.Store(l, nil)
+	context.AfterFunc(l.alive, func() { d.links.Delete(l) })
+	if d.closed.Err() != nil {
+		l.close()
+	}
+	if via != nil {
+		stop := context.AfterFunc(via.alive, func() { l.shut(context.Cause(via.alive)) })
+		context.AfterFunc(l.alive, func() { stop() })
+	}
 	return l
 }
 
 // watch counts ticks, not time, so that a laptop that slept gives the host a chance to answer.
-func (l *link) watch(w *wire) {
+func (l *link) watch() {
 	ticker := time.NewTicker(keepaliveEvery)
 	defer ticker.Stop()
 	for silence := time.Duration(0); silence < silenceLimit; {
@@ -61,9 +78,10 @@ func (l *link) watch(w *wire) {
 		case <-ticker.C:
 		}
 		silence += keepaliveEvery
-		if w.heard.Swap(false) {
+		if l.wire.heard.Swap(false) {
 			silence = 0
 		}
+		l.silence.Store(int64(silence))
 		if silence == keepaliveEvery {
 			go func() { _ = l.keepalive() }()
 		}
@@ -78,9 +96,18 @@ func (l *link) keepalive() error {
 	return context.Cause(l.alive)
 }
 
+// lose ends the link, and blames the first hop on the way that has failed too.
 func (l *link) lose(cause error) {
-	l.end(&Error{LinkLost, l.config.name, fmt.Errorf("the SSH connection was lost: %w", cause),
+	hop := l
+	for hop.via != nil && (hop.via.wire.broken.Load() || time.Duration(hop.via.silence.Load()) > silenceLimit/2) {
+		hop = hop.via
+	}
+	l.shut(&Error{LinkLost, hop.config.name, fmt.Errorf("the SSH connection was lost: %w", cause),
 		"Check the host and the network, then try again."})
+}
+
+func (l *link) shut(cause error) {
+	l.end(cause)
 	_ = l.client.Close()
 }
 

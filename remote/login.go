@@ -1,21 +1,35 @@
 package remote
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io"
+	"math/rand/v2"
 	"net"
 	"strings"
+	"sync/atomic"
+	"syscall"
 	"time"
 
 	"golang.org/x/crypto/ssh"
 )
 
-// loginTimeout covers the TCP connection, the key exchange and authentication.
-const loginTimeout = 12 * time.Second
+const (
+	// loginTimeout covers the TCP connection, the key exchange and authentication.
+	loginTimeout = 12 * time.Second
+	// busyPatience is how long a server that hangs up at once is tried again. sshd does so beyond MaxStartups.
+	busyPatience = 8 * time.Second
+
+	checkSSHD = "Check the address and the port, and that sshd is running there."
+)
+
+var errTurnedAway = errors.New("the connection was closed before SSH began")
 
 // login connects to one hop, directly if via is nil.
 func (d *Dialer) login(ctx context.Context, c *config, via *link) (*link, error) {
+	start, pause := time.Now(), 50*time.Millisecond
 	for {
 		attempt, cancel := context.WithCancel(ctx)
 		limit := newDeadline(loginTimeout, cancel)
@@ -29,16 +43,29 @@ func (d *Dialer) login(ctx context.Context, c *config, via *link) (*link, error)
 			return l, nil
 		case ctx.Err() != nil:
 			return nil, ctx.Err()
+		case via != nil && via.alive.Err() != nil:
+			return nil, context.Cause(via.alive)
 		case limit.expired.Load():
 			return nil, &Error{Unreachable, c.name, fmt.Errorf("SSH at %s did not answer within %v", c.address(), loginTimeout),
 				"Check that the host is up, and that no firewall drops that port."}
 		case errors.As(err, &named):
 			return nil, named
+		case errors.Is(err, errTurnedAway) && time.Since(start) > busyPatience:
+			fix := "Check that sshd is on that port, and its MaxStartups and any ban on this address."
+			if via == nil && c.proxyCommand != "" {
+				fix = checkProxy
+			}
+			return nil, &Error{Unreachable, c.name, err, fix}
+		case errors.Is(err, errTurnedAway):
+			select {
+			case <-time.After(pause/2 + rand.N(pause)):
+			case <-ctx.Done():
+			}
+			pause = min(2*pause, time.Second/2)
 		case time.Duration(limit.paused.Load()) > loginTimeout:
 			// sshd hangs up on a login that waits too long for the operator.
 		default:
-			return nil, &Error{Unreachable, c.name, fmt.Errorf("cannot connect over SSH: %w", err),
-				"Check the address and the port, and that sshd is running there."}
+			return nil, &Error{Unreachable, c.name, fmt.Errorf("cannot connect over SSH: %w", err), checkSSHD}
 		}
 	}
 }
@@ -52,17 +79,13 @@ func (d *Dialer) handshake(ctx context.Context, c *config, via *link, limit *dea
 	if err != nil {
 		return nil, err
 	}
-	var conn net.Conn
-	if via != nil {
-		conn, err = via.client.DialContext(ctx, "tcp", c.address())
-	} else {
-		conn, err = new(net.Dialer).DialContext(ctx, "tcp", c.address())
-	}
+	conn, err := reach(ctx, c, via)
 	if err != nil {
 		return nil, err
 	}
 
 	w := &wire{Conn: conn}
+	var begun atomic.Bool
 	auth := &authenticator{ctx: ctx, dialer: d, config: c, deadline: limit, wire: w, keys: keys, notes: skipped,
 		password: d.passwords.guesser(c.account(), c.name, "Password for "+c.account())}
 	// The library's first choice of cipher is AES-GCM, which is also the fastest.
@@ -71,6 +94,8 @@ func (d *Dialer) handshake(ctx context.Context, c *config, via *link, limit *dea
 		AuthCallback:      auth.next,
 		HostKeyAlgorithms: known.algorithms(),
 		HostKeyCallback: func(_ string, _ net.Addr, key ssh.PublicKey) error {
+			begun.Store(true)
+			key = known.proof(key)
 			if ok, err := known.check(key); ok || err != nil {
 				return err
 			}
@@ -88,8 +113,20 @@ func (d *Dialer) handshake(ctx context.Context, c *config, via *link, limit *dea
 				auth.notes = append(auth.notes, "it allows no more tries")
 				return nil, auth.failure()
 			}
+			if !begun.Load() && hungUp(err) {
+				if p, ok := conn.(*proxy); ok {
+					return nil, cmp.Or(p.failure(c), errTurnedAway)
+				}
+				return nil, errTurnedAway
+			}
 			return nil, err
 		}
-		return newLink(c, ssh.NewClient(client, channels, requests), w), nil
+		return d.newLink(c, via, ssh.NewClient(client, channels, requests), w), nil
 	}, (*link).close)
+}
+
+// hungUp tells the end of a socket or a pipe from a disagreement about the protocol.
+func hungUp(err error) bool {
+	_, broken := errors.AsType[syscall.Errno](err)
+	return broken || errors.Is(err, io.EOF)
 }

@@ -3,7 +3,8 @@ package remote
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
+	"crypto/sha256"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
@@ -17,7 +18,7 @@ import (
 // uploadRequests of 32 KiB each fill the 2 MiB window that sshd gives a session.
 const uploadRequests = 64
 
-// Put uploads r over SFTP to a root-owned 0600 file at an absolute path, in a folder that exists.
+// Put uploads r to a root-owned 0600 file at an absolute path, in a folder that exists.
 // A failure can leave part of the file, so give a temporary name, then verify, sync and rename it.
 func (h *Host) Put(ctx context.Context, path string, r io.Reader) error {
 	if !strings.HasPrefix(path, "/") {
@@ -33,6 +34,9 @@ func (h *Host) Put(ctx context.Context, path string, r io.Reader) error {
 }
 
 func (h *Host) put(ctx context.Context, path string, r io.Reader) error {
+	if h.sftpServer == "" {
+		return h.putStreamed(ctx, path, r)
+	}
 	// SFTP would create the file readable by all, so the shell creates it, while SFTP starts.
 	created := make(chan error, 1)
 	go func() {
@@ -43,49 +47,25 @@ func (h *Host) put(ctx context.Context, path string, r io.Reader) error {
 	if err := cmp.Or(<-created, err); err != nil {
 		return err
 	}
-	if h.sftpAsRoot() {
-		return upload(client, path, os.O_WRONLY, r)
-	}
-	return h.putStaged(ctx, client, path, r)
+	return upload(client, path, r)
 }
 
-func (h *Host) sftpAsRoot() bool { return !h.viaSudo || h.sftpServer != "" }
-
-// putStaged uploads as the login user to a private folder. A root shell waits to move the bytes into place,
-// and removes the folder however the upload ends, even if this program is killed.
-func (h *Host) putStaged(ctx context.Context, client *sftp.Client, path string, r io.Reader) error {
-	dir := "/tmp/etcdwiz-" + rand.Text()
-	script := fmt.Sprintf("trap 'rm -rf %[1]s' EXIT; trap exit HUP PIPE TERM; echo; read -r _ && cat %[1]s/upload >%[2]s",
-		dir, shellescape.Quote(path))
-	waiting, proceed := io.Pipe()
-	armed, output := io.Pipe()
-	moved := make(chan error, 1)
-	go func() {
-		moved <- h.Stream(context.WithoutCancel(ctx), script, waiting, output, nil)
-		_ = waiting.Close()
-		_ = output.Close()
-	}()
-	// The folder is made only once its removal is certain.
-	if _, err := armed.Read(make([]byte, 1)); err != nil {
-		return cmp.Or(<-moved, err)
+// putStreamed is for a host without sftp-server. A stream acknowledges no write, so a checksum does.
+func (h *Host) putStreamed(ctx context.Context, path string, r io.Reader) error {
+	sent := sha256.New()
+	var stored strings.Builder
+	script := fmt.Sprintf("umask 077; set -C; rm -f %[1]s && cat >%[1]s && sha256sum <%[1]s", shellescape.Quote(path))
+	if err := h.Stream(ctx, script, io.TeeReader(r, sent), &stored, nil); err != nil {
+		return err
 	}
-
-	err := client.Mkdir(dir)
-	if err == nil {
-		err = client.Chmod(dir, 0o700)
+	if !strings.HasPrefix(stored.String(), hex.EncodeToString(sent.Sum(nil))) {
+		return errors.New("the host stored other bytes than were sent")
 	}
-	if err == nil {
-		err = upload(client, dir+"/upload", os.O_WRONLY|os.O_CREATE|os.O_EXCL, r)
-	}
-	if err == nil {
-		_, _ = io.WriteString(proceed, "\n") // if the shell has gone, moved says why
-	}
-	_ = proceed.Close()
-	return cmp.Or(err, <-moved)
+	return nil
 }
 
-func upload(client *sftp.Client, path string, flags int, r io.Reader) error {
-	f, err := client.OpenFile(path, flags)
+func upload(client *sftp.Client, path string, r io.Reader) error {
+	f, err := client.OpenFile(path, os.O_WRONLY)
 	if err != nil {
 		return err
 	}
@@ -98,7 +78,8 @@ func upload(client *sftp.Client, path string, flags int, r io.Reader) error {
 	return err
 }
 
-// sftpClient starts SFTP on first use and keeps it.
+// sftpClient starts SFTP on first use and keeps it. It runs the program, not the subsystem,
+// which is not root under sudo, may be switched off, and is garbled by a login that prints.
 func (h *Host) sftpClient(ctx context.Context) (*sftp.Client, error) {
 	if err := h.sftpTurn.take(ctx); err != nil {
 		return nil, err
@@ -109,7 +90,7 @@ func (h *Host) sftpClient(ctx context.Context) (*sftp.Client, error) {
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	s, err := h.openSFTP(ctx)
+	s, err := h.openRoot(ctx, h.sftpServer)
 	if err != nil {
 		return nil, err
 	}
@@ -122,7 +103,7 @@ func (h *Host) sftpClient(ctx context.Context) (*sftp.Client, error) {
 		if limit.expired.Load() {
 			err = fmt.Errorf("no answer within %v", rootTimeout)
 		}
-		return nil, fmt.Errorf("SFTP did not start, so check that the login's start-up files print nothing (%w)", err)
+		return nil, fmt.Errorf("SFTP did not start: %w", err)
 	}
 	h.sftp = client
 	go func() {
@@ -134,23 +115,6 @@ func (h *Host) sftpClient(ctx context.Context) (*sftp.Client, error) {
 		}
 	}()
 	return client, nil
-}
-
-func (h *Host) openSFTP(ctx context.Context) (*session, error) {
-	if h.viaSudo && h.sftpServer != "" {
-		return h.openRoot(ctx, h.sftpServer)
-	}
-	return await(ctx, func() (*session, error) {
-		s, err := h.newSession()
-		if err != nil {
-			return nil, err
-		}
-		if err := s.RequestSubsystem("sftp"); err != nil {
-			s.close()
-			return nil, fmt.Errorf("its SSH server has no SFTP, so check Subsystem in sshd_config (%w)", err)
-		}
-		return s, nil
-	}, (*session).close)
 }
 
 // contextReader stops an upload, which takes no context, at its next block.

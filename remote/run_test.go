@@ -143,10 +143,10 @@ func checkCancelEndsCommand(t *testing.T, h *Host) {
 }
 
 func TestPut(t *testing.T) {
-	for _, way := range []string{"root", "ops", "pw", "staged"} {
+	for _, way := range []string{"root", "ops", "pw", "streamed"} {
 		t.Run(way, func(t *testing.T) {
 			h, _ := connected(t, way, chatty)
-			if way == "staged" {
+			if way == "streamed" {
 				h.sftpServer = ""
 			}
 			path := filepath.Join(t.TempDir(), "it's $a file")
@@ -178,19 +178,30 @@ func TestPut(t *testing.T) {
 	}
 }
 
-func TestStagingWaitsForItsCleaner(t *testing.T) {
+func TestStreamedUploadIsVerified(t *testing.T) {
 	h, s := connected(t, "ops")
 	h.sftpServer = ""
-	run(t, h, "echo exit 1 >$HOME/id") // no further root shell starts
-	unread := readerFunc(func([]byte) (int, error) {
-		t.Error("the upload began with no shell to clean up after it")
-		return 0, io.EOF
-	})
-	wantError(t, h.Put(t.Context(), s.home+"/file", unread), NoRoot)
+	run(t, h, `printf '#!/bin/sh\nexec tr a b\n' >$HOME/cat; chmod +x $HOME/cat`)
+	if err := h.Put(t.Context(), s.home+"/file", strings.NewReader("abc")); err == nil || !strings.Contains(err.Error(), "other bytes") {
+		t.Errorf("got %v", err)
+	}
 }
 
 func TestTunnel(t *testing.T) {
 	h, s := connected(t, "root")
+	checkTunnel(t, h, s)
+
+	h, s = connected(t, "root", chatty, func(s *server) { s.noTunnels = true })
+	checkTunnel(t, h, s)
+	if _, err := h.relay(t.Context(), "a'b:22"); err == nil || !strings.Contains(err.Error(), "not a host") {
+		t.Errorf("a name with a quote gave %v", err)
+	}
+	run(t, h, `printf '#!/bin/sh\necho not allowed >&2\n' >$HOME/bash; chmod +x $HOME/bash`)
+	_, err := h.Dial(t.Context(), s.address())
+	wantError(t, err, NoForwarding, "AllowTcpForwarding", "not allowed")
+}
+
+func checkTunnel(t *testing.T, h *Host, s *server) {
 	conn, err := h.Dial(t.Context(), s.address())
 	if err != nil {
 		t.Fatal(err)
@@ -204,10 +215,6 @@ func TestTunnel(t *testing.T) {
 	defer held.Close()
 	_, err = h.Dial(t.Context(), held.LocalAddr().String())
 	wantError(t, err, Refused, held.LocalAddr().String())
-
-	h, s = connected(t, "root", func(s *server) { s.noTunnels = true })
-	_, err = h.Dial(t.Context(), s.address())
-	wantError(t, err, NoForwarding, "AllowTcpForwarding")
 }
 
 func TestDeadLink(t *testing.T) {

@@ -18,7 +18,6 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/pkg/sftp"
 	"github.com/skeema/knownhosts"
 	"golang.org/x/crypto/ssh"
 )
@@ -202,10 +201,6 @@ func (s *server) serveSession(offer ssh.NewChannel, user string) {
 	}
 	go ssh.DiscardRequests(requests)
 	_ = request.Reply(true, nil)
-	if request.Type == "subsystem" {
-		_ = must(sftp.NewServer(channel)).Serve()
-		return
-	}
 	cmd := exec.Command("/bin/sh", "-c", s.noise+"\n"+string(request.Payload[4:]))
 	cmd.Env = []string{"PATH=" + s.home + ":" + os.Getenv("PATH"), "HOME=" + s.home, "USER=" + user, "SUDO_SECRET=" + s.sudoSecret}
 	cmd.Stdout, cmd.Stderr = channel, channel.Stderr()
@@ -224,7 +219,11 @@ func (s *server) serveTunnel(offer ssh.NewChannel) {
 		Port uint32
 		Rest []byte `ssh:"rest"`
 	}
-	if ssh.Unmarshal(offer.ExtraData(), &to) != nil || s.noTunnels || to.Host != "127.0.0.1" {
+	if ssh.Unmarshal(offer.ExtraData(), &to) != nil || to.Host != "127.0.0.1" {
+		_ = offer.Reject(ssh.ConnectionFailed, "only loopback")
+		return
+	}
+	if s.noTunnels {
 		_ = offer.Reject(ssh.Prohibited, "open failed")
 		return
 	}

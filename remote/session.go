@@ -23,15 +23,25 @@ const (
 	widenPath = `PATH=$PATH:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin; LC_ALL=C; export PATH LC_ALL; `
 
 	// elevate runs the script $1 as root. $2 is the marker, which also starts sudo's prompt, and $3 the program.
-	elevate = widenPath + `[ "$(id -u)" = 0 ] && exec /bin/sh -c "$1" root "$2" "$3"; ` +
-		`exec sudo -S -p "$2"P /bin/sh -c "$1" sudo "$2" "$3"`
+	elevate = widenPath + `[ "$(id -u)" = 0 ] && exec /bin/sh -c "$1" sh "$2" "$3"; ` +
+		`exec sudo -S -p "$2"P /bin/sh -c "$1" sh "$2" "$3"`
 
 	// greet says who it is on stderr, marks the end of the login's noise on stdout, and becomes the program $2.
 	greet = widenPath + `umask 022; ` +
 		`for s in /usr/lib/openssh /usr/libexec/openssh /usr/lib/ssh /usr/libexec/ssh /usr/libexec; ` +
 		`do s=$s/sftp-server; [ -x $s ] && break; s=-; done; ` +
-		`echo "$1"R $$ "$(id -u)" $0 $s >&2; printf %s "$1"; exec "$2"`
+		`echo "$1"R $$ "$(id -u)" $s >&2; printf %s "$1"; exec "$2"`
+
+	// onTerminal runs elevate, which is $2, with a controlling terminal for sudo's requiretty. The data stays on
+	// the session's pipes, which $1 takes back: a terminal would mix the outputs and has no clean end of input.
+	// The input of script is an unused terminal, because old versions stop when their input ends.
+	onTerminal = widenPath + `EW_ELEVATE=$2 EW_GREET=$3 EW_MARKER=$4 EW_PROGRAM=$5 SHELL=/bin/sh; ` +
+		`export EW_ELEVATE EW_GREET EW_MARKER EW_PROGRAM SHELL; ` +
+		`exec script -qec "$1" /dev/null 3<&0 4>&1 5>&2 </dev/ptmx >/dev/null`
+	backToPipes = `exec /bin/sh -c "$EW_ELEVATE" sh "$EW_GREET" "$EW_MARKER" "$EW_PROGRAM" <&3 >&4 2>&5 3<&- 4>&- 5>&-`
 )
+
+var errNeedsTerminal = errors.New("sudo needs a terminal")
 
 // session is a program that runs as root, with the login's noise already read from its output.
 type session struct {
@@ -40,7 +50,6 @@ type session struct {
 	stdout, stderr *bufio.Reader
 
 	pid        int
-	viaSudo    bool
 	sftpServer string
 }
 
@@ -65,30 +74,23 @@ func readUntil(r *bufio.Reader, marker string) ([]byte, error) {
 	}
 }
 
-func (h *Host) newSession() (*session, error) {
-	raw, err := h.client.NewSession()
-	if err != nil {
-		return nil, fmt.Errorf("its SSH server refuses another session (see MaxSessions in sshd_config): %w", err)
-	}
-	// These fail only on a session that has started.
-	stdin, _ := raw.StdinPipe()
-	stdout, _ := raw.StdoutPipe()
-	stderr, _ := raw.StderrPipe()
-	return &session{Session: raw, stdin: stdin, stdout: bufio.NewReaderSize(stdout, 32<<10), stderr: bufio.NewReader(stderr)}, nil
-}
-
 // openRoot starts a program as root in two round trips, or three if sudo wants a password.
 func (h *Host) openRoot(ctx context.Context, program string) (*session, error) {
-	ctx, cancel := context.WithCancel(ctx)
+	s, err := h.newSession(ctx)
+	if err != nil {
+		return nil, err
+	}
+	starting, cancel := context.WithCancel(ctx)
 	defer cancel()
 	limit := newDeadline(rootTimeout, cancel)
 	defer limit.stop()
-	s, err := await(ctx, h.newSession, (*session).close)
-	if err == nil {
-		if err = awaitDone(ctx, func() error { return h.elevate(ctx, s, program, limit) }); err == nil {
-			return s, nil
-		}
-		go s.close()
+	if err = awaitDone(starting, func() error { return h.elevate(starting, s, program, limit) }); err == nil {
+		return s, nil
+	}
+	go s.close()
+	if errors.Is(err, errNeedsTerminal) {
+		h.requiretty.Store(true)
+		return h.openRoot(ctx, program)
 	}
 	if limit.expired.Load() {
 		return nil, &Error{NoRoot, h.config.name, fmt.Errorf("no root shell started within %v", rootTimeout),
@@ -100,7 +102,12 @@ func (h *Host) openRoot(ctx context.Context, program string) (*session, error) {
 // elevate starts the program. Nothing goes to stdin until sudo asks, so a password never reaches a shell.
 func (h *Host) elevate(ctx context.Context, s *session, program string, limit *deadline) (err error) {
 	c, marker := h.config, newMarker()
-	if err := s.Start(fmt.Sprintf("exec /bin/sh -c '%s' sh '%s' %s %s", elevate, greet, marker, program)); err != nil {
+	terminal := h.requiretty.Load()
+	command := fmt.Sprintf("'%s' sh", elevate)
+	if terminal {
+		command = fmt.Sprintf("'%s' sh '%s' '%s'", onTerminal, backToPipes, elevate)
+	}
+	if err := s.Start(fmt.Sprintf("exec /bin/sh -c %s '%s' %s %s", command, greet, marker, program)); err != nil {
 		return h.noRoot(errors.New("the SSH server refuses to run commands"))
 	}
 	guess := h.sudoPasswords.guesser(c.account(), c.name, "Password for sudo as "+c.account())
@@ -108,6 +115,9 @@ func (h *Host) elevate(ctx context.Context, s *session, program string, limit *d
 	for {
 		complaint, err := readUntil(s.stderr, marker)
 		if err != nil {
+			if !terminal && bytes.Contains(complaint, []byte("must have a tty")) {
+				return errNeedsTerminal
+			}
 			if len(bytes.TrimSpace(complaint)) == 0 {
 				complaint, _ = io.ReadAll(io.LimitReader(s.stdout, stderrLimit)) // where nologin speaks
 			}
@@ -140,14 +150,13 @@ func (h *Host) elevate(ctx context.Context, s *session, program string, limit *d
 func (h *Host) readGreeting(s *session, marker string) error {
 	line, _ := s.stderr.ReadString('\n')
 	var uid int
-	var route, server string
-	if _, err := fmt.Sscan(line, &s.pid, &uid, &route, &server); err != nil {
+	var server string
+	if _, err := fmt.Sscan(line, &s.pid, &uid, &server); err != nil {
 		return h.noRoot(fmt.Errorf("the shell answered %q", line))
 	}
 	if uid != 0 {
 		return h.noRoot(fmt.Errorf("sudo runs commands as user %d", uid))
 	}
-	s.viaSudo = route == "sudo"
 	if server != "-" {
 		s.sftpServer = server
 	}

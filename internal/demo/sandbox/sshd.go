@@ -14,7 +14,6 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/pkg/sftp"
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/sys/unix"
 )
@@ -62,7 +61,7 @@ func (h *Host) serveConn(conn net.Conn) {
 	}
 }
 
-// serveSession runs one command or one SFTP server (RFC 4254, section 6).
+// serveSession runs one command (RFC 4254, section 6).
 func (h *Host) serveSession(offer ssh.NewChannel, conn net.Conn) {
 	channel, requests, err := offer.Accept()
 	if err != nil {
@@ -72,7 +71,7 @@ func (h *Host) serveSession(offer ssh.NewChannel, conn net.Conn) {
 	var cmd *exec.Cmd
 	busy := false
 	for request := range requests {
-		// Each of the three requests served here carries one string.
+		// Each of the two requests served here carries one string.
 		var payload struct{ Text string }
 		_ = ssh.Unmarshal(request.Payload, &payload)
 		var job func()
@@ -80,8 +79,6 @@ func (h *Host) serveSession(offer ssh.NewChannel, conn net.Conn) {
 		case request.Type == "exec" && !busy:
 			cmd = h.shell(payload.Text, conn)
 			job = h.startCommand(cmd, channel)
-		case request.Type == "subsystem" && payload.Text == "sftp" && !busy:
-			job = func() { h.serveSFTP(channel) }
 		case request.Type == "signal" && cmd != nil && cmd.Process != nil:
 			if cmd.Process.Signal(syscall.Signal(0)) == nil {
 				_ = syscall.Kill(-cmd.Process.Pid, unix.SignalNum("SIG"+payload.Text))
@@ -141,15 +138,6 @@ func endSession(channel ssh.Channel, how string, payload []byte) {
 	_ = channel.Close()
 }
 
-func (h *Host) serveSFTP(channel ssh.Channel) {
-	var status exitStatus
-	server, err := sftp.NewServer(channel, sftp.WithServerWorkingDirectory(h.Path(homeDir)))
-	if err != nil || server.Serve() != nil {
-		status.Status = 1
-	}
-	endSession(channel, "exit-status", ssh.Marshal(status))
-}
-
 // serveTunnel forwards TCP (RFC 4254, section 7.2), to the sandbox's own addresses only.
 func (h *Host) serveTunnel(offer ssh.NewChannel) {
 	var to struct {
@@ -159,7 +147,8 @@ func (h *Host) serveTunnel(offer ssh.NewChannel) {
 		OriginPort uint32
 	}
 	if ssh.Unmarshal(offer.ExtraData(), &to) != nil || h.sandbox.At(to.Host) == nil {
-		_ = offer.Reject(ssh.Prohibited, "a sandbox host reaches only sandbox hosts")
+		// Not Prohibited, after which the client would relay through a shell.
+		_ = offer.Reject(ssh.ConnectionFailed, "a sandbox host reaches only sandbox hosts")
 		return
 	}
 	conn, err := net.DialTimeout("tcp", net.JoinHostPort(to.Host, strconv.Itoa(int(to.Port))), 5*time.Second)
