@@ -43,6 +43,7 @@ func TestSettingsSurviveEveryStyle(t *testing.T) {
 		for _, style := range []spec.ConfigStyle{spec.EnvStyle, spec.YAMLStyle, spec.FlagsStyle} {
 			t.Run(version+"/"+string(style), rapid.MakeCheck(func(t *rapid.T) {
 				c := cluster(spec.Etcd{Version: version, ConfigStyle: style})
+				vary(t, c)
 				v := Version(c.Members()[0])
 				flags := slices.DeleteFunc(settings.Flags(v), func(f settings.Flag) bool {
 					return f.Name == "config-file" || style == spec.YAMLStyle && f.Key(v) == ""
@@ -58,6 +59,24 @@ func TestSettingsSurviveEveryStyle(t *testing.T) {
 				}
 			}))
 		}
+	}
+}
+
+// vary draws the keys of the file that shape the settings which etcdwiz sets itself.
+func vary(t *rapid.T, c *spec.Cluster) {
+	c.TLS.Enabled = new(rapid.Bool().Draw(t, "tls"))
+	c.Discovery = rapid.SampledFrom([]spec.Discovery{
+		{}, {Mode: spec.DNS, Domain: "corp"}, {Mode: spec.DNS, Domain: "corp", ServiceName: "no"},
+		{Mode: spec.Service, URL: "http://[fd00::5]:2379"}, {Mode: spec.Service, URL: "https://disco.corp:2379"},
+	}).Draw(t, "discovery")
+	if _, known := settings.Lookup("discovery-srv-name", Version(c.Members()[0])); !known {
+		// The file's checks refuse a service name there.
+		c.Discovery.ServiceName = ""
+	}
+	c.Etcd.Source = rapid.SampledFrom([]spec.Source{spec.Release, spec.Package, spec.OnHost}).Draw(t, "source")
+	c.Etcd.WALDir = rapid.SampledFrom([]string{"", "/wal/a=b@c+d"}).Draw(t, "wal")
+	for i := range c.Nodes {
+		c.Nodes[i].Listen = rapid.SampledFrom([]string{"", "0.0.0.0", "::", "192.168.0.2"}).Draw(t, "listen")
 	}
 }
 

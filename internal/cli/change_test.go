@@ -37,7 +37,7 @@ func (s scripted) Do(ctx context.Context, _ *spec.Cluster, r engine.Request) (en
 	return engine.Result{Changed: true, Summary: "Done.", Warnings: warnings}, nil
 }
 
-func (s *session) change(t *testing.T, e scripted, flags string) int {
+func (s *session) change(t *testing.T, e doer, flags string) int {
 	cmd := &cobra.Command{}
 	ch := s.changing(cmd, nil)
 	ch.wordFlag(cmd, "remove", "")
@@ -113,6 +113,35 @@ func TestChangeUnderJSON(t *testing.T) {
 		if !strings.Contains(s.err.String(), "etcd1 start") {
 			t.Errorf("no events in %q", &s.err)
 		}
+	}
+}
+
+// inParts is an engine that plans again before it starts, and once more after its first step.
+type inParts struct{}
+
+func (inParts) Do(ctx context.Context, _ *spec.Cluster, r engine.Request) (engine.Result, error) {
+	for _, summary := range []string{"Stale", "Install", "Start"} {
+		if err := r.Approve(ctx, engine.Preview{Plan: plan.Plan{Steps: []plan.Step{{Summary: summary}}}}); err != nil {
+			return engine.Result{}, err
+		}
+		if summary != "Stale" {
+			r.Events(event.Event{Kind: event.Planned})
+		}
+	}
+	return engine.Result{Changed: true}, nil
+}
+
+func TestEachPartOfAPlanIsAcceptedAndReported(t *testing.T) {
+	s := newSession(t)
+	s.change(t, inParts{}, "--yes --json")
+	var got changeReport
+	if err := json.Unmarshal(s.out.Bytes(), &got); err != nil || len(got.Steps) != 2 || got.Steps[0].Summary != "Install" || got.Steps[1].Summary != "Start" {
+		t.Errorf("%v in %s", err, &s.out)
+	}
+	s = newSession(t)
+	s.types(t, "y\ny\nn\n")
+	if status := s.change(t, inParts{}, ""); status != exitFailed || strings.Count(s.err.String(), "Run this plan?") != 3 {
+		t.Errorf("status %d, printed:\n%s", status, &s.err)
 	}
 }
 
