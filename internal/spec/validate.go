@@ -64,7 +64,7 @@ func (v *validator) node(prefix string, n Node) {
 	v.rule(prefix+"address", memberAddress(n.Address))
 	v.rule(prefix+"hostname", optional(n.Hostname, hostName))
 	v.rule(prefix+"listen", optional(n.Listen, listenAddress))
-	if m := v.member(n); n.Hostname == "" && m.Hostname != "" && hostName(m.Hostname) != nil {
+	if m := v.member(n); n.Hostname == "" && m.Hostname != "" && !v.faulty["discovery.domain"] && hostName(m.Hostname) != nil {
 		v.rule(prefix+"name", fmt.Errorf("%s cannot be a DNS name; give the node a hostname", quote(m.Hostname)))
 	}
 	v.rule(prefix+"root", optional(n.Root, hostPath))
