@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/spec"
 	"etcdwiz/render"
 )
 
@@ -21,6 +22,7 @@ type dnsFault struct {
 
 // dns reports each fault once, with the hosts that see it. One that all see lies with the zone.
 func dns(w facts.World, r *report) {
+	plainSRV(w, r)
 	hosts := w.Hosts.Where(func(h *facts.Host) bool { return h.DNS != nil })
 	var faults []dnsFault
 	seenBy := map[dnsFault]facts.Hosts{}
@@ -45,6 +47,18 @@ func dns(w facts.World, r *report) {
 			d.seen("as %s resolves it, through %s", h.Address, facts.Join(h.DNS.Servers))
 		}
 		d.fix("%s", f.fix)
+	}
+}
+
+// plainSRV refuses a founding that etcd 3.4 cannot do: it exits unless it finds -ssl records.
+func plainSRV(w facts.World, r *report) {
+	c := w.Cluster
+	if c == nil || c.Discovery.Mode != spec.DNS || c.TLS.On() || w.Journal().Formed() {
+		return
+	}
+	if slices.ContainsFunc(c.Members(), func(m spec.Member) bool { return render.Version(m).Minor == 4 }) {
+		r.add(facts.Error, "", "etcd 3.4 cannot find its peers through SRV records without TLS.").
+			fix("Turn TLS on, or use etcd 3.5 or later, or set discovery.mode to static.")
 	}
 }
 

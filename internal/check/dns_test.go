@@ -71,6 +71,9 @@ func TestDNSBeforeFounding(t *testing.T) {
 			d.Problem, d.SRV = silent, nil
 			delete(d.Addresses, "etcd2.etcd.test")
 		}), "dns error", "etcd2.etcd.test has no address record"},
+		{"3.4 without TLS", func(w *facts.World) {
+			w.Cluster.TLS.Enabled, w.Cluster.Etcd.Version = new(false), "3.4.23"
+		}, "dns error", "etcd 3.4 cannot"},
 		{"no DNS", zone(func(d *facts.DNS) { d.Problem, d.SRV, d.Addresses = silent, nil, nil }), "dns error", "/etc/resolv.conf"},
 	})
 }

@@ -59,8 +59,11 @@ func (t task) discoveryService() (etcd.Config, error) {
 		return config, err
 	}
 	text, err := os.ReadFile(c.LocalPath(d.CACert))
-	if config.Roots = x509.NewCertPool(); err == nil && !config.Roots.AppendCertsFromPEM(text) {
-		err = errors.New("discovery.ca-cert holds no certificate")
+	if err != nil {
+		return config, fmt.Errorf("discovery.ca-cert: %w", err)
 	}
-	return config, err
+	if config.Roots = x509.NewCertPool(); !config.Roots.AppendCertsFromPEM(text) {
+		return config, errors.New("discovery.ca-cert holds no certificate")
+	}
+	return config, nil
 }

@@ -99,7 +99,7 @@ func decode(path string, data []byte) (*Cluster, Problems) {
 func (c *Cluster) normalize() {
 	c.Discovery.Mode = lower(c.Discovery.Mode)
 	c.Discovery.Domain, c.Discovery.ServiceName = strings.TrimSuffix(lower(c.Discovery.Domain), "."), lower(c.Discovery.ServiceName)
-	c.Discovery.URL = strings.TrimSuffix(c.Discovery.URL, "/")
+	c.Discovery.URL = strings.TrimSuffix(lower(c.Discovery.URL), "/")
 	c.TLS.normalize()
 	c.Etcd.normalize()
 	for i := range c.Nodes {
