@@ -117,10 +117,13 @@ func TestChangeUnderJSON(t *testing.T) {
 }
 
 // inParts is an engine that plans again before it starts, and once more after its first step.
-type inParts struct{}
+type inParts struct{ asking func(summary string) }
 
-func (inParts) Do(ctx context.Context, _ *spec.Cluster, r engine.Request) (engine.Result, error) {
+func (e inParts) Do(ctx context.Context, _ *spec.Cluster, r engine.Request) (engine.Result, error) {
 	for _, summary := range []string{"Stale", "Install", "Start"} {
+		if e.asking != nil {
+			e.asking(summary)
+		}
 		if err := r.Approve(ctx, engine.Preview{Plan: plan.Plan{Steps: []plan.Step{{Summary: summary}}}}); err != nil {
 			return engine.Result{}, err
 		}
@@ -139,8 +142,9 @@ func TestEachPartOfAPlanIsAcceptedAndReported(t *testing.T) {
 		t.Errorf("%v in %s", err, &s.out)
 	}
 	s = newSession(t)
-	s.types(t, "y\ny\nn\n")
-	if status := s.change(t, inParts{}, ""); status != exitFailed || strings.Count(s.err.String(), "Run this plan?") != 3 {
+	replies := map[string]string{"Stale": "y\n", "Install": "y\n", "Start": "n\n"}
+	e := inParts{asking: func(summary string) { s.types(t, replies[summary]) }}
+	if status := s.change(t, e, ""); status != exitFailed || strings.Count(s.err.String(), "Run this plan?") != 3 {
 		t.Errorf("status %d, printed:\n%s", status, &s.err)
 	}
 }
