@@ -4,22 +4,19 @@ package e2e
 
 import (
 	"crypto/x509"
-	"encoding/pem"
 	"fmt"
 	"time"
+
+	"etcdwiz/internal/pki"
 )
 
 const day = 24 * time.Hour
 
 func (r *rig) certificate(text string) *x509.Certificate {
 	r.t.Helper()
-	block, _ := pem.Decode([]byte(text))
-	if block == nil {
-		r.t.Fatalf("no PEM in %q", text)
-	}
-	cert, err := x509.ParseCertificate(block.Bytes)
+	certs, err := pki.ParseCerts([]byte(text))
 	r.check(err)
-	return cert
+	return certs[0]
 }
 
 func (r *rig) serverCertificate() *x509.Certificate {
