@@ -47,6 +47,7 @@ func TestTelling(t *testing.T) {
 	warn := func(text string) string { return `{"level":"warn","msg":"` + text + `"}` }
 	for _, c := range []struct{ log, want []string }{
 		{nil, nil},
+		{[]string{warn("a"), "error setting up initial cluster: no such host", "exited"}, []string{"error setting up initial cluster: no such host"}},
 		{[]string{"panic: old", "panic: new", warn("a"), "usage"}, []string{"panic: new"}},
 		{[]string{warn("a"), warn("b"), "fine", warn("b")}, []string{"a", "b"}},
 		{[]string{"1", "2", "3", "4", "5"}, []string{"2", "3", "4", "5"}},

@@ -18,7 +18,7 @@ var (
 	// etcd 3.3 and 3.4 write "2024-01-02 03:04:05.678901 C | etcdmain: text".
 	oldFormat = regexp.MustCompile(`^(?:[\d-]+ [\d:.]+ ([CEWNID]) \| )(.*)`)
 	// Before it has a logger, and under systemd on old releases, etcd writes bare lines.
-	bareFatal = regexp.MustCompile(`(?i)^(panic: |fatal error: |flag provided but not|invalid (boolean )?value|error verifying flags|unexpected error|conflicting environment|cannot |open /|listen tcp)|Failed (at step|to load environment|to locate executable)|Assertion failed`)
+	bareFatal = regexp.MustCompile(`(?i)^(panic: |fatal error: |flag provided but not|invalid (boolean )?value|error verifying flags|error setting up initial cluster|unexpected error|conflicting environment|cannot |open /|listen tcp)|Failed (at step|to load environment|to locate executable)|Assertion failed`)
 )
 
 // ParseLogLine reads a line of etcd's log, and keeps only what a person needs of it.
