@@ -33,10 +33,12 @@ func (f founding) String() string {
 }
 
 func TestLabDiscovery(t *testing.T) {
-	bySRV := []founding{{"3.6", "env", false, "blue"}, {"3.3", "yaml", false, ""}, {"3.6", "flags", true, ""}}
+	bySRV := []founding{{"3.6", "env", false, "blue"}, {"3.3", "yaml", true, ""}}
 	byService := []founding{{"3.6", "yaml", false, ""}, {"3.5", "env", true, ""}}
 	if os.Getenv("ETCDWIZ_SWEEP") == "1" {
-		bySRV = append(bySRV, []founding{{"3.3", "env", true, ""}, {"3.4", "yaml", false, "blue"}, {"3.5", "flags", true, "blue"}, {"3.7", "yaml", false, "blue"}}...)
+		bySRV = append(bySRV, []founding{
+			{"3.3", "yaml", false, ""}, {"3.4", "yaml", false, "blue"}, {"3.5", "flags", true, "blue"}, {"3.6", "flags", true, ""}, {"3.7", "yaml", false, "blue"},
+		}...)
 		byService = append(byService, []founding{
 			{"3.6", "env", true, ""}, {"3.6", "yaml", true, ""}, {"3.7", "flags", false, ""}, {"3.7", "yaml", true, ""}, {"3.3", "yaml", true, ""}, {"3.4", "flags", true, ""},
 		}...)
@@ -75,7 +77,7 @@ func TestLabDiscovery(t *testing.T) {
 }
 
 // foundingRig is a new project on the same hosts.
-func (r *rig) foundingRig(t *testing.T, f founding) *rig {
+func (r *rig) foundingRig(t testing.TB, f founding) *rig {
 	other := *r
 	other.t, other.dir = t, t.TempDir()
 	other.file.Etcd = keys{"source": lab.Programs(t, f.series), "config-style": f.style}
@@ -121,6 +123,13 @@ func (r *rig) wrongRecordsAreNamed() {
 			}
 		}
 	})
+
+	r.story("etcd 3.4 would exit without -ssl records")
+	old := r.foundingRig(r.t, founding{series: "3.4", style: "env"})
+	old.file.TLS = keys{"enabled": false}
+	old.save()
+	r.publish(old.must("dns", "--format", "dnsmasq").stdout)
+	r.contains(old.refused("dns", "plan").Summary, "etcd 3.4 cannot")
 
 	r.story("a name server that refuses is passed over, as etcd passes it over")
 	r.publish(right)
