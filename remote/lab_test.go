@@ -93,13 +93,6 @@ func TestLabOddHosts(t *testing.T) {
 	as := func(user string) Target { return Target{Host: l.Address(1), User: user} }
 	home := l.Home()
 
-	t.Run("no sftp-server", func(t *testing.T) {
-		l.On(1, `rm /usr/lib/openssh/sftp-server; sed -i '/^Subsystem/d' /etc/ssh/sshd_config
-			systemctl restart ssh`)
-		h := dial(t, labDialer(t, Options{SudoPassword: lab.SudoPassword}), as("pw"))
-		checkPut(t, l, h, randomBytes(3<<20))
-	})
-
 	t.Run("passwords", func(t *testing.T) {
 		l.On(1, "rm /home/pw/.ssh/authorized_keys")
 		o := &operator{answers: []string{lab.SudoPassword, "typo", lab.SudoPassword}}

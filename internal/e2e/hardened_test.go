@@ -26,13 +26,16 @@ func TestLabHardenedHosts(t *testing.T) {
 	r.env = append(r.env, "ETCDWIZ_SUDO_PASSWORD="+lab.SudoPassword)
 	r.save()
 
+	r.story("apply")
 	r.apply()
+	r.story("use")
 	status := r.status()
 	if !status.Healthy || len(status.Members) != 3 {
 		t.Fatalf("status is %+v", status)
 	}
 	r.must("ctl", "--", "put", "key", "through it all")
 	r.equal("the value", r.must("ctl", "--", "get", "--print-value-only", "key").stdout, "through it all\n")
+	r.story("etcdctl and plan")
 	r.oneCluster()
 	r.settled()
 }
