@@ -4,7 +4,6 @@ import (
 	"errors"
 	"strings"
 	"testing"
-	"time"
 )
 
 func TestBadDiscoveryTLSAndSourceKeys(t *testing.T) {
@@ -60,8 +59,8 @@ func TestDiscoveryTLSAndSourceKeysHaveOneSpelling(t *testing.T) {
 }
 
 func TestLifetimes(t *testing.T) {
-	for lifetime, hours := range map[Lifetime]time.Duration{"36h": 36, "90d": 2160, "2 y": 17520, "100y": 876000, "999999y": 0, "1.5y": 0, "": 0} {
-		if got := lifetime.Duration(); got != hours*time.Hour {
+	for lifetime, hours := range map[Lifetime]float64{"36h": 36, "90d": 2160, "2 y": 17520, "100y": 876000, "999999y": 0, "1.5y": 0, "": 0} {
+		if got := lifetime.Duration(); got.Hours() != hours {
 			t.Errorf("%q lasts %v", lifetime, got)
 		}
 	}
