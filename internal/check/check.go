@@ -2,7 +2,6 @@
 package check
 
 import (
-	"fmt"
 	"slices"
 
 	"etcdwiz/internal/facts"
@@ -28,6 +27,8 @@ const (
 	Stops
 	// Guards protects data or keys, and cannot be waived.
 	Guards
+	// Diagnoses is left out before a change, whose plan says the same.
+	Diagnoses
 )
 
 // All lists the checks with causes before their consequences, which is the order of findings.
@@ -38,18 +39,39 @@ var All = []Check{
 	{"system", "Each host has systemd, tar and util-linux.", Stops, system},
 	{"owner", "No host belongs to another cluster or to another member.", Guards, owner},
 	{"state", "The state folder holds the CA that the hosts trust.", Guards, stateFolder},
+	{"unfinished", "No job was begun and left unfinished.", Diagnoses, unfinished},
 	{"old-data", "A new member's host holds no etcd data and runs no etcd.", Guards, oldData},
 	{"data-folder", "A new member's data folder holds nothing else.", Stops, dataFolder},
 	{"wiped", "No member has lost its data.", Guards, wiped},
 	{"architecture", "The etcd programs are built for each host's processor.", Stops, architecture},
 	{"program", "Each host that is to use its own etcd has one that will do.", Stops, program},
-	{"address", "Each host has the address that the file gives it.", Stops, address},
-	{"port", "Nothing else holds the client port or the peer port.", Stops, port},
-	{"dns", "Each host resolves the members' names and the SRV records as it should.", Stops, dns},
-	{"network", "Each host can connect to the ports of every other.", Stops, network},
+	{"clock", "The hosts' clocks agree with each other and with this machine's.", Stops, clock},
+	{"settings", "No setting is given twice, ignored, misquoted, invalid or gone from the release.", Informs, settingsCheck},
+	{"force-new-cluster", "No member would drop the others at its next start.", Informs, forceNew},
+	{"exposure", "Every port wants a certificate, keys are private, and no member holds a CA's key.", Informs, exposure},
+	{"access", "The service's user exists, can read the member's files and can write its data.", Informs, access},
 	{"disk-space", "The data folder's file system has space and inodes.", Stops, diskSpace},
 	{"mount", "The data folder is on a disk, not in memory.", Stops, mount},
-	{"clock", "The hosts' clocks agree with each other and with this machine's.", Stops, clock},
+	{"address", "Each host has the addresses that it is to listen on.", Stops, address},
+	{"port", "Nothing else holds the client port or the peer port.", Stops, port},
+	{"advertise", "Each member listens where it tells others to find it.", Informs, advertise},
+	{"key", "Each certificate, key and CA file is there and readable as such, and each key matches its certificate.", Informs, keys},
+	{"trust", "Each member's certificates come from a CA that every other member trusts.", Informs, trust},
+	{"expiry", "No certificate is out of date: a warning at 30 days before its end, an error at 7.", Informs, expiry},
+	{"usage", "Server and peer certificates may be used both as server and as client.", Informs, usage},
+	{"names", "Certificates carry the addresses that members are called at and call from.", Informs, names},
+	{"dns", "Each host resolves the members' names and the SRV records as it should.", Stops, dns},
+	{"bootstrap", "A member without data is in its own member list, and all lists and tokens agree.", Informs, bootstrap},
+	{"cluster-id", "All data belongs to one cluster, and each member's to itself.", Informs, clusterID},
+	{"membership", "The stored member list matches the hosts: no member is removed, emptied, moved or never started.", Informs, membership},
+	{"version", "All members run one release series.", Informs, version},
+	{"proxy", "No proxy variable captures the traffic between members.", Informs, proxy},
+	{"network", "Each host can connect to the ports of every other.", Stops, network},
+	{"alarm", "No alarm is raised, and each database is within its quota.", Informs, alarms},
+	{"peer-calls", "Each member accepts a call made as each other member makes it.", Diagnoses, peerCalls},
+	{"member", "Each member runs and serves.", Diagnoses, memberUp},
+	{"quorum", "Enough voters are up for the cluster to serve.", Diagnoses, quorum},
+	{"drift", "Each member runs with what its files say now, and starts at boot.", Diagnoses, drift},
 	{"fsync", "The data folder's disk syncs a write within 10 ms.", Informs, fsync},
 	{"no-tls", "The cluster uses TLS.", Informs, noTLS},
 }
@@ -64,30 +86,27 @@ func Lookup(name string) (Check, bool) {
 }
 
 // Doctor runs every check. Errors come before warnings.
-func Doctor(w facts.World) facts.Findings { return run(w, All) }
+func Doctor(w facts.World) facts.Findings { return run(w, func(Check) bool { return true }) }
 
 // Only runs the named checks.
 func Only(w facts.World, names ...string) facts.Findings {
-	return run(w, slices.DeleteFunc(slices.Clone(All), func(c Check) bool { return !slices.Contains(names, c.Name) }))
+	return run(w, func(c Check) bool { return slices.Contains(names, c.Name) })
 }
 
-func run(w facts.World, checks []Check) facts.Findings {
-	var findings facts.Findings
-	for _, c := range checks {
-		var r report
-		c.run(w, &r)
-		for _, f := range r {
-			f.Check = c.Name
-			findings = append(findings, f)
+func run(w facts.World, wanted func(Check) bool) facts.Findings {
+	var r report
+	for _, c := range All {
+		if r.check = c.Name; wanted(c) {
+			c.run(w, &r)
 		}
 	}
-	return errorsFirst(findings)
+	return errorsFirst(r.findings())
 }
 
 // Preflight is Doctor before a change. An error stays one only if its check is among those that
 // stop the change; the waived ones show as warnings.
 func Preflight(w facts.World, stops func(Check) bool, waived []string) facts.Findings {
-	findings := Doctor(w)
+	findings := run(w, func(c Check) bool { return c.Gate != Diagnoses })
 	for i, f := range findings {
 		c, _ := Lookup(f.Check)
 		switch {
@@ -112,29 +131,3 @@ func errorsFirst(findings facts.Findings) facts.Findings {
 	}
 	return append(errs, warnings...)
 }
-
-// report gathers one check's findings.
-type report facts.Findings
-
-// draft is a finding that still takes evidence and a fix.
-type draft struct{ *facts.Finding }
-
-func (r *report) add(severity facts.Severity, address, format string, args ...any) draft {
-	*r = append(*r, facts.Finding{Severity: severity, Address: address, Summary: facts.Printable(fmt.Sprintf(format, args...))})
-	return draft{&(*r)[len(*r)-1]}
-}
-
-func (r *report) fail(address, format string, args ...any) draft {
-	return r.add(facts.Error, address, format, args...)
-}
-
-func (r *report) warn(address, format string, args ...any) draft {
-	return r.add(facts.Warning, address, format, args...)
-}
-
-func (d draft) seen(format string, args ...any) draft {
-	d.Evidence = append(d.Evidence, facts.Printable(fmt.Sprintf(format, args...)))
-	return d
-}
-
-func (d draft) fix(format string, args ...any) { d.Fix = facts.Printable(fmt.Sprintf(format, args...)) }

@@ -46,7 +46,7 @@ func stateFolder(w facts.World, r *report) {
 			fix("Put tls.ca-cert and tls.ca-key back as they were when the cluster was built.")
 		return
 	}
-	var d draft
+	var d *draft
 	if w.Laptop.CA == nil {
 		d = r.fail("", "The hosts trust a CA that is not in the state folder, %s. A second CA would split the cluster, so none is made.", w.Laptop.Folder)
 	} else {
@@ -58,6 +58,12 @@ func stateFolder(w facts.World, r *report) {
 		d.seen("that %s is unfinished; another operator may be running it now", record.Unfinished)
 	}
 	d.fix("Put the state folder back from a backup or from %s. To start afresh, run etcdwiz destroy, which sets the data aside. status, logs and ctl work without the folder.", record.By)
+}
+
+func unfinished(w facts.World, r *report) {
+	if job := w.Journal().Unfinished; job != "" {
+		r.fail("", "A %s is unfinished.", job).fix("Run %s to finish it.", job.Command())
+	}
 }
 
 func oldData(w facts.World, r *report) {
@@ -110,7 +116,7 @@ func wiped(w facts.World, r *report) {
 			way = "Otherwise the member must be replaced; the others still hold all the data."
 		}
 		r.fail(s.Address, "%s has lost its data: %s on %s holds no etcd log. Started afresh, it could found a second cluster.", s.Name, s.DataDir, s.Address).
-			seen("it was a member of cluster %x", w.Journal().ClusterID).
+			seen("it was a member of cluster %x", w.Journal().ClusterID).so(kills).
 			fix("If a disk is not mounted, mount it. %s", way)
 	}
 }

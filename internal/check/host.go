@@ -4,10 +4,11 @@ import (
 	"cmp"
 	"net/netip"
 	"slices"
-	"strings"
+	"strconv"
 	"time"
 
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/settings"
 	"etcdwiz/internal/spec"
 	"etcdwiz/render"
 )
@@ -16,7 +17,7 @@ func unreached(check string) func(facts.World, *report) {
 	return func(w facts.World, r *report) {
 		for _, h := range w.Hosts {
 			if h.Failure != nil && h.Failure.Check == check {
-				*r = append(*r, *h.Failure)
+				r.drafts = append(r.drafts, &draft{*h.Failure, kills})
 			}
 		}
 	}
@@ -89,28 +90,40 @@ func address(w facts.World, r *report) {
 		if ip, err := netip.ParseAddr(cmp.Or(s.Listen, s.Address)); err == nil && !s.Host.Has(ip) {
 			r.fail(s.Address, "The host of %s does not have the address %s.", s.Name, ip).
 				seen("it has %s", facts.Join(s.Host.Reachable())).
-				fix("Put one of those in the node's address or, if the host is behind a NAT, in its listen key.")
+				so(kills).fix("Put one of those in the node's address or, if the host is behind a NAT, in its listen key.")
 		}
+	}
+	if w.Cluster == nil {
+		listenAddresses(w, r)
 	}
 }
 
 func port(w facts.World, r *report) {
 	for _, s := range w.Seats() {
-		for key, number := range map[string]int{"client-port": s.ClientPort, "peer-port": s.PeerPort} {
-			i := slices.IndexFunc(s.Host.Listeners, func(l facts.Listener) bool {
-				return !l.Ours && int(l.Address.Port()) == number && binds(cmp.Or(s.Listen, s.Address), l.Address.Addr())
-			})
-			if i < 0 {
-				continue
+		taken(r, s.Host, cmp.Or(s.Listen, s.Address), s.ClientPort, "set etcd.client-port to a free port")
+		taken(r, s.Host, cmp.Or(s.Listen, s.Address), s.PeerPort, "set etcd.peer-port to a free port")
+	}
+	for _, m := range members(w) {
+		for _, p := range settings.Ports {
+			for _, u := range m.list.URLs(p.Listen()) {
+				if number, _ := strconv.Atoi(u.Port()); w.Cluster == nil && m.Process == nil {
+					taken(r, m.Host, settings.IP(u).String(), number, "give "+p.Listen()+" a free port")
+				}
 			}
-			d := r.fail(s.Address, "Port %d on %s is taken by another program.", number, s.Address)
-			if l := s.Host.Listeners[i]; l.Owner != "" {
-				d.seen("%s is held by %s", l.Address, l.Owner)
-			}
-			d.fix("Stop that program, or set etcd.%s to a free port.", key)
 		}
 	}
-	slices.SortStableFunc(*r, func(a, b facts.Finding) int { return strings.Compare(a.Summary, b.Summary) })
+}
+
+func taken(r *report, h *facts.Host, address string, number int, otherwise string) {
+	for _, l := range h.Listeners {
+		if !l.Ours && int(l.Address.Port()) == number && binds(address, l.Address.Addr()) {
+			d := r.fail(h.Address, "Port %d on %s is taken by another program.", number, h.Address).so(kills)
+			if l.Owner != "" {
+				d.seen("%s is held by %s", l.Address, l.Owner)
+			}
+			d.fix("Stop that program, or %s.", otherwise)
+		}
+	}
 }
 
 // binds reports whether a member at address would need a port that is held on ip.
@@ -148,10 +161,11 @@ func diskSpace(w facts.World, r *report) {
 	dataStores(w, func(h *facts.Host, dir string, store facts.Store) {
 		const fix = "Free some space there, or grow the file system."
 		switch {
-		case store.Free < leastSpace:
-			r.fail(h.Address, "The disk of %s on %s is full: %s is free, and etcd needs %s.", dir, h.Address, facts.Size(store.Free), facts.Size(leastSpace)).fix(fix)
+		// A member that runs has its log files already.
+		case store.Free < leastSpace && (!h.Etcd.Serving || store.Free < leastSpace/4):
+			r.fail(h.Address, "The disk of %s on %s is full: %s is free, and etcd needs %s.", dir, h.Address, facts.Size(store.Free), facts.Size(leastSpace)).so(kills).fix(fix)
 		case store.FreeInodes >= 0 && store.FreeInodes < leastInodes:
-			r.fail(h.Address, "The disk of %s on %s has run out of inodes.", dir, h.Address).seen("%d are free", store.FreeInodes).
+			r.fail(h.Address, "The disk of %s on %s has run out of inodes.", dir, h.Address).seen("%d are free", store.FreeInodes).so(kills).
 				fix("Delete files that are not needed on that file system.")
 		case store.Free+store.DBSize < roomySpace:
 			r.warn(h.Address, "%s on %s has only %s free, less than etcd's default quota.", dir, h.Address, facts.Size(store.Free)).fix(fix)
@@ -191,11 +205,11 @@ func clock(w facts.World, r *report) {
 	const fix = "Set the clock and keep it set: timedatectl set-ntp true."
 	for _, h := range hosts {
 		if off := h.Clock - agreed; off.Abs()-h.ClockDoubt > noticedDrift {
-			r.add(driftSeverity(off), h.Address, "The clock of %s is %s.", h.Address, drift(off)).seen("it reads %s", h.Now.UTC().Format(time.DateTime+" UTC")).fix(fix)
+			r.add(driftSeverity(off), h.Address, "The clock of %s is %s.", h.Address, ahead(off)).so(isolates).seen("it reads %s", h.Now.UTC().Format(time.DateTime+" UTC")).fix(fix)
 		}
 	}
 	if agreed.Abs() > time.Minute {
-		r.add(driftSeverity(agreed), "", "Against the hosts, this machine's clock is %s.", drift(-agreed)).fix("Set this machine's clock, or else the hosts'; certificates are dated by it.")
+		r.add(driftSeverity(agreed), "", "Against the hosts, this machine's clock is %s.", ahead(-agreed)).fix("Set this machine's clock, or else the hosts'; certificates are dated by it.")
 	}
 }
 
@@ -213,7 +227,7 @@ func driftSeverity(off time.Duration) facts.Severity {
 	return facts.Warning
 }
 
-func drift(off time.Duration) string {
+func ahead(off time.Duration) string {
 	if off < 0 {
 		return (-off).Round(100*time.Millisecond).String() + " behind"
 	}

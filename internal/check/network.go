@@ -1,10 +1,16 @@
 package check
 
 import (
+	"cmp"
 	"net"
+	"regexp"
 	"slices"
+	"strings"
+
+	"golang.org/x/net/http/httpproxy"
 
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/settings"
 )
 
 // blocked reports whether a path failed for a reason other than that nothing listens at its end.
@@ -54,25 +60,16 @@ func network(w facts.World, r *report) {
 		var all []broken
 		for _, from := range w.Hosts {
 			for _, p := range paths(from) {
-				if p.Peer == peer && blocked(w, p) {
+				if p.Peer == peer && blocked(w, p) && !misdirected(r, w.Hosts.Node(p.To)) {
 					all = append(all, broken{from, p})
 				}
 			}
 		}
-		// The host that most broken paths have in common is the one to mend; what is left after it
-		// is another fault.
 		for len(all) > 0 {
-			culprit := slices.MaxFunc(w.Hosts, func(a, b *facts.Host) int { return blame(all, a) - blame(all, b) })
-			var own, rest []broken
-			for _, b := range all {
-				if b.from == culprit || b.To == culprit.Node {
-					own = append(own, b)
-				} else {
-					rest = append(rest, b)
-				}
-			}
+			var own []broken
+			var culprit *facts.Host
+			culprit, own, all = mostBlamed(w, all)
 			reportPaths(r, culprit, own)
-			all = rest
 		}
 	}
 	for _, h := range w.Hosts {
@@ -80,6 +77,27 @@ func network(w facts.World, r *report) {
 			r.warn(h.Address, "The paths from %s to the other hosts were not checked.", h.Address).fix("Install bash there to have them checked.")
 		}
 	}
+}
+
+// misdirected reports whether the paths to a host were tried at an address that is wrong anyway.
+func misdirected(r *report, h *facts.Host) bool {
+	return slices.ContainsFunc(r.drafts, func(d *draft) bool {
+		return d.Address == h.Address && d.Severity == facts.Error && (d.Check == "address" || d.Check == "advertise")
+	})
+}
+
+// mostBlamed finds the host that most broken paths have in common, which is the one to mend.
+// The rest are another fault.
+func mostBlamed(w facts.World, all []broken) (culprit *facts.Host, own, rest []broken) {
+	culprit = slices.MaxFunc(w.Hosts, func(a, b *facts.Host) int { return blame(all, a) - blame(all, b) })
+	for _, b := range all {
+		if b.from == culprit || b.To == culprit.Node {
+			own = append(own, b)
+		} else {
+			rest = append(rest, b)
+		}
+	}
+	return culprit, own, rest
 }
 
 // blame counts a host's broken paths. Inbound ones weigh more, since firewalls mostly filter those.
@@ -110,7 +128,7 @@ func reportPaths(r *report, h *facts.Host, own []broken) {
 	if own[0].Peer {
 		severity = facts.Error
 	}
-	var d draft
+	var d *draft
 	switch name, _, _ := net.SplitHostPort(own[0].Target); {
 	case own[0].Outcome == facts.NoSuchName:
 		d = r.add(severity, h.Address, "%s cannot resolve the name %s.", own[0].from.Address, name)
@@ -122,7 +140,79 @@ func reportPaths(r *report, h *facts.Host, own []broken) {
 		d = r.add(severity, h.Address, "%s cannot connect to %s.", h.Address, facts.Join(targets))
 		d.fix("Allow those connections out of %s, in its firewall and its routes.", h.Address)
 	}
+	d.so(isolates)
 	for _, b := range own {
 		d.seen("%s to %s: %s", b.from.Address, b.Target, b.Outcome)
 	}
 }
+
+func proxy(w facts.World, r *report) {
+	all := members(w)
+	for _, m := range all {
+		env := m.config().Env
+		either := func(name string) string { return cmp.Or(env.Get(name), env.Get(strings.ToLower(name))) }
+		choose := (&httpproxy.Config{HTTPProxy: either("HTTP_PROXY"), HTTPSProxy: either("HTTPS_PROXY"), NoProxy: either("NO_PROXY")}).ProxyFunc()
+		var captured []string
+		for _, other := range all {
+			for _, u := range other.list.URLs(settings.PeerPort.Advertise()) {
+				if via, _ := choose(u); via != nil && other.Host != m.Host {
+					captured = append(captured, u.Hostname())
+				}
+			}
+		}
+		if len(captured) == 0 {
+			continue
+		}
+		d := r.add(errorIf(!m.Etcd.Serving), m.Address, "etcd on %s sends its calls to %s through an HTTP proxy.", m.Address, facts.Join(captured)).so(isolates)
+		for _, variable := range env {
+			// The value may hold a password.
+			if strings.HasSuffix(strings.ToUpper(variable.Name), "_PROXY") {
+				d.seen("%s is set in %s", variable.Name, variable.Origin)
+			}
+		}
+		d.steps("Add "+strings.Join(captured, ",")+" to NO_PROXY in etcd's environment, or remove the proxy variables from it.", m.restart())
+	}
+}
+
+// peerCalls names the directions that fail for a reason which no earlier check has found.
+func peerCalls(w facts.World, r *report) {
+	var all []broken
+	for _, m := range members(w) {
+		for _, p := range paths(m.Host) {
+			if to := w.Hosts.Node(p.To); p.Rebuff == "" || to.Process.Frozen {
+				continue
+			} else if cause := r.cause(isolates, m.Host, to); cause != nil {
+				cause.hence("a call from %s to %s fails: %s", m.Address, p.Target, p.Rebuff)
+			} else {
+				all = append(all, broken{m.Host, p})
+			}
+		}
+	}
+	for len(all) > 0 {
+		var own []broken
+		var culprit *facts.Host
+		culprit, own, all = mostBlamed(w, all)
+		m := memberOn(w, culprit)
+		var d *draft
+		switch trusted := m.list.TrustFile(settings.PeerPort); {
+		case m.Process != nil && m.Files[trusted].Modified.After(m.Process.Started):
+			d = r.fail(m.Address, "etcd on %s still trusts the CAs that it started with; it does not read %s again.", m.Address, trusted)
+			d.steps("Restart it.", m.restart())
+		case slices.ContainsFunc(own, func(b broken) bool { return b.To == m.Node }):
+			d = r.fail(m.Address, "%s turns away calls from other members.", m.Address)
+			for _, s := range m.list.Filter(func(name string) bool { return peerRule.MatchString(name) }) {
+				d.seen("%s", m.quote(s.Name))
+			}
+			d.fix("Its log says why. Have the callers' certificates meet its rules, or relax the rule and restart it.")
+		default:
+			d = r.fail(m.Address, "Other members turn away the calls of %s.", m.Address)
+			d.fix("Their logs say why. If they see the calls come from a NAT, put its address in %s too.", m.list.Get(m.list.Outgoing(settings.PeerPort)))
+		}
+		for _, b := range own {
+			to := w.Hosts.Node(b.To)
+			d.so(isolates).seen("%s to %s: %s", b.from.Address, b.Target, b.Rebuff).logged(to.Address, facts.Rebuffs(to.Log))
+		}
+	}
+}
+
+var peerRule = regexp.MustCompile(`^(peer-cert-allowed|peer-crl|cipher-suites|tls-m)`)

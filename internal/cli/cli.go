@@ -87,7 +87,7 @@ func (a *app) commands() *cobra.Command {
 		}
 	}
 	group("Build and change:", a.demoCommand(), a.planCommand(), a.applyCommand(), a.renderCommand(), a.dnsCommand(), a.destroyCommand())
-	group("Look and use:", a.statusCommand(), a.envCommand(), a.ctlCommand(), a.logsCommand())
+	group("Look and use:", a.statusCommand(), a.doctorCommand(), a.envCommand(), a.ctlCommand(), a.logsCommand())
 	return root
 }
 

@@ -130,7 +130,7 @@ func (e *Engine) Do(ctx context.Context, c *spec.Cluster, r Request) (Result, er
 	}
 	for {
 		runner := &run.Runner{World: a.world, Fleet: e.fleet, Folder: a.laptop.folder, CA: a.laptop.signer, Releases: e.releases, Lock: lock, Emit: log.emit, Pause: r.Pause}
-		if err = runner.Run(ctx, a.Plan); err != nil || !a.Plan.More {
+		if err = e.diagnosed(ctx, c, runner.Run(ctx, a.Plan)); err != nil || !a.Plan.More {
 			break
 		}
 		done := a

@@ -44,6 +44,15 @@ func (fs Findings) Blocking() bool {
 	return slices.ContainsFunc(fs, func(f Finding) bool { return f.Severity == Error })
 }
 
+// Tally counts the findings, in a sentence.
+func (fs Findings) Tally() string {
+	if len(fs) == 0 {
+		return "No faults found."
+	}
+	warnings := len(slices.DeleteFunc(slices.Clone(fs), func(f Finding) bool { return f.Severity == Error }))
+	return Count(len(fs)-warnings, "error") + " and " + Count(warnings, "warning") + "."
+}
+
 // Explain turns any error into findings, so that screens show every failure in one way.
 func Explain(err error) Findings {
 	if err == nil {

@@ -150,6 +150,8 @@ type Process struct {
 	Started  time.Time
 	// Dir is its working folder.
 	Dir string
+	// Frozen means that a signal or a debugger has stopped it.
+	Frozen bool
 	settings.Config
 	Version settings.Version
 }
@@ -163,6 +165,17 @@ func (h *Host) Settings() settings.List {
 		return h.Configured.Settings
 	}
 	return nil
+}
+
+// Store is the data folder that those settings name.
+func (h *Host) Store() Store { return h.Stores[h.Settings().Get("data-dir")] }
+
+// Runs is the release that runs or, if none does, would start.
+func (h *Host) Runs() settings.Version {
+	if h.Process != nil {
+		return h.Process.Version
+	}
+	return h.Version
 }
 
 // Has reports whether the address is one of the host's own. It says yes if they are not known.
@@ -187,10 +200,15 @@ type Probe struct {
 	Fsync time.Duration
 	// Listened means that a stand-in held the member's ports, so that a refusal came from a firewall.
 	Listened bool
-	// Sources are the addresses that the host's routes give its connections to the others.
-	Sources []netip.Addr
 	// Paths are the connections that this host tried to the others.
 	Paths []Path
+	// NoUser means that the service's user does not exist. Closed are the paths that this user
+	// cannot use as etcd must, and Public the keys that any user can read.
+	NoUser         bool
+	Closed, Public []string
+	// Keys are the private keys that lie beside the member's certificates, each with its KeyID if
+	// the host could work that out. They are not fetched.
+	Keys map[string]string
 }
 
 // Path is one attempt to connect from a host to another's port.
@@ -200,8 +218,12 @@ type Path struct {
 	// Peer tells the peer port from the client port.
 	Peer    bool
 	Outcome Outcome
-	// Source is the address that the other host saw the connection come from, if it could tell.
-	Source netip.Addr
+	// Source is the address that the other host saw the connection come from, if it could tell,
+	// and Route the one that it left with.
+	Source, Route netip.Addr
+	// Rebuff says why a request made as this host's member would make it failed; empty if it did
+	// not fail, or was not made.
+	Rebuff string
 }
 
 // Outcome is how an attempt to connect ended.
@@ -239,11 +261,31 @@ func (hs Hosts) Reached() Hosts { return hs.Where(func(h *Host) bool { return h.
 // Serving returns the hosts whose member served a linearizable read.
 func (hs Hosts) Serving() Hosts { return hs.Where(func(h *Host) bool { return h.Etcd.Serving }) }
 
-// Membership is the member list of the best-informed member: the leader, else one with quorum,
-// else any. It is nil if none answered.
+// ClusterID is that of the cluster which the hosts are meant to be: the one that most of their
+// data belongs to, or at a tie the one with more members in service. It is zero if none has data.
+func (hs Hosts) ClusterID() uint64 {
+	var best uint64
+	votes := map[uint64]int{}
+	for _, h := range hs {
+		id := h.Store().ClusterID
+		if id == 0 {
+			continue
+		}
+		if votes[id] += 1000; h.Etcd.Serving {
+			votes[id] += len(h.Etcd.Members)
+		}
+		if votes[id] > votes[best] {
+			best = id
+		}
+	}
+	return best
+}
+
+// Membership is the member list of that cluster's best-informed member: the leader, else one
+// with quorum, else any. It is nil if none answered.
 func (hs Hosts) Membership() []Member {
 	var best []Member
-	rank := 0
+	id, rank := hs.ClusterID(), 0
 	for _, h := range hs {
 		r := 1
 		if h.Etcd.Serving {
@@ -252,7 +294,8 @@ func (hs Hosts) Membership() []Member {
 		if h.Etcd.Leads() {
 			r++
 		}
-		if len(h.Etcd.Members) > 0 && r > rank {
+		stranger := id != 0 && h.Etcd.ClusterID != 0 && h.Etcd.ClusterID != id
+		if n := len(h.Etcd.Members); n > 0 && !stranger && (r > rank || r == rank && n > len(best)) {
 			best, rank = h.Etcd.Members, r
 		}
 	}

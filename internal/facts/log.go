@@ -60,3 +60,35 @@ func Telling(log []string) []string {
 	}
 	return end
 }
+
+var (
+	runEnd   = regexp.MustCompile(`Main process exited|main process exited|Failed with result|Assertion failed`)
+	runStart = regexp.MustCompile(`^Starting .*\.\.\.$|Scheduled restart job|^Stopped `)
+)
+
+// LastExit is Telling for the last run that ended badly, so that an earlier fault is not blamed.
+func LastExit(log []string) []string {
+	end := len(log)
+	for i, line := range slices.Backward(log) {
+		switch {
+		case end == len(log) && runEnd.MatchString(line):
+			end = i
+		case end < len(log) && runStart.MatchString(line):
+			return Telling(log[i+1 : end+1])
+		}
+	}
+	return Telling(log)
+}
+
+// Rebuffs picks the last few different lines in which a member says why it turned a caller away.
+func Rebuffs(log []string) []string {
+	var found []string
+	for _, line := range slices.Backward(log[max(0, len(log)-60):]) {
+		if text := ephemeralPort.ReplaceAllString(ParseLogLine(line).Text, "$1"); strings.Contains(text, "rejected connection") && !strings.HasSuffix(text, "EOF") && len(found) < 2 && !slices.Contains(found, text) {
+			found = append(found, text)
+		}
+	}
+	return found
+}
+
+var ephemeralPort = regexp.MustCompile(`([\d\]]):\d{5}\b`)

@@ -16,13 +16,19 @@ func (f *Fleet) Own(certificates ...tls.Certificate) {
 	f.own = certificates
 }
 
-// Learn notes the CAs that a host's member trusts, and borrows the member's certificates.
-// They stay in memory.
-func (f *Fleet) Learn(ssh spec.SSH, trusted []*x509.Certificate, borrowed []tls.Certificate) {
+// Loan is what is borrowed from a host's member. It stays in memory.
+type Loan struct {
+	// Trusted are the CAs that its client port trusts.
+	Trusted []*x509.Certificate
+	// Borrowed are all its certificates, and Peer the one that it calls other members with.
+	Borrowed, Peer []tls.Certificate
+}
+
+// Learn keeps a host's loan.
+func (f *Fleet) Learn(ssh spec.SSH, loan Loan) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	s := f.seat(ssh)
-	s.trusted, s.borrowed = trusted, borrowed
+	f.seat(ssh).Loan = loan
 }
 
 // Certificates returns what to present to a host's member. Those that its CA file vouches for
@@ -31,15 +37,15 @@ func (f *Fleet) Certificates(ssh spec.SSH) []tls.Certificate {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	s := f.seat(ssh)
-	all := slices.Concat(f.own, s.borrowed)
+	all := slices.Concat(f.own, s.Borrowed)
 	for _, other := range f.seats {
-		all = append(all, other.borrowed...)
+		all = append(all, other.Borrowed...)
 	}
 	var vouched, others []tls.Certificate
 	for i, c := range all {
 		switch {
 		case slices.ContainsFunc(all[:i], func(o tls.Certificate) bool { return bytes.Equal(o.Certificate[0], c.Certificate[0]) }):
-		case len(vouched) < enough && vouches(s.trusted, c):
+		case len(vouched) < enough && vouches(s.Trusted, c):
 			vouched = append(vouched, c)
 		case len(others) < enough:
 			others = append(others, c)

@@ -8,7 +8,9 @@ import (
 	"crypto/x509"
 	"errors"
 	"fmt"
+	"maps"
 	"net"
+	"slices"
 	"sync"
 
 	"etcdwiz/internal/etcd"
@@ -31,11 +33,10 @@ type Fleet struct {
 
 // seat is what is kept for one host.
 type seat struct {
-	turn     chan struct{}
-	host     *remote.Host
-	clients  map[string]*etcd.Client
-	borrowed []tls.Certificate
-	trusted  []*x509.Certificate
+	turn    chan struct{}
+	host    *remote.Host
+	clients map[string]*etcd.Client
+	Loan
 }
 
 // New returns a fleet with no connections yet.
@@ -110,6 +111,29 @@ func (f *Fleet) Client(ssh spec.SSH, url string) *etcd.Client {
 		})
 	}
 	return s.clients[url]
+}
+
+// Peer says how to call a peer port as the host's member would, with its certificate. roots
+// may be nil.
+func (f *Fleet) Peer(ssh spec.SSH, url string, roots *x509.CertPool) etcd.Config {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	peer := f.seat(ssh).Peer
+	return etcd.Config{
+		URL: url, Roots: roots, Certificates: func() []tls.Certificate { return peer },
+		Dial: func(ctx context.Context, address string) (net.Conn, error) { return f.Dial(ctx, ssh, address) },
+	}
+}
+
+// Redial has the next call to a host's member open a new connection, and so meet today's
+// certificates.
+func (f *Fleet) Redial(ssh spec.SSH) {
+	f.mu.Lock()
+	clients := slices.Collect(maps.Values(f.seat(ssh).clients))
+	f.mu.Unlock()
+	for _, client := range clients {
+		client.Close()
+	}
 }
 
 // Close ends every connection.

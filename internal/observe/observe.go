@@ -13,6 +13,7 @@ import (
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/fleet"
 	"etcdwiz/internal/service"
+	"etcdwiz/internal/settings"
 	"etcdwiz/internal/spec"
 	"etcdwiz/render"
 )
@@ -89,8 +90,7 @@ func Host(ctx context.Context, f *fleet.Fleet, m spec.Member) *facts.Host {
 	if err != nil {
 		return &facts.Host{Node: m.Name, Address: m.Address, Failure: new(fleet.Explain(m.Address, err))}
 	}
-	list := r.host.Settings()
-	f.Learn(m.SSH, r.host.Files[list.Get("trusted-ca-file")].Certs, r.borrow(list))
+	f.Learn(m.SSH, r.loan())
 	return r.host
 }
 
@@ -99,9 +99,16 @@ func ask(ctx context.Context, f *fleet.Fleet, m spec.Member, h *facts.Host) (err
 		h.Etcd.Problem = "etcd is not running"
 		return nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, answerDeadline+4*h.ClockDoubt)
+	look, cancel := context.WithTimeout(ctx, answerDeadline+4*h.ClockDoubt)
 	defer cancel()
-	h.Etcd, err = f.Client(m.SSH, h.Process.Settings.LocalURL()).Look(ctx)
+	if h.Etcd, err = f.Client(m.SSH, h.Process.Settings.LocalURL()).Look(look); h.Etcd.Members == nil && !h.Process.Frozen {
+		// The peer port tells whom a member is waiting for.
+		look, cancel := context.WithTimeout(ctx, answerDeadline/4+4*h.ClockDoubt)
+		defer cancel()
+		if members, id, err := etcd.Members(look, f.Peer(m.SSH, h.Process.Settings.Local(settings.PeerPort), nil)); err == nil {
+			h.Etcd.Members, h.Etcd.ClusterID = members, id
+		}
+	}
 	return err
 }
 

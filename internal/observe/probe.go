@@ -20,9 +20,9 @@ import (
 
 const probeDeadline = 10 * time.Second
 
-// Probe times each host's disk and tries every path between the hosts, and adds what it finds
-// to their facts. It removes its scratch files and listeners. members holds the address and the
-// ports that each of hosts is to be reached on.
+// Probe times each host's disk, tries every path between the hosts and the access to each
+// member's files, and adds what it finds to their facts. It removes its scratch files and
+// listeners. members holds the address and the ports that each of hosts is to be reached on.
 func Probe(ctx context.Context, f *fleet.Fleet, members []spec.Member, hosts facts.Hosts) {
 	ctx, cancel := context.WithTimeout(ctx, probeDeadline)
 	defer cancel()
@@ -52,14 +52,18 @@ func Probe(ctx context.Context, f *fleet.Fleet, members []spec.Member, hosts fac
 					facts.Path{To: other.Name, Target: other.ClientAddress(), Outcome: facts.NotChecked})
 			}
 		}
-		out, _ := f.Run(ctx, m.SSH, functions+dial(h.Probe.Paths, hosts)+routes(members)+timeDisk(cmp.Or(m.WALDir, m.DataDir)))
+		out, _ := f.Run(ctx, m.SSH, functions+dial(h.Probe.Paths, hosts)+routes(h.Probe.Paths)+access(h)+timeDisk(cmp.Or(m.WALDir, m.DataDir)))
 		for _, s := range sections(out) {
 			takeProbe(h.Probe, s)
 		}
+		callPeers(ctx, f, m, h, hosts)
 	})
-	each(func(i int, m spec.Member, _ *facts.Host) {
+	each(func(i int, m spec.Member, h *facts.Host) {
 		if len(listeners[i]) > 0 {
 			_, _ = f.Run(ctx, m.SSH, shell.Format("kill %s", listeners[i]))
+		}
+		if rebuffs(h, hosts) {
+			h.Log = Log(ctx, f, m, h)
 		}
 	})
 }
@@ -104,12 +108,14 @@ func dial(paths []facts.Path, hosts facts.Hosts) shell.Code {
 }
 
 // routes asks which of its addresses the host would call each member from.
-func routes(members []spec.Member) shell.Code {
+func routes(paths []facts.Path) shell.Code {
 	var addresses []string
-	for _, m := range members {
-		addresses = append(addresses, m.Address)
+	for _, p := range paths {
+		if host, _, _ := net.SplitHostPort(p.Target); p.Peer {
+			addresses = append(addresses, host)
+		}
 	}
-	return shell.Format(`section routes; for p in %s; do
+	return shell.Format(`for p in %s; do section route "$p"
   case $p in *:* | *[0-9].[0-9]*.[0-9]*.[0-9]*) ;; *) p=$(getent ahosts "$p"); p=${p%%%% *} ;; esac
   ip -o route get "$p" 2>/dev/null
 done
@@ -131,15 +137,14 @@ section fsync; timeout 2 sh -c 'i=0; while [ $((i += 1)) -le %s ]; do dd if=/dev
 var ddTime = regexp.MustCompile(`copied, ([0-9.e-]+) s`)
 
 func takeProbe(p *facts.Probe, s section) {
-	if s.name == "routes" {
-		for _, m := range routeSource.FindAllStringSubmatch(s.body, -1) {
-			if ip, err := netip.ParseAddr(m[1]); err == nil && !slices.Contains(p.Sources, ip) {
-				p.Sources = append(p.Sources, ip)
+	switch s.name {
+	case "route":
+		for i, path := range p.Paths {
+			if m := routeSource.FindStringSubmatch(s.body); m != nil && strings.HasPrefix(path.Target, net.JoinHostPort(s.argument, "")) {
+				p.Paths[i].Route, _ = netip.ParseAddr(m[1])
 			}
 		}
-		return
-	}
-	if s.name == "fsync" {
+	case "fsync":
 		var times []time.Duration
 		for _, m := range ddTime.FindAllStringSubmatch(s.body, -1) {
 			seconds, _ := strconv.ParseFloat(m[1], 64)
@@ -148,8 +153,14 @@ func takeProbe(p *facts.Probe, s section) {
 		if slices.Sort(times); len(times) > 0 {
 			p.Fsync = times[(len(times)*9-1)/10]
 		}
-		return
+	case "paths":
+		takePaths(p, s)
+	default:
+		takeAccess(p, s)
 	}
+}
+
+func takePaths(p *facts.Probe, s section) {
 	for i := range p.Paths {
 		p.Paths[i].Outcome = facts.TimedOut
 	}

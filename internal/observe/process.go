@@ -1,7 +1,9 @@
 package observe
 
 import (
+	"maps"
 	"path"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -9,6 +11,7 @@ import (
 
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/settings"
+	"etcdwiz/render"
 )
 
 // candidate is a process called etcd. A host can have several: a Kubernetes node may run
@@ -29,6 +32,27 @@ func (r *reader) takeProcess(s section) {
 func (c candidate) pid() int {
 	pid, _ := strconv.Atoi(path.Base(c.proc))
 	return pid
+}
+
+var ownUnit = regexp.MustCompile(`(?m)/system\.slice/(?:[^/\n]+\.slice/)*([^/\n]*etcd[^/\n]*\.service)$`)
+
+// deriveService picks the member's unit, which may have any name: one that runs, else one that
+// starts at boot, and etcd.service among equals.
+func (r *reader) deriveService() {
+	for _, c := range r.processes {
+		if m := ownUnit.FindStringSubmatch(r.texts[c.proc+"/cgroup"]); m != nil && r.units[m[1]].Name == "" {
+			r.need("unit %s; files $found", m[1])
+		}
+	}
+	rank := func(s facts.Service) int {
+		return slices.Index([]bool{s.PID != 0 || s.State == "activating", s.Enabled, s.State == "failed", s.Loaded || s.Masked, true}, true)
+	}
+	r.host.Service = r.units[render.UnitName]
+	for _, name := range slices.Sorted(maps.Keys(r.units)) {
+		if rank(r.units[name]) < rank(r.host.Service) {
+			r.host.Service = r.units[name]
+		}
+	}
 }
 
 // deriveProcess picks the member's process: the service's own, else the first under the host's root.
@@ -57,6 +81,7 @@ func (r *reader) deriveProcess() {
 	}
 	p.Config = resolve(launch, p.Version, c.dir, r.file)
 	p.Started = h.Now.Add(-time.Duration(r.ticks-startTicks(r.texts[c.proc+"/stat"])) * tick)
+	p.Frozen = strings.Contains(strings.ToUpper(r.texts[c.proc+"/status"]), "\nSTATE:\tT")
 	if _, ids, ok := strings.Cut(r.texts[c.proc+"/status"], "\nUid:"); ok {
 		p.UID, _ = strconv.Atoi(strings.Fields(ids)[0])
 	}

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"path"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -159,7 +160,7 @@ func (r *reader) derive() {
 	h := r.host
 	h.Hostname = strings.TrimSpace(facts.Printable(r.texts[settings.HostnameFile]))
 	h.System = facts.Printable(systemName(r.texts["/etc/os-release"]))
-	h.Service = r.units[render.UnitName]
+	r.deriveService()
 	r.deriveProcess()
 	r.deriveConfigured()
 	if h.Configured != nil {
@@ -168,8 +169,14 @@ func (r *reader) derive() {
 	if h.Process != nil {
 		r.follow(h.Process.Settings)
 	}
+	ports := []string{strconv.Itoa(r.member.ClientPort), strconv.Itoa(r.member.PeerPort)}
+	for _, port := range settings.Ports {
+		for _, u := range h.Settings().URLs(port.Listen()) {
+			ports = append(ports, u.Port())
+		}
+	}
 	for i, l := range h.Listeners {
-		if port := int(l.Address.Port()); !l.Ours && (port == r.member.ClientPort || port == r.member.PeerPort) {
+		if !l.Ours && slices.Contains(ports, strconv.Itoa(int(l.Address.Port()))) {
 			r.need(`section owners %s; for p in $(ls -l /proc/[0-9]*/fd 2>/dev/null | grep -F -e /fd: -e %s | grep -B1 socket: | grep -m1 /fd:); do
   p=${p%%/fd:}; echo "$(cat $p/comm), process ${p#/proc/}"
 done`, r.sockets[i], "socket:["+r.sockets[i]+"]")
@@ -190,7 +197,12 @@ func (r *reader) deriveConfigured() {
 	unit := settings.ParseUnit(sources...)
 	h.Service.User = unit.Get("Service", "User")
 	launch := unit.Launch(r.file)
-	h.Version = r.version(settings.Resolve(launch, settings.Version{}, r.file).Program)
+	program := settings.Resolve(launch, settings.Version{}, r.file)
+	if h.Version = r.version(program.Program); h.Process != nil && program.Opaque() {
+		// What the wrapper made of its settings last time is the best guess at the next.
+		h.Version, h.Configured = h.Process.Version, new(h.Process.Config)
+		return
+	}
 	h.Configured = new(resolve(launch, h.Version, unit.Get("Service", "WorkingDirectory"), r.file))
 }
 
@@ -227,7 +239,7 @@ func (r *reader) version(program string) settings.Version {
 		return v
 	}
 	// Anything else could be a wrapper that ignores the flag and starts a member.
-	if path.Base(program) == "etcd" || strings.HasPrefix(program, "/proc/") {
+	if !(settings.Config{Program: program}).Opaque() || strings.HasPrefix(program, "/proc/") {
 		r.need(`section version %s; timeout 5 %[1]s --version 2>/dev/null`, program)
 	}
 	return r.versions[program]
@@ -264,14 +276,16 @@ func (r *reader) readRecord() error {
 	return nil
 }
 
-// borrow returns the member's own certificates, for use as a client.
-func (r *reader) borrow(list settings.List) []tls.Certificate {
-	var pairs []tls.Certificate
+func (r *reader) loan() fleet.Loan {
+	list := r.host.Settings()
+	loan := fleet.Loan{Trusted: r.host.Files[list.TrustFile(settings.ClientPort)].Certs}
 	for _, prefix := range []string{"client-", "", "peer-client-", "peer-"} {
 		cert, key := r.texts[list.Get(prefix+"cert-file")], r.texts[list.Get(prefix+"key-file")]
 		if pair, err := tls.X509KeyPair([]byte(cert), []byte(key)); err == nil {
-			pairs = append(pairs, pair)
+			if loan.Borrowed = append(loan.Borrowed, pair); prefix+"cert-file" == list.Outgoing(settings.PeerPort) {
+				loan.Peer = []tls.Certificate{pair}
+			}
 		}
 	}
-	return pairs
+	return loan
 }

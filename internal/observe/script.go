@@ -71,6 +71,9 @@ done`, paths.Releases, Fingerprint)
 }; done`, places, paths.Releases)
 	}
 	s.Add(`unit %s`, render.UnitName)
+	s.Add(`[ -n "$ETCDWIZ_ROOT" ] || for p in $(grep -lsE '^ExecStart=(.*[/ ])?etcd[-v0-9.]*( |\\|$)' /etc/systemd/system/*.service /lib/systemd/system/*etcd*.service); do
+  case ${p##*/} in %s | *@.service) ;; *) grep -qE '^ExecStart=.* (gateway|grpc-proxy) ' "$p" || unit "${p##*/}" ;; esac
+done`, render.UnitName)
 	s.Add(`for p in $(grep -lsx etcd /proc/[0-9]*/comm); do
   p=${p%%/comm}; found="$found $p/cmdline $p/environ $p/stat $p/status $p/cgroup"
   section process "$p"; readlink "$p/exe" "$p/cwd" "$p/ns/net" /proc/self/ns/net "$p"/fd/* 2>/dev/null

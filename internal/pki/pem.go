@@ -66,6 +66,14 @@ func KeyID(key crypto.PublicKey) string {
 	return digest(der)
 }
 
+// PublicKeyID is KeyID for a public key in PEM; empty if there is none.
+func PublicKeyID(data []byte) string {
+	if block, _ := pem.Decode(data); block != nil {
+		return digest(block.Bytes)
+	}
+	return ""
+}
+
 func digest(der []byte) string {
 	sum := sha256.Sum256(der)
 	return "SHA256:" + hex.EncodeToString(sum[:8])

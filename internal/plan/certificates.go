@@ -42,9 +42,8 @@ func (b *builder) leaves(s facts.Seat) []Leaf {
 func sources(s facts.Seat) []string {
 	var ips []netip.Addr
 	if p := s.Host.Probe; p != nil {
-		ips = slices.Clone(p.Sources)
 		for _, path := range p.Paths {
-			ips = append(ips, path.Source)
+			ips = append(ips, path.Route, path.Source)
 		}
 	}
 	if certs := s.Host.Files[s.Host.Settings().Get("peer-cert-file")].Certs; len(certs) > 0 {

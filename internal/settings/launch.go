@@ -2,6 +2,7 @@ package settings
 
 import (
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -70,6 +71,7 @@ const (
 // Resolve applies etcd's own precedence: a YAML file alone if one is named, else flags over
 // variables. read returns a file's text.
 func Resolve(l Launch, v Version, read func(path string) (string, bool)) Config {
+	l = l.unwrapped()
 	c := Config{Launch: l}
 	start := programIndex(l.Args)
 	if len(l.Args) > 0 {
@@ -98,6 +100,33 @@ func Resolve(l Launch, v Version, read func(path string) (string, bool)) Config 
 	}
 	return c
 }
+
+var (
+	substitution  = regexp.MustCompile(`\$\([^)]*\)`)
+	shellVariable = regexp.MustCompile(`\$(\w+)`)
+)
+
+// unwrapped looks into "sh -c SCRIPT", which is how CentOS's package starts etcd.
+func (l Launch) unwrapped() Launch {
+	if len(l.Args) != 3 || !strings.HasSuffix(l.Args[0], "sh") || !strings.HasPrefix(l.Args[1], "-") || !strings.HasSuffix(l.Args[1], "c") {
+		return l
+	}
+	script := shellVariable.ReplaceAllString(substitution.ReplaceAllString(l.Args[2], ""), "$${$1}")
+	origin := ""
+	if len(l.Origins) == 3 {
+		origin = l.Origins[2]
+	}
+	l.Args, l.Origins = nil, nil
+	for _, w := range splitWords(script, origin) {
+		l.Args, l.Origins = append(l.Args, substitute(w.text, l.Env)...), append(l.Origins, w.origin)
+	}
+	return l
+}
+
+// Opaque reports whether etcd is started by another program, whose settings cannot be known.
+func (c Config) Opaque() bool { return !programName.MatchString(path.Base(c.Program)) }
+
+var programName = regexp.MustCompile(`^etcd[-v\d.]*$`)
 
 // programIndex finds etcd behind wrappers such as ionice. A flag's value, as in
 // "etcd3 --data-dir /var/lib/etcd", is not the program.

@@ -1,0 +1,78 @@
+package observe
+
+import (
+	"context"
+	"crypto/x509"
+	"slices"
+	"strconv"
+	"sync"
+	"time"
+
+	"etcdwiz/internal/etcd"
+	"etcdwiz/internal/facts"
+	"etcdwiz/internal/fleet"
+	"etcdwiz/internal/settings"
+	"etcdwiz/internal/spec"
+)
+
+const callDeadline = 1500 * time.Millisecond
+
+// callPeers calls each running member as this host's member does: from its host, with its
+// certificate, trusting its CAs. Health hides a direction that fails, and no reading of
+// certificates foresees every rule that a port may have.
+func callPeers(ctx context.Context, f *fleet.Fleet, m spec.Member, h *facts.Host, hosts facts.Hosts) {
+	if h.Settings() == nil {
+		return
+	}
+	var roots *x509.CertPool
+	for _, ca := range h.Files[h.Settings().TrustFile(settings.PeerPort)].Certs {
+		if roots == nil {
+			roots = x509.NewCertPool()
+		}
+		roots.AddCert(ca)
+	}
+	ctx, cancel := context.WithTimeout(ctx, callDeadline+8*h.ClockDoubt)
+	defer cancel()
+	var wg sync.WaitGroup
+	for i, p := range h.Probe.Paths {
+		if to := hosts.Node(p.To); p.Peer && p.Outcome == facts.Open && to.Process != nil {
+			wg.Go(func() {
+				for _, u := range to.Settings().URLs(settings.PeerPort.Advertise()) {
+					if _, _, err := etcd.Members(ctx, f.Peer(m.SSH, u.String(), roots)); err != nil {
+						h.Probe.Paths[i].Rebuff = facts.Printable(err.Error())
+					}
+				}
+			})
+		}
+	}
+	wg.Wait()
+}
+
+// rebuffs reports whether a host's member has turned another's call away, which its log explains.
+func rebuffs(to *facts.Host, hosts facts.Hosts) bool {
+	return slices.ContainsFunc(hosts.Reached(), func(h *facts.Host) bool {
+		return slices.ContainsFunc(h.Probe.Paths, func(p facts.Path) bool { return p.To == to.Node && p.Rebuff != "" })
+	})
+}
+
+// AsFound returns the members with the addresses, ports and folders that their hosts' own
+// settings give, for probing a cluster that has no file.
+func AsFound(members []spec.Member, hosts facts.Hosts) []spec.Member {
+	members = slices.Clone(members)
+	for i, h := range hosts {
+		m, list := &members[i], h.Settings()
+		if list == nil {
+			continue
+		}
+		m.DataDir, m.WALDir = list.Get("data-dir"), list.Get("wal-dir")
+		for _, u := range list.URLs(settings.ClientPort.Advertise()) {
+			m.ClientPort, _ = strconv.Atoi(u.Port())
+		}
+		for _, u := range list.URLs(settings.PeerPort.Advertise()) {
+			if m.PeerPort, _ = strconv.Atoi(u.Port()); !settings.IP(u).IsLoopback() || h.Root != "" {
+				m.Address = u.Hostname()
+			}
+		}
+	}
+	return members
+}
