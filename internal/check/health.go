@@ -73,7 +73,7 @@ func memberUp(w facts.World, r *report) {
 		m := memberOn(w, h)
 		switch {
 		case w.Cluster != nil && !w.Owns(h):
-			if r.cause(none, h) == nil {
+			if r.cause(none, h) == nil && w.Journal().Formed() {
 				r.fail(h.Address, "%s is not set up on %s yet.", h.Node, h.Address).fix("Run etcdwiz apply.")
 			}
 		case m.list == nil && m.Service.Masked:
