@@ -1,6 +1,7 @@
 package observe
 
 import (
+	"fmt"
 	"maps"
 	"path"
 	"regexp"
@@ -83,7 +84,7 @@ func (r *reader) deriveProcess() {
 	p.Started = h.Now.Add(-time.Duration(r.ticks-startTicks(r.texts[c.proc+"/stat"])) * tick)
 	p.Frozen = strings.Contains(strings.ToUpper(r.texts[c.proc+"/status"]), "\nSTATE:\tT")
 	if _, ids, ok := strings.Cut(r.texts[c.proc+"/status"], "\nUid:"); ok {
-		p.UID, _ = strconv.Atoi(strings.Fields(ids)[0])
+		_, _ = fmt.Sscan(ids, &p.UID)
 	}
 	for i := range h.Listeners {
 		h.Listeners[i].Ours = slices.Contains(c.open, "socket:["+r.sockets[i]+"]")

@@ -56,3 +56,16 @@ func onlyKnownFlags(t *testing.T, l List) {
 		}
 	}
 }
+
+func FuzzShellCommand(f *testing.F) {
+	f.Add(`GOMAXPROCS=$(nproc) /usr/bin/etcd --name="${ETCD_NAME}" --data-dir=$DIR`, "ETCD_NAME=a\nDIR=/d")
+	f.Add(`exec ionice -c2 etcd $ARGS '--cors`, "ARGS=--name a --pre-vote")
+	f.Add("", "")
+	f.Fuzz(func(t *testing.T, script, env string) {
+		l := Launch{Args: []string{"/bin/sh", "-c", script}, Origins: []string{"u:1", "u:1", "u:1"}, Env: ParseEnvFile(Source{Text: env})}
+		if inner := l.unwrapped(); len(inner.Args) != len(inner.Origins) {
+			t.Errorf("%d arguments have %d origins", len(inner.Args), len(inner.Origins))
+		}
+		onlyKnownFlags(t, Resolve(l, DefaultVersion, files(nil)).Settings)
+	})
+}
