@@ -85,10 +85,13 @@ func (d *dashboard) keys() []binding {
 		})
 }
 
-// memberKeys act on the selected member, from the dashboard and from its details.
+// memberKeys are the keys that the dashboard shares with the selected member's details.
 func (d *dashboard) memberKeys() []binding {
 	name := d.member().Name
-	table := []binding{{keys: "l", label: "log", help: "Follow the selected member's log", run: func() { d.app.push(newLog(d.app, d.cluster, name)) }}}
+	table := []binding{
+		{keys: "l", label: "log", help: "Follow the selected member's log", run: func() { d.app.push(newLog(d.app, d.cluster, name)) }},
+		{keys: "d", label: "doctor", help: "Check every host, and name what is wrong", run: func() { d.app.push(newDoctor(d.app, d.cluster)) }},
+	}
 	for _, action := range d.app.options.Actions {
 		table = append(table, binding{keys: action.Key, label: action.Label, help: "For the selected member: " + action.Label, run: func() { d.act(action, name) }})
 	}

@@ -34,6 +34,7 @@ type fake struct {
 	unpublished facts.Findings
 	lookups     int
 	previewErr  error
+	doctor      func(ctx context.Context) (facts.Findings, error)
 	statuses    chan facts.Status
 	log         chan string
 
@@ -162,6 +163,10 @@ func (f *fake) Status(ctx context.Context, _ *spec.Cluster) (facts.Status, error
 	case <-ctx.Done():
 		return facts.Status{}, ctx.Err()
 	}
+}
+
+func (f *fake) Doctor(ctx context.Context, _ *spec.Cluster) (facts.Findings, error) {
+	return f.doctor(ctx)
 }
 
 func (f *fake) Watch(ctx context.Context, c *spec.Cluster, show func(facts.Status)) error {

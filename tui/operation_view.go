@@ -7,6 +7,7 @@ import (
 
 	tea "github.com/charmbracelet/bubbletea"
 
+	"etcdwiz/internal/cli/plain"
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/plan"
 )
@@ -210,8 +211,8 @@ func commandLines(commands [][]string, width int) []string {
 // summary is the result as plain text, for the terminal's own screen.
 func (op *operation) summary() string {
 	lines := []string{op.result.Summary}
-	for _, warning := range op.result.Warnings {
-		lines = append(lines, strings.TrimSpace("Warning: "+warning.Summary+" "+warning.Fix))
+	if warnings := plain.Findings(op.result.Warnings); warnings != "" {
+		lines = append(lines, strings.TrimSpace(warnings))
 	}
 	commands := op.nextCommands()
 	column := 0

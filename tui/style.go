@@ -105,40 +105,6 @@ func plural(n int, noun string) string {
 	return fmt.Sprintf("%d %ss", n, noun)
 }
 
-// findingLines shows each finding with its host, its evidence and its fix. Neighbours with the
-// same fix share it.
-func findingLines(findings facts.Findings, width int) []string {
-	var lines []string
-	sharesFix := func(i int) bool {
-		return i > 0 && i < len(findings) && findings[i].Fix != "" && findings[i].Fix == findings[i-1].Fix
-	}
-	for i, f := range findings {
-		if i > 0 && !sharesFix(i) {
-			lines = append(lines, "")
-		}
-		mark, summary := badMark, facts.Printable(f.Summary)
-		if f.Severity != facts.Error {
-			mark = warnMark
-		}
-		if !strings.Contains(f.Summary, f.Address) {
-			summary = clean(f.Address) + ": " + summary
-		}
-		if f.Waived {
-			summary += " (waived)"
-		}
-		lines = append(lines, hang(mark+" ", summary, width)...)
-		for _, evidence := range f.Evidence {
-			for _, line := range wrap(facts.Printable(evidence), width-4) {
-				lines = append(lines, "  "+faint("│ ")+line)
-			}
-		}
-		if f.Fix != "" && !sharesFix(i+1) {
-			lines = append(lines, hang("  "+accent("→")+" ", facts.Printable(f.Fix), width)...)
-		}
-	}
-	return lines
-}
-
 // noteLines shows sentences as a list.
 func noteLines(mark string, notes []string, width int) []string {
 	var lines []string

@@ -38,6 +38,7 @@ type Engine interface {
 	Preview(context.Context, *spec.Cluster, engine.Request) (engine.Preview, error)
 	Do(context.Context, *spec.Cluster, engine.Request) (engine.Result, error)
 	Status(context.Context, *spec.Cluster) (facts.Status, error)
+	Doctor(context.Context, *spec.Cluster) (facts.Findings, error)
 	Watch(context.Context, *spec.Cluster, func(facts.Status)) error
 	Logs(ctx context.Context, c *spec.Cluster, node string, lines int, follow bool, w io.Writer) error
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"etcdwiz/internal/cli/plain"
 	"etcdwiz/internal/engine"
 	"etcdwiz/internal/event"
 	"etcdwiz/internal/facts"
@@ -76,7 +77,7 @@ func (ch *change) run(ctx context.Context, e doer, c *spec.Cluster, job plan.Job
 		for _, f := range findings {
 			if !slices.ContainsFunc(warned, func(o facts.Finding) bool { return o.Summary == f.Summary && o.Address == f.Address }) {
 				warned = append(warned, f)
-				printFindings(ch.stderr, facts.Findings{f})
+				fmt.Fprintln(ch.stderr, plain.Findings(facts.Findings{f}))
 			}
 		}
 	}

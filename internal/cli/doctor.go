@@ -27,7 +27,10 @@ func (a *app) doctorCommand() *cobra.Command {
 		var all outcome
 		all.add(findings)
 		if report.Findings = append(report.Findings, all.Findings...); !a.json {
-			printFindings(a.stdout, findings)
+			if len(findings) > 0 {
+				printFindings(a.stdout, findings)
+				fmt.Fprintln(a.stdout)
+			}
 			fmt.Fprintln(a.stdout, findings.Tally())
 		}
 		if findings.Blocking() {

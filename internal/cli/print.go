@@ -6,6 +6,7 @@ import (
 	"io"
 	"strings"
 
+	"etcdwiz/internal/cli/plain"
 	"etcdwiz/internal/event"
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/plan"
@@ -24,27 +25,7 @@ func megabytes(n int64) string { return fmt.Sprintf("%.1f MB", float64(n)/1e6) }
 
 func who(node string) string { return cmp.Or(node, "cluster") }
 
-func printFindings(w io.Writer, findings facts.Findings) {
-	for _, f := range findings {
-		heading := string(f.Severity)
-		switch {
-		case f.Waived:
-			heading += " [" + f.Check + ", waived]"
-		case f.Check != "" && f.Check != "failure":
-			heading += " [" + f.Check + "]"
-		}
-		if !strings.Contains(f.Summary, f.Address) {
-			heading += " " + f.Address
-		}
-		printf(w, "%s: %s\n", heading, f.Summary)
-		for _, evidence := range f.Evidence {
-			printf(w, "%s\n", indent("  | ", evidence))
-		}
-		if f.Fix != "" {
-			printf(w, "  Fix: %s\n", strings.TrimSpace(indent("       ", f.Fix)))
-		}
-	}
-}
+func printFindings(w io.Writer, findings facts.Findings) { fmt.Fprint(w, plain.Findings(findings)) }
 
 func printPlan(w io.Writer, p plan.Plan) {
 	for _, note := range p.Notes {

@@ -27,7 +27,25 @@ func TestPrintFindings(t *testing.T) {
   | [2Jnginx
   Fix: Stop it.
        Then apply.
+
 warning [disk, waived]: 10.0.0.11 is slow.
+`)
+}
+
+func TestCommandsOfAFixStandAlone(t *testing.T) {
+	var out strings.Builder
+	printFindings(&out, facts.Findings{{Check: "member", Severity: facts.Error, Summary: "etcd is stopped.",
+		Fix: "Start it.\nAs root on fd00::1: echo 'a: b'\nAs root on fd00::1: date +%s\nAs root on b: true\nWait.\nAs root on b: false"}})
+	same(t, out.String(), `error [member]: etcd is stopped.
+  Fix: Start it.
+       As root on fd00::1:
+         echo 'a: b'
+         date +%s
+       As root on b:
+         true
+       Wait.
+       As root on b:
+         false
 `)
 }
 

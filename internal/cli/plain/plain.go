@@ -1,0 +1,76 @@
+// Package plain words findings as text for a terminal's own screen, a pipe or a log.
+package plain
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+
+	"etcdwiz/internal/facts"
+)
+
+// Line is one line of a fix: a sentence, or a command to paste as it stands.
+type Line struct {
+	Text    string
+	Command bool
+}
+
+var command = regexp.MustCompile(`^(As root on \S+:) (.+)$`)
+
+// Fix gives each command of a fix a line to itself, under one that says where to run it.
+// Commands in a row for one host share that line.
+func Fix(fix string) []Line {
+	var lines []Line
+	where := ""
+	for text := range strings.Lines(facts.Printable(fix)) {
+		text = strings.TrimSuffix(text, "\n")
+		m := command.FindStringSubmatch(text)
+		if m == nil {
+			lines, where = append(lines, Line{Text: text}), ""
+			continue
+		}
+		if m[1] != where {
+			lines, where = append(lines, Line{Text: m[1]}), m[1]
+		}
+		lines = append(lines, Line{Text: m[2], Command: true})
+	}
+	return lines
+}
+
+// Findings words findings with a blank line between them. Nothing is wrapped.
+func Findings(findings facts.Findings) string {
+	var blocks []string
+	for _, f := range findings {
+		blocks = append(blocks, finding(f))
+	}
+	return facts.Printable(strings.Join(blocks, "\n"))
+}
+
+func finding(f facts.Finding) string {
+	var out strings.Builder
+	out.WriteString(string(f.Severity))
+	switch {
+	case f.Waived:
+		fmt.Fprintf(&out, " [%s, waived]", f.Check)
+	case f.Check != "" && f.Check != "failure":
+		fmt.Fprintf(&out, " [%s]", f.Check)
+	}
+	if !strings.Contains(f.Summary, f.Address) {
+		fmt.Fprintf(&out, " %s", f.Address)
+	}
+	fmt.Fprintf(&out, ": %s\n", f.Summary)
+	for _, evidence := range f.Evidence {
+		for line := range strings.SplitSeq(strings.TrimRight(evidence, "\n"), "\n") {
+			fmt.Fprintf(&out, "  | %s\n", line)
+		}
+	}
+	label := "Fix:"
+	for _, line := range Fix(f.Fix) {
+		if line.Command {
+			line.Text = "  " + line.Text
+		}
+		fmt.Fprintf(&out, "  %-4s %s\n", label, line.Text)
+		label = ""
+	}
+	return out.String()
+}

@@ -1,0 +1,79 @@
+package tui
+
+import (
+	"context"
+	"time"
+
+	"etcdwiz/internal/cli/plain"
+	"etcdwiz/internal/facts"
+	"etcdwiz/internal/spec"
+)
+
+// doctorScreen runs every check on the cluster, and shows the findings.
+type doctorScreen struct {
+	app      *app
+	cluster  *spec.Cluster
+	running  bool
+	findings facts.Findings
+	// err is why the checks could not run.
+	err error
+	at  time.Time
+	// parting is printed on the way out.
+	parting string
+	cancel  context.CancelFunc
+	scroll  scroller
+}
+
+func newDoctor(a *app, c *spec.Cluster) *doctorScreen {
+	d := &doctorScreen{app: a, cluster: c, cancel: func() {}}
+	d.start()
+	return d
+}
+
+func (d *doctorScreen) start() {
+	d.cancel()
+	d.running, d.findings, d.err, d.scroll = true, nil, nil, scroller{}
+	d.cancel = d.app.spawn(func(ctx context.Context, post func(func())) {
+		findings, err := d.app.engine.Doctor(ctx, d.cluster)
+		post(func() { d.running, d.findings, d.err, d.at = false, findings, err, time.Now() })
+	})
+}
+
+func (d *doctorScreen) busy() bool { return d.running }
+
+func (d *doctorScreen) close() { d.cancel() }
+
+func (d *doctorScreen) farewell() (string, error) { return d.parting, nil }
+
+func (d *doctorScreen) keys() []binding {
+	table := []binding{{keys: "r", label: "check again", help: "Run the checks again", run: d.start}}
+	if d.running {
+		table[0].blocked = "The checks are still running."
+	}
+	if len(d.findings) > 0 && !d.app.options.Quiet {
+		table = append(table, binding{keys: "p", label: "print and quit", help: "Leave, and print the findings with no line wrapped", run: func() {
+			d.parting = plain.Findings(d.findings) + "\n" + d.findings.Tally()
+			d.app.quit()
+		}})
+	}
+	return append(table, d.app.backKey())
+}
+
+func (d *doctorScreen) view(width, _ int) frame {
+	f := frame{title: heading(elide(clean(d.cluster.Name), 24), bold("Doctor")), scroll: &d.scroll}
+	inner := width - 2
+	switch {
+	case d.running:
+		f.body = hang(d.app.spinner()+" ", "Reading the hosts: settings, certificates, disks and the paths between them.", inner)
+	case d.err != nil:
+		f.body = sections([]string{bold("The checks could not run.")}, findingLines(facts.Explain(d.err), inner))
+	case len(d.findings) == 0:
+		f.body = []string{goodMark + " " + d.findings.Tally()}
+	default:
+		f.body = sections([]string{bold(d.findings.Tally())}, findingLines(d.findings, inner))
+	}
+	if f.body = indented(f.body); !d.running {
+		f.corner = faint("checked at " + d.at.Format(time.TimeOnly))
+	}
+	return f
+}
