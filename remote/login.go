@@ -19,6 +19,8 @@ import (
 const (
 	// loginTimeout covers the TCP connection, the key exchange and authentication.
 	loginTimeout = 12 * time.Second
+	// connectTimeout outlasts two lost packets, and lets a dead host be named well before that.
+	connectTimeout = 6 * time.Second
 	// busyPatience is how long a server that hangs up at once is tried again. sshd does so beyond MaxStartups.
 	busyPatience = 8 * time.Second
 
@@ -46,8 +48,7 @@ func (d *Dialer) login(ctx context.Context, c *config, via *link) (*link, error)
 		case via != nil && via.alive.Err() != nil:
 			return nil, context.Cause(via.alive)
 		case limit.expired.Load():
-			return nil, &Error{Unreachable, c.name, fmt.Errorf("SSH at %s did not answer within %v", c.address(), loginTimeout),
-				"Check that the host is up, and that no firewall drops that port."}
+			return nil, silent(c, loginTimeout)
 		case errors.As(err, &named):
 			return nil, named
 		case errors.Is(err, errTurnedAway) && time.Since(start) > busyPatience:
@@ -68,6 +69,11 @@ func (d *Dialer) login(ctx context.Context, c *config, via *link) (*link, error)
 			return nil, &Error{Unreachable, c.name, fmt.Errorf("cannot connect over SSH: %w", err), checkSSHD}
 		}
 	}
+}
+
+func silent(c *config, waited time.Duration) *Error {
+	return &Error{Unreachable, c.name, fmt.Errorf("SSH at %s did not answer within %v", c.address(), waited),
+		"Check that the host is up, and that no firewall drops that port."}
 }
 
 func (d *Dialer) handshake(ctx context.Context, c *config, via *link, limit *deadline) (*link, error) {

@@ -116,6 +116,10 @@ func reach(ctx context.Context, c *config, via *link) (net.Conn, error) {
 	case c.proxyCommand != "":
 		return startProxy(c)
 	default:
-		return new(net.Dialer).DialContext(ctx, "tcp", c.address())
+		conn, err := (&net.Dialer{Timeout: connectTimeout}).DialContext(ctx, "tcp", c.address())
+		if e, ok := errors.AsType[net.Error](err); ok && e.Timeout() {
+			return nil, silent(c, connectTimeout)
+		}
+		return conn, err
 	}
 }
