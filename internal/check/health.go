@@ -3,6 +3,7 @@ package check
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -80,8 +81,8 @@ func memberUp(w facts.World, r *report) {
 			r.fail(h.Address, "%s is masked on %s, so etcd cannot start.", m.Service.Name, h.Address).so(kills).steps("Unmask it.", m.run("systemctl unmask %s; systemctl --no-block start %[1]s", m.Service.Name))
 		case m.list == nil:
 			r.fail(h.Address, "No etcd was found on %s: no process, and nothing that would start one.", h.Address).so(kills).fix("Check that this is the right host.")
-		case m.Process == nil || !m.Etcd.Up && m.Service.Restarts > 0 && h.Now.Sub(m.Process.Started) < time.Second:
-			exited(r, m)
+		case m.Process == nil || looping(h):
+			exited(w, r, m)
 		case m.Process.Frozen:
 			r.fail(h.Address, "etcd on %s is frozen: a signal has stopped process %d.", h.Address, m.Process.PID).so(kills).steps("Let it go on.", m.run("kill -CONT %s", m.Process.PID))
 		}
@@ -94,7 +95,12 @@ func memberUp(w facts.World, r *report) {
 	}
 }
 
-func exited(r *report, m member) {
+var (
+	damage    = regexp.MustCompile(`(?i)crc mismatch|failed to open database|cannot open database|invalid database|snapshot file doesn't exist|failed to find database snapshot|failed to recover v3 backend|wal: |walpb: |read wal|tocommit.*out of range|freepages: `)
+	forbidden = regexp.MustCompile(`(?i)read-only file system|permission denied`)
+)
+
+func exited(w facts.World, r *report, m member) {
 	s := m.Service
 	stopped := s.State == "inactive" && s.Result == "success" && !slices.ContainsFunc(m.Log[max(0, len(m.Log)-3):], func(l string) bool { return facts.ParseLogLine(l).Fatal || strings.Contains(l, "removed") })
 	switch cause := r.cause(kills, m.Host); {
@@ -107,11 +113,25 @@ func exited(r *report, m member) {
 		m.mend(d, "Start it.")
 	default:
 		last := append(facts.LastExit(m.Log), "")
-		d := r.fail(m.Address, "etcd exits on %s: %s", m.Address, sentence(cmp.Or(strings.TrimSuffix(last[max(0, len(last)-2)], "."), "its log is empty"))).so(kills).logged(m.Address, last[:len(last)-1])
+		why := cmp.Or(strings.TrimSuffix(last[max(0, len(last)-2)], "."), "its log is empty")
+		// etcd files every failure of its start under these words.
+		why = strings.TrimPrefix(why, "discovery failed: ")
+		// A process that is killed has no last word.
+		if ended, ok := endedBy[s.Result]; ok {
+			why = ended
+		}
+		d := r.fail(m.Address, "etcd exits on %s: %s", m.Address, sentence(why)).so(kills).logged(m.Address, last[:len(last)-1])
 		if s.Loaded {
 			d.seen("%s is %s (%s), with the result %s", s.Name, s.State, s.Detail, s.Result)
 		}
 		switch {
+		case strings.Contains(why, "Failed at step EXEC") || strings.Contains(why, "Failed to locate executable"):
+			m.mend(d, "Put an etcd program that this host can run at "+m.config().Program+", with mode 0755, or correct ExecStart.")
+		case forbidden.MatchString(why):
+			d.steps("Give the service that access. Look at the path's owner and mode, at the unit's ProtectSystem, ProtectHome and ReadWritePaths, and at SELinux or AppArmor denials.", m.restart())
+		case damage.MatchString(why):
+			d.Summary = fmt.Sprintf("The data in %s on %s is damaged, so etcd exits.", m.list.Get("data-dir"), m.Address)
+			m.rejoin(w, d)
 		case s.Result == "timeout":
 			d.steps("systemd gave up waiting for it. Set TimeoutStartSec=0, and have ExecStart run etcd itself, so that its ready signal arrives.", m.restart())
 		case s.Result == "oom-kill" || s.Result == "signal":
@@ -121,6 +141,8 @@ func exited(r *report, m member) {
 		}
 	}
 }
+
+var endedBy = map[string]string{"signal": "a signal killed it", "oom-kill": "it ran out of memory", "timeout": "its start timed out"}
 
 func notServing(w facts.World, r *report, m member) {
 	cause := r.cause(isolates, m.Host)

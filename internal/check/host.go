@@ -104,10 +104,10 @@ func port(w facts.World, r *report) {
 		taken(r, s.Host, cmp.Or(s.Listen, s.Address), s.PeerPort, "set etcd.peer-port to a free port")
 	}
 	for _, m := range members(w) {
-		for _, p := range settings.Ports {
-			for _, u := range m.list.URLs(p.Listen()) {
+		for _, flag := range settings.ListenFlags {
+			for _, u := range m.list.URLs(flag) {
 				if number, _ := strconv.Atoi(u.Port()); w.Cluster == nil && m.Process == nil {
-					taken(r, m.Host, settings.IP(u).String(), number, "give "+p.Listen()+" a free port")
+					taken(r, m.Host, settings.IP(u).String(), number, "give "+flag+" a free port")
 				}
 			}
 		}

@@ -17,11 +17,17 @@ func (m member) stored(w facts.World) (facts.Member, bool) {
 	return find(w.Hosts.Membership(), func(s facts.Member) bool { return s.ID == m.Store().MemberID })
 }
 
-// listed finds the entry that stands for this host, whatever data it has.
+// listed finds the entry that stands for this host, whatever data it has. The URL outranks the
+// name, which a member that starts on a copy of another's data writes into that one's entry.
 func (m member) listed(w facts.World) (facts.Member, bool) {
-	return find(w.Hosts.Membership(), func(s facts.Member) bool {
-		return s.Name == m.list.MemberName() || slices.ContainsFunc(settings.ParseURLs(s.PeerURLs), m.isOwn)
-	})
+	if s, ok := find(w.Hosts.Membership(), m.isAt); ok {
+		return s, true
+	}
+	return find(w.Hosts.Membership(), func(s facts.Member) bool { return s.Name == m.list.MemberName() })
+}
+
+func (m member) isAt(s facts.Member) bool {
+	return slices.ContainsFunc(settings.ParseURLs(s.PeerURLs), m.isOwn)
 }
 
 func find[T any](items []T, wanted func(T) bool) (found T, ok bool) {
@@ -42,7 +48,9 @@ func (m member) isOwn(u *url.URL) bool {
 func (m member) foreign(u *url.URL) bool { return settings.IP(u).IsValid() && !m.isOwn(u) }
 
 // rejoin is the fix for a member that must enter the cluster afresh, as a new member.
-func (m member) rejoin(w facts.World, d *draft) {
+func (m member) rejoin(w facts.World, d *draft) { m.rejoinAs(w, d, m.list.MemberName()) }
+
+func (m member) rejoinAs(w facts.World, d *draft, name string) {
 	helper, ok := find(members(w), func(o member) bool {
 		return o.Host != m.Host && o.Etcd.Serving && o.Etcd.ClusterID == w.Hosts.ClusterID()
 	})
@@ -54,7 +62,7 @@ func (m member) rejoin(w facts.World, d *draft) {
 		d.fix("Run etcdwiz replace %s, which sets its data aside and has it join again.", m.Record.Member)
 		return
 	}
-	name, urls := m.list.MemberName(), m.list.Get(settings.PeerPort.Advertise())
+	urls := m.list.Get(settings.PeerPort.Advertise())
 	lines := []string{"Set its data aside, and have it join as a new member."}
 	if m.Service.Loaded {
 		lines = append(lines, m.run("systemctl stop %s", m.Service.Name))
@@ -73,9 +81,15 @@ func (m member) rejoin(w facts.World, d *draft) {
 	lines = append(lines, retry(shell.Format("member add %s --peer-urls %s", name, urls)))
 	cluster := []string{name + "=" + urls}
 	for _, s := range w.Hosts.Membership() {
-		if s.ID != old.ID {
-			cluster = append(cluster, s.Name+"="+s.PeerURLs[0])
+		if o, ok := find(members(w), func(o member) bool { return o.isAt(s) }); ok && (s.Name == name || s.Name == "") {
+			s.Name = o.list.MemberName()
 		}
+		if s.ID != old.ID {
+			cluster = append(cluster, cmp.Or(s.Name, fmt.Sprintf("%x", s.ID))+"="+s.PeerURLs[0])
+		}
+	}
+	if name != m.list.MemberName() {
+		lines = append(lines, m.set("name", name))
 	}
 	if !sameItems(cluster, m.list.Items("initial-cluster")) && m.list.Get("discovery-srv") == "" {
 		lines = append(lines, m.set("initial-cluster", strings.Join(cluster, ",")))
@@ -95,7 +109,8 @@ func bootstrap(w facts.World, r *report) {
 	all := members(w)
 	for _, m := range all {
 		entries, name := m.list.InitialCluster(), m.list.MemberName()
-		if m.Store().HasData() || len(entries) == 0 || r.cause(kills, m.Host) != nil {
+		// A failed first start leaves a database behind; only a log makes etcd pass over these settings.
+		if m.Store().WALDir != "" || len(entries) == 0 || r.cause(kills, m.Host) != nil {
 			continue
 		}
 		var urls []string
@@ -160,6 +175,10 @@ func clusterID(w facts.World, r *report) {
 		switch {
 		case store.ClusterID == 0:
 			continue
+		case m.strayed(r):
+			// Joining afresh would give up the member's real data, which lies elsewhere.
+			r.misconfigured(m.Host).hence("etcd keeps its data in %s", m.list.Get("data-dir"))
+			continue
 		case store.ClusterID != id:
 			d = r.fail(m.Address, "The data in %s on %s belongs to another cluster, and outranks the member's settings.", m.list.Get("data-dir"), m.Address)
 			for _, o := range all {
@@ -171,6 +190,11 @@ func clusterID(w facts.World, r *report) {
 				d.seen("it has run alone, as %s; a package starts such a cluster as soon as it is installed", facts.Join(m.Etcd.Members[0].PeerURLs))
 			}
 			founding(d, m, all, id)
+		case cloned && m.alone() && twin.alone():
+			// The same defaults give the same IDs, with no copying.
+			d = r.fail(m.Address, "%s and %s each run a cluster of their own, on localhost, as a package starts one when it is installed.", m.Address, twin.Address)
+			d.so(kills).seen("%s", m.quote("data-dir")).fix("To make one cluster of them: on every host stop etcd, move the data folder aside, and set the name, the URLs and one initial-cluster; then start them all. Save any keys that are wanted first.")
+			continue
 		case cloned:
 			if stored, ok := m.stored(w); ok && slices.ContainsFunc(settings.ParseURLs(stored.PeerURLs), m.isOwn) {
 				m, twin = twin, m
@@ -179,8 +203,24 @@ func clusterID(w facts.World, r *report) {
 		default:
 			continue
 		}
-		m.rejoin(w, d.so(kills))
+		if m.rejoin(w, d.so(kills)); cloned && m.Process != nil && len(w.Hosts.Serving()) == 0 {
+			d.fix("Stop etcd on %s, so that the others can elect a leader. Then run doctor again, for the steps that have it join afresh.", m.Address)
+		}
 	}
+}
+
+// alone reports whether the member has a cluster to itself, which no other host could join.
+func (m member) alone() bool {
+	urls := m.list.URLs(settings.PeerPort.Advertise())
+	if len(m.Etcd.Members) > 0 {
+		urls = settings.ParseURLs(m.Etcd.Members[0].PeerURLs)
+	}
+	return len(m.Etcd.Members) <= 1 && len(urls) > 0 && settings.IP(urls[0]).IsLoopback()
+}
+
+// strayed reports whether a fault in the settings has left the member with the default data folder.
+func (m member) strayed(r *report) bool {
+	return m.setting("data-dir").Origin == "etcd's default" && r.misconfigured(m.Host) != nil
 }
 
 // founding adds the settings that would have given the member another cluster ID even on a clean disk.
@@ -203,7 +243,12 @@ func membership(w facts.World, r *report) {
 		stored, known := m.stored(w)
 		listed, isListed := m.listed(w)
 		switch store := m.Store(); {
+		case m.strayed(r):
 		case store.WALDir == "" && isListed && len(listed.ClientURLs) > 0 && w.Cluster == nil:
+			if d := r.cause(kills, m.Host); d != nil && d.Check == "bootstrap" && listed.Name != m.list.MemberName() {
+				m.rejoinAs(w, d.seen("the name alone will not mend it: member %x, %s, has run before, and %s holds no etcd log", listed.ID, listed.Name, m.list.Get("data-dir")), listed.Name)
+				continue
+			}
 			d := r.fail(m.Address, "%s has lost its data: %s holds no etcd log, and the cluster knows it as a member that has run.", m.Address, m.list.Get("data-dir")).so(kills)
 			m.rejoin(w, d.seen("it is member %x, %s", listed.ID, listed.Name).seen("%s", m.quote("data-dir")))
 			d.Fix = "If data-dir is wrong or a disk is not mounted, mend that. Otherwise:\n" + d.Fix
@@ -234,6 +279,8 @@ func storedURLs(w facts.World, r *report, m member, stored facts.Member) {
 		d.seen("%s", m.quote(settings.PeerPort.Listen()))
 		if helper, ok := find(members(w), func(o member) bool { return o.Etcd.Serving }); m.managed {
 			m.mend(d)
+		} else if l != nil && l.Scheme == "http" && u.Scheme == "https" {
+			m.mend(d, "Go back to https, rather than take TLS away from the cluster.", m.set(settings.PeerPort.Listen(), "https://"+l.Host), m.set(settings.PeerPort.Advertise(), u.String()))
 		} else if ok {
 			d.steps("Update the list, which a change of flags does not do.",
 				helper.run("%s member update %s --peer-urls %s", helper.etcdctl(), fmt.Sprintf("%x", stored.ID), m.list.Get(settings.PeerPort.Advertise())))
@@ -250,7 +297,9 @@ func absent(w facts.World, r *report, s facts.Member, all []member) {
 	if !ok && len(all) > 0 {
 		helper = all[0]
 	}
-	unreached := slices.ContainsFunc(w.Hosts, func(h *facts.Host) bool { return h.Failure != nil })
+	unreached := slices.ContainsFunc(w.Hosts, func(h *facts.Host) bool {
+		return h.Failure != nil || h.Settings() == nil && member{Host: h}.isAt(s)
+	})
 	ctl := func(verb string) string {
 		return helper.run("%s member %s %s", helper.etcdctl(), verb, fmt.Sprintf("%x", s.ID))
 	}

@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"golang.org/x/net/http/httpproxy"
 
@@ -60,7 +61,7 @@ func network(w facts.World, r *report) {
 		var all []broken
 		for _, from := range w.Hosts {
 			for _, p := range paths(from) {
-				if p.Peer == peer && blocked(w, p) && !misdirected(r, w.Hosts.Node(p.To)) {
+				if p.Peer == peer && blocked(w, p) && !misdirected(r, w.Hosts.Node(p.To)) && !diedSince(r, w.Hosts.Node(p.To), p) {
 					all = append(all, broken{from, p})
 				}
 			}
@@ -77,6 +78,16 @@ func network(w facts.World, r *report) {
 			r.warn(h.Address, "The paths from %s to the other hosts were not checked.", h.Address).fix("Install bash there to have them checked.")
 		}
 	}
+}
+
+// diedSince reports whether a refusal may only mean that etcd ended after its ports were listed.
+func diedSince(r *report, h *facts.Host, p facts.Path) bool {
+	return p.Outcome == facts.Refused && !h.Probe.Listened && h.Process != nil && (r.cause(kills, h) != nil || looping(h))
+}
+
+// looping reports whether the process is only the latest try of a service that keeps failing.
+func looping(h *facts.Host) bool {
+	return !h.Etcd.Up && h.Service.Restarts > 0 && h.Now.Sub(h.Process.Started) < time.Second
 }
 
 // misdirected reports whether the paths to a host were tried at an address that is wrong anyway.
@@ -135,7 +146,7 @@ func reportPaths(r *report, h *facts.Host, own []broken) {
 		d.fix("Publish %s in DNS, or add it to /etc/hosts on every host.", name)
 	case len(callers) > 0:
 		d = r.add(severity, h.Address, "A firewall blocks port %s of %s from %s.", port, h.Address, facts.Join(callers))
-		d.fix("Allow TCP port %s between %s and %s, on the host (nft list ruleset, firewall-cmd, ufw) and in any security group.", port, h.Address, facts.Join(callers))
+		d.fix("Allow TCP port %s both ways between %s and the other members, on the host (nft list ruleset, firewall-cmd, ufw) and in any security group.", port, h.Address)
 	default:
 		d = r.add(severity, h.Address, "%s cannot connect to %s.", h.Address, facts.Join(targets))
 		d.fix("Allow those connections out of %s, in its firewall and its routes.", h.Address)
@@ -204,6 +215,13 @@ func peerCalls(w facts.World, r *report) {
 				d.seen("%s", m.quote(s.Name))
 			}
 			d.fix("Its log says why. Have the callers' certificates meet its rules, or relax the rule and restart it.")
+		case translated(w, own) != "" && len(m.Files[m.list.Get(m.list.Outgoing(settings.PeerPort))].Certs) > 0:
+			source, flag := translated(w, own), m.list.Outgoing(settings.PeerPort)
+			l := leaf{member: m, flag: flag, file: m.list.Get(flag), chain: m.Files[m.list.Get(flag)].Certs}
+			d = r.fail(m.Address, "The calls of %s reach the other members from %s, through a NAT, and its certificate %s lacks that address.", m.Address, source, l.file)
+			if l.reissue(d, source); m.managed {
+				d.fix("Exempt the calls between members from the NAT, or have the member's certificate carry %s.", source)
+			}
 		default:
 			d = r.fail(m.Address, "Other members turn away the calls of %s.", m.Address)
 			d.fix("Their logs say why. If they see the calls come from a NAT, put its address in %s too.", m.list.Get(m.list.Outgoing(settings.PeerPort)))
@@ -213,6 +231,21 @@ func peerCalls(w facts.World, r *report) {
 			d.so(isolates).seen("%s to %s: %s", b.from.Address, b.Target, b.Rebuff).logged(to.Address, facts.Rebuffs(to.Log))
 		}
 	}
+}
+
+var strangeSource = regexp.MustCompile(`is valid for .*, not ([\da-f.:]*[.:][\da-f]+)|"([\da-f.:]+)\\?" does not match any of`)
+
+// translated is the source address for which the called members say they turn calls away, or "".
+// Only they see what a NAT has made of it.
+func translated(w facts.World, own []broken) string {
+	for _, b := range own {
+		for _, line := range facts.Rebuffs(w.Hosts.Node(b.To).Log) {
+			if found := strangeSource.FindStringSubmatch(line); found != nil {
+				return found[1] + found[2]
+			}
+		}
+	}
+	return ""
 }
 
 var peerRule = regexp.MustCompile(`^(peer-cert-allowed|peer-crl|cipher-suites|tls-m)`)

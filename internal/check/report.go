@@ -66,6 +66,14 @@ func (r *report) cause(least effect, hosts ...*facts.Host) *draft {
 	return nil
 }
 
+// misconfigured returns an error in the host's settings that keeps them from counting, or nil.
+func (r *report) misconfigured(h *facts.Host) *draft {
+	d, _ := find(r.drafts, func(d *draft) bool {
+		return d.Check == "settings" && d.Severity == facts.Error && d.effect == kills && d.Address == h.Address
+	})
+	return d
+}
+
 func (r *report) findings() facts.Findings {
 	var findings facts.Findings
 	for _, d := range r.drafts {

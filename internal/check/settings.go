@@ -24,6 +24,7 @@ func settingsCheck(w facts.World, r *report) {
 			m.mend(r.fail(m.Address, "The environment file %s is missing on %s, so systemd cannot start etcd.", s.Value, m.Address).so(kills).seen("%s", quote(s)),
 				"Put the file back, or correct the path.")
 		}
+		skipped(w, r, m)
 		for _, flaw := range c.Flaws {
 			if flaw.Kind != settings.UnknownKey && flaw.Kind != settings.UnknownVariable && flaw.Kind != settings.Overridden {
 				fatalFlaw(r, m, flaw)
@@ -36,6 +37,18 @@ func settingsCheck(w facts.World, r *report) {
 		overridden(r, m)
 		timing(r, m)
 	}
+}
+
+// skipped names an optional environment file whose loss leaves one of several members with etcd's
+// defaults. Packages name such files that nobody has written, so absence alone is no fault.
+func skipped(w facts.World, r *report, m member) {
+	c, flag := m.config(), settings.PeerPort.Listen()
+	_, others := find(members(w), func(o member) bool { return o.list.Get(flag) != "" })
+	if len(c.Skipped) == 0 || len(c.Files) > 0 || c.File != "" || c.Settings.Get(flag) != "" || !others {
+		return
+	}
+	d := r.fail(m.Address, "The environment file %s is missing on %s, so etcd starts with its defaults, as a cluster of its own.", c.Skipped[0].Value, m.Address)
+	m.mend(d.so(kills).seen("%s", quote(c.Skipped[0])), "Put the file back, or correct the path.")
 }
 
 func fatalFlaw(r *report, m member, f settings.Flaw) {
@@ -91,6 +104,8 @@ func meant(f settings.Flaw, v settings.Version) string {
 	return suggest.Nearest(name, names)
 }
 
+const autoTLSTakesOver = "auto-tls takes over, with a self-signed certificate that the other members do not trust"
+
 // ignored names the keys and variables that etcd passes over. That is an error if something
 // vital goes unset through it.
 func ignored(r *report, m member) {
@@ -133,7 +148,7 @@ func ignored(r *report, m member) {
 		d := r.add(errorIf(i == 0), m.Address, "etcd on %s ignores %s, which it does not know in that place or spelling.", m.Address, facts.Join(names)).so(kills)
 		d.Evidence = evidence
 		if m.list.IsOn("peer-auto-tls") && m.list.Get("peer-cert-file") == "" {
-			d.hence("auto-tls takes over, with a self-signed certificate that the other members do not trust")
+			d.hence(autoTLSTakesOver)
 		}
 		m.mend(d, append([]string{"Correct or remove each of them."}, commands...)...)
 	}

@@ -12,11 +12,11 @@ import (
 
 func listenAddresses(w facts.World, r *report) {
 	for _, m := range members(w) {
-		for _, p := range settings.Ports {
-			for _, u := range m.list.URLs(p.Listen()) {
+		for _, flag := range settings.ListenFlags {
+			for _, u := range m.list.URLs(flag) {
 				if ip := settings.IP(u); ip.IsValid() && !m.Has(ip) {
 					d := r.fail(m.Address, "etcd on %s is to listen on %s, an address that the host does not have.", m.Address, ip).so(kills)
-					m.mend(d.seen("%s", m.quote(p.Listen())).seen("the host has %s", facts.Join(m.Reachable())), "Listen on one of the host's own addresses, or give the host that one.")
+					m.mend(d.seen("%s", m.quote(flag)).seen("the host has %s", facts.Join(m.Reachable())), "Listen on one of the host's own addresses, or give the host that one.")
 				}
 			}
 		}

@@ -46,7 +46,7 @@ func (r *reader) deriveService() {
 		}
 	}
 	rank := func(s facts.Service) int {
-		return slices.Index([]bool{s.PID != 0 || s.State == "activating", s.Enabled, s.State == "failed", s.Loaded || s.Masked, true}, true)
+		return slices.Index([]bool{s.PID != 0 || s.State == "activating", s.Enabled, s.Loaded && s.State == "failed", s.Loaded || s.Masked, true}, true)
 	}
 	r.host.Service = r.units[render.UnitName]
 	for _, name := range slices.Sorted(maps.Keys(r.units)) {

@@ -170,8 +170,8 @@ func (r *reader) derive() {
 		r.follow(h.Process.Settings)
 	}
 	ports := []string{strconv.Itoa(r.member.ClientPort), strconv.Itoa(r.member.PeerPort)}
-	for _, port := range settings.Ports {
-		for _, u := range h.Settings().URLs(port.Listen()) {
+	for _, flag := range settings.ListenFlags {
+		for _, u := range h.Settings().URLs(flag) {
 			ports = append(ports, u.Port())
 		}
 	}

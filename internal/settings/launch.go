@@ -16,6 +16,8 @@ type Launch struct {
 	// Files are the environment files that were read; Missing are required ones that are not there.
 	Files   []string
 	Missing List
+	// Skipped are optional ones that are not there.
+	Skipped List
 }
 
 // Environ returns the environment as NAME=value strings.

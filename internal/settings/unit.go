@@ -110,6 +110,8 @@ func (u Unit) Launch(read func(path string) (string, bool)) Launch {
 			l.Files = append(l.Files, path)
 		} else if !optional {
 			l.Missing = append(l.Missing, Setting{"EnvironmentFile", path, d.origin})
+		} else {
+			l.Skipped = append(l.Skipped, Setting{"EnvironmentFile", path, d.origin})
 		}
 		for _, variable := range ParseEnvFile(Source{path, text}) {
 			l.Env.Put(variable)

@@ -120,3 +120,6 @@ func (l List) InitialCluster() List {
 	}
 	return entries
 }
+
+// ListenFlags are all the settings that make etcd hold a port.
+var ListenFlags = []string{"listen-peer-urls", "listen-client-urls", "listen-client-http-urls", "listen-metrics-urls"}

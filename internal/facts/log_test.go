@@ -1,0 +1,48 @@
+package facts_test
+
+import (
+	"slices"
+	"testing"
+
+	"etcdwiz/internal/facts"
+)
+
+func TestParseLogLine(t *testing.T) {
+	for line, want := range map[string]facts.LogLine{
+		`{"level":"fatal","msg":"discovery failed","error":"no such host"}`: {Fatal: true, Trouble: true, Text: "discovery failed: no such host"},
+		`{"level":"warn","msg":"slow fdatasync"}`:                           {Trouble: true, Text: "slow fdatasync"},
+		`{"level":"info","msg":"ready"}`:                                    {Text: "ready"},
+		`2030-01-02 03:04:05.678901 C | etcdmain: bad`:                      {Fatal: true, Trouble: true, Text: "etcdmain: bad"},
+		`2030-01-02 03:04:05.678901 W | rafthttp: lost`:                     {Trouble: true, Text: "rafthttp: lost"},
+		`flag provided but not defined: -enable-v2`:                         {Fatal: true, Trouble: true, Text: "flag provided but not defined: -enable-v2"},
+		`{"level":`: {Text: `{"level":`},
+	} {
+		if got := facts.ParseLogLine(line); got != want {
+			t.Errorf("%s: got %+v, want %+v", line, got, want)
+		}
+	}
+}
+
+func TestLastExitLeavesOutEarlierRuns(t *testing.T) {
+	const start, end = "Starting etcd.service - etcd...", "etcd.service: Failed with result 'exit-code'."
+	for _, c := range []struct{ log, want []string }{
+		{nil, nil},
+		{[]string{start, "panic: old", end, start, "panic: new", end, start}, []string{"panic: new"}},
+		{[]string{start, "panic: old", end, start, `{"level":"warn","msg":"new"}`, end}, []string{"new"}},
+	} {
+		if got := facts.LastExit(c.log); !slices.Equal(got, c.want) {
+			t.Errorf("%q: got %q, want %q", c.log, got, c.want)
+		}
+	}
+}
+
+func TestRebuffsNamesEachReasonOnce(t *testing.T) {
+	got := facts.Rebuffs([]string{
+		`rejected connection from "10.0.0.11:40001": bad certificate`,
+		`rejected connection from "10.0.0.11:40002": bad certificate`,
+		`rejected connection from "10.0.0.13:40003": EOF`,
+	})
+	if want := []string{`rejected connection from "10.0.0.11": bad certificate`}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
