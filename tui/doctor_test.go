@@ -10,6 +10,7 @@ import (
 
 	"etcdwiz/internal/engine"
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/plan"
 )
 
 const restartCommand = "systemctl daemon-reload; systemctl reset-failed etcd.service; systemctl --no-block restart etcd.service"
@@ -74,6 +75,20 @@ func TestTheWizardShowsAWaivedCheckAndItsFix(t *testing.T) {
 		o.paste(threeHosts)
 		o.press("enter enter enter enter")
 		o.sees("● Checks", "! 10.0.0.11: The clock is 3 s ahead. (waived: clock)", "As root on 10.0.0.12:", "restart etcd.service")
+	})
+}
+
+func TestAFailedRunShowsTheCommandsOfItsFix(t *testing.T) {
+	story(t, func(o *operator) {
+		o.engine.step = func(_ context.Context, s plan.Step) error {
+			if s.Node == "etcd2" && s.Label == "start" {
+				return facts.Findings{stoppedOn("10.0.0.12")}
+			}
+			return nil
+		}
+		o.reachReview()
+		o.press("enter enter")
+		o.sees("did not finish", "→ Start it. As root on 10.0.0.12: systemctl daemon-reload;", "restart etcd.service", "r retry")
 	})
 }
 
