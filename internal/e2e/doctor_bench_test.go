@@ -1,0 +1,42 @@
+//go:build lab
+
+package e2e
+
+import (
+	"slices"
+	"testing"
+	"time"
+
+	"etcdwiz/internal/lab"
+)
+
+// BenchmarkDoctor times doctor on three hosts, from the start of its process to the end. The
+// targets are 3 s when they are healthy and 10 s when one is out of reach.
+//
+//	go test -tags lab -run '^$' -bench Doctor -benchtime 5x ./internal/e2e
+func BenchmarkDoctor(b *testing.B) {
+	r := newRig(b, 3)
+	r.Script("handmade", "env", lab.Programs(b, series))
+	measure := func(name, checks string) {
+		b.Run(name, func(b *testing.B) {
+			r := *r
+			r.t = b
+			var times []time.Duration
+			for b.Loop() {
+				began := time.Now()
+				res := r.doctorHosts()
+				times = append(times, time.Since(began))
+				r.equal("the checks in "+res.String(), checksOf(findingsOf(res)), checks)
+			}
+			b.ReportMetric(0, "ns/op")
+			b.ReportMetric(median(times), "median-s")
+			b.ReportMetric(slices.Max(times).Seconds(), "worst-s")
+		})
+	}
+	measure("healthy", "")
+	// The host still answers ARP, so no call to it fails before its own deadline.
+	r.On(3, "nft 'add table inet f; add chain inet f in { type filter hook input priority 0; policy drop; }'")
+	measure("dropping", "ssh")
+	r.Cut(3)
+	measure("unplugged", "ssh")
+}
