@@ -138,7 +138,7 @@ func expiry(w facts.World, r *report) {
 	for _, l := range leaves(w) {
 		path, _ := pki.Path(l.chain, l.trusted(l.port))
 		for _, ca := range path {
-			if slices.ContainsFunc(cas, ca.Equal) {
+			if slices.ContainsFunc(cas, ca.Equal) || stray(w, r, l, ca) {
 				continue
 			}
 			cas = append(cas, ca)
@@ -161,6 +161,12 @@ func expiry(w facts.World, r *report) {
 			d.fix("Run etcdwiz apply, which issues a new one.")
 		}
 	}
+}
+
+// stray reports whether a CA is one member's alone and has been found wrong, so that its dates do not matter.
+func stray(w facts.World, r *report, l leaf, ca *x509.Certificate) bool {
+	return slices.ContainsFunc(r.drafts, func(d *draft) bool { return d.Check == "trust" && d.Severity == facts.Error && d.Address == l.Address }) &&
+		!slices.ContainsFunc(members(w), func(o member) bool { return o.Host != l.Host && slices.ContainsFunc(o.trusted(l.port), ca.Equal) })
 }
 
 func usage(w facts.World, r *report) {

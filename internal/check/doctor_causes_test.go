@@ -79,6 +79,13 @@ func TestDoctorLooksPastTheSymptom(t *testing.T) {
 		}), "membership error 10.0.0.12", "Set listen-peer-urls to https://10.0.0.12:2380"},
 		{"a NAT", nat("x509: certificate is valid for 10.0.0.12, not 10.0.0.52"), "peer-calls error 10.0.0.12", "from 10.0.0.52, through a NAT"},
 		{"a NAT and DNS names", nat(`tls: "10.0.0.52" does not match any of DNSNames ["db2"]`), "peer-calls error 10.0.0.12", "from 10.0.0.52, through a NAT"},
+		{"a new CA that only one member has read", func(w *facts.World) {
+			rebuff(w, func(from, _ *facts.Host) bool { return from == w.Hosts[1] })
+			cutOff(w.Hosts[1])
+			for _, h := range []*facts.Host{w.Hosts[0], w.Hosts[2]} {
+				Edit(h, h.Settings().Get("peer-trusted-ca-file"), func(f *facts.File) { f.Modified = Now })
+			}
+		}, "peer-calls error 10.0.0.11", "as a result, 10.0.0.12 does not serve"},
 		{"a taken metrics port", second(func(h *facts.Host) {
 			crash(h)
 			set(h, "listen-metrics-urls", "http://0.0.0.0:2381")
@@ -101,9 +108,14 @@ func TestDoctorGivesNoHarmfulAdvice(t *testing.T) {
 		do    func(*facts.World)
 		never string
 	}{
-		"a lost file costs no member": {second(lostFile), "member remove"},
-		"a clone's twin stays":        {clone, "member remove 1"},
-		"a clone's twin has its name": {clone, "etcd2=https://10.0.0.11"},
+		"a lost file costs no member":    {second(lostFile), "member remove"},
+		"a clone's twin stays":           {clone, "member remove 1"},
+		"a clone's twin has its name":    {clone, "etcd2=https://10.0.0.11"},
+		"a wrapper's host was looked at": {second(func(h *facts.Host) { crash(h); h.Configured.Program = "/opt/run.sh" }), "Name its host"},
+		"an unread file opens no port": {func(w *facts.World) {
+			defaults(w.Hosts[1])
+			flaw(settings.BadFile, "config-file")(w)
+		}, "Move the cluster to TLS"},
 		"a masked host was looked at": {second(masked), "Name its host"},
 	} {
 		w := handmade(Cluster(3))

@@ -20,7 +20,7 @@ func exposure(w facts.World, r *report) {
 		}
 		readableKeys(r, m)
 		// The file's own choice has its own warning.
-		if w.Cluster == nil || w.Cluster.TLS.On() {
+		if (w.Cluster == nil || w.Cluster.TLS.On()) && (m.Process != nil || r.misconfigured(m.Host) == nil) {
 			for _, p := range settings.Ports {
 				openPort(r, m, p)
 			}
@@ -47,6 +47,9 @@ func openPort(r *report, m member, p settings.Port) {
 	switch {
 	case !m.list.Secure(p):
 	case m.list.IsOn(p.Flag("auto-tls")) && m.list.Get(p.Flag("cert-file")) == "":
+		if cause := r.cause(kills, m.Host); cause != nil && slices.Contains(cause.Evidence, "as a result, "+autoTLSTakesOver) && p == settings.PeerPort {
+			return
+		}
 		d := r.warn(m.Address, "The %s port of %s uses auto-tls, which encrypts but lets any caller in.", p, m.Address).seen("%s", m.quote(p.Flag("auto-tls")))
 		m.mend(d, "Give the port a certificate from a CA, and set "+p.Flag("trusted-ca-file")+" and "+p.Flag("client-cert-auth")+".")
 	case !m.demands(p) && !m.Etcd.Denied && m.list.Get(p.Flag("cert-file")) != "":

@@ -85,6 +85,8 @@ func oldData(w facts.World, r *report) {
 			d := r.fail(s.Address, "%s already holds etcd data in %s, which would outrank the new settings.", s.Address, dir)
 			if store.ClusterID != 0 {
 				d.seen("the log in %s is of member %x in cluster %x", store.WALDir, store.MemberID, store.ClusterID)
+			} else {
+				d.seen("%s/member is there, with no log that names a cluster", dir)
 			}
 			d.fix("If the data is not wanted, move it aside on that host: mv %s %[1]s.old. Otherwise use another host.", dir)
 		}

@@ -17,7 +17,7 @@ func unreached(check string) func(facts.World, *report) {
 	return func(w facts.World, r *report) {
 		for _, h := range w.Hosts {
 			if h.Failure != nil && h.Failure.Check == check {
-				r.drafts = append(r.drafts, &draft{*h.Failure, kills})
+				r.drafts = append(r.drafts, &draft{Finding: *h.Failure, effect: kills})
 			}
 		}
 	}
@@ -163,7 +163,8 @@ func diskSpace(w facts.World, r *report) {
 		switch {
 		// A member that runs has its log files already.
 		case store.Free < leastSpace && (!h.Etcd.Serving || store.Free < leastSpace/4):
-			r.fail(h.Address, "The disk of %s on %s is full: %s is free, and etcd needs %s.", dir, h.Address, facts.Size(store.Free), facts.Size(leastSpace)).so(kills).fix(fix)
+			r.fail(h.Address, "The disk of %s on %s is full: %s is free, and etcd needs %s.", dir, h.Address, facts.Size(store.Free), facts.Size(leastSpace)).so(kills).
+				seen("the file system is %s", store.FileSystem).fix(fix)
 		case store.FreeInodes >= 0 && store.FreeInodes < leastInodes:
 			r.fail(h.Address, "The disk of %s on %s has run out of inodes.", dir, h.Address).seen("%d are free", store.FreeInodes).so(kills).
 				fix("Delete files that are not needed on that file system.")

@@ -298,7 +298,7 @@ func absent(w facts.World, r *report, s facts.Member, all []member) {
 		helper = all[0]
 	}
 	unreached := slices.ContainsFunc(w.Hosts, func(h *facts.Host) bool {
-		return h.Failure != nil || h.Settings() == nil && member{Host: h}.isAt(s)
+		return h.Failure != nil || (h.Settings() == nil || h.Process == nil && h.Configured.Opaque()) && member{Host: h}.isAt(s)
 	})
 	ctl := func(verb string) string {
 		return helper.run("%s member %s %s", helper.etcdctl(), verb, fmt.Sprintf("%x", s.ID))

@@ -202,12 +202,22 @@ func peerCalls(w facts.World, r *report) {
 	for len(all) > 0 {
 		var own []broken
 		var culprit *facts.Host
-		culprit, own, all = mostBlamed(w, all)
+		// Hosts with an outdated trust are to blame even where they outnumber the one that they refuse.
+		first, outdated := find(all, func(b broken) bool {
+			return outdatedTrust(w.Hosts.Node(b.To)) && translated(w, []broken{b}) == ""
+		})
+		if outdated {
+			culprit = w.Hosts.Node(first.To)
+			own = slices.DeleteFunc(slices.Clone(all), func(b broken) bool { return b.To != first.To })
+			all = slices.DeleteFunc(all, func(b broken) bool { return b.To == first.To })
+		} else {
+			culprit, own, all = mostBlamed(w, all)
+		}
 		m := memberOn(w, culprit)
 		var d *draft
-		switch trusted := m.list.TrustFile(settings.PeerPort); {
-		case m.Process != nil && m.Files[trusted].Modified.After(m.Process.Started):
-			d = r.fail(m.Address, "etcd on %s still trusts the CAs that it started with; it does not read %s again.", m.Address, trusted)
+		switch {
+		case outdated:
+			d = r.fail(m.Address, "etcd on %s still trusts the CAs that it started with; it does not read %s again.", m.Address, m.list.TrustFile(settings.PeerPort))
 			d.steps("Restart it.", m.restart())
 		case slices.ContainsFunc(own, func(b broken) bool { return b.To == m.Node }):
 			d = r.fail(m.Address, "%s turns away calls from other members.", m.Address)
@@ -228,9 +238,16 @@ func peerCalls(w facts.World, r *report) {
 		}
 		for _, b := range own {
 			to := w.Hosts.Node(b.To)
+			if outdated && !b.from.Etcd.Serving {
+				d.victims = append(d.victims, b.from.Address)
+			}
 			d.so(isolates).seen("%s to %s: %s", b.from.Address, b.Target, b.Rebuff).logged(to.Address, facts.Rebuffs(to.Log))
 		}
 	}
+}
+
+func outdatedTrust(h *facts.Host) bool {
+	return h.Files[h.Settings().TrustFile(settings.PeerPort)].Modified.After(h.Process.Started)
 }
 
 var strangeSource = regexp.MustCompile(`is valid for .*, not ([\da-f.:]*[.:][\da-f]+)|"([\da-f.:]+)\\?" does not match any of`)

@@ -19,6 +19,8 @@ type report struct {
 type draft struct {
 	facts.Finding
 	effect effect
+	// victims are the other hosts whose members the fault has that effect on.
+	victims []string
 }
 
 // effect is what a fault does to its host's member, and so which later findings it explains.
@@ -59,7 +61,7 @@ func errorIf(grave bool) facts.Severity {
 // cause returns the first error so far that has at least the given effect on one of the hosts, or nil.
 func (r *report) cause(least effect, hosts ...*facts.Host) *draft {
 	for _, d := range r.drafts {
-		if d.Severity == facts.Error && d.effect >= least && slices.ContainsFunc(hosts, func(h *facts.Host) bool { return h.Address == d.Address }) {
+		if d.Severity == facts.Error && d.effect >= least && slices.ContainsFunc(hosts, func(h *facts.Host) bool { return h.Address == d.Address || slices.Contains(d.victims, h.Address) }) {
 			return d
 		}
 	}

@@ -65,7 +65,7 @@ func fatalFlaw(r *report, m member, f settings.Flaw) {
 		m.mend(d.so(kills).seen("%s", f.Origin), "Remove it. A value goes after = with no space, as in --client-cert-auth=true.")
 	default:
 		d := r.fail(m.Address, "etcd on %s cannot read its settings in %s: %s", m.Address, m.config().File, sentence(f.Detail))
-		m.mend(d.so(kills).seen("%s", f.Origin), "Correct the file.")
+		m.mend(d.so(kills).seen("%s", f.Origin), "Correct the file or, if it is gone, put it back.")
 	}
 }
 

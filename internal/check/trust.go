@@ -86,7 +86,7 @@ func reportDistrust(r *report, m member, p settings.Port, own []distrust, all []
 		if refused >= 0 {
 			l := own[refused].leaf
 			d.seen("its certificate %s comes from a CA that the others do not trust", l.file)
-			lines = append(lines, fmt.Sprintf("From that CA, issue a new %s for %s, with the usages serverAuth and clientAuth.", l.file, facts.Join(pki.Hosts(l.chain[0]))))
+			lines = append(lines, fmt.Sprintf("From that CA, issue a new %s for %s, with the usages serverAuth and clientAuth. Put its key in %s.", l.file, facts.Join(pki.Hosts(l.chain[0])), l.list.Get(l.keyFlag())))
 		}
 		m.mend(d, lines...)
 	default:

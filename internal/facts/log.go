@@ -74,17 +74,27 @@ func LastExit(log []string) []string {
 		case end == len(log) && runEnd.MatchString(line):
 			end = i
 		case end < len(log) && runStart.MatchString(line):
-			return Telling(log[i+1 : end+1])
+			return lastWords(log[i+1 : end+1])
 		}
 	}
 	return Telling(log)
+}
+
+// lastWords is Telling for one run. Old releases write to the journal with no level, so there the
+// fatal line is known only by its place, just before the exit.
+func lastWords(run []string) []string {
+	exit := slices.IndexFunc(run, func(line string) bool { return strings.Contains(line, "code=exited") })
+	if exit > 0 && !slices.ContainsFunc(run, func(line string) bool { return ParseLogLine(line).Trouble }) {
+		return []string{ParseLogLine(run[exit-1]).Text}
+	}
+	return Telling(run)
 }
 
 // Rebuffs picks the last few different lines in which a member says why it turned a caller away.
 func Rebuffs(log []string) []string {
 	var found []string
 	for _, line := range slices.Backward(log[max(0, len(log)-60):]) {
-		if text := ephemeralPort.ReplaceAllString(ParseLogLine(line).Text, "$1"); strings.Contains(text, "rejected connection") && !strings.HasSuffix(text, "EOF") && len(found) < 2 && !slices.Contains(found, text) {
+		if text := ephemeralPort.ReplaceAllString(ParseLogLine(line).Text, "$1"); strings.Contains(text, "rejected connection") && !strings.HasSuffix(text, "EOF") && !strings.Contains(text, `error "EOF"`) && len(found) < 2 && !slices.Contains(found, text) {
 			found = append(found, text)
 		}
 	}

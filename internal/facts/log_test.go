@@ -41,8 +41,20 @@ func TestRebuffsNamesEachReasonOnce(t *testing.T) {
 		`rejected connection from "10.0.0.11:40001": bad certificate`,
 		`rejected connection from "10.0.0.11:40002": bad certificate`,
 		`rejected connection from "10.0.0.13:40003": EOF`,
+		`rejected connection from "10.0.0.13:40004" (error "EOF", ServerName "")`,
 	})
 	if want := []string{`rejected connection from "10.0.0.11": bad certificate`}; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestLastExitWithoutLevels(t *testing.T) {
+	const fatal = `couldn't find local name "node3" in the initial cluster configuration`
+	got := LastExit([]string{
+		"Starting etcd.service - etcd...", "etcd Version: 3.4.37", fatal,
+		"etcd.service: Main process exited, code=exited, status=1/FAILURE", "etcd.service: Failed with result 'exit-code'.",
+	})
+	if len(got) != 1 || got[0] != fatal {
+		t.Errorf("got %q, want only %q", got, fatal)
 	}
 }

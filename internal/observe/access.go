@@ -18,7 +18,7 @@ func access(h *facts.Host) shell.Code {
 		return ""
 	}
 	var files, keys, dirs []string
-	if h.Configured != nil && h.Configured.File != "" {
+	if h.Configured != nil && h.Files[h.Configured.File].Exists {
 		files = append(files, h.Configured.File)
 	}
 	for _, s := range list {

@@ -5,6 +5,7 @@ import (
 	"crypto/x509"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"time"
 
@@ -39,13 +40,22 @@ func callPeers(ctx context.Context, f *fleet.Fleet, m spec.Member, h *facts.Host
 			wg.Go(func() {
 				for _, u := range to.Settings().URLs(settings.PeerPort.Advertise()) {
 					if _, _, err := etcd.Members(ctx, f.Peer(m.SSH, u.String(), roots)); err != nil {
-						h.Probe.Paths[i].Rebuff = facts.Printable(err.Error())
+						h.Probe.Paths[i].Rebuff = rebuff(err)
 					}
 				}
 			})
 		}
 	}
 	wg.Wait()
+}
+
+// rebuff words a failed call, less Go's guess at why a signature did not verify.
+func rebuff(err error) string {
+	text, _, _ := strings.Cut(err.Error(), " (possibly because of ")
+	if text == "EOF" {
+		return "the member hung up"
+	}
+	return facts.Printable(strings.TrimPrefix(text, "tls: failed to verify certificate: x509: "))
 }
 
 // rebuffs reports whether a host's member has turned another's call away, which its log explains.
