@@ -28,7 +28,7 @@ func owner(w facts.World, r *report) {
 			r.fail(s.Address, "%s is a member of another cluster, %s.", s.Address, record.Cluster).
 				seen("last changed by %s at %s", record.By, facts.When(record.At)).
 				fix("Use another host, or run etcdwiz destroy with that cluster's file. If this is that cluster, put its name back in the file.")
-		case record.Member != s.Name && s.Store().HasData():
+		case record.Member != s.Name && s.Store().HasData() && !w.Rebuilds(s.Name):
 			r.fail(s.Address, "%s holds the member %s, but the file calls it %s.", s.Address, record.Member, s.Name).
 				fix("A member keeps its name. Call this node %s in the file.", record.Member)
 		}
@@ -43,7 +43,7 @@ func stateFolder(w facts.World, r *report) {
 	if w.Laptop.OwnCA {
 		r.fail("", "tls.ca-cert names another CA than the one that the hosts trust.").
 			seen("the file's CA is %s", pki.Fingerprint(w.Laptop.CA)).seen("the hosts' CA is %s", record.CA).
-			fix("Put tls.ca-cert and tls.ca-key back as they were when the cluster was built.")
+			fix("Put tls.ca-cert and tls.ca-key back as they were. To move the cluster to that CA, run etcdwiz certs rotate-ca.")
 		return
 	}
 	var d *draft
@@ -57,19 +57,20 @@ func stateFolder(w facts.World, r *report) {
 	if record.Unfinished != "" {
 		d.seen("that %s is unfinished; another operator may be running it now", record.Unfinished)
 	}
-	d.fix("Put the state folder back from a backup or from %s. To start afresh, run etcdwiz destroy, which sets the data aside. status, logs and ctl work without the folder.", record.By)
+	d.fix("Put the state folder back from a backup or from %s (etcdwiz state import). If it is lost, etcdwiz certs rotate-ca gives the cluster a new CA, and etcdwiz destroy gives it up. Whatever issues no certificate works without the folder.", record.By)
 }
 
 func unfinished(w facts.World, r *report) {
-	if job := w.Journal().Unfinished; job != "" {
-		r.fail("", "A %s is unfinished.", job).fix("Run %s to finish it.", job.Command())
+	if job := w.Journal().Pending(); job != "" {
+		r.add(errorIf(job != facts.RotateCA), "", "A %s is unfinished.", job).fix("Run %s to finish it.", job.Command())
 	}
 }
 
 func oldData(w facts.World, r *report) {
 	for _, s := range w.Seats() {
 		h := s.Host
-		if h.Record != nil {
+		// A plan for a cluster that has formed offers to set the data aside.
+		if h.Record != nil || w.Journal().Formed() {
 			continue
 		}
 		dir := s.DataDir
@@ -105,7 +106,7 @@ func dataFolder(w facts.World, r *report) {
 
 func wiped(w facts.World, r *report) {
 	for _, s := range w.Seats() {
-		if s.Store().WALDir != "" || !wasMember(w, s) {
+		if s.Store().WALDir != "" || !w.Ran(s) || w.Rebuilds(s.Name) || w.Journal().Unfinished == facts.Destroy {
 			continue
 		}
 		if dir := s.Host.Settings().Get("data-dir"); s.Host.Stores[dir].WALDir != "" {
@@ -113,26 +114,12 @@ func wiped(w facts.World, r *report) {
 				fix("etcdwiz does not move data. Put data-dir and wal-dir back in the file.")
 			continue
 		}
-		way := "To give up the whole cluster and start afresh, run etcdwiz destroy."
+		way := "Otherwise start the other members with etcdwiz restart, and run etcdwiz replace " + s.Name + ". If too few are left, run etcdwiz recover or etcdwiz restore. etcdwiz destroy gives the cluster up."
 		if len(w.Hosts.Serving()) > 0 {
-			way = "Otherwise the member must be replaced; the others still hold all the data."
+			way = "Otherwise run etcdwiz replace " + s.Name + "; the others still hold all the data."
 		}
 		r.fail(s.Address, "%s has lost its data: %s on %s holds no etcd log. Started afresh, it could found a second cluster.", s.Name, s.DataDir, s.Address).
 			seen("it was a member of cluster %x", w.Journal().ClusterID).so(kills).
 			fix("If a disk is not mounted, mount it. %s", way)
 	}
-}
-
-// wasMember reports whether a node has ever run as a member of the cluster.
-func wasMember(w facts.World, s facts.Seat) bool {
-	if w.Journal().Unfinished == facts.Destroy {
-		return false
-	}
-	members := w.Hosts.Membership()
-	for _, m := range members {
-		if m.Name == s.Name {
-			return len(m.ClientURLs) > 0
-		}
-	}
-	return members == nil && w.Journal().Formed()
 }

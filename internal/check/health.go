@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -14,12 +13,7 @@ import (
 	"etcdwiz/internal/settings"
 )
 
-const defaultQuota = 2 << 30
-
-func (m member) quota() int64 {
-	set, _ := strconv.ParseInt(m.list.Get("quota-backend-bytes"), 10, 64)
-	return cmp.Or(max(0, set), defaultQuota)
-}
+func (m member) quota() int64 { return m.list.Quota() }
 
 func (m member) fullness() float64 { return float64(m.Etcd.DBSize) / float64(m.quota()) }
 
@@ -45,7 +39,7 @@ func alarms(w facts.World, r *report) {
 	for _, m := range all {
 		if len(raised) == 0 && m.fullness() > 0.8 {
 			r.warn(m.Address, "The database on %s has reached %s of its quota of %s; at the quota, writes stop.", m.Address, facts.Size(m.Etcd.DBSize), facts.Size(m.quota())).
-				seen("%s of it is in use", facts.Size(m.Etcd.DBInUse)).fix("Compact and defragment (etcdwiz defrag does both), or raise quota-backend-bytes.")
+				seen("%s of it is in use", facts.Size(m.Etcd.DBInUse)).fix("Compact and defragment (etcdwiz defrag --compact), or raise quota-backend-bytes.")
 		}
 	}
 }

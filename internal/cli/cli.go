@@ -87,6 +87,7 @@ func (a *app) commands() *cobra.Command {
 		}
 	}
 	group("Build and change:", a.demoCommand(), a.planCommand(), a.applyCommand(), a.renderCommand(), a.dnsCommand(), a.destroyCommand())
+	group("Keep running:", a.restartCommand(), a.replaceCommand(), a.defragCommand(), a.certsCommand())
 	group("Look and use:", a.statusCommand(), a.doctorCommand(), a.envCommand(), a.ctlCommand(), a.logsCommand())
 	return root
 }
@@ -98,10 +99,11 @@ func (a *app) newEngine() *engine.Engine {
 		SudoPassword: takeSecret("ETCDWIZ_SUDO_PASSWORD"),
 		Passphrase:   takeSecret("ETCDWIZ_KEY_PASSPHRASE"),
 	}
+	login := engine.Login{User: takeSecret("ETCDWIZ_ETCD_USER"), Password: takeSecret("ETCDWIZ_ETCD_PASSWORD")}
 	if a.terminal != nil {
 		options.Ask = a.terminal.answer
 	}
-	return engine.New(engine.Options{File: a.file, Remote: options})
+	return engine.New(engine.Options{File: a.file, Remote: options, Login: login})
 }
 
 // takeSecret reads a variable and removes it, so that no program started later inherits it.

@@ -74,8 +74,7 @@ The first ctrl+c stops at the next safe point, and a second leaves at once.`,
   etcdwiz apply --yes --json`,
 		Args: cobra.NoArgs,
 	}
-	a.changing(cmd, func([]string) plan.Job { return plan.Job{Kind: plan.Apply} })
-	return cmd
+	return a.applying(cmd, func([]string) plan.Job { return plan.Job{Kind: plan.Apply} })
 }
 
 func (a *app) destroyCommand() *cobra.Command {

@@ -20,10 +20,13 @@ type Options struct {
 	File   string
 	Remote remote.Options
 	// Login is for clusters with etcd's own authentication on.
-	Login etcd.Login
+	Login Login
 	// CacheDir holds downloads; empty means the user's cache folder.
 	CacheDir string
 }
+
+// Login is a user of etcd's own authentication.
+type Login = etcd.Login
 
 // Situation is what the laptop alone can tell about the cluster.
 type Situation int

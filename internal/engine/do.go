@@ -14,8 +14,10 @@ import (
 	"etcdwiz/internal/observe"
 	"etcdwiz/internal/plan"
 	"etcdwiz/internal/run"
+	"etcdwiz/internal/settings"
 	"etcdwiz/internal/spec"
 	"etcdwiz/internal/state"
+	"etcdwiz/render"
 )
 
 // Preview says what a job would do. It takes no lock and changes nothing.
@@ -37,6 +39,11 @@ func (e *Engine) assess(ctx context.Context, c *spec.Cluster, r Request, earlier
 	if err := waivable(r.Skip); err != nil {
 		return a, err
 	}
+	for _, name := range r.Job.Nodes {
+		if _, ok := c.Member(name); !ok {
+			return a, noSuchNode(c, name)
+		}
+	}
 	s, err := e.inspect(ctx, c)
 	if err != nil {
 		return a, err
@@ -44,23 +51,30 @@ func (e *Engine) assess(ctx context.Context, c *spec.Cluster, r Request, earlier
 	if a.world, a.laptop, err = e.world(ctx, s, earlier); err != nil {
 		return a, err
 	}
-	w := a.world
-	if r.Job.Kind != plan.Destroy {
-		if err := s.usable(w); err != nil {
+	if r.Job.Kind == plan.Replace {
+		a.world.Replacing = r.Job.Nodes
+	}
+	a.world.File = c.Digest()
+	if r.Job.Applies() {
+		if err := s.usable(a.world); err != nil {
+			return a, err
+		}
+		if a.world.Auth, err = e.authMatters(ctx, a.world); err != nil {
 			return a, err
 		}
 	}
-	newcomers := slices.ContainsFunc(w.Seats(), func(s facts.Seat) bool { return !s.Store().HasData() })
+	w := a.world
+	newcomers := slices.ContainsFunc(w.Seats(), func(s facts.Seat) bool { return !s.Store().HasData() || w.Journal().Formed() && !w.Ran(s) })
 	if earlier != nil {
 		for i, h := range w.Hosts {
 			h.Probe = earlier.Hosts[i].Probe
 		}
-	} else if r.Probe && newcomers && r.Job.Kind != plan.Destroy {
+	} else if r.Probe && newcomers && r.Job.Applies() {
 		observe.Probe(ctx, e.fleet, w.Cluster.Members(), w.Hosts)
 	}
 	a.Hosts, a.Files = reports(w), files(w)
 	a.Findings = check.Preflight(w, func(c check.Check) bool { return stops(r.Job, c) }, r.Skip)
-	if r.Job.Kind == plan.Destroy {
+	if !r.Job.Applies() {
 		a.Findings = slices.DeleteFunc(a.Findings, func(f facts.Finding) bool { return f.Severity != facts.Error && !f.Waived })
 	}
 	if !a.Findings.Blocking() {
@@ -72,7 +86,33 @@ func (e *Engine) assess(ctx context.Context, c *spec.Cluster, r Request, earlier
 
 // stops reports whether a check's errors stand in the way of a job.
 func stops(job plan.Job, c check.Check) bool {
-	return job.Kind != plan.Destroy || c.Name == fleet.CheckSSH || c.Name == fleet.CheckRoot
+	switch {
+	case c.Name == "state":
+		return job.Kind == plan.Apply || job.Kind == plan.Renew
+	case job.Applies():
+		return true
+	}
+	return c.Name == fleet.CheckSSH || c.Name == fleet.CheckRoot
+}
+
+// authMatters reports whether etcd's own authentication is on, if an upgrade hangs on that.
+func (e *Engine) authMatters(ctx context.Context, w facts.World) (bool, error) {
+	for _, s := range w.Seats() {
+		if s.Host.Etcd.Serving && !s.Host.Runs().Has(settings.NewAuthRecords) && render.Version(s.Member).Has(settings.NewAuthRecords) {
+			ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+			defer cancel()
+			return e.fleet.Client(s.SSH, s.Host.Etcd.URL).AuthOn(ctx)
+		}
+	}
+	return false, nil
+}
+
+// markSeen notes that the operator knows of the hosts' last file, and of their own.
+func (a assessment) markSeen(job plan.Job) error {
+	if !job.Applies() {
+		return nil
+	}
+	return a.laptop.folder.See(a.world.Journal().File, a.world.File)
 }
 
 func reports(w facts.World) []HostReport {
@@ -129,8 +169,14 @@ func (e *Engine) Do(ctx context.Context, c *spec.Cluster, r Request) (Result, er
 		return a.unchanged(r.Job, err)
 	}
 	for {
-		runner := &run.Runner{World: a.world, Fleet: e.fleet, Folder: a.laptop.folder, CA: a.laptop.signer, Releases: e.releases, Lock: lock, Emit: log.emit, Pause: r.Pause}
-		if err = e.diagnosed(ctx, c, runner.Run(ctx, a.Plan)); err != nil || !a.Plan.More {
+		if err = a.markSeen(r.Job); err != nil {
+			break
+		}
+		runner := &run.Runner{
+			World: a.world, Job: r.Job, Fleet: e.fleet, Folder: a.laptop.folder, CA: a.laptop.signer, Releases: e.releases,
+			Lock: lock, Emit: log.emit, Pause: r.Pause, Diagnose: e.diagnosis(c),
+		}
+		if err = runner.Run(ctx, a.Plan); err != nil || !a.Plan.More {
 			break
 		}
 		done := a
@@ -174,6 +220,9 @@ func (a assessment) unchanged(job plan.Job, err error) (Result, error) {
 	if journal := a.world.Journal(); job.Kind != plan.Destroy && a.laptop.folder.Exists() && journal != a.world.Laptop.Journal {
 		// A run can die after telling the hosts and before telling the laptop.
 		err = a.laptop.folder.SaveJournal(journal)
+	}
+	if err == nil && a.laptop.folder.Exists() {
+		err = a.markSeen(job)
 	}
 	return result, err
 }

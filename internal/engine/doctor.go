@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"time"
 
@@ -48,21 +47,24 @@ func (e *Engine) strangers(ctx context.Context, hosts []spec.SSH) ([]spec.Member
 	return members, facts.World{Hosts: observe.All(ctx, e.fleet, members), Now: time.Now()}
 }
 
-// diagnosed puts the causes that doctor finds before a failed step's own account.
-func (e *Engine) diagnosed(ctx context.Context, c *spec.Cluster, err error) error {
-	failed, ok := errors.AsType[facts.Findings](err)
-	if !ok || slices.Contains([]string{fleet.CheckSSH, fleet.CheckRoot, "lock", "source"}, failed[0].Check) {
-		return err
+// diagnosis returns a function that puts the causes which doctor finds before a failed step's own
+// account. It looks only once: a step that undoes its work asks before it does.
+func (e *Engine) diagnosis(c *spec.Cluster) func(context.Context, facts.Findings) facts.Findings {
+	asked := false
+	return func(ctx context.Context, failed facts.Findings) facts.Findings {
+		if asked || slices.Contains([]string{fleet.CheckSSH, fleet.CheckRoot, "lock", "source", "auth"}, failed[0].Check) {
+			return failed
+		}
+		asked = true
+		ctx, cancel := context.WithTimeout(ctx, 15*time.Second)
+		defer cancel()
+		found, err := e.Doctor(ctx, c)
+		if err != nil {
+			return failed
+		}
+		return append(slices.DeleteFunc(found, func(f facts.Finding) bool {
+			c, _ := check.Lookup(f.Check)
+			return f.Severity != facts.Error || c.Gate == check.Guards || c.Gate == check.Diagnoses && c.Name != "peer-calls"
+		}), failed...)
 	}
-	ctx, cancel := context.WithTimeout(ctx, 15*time.Second)
-	defer cancel()
-	found, doctorErr := e.Doctor(ctx, c)
-	if doctorErr != nil {
-		return err
-	}
-	causes := slices.DeleteFunc(found, func(f facts.Finding) bool {
-		c, _ := check.Lookup(f.Check)
-		return f.Severity != facts.Error || c.Gate == check.Guards || c.Gate == check.Diagnoses && c.Name != "peer-calls"
-	})
-	return append(causes, failed...)
 }

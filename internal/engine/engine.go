@@ -100,6 +100,7 @@ func (e *Engine) Situation() (Situation, error) {
 	case !laptop.folder.Exists():
 		return Unknown, nil
 	case laptop.Journal.Formed() && laptop.Journal.Unfinished == "":
+		// A CA rotation may be resting on purpose; the dashboard reminds of it.
 		return Built, nil
 	}
 	return Unfinished, nil

@@ -27,7 +27,7 @@ func (e *Engine) laptop(c *spec.Cluster) (l laptop, err error) {
 	if l.folder, err = state.Open(e.file, c.Name); err != nil {
 		return l, err
 	}
-	l.Folder = l.folder.Path()
+	l.Folder, l.Seen = l.folder.Path(), l.folder.Seen()
 	if l.Journal, err = l.folder.Journal(); err != nil {
 		return l, err
 	}

@@ -40,14 +40,20 @@ func (e *Engine) Watch(ctx context.Context, c *spec.Cluster, report func(facts.S
 }
 
 func member(c *spec.Cluster, name string) (spec.Member, error) {
-	var names []string
 	for _, m := range c.Members() {
 		if m.Name == name || m.Address == name {
 			return m, nil
 		}
-		names = append(names, m.Name)
 	}
-	return spec.Member{}, &UsageError{fmt.Sprintf("the file has no node %q; its nodes are %s", name, facts.Join(names))}
+	return spec.Member{}, noSuchNode(c, name)
+}
+
+func noSuchNode(c *spec.Cluster, name string) error {
+	var names []string
+	for _, n := range c.Nodes {
+		names = append(names, n.Name)
+	}
+	return &UsageError{fmt.Sprintf("the file has no node %q; its nodes are %s", name, facts.Join(names))}
 }
 
 // Logs writes the end of a member's log, and with follow what comes after, until ctx ends.
@@ -106,7 +112,7 @@ func (e *Engine) Access(c *spec.Cluster) (Access, error) {
 	if err != nil {
 		return a, err
 	}
-	if a.CACert, _ = laptop.folder.PairPaths(run.CAPair); laptop.OwnCA {
+	if a.CACert, _ = laptop.folder.PairPaths(run.CAPair); laptop.OwnCA && laptop.Journal.Rotation == "" {
 		a.CACert = e.placed(c).LocalPath(c.TLS.CACert)
 	}
 	a.Cert, a.Key = laptop.folder.PairPaths(run.AdminPair)

@@ -110,11 +110,7 @@ func (e *Engine) world(ctx context.Context, s sources, earlier *facts.World) (fa
 	}
 	var lost facts.Hosts
 	if earlier != nil {
-		lost = slices.Clone(earlier.Hosts)
-		for _, s := range earlier.Departed {
-			lost = append(lost, s.Host)
-		}
-		lost = lost.Where(func(h *facts.Host) bool { return h.Failure != nil })
+		lost = earlier.AllHosts().Where(func(h *facts.Host) bool { return h.Failure != nil })
 	}
 	look := func(members []spec.Member) facts.Hosts {
 		seen := observe.All(ctx, e.fleet, slices.DeleteFunc(slices.Clone(members), func(m spec.Member) bool { return lost.Node(m.Name) != nil }))
@@ -131,7 +127,9 @@ func (e *Engine) world(ctx context.Context, s sources, earlier *facts.World) (fa
 	}
 	gone := departed(w)
 	for i, h := range look(gone) {
-		w.Departed = append(w.Departed, facts.Seat{Member: gone[i], Host: h})
+		if !slices.ContainsFunc(w.Hosts, func(o *facts.Host) bool { return o.Identity == h.Identity && h.Identity != "" }) {
+			w.Departed = append(w.Departed, facts.Seat{Member: gone[i], Host: h})
+		}
 	}
 	if ctx.Err() != nil {
 		return facts.World{}, local, context.Cause(ctx)
@@ -140,22 +138,30 @@ func (e *Engine) world(ctx context.Context, s sources, earlier *facts.World) (fa
 	return w, local, err
 }
 
-// departed resolves the recorded members that the file lists neither by name nor by address.
+// departed resolves the recorded members whose hosts the file no longer lists.
 func departed(w facts.World) []spec.Member {
-	gone := *w.Cluster
-	gone.Nodes = nil
-	if record := w.Record(); record != nil {
-		for _, n := range record.Nodes {
-			if !slices.ContainsFunc(w.Cluster.Nodes, func(o spec.Node) bool { return o.Name == n.Name || o.Address == n.Address }) {
-				gone.Nodes = append(gone.Nodes, n.Spec(w.Cluster))
-			}
-		}
-	}
-	// The record comes from a host, so it gets the checks that a file gets.
-	if gone.Validate() != nil {
+	record := w.Record()
+	if record == nil {
 		return nil
 	}
-	return gone.Members()
+	var members []spec.Member
+	for _, n := range record.Nodes {
+		namesake := w.Hosts.Node(n.Name)
+		// A host that has only changed its address still has the member's data.
+		moved := namesake != nil && (namesake.Failure != nil || namesake.Store().ClusterID == record.ClusterID && !w.Rebuilds(n.Name))
+		gone := *w.Cluster
+		gone.Nodes = []spec.Node{n.Spec(w.Cluster)}
+		// The record comes from a host, so it gets the checks that a file gets.
+		if moved || slices.ContainsFunc(w.Cluster.Nodes, func(o spec.Node) bool { return o.Address == n.Address }) || gone.Validate() != nil {
+			continue
+		}
+		m := gone.Members()[0]
+		if namesake != nil {
+			m.Name += facts.Former
+		}
+		members = append(members, m)
+	}
+	return members
 }
 
 // Render returns the files that each host of a new cluster would get. Keys and certificates are

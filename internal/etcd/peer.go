@@ -14,35 +14,49 @@ import (
 	"etcdwiz/internal/facts"
 )
 
-// Members asks a peer port for its member list and its cluster's ID. The port answers with or
-// without a quorum, and holds the caller to the same rules as it does another member.
-func Members(ctx context.Context, config Config) ([]facts.Member, uint64, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, config.URL+"/members", nil)
+// get reads one of the peer port's JSON pages. The port answers with or without a quorum, and
+// holds the caller to the same rules as it does another member.
+func get[Page any](ctx context.Context, config Config, path string) (page Page, header http.Header, err error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, config.URL+path, nil)
 	if err != nil {
-		return nil, 0, err
+		return page, nil, err
 	}
 	response, err := config.roundTrip(request)
 	if errors.Is(err, context.DeadlineExceeded) {
 		err = errors.New("no answer came in time")
 	}
 	if err != nil {
-		return nil, 0, err
+		return page, nil, err
 	}
 	defer func() { _ = response.Body.Close() }()
-	var entries []struct {
+	if err := json.NewDecoder(io.LimitReader(response.Body, 1<<20)).Decode(&page); err != nil {
+		return page, nil, fmt.Errorf("the answer, with status %d, is not that of etcd's peer port", response.StatusCode)
+	}
+	return page, response.Header, nil
+}
+
+// ClusterVersion asks a peer port which release the cluster as a whole behaves as.
+func ClusterVersion(ctx context.Context, config Config) (string, error) {
+	page, _, err := get[struct{ EtcdCluster string }](ctx, config, "/version")
+	return facts.Printable(page.EtcdCluster), err
+}
+
+// Members asks a peer port for its member list and its cluster's ID.
+func Members(ctx context.Context, config Config) ([]facts.Member, uint64, error) {
+	entries, header, err := get[[]struct {
 		ID                   uint64
 		Name                 string
 		PeerURLs, ClientURLs []string
 		IsLearner            bool
-	}
-	if err := json.NewDecoder(io.LimitReader(response.Body, 1<<20)).Decode(&entries); err != nil {
-		return nil, 0, fmt.Errorf("the answer, with status %d, is not that of etcd's peer port", response.StatusCode)
+	}](ctx, config, "/members")
+	if err != nil {
+		return nil, 0, err
 	}
 	var members []facts.Member
 	for _, e := range entries {
 		members = append(members, facts.Member{ID: e.ID, Name: facts.Printable(e.Name), PeerURLs: e.PeerURLs, ClientURLs: e.ClientURLs, Learner: e.IsLearner})
 	}
-	cluster, _ := strconv.ParseUint(response.Header.Get("X-Etcd-Cluster-ID"), 16, 64)
+	cluster, _ := strconv.ParseUint(header.Get("X-Etcd-Cluster-ID"), 16, 64)
 	return members, cluster, nil
 }
 

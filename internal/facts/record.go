@@ -22,6 +22,31 @@ type Journal struct {
 	Nonce string `json:"nonce,omitempty"`
 	// CA is the fingerprint of the CA that signs for the cluster.
 	CA string `json:"ca,omitempty"`
+	// Subject is what the unfinished job works on, in that job's own words.
+	Subject string `json:"subject,omitempty"`
+	// Rotation is set while the members move to that CA from another. It stands apart from
+	// Unfinished because it may rest for days, during which other jobs must be possible.
+	Rotation Rotation `json:"rotation,omitempty"`
+	// File is the digest of the cluster file that was last applied.
+	File string `json:"file,omitempty"`
+}
+
+// Rotation is a way of moving to a new CA.
+type Rotation string
+
+// The ways.
+const (
+	Rolling Rotation = "rolling"
+	// AtOnce restarts all members together, because the old certificates are of no more use.
+	AtOnce Rotation = "at once"
+)
+
+// Pending is the job that has yet to be finished, or "".
+func (j Journal) Pending() Job {
+	if j.Unfinished == "" && j.Rotation != "" {
+		return RotateCA
+	}
+	return j.Unfinished
 }
 
 // Formed reports whether the cluster has ever had a quorum.
@@ -34,12 +59,17 @@ type Job string
 const (
 	Bootstrap Job = "bootstrap"
 	Destroy   Job = "destroy"
+	Replace   Job = "replace"
+	RotateCA  Job = "CA rotation"
 )
 
 // Command is the one that finishes the job.
 func (j Job) Command() string {
-	if j == Bootstrap {
+	switch j {
+	case Bootstrap, Replace:
 		return "etcdwiz apply"
+	case RotateCA:
+		return "etcdwiz certs rotate-ca"
 	}
 	return "etcdwiz " + string(j)
 }
@@ -74,6 +104,8 @@ type Node struct {
 	SSHPort int    `json:"ssh_port,omitempty"`
 	SSHJump string `json:"ssh_jump,omitempty"`
 	Root    string `json:"root,omitempty"`
+	// Joining means that the node had yet to become a member.
+	Joining bool `json:"joining,omitempty"`
 }
 
 // Spec is the node as a file would list it. A login that the file gives for all nodes comes

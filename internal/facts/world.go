@@ -18,6 +18,8 @@ type Laptop struct {
 	// OwnCA means that the CA is the operator's, named in the file.
 	OwnCA   bool
 	CanSign bool
+	// Seen are the digests of the cluster files that were applied from here, or that the hosts had then.
+	Seen []string
 }
 
 // World is all that checks and plans go by.
@@ -34,6 +36,12 @@ type World struct {
 	Now        time.Time
 	// Nonce is random, for a job that needs a fresh token and has none in the journal yet.
 	Nonce string
+	// File is the digest of the cluster file.
+	File string
+	// Replacing names the nodes that the operator has asked to rebuild.
+	Replacing []string
+	// Auth means that etcd's own authentication is on. It is looked up only before an upgrade to 3.5.
+	Auth bool
 }
 
 // Owns reports whether a host bears this cluster's record.
@@ -60,7 +68,7 @@ func (w World) lineage() string {
 // Record is the newest of the hosts' records, or nil.
 func (w World) Record() *Record {
 	var newest *Record
-	for _, h := range w.Hosts.Where(w.Owns) {
+	for _, h := range w.AllHosts().Where(w.Owns) {
 		if newest == nil || h.Record.Serial > newest.Serial {
 			newest = h.Record
 		}

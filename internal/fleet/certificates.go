@@ -31,13 +31,13 @@ func (f *Fleet) Learn(ssh spec.SSH, loan Loan) {
 	f.seat(ssh).Loan = loan
 }
 
-// Certificates returns what to present to a host's member. Those that its CA file vouches for
-// come first; a few others follow, because etcd may have started with another file.
+// Certificates returns what to present to a host's member: the laptop's own, then those that its
+// CA file vouches for, and then a few others, because etcd may have started with another file.
 func (f *Fleet) Certificates(ssh spec.SSH) []tls.Certificate {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	s := f.seat(ssh)
-	all := slices.Concat(f.own, s.Borrowed)
+	all := slices.Clone(s.Borrowed)
 	for _, other := range f.seats {
 		all = append(all, other.Borrowed...)
 	}
@@ -51,7 +51,7 @@ func (f *Fleet) Certificates(ssh spec.SSH) []tls.Certificate {
 			others = append(others, c)
 		}
 	}
-	return append(vouched, others...)
+	return slices.Concat(f.own, vouched, others)
 }
 
 // enough bounds the handshakes spent on a member that rejects everything.

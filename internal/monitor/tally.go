@@ -198,7 +198,7 @@ func (t *tally) status(now time.Time) facts.Status {
 	if len(strangers) > 0 {
 		s.Notices = append(s.Notices, "The cluster has members that the file lacks: "+facts.Join(strangers)+".")
 	}
-	if job := (facts.World{Cluster: t.cluster, Hosts: t.hosts}).Journal().Unfinished; job != "" {
+	if job := (facts.World{Cluster: t.cluster, Hosts: t.hosts}).Journal().Pending(); job != "" {
 		s.Notices = append(s.Notices, job.Reminder())
 	}
 	return s

@@ -1,6 +1,9 @@
 package plan
 
 import (
+	"crypto/x509"
+	"slices"
+
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/pki"
 	"etcdwiz/render"
@@ -15,7 +18,17 @@ type is struct{}
 func (is) action() {}
 
 // CreateCA makes the cluster's CA on the laptop.
-type CreateCA struct{ is }
+type CreateCA struct {
+	is
+	// Beside are CAs that the laptop's clients go on trusting for now.
+	Beside []*x509.Certificate
+}
+
+// Bundle has the laptop's clients trust the CA and those Beside it, and no other.
+type Bundle struct {
+	is
+	Beside []*x509.Certificate
+}
 
 // IssueAdmin makes the laptop's client certificate.
 type IssueAdmin struct{ is }
@@ -23,12 +36,23 @@ type IssueAdmin struct{ is }
 // Begin notes on every host, and then on the laptop, that a job is under way.
 type Begin struct {
 	is
-	Job facts.Job
+	Job     facts.Job
+	Subject string
+	// Rotation, if set, makes the laptop's CA the cluster's.
+	Rotation facts.Rotation
+	// Joining names the nodes that are no members yet.
+	Joining []string
 }
 
 // Finish confirms that all members are one cluster with one leader, and notes that on every
 // host and on the laptop.
-type Finish struct{ is }
+type Finish struct {
+	is
+	// Without names the file's nodes that are no members.
+	Without []string
+	// Rotated ends a CA rotation.
+	Rotated bool
+}
 
 // Prepare creates a member's account and folders.
 type Prepare struct{ is }
@@ -54,11 +78,28 @@ type Write struct {
 	Remove []string
 	// Leaves are certificates to issue, and Trust asks for the CA file. Neither exists before the run.
 	Leaves []Leaf
-	Trust  bool
+	Trust  *Trust
 	// FirstStart lets the member start without data.
 	FirstStart bool
 	// Trial means that a restart follows, which may want the old files back.
 	Trial bool
+}
+
+// Trust is what a member's CA file holds.
+type Trust struct {
+	// Alone leaves out whatever else is in the state folder's CA file.
+	Alone bool
+	// Keep are older CAs that are trusted still.
+	Keep []*x509.Certificate
+}
+
+// File is the file's content.
+func (t Trust) File(l facts.Laptop) []byte {
+	own := l.CAFile
+	if t.Alone && !l.OwnCA && l.CA != nil {
+		own = pki.EncodeCerts(l.CA)
+	}
+	return slices.Concat(own, pki.EncodeCerts(t.Keep...))
 }
 
 // Leaf is a member's certificate.
@@ -77,14 +118,61 @@ type Start struct {
 // Await waits until a member serves.
 type Await struct{ is }
 
-// Restart stops and starts a member that serves, once the others can do without it, and waits
+// Bounce stops and starts a member that serves, once the others can do without it, and waits
 // until it serves again. If it does not, it gets its old files back.
-type Restart struct {
+type Bounce struct {
 	is
 	// Pause means that the plan has announced that the cluster stops meanwhile.
 	Pause bool
 	URL   string
+	// PeerURL, if set, takes the member's place in the member list first.
+	PeerURL string
 }
+
+// UpdateMember changes a member's URL in the member list.
+type UpdateMember struct {
+	is
+	ID      uint64
+	PeerURL string
+}
+
+// AddMember puts a node on the member list, unless it is there. If the run fails before the
+// node has become a voter that serves, it is taken off again.
+type AddMember struct {
+	is
+	PeerURL string
+	Learner bool
+}
+
+// Promote makes the node that was just added a voter, once it has caught up.
+type Promote struct{ is }
+
+// RemoveMember takes a member off the list, once the others can do without it.
+type RemoveMember struct {
+	is
+	ID uint64
+}
+
+// Snapshot saves the cluster's data in the state folder.
+type Snapshot struct{ is }
+
+// CheckV2 fails if a member's data holds anything that the v2 API wrote.
+type CheckV2 struct{ is }
+
+// AwaitSeries waits until the cluster as a whole has taken up a release series.
+type AwaitSeries struct {
+	is
+	Series string
+}
+
+// Compact drops every revision but the latest.
+type Compact struct{ is }
+
+// Defragment gives a member's free space back, once the others can do without it.
+type Defragment struct{ is }
+
+// Disarm clears the alarm NOSPACE.
+type Disarm struct{ is }
 
 // Stop stops a member for good: it stays down after a reboot.
 type Stop struct{ is }

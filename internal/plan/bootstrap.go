@@ -41,7 +41,7 @@ func (b *builder) bootstrap() error {
 	}
 	if !b.packages(b.Seats()) {
 		b.startTogether(changes)
-		b.finish()
+		b.finish(Finish{})
 	}
 	return nil
 }

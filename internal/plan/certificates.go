@@ -12,6 +12,7 @@ import (
 
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/pki"
+	"etcdwiz/internal/settings"
 	"etcdwiz/internal/spec"
 	"etcdwiz/render"
 )
@@ -27,13 +28,34 @@ func Profile(t spec.TLS, lifetime spec.Lifetime) pki.Profile {
 	}}
 }
 
-// leaves are the certificates that a member should hold.
-func (b *builder) leaves(s facts.Seat) []Leaf {
-	paths, names := render.Paths(s.Member), render.Names(b.Cluster, s.Member)
-	request := func(more []string) pki.Request {
-		return pki.Request{CommonName: s.Name, Hosts: slices.Concat(names, more), Server: true, Client: true}
+// issuing is how a plan treats certificates, which a CA rotation changes from pass to pass.
+type issuing struct {
+	trust Trust
+	// lenient accepts the certificates that trust.Keep signed, and renewing accepts none.
+	lenient, renewing bool
+	// written holds the certificate files that earlier steps write.
+	written map[hostFile]string
+	// adminIssued and caCreated say the same of the laptop's.
+	adminIssued, caCreated bool
+}
+
+type hostFile struct{ node, path string }
+
+func (t Trust) signature() string { return fmt.Sprintf("with %d older", len(t.Keep)) }
+
+// hasCA reports whether the laptop has, or is about to have, the CA that the hosts are to trust.
+func (b *builder) hasCA() bool {
+	return b.job.Kind == RotateCA || b.journal.CA == "" || b.Laptop.CA != nil && pki.Fingerprint(b.Laptop.CA) == b.journal.CA
+}
+
+// leaf is the certificate that a member should hold for a port.
+func (b *builder) leaf(s facts.Seat, p settings.Port) Leaf {
+	request := pki.Request{CommonName: s.Name, Hosts: render.Names(b.Cluster, s.Member), Server: true, Client: true}
+	if p == settings.PeerPort {
+		return Leaf{render.Paths(s.Member).Peer, request}
 	}
-	return []Leaf{{paths.Server, request(b.Cluster.TLS.ExtraSANs)}, {paths.Peer, request(nil)}}
+	request.Hosts = append(request.Hosts, b.Cluster.TLS.ExtraSANs...)
+	return Leaf{render.Paths(s.Member).Server, request}
 }
 
 // sources are the addresses that a member's calls come from, which the other members hold against
@@ -62,27 +84,60 @@ func sources(s facts.Seat) []string {
 }
 
 func (b *builder) compareCertificates(c *change) {
-	caPath := render.Paths(c.Member).CA
-	if have := c.Host.Files[caPath]; b.Laptop.CA == nil || have.Text != string(b.Laptop.CAFile) || have.Mode != render.CertMode {
-		c.write.Trust = true
-		c.written = append(c.written, path.Base(caPath))
-		if have.Exists {
-			c.diff += caPath + ": is not the cluster's CA file, or has another mode\n"
+	for _, p := range []settings.Port{settings.ClientPort, settings.PeerPort} {
+		if c.settings.TrustFile(p) != "" {
+			b.compareTrust(c)
 		}
 	}
-	for _, leaf := range b.leaves(c.Seat) {
-		if fault := b.leafFault(c, leaf); fault != "" {
-			for _, source := range sources(c.Seat) {
-				if leaf.KeyPair == render.Paths(c.Member).Peer && !slices.Contains(leaf.Hosts, source) {
-					leaf.Hosts = append(leaf.Hosts, source)
-				}
-			}
-			c.write.Leaves = append(c.write.Leaves, leaf)
-			c.written = append(c.written, path.Base(leaf.Cert))
-			if c.Store().HasData() {
-				c.diff += fmt.Sprintf("%s: %s; a new one is issued for %s\n", leaf.Cert, fault, strings.Join(leaf.Hosts, ", "))
-			}
+	b.compareLeaves(c)
+}
+
+func (b *builder) compareLeaves(c *change) {
+	for _, p := range []settings.Port{settings.ClientPort, settings.PeerPort} {
+		if c.settings.Get(p.Flag("cert-file")) != "" {
+			b.compareLeaf(c, p)
 		}
+	}
+}
+
+func (b *builder) compareTrust(c *change) {
+	caPath := render.Paths(c.Member).CA
+	have := c.Host.Files[caPath]
+	right := b.Laptop.CA != nil && have.Text == string(b.trust.File(b.Laptop)) && have.Mode == render.CertMode
+	if signature, ok := b.written[hostFile{c.Name, caPath}]; ok {
+		right = signature == b.trust.signature()
+	}
+	// A colleague without the CA takes the host's word for it.
+	if right || c.write.Trust != nil || !b.hasCA() && len(have.Certs) > 0 {
+		return
+	}
+	c.write.Trust = new(b.trust)
+	c.written = append(c.written, path.Base(caPath))
+	switch {
+	case b.trust.Alone && len(b.trust.Keep) > 0:
+		c.diff += caPath + ": holds the new CA and the old\n"
+	case b.trust.Alone:
+		c.diff += caPath + ": holds the new CA alone\n"
+	case have.Exists:
+		c.diff += caPath + ": is not the cluster's CA file, or has another mode\n"
+	}
+}
+
+func (b *builder) compareLeaf(c *change, p settings.Port) {
+	leaf := b.leaf(c.Seat, p)
+	fault := b.leafFault(c, leaf)
+	if fault == "" {
+		return
+	}
+	for _, source := range sources(c.Seat) {
+		if p == settings.PeerPort && !slices.Contains(leaf.Hosts, source) {
+			leaf.Hosts = append(leaf.Hosts, source)
+		}
+	}
+	c.write.Leaves = append(c.write.Leaves, leaf)
+	c.written = append(c.written, path.Base(leaf.Cert))
+	if c.Store().HasData() {
+		c.diff += fmt.Sprintf("%s: %s; a new one is issued for %s\n", leaf.Cert, fault, strings.Join(leaf.Hosts, ", "))
 	}
 }
 
@@ -91,6 +146,9 @@ const renewWithin = 30 * 24 * time.Hour
 
 func (b *builder) leafFault(c *change, leaf Leaf) string {
 	certs, key := c.Host.Files[leaf.Cert], c.Host.Files[leaf.Key]
+	if b.written[hostFile{c.Name, leaf.Cert}] != "" {
+		return ""
+	}
 	if len(certs.Certs) == 0 {
 		return "there is none"
 	}
@@ -111,6 +169,9 @@ func (b *builder) leafFault(c *change, leaf Leaf) string {
 func (b *builder) issuedFault(cert *x509.Certificate) string {
 	ca, unmet := b.Laptop.CA, Profile(b.Cluster.TLS, "").Unmet(cert)
 	switch left := cert.NotAfter.Sub(b.Now); {
+	case b.renewing:
+		return "it is valid until " + facts.When(cert.NotAfter)
+	case !b.hasCA() && left > 0, b.lenient && pki.Trusts(b.trust.Keep, []*x509.Certificate{cert}):
 	case ca == nil || cert.CheckSignatureFrom(ca) != nil:
 		return "another CA signed it"
 	case len(unmet) > 0:
@@ -124,13 +185,15 @@ func (b *builder) issuedFault(cert *x509.Certificate) string {
 
 // credentials adds the steps that give the laptop a CA and a client certificate.
 func (b *builder) credentials() {
-	if !b.Cluster.TLS.On() {
+	if !b.Cluster.TLS.On() || !b.hasCA() {
 		return
 	}
-	if b.Laptop.CA == nil {
+	if b.Laptop.CA == nil && !b.caCreated {
+		b.caCreated = true
 		b.step("", "create CA", "Create the certificate authority in "+b.Laptop.Folder, CreateCA{})
 	}
-	if b.Laptop.Admin == nil || b.issuedFault(b.Laptop.Admin) != "" {
+	if !b.adminIssued && (b.Laptop.Admin == nil || b.issuedFault(b.Laptop.Admin) != "") {
+		b.adminIssued = true
 		b.step("", adminLabel, "Issue the admin client's certificate", IssueAdmin{})
 	}
 	b.then()
@@ -140,14 +203,17 @@ func (b *builder) credentials() {
 func (b *builder) canSign() error {
 	issues := slices.ContainsFunc(b.Steps, func(s Step) bool {
 		w, writes := s.Action.(Write)
-		return writes && len(w.Leaves) > 0 || !writes && s.Label == adminLabel
+		return writes && (len(w.Leaves) > 0 || w.Trust != nil && !b.hasCA()) || !writes && s.Label == adminLabel
 	})
 	switch ca := b.Laptop.CA; {
-	case !issues || ca == nil:
-	case !b.Laptop.CanSign:
+	case !issues || b.caCreated:
+	case !b.Laptop.CanSign && b.Laptop.OwnCA:
 		return refuse("ca", "", "Certificates must be issued, and the CA's key is not at hand.", "Check that tls.ca-key, beside tls.ca-cert, names its file on this machine.")
+	case !b.Laptop.CanSign || !b.hasCA():
+		return refuse("ca", "", "Certificates must be issued, and the CA's key is not in "+b.Laptop.Folder+".",
+			"Get the state from whoever has it (etcdwiz state import). If the key is lost, run etcdwiz certs rotate-ca.")
 	case b.Now.After(ca.NotAfter):
-		return refuse("ca", "", "Certificates must be issued, and the CA expired at "+facts.When(ca.NotAfter)+".", "Use a CA that is valid.")
+		return refuse("ca", "", "Certificates must be issued, and the CA expired at "+facts.When(ca.NotAfter)+".", "Run etcdwiz certs rotate-ca.")
 	}
 	return nil
 }

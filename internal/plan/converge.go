@@ -8,94 +8,251 @@ import (
 	"etcdwiz/render"
 )
 
-// converge brings a cluster that has formed to the file.
+// converge brings a cluster that has formed to the file. Each part leaves the cluster at least as
+// sound as it found it: dead members go and stopped ones return before any live one is touched.
 func (b *builder) converge() error {
-	if err := b.needAll(); err != nil {
+	r, err := b.roster()
+	if err != nil {
 		return err
 	}
-	if err := b.sameShape(); err != nil {
+	if err := b.versionsAllowed(r); err != nil {
+		return err
+	}
+	if err := b.moveAllowed(r); err != nil {
 		return err
 	}
 	if b.packages(b.Seats()) {
 		return nil
 	}
-	var down, up []*change
-	for _, s := range b.Seats() {
-		if c := b.compare(s, Settings(b.World, s)); s.Host.Etcd.Serving {
-			up = append(up, c)
-		} else if a := s.Host.Etcd; c.restart != "" && !a.Up && (a.Blind || s.Host.Service.State == "active") && len(b.Hosts.Serving()) < facts.Quorum(len(b.Hosts)) {
-			// For all that is known it serves, and the quorum rests on it.
-			return refuse("quorum", s.Address, fmt.Sprintf("%s needs a restart, but cannot be asked whether it serves: %s.", s.Name, a.Problem),
-				"Mend that first. If the member is of no use as it is, stop it (systemctl stop etcd) and apply again.")
-		} else {
-			down = append(down, c)
+	if err := b.begin(r); err != nil {
+		return err
+	}
+	if b.journal.Rotation == facts.AtOnce && b.hasCA() && b.restartAll(r) && len(r.joiners)+len(r.leavers) > 0 {
+		b.More = true
+		return nil
+	}
+	if !r.live {
+		if err := b.revive(r); err != nil || b.More {
+			return err
 		}
 	}
+	b.leave(r, func(l leaver) bool { return !l.serves() || b.Rebuilds(l.name) })
+	b.beforeUpgrade(r)
+	if err := b.mend(r); err != nil {
+		return err
+	}
+	if len(r.joiners) == 0 {
+		b.leave(r, func(leaver) bool { return true })
+	}
+	upgraded := b.upgradeTarget(r)
+	b.offerTLS(r)
+	b.roll(r, r.voters, b.final)
+	if upgraded != "" {
+		b.alone("", "new version", "Wait until the cluster as a whole runs etcd "+upgraded, AwaitSeries{Series: upgraded})
+	}
+	b.join(r)
+	b.leave(r, func(leaver) bool { return true })
+	rotated := b.rotate(r)
+	if len(b.Steps) > 0 || b.unsettled() {
+		b.finish(Finish{Rotated: rotated})
+	}
+	return b.undisturbed(r)
+}
+
+// begin gives the laptop its credentials, and tells the hosts what they must know first.
+func (b *builder) begin(r *roster) error {
+	begin := Begin{Job: b.journal.Unfinished, Subject: b.journal.Subject, Joining: names(r.joiners)}
+	summary := ""
+	if len(b.Hosts.Reached().Where(func(h *facts.Host) bool { return !b.Owns(h) || h.Record == nil })) > 0 || b.Cluster.TLS.On() && b.journal.CA == "" {
+		summary = "Mark the hosts as members of " + b.Cluster.Name
+	}
+	if subject := r.replaced.String(); subject != "" && subject != b.journal.Subject {
+		if err := b.replaceable(r); err != nil {
+			return err
+		}
+		begin.Job, begin.Subject, summary = facts.Replace, subject, "Note on the hosts which members are being replaced"
+	}
+	var err error
+	if begin.Rotation, err = b.beginRotation(r); begin.Rotation != "" {
+		summary = "Note on the hosts that the cluster is moving to a new CA"
+	}
 	b.credentials()
-	b.startTogether(down)
-	b.roll(up, len(b.Hosts))
-	unsettled := b.Hosts.Where(func(h *facts.Host) bool {
-		m, _ := b.Cluster.Member(h.Node)
-		return h.Record == nil || h.Record.Journal != b.journal || h.Files[render.Paths(m).FirstStart].Exists
-	})
-	if len(b.Steps) > 0 || len(unsettled) > 0 {
-		b.finish()
+	if summary != "" {
+		b.alone("", "claim hosts", summary, begin)
+	}
+	return err
+}
+
+func (b *builder) replaceable(r *roster) error {
+	left := 0
+	for _, s := range r.voters {
+		if s.Host.Etcd.Serving {
+			left++
+		}
+	}
+	if !r.live || left == 0 {
+		return refuse("quorum", "", "A member can be replaced only while others serve, with a quorum.",
+			"If members are only stopped, start them with etcdwiz restart. If they are lost, run etcdwiz recover.")
 	}
 	return nil
 }
 
-// roll changes members that serve. Those that need a restart take turns, the leader last.
-func (b *builder) roll(changes []*change, voters int) {
-	var restarts []*change
-	for _, c := range changes {
-		b.stock(c)
-		if c.restart == "" {
-			b.writeFiles(c)
-		} else {
-			restarts = append(restarts, c)
+// revive starts a cluster that has no quorum. Only then can its member list be known or changed.
+func (b *builder) revive(r *roster) error {
+	able := len(r.voters)
+	for _, s := range r.joiners {
+		if _, listed := s.Entry(r.entries); listed {
+			able++
 		}
 	}
-	if i := slices.IndexFunc(restarts, func(c *change) bool { return c.Host.Etcd.Leads() }); i >= 0 {
-		leader := restarts[i]
-		restarts = append(slices.Delete(restarts, i, i+1), leader)
+	var departed []facts.Seat
+	for _, l := range r.leavers {
+		if l.PeerURLs != nil && l.seat != nil && l.seat.Host.Store().HasData() {
+			departed = append(departed, *l.seat)
+		}
 	}
-	pause := voters-1 < facts.Quorum(voters)
-	switch {
-	case len(restarts) == 0:
-	case pause:
-		b.note("With %s, the cluster pauses for a few seconds at each restart.", facts.Count(voters, "member"))
-	default:
-		b.note("Members restart one at a time. Meanwhile %d of %d vote, and %d more may fail.", voters-1, voters, voters-1-facts.Quorum(voters))
+	if able+len(departed) < facts.Quorum(r.size()) {
+		return refuse("quorum", "", fmt.Sprintf("The cluster has no quorum: only %d of its %s can be started.", able+len(departed), facts.Count(r.size(), "voter")),
+			"Bring the other hosts back. If they are lost, run etcdwiz recover.")
+	}
+	var changes []*change
+	for _, s := range r.voters {
+		c, err := b.revival(r, s)
+		if err != nil {
+			return err
+		}
+		if c != nil {
+			changes = append(changes, c)
+		}
+	}
+	// On etcd 3.3 a second member votes from the moment it is added.
+	for _, s := range r.joiners {
+		if entry, listed := s.Entry(r.entries); listed && !entry.Learner {
+			changes = append(changes, b.compare(s, b.joining(s, r.entries)))
+		}
+	}
+	for _, s := range departed {
+		if s.Host.Process == nil && able < facts.Quorum(r.size()) {
+			b.step(s.Name, "start", "Start etcd, without which there is no quorum", Start{URL: s.Host.Settings().LocalURL()})
+		}
+	}
+	b.startTogether(changes)
+	b.More = len(r.joiners)+len(r.leavers) > 0 || slices.ContainsFunc(r.voters, func(s facts.Seat) bool { return b.moves(r, s) })
+	if b.More {
+		b.note("The rest is planned once the cluster has a quorum.")
+	}
+	return nil
+}
+
+// mend starts the voters that do not serve, while the others do.
+func (b *builder) mend(r *roster) error {
+	var changes []*change
+	for _, s := range r.voters {
+		c, err := b.revival(r, s)
+		if err != nil {
+			return err
+		}
+		if c != nil {
+			changes = append(changes, c)
+		}
+	}
+	b.startTogether(changes)
+	return nil
+}
+
+// revival is what brings a voter back, or nil if it serves.
+func (b *builder) revival(r *roster, s facts.Seat) (*change, error) {
+	a := s.Host.Etcd
+	if a.Serving {
+		return nil, nil
+	}
+	wanted, err := b.restartable(r, s)
+	if err != nil {
+		return nil, err
+	}
+	c := b.compare(s, wanted)
+	if c.restart != "" && !a.Up && (a.Blind || s.Host.Service.State == "active") && r.up() < facts.Quorum(r.size()) {
+		if len(c.write.Leaves) > 0 || b.adminIssued {
+			// With valid certificates it can be asked again, and then takes its turn like any other.
+			c.restart = ""
+			return c, nil
+		}
+		// For all that is known it serves, and the quorum rests on it.
+		return nil, refuse("quorum", s.Address, fmt.Sprintf("%s needs a restart, but cannot be asked whether it serves: %s.", s.Name, a.Problem),
+			"Mend that first. If the member is of no use as it is, stop it (systemctl stop etcd) and apply again.")
+	}
+	return c, nil
+}
+
+// roll changes members that serve. Those that need a restart take turns, the leader last.
+func (b *builder) roll(r *roster, seats []facts.Seat, want func(*roster, facts.Seat) *change) {
+	var restarts []*change
+	b.then()
+	for _, s := range leaderLast(seats) {
+		c := want(r, s)
+		if b.stock(c); c.restart != "" {
+			restarts = append(restarts, c)
+			continue
+		}
+		if b.writeFiles(c); c.peerURL != "" {
+			b.update(r, c.Seat, c.peerURL)
+		}
 	}
 	for _, c := range restarts {
 		b.then()
 		c.write.Trial = true
 		b.writeFiles(c)
-		b.step(c.Name, "restart", "Restart etcd "+c.restart, Restart{Pause: pause, URL: c.settings.LocalURL()})
+		b.bounce(r, c)
 	}
 	b.then()
 }
 
-// sameShape refuses a file whose members, addresses or release series are not the cluster's.
-func (b *builder) sameShape() error {
-	const fix = "etcdwiz cannot make that change to a running cluster. Put the file back as it was."
-	members := b.Hosts.Membership()
-	if record := b.Record(); members == nil && record != nil {
-		for _, n := range record.Nodes {
-			members = append(members, facts.Member{Name: n.Name, PeerURLs: []string{n.PeerURL}})
+// bounce restarts one member, and says what that costs.
+func (b *builder) bounce(r *roster, c *change) {
+	voters := r.size()
+	pause := voters-1 < facts.Quorum(voters)
+	if pause {
+		b.note("With %s, the cluster pauses for a few seconds at each restart.", facts.Count(voters, "member"))
+	} else {
+		b.note("Members restart one at a time. Meanwhile %d of %d vote, and %d more may fail.", voters-1, voters, voters-1-facts.Quorum(voters))
+	}
+	summary := fmt.Sprintf("Restart etcd %s (meanwhile %s)", c.restart, standing(voters-1, voters))
+	b.alone(c.Name, "restart", summary, Bounce{Pause: pause, URL: c.settings.LocalURL(), PeerURL: c.peerURL})
+	if c.assumeRunning(); c.peerURL != "" {
+		r.setURL(c.Seat, c.peerURL)
+	}
+}
+
+func leaderLast(seats []facts.Seat) []facts.Seat {
+	leads := func(s facts.Seat) bool { return s.Host.Etcd.Leads() }
+	if i := slices.IndexFunc(seats, leads); i >= 0 {
+		return append(slices.DeleteFunc(slices.Clone(seats), leads), seats[i])
+	}
+	return seats
+}
+
+// undisturbed refuses a plan that takes a member out of service, or adds one, while another is out of reach.
+func (b *builder) undisturbed(r *roster) error {
+	for _, s := range b.Steps {
+		switch s.Action.(type) {
+		case Bounce, AddMember, Defragment:
+			if len(r.absent) > 0 {
+				return refuse("quorum", b.Hosts.Node(r.absent[0]).Address, fmt.Sprintf("Nothing is restarted or added while %s is out of reach.", facts.Join(r.absent)),
+					"Bring that host back. If it is lost, take its node out of the file and apply.")
+			}
 		}
 	}
-	if members != nil && len(members) != len(b.Hosts) {
-		return refuse("membership", "", fmt.Sprintf("The cluster has %s, and the file %d.", facts.Count(len(members), "member"), len(b.Hosts)), fix)
-	}
-	for _, s := range b.Seats() {
-		url := render.PeerURL(b.Cluster, s.Member)
-		if members != nil && !slices.ContainsFunc(members, func(m facts.Member) bool { return slices.Contains(m.PeerURLs, url) }) {
-			return refuse("membership", s.Address, fmt.Sprintf("The cluster has no member at %s.", url), fix)
-		}
-		if have := s.Host.Version; !have.IsZero() && have.Series() != render.Version(s.Member).Series() {
-			return refuse("version", s.Address, fmt.Sprintf("%s has etcd %s, and the file asks for %s.", s.Name, have, s.Version), fix)
+	for _, s := range b.Steps {
+		if remove, ok := s.Action.(RemoveMember); ok && slices.Contains(r.costly, remove.ID) {
+			return refuse("quorum", "", fmt.Sprintf("%q would leave too few members in service for a quorum.", s.Summary), "Bring the members that are down back first.")
 		}
 	}
 	return nil
+}
+
+// unsettled reports whether a host has yet to hear that the last job has ended.
+func (b *builder) unsettled() bool {
+	return b.journal.Unfinished != "" || slices.ContainsFunc(b.Seats(), func(s facts.Seat) bool {
+		return s.Host.Record == nil || s.Host.Record.Journal != b.journal || s.Host.Files[render.Paths(s.Member).FirstStart].Exists
+	})
 }

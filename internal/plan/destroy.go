@@ -2,7 +2,6 @@ package plan
 
 import (
 	"fmt"
-	"slices"
 
 	"etcdwiz/internal/facts"
 )
@@ -17,12 +16,8 @@ func (b *builder) destroy() {
 			b.note("%s is left alone: its etcd is not this cluster's.", s.Address)
 		}
 	}
-	hosts := slices.Clone(b.Hosts)
-	for _, s := range b.Departed {
-		hosts = append(hosts, s.Host)
-	}
 	var missed []string
-	for _, h := range hosts {
+	for _, h := range b.AllHosts() {
 		if h.Failure != nil {
 			missed = append(missed, h.Address)
 		}
@@ -42,22 +37,29 @@ func (b *builder) destroy() {
 	if b.job.Purge {
 		fate = "Its data is deleted for good."
 	}
-	b.Confirmations = append(b.Confirmations, Confirmation{
-		Text: fmt.Sprintf("The cluster %s stops serving. %s", b.Cluster.Name, fate), Word: b.Cluster.Name, Flag: "confirm",
-	})
+	b.confirm(fmt.Sprintf("The cluster %s stops serving. %s", b.Cluster.Name, fate))
 	if len(ours) > 0 && b.journal.Unfinished != facts.Destroy {
 		b.alone("", "begin", "Note on the hosts that the cluster is being destroyed", Begin{Job: facts.Destroy})
 	}
 	for _, s := range ours {
-		b.step(s.Name, "stop", "Stop etcd and disable it", Stop{})
-		if b.job.Purge {
-			b.step(s.Name, "delete data", "Delete the data in "+facts.Join(s.DataDirs()), SetAside{Dirs: s.DataDirs(), Purge: true})
-		} else {
-			b.step(s.Name, "set aside", "Set the data in "+facts.Join(s.DataDirs())+" aside", SetAside{Dirs: s.DataDirs()})
-		}
-		b.step(s.Name, "uninstall", "Remove the unit, settings, certificates and programs", Uninstall{})
+		b.dismantle(s)
 	}
 	if len(missed) == 0 {
 		b.alone("", "forget", "Forget the cluster; the CA stays in "+b.Laptop.Folder, Forget{})
 	}
+}
+
+// clear stops a host's etcd for good and takes its data out of the way.
+func (b *builder) clear(s facts.Seat) {
+	b.step(s.Name, "stop", "Stop etcd and disable it", Stop{})
+	if b.job.Purge {
+		b.step(s.Name, "delete data", "Delete the data in "+facts.Join(s.DataDirs()), SetAside{Dirs: s.DataDirs(), Purge: true})
+	} else {
+		b.step(s.Name, "set aside", "Set the data in "+facts.Join(s.DataDirs())+" aside", SetAside{Dirs: s.DataDirs()})
+	}
+}
+
+func (b *builder) dismantle(s facts.Seat) {
+	b.clear(s)
+	b.step(s.Name, "uninstall", "Remove the unit, settings, certificates and programs", Uninstall{})
 }

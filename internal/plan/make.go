@@ -3,27 +3,22 @@ package plan
 import (
 	"cmp"
 	"fmt"
+	"maps"
+	"slices"
 
 	"etcdwiz/internal/facts"
 )
 
 // Make plans a job. The error is a facts.Findings that says why the job cannot be done safely.
 func Make(w facts.World, job Job) (Plan, error) {
-	b := &builder{World: w, job: job, journal: w.Journal()}
-	var err error
-	switch {
-	case job.Kind == Destroy:
-		b.destroy()
-	case b.journal.Unfinished == facts.Destroy:
-		err = refuse("unfinished", "", "The cluster is half destroyed.", "Run etcdwiz destroy again to finish that.")
-	case b.journal.Formed():
-		err = b.converge()
-	default:
-		err = b.bootstrap()
+	if job.Kind == Replace {
+		w.Replacing = job.Nodes
 	}
-	if err = cmp.Or(err, b.canSign()); err != nil {
+	b := newBuilder(w, job)
+	if err := cmp.Or(b.build(), b.canSign()); err != nil {
 		return Plan{}, err
 	}
+	b.unseen()
 	if b.Outcome == "" && len(b.Steps) == 0 {
 		b.Outcome = "Nothing to do: the hosts are as the file says."
 	} else if b.Outcome == "" {
@@ -32,13 +27,64 @@ func Make(w facts.World, job Job) (Plan, error) {
 	return b.Plan, nil
 }
 
-// builder gathers a plan.
+func (b *builder) build() error {
+	switch kind, unfinished := b.job.Kind, b.journal.Unfinished; {
+	case kind == Destroy:
+		b.destroy()
+		return nil
+	case unfinished != "" && unfinished != facts.Bootstrap && unfinished != facts.Replace:
+		return refuse("unfinished", "", fmt.Sprintf("A %s is unfinished.", unfinished), "Run "+unfinished.Command()+" again to finish it.")
+	case !b.journal.Formed() && kind == Apply:
+		return b.bootstrap()
+	case !b.journal.Formed():
+		return refuse("unfinished", "", "The cluster is not built yet.", "Run etcdwiz apply.")
+	case kind == Restart:
+		return b.restart()
+	case kind == Defrag:
+		return b.defrag()
+	case kind == Renew:
+		return b.renew()
+	}
+	return b.converge()
+}
+
+// builder gathers a plan. Its hosts are copies, which it changes as the steps so far would.
 type builder struct {
 	facts.World
 	Plan
 	job     Job
 	journal facts.Journal
 	stage   int
+	issuing
+}
+
+func newBuilder(w facts.World, job Job) *builder {
+	w.Hosts = slices.Clone(w.Hosts)
+	for i, h := range w.Hosts {
+		w.Hosts[i] = new(*h)
+		w.Hosts[i].Files, w.Hosts[i].Stores = maps.Clone(h.Files), maps.Clone(h.Stores)
+	}
+	return &builder{World: w, job: job, journal: w.Journal(), issuing: issuing{written: map[hostFile]string{}}}
+}
+
+// unseen keeps a stale checkout from undoing a colleague's work unnoticed.
+func (b *builder) unseen() {
+	applied, record := b.journal.File, b.Record()
+	if len(b.Steps) == 0 || !b.job.Applies() || record == nil || applied == "" || applied == b.File || slices.Contains(b.Laptop.Seen, applied) {
+		return
+	}
+	text := fmt.Sprintf("The hosts were last changed by %s at %s, from a cluster file that this laptop has not seen. This plan may undo that work.", record.By, facts.When(record.At))
+	b.note("%s", text)
+	b.confirm(text)
+}
+
+// confirm wants the cluster's name typed, once however much is at stake.
+func (b *builder) confirm(text string) {
+	if i := slices.IndexFunc(b.Confirmations, func(c Confirmation) bool { return c.Flag == "confirm" }); i >= 0 {
+		b.Confirmations[i].Text += " " + text
+		return
+	}
+	b.Confirmations = append(b.Confirmations, Confirmation{Text: text, Word: b.Cluster.Name, Flag: "confirm"})
 }
 
 // step adds a step to the current stage.
@@ -58,7 +104,9 @@ func (b *builder) alone(node, label, summary string, action Action) {
 }
 
 func (b *builder) note(format string, args ...any) {
-	b.Notes = append(b.Notes, fmt.Sprintf(format, args...))
+	if text := fmt.Sprintf(format, args...); !slices.Contains(b.Notes, text) {
+		b.Notes = append(b.Notes, text)
+	}
 }
 
 func refuse(check, address, summary, fix string) error {
@@ -81,4 +129,12 @@ func tolerance(voters int) string {
 		return "survives the loss of " + facts.Count(n, "member")
 	}
 	return "stops if any member is lost"
+}
+
+// standing words what a step leaves of the cluster's fault tolerance.
+func standing(up, voters int) string {
+	if spare := up - facts.Quorum(voters); spare >= 0 {
+		return fmt.Sprintf("%d of %d voting, can lose %d", up, voters, spare)
+	}
+	return "the cluster pauses"
 }

@@ -27,6 +27,8 @@ type change struct {
 	diff    string
 	// restart says why the running process is out of date; empty if it is not.
 	restart string
+	// peerURL is the member's new URL, if the member list has another.
+	peerURL string
 }
 
 // Settings is what a member should run with. Bootstrap settings are never drift once it has data.
@@ -54,14 +56,12 @@ func token(w facts.World) string {
 func (b *builder) compare(s facts.Seat, wanted settings.List) *change {
 	h := s.Host
 	c := &change{
-		Seat: s, settings: wanted,
+		Seat: s, settings: slices.Clone(wanted),
 		prepare: h.Account == nil || !s.Store().HasData() && !h.Files[render.Paths(s.Member).FirstStart].Exists,
 		install: !s.Source.IsOnHost() && !slices.Contains(h.Installed, render.Version(s.Member)),
 	}
+	b.compareCertificates(c)
 	c.compareFiles()
-	if wanted.Get("trusted-ca-file") != "" {
-		b.compareCertificates(c)
-	}
 	if !s.Store().HasData() && !h.Files[render.Paths(s.Member).FirstStart].Exists {
 		c.write.FirstStart = true
 	}
@@ -130,7 +130,7 @@ func (c *change) staleness() string {
 	}
 	// What etcd read from these files at its start cannot be seen from outside.
 	for _, p := range []string{paths.Unit, h.Process.File, h.Process.Settings.Get("trusted-ca-file")} {
-		rewritten := slices.ContainsFunc(c.write.Files, func(f render.File) bool { return f.Path == p }) || p == paths.CA && c.write.Trust
+		rewritten := slices.ContainsFunc(c.write.Files, func(f render.File) bool { return f.Path == p }) || p == paths.CA && c.write.Trust != nil
 		if rewritten || h.Files[p].Modified.After(h.Process.Started.Add(startDoubt)) {
 			return "to take up " + path.Base(p)
 		}
@@ -150,6 +150,10 @@ func (b *builder) stock(c *change) {
 	}
 	if c.install {
 		b.step(c.Name, "install", "Install etcd "+c.Version, Install{})
+		c.Host.Installed = append(slices.Clip(c.Host.Installed), render.Version(c.Member))
+	}
+	if c.prepare, c.install = false, false; c.Host.Account == nil {
+		c.Host.Account = &facts.Account{}
 	}
 }
 
@@ -164,6 +168,7 @@ func (b *builder) writeFiles(c *change) {
 		summary = "Remove " + facts.Join(c.write.Remove)
 	}
 	b.step(c.Name, "write files", summary, c.write).Diff = c.diff
+	b.assumeWritten(c)
 }
 
 // startTogether brings up members that do not serve. None can be ready before a quorum is, so
@@ -180,6 +185,7 @@ func (b *builder) startTogether(changes []*change) {
 		} else if c.restart != "" {
 			b.step(c.Name, "start", "Restart etcd, which does not serve, "+c.restart, start)
 		}
+		c.assumeRunning()
 	}
 	b.then()
 	for _, c := range changes {
@@ -188,6 +194,6 @@ func (b *builder) startTogether(changes []*change) {
 	b.then()
 }
 
-func (b *builder) finish() {
-	b.alone("", "verify", "Confirm one cluster ID and one leader, and note that on the hosts", Finish{})
+func (b *builder) finish(f Finish) {
+	b.alone("", "verify", "Confirm one cluster ID and one leader, and note that on the hosts", f)
 }

@@ -8,8 +8,13 @@ type Kind string
 
 // The kinds of job.
 const (
-	Apply   Kind = "apply"
-	Destroy Kind = "destroy"
+	Apply    Kind = "apply"
+	Destroy  Kind = "destroy"
+	Replace  Kind = "replace"
+	Restart  Kind = "restart"
+	Defrag   Kind = "defrag"
+	Renew    Kind = "renew"
+	RotateCA Kind = "rotate-ca"
 )
 
 // Job is what the operator asked for.
@@ -17,7 +22,27 @@ type Job struct {
 	Kind Kind
 	// Purge makes Destroy delete the data instead of setting it aside.
 	Purge bool
+	// Nodes are those to Replace, or to Restart if not all.
+	Nodes []string
+	// Compact makes Defrag drop the history first, as it does anyway under the alarm NOSPACE.
+	Compact bool
+	// StopAfter ends RotateCA early, so that outside clients can move over.
+	StopAfter Phase
 }
+
+// Phase is a part of a CA rotation.
+type Phase string
+
+// The phases that a rotation can rest after.
+const (
+	// Trusted means that the members trust both CAs.
+	Trusted Phase = "trust"
+	// Swapped means that their certificates come from the new one, too.
+	Swapped Phase = "leaves"
+)
+
+// Applies reports whether the job brings the hosts to the file.
+func (j Job) Applies() bool { return j.Kind == Apply || j.Kind == Replace || j.Kind == RotateCA }
 
 // Plan is the steps of a job, in order.
 type Plan struct {

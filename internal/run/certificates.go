@@ -16,13 +16,33 @@ const (
 	AdminPair = "admin"
 )
 
-func (t task) createCA() error {
-	ca, err := pki.NewCA("etcdwiz "+t.Cluster.Name+" CA", plan.Profile(t.Cluster.TLS, t.Cluster.TLS.CAValidity), time.Now())
+func (t task) createCA(a plan.CreateCA) error {
+	name := "etcdwiz " + t.Cluster.Name + " CA"
+	if len(a.Beside) > 0 {
+		// Some TLS libraries try only the first CA of a name.
+		name += " " + t.began.UTC().Format("20060102-150405")
+	}
+	ca, err := pki.NewCA(name, plan.Profile(t.Cluster.TLS, t.Cluster.TLS.CAValidity), time.Now())
 	if err != nil {
 		return err
 	}
 	t.CA, t.Laptop.CA, t.Laptop.CAFile = ca, ca.Certificate, ca.Cert
-	return t.Folder.SavePair(CAPair, ca.Pair)
+	if err := t.Folder.Retire(CAPair); err != nil {
+		return err
+	}
+	return t.bundle(plan.Bundle{Beside: a.Beside})
+}
+
+// bundle writes the CA file that the laptop's clients use.
+func (t task) bundle(a plan.Bundle) error {
+	file := plan.Trust{Alone: true, Keep: a.Beside}.File(t.Laptop)
+	if !t.Laptop.OwnCA {
+		return t.Folder.SavePair(CAPair, pki.Pair{Cert: file, Key: t.CA.Key})
+	}
+	if err := t.Folder.Retire(CAPair); err != nil {
+		return err
+	}
+	return t.Folder.SaveCert(CAPair, file)
 }
 
 func (t task) issueAdmin() error {
@@ -50,8 +70,8 @@ func (t task) certificates(w plan.Write) ([]render.File, error) {
 		}
 		files = append(files, c.File)
 	}
-	if w.Trust {
-		files = append(files, render.File{Path: render.Paths(t.seat.Member).CA, Content: t.Laptop.CAFile, Mode: render.CertMode})
+	if w.Trust != nil {
+		files = append(files, render.File{Path: render.Paths(t.seat.Member).CA, Content: w.Trust.File(t.Laptop), Mode: render.CertMode})
 	}
 	for _, leaf := range w.Leaves {
 		pair, err := t.CA.Issue(leaf.Request, plan.Profile(t.Cluster.TLS, t.Cluster.TLS.Validity), time.Now())

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"path"
 	"slices"
+	"time"
 
 	"etcdwiz/internal/plan"
 	"etcdwiz/internal/service"
@@ -74,7 +75,7 @@ func (t task) write(ctx context.Context, w plan.Write) error {
 	for _, f := range w.Files {
 		replaced = append(replaced, f.Path)
 	}
-	if w.Trust {
+	if w.Trust != nil {
 		replaced = append(replaced, paths.CA)
 	}
 	// The unit comes after all that it names, and the marker last, so that a reboot half-way
@@ -90,10 +91,12 @@ func (t task) write(ctx context.Context, w plan.Write) error {
 	}
 	// A folder that was there before may be closed to etcd's user.
 	s.Add(`for p in %s; do [ ! -d "$p" ] || chmod go+x "$p"; done`, []string{path.Dir(paths.Env), path.Dir(paths.CA)})
-	if !m.Source.IsOnHost() {
+	if len(w.Files) > 0 && !m.Source.IsOnHost() {
 		s.Add("%s", link(m))
 	}
-	s.Add("%s", service.For(m).Reload())
+	if len(w.Files) > 0 || len(w.Leaves) == 0 {
+		s.Add("%s", service.For(m).Reload())
+	}
 	return t.change(ctx, s.Code())
 }
 
@@ -129,7 +132,7 @@ rm %[1]s; echo restored
 // system and works for a mount point too.
 func (t task) setAside(ctx context.Context, a plan.SetAside) error {
 	m := t.seat.Member
-	aside := "set-aside-" + t.began.UTC().Format("20060102-150405")
+	aside := "set-aside-" + time.Now().UTC().Format("20060102-150405.000")
 	var s shell.Script
 	s.Add(`aside() { [ -e "$1/$2" ] || return 0; mkdir -p -m 700 "$1/"%s; mv -T "$1/$2" "$1/"%[1]s"/$2"; sync "$1"; echo "$1/"%[1]s; }`, aside)
 	if a.Purge {

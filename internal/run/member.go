@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -47,9 +47,8 @@ func (r *Runner) look(ctx context.Context, s facts.Seat) (facts.Answer, error) {
 	return r.client(s).Look(ctx)
 }
 
-// lookAll asks every member at once; the answers are in the order of Seats.
-func (r *Runner) lookAll(ctx context.Context) []facts.Answer {
-	seats := r.Seats()
+// lookAll asks the members at once; the answers are in their order.
+func (r *Runner) lookAll(ctx context.Context, seats []facts.Seat) []facts.Answer {
 	answers := make([]facts.Answer, len(seats))
 	var wg sync.WaitGroup
 	for i, s := range seats {
@@ -61,8 +60,8 @@ func (r *Runner) lookAll(ctx context.Context) []facts.Answer {
 
 func (t task) start(ctx context.Context, a plan.Start) error {
 	code := service.For(t.seat.Member).Start()
-	if t.seat.Host.Process != nil || t.seat.Host.Service.State == "activating" {
-		code = service.Found(t.seat.Member, t.seat.Host).Stop() + "\n" + code
+	if t.seat.Host.Configured != nil || t.seat.Host.Process != nil {
+		code = t.stopCode() + code
 	}
 	t.setURL(a.URL)
 	return t.change(ctx, code)
@@ -85,20 +84,33 @@ func (t task) await(ctx context.Context) error {
 		}
 		cancel(ErrPaused)
 	}()
-	return t.serves(ctx)
+	err := t.serves(ctx)
+	if err == nil && t.newcomer != nil && t.newcomer.Name == t.seat.Name {
+		t.newcomer = nil
+	}
+	return err
 }
 
-// serves waits until the member serves, and fails as soon as it has exited.
 func (t task) serves(ctx context.Context) error {
+	return t.until(ctx, "does not serve", func() error {
+		if a, _ := t.look(ctx, t.seat); !a.Serving {
+			return errors.New(a.Problem)
+		}
+		return nil
+	})
+}
+
+// until waits for a member that has just been started, and fails as soon as it has exited.
+func (t task) until(ctx context.Context, failing string, ready func() error) error {
 	s, began := t.seat, time.Now()
 	limit := serveDeadline
 	for _, h := range t.Hosts {
 		limit = max(limit, serveDeadline+time.Duration(h.Stores[h.Settings().Get("data-dir")].DBSize/bytesPerSecond)*time.Second)
 	}
 	for checked := began; ; {
-		a, _ := t.look(ctx, s)
-		if a.Serving {
-			return nil
+		problem := ready()
+		if problem == nil || etcd.IsDenied(problem) {
+			return problem
 		}
 		if time.Since(checked) > time.Second/2 {
 			checked = time.Now()
@@ -111,7 +123,7 @@ func (t task) serves(ctx context.Context) error {
 			}
 		}
 		if time.Since(began) > limit {
-			return t.notServing(ctx, fmt.Sprintf("%s does not serve after %s: %s.", s.Name, limit, a.Problem))
+			return t.notServing(ctx, fmt.Sprintf("%s %s after %s: %v.", s.Name, failing, limit, problem))
 		}
 		if err := pause(ctx, pollInterval); err != nil {
 			return err
@@ -121,18 +133,32 @@ func (t task) serves(ctx context.Context) error {
 
 func (t task) notServing(ctx context.Context, summary string) error {
 	log := observe.Log(context.WithoutCancel(ctx), t.Fleet, t.seat.Member, t.seat.Host)
-	return failure("start", t.seat.Address, summary, again, facts.Telling(log)...)
+	return failure("start", t.seat.Address, summary, again, facts.LastExit(log)...)
 }
 
-func (t task) restart(ctx context.Context, a plan.Restart) error {
-	if err := t.standDown(ctx, a.Pause); err != nil {
+// stopCode stops the member, whether it still runs as it was found or as an earlier step set it up.
+func (t task) stopCode() shell.Code {
+	found, own := service.Found(t.seat.Member, t.seat.Host).Stop(), service.For(t.seat.Member).Stop()
+	if found == own {
+		return own + "\n"
+	}
+	return found + "\n" + own + "\n"
+}
+
+func (t task) bounce(ctx context.Context, a plan.Bounce) error {
+	self, err := t.standDown(ctx, a.Pause)
+	if err != nil {
 		return err
 	}
 	m, paths := t.seat.Member, render.Paths(t.seat.Member)
-	bounce := service.Found(m, t.seat.Host).Stop() + "\n" + service.For(m).Start()
+	if a.PeerURL != "" {
+		if err := t.updateMember(ctx, self.ID, a.PeerURL); err != nil {
+			return err
+		}
+	}
+	bounce := t.stopCode() + service.For(m).Start()
 	before := t.setURL(a.URL)
-	err := t.change(ctx, bounce)
-	if err == nil {
+	if err = t.change(ctx, bounce); err == nil {
 		err = t.serves(ctx)
 	}
 	if err == nil {
@@ -142,54 +168,20 @@ func (t task) restart(ctx context.Context, a plan.Restart) error {
 	if !failed || ctx.Err() != nil {
 		return err
 	}
+	// Only now can the cause be seen.
+	findings = t.Diagnose(ctx, findings)
 	t.setURL(before)
 	if out, err := t.script(ctx, restorePrevious(paths)+service.For(m).Reload()+"\n"+bounce); err == nil && out != "" {
+		if a.PeerURL != "" {
+			err = t.updateMember(ctx, self.ID, strings.Join(self.PeerURLs, ","))
+		}
 		outcome := "and serves again"
-		if t.serves(ctx) != nil {
+		if err != nil || t.serves(ctx) != nil {
 			outcome = "but does not serve with them either"
 		}
-		findings[0].Fix = fmt.Sprintf("%s has its old files back, %s. The members after it were left alone. Correct the file, and apply again.", m.Name, outcome)
+		for i := range findings {
+			findings[i].Fix = fmt.Sprintf("%s has its old files back, %s. The members after it were left alone. Correct the file, and apply again.", m.Name, outcome)
+		}
 	}
 	return findings
-}
-
-// standDown makes sure that the cluster can do without the member, and takes the leadership from it.
-func (t task) standDown(ctx context.Context, pauseAnnounced bool) error {
-	// Another member may have returned a moment ago, or an election may be under way.
-	for deadline := time.Now().Add(agreeDeadline); ; {
-		err := t.tryStandDown(ctx, pauseAnnounced)
-		if err == nil || time.Now().After(deadline) {
-			return err
-		}
-		if err := pause(ctx, 4*pollInterval); err != nil {
-			return err
-		}
-	}
-}
-
-func (t task) tryStandDown(ctx context.Context, pauseAnnounced bool) error {
-	seats, answers := t.Seats(), t.lookAll(ctx)
-	self := answers[slices.IndexFunc(seats, func(s facts.Seat) bool { return s.Name == t.seat.Name })]
-	var heir facts.Answer
-	for i, a := range answers {
-		if seats[i].Name == t.seat.Name {
-			continue
-		}
-		if !a.Serving {
-			return failure("quorum", seats[i].Address, fmt.Sprintf("%s was not restarted, because %s does not serve: %s.", t.seat.Name, seats[i].Name, a.Problem), again)
-		}
-		// One that has had its turn is the best heir, and those come first.
-		if heir.ID == 0 {
-			heir = a
-		}
-	}
-	if voters := len(self.Members); !pauseAnnounced && len(seats)-1 < facts.Quorum(voters) {
-		return failure("quorum", t.seat.Address, fmt.Sprintf("%s was not restarted: the other %d of %d members are no quorum.", t.seat.Name, len(seats)-1, voters), again)
-	}
-	if !self.Leads() || heir.ID == 0 {
-		return nil
-	}
-	ctx, cancel := context.WithTimeout(ctx, 2*lookDeadline)
-	defer cancel()
-	return t.client(t.seat).MoveLeader(ctx, heir.ID)
 }

@@ -6,43 +6,51 @@ import (
 	"crypto/rand"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"time"
 
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/pki"
 	"etcdwiz/internal/plan"
 	"etcdwiz/internal/shell"
+	"etcdwiz/internal/spec"
 	"etcdwiz/internal/state"
 	"etcdwiz/render"
 )
 
 func (t task) begin(ctx context.Context, a plan.Begin) error {
-	t.journal.Unfinished = a.Job
-	if t.journal.Lineage == "" {
-		t.journal.Lineage = rand.Text()
-	}
-	t.journal.Nonce = cmp.Or(t.journal.Nonce, t.Nonce)
-	seats := t.Seats()
+	j := &t.journal
+	j.Unfinished, j.Subject, j.Rotation = a.Job, a.Subject, cmp.Or(a.Rotation, j.Rotation)
+	j.Lineage, j.Nonce = cmp.Or(j.Lineage, rand.Text()), cmp.Or(j.Nonce, t.Nonce)
+	seats, members := t.Seats(), t.Cluster.Members()
 	if a.Job == facts.Destroy {
 		seats = nil
-		for _, s := range t.AllSeats() {
-			if t.Owns(s.Host) {
-				seats = append(seats, s)
-			}
-		}
-	} else if t.Cluster.TLS.On() {
-		t.journal.CA = pki.Fingerprint(t.Laptop.CA)
+	} else if t.Cluster.TLS.On() && t.Laptop.CA != nil && (!j.Formed() || j.CA == "" || a.Rotation != "") {
+		j.CA = pki.Fingerprint(t.Laptop.CA)
 	}
-	return t.record(ctx, seats, func(render.Layout) shell.Code { return "" })
+	for _, s := range t.AllSeats() {
+		if t.Owns(s.Host) && !slices.ContainsFunc(seats, func(o facts.Seat) bool { return o.Name == s.Name }) && a.Job != facts.Bootstrap {
+			seats = append(seats, s)
+		}
+	}
+	// Departed members stay on the record until the job is finished.
+	for _, s := range t.Departed {
+		if a.Job != facts.Bootstrap {
+			members = append(members, s.Member)
+		}
+	}
+	return t.record(ctx, seats, t.nodes(members, a.Joining), func(render.Layout) shell.Code { return "" })
 }
 
 // record writes the journal to the hosts, each time followed by more code, and then to the laptop.
-func (t task) record(ctx context.Context, seats []facts.Seat, then func(render.Layout) shell.Code) error {
-	t.journal.Serial++
+func (t task) record(ctx context.Context, seats []facts.Seat, nodes []facts.Node, then func(render.Layout) shell.Code) error {
+	if t.journal.Serial++; t.Job.Applies() {
+		t.journal.File = t.File
+	}
 	now := time.Now().UTC().Truncate(time.Second)
 	err := t.everywhere(seats, func(t task) error {
 		text, err := json.MarshalIndent(facts.Record{
-			Format: facts.RecordFormat, Cluster: t.Cluster.Name, Member: t.seat.Name, Journal: t.journal, Nodes: t.nodes(), By: state.Operator(), At: now,
+			Format: facts.RecordFormat, Cluster: t.Cluster.Name, Member: t.seat.Called(), Journal: t.journal, Nodes: nodes, By: state.Operator(), At: now,
 		}, "", "  ")
 		if err != nil {
 			return err
@@ -56,68 +64,56 @@ func (t task) record(ctx context.Context, seats []facts.Seat, then func(render.L
 	return t.Folder.SaveJournal(t.journal)
 }
 
-// nodes lists the members for the record. Departed ones stay on it until the job is finished.
-func (t task) nodes() []facts.Node {
-	members := t.Cluster.Members()
-	if t.journal.Unfinished != "" && t.journal.Unfinished != facts.Bootstrap {
-		for _, s := range t.Departed {
-			members = append(members, s.Member)
-		}
-	}
+func (t task) nodes(members []spec.Member, joining []string) []facts.Node {
 	nodes := make([]facts.Node, len(members))
 	for i, m := range members {
+		name := facts.Seat{Member: m}.Called()
 		nodes[i] = facts.Node{
-			Name: m.Name, Address: m.Address, PeerURL: render.PeerURL(t.Cluster, m), Root: m.Root,
+			Name: name, Address: m.Address, PeerURL: render.PeerURL(t.Cluster, m), Root: m.Root, Joining: slices.Contains(joining, name),
 			SSHHost: m.SSH.Host, SSHUser: m.SSH.User, SSHPort: m.SSH.Port, SSHJump: m.SSH.Jump,
 		}
 	}
 	return nodes
 }
 
-const agreeDeadline = 15 * time.Second
-
-func (t task) finish(ctx context.Context) error {
-	for deadline := time.Now().Add(agreeDeadline); ; {
-		answers := t.lookAll(ctx)
-		err := t.disagreement(answers)
-		if err == nil {
-			t.journal.ClusterID, t.journal.Unfinished, t.journal.Nonce = answers[0].ClusterID, "", ""
-			break
-		}
-		if time.Now().After(deadline) {
-			return err
-		}
-		if err := pause(ctx, pollInterval); err != nil {
-			return err
-		}
+func (t task) finish(ctx context.Context, a plan.Finish) error {
+	members := slices.DeleteFunc(t.Seats(), func(s facts.Seat) bool { return slices.Contains(a.Without, s.Name) })
+	var answers []facts.Answer
+	err := patiently(ctx, agreeDeadline, func() error {
+		answers = t.lookAll(ctx, members)
+		return t.disagreement(members, answers, len(t.Cluster.Nodes)-len(a.Without))
+	})
+	if err != nil {
+		return err
 	}
-	return t.record(ctx, t.Seats(), func(paths render.Layout) shell.Code {
+	j := &t.journal
+	if j.ClusterID, j.Unfinished, j.Subject, j.Nonce = cmp.Or(j.ClusterID, answers[0].ClusterID), "", "", ""; a.Rotated {
+		j.Rotation = ""
+	}
+	return t.record(ctx, t.Seats(), t.nodes(t.Cluster.Members(), a.Without), func(paths render.Layout) shell.Code {
 		return shell.Format("rm -f %s; sync %s", []string{paths.FirstStart, paths.Previous + trialMarker, paths.Discovery.Key}, paths.Home)
 	})
 }
 
-// disagreement says how the members fall short of being one cluster with one leader.
-func (t task) disagreement(answers []facts.Answer) error {
+// disagreement says how the members fall short of being one cluster of that size, with one leader.
+func (t task) disagreement(members []facts.Seat, answers []facts.Answer, size int) error {
 	var evidence []string
 	culprit := ""
-	id := t.journal.ClusterID
-	if id == 0 {
-		id = answers[0].ClusterID
-	}
-	for i, s := range t.Seats() {
+	id := cmp.Or(t.journal.ClusterID, answers[0].ClusterID)
+	for i, s := range members {
 		a := answers[i]
 		if a.Serving {
 			evidence = append(evidence, fmt.Sprintf("%s: cluster %x, leader %x", s.Name, a.ClusterID, a.Leader))
 		} else {
 			evidence = append(evidence, s.Name+": "+a.Problem)
 		}
-		if culprit == "" && (!a.Serving || a.ClusterID != id || a.Leader != answers[0].Leader) {
+		hidden := a.Denied && a.ClusterID == 0
+		if culprit == "" && (!a.Serving || a.ClusterID != id && !hidden || a.Leader != answers[0].Leader) {
 			culprit = s.Address
 		}
 	}
-	if n := len(answers[0].Members); culprit == "" && n != len(t.Cluster.Nodes) {
-		return failure("membership", "", fmt.Sprintf("The cluster has %s, and the file %d.", facts.Count(n, "member"), len(t.Cluster.Nodes)),
-			"Run etcdwiz plan to see what is left to do.")
+	if n := len(answers[0].Members); culprit == "" && n != size && n > 0 {
+		return failure("membership", "", fmt.Sprintf("The cluster has %s, and the file %d.", facts.Count(n, "member"), size), "Run etcdwiz plan to see what is left to do.")
 	}
 	if culprit == "" {
 		return nil

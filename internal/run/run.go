@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"etcdwiz/internal/etcd"
 	"etcdwiz/internal/event"
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/fleet"
@@ -29,6 +30,7 @@ var ErrPaused = errors.New("stopped at a safe point; run the same command again 
 type Runner struct {
 	// World is what the plan was made from.
 	facts.World
+	Job      plan.Job
 	Fleet    *fleet.Fleet
 	Folder   *state.Folder
 	Releases release.Store
@@ -38,6 +40,8 @@ type Runner struct {
 	// Emit must be safe for concurrent use.
 	Emit  event.Sink
 	Pause <-chan struct{}
+	// Diagnose adds the causes that the checks find to a failure.
+	Diagnose func(context.Context, facts.Findings) facts.Findings
 
 	journal facts.Journal
 	began   time.Time
@@ -47,6 +51,8 @@ type Runner struct {
 	mu sync.Mutex
 	// urls is where each member listens, which a restart can change.
 	urls map[string]string
+	// newcomer is the member that was added and has yet to become a voter that serves.
+	newcomer *newcomer
 }
 
 // task is a step at work.
@@ -61,7 +67,7 @@ type task struct {
 func (r *Runner) Run(ctx context.Context, p plan.Plan) error {
 	r.journal, r.began, r.failed = r.Journal(), time.Now(), make(chan struct{})
 	r.urls = map[string]string{}
-	for _, h := range r.Hosts {
+	for _, h := range r.AllHosts() {
 		r.urls[h.Node] = h.Settings().LocalURL()
 	}
 	shown := make([]event.Step, len(p.Steps))
@@ -80,7 +86,7 @@ func (r *Runner) Run(ctx context.Context, p plan.Plan) error {
 			}
 		}
 		if err := r.stage(ctx, p.Steps, shown, lanes); err != nil {
-			return err
+			return r.withdraw(ctx, err)
 		}
 		first = end
 	}
@@ -149,13 +155,15 @@ func (r *Runner) step(ctx context.Context, s plan.Step, shown event.Event) error
 func (t task) do(ctx context.Context, action plan.Action) error {
 	switch a := action.(type) {
 	case plan.CreateCA:
-		return t.createCA()
+		return t.createCA(a)
+	case plan.Bundle:
+		return t.bundle(a)
 	case plan.IssueAdmin:
 		return t.issueAdmin()
 	case plan.Begin:
 		return t.begin(ctx, a)
 	case plan.Finish:
-		return t.finish(ctx)
+		return t.finish(ctx, a)
 	case plan.Forget:
 		return t.Folder.SaveJournal(facts.Journal{})
 	case plan.Prepare:
@@ -172,8 +180,28 @@ func (t task) do(ctx context.Context, action plan.Action) error {
 		return t.start(ctx, a)
 	case plan.Await:
 		return t.await(ctx)
-	case plan.Restart:
-		return t.restart(ctx, a)
+	case plan.Bounce:
+		return t.bounce(ctx, a)
+	case plan.UpdateMember:
+		return t.updateMember(ctx, a.ID, a.PeerURL)
+	case plan.AddMember:
+		return t.addMember(ctx, a)
+	case plan.Promote:
+		return t.promote(ctx)
+	case plan.RemoveMember:
+		return t.removeMember(ctx, a)
+	case plan.Snapshot:
+		return t.snapshot(ctx)
+	case plan.CheckV2:
+		return t.checkV2(ctx)
+	case plan.AwaitSeries:
+		return t.awaitSeries(ctx, a)
+	case plan.Compact:
+		return t.compact(ctx)
+	case plan.Defragment:
+		return t.defragment(ctx)
+	case plan.Disarm:
+		return t.disarm(ctx)
 	case plan.Stop:
 		return t.stop(ctx)
 	case plan.SetAside:
@@ -252,6 +280,9 @@ func explain(address, summary string, err error) facts.Findings {
 		return facts.Findings{fleet.Explain(address, err)}
 	}
 	finding := facts.Finding{Check: "step", Severity: facts.Error, Address: address, Fix: again}
+	if etcd.IsDenied(err) {
+		finding.Check, finding.Fix = "auth", "etcd's own authentication is on. Use the state folder's admin certificate, or set ETCDWIZ_ETCD_USER and ETCDWIZ_ETCD_PASSWORD to a user with the role root."
+	}
 	place := ""
 	if address != "" {
 		place = " on " + address
@@ -276,5 +307,18 @@ func pause(ctx context.Context, d time.Duration) error {
 		return nil
 	case <-ctx.Done():
 		return context.Cause(ctx)
+	}
+}
+
+// patiently tries until it succeeds, is denied, or has tried for the given time.
+func patiently(ctx context.Context, limit time.Duration, try func() error) error {
+	for deadline := time.Now().Add(limit); ; {
+		err := try()
+		if err == nil || etcd.IsDenied(err) || time.Now().After(deadline) {
+			return err
+		}
+		if err := pause(ctx, 2*pollInterval); err != nil {
+			return err
+		}
 	}
 }

@@ -19,6 +19,10 @@ const (
 	V3ByDefault
 	// DiscoveryV3 means that a discovery service is used through the v3 API rather than v2.
 	DiscoveryV3
+	// NewAuthRecords means that a member writes users in a way that older members cannot read.
+	NewAuthRecords
+	// NoV2Content means that a member does not start on data that the v2 API has written to.
+	NoV2Content
 )
 
 // firstWith gives, for each feature, the release that brought it. Where older series got it in
@@ -29,6 +33,8 @@ var firstWith = map[Feature][]string{
 	TrustDemandsCertificates: {"3.4.0"},
 	Learners:                 {"3.4.0"},
 	DiscoveryV3:              {"3.6.0"},
+	NewAuthRecords:           {"3.5.0"},
+	NoV2Content:              {"3.6.0"},
 	Etcdutl:                  {"3.5.0"},
 	AllowedNamesInYAML:       {"3.5.14"},
 	V3ByDefault:              {"3.4.0"},

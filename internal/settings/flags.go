@@ -124,3 +124,9 @@ func (l List) IsOn(name string) bool {
 func (l List) Items(name string) []string {
 	return strings.FieldsFunc(l.Get(name), func(r rune) bool { return r == ',' })
 }
+
+// Quota is how large the database may grow.
+func (l List) Quota() int64 {
+	set, _ := strconv.ParseInt(l.Get("quota-backend-bytes"), 10, 64)
+	return cmp.Or(max(0, set), 2<<30)
+}

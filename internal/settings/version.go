@@ -47,6 +47,11 @@ func (v Version) Compare(o Version) int {
 	return cmp.Or(cmp.Compare(v.Major, o.Major), cmp.Compare(v.Minor, o.Minor), cmp.Compare(v.Patch, o.Patch))
 }
 
+// Stepping is the oldest release of its series that may be upgraded to the next.
+func (v Version) Stepping() Version {
+	return Version{Major: v.Major, Minor: v.Minor, Patch: map[int]int{5: 32, 6: 11}[v.Minor]}
+}
+
 // Supported explains why etcdwiz cannot run this version, or returns nil.
 func (v Version) Supported() error {
 	switch {

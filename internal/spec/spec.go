@@ -1,7 +1,13 @@
 // Package spec is cluster.yaml: its keys, their defaults, and what makes a file valid.
 package spec
 
-import "etcdwiz/internal/settings"
+import (
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+
+	"etcdwiz/internal/settings"
+)
 
 // FormatVersion is the value of the file's version key.
 const FormatVersion = 1
@@ -93,3 +99,10 @@ const (
 	YAMLStyle  ConfigStyle = "yaml"
 	FlagsStyle ConfigStyle = "flags"
 )
+
+// Digest names what the file says, whatever its comments and layout.
+func (c *Cluster) Digest() string {
+	// The struct holds nothing that JSON cannot encode.
+	text, _ := json.Marshal(Cluster{Name: c.Name, SSH: c.SSH, Nodes: c.Nodes, Discovery: c.Discovery, TLS: c.TLS, Etcd: c.Etcd})
+	return fmt.Sprintf("%x", sha256.Sum256(text))[:16]
+}

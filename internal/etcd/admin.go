@@ -1,0 +1,123 @@
+package etcd
+
+import (
+	"context"
+	"errors"
+	"io"
+	"slices"
+	"strings"
+
+	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
+	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
+	"google.golang.org/grpc"
+)
+
+// Each change here has the same effect when it is asked for twice.
+
+// AddMember puts a peer URL on the member list, and returns the member's ID. etcd 3.3 adds a
+// voter even when asked for a learner.
+func (c *Client) AddMember(ctx context.Context, peerURL string, learner bool) (uint64, error) {
+	list, err := c.memberList(ctx)
+	if i := slices.IndexFunc(list.GetMembers(), func(m *pb.Member) bool { return slices.Contains(m.PeerURLs, peerURL) }); i >= 0 {
+		return list.Members[i].ID, nil
+	} else if err != nil {
+		return 0, err
+	}
+	reply, err := call(ctx, c, func(ctx context.Context, conn *grpc.ClientConn) (*pb.MemberAddResponse, error) {
+		return pb.NewClusterClient(conn).MemberAdd(ctx, &pb.MemberAddRequest{PeerURLs: []string{peerURL}, IsLearner: learner})
+	})
+	return reply.GetMember().GetID(), err
+}
+
+// Promote makes a learner a voter. It fails until the learner has caught up.
+func (c *Client) Promote(ctx context.Context, id uint64) error {
+	_, err := call(ctx, c, func(ctx context.Context, conn *grpc.ClientConn) (*pb.MemberPromoteResponse, error) {
+		return pb.NewClusterClient(conn).MemberPromote(ctx, &pb.MemberPromoteRequest{ID: id})
+	})
+	return unless(err, rpctypes.ErrMemberNotLearner)
+}
+
+// RemoveMember takes a member off the list.
+func (c *Client) RemoveMember(ctx context.Context, id uint64) error {
+	_, err := call(ctx, c, func(ctx context.Context, conn *grpc.ClientConn) (*pb.MemberRemoveResponse, error) {
+		return pb.NewClusterClient(conn).MemberRemove(ctx, &pb.MemberRemoveRequest{ID: id})
+	})
+	return unless(err, rpctypes.ErrMemberNotFound)
+}
+
+// UpdateMember gives a member other peer URLs, parted by commas.
+func (c *Client) UpdateMember(ctx context.Context, id uint64, peerURLs string) error {
+	_, err := call(ctx, c, func(ctx context.Context, conn *grpc.ClientConn) (*pb.MemberUpdateResponse, error) {
+		return pb.NewClusterClient(conn).MemberUpdate(ctx, &pb.MemberUpdateRequest{ID: id, PeerURLs: strings.Split(peerURLs, ",")})
+	})
+	return err
+}
+
+// Compact drops the revisions before the given one, and returns when this member has freed them.
+func (c *Client) Compact(ctx context.Context, revision int64) error {
+	_, err := call(ctx, c, func(ctx context.Context, conn *grpc.ClientConn) (*pb.CompactionResponse, error) {
+		return pb.NewKVClient(conn).Compact(ctx, &pb.CompactionRequest{Revision: revision, Physical: true})
+	})
+	return unless(err, rpctypes.ErrCompacted)
+}
+
+// Defragment rewrites this member's database, during which it serves nobody.
+func (c *Client) Defragment(ctx context.Context) error {
+	_, err := call(ctx, c, func(ctx context.Context, conn *grpc.ClientConn) (*pb.DefragmentResponse, error) {
+		return pb.NewMaintenanceClient(conn).Defragment(ctx, &pb.DefragmentRequest{})
+	})
+	return err
+}
+
+// Disarm clears every member's alarm NOSPACE.
+func (c *Client) Disarm(ctx context.Context) error {
+	alarms, err := c.alarms(ctx)
+	for _, alarm := range alarms {
+		if alarm.Name == pb.AlarmType_NOSPACE.String() && err == nil {
+			_, err = call(ctx, c, func(ctx context.Context, conn *grpc.ClientConn) (*pb.AlarmResponse, error) {
+				return pb.NewMaintenanceClient(conn).Alarm(ctx, &pb.AlarmRequest{Action: pb.AlarmRequest_DEACTIVATE, MemberID: alarm.Member, Alarm: pb.AlarmType_NOSPACE})
+			})
+		}
+	}
+	return err
+}
+
+// AuthOn reports whether etcd's own authentication is on. Releases before 3.5 have no call for
+// that, but answer a login differently.
+func (c *Client) AuthOn(ctx context.Context) (bool, error) {
+	_, err := call(ctx, c, func(ctx context.Context, conn *grpc.ClientConn) (*pb.AuthenticateResponse, error) {
+		return pb.NewAuthClient(conn).Authenticate(ctx, &pb.AuthenticateRequest{Name: "etcdwiz-asks-whether-auth-is-on"})
+	})
+	if IsDenied(err) {
+		return true, nil
+	}
+	return false, unless(err, rpctypes.ErrAuthNotEnabled)
+}
+
+// Snapshot writes this member's database and then its SHA-256. It needs no quorum. progress is
+// told the bytes so far, and how many there will be.
+func (c *Client) Snapshot(ctx context.Context, w io.Writer, progress func(done, total int64)) error {
+	var done int64
+	_, err := call(ctx, c, func(ctx context.Context, conn *grpc.ClientConn) (struct{}, error) {
+		if done > 0 {
+			return struct{}{}, errors.New("the connection broke in the middle of the snapshot")
+		}
+		stream, err := pb.NewMaintenanceClient(conn).Snapshot(ctx, &pb.SnapshotRequest{})
+		for part := new(pb.SnapshotResponse); err == nil; {
+			if err = stream.RecvMsg(part); err == nil {
+				_, err = w.Write(part.Blob)
+				done += int64(len(part.Blob))
+				progress(done, done+int64(part.RemainingBytes))
+			}
+		}
+		return struct{}{}, unless(err, io.EOF)
+	})
+	return err
+}
+
+func unless(err, harmless error) error {
+	if errors.Is(err, harmless) {
+		return nil
+	}
+	return err
+}

@@ -1,0 +1,102 @@
+package facts
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"etcdwiz/internal/settings"
+)
+
+// AllHosts is Hosts followed by those of the departed members.
+func (w World) AllHosts() Hosts {
+	hosts := slices.Clone(w.Hosts)
+	for _, s := range w.Departed {
+		hosts = append(hosts, s.Host)
+	}
+	return hosts
+}
+
+// Members is the cluster's own member list, or nil if no member of it answered.
+func (w World) Members() []Member {
+	id := w.Journal().ClusterID
+	return w.AllHosts().Where(func(h *Host) bool { return id == 0 || h.Etcd.ClusterID == id }).Membership()
+}
+
+// Serving returns the hosts that serve as members of the cluster, and not of another.
+func (w World) Serving() Hosts {
+	return w.AllHosts().Serving().Where(func(h *Host) bool { return h.Store().ClusterID == w.Journal().ClusterID })
+}
+
+// Entry finds a node in a member list: by the ID in its data, else by its name, else by where
+// it is, since a member that has never started has no name.
+func (s Seat) Entry(members []Member) (Member, bool) {
+	at := func(m Member) bool {
+		for _, u := range settings.ParseURLs(m.PeerURLs) {
+			if u.Hostname() == s.Advertised() || u.Hostname() == s.Address {
+				return true
+			}
+		}
+		return false
+	}
+	for _, is := range []func(Member) bool{
+		func(m Member) bool { return m.ID != 0 && m.ID == s.Store().MemberID },
+		func(m Member) bool { return m.Name == s.Name },
+		at,
+	} {
+		if i := slices.IndexFunc(members, is); i >= 0 {
+			return members[i], true
+		}
+	}
+	return Member{}, false
+}
+
+// Started reports whether the member has ever run.
+func (m Member) Started() bool { return len(m.ClientURLs) > 0 }
+
+// Ran reports whether a node has run as a member, and is one still.
+func (w World) Ran(s Seat) bool {
+	if members := w.Members(); members != nil {
+		entry, ok := s.Entry(members)
+		return ok && entry.Started()
+	}
+	record := w.Record()
+	return w.Journal().Formed() && (record == nil || slices.ContainsFunc(record.Nodes, func(n Node) bool { return n.Name == s.Name && !n.Joining }))
+}
+
+// Replaced holds, for each node that is being rebuilt, the ID of the member that it was.
+type Replaced map[string]uint64
+
+// String is the journal's Subject.
+func (r Replaced) String() string {
+	var items []string
+	for name, id := range r {
+		items = append(items, fmt.Sprintf("%s=%x", name, id))
+	}
+	slices.Sort(items)
+	return strings.Join(items, ",")
+}
+
+// Replaced reads the Subject of an unfinished replace.
+func (j Journal) Replaced() Replaced {
+	r := Replaced{}
+	for item := range strings.SplitSeq(j.Subject, ",") {
+		if name, id, ok := strings.Cut(item, "="); ok && j.Unfinished == Replace {
+			r[name], _ = strconv.ParseUint(id, 16, 64)
+		}
+	}
+	return r
+}
+
+// Rebuilds reports whether a node is to be rebuilt, now or by a replace that is unfinished.
+func (w World) Rebuilds(node string) bool {
+	_, begun := w.Journal().Replaced()[node]
+	return begun || slices.Contains(w.Replacing, node)
+}
+
+// Former marks the name of a departed node whose name the file has given to another host.
+const Former = " (old host)"
+
+// Called is the node's name without that mark.
+func (s Seat) Called() string { return strings.TrimSuffix(s.Name, Former) }

@@ -1,0 +1,63 @@
+package plan
+
+import (
+	"time"
+
+	"etcdwiz/internal/facts"
+	"etcdwiz/internal/settings"
+	"etcdwiz/render"
+)
+
+// A job can change a member several times, as when it first trusts a new CA and then drops the
+// old. These functions bring the builder's copy of a host up to date between such passes.
+
+func (b *builder) assumeWritten(c *change) {
+	h := c.Host
+	for _, f := range c.write.Files {
+		file := facts.File{Exists: true, Mode: f.Mode, Text: string(f.Content)}
+		if h.Account != nil {
+			file.UID, file.GID = h.Account.UID, h.Account.GID
+		}
+		h.Files[f.Path] = file
+	}
+	for _, p := range c.write.Remove {
+		delete(h.Files, p)
+	}
+	if c.write.FirstStart {
+		h.Files[render.Paths(c.Member).FirstStart] = facts.File{Exists: true}
+	}
+	if t := c.write.Trust; t != nil {
+		b.written[hostFile{c.Name, render.Paths(c.Member).CA}] = t.signature()
+	}
+	for _, leaf := range c.write.Leaves {
+		b.written[hostFile{c.Name, leaf.Cert}] = "issued"
+	}
+	if len(c.write.Files) > 0 {
+		h.Configured, h.Version = &settings.Config{Program: render.Program(c.Member, "etcd"), Settings: c.settings}, render.Version(c.Member)
+	}
+	h.Service.Enabled, h.Service.NeedsReload = true, false
+}
+
+// never is a start time after every change to a file.
+var never = time.Unix(1<<40, 0)
+
+func (c *change) assumeRunning() {
+	h := c.Host
+	if h.Configured != nil && (h.Process == nil || c.restart != "") {
+		h.Process = &facts.Process{Config: *h.Configured, Version: render.Version(c.Member), Started: never}
+	}
+	if store := c.Store(); !store.HasData() {
+		store.WALDir = render.WALDir(c.Member)
+		h.Stores[c.DataDir] = store
+	}
+	h.Etcd.Up, h.Etcd.Serving = true, true
+}
+
+// assumeCleared follows builder.clear.
+func assumeCleared(s facts.Seat) {
+	h := s.Host
+	for _, dir := range s.DataDirs() {
+		h.Stores[dir] = facts.Store{}
+	}
+	h.Process, h.Etcd, h.Service.Enabled = nil, facts.Answer{}, false
+}

@@ -1,0 +1,154 @@
+package plan
+
+import (
+	"crypto/x509"
+	"fmt"
+	"slices"
+
+	"etcdwiz/internal/facts"
+	"etcdwiz/internal/pki"
+	"etcdwiz/internal/settings"
+)
+
+// A rotation makes the new CA the cluster's at its very start. The old one is whatever else the
+// members trust, so the rotation needs no more of it than its certificate.
+
+// beginRotation sets how the plan treats certificates, and returns the way of a rotation that it starts.
+func (b *builder) beginRotation(r *roster) (facts.Rotation, error) {
+	resumed := b.journal.Rotation != "" && b.Laptop.CA != nil && pki.Fingerprint(b.Laptop.CA) == b.journal.CA
+	if b.job.Kind != RotateCA && !resumed {
+		return "", nil
+	}
+	if !b.Cluster.TLS.On() || b.journal.CA == "" {
+		return "", refuse("ca", "", "The cluster has no CA to replace.", "To move it to TLS, remove tls.enabled: false from the file and apply.")
+	}
+	var started facts.Rotation
+	if !resumed {
+		if err := b.newCA(r); err != nil {
+			return "", err
+		}
+		started = facts.Rolling
+		if b.lapsed(r) {
+			started = facts.AtOnce
+		}
+		b.journal.Rotation = started
+	}
+	b.trust = Trust{Alone: true}
+	finishing := b.job.Kind == RotateCA && b.job.StopAfter == "" && b.swapped(r)
+	if b.journal.Rotation == facts.Rolling && !finishing {
+		b.trust.Keep, b.lenient = b.oldCAs(r), true
+	}
+	if started != "" && b.Laptop.OwnCA {
+		b.step("", "bundle", "Have this machine's clients trust both CAs", Bundle{Beside: b.trust.Keep})
+	}
+	return started, nil
+}
+
+// newCA readies the CA to move to: the file's, one that an interrupted run has made, or a new one.
+func (b *builder) newCA(r *roster) error {
+	l := b.Laptop
+	current := l.CA != nil && pki.Fingerprint(l.CA) == b.journal.CA
+	bundled, _ := pki.ParseCerts(l.CAFile)
+	begun := !current && l.CanSign && slices.ContainsFunc(bundled, func(c *x509.Certificate) bool { return pki.Fingerprint(c) == b.journal.CA })
+	switch {
+	case l.OwnCA && current:
+		return refuse("ca", "", "tls.ca-cert still names the CA that the cluster has.", "Point tls.ca-cert and tls.ca-key at the new CA, or remove both to have one made, and run this again.")
+	case l.Journal.CA != b.journal.CA && !begun || current && !l.CanSign:
+		b.confirm("The key of the cluster's CA is not on this machine. A new CA takes its place, and every certificate from the old one stops working, a colleague's too.")
+	}
+	if !l.OwnCA && !begun {
+		b.Laptop.CA, b.Laptop.CAFile, b.caCreated = nil, nil, true
+		b.step("", "create CA", "Create a new certificate authority in "+l.Folder, CreateCA{Beside: b.oldCAs(r)})
+	}
+	return nil
+}
+
+// oldCAs are those that a member trusts and that are not part of the new one.
+func (b *builder) oldCAs(r *roster) []*x509.Certificate {
+	fresh, _ := pki.ParseCerts(Trust{Alone: true}.File(b.Laptop))
+	var old []*x509.Certificate
+	for _, s := range r.voters {
+		for _, p := range settings.Ports {
+			for _, ca := range s.Host.Files[s.Host.Settings().TrustFile(p)].Certs {
+				if !slices.ContainsFunc(slices.Concat(fresh, old), ca.Equal) {
+					old = append(old, ca)
+				}
+			}
+		}
+	}
+	slices.SortFunc(old, func(a, b *x509.Certificate) int { return slices.Compare(a.Raw, b.Raw) })
+	return old
+}
+
+// anyLeaf reports whether a voter uses a certificate for which test holds.
+func anyLeaf(r *roster, test func(chain, trusted []*x509.Certificate) bool) bool {
+	for _, s := range r.voters {
+		for _, p := range settings.Ports {
+			list := s.Host.Settings()
+			if chain := s.Host.Files[list.Get(p.Flag("cert-file"))].Certs; len(chain) > 0 && test(chain, s.Host.Files[list.TrustFile(p)].Certs) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// lapsed reports whether a member that restarted could not rejoin with the certificate it has.
+func (b *builder) lapsed(r *roster) bool {
+	return anyLeaf(r, func(chain, trusted []*x509.Certificate) bool {
+		path, _ := pki.Path(chain, trusted)
+		return slices.ContainsFunc(append(path, chain[0]), func(c *x509.Certificate) bool { return b.Now.After(c.NotAfter) })
+	})
+}
+
+// swapped reports whether every certificate comes from the new CA.
+func (b *builder) swapped(r *roster) bool {
+	old := func(cert *x509.Certificate) bool {
+		return b.Laptop.CA == nil || cert == nil || cert.CheckSignatureFrom(b.Laptop.CA) != nil
+	}
+	return !old(b.Laptop.Admin) && !anyLeaf(r, func(chain, _ []*x509.Certificate) bool { return old(chain[0]) })
+}
+
+// restartAll gives every voter the new CA and certificates at one stroke, and reports whether any needed that.
+func (b *builder) restartAll(r *roster) bool {
+	var changes []*change
+	for _, s := range r.voters {
+		if c := b.compare(s, b.unmoved(r, s)); c.restart != "" || c.writes() || !s.Host.Etcd.Serving {
+			changes = append(changes, c)
+		}
+	}
+	b.startTogether(changes)
+	if len(changes) > 0 {
+		b.note("The members' certificates or their CA have expired, so all members restart together, and the cluster pauses for a few seconds.")
+	}
+	return len(changes) > 0
+}
+
+// rotate takes the phases after the first, which converge has done. It reports whether that ends the rotation.
+func (b *builder) rotate(r *roster) bool {
+	if b.job.Kind != RotateCA {
+		return false
+	}
+	rests := func(after Phase, state string) bool {
+		if b.job.StopAfter != after || b.journal.Rotation == facts.AtOnce {
+			return false
+		}
+		b.Outcome = fmt.Sprintf("%s Give outside clients the CA file that etcdwiz env names, and a certificate from etcdwiz certs issue. Then run etcdwiz certs rotate-ca to finish.", state)
+		return true
+	}
+	if rests(Trusted, "The members trust both CAs.") {
+		return false
+	}
+	b.lenient = false
+	b.credentials()
+	b.roll(r, r.voters, b.final)
+	if rests(Swapped, "The members trust both CAs, and have certificates from the new one.") {
+		return false
+	}
+	b.note("At the end, clients that trust only the old CA or have a certificate from it are cut off. To move them over first, add --stop-after trust.")
+	b.trust.Keep = nil
+	b.roll(r, r.voters, b.final)
+	b.alone("", "drop old CA", "Have this machine's clients trust the new CA alone", Bundle{})
+	b.Outcome = "The cluster " + b.Cluster.Name + " has a new CA, and trusts no other. Run etcdwiz state export to keep a copy."
+	return true
+}

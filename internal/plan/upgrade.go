@@ -1,0 +1,102 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+
+	"etcdwiz/internal/facts"
+	"etcdwiz/internal/settings"
+	"etcdwiz/render"
+)
+
+// oldest is the oldest release that a voter runs, or zero.
+func oldest(r *roster) (v settings.Version) {
+	for _, s := range r.voters {
+		if have := s.Host.Runs(); !have.IsZero() && (v.IsZero() || have.Compare(v) < 0) {
+			v = have
+		}
+	}
+	return v
+}
+
+// versionsAllowed holds the file to the steps between releases that etcd supports. Until the last
+// member is upgraded, the way back is open.
+func (b *builder) versionsAllowed(r *roster) error {
+	from, seats := oldest(r), b.Seats()
+	for _, s := range seats {
+		to := render.Version(s.Member)
+		switch first := render.Version(seats[0].Member); {
+		case from.IsZero() || s.Source.IsOnHost() && s.Host.Own == nil:
+		case to.Minor < from.Minor:
+			return refuse("version", s.Address, fmt.Sprintf("The cluster runs etcd %s, and the file asks for %s. etcdwiz does not downgrade.", from, to),
+				fmt.Sprintf("Put the version back. To go back to %s, build a cluster on it and restore the snapshot from before the upgrade.", to.Series()))
+		case to.Minor > from.Minor+1:
+			return refuse("version", s.Address, fmt.Sprintf("The cluster runs etcd %s, and the file asks for %s. etcd can be upgraded only one minor release at a time.", from, to),
+				"Apply these in turn: "+facts.Join(upgradePath(from, to))+".")
+		case to.Minor > from.Minor && from.Compare(from.Stepping()) < 0:
+			return refuse("version", s.Address, fmt.Sprintf("etcd %s cannot be upgraded to %s safely.", from, to.Series()), "Apply these in turn: "+facts.Join(upgradePath(from, to))+".")
+		case to.Minor > from.Minor && b.Auth && to.Has(settings.NewAuthRecords) && !from.Has(settings.NewAuthRecords) && r.size() > 1:
+			return refuse("version", s.Address, fmt.Sprintf("With its own authentication on, etcd cannot roll from %s to %s: users could be lost.", from.Series(), to.Series()),
+				"Turn it off for the upgrade (etcdctl auth disable), or restore a backup onto a new cluster.")
+		case to.Minor > from.Minor && !r.live && !b.upgrading(r):
+			return refuse("version", s.Address, "An upgrade begins with a snapshot, and the cluster does not serve.", "Start it with etcdwiz restart, then apply again.")
+		case to.Minor != first.Minor && len(r.joiners) > 0:
+			return refuse("version", s.Address, fmt.Sprintf("The file gives %s etcd %s, and %s etcd %s.", s.Name, to, seats[0].Name, first), "Add members only to a cluster that is on one release series.")
+		}
+	}
+	return nil
+}
+
+func upgradePath(from, to settings.Version) []string {
+	var stops []string
+	for v := from; v.Minor < to.Minor; v = (settings.Version{Major: v.Major, Minor: v.Minor + 1}) {
+		if least := v.Stepping(); v.Compare(least) < 0 {
+			stops = append(stops, least.String()+" or a later "+v.Series())
+		} else if v != from {
+			stops = append(stops, "the latest "+v.Series())
+		}
+	}
+	return append(stops, to.String())
+}
+
+// upgrading reports whether an upgrade is under way already.
+func (b *builder) upgrading(r *roster) bool {
+	from := oldest(r)
+	return slices.ContainsFunc(r.voters, func(s facts.Seat) bool { return s.Host.Runs().Minor > from.Minor })
+}
+
+// upgradeTarget is the series that the cluster as a whole is about to reach, or "".
+func (b *builder) upgradeTarget(r *roster) string {
+	from := oldest(r)
+	if from.IsZero() || len(r.leavers) > 0 || slices.ContainsFunc(r.voters, func(s facts.Seat) bool { return render.Version(s.Member).Minor <= from.Minor }) {
+		return ""
+	}
+	return render.Version(r.voters[0].Member).Series()
+}
+
+func (b *builder) beforeUpgrade(r *roster) {
+	from := oldest(r)
+	var behind []facts.Seat
+	for _, s := range r.voters {
+		if have := s.Host.Runs(); !have.IsZero() && have.Compare(render.Version(s.Member)) < 0 {
+			behind = append(behind, s)
+		}
+	}
+	if len(behind) == 0 || !r.live {
+		return
+	}
+	to := render.Version(behind[0].Member)
+	if to.Minor > from.Minor && !b.upgrading(r) {
+		b.alone("", "old version", "Confirm that the cluster as a whole runs etcd "+from.Series(), AwaitSeries{Series: from.Series()})
+		b.note("Until the last member runs %s, putting the old version back in the file undoes the upgrade. After that only the snapshot does.", to.Series())
+	}
+	for _, s := range behind {
+		if to.Has(settings.NoV2Content) && !s.Host.Runs().Has(settings.NoV2Content) {
+			b.step(s.Name, "check v2", "Check that its data holds nothing from the v2 API", CheckV2{})
+		}
+	}
+	if !b.upgrading(r) {
+		b.alone("", "snapshot", "Save a snapshot in "+b.Laptop.Folder, Snapshot{})
+	}
+	b.then()
+}

@@ -1,0 +1,129 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+
+	"etcdwiz/internal/facts"
+)
+
+// These jobs work on the cluster as it is. They apply nothing from the file, and so need no more
+// of it than the hosts.
+
+// asItIs is the roster of the members that have their data, whether or not the file lists them.
+func (b *builder) asItIs() *roster {
+	r := &roster{entries: b.Members()}
+	for _, s := range b.AllSeats() {
+		entry, listed := s.Entry(r.entries)
+		if s.Host.Store().ClusterID == b.journal.ClusterID && s.Host.Configured != nil && (r.entries == nil || listed && !entry.Learner) {
+			r.voters = append(r.voters, s)
+		}
+	}
+	for _, h := range b.Hosts {
+		if h.Failure != nil {
+			r.absent = append(r.absent, h.Node)
+		}
+	}
+	if r.entries == nil {
+		r.entries = make([]facts.Member, len(b.Hosts))
+	}
+	return r
+}
+
+// whole refuses to take a member out of service while another is missing.
+func (b *builder) whole(r *roster) error {
+	if err := b.undisturbed(r); err != nil || r.up() >= r.size() {
+		return err
+	}
+	return refuse("quorum", "", fmt.Sprintf("Only %d of %s serve, so none is taken out of service.", r.up(), facts.Count(r.size(), "voter")), "Run etcdwiz doctor to see why, and mend that first.")
+}
+
+// restart starts the members that are down and, if there were none, has each take a turn.
+func (b *builder) restart() error {
+	r := b.asItIs()
+	chosen := slices.DeleteFunc(slices.Clone(r.voters), func(s facts.Seat) bool { return len(b.job.Nodes) > 0 && !slices.Contains(b.job.Nodes, s.Name) })
+	var down, up []facts.Seat
+	for _, s := range leaderLast(chosen) {
+		if s.Host.Etcd.Serving || s.Host.Etcd.Blind {
+			up = append(up, s)
+		} else {
+			down = append(down, s)
+		}
+	}
+	for _, s := range down {
+		b.step(s.Name, "start", "Start etcd, which does not serve", Start{URL: s.Host.Configured.Settings.LocalURL()})
+	}
+	b.then()
+	for _, s := range down {
+		b.step(s.Name, "serve", "Wait until it serves a linearizable read", Await{})
+		s.Host.Etcd.Serving = true
+	}
+	if len(chosen) == 0 {
+		return refuse("member", "", "No host that answers holds a member to restart.", "Run etcdwiz doctor to see why.")
+	}
+	b.Outcome = facts.Join(names(chosen)) + " restarted, and in service."
+	if len(up) == 0 {
+		return nil
+	}
+	if len(down) > 0 && r.up() < r.size() {
+		b.note("The members that serve are left alone, because another is missing.")
+		b.Outcome = facts.Join(names(down)) + " started, and in service."
+		return nil
+	}
+	for _, s := range up {
+		b.bounce(r, &change{Seat: s, settings: s.Host.Configured.Settings, restart: "as it is"})
+	}
+	return b.whole(r)
+}
+
+func (b *builder) defrag() error {
+	r := b.asItIs()
+	full := slices.ContainsFunc(r.voters, func(s facts.Seat) bool {
+		return slices.ContainsFunc(s.Host.Etcd.Alarms, func(a facts.Alarm) bool { return a.Name == "NOSPACE" })
+	})
+	if full || b.job.Compact {
+		b.note("Compacting drops the history of all keys. Watchers that are behind must start again.")
+		b.alone("", "compact", "Drop every revision but the latest", Compact{})
+	}
+	if r.size()-1 < facts.Quorum(r.size()) {
+		b.note("With %s, the cluster pauses while each is defragmented.", facts.Count(r.size(), "member"))
+	}
+	for _, s := range leaderLast(r.voters) {
+		b.alone(s.Name, "defragment", fmt.Sprintf("Defragment its database (meanwhile %s)", standing(r.size()-1, r.size())), Defragment{})
+	}
+	if full {
+		b.alone("", "disarm", "Clear the alarm NOSPACE", Disarm{})
+	}
+	b.Outcome = "Every member is defragmented."
+	return b.whole(r)
+}
+
+// renew issues every certificate anew. etcd reads its own at each handshake, so nothing restarts.
+func (b *builder) renew() error {
+	switch {
+	case b.journal.CA == "":
+		return refuse("ca", "", "The cluster has no certificates to renew.", "To move it to TLS, remove tls.enabled: false from the file and apply.")
+	case b.journal.Rotation != "":
+		return refuse("unfinished", "", "A CA rotation is unfinished, and renews every certificate.", "Run "+facts.RotateCA.Command()+" to finish it.")
+	}
+	r := b.asItIs()
+	b.renewing = true
+	b.credentials()
+	for _, s := range r.voters {
+		c := &change{Seat: s, settings: slices.Clone(s.Host.Configured.Settings)}
+		b.compareLeaves(c)
+		b.writeFiles(c)
+	}
+	b.then()
+	running := slices.DeleteFunc(slices.Clone(r.voters), func(s facts.Seat) bool { return s.Host.Process == nil })
+	for _, s := range running {
+		if len(running) >= facts.Quorum(r.size()) {
+			b.step(s.Name, "serve", "Wait until it serves a linearizable read", Await{})
+		}
+	}
+	if len(r.absent) > 0 {
+		b.note("%s cannot be reached, and keeps its certificates.", facts.Join(r.absent))
+	}
+	b.Outcome = "The certificates are renewed. Those of other clients are not; see etcdwiz certs."
+	return nil
+}

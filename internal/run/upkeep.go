@@ -1,0 +1,114 @@
+package run
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"path"
+	"strconv"
+	"strings"
+	"time"
+
+	"etcdwiz/internal/etcd"
+	"etcdwiz/internal/facts"
+	"etcdwiz/internal/plan"
+	"etcdwiz/internal/shell"
+	"etcdwiz/internal/snapshot"
+	"etcdwiz/remote"
+)
+
+func (t task) snapshot(ctx context.Context) error {
+	leader, err := t.view(ctx).leader()
+	if err != nil {
+		return err
+	}
+	file, err := t.Folder.NewSnapshot("before-upgrade")
+	if err != nil {
+		return err
+	}
+	if err := snapshot.Save(file, func(w io.Writer) error { return t.client(leader.Seat).Snapshot(ctx, w, t.progress) }); err != nil {
+		return err
+	}
+	t.note("The snapshot from before the upgrade is %s.", file)
+	return nil
+}
+
+func (t task) checkV2(ctx context.Context) error {
+	h, list := t.seat.Host, t.seat.Host.Settings()
+	args := []string{path.Join(path.Dir(h.Configured.Program), "etcdutl"), "check", "v2store", "--data-dir", list.Get("data-dir")}
+	if wal := list.Get("wal-dir"); wal != "" {
+		args = append(args, "--wal-dir", wal)
+	}
+	_, err := t.script(ctx, shell.Format("%s >&2", args))
+	exit, ok := errors.AsType[*remote.ExitError](err)
+	switch {
+	case !ok:
+		return err
+	case exit.Status == 127:
+		return failure("version", t.seat.Address, fmt.Sprintf("The data of %s cannot be checked for v2 content: there is no %s.", t.seat.Name, args[0]), "Put the etcdutl of its release there. Nothing is upgraded yet.")
+	}
+	return failure("version", t.seat.Address, fmt.Sprintf("The data of %s holds content from the v2 API, on which the next release would not start.", t.seat.Name),
+		"Nothing is upgraded yet. Delete any v2 keys. One GET /health on an old release leaves such content in the log too: to flush it, apply the present "+
+			"version with snapshot-count: 1 under etcd.options, and write a few keys. Then remove that option and upgrade.", facts.Telling(lines(exit.Stderr))...)
+}
+
+func (t task) awaitSeries(ctx context.Context, a plan.AwaitSeries) error {
+	return patiently(ctx, 2*agreeDeadline, func() error {
+		for _, s := range t.view(ctx).serving {
+			ask, cancel := context.WithTimeout(ctx, lookDeadline)
+			version, err := etcd.ClusterVersion(ask, t.peerPort(s.Seat))
+			cancel()
+			// A peer port that has just moved cannot be asked where it was; the others tell the same.
+			if err == nil && !strings.HasPrefix(version, a.Series+".") {
+				return failure("version", s.Address, fmt.Sprintf("The cluster as a whole runs etcd %s, not %s.", version, a.Series), "Run etcdwiz status to see which member is behind. "+again)
+			}
+		}
+		return nil
+	})
+}
+
+// slow gives a request the time that a member's whole database may take.
+func slow(ctx context.Context, size int64) (context.Context, context.CancelFunc) {
+	return context.WithTimeout(ctx, time.Minute+time.Duration(size/bytesPerSecond)*time.Second)
+}
+
+func (t task) compact(ctx context.Context) error {
+	v := t.view(ctx)
+	leader, err := v.leader()
+	// Each member frees the space in its own time, and answers only when it has.
+	for _, s := range v.serving {
+		ctx, cancel := slow(ctx, s.DBSize)
+		err = errors.Join(err, t.client(s.Seat).Compact(ctx, leader.Revision))
+		cancel()
+	}
+	return err
+}
+
+func (t task) defragment(ctx context.Context) error {
+	if _, err := t.standDown(ctx, len(t.Members()) < 3); err != nil {
+		return err
+	}
+	before, _ := t.look(ctx, t.seat)
+	patient, cancel := slow(ctx, before.DBSize)
+	defer cancel()
+	if err := t.client(t.seat).Defragment(patient); err != nil {
+		return err
+	}
+	if err := t.serves(ctx); err != nil {
+		return err
+	}
+	after, _ := t.look(ctx, t.seat)
+	t.note("The database of %s went from %s to %s.", t.seat.Name, facts.Size(before.DBSize), facts.Size(after.DBSize))
+	return nil
+}
+
+func (t task) disarm(ctx context.Context) error {
+	for _, s := range t.view(ctx).serving {
+		if quota := s.Host.Settings().Quota(); s.DBSize >= quota {
+			return failure("alarm", s.Address, fmt.Sprintf("The keys themselves fill the quota: %s still takes %s of %s.", s.Name, facts.Size(s.DBSize), facts.Size(quota)),
+				"Delete keys, or set quota-backend-bytes under etcd.options to more than "+strconv.FormatInt(s.DBSize, 10)+" and apply. Then run defrag again.")
+		}
+	}
+	return t.atLeader(ctx, func(ctx context.Context, _ view, leader *etcd.Client) error { return leader.Disarm(ctx) })
+}

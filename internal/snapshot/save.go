@@ -1,0 +1,48 @@
+// Package snapshot saves and checks etcd's snapshot files: a database followed by its SHA-256.
+package snapshot
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"errors"
+	"hash"
+	"io"
+	"os"
+	"path/filepath"
+)
+
+// verifier hashes all but the last bytes that are written to it, which should be the hash.
+type verifier struct {
+	hash hash.Hash
+	tail []byte
+}
+
+func newVerifier() *verifier { return &verifier{hash: sha256.New()} }
+
+func (v *verifier) Write(p []byte) (int, error) {
+	v.tail = append(v.tail, p...)
+	if body := len(v.tail) - sha256.Size; body > 0 {
+		v.hash.Write(v.tail[:body])
+		v.tail = v.tail[:copy(v.tail, v.tail[body:])]
+	}
+	return len(p), nil
+}
+
+func (v *verifier) matches() bool { return bytes.Equal(v.hash.Sum(nil), v.tail) }
+
+// Save writes what fetch sends to path, if it is whole. Otherwise it leaves no file of that name.
+func Save(path string, fetch func(io.Writer) error) error {
+	temp, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+".*.part")
+	if err != nil {
+		return err
+	}
+	defer func() { _ = os.Remove(temp.Name()) }()
+	v := newVerifier()
+	if err = fetch(io.MultiWriter(temp, v)); err == nil && !v.matches() {
+		err = errors.New("the snapshot does not match its SHA-256, so it was damaged or cut short on its way")
+	}
+	if err = errors.Join(err, temp.Sync(), temp.Close()); err != nil {
+		return err
+	}
+	return os.Rename(temp.Name(), path)
+}

@@ -1,0 +1,43 @@
+package state
+
+import (
+	"os"
+	"slices"
+	"strings"
+	"time"
+)
+
+const (
+	seenName = "seen"
+	mostSeen = 50
+)
+
+// Seen returns the digests of the latest cluster files that this laptop knows of. Losing them
+// costs one confirmation, so an unreadable list is an empty one.
+func (f *Folder) Seen() []string {
+	data, _ := os.ReadFile(f.Path(seenName))
+	return strings.Fields(withoutBOM(data))
+}
+
+// See adds to them.
+func (f *Folder) See(digests ...string) error {
+	before := f.Seen()
+	seen := before
+	for _, digest := range digests {
+		if digest != "" && !slices.Contains(seen, digest) {
+			seen = append(seen, digest)
+		}
+	}
+	if len(seen) == len(before) {
+		return nil
+	}
+	if err := f.create(); err != nil {
+		return err
+	}
+	return WriteFile(f.Path(seenName), []byte(strings.Join(seen[max(0, len(seen)-mostSeen):], "\n")+"\n"), 0o600)
+}
+
+// NewSnapshot returns a path in the state folder for a snapshot taken now.
+func (f *Folder) NewSnapshot(reason string) (string, error) {
+	return f.Path("snapshots", time.Now().UTC().Format("20060102-150405.000")+"-"+reason+".db"), f.create("snapshots")
+}
