@@ -14,7 +14,6 @@ import (
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/fleet"
 	"etcdwiz/internal/observe"
-	"etcdwiz/internal/plan"
 	"etcdwiz/internal/release"
 	"etcdwiz/internal/settings"
 	"etcdwiz/internal/spec"
@@ -26,6 +25,7 @@ import (
 // for concurrent use.
 type Engine struct {
 	file     string
+	login    Login
 	dialer   *remote.Dialer
 	fleet    *fleet.Fleet
 	releases release.Store
@@ -37,7 +37,7 @@ func New(o Options) *Engine {
 		o.CacheDir = filepath.Join(dir, "etcdwiz")
 	}
 	dialer := remote.NewDialer(o.Remote)
-	return &Engine{file: o.File, dialer: dialer, fleet: fleet.New(dialer, o.Login), releases: release.Store{Dir: o.CacheDir}}
+	return &Engine{file: o.File, login: o.Login, dialer: dialer, fleet: fleet.New(dialer, o.Login), releases: release.Store{Dir: o.CacheDir}}
 }
 
 // Close ends every connection.
@@ -99,19 +99,11 @@ func (e *Engine) Situation() (Situation, error) {
 		return Empty, err
 	case !laptop.folder.Exists():
 		return Unknown, nil
-	case laptop.Journal.Formed() && laptop.Journal.Unfinished == "":
+	case laptop.Journal.Formed() && laptop.Journal.Unfinished == "" && laptop.begun().Kind == "":
 		// A CA rotation may be resting on purpose; the dashboard reminds of it.
 		return Built, nil
 	}
 	return Unfinished, nil
-}
-
-// Pending is the job that goes on with unfinished work.
-func (e *Engine) Pending(c *spec.Cluster) plan.Job {
-	if laptop, _ := e.laptop(c); laptop.Journal.Unfinished == facts.Destroy {
-		return plan.Job{Kind: plan.Destroy}
-	}
-	return plan.Job{Kind: plan.Apply}
 }
 
 // Survey connects to a host and says what it finds. The connection is kept.

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"slices"
 	"strings"
 
 	"etcdwiz/internal/check"
@@ -15,7 +14,6 @@ import (
 	"etcdwiz/internal/observe"
 	"etcdwiz/internal/run"
 	"etcdwiz/internal/service"
-	"etcdwiz/internal/settings"
 	"etcdwiz/internal/shell"
 	"etcdwiz/internal/spec"
 	"etcdwiz/render"
@@ -101,21 +99,14 @@ func (p *printable) flush() {
 
 // Access says how a client on this machine reaches the cluster.
 func (e *Engine) Access(c *spec.Cluster) (Access, error) {
-	var a Access
-	for _, m := range c.Members() {
-		a.Endpoints = append(a.Endpoints, render.Endpoint(c, m))
-	}
 	if !c.TLS.On() {
-		return a, nil
+		return Access{Endpoints: endpoints(c)}, nil
 	}
 	laptop, err := e.laptop(c)
 	if err != nil {
-		return a, err
+		return Access{}, err
 	}
-	if a.CACert, _ = laptop.folder.PairPaths(run.CAPair); laptop.OwnCA && laptop.Journal.Rotation == "" {
-		a.CACert = e.placed(c).LocalPath(c.TLS.CACert)
-	}
-	a.Cert, a.Key = laptop.folder.PairPaths(run.AdminPair)
+	a := e.clientAccess(c, laptop, run.AdminPair)
 	if _, err := os.Stat(a.CACert); err != nil || laptop.Admin == nil {
 		return a, facts.Findings{{
 			Check: "state", Severity: facts.Error, Summary: "There is no client certificate in " + laptop.Folder + ".",
@@ -123,55 +114,6 @@ func (e *Engine) Access(c *spec.Cluster) (Access, error) {
 		}}
 	}
 	return a, nil
-}
-
-// Ctl runs etcdctl on a member's host, with that member's certificate.
-func (e *Engine) Ctl(ctx context.Context, c *spec.Cluster, args []string, stdin io.Reader, stdout, stderr io.Writer) error {
-	c = e.lookAt(c)
-	var fallback *facts.Seat
-	var failures facts.Findings
-	// The first host that answers with a running member is used, so a dead one costs no wait.
-	search, cancel := context.WithCancel(ctx)
-	defer cancel()
-	seats := make(chan facts.Seat, len(c.Nodes))
-	for _, m := range c.Members() {
-		go func() { seats <- facts.Seat{Member: m, Host: observe.Host(search, e.fleet, m)} }()
-	}
-	for range c.Nodes {
-		s := <-seats
-		if s.Host.Failure != nil {
-			failures = append(failures, *s.Host.Failure)
-		} else if s.Host.Settings() != nil {
-			if fallback = &s; s.Host.Process != nil {
-				break
-			}
-		}
-	}
-	if fallback == nil {
-		return append(failures, facts.Finding{Check: "member", Severity: facts.Error, Summary: "No host that answers has etcd.", Fix: "Run etcdwiz apply."})
-	}
-	return e.stream(ctx, fallback.Member, ctlScript(c, *fallback, args), stdin, stdout, stderr)
-}
-
-func ctlScript(c *spec.Cluster, s facts.Seat, args []string) shell.Code {
-	var endpoints []string
-	for _, m := range c.Members() {
-		endpoints = append(endpoints, render.Endpoint(c, m))
-	}
-	list := s.Host.Settings()
-	var script shell.Script
-	for _, v := range (settings.List{
-		{Name: "endpoints", Value: strings.Join(endpoints, ",")}, {Name: "cacert", Value: list.Get("trusted-ca-file")},
-		{Name: "cert", Value: list.Get("cert-file")}, {Name: "key", Value: list.Get("key-file")},
-	}) {
-		// etcdctl refuses a setting that comes as both a flag and a variable.
-		given := slices.ContainsFunc(args, func(arg string) bool { return arg == "--"+v.Name || strings.HasPrefix(arg, "--"+v.Name+"=") })
-		if v.Value != "" && !given {
-			script.Add("export %s", "ETCDCTL_"+strings.ToUpper(v.Name)+"="+v.Value)
-		}
-	}
-	script.Add("%sexec %s %s", service.Etcdctl(s.Host), shell.Code(`"$etcdctl"`), args)
-	return script.Code()
 }
 
 // Records returns the DNS records that the cluster needs, a line each.

@@ -22,7 +22,7 @@ func (f *Folder) Retire(name string) error {
 	if err != nil {
 		return err
 	}
-	return f.SavePair(name+"-retired-"+strings.TrimPrefix(pki.Fingerprint(certs[0]), "SHA256:"), pair)
+	return f.SavePair(name+retiredMark+strings.TrimPrefix(pki.Fingerprint(certs[0]), "SHA256:"), pair)
 }
 
 // SaveCert replaces a pair with a certificate whose key is elsewhere.

@@ -42,13 +42,20 @@ func Open(clusterFile, name string) (*Folder, error) {
 	} else if err != nil {
 		return nil, fmt.Errorf("cannot read the state folder: %w", err)
 	}
-	switch found, err := strconv.Atoi(strings.TrimSpace(withoutBOM(data))); {
-	case err != nil || found < 1:
-		return nil, fmt.Errorf("%s should hold the state folder's format number and does not; restore the folder from a copy", f.Path(formatName))
-	case found > format:
-		return nil, fmt.Errorf("%s has format %d, and this etcdwiz knows only format %d; use a newer etcdwiz", f.dir, found, format)
+	if err := checkFormat(f.dir, data); err != nil {
+		return nil, err
 	}
 	return f, nil
+}
+
+func checkFormat(folder string, data []byte) error {
+	switch found, err := strconv.Atoi(strings.TrimSpace(withoutBOM(data))); {
+	case err != nil || found < 1:
+		return fmt.Errorf("%s should hold the state folder's format number and does not; restore the folder from a copy", filepath.Join(folder, formatName))
+	case found > format:
+		return fmt.Errorf("%s has format %d, and this etcdwiz knows only format %d; use a newer etcdwiz", folder, found, format)
+	}
+	return nil
 }
 
 // Path is the absolute path of the folder, or of something in it.

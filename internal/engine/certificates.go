@@ -1,0 +1,232 @@
+package engine
+
+import (
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"io/fs"
+	"net/url"
+	"slices"
+	"sync"
+	"time"
+
+	"etcdwiz/internal/facts"
+	"etcdwiz/internal/observe"
+	"etcdwiz/internal/pki"
+	"etcdwiz/internal/run"
+	"etcdwiz/internal/settings"
+	"etcdwiz/internal/spec"
+)
+
+// Certificates is the expiry table: the CAs, each member's two, the admin's and the issued clients'.
+type Certificates struct {
+	At   time.Time
+	Rows []Certificate
+	// Notes say what the table lacks, and why.
+	Notes []string
+}
+
+// CertificateKind is what a certificate is for.
+type CertificateKind string
+
+// The kinds.
+const (
+	CACertificate     CertificateKind = "ca"
+	ServerCertificate CertificateKind = "server"
+	PeerCertificate   CertificateKind = "peer"
+	AdminCertificate  CertificateKind = "admin"
+	ClientCertificate CertificateKind = "client"
+)
+
+// Certificate is one row of the table. Its text is safe to print.
+type Certificate struct {
+	Kind CertificateKind
+	// Name is the member's, the client's, or the CA's common name.
+	Name string
+	// Stored is the certificate on disk, and Served the one that a member's port presents.
+	// Either is zero where there is none to be had.
+	Stored, Served Expiry
+	// Remarks are phrases such as "serves another than its file".
+	Remarks []string
+}
+
+// Expiry names a certificate and its end.
+type Expiry struct {
+	Fingerprint string
+	Expires     time.Time
+}
+
+// Differs reports whether the member serves another certificate than its file holds.
+func (c Certificate) Differs() bool {
+	return c.Stored.Fingerprint != "" && c.Served.Fingerprint != "" && c.Stored.Fingerprint != c.Served.Fingerprint
+}
+
+func expiry(chain ...*x509.Certificate) Expiry {
+	if len(chain) == 0 {
+		return Expiry{}
+	}
+	return Expiry{pki.Fingerprint(chain[0]), chain[0].NotAfter}
+}
+
+// servedChains holds what each port of a host presented.
+type servedChains map[settings.Port][]*x509.Certificate
+
+// Certificates reads every host and the state folder, if there is one. It needs no quorum.
+func (e *Engine) Certificates(ctx context.Context, c *spec.Cluster) (Certificates, error) {
+	c = e.placed(c)
+	members := c.Members()
+	hosts, served := make(facts.Hosts, len(members)), make([]servedChains, len(members))
+	var wg sync.WaitGroup
+	for i, m := range members {
+		wg.Go(func() {
+			hosts[i], served[i] = observe.Host(ctx, e.fleet, m), servedChains{}
+			for _, p := range settings.Ports {
+				if process := hosts[i].Process; process != nil {
+					served[i][p] = e.served(ctx, m, process.Settings.Local(p))
+				}
+			}
+		})
+	}
+	wg.Wait()
+	l, err := e.laptop(c)
+	table := tabulate(l, hosts, served, time.Now())
+	if err != nil {
+		table.Notes = append(table.Notes, facts.Printable(err.Error()))
+	}
+	if !c.TLS.On() {
+		table.Notes = append(table.Notes, "TLS is off in the cluster file.")
+	}
+	return table, context.Cause(ctx)
+}
+
+// served shakes hands afresh, since a kept connection shows the certificate of its own day.
+func (e *Engine) served(ctx context.Context, m spec.Member, address string) (chain []*x509.Certificate) {
+	u, err := url.Parse(address)
+	if err != nil || u.Scheme != "https" {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
+	defer cancel()
+	conn, err := e.fleet.Dial(ctx, m.SSH, u.Host)
+	if err != nil {
+		return nil
+	}
+	// SSH has identified the host, and a bad certificate is just what must be seen. The member's
+	// own is presented so that its log gets no complaint.
+	secured := tls.Client(conn, &tls.Config{
+		ServerName: u.Hostname(), InsecureSkipVerify: true, Certificates: e.fleet.Peer(m.SSH, address, nil).Certificates(),
+		VerifyConnection: func(state tls.ConnectionState) error { chain = state.PeerCertificates; return nil },
+	})
+	defer secured.Close()
+	_ = secured.HandshakeContext(ctx)
+	return chain
+}
+
+func tabulate(l laptop, hosts facts.Hosts, served []servedChains, now time.Time) Certificates {
+	table := Certificates{At: now}
+	var trusted []*x509.Certificate
+	for i, h := range hosts {
+		if h.Failure != nil {
+			table.Notes = append(table.Notes, h.Node+" could not be read: "+h.Failure.Summary)
+			continue
+		}
+		for _, p := range []settings.Port{settings.ClientPort, settings.PeerPort} {
+			trusted = distinct(trusted, h.Files[h.Settings().TrustFile(p)].Certs)
+			if h.Settings().Get(p.Flag("cert-file")) != "" || len(served[i][p]) > 0 {
+				table.Rows = append(table.Rows, memberRow(h, p, served[i][p]))
+			}
+		}
+	}
+	table.Rows = append(caRows(l, trusted), table.Rows...)
+	if l.folder != nil {
+		table.addClients(l, trusted)
+	}
+	rotating := func(h *facts.Host) bool { return h.Record != nil && h.Record.Rotation != "" }
+	if slices.ContainsFunc(hosts, rotating) {
+		table.Notes = append(table.Notes, facts.RotateCA.Reminder())
+	}
+	return table
+}
+
+func distinct(certs, more []*x509.Certificate) []*x509.Certificate {
+	for _, cert := range more {
+		if !slices.ContainsFunc(certs, cert.Equal) {
+			certs = append(certs, cert)
+		}
+	}
+	return certs
+}
+
+func caRows(l laptop, trusted []*x509.Certificate) (rows []Certificate) {
+	local, _ := pki.ParseCerts(l.CAFile)
+	for _, ca := range distinct(local, trusted) {
+		row := Certificate{Kind: CACertificate, Name: facts.Printable(ca.Subject.CommonName), Stored: expiry(ca)}
+		if l.CanSign && ca.Equal(l.CA) {
+			row.Remarks = append(row.Remarks, "key at hand")
+		}
+		if len(trusted) > 0 && !slices.ContainsFunc(trusted, ca.Equal) {
+			row.Remarks = append(row.Remarks, "not trusted by the members")
+		}
+		rows = append(rows, row)
+	}
+	return rows
+}
+
+func memberRow(h *facts.Host, p settings.Port, served []*x509.Certificate) Certificate {
+	row := Certificate{Kind: ServerCertificate, Name: h.Node, Stored: expiry(h.Files[h.Settings().Get(p.Flag("cert-file"))].Certs...), Served: expiry(served...)}
+	if p == settings.PeerPort {
+		row.Kind = PeerCertificate
+	}
+	if row.Stored.Fingerprint == "" {
+		row.Remarks = append(row.Remarks, "no certificate in its file")
+	}
+	switch {
+	case row.Differs():
+		row.Remarks = append(row.Remarks, "serves another than its file")
+	case h.Process == nil:
+		row.Remarks = append(row.Remarks, "etcd is not running")
+	case len(served) == 0:
+		row.Remarks = append(row.Remarks, "the port presented none")
+	}
+	return row
+}
+
+func (t *Certificates) addClients(l laptop, trusted []*x509.Certificate) {
+	add := func(kind CertificateKind, name, pairName string, retired bool) {
+		pair, err := l.folder.Pair(pairName)
+		if errors.Is(err, fs.ErrNotExist) {
+			return
+		}
+		row := Certificate{Kind: kind, Name: facts.Printable(name)}
+		chain, _ := pki.ParseCerts(pair.Cert)
+		row.Stored = expiry(chain...)
+		refused := len(chain) > 0 && len(trusted) > 0 && !pki.Trusts(trusted, chain)
+		switch {
+		case retired && (refused || t.At.After(row.Stored.Expires)):
+			return
+		case len(chain) == 0:
+			row.Remarks = append(row.Remarks, "its file cannot be read")
+		case refused:
+			row.Remarks = append(row.Remarks, "not trusted by the members")
+		case retired:
+			row.Remarks = append(row.Remarks, "replaced, and still valid")
+		case l.CA != nil && chain[0].CheckSignatureFrom(l.CA) != nil:
+			row.Remarks = append(row.Remarks, "from an older CA")
+		}
+		if len(chain) > 0 && chain[0].Subject.CommonName == "" {
+			row.Remarks = append(row.Remarks, "no common name")
+		}
+		t.Rows = append(t.Rows, row)
+	}
+	add(AdminCertificate, "root", run.AdminPair, false)
+	clients, err := l.folder.Clients()
+	for _, client := range clients {
+		add(ClientCertificate, client.Name, client.Pair, client.Retired)
+	}
+	if err != nil {
+		t.Notes = append(t.Notes, err.Error())
+	} else if !l.folder.Exists() && len(trusted) > 0 {
+		t.Notes = append(t.Notes, "There is no state folder here, so no client's certificate is listed.")
+	}
+}

@@ -1,0 +1,179 @@
+package engine
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	"etcdwiz/internal/facts"
+	"etcdwiz/internal/pki"
+	"etcdwiz/internal/plan"
+	"etcdwiz/internal/run"
+	"etcdwiz/internal/spec"
+	"etcdwiz/internal/state"
+	"etcdwiz/render"
+)
+
+// IssueRequest asks for a client's certificate.
+type IssueRequest struct {
+	// Name is its common name, and so its user under etcd's own authentication.
+	Name string
+	// NoCommonName is for clients of the JSON gateway, which with authentication on refuses any.
+	NoCommonName bool
+	// Validity is, if empty, the file's.
+	Validity spec.Lifetime
+	// Out is a folder that gets copies of the client's three files.
+	Out string
+	// Replace allows a name that is taken. The former certificate is kept beside the new.
+	Replace bool
+}
+
+// Issued is a new client certificate. Its paths are those under Out, if that was given.
+type Issued struct {
+	Access
+	Expires time.Time
+	Notes   []string
+}
+
+// Issue signs a client certificate and keeps it in the state folder. No host is contacted.
+func (e *Engine) Issue(c *spec.Cluster, r IssueRequest) (Issued, error) {
+	name, err := state.ClientPair(r.Name)
+	if err != nil {
+		return Issued{}, &UsageError{err.Error()}
+	}
+	if r.Validity != "" && r.Validity.Duration() == 0 {
+		return Issued{}, &UsageError{fmt.Sprintf("%q is not a lifetime; write hours, days or years, such as 12h, 90d or 2y", r.Validity)}
+	}
+	l, err := e.laptop(c)
+	if err == nil {
+		err = l.canIssue(c, time.Now())
+	}
+	if err != nil {
+		return Issued{}, err
+	}
+	lock, err := l.folder.Lock()
+	if err != nil {
+		return Issued{}, err
+	}
+	defer lock.Release()
+
+	issued := Issued{Access: e.clientAccess(c, l, name)}
+	if _, err := l.folder.Pair(name); !errors.Is(err, fs.ErrNotExist) {
+		if !r.Replace {
+			return Issued{}, refusal("certificate", fmt.Sprintf("%s has a certificate already: %s.", r.Name, issued.Cert), "Choose another name, or add --replace to issue a new one.")
+		}
+		issued.Notes = append(issued.Notes, "The former certificate of "+r.Name+" works until it expires or the CA is rotated.")
+	}
+	request := pki.Request{CommonName: r.Name, Client: true}
+	if r.NoCommonName {
+		request.CommonName = ""
+	}
+	pair, err := l.signer.Issue(request, plan.Profile(c.TLS, cmp.Or(r.Validity, c.TLS.Validity)), time.Now())
+	if err != nil {
+		return Issued{}, err
+	}
+	certs, err := pki.ParseCerts(pair.Cert)
+	if err != nil {
+		return Issued{}, err
+	}
+	if issued.Expires = certs[0].NotAfter; issued.Expires.Equal(l.CA.NotAfter) {
+		issued.Notes = append(issued.Notes, "It ends with the CA.")
+	}
+	if l.Journal.Rotation != "" {
+		issued.Notes = append(issued.Notes, "It comes from the new CA, and the CA file holds the old one too. "+facts.RotateCA.Reminder())
+	}
+	copies, err := r.copies(&issued.Access, pair)
+	if err == nil {
+		err = l.folder.Retire(name)
+	}
+	if err == nil {
+		err = l.folder.SavePair(name, pair)
+	}
+	for _, file := range copies {
+		if err == nil {
+			err = state.WriteFile(file.Path, file.Content, file.Mode)
+		}
+	}
+	return issued, err
+}
+
+// copies readies the folder Out, points access there, and returns the files that it is to get.
+func (r IssueRequest) copies(access *Access, pair pki.Pair) ([]render.File, error) {
+	if r.Out == "" {
+		return nil, nil
+	}
+	ca, err := os.ReadFile(access.CACert)
+	if err != nil {
+		return nil, err
+	}
+	// The operator's own CA file may hold its key too.
+	trusted, err := pki.ParseCerts(ca)
+	if err != nil {
+		return nil, err
+	}
+	access.CACert, access.Cert, access.Key = filepath.Join(r.Out, "ca.crt"), filepath.Join(r.Out, r.Name+".crt"), filepath.Join(r.Out, r.Name+".key")
+	files := []render.File{
+		{Path: access.Key, Content: pair.Key, Mode: 0o600}, {Path: access.Cert, Content: pair.Cert, Mode: 0o644},
+		{Path: access.CACert, Content: pki.EncodeCerts(trusted...), Mode: 0o644},
+	}
+	for _, file := range files {
+		if have, err := os.ReadFile(file.Path); err == nil && !r.Replace && !bytes.Equal(have, file.Content) {
+			return nil, refusal("certificate", file.Path+" exists already.", "Choose another folder, or add --replace to overwrite it.")
+		}
+	}
+	return files, os.MkdirAll(r.Out, 0o700)
+}
+
+func (l laptop) canIssue(c *spec.Cluster, now time.Time) error {
+	switch {
+	case !c.TLS.On():
+		return refusal("ca", "The cluster has no TLS, so clients need no certificate.", "To move it to TLS, remove tls.enabled: false from the file and apply.")
+	case !l.CanSign && l.OwnCA:
+		return refusal("ca", "The CA's key is not at hand.", "Check that tls.ca-key, beside tls.ca-cert, names its file on this machine.")
+	case !l.CanSign:
+		return refusal("ca", "The CA's key is not in "+l.Folder+".",
+			"Get the state from whoever has it (etcdwiz state import). If the key is lost, run etcdwiz certs rotate-ca; if the cluster is not built yet, etcdwiz apply.")
+	case l.Journal.CA != "" && l.Journal.CA != pki.Fingerprint(l.CA):
+		return refusal("ca", "The CA on this machine is not the cluster's.", "Run etcdwiz certs rotate-ca to move the cluster to it, or get the present state (etcdwiz state import).")
+	case now.After(l.CA.NotAfter):
+		return refusal("ca", "The CA expired at "+facts.When(l.CA.NotAfter)+".", "Run etcdwiz certs rotate-ca.")
+	}
+	return nil
+}
+
+// ClientAccess is Access with the certificate of an issued client.
+func (e *Engine) ClientAccess(c *spec.Cluster, client string) (Access, error) {
+	name, err := state.ClientPair(client)
+	if err != nil {
+		return Access{}, &UsageError{err.Error()}
+	}
+	l, err := e.laptop(c)
+	if err != nil {
+		return Access{}, err
+	}
+	if _, err := l.folder.Pair(name); err != nil || !c.TLS.On() {
+		return Access{}, refusal("state", fmt.Sprintf("There is no certificate for %s in %s.", client, l.Folder), "Run etcdwiz certs issue "+client+".")
+	}
+	return e.clientAccess(c, l, name), nil
+}
+
+func (e *Engine) clientAccess(c *spec.Cluster, l laptop, pair string) Access {
+	a := Access{Endpoints: endpoints(c)}
+	if a.CACert, _ = l.folder.PairPaths(run.CAPair); l.OwnCA && l.Journal.Rotation == "" {
+		a.CACert = e.placed(c).LocalPath(c.TLS.CACert)
+	}
+	a.Cert, a.Key = l.folder.PairPaths(pair)
+	return a
+}
+
+func endpoints(c *spec.Cluster) (urls []string) {
+	for _, m := range c.Members() {
+		urls = append(urls, render.Endpoint(c, m))
+	}
+	return urls
+}
