@@ -26,12 +26,41 @@ type dashboard struct {
 }
 
 func newDashboard(a *app, c *spec.Cluster) *dashboard {
-	d := &dashboard{app: a, cluster: c, status: facts.Status{Cluster: c.Name, TLS: c.TLS.On(), Verdict: string(facts.Connecting)}}
+	d := &dashboard{app: a}
+	d.follow(c)
+	return d
+}
+
+// follow watches the members that c lists.
+func (d *dashboard) follow(c *spec.Cluster) {
+	d.cluster, d.status = c, facts.Status{Cluster: c.Name, TLS: c.TLS.On(), Verdict: string(facts.Connecting)}
 	for _, node := range c.Nodes {
 		d.status.Members = append(d.status.Members, facts.MemberStatus{Name: node.Name, Address: node.Address, State: facts.Connecting})
 	}
 	d.watch()
-	return d
+}
+
+// reload reads the file again, and reports whether it could.
+func (d *dashboard) reload() bool {
+	c, err := d.app.engine.Load()
+	switch {
+	case err != nil:
+		d.app.flash = badMark + " " + clean(err.Error())
+	case c.Digest() != d.cluster.Digest():
+		d.follow(c)
+	default:
+		d.cluster = c
+	}
+	return err == nil
+}
+
+// resurface comes back from an operation, and shows no figure from before it.
+func (d *dashboard) resurface() {
+	for d.app.top() != screen(d) {
+		d.app.pop()
+	}
+	d.reload()
+	d.follow(d.cluster)
 }
 
 func (d *dashboard) watch() {
@@ -77,9 +106,11 @@ func (d *dashboard) keys() []binding {
 	return slices.Concat(table,
 		[]binding{{keys: "enter", label: "details", help: "Show all about the selected member", run: func() { d.app.push(&details{dashboard: d}) }}},
 		d.memberKeys(),
+		d.itemKeys(d.member().Name),
 		[]binding{
+			{keys: "o", label: "menu", help: "List every operation", run: func() { d.app.push(&menu{dashboard: d, member: d.member().Name}) }},
 			{keys: "e", help: "Show all the recent events", run: func() { d.app.push(&eventList{dashboard: d}) }},
-			{keys: "down j", shown: "↑↓", label: "select", help: "Select the next member", run: func() { d.move(1) }},
+			{keys: "down j", help: "Select the next member", run: func() { d.move(1) }},
 			{keys: "up k", help: "Select the member before", run: func() { d.move(-1) }},
 			d.app.quitKey(),
 		})

@@ -22,8 +22,12 @@ type fake struct {
 	situation engine.Situation
 	saved     *spec.Cluster
 	saveErr   error
-	draft     []byte
-	ask       remote.Asker
+	loadErr   error
+	// jobs are those that were asked for, and watched is the cluster of the latest watch.
+	jobs    []plan.Job
+	watched *spec.Cluster
+	draft   []byte
+	ask     remote.Asker
 
 	survey func(ctx context.Context, host spec.SSH, found *engine.Survey) error
 	// amend changes a preview before anyone sees it.
@@ -34,6 +38,7 @@ type fake struct {
 	unpublished facts.Findings
 	lookups     int
 	previewErr  error
+	lockErr     error
 	doctor      func(ctx context.Context) (facts.Findings, error)
 	statuses    chan facts.Status
 	log         chan string
@@ -50,7 +55,7 @@ func (f *fake) File() string                         { return "cluster.yaml" }
 func (f *fake) SetAsker(ask remote.Asker)            { f.ask = ask }
 func (f *fake) Pending(*spec.Cluster) plan.Job       { return plan.Job{Kind: plan.Apply} }
 func (f *fake) Situation() (engine.Situation, error) { return f.situation, nil }
-func (f *fake) Load() (*spec.Cluster, error)         { return f.saved, nil }
+func (f *fake) Load() (*spec.Cluster, error)         { return f.saved, f.loadErr }
 func (f *fake) Draft() ([]byte, error)               { return f.draft, nil }
 
 func (f *fake) SaveDraft(draft []byte) error {
@@ -122,9 +127,19 @@ func (f *fake) Preview(ctx context.Context, c *spec.Cluster, _ engine.Request) (
 }
 
 func (f *fake) Do(ctx context.Context, c *spec.Cluster, r engine.Request) (engine.Result, error) {
+	f.jobs = append(f.jobs, r.Job)
 	p, _ := f.Preview(ctx, c, r)
+	switch {
+	case p.Findings.Blocking():
+		return engine.Result{}, p.Findings
+	case len(p.Plan.Steps) == 0:
+		return engine.Result{Summary: "Nothing to do."}, nil
+	}
 	if err := r.Approve(ctx, p); err != nil {
 		return engine.Result{}, err
+	}
+	if f.lockErr != nil {
+		return engine.Result{}, f.lockErr
 	}
 	var steps []event.Step
 	for _, s := range p.Plan.Steps {
@@ -170,6 +185,11 @@ func (f *fake) Doctor(ctx context.Context, _ *spec.Cluster) (facts.Findings, err
 }
 
 func (f *fake) Watch(ctx context.Context, c *spec.Cluster, show func(facts.Status)) error {
+	f.mu.Lock()
+	if ctx.Err() == nil {
+		f.watched = c
+	}
+	f.mu.Unlock()
 	for {
 		s, err := f.Status(ctx, c)
 		if err != nil {

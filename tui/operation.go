@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"etcdwiz/internal/engine"
 	"etcdwiz/internal/event"
@@ -29,6 +30,10 @@ type operation struct {
 	about [][]string
 	// unsaved means that the cluster is written to its file once the plan is accepted.
 	unsaved bool
+	// edit is what makes the cluster differ from its file, if that exists already.
+	edit *edit
+	// dashboard is the one that the job was started from, if any.
+	dashboard *dashboard
 	// back leaves without a result, and next leaves with one. Either may be nil.
 	back, next func()
 	reviewKeys []binding
@@ -88,7 +93,7 @@ func newResume(a *app, c *spec.Cluster) *operation {
 	request := applyRequest(a)
 	request.Job = a.engine.Pending(c)
 	op := newOperation(a, c, request, "Resume")
-	op.intro, op.diffs = "The last run did not finish. This is what is left to do.", false
+	op.intro, op.diffs = fmt.Sprintf("The last run, %s, did not finish. This is what is left to do.", jobName(request.Job)), false
 	if request.Job.Kind != plan.Destroy {
 		op.next = op.openDashboard
 	}
@@ -96,9 +101,21 @@ func newResume(a *app, c *spec.Cluster) *operation {
 	return op
 }
 
+// jobName is the command that stands for a job.
+func jobName(job plan.Job) string {
+	if job.Kind == plan.Renew || job.Kind == plan.RotateCA {
+		return "certs " + string(job.Kind)
+	}
+	return strings.Join(append([]string{string(job.Kind)}, job.Nodes...), " ")
+}
+
 func (a *app) fileName() string { return filepath.Base(a.engine.File()) }
 
 func (op *operation) openDashboard() {
+	if op.dashboard != nil {
+		op.dashboard.resurface()
+		return
+	}
 	d := newDashboard(op.app, op.cluster)
 	d.parting, _ = op.farewell()
 	op.app.replace(d)
@@ -147,6 +164,8 @@ func (op *operation) propose(preview engine.Preview, approval chan<- struct{}) {
 			op.intro, op.progress.steps = "The first part is done. This is the rest of the plan.", nil
 		}
 	}
+	// The Enter that asked for the plan must not accept it too by being held down.
+	op.app.enterHeld = op.app.enterHeld || op.dashboard != nil
 	op.enter(reviewing)
 }
 
@@ -161,12 +180,13 @@ func (op *operation) confirmNext() {
 }
 
 func (op *operation) accept() {
-	if op.unsaved {
-		if err := op.app.engine.Save(op.cluster); err != nil {
-			op.end(engine.Result{}, err)
-			return
-		}
-		op.unsaved = false
+	if err := op.save(); err != nil {
+		op.end(engine.Result{}, err)
+		return
+	}
+	if op.dashboard != nil {
+		// It would go on asking members that have left, or in a way that they no longer answer.
+		op.dashboard.close()
 	}
 	if op.approval == nil {
 		op.start()
@@ -190,6 +210,10 @@ func (op *operation) end(result engine.Result, err error) {
 	for slices.Contains(op.app.stack, screen(op)) && op.app.top() != screen(op) {
 		op.app.pop()
 	}
+	if err == nil {
+		// An edit that changes no host has had no plan to accept.
+		err = op.save()
+	}
 	op.result, op.err, op.approval = result, err, nil
 	switch {
 	case errors.Is(err, engine.ErrInterrupted):
@@ -206,11 +230,15 @@ func (op *operation) end(result engine.Result, err error) {
 
 // retry reads the file again, since the fix may have been to edit it.
 func (op *operation) retry() {
-	if op.unsaved {
+	if op.unsaved && op.edit == nil {
 		op.accept()
 		return
 	}
 	c, err := op.app.engine.Load()
+	if err == nil && op.unsaved {
+		op.approved = nil
+		c, err = op.edit.on(c)
+	}
 	if err != nil {
 		op.end(engine.Result{}, err)
 		return
@@ -245,12 +273,11 @@ func (op *operation) notes() []string {
 
 func (op *operation) farewell() (string, error) {
 	resume := op.app.command("")
-	if kind := op.request.Job.Kind; kind != plan.Apply {
-		resume = op.app.command(string(kind))
-	}
 	switch {
 	case op.phase == finished:
 		return op.summary(), nil
+	case op.dashboard != nil && op.approved == nil:
+		return "No host was changed.", op.err
 	case op.phase == failed:
 		return fmt.Sprintf("%s did not finish. Once the cause is mended, run: %s", op.name, resume), op.err
 	case op.began:

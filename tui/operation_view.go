@@ -48,7 +48,7 @@ func (op *operation) keys() []binding {
 	}
 	switch {
 	case op.back != nil && !op.began:
-		table = append(table, binding{keys: "esc", label: "back", help: "Go back without changing any host", run: op.back})
+		table = append(table, binding{keys: "esc", label: "back", help: "Go back without changing any host", run: op.withdraw})
 	case op.phase != checking && !op.unsaved:
 		table = append(table, binding{keys: "w", label: "dashboard", help: "Leave the job unfinished and watch the cluster", run: op.openDashboard})
 	}
@@ -114,6 +114,9 @@ func (op *operation) view(width, height int) frame {
 			findingLines(op.result.Warnings, inner),
 			noteLines(accent("•"), op.notes(), inner)))
 		if commands := op.nextCommands(); commands != nil {
+			if op.cluster.TLS.On() && op.cluster.TLS.CACert == "" {
+				f.body = sections(f.body, hang("  "+warnMark+" ", "The CA's key is on this machine only. Keep a state export somewhere safe.", width))
+			}
 			f.body = sections(f.body, append([]string{"  " + faint("NEXT")}, commandLines(commands, width)...))
 		}
 		f.body = sections(f.body, indented(op.logLine(inner)))
@@ -180,10 +183,11 @@ func (op *operation) planLines(width int) []string {
 }
 
 func (op *operation) nextCommands() [][]string {
-	if op.request.Job.Kind != plan.Apply || op.app.options.Quiet {
+	if op.request.Job.Kind != plan.Apply || op.dashboard != nil || op.app.options.Quiet {
 		return nil
 	}
 	return [][]string{
+		{op.app.command("state export FILE"), "keep an encrypted copy of the state"},
 		{op.app.command(""), "the dashboard"},
 		{`eval "$(` + op.app.command("env") + `)"`, "point etcdctl at the cluster"},
 		{op.app.command("ctl -- member list"), "run etcdctl through SSH"},

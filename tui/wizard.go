@@ -44,7 +44,8 @@ func newWizard(a *app) *wizard {
 	if a.options.Preset != nil {
 		a.options.Preset(w.base)
 	}
-	w.hosts = &hostList{wizard: w, surveys: map[spec.SSH]*survey{}}
+	w.hosts = newHostList(a, &w.answers, w.base)
+	w.hosts.owner = w
 	w.source, w.checks = &localSource{wizard: w}, &checks{wizard: w}
 	w.records = &records{wizard: w, zone: render.BIND}
 
@@ -76,10 +77,7 @@ func (w *wizard) restore() {
 }
 
 func (w *wizard) cluster() *spec.Cluster {
-	c := w.answers.Cluster(w.base, func(host spec.SSH) answers.Found {
-		survey := w.hosts.found(host)
-		return answers.Found{Address: survey.Address, Root: survey.Root}
-	})
+	c := w.answers.Cluster(w.base, w.hosts.lookup)
 	if preset := w.app.options.Preset; preset != nil {
 		// Only the nodes are taken, since the operator may have changed the other presets.
 		scratch := *c

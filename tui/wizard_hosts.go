@@ -18,9 +18,19 @@ import (
 
 // hostList connects to the hosts while the operator types, and shows what it finds.
 type hostList struct {
-	wizard *wizard
+	app     *app
+	answers *answers.Answers
+	base    *spec.Cluster
+	// owner is the screen that shows the list.
+	owner shy
+	// members counts those that the cluster has already.
+	members int
 	// surveys are kept by target, so that another key or jump host means another connection.
 	surveys map[spec.SSH]*survey
+}
+
+func newHostList(a *app, given *answers.Answers, base *spec.Cluster) *hostList {
+	return &hostList{app: a, answers: given, base: base, surveys: map[spec.SSH]*survey{}}
 }
 
 type survey struct {
@@ -48,11 +58,11 @@ func parseEach(list string) (hosts []spec.SSH, bad bool) {
 }
 
 func (l *hostList) target(host spec.SSH) spec.SSH {
-	return l.wizard.answers.Target(l.wizard.base, host)
+	return l.answers.Target(l.base, host)
 }
 
 func (l *hostList) targets() []spec.SSH {
-	hosts, _ := parseEach(l.wizard.answers.Hosts)
+	hosts, _ := parseEach(l.answers.Hosts)
 	for i, host := range hosts {
 		hosts[i] = l.target(host)
 	}
@@ -66,10 +76,15 @@ func (l *hostList) found(host spec.SSH) engine.Survey {
 	return engine.Survey{}
 }
 
+func (l *hostList) lookup(host spec.SSH) answers.Found {
+	survey := l.found(host)
+	return answers.Found{Address: survey.Address, Root: survey.Root}
+}
+
 // edited connects to the entries that a separator or a paste has completed. The entry under the
 // cursor may be half typed, and then it is somebody else's address.
 func (l *hostList) edited(key tea.KeyMsg, in *input) {
-	l.wizard.answers.HostsDone = false
+	l.answers.HostsDone = false
 	l.forget(func(*survey) bool { return false })
 	text, at := []rune(in.value()), in.model.Position()
 	if at == 0 || len(key.Runes) == 0 || key.Alt {
@@ -95,9 +110,9 @@ func (l *hostList) edited(key tea.KeyMsg, in *input) {
 
 // submit connects to every host, and tries again those that failed.
 func (l *hostList) submit() {
-	l.wizard.answers.HostsDone = true
+	l.answers.HostsDone = true
 	l.forget(func(s *survey) bool { return s.err != nil })
-	l.connect(l.wizard.answers.Hosts)
+	l.connect(l.answers.Hosts)
 }
 
 // forget drops the surveys of hosts that have left the list, and those that also picks.
@@ -112,7 +127,7 @@ func (l *hostList) forget(also func(*survey) bool) {
 }
 
 func (l *hostList) connect(list string) {
-	a := l.wizard.app
+	a := l.app
 	hosts, _ := parseEach(list)
 	for _, host := range hosts {
 		target := l.target(host)
@@ -143,8 +158,8 @@ func (l *hostList) gate() gate {
 }
 
 func (l *hostList) view(width int) []string {
-	a := l.wizard.app
-	hosts, _ := parseEach(l.wizard.answers.Hosts)
+	a := l.app
+	hosts, _ := parseEach(l.answers.Hosts)
 	if len(hosts) == 0 {
 		return nil
 	}
@@ -172,9 +187,9 @@ func (l *hostList) view(width int) []string {
 		}
 		rows = append(rows, []string{clean(host.String()), state, system, address})
 	}
-	if len(a.prompts) > 0 && l.wizard.holdsPrompts() {
+	if len(a.prompts) > 0 && l.owner.holdsPrompts() {
 		notes = hang(warnMark+" ", clean(a.prompts[0].question.Host)+" has a question. Press enter when the list is complete.", width-2)
-	} else if advice, poor := answers.SizeAdvice(len(hosts)); poor {
+	} else if advice, poor := answers.SizeAdvice(l.members + len(hosts)); poor {
 		notes = hang(warnMark+" ", advice, width-2)
 	} else {
 		notes = painted(faint, wrap(advice, width-2))

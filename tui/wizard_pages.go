@@ -9,7 +9,7 @@ import (
 	"etcdwiz/internal/spec"
 )
 
-// page is one step of the wizard. Only name and intro are required.
+// page is one step of the wizard, or a dialog. Only name and intro are required.
 type page struct {
 	name, intro string
 	fields      func() []field
@@ -20,6 +20,8 @@ type page struct {
 	opened, submitted func()
 	// gate holds the operator back while work in the background is under way, or has failed.
 	gate func() gate
+	// closed runs when a dialog is left.
+	closed func()
 	// parting is printed if the operator leaves from this page.
 	parting func() string
 }
@@ -37,7 +39,7 @@ func (w *wizard) pages() []page {
 	pages := []page{
 		{
 			name: "Hosts", intro: "Which hosts should run etcd?",
-			fields: w.hostFields, aside: w.hosts.view, submitted: w.hosts.submit, gate: w.hosts.gate,
+			fields: w.hosts.fields, aside: w.hosts.view, submitted: w.hosts.submit, gate: w.hosts.gate,
 		},
 		{
 			name: "Discovery", intro: "What are the members called, and how do they find each other?",
@@ -65,12 +67,12 @@ func (w *wizard) pages() []page {
 	})
 }
 
-func (w *wizard) hostFields() []field {
-	a := &w.answers
+func (l *hostList) fields() []field {
+	a := l.answers
 	return []field{
 		{
 			label: "Hosts", value: bind(&a.Hosts), keys: []string{"nodes", "nodes[*].ssh*", "ssh.user", "ssh.port"},
-			list: true, edited: w.hosts.edited,
+			list: true, edited: l.edited,
 			placeholder: "ops@10.0.0.11 ops@10.0.0.12 ops@10.0.0.13",
 			help:        "Type or paste [user@]host[:port]: IP addresses, names or ssh aliases.",
 		},
@@ -127,25 +129,29 @@ func (w *wizard) discoveryFields() []field {
 		},
 	}
 	for i, host := range hosts {
-		fields = append(fields, w.addressFields(i, host)...)
+		fields = append(fields, w.hosts.addressFields(i, host)...)
 	}
 	serviceFile := func(label, key string, answer *string, help string) field {
 		return field{label: label, value: bind(answer), keys: []string{key}, rare: true, hidden: !service, placeholder: "none", help: help}
 	}
 	return append(fields,
-		field{
-			label: "DNS names", value: bind(&a.Hostnames), keys: []string{"nodes[*].hostname"}, rare: true, list: true,
-			placeholder: "none, or NAME.DOMAIN with DNS SRV", help: "One for each host, in the same order. They stand for the addresses in the members' URLs.",
-		},
+		hostnamesField(a),
 		serviceFile("Service CA", "discovery.ca-cert", &a.ServiceCA, "The CA of an https:// discovery service: a file on this machine."),
 		serviceFile("Service cert", "discovery.cert", &a.ServiceCert, "A client certificate for the discovery service. Every host gets a copy."),
 		serviceFile("Service key", "discovery.key", &a.ServiceKey, "The key of that certificate. Every host gets a copy."))
 }
 
+func hostnamesField(a *answers.Answers) field {
+	return field{
+		label: "DNS names", value: bind(&a.Hostnames), keys: []string{"nodes[*].hostname"}, rare: true, list: true,
+		placeholder: "none, or NAME.DOMAIN with DNS SRV", help: "One for each host, in the same order. They stand for the addresses in the members' URLs.",
+	}
+}
+
 // addressFields offers the addresses that were found on a host, the likeliest first.
-func (w *wizard) addressFields(i int, host spec.SSH) []field {
-	a := &w.answers
-	chosen, survey := a.AddressOf(host), w.hosts.found(host)
+func (l *hostList) addressFields(i int, host spec.SSH) []field {
+	a := l.answers
+	chosen, survey := a.AddressOf(host), l.found(host)
 	var choices []choice
 	for _, address := range slices.Concat([]string{survey.Address}, survey.Addresses, []string{chosen.Choice}) {
 		if c := (choice{value: address, label: clean(address)}); address != "" && address != answers.OtherAddress && !slices.Contains(choices, c) {
@@ -167,13 +173,13 @@ func (w *wizard) addressFields(i int, host spec.SSH) []field {
 		value: part(&chosen.Other), hidden: chosen.Choice != answers.OtherAddress,
 		placeholder: "an IP address or a host name", help: pick.help,
 	}
-	if keys := []string{fmt.Sprintf("nodes[%d].address", i)}; other.hidden {
+	if keys := []string{fmt.Sprintf("nodes[%d].address", l.members+i)}; other.hidden {
 		pick.keys = keys
 	} else {
 		other.keys = keys
 	}
 	listen := field{
-		label: "  behind NAT", value: part(&chosen.Listen), hidden: other.hidden, keys: []string{fmt.Sprintf("nodes[%d].listen", i)},
+		label: "  behind NAT", value: part(&chosen.Listen), hidden: other.hidden, keys: []string{fmt.Sprintf("nodes[%d].listen", l.members+i)},
 		choices: []choice{{label: "no"}}, help: "If a NAT forwards that address to this host, choose the host's own address for etcd to listen on.",
 	}
 	for _, address := range survey.Addresses {
@@ -182,8 +188,8 @@ func (w *wizard) addressFields(i int, host spec.SSH) []field {
 	return []field{pick, other, listen}
 }
 
-func (w *wizard) etcdFields() []field {
-	a := &w.answers
+// sourceFields ask which etcd the members run.
+func sourceFields(a *answers.Answers) []field {
 	return []field{
 		{
 			label: "Source", value: bind(&a.Source),
@@ -213,6 +219,12 @@ func (w *wizard) etcdFields() []field {
 			label: "Programs in", value: bind(&a.BinDir), keys: []string{"etcd.bin-dir"}, hidden: !a.EtcdSource().IsOnHost(),
 			placeholder: "the usual folder", help: "The folder on each host that holds etcd and etcdctl.",
 		},
+	}
+}
+
+func (w *wizard) etcdFields() []field {
+	a := &w.answers
+	return append(sourceFields(a), []field{
 		{
 			label: "Data folder", value: bind(&a.DataDir), keys: []string{"etcd.data-dir"},
 			placeholder: spec.DefaultDataDir,
@@ -239,5 +251,5 @@ func (w *wizard) etcdFields() []field {
 			label: "Options", value: bind(&a.Options), keys: []string{"etcd.options*"}, rare: true, list: true,
 			placeholder: "none", help: "Other etcd flags, such as: snapshot-count=50000 log-level=warn",
 		},
-	}
+	}...)
 }

@@ -77,11 +77,7 @@ func (a *Answers) Cluster(base *spec.Cluster, found func(host spec.SSH) Found) *
 	c.Version, c.Name, c.SSH = spec.FormatVersion, strings.TrimSpace(a.Name), a.ssh(base)
 	c.Discovery, c.TLS = a.discovery(), a.tls()
 
-	c.Etcd.Source, c.Etcd.Version = a.EtcdSource(), ""
-	if a.AsksVersion() {
-		version, _ := settings.ParseVersion(strings.TrimSpace(a.Version))
-		c.Etcd.Version = version.String()
-	}
+	c.Etcd.Source, c.Etcd.Version = a.EtcdSource(), a.version()
 	c.Etcd.DataDir = unless(strings.TrimSpace(a.DataDir), spec.DefaultDataDir)
 	c.Etcd.WALDir, c.Etcd.ConfigStyle = trim(a.WALDir), spec.ConfigStyle(a.ConfigStyle)
 	c.Etcd.Options, _ = a.options()
@@ -91,8 +87,24 @@ func (a *Answers) Cluster(base *spec.Cluster, found func(host spec.SSH) Found) *
 	c.Etcd.ClientPort = unless(port(a.ClientPort), spec.DefaultClientPort)
 	c.Etcd.PeerPort = unless(port(a.PeerPort), spec.DefaultPeerPort)
 
+	c.Nodes = a.nodes(found)
+	share(c.Nodes, &c.SSH.User, func(n *spec.Node) *string { return &n.SSH.User })
+	share(c.Nodes, &c.SSH.Port, func(n *spec.Node) *int { return &n.SSH.Port })
+	return &c
+}
+
+// version is the value of etcd.version.
+func (a *Answers) version() string {
+	if !a.AsksVersion() {
+		return ""
+	}
+	version, _ := settings.ParseVersion(trim(a.Version))
+	return version.String()
+}
+
+func (a *Answers) nodes(found func(host spec.SSH) Found) []spec.Node {
 	hosts, _ := spec.ParseHosts(a.Hosts)
-	c.Nodes = make([]spec.Node, len(hosts))
+	nodes := make([]spec.Node, len(hosts))
 	for i, host := range hosts {
 		f := found(host)
 		node := spec.Node{Name: a.MemberName(i), Address: a.address(host, f), SSH: host, Root: f.Root}
@@ -103,11 +115,9 @@ func (a *Answers) Cluster(base *spec.Cluster, found func(host spec.SSH) Found) *
 		if names := Entries(a.Hostnames); i < len(names) {
 			node.Hostname = dnsName(names[i])
 		}
-		c.Nodes[i] = node
+		nodes[i] = node
 	}
-	share(c.Nodes, &c.SSH.User, func(n *spec.Node) *string { return &n.SSH.User })
-	share(c.Nodes, &c.SSH.Port, func(n *spec.Node) *int { return &n.SSH.Port })
-	return &c
+	return nodes
 }
 
 func (a *Answers) address(host spec.SSH, f Found) string {

@@ -17,18 +17,7 @@ func (a *Answers) Problems(c *spec.Cluster) spec.Problems {
 	add := func(key, cause string) { problems = append(problems, spec.Problem{Key: key, Cause: cause}) }
 
 	// First come the mistakes that leave no trace in the file.
-	hosts, err := spec.ParseHosts(a.Hosts)
-	switch names := len(Entries(a.MemberNames)); {
-	case len(Entries(a.Hosts)) == 0:
-		add("nodes", "Type or paste at least one host; three make a cluster that can lose one.")
-	case err != nil:
-		add("nodes", err.Error())
-	case names > 0 && names != len(hosts):
-		add("nodes[0].name", fmt.Sprintf("Give one name for each host (%d, not %d), or none for the usual names.", len(hosts), names))
-	}
-	if names := len(Entries(a.Hostnames)); names > 0 && names != len(hosts) {
-		add("nodes[0].hostname", fmt.Sprintf("Give one DNS name for each host (%d, not %d), or none.", len(hosts), names))
-	}
+	problems = a.hostProblems()
 	if a.Discovery == string(spec.DNS) && c.Discovery.Domain == "" {
 		add("discovery.domain", "Give the domain that will hold the SRV records.")
 	}
@@ -44,21 +33,7 @@ func (a *Answers) Problems(c *spec.Cluster) spec.Problems {
 	if _, err := a.options(); err != nil {
 		add("etcd.options", err.Error())
 	}
-	switch source := a.EtcdSource(); {
-	case a.Source == FromMirror && !source.IsMirror():
-		add("etcd.source", "Give the mirror's URL, starting with https:// or http://.")
-	case a.Source == FromLocal && !source.IsLocal():
-		add("etcd.source", "Give the path of a release .tar.gz, or of a folder that holds etcd's binaries.")
-	}
-	if a.AsksVersion() {
-		version, err := settings.ParseVersion(strings.TrimSpace(a.Version))
-		if err == nil {
-			err = version.Supported()
-		}
-		if err != nil {
-			add("etcd.version", err.Error())
-		}
-	}
+	problems = append(problems, a.sourceProblems()...)
 	const notPort = "A port is a number from 1 to 65535."
 	switch client, peer := port(a.ClientPort), port(a.PeerPort); {
 	case client == 0:
@@ -74,6 +49,51 @@ func (a *Answers) Problems(c *spec.Cluster) spec.Problems {
 		add("", err.Error())
 	}
 	return slices.Concat(problems, ofFile)
+}
+
+// HostsProblem says what is wrong with the list of hosts alone.
+func (a *Answers) HostsProblem() error {
+	if _, err := spec.ParseHosts(a.Hosts); err != nil {
+		return spec.Problems{{Key: "nodes", Cause: err.Error()}}
+	}
+	return nil
+}
+
+func (a *Answers) hostProblems() (problems spec.Problems) {
+	add := func(key, cause string) { problems = append(problems, spec.Problem{Key: key, Cause: cause}) }
+	hosts, err := spec.ParseHosts(a.Hosts)
+	switch names := len(Entries(a.MemberNames)); {
+	case len(Entries(a.Hosts)) == 0:
+		add("nodes", "Type or paste at least one host; three make a cluster that can lose one.")
+	case err != nil:
+		add("nodes", err.Error())
+	case names > 0 && names != len(hosts):
+		add("nodes[0].name", fmt.Sprintf("Give one name for each host (%d, not %d), or none for the usual names.", len(hosts), names))
+	}
+	if names := len(Entries(a.Hostnames)); names > 0 && names != len(hosts) {
+		add("nodes[0].hostname", fmt.Sprintf("Give one DNS name for each host (%d, not %d), or none.", len(hosts), names))
+	}
+	return problems
+}
+
+func (a *Answers) sourceProblems() (problems spec.Problems) {
+	add := func(key, cause string) { problems = append(problems, spec.Problem{Key: key, Cause: cause}) }
+	switch source := a.EtcdSource(); {
+	case a.Source == FromMirror && !source.IsMirror():
+		add("etcd.source", "Give the mirror's URL, starting with https:// or http://.")
+	case a.Source == FromLocal && !source.IsLocal():
+		add("etcd.source", "Give the path of a release .tar.gz, or of a folder that holds etcd's binaries.")
+	}
+	if a.AsksVersion() {
+		version, err := settings.ParseVersion(strings.TrimSpace(a.Version))
+		if err == nil {
+			err = version.Supported()
+		}
+		if err != nil {
+			add("etcd.version", err.Error())
+		}
+	}
+	return problems
 }
 
 // SizeAdvice says what a cluster of n members can lose, and whether n is a poor choice.

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -149,6 +150,12 @@ func (e *Engine) Do(ctx context.Context, c *spec.Cluster, r Request) (Result, er
 		return Result{}, err
 	}
 	defer local.Release()
+	// The file may just have been edited for this job, which is therefore open even if it gets no further.
+	if r.Job.Kind == plan.Apply {
+		if err := a.laptop.begin(r.Job); err != nil {
+			return Result{}, err
+		}
+	}
 	log, err := newRecorder(a.laptop.folder, r)
 	if err != nil {
 		return Result{}, err
@@ -169,7 +176,7 @@ func (e *Engine) Do(ctx context.Context, c *spec.Cluster, r Request) (Result, er
 		return a.unchanged(r.Job, err)
 	}
 	for {
-		if err = a.markSeen(r.Job); err != nil {
+		if err = cmp.Or(a.markSeen(r.Job), a.laptop.begin(r.Job)); err != nil {
 			break
 		}
 		runner := &run.Runner{
@@ -189,7 +196,7 @@ func (e *Engine) Do(ctx context.Context, c *spec.Cluster, r Request) (Result, er
 	}
 	result := Result{Changed: true, Notes: log.notes, Warnings: a.Findings, Log: log.file.Name()}
 	if err == nil {
-		result.Summary = a.Plan.Outcome
+		result.Summary, err = a.Plan.Outcome, a.laptop.end(r.Job)
 	}
 	return result, err
 }
@@ -222,7 +229,7 @@ func (a assessment) unchanged(job plan.Job, err error) (Result, error) {
 		err = a.laptop.folder.SaveJournal(journal)
 	}
 	if err == nil && a.laptop.folder.Exists() {
-		err = a.markSeen(job)
+		err = cmp.Or(a.markSeen(job), a.laptop.end(job))
 	}
 	return result, err
 }

@@ -1,0 +1,81 @@
+package answers
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"etcdwiz/internal/spec"
+)
+
+// NextNames suggests names for n more members: the last member's, counted on from the highest in use.
+func NextNames(c *spec.Cluster, n int) []string {
+	last := c.Nodes[len(c.Nodes)-1].Name
+	stem := strings.TrimRight(last, "0123456789")
+	digits := len(last) - len(stem)
+	if digits == 0 {
+		stem = "etcd"
+	}
+	highest := len(c.Nodes)
+	for _, node := range c.Nodes {
+		if number, err := strconv.ParseUint(strings.TrimPrefix(node.Name, stem), 10, 30); err == nil {
+			highest = max(highest, int(number))
+		}
+	}
+	names := make([]string, n)
+	for i := range names {
+		names[i] = fmt.Sprintf("%s%0*d", stem, digits, highest+1+i)
+	}
+	return names
+}
+
+// Grow adds the hosts to a cluster as nodes. Each says only what the file does not say for all.
+func (a *Answers) Grow(c *spec.Cluster, found func(host spec.SSH) Found) error {
+	if problems := a.hostProblems(); problems != nil {
+		return problems
+	}
+	nodes, ssh := a.nodes(found), a.ssh(c)
+	for i := range nodes {
+		own := &nodes[i].SSH
+		own.User, own.Port = unless(own.User, c.SSH.User), unless(own.Port, c.SSH.Port)
+		own.Key, own.Jump = unless(ssh.Key, c.SSH.Key), unless(ssh.Jump, c.SSH.Jump)
+	}
+	c.Nodes = slices.Concat(c.Nodes, nodes)
+	return nil
+}
+
+// Upgrade gives a cluster the source and the version that were answered.
+func (a *Answers) Upgrade(c *spec.Cluster) error {
+	if problems := a.sourceProblems(); problems != nil {
+		return problems
+	}
+	c.SetRelease(a.EtcdSource(), a.version())
+	if c.Etcd.BinDir = ""; a.EtcdSource().IsOnHost() {
+		c.Etcd.BinDir = trim(a.BinDir)
+	}
+	return nil
+}
+
+// Option is one of etcd.options as it was typed. An empty value removes it.
+type Option struct{ Name, Value string }
+
+// Read also takes the option as a command line has it, --name=value, typed as the name.
+func (o Option) Read() (name, value string) {
+	name, value, _ = strings.Cut(strings.TrimLeft(trim(o.Name), "-"), "=")
+	return strings.ToLower(trim(name)), cmp.Or(trim(value), trim(o.Value))
+}
+
+// Set gives a cluster the option.
+func (o Option) Set(c *spec.Cluster) error {
+	name, value := o.Read()
+	had := len(c.Etcd.Options)
+	switch c.SetOption(name, value); {
+	case name == "":
+		return spec.Problems{{Key: "etcd.options", Cause: "Name one of etcd's flags."}}
+	case value == "" && len(c.Etcd.Options) == had:
+		return spec.Problems{{Key: "etcd.options." + name, Cause: "Give it a value."}}
+	}
+	return nil
+}

@@ -1,0 +1,41 @@
+package spec
+
+import (
+	"fmt"
+	"slices"
+
+	"etcdwiz/internal/settings"
+)
+
+// RemoveNode takes the node called name off the list, if it is there.
+func (c *Cluster) RemoveNode(name string) error {
+	rest := slices.DeleteFunc(slices.Clone(c.Nodes), func(n Node) bool { return n.Name == name })
+	if len(rest) == 0 {
+		return fmt.Errorf("%s is the only member; to be rid of it, destroy the cluster", name)
+	}
+	c.Nodes = rest
+	return nil
+}
+
+// SetOption sets one of etcd.options, or removes it if the value is empty. A node's own value stays.
+func (c *Cluster) SetOption(name, value string) {
+	options := settings.List(c.Etcd.Options).Filter(func(other string) bool { return other != name || value != "" })
+	if value != "" {
+		options.Set(name, value)
+	}
+	c.Etcd.Options = Options(options)
+}
+
+// SetRelease says which etcd every member runs, but for those with a source of their own.
+func (c *Cluster) SetRelease(source Source, version string) {
+	if source != Release || c.Etcd.Source != "" {
+		c.Etcd.Source = source
+	}
+	c.Nodes = slices.Clone(c.Nodes)
+	for i := range c.Nodes {
+		if own := &c.Nodes[i].Etcd; own.Source == "" {
+			own.Version = ""
+		}
+	}
+	c.Etcd.Version = version
+}

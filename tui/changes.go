@@ -1,0 +1,201 @@
+package tui
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	tea "github.com/charmbracelet/bubbletea"
+
+	"etcdwiz/internal/answers"
+	"etcdwiz/internal/engine"
+	"etcdwiz/internal/plan"
+	"etcdwiz/internal/settings"
+	"etcdwiz/internal/spec"
+)
+
+// operate plans a job, on the file as change leaves it if there is one.
+func (d *dashboard) operate(name, intro string, job plan.Job, change func(*spec.Cluster) error) {
+	op := newOperation(d.app, d.cluster, engine.Request{Job: job, Skip: d.app.options.Skip}, name)
+	op.intro, op.dashboard, op.back = intro, d, d.app.pop
+	if change != nil {
+		op.edit, op.unsaved = &edit{change: change}, true
+	}
+	if job.Kind != plan.Destroy {
+		op.next = op.openDashboard
+	}
+	d.app.push(op)
+	op.retry()
+}
+
+// change applies an edit of the file; what is the rest of the sentence that announces it.
+func (d *dashboard) change(name, what string, change func(*spec.Cluster) error) {
+	d.operate(name, fmt.Sprintf("Once you accept, %s %s.", d.app.fileName(), what), plan.Job{Kind: plan.Apply}, change)
+}
+
+// trial judges an edit by the file's own rules.
+func (d *dashboard) trial(change func(*spec.Cluster) error) error {
+	c := *d.cluster
+	if err := change(&c); err != nil {
+		return err
+	}
+	return c.Validate()
+}
+
+func onCluster(name string, kind plan.Kind) func(*dashboard, string) {
+	return func(d *dashboard, _ string) { d.operate(name, "", plan.Job{Kind: kind}, nil) }
+}
+
+func onMember(name string, kind plan.Kind) func(*dashboard, string) {
+	return func(d *dashboard, member string) {
+		d.operate(name, "", plan.Job{Kind: kind, Nodes: []string{member}}, nil)
+	}
+}
+
+func addMembers(d *dashboard, _ string) {
+	a := new(answers.Defaults(d.cluster))
+	hosts := newHostList(d.app, a, d.cluster)
+	hosts.members = len(d.cluster.Nodes)
+	grow := func(c *spec.Cluster) error { return a.Grow(c, hosts.lookup) }
+	suggested := ""
+	naming := page{name: "Add", intro: "What are the new members called, and where do their peers reach them?", fields: func() []field {
+		fields := []field{{
+			label: "Member names", value: bind(&a.MemberNames), keys: []string{"nodes[*].name"}, list: true, help: "One name for each host, in the same order.",
+		}}
+		listed, _ := spec.ParseHosts(a.Hosts)
+		for i, host := range listed {
+			fields = append(fields, hosts.addressFields(i, host)...)
+		}
+		return append(fields, hostnamesField(a))
+	}}
+	first := d.ask(page{
+		name: "Add", intro: "Which hosts should join the cluster?",
+		fields: hosts.fields, aside: hosts.view, submitted: hosts.submit, gate: hosts.gate,
+		closed: func() { hosts.forget(func(*survey) bool { return true }) },
+	}, a.HostsProblem, func() {
+		if count := len(hosts.targets()); a.MemberNames == suggested || len(answers.Entries(a.MemberNames)) != count {
+			suggested = strings.Join(answers.NextNames(d.cluster, count), " ")
+			a.MemberNames = suggested
+		}
+		d.ask(naming, func() error { return d.trial(grow) }, func() {
+			d.change("Add", "gains "+strings.Join(answers.Entries(a.MemberNames), ", "), grow)
+		})
+	})
+	hosts.owner = first
+}
+
+func removeMember(d *dashboard, member string) {
+	d.change("Remove", "no longer lists "+member, func(c *spec.Cluster) error { return c.RemoveNode(member) })
+}
+
+func turnOnTLS(d *dashboard, _ string) {
+	d.change("Turn TLS on", "has tls.enabled: true", func(c *spec.Cluster) error {
+		c.TLS.Enabled = new(true)
+		return nil
+	})
+}
+
+func changeSetting(d *dashboard, _ string) {
+	var option answers.Option
+	// offered is the present value of the option named, which stands in the field until it is edited.
+	offered := ""
+	offer := func(tea.KeyMsg, *input) {
+		if name, _ := option.Read(); option.Value == offered {
+			offered = settings.List(d.cluster.Etcd.Options).Get(name)
+			option.Value = offered
+		}
+	}
+	set := func(c *spec.Cluster) error { return option.Set(c) }
+	d.ask(page{
+		name: "Setting", intro: "Which of etcd's options should change?",
+		fields: func() []field {
+			return []field{
+				{
+					label: "Option", value: bind(&option.Name), keys: []string{"etcd.options"}, edited: offer,
+					placeholder: "such as snapshot-count", help: "One of etcd's flags. It is checked against the version that the members run.",
+				},
+				{label: "Value", value: bind(&option.Value), keys: []string{"etcd.options.*"}, help: "An empty value removes the option, so that etcd's default holds."},
+			}
+		},
+		aside: func(width int) []string { return optionLines(d.cluster, width) },
+	}, func() error { return d.trial(set) }, func() {
+		name, value := option.Read()
+		what := "sets " + name + " to " + value
+		if value == "" {
+			what = "no longer sets " + name
+		}
+		d.change("Change", what, set)
+	})
+}
+
+func optionLines(c *spec.Cluster, width int) []string {
+	var rows [][]string
+	list := func(options spec.Options, who string) {
+		for _, option := range options {
+			rows = append(rows, []string{clean(option.Name), clean(option.Value), who})
+		}
+	}
+	list(c.Etcd.Options, "all")
+	for _, node := range c.Nodes {
+		list(node.Etcd.Options, clean(node.Name)+", which keeps it")
+	}
+	if rows == nil {
+		return []string{faint("  The file sets no options yet.")}
+	}
+	return table([]column{{title: "IN THE FILE", least: 24}, {title: "VALUE", least: 12}, {title: "FOR", least: 12}}, rows, -1, width)
+}
+
+func upgrade(d *dashboard, _ string) {
+	a, runs := new(answers.Defaults(d.cluster)), commonVersion(d.status.Members)
+	a.Version, a.BinDir = cmp.Or(d.cluster.Etcd.Version, runs), d.cluster.Etcd.BinDir
+	intro := "Which etcd should the members run?"
+	if runs != "" {
+		intro = "The members run etcd " + clean(runs) + ". Which should they run?"
+	}
+	notes := []string{"An upgrade goes one minor version at a time, and takes a snapshot first."}
+	for _, node := range d.cluster.Nodes {
+		if node.Etcd.Source != "" {
+			notes = append(notes, node.Name+" has a source of its own, which you change in the file.")
+		}
+	}
+	d.ask(page{
+		name: "Upgrade", intro: intro, fields: func() []field { return sourceFields(a) },
+		aside: func(width int) []string { return indented(noteLines(accent("•"), notes, width-2)) },
+	}, func() error { return d.trial(a.Upgrade) }, func() {
+		what := "takes etcd from " + string(a.EtcdSource())
+		if a.AsksVersion() {
+			what = "asks for etcd " + strings.TrimSpace(a.Version)
+		}
+		d.change("Upgrade", what, a.Upgrade)
+	})
+}
+
+// pick asks one question, and plans the job that the answer stands for. The first choice is the default.
+func (d *dashboard) pick(name, intro, label string, choices []choice, job func(answer string) plan.Job) {
+	answer := choices[0].value
+	d.ask(page{name: name, intro: intro, fields: func() []field {
+		return []field{{label: label, value: bind(&answer), choices: choices}}
+	}}, nil, func() { d.operate(name, "", job(answer), nil) })
+}
+
+func defragment(d *dashboard, _ string) {
+	d.pick("Defragment", "Should the keys' history be dropped first?", "History", []choice{
+		{"", "keep", "Only free space is reclaimed. Under the alarm NOSPACE, the history is compacted all the same."},
+		{"compact", "compact", "Every revision but the latest is dropped. A watch from an older one fails."},
+	}, func(answer string) plan.Job { return plan.Job{Kind: plan.Defrag, Compact: answer != ""} })
+}
+
+func rotateCA(d *dashboard, _ string) {
+	d.pick("Rotate CA", "Should the rotation rest, so that outside clients can move over?", "Rest", []choice{
+		{"", "no, finish", "At the end, clients that know only the old CA are cut off. This also finishes a rotation that rests."},
+		{string(plan.Trusted), "after trust", "It rests once the members trust both CAs. Their own certificates are still the old ones."},
+		{string(plan.Swapped), "after leaves", "It rests once the members also have certificates from the new CA, which clients must trust by then."},
+	}, func(answer string) plan.Job { return plan.Job{Kind: plan.RotateCA, StopAfter: plan.Phase(answer)} })
+}
+
+func destroy(d *dashboard, _ string) {
+	d.pick("Destroy", "What should become of the cluster's data?", "Data", []choice{
+		{"", "set aside", "It stays on each host, in a folder that the plan names."},
+		{"purge", "delete", "It is deleted on every host, and cannot be brought back."},
+	}, func(answer string) plan.Job { return plan.Job{Kind: plan.Destroy, Purge: answer != ""} })
+}

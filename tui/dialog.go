@@ -1,0 +1,126 @@
+package tui
+
+import (
+	"errors"
+	"slices"
+
+	tea "github.com/charmbracelet/bubbletea"
+
+	"etcdwiz/internal/facts"
+	"etcdwiz/internal/spec"
+)
+
+// dialog is one page of questions before an operation.
+type dialog struct {
+	app     *app
+	cluster string
+	page    page
+	// check judges the answers; spec.Problems stand beside the fields that own them. It may be nil.
+	check func() error
+	// done runs on Enter, once the answers are valid and the page's gate is open.
+	done func()
+
+	form form
+	err  error
+	// waiting is an Enter that waits for the gate.
+	waiting bool
+	scroll  scroller
+}
+
+func (d *dashboard) ask(p page, check func() error, done func()) *dialog {
+	q := &dialog{app: d.app, cluster: d.cluster.Name, page: p, check: check, done: done, form: form{app: d.app, all: p.fields}}
+	q.form.focusOn(0)
+	d.app.push(q)
+	return q
+}
+
+func (q *dialog) enter() {
+	if q.check != nil {
+		q.err = q.check()
+	}
+	if q.err != nil {
+		faulty := func(f field) bool { return q.problemOf(f) != "" }
+		q.form.expanded = q.form.expanded || slices.ContainsFunc(q.form.folded(), faulty)
+		if i := slices.IndexFunc(q.form.fields(), faulty); i >= 0 && i != q.form.focus {
+			q.form.focusOn(i)
+		}
+		return
+	}
+	if q.page.submitted != nil {
+		q.page.submitted()
+	}
+	q.waiting = true
+	q.settle()
+}
+
+func (q *dialog) gate() gate {
+	if q.page.gate == nil {
+		return gateOpen
+	}
+	return q.page.gate()
+}
+
+func (q *dialog) settle() {
+	if gate := q.gate(); q.waiting && gate != gateWaiting {
+		if q.waiting = false; gate == gateOpen {
+			q.done()
+		}
+	}
+}
+
+func (q *dialog) problemOf(f field) string {
+	problems, _ := errors.AsType[spec.Problems](q.err)
+	if i := slices.IndexFunc(problems, func(p spec.Problem) bool { return f.owns(p.Key) }); i >= 0 {
+		return sentence(problems[i].Cause)
+	}
+	return ""
+}
+
+func (q *dialog) typed(key tea.KeyMsg) bool {
+	if key.Type == tea.KeyEnter {
+		return false
+	}
+	if q.waiting && key.Type == tea.KeyRunes && q.form.focused().list {
+		// Text that follows an Enter at once is the next line of a paste that the terminal did not mark.
+		q.form.typed(spaceKey)
+	}
+	q.waiting, q.err = false, nil
+	return q.form.typed(key)
+}
+
+func (q *dialog) keys() []binding {
+	return slices.Concat(
+		[]binding{{keys: "enter", label: "continue", help: "Go on", run: q.enter}},
+		q.form.keys(),
+		[]binding{{keys: "esc", label: "back", help: "Go back", run: q.app.pop}})
+}
+
+func (q *dialog) busy() bool { return q.gate() == gateWaiting }
+
+func (q *dialog) holdsPrompts() bool { return !q.waiting }
+
+func (q *dialog) close() {
+	if q.page.closed != nil {
+		q.page.closed()
+	}
+}
+
+func (q *dialog) view(width, _ int) frame {
+	f := frame{title: heading(elide(clean(q.cluster), 24), bold(q.page.name)), scroll: &q.scroll, pinned: q.form.help(width)}
+	intro := painted(bold, hang("  ", q.page.intro, width))
+	fields, focus := q.form.view(q.problemOf, width)
+	if f.focus = (span{focus.start + len(intro) + 1, focus.end + len(intro) + 1}); q.form.focus == 0 {
+		f.focus.start = 0
+	}
+	f.body = sections(intro, fields)
+	if !slices.ContainsFunc(q.form.fields(), func(f field) bool { return q.problemOf(f) != "" }) {
+		f.body = sections(f.body, indented(findingLines(facts.Explain(q.err), width-2)))
+	}
+	if q.page.aside != nil {
+		f.body = sections(f.body, q.page.aside(width))
+	}
+	if q.waiting {
+		f.pinned = []string{"  " + q.app.spinner() + " Going on as soon as this is done."}
+	}
+	return f
+}

@@ -1,0 +1,67 @@
+package tui
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"path/filepath"
+
+	"etcdwiz/internal/spec"
+)
+
+// edit is a change to the cluster file that waits for its plan to be accepted.
+type edit struct {
+	// change replaces the slices that it alters, since it works on a shallow copy.
+	change func(*spec.Cluster) error
+	// before is the file as it was read, and after is what the plan was made from.
+	before, after *spec.Cluster
+}
+
+func (e *edit) on(c *spec.Cluster) (*spec.Cluster, error) {
+	e.before, e.after = c, new(*c)
+	return e.after, e.change(e.after)
+}
+
+// swapFile writes next, unless the file is no longer was: an edit made elsewhere must not be lost.
+func swapFile(e Engine, was, next *spec.Cluster) error {
+	now, err := e.Load()
+	if err != nil {
+		return err
+	}
+	found, foundErr := now.Encode()
+	expected, err := was.Encode()
+	if err := cmp.Or(foundErr, err); err != nil {
+		return err
+	}
+	if !bytes.Equal(found, expected) {
+		return fmt.Errorf("%s has been edited since this plan was made, so it is left as it is", filepath.Base(e.File()))
+	}
+	return e.Save(next)
+}
+
+func (op *operation) save() error {
+	var err error
+	switch {
+	case !op.unsaved:
+	case op.edit != nil:
+		err = swapFile(op.app.engine, op.edit.before, op.cluster)
+	default:
+		err = op.app.engine.Save(op.cluster)
+	}
+	op.unsaved = err != nil
+	return err
+}
+
+// withdraw leaves a job of which no step has run. If it was accepted and only then refused, as by
+// another operator's lock, the file is put back.
+func (op *operation) withdraw() {
+	op.back()
+	if op.edit != nil && !op.unsaved {
+		if err := swapFile(op.app.engine, op.edit.after, op.edit.before); err != nil {
+			op.app.flash = warnMark + " " + sentence(err.Error())
+		}
+	}
+	if op.dashboard != nil && op.approved != nil {
+		op.dashboard.watch()
+	}
+}

@@ -1,0 +1,126 @@
+package tui
+
+import (
+	"slices"
+	"strings"
+
+	"etcdwiz/internal/plan"
+)
+
+// menuItem is one thing that the operator can do to the cluster.
+type menuItem struct {
+	// key, if any, works on the dashboard too. With a label it stands in the footer.
+	key, label string
+	// In name, NODE stands for the selected member.
+	name, help string
+	// blocked says why the item does not apply to this cluster, if so. It may be nil.
+	blocked func(*dashboard) string
+	// open is called with the file freshly read.
+	open func(d *dashboard, member string)
+}
+
+// menuItems feeds the menu, the dashboard's keys and their help.
+func menuItems() []menuItem {
+	return []menuItem{
+		{key: "a", label: "add", name: "Add members", help: "Join new hosts, one at a time", open: addMembers},
+		{key: "x", name: "Remove NODE", help: "Take it out, and set its data aside", open: removeMember},
+		{name: "Replace NODE", help: "Rebuild it, if it is dead or has lost its data", open: onMember("Replace", plan.Replace)},
+		{key: "r", name: "Restart NODE", help: "Restart it, or start it if it is down", open: onMember("Restart", plan.Restart)},
+		{key: "R", name: "Restart all", help: "One at a time, the leader last", open: onCluster("Restart", plan.Restart)},
+		{key: "t", name: "Change a setting", help: "Set or remove one of etcd's options", open: changeSetting},
+		{key: "u", name: "Upgrade", help: "Move to another version or source of etcd", open: upgrade},
+		{name: "Turn TLS on", help: "Move both ports to TLS, with a new CA", blocked: hasTLS, open: turnOnTLS},
+		{key: "p", name: "Apply the file", help: "Plan the changes made to it elsewhere", open: onCluster("Apply", plan.Apply)},
+		{name: "Defragment", help: "Reclaim space, and clear the alarm NOSPACE", open: defragment},
+		{name: "Renew certificates", help: "From the same CA, with no restart", blocked: lacksTLS, open: onCluster("Renew", plan.Renew)},
+		{name: "Rotate the CA", help: "Move to a new CA, or finish that move", blocked: lacksTLS, open: rotateCA},
+		{name: "Destroy", help: "Stop the cluster, and remove etcd from the hosts", open: destroy},
+	}
+}
+
+func hasTLS(d *dashboard) string {
+	if d.cluster.TLS.On() {
+		return "The cluster file has TLS on already."
+	}
+	return ""
+}
+
+func lacksTLS(d *dashboard) string {
+	if !d.cluster.TLS.On() {
+		return "The cluster has no certificates. Turn TLS on first."
+	}
+	return ""
+}
+
+func (item menuItem) obstacle(d *dashboard) string {
+	if item.blocked == nil {
+		return ""
+	}
+	return item.blocked(d)
+}
+
+func (item menuItem) title(member string) string {
+	return strings.ReplaceAll(item.name, "NODE", elide(clean(member), 20))
+}
+
+// choose opens an item, on the file as it is now.
+func (d *dashboard) choose(item menuItem, member string) {
+	if !d.reload() {
+		return
+	}
+	if obstacle := item.obstacle(d); obstacle != "" {
+		d.app.flash = warnMark + " " + obstacle
+		return
+	}
+	item.open(d, member)
+}
+
+func (d *dashboard) itemKeys(member string) []binding {
+	var table []binding
+	for _, item := range menuItems() {
+		if item.key != "" {
+			table = append(table, binding{keys: item.key, label: item.label, help: item.title(member), run: func() { d.choose(item, member) }})
+		}
+	}
+	return table
+}
+
+// menu lists every operation. It keeps to the member that was selected when it opened.
+type menu struct {
+	dashboard *dashboard
+	member    string
+	at        int
+	scroll    scroller
+}
+
+func (m *menu) keys() []binding {
+	d, items := m.dashboard, menuItems()
+	shortcuts := d.itemKeys(m.member)
+	for i := range shortcuts {
+		shortcuts[i].label = ""
+	}
+	return slices.Concat([]binding{
+		{keys: "enter", label: "open", help: "Open the selected operation", run: func() { d.choose(items[m.at], m.member) }},
+		{keys: "down j", shown: "↑↓", label: "select", help: "Select the next operation", run: func() { m.at = (m.at + 1) % len(items) }},
+		{keys: "up k", help: "Select the operation before", run: func() { m.at = (m.at + len(items) - 1) % len(items) }},
+		d.app.backKey(),
+	}, shortcuts)
+}
+
+func (m *menu) view(width, _ int) frame {
+	var rows [][]string
+	for i, item := range menuItems() {
+		name := item.title(m.member)
+		switch {
+		case item.obstacle(m.dashboard) != "":
+			name = faint(name)
+		case i == m.at:
+			name = bold(name)
+		}
+		rows = append(rows, []string{accent(item.key), name, faint(item.help)})
+	}
+	f := frame{scroll: &m.scroll, focus: rowFocus(0, m.at)}
+	f.title, f.corner = m.dashboard.header(width)
+	f.body = table([]column{{title: "KEY"}, {title: "OPERATION"}, {drop: 1, least: 40}}, rows, m.at, width)
+	return f
+}
