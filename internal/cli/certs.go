@@ -1,20 +1,87 @@
 package cli
 
 import (
+	"context"
+	"strings"
+	"time"
+
 	"github.com/spf13/cobra"
 
+	"etcdwiz/internal/engine"
+	"etcdwiz/internal/facts"
 	"etcdwiz/internal/plan"
+	"etcdwiz/internal/spec"
 )
 
 func (a *app) certsCommand() *cobra.Command {
+	report := &certsReport{Certificates: []certificateJSON{}, Notes: []string{}}
 	cmd := &cobra.Command{
-		Use:     "certs",
-		Short:   "Show when each certificate expires; renew, rotate and issue",
-		Example: `  etcdwiz certs`,
-		Args:    cobra.NoArgs,
+		Use:   "certs",
+		Short: "Show when each certificate expires; renew, rotate and issue",
+		Long: `Show when the CA, each member's certificates and the clients' expire. A member's
+are read from its disk and from its ports. Without the state folder, only the
+clients' are missing.`,
+		Example: `  etcdwiz certs
+  etcdwiz certs --json`,
+		Args: cobra.NoArgs,
+		RunE: a.withCluster(func(ctx context.Context, e *engine.Engine, c *spec.Cluster, _ []string) error {
+			table, err := e.Certificates(ctx, c)
+			if err != nil {
+				return err
+			}
+			if report.fill(table); !a.json {
+				printCertificates(a.stdout, table)
+			}
+			if table.Incomplete {
+				return silentExit(exitFailed)
+			}
+			return nil
+		}),
 	}
-	cmd.AddCommand(a.renewCommand(), a.rotateCommand())
-	return cmd
+	cmd.AddCommand(a.renewCommand(), a.rotateCommand(), a.issueCommand())
+	return a.withJSON(cmd, report)
+}
+
+type issueReport struct {
+	accessJSON
+	Expires time.Time `json:"expires,omitzero"`
+	Notes   []string  `json:"notes"`
+	outcome
+}
+
+func (a *app) issueCommand() *cobra.Command {
+	var request engine.IssueRequest
+	var validity string
+	report := &issueReport{accessJSON: accessJSON{Endpoints: []string{}}, Notes: []string{}}
+	cmd := &cobra.Command{
+		Use:   "issue NAME",
+		Short: "Issue a client's certificate",
+		Long: `Issue a key and a certificate for a client, and keep them in the state folder.
+With etcd's own authentication on, NAME is the client's user; with it off, any
+certificate can read and write everything. Only rotate-ca revokes one.`,
+		Example: `  etcdwiz certs issue kube-apiserver --out pki
+  etcdwiz certs issue gateway --no-common-name --validity 90d`,
+		Args: needs(1, 1, "name the client, as in 'etcdwiz certs issue kube-apiserver'"),
+		RunE: a.withCluster(func(_ context.Context, e *engine.Engine, c *spec.Cluster, args []string) error {
+			request.Name, request.Validity = args[0], spec.Lifetime(strings.ToLower(validity))
+			issued, err := e.Issue(c, request)
+			if err != nil {
+				return err
+			}
+			report.accessJSON, report.Expires, report.Notes = accessJSON(issued.Access), issued.Expires, append(report.Notes, issued.Notes...)
+			if !a.json {
+				printf(a.stdout, "The certificate of %s is valid until %s.\n  CA    %s\n  cert  %s\n  key   %s\n",
+					request.Name, facts.When(issued.Expires), issued.CACert, issued.Cert, issued.Key)
+				printLines(a.stdout, issued.Notes)
+			}
+			return nil
+		}),
+	}
+	cmd.Flags().BoolVar(&request.NoCommonName, "no-common-name", false, "leave the name out, for the JSON gateway with authentication on")
+	cmd.Flags().StringVar(&request.Out, "out", "", "also write ca.crt, NAME.crt and NAME.key to `DIR`")
+	cmd.Flags().StringVar(&validity, "validity", "", "its `LIFETIME`, such as 12h, 90d or 2y (default tls.validity)")
+	cmd.Flags().BoolVar(&request.Replace, "replace", false, "issue anew for a name that is taken, and overwrite the files in DIR")
+	return a.withJSON(cmd, report)
 }
 
 func (a *app) renewCommand() *cobra.Command {

@@ -108,11 +108,7 @@ func (ch *change) run(ctx context.Context, e doer, c *spec.Cluster, job plan.Job
 	}
 	ch.report.Changed, ch.report.Summary, ch.report.Log = result.Changed, result.Summary, result.Log
 	ch.report.Notes = append(ch.report.Notes, result.Notes...)
-	for _, line := range append([]string{result.Summary}, result.Notes...) {
-		if line != "" {
-			printf(ch.text(), "%s\n", line)
-		}
-	}
+	printLines(ch.text(), append([]string{result.Summary}, result.Notes...))
 	if err != nil && result.Log != "" {
 		printf(ch.stderr, "The run's log is in %s\n", result.Log)
 	}

@@ -87,7 +87,7 @@ func (a *app) commands() *cobra.Command {
 		}
 	}
 	group("Build and change:", a.demoCommand(), a.planCommand(), a.applyCommand(), a.renderCommand(), a.dnsCommand(), a.destroyCommand())
-	group("Keep running:", a.restartCommand(), a.replaceCommand(), a.defragCommand(), a.certsCommand())
+	group("Keep running:", a.restartCommand(), a.replaceCommand(), a.defragCommand(), a.certsCommand(), a.stateCommand())
 	group("Look and use:", a.statusCommand(), a.doctorCommand(), a.envCommand(), a.ctlCommand(), a.logsCommand())
 	return root
 }
@@ -97,7 +97,7 @@ func (a *app) newEngine() *engine.Engine {
 	options := remote.Options{
 		Password:     takeSecret("ETCDWIZ_SSH_PASSWORD"),
 		SudoPassword: takeSecret("ETCDWIZ_SUDO_PASSWORD"),
-		Passphrase:   takeSecret("ETCDWIZ_KEY_PASSPHRASE"),
+		Passphrase:   takeSecret(keyPassphrase),
 	}
 	login := engine.Login{User: takeSecret("ETCDWIZ_ETCD_USER"), Password: takeSecret("ETCDWIZ_ETCD_PASSWORD")}
 	if a.terminal != nil {

@@ -17,38 +17,71 @@ import (
 	"etcdwiz/internal/spec"
 )
 
-type envReport struct {
+type accessJSON struct {
 	Endpoints []string `json:"endpoints"`
 	CACert    string   `json:"cacert"`
 	Cert      string   `json:"cert"`
 	Key       string   `json:"key"`
+}
+
+type envReport struct {
+	accessJSON
 	outcome
 }
 
+// The values of env's --format.
+const (
+	shellFormat = "shell"
+	kubeFormat  = "kube-apiserver"
+)
+
 func (a *app) envCommand() *cobra.Command {
-	report := &envReport{Endpoints: []string{}}
-	return a.withJSON(&cobra.Command{
+	var format, client string
+	report := &envReport{accessJSON: accessJSON{Endpoints: []string{}}}
+	cmd := &cobra.Command{
 		Use:   "env",
 		Short: "Print the variables that point etcdctl at the cluster",
 		Long: `Print shell commands that point etcdctl at the cluster, with the admin
 certificate. etcdctl then dials the members itself; where only SSH reaches
 them, use 'etcdwiz ctl'.`,
 		Example: `  eval "$(etcdwiz env)"
-  etcdctl put greeting hello`,
+  etcdctl put greeting hello
+  etcdwiz env --format kube-apiserver --client kube-apiserver`,
 		Args: cobra.NoArgs,
 		RunE: a.withCluster(func(ctx context.Context, e *engine.Engine, c *spec.Cluster, _ []string) error {
-			access, err := e.Access(c)
-			if err != nil {
-				return err
+			if format != shellFormat && format != kubeFormat {
+				return usagef("--format takes %s or %s, not %q.", shellFormat, kubeFormat, format)
 			}
-			report.Endpoints = append(report.Endpoints, access.Endpoints...)
-			report.CACert, report.Cert, report.Key = access.CACert, access.Cert, access.Key
-			if !a.json {
+			access, err := e.Access(c)
+			if client != "" {
+				access, err = e.ClientAccess(c, client)
+			}
+			switch {
+			case err != nil:
+				return err
+			case a.json:
+				report.accessJSON = accessJSON(access)
+			case format == kubeFormat:
+				printKubeFlags(a.stdout, access)
+			default:
 				printExports(a.stdout, access, apiVariable(ctx))
 			}
 			return nil
 		}),
-	}, report)
+	}
+	cmd.Flags().StringVar(&format, "format", shellFormat, "the `FORMAT`: shell, or kube-apiserver for its --etcd flags")
+	cmd.Flags().StringVar(&client, "client", "", "use the certificate that was issued to `NAME`, not the admin's")
+	return a.withJSON(cmd, report)
+}
+
+func printKubeFlags(w io.Writer, access engine.Access) {
+	for _, flag := range []struct{ name, value string }{
+		{"servers", strings.Join(access.Endpoints, ",")}, {"cafile", access.CACert}, {"certfile", access.Cert}, {"keyfile", access.Key},
+	} {
+		if flag.value != "" {
+			fmt.Fprintln(w, shellescape.Quote("--etcd-"+flag.name+"="+flag.value))
+		}
+	}
 }
 
 func printExports(w io.Writer, access engine.Access, api string) {

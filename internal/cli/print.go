@@ -17,6 +17,15 @@ func printf(w io.Writer, format string, args ...any) {
 	fmt.Fprint(w, facts.Printable(fmt.Sprintf(format, args...)))
 }
 
+// printLines leaves out the empty ones.
+func printLines(w io.Writer, lines []string) {
+	for _, line := range lines {
+		if line != "" {
+			printf(w, "%s\n", line)
+		}
+	}
+}
+
 func indent(prefix, text string) string {
 	return prefix + strings.ReplaceAll(strings.TrimRight(text, "\n"), "\n", "\n"+prefix)
 }

@@ -25,6 +25,8 @@ type Certificates struct {
 	Rows []Certificate
 	// Notes say what the table lacks, and why.
 	Notes []string
+	// Incomplete means that a host or the state folder could not be read.
+	Incomplete bool
 }
 
 // CertificateKind is what a certificate is for.
@@ -92,7 +94,7 @@ func (e *Engine) Certificates(ctx context.Context, c *spec.Cluster) (Certificate
 	l, err := e.laptop(c)
 	table := tabulate(l, hosts, served, time.Now())
 	if err != nil {
-		table.Notes = append(table.Notes, facts.Printable(err.Error()))
+		table.Notes, table.Incomplete = append(table.Notes, facts.Printable(err.Error())), true
 	}
 	if !c.TLS.On() {
 		table.Notes = append(table.Notes, "TLS is off in the cluster file.")
@@ -128,7 +130,7 @@ func tabulate(l laptop, hosts facts.Hosts, served []servedChains, now time.Time)
 	var trusted []*x509.Certificate
 	for i, h := range hosts {
 		if h.Failure != nil {
-			table.Notes = append(table.Notes, h.Node+" could not be read: "+h.Failure.Summary)
+			table.Notes, table.Incomplete = append(table.Notes, h.Node+" could not be read: "+h.Failure.Summary), true
 			continue
 		}
 		for _, p := range []settings.Port{settings.ClientPort, settings.PeerPort} {
@@ -225,7 +227,7 @@ func (t *Certificates) addClients(l laptop, trusted []*x509.Certificate) {
 		add(ClientCertificate, client.Name, client.Pair, client.Retired)
 	}
 	if err != nil {
-		t.Notes = append(t.Notes, err.Error())
+		t.Notes, t.Incomplete = append(t.Notes, err.Error()), true
 	} else if !l.folder.Exists() && len(trusted) > 0 {
 		t.Notes = append(t.Notes, "There is no state folder here, so no client's certificate is listed.")
 	}

@@ -1,0 +1,157 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"etcdwiz/internal/engine"
+	"etcdwiz/internal/facts"
+	"etcdwiz/internal/spec"
+	"etcdwiz/internal/state"
+)
+
+const (
+	statePassphrase = "ETCDWIZ_STATE_PASSPHRASE"
+	keyPassphrase   = "ETCDWIZ_KEY_PASSPHRASE"
+)
+
+type stateReport struct {
+	Summary string   `json:"summary"`
+	Notes   []string `json:"notes"`
+	outcome
+}
+
+func (a *app) stateCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "state",
+		Short: "Export or import the state folder, encrypted",
+		Example: `  etcdwiz state export prod.age
+  etcdwiz state import prod.age`,
+		Args: cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error {
+			return usagef("Use 'etcdwiz state export FILE' or 'etcdwiz state import FILE'.")
+		},
+	}
+	cmd.AddCommand(a.exportCommand(), a.importCommand())
+	return cmd
+}
+
+func (a *app) exportCommand() *cobra.Command {
+	var request engine.ExportRequest
+	report := &stateReport{Notes: []string{}}
+	cmd := &cobra.Command{
+		Use:   "export FILE",
+		Short: "Write the CA, the journal and the cluster file to one encrypted file",
+		Long: `Write the cluster file and the state folder, less its logs and snapshots, to a
+tar archive encrypted with age. Whoever can open it can issue certificates.
+
+The passphrase is asked for, or comes from ` + statePassphrase + `.`,
+		Example: `  etcdwiz state export prod.age
+  etcdwiz state export prod.age --recipient colleague.pub`,
+		Args: needs(1, 1, "name the file to write, as in 'etcdwiz state export prod.age'"),
+		RunE: a.withCluster(func(ctx context.Context, e *engine.Engine, c *spec.Cluster, args []string) error {
+			request.Path, request.Passphrase = args[0], takeSecret(statePassphrase)
+			err := e.CanExport(c, request)
+			if err == nil && request.Passphrase == "" && len(request.Recipients) == 0 {
+				request.Passphrase, err = a.newPassphrase(ctx)
+			}
+			if err != nil {
+				return err
+			}
+			result, err := e.ExportState(c, request)
+			if err == nil {
+				a.tell(report, result)
+			}
+			return err
+		}),
+	}
+	cmd.Flags().StringArrayVarP(&request.Recipients, "recipient", "r", nil, "encrypt to an age or SSH public `KEY`, or a file of them, with no passphrase; repeatable")
+	cmd.Flags().BoolVar(&request.Overwrite, "force", false, "overwrite FILE")
+	return a.withJSON(cmd, report)
+}
+
+func (a *app) newPassphrase(ctx context.Context) (string, error) {
+	first, err := a.secretFrom(ctx, statePassphrase, "", "Passphrase for the export: ")
+	if err != nil || first == "" {
+		return first, err
+	}
+	second, err := a.terminal.secret(ctx, "The same again: ")
+	if err == nil && first != second {
+		err = errors.New("The two passphrases differ, so nothing was exported.")
+	}
+	return first, err
+}
+
+// secretFrom returns a variable's value, and asks if that is empty.
+func (a *app) secretFrom(ctx context.Context, variable, value, prompt string) (string, error) {
+	switch {
+	case value != "":
+		return value, nil
+	case a.terminal == nil:
+		return "", usagef("there is no terminal to ask for the passphrase on; set %s", variable)
+	}
+	return a.terminal.secret(ctx, prompt)
+}
+
+func (a *app) importCommand() *cobra.Command {
+	var identities []string
+	var confirmed string
+	report := &stateReport{Notes: []string{}}
+	cmd := &cobra.Command{
+		Use:   "import FILE",
+		Short: "Fill the state folder from an export",
+		Long: `Fill the state folder from an export, and restore the cluster file if there is
+none. What the folder held is set aside in it. No host is contacted.
+
+The passphrase is asked for, or comes from ` + statePassphrase + `.`,
+		Example: `  etcdwiz state import prod.age
+  etcdwiz state import prod.age --identity ~/.ssh/id_ed25519`,
+		Args: needs(1, 1, "name the exported file, as in 'etcdwiz state import prod.age'"),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			ctx, forFile, forKey := cmd.Context(), takeSecret(statePassphrase), os.Getenv(keyPassphrase)
+			e := a.newEngine()
+			defer e.Close()
+			result, err := e.ImportState(engine.ImportRequest{
+				Path: args[0],
+				Keys: state.Keys{
+					Identities: identities,
+					Passphrase: func() (string, error) {
+						return a.secretFrom(ctx, statePassphrase, forFile, "Passphrase of the export: ")
+					},
+					KeyPassphrase: func(path string) (string, error) {
+						return a.secretFrom(ctx, keyPassphrase, forKey, "Passphrase of "+path+": ")
+					},
+				},
+				Confirm: func(cluster, stake string) error { return a.confirmImport(ctx, confirmed, cluster, stake) },
+			})
+			a.tell(report, result)
+			return err
+		},
+	}
+	cmd.Flags().StringArrayVarP(&identities, "identity", "i", nil, "the `FILE` of an age or SSH private key; repeatable")
+	cmd.Flags().StringVar(&confirmed, confirmFlag, "", "the cluster's `NAME`, if the state folder holds another CA")
+	return a.withJSON(cmd, report)
+}
+
+func (a *app) confirmImport(ctx context.Context, typed, cluster, stake string) (err error) {
+	switch {
+	case typed != "":
+	case a.terminal == nil:
+		return usagef("%s\nThere is no terminal to ask on. To go on, add --%s %s", stake, confirmFlag, cluster)
+	default:
+		typed, err = a.terminal.line(ctx, facts.Printable(fmt.Sprintf("%s\nType %s to go on: ", stake, cluster)))
+	}
+	if err == nil && typed != cluster {
+		err = fmt.Errorf("%q is not %q, so nothing was imported.", typed, cluster)
+	}
+	return err
+}
+
+func (a *app) tell(report *stateReport, result engine.Result) {
+	report.Summary, report.Notes = result.Summary, append(report.Notes, result.Notes...)
+	printLines(a.text(), append([]string{result.Summary}, result.Notes...))
+}
