@@ -169,7 +169,11 @@ type AwaitSeries struct {
 type Compact struct{ is }
 
 // Defragment gives a member's free space back, once the others can do without it.
-type Defragment struct{ is }
+type Defragment struct {
+	is
+	// Pause is as for Bounce.
+	Pause bool
+}
 
 // Disarm clears the alarm NOSPACE.
 type Disarm struct{ is }

@@ -134,6 +134,12 @@ func (b *builder) compareLeaf(c *change, p settings.Port) {
 			leaf.Hosts = append(leaf.Hosts, source)
 		}
 	}
+	// Renewing applies nothing from the file, which may have another address by now.
+	for _, u := range c.settings.URLs(p.Advertise()) {
+		if b.renewing && !slices.Contains(leaf.Hosts, u.Hostname()) {
+			leaf.Hosts = append(leaf.Hosts, u.Hostname())
+		}
+	}
 	c.write.Leaves = append(c.write.Leaves, leaf)
 	c.written = append(c.written, path.Base(leaf.Cert))
 	if c.Store().HasData() {

@@ -27,6 +27,9 @@ func (b *builder) converge() error {
 	if err := b.begin(r); err != nil {
 		return err
 	}
+	if err := b.rotationAllowed(r); err != nil {
+		return err
+	}
 	if b.journal.Rotation == facts.AtOnce && b.hasCA() && b.restartAll(r) && len(r.joiners)+len(r.leavers) > 0 {
 		b.More = true
 		return nil
@@ -36,21 +39,22 @@ func (b *builder) converge() error {
 			return err
 		}
 	}
-	b.leave(r, func(l leaver) bool { return !l.serves() || b.Rebuilds(l.name) })
+	b.leave(r, func(l leaver) bool { return !l.serves() })
 	b.beforeUpgrade(r)
 	if err := b.mend(r); err != nil {
 		return err
 	}
-	if len(r.joiners) == 0 {
-		b.leave(r, func(leaver) bool { return true })
-	}
+	b.join(r, func(s facts.Seat) bool {
+		return r.votes(s) && !slices.ContainsFunc(r.leavers, func(l leaver) bool { return l.name == s.Name })
+	})
+	b.leave(r, func(l leaver) bool { return l.rejoins || len(r.joiners) == 0 })
 	upgraded := b.upgradeTarget(r)
 	b.offerTLS(r)
 	b.roll(r, r.voters, b.final)
 	if upgraded != "" {
 		b.alone("", "new version", "Wait until the cluster as a whole runs etcd "+upgraded, AwaitSeries{Series: upgraded})
 	}
-	b.join(r)
+	b.join(r, func(facts.Seat) bool { return true })
 	b.leave(r, func(leaver) bool { return true })
 	rotated := b.rotate(r)
 	if len(b.Steps) > 0 || b.unsettled() {
@@ -100,8 +104,16 @@ func (b *builder) replaceable(r *roster) error {
 // revive starts a cluster that has no quorum. Only then can its member list be known or changed.
 func (b *builder) revive(r *roster) error {
 	able := len(r.voters)
+	var halfIn, unsure []facts.Seat
 	for _, s := range r.joiners {
-		if _, listed := s.Entry(r.entries); listed {
+		entry, _ := s.Entry(r.entries)
+		old, rebuilt := r.replaced[s.Name]
+		switch store := s.Store(); {
+		case store.ClusterID == b.journal.ClusterID && s.Host.Configured != nil && (!rebuilt || store.MemberID != old):
+			// It may have been promoted since the hosts' record was written.
+			unsure = append(unsure, s)
+		case r.votes(s) && !store.HasData() && !entry.Started() && slices.Contains(entry.PeerURLs, render.PeerURL(b.Cluster, s.Member)):
+			halfIn = append(halfIn, s)
 			able++
 		}
 	}
@@ -125,10 +137,12 @@ func (b *builder) revive(r *roster) error {
 			changes = append(changes, c)
 		}
 	}
-	// On etcd 3.3 a second member votes from the moment it is added.
-	for _, s := range r.joiners {
-		if entry, listed := s.Entry(r.entries); listed && !entry.Learner {
-			changes = append(changes, b.compare(s, b.joining(s, r.entries)))
+	for _, s := range halfIn {
+		changes = append(changes, b.compare(s, b.joining(s, r.entries)))
+	}
+	for _, s := range unsure {
+		if s.Host.Process == nil {
+			b.step(s.Name, "start", "Start etcd, which the quorum may need", Start{URL: s.Host.Settings().LocalURL()})
 		}
 	}
 	for _, s := range departed {
@@ -136,8 +150,8 @@ func (b *builder) revive(r *roster) error {
 			b.step(s.Name, "start", "Start etcd, without which there is no quorum", Start{URL: s.Host.Settings().LocalURL()})
 		}
 	}
-	b.startTogether(changes)
 	b.More = len(r.joiners)+len(r.leavers) > 0 || slices.ContainsFunc(r.voters, func(s facts.Seat) bool { return b.moves(r, s) })
+	b.startTogether(changes)
 	if b.More {
 		b.note("The rest is planned once the cluster has a quorum.")
 	}
@@ -210,6 +224,13 @@ func (b *builder) roll(r *roster, seats []facts.Seat, want func(*roster, facts.S
 // bounce restarts one member, and says what that costs.
 func (b *builder) bounce(r *roster, c *change) {
 	voters := r.size()
+	others := r.up()
+	if c.Host.Etcd.Serving {
+		others--
+	}
+	if others < voters-1 && r.strained == "" {
+		r.strained = c.Name
+	}
 	pause := voters-1 < facts.Quorum(voters)
 	if pause {
 		b.note("With %s, the cluster pauses for a few seconds at each restart.", facts.Count(voters, "member"))
@@ -241,6 +262,9 @@ func (b *builder) undisturbed(r *roster) error {
 					"Bring that host back. If it is lost, take its node out of the file and apply.")
 			}
 		}
+	}
+	if r.strained != "" {
+		return refuse("quorum", "", r.strained+" is not restarted while another member does not serve.", "Run etcdwiz doctor to see why, and mend that first.")
 	}
 	for _, s := range b.Steps {
 		if remove, ok := s.Action.(RemoveMember); ok && slices.Contains(r.costly, remove.ID) {

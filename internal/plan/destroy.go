@@ -52,7 +52,7 @@ func (b *builder) destroy() {
 // clear stops a host's etcd for good and takes its data out of the way.
 func (b *builder) clear(s facts.Seat) {
 	b.step(s.Name, "stop", "Stop etcd and disable it", Stop{})
-	if b.job.Purge {
+	if b.job.Kind == Destroy && b.job.Purge {
 		b.step(s.Name, "delete data", "Delete the data in "+facts.Join(s.DataDirs()), SetAside{Dirs: s.DataDirs(), Purge: true})
 	} else {
 		b.step(s.Name, "set aside", "Set the data in "+facts.Join(s.DataDirs())+" aside", SetAside{Dirs: s.DataDirs()})

@@ -35,7 +35,11 @@ type change struct {
 func Settings(w facts.World, s facts.Seat) settings.List {
 	bootstrap := render.Founding(w.Cluster, s.Member, token(w))
 	if s.Store().HasData() && s.Host.Configured != nil {
-		kept := s.Host.Configured.Settings.Filter(settings.IsBootstrap)
+		kept := s.Host.Configured.Settings.Filter(func(name string) bool {
+			// A flag that the release has dropped would stop it from starting.
+			_, known := settings.Lookup(name, render.Version(s.Member))
+			return known && settings.IsBootstrap(name)
+		})
 		if state := kept.Get("initial-cluster-state"); state == "new" || state == "existing" {
 			bootstrap = kept
 		}

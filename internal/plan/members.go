@@ -23,7 +23,7 @@ func (b *builder) leave(r *roster, now func(leaver) bool) {
 }
 
 func (b *builder) remove(r *roster, l leaver) {
-	node, rebuilt := "", b.Rebuilds(l.name)
+	node := ""
 	if l.seat != nil {
 		node = l.seat.Name
 	}
@@ -33,14 +33,14 @@ func (b *builder) remove(r *roster, l leaver) {
 		if r.up() < facts.Quorum(r.size()) {
 			r.costly = append(r.costly, l.ID)
 		}
-		if l.Started() && !rebuilt {
+		if l.Started() && !l.rejoins {
 			b.Confirmations = append(b.Confirmations, Confirmation{Text: fmt.Sprintf("The member %s leaves the cluster, because the file does not list it.", l.name), Word: l.name, Flag: "remove"})
 			b.note("Without %s, the cluster %s.", l.name, tolerance(len(b.Cluster.Nodes)))
 			b.noteRecords("Remove the SRV records of %s.", l.name)
 		}
 	}
 	switch {
-	case rebuilt:
+	case l.rejoins:
 	case l.seat != nil:
 		b.dismantle(*l.seat)
 		b.then()
@@ -70,12 +70,15 @@ func (b *builder) entered(s facts.Seat, entries []facts.Member) []facts.Member {
 	return append(others, facts.Member{Name: s.Name, PeerURLs: []string{url}})
 }
 
-// join stages every newcomer, and then has them enter one at a time.
-func (b *builder) join(r *roster) {
+// join stages the newcomers that now picks, and then has them enter one at a time.
+func (b *builder) join(r *roster, now func(facts.Seat) bool) {
 	b.then()
 	var changes []*change
 	entries := r.entries
 	for _, s := range r.joiners {
+		if !now(s) {
+			continue
+		}
 		b.vacate(r, s)
 		c := b.compare(s, b.joining(s, entries))
 		b.stock(c)
@@ -84,8 +87,8 @@ func (b *builder) join(r *roster) {
 	}
 	for _, c := range changes {
 		b.admit(r, c)
+		r.joiners = slices.DeleteFunc(r.joiners, func(s facts.Seat) bool { return s.Name == c.Name })
 	}
-	r.joiners = nil
 	if n := len(b.Cluster.Nodes); len(changes) > 0 {
 		b.note("A cluster of %s %s.", facts.Count(n, "member"), tolerance(n))
 	}
@@ -98,7 +101,11 @@ func (b *builder) vacate(r *roster, s facts.Seat) {
 	if listed && entry.ID == s.Store().MemberID || !held && (s.Host.Process == nil || listed) {
 		return
 	}
-	if held && !b.Rebuilds(s.Name) {
+	foreign := !b.Owns(s.Host) || slices.ContainsFunc(s.DataDirs(), func(dir string) bool {
+		id := s.Host.Stores[dir].ClusterID
+		return id != 0 && id != b.journal.ClusterID
+	})
+	if foreign || held && !b.Rebuilds(s.Name) {
 		b.confirm(fmt.Sprintf("%s holds other etcd data in %s. That etcd is stopped, and its data set aside.", s.Address, facts.Join(s.DataDirs())))
 	}
 	b.clear(s)
@@ -108,7 +115,12 @@ func (b *builder) vacate(r *roster, s facts.Seat) {
 func (b *builder) admit(r *roster, c *change) {
 	url := render.PeerURL(b.Cluster, c.Member)
 	entry, listed := c.Entry(r.entries)
-	learner := render.Version(c.Member).Has(settings.Learners) && (!listed || entry.Learner)
+	// A release without learners takes the request for one, and adds a voter.
+	least := render.Version(c.Member)
+	if v := oldestOf(slices.Concat(r.voters, r.staying())); !v.IsZero() && v.Compare(least) < 0 {
+		least = v
+	}
+	learner := least.Has(settings.Learners) && (!listed || entry.Learner)
 	r.entries = b.entered(c.Seat, r.entries)
 	voters := r.size()
 	b.then()
@@ -116,7 +128,9 @@ func (b *builder) admit(r *roster, c *change) {
 		b.step(c.Name, "add", "Add it as a learner, which does not vote", AddMember{PeerURL: url, Learner: true})
 	} else {
 		b.step(c.Name, "add", fmt.Sprintf("Add it as a voter (until it starts, %s)", standing(voters-1, voters)), AddMember{PeerURL: url})
-		b.note("etcd %s has no learners: a new member counts towards the quorum from the moment it is added.", render.Version(c.Member).Series())
+		if !least.Has(settings.Learners) {
+			b.note("etcd %s has no learners: a new member counts towards the quorum from the moment it is added.", least.Series())
+		}
 		if voters == 2 {
 			b.note("The cluster pauses until %s has started.", c.Name)
 		}

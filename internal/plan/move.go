@@ -32,7 +32,7 @@ func (b *builder) moveAllowed(r *roster) error {
 		switch {
 		case strings.HasPrefix(r.stored(s), "https:") && !b.Cluster.TLS.On():
 			return refuse("membership", "", "The cluster has TLS, and etcdwiz does not take that away.", "Remove tls.enabled: false from the file.")
-		case b.toTLS(r, s) && len(r.joiners) > 0 && slices.ContainsFunc(r.leavers, func(l leaver) bool { return l.serves() && !b.Rebuilds(l.name) }):
+		case b.toTLS(r, s) && len(r.staying()) > 0:
 			return refuse("membership", "", "The file turns TLS on, and also exchanges members.", "Apply one change, and then the other.")
 		}
 	}

@@ -25,6 +25,8 @@ type roster struct {
 	replaced facts.Replaced
 	// costly are the members whose removal would cost the quorum.
 	costly []uint64
+	// strained names a member that is to restart while another does not serve.
+	strained string
 }
 
 // leaver is a member that the file does not want, or a host that held one.
@@ -34,24 +36,53 @@ type leaver struct {
 	name string
 	// seat is nil if its host is unknown or out of reach.
 	seat *facts.Seat
+	// rejoins means that its node is in the file, and enters again as a new member.
+	rejoins bool
 }
 
-func (l leaver) serves() bool { return l.ID != 0 && l.seat != nil && l.seat.Host.Etcd.Serving }
+// serves is false too if what serves on its host is another etcd.
+func (l leaver) serves() bool {
+	return l.ID != 0 && l.seat != nil && l.seat.Host.Etcd.Serving && l.seat.Host.Store().MemberID == l.ID
+}
+
+// staying returns the leavers that serve until the newcomers are in.
+func (r *roster) staying() []facts.Seat {
+	var seats []facts.Seat
+	for _, l := range r.leavers {
+		if l.serves() && !l.rejoins && len(r.joiners) > 0 {
+			seats = append(seats, *l.seat)
+		}
+	}
+	return seats
+}
+
+// votes reports whether a node counts towards the quorum, as a newcomer on etcd 3.3 does from the
+// moment it is added.
+func (r *roster) votes(s facts.Seat) bool {
+	entry, listed := s.Entry(r.entries)
+	return listed && !entry.Learner
+}
 
 // size is the number of voters on the member list.
 func (r *roster) size() int {
 	return len(slices.DeleteFunc(slices.Clone(r.entries), func(m facts.Member) bool { return m.Learner }))
 }
 
-func (b *builder) roster() (*roster, error) {
-	r := &roster{entries: slices.Clone(b.Members()), live: len(b.Serving()) > 0, replaced: b.journal.Replaced()}
-	if record := b.Record(); r.entries == nil && record != nil {
+// entries is the member list or, if no member answers, what the hosts remember of it, without IDs.
+func (b *builder) entries() []facts.Member {
+	entries := slices.Clone(b.Members())
+	if record := b.Record(); entries == nil && record != nil {
 		for _, n := range record.Nodes {
 			if !n.Joining {
-				r.entries = append(r.entries, facts.Member{Name: n.Name, PeerURLs: []string{n.PeerURL}, ClientURLs: []string{"unknown"}})
+				entries = append(entries, facts.Member{Name: n.Name, PeerURLs: []string{n.PeerURL}, ClientURLs: []string{"unknown"}})
 			}
 		}
 	}
+	return entries
+}
+
+func (b *builder) roster() (*roster, error) {
+	r := &roster{entries: b.entries(), live: len(b.Serving()) > 0, replaced: b.journal.Replaced()}
 	unclaimed := slices.Clone(r.entries)
 	claim := func(s facts.Seat) (facts.Member, bool) {
 		entry, ok := s.Entry(unclaimed)
@@ -82,26 +113,27 @@ func (b *builder) roster() (*roster, error) {
 
 // place sorts one of the file's nodes into the roster.
 func (b *builder) place(r *roster, s facts.Seat, entry facts.Member, listed bool) error {
-	if _, begun := r.replaced[s.Name]; b.Rebuilds(s.Name) && !begun {
+	store := s.Store()
+	own := store.WALDir != "" && store.ClusterID == b.journal.ClusterID && (store.MemberID == entry.ID || entry.ID == 0)
+	// The member that an unfinished replace has made can be lost in its turn.
+	if _, begun := r.replaced[s.Name]; slices.Contains(b.Replacing, s.Name) && (!begun || entry.ID != 0 && entry.Started() && !own) {
 		r.replaced[s.Name] = entry.ID
 	}
 	old, rebuilt := r.replaced[s.Name]
-	store := s.Store()
-	own := store.WALDir != "" && store.ClusterID == b.journal.ClusterID && (store.MemberID == entry.ID || entry.ID == 0)
 	switch {
 	case s.Host.Failure != nil && (!listed || rebuilt):
 		return facts.Findings{*s.Host.Failure}
 	case s.Host.Failure != nil:
 		r.absent = append(r.absent, s.Name)
 	case rebuilt && listed && entry.ID == old:
-		r.leavers, r.joiners = append(r.leavers, leaver{Member: entry, name: s.Name, seat: &s}), append(r.joiners, s)
+		r.leavers, r.joiners = append(r.leavers, leaver{Member: entry, name: s.Name, seat: &s, rejoins: true}), append(r.joiners, s)
 	case listed && own && !entry.Learner:
 		r.voters = append(r.voters, s)
 	case listed && !own && entry.Started():
 		return refuse("wiped", s.Address, fmt.Sprintf("%s is a member, but the data in %s on %s is not that member's.", s.Name, s.DataDir, s.Address),
 			fmt.Sprintf("Run etcdwiz replace %s, or etcdwiz recover if the quorum is lost.", s.Name))
-	case listed && !entry.Started() && !slices.Contains(entry.PeerURLs, render.PeerURL(b.Cluster, s.Member)):
-		r.leavers, r.joiners = append(r.leavers, leaver{Member: entry, name: s.Name}), append(r.joiners, s)
+	case listed && (entry.Learner || !entry.Started()) && !slices.Contains(entry.PeerURLs, render.PeerURL(b.Cluster, s.Member)):
+		r.leavers, r.joiners = append(r.leavers, leaver{Member: entry, name: s.Name, rejoins: true}), append(r.joiners, s)
 	case listed:
 		// etcd admits one at a time, so one that is half in comes first.
 		r.joiners = slices.Insert(r.joiners, 0, s)

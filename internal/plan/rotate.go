@@ -8,6 +8,7 @@ import (
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/pki"
 	"etcdwiz/internal/settings"
+	"etcdwiz/render"
 )
 
 // A rotation makes the new CA the cluster's at its very start. The old one is whatever else the
@@ -42,6 +43,35 @@ func (b *builder) beginRotation(r *roster) (facts.Rotation, error) {
 		b.step("", "bundle", "Have this machine's clients trust both CAs", Bundle{Beside: b.trust.Keep})
 	}
 	return started, nil
+}
+
+// rotationAllowed refuses what would part members that trust the new CA from those that do not yet.
+func (b *builder) rotationAllowed(r *roster) error {
+	atOnce := b.journal.Rotation == facts.AtOnce && b.hasCA()
+	if !atOnce && b.job.Kind != RotateCA {
+		return nil
+	}
+	const inTurn = "Take that change out of the file, and apply it after the rotation."
+	switch {
+	case atOnce && len(r.voters) < facts.Quorum(r.size()):
+		return refuse("quorum", "", fmt.Sprintf("Only %d of %s can be given the new CA, and they are no quorum.", len(r.voters), facts.Count(r.size(), "voter")),
+			"List every member in the file, and bring its host back. If they are lost, run etcdwiz recover.")
+	case !atOnce && len(r.staying()) > 0:
+		return refuse("ca", "", "The file exchanges members, and those that leave would not trust the new CA.", inTurn)
+	}
+	unaware := slices.ContainsFunc(r.voters, func(s facts.Seat) bool {
+		return b.Laptop.CA == nil || !slices.ContainsFunc(s.Host.Files[render.Paths(s.Member).CA].Certs, b.Laptop.CA.Equal)
+	})
+	for _, s := range r.voters {
+		if atOnce && render.Version(s.Member).Minor > oldest(r).Minor && !b.upgrading(r) {
+			return refuse("version", s.Address, "The file upgrades etcd, and no snapshot can be taken first.", inTurn)
+		}
+		if c := b.compare(s, Settings(b.World, s)); !atOnce && unaware && r.size() > 1 && len(c.write.Leaves) > 0 {
+			return refuse("ca", s.Address, fmt.Sprintf("%s would get a new certificate before the others trust the new CA: %s.", s.Name, b.leafFault(c, c.write.Leaves[0])),
+				"Run etcdwiz apply first. Without the old CA's key, undo that change, or take the node out of the file until after the rotation.")
+		}
+	}
+	return nil
 }
 
 // newCA readies the CA to move to: the file's, one that an interrupted run has made, or a new one.

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -9,9 +10,11 @@ import (
 	"etcdwiz/render"
 )
 
-// oldest is the oldest release that a voter runs, or zero.
-func oldest(r *roster) (v settings.Version) {
-	for _, s := range r.voters {
+// oldest is the oldest release that runs among the voters or, if the file keeps none of them, among those that leave.
+func oldest(r *roster) settings.Version { return cmp.Or(oldestOf(r.voters), oldestOf(r.staying())) }
+
+func oldestOf(seats []facts.Seat) (v settings.Version) {
+	for _, s := range seats {
 		if have := s.Host.Runs(); !have.IsZero() && (v.IsZero() || have.Compare(v) < 0) {
 			v = have
 		}
@@ -40,6 +43,9 @@ func (b *builder) versionsAllowed(r *roster) error {
 				"Turn it off for the upgrade (etcdctl auth disable), or restore a backup onto a new cluster.")
 		case to.Minor > from.Minor && !r.live && !b.upgrading(r):
 			return refuse("version", s.Address, "An upgrade begins with a snapshot, and the cluster does not serve.", "Start it with etcdwiz restart, then apply again.")
+		case to.Minor > from.Minor && len(r.staying()) > 0:
+			// Those that leave would take part in the upgrade unchecked, and hold it back.
+			return refuse("version", s.Address, "The file upgrades etcd, and also exchanges members.", "Apply one change, and then the other.")
 		case to.Minor != first.Minor && len(r.joiners) > 0:
 			return refuse("version", s.Address, fmt.Sprintf("The file gives %s etcd %s, and %s etcd %s.", s.Name, to, seats[0].Name, first), "Add members only to a cluster that is on one release series.")
 		}

@@ -24,21 +24,19 @@ func (b *builder) asItIs() *roster {
 			r.absent = append(r.absent, h.Node)
 		}
 	}
-	if r.entries == nil {
-		r.entries = make([]facts.Member, len(b.Hosts))
-	}
+	r.entries = b.entries()
 	return r
 }
 
 // whole refuses to take a member out of service while another is missing.
 func (b *builder) whole(r *roster) error {
-	if err := b.undisturbed(r); err != nil || r.up() >= r.size() {
+	if err := b.undisturbed(r); err != nil || r.up() >= max(1, r.size()) {
 		return err
 	}
 	return refuse("quorum", "", fmt.Sprintf("Only %d of %s serve, so none is taken out of service.", r.up(), facts.Count(r.size(), "voter")), "Run etcdwiz doctor to see why, and mend that first.")
 }
 
-// restart starts the members that are down and, if there were none, has each take a turn.
+// restart starts the members that are down and, once none is missing, has each of the others take a turn.
 func (b *builder) restart() error {
 	r := b.asItIs()
 	chosen := slices.DeleteFunc(slices.Clone(r.voters), func(s facts.Seat) bool { return len(b.job.Nodes) > 0 && !slices.Contains(b.job.Nodes, s.Name) })
@@ -53,13 +51,18 @@ func (b *builder) restart() error {
 	for _, s := range down {
 		b.step(s.Name, "start", "Start etcd, which does not serve", Start{URL: s.Host.Configured.Settings.LocalURL()})
 	}
+	if len(chosen) == 0 {
+		return refuse("member", "", "No host that answers holds a member to restart.", "Run etcdwiz doctor to see why.")
+	}
+	stopped := slices.DeleteFunc(slices.Clone(r.voters), func(s facts.Seat) bool { return s.Host.Process != nil || slices.Contains(names(down), s.Name) })
+	if len(down) > 0 && r.up() == 0 && len(r.voters)-len(stopped) < facts.Quorum(r.size()) {
+		b.Outcome = facts.Join(names(down)) + " started, but too few members are known to run for a quorum. Run etcdwiz status."
+		return nil
+	}
 	b.then()
 	for _, s := range down {
 		b.step(s.Name, "serve", "Wait until it serves a linearizable read", Await{})
 		s.Host.Etcd.Serving = true
-	}
-	if len(chosen) == 0 {
-		return refuse("member", "", "No host that answers holds a member to restart.", "Run etcdwiz doctor to see why.")
 	}
 	b.Outcome = facts.Join(names(chosen)) + " restarted, and in service."
 	if len(up) == 0 {
@@ -85,11 +88,12 @@ func (b *builder) defrag() error {
 		b.note("Compacting drops the history of all keys. Watchers that are behind must start again.")
 		b.alone("", "compact", "Drop every revision but the latest", Compact{})
 	}
-	if r.size()-1 < facts.Quorum(r.size()) {
+	pause := r.size()-1 < facts.Quorum(r.size())
+	if pause {
 		b.note("With %s, the cluster pauses while each is defragmented.", facts.Count(r.size(), "member"))
 	}
 	for _, s := range leaderLast(r.voters) {
-		b.alone(s.Name, "defragment", fmt.Sprintf("Defragment its database (meanwhile %s)", standing(r.size()-1, r.size())), Defragment{})
+		b.alone(s.Name, "defragment", fmt.Sprintf("Defragment its database (meanwhile %s)", standing(r.size()-1, r.size())), Defragment{Pause: pause})
 	}
 	if full {
 		b.alone("", "disarm", "Clear the alarm NOSPACE", Disarm{})
@@ -107,6 +111,9 @@ func (b *builder) renew() error {
 		return refuse("unfinished", "", "A CA rotation is unfinished, and renews every certificate.", "Run "+facts.RotateCA.Command()+" to finish it.")
 	}
 	r := b.asItIs()
+	if len(r.voters) == 0 {
+		return refuse("member", "", "No host that answers holds a member.", "Run etcdwiz doctor to see why.")
+	}
 	b.renewing = true
 	b.credentials()
 	for _, s := range r.voters {

@@ -199,7 +199,7 @@ func (t task) do(ctx context.Context, action plan.Action) error {
 	case plan.Compact:
 		return t.compact(ctx)
 	case plan.Defragment:
-		return t.defragment(ctx)
+		return t.defragment(ctx, a)
 	case plan.Disarm:
 		return t.disarm(ctx)
 	case plan.Stop:

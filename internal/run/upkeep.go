@@ -36,7 +36,12 @@ func (t task) snapshot(ctx context.Context) error {
 
 func (t task) checkV2(ctx context.Context) error {
 	h, list := t.seat.Host, t.seat.Host.Settings()
-	args := []string{path.Join(path.Dir(h.Configured.Program), "etcdutl"), "check", "v2store", "--data-dir", list.Get("data-dir")}
+	// After an interrupted upgrade, the unit may name the next release already.
+	config := h.Configured
+	if h.Process != nil {
+		config = &h.Process.Config
+	}
+	args := []string{path.Join(path.Dir(config.Program), "etcdutl"), "check", "v2store", "--data-dir", list.Get("data-dir")}
 	if wal := list.Get("wal-dir"); wal != "" {
 		args = append(args, "--wal-dir", wal)
 	}
@@ -85,8 +90,8 @@ func (t task) compact(ctx context.Context) error {
 	return err
 }
 
-func (t task) defragment(ctx context.Context) error {
-	if _, err := t.standDown(ctx, len(t.Members()) < 3); err != nil {
+func (t task) defragment(ctx context.Context, a plan.Defragment) error {
+	if _, err := t.standDown(ctx, a.Pause); err != nil {
 		return err
 	}
 	before, _ := t.look(ctx, t.seat)
