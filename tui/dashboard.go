@@ -54,11 +54,16 @@ func (d *dashboard) reload() bool {
 	return err == nil
 }
 
-// resurface comes back from an operation, and shows no figure from before it.
-func (d *dashboard) resurface() {
+// uncover closes every screen above the dashboard.
+func (d *dashboard) uncover() {
 	for d.app.top() != screen(d) {
 		d.app.pop()
 	}
+}
+
+// resurface comes back from an operation, and shows no figure from before it.
+func (d *dashboard) resurface() {
+	d.uncover()
 	d.reload()
 	d.follow(d.cluster)
 }

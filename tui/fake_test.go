@@ -37,6 +37,8 @@ type fake struct {
 	// unpublished is what is wrong with the DNS records, and lookups counts the questions about them.
 	unpublished facts.Findings
 	lookups     int
+	issued      engine.IssueRequest
+	exported    engine.ExportRequest
 	previewErr  error
 	lockErr     error
 	doctor      func(ctx context.Context) (facts.Findings, error)

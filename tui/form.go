@@ -25,6 +25,8 @@ type field struct {
 	keys []string
 	// list makes a line feed separate entries.
 	list bool
+	// secret hides the answer, which may hold any character.
+	secret bool
 	// edited is told of each key that the input has taken.
 	edited func(key tea.KeyMsg, in *input)
 }
@@ -92,6 +94,7 @@ func (f *form) focusOn(i int) {
 	n := len(f.fields())
 	f.focus = (i + n) % n
 	f.input = newInput(f.focused().value.get())
+	f.input.secret = f.focused().secret
 }
 
 func (f *form) choose(step int) {
@@ -106,8 +109,11 @@ func (f *form) typed(key tea.KeyMsg) bool {
 	if field.list && key.Type == tea.KeyCtrlJ {
 		key = spaceKey
 	}
-	// No answer holds a question mark, so one that is typed asks for help.
-	if field.choices != nil || key.String() == "?" || !f.input.edit(f.app, key) {
+	if field.secret {
+		key = withoutLineEnd(key)
+	}
+	// Only a secret holds a question mark, so one that is typed asks for help.
+	if field.choices != nil || key.String() == "?" && !field.secret || !f.input.edit(f.app, key) {
 		return false
 	}
 	field.value.set(f.input.value())
@@ -156,6 +162,8 @@ func (f *form) view(problemOf func(field) string, width int) (lines []string, fo
 			answer = f.input.view(field.placeholder, room)
 		case field.value.get() == "":
 			answer = []string{faint(field.placeholder)}
+		case field.secret:
+			answer = []string{strings.Repeat("•", min(widthOf(field.value.get()), room))}
 		default:
 			answer = []string{clean(field.value.get())}
 		}

@@ -48,6 +48,14 @@ func (in *input) edit(a *app, key tea.KeyMsg) bool {
 	return true
 }
 
+// withoutLineEnd keeps a password that was copied with its line end from gaining a space.
+func withoutLineEnd(key tea.KeyMsg) tea.KeyMsg {
+	if key.Paste {
+		key.Runes = []rune(strings.TrimRight(string(key.Runes), "\r\n"))
+	}
+	return key
+}
+
 // view wraps the text to the few lines around the cursor.
 func (in *input) view(placeholder string, width int) []string {
 	const most = 2

@@ -36,7 +36,7 @@ func memberTable(s facts.Status, selected, width int) []string {
 		if !m.SeenAt.IsZero() {
 			figures = []string{
 				strconv.FormatUint(m.Lag, 10), bar(m.DBSize, m.Quota, gauge) + fmt.Sprintf(" %6s", size(m.DBSize)),
-				latency(m.Latencies, history), clean(m.Version), certDays(m, s.At),
+				latency(m.Latencies, history), clean(m.Version), daysLeft(m.CertExpires, s.At),
 			}
 			if m.Stale {
 				figures[2] = "stale " + age(s.At.Sub(m.SeenAt))
@@ -81,11 +81,11 @@ func latency(latencies []time.Duration, history int) string {
 	return accent(sparkline(latencies, history)) + fmt.Sprintf(" %6s", figure)
 }
 
-func certDays(m facts.MemberStatus, now time.Time) string {
+func daysLeft(expires, now time.Time) string {
 	const day, soon = 24 * time.Hour, 30
-	left := m.CertExpires.Sub(now)
+	left := expires.Sub(now)
 	switch {
-	case m.CertExpires.IsZero():
+	case expires.IsZero():
 		return noValue
 	case left <= 0:
 		return badMark + " expired"
@@ -152,7 +152,7 @@ func (v *details) view(width, _ int) frame {
 	if !m.SeenAt.IsZero() {
 		certificate, alarms := noValue, "none"
 		if !m.CertExpires.IsZero() {
-			certificate = certDays(m, now) + faint(", until "+m.CertExpires.Local().Format(time.DateOnly))
+			certificate = daysLeft(m.CertExpires, now) + faint(", until "+m.CertExpires.Local().Format(time.DateOnly))
 		}
 		if len(m.Alarms) > 0 {
 			alarms = warnMark + " " + clean(strings.Join(m.Alarms, ", "))

@@ -32,8 +32,11 @@ func menuItems() []menuItem {
 		{name: "Turn TLS on", help: "Move both ports to TLS, with a new CA", blocked: hasTLS, open: turnOnTLS},
 		{key: "p", name: "Apply the file", help: "Plan the changes made to it elsewhere", open: onCluster("Apply", plan.Apply)},
 		{name: "Defragment", help: "Reclaim space, and clear the alarm NOSPACE", open: defragment},
+		{key: "c", name: "List certificates", help: "When each one expires, on disk and as served", blocked: lacksTLS, open: listCertificates},
 		{name: "Renew certificates", help: "From the same CA, with no restart", blocked: lacksTLS, open: onCluster("Renew", plan.Renew)},
 		{name: "Rotate the CA", help: "Move to a new CA, or finish that move", blocked: lacksTLS, open: rotateCA},
+		{name: "Issue a certificate", help: "For a client", blocked: lacksTLS, open: issueCertificate},
+		{name: "Export the state", help: "An encrypted copy, for a safe or a colleague", open: exportState},
 		{name: "Destroy", help: "Stop the cluster, and remove etcd from the hosts", open: destroy},
 	}
 }

@@ -76,11 +76,7 @@ func (p *prompt) submit() {
 }
 
 func (p *prompt) typed(key tea.KeyMsg) bool {
-	if key.Paste {
-		// A password copied with its line end would otherwise gain a space.
-		key.Runes = []rune(strings.TrimRight(string(key.Runes), "\r\n"))
-	}
-	if !p.input.edit(p.app, key) {
+	if !p.input.edit(p.app, withoutLineEnd(key)) {
 		return false
 	}
 	p.problem = ""

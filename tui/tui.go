@@ -39,6 +39,9 @@ type Engine interface {
 	Do(context.Context, *spec.Cluster, engine.Request) (engine.Result, error)
 	Status(context.Context, *spec.Cluster) (facts.Status, error)
 	Doctor(context.Context, *spec.Cluster) (facts.Findings, error)
+	Certificates(context.Context, *spec.Cluster) (engine.Certificates, error)
+	Issue(*spec.Cluster, engine.IssueRequest) (engine.Issued, error)
+	ExportState(*spec.Cluster, engine.ExportRequest) (engine.Result, error)
 	Watch(context.Context, *spec.Cluster, func(facts.Status)) error
 	Logs(ctx context.Context, c *spec.Cluster, node string, lines int, follow bool, w io.Writer) error
 }

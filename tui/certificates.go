@@ -1,0 +1,139 @@
+package tui
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"etcdwiz/internal/engine"
+	"etcdwiz/internal/facts"
+	"etcdwiz/internal/spec"
+)
+
+func listCertificates(d *dashboard, _ string) {
+	c := d.cluster
+	d.report("Certificates", false, func(ctx context.Context) (func(int) []string, error) {
+		found, err := d.app.engine.Certificates(ctx, c)
+		return func(width int) []string { return certificateLines(found, width) }, err
+	})
+}
+
+func certificateLines(found engine.Certificates, width int) []string {
+	var rows [][]string
+	var remarks []string
+	for _, c := range found.Rows {
+		until := noValue
+		if !c.Stored.Expires.IsZero() {
+			until = c.Stored.Expires.Local().Format(time.DateOnly)
+		}
+		rows = append(rows, []string{string(c.Kind), c.Name, until, daysLeft(c.Stored.Expires, found.At), daysLeft(c.Served.Expires, found.At)})
+		if c.Remarks != nil {
+			remarks = append(remarks, c.Name+" ("+string(c.Kind)+"): "+strings.Join(c.Remarks, "; ")+".")
+		}
+	}
+	columns := []column{{title: "KIND"}, {title: "NAME", least: 12}, {title: "UNTIL", drop: 1}, {title: "ON DISK", right: true}, {title: "SERVED", right: true}}
+	return sections(indented(noteLines(warnMark, found.Notes, width-2)), table(columns, rows, -1, width), indented(noteLines(accent("•"), remarks, width-2)))
+}
+
+// replaceField stands for a command's flag that allows overwriting.
+func replaceField(label string, answer *string, help string) field {
+	return field{label: label, value: bind(answer), choices: []choice{{label: "refuse"}, {value: "replace", label: "replace"}}, help: help}
+}
+
+// withoutFlag has the fixes in err name replaceField instead of the flag.
+func withoutFlag(err error, flag string) error {
+	findings, ok := errors.AsType[facts.Findings](err)
+	if !ok {
+		return err
+	}
+	findings = slices.Clone(findings)
+	for i := range findings {
+		findings[i].Fix = strings.ReplaceAll(findings[i].Fix, "add "+flag, `choose "replace"`)
+	}
+	return findings
+}
+
+func missing(key, cause string) error { return spec.Problems{{Key: key, Cause: cause}} }
+
+func issueCertificate(d *dashboard, _ string) {
+	var name, commonName, validity, out, replace string
+	c := d.cluster
+	d.ask(page{name: "Issue", intro: "Which client is the certificate for?", fields: func() []field {
+		return []field{
+			{label: "Name", value: bind(&name), keys: []string{"name"}, placeholder: "such as kube-apiserver", help: "It names the files, and the user under etcd's own authentication."},
+			{label: "Common name", value: bind(&commonName), choices: []choice{
+				{"", "the name", "What nearly every client needs."},
+				{"none", "none", "For clients of the JSON gateway, which with authentication on refuses any common name."},
+			}},
+			{label: "Lifetime", value: bind(&validity), placeholder: "as the members' certificates", help: "Such as 12h, 90d or 2y."},
+			{label: "Copy to", value: bind(&out), placeholder: "nowhere; it stays in the state folder", help: "A folder for the client's three files. A relative path starts at the cluster file's folder."},
+			replaceField("If it exists", &replace, "A certificate that is replaced works until it expires or the CA is rotated."),
+		}
+	}}, func() error {
+		if name = strings.TrimSpace(name); name == "" {
+			return missing("name", "Give the client a name.")
+		}
+		return nil
+	}, func() {
+		r := engine.IssueRequest{
+			Name: name, NoCommonName: commonName != "", Validity: spec.Lifetime(strings.ToLower(strings.TrimSpace(validity))),
+			Out: c.LocalPath(strings.TrimSpace(out)), Replace: replace != "",
+		}
+		d.report("Issue", true, func(context.Context) (func(int) []string, error) {
+			issued, err := d.app.engine.Issue(c, r)
+			return func(width int) []string { return issuedLines(r.Name, issued, width) }, withoutFlag(err, "--replace")
+		})
+	})
+}
+
+func issuedLines(name string, issued engine.Issued, width int) []string {
+	return sections(
+		hang("  "+goodMark+" ", clean(name)+" has a certificate until "+issued.Expires.Local().Format(time.DateOnly)+".", width),
+		pairs([][]string{
+			{"Certificate", clean(issued.Cert)}, {"Key", clean(issued.Key)}, {"CA", clean(issued.CACert)}, {"Endpoints", clean(strings.Join(issued.Endpoints, " "))},
+		}, width, faint),
+		indented(noteLines(accent("•"), issued.Notes, width-2)))
+}
+
+func exportState(d *dashboard, _ string) {
+	var passphrase, again, recipients, replace string
+	c := d.cluster
+	path := c.Name + "-state.age"
+	d.ask(page{name: "Export", intro: "Where should the encrypted copy of the state go?", fields: func() []field {
+		keyed := strings.TrimSpace(recipients) != ""
+		return []field{
+			{label: "File", value: bind(&path), keys: []string{"path"}, help: "It holds the cluster file and the state folder, with the CA's key. A relative path starts at the cluster file's folder."},
+			replaceField("If it exists", &replace, "Whether a file of that name is overwritten."),
+			{label: "Recipient", value: bind(&recipients), placeholder: "none; use a passphrase", help: "An age or SSH public key, or a file of them. Only their owners can open the copy."},
+			{label: "Passphrase", value: bind(&passphrase), keys: []string{"passphrase"}, secret: true, hidden: keyed, help: "Without it, nobody can open the copy."},
+			{label: "Once more", value: bind(&again), keys: []string{"again"}, secret: true, hidden: keyed, help: "The same passphrase."},
+		}
+	}}, func() error {
+		switch {
+		case strings.TrimSpace(path) == "":
+			return missing("path", "Name the file.")
+		case strings.TrimSpace(recipients) != "":
+		case passphrase == "":
+			return missing("passphrase", "Give a passphrase, or a recipient above.")
+		case again != passphrase:
+			return missing("again", "Type the same passphrase here.")
+		}
+		return nil
+	}, func() {
+		r := engine.ExportRequest{Path: c.LocalPath(strings.TrimSpace(path)), Passphrase: passphrase, Overwrite: replace != ""}
+		if recipient := strings.TrimSpace(recipients); recipient != "" {
+			if strings.HasPrefix(recipient, "~/") || strings.HasPrefix(recipient, ".") {
+				recipient = c.LocalPath(recipient)
+			}
+			r.Passphrase, r.Recipients = "", []string{recipient}
+		}
+		d.report("Export", true, func(context.Context) (func(int) []string, error) {
+			result, err := d.app.engine.ExportState(c, r)
+			return func(width int) []string {
+				return indented(sections(hang(goodMark+" ", clean(result.Summary), width-2), noteLines(accent("•"), result.Notes, width-2)))
+			}, withoutFlag(err, "--force")
+		})
+	})
+}

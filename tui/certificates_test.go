@@ -1,0 +1,71 @@
+package tui
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"etcdwiz/internal/engine"
+	"etcdwiz/internal/facts"
+	"etcdwiz/internal/spec"
+)
+
+func (f *fake) Certificates(context.Context, *spec.Cluster) (engine.Certificates, error) {
+	in := func(days time.Duration) engine.Expiry {
+		return engine.Expiry{Expires: time.Now().Add(days * 24 * time.Hour)}
+	}
+	return engine.Certificates{At: time.Now(), Rows: []engine.Certificate{
+		{Kind: engine.ServerCertificate, Name: "etcd1", Stored: in(300), Served: in(-1), Remarks: []string{"serves another than its file"}},
+	}}, nil
+}
+
+func (f *fake) Issue(_ *spec.Cluster, r engine.IssueRequest) (engine.Issued, error) {
+	if f.issued.Name == r.Name && !r.Replace {
+		return engine.Issued{}, facts.Findings{{Severity: facts.Error, Summary: "It has one.", Fix: "Choose another name, or add --replace to issue a new one."}}
+	}
+	f.issued = r
+	return engine.Issued{Access: engine.Access{Cert: "clients/" + r.Name + ".crt"}}, nil
+}
+
+func (f *fake) ExportState(_ *spec.Cluster, r engine.ExportRequest) (engine.Result, error) {
+	f.exported = r
+	return engine.Result{Summary: "Exported."}, nil
+}
+
+func TestCertificatesAreListedAndIssued(t *testing.T) {
+	story(t, func(o *operator) {
+		o.watchFile(commented)
+		o.press("c")
+		o.sees("300 d ✗ expired", "etcd1 (server): serves another")
+		o.press("esc")
+		o.engine.issued.Name = "app"
+		o.choose("Issue a certificate")
+		o.press("enter")
+		o.sees("Give the client a name")
+		o.press("app tab right tab 90D enter")
+		o.sees(`or choose "replace" to`)
+		o.press("esc tab tab right enter")
+		o.sees("clients/app.crt")
+		o.expect("request", fmt.Sprint(o.engine.issued), fmt.Sprint(engine.IssueRequest{Name: "app", NoCommonName: true, Validity: "90d", Replace: true}))
+		o.press("enter")
+		o.sees("MEMBER")
+	})
+}
+
+func TestAnExportsPassphraseIsTypedTwiceAndNeverShown(t *testing.T) {
+	story(t, func(o *operator) {
+		o.watchFile(commented)
+		o.choose("Export the state")
+		o.press("enter why?not enter why?")
+		o.seesNo("why")
+		o.press("enter")
+		o.sees("Type the same passphrase")
+		o.paste("not\r\n")
+		o.press("enter")
+		o.sees("Exported")
+		o.expect("passphrase", o.engine.exported.Passphrase, "why?not")
+		o.expect("file", filepath.Base(o.engine.exported.Path), "prod-state.age")
+	})
+}
