@@ -55,6 +55,9 @@ func (e *Engine) assess(ctx context.Context, c *spec.Cluster, r Request, earlier
 	if r.Job.Kind == plan.Replace {
 		a.world.Replacing = r.Job.Nodes
 	}
+	if slices.ContainsFunc(a.world.Hosts, func(h *facts.Host) bool { return h.Etcd.BadLogin }) {
+		return a, refusal("auth", facts.WrongLogin, "Correct them, or unset both to use the state folder's admin certificate.")
+	}
 	a.world.File = c.Digest()
 	if r.Job.Applies() {
 		if err := s.usable(a.world); err != nil {

@@ -197,7 +197,7 @@ func call[Reply any](ctx context.Context, c *Client, request func(context.Contex
 		err = plain(err)
 		broken := (code == codes.Unavailable || code == codes.Canceled) && !errors.As(err, new(rpctypes.EtcdError)) && ctx.Err() == nil
 		lapsed := errors.Is(err, rpctypes.ErrInvalidAuthToken) || errors.Is(err, rpctypes.ErrAuthOldRevision) ||
-			errors.Is(err, rpctypes.ErrUserEmpty) && c.config.Login.User != ""
+			IsDenied(err) && l.token == "" && c.config.Login.User != ""
 		if !broken && !lapsed {
 			return reply, err
 		}

@@ -36,8 +36,11 @@ func ready(ctx context.Context, conn *grpc.ClientConn) error {
 func (c *Client) Look(ctx context.Context) (facts.Answer, error) {
 	a := facts.Answer{URL: c.config.URL}
 	_, err := c.connect(ctx)
-	if err != nil {
-		a.Problem, a.Blind = err.Error(), errors.Is(err, ErrRejected) || IsDenied(err)
+	if IsDenied(err) {
+		// etcd checks a password only after a linearizable read.
+		a.Up, a.Serving, a.Denied, a.BadLogin = true, true, true, true
+	} else if err != nil {
+		a.Problem, a.Blind = err.Error(), errors.Is(err, ErrRejected)
 		if e, ok := errors.AsType[*remote.Error](err); ok {
 			a.Problem, a.Blind = e.Cause.Error(), e.Kind != remote.Refused
 		}

@@ -14,6 +14,8 @@ type Answer struct {
 	Up, Serving bool
 	// Denied means that etcd's own authentication turned the read away, after it had the quorum.
 	Denied bool
+	// BadLogin means that it did so because the user or the password is wrong.
+	BadLogin bool
 	// Blind means that the member could not be asked, so that nothing is known of its health.
 	Blind bool
 	// Problem says why the member is not up or not serving.
@@ -31,6 +33,9 @@ type Answer struct {
 	Alarms                 []Alarm
 	Members                []Member
 }
+
+// WrongLogin is what to say of BadLogin.
+const WrongLogin = "etcd does not accept ETCDWIZ_ETCD_USER and ETCDWIZ_ETCD_PASSWORD."
 
 // Leads reports whether the member is the leader.
 func (a Answer) Leads() bool { return a.ID != 0 && a.ID == a.Leader }

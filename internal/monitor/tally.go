@@ -195,6 +195,11 @@ func (t *tally) status(now time.Time) facts.Status {
 	if !s.TLS {
 		s.Notices = append(s.Notices, "The cluster has no TLS: whoever can reach its ports can read and change everything in it.")
 	}
+	if slices.ContainsFunc(t.hosts, func(h *facts.Host) bool { return h.Etcd.BadLogin }) {
+		s.Notices = append(s.Notices, facts.WrongLogin)
+	} else if slices.ContainsFunc(t.hosts, func(h *facts.Host) bool { return h.Etcd.Denied && h.Etcd.Term == 0 }) {
+		s.Notices = append(s.Notices, "etcd's own authentication hides the leader, the sizes and any alarm. To see them, import the state, or set ETCDWIZ_ETCD_USER and ETCDWIZ_ETCD_PASSWORD to a user with the role root.")
+	}
 	if len(strangers) > 0 {
 		s.Notices = append(s.Notices, "The cluster has members that the file lacks: "+facts.Join(strangers)+".")
 	}
