@@ -57,7 +57,7 @@ func stateFolder(w facts.World, r *report) {
 	if record.Unfinished != "" {
 		d.seen("that %s is unfinished; another operator may be running it now", record.Unfinished)
 	}
-	d.fix("Put the state folder back from a backup or from %s (etcdwiz state import). If it is lost, etcdwiz certs rotate-ca gives the cluster a new CA, and etcdwiz destroy gives it up. Whatever issues no certificate works without the folder.", record.By)
+	d.fix("Put the state folder back from a backup or from %s (etcdwiz state import). If it is lost, etcdwiz certs rotate-ca gives the cluster a new CA, and etcdwiz destroy gives it up. status, doctor, ctl, restart and defrag work without the folder.", record.By)
 }
 
 func unfinished(w facts.World, r *report) {
