@@ -19,6 +19,10 @@ func exposure(w facts.World, r *report) {
 			caKeys(r, m)
 		}
 		readableKeys(r, m)
+		if w.Cluster != nil && w.Cluster.TLS.On() && !m.list.Secure(settings.PeerPort) {
+			r.warn(m.Address, "%s has not moved to TLS yet.", m.Address).fix("Run etcdwiz apply.")
+			continue
+		}
 		// The file's own choice has its own warning.
 		if (w.Cluster == nil || w.Cluster.TLS.On()) && (m.Process != nil || r.misconfigured(m.Host) == nil) {
 			for _, p := range settings.Ports {

@@ -3,6 +3,8 @@
 package e2e
 
 import (
+	"crypto/rand"
+	"crypto/tls"
 	"crypto/x509"
 	"errors"
 	"os"
@@ -22,13 +24,13 @@ func TestLabCertificatesInTrouble(t *testing.T) {
 	r.put("kept", "yes")
 
 	r.story("every certificate has expired, and renew restarts nothing")
-	ca, err := pki.LoadCA(pki.Pair{Cert: []byte(r.read(r.state("pki/ca.crt"))), Key: []byte(r.read(r.state("pki/ca.key")))})
+	ca, err := tls.LoadX509KeyPair(r.state("pki/ca.crt"), r.state("pki/ca.key"))
 	r.check(err)
-	r.expire(ca, r.state("pki/admin"))
+	r.expire(ca, r.state("pki/admin.crt"))
 	before := ""
 	for _, k := range r.all() {
-		r.expire(ca, r.disk(k, "/etc/etcd/pki/server"))
-		r.expire(ca, r.disk(k, "/etc/etcd/pki/peer"))
+		r.expire(ca, r.disk(k, "/etc/etcd/pki/server.crt"))
+		r.expire(ca, r.disk(k, "/etc/etcd/pki/peer.crt"))
 		before += r.invocation(k)
 	}
 	r.must("certs", "renew", "--yes")
@@ -59,23 +61,15 @@ func TestLabCertificatesInTrouble(t *testing.T) {
 	}
 }
 
-// expire replaces the pair at stem by one for the same names that has just ended.
-func (r *rig) expire(ca *pki.CA, stem string) {
+// expire signs the certificate in a file again, with an end that has passed.
+func (r *rig) expire(ca tls.Certificate, file string) {
 	r.t.Helper()
-	certs, err := pki.ParseCerts([]byte(r.read(stem + ".crt")))
+	certs, err := pki.ParseCerts([]byte(r.read(file)))
 	r.check(err)
-	pair, err := ca.Issue(requestOf(certs[0]), pki.Profile{Validity: time.Nanosecond}, time.Now().Add(-time.Second))
+	certs[0].NotAfter = time.Now().Add(-time.Minute)
+	der, err := x509.CreateCertificate(rand.Reader, certs[0], ca.Leaf, certs[0].PublicKey, ca.PrivateKey)
 	r.check(err)
-	r.write(stem+".crt", string(pair.Cert))
-	r.write(stem+".key", string(pair.Key))
-}
-
-func requestOf(cert *x509.Certificate) pki.Request {
-	request := pki.Request{CommonName: cert.Subject.CommonName, Hosts: cert.DNSNames, Server: len(cert.DNSNames) > 0, Client: true}
-	for _, ip := range cert.IPAddresses {
-		request.Hosts = append(request.Hosts, ip.String())
-	}
-	return request
+	r.write(file, string(pki.EncodeCerts(&x509.Certificate{Raw: der})))
 }
 
 // expiredCA waits out a short-lived CA, which only the sweep has time for.

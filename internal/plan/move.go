@@ -51,7 +51,7 @@ func (b *builder) final(r *roster, s facts.Seat) *change {
 }
 
 // unmoved is what the file says, but at the peer URL that the others know. A plain client port
-// takes TLS as well, so that clients can move over.
+// takes TLS as well where the release can do that, so that clients can move over.
 func (b *builder) unmoved(r *roster, s facts.Seat) settings.List {
 	const peer, client = settings.PeerPort, settings.ClientPort
 	wanted, now, stored := Settings(b.World, s), s.Host.Settings(), r.stored(s)
@@ -67,7 +67,9 @@ func (b *builder) unmoved(r *roster, s facts.Seat) settings.List {
 	if b.toTLS(r, s) && strings.HasPrefix(now.Get(client.Advertise()), "http:") {
 		secure := slices.DeleteFunc(wanted.Items(client.Listen()), func(u string) bool { return !strings.HasPrefix(u, "https:") })
 		plain := strings.ReplaceAll(strings.Join(secure, ","), "https:", "http:")
-		wanted.Set(client.Listen(), strings.Join(secure, ",")+","+plain)
+		if wanted.Set(client.Listen(), plain); render.Version(s.Member).Has(settings.MixedClientPort) {
+			wanted.Set(client.Listen(), strings.Join(secure, ",")+","+plain)
+		}
 		wanted.Set(client.Advertise(), strings.Replace(wanted.Get(client.Advertise()), "https:", "http:", 1))
 	}
 	return wanted

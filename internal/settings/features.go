@@ -23,6 +23,8 @@ const (
 	NewAuthRecords
 	// NoV2Content means that a member does not start on data that the v2 API has written to.
 	NoV2Content
+	// MixedClientPort means that one port can be trusted to serve gRPC both plain and over TLS.
+	MixedClientPort
 )
 
 // firstWith gives, for each feature, the release that brought it. Where older series got it in
@@ -35,6 +37,7 @@ var firstWith = map[Feature][]string{
 	DiscoveryV3:              {"3.6.0"},
 	NewAuthRecords:           {"3.5.0"},
 	NoV2Content:              {"3.6.0"},
+	MixedClientPort:          {"3.5.8"},
 	Etcdutl:                  {"3.5.0"},
 	AllowedNamesInYAML:       {"3.5.14"},
 	V3ByDefault:              {"3.4.0"},

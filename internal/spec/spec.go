@@ -3,8 +3,9 @@ package spec
 
 import (
 	"crypto/sha256"
-	"encoding/json"
 	"fmt"
+
+	"go.yaml.in/yaml/v3"
 
 	"etcdwiz/internal/settings"
 )
@@ -102,7 +103,7 @@ const (
 
 // Digest names what the file says, whatever its comments and layout.
 func (c *Cluster) Digest() string {
-	// The struct holds nothing that JSON cannot encode.
-	text, _ := json.Marshal(Cluster{Name: c.Name, SSH: c.SSH, Nodes: c.Nodes, Discovery: c.Discovery, TLS: c.TLS, Etcd: c.Etcd})
+	// Keys that are not set are left out, so that a release with more keys gives the same digest.
+	text, _ := yaml.Marshal(c)
 	return fmt.Sprintf("%x", sha256.Sum256(text))[:16]
 }
