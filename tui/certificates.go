@@ -55,8 +55,6 @@ func withoutFlag(err error, flag string) error {
 	return findings
 }
 
-func missing(key, cause string) error { return spec.Problems{{Key: key, Cause: cause}} }
-
 func issueCertificate(d *dashboard, _ string) {
 	var name, commonName, validity, out, replace string
 	c := d.cluster
@@ -73,7 +71,7 @@ func issueCertificate(d *dashboard, _ string) {
 		}
 	}}, func() error {
 		if name = strings.TrimSpace(name); name == "" {
-			return missing("name", "Give the client a name.")
+			return fieldProblem("name", "Give the client a name.")
 		}
 		return nil
 	}, func() {
@@ -113,12 +111,12 @@ func exportState(d *dashboard, _ string) {
 	}}, func() error {
 		switch {
 		case strings.TrimSpace(path) == "":
-			return missing("path", "Name the file.")
+			return fieldProblem("path", "Name the file.")
 		case strings.TrimSpace(recipients) != "":
 		case passphrase == "":
-			return missing("passphrase", "Give a passphrase, or a recipient above.")
+			return fieldProblem("passphrase", "Give a passphrase, or a recipient above.")
 		case again != passphrase:
-			return missing("again", "Type the same passphrase here.")
+			return fieldProblem("again", "Type the same passphrase here.")
 		}
 		return nil
 	}, func() {

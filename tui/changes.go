@@ -17,7 +17,7 @@ import (
 // operate plans a job, on the file as change leaves it if there is one.
 func (d *dashboard) operate(name, intro string, job plan.Job, change func(*spec.Cluster) error) {
 	op := newOperation(d.app, d.cluster, engine.Request{Job: job, Skip: d.app.options.Skip}, name)
-	op.intro, op.dashboard, op.back = intro, d, d.app.pop
+	op.intro, op.diffs, op.dashboard, op.back = intro, false, d, d.app.pop
 	if change != nil {
 		op.edit, op.unsaved = &edit{change: change}, true
 	}
@@ -118,7 +118,12 @@ func changeSetting(d *dashboard, _ string) {
 			}
 		},
 		aside: func(width int) []string { return optionLines(d.cluster, width) },
-	}, func() error { return d.trial(set) }, func() {
+	}, func() error {
+		if name, value := option.Read(); value != "" && value == settings.List(d.cluster.Etcd.Options).Get(name) {
+			return fieldProblem("etcd.options."+name, "That is its present value. Change it, or empty it.")
+		}
+		return d.trial(set)
+	}, func() {
 		name, value := option.Read()
 		what := "sets " + name + " to " + value
 		if value == "" {

@@ -120,11 +120,11 @@ func TestAHostOrANameThatIsAMembersIsNotAdded(t *testing.T) {
 
 func TestEachEditChangesOnlyItsOwnLines(t *testing.T) {
 	for keys, edit := range map[string][2]string{
-		"j x":                               {"  - name: etcd2\n    address: 10.0.0.12\n", ""},
-		"t log-level tab ctrl+u info enter": {"warn", "info"},
-		"t --Snapshot-Count=500 enter":      {"noisy\n", "noisy\n    snapshot-count: 500\n"},
-		"t log-level tab ctrl+u enter":      {"  options:\n    log-level: warn # too noisy\n", ""},
-		"u tab ctrl+u v3.7.1 enter":         {"3.6.17", "3.7.1"},
+		"j x":                                 {"  - name: etcd2\n    address: 10.0.0.12\n", ""},
+		"t log-level enter ctrl+u info enter": {"warn", "info"},
+		"t --Snapshot-Count=500 enter":        {"noisy\n", "noisy\n    snapshot-count: 500\n"},
+		"t log-level tab ctrl+u enter":        {"  options:\n    log-level: warn # too noisy\n", ""},
+		"u tab ctrl+u v3.7.1 enter":           {"3.6.17", "3.7.1"},
 	} {
 		story(t, func(o *operator) {
 			o.watchFile(commented)
@@ -178,7 +178,7 @@ func TestAPlanThatDoesNotRunLeavesTheFile(t *testing.T) {
 			p.Findings = facts.Findings{{Severity: facts.Error, Summary: "That would cost the quorum."}}
 		}
 		o.press("x r")
-		o.sees("cost the quorum")
+		o.sees("nothing was changed", "cost the quorum")
 		o.fileIs(commented)
 		o.changedNothing()
 	})

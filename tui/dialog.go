@@ -34,6 +34,9 @@ func (d *dashboard) ask(p page, check func() error, done func()) *dialog {
 	return q
 }
 
+// fieldProblem is an error that stands beside the field that owns key.
+func fieldProblem(key, cause string) error { return spec.Problems{{Key: key, Cause: cause}} }
+
 func (q *dialog) enter() {
 	if q.check != nil {
 		q.err = q.check()

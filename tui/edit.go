@@ -3,8 +3,10 @@ package tui
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 
 	"etcdwiz/internal/spec"
 )
@@ -37,6 +39,19 @@ func swapFile(e Engine, was, next *spec.Cluster) error {
 		return fmt.Errorf("%s has been edited since this plan was made, so it is left as it is", filepath.Base(e.File()))
 	}
 	return e.Save(next)
+}
+
+// unplaced drops the line numbers from problems with an edit that the file does not hold.
+func (op *operation) unplaced(err error) error {
+	problems, ok := errors.AsType[spec.Problems](err)
+	if !ok || op.edit == nil || !op.unsaved {
+		return err
+	}
+	problems = slices.Clone(problems)
+	for i := range problems {
+		problems[i].File, problems[i].Line = "", 0
+	}
+	return problems
 }
 
 func (op *operation) save() error {

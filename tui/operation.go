@@ -146,7 +146,7 @@ func (op *operation) start() {
 			}
 		}
 		result, err := op.app.engine.Do(ctx, cluster, request)
-		post(func() { op.end(result, err) })
+		post(func() { op.end(result, op.unplaced(err)) })
 	})
 }
 

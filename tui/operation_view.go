@@ -49,7 +49,7 @@ func (op *operation) keys() []binding {
 	switch {
 	case op.back != nil && !op.began:
 		table = append(table, binding{keys: "esc", label: "back", help: "Go back without changing any host", run: op.withdraw})
-	case op.phase != checking && !op.unsaved:
+	case !op.unsaved && (op.phase != checking || op.approved == nil):
 		table = append(table, binding{keys: "w", label: "dashboard", help: "Leave the job unfinished and watch the cluster", run: op.openDashboard})
 	}
 	return append(table, op.app.quitKey())
@@ -106,7 +106,11 @@ func (op *operation) view(width, height int) frame {
 	case paused:
 		f.body = around(hang(warnMark+" ", bold("Paused at a safe point.")+" What is done stays done.", inner), noteLines(accent("•"), op.notes(), inner), pendingMark)
 	case failed:
-		cause := append([]string{bold(op.name + " did not finish."), ""}, findingLines(op.findings(), inner)...)
+		headline := op.name + " did not finish."
+		if op.dashboard != nil && op.approved == nil {
+			headline = "This cannot be done, and nothing was changed."
+		}
+		cause := append([]string{bold(headline), ""}, findingLines(op.findings(), inner)...)
 		f.body = around(cause, sections(noteLines(accent("•"), op.notes(), inner), op.logLine(inner)), pendingMark)
 	case finished:
 		f.body = indented(sections(

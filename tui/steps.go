@@ -67,6 +67,10 @@ func diffLines(diff string, width int) []string {
 	for line := range strings.SplitSeq(strings.TrimRight(facts.Printable(diff), "\n"), "\n") {
 		paint := faint
 		switch {
+		case strings.IndexAny(line, "+-@ ") != 0:
+			// A sentence, where a diff would show a secret or nothing of use.
+			lines = append(lines, painted(faint, wrap(line, width))...)
+			continue
 		case strings.HasPrefix(line, "+++ "), strings.HasPrefix(line, "--- "):
 		case strings.HasPrefix(line, "+"):
 			paint = green
