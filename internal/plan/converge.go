@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/settings"
 	"etcdwiz/render"
 )
 
@@ -115,11 +116,14 @@ func (b *builder) revive(r *roster) error {
 		case r.votes(s) && !store.HasData() && !entry.Started() && slices.Contains(entry.PeerURLs, render.PeerURL(b.Cluster, s.Member)):
 			halfIn = append(halfIn, s)
 			able++
+		case b.Members() == nil && !store.HasData() && s.Host.Configured != nil && !s.Host.Version.Has(settings.Learners) && s.Host.Files[render.Paths(s.Member).FirstStart].Exists:
+			// It is staged, and votes if it was added. If it was not, it only exits again.
+			unsure = append(unsure, s)
 		}
 	}
 	var departed []facts.Seat
 	for _, l := range r.leavers {
-		if l.PeerURLs != nil && l.seat != nil && l.seat.Host.Store().HasData() {
+		if l.PeerURLs != nil && l.seat != nil && l.seat.Host.Store().ClusterID == b.journal.ClusterID {
 			departed = append(departed, *l.seat)
 		}
 	}
@@ -140,18 +144,12 @@ func (b *builder) revive(r *roster) error {
 	for _, s := range halfIn {
 		changes = append(changes, b.compare(s, b.joining(s, r.entries)))
 	}
-	for _, s := range unsure {
-		if s.Host.Process == nil {
-			b.step(s.Name, "start", "Start etcd, which the quorum may need", Start{URL: s.Host.Settings().LocalURL()})
-		}
-	}
-	for _, s := range departed {
-		if s.Host.Process == nil && able < facts.Quorum(r.size()) {
-			b.step(s.Name, "start", "Start etcd, without which there is no quorum", Start{URL: s.Host.Settings().LocalURL()})
-		}
+	// A vote that nobody knows of yet raises the quorum too.
+	if able < facts.Quorum(r.size()+len(unsure)) {
+		unsure = append(unsure, departed...)
 	}
 	b.More = len(r.joiners)+len(r.leavers) > 0 || slices.ContainsFunc(r.voters, func(s facts.Seat) bool { return b.moves(r, s) })
-	b.startTogether(changes)
+	b.startTogether(changes, unsure...)
 	if b.More {
 		b.note("The rest is planned once the cluster has a quorum.")
 	}

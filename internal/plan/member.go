@@ -176,13 +176,18 @@ func (b *builder) writeFiles(c *change) {
 }
 
 // startTogether brings up members that do not serve. None can be ready before a quorum is, so
-// all are started before any is waited for.
-func (b *builder) startTogether(changes []*change) {
+// all are started before any is waited for. Those in support start as they are, for their votes alone.
+func (b *builder) startTogether(changes []*change, support ...facts.Seat) {
 	for _, c := range changes {
 		b.stock(c)
 		b.writeFiles(c)
 	}
 	b.then()
+	for _, s := range support {
+		if s.Host.Process == nil {
+			b.step(s.Name, "start", "Start etcd, which the quorum may need", Start{URL: s.Host.Settings().LocalURL()})
+		}
+	}
 	for _, c := range changes {
 		if start := (Start{URL: c.settings.LocalURL()}); c.Host.Process == nil {
 			b.step(c.Name, "start", "Start etcd", start)

@@ -42,6 +42,9 @@ func (b *builder) remove(r *roster, l leaver) {
 	switch {
 	case l.rejoins:
 	case l.seat != nil:
+		if b.foreign(*l.seat) {
+			b.confirmOtherData(*l.seat)
+		}
 		b.dismantle(*l.seat)
 		b.then()
 	case l.Started():
@@ -101,15 +104,23 @@ func (b *builder) vacate(r *roster, s facts.Seat) {
 	if listed && entry.ID == s.Store().MemberID || !held && (s.Host.Process == nil || listed) {
 		return
 	}
-	foreign := !b.Owns(s.Host) || slices.ContainsFunc(s.DataDirs(), func(dir string) bool {
-		id := s.Host.Stores[dir].ClusterID
-		return id != 0 && id != b.journal.ClusterID
-	})
-	if foreign || held && !b.Rebuilds(s.Name) {
-		b.confirm(fmt.Sprintf("%s holds other etcd data in %s. That etcd is stopped, and its data set aside.", s.Address, facts.Join(s.DataDirs())))
+	if b.foreign(s) || held && !b.Rebuilds(s.Name) {
+		b.confirmOtherData(s)
 	}
 	b.clear(s)
 	assumeCleared(s)
+}
+
+// foreign reports whether the etcd on a host is not this cluster's.
+func (b *builder) foreign(s facts.Seat) bool {
+	return !b.Owns(s.Host) || slices.ContainsFunc(s.DataDirs(), func(dir string) bool {
+		id := s.Host.Stores[dir].ClusterID
+		return id != 0 && id != b.journal.ClusterID
+	})
+}
+
+func (b *builder) confirmOtherData(s facts.Seat) {
+	b.confirm(fmt.Sprintf("%s holds other etcd data in %s. That etcd is stopped, and its data set aside.", s.Address, facts.Join(s.DataDirs())))
 }
 
 func (b *builder) admit(r *roster, c *change) {

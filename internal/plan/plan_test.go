@@ -28,24 +28,34 @@ func outline(p plan.Plan) string {
 type story struct {
 	name  string
 	nodes int
+	// file changes the file that the cluster is built from.
+	file func(c *spec.Cluster)
 	// then changes the world of a built cluster.
 	then func(w *facts.World)
 	job  plan.Job
-	// want is the outline; says must be in a note, a diff, a confirmation or the refusal.
-	want, says string
+	// want is the outline; says must be in a note, a step, a confirmation, the outcome or
+	// the refusal, and never in none of them.
+	want, says, never string
 }
 
 func tell(t *testing.T, stories []story) {
 	t.Helper()
 	for _, s := range stories {
 		t.Run(s.name, func(t *testing.T) {
-			w := Built(Cluster(cmp.Or(s.nodes, 3)))
+			c := Cluster(cmp.Or(s.nodes, 3))
+			if s.file != nil {
+				s.file(c)
+			}
+			w := Built(c)
 			if s.then != nil {
 				s.then(&w)
 			}
 			s.job.Kind = cmp.Or(s.job.Kind, plan.Apply)
 			p, err := plan.Make(w, s.job)
-			got, said := outline(p), strings.Join(p.Notes, "\n")
+			got, said := outline(p), strings.Join(p.Notes, "\n")+p.Outcome
+			if p.More {
+				got += " | more"
+			}
 			for _, f := range facts.Explain(err) {
 				got, said = "refused", said+f.Summary+" "+f.Fix
 			}
@@ -57,6 +67,9 @@ func tell(t *testing.T, stories []story) {
 			}
 			if got != s.want || !strings.Contains(said, s.says) {
 				t.Errorf("got  %s\nwant %s\nand %q in:\n%s", got, s.want, s.says, said)
+			}
+			if s.never != "" && strings.Contains(said, s.never) {
+				t.Errorf("%q is in:\n%s", s.never, said)
 			}
 		})
 	}
@@ -92,14 +105,14 @@ func TestApply(t *testing.T) {
 			Edit(w.Hosts[2], unit, func(f *facts.File) { f.Modified = Now })
 		}, want: "3:restart | verify", says: "to take up etcd.service"},
 		{name: "a setting rolls with the leader last", then: option,
-			want: "2:write 2:restart | 3:write 3:restart | 1:write 1:restart | verify", says: "to change snapshot-count"},
-		{name: "one member must pause", nodes: 1, then: option, want: "1:write 1:restart | verify", says: "pauses"},
+			want: "2:write | 2:restart | 3:write | 3:restart | 1:write | 1:restart | verify", says: "to change snapshot-count"},
+		{name: "one member must pause", nodes: 1, then: option, want: "1:write | 1:restart | verify", says: "pauses"},
 		{name: "a stopped member is mended before the others roll", then: func(w *facts.World) { option(w); Stop(w.Hosts[2]) },
-			want: "3:write | 3:start | 3:serve | 2:write 2:restart | 1:write 1:restart | verify"},
+			want: "3:write | 3:start | 3:serve | 2:write | 2:restart | 1:write | 1:restart | verify"},
 		{name: "members that cannot be asked are not taken for stopped", then: func(w *facts.World) {
 			option(w)
 			for _, h := range w.Hosts {
-				h.Etcd = facts.Answer{Blind: true, Problem: "no tunnel"}
+				Blind(h)
 			}
 		}, want: "refused", says: "no tunnel"},
 		{name: "a stopped cluster keeps its peer URLs", then: func(w *facts.World) {
@@ -107,7 +120,7 @@ func TestApply(t *testing.T) {
 			for _, h := range w.Hosts {
 				Stop(h)
 			}
-		}, want: "refused"},
+		}, want: "1:start 2:start 3:start | 1:serve 2:serve 3:serve | more", never: "2390"},
 		{name: "certificates near their end", nodes: 1, then: func(w *facts.World) { w.Now = Now.Add(340 * 24 * time.Hour) },
 			want: "admin | 1:write | verify", says: "valid only until"},
 	})

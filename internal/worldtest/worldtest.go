@@ -17,6 +17,9 @@ import (
 // Now is the time in every world.
 var Now = time.Date(2030, 6, 1, 12, 0, 0, 0, time.UTC)
 
+// made is when a built cluster got its files.
+var made = Now.Add(-24 * time.Hour)
+
 // ClusterID is the ID of every built cluster.
 const ClusterID = 0xc1
 
@@ -59,7 +62,6 @@ func Bare(c *spec.Cluster) facts.World {
 // Built is the world after it. The first member leads, and member IDs count from 1.
 func Built(c *spec.Cluster) facts.World {
 	w := Bare(c)
-	made := Now.Add(-24 * time.Hour)
 	journal := facts.Journal{Serial: 2, Lineage: "first", ClusterID: ClusterID}
 	ca := must(pki.NewCA("test CA", pki.Profile{}, made))
 	if c.TLS.On() {
@@ -79,12 +81,8 @@ func Built(c *spec.Cluster) facts.World {
 		list := render.Settings(c, s.Member, render.Founding(c, s.Member, render.Token(c, "")))
 		files := render.Files(s.Member, list)
 		if c.TLS.On() {
-			leaf := must(ca.Issue(pki.Request{CommonName: s.Name, Hosts: render.Names(c, s.Member), Server: true, Client: true}, pki.Profile{}, made))
 			files = append(files, render.File{Path: paths.CA, Content: ca.Cert, Mode: render.CertMode})
-			for _, pair := range []render.KeyPair{paths.Server, paths.Peer} {
-				files = append(files, render.File{Path: pair.Cert, Content: leaf.Cert, Mode: render.CertMode},
-					render.File{Path: pair.Key, Content: leaf.Key, Mode: render.KeyMode, Owner: s.User})
-			}
+			files = append(files, leaves(c, s.Member, ca)...)
 		}
 		h.Account = &facts.Account{UID: 999, GID: 999}
 		for _, f := range files {
@@ -101,6 +99,16 @@ func Built(c *spec.Cluster) facts.World {
 		h.Etcd = facts.Answer{URL: list.LocalURL(), Up: true, Serving: true, ID: members[i].ID, ClusterID: ClusterID, Leader: 1, Version: v.String(), DBSize: store.DBSize, Members: members}
 	}
 	return w
+}
+
+// leaves are a member's certificates and keys.
+func leaves(c *spec.Cluster, m spec.Member, ca *pki.CA) (files []render.File) {
+	leaf := must(ca.Issue(pki.Request{CommonName: m.Name, Hosts: render.Names(c, m), Server: true, Client: true}, pki.Profile{}, made))
+	for _, pair := range []render.KeyPair{render.Paths(m).Server, render.Paths(m).Peer} {
+		files = append(files, render.File{Path: pair.Cert, Content: leaf.Cert, Mode: render.CertMode},
+			render.File{Path: pair.Key, Content: leaf.Key, Mode: render.KeyMode, Owner: m.User})
+	}
+	return files
 }
 
 // File is how a file that was written at the given time is observed.
