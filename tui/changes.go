@@ -200,7 +200,7 @@ func rotateCA(d *dashboard, _ string) {
 
 func destroy(d *dashboard, _ string) {
 	d.pick("Destroy", "What should become of the cluster's data?", "Data", []choice{
-		{"", "set aside", "It stays on each host, in a folder that the plan names."},
+		{"", "set aside", "It stays on each host, in a folder of its own."},
 		{"purge", "delete", "It is deleted on every host, and cannot be brought back."},
 	}, func(answer string) plan.Job { return plan.Job{Kind: plan.Destroy, Purge: answer != ""} })
 }

@@ -29,7 +29,7 @@ func menuItems() []menuItem {
 		{key: "R", name: "Restart all", help: "One at a time, the leader last", open: onCluster("Restart", plan.Restart)},
 		{key: "t", name: "Change a setting", help: "Set or remove one of etcd's options", open: changeSetting},
 		{key: "u", name: "Upgrade", help: "Move to another version or source of etcd", open: upgrade},
-		{name: "Turn TLS on", help: "Move both ports to TLS, with a new CA", blocked: hasTLS, open: turnOnTLS},
+		{name: "Turn TLS on", help: "Move both ports to TLS, one member at a time", blocked: hasTLS, open: turnOnTLS},
 		{key: "p", name: "Apply the file", help: "Plan the changes made to it elsewhere", open: onCluster("Apply", plan.Apply)},
 		{name: "Defragment", help: "Reclaim space, and clear the alarm NOSPACE", open: defragment},
 		{key: "c", name: "List certificates", help: "When each one expires, on disk and as served", blocked: lacksTLS, open: listCertificates},
