@@ -24,6 +24,8 @@ func TestLabChange(t *testing.T) {
 		t.Run("certificates", certificateChanges)
 		t.Run("versions", versionChanges)
 		t.Run("space", spaceChanges)
+		t.Run("trouble", changesInTrouble)
+		t.Run("single", changesFromOne)
 	}
 }
 

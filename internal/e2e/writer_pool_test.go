@@ -21,6 +21,7 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/backoff"
 	"google.golang.org/grpc/connectivity"
+	"google.golang.org/grpc/keepalive"
 )
 
 // access is what an application is told about a cluster. Endpoints are URLs with IP addresses;
@@ -129,6 +130,8 @@ func (p *pool) connect(endpoints []string) error {
 			}
 			client, err := clientv3.New(clientv3.Config{Endpoints: own, TLS: secure, Logger: zap.NewNop(), DialOptions: []grpc.DialOption{
 				grpc.WithContextDialer(p.dial),
+				// Nothing else tells a watch that its host has died.
+				grpc.WithKeepaliveParams(keepalive.ClientParameters{Time: 10 * time.Second, Timeout: 5 * time.Second}),
 				grpc.WithConnectParams(grpc.ConnectParams{
 					Backoff: backoff.Config{BaseDelay: 100 * time.Millisecond, Multiplier: 1.6, MaxDelay: time.Second}, MinConnectTimeout: 5 * time.Second,
 				}),
