@@ -50,7 +50,7 @@ func TestRebuffsNamesEachReasonOnce(t *testing.T) {
 
 func TestLastExitWithoutLevels(t *testing.T) {
 	const fatal = `couldn't find local name "node3" in the initial cluster configuration`
-	got := LastExit([]string{
+	got := facts.LastExit([]string{
 		"Starting etcd.service - etcd...", "etcd Version: 3.4.37", fatal,
 		"etcd.service: Main process exited, code=exited, status=1/FAILURE", "etcd.service: Failed with result 'exit-code'.",
 	})

@@ -76,10 +76,10 @@ func (d *dice) breakThings() {
 				truth.foreign = true
 				Squat(h)
 			}
-		case fault == 3:
-			truth.unplugged, truth.running = true, d.oneIn(2)
+		case fault < 6:
+			truth.unplugged, truth.running = true, d.oneIn(3)
 			Unplug(h)
-		case fault == 4:
+		case fault == 6:
 			Blind(h)
 		}
 	}
@@ -99,7 +99,7 @@ func (d *dice) breakThings() {
 func (d *dice) editFile() {
 	c := d.w.Cluster
 	for n := 1; n <= 5; n++ {
-		if _, listed := c.Member(Node(n).Name); listed && len(c.Nodes) > 1 && d.oneIn(7) {
+		if _, listed := c.Member(Node(n).Name); listed && len(c.Nodes) > 1 && d.oneIn(5) {
 			Drop(&d.w, n)
 		}
 	}
@@ -147,7 +147,7 @@ func (d *dice) arrived() error {
 }
 
 func TestNoPlanDeletesDataOrLosesQuorumUnannounced(t *testing.T) {
-	const cases = 1500
+	const cases = 2000
 	seen := map[string]int{}
 	for seed := range uint64(cases) {
 		d := &dice{Rand: rand.New(rand.NewPCG(seed, 0))}

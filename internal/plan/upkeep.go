@@ -73,6 +73,9 @@ func (b *builder) restart() error {
 		b.Outcome = facts.Join(names(down)) + " started, and in service."
 		return nil
 	}
+	if s := up[0]; r.up() == 0 {
+		return refuse("quorum", s.Address, fmt.Sprintf("%s cannot be asked whether it serves: %s.", s.Name, s.Host.Etcd.Problem), "Run etcdwiz doctor to see why, and mend that first.")
+	}
 	for _, s := range up {
 		b.bounce(r, &change{Seat: s, settings: s.Host.Configured.Settings, restart: "as it is"})
 	}

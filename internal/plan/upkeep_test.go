@@ -32,7 +32,7 @@ func TestRestart(t *testing.T) {
 		{name: "not while another is stopped", then: stopSecond, job: third, want: "refused", says: "another member does not serve"},
 		{name: "not while another is out of reach", then: unplugSecond, job: all, want: "refused", says: "etcd2 is out of reach"},
 		{name: "nor do settings roll then", then: func(w *facts.World) { unplugSecond(w); option(w) }, want: "refused", says: "etcd2 is out of reach"},
-		{name: "not members that cannot be asked", then: blindAll, job: all, want: "refused", says: "another member does not serve"},
+		{name: "not members that cannot be asked", then: blindAll, job: all, want: "refused", says: "whether it serves: no tunnel"},
 		{name: "a stopped cluster", then: stopAll, job: all, want: together},
 		{name: "a stopped cluster, by apply", then: stopAll, want: together + " | verify"},
 		{name: "a stopped cluster with too few hosts left", then: func(w *facts.World) { stopAll(w); Unplug(w.Hosts[0]); unplugSecond(w) }, want: "refused", says: "only 1 of its 3 voters"},
