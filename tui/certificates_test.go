@@ -13,8 +13,8 @@ import (
 )
 
 func (f *fake) Certificates(context.Context, *spec.Cluster) (engine.Certificates, error) {
-	in := func(days time.Duration) engine.Expiry {
-		return engine.Expiry{Expires: time.Now().Add(days * 24 * time.Hour)}
+	in := func(days int) engine.Expiry {
+		return engine.Expiry{Expires: time.Now().UTC().AddDate(0, 0, days)}
 	}
 	return engine.Certificates{At: time.Now(), Rows: []engine.Certificate{
 		{Kind: engine.ServerCertificate, Name: "etcd1", Stored: in(300), Served: in(-1), Remarks: []string{"serves another than its file"}},
