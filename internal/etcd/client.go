@@ -217,6 +217,15 @@ func (c *Client) drop(l *link) {
 	_ = l.Close()
 }
 
+// bareAuthErrors are how releases before 3.6 word their refusals of maintenance calls.
+var bareAuthErrors = map[string]error{
+	"auth: permission denied":         rpctypes.ErrPermissionDenied,
+	"auth: user not found":            rpctypes.ErrUserNotFound,
+	"auth: user name is empty":        rpctypes.ErrUserEmpty,
+	"auth: invalid auth token":        rpctypes.ErrInvalidAuthToken,
+	"auth: revision in header is old": rpctypes.ErrAuthOldRevision,
+}
+
 // plain turns a gRPC status into one of etcd's own errors, or else into its bare message.
 func plain(err error) error {
 	s, ok := status.FromError(err)
@@ -225,6 +234,8 @@ func plain(err error) error {
 		return err
 	case strings.HasPrefix(s.Message(), "etcdserver:"):
 		return rpctypes.Error(err)
+	case bareAuthErrors[s.Message()] != nil:
+		return bareAuthErrors[s.Message()]
 	case s.Code() == codes.DeadlineExceeded:
 		return errors.New("no answer came in time")
 	}
