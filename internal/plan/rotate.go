@@ -80,10 +80,12 @@ func (b *builder) newCA(r *roster) error {
 	current := l.CA != nil && pki.Fingerprint(l.CA) == b.journal.CA
 	bundled, _ := pki.ParseCerts(l.CAFile)
 	begun := !current && l.CanSign && slices.ContainsFunc(bundled, func(c *x509.Certificate) bool { return pki.Fingerprint(c) == b.journal.CA })
+	// Any job leaves a journal, so only an admin certificate shows that this machine held the operator's former CA.
+	held := current && l.CanSign || l.OwnCA && l.Admin != nil && l.Journal.CA == b.journal.CA
 	switch {
 	case l.OwnCA && current:
 		return refuse("ca", "", "tls.ca-cert still names the CA that the cluster has.", "Point tls.ca-cert and tls.ca-key at the new CA, or remove both to have one made, and run this again.")
-	case l.Journal.CA != b.journal.CA && !begun || current && !l.CanSign:
+	case !held && !begun:
 		b.confirm("The key of the cluster's CA is not on this machine. A new CA takes its place, and every certificate from the old one stops working, a colleague's too.")
 	}
 	if !l.OwnCA && !begun {

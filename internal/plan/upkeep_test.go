@@ -85,6 +85,8 @@ func TestRotateCA(t *testing.T) {
 		{name: "apply leaves the first rest alone", then: resting(false), says: "Nothing to do"},
 		{name: "apply leaves the second alone", then: resting(true), says: "Nothing to do"},
 		{name: "the state is lost", then: LoseState, job: rotate, want: "create admin | claim | " + roll + "2:write 3:write 1:write | " + drop, says: "--confirm prod"},
+		{name: "a colleague has a journal and no CA", then: func(w *facts.World) { journal := w.Laptop.Journal; LoseState(w); w.Laptop.Journal = journal }, job: rotate,
+			want: "create admin | claim | " + roll + "2:write 3:write 1:write | " + drop, says: "--confirm prod"},
 		{name: "the key alone is lost", then: func(w *facts.World) { w.Laptop.CanSign = false }, job: rotate, want: trust + swap + drop, says: "--confirm prod"},
 		{name: "the CA has expired", then: after(11), job: rotate,
 			want: "create admin | claim | 1:write 2:write 3:write | 1:start 2:start 3:start | 1:serve 2:serve 3:serve | drop | verify", says: "all members restart together"},
