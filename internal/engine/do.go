@@ -200,8 +200,33 @@ func (e *Engine) Do(ctx context.Context, c *spec.Cluster, r Request) (Result, er
 	result := Result{Changed: true, Notes: log.notes, Warnings: a.Findings, Log: log.file.Name()}
 	if err == nil {
 		result.Summary, err = a.Plan.Outcome, a.laptop.end(r.Job)
+		result.Warnings = e.remaining(ctx, c, r, a)
 	}
 	return result, err
+}
+
+// remaining are the warnings from before a run, less those that it has mended.
+func (e *Engine) remaining(ctx context.Context, c *spec.Cluster, r Request, before assessment) facts.Findings {
+	if len(before.Findings) == 0 || !r.Job.Applies() {
+		return before.Findings
+	}
+	r.Job = plan.Job{Kind: plan.Apply}
+	after, err := e.assess(ctx, c, r, &before.world)
+	if err != nil {
+		return before.Findings
+	}
+	return stillHolding(before.Findings, after.Findings)
+}
+
+// stillHolding keeps the waived findings, and those that a later look repeats.
+func stillHolding(before, after facts.Findings) facts.Findings {
+	var kept facts.Findings
+	for _, f := range before {
+		if f.Waived || slices.ContainsFunc(after, func(o facts.Finding) bool { return o.Address == f.Address && o.Summary == f.Summary }) {
+			kept = append(kept, f)
+		}
+	}
+	return kept
 }
 
 // approved assesses, and asks for approval unless earlier had the same steps.
