@@ -201,7 +201,7 @@ func (t *tally) status(now time.Time) facts.Status {
 		s.Notices = append(s.Notices, "etcd's own authentication hides the leader, the sizes and any alarm. To see them, import the state, or set ETCDWIZ_ETCD_USER and ETCDWIZ_ETCD_PASSWORD to a user with the role root.")
 	}
 	if len(strangers) > 0 {
-		s.Notices = append(s.Notices, "The cluster has members that the file lacks: "+facts.Join(strangers)+".")
+		s.Notices = append(s.Notices, "The cluster has members that the file lacks: "+facts.Join(strangers)+". They are not asked, so they are not counted as voting. The file may be out of date.")
 	}
 	if job := (facts.World{Cluster: t.cluster, Hosts: t.hosts}).Journal().Pending(); job != "" {
 		s.Notices = append(s.Notices, job.Reminder())

@@ -162,7 +162,8 @@ func TestNotices(t *testing.T) {
 	s.host.Record = &facts.Record{Cluster: "prod", Journal: facts.Journal{Unfinished: facts.Bootstrap}}
 	tally.take(s)
 	equal(t, "notices", tally.status(start).Notices, []string{
-		"The cluster has members that the file lacks: https://d:2380.", "A bootstrap is unfinished. Run etcdwiz apply to finish it.",
+		"The cluster has members that the file lacks: https://d:2380. They are not asked, so they are not counted as voting. The file may be out of date.",
+		"A bootstrap is unfinished. Run etcdwiz apply to finish it.",
 	})
 }
 
