@@ -99,6 +99,17 @@ func (b *builder) replaceable(r *roster) error {
 		return refuse("quorum", "", "A member can be replaced only while others serve, with a quorum.",
 			"If members are only stopped, start them with etcdwiz restart. If they are lost, run etcdwiz recover.")
 	}
+	// All leave before any rejoins, which costs nothing only for those that are dead already.
+	var serving []string
+	for _, l := range r.leavers {
+		if l.rejoins && l.serves() {
+			serving = append(serving, l.name)
+		}
+	}
+	if len(serving) > 1 {
+		return refuse("quorum", "", facts.Join(serving)+" still serve, and replacing them together would leave the data on too few members.",
+			"Replace one at a time, beginning with etcdwiz replace "+serving[0]+".")
+	}
 	return nil
 }
 

@@ -113,6 +113,7 @@ func TestReplace(t *testing.T) {
 		{name: "given up by dropping the node", then: func(w *facts.World) { begun("etcd2=2")(w); Drop(w, 2) },
 			want: "2:remove | 2:stop 2:set 2:uninstall | verify", says: "--remove etcd2"},
 		{name: "without a quorum", then: func(w *facts.World) { stopAll(w); wipe(w) }, job: replace, want: "refused", says: "etcdwiz recover"},
+		{name: "two that serve", job: plan.Job{Kind: plan.Replace, Nodes: []string{"etcd1", "etcd2"}}, want: "refused", says: "one at a time"},
 		{name: "the only member", nodes: 1, job: plan.Job{Kind: plan.Replace, Nodes: []string{"etcd1"}}, want: "refused", says: "while others serve"},
 	})
 }
