@@ -81,11 +81,24 @@ func (e *Engine) assess(ctx context.Context, c *spec.Cluster, r Request, earlier
 	if !r.Job.Applies() {
 		a.Findings = slices.DeleteFunc(a.Findings, func(f facts.Finding) bool { return f.Severity != facts.Error && !f.Waived })
 	}
+	adviseOnLost(w, a.Findings)
 	if !a.Findings.Blocking() {
 		a.Plan, err = plan.Make(w, r.Job)
 		a.Findings = append(facts.Explain(err), a.Findings...)
 	}
 	return a, context.Cause(ctx)
+}
+
+// adviseOnLost adds the ways on for a member whose host will not be back.
+func adviseOnLost(w facts.World, findings facts.Findings) {
+	for i, f := range findings {
+		for _, h := range w.Hosts {
+			member := slices.ContainsFunc(w.Members(), func(m facts.Member) bool { return m.Name == h.Node })
+			if f.Check == fleet.CheckSSH && f.Address == h.Address && member {
+				findings[i].Fix += fmt.Sprintf(" If the host is lost for good, give %s another address in the file and run etcdwiz replace %[1]s, or delete its node and apply.", h.Node)
+			}
+		}
+	}
 }
 
 // stops reports whether a check's errors stand in the way of a job.

@@ -2,10 +2,23 @@ package engine
 
 import (
 	"reflect"
+	"strings"
 	"testing"
 
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/fleet"
 )
+
+func TestOnlyAMembersLostHostIsPointedToReplace(t *testing.T) {
+	serving := &facts.Host{Node: "etcd1", Address: "a"}
+	serving.Etcd.Up, serving.Etcd.Serving, serving.Etcd.Members = true, true, []facts.Member{{Name: "etcd1"}, {Name: "etcd2"}}
+	w := facts.World{Hosts: facts.Hosts{serving, {Node: "etcd2", Address: "b"}, {Node: "newcomer", Address: "c"}}}
+	findings := facts.Findings{{Check: fleet.CheckSSH, Address: "b"}, {Check: fleet.CheckSSH, Address: "c"}}
+	adviseOnLost(w, findings)
+	if !strings.Contains(findings[0].Fix, "etcdwiz replace etcd2") || findings[1].Fix != "" {
+		t.Errorf("got %+v", findings)
+	}
+}
 
 func TestWarningsThatARunMendedAreDropped(t *testing.T) {
 	mended := facts.Finding{Address: "a", Summary: "a has not moved to TLS yet."}

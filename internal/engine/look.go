@@ -110,7 +110,7 @@ func (e *Engine) Access(c *spec.Cluster) (Access, error) {
 	if _, err := os.Stat(a.CACert); err != nil || laptop.Admin == nil {
 		return a, facts.Findings{{
 			Check: "state", Severity: facts.Error, Summary: "There is no client certificate in " + laptop.Folder + ".",
-			Fix: "Run etcdwiz apply, or put the state folder back. etcdwiz ctl works without it.",
+			Fix: "Get the state from whoever has it (etcdwiz state import), or run etcdwiz apply if the cluster is not built yet. etcdwiz ctl works without it.",
 		}}
 	}
 	return a, nil
