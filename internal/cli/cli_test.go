@@ -114,6 +114,15 @@ func TestExitStatus(t *testing.T) {
 	}
 }
 
+func TestLeavingIsSaidInPlainWords(t *testing.T) {
+	for err, want := range map[error]string{parted(context.Canceled): "", context.Canceled: "etcdwiz: interrupted\n"} {
+		var stderr strings.Builder
+		if status := (&app{stderr: &stderr}).finish(nil, err); status != exitInterrupted || stderr.String() != want {
+			t.Errorf("%v: status %d and %q, want %q", err, status, stderr.String(), want)
+		}
+	}
+}
+
 func TestEveryCommandHasExamplesAndDocs(t *testing.T) {
 	manual, err := os.ReadFile("../../docs/commands.md")
 	if err != nil {

@@ -26,6 +26,14 @@ type silentExit int
 
 func (s silentExit) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
 
+// parted is how the screens ended. Of work left unfinished they have told already.
+func parted(err error) error {
+	if errors.Is(err, context.Canceled) {
+		return silentExit(exitInterrupted)
+	}
+	return err
+}
+
 func usagef(format string, args ...any) error {
 	return &engine.UsageError{Text: fmt.Sprintf(format, args...)}
 }
@@ -55,6 +63,8 @@ func (a *app) finish(cmd *cobra.Command, err error) int {
 	status := exitStatus(err)
 	if is[silentExit](err) {
 		err = nil
+	} else if errors.Is(err, context.Canceled) {
+		err = errLeft
 	}
 	switch {
 	case err == nil:

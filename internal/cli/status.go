@@ -51,7 +51,7 @@ whenever a member's state or role changes.`,
 			case watch && a.json:
 				return usagef("--json prints one object, so it cannot go with --watch.")
 			case watch && a.screen:
-				return tui.Run(ctx, e, tui.Options{Dashboard: true})
+				return parted(tui.Run(ctx, e, tui.Options{Dashboard: true}))
 			case watch:
 				err := e.Watch(ctx, c, printChanges(a.stdout))
 				return cmp.Or(err, ctx.Err())
