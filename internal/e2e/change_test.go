@@ -246,7 +246,13 @@ func certificateChanges(t *testing.T) {
 func versionChanges(t *testing.T) {
 	r := newRig(t, 3)
 	r.file.Etcd["source"] = lab.Programs(t, "3.4")
-	u := putToUse(r)
+	r.save()
+	r.apply()
+	// This application knows one endpoint, and finds the others by itself.
+	u := inUse{r, r.writerAt(access{
+		Endpoints: []string{"https://" + r.Address(1) + ":2379"},
+		CACert:    r.state("pki/ca.crt"), Cert: r.state("pki/admin.crt"), Key: r.state("pki/admin.key"),
+	})}
 	u.upgrade("3.4 to 3.5", "3.5")
 	u.upgrade("3.5 to 3.6", "3.6")
 	u.upgrade("3.6 to 3.7", "3.7")
