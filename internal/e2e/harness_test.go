@@ -75,6 +75,14 @@ func newRig(t testing.TB, hosts int, options ...lab.Option) *rig {
 	for _, k := range r.all() {
 		r.file.Nodes = append(r.file.Nodes, r.node(k))
 	}
+	t.Cleanup(func() {
+		for _, k := range r.all() {
+			if t.Failed() {
+				log, _ := r.Try(k, `journalctl -u etcd -o cat --no-pager | grep -vE '"level":"info"| [IN] \| |raft.*INFO' | tail -n 40 | cut -c -400`)
+				t.Logf("the log of host %d:\n%s", k, log)
+			}
+		}
+	})
 	return r
 }
 
