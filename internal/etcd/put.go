@@ -22,6 +22,14 @@ func (c *Client) Put(ctx context.Context, key, value string) error {
 	return err
 }
 
+// Delete removes a key.
+func (c *Client) Delete(ctx context.Context, key string) error {
+	_, err := call(ctx, c, func(ctx context.Context, conn *grpc.ClientConn) (*pb.DeleteRangeResponse, error) {
+		return pb.NewKVClient(conn).DeleteRange(ctx, &pb.DeleteRangeRequest{Key: []byte(key)})
+	})
+	return err
+}
+
 // ErrNoV2 is an etcd that does not serve the v2 API.
 var ErrNoV2 = errors.New("it does not serve the v2 API")
 

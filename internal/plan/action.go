@@ -159,6 +159,11 @@ type Snapshot struct{ is }
 // CheckV2 fails if a member's data holds anything that the v2 API wrote.
 type CheckV2 struct{ is }
 
+// Checkpoint writes a key and deletes it. Before 3.5 only such a write records how much of the log
+// the database has seen. Without it, 3.5 replays the later changes of members and marks members
+// as removed that are not, and 3.6 then shuts them out for good.
+type Checkpoint struct{ is }
+
 // AwaitSeries waits until the cluster as a whole has taken up a release series.
 type AwaitSeries struct {
 	is

@@ -96,6 +96,9 @@ func (b *builder) beforeUpgrade(r *roster) {
 		b.alone("", "old version", "Confirm that the cluster as a whole runs etcd "+from.Series(), AwaitSeries{Series: from.Series()})
 		b.note("Until the last member runs %s, putting the old version back in the file undoes the upgrade. After that only the snapshot does.", to.Series())
 	}
+	if !b.upgrading(r) && to.Has(settings.MembersInDatabase) && !from.Has(settings.MembersInDatabase) {
+		b.alone("", "checkpoint", "Write and delete one key, so that the databases record their place in the log", Checkpoint{})
+	}
 	for _, s := range behind {
 		if to.Has(settings.NoV2Content) && !s.Host.Runs().Has(settings.NoV2Content) {
 			b.step(s.Name, "check v2", "Check that its data holds nothing from the v2 API", CheckV2{})

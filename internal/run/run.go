@@ -194,6 +194,8 @@ func (t task) do(ctx context.Context, action plan.Action) error {
 		return t.snapshot(ctx)
 	case plan.CheckV2:
 		return t.checkV2(ctx)
+	case plan.Checkpoint:
+		return t.checkpoint(ctx)
 	case plan.AwaitSeries:
 		return t.awaitSeries(ctx, a)
 	case plan.Compact:

@@ -58,6 +58,13 @@ func (t task) checkV2(ctx context.Context) error {
 			"version with snapshot-count: 1 under etcd.options, and write a few keys. Then remove that option and upgrade.", facts.Telling(lines(exit.Stderr))...)
 }
 
+func (t task) checkpoint(ctx context.Context) error {
+	const key = "/etcdwiz/checkpoint"
+	return t.atLeader(ctx, func(ctx context.Context, _ view, leader *etcd.Client) error {
+		return errors.Join(leader.Put(ctx, key, ""), leader.Delete(ctx, key))
+	})
+}
+
 func (t task) awaitSeries(ctx context.Context, a plan.AwaitSeries) error {
 	return patiently(ctx, 2*agreeDeadline, func() error {
 		for _, s := range t.view(ctx).serving {

@@ -21,6 +21,8 @@ const (
 	DiscoveryV3
 	// NewAuthRecords means that a member writes users in a way that older members cannot read.
 	NewAuthRecords
+	// MembersInDatabase means that a member brings its database's member list up to date from the log.
+	MembersInDatabase
 	// NoV2Content means that a member does not start on data that the v2 API has written to.
 	NoV2Content
 	// MixedClientPort means that one port can be trusted to serve gRPC both plain and over TLS.
@@ -35,6 +37,7 @@ var firstWith = map[Feature][]string{
 	TrustDemandsCertificates: {"3.4.0"},
 	Learners:                 {"3.4.0"},
 	DiscoveryV3:              {"3.6.0"},
+	MembersInDatabase:        {"3.5.0"},
 	NewAuthRecords:           {"3.5.0"},
 	NoV2Content:              {"3.6.0"},
 	MixedClientPort:          {"3.5.8"},
