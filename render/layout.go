@@ -41,6 +41,9 @@ type Layout struct {
 	// start without data.
 	Home, Record, Previous, FirstStart string
 	Lock                               string
+	// Restored says how far a restore or a recovery has got on this host.
+	Restored                                 string
+	BackupScript, BackupService, BackupTimer string
 }
 
 // KeyPair is the paths of a certificate and its key.
@@ -59,7 +62,8 @@ func Paths(m spec.Member) Layout {
 		Discovery:   KeyPair{at("/etc/etcd/pki/discovery.crt"), at("/etc/etcd/pki/discovery.key")},
 		Home:        at("/var/lib/etcdwiz"), Record: at("/var/lib/etcdwiz/record.json"),
 		Previous: at("/var/lib/etcdwiz/previous"), FirstStart: at("/var/lib/etcdwiz/first-start"),
-		Lock: at("/run/etcdwiz"),
+		Lock: at("/run/etcdwiz"), Restored: at("/var/lib/etcdwiz/restored"),
+		BackupScript: at("/etc/etcd/etcdwiz-backup.sh"), BackupService: at("/etc/systemd/system/" + BackupService), BackupTimer: at("/etc/systemd/system/" + BackupTimer),
 	}
 }
 

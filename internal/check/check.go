@@ -40,6 +40,7 @@ var All = []Check{
 	{"owner", "No host belongs to another cluster or to another member.", Guards, owner},
 	{"state", "The state folder holds the CA that the hosts trust.", Guards, stateFolder},
 	{"unfinished", "No job was begun and left unfinished.", Diagnoses, unfinished},
+	{"returned", "No member from before a restore or a recovery has come back.", Informs, returned},
 	{"old-data", "A new member's host holds no etcd data and runs no etcd.", Guards, oldData},
 	{"data-folder", "A new member's data folder holds nothing else.", Stops, dataFolder},
 	{"wiped", "No member has lost its data.", Guards, wiped},
@@ -72,6 +73,7 @@ var All = []Check{
 	{"member", "Each member runs and serves.", Diagnoses, memberUp},
 	{"quorum", "Enough voters are up for the cluster to serve.", Diagnoses, quorum},
 	{"drift", "Each member runs with what its files say now, and starts at boot.", Diagnoses, drift},
+	{"backups", "Each host makes the scheduled backups that the file asks for.", Diagnoses, backups},
 	{"fsync", "The data folder's disk syncs a write within 10 ms.", Informs, fsync},
 	{"no-tls", "The cluster uses TLS.", Informs, noTLS},
 }

@@ -173,7 +173,9 @@ func clusterID(w facts.World, r *report) {
 		})
 		var d *draft
 		switch {
-		case store.ClusterID == 0:
+		case store.ClusterID == 0, w.Journal().Unfinished.Refounds():
+			continue
+		case r.cause(kills, m.Host) != nil && r.cause(kills, m.Host).Check == "returned":
 			continue
 		case m.strayed(r):
 			// Joining afresh would give up the member's real data, which lies elsewhere.

@@ -45,6 +45,10 @@ func (e *Engine) assess(ctx context.Context, c *spec.Cluster, r Request, earlier
 			return a, noSuchNode(c, name)
 		}
 	}
+	snapshot, missing, err := verified(r.Job, earlier)
+	if err != nil {
+		return a, err
+	}
 	s, err := e.inspect(ctx, c)
 	if err != nil {
 		return a, err
@@ -52,10 +56,13 @@ func (e *Engine) assess(ctx context.Context, c *spec.Cluster, r Request, earlier
 	if a.world, a.laptop, err = e.world(ctx, s, earlier); err != nil {
 		return a, err
 	}
+	if a.world.Snapshot = snapshot; missing != nil && a.world.Journal().Unfinished != facts.Restore {
+		return a, missing
+	}
 	if r.Job.Kind == plan.Replace {
 		a.world.Replacing = r.Job.Nodes
 	}
-	if slices.ContainsFunc(a.world.Hosts, func(h *facts.Host) bool { return h.Etcd.BadLogin }) {
+	if slices.ContainsFunc(a.world.Hosts, func(h *facts.Host) bool { return h.Etcd.BadLogin }) && !r.Job.Refounds() {
 		return a, refusal("auth", facts.WrongLogin, "Correct them, or unset both to use the state folder's admin certificate.")
 	}
 	a.world.File = c.Digest()
@@ -71,9 +78,11 @@ func (e *Engine) assess(ctx context.Context, c *spec.Cluster, r Request, earlier
 	newcomers := slices.ContainsFunc(w.Seats(), func(s facts.Seat) bool { return !s.Store().HasData() || w.Journal().Formed() && !w.Ran(s) })
 	if earlier != nil {
 		for i, h := range w.Hosts {
-			h.Probe = earlier.Hosts[i].Probe
+			h.Probe, h.Position = earlier.Hosts[i].Probe, earlier.Hosts[i].Position
 		}
-	} else if r.Probe && newcomers && r.Job.Applies() {
+	} else if r.Job.Kind == plan.Recover && len(w.Serving()) == 0 {
+		observe.Positions(ctx, e.fleet, w.AllSeats())
+	} else if r.Probe && newcomers && (r.Job.Applies() || r.Job.Kind == plan.Restore) {
 		observe.Probe(ctx, e.fleet, w.Cluster.Members(), w.Hosts)
 	}
 	a.Hosts, a.Files = reports(w), files(w)
@@ -85,6 +94,8 @@ func (e *Engine) assess(ctx context.Context, c *spec.Cluster, r Request, earlier
 	if !a.Findings.Blocking() {
 		a.Plan, err = plan.Make(w, r.Job)
 		a.Findings = append(facts.Explain(err), a.Findings...)
+	} else if w.Journal().Unfinished.Refounds() && !r.Job.Refounds() {
+		a.Findings = append(check.Only(w, "unfinished"), a.Findings...)
 	}
 	return a, context.Cause(ctx)
 }
@@ -108,6 +119,9 @@ func stops(job plan.Job, c check.Check) bool {
 		return job.Kind == plan.Apply || job.Kind == plan.Renew
 	case job.Applies():
 		return true
+	case job.Refounds():
+		// These jobs are for clusters that have lost hosts and data.
+		return !slices.Contains([]string{fleet.CheckSSH, fleet.CheckRoot, "wiped", "dns"}, c.Name)
 	}
 	return c.Name == fleet.CheckSSH || c.Name == fleet.CheckRoot
 }

@@ -25,8 +25,25 @@ func (e *Engine) Doctor(ctx context.Context, c *spec.Cluster) (facts.Findings, e
 	if err != nil {
 		return nil, err
 	}
+	old := make(chan facts.Hosts, 1)
+	go func(members []spec.Member) { old <- observe.All(ctx, e.fleet, members) }(fenced(w))
 	observe.Probe(ctx, e.fleet, w.Cluster.Members(), w.Hosts)
+	w.Fenced = <-old
 	return check.Doctor(w), context.Cause(ctx)
+}
+
+// fenced resolves the old members that were said to be switched off, and that are not looked at anyway.
+func fenced(w facts.World) (members []spec.Member) {
+	record := w.Record()
+	if record == nil {
+		return nil
+	}
+	for _, f := range record.Fenced {
+		if m, ok := recorded(w.Cluster, f.Node); ok && w.Now.Before(f.Until) && !slices.ContainsFunc(w.AllHosts(), func(h *facts.Host) bool { return h.Address == f.Address }) {
+			members = append(members, m)
+		}
+	}
+	return members
 }
 
 // DoctorHosts is Doctor for any cluster, with no file.

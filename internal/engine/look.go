@@ -16,6 +16,7 @@ import (
 	"etcdwiz/internal/service"
 	"etcdwiz/internal/shell"
 	"etcdwiz/internal/spec"
+	"etcdwiz/internal/state"
 	"etcdwiz/render"
 )
 
@@ -28,12 +29,20 @@ func (e *Engine) lookAt(c *spec.Cluster) *spec.Cluster {
 
 // Status asks every member once.
 func (e *Engine) Status(ctx context.Context, c *spec.Cluster) (facts.Status, error) {
-	return monitor.Once(ctx, e.fleet, e.lookAt(c)), context.Cause(ctx)
+	return e.withOwnBackup(monitor.Once(ctx, e.fleet, e.lookAt(c))), context.Cause(ctx)
+}
+
+// withOwnBackup counts this laptop's backups beside the hosts'.
+func (e *Engine) withOwnBackup(s facts.Status) facts.Status {
+	if folder, err := state.Open(e.file, s.Cluster); err == nil && folder.LastBackup().After(s.LastBackup) {
+		s.LastBackup = folder.LastBackup()
+	}
+	return s
 }
 
 // Watch reports the status about once a second, until ctx ends.
 func (e *Engine) Watch(ctx context.Context, c *spec.Cluster, report func(facts.Status)) error {
-	monitor.Watch(ctx, e.fleet, e.lookAt(c), report)
+	monitor.Watch(ctx, e.fleet, e.lookAt(c), func(s facts.Status) { report(e.withOwnBackup(s)) })
 	return nil
 }
 

@@ -16,8 +16,12 @@ func (e *Engine) Pending(c *spec.Cluster) plan.Job {
 	}
 	job, unfinished := l.begun(), l.Journal.Unfinished
 	switch {
-	case job.Kind == plan.Destroy:
+	case job.Kind == plan.Destroy, job.Refounds():
 		return job
+	case unfinished == facts.Restore:
+		return plan.Job{Kind: plan.Restore}
+	case unfinished == facts.Recover:
+		return plan.Job{Kind: plan.Recover}
 	case unfinished == facts.Destroy:
 		return plan.Job{Kind: plan.Destroy}
 	case job.Kind == "" || unfinished != "" || !l.Journal.Formed():
@@ -37,7 +41,7 @@ func (l laptop) begun() plan.Job {
 
 // supersedes is false for upkeep between the halves of a change, which is still to be finished after it.
 func (l laptop) supersedes(job plan.Job) bool {
-	return job.Applies() || job.Kind == plan.Destroy || !l.begun().Applies()
+	return job.Applies() || job.Refounds() || job.Kind == plan.Destroy || !l.begun().Applies()
 }
 
 func (l laptop) begin(job plan.Job) error {

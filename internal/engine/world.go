@@ -149,19 +149,23 @@ func departed(w facts.World) []spec.Member {
 		namesake := w.Hosts.Node(n.Name)
 		// A host that has only changed its address still has the member's data.
 		moved := namesake != nil && (namesake.Failure != nil || namesake.Store().ClusterID == record.ClusterID && !w.Rebuilds(n.Name))
-		gone := *w.Cluster
-		gone.Nodes = []spec.Node{n.Spec(w.Cluster)}
-		// The record comes from a host, so it gets the checks that a file gets.
-		if moved || slices.ContainsFunc(w.Cluster.Nodes, func(o spec.Node) bool { return o.Address == n.Address }) || gone.Validate() != nil {
+		m, ok := recorded(w.Cluster, n)
+		if moved || !ok || slices.ContainsFunc(w.Cluster.Nodes, func(o spec.Node) bool { return o.Address == n.Address }) {
 			continue
 		}
-		m := gone.Members()[0]
 		if namesake != nil {
 			m.Name += facts.Former
 		}
 		members = append(members, m)
 	}
 	return members
+}
+
+// recorded resolves a node of a record. That comes from a host, so it gets the checks that a file gets.
+func recorded(c *spec.Cluster, n facts.Node) (spec.Member, bool) {
+	alone := *c
+	alone.Nodes = []spec.Node{n.Spec(c)}
+	return alone.Members()[0], alone.Validate() == nil
 }
 
 // Render returns the files that each host of a new cluster would get. Keys and certificates are
@@ -190,7 +194,8 @@ func (e *Engine) Render(c *spec.Cluster) ([]File, error) {
 func files(w facts.World) []File {
 	var all []File
 	for _, s := range w.Seats() {
-		for _, f := range render.Files(s.Member, plan.Settings(w, s)) {
+		list := plan.Settings(w, s)
+		for _, f := range append(render.Files(s.Member, list), render.BackupFiles(s.Member, list)...) {
 			all = append(all, File{Node: s.Name, Path: f.Path, Content: f.Content})
 		}
 	}

@@ -58,6 +58,9 @@ type Host struct {
 	DNS *DNS
 	// Probe is nil unless the probes were run.
 	Probe *Probe
+	// Position is read only where members must be compared and cannot be asked.
+	Position Position
+	Schedule Schedule
 }
 
 // Program is an etcd binary on a host.

@@ -29,6 +29,10 @@ type Journal struct {
 	Rotation Rotation `json:"rotation,omitempty"`
 	// File is the digest of the cluster file that was last applied.
 	File string `json:"file,omitempty"`
+	// Restoration is set while a restore or a recovery is unfinished.
+	Restoration Restoration `json:"restoration,omitzero"`
+	// Revision is one that the cluster has reached, which the next restore must leap past.
+	Revision int64 `json:"revision,omitempty"`
 }
 
 // Rotation is a way of moving to a new CA.
@@ -61,6 +65,8 @@ const (
 	Destroy   Job = "destroy"
 	Replace   Job = "replace"
 	RotateCA  Job = "CA rotation"
+	Restore   Job = "restore"
+	Recover   Job = "recovery"
 )
 
 // Command is the one that finishes the job.
@@ -68,11 +74,16 @@ func (j Job) Command() string {
 	switch j {
 	case Bootstrap, Replace:
 		return "etcdwiz apply"
+	case Recover:
+		return "etcdwiz recover"
 	case RotateCA:
 		return "etcdwiz certs rotate-ca"
 	}
 	return "etcdwiz " + string(j)
 }
+
+// Refounds reports whether the job founds the cluster anew.
+func (j Job) Refounds() bool { return j == Restore || j == Recover }
 
 // Reminder says that the job is unfinished.
 func (j Job) Reminder() string {
@@ -89,9 +100,16 @@ type Record struct {
 	Member  string `json:"member"`
 	Journal
 	// Nodes are the cluster's members, which a file may no longer list.
-	Nodes []Node    `json:"nodes,omitempty"`
-	By    string    `json:"by"`
-	At    time.Time `json:"at"`
+	Nodes  []Node    `json:"nodes,omitempty"`
+	Fenced []Fenced  `json:"fenced,omitempty"`
+	By     string    `json:"by"`
+	At     time.Time `json:"at"`
+}
+
+// Fenced is an old member that a restore or a recovery could not stop. Doctor looks out for it Until then.
+type Fenced struct {
+	Node
+	Until time.Time `json:"until"`
 }
 
 // Node is what it takes to find a member again.

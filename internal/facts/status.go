@@ -20,7 +20,9 @@ type Status struct {
 	Notices []string
 	// Events are the changes seen while watching, oldest first.
 	Events []Happening
-	At     time.Time
+	// LastBackup is the time of the newest backup that is known of, or zero.
+	LastBackup time.Time
+	At         time.Time
 }
 
 // MemberState is what the latest poll of a member found.

@@ -30,7 +30,11 @@ type World struct {
 	// Departed are the members that the hosts remember and the file no longer lists. Their hosts
 	// may be out of reach.
 	Departed []Seat
-	Laptop   Laptop
+	// Fenced are the hosts of old members that the file no longer lists. Only doctor looks at them.
+	Fenced Hosts
+	Laptop Laptop
+	// Snapshot is the file to restore, if there is one.
+	Snapshot *Snapshot
 	// SourceArch is, for each node whose etcd comes from the laptop, the architecture it is built for.
 	SourceArch map[string]string
 	Now        time.Time

@@ -44,7 +44,7 @@ func (t *tally) take(s sample) {
 	before := *m
 	t.hosts[s.index].Etcd = a
 	if s.host != nil {
-		t.hosts[s.index].Record = s.host.Record
+		t.hosts[s.index].Record, t.hosts[s.index].Schedule = s.host.Record, s.host.Schedule
 	}
 	m.State, m.Problem = stateOf(s)
 	m.Stale, m.Leader = !a.Up && !m.SeenAt.IsZero(), a.Leads()
@@ -146,6 +146,11 @@ func (t *tally) status(now time.Time) facts.Status {
 	s := facts.Status{Cluster: t.cluster.Name, TLS: t.cluster.TLS.On(), Members: slices.Clone(t.members), Events: t.events, At: now, Voters: len(t.members)}
 	if t.membership != nil {
 		s.Voters = len(slices.DeleteFunc(slices.Clone(t.membership), func(m facts.Member) bool { return m.Learner }))
+	}
+	for _, h := range t.hosts {
+		if latest := h.Schedule.Latest(); latest.After(s.LastBackup) {
+			s.LastBackup = latest
+		}
 	}
 	var ids []uint64
 	var newest facts.MemberStatus

@@ -144,6 +144,8 @@ func (r *reader) take(s section, sent time.Time) {
 				h.Files[p] = withText(file, text)
 			}
 		}
+	case "schedule":
+		r.takeSchedule(s)
 	case "disk", "strays", "db", "wal":
 		h.Stores[s.argument] = withSection(h.Stores[s.argument], s)
 	}

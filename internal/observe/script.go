@@ -28,7 +28,7 @@ store() {
   while [ ! -e "$p" ]; do p=${p%%/*}; p=${p:-/}; done
   section disk "$d"; stat -f -c '%%T %%a %%S %%d %%c' -- "$p"
   section strays "$d"
-  for p in "$d"/*; do case ${p##*/} in member | lost+found | fixtures | wal | set-aside-* | '*') ;; *) printf '%%s\n' "${p##*/}" ;; esac; done
+  for p in "$d"/*; do case ${p##*/} in member | lost+found | fixtures | wal | set-aside-* | restore-staging | '*') ;; *) printf '%%s\n' "${p##*/}" ;; esac; done
   section db "$d"; [ -f "$d/member/snap/db" ] && stat -c %%s -- "$d/member/snap/db"
   for p; do for w in "$p"/*.wal; do
     [ -f "$w" ] && { section wal "$d"; printf '%%s\n' "$p"; head -c 96 -- "$w"; return; }
@@ -78,8 +78,9 @@ done`, render.UnitName)
   p=${p%%/comm}; found="$found $p/cmdline $p/environ $p/stat $p/status $p/cgroup"
   section process "$p"; readlink "$p/exe" "$p/cwd" "$p/ns/net" /proc/self/ns/net "$p"/fd/* 2>/dev/null
 done`)
+	s.Add("%s", scheduleScript(m))
 	s.Add(`files $found %s`, []string{
-		"/etc/os-release", settings.HostnameFile, paths.Record, paths.FirstStart, paths.Unit, paths.Env, paths.YAML,
+		"/etc/os-release", settings.HostnameFile, paths.Record, paths.FirstStart, paths.Restored, paths.Unit, paths.Env, paths.YAML,
 		paths.CA, paths.Server.Cert, paths.Server.Key, paths.Peer.Cert, paths.Peer.Key,
 	})
 	wals := []string{render.WALDir(m), m.DataDir + "/member/wal"}

@@ -41,7 +41,37 @@ type Begin struct {
 	// Rotation, if set, makes the laptop's CA the cluster's.
 	Rotation facts.Rotation
 	// Joining names the nodes that are no members yet.
-	Joining []string
+	Joining     []string
+	Restoration facts.Restoration
+}
+
+// Stage makes a founder's new data beside its old: from the snapshot or, with Salvage, from a copy of the old.
+type Stage struct {
+	is
+	facts.Restoration
+	Salvage bool
+}
+
+// Unstage deletes what Stage has made.
+type Unstage struct{ is }
+
+// Place sets the data in Dirs aside, and puts what Stage has made in its place.
+type Place struct {
+	is
+	facts.Restoration
+	Dirs []string
+}
+
+// Refound makes the founders' cluster the one that the journal means.
+type Refound struct {
+	is
+	Founders, Fenced []string
+}
+
+// Schedule sets a member's backup timer up or, with no files, removes it.
+type Schedule struct {
+	is
+	Files []render.File
 }
 
 // Finish confirms that all members are one cluster with one leader, and notes that on every

@@ -41,6 +41,7 @@ func (b *builder) bootstrap() error {
 	}
 	if !b.packages(b.Seats()) {
 		b.startTogether(changes)
+		b.schedule(b.Seats())
 		b.finish(Finish{})
 	}
 	return nil

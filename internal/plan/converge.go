@@ -58,6 +58,7 @@ func (b *builder) converge() error {
 	b.join(r, func(facts.Seat) bool { return true })
 	b.leave(r, func(leaver) bool { return true })
 	rotated := b.rotate(r)
+	b.schedule(r.voters)
 	if len(b.Steps) > 0 || b.unsettled() {
 		b.finish(Finish{Rotated: rotated})
 	}

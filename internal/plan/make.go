@@ -28,10 +28,18 @@ func Make(w facts.World, job Job) (Plan, error) {
 }
 
 func (b *builder) build() error {
+	midSwap := b.journal.Restoration.Phase == facts.Committed
+	if b.job.Kind == Apply && b.journal.Unfinished.Refounds() && !midSwap && b.Record() != nil {
+		b.settleRefounding()
+	}
 	switch kind, unfinished := b.job.Kind, b.journal.Unfinished; {
 	case kind == Destroy:
 		b.destroy()
 		return nil
+	case kind == Restore && unfinished != facts.Destroy:
+		return b.restore()
+	case kind == Recover && b.journal.Formed() && unfinished != facts.Destroy && (unfinished != facts.Restore || !midSwap):
+		return b.recover()
 	case unfinished != "" && unfinished != facts.Bootstrap && unfinished != facts.Replace:
 		return refuse("unfinished", "", fmt.Sprintf("A %s is unfinished.", unfinished), "Run "+unfinished.Command()+" again to finish it.")
 	case !b.journal.Formed() && kind == Apply:
@@ -55,6 +63,8 @@ type builder struct {
 	job     Job
 	journal facts.Journal
 	stage   int
+	// superseded means that the operator has agreed to set the old cluster's data aside.
+	superseded bool
 	issuing
 }
 

@@ -104,7 +104,7 @@ func (b *builder) vacate(r *roster, s facts.Seat) {
 	if listed && entry.ID == s.Store().MemberID || !held && (s.Host.Process == nil || listed) {
 		return
 	}
-	if b.foreign(s) || held && !b.Rebuilds(s.Name) {
+	if (b.foreign(s) || held && !b.Rebuilds(s.Name)) && (!b.superseded || !b.Owns(s.Host)) {
 		b.confirmOtherData(s)
 	}
 	b.clear(s)

@@ -15,6 +15,8 @@ const (
 	Defrag   Kind = "defrag"
 	Renew    Kind = "renew"
 	RotateCA Kind = "rotate-ca"
+	Restore  Kind = "restore"
+	Recover  Kind = "recover"
 )
 
 // Job is what the operator asked for.
@@ -22,8 +24,11 @@ type Job struct {
 	Kind Kind
 	// Purge makes Destroy delete the data instead of setting it aside.
 	Purge bool
-	// Nodes are those to Replace, or to Restart if not all.
+	// Nodes are those to Replace, or to Restart if not all, or that Recover is to count as lost.
 	Nodes []string
+	// File is the snapshot to Restore, and Copied lets it be a member's database.
+	File   string
+	Copied bool
 	// Compact makes Defrag drop the history first, as it does anyway under the alarm NOSPACE.
 	Compact bool
 	// StopAfter ends RotateCA early, so that outside clients can move over.
@@ -43,6 +48,9 @@ const (
 
 // Applies reports whether the job brings the hosts to the file.
 func (j Job) Applies() bool { return j.Kind == Apply || j.Kind == Replace || j.Kind == RotateCA }
+
+// Refounds reports whether the job founds the cluster anew.
+func (j Job) Refounds() bool { return j.Kind == Restore || j.Kind == Recover }
 
 // Plan is the steps of a job, in order.
 type Plan struct {

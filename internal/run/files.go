@@ -128,10 +128,13 @@ rm %[1]s; echo restored
 `, paths.Previous+trialMarker, []string{paths.CA, paths.Env, paths.YAML, paths.Unit}, paths.Previous)
 }
 
-// setAside moves the data into a dated folder inside its own, which is always on the same file
-// system and works for a mount point too.
 func (t task) setAside(ctx context.Context, a plan.SetAside) error {
-	m := t.seat.Member
+	return t.noteAside(t.script(ctx, t.asideCode(a)))
+}
+
+// asideCode moves the data into a dated folder inside its own, which is always on the same file
+// system and works for a mount point too.
+func (t task) asideCode(a plan.SetAside) shell.Code {
 	aside := "set-aside-" + time.Now().UTC().Format("20060102-150405.000")
 	var s shell.Script
 	s.Add(`aside() { [ -e "$1/$2" ] || return 0; mkdir -p -m 700 "$1/"%s; mv -T "$1/$2" "$1/"%[1]s"/$2"; sync "$1"; echo "$1/"%[1]s; }`, aside)
@@ -144,9 +147,12 @@ func (t task) setAside(ctx context.Context, a plan.SetAside) error {
 		}
 		s.Add("aside %s member", dir)
 	}
-	out, err := t.script(ctx, s.Code())
+	return s.Code()
+}
+
+func (t task) noteAside(out string, err error) error {
 	for _, dir := range lines(out) {
-		t.note("The data of %s is kept in %s on %s.", m.Name, dir, m.Address)
+		t.note("The data of %s is kept in %s on %s.", t.seat.Name, dir, t.seat.Address)
 	}
 	return err
 }
@@ -155,6 +161,7 @@ func (t task) setAside(ctx context.Context, a plan.SetAside) error {
 func (t task) uninstall(ctx context.Context) error {
 	m, paths := t.seat.Member, render.Paths(t.seat.Member)
 	var s shell.Script
+	s.Add("%s%s", unschedule(paths), unstageCode(m))
 	s.Add("rm -f %s", []string{paths.Unit, paths.Env, paths.YAML, paths.CA, paths.Server.Cert, paths.Server.Key, paths.Peer.Cert, paths.Peer.Key,
 		paths.DiscoveryCA, paths.Discovery.Cert, paths.Discovery.Key})
 	s.Add("rmdir %s 2>/dev/null || :", []string{path.Dir(paths.CA), path.Dir(paths.Env)})

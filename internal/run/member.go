@@ -104,6 +104,9 @@ func (t task) serves(ctx context.Context) error {
 func (t task) until(ctx context.Context, failing string, ready func() error) error {
 	s, began := t.seat, time.Now()
 	limit := serveDeadline
+	if t.Snapshot != nil {
+		limit += time.Duration(t.Snapshot.Size/bytesPerSecond) * time.Second
+	}
 	for _, h := range t.Hosts {
 		limit = max(limit, serveDeadline+time.Duration(h.Stores[h.Settings().Get("data-dir")].DBSize/bytesPerSecond)*time.Second)
 	}

@@ -21,6 +21,7 @@ import (
 func (t task) begin(ctx context.Context, a plan.Begin) error {
 	j := &t.journal
 	j.Unfinished, j.Subject, j.Rotation = a.Job, a.Subject, cmp.Or(a.Rotation, j.Rotation)
+	j.Restoration = a.Restoration
 	j.Lineage, j.Nonce = cmp.Or(j.Lineage, rand.Text()), cmp.Or(j.Nonce, t.Nonce)
 	seats, members := t.Seats(), t.Cluster.Members()
 	if a.Job == facts.Destroy {
@@ -50,7 +51,7 @@ func (t task) record(ctx context.Context, seats []facts.Seat, nodes []facts.Node
 	now := time.Now().UTC().Truncate(time.Second)
 	err := t.everywhere(seats, func(t task) error {
 		text, err := json.MarshalIndent(facts.Record{
-			Format: facts.RecordFormat, Cluster: t.Cluster.Name, Member: t.seat.Called(), Journal: t.journal, Nodes: nodes, By: state.Operator(), At: now,
+			Format: facts.RecordFormat, Cluster: t.Cluster.Name, Member: t.seat.Called(), Journal: t.journal, Nodes: nodes, Fenced: t.fenced, By: state.Operator(), At: now,
 		}, "", "  ")
 		if err != nil {
 			return err
@@ -87,6 +88,10 @@ func (t task) finish(ctx context.Context, a plan.Finish) error {
 		return err
 	}
 	j := &t.journal
+	j.Restoration = facts.Restoration{}
+	t.fenced = slices.DeleteFunc(t.fenced, func(f facts.Fenced) bool {
+		return slices.ContainsFunc(members, func(s facts.Seat) bool { return s.Address == f.Address })
+	})
 	if j.ClusterID, j.Unfinished, j.Subject, j.Nonce = cmp.Or(j.ClusterID, answers[0].ClusterID), "", "", ""; a.Rotated {
 		j.Rotation = ""
 	}

@@ -44,6 +44,7 @@ type Runner struct {
 	Diagnose func(context.Context, facts.Findings) facts.Findings
 
 	journal facts.Journal
+	fenced  []facts.Fenced
 	began   time.Time
 	// failed is closed at the first failure, so that other nodes stop waiting for what cannot come.
 	failed chan struct{}
@@ -66,6 +67,9 @@ type task struct {
 // Run takes the plan's stages in order, and ends with the first that fails.
 func (r *Runner) Run(ctx context.Context, p plan.Plan) error {
 	r.journal, r.began, r.failed = r.Journal(), time.Now(), make(chan struct{})
+	if record := r.Record(); record != nil {
+		r.fenced = slices.DeleteFunc(slices.Clone(record.Fenced), func(f facts.Fenced) bool { return r.began.After(f.Until) })
+	}
 	r.urls = map[string]string{}
 	for _, h := range r.AllHosts() {
 		r.urls[h.Node] = h.Settings().LocalURL()
@@ -204,6 +208,16 @@ func (t task) do(ctx context.Context, action plan.Action) error {
 		return t.defragment(ctx, a)
 	case plan.Disarm:
 		return t.disarm(ctx)
+	case plan.Stage:
+		return t.stageData(ctx, a)
+	case plan.Unstage:
+		return t.unstage(ctx)
+	case plan.Place:
+		return t.place(ctx, a)
+	case plan.Refound:
+		return t.refound(ctx, a)
+	case plan.Schedule:
+		return t.schedule(ctx, a)
 	case plan.Stop:
 		return t.stop(ctx)
 	case plan.SetAside:

@@ -27,7 +27,7 @@ func (t task) snapshot(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := snapshot.Save(file, func(w io.Writer) error { return t.client(leader.Seat).Snapshot(ctx, w, t.progress) }); err != nil {
+	if _, err := snapshot.Save(file, func(w io.Writer) error { return t.client(leader.Seat).Snapshot(ctx, w, t.progress) }); err != nil {
 		return err
 	}
 	t.note("The snapshot from before the upgrade is %s.", file)

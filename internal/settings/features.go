@@ -12,7 +12,7 @@ const (
 	// TrustDemandsCertificates means that a trusted CA file alone makes a port require a certificate.
 	TrustDemandsCertificates
 	Learners
-	// Etcdutl means that snapshots are restored with etcdutl rather than etcdctl.
+	// Etcdutl means that the release has that program.
 	Etcdutl
 	AllowedNamesInYAML
 	// V3ByDefault means that etcdctl needs no ETCDCTL_API=3.
@@ -27,6 +27,10 @@ const (
 	NoV2Content
 	// MixedClientPort means that one port can be trusted to serve gRPC both plain and over TLS.
 	MixedClientPort
+	// EtcdutlAlone means that etcdctl can no longer restore a snapshot.
+	EtcdutlAlone
+	// RevisionBump means that a restore can raise the revision and mark it compacted.
+	RevisionBump
 )
 
 // firstWith gives, for each feature, the release that brought it. Where older series got it in
@@ -40,6 +44,8 @@ var firstWith = map[Feature][]string{
 	MembersInDatabase:        {"3.5.0"},
 	NewAuthRecords:           {"3.5.0"},
 	NoV2Content:              {"3.6.0"},
+	EtcdutlAlone:             {"3.6.0"},
+	RevisionBump:             {"3.4.27", "3.5.10"},
 	MixedClientPort:          {"3.5.8"},
 	Etcdutl:                  {"3.5.0"},
 	AllowedNamesInYAML:       {"3.5.14"},

@@ -4,23 +4,28 @@ package snapshot
 import (
 	"bytes"
 	"crypto/sha256"
+	"encoding/hex"
 	"errors"
+	"fmt"
 	"hash"
 	"io"
 	"os"
 	"path/filepath"
+
+	"etcdwiz/internal/facts"
 )
 
 // verifier hashes all but the last bytes that are written to it, which should be the hash.
 type verifier struct {
 	hash hash.Hash
 	tail []byte
+	size int64
 }
 
 func newVerifier() *verifier { return &verifier{hash: sha256.New()} }
 
 func (v *verifier) Write(p []byte) (int, error) {
-	v.tail = append(v.tail, p...)
+	v.tail, v.size = append(v.tail, p...), v.size+int64(len(p))
 	if body := len(v.tail) - sha256.Size; body > 0 {
 		v.hash.Write(v.tail[:body])
 		v.tail = v.tail[:copy(v.tail, v.tail[body:])]
@@ -30,11 +35,17 @@ func (v *verifier) Write(p []byte) (int, error) {
 
 func (v *verifier) matches() bool { return bytes.Equal(v.hash.Sum(nil), v.tail) }
 
+// whole is the hash of everything. It ends the verifier's use.
+func (v *verifier) whole() string {
+	v.hash.Write(v.tail)
+	return hex.EncodeToString(v.hash.Sum(nil))
+}
+
 // Save writes what fetch sends to path, if it is whole. Otherwise it leaves no file of that name.
-func Save(path string, fetch func(io.Writer) error) error {
+func Save(path string, fetch func(io.Writer) error) (facts.Snapshot, error) {
 	temp, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+".*.part")
 	if err != nil {
-		return err
+		return facts.Snapshot{}, err
 	}
 	defer func() { _ = os.Remove(temp.Name()) }()
 	v := newVerifier()
@@ -42,7 +53,12 @@ func Save(path string, fetch func(io.Writer) error) error {
 		err = errors.New("the snapshot does not match its SHA-256, so it was damaged or cut short on its way")
 	}
 	if err = errors.Join(err, temp.Sync(), temp.Close()); err != nil {
-		return err
+		return facts.Snapshot{}, err
 	}
-	return os.Rename(temp.Name(), path)
+	s := facts.Snapshot{Path: temp.Name(), Size: v.size, SHA256: v.whole()}
+	if err := describe(&s); err != nil {
+		return facts.Snapshot{}, fmt.Errorf("the snapshot %w", err)
+	}
+	s.Path = path
+	return s, os.Rename(temp.Name(), path)
 }

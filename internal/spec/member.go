@@ -33,6 +33,7 @@ type Member struct {
 	// User is the account that etcd runs as.
 	User string
 	Etcd
+	Backup Backup
 }
 
 // Members resolves every node, in the file's order.
@@ -88,6 +89,7 @@ func (c *Cluster) member(n Node) Member {
 	if m.Source.IsLocal() {
 		m.Source = Source(c.LocalPath(string(m.Source)))
 	}
+	m.Backup = Backup{Every: c.Backup.Every, Keep: cmp.Or(c.Backup.Keep, DefaultBackupKeep), Dir: m.HostPath(cmp.Or(c.Backup.Dir, DefaultBackupDir))}
 	var options settings.List
 	for _, option := range slices.Concat(c.Etcd.Options, n.Etcd.Options) {
 		options.Put(option)

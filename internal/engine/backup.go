@@ -1,0 +1,219 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"slices"
+	"time"
+
+	"etcdwiz/internal/etcd"
+	"etcdwiz/internal/facts"
+	"etcdwiz/internal/observe"
+	"etcdwiz/internal/plan"
+	"etcdwiz/internal/shell"
+	"etcdwiz/internal/snapshot"
+	"etcdwiz/internal/spec"
+)
+
+// Saved is a snapshot that has come to the laptop.
+type Saved struct {
+	facts.Snapshot
+	// Node is where it came from.
+	Node  string
+	Notes []string
+}
+
+// Transfer is told how many bytes have come from a node, and how many there will be.
+type Transfer func(node string, done, total int64)
+
+// Backup saves a snapshot at out or, if that is empty, in the state folder. It needs no quorum.
+func (e *Engine) Backup(ctx context.Context, c *spec.Cluster, out string, progress Transfer) (Saved, error) {
+	w, l, err := e.forBackups(ctx, c, out)
+	if err != nil {
+		return Saved{}, err
+	}
+	s, err := e.freshest(ctx, w)
+	if err != nil {
+		return Saved{}, err
+	}
+	saved, began := Saved{Node: s.Name}, time.Now()
+	if job := w.Journal().Unfinished; job != "" {
+		saved.Notes = append(saved.Notes, job.Reminder())
+	}
+	if !s.Host.Etcd.Serving {
+		saved.Notes = append(saved.Notes, "No member has a quorum, so the snapshot holds what "+s.Name+" has, which may lack the last writes.")
+	}
+	fetch := func(ctx context.Context, w *watched) error {
+		return e.fleet.Client(s.SSH, s.Host.Etcd.URL).Snapshot(ctx, w, func(_, total int64) { w.total = total })
+	}
+	if !s.Host.Etcd.Up {
+		saved.Notes = append(saved.Notes, "No member answers, so the snapshot is a copy of its database file.")
+		fetch = func(ctx context.Context, w *watched) error {
+			w.total = s.Store().DBSize
+			return e.stream(ctx, s.Member, withHash(s.DataDir+"/member/snap/db"), nil, w, io.Discard)
+		}
+	}
+	if saved.Snapshot, err = save(ctx, l, s, out, progress, fetch); err != nil {
+		return saved, err
+	}
+	// A colleague's folder must not look like that of a cluster that is yet to be built.
+	if !l.Journal.Formed() && w.Journal().Formed() {
+		err = l.folder.SaveJournal(w.Journal())
+	}
+	return saved, cmp.Or(err, l.folder.NoteBackup(began))
+}
+
+// withHash prints a database as a snapshot. The hash comes from a second reading, so a file that
+// changes meanwhile does not pass.
+func withHash(db string) shell.Code {
+	return shell.Format(`cat %s && for byte in $(sha256sum <%[1]s | cut -c -64 | sed 's/../0x& /g'); do printf "\\$(printf %%o $byte)"; done`, db)
+}
+
+// forBackups looks at the cluster, once it is clear that no file would be lost.
+func (e *Engine) forBackups(ctx context.Context, c *spec.Cluster, out string) (facts.World, laptop, error) {
+	if _, err := os.Lstat(out); err == nil {
+		return facts.World{}, laptop{}, &UsageError{out + " exists already; name a new file"}
+	}
+	// A fault in the CA must not stand in the way of a backup.
+	l, err := e.laptop(c)
+	if l.folder == nil {
+		return facts.World{}, l, err
+	}
+	c = e.placed(c)
+	return facts.World{Cluster: c, Laptop: l.Laptop, Hosts: observe.All(ctx, e.fleet, c.Members())}, l, context.Cause(ctx)
+}
+
+// freshest picks a follower that serves, else the leader, else the member that has got furthest.
+func (e *Engine) freshest(ctx context.Context, w facts.World) (facts.Seat, error) {
+	id := w.Journal().ClusterID
+	if id == 0 || w.Journal().Restoration.Phase == facts.Committed {
+		id = w.Hosts.ClusterID()
+	}
+	seats := slices.DeleteFunc(w.Seats(), func(s facts.Seat) bool {
+		return s.Store().DBSize == 0 || s.Store().ClusterID != id || s.Host.Etcd.Learner
+	})
+	if len(seats) == 0 {
+		return facts.Seat{}, append(unreached(w.Hosts), facts.Finding{
+			Check: "member", Severity: facts.Error, Summary: "No host that answers holds the cluster's data.", Fix: "etcdwiz backup list shows any earlier backups on the hosts.",
+		})
+	}
+	if serving := slices.DeleteFunc(slices.Clone(seats), func(s facts.Seat) bool { return !s.Host.Etcd.Serving }); len(serving) > 0 {
+		return serving[max(0, slices.IndexFunc(serving, func(s facts.Seat) bool { return !s.Host.Etcd.Leads() }))], nil
+	}
+	if len(seats) > 1 {
+		observe.Positions(ctx, e.fleet, seats)
+	}
+	return slices.MaxFunc(seats, func(a, b facts.Seat) int { return cmp.Compare(a.Host.Position.Commit, b.Host.Position.Commit) }), nil
+}
+
+func unreached(hosts facts.Hosts) (findings facts.Findings) {
+	for _, h := range hosts {
+		if h.Failure != nil {
+			findings = append(findings, *h.Failure)
+		}
+	}
+	return findings
+}
+
+const stallDeadline = time.Minute
+
+// watched passes a download on, reports it, and notices when it stalls.
+type watched struct {
+	to                io.Writer
+	done, total, next int64
+	report            func(done, total int64)
+	watchdog          *time.Timer
+}
+
+func (w *watched) Write(p []byte) (int, error) {
+	w.watchdog.Reset(stallDeadline)
+	if w.done += int64(len(p)); w.total > 0 && (w.done >= w.next || w.done >= w.total) {
+		w.next = w.done + w.total/100
+		w.report(min(w.done, w.total), w.total)
+	}
+	return w.to.Write(p)
+}
+
+func save(ctx context.Context, l laptop, s facts.Seat, out string, progress Transfer, fetch func(context.Context, *watched) error) (saved facts.Snapshot, err error) {
+	if out == "" {
+		if out, err = l.folder.NewSnapshot(s.Name); err != nil {
+			return saved, err
+		}
+	}
+	download, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	watchdog := time.AfterFunc(stallDeadline, func() { cancel(fmt.Errorf("nothing has come for %s", stallDeadline)) })
+	defer watchdog.Stop()
+	saved, err = snapshot.Save(out, func(to io.Writer) error {
+		return fetch(download, &watched{to: to, watchdog: watchdog, report: func(done, total int64) { progress(s.Name, done, total) }})
+	})
+	switch {
+	case err == nil || ctx.Err() != nil:
+		return saved, err
+	case etcd.IsDenied(err):
+		return saved, refusal("auth", "etcd's own authentication refuses the snapshot.", "Import the state, or set ETCDWIZ_ETCD_USER and ETCDWIZ_ETCD_PASSWORD to a user with the role root.")
+	}
+	return saved, refusal("backup", facts.Printable(fmt.Sprintf("The snapshot from %s was not saved as %s: %v.", s.Name, out, cmp.Or(context.Cause(download), err))), "Mend that, and try again. No file was left.")
+}
+
+// Backups lists the scheduled backups on the hosts, oldest first. The findings name the hosts that did not answer.
+func (e *Engine) Backups(ctx context.Context, c *spec.Cluster) ([]facts.Backup, facts.Findings, error) {
+	w, _, err := e.forBackups(ctx, c, "")
+	return scheduled(w), unreached(w.Hosts), err
+}
+
+func scheduled(w facts.World) (all []facts.Backup) {
+	for _, h := range w.Hosts {
+		all = append(all, h.Schedule.Backups...)
+	}
+	slices.SortStableFunc(all, func(a, b facts.Backup) int { return a.At.Compare(b.At) })
+	return all
+}
+
+// Fetch copies the scheduled backup of that file name to the laptop; with no name, the newest.
+func (e *Engine) Fetch(ctx context.Context, c *spec.Cluster, name, out string, progress Transfer) (Saved, error) {
+	w, l, err := e.forBackups(ctx, c, out)
+	if err != nil {
+		return Saved{}, err
+	}
+	for _, b := range slices.Backward(scheduled(w)) {
+		if name == "" || name == b.Path || name == path.Base(b.Path) {
+			m, _ := w.Cluster.Member(b.Node)
+			saved, err := save(ctx, l, facts.Seat{Member: m}, out, progress, func(ctx context.Context, w *watched) error {
+				w.total = b.Size
+				return e.stream(ctx, m, shell.Format("cat %s", b.Path), nil, w, io.Discard)
+			})
+			return Saved{Snapshot: saved, Node: b.Node, Notes: []string{"It was made at " + facts.When(b.At) + "."}}, err
+		}
+	}
+	return Saved{}, append(unreached(w.Hosts), facts.Finding{
+		Check: "backup", Severity: facts.Error, Summary: "No host that answers has " + cmp.Or(name, "a scheduled backup") + ".", Fix: "etcdwiz backup list shows those there are.",
+	})
+}
+
+// verified reads the snapshot that a job names. A file that is missing is an error only if the
+// hosts turn out to need it, so that is returned apart.
+func verified(job plan.Job, earlier *facts.World) (s *facts.Snapshot, missing, err error) {
+	if earlier != nil {
+		return earlier.Snapshot, nil, nil
+	}
+	if job.File == "" {
+		return nil, nil, nil
+	}
+	found, err := snapshot.Inspect(job.File, job.Copied)
+	switch {
+	case err == nil:
+		return &found, nil, nil
+	case errors.Is(err, fs.ErrNotExist):
+		return nil, &UsageError{job.File + " does not exist"}, nil
+	case errors.Is(err, snapshot.ErrNoHash):
+		return nil, nil, refusal("snapshot", facts.Printable(err.Error())+".", "If it is such a copy, add --skip-hash-check. Nothing was changed.")
+	}
+	return nil, nil, refusal("snapshot", facts.Printable(err.Error())+".", "Use another backup. Nothing was changed.")
+}

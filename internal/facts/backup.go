@@ -1,0 +1,80 @@
+package facts
+
+import (
+	"time"
+
+	"etcdwiz/internal/settings"
+)
+
+// Snapshot is a snapshot file on the laptop that has been verified.
+type Snapshot struct {
+	Path string
+	Size int64
+	// SHA256 is that of the whole file.
+	SHA256   string
+	Revision int64
+	// Series is the release that wrote it, without the patch; zero if the file does not say.
+	Series settings.Version
+	// Copied means that it is a member's database file, which has no checksum.
+	Copied bool
+}
+
+// Backup is a snapshot that a host's timer has saved.
+type Backup struct {
+	Node, Path string
+	Size       int64
+	At         time.Time
+}
+
+// Schedule is the state of a host's scheduled backups.
+type Schedule struct {
+	Timer, Service Service
+	// Backups come oldest first.
+	Backups []Backup
+	// Log is the end of the last run's log, if that failed.
+	Log []string
+}
+
+// Latest is the time of the newest backup, or zero.
+func (s Schedule) Latest() time.Time {
+	if len(s.Backups) == 0 {
+		return time.Time{}
+	}
+	return s.Backups[len(s.Backups)-1].At
+}
+
+// Position is how far a member's log has got.
+type Position struct {
+	// Commit is the last entry that it knows to be agreed on, and Last the last that it holds.
+	Commit, Last uint64
+}
+
+// Restoration is the intent of an unfinished restore or recovery, each of which founds the
+// cluster anew from one database.
+type Restoration struct {
+	Token string `json:"token"`
+	// From is the snapshot's SHA-256, or the name of the survivor.
+	From string `json:"from"`
+	// Founders is the new cluster's initial-cluster.
+	Founders string `json:"founders"`
+	// Bump is added to the revision.
+	Bump  int64    `json:"bump,omitempty"`
+	Phase Progress `json:"phase"`
+}
+
+// Progress is how far a Restoration has got, as a whole or on one host.
+type Progress string
+
+// As a whole, a Restoration is Staging, then Committed, then Refounded. On a host it is Staged, then Placed.
+const (
+	// Staging has left the old data in its place, so the job can still be given up.
+	Staging   Progress = "staging"
+	Committed Progress = "committed"
+	// Refounded means that the journal has the new cluster's ID.
+	Refounded Progress = "refounded"
+	Staged    Progress = "staged"
+	Placed    Progress = "placed"
+)
+
+// Marker is what a host notes when it has got so far.
+func (r Restoration) Marker(p Progress) string { return r.Token + " " + string(p) + "\n" }

@@ -1,0 +1,166 @@
+package run
+
+import (
+	"context"
+	"fmt"
+	"path"
+	"slices"
+	"strconv"
+	"time"
+
+	"etcdwiz/internal/facts"
+	"etcdwiz/internal/observe"
+	"etcdwiz/internal/plan"
+	"etcdwiz/internal/service"
+	"etcdwiz/internal/settings"
+	"etcdwiz/internal/shell"
+	"etcdwiz/internal/spec"
+	"etcdwiz/render"
+)
+
+// stagingName is the folder, inside the data folder and the WAL folder, where new data is made.
+// It is on their file systems, so that putting the data in place is a rename.
+const stagingName = "restore-staging"
+
+func staging(m spec.Member) (data, wal string) {
+	if data = path.Join(m.DataDir, stagingName); m.WALDir != "" {
+		wal = path.Join(m.WALDir, stagingName)
+	}
+	return data, wal
+}
+
+func unstageCode(m spec.Member) shell.Code {
+	data, wal := staging(m)
+	return shell.Format("rm -rf %s\n", slices.DeleteFunc([]string{data, wal}, func(p string) bool { return p == "" }))
+}
+
+func (t task) unstage(ctx context.Context) error {
+	return t.change(ctx, shell.Format("rm -f %s\n", render.Paths(t.seat.Member).Restored)+unstageCode(t.seat.Member))
+}
+
+// stageData makes a founder's new data. It leaves nothing behind if it fails.
+func (t task) stageData(ctx context.Context, a plan.Stage) error {
+	m := t.seat.Member
+	dir, wal := staging(m)
+	err := t.change(ctx, shell.Format("rm -f %s\n%smkdir -m 700 %s", render.Paths(m).Restored, unstageCode(m), dir))
+	if err != nil {
+		return err
+	}
+	var s shell.Script
+	s.Add("cd %s; umask 077", dir)
+	unchecked := a.Salvage
+	if a.Salvage {
+		s.Add("%s", t.salvage())
+	} else {
+		unchecked = t.Snapshot.Copied
+		err = t.send(ctx, t.Snapshot.Path, dir+"/db", &meter{report: t.progress, total: t.Snapshot.Size})
+		s.Add(`echo %s | sha256sum -c --quiet >&2 || { echo "the upload was damaged on its way" >&2; exit 1; }`, t.Snapshot.SHA256+"  db")
+	}
+	s.Add("%s >&2; rm db", restoreCommand(m, a.Restoration, unchecked))
+	made := []string{"new/member"}
+	if wal != "" {
+		s.Add("mkdir %s; mv new/member/wal %[1]s", wal)
+		made = append(made, wal+"/wal")
+	}
+	s.Add("chown -R %s: %s; find %[2]s -exec sync {} +", m.User, made)
+	s.Add("%s", put(render.File{Path: render.Paths(m).Restored, Content: []byte(a.Marker(facts.Staged)), Mode: 0o600}))
+	if err == nil {
+		err = t.change(ctx, s.Code())
+	}
+	if err != nil && ctx.Err() == nil {
+		_ = t.unstage(ctx)
+	}
+	return err
+}
+
+func restoreCommand(m spec.Member, r facts.Restoration, unchecked bool) []string {
+	command := []string{"env", "ETCDCTL_API=3", render.Program(m, "etcdctl")}
+	if render.Version(m).Has(settings.EtcdutlAlone) {
+		command = []string{render.Program(m, "etcdutl")}
+	}
+	founders := settings.List{{Name: "initial-cluster", Value: r.Founders}}.InitialCluster()
+	command = append(command, "snapshot", "restore", "db", "--data-dir", "new", "--name", m.Name, "--initial-cluster", r.Founders,
+		"--initial-cluster-token", r.Token, "--initial-advertise-peer-urls", founders.Get(m.Name))
+	if unchecked {
+		command = append(command, "--skip-hash-check")
+	}
+	if r.Bump > 0 {
+		command = append(command, "--bump-revision", strconv.FormatInt(r.Bump, 10), "--mark-compacted")
+	}
+	return command
+}
+
+// salvage is code that leaves a stopped member's database in ./db, with all of its log applied.
+// For that, etcd runs once on a copy, alone and on sockets that only root can reach. Under
+// another name it is not taken for the member.
+func (t task) salvage() shell.Code {
+	m := t.seat.Member
+	flags := []string{
+		"--force-new-cluster", "--name", m.Name, "--data-dir", "copy", "--quota-backend-bytes", strconv.FormatInt(t.seat.Host.Settings().Quota(), 10),
+		"--listen-peer-urls", "unix://peer:1", "--listen-client-urls", "unix://client:1", "--advertise-client-urls", "unix://client:1",
+	}
+	return shell.Format(`mkdir -p copy/member; cp -a %s copy/member/snap; cp -aT %s copy/member/wal
+ln -s %s salvage; : >log
+timeout 240 ./salvage %s >log 2>&1 & pid=$!
+until grep -q 'ready to serve client requests' log; do
+  kill -0 $pid 2>/dev/null || { tail -n 4 log >&2; echo "etcd does not start on this member's data; try another with --lost "%s", or back it up and restore that" >&2; exit 1; }
+  sleep 0.1
+done
+kill $pid; wait $pid || :
+mv copy/member/snap/db db; rm -rf copy`, m.DataDir+"/member/snap", t.seat.Store().WALDir, render.Program(m, "etcd"), flags, m.Name)
+}
+
+// place swaps the data. Each of its moves may have been made by an earlier try.
+func (t task) place(ctx context.Context, a plan.Place) error {
+	m := t.seat.Member
+	dir, wal := staging(m)
+	var s shell.Script
+	s.Add("if [ ! -e %s/cleared ]; then [ -d %[1]s/new/member ]\n%s: >%[1]s/cleared; sync %[1]s; fi", dir, t.asideCode(plan.SetAside{Dirs: a.Dirs}))
+	move := func(from, to string) {
+		s.Add("[ ! -d %s ] || mv -T %[1]s %s; sync %s\n%s", from, to, path.Dir(to), relabel([]string{"-R", to}))
+	}
+	if wal != "" {
+		move(wal+"/wal", render.WALDir(m))
+	}
+	move(dir+"/new/member", m.DataDir+"/member")
+	s.Add("%s%s%s", put(render.File{Path: render.Paths(m).Restored, Content: []byte(a.Marker(facts.Placed)), Mode: 0o600}), unstageCode(m), service.For(m).Reload())
+	return t.noteAside(t.script(ctx, s.Code()))
+}
+
+// fencedFor is how long doctor looks out for an old member that could not be stopped.
+const fencedFor = 30 * 24 * time.Hour
+
+// refound takes the ID from the founders' disks, since etcd's own authentication can hide it from clients.
+func (t task) refound(ctx context.Context, a plan.Refound) error {
+	var id uint64
+	var others []string
+	for _, m := range t.Cluster.Members() {
+		if !slices.Contains(a.Founders, m.Name) {
+			others = append(others, m.Name)
+			continue
+		}
+		h := observe.Host(ctx, t.Fleet, m)
+		if h.Failure != nil {
+			return facts.Findings{*h.Failure}
+		}
+		found := h.Stores[m.DataDir].ClusterID
+		if found == 0 || found == t.journal.ClusterID || id != 0 && found != id {
+			return failure("cluster-id", m.Address, fmt.Sprintf("%s does not have the new cluster's data, but that of cluster %x.", m.Name, found), again)
+		}
+		// Later steps must find the member as it is now.
+		id, *t.Hosts.Node(m.Name) = found, *h
+		t.journal.Revision = max(t.journal.Revision, t.journal.Restoration.Bump)
+		if answer, _ := t.look(ctx, facts.Seat{Member: m, Host: h}); answer.Revision > 0 {
+			t.journal.Revision = max(t.journal.Revision, answer.Revision)
+		}
+	}
+	if record := t.Record(); record != nil {
+		for _, n := range record.Nodes {
+			if slices.Contains(a.Fenced, n.Name) {
+				t.fenced = append(t.fenced, facts.Fenced{Node: n, Until: time.Now().UTC().Truncate(time.Second).Add(fencedFor)})
+			}
+		}
+	}
+	t.journal.ClusterID, t.journal.Restoration.Phase = id, facts.Refounded
+	return t.record(ctx, t.Seats(), t.nodes(t.Cluster.Members(), others), func(render.Layout) shell.Code { return "" })
+}

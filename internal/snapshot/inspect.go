@@ -1,0 +1,136 @@
+package snapshot
+
+import (
+	"bytes"
+	"cmp"
+	"crypto/sha256"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"runtime/debug"
+	"time"
+
+	"go.etcd.io/bbolt"
+
+	"etcdwiz/internal/facts"
+	"etcdwiz/internal/settings"
+)
+
+// A database is a whole number of these.
+const sector = 512
+
+// The errors read on from the file's name.
+var (
+	errEmpty    = errors.New("is empty")
+	errNotOne   = errors.New("is not an etcd snapshot")
+	errPacked   = errors.New("is compressed; unpack it first")
+	errCutShort = errors.New("is cut short")
+	errDamaged  = errors.New("is damaged: it does not match its SHA-256")
+	// ErrNoHash is a file that may be a member's database.
+	ErrNoHash = errors.New("does not end in a SHA-256, so it is cut short, or is a copy of member/snap/db")
+)
+
+// Inspect verifies a file. With copied, it also takes a member's database, which has no checksum.
+func Inspect(path string, copied bool) (facts.Snapshot, error) {
+	s, err := inspect(path, copied)
+	if _, unreadable := errors.AsType[*os.PathError](err); err != nil && !unreadable {
+		err = fmt.Errorf("%s %w", path, err)
+	}
+	return s, err
+}
+
+func inspect(path string, copied bool) (s facts.Snapshot, err error) {
+	info, err := os.Stat(path)
+	if err != nil {
+		return s, err
+	}
+	if !info.Mode().IsRegular() {
+		return s, errNotOne
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return s, err
+	}
+	defer func() { _ = file.Close() }()
+	s = facts.Snapshot{Path: path, Size: info.Size(), Copied: info.Size()%sector == 0}
+	if err := plausible(file, s.Size); err != nil {
+		return s, err
+	}
+	if s.Copied && !copied {
+		return s, ErrNoHash
+	}
+	v := newVerifier()
+	if _, err := io.Copy(v, file); err != nil {
+		return s, err
+	}
+	if !s.Copied && !v.matches() {
+		return s, errDamaged
+	}
+	s.SHA256 = v.whole()
+	return s, describe(&s)
+}
+
+// plausible refuses what can be told from a file's first bytes and its size.
+func plausible(file io.ReaderAt, size int64) error {
+	// The magic number follows the first page's header.
+	const magicAt, magic = 16, 0xED0CDAED
+	head := make([]byte, magicAt+4)
+	_, _ = file.ReadAt(head, 0)
+	switch {
+	case size == 0:
+		return errEmpty
+	case bytes.HasPrefix(head, []byte("\x1f\x8b")), bytes.HasPrefix(head, []byte("PK\x03\x04")), bytes.HasPrefix(head, []byte("\x28\xb5\x2f\xfd")):
+		return errPacked
+	case binary.LittleEndian.Uint32(head[magicAt:]) != magic:
+		return errNotOne
+	case size%sector != 0 && size%sector != sha256.Size:
+		return errCutShort
+	}
+	return nil
+}
+
+// describe reads the revision and the release. Only a file without a checksum is read through.
+func describe(s *facts.Snapshot) (err error) {
+	// bbolt trusts its pages, so a bad one is a panic or a fault in mapped memory.
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("is damaged: %v", cause)
+		}
+	}()
+	db, err := bbolt.Open(s.Path, 0o400, &bbolt.Options{ReadOnly: true, Timeout: time.Second})
+	if err != nil {
+		return fmt.Errorf("cannot be read as a database: %v", err)
+	}
+	defer func() { _ = db.Close() }()
+	return db.View(func(tx *bbolt.Tx) error {
+		if tx.Size() > s.Size {
+			return errCutShort
+		}
+		keys, meta := tx.Bucket([]byte("key")), tx.Bucket([]byte("meta"))
+		if keys == nil || meta == nil {
+			return errNotOne
+		}
+		// A compaction can have removed the last revision's key.
+		last, _ := keys.Cursor().Last()
+		s.Revision = max(1, revision(last), revision(meta.Get([]byte("scheduledCompactRev"))))
+		written := string(meta.Get([]byte("storageVersion")))
+		if cluster := tx.Bucket([]byte("cluster")); cluster != nil {
+			written = cmp.Or(written, string(cluster.Get([]byte("clusterVersion"))))
+		}
+		s.Series, _ = settings.ParseVersion(written)
+		if !s.Copied {
+			return nil
+		}
+		return tx.ForEach(func(_ []byte, b *bbolt.Bucket) error { return b.ForEach(func(_, _ []byte) error { return nil }) })
+	})
+}
+
+func revision(key []byte) int64 {
+	if len(key) < 8 {
+		return 0
+	}
+	return int64(binary.BigEndian.Uint64(key))
+}
