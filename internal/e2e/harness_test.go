@@ -122,6 +122,7 @@ type clusterFile struct {
 	Discovery keys `yaml:",omitempty"`
 	TLS       keys `yaml:",omitempty"`
 	Etcd      keys `yaml:",omitempty"`
+	Backup    keys `yaml:",omitempty"`
 }
 
 type node struct {

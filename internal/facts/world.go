@@ -20,6 +20,8 @@ type Laptop struct {
 	CanSign bool
 	// Seen are the digests of the cluster files that were applied from here, or that the hosts had then.
 	Seen []string
+	// Begun is the kind of job that this laptop began and did not see to its end.
+	Begun string
 }
 
 // World is all that checks and plans go by.

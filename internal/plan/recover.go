@@ -13,6 +13,10 @@ import (
 
 // recover founds the cluster anew from its freshest survivor, and has the other hosts join.
 func (b *builder) recover() error {
+	if b.Laptop.Begun == string(Recover) && b.journal.Unfinished == "" && len(b.Serving()) > 0 {
+		b.Outcome = "Nothing to do: the recovery has ended, and the cluster serves."
+		return nil
+	}
 	equipped := b.equipped()
 	f := b.unfinishedRefounding(facts.Recover)
 	if f != nil && (f.Phase != facts.Staging || !slices.Contains(b.job.Nodes, f.From)) {
