@@ -199,7 +199,9 @@ func sweepDisasters(t *testing.T) {
 			r.wipe(2)
 			r.Crash(3)
 			r.Boot(3)
-			r.colleague().must("recover", "--confirm", "prod")
+			other := r.colleague()
+			other.env = append(other.env, "ETCDWIZ_ETCD_USER=root", "ETCDWIZ_ETCD_PASSWORD=secret")
+			other.must("recover", "--confirm", "prod")
 			r.holds(want)
 		})
 	}
