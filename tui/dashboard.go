@@ -19,6 +19,8 @@ type dashboard struct {
 	err error
 	// selected is a member's name, so that the selection stays with it when rows come and go.
 	selected string
+	// snapshot is the file that was last saved from here, which a restore suggests.
+	snapshot string
 	// parting is printed on the way out.
 	parting string
 	cancel  context.CancelFunc
@@ -108,6 +110,11 @@ func (d *dashboard) keys() []binding {
 	if d.err != nil {
 		table = []binding{{keys: "r", label: "retry", help: "Start watching again", run: d.watch}}
 	}
+	if d.quorumGone() {
+		offer, _ := lookup(d.itemKeys(""), recoverKey)
+		offer.label = "recover"
+		table = append(table, offer)
+	}
 	return slices.Concat(table,
 		[]binding{{keys: "enter", label: "details", help: "Show all about the selected member", run: func() { d.app.push(&details{dashboard: d}) }}},
 		d.memberKeys(),
@@ -167,7 +174,7 @@ func (d *dashboard) header(width int) (title, corner string) {
 		verdict = badMark + " " + bold(verdict)
 	}
 	if !s.At.IsZero() {
-		corner = faint(s.At.Local().Format(time.TimeOnly))
+		corner = backupAge(s)
 	}
 	var parts []string
 	switch {
@@ -179,6 +186,7 @@ func (d *dashboard) header(width int) (title, corner string) {
 	if !s.TLS {
 		parts = append(parts, warnMark+" no TLS")
 	}
+	vital := len(parts)
 	if version := commonVersion(s.Members); version != "" {
 		parts = append(parts, faint("etcd "+clean(version)))
 	}
@@ -187,10 +195,13 @@ func (d *dashboard) header(width int) (title, corner string) {
 	}
 	title = bold(elide(clean(s.Cluster), width/5)) + "   " + verdict
 	for i, part := range parts {
-		if i > 0 && widthOf(title+part+corner)+5 > width {
+		if i > 0 && widthOf(title+part)+3 > width || i >= vital && widthOf(title+part+corner)+5 > width {
 			break
 		}
 		title += "   " + part
+	}
+	if clock := "   " + faint(s.At.Local().Format(time.TimeOnly)); corner != "" && widthOf(title+corner+clock)+3 <= width {
+		corner += clock
 	}
 	return title, corner
 }
@@ -199,7 +210,7 @@ func (d *dashboard) view(width, height int) frame {
 	f := frame{scroll: &d.scroll}
 	f.title, f.corner = d.header(width)
 	above := indented(append(findingLines(facts.Explain(d.err), width-2), noteLines(warnMark, d.status.Notices, width-2)...))
-	f.body = sections(above, memberTable(d.status, d.row(), width))
+	f.body = sections(append(above, d.recoveryOffer(width)...), memberTable(d.status, d.row(), width))
 	f.focus = rowFocus(len(f.body)-len(d.status.Members)-1, d.row())
 
 	var problems []string

@@ -42,6 +42,8 @@ type fake struct {
 	previewErr  error
 	lockErr     error
 	doctor      func(ctx context.Context) (facts.Findings, error)
+	download    func(ctx context.Context) error
+	pending     plan.Job
 	statuses    chan facts.Status
 	log         chan string
 
@@ -51,11 +53,13 @@ type fake struct {
 	following int
 }
 
-func newFake() *fake { return &fake{statuses: make(chan facts.Status), log: make(chan string)} }
+func newFake() *fake {
+	return &fake{pending: plan.Job{Kind: plan.Apply}, statuses: make(chan facts.Status), log: make(chan string)}
+}
 
 func (f *fake) File() string                         { return "cluster.yaml" }
 func (f *fake) SetAsker(ask remote.Asker)            { f.ask = ask }
-func (f *fake) Pending(*spec.Cluster) plan.Job       { return plan.Job{Kind: plan.Apply} }
+func (f *fake) Pending(*spec.Cluster) plan.Job       { return f.pending }
 func (f *fake) Situation() (engine.Situation, error) { return f.situation, nil }
 func (f *fake) Load() (*spec.Cluster, error)         { return f.saved, f.loadErr }
 func (f *fake) Draft() ([]byte, error)               { return f.draft, nil }

@@ -106,7 +106,11 @@ func jobName(job plan.Job) string {
 	if job.Kind == plan.Renew || job.Kind == plan.RotateCA {
 		return "certs " + string(job.Kind)
 	}
-	return strings.Join(append([]string{string(job.Kind)}, job.Nodes...), " ")
+	gap := " "
+	if job.Kind == plan.Recover {
+		gap = " --lost "
+	}
+	return strings.Join(append([]string{string(job.Kind)}, job.Nodes...), gap)
 }
 
 func (a *app) fileName() string { return filepath.Base(a.engine.File()) }

@@ -1,6 +1,7 @@
 package tui
 
 import (
+	"cmp"
 	"context"
 
 	"etcdwiz/internal/facts"
@@ -13,6 +14,8 @@ type report struct {
 	running   bool
 	lines     func(width int) []string
 	err       error
+	// progress, if any, says how far the work has got.
+	progress string
 	// writes means that the work cannot be called off, and that its dialog is spent once it succeeds.
 	writes bool
 	cancel context.CancelFunc
@@ -48,7 +51,7 @@ func (r *report) view(width, _ int) frame {
 	f := frame{title: heading(elide(clean(r.dashboard.cluster.Name), 24), bold(r.name)), scroll: &r.scroll}
 	switch {
 	case r.running:
-		f.body = []string{"  " + r.dashboard.app.spinner() + " One moment."}
+		f.body = []string{"  " + r.dashboard.app.spinner() + " " + cmp.Or(r.progress, "One moment.")}
 	case r.err != nil:
 		f.body = indented(findingLines(facts.Explain(r.err), width-2))
 	default:

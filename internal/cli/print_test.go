@@ -77,7 +77,7 @@ func TestWatchPrintsOnlyChanges(t *testing.T) {
 	show(status)
 	status.Members[0].DBSize *= 2
 	show(status)
-	same(t, out.String(), `2030-01-02 03:04:05 prod: no quorum, 1 of 2 voting, can lose 0, TLS
+	same(t, out.String(), `2030-01-02 03:04:05 prod: no quorum, 1 of 2 voting, can lose 0, TLS, no backup
 
 MEMBER  ADDRESS   STATE      ROLE      VERSION  DB      CERT
 a       10.0.0.1  no quorum  follower  3.6.17   2.0 MB  2 d

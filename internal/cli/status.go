@@ -8,6 +8,7 @@ import (
 	"text/tabwriter"
 	"time"
 
+	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
 	"etcdwiz/internal/engine"
@@ -17,8 +18,9 @@ import (
 )
 
 type statusReport struct {
-	Healthy bool         `json:"healthy"`
-	Members []memberJSON `json:"members"`
+	Healthy    bool         `json:"healthy"`
+	Members    []memberJSON `json:"members"`
+	LastBackup time.Time    `json:"last_backup,omitzero"`
 	outcome
 }
 
@@ -60,7 +62,7 @@ whenever a member's state or role changes.`,
 			if err != nil {
 				return err
 			}
-			report.Healthy = status.Healthy
+			report.Healthy, report.LastBackup = status.Healthy, status.LastBackup.UTC()
 			for _, m := range status.Members {
 				report.Members = append(report.Members, memberJSON{m.Name, m.Address, m.Healthy, m.Leader, m.Learner, m.Version})
 			}
@@ -82,7 +84,11 @@ func printStatus(w io.Writer, s facts.Status) {
 	if !s.TLS {
 		security = "no TLS"
 	}
-	printf(w, "%s: %s, %d of %d voting, can lose %d, %s\n\n", s.Cluster, s.Verdict, s.Voting, s.Voters, max(0, s.Tolerates), security)
+	backup := "no backup"
+	if !s.LastBackup.IsZero() {
+		backup = "last backup " + humanize.RelTime(s.LastBackup, s.At.Add(time.Second), "ago", "from now")
+	}
+	printf(w, "%s: %s, %d of %d voting, can lose %d, %s, %s\n\n", s.Cluster, s.Verdict, s.Voting, s.Voters, max(0, s.Tolerates), security, backup)
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "MEMBER\tADDRESS\tSTATE\tROLE\tVERSION\tDB\tCERT")
 	for _, m := range s.Members {

@@ -1,0 +1,61 @@
+package tui
+
+import (
+	"slices"
+	"strings"
+
+	"etcdwiz/internal/answers"
+	"etcdwiz/internal/facts"
+	"etcdwiz/internal/plan"
+)
+
+const recoverKey = "v"
+
+func restore(d *dashboard, _ string) {
+	file, copied := d.snapshot, ""
+	d.ask(page{name: "Restore", intro: "Which snapshot should the cluster go back to?", fields: func() []field {
+		return []field{
+			{
+				label: "File", value: bind(&file), placeholder: "none; finish a restore that was begun",
+				help: "On this machine. A relative path starts at the cluster file's folder.",
+			},
+			{label: "It is", value: bind(&copied), choices: []choice{
+				{"", "a snapshot", "From etcdwiz or etcdctl snapshot save. Its SHA-256 is verified."},
+				{"copied", "a copy of member/snap/db", "It has no checksum, as --skip-hash-check allows."},
+			}},
+		}
+	}}, nil, func() {
+		d.operate("Restore", "", plan.Job{Kind: plan.Restore, File: d.cluster.LocalPath(strings.TrimSpace(file)), Copied: copied != ""}, nil)
+	})
+}
+
+func recoverCluster(d *dashboard, _ string) {
+	var lost string
+	d.ask(page{name: "Recover", intro: "Should any member count as lost although it still has data?", fields: func() []field {
+		return []field{{
+			label: "Lost", value: bind(&lost), keys: []string{"lost"}, list: true, placeholder: "none",
+			help: "Names, as for --lost. Wiped and unreachable members count as lost anyway. The plan comes next.",
+		}}
+	}}, func() error {
+		for _, name := range answers.Entries(lost) {
+			if _, listed := d.cluster.Member(name); !listed {
+				return fieldProblem("lost", "The file has no node "+clean(name)+".")
+			}
+		}
+		return nil
+	}, func() { d.operate("Recover", "", plan.Job{Kind: plan.Recover, Nodes: answers.Entries(lost)}, nil) })
+}
+
+// quorumGone needs a host that answers: if none does, the fault may be the laptop's.
+func (d *dashboard) quorumGone() bool {
+	return d.err == nil && !d.status.Quorum && d.status.Verdict != string(facts.Connecting) &&
+		slices.ContainsFunc(d.status.Members, func(m facts.MemberStatus) bool { return m.State == facts.NoQuorum || m.State == facts.Down })
+}
+
+// recoveryOffer stands under the header while the quorum is gone.
+func (d *dashboard) recoveryOffer(width int) []string {
+	if !d.quorumGone() {
+		return nil
+	}
+	return hang("  "+warnMark+" ", bold("R")+" starts stopped members. If they are lost for good, "+bold(recoverKey)+" recovers.", width)
+}
