@@ -34,7 +34,7 @@ func backups(w facts.World, r *report) {
 			fault(true, "%s makes no scheduled backups: it has no timer.", s.Address).fix("Run etcdwiz apply.")
 		case h.Schedule.Timer.State != "active" || !h.Schedule.Timer.Enabled:
 			fault(true, "Scheduled backups have stopped on %s: %s is stopped or disabled.", s.Address, render.BackupTimer).fix("Run etcdwiz apply.")
-		case failed && slices.ContainsFunc(h.Schedule.Log, func(line string) bool { return strings.Contains(line, "permission denied") }):
+		case failed && slices.ContainsFunc(h.Schedule.Log, func(line string) bool { return strings.Contains(line, "etcdserver: permission denied") }):
 			fault(true, "Scheduled backups fail on %s: etcd's own authentication refuses the member's certificate.", s.Address).
 				fix("Give its name the role root: etcdwiz ctl -- user add %s --no-password, then etcdwiz ctl -- user grant-role %[1]s root.", s.Name)
 		case failed:

@@ -1,0 +1,76 @@
+package check_test
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"etcdwiz/internal/check"
+	"etcdwiz/internal/facts"
+	. "etcdwiz/internal/worldtest"
+	"etcdwiz/render"
+)
+
+// expectOf is expect for one check, which must find one thing at most.
+func expectOf(t *testing.T, name string, sound facts.World, faults []fault) {
+	t.Helper()
+	for _, c := range faults {
+		w := Clone(sound)
+		c.do(&w)
+		got, text := "", ""
+		for _, f := range check.Only(w, name) {
+			got, text = got+string(f.Severity)+" "+f.Address, f.Summary+strings.Join(f.Evidence, "\n")+f.Fix
+		}
+		if got != c.want || !strings.Contains(text, c.says) {
+			t.Errorf("%s: got %q saying %q, want %q saying %q", c.name, got, text, c.want, c.says)
+		}
+	}
+}
+
+func TestScheduledBackups(t *testing.T) {
+	c := Cluster(3)
+	c.Backup.Every = "1h"
+	sound, timer := Built(c), render.Paths(c.Members()[0]).BackupTimer
+	aged := func(age time.Duration) []facts.Backup { return []facts.Backup{{At: Now.Add(-age)}} }
+	for _, h := range sound.Hosts {
+		h.Files[timer] = facts.File{Exists: true, Modified: Now.Add(-time.Minute)}
+		h.Schedule = facts.Schedule{Timer: facts.Service{State: "active", Enabled: true}, Backups: aged(65 * time.Minute)}
+	}
+	fail := func(w *facts.World, log string) {
+		w.Hosts[1].Schedule.Service.State, w.Hosts[1].Schedule.Log = "failed", []string{log}
+	}
+	expectOf(t, "backups", sound, []fault{
+		{"all is well", func(*facts.World) {}, "", ""},
+		{"the first is yet to come", func(w *facts.World) { w.Hosts[1].Schedule.Backups = nil }, "", ""},
+		{"none are asked for", func(w *facts.World) { w.Cluster.Backup.Every = ""; fail(w, "") }, "", ""},
+		{"no timer", func(w *facts.World) { delete(w.Hosts[1].Files, timer) }, "error 10.0.0.12", "no timer"},
+		{"a disabled timer", func(w *facts.World) { w.Hosts[1].Schedule.Timer.Enabled = false }, "error 10.0.0.12", "stopped or disabled"},
+		{"overdue", func(w *facts.World) { w.Hosts[1].Schedule.Backups = aged(2 * time.Hour) }, "error 10.0.0.12", "due every 1h"},
+		{"a full disk", func(w *facts.World) { fail(w, "Error: no space left on device") }, "error 10.0.0.12", "failed"},
+		{"a stopped member", func(w *facts.World) { fail(w, "Error: context deadline exceeded"); Stop(w.Hosts[1]) }, "warning 10.0.0.12", "failed"},
+		{"authentication", func(w *facts.World) { fail(w, "Error: etcdserver: permission denied") }, "error 10.0.0.12", "grant-role etcd2 root"},
+		{"a folder that root cannot write", func(w *facts.World) { fail(w, "Error: could not open /nfs/.etcd2.new.part: permission denied") }, "error 10.0.0.12", "backup on 10.0.0.12 failed"},
+	})
+}
+
+func TestReturnedMembers(t *testing.T) {
+	old := func(h *facts.Host) {
+		h.Record.Serial, h.Record.ClusterID = 1, 0xdead
+		store(h, func(s *facts.Store) { s.ClusterID = 0xdead })
+	}
+	expectOf(t, "returned", Built(Cluster(3)), []fault{
+		{"none", func(*facts.World) {}, "", ""},
+		{"a stranger", func(w *facts.World) { Squat(w.Hosts[2]) }, "", ""},
+		{"in the file", func(w *facts.World) { old(w.Hosts[2]) }, "error 10.0.0.13", "Run etcdwiz apply"},
+		{"switched off", func(w *facts.World) { old(w.Hosts[2]); Stop(w.Hosts[2]); w.Hosts[2].Service.Enabled = false }, "warning 10.0.0.13", "old data"},
+		{"no longer in the file", func(w *facts.World) {
+			old(w.Hosts[2])
+			Drop(w, 3)
+			w.Fenced, w.Departed = facts.Hosts{w.Departed[0].Host}, nil
+		}, "error 10.0.0.13", "Stop etcd on 10.0.0.13"},
+		{"during a restore", func(w *facts.World) {
+			old(w.Hosts[2])
+			Note(w, func(j *facts.Journal) { j.Unfinished = facts.Restore })
+		}, "", ""},
+	})
+}
