@@ -92,7 +92,8 @@ func (b *builder) join(r *roster, now func(facts.Seat) bool) {
 		b.admit(r, c)
 		r.joiners = slices.DeleteFunc(r.joiners, func(s facts.Seat) bool { return s.Name == c.Name })
 	}
-	if n := len(b.Cluster.Nodes); len(changes) > 0 {
+	// A recovery may leave hosts out, and gives its own count.
+	if n := len(b.Cluster.Nodes); len(changes) > 0 && b.job.Kind != Recover {
 		b.note("A cluster of %s %s.", facts.Count(n, "member"), tolerance(n))
 	}
 }

@@ -19,14 +19,21 @@ func (b *builder) recover() error {
 	}
 	equipped := b.equipped()
 	f := b.unfinishedRefounding(facts.Recover)
-	if f != nil && (f.Phase != facts.Staging || !slices.Contains(b.job.Nodes, f.From)) {
-		b.note("This goes on with the recovery from %s that was begun.", f.From)
-	} else {
+	// Until the data is to be replaced, members that have come back meanwhile still count.
+	if f == nil || f.Phase == facts.Staging {
 		best, err := b.survivor()
 		if err != nil {
 			return err
 		}
-		f = b.newRefounding(facts.Recover, best.Name, best.Host.Etcd.Revision, []facts.Seat{best})
+		if f == nil || slices.Contains(b.job.Nodes, f.From) || best.Host.Position.Commit > f.founders[0].Host.Position.Commit {
+			if err := room(best, best.Store().DBSize+256<<20, 2); err != nil {
+				return err
+			}
+			f = b.newRefounding(facts.Recover, best.Name, best.Host.Etcd.Revision, []facts.Seat{best})
+		}
+	}
+	if f.resumed {
+		b.note("This goes on with the recovery from %s that was begun.", f.From)
 	}
 	if b.packages(b.Seats()) {
 		return nil
@@ -81,9 +88,13 @@ func (b *builder) restartRefounded() error {
 
 // survivor picks the member to recover from, and says what became of each.
 func (b *builder) survivor() (facts.Seat, error) {
+	giveUp := ""
+	if b.journal.Unfinished.Refounds() && b.journal.Restoration.Phase == facts.Staging {
+		giveUp = fmt.Sprintf("First give the unfinished %s up, with etcdwiz apply. ", b.journal.Unfinished)
+	}
 	if serving := b.Serving(); len(serving) > 0 {
 		return facts.Seat{}, refuse("quorum", "", fmt.Sprintf("The cluster has a quorum: %s serves. There is nothing to recover.", serving[0].Node),
-			"To rebuild a member that is lost, run etcdwiz replace.")
+			giveUp+"To rebuild a member that is lost, run etcdwiz replace.")
 	}
 	r := &roster{entries: b.entries()}
 	var survivors []facts.Seat
@@ -109,7 +120,7 @@ func (b *builder) survivor() (facts.Seat, error) {
 	}
 	if voters := cmp.Or(r.size(), len(b.Hosts)); startable >= facts.Quorum(voters) {
 		return facts.Seat{}, refuse("quorum", "", fmt.Sprintf("%d of the %s still have their data, which is a quorum. Starting them is enough, and loses nothing.", startable, facts.Count(voters, "voter")),
-			"Run etcdwiz restart, and etcdwiz doctor if they do not serve. If a member's data is beyond use, say so with --lost NODE.")
+			giveUp+"Run etcdwiz restart, and etcdwiz doctor if they do not serve. If a member's data is beyond use, say so with --lost NODE.")
 	}
 	if len(survivors) == 0 {
 		return facts.Seat{}, refuse("quorum", "", "No host that answers holds a voter's data.", "Bring one back, or run etcdwiz restore with a backup. etcdwiz backup list shows those on the hosts.")
@@ -120,8 +131,15 @@ func (b *builder) survivor() (facts.Seat, error) {
 	if have, want := best.Host.Runs(), render.Version(best.Member); !have.IsZero() && have.Minor != want.Minor {
 		return best, refuse("version", best.Address, fmt.Sprintf("%s has etcd %s, and the file asks for %s.", best.Name, have, want), "Put the version back for the recovery, and upgrade afterwards.")
 	}
-	b.note("%s is the freshest. Whatever the others agreed on after its log entry %d is lost.", best.Name, best.Host.Position.Commit)
-	return best, room(best, best.Store().DBSize+256<<20, 2)
+	if commit := best.Host.Position.Commit; commit > 0 {
+		b.note("%s is the freshest in the file. Whatever the others agreed on after its log entry %d is lost.", best.Name, commit)
+	}
+	for _, s := range b.Departed {
+		if s.Store().ClusterID == b.journal.ClusterID && s.Host.Position.Commit > best.Host.Position.Commit {
+			b.note("%s has got further, but the file no longer lists it. To keep its writes, put it back and run etcdwiz recover again.", s.Name)
+		}
+	}
+	return best, nil
 }
 
 func standingOf(h *facts.Host) string {

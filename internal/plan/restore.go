@@ -21,6 +21,8 @@ func (b *builder) restore() error {
 	snap, equipped := b.Snapshot, b.equipped()
 	f := b.unfinishedRefounding(facts.Restore)
 	switch {
+	case snap == nil && b.journal.Unfinished != facts.Restore:
+		return refuse("snapshot", "", "No snapshot is named, and no restore is unfinished.", "Run etcdwiz restore FILE. etcdwiz backup fetch brings a scheduled backup here.")
 	case snap == nil && (f == nil || len(f.unstaged()) > 0):
 		return refuse("snapshot", "", "The hosts do not all hold the restored data yet, so the snapshot is needed.", "Run etcdwiz restore FILE.")
 	case snap == nil || f != nil && f.From == snap.SHA256:

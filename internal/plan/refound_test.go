@@ -1,0 +1,123 @@
+package plan_test
+
+import (
+	"testing"
+
+	"etcdwiz/internal/facts"
+	"etcdwiz/internal/plan"
+	"etcdwiz/internal/settings"
+	"etcdwiz/internal/spec"
+	. "etcdwiz/internal/worldtest"
+	"etcdwiz/render"
+)
+
+func snapshot(w *facts.World) {
+	w.Snapshot = &facts.Snapshot{Path: "prod.db", Size: 1 << 20, SHA256: "abc", Revision: 7}
+}
+
+// begun leaves a restore of snapshot, or a recovery from etcd1, cut short. The first founders have got as far as hosts says.
+func begun(w *facts.World, job facts.Job, phase facts.Progress, hosts ...facts.Progress) {
+	r := facts.Restoration{Token: "fresh", From: "abc", Founders: render.InitialCluster(w.Cluster), Phase: phase}
+	if job == facts.Recover {
+		r.From, r.Founders = "etcd1", "etcd1="+render.PeerURL(w.Cluster, w.Cluster.Members()[0])
+	}
+	Note(w, func(j *facts.Journal) { j.Unfinished, j.Restoration = job, r })
+	for i, p := range hosts {
+		w.Hosts[i].Files[render.Paths(w.Cluster.Members()[i]).Restored] = facts.File{Exists: true, Text: r.Marker(p)}
+	}
+}
+
+func fill(h *facts.Host) {
+	s := h.Stores[spec.DefaultDataDir]
+	s.Free = 100 << 20
+	h.Stores[spec.DefaultDataDir] = s
+}
+
+// survive stops every member, and leaves each with its log committed so far; zero wipes it.
+func survive(w *facts.World, commits ...uint64) {
+	for i, h := range w.Hosts {
+		if Stop(h); i >= len(commits) || commits[i] == 0 {
+			Wipe(h)
+		} else {
+			h.Position = facts.Position{Commit: commits[i], Last: commits[i]}
+		}
+	}
+}
+
+func TestRestore(t *testing.T) {
+	job := plan.Job{Kind: plan.Restore}
+	const staged = facts.Staged
+	tell(t, []story{
+		{name: "the data is ready before anything stops", job: job, then: snapshot,
+			want: "begin | 1:restore 2:restore 3:restore | commit | 1:stop 2:stop 3:stop | 1:swap 2:swap 3:swap | 1:start 2:start 3:start | 1:serve 2:serve 3:serve | new | verify", says: "marked compacted"},
+		{name: "a release that cannot bump", nodes: 1, job: job, file: func(c *spec.Cluster) { c.Etcd.Version = "3.4.23" }, then: snapshot,
+			want: "begin | 1:restore | commit | 1:stop | 1:swap | 1:start | 1:serve | new | verify", says: "cannot bump"},
+		{name: "a host is down", job: job, then: func(w *facts.World) { snapshot(w); Unplug(w.Hosts[2]) },
+			want: "begin | 1:restore 2:restore | commit | 1:stop 2:stop | 1:swap 2:swap | 1:start 2:start | 1:serve 2:serve | new | verify", says: "--fenced etcd3"},
+		{name: "no file", job: job, want: "refused", says: "no restore is unfinished"},
+		{name: "a full disk", job: job, then: func(w *facts.World) { snapshot(w); fill(w.Hosts[1]) }, want: "refused", says: "10.0.0.12"},
+		{name: "a later release's snapshot", job: job, then: func(w *facts.World) { snapshot(w); w.Snapshot.Series, _ = settings.ParseVersion("3.7.0") }, want: "refused", says: "3.7 or later"},
+		{name: "half staged, without the file", job: job, then: func(w *facts.World) { begun(w, facts.Restore, facts.Staging, staged) }, want: "refused", says: "snapshot is needed"},
+		{name: "half staged", job: job, then: func(w *facts.World) { snapshot(w); begun(w, facts.Restore, facts.Staging, staged, staged) },
+			want: "3:restore | commit | 1:stop 2:stop 3:stop | 1:swap 2:swap 3:swap | 1:start 2:start 3:start | 1:serve 2:serve 3:serve | new | verify", says: "goes on"},
+		{name: "committed, without the file", job: job, then: func(w *facts.World) { begun(w, facts.Restore, facts.Committed, staged, staged, staged) },
+			want: "1:stop 2:stop 3:stop | 1:swap 2:swap 3:swap | 1:start 2:start 3:start | 1:serve 2:serve 3:serve | new | verify", says: "goes on"},
+		{name: "given up", then: func(w *facts.World) { begun(w, facts.Restore, facts.Staging, staged) }, want: "1:clean 2:clean 3:clean | take | verify", says: "gives it up"},
+		{name: "too late to give up", then: func(w *facts.World) { begun(w, facts.Restore, facts.Committed, staged, staged, staged) }, want: "refused", says: "etcdwiz restore"},
+	})
+}
+
+func TestRecover(t *testing.T) {
+	job := plan.Job{Kind: plan.Recover}
+	tell(t, []story{
+		{name: "there is a quorum", job: job, want: "refused", says: "nothing to recover"},
+		{name: "starting is enough", job: job, then: func(w *facts.World) { survive(w, 5, 5) }, want: "refused", says: "Starting them is enough"},
+		{name: "nothing survives", job: job, then: func(w *facts.World) { survive(w) }, want: "refused", says: "etcdwiz restore"},
+		{name: "a full disk", job: job, then: func(w *facts.World) { survive(w, 5); fill(w.Hosts[0]) }, want: "refused", says: "Free some space"},
+		{name: "another release in the file", job: job, then: func(w *facts.World) { survive(w, 5); w.Cluster.Etcd.Version = "3.7.4" }, want: "refused", says: "upgrade afterwards"},
+		{name: "one survivor", job: job, then: func(w *facts.World) { survive(w, 5) },
+			want: "begin | 1:stop 2:stop 3:stop | 1:salvage | commit | 1:swap | 1:start | 1:serve | new | 2:prepare 2:write 3:prepare 3:write | 2:add 2:start 2:promote 2:serve | 3:add 3:start 3:promote 3:serve | verify", says: "recovered from etcd1"},
+		{name: "the fresher of two", nodes: 5, job: job, then: func(w *facts.World) { survive(w, 5, 9); Unplug(w.Hosts[3]); Unplug(w.Hosts[4]) },
+			want: "begin | 1:stop 2:stop 3:stop | 2:salvage | commit | 2:swap | 2:start | 2:serve | new | 1:stop 1:set 1:prepare 1:write 3:prepare 3:write | 1:add 1:start 1:promote 1:serve | 3:add 3:start 3:promote 3:serve | verify", says: "recovered from etcd2. It has 3 members", never: "cluster of 5"},
+		{name: "the fresher is said to be lost", nodes: 2, job: plan.Job{Kind: plan.Recover, Nodes: []string{"etcd2"}}, then: func(w *facts.World) { survive(w, 5, 9) },
+			want: "begin | 1:stop 2:stop | 1:salvage | commit | 1:swap | 1:start | 1:serve | new | 2:stop 2:set 2:prepare 2:write | 2:add 2:start 2:promote 2:serve | verify", says: "recovered from etcd1"},
+		{name: "the fresher has left the file", nodes: 5, job: job, then: func(w *facts.World) { survive(w, 5, 9); Drop(w, 2) },
+			want: "begin | 1:stop 3:stop 4:stop 5:stop 2:stop | 1:salvage | commit | 2:stop 2:set 2:uninstall 1:swap | 1:start | 1:serve | new | 3:prepare 3:write 4:prepare 4:write 5:prepare 5:write | 3:add 3:start 3:promote 3:serve | 4:add 4:start 4:promote 4:serve | 5:add 5:start 5:promote 5:serve | verify", says: "etcd2 has got further"},
+		{name: "cut short", nodes: 2, job: job, then: func(w *facts.World) { survive(w, 5); begun(w, facts.Recover, facts.Staging, facts.Staged) },
+			want: "1:stop 2:stop | commit | 1:swap | 1:start | 1:serve | new | 2:prepare 2:write | 2:add 2:start 2:promote 2:serve | verify", says: "goes on"},
+		{name: "cut short, and the others have come back", job: job, then: func(w *facts.World) {
+			Stop(w.Hosts[0])
+			begun(w, facts.Recover, facts.Staging, facts.Staged)
+		}, want: "refused", says: "etcdwiz apply"},
+		{name: "cut short, and a fresher one has come back", nodes: 5, job: job, then: func(w *facts.World) {
+			survive(w, 5, 9)
+			begun(w, facts.Recover, facts.Staging, facts.Staged)
+			Unplug(w.Hosts[2])
+			Unplug(w.Hosts[3])
+			Unplug(w.Hosts[4])
+		},
+			want: "begin | 1:stop 2:stop | 2:salvage | commit | 2:swap | 2:start | 2:serve | new | 1:stop 1:set 1:prepare 1:write | 1:add 1:start 1:promote 1:serve | verify", says: "recovered from etcd2"},
+	})
+}
+
+func TestSchedule(t *testing.T) {
+	daily := func(c *spec.Cluster) { c.Backup.Every = "1d" }
+	scheduled := func(edit func(*facts.World)) func(*facts.World) {
+		return func(w *facts.World) {
+			for _, s := range w.Seats() {
+				for _, f := range render.BackupFiles(s.Member, plan.Settings(*w, s)) {
+					s.Host.Files[f.Path] = File(f, Now)
+				}
+				s.Host.Schedule.Timer = facts.Service{State: "active", Enabled: true}
+			}
+			edit(w)
+		}
+	}
+	tell(t, []story{
+		{name: "turned on", file: daily, want: "1:backups 2:backups 3:backups | verify", says: "every 1d, and keep the last 14"},
+		{name: "as the file says", file: daily, then: scheduled(func(*facts.World) {}), says: "Nothing to do"},
+		{name: "another interval", file: daily, then: scheduled(func(w *facts.World) { w.Cluster.Backup.Every = "1h" }), want: "1:backups 2:backups 3:backups | verify", says: "+OnUnitActiveSec=3600"},
+		{name: "a stopped timer", file: daily, then: scheduled(func(w *facts.World) { w.Hosts[1].Schedule.Timer.State = "inactive" }), want: "2:backups | verify"},
+		{name: "turned off", file: daily, then: scheduled(func(w *facts.World) { w.Cluster.Backup.Every = "" }), want: "1:backups 2:backups 3:backups | verify", says: "those that were made stay"},
+	})
+}
