@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path"
+	"path/filepath"
 	"slices"
 	"time"
 
@@ -79,6 +80,9 @@ func withHash(db string) shell.Code {
 func (e *Engine) forBackups(ctx context.Context, c *spec.Cluster, out string) (facts.World, laptop, error) {
 	if _, err := os.Lstat(out); err == nil {
 		return facts.World{}, laptop{}, &UsageError{out + " exists already; name a new file"}
+	}
+	if _, err := os.Stat(filepath.Dir(out)); errors.Is(err, fs.ErrNotExist) {
+		return facts.World{}, laptop{}, &UsageError{"the folder " + filepath.Dir(out) + " does not exist"}
 	}
 	// A fault in the CA must not stand in the way of a backup.
 	l, err := e.laptop(c)
@@ -211,7 +215,7 @@ func verified(job plan.Job, earlier *facts.World) (s *facts.Snapshot, missing, e
 	case err == nil:
 		return &found, nil, nil
 	case errors.Is(err, fs.ErrNotExist):
-		return nil, &UsageError{job.File + " does not exist"}, nil
+		return nil, &UsageError{job.File + " does not exist; a scheduled backup must first be brought here, with etcdwiz backup fetch"}, nil
 	case errors.Is(err, snapshot.ErrNoHash):
 		return nil, nil, refusal("snapshot", facts.Printable(err.Error())+".", "If it is such a copy, add --skip-hash-check. Nothing was changed.")
 	}
