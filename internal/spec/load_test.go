@@ -70,6 +70,7 @@ func TestParse(t *testing.T) {
 			DataDir: "/srv/etcd", ClientPort: 12379, PeerPort: 2380,
 			Options: Options{{Name: "snapshot-count", Value: "50000"}, {Name: "log-level", Value: "debug"}},
 		},
+		Backup: Backup{Keep: DefaultBackupKeep, Dir: DefaultBackupDir},
 	}
 	if got, _ := c.Member("etcd2"); !reflect.DeepEqual(got, want) {
 		t.Errorf("got  %+v\nwant %+v", got, want)
