@@ -69,10 +69,17 @@ type builder struct {
 }
 
 func newBuilder(w facts.World, job Job) *builder {
-	w.Hosts = slices.Clone(w.Hosts)
+	clone := func(h *facts.Host) *facts.Host {
+		h = new(*h)
+		h.Files, h.Stores = maps.Clone(h.Files), maps.Clone(h.Stores)
+		return h
+	}
+	w.Hosts, w.Departed = slices.Clone(w.Hosts), slices.Clone(w.Departed)
 	for i, h := range w.Hosts {
-		w.Hosts[i] = new(*h)
-		w.Hosts[i].Files, w.Hosts[i].Stores = maps.Clone(h.Files), maps.Clone(h.Stores)
+		w.Hosts[i] = clone(h)
+	}
+	for i, s := range w.Departed {
+		w.Departed[i].Host = clone(s.Host)
 	}
 	return &builder{World: w, job: job, journal: w.Journal(), issuing: issuing{written: map[hostFile]string{}}}
 }

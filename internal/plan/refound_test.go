@@ -54,6 +54,8 @@ func TestRestore(t *testing.T) {
 			want: "begin | 1:restore | commit | 1:stop | 1:swap | 1:start | 1:serve | new | verify", says: "cannot bump"},
 		{name: "a host is down", job: job, then: func(w *facts.World) { snapshot(w); Unplug(w.Hosts[2]) },
 			want: "begin | 1:restore 2:restore | commit | 1:stop 2:stop | 1:swap 2:swap | 1:start 2:start | 1:serve 2:serve | new | verify", says: "--fenced etcd3"},
+		{name: "new hosts", nodes: 1, job: job, then: func(w *facts.World) { *w = Bare(w.Cluster); snapshot(w) },
+			want: "create admin | begin | 1:prepare 1:install 1:write 1:restore | commit | 1:stop | 1:swap | 1:start | 1:serve | new | verify", says: "left running", never: "stops for a moment"},
 		{name: "no file", job: job, want: "refused", says: "no restore is unfinished"},
 		{name: "a full disk", job: job, then: func(w *facts.World) { snapshot(w); fill(w.Hosts[1]) }, want: "refused", says: "10.0.0.12"},
 		{name: "a later release's snapshot", job: job, then: func(w *facts.World) { snapshot(w); w.Snapshot.Series, _ = settings.ParseVersion("3.7.0") }, want: "refused", says: "3.7 or later"},
@@ -118,6 +120,13 @@ func TestSchedule(t *testing.T) {
 		{name: "as the file says", file: daily, then: scheduled(func(*facts.World) {}), says: "Nothing to do"},
 		{name: "another interval", file: daily, then: scheduled(func(w *facts.World) { w.Cluster.Backup.Every = "1h" }), want: "1:backups 2:backups 3:backups | verify", says: "+OnUnitActiveSec=3600"},
 		{name: "a stopped timer", file: daily, then: scheduled(func(w *facts.World) { w.Hosts[1].Schedule.Timer.State = "inactive" }), want: "2:backups | verify"},
+		{name: "fewer are kept", nodes: 1, file: daily, then: scheduled(func(w *facts.World) {
+			w.Cluster.Backup.Keep, w.Hosts[0].Schedule.Backups = 2, make([]facts.Backup, 5)
+		}), want: "1:backups | verify", says: "all but the last 2 are deleted"},
+		{name: "a new cluster beside old backups", nodes: 1, file: daily, then: func(w *facts.World) {
+			*w = Bare(w.Cluster)
+			w.Hosts[0].Schedule.Backups = make([]facts.Backup, 2)
+		}, want: "create admin | claim | 1:prepare 1:install 1:write | 1:start | 1:serve | 1:backups | verify", says: "2 backups of an earlier cluster"},
 		{name: "turned off", file: daily, then: scheduled(func(w *facts.World) { w.Cluster.Backup.Every = "" }), want: "1:backups 2:backups 3:backups | verify", says: "those that were made stay"},
 	})
 }

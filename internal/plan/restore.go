@@ -41,14 +41,16 @@ func (b *builder) restore() error {
 			return err
 		}
 	}
-	b.confirm(fmt.Sprintf("The cluster %s stops for a moment, and then holds the snapshot's keys and no others. Its present data stays on the hosts, set aside.", b.Cluster.Name))
+	if b.Record() == nil {
+		b.confirm(fmt.Sprintf("The cluster %s is founded on these hosts, with the snapshot's keys and no others.", b.Cluster.Name))
+		b.note("These hosts are new. If the cluster that the snapshot came from still runs elsewhere, it is left running: stop it before clients move.")
+	} else {
+		b.confirm(fmt.Sprintf("The cluster %s stops for a moment, and then holds the snapshot's keys and no others. Its present data stays on the hosts, set aside.", b.Cluster.Name))
+	}
 	for _, s := range b.Seats() {
 		if !b.Owns(s.Host) && (s.Host.Process != nil || s.Store().HasData()) {
 			b.confirmOtherData(s)
 		}
-	}
-	if b.Record() == nil {
-		b.note("These hosts are new. If the cluster that the snapshot came from still runs elsewhere, it is left running.")
 	}
 	b.Outcome = "The cluster " + b.Cluster.Name + " is restored."
 	b.refound(f, func() {

@@ -21,6 +21,11 @@ func (b *builder) schedule(seats []facts.Seat) {
 		case files == nil && there:
 			b.step(s.Name, "backups", "Stop the scheduled backups; those that were made stay", Schedule{})
 		case files != nil && (diff != "" || !timer.Enabled || timer.State != "active"):
+			if n := len(s.Host.Schedule.Backups); n > 0 && !b.journal.Formed() {
+				b.note("%s holds %s of an earlier cluster, which the new ones will push out. To keep one, first run etcdwiz backup fetch.", s.Name, facts.Count(n, "backup"))
+			} else if n > s.Backup.Keep {
+				b.note("%s holds %s, and all but the last %d are deleted.", s.Name, facts.Count(n, "backup"), s.Backup.Keep)
+			}
 			summary := fmt.Sprintf("Save a snapshot in %s every %s, and keep the last %d", s.Backup.Dir, s.Backup.Every, s.Backup.Keep)
 			if step := b.step(s.Name, "backups", summary, Schedule{Files: files}); there {
 				step.Diff = facts.Printable(diff)
