@@ -48,7 +48,8 @@ func (s systemd) Stop() shell.Code {
 }
 
 func (s systemd) Disable() shell.Code {
-	return shell.Format("systemctl -q --no-reload disable %s 2>/dev/null || :", s.unit)
+	// Without the reload, systemctl show would go on saying that it is enabled.
+	return shell.Format("systemctl -q disable %s 2>/dev/null || :", s.unit)
 }
 
 func (s systemd) Reload() shell.Code {
