@@ -38,13 +38,25 @@ func backups(w facts.World, r *report) {
 			fault(true, "Scheduled backups fail on %s: etcd's own authentication refuses the member's certificate.", s.Address).
 				fix("Give its name the role root: etcdwiz ctl -- user add %s --no-password, then etcdwiz ctl -- user grant-role %[1]s root.", s.Name)
 		case failed:
-			fault(h.Etcd.Serving, "The last scheduled backup on %s failed.", s.Address).logged(s.Address, facts.Telling(h.Schedule.Log)).
+			fault(h.Etcd.Serving, "The last scheduled backup on %s failed.", s.Address).logged(s.Address, backupCause(h.Schedule.Log)).
 				steps("Mend what the log names, and try again.", member{Host: h}.run("systemctl start %s", render.BackupService))
 		case h.Now.Sub(since) > every+overdue:
 			fault(true, "Scheduled backups have stopped on %s: one is due every %s.", s.Address, s.Backup.Every).
 				steps("Start one, and read its log.", member{Host: h}.run("systemctl restart %s %s; journalctl -u %[2]s", render.BackupTimer, render.BackupService))
 		}
 	}
+}
+
+// backupCause prefers etcdctl's last word, since the warnings before it only follow from that.
+func backupCause(log []string) []string {
+	for _, line := range slices.Backward(log) {
+		if strings.HasPrefix(line, "Starting ") {
+			break
+		} else if strings.HasPrefix(line, "Error: ") {
+			return []string{line}
+		}
+	}
+	return facts.Telling(log)
 }
 
 // returned names the members that were given up at a restore or a recovery, and are back.

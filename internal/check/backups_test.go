@@ -36,8 +36,8 @@ func TestScheduledBackups(t *testing.T) {
 		h.Files[timer] = facts.File{Exists: true, Modified: Now.Add(-time.Minute)}
 		h.Schedule = facts.Schedule{Timer: facts.Service{State: "active", Enabled: true}, Backups: aged(65 * time.Minute)}
 	}
-	fail := func(w *facts.World, log string) {
-		w.Hosts[1].Schedule.Service.State, w.Hosts[1].Schedule.Log = "failed", []string{log}
+	fail := func(w *facts.World, log ...string) {
+		w.Hosts[1].Schedule.Service.State, w.Hosts[1].Schedule.Log = "failed", log
 	}
 	expectOf(t, "backups", sound, []fault{
 		{"all is well", func(*facts.World) {}, "", ""},
@@ -46,7 +46,9 @@ func TestScheduledBackups(t *testing.T) {
 		{"no timer", func(w *facts.World) { delete(w.Hosts[1].Files, timer) }, "error 10.0.0.12", "no timer"},
 		{"a disabled timer", func(w *facts.World) { w.Hosts[1].Schedule.Timer.Enabled = false }, "error 10.0.0.12", "stopped or disabled"},
 		{"overdue", func(w *facts.World) { w.Hosts[1].Schedule.Backups = aged(2 * time.Hour) }, "error 10.0.0.12", "due every 1h"},
-		{"a full disk", func(w *facts.World) { fail(w, "Error: no space left on device") }, "error 10.0.0.12", "failed"},
+		{"a full disk", func(w *facts.World) {
+			fail(w, `{"level":"warn","msg":"failed to receive from snapshot stream"}`, "Error: no space left on device")
+		}, "error 10.0.0.12", "no space left"},
 		{"a stopped member", func(w *facts.World) { fail(w, "Error: context deadline exceeded"); Stop(w.Hosts[1]) }, "warning 10.0.0.12", "failed"},
 		{"authentication", func(w *facts.World) { fail(w, "Error: etcdserver: permission denied") }, "error 10.0.0.12", "grant-role etcd2 root"},
 		{"a folder that root cannot write", func(w *facts.World) { fail(w, "Error: could not open /nfs/.etcd2.new.part: permission denied") }, "error 10.0.0.12", "backup on 10.0.0.12 failed"},
