@@ -41,7 +41,11 @@ func (b *builder) build() error {
 	case kind == Recover && b.journal.Formed() && unfinished != facts.Destroy && (unfinished != facts.Restore || !midSwap):
 		return b.recover()
 	case unfinished != "" && unfinished != facts.Bootstrap && unfinished != facts.Replace:
-		return refuse("unfinished", "", fmt.Sprintf("A %s is unfinished.", unfinished), "Run "+unfinished.Command()+" again to finish it.")
+		fix := "Run " + unfinished.Command() + " again to finish it."
+		if b.journal.Restoration.Phase == facts.Staging && unfinished.Refounds() && kind != Apply {
+			fix += " It has replaced no data yet, so etcdwiz apply can give it up."
+		}
+		return refuse("unfinished", "", fmt.Sprintf("A %s is unfinished.", unfinished), fix)
 	case !b.journal.Formed() && kind == Apply:
 		return b.bootstrap()
 	case !b.journal.Formed():

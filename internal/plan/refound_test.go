@@ -65,6 +65,7 @@ func TestRestore(t *testing.T) {
 		{name: "committed, without the file", job: job, then: func(w *facts.World) { begun(w, facts.Restore, facts.Committed, staged, staged, staged) },
 			want: "1:stop 2:stop 3:stop | 1:swap 2:swap 3:swap | 1:start 2:start 3:start | 1:serve 2:serve 3:serve | new | verify", says: "goes on"},
 		{name: "given up", then: func(w *facts.World) { begun(w, facts.Restore, facts.Staging, staged) }, want: "1:clean 2:clean 3:clean | take | verify", says: "gives it up"},
+		{name: "another job meanwhile", job: plan.Job{Kind: plan.Restart}, then: func(w *facts.World) { begun(w, facts.Restore, facts.Staging) }, want: "refused", says: "apply can give it up"},
 		{name: "too late to give up", then: func(w *facts.World) { begun(w, facts.Restore, facts.Committed, staged, staged, staged) }, want: "refused", says: "etcdwiz restore"},
 	})
 }

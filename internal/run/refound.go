@@ -103,7 +103,7 @@ func (t task) salvage() shell.Code {
 ln -s %s salvage; : >log
 timeout 240 ./salvage %s >log 2>&1 & pid=$!
 until grep -q 'ready to serve client requests' log; do
-  kill -0 $pid 2>/dev/null || { tail -n 4 log >&2; echo "etcd does not start on this member's data; try another with --lost "%s", or back it up and restore that" >&2; exit 1; }
+  kill -0 $pid 2>/dev/null || { { grep -E -m 2 '^panic: |"level":"(fatal|panic)"| C [|] ' log || tail -n 4 log; } | sed 's/,"stacktrace":.*/}/' >&2; echo "etcd does not start on this member's data; add --lost "%s" to try another, or restore a backup" >&2; exit 1; }
   sleep 0.1
 done
 kill $pid; wait $pid || :
