@@ -36,6 +36,7 @@ func BenchmarkBackup(b *testing.B) {
 			r.t = b
 			r.fill(size)
 			var backups, baselines, tunnels []time.Duration
+			var ratios []float64
 			var peak float64
 			var backup saved
 			for b.Loop() {
@@ -44,6 +45,7 @@ func BenchmarkBackup(b *testing.B) {
 				backup = decode[saved](res)
 				tunnel, whole := r.saveByHand(backup)
 				backups, baselines, tunnels, peak = append(backups, took), append(baselines, whole), append(tunnels, tunnel), max(peak, memory)
+				ratios = append(ratios, took.Seconds()/whole.Seconds())
 			}
 			load, _, _ := strings.Cut(r.read("/proc/loadavg"), " ")
 			b.Log("bytes", backup.Size, "load", load, "backup", backups, "etcdctl", baselines)
@@ -59,6 +61,9 @@ func BenchmarkBackup(b *testing.B) {
 			b.ReportMetric(median(baselines), "etcdctl-s")
 			b.ReportMetric(median(tunnels), "tunnel-s")
 			b.ReportMetric(median(backups)/median(baselines), "ratio")
+			// Under a load that comes and goes, the two medians can be from different moments.
+			slices.Sort(ratios)
+			b.ReportMetric(ratios[len(ratios)/2], "pair-ratio")
 			b.ReportMetric(peak, "backup-MB")
 			b.ReportMetric(restore.Seconds(), "restore-s")
 			b.ReportMetric(restorePeak, "restore-MB")
