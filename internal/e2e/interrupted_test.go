@@ -21,13 +21,18 @@ func (r *rig) killedAtEach(stride int, between func(), args ...string) {
 	if sweeping() {
 		stride = 1
 	}
-	reached, kills := map[string]bool{}, 0
+	reached, kills, killedAt := map[string]bool{}, 0, ""
 	for {
 		p := r.start(args...)
 		for {
 			line, ok := p.untilBoundary(1)
 			if !ok {
-				p.wait().exits(0)
+				// A kill after the last step may come too late, and a recovery that has ended is refused.
+				if res := p.wait(); strings.HasPrefix(killedAt, "cluster done Confirm one cluster ID") && strings.Contains(res.String(), "There is nothing to recover") {
+					r.t.Log("the last kill came after the recovery's end")
+				} else {
+					res.exits(0)
+				}
 				if r.t.Logf("%s: killed at %d of %d boundaries", strings.Join(args, " "), kills, len(reached)); kills == 0 {
 					r.t.Fatal("no run was killed")
 				}
@@ -36,6 +41,7 @@ func (r *rig) killedAtEach(stride int, between func(), args ...string) {
 			// The figures in brackets differ between a first plan and a resumed one.
 			if line, _, _ = strings.Cut(line, " ("); !reached[line] {
 				if reached[line] = true; len(reached)%stride == 0 {
+					killedAt = line
 					break
 				}
 			}
