@@ -30,7 +30,10 @@ func indent(prefix, text string) string {
 	return prefix + strings.ReplaceAll(strings.TrimRight(text, "\n"), "\n", "\n"+prefix)
 }
 
-func megabytes(n int64) string { return fmt.Sprintf("%.1f MB", float64(n)/1e6) }
+// megabytes rounds a small size up, so that something never reads as nothing.
+func megabytes(n int64) string {
+	return fmt.Sprintf("%.1f MB", max(float64(n)/1e6, 0.1*float64(min(n, 1))))
+}
 
 func who(node string) string { return cmp.Or(node, "cluster") }
 

@@ -19,7 +19,10 @@ type saved struct {
 }
 
 // contents is every key and value, as any member has them.
-func (r *rig) contents() string { r.t.Helper(); return r.etcdctl("get", "", "--prefix").exits(0).stdout }
+func (r *rig) contents() string {
+	r.t.Helper()
+	return r.etcdctl("get", "", "--prefix").exits(0).stdout
+}
 
 func (r *rig) revision() int64 {
 	r.t.Helper()

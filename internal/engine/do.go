@@ -119,6 +119,9 @@ func stops(job plan.Job, c check.Check) bool {
 		return job.Kind == plan.Apply || job.Kind == plan.Renew
 	case job.Applies():
 		return true
+	case job.Kind == plan.Restart && (c.Name == fleet.CheckSSH || c.Name == fleet.CheckRoot):
+		// Members that are down can be started; the plan takes none out of service while a host is missing.
+		return false
 	case job.Refounds():
 		// These jobs are for clusters that have lost hosts and data.
 		return !slices.Contains([]string{fleet.CheckSSH, fleet.CheckRoot, "wiped", "dns"}, c.Name)

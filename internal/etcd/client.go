@@ -36,6 +36,8 @@ type Config struct {
 	Login Login
 }
 
+const window = 8 << 20
+
 // Login is a user of etcd's own authentication.
 type Login struct{ User, Password string }
 
@@ -120,6 +122,8 @@ func (c *Client) open(ctx context.Context, certificate tls.Certificate) (*link, 
 	var used atomic.Bool
 	l.ClientConn, err = grpc.NewClient("passthrough:///"+u.Host, grpc.WithTransportCredentials(insecure.NewCredentials()),
 		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(math.MaxInt32)), grpc.WithIdleTimeout(0),
+		// A snapshot should not wait for gRPC to find out how much the link holds.
+		grpc.WithInitialWindowSize(window), grpc.WithInitialConnWindowSize(window),
 		grpc.WithContextDialer(func(context.Context, string) (net.Conn, error) {
 			if used.Swap(true) {
 				return nil, errors.New("the connection was closed")

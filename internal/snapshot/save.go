@@ -25,7 +25,14 @@ type verifier struct {
 func newVerifier() *verifier { return &verifier{hash: sha256.New()} }
 
 func (v *verifier) Write(p []byte) (int, error) {
-	v.tail, v.size = append(v.tail, p...), v.size+int64(len(p))
+	if v.size += int64(len(p)); len(p) >= sha256.Size {
+		// The usual case needs no copy of the whole.
+		v.hash.Write(v.tail)
+		v.hash.Write(p[:len(p)-sha256.Size])
+		v.tail = append(v.tail[:0], p[len(p)-sha256.Size:]...)
+		return len(p), nil
+	}
+	v.tail = append(v.tail, p...)
 	if body := len(v.tail) - sha256.Size; body > 0 {
 		v.hash.Write(v.tail[:body])
 		v.tail = v.tail[:copy(v.tail, v.tail[body:])]
