@@ -5,6 +5,8 @@ import (
 	"cmp"
 	"io/fs"
 	"path"
+	"slices"
+	"strings"
 
 	"etcdwiz/internal/settings"
 	"etcdwiz/internal/spec"
@@ -44,25 +46,48 @@ type Layout struct {
 	// Restored says how far a restore or a recovery has got on this host.
 	Restored                                 string
 	BackupScript, BackupService, BackupTimer string
+	// Originals keeps the files of an adopted member that etcdwiz has replaced.
+	Originals string
+	// Manifest is in kubelet's folder. NextManifest waits for a start, and StoppedManifest has been taken from there.
+	Manifest, NextManifest, StoppedManifest string
+	// DataGuard links to a static pod's data, so that the pod cannot start without.
+	DataGuard string
 }
 
 // KeyPair is the paths of a certificate and its key.
 type KeyPair struct{ Cert, Key string }
 
+// Pair is a port's certificate.
+func (l Layout) Pair(p settings.Port) KeyPair {
+	if p == settings.PeerPort {
+		return l.Peer
+	}
+	return l.Server
+}
+
 // Paths returns a member's layout.
 func Paths(m spec.Member) Layout {
 	at := m.HostPath
+	pki := func(name string) string {
+		if m.Adopted {
+			// The usual folder may hold the files that the member was adopted with.
+			return at("/etc/etcd/etcdwiz/" + name)
+		}
+		return at("/etc/etcd/pki/" + name)
+	}
 	return Layout{
 		Releases: at("/opt/etcdwiz"), Links: at("/usr/local/bin"),
 		Unit: at("/etc/systemd/system/" + UnitName), Env: at("/etc/etcd/etcd.env"), YAML: at("/etc/etcd/etcd.yaml"),
-		CA:          at("/etc/etcd/pki/ca.crt"),
-		Server:      KeyPair{at("/etc/etcd/pki/server.crt"), at("/etc/etcd/pki/server.key")},
-		Peer:        KeyPair{at("/etc/etcd/pki/peer.crt"), at("/etc/etcd/pki/peer.key")},
-		DiscoveryCA: at("/etc/etcd/pki/discovery-ca.crt"),
-		Discovery:   KeyPair{at("/etc/etcd/pki/discovery.crt"), at("/etc/etcd/pki/discovery.key")},
+		CA:          pki("ca.crt"),
+		Server:      KeyPair{pki("server.crt"), pki("server.key")},
+		Peer:        KeyPair{pki("peer.crt"), pki("peer.key")},
+		DiscoveryCA: pki("discovery-ca.crt"),
+		Discovery:   KeyPair{pki("discovery.crt"), pki("discovery.key")},
 		Home:        at("/var/lib/etcdwiz"), Record: at("/var/lib/etcdwiz/record.json"),
 		Previous: at("/var/lib/etcdwiz/previous"), FirstStart: at("/var/lib/etcdwiz/first-start"),
 		Lock: at("/run/etcdwiz"), Restored: at("/var/lib/etcdwiz/restored"),
+		Originals: at("/var/lib/etcdwiz/originals"), DataGuard: at("/var/lib/etcdwiz/data-guard"),
+		Manifest: path.Join(m.ManifestDir, "etcd.yaml"), NextManifest: at("/var/lib/etcdwiz/next-manifest"), StoppedManifest: at("/var/lib/etcdwiz/stopped-manifest"),
 		BackupScript: at("/etc/etcd/etcdwiz-backup.sh"), BackupService: at("/etc/systemd/system/" + BackupService), BackupTimer: at("/etc/systemd/system/" + BackupTimer),
 	}
 }
@@ -89,7 +114,30 @@ func Program(m spec.Member, name string) string {
 // replaces the folder at its first start, which a mount point or a root-owned parent forbids.
 func WALDir(m spec.Member) string {
 	if m.WALDir == "" {
-		return path.Join(m.DataDir, "member", "wal")
+		return cmp.Or(kept(m, "wal-dir"), path.Join(m.DataDir, "member", "wal"))
 	}
 	return path.Join(m.WALDir, "wal")
+}
+
+// DataFolders are the folders that are the member's alone.
+func DataFolders(m spec.Member) []string {
+	if wal := cmp.Or(m.WALDir, kept(m, "wal-dir")); wal != "" {
+		return []string{m.DataDir, wal}
+	}
+	return []string{m.DataDir}
+}
+
+// writtenFolders are those that etcd writes in.
+func writtenFolders(m spec.Member, l settings.List) []string {
+	dirs := DataFolders(m)
+	if m.WALDir == "" && len(dirs) > 1 && path.Dir(dirs[1]) != "/" {
+		// At a first start etcd makes the log's folder beside its place.
+		dirs[1] = path.Dir(dirs[1])
+	}
+	for _, output := range l.Items("log-outputs") {
+		if path.IsAbs(output) && !strings.HasPrefix(output, "/dev/") {
+			dirs = append(dirs, path.Dir(output))
+		}
+	}
+	return slices.Compact(dirs)
 }

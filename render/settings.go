@@ -35,6 +35,9 @@ func Settings(c *spec.Cluster, m spec.Member, bootstrap settings.List) settings.
 	if c.TLS.On() {
 		l = append(l, TLSSettings(m)...)
 	}
+	if m.Adopted {
+		return keep(c, m, l).Canonical()
+	}
 	for _, s := range slices.Concat(defaults, settings.List(m.Options)) {
 		if _, known := settings.Lookup(s.Name, Version(m)); known {
 			l.Set(s.Name, s.Value)
@@ -44,7 +47,7 @@ func Settings(c *spec.Cluster, m spec.Member, bootstrap settings.List) settings.
 }
 
 // defaults are what a production cluster wants and etcd does not do by itself, or does only in
-// some releases or config styles. etcd.options may override them.
+// some releases or config styles. etcd.options may override them. An adopted cluster goes without.
 var defaults = settings.List{
 	{Name: "auto-compaction-mode", Value: "periodic"},
 	{Name: "auto-compaction-retention", Value: "1h"},
@@ -83,13 +86,20 @@ func InitialCluster(c *spec.Cluster) string {
 }
 
 // ClientURL is where clients reach a member.
-func ClientURL(c *spec.Cluster, m spec.Member) string { return url(c, m.Advertised(), m.ClientPort) }
+func ClientURL(c *spec.Cluster, m spec.Member) string {
+	return cmp.Or(keptURL(c, m, settings.ClientPort), url(c, m.Advertised(), m.ClientPort))
+}
 
 // Endpoint is ClientURL by address, for a client that may not know the cluster's DNS.
-func Endpoint(c *spec.Cluster, m spec.Member) string { return url(c, m.Address, m.ClientPort) }
+func Endpoint(c *spec.Cluster, m spec.Member) string {
+	first, _, _ := strings.Cut(keptURL(c, m, settings.ClientPort), ",")
+	return cmp.Or(first, url(c, m.Address, m.ClientPort))
+}
 
 // PeerURL is where the other members reach a member.
-func PeerURL(c *spec.Cluster, m spec.Member) string { return url(c, m.Advertised(), m.PeerPort) }
+func PeerURL(c *spec.Cluster, m spec.Member) string {
+	return cmp.Or(keptURL(c, m, settings.PeerPort), url(c, m.Advertised(), m.PeerPort))
+}
 
 func url(c *spec.Cluster, host string, port int) string {
 	scheme := "http://"

@@ -13,9 +13,15 @@ import (
 // Header opens every settings file and unit that etcdwiz writes.
 const Header = "# Written by etcdwiz. To change it, edit cluster.yaml and run etcdwiz apply.\n"
 
-// Files are the settings file and the unit that run a member with the given settings.
+// Files are the settings file and the unit, or the manifest, that run a member with the given settings.
 func Files(m spec.Member, l settings.List) []File {
 	paths := Paths(m)
+	switch m.Runtime {
+	case spec.StaticPod:
+		return []File{manifest(m, l)}
+	case spec.Docker:
+		return []File{dockerUnit(m, l)}
+	}
 	var files []File
 	command, environment := []string{Program(m, "etcd")}, ""
 	switch m.ConfigStyle {
@@ -28,12 +34,8 @@ func Files(m spec.Member, l settings.List) []File {
 		files = append(files, File{Path: paths.Env, Content: []byte(Header + envFile(l)), Mode: 0o640, Group: m.User})
 		environment = "EnvironmentFile=" + unitText(paths.Env) + "\n"
 	}
-	unit := Header + unitSection(m) + fmt.Sprintf(serviceSection, m.User, environment, unitCommand(command), hardening(m))
+	unit := Header + unitSection(m) + fmt.Sprintf(serviceSection, m.User, environment, unitCommand(command), hardening(m, l))
 	return append(files, File{Path: paths.Unit, Content: []byte(unit), Mode: 0o644})
-}
-
-func folders(m spec.Member) []string {
-	return slices.DeleteFunc([]string{m.DataDir, m.WALDir}, func(p string) bool { return p == "" })
 }
 
 func unitWords(paths []string) string {
@@ -54,7 +56,7 @@ RequiresMountsFor=%s
 # A member that has lost its data must not start afresh and found a second cluster.
 AssertPathExists=|%s
 AssertPathExists=|%s
-`, unitText(m.Name), unitWords(folders(m)), unitText(path.Join(m.DataDir, "member")), unitText(Paths(m).FirstStart))
+`, unitText(m.Name), unitWords(DataFolders(m)), unitText(path.Join(m.DataDir, "member")), unitText(Paths(m).FirstStart))
 }
 
 const serviceSection = `
@@ -75,21 +77,24 @@ UMask=0077
 WantedBy=multi-user.target
 `
 
-func hardening(m spec.Member) string {
+func hardening(m spec.Member, l settings.List) string {
 	// A sandbox that hid the data folder or the programs would keep etcd from starting.
 	under := func(paths []string, roots ...string) bool {
 		return slices.ContainsFunc(paths, func(p string) bool {
 			return slices.ContainsFunc(roots, func(root string) bool { return strings.HasPrefix(p+"/", root+"/") })
 		})
 	}
-	needed, fallback := append(folders(m), m.BinDir), "full"
-	if under(folders(m), "/usr") {
+	written, capabilities := writtenFolders(m, l), "CapabilityBoundingSet=\n"
+	if uid, known := m.UID(); known && uid == 0 {
+		// Files that root was adopted with may belong to anyone.
+		capabilities = "CapabilityBoundingSet=CAP_DAC_OVERRIDE\n"
+	}
+	needed, fallback := slices.Concat(written, readFolders(l), []string{m.BinDir}), "full"
+	if under(written, "/usr") {
 		// "full" covers /usr, and systemd before 231 does not know ReadWritePaths.
 		fallback = "false"
 	}
-	return fmt.Sprintf(`NoNewPrivileges=true
-CapabilityBoundingSet=
-# systemd before 232 does not know "strict", and keeps "%s".
+	return "NoNewPrivileges=true\n" + capabilities + fmt.Sprintf(`# systemd before 232 does not know "strict", and keeps "%s".
 ProtectSystem=%[1]s
 ProtectSystem=strict
 ReadWritePaths=%s
@@ -105,7 +110,7 @@ RestrictRealtime=true
 RestrictSUIDSGID=true
 LockPersonality=true
 SystemCallArchitectures=native
-`, fallback, unitWords(folders(m)), !under(needed, "/home", "/root"), !under(needed, "/tmp", "/var/tmp"))
+`, fallback, unitWords(written), !under(needed, "/home", "/root"), !under(needed, "/tmp", "/var/tmp"))
 }
 
 // Placeholder is a unit that starts nothing. It outranks a package's own unit, which would start

@@ -37,6 +37,8 @@ var All = []Check{
 	{"root", "The login is root or can use sudo.", Stops, unreached("root")},
 	{"same-host", "No two nodes are one machine.", Guards, sameHost},
 	{"system", "Each host has systemd, tar and util-linux.", Stops, system},
+	{"runtime", "Each host runs the kubelet or the Docker that the file asks for.", Stops, runtime},
+	{"manifest", "kubelet can read etcd's manifest, and no other file in its folder shadows it.", Stops, manifests},
 	{"owner", "No host belongs to another cluster or to another member.", Guards, owner},
 	{"state", "The state folder holds the CA that the hosts trust.", Guards, stateFolder},
 	{"unfinished", "No job was begun and left unfinished.", Diagnoses, unfinished},

@@ -81,7 +81,7 @@ func oldData(w facts.World, r *report) {
 		case h.Process != nil:
 			r.fail(s.Address, "%s already runs an etcd that etcdwiz did not set up.", s.Address).
 				seen("process %d, with its data in %s", h.Process.PID, h.Process.Settings.Get("data-dir")).
-				fix("Use another host. Or, if that etcd is not wanted: systemctl disable --now etcd, then move its data folder aside.")
+				fix("To manage that cluster, run etcdwiz adopt in an empty folder. Otherwise use another host. Or, if that etcd is not wanted: systemctl disable --now etcd, then move its data folder aside.")
 		case store.HasData():
 			d := r.fail(s.Address, "%s already holds etcd data in %s, which would outrank the new settings.", s.Address, dir)
 			if store.ClusterID != 0 {

@@ -43,7 +43,7 @@ func system(w facts.World, r *report) {
 
 func architecture(w facts.World, r *report) {
 	for _, s := range w.Seats() {
-		if s.Source.IsOnHost() || slices.Contains(s.Host.Installed, render.Version(s.Member)) {
+		if s.Source.IsOnHost() || s.Source == spec.FromImage || slices.Contains(s.Host.Installed, render.Version(s.Member)) {
 			continue
 		}
 		switch built, arch := w.SourceArch[s.Name], s.Host.Arch; {

@@ -35,6 +35,14 @@ func members(w facts.World) []member {
 	return all
 }
 
+// nodeName is the member's name in the cluster file.
+func (m member) nodeName() string {
+	if m.Record != nil {
+		return m.Record.Member
+	}
+	return m.Node
+}
+
 func (m member) config() *settings.Config {
 	if m.Configured != nil {
 		return m.Configured
@@ -71,7 +79,10 @@ func (m member) run(format string, args ...any) string {
 }
 
 func (m member) restart() string {
-	if !m.Service.Loaded {
+	switch {
+	case m.Pod.Manifest != "":
+		return "kubelet restarts etcd within about 20 s of a change to " + m.Pod.Manifest + ". Leave no backup file in that folder."
+	case !m.Service.Loaded:
 		return "Then restart etcd on " + m.Address + "."
 	}
 	return m.run("systemctl daemon-reload; systemctl reset-failed %s; systemctl --no-block restart %[1]s", m.Service.Name)

@@ -59,7 +59,7 @@ func (m member) rejoinAs(w facts.World, d *draft, name string) {
 		d.fix("Start the members that still have the cluster's data first. If too few have, run etcdwiz recover, after etcdwiz adopt if there is no cluster file.")
 		return
 	case m.managed:
-		d.fix("Run etcdwiz replace %s, which sets its data aside and has it join again.", m.Record.Member)
+		d.fix("Run etcdwiz replace %s, which sets its data aside and has it join again.", m.nodeName())
 		return
 	}
 	urls := m.list.Get(settings.PeerPort.Advertise())

@@ -40,7 +40,11 @@ func Options(c *spec.Cluster) error {
 func optionFault(m spec.Member, option settings.Setting) string {
 	v := render.Version(m)
 	flag, known := settings.Lookup(option.Name, v)
-	if instead := Reserved(option.Name); instead != "" && flag.Name != "" {
+	stands := m.Adopted && settings.IsStructural(option.Name) && option.Name != "name" && option.Name != "data-dir"
+	if m.Adopted && option.Value == "" && flag.Name != "" && (stands || Reserved(option.Name) == "") {
+		return ""
+	}
+	if instead := Reserved(option.Name); instead != "" && flag.Name != "" && !stands {
 		return "this would fight what etcdwiz sets; " + instead
 	}
 	if !known {
@@ -86,7 +90,7 @@ func UnknownFlag(name string, v settings.Version) string {
 
 // Reserved says what to use instead of a flag that etcdwiz owns, or "" if the flag is free.
 func Reserved(name string) string {
-	switch bare := strings.TrimPrefix(name, "peer-"); {
+	switch {
 	case name == "name":
 		return "use the node's name"
 	case name == "data-dir", name == "wal-dir":
@@ -99,9 +103,9 @@ func Reserved(name string) string {
 		return "a proxy is not a member"
 	case settings.IsBootstrap(name):
 		return "use nodes and discovery"
-	case slices.Contains([]string{"listen-client-urls", "listen-peer-urls", "advertise-client-urls", "initial-advertise-peer-urls"}, name):
+	case settings.IsStructural(name) && strings.HasSuffix(name, "-urls"):
 		return "use the node's address, etcd.client-port and etcd.peer-port"
-	case slices.Contains([]string{"cert-file", "key-file", "client-cert-file", "client-key-file", "ca-file", "trusted-ca-file", "client-cert-auth", "auto-tls"}, bare):
+	case settings.IsStructural(name):
 		return "use the tls keys"
 	}
 	return ""

@@ -61,7 +61,8 @@ func fromStandIn(r *rig, manager string) {
 	r.equal(manager+"'s arguments", r.On(1, "cat /srv/called; rm /srv/called"), "-qy install etcd")
 }
 
-func fromApt(r *rig) {
+// offerPackages gives each host a repository with Debian's etcd.
+func (r *rig) offerPackages() {
 	repository := exec.Command("sh", "-ec", `apt-get update -q; apt-get download etcd-server etcd-client
 		for deb in *.deb; do
 			dpkg-deb -f "$deb"; printf 'Filename: ./%s\nSize: %s\nSHA256: %.64s\n\n' "$deb" "$(stat -c %s "$deb")" "$(sha256sum "$deb")"
@@ -74,6 +75,10 @@ func fromApt(r *rig) {
 		r.copyTo(k, repository.Dir, "/srv/debs")
 		r.On(k, "echo 'deb [trusted=yes] file:/srv/debs ./' >/etc/apt/sources.list")
 	}
+}
+
+func fromApt(r *rig) {
+	r.offerPackages()
 	r.file.Etcd = keys{"source": "package"}
 	r.founds()
 	for _, k := range r.all() {

@@ -11,6 +11,7 @@ import (
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/plan"
 	"etcdwiz/internal/run"
+	"etcdwiz/internal/spec"
 	"etcdwiz/remote"
 )
 
@@ -51,6 +52,8 @@ type Survey struct {
 	// Root belongs in the node's root key.
 	Root    string
 	HasEtcd bool
+	// Runtimes are the container runtimes that the host offers.
+	Runtimes []spec.Runtime
 }
 
 // Request asks for a job.

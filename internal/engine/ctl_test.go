@@ -21,7 +21,7 @@ func TestCtlPassesSecretsOutsideTheCommandLine(t *testing.T) {
 printf '%s|' "$*" "$ETCDCTL_USER" "$ETCDCTL_PASSWORD"
 [ -z "$ETCDCTL_KEY" ] || echo $(cat "$ETCDCTL_CERT" "$ETCDCTL_KEY"; stat -L -c '%h %a' "$ETCDCTL_KEY")`
 	sure(0, os.WriteFile(filepath.Join(dir, "etcdctl"), []byte(standIn), 0o700))
-	host := &facts.Host{Configured: &settings.Config{Program: filepath.Join(dir, "etcd")}}
+	host := &facts.Host{Bin: dir, Configured: &settings.Config{Program: filepath.Join(dir, "etcd")}}
 	for want, call := range map[string]ctlCall{
 		"get a|||":                        {args: []string{"get", "a"}},
 		"get|root:it's: $x||":             {args: []string{"get"}, login: Login{User: "root", Password: "it's: $x"}},

@@ -126,7 +126,7 @@ func stops(job plan.Job, c check.Check) bool {
 		// These jobs are for clusters that have lost hosts and data.
 		return !slices.Contains([]string{fleet.CheckSSH, fleet.CheckRoot, "wiped", "dns"}, c.Name)
 	}
-	return c.Name == fleet.CheckSSH || c.Name == fleet.CheckRoot
+	return c.Name == fleet.CheckSSH || c.Name == fleet.CheckRoot || job.Kind != plan.Defrag && (c.Name == "manifest" || c.Name == "runtime" && job.Kind != plan.Destroy)
 }
 
 // authMatters reports whether etcd's own authentication is on, if an upgrade hangs on that.

@@ -125,7 +125,7 @@ func (e *Engine) Survey(ctx context.Context, ssh spec.SSH) (Survey, error) {
 	}
 	s := Survey{
 		Hostname: h.Hostname, System: h.System, Arch: h.Arch, Root: h.Root, Addresses: h.Reachable(),
-		HasEtcd: h.Process != nil || h.Stores[m.DataDir].HasData(),
+		Runtimes: h.Runtimes, HasEtcd: h.Process != nil || h.Stores[m.DataDir].HasData(),
 	}
 	// The address that SSH goes to is the likeliest, if the host has it rather than a NAT before it.
 	ip, err := netip.ParseAddr(host.Hostname())

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"etcdwiz/internal/settings"
+	"etcdwiz/internal/spec"
 )
 
 // Host is everything seen on one host.
@@ -44,6 +45,15 @@ type Host struct {
 	// Stores holds each data folder that was looked at, by path.
 	Stores map[string]Store
 
+	// Runtimes are the container runtimes that the host offers.
+	Runtimes []spec.Runtime
+	// Runtime is what runs the member, or would; empty if nothing does. Container is nil under systemd alone.
+	Runtime   spec.Runtime
+	Container *settings.Container
+	Pod       Pod
+	// Bin is the folder of the programs that the member runs from, as the host sees it.
+	Bin string
+
 	Service Service
 	// Configured is what a start would run with, and Version the release it would run.
 	// It is nil if nothing on the host starts etcd.
@@ -61,6 +71,16 @@ type Host struct {
 	// Position is read only where members must be compared and cannot be asked.
 	Position Position
 	Schedule Schedule
+}
+
+// Pod is what there is of a static pod for etcd.
+type Pod struct {
+	// Manifest is the one in kubelet's folder, if any. File is the one that a start would use.
+	Manifest, File string
+	// Shadows are further files in that folder that name the same pod.
+	Shadows []string
+	// Problem says why kubelet cannot read etcd.yaml.
+	Problem string
 }
 
 // Program is an etcd binary on a host.

@@ -50,8 +50,13 @@ type World struct {
 	Auth bool
 }
 
-// Owns reports whether a host bears this cluster's record.
+// Owns reports whether a host bears this cluster's record or, if the cluster is adopted, has its data.
 func (w World) Owns(h *Host) bool {
+	id := h.Store().ClusterID
+	return w.marked(h) || h.Record == nil && id != 0 && w.Cluster != nil && w.Cluster.Etcd.Adopted && id == w.Journal().ClusterID
+}
+
+func (w World) marked(h *Host) bool {
 	return w.Cluster != nil && h.Record != nil && h.Record.Cluster == w.Cluster.Name && h.Record.Lineage == w.lineage()
 }
 
@@ -74,7 +79,7 @@ func (w World) lineage() string {
 // Record is the newest of the hosts' records, or nil.
 func (w World) Record() *Record {
 	var newest *Record
-	for _, h := range w.AllHosts().Where(w.Owns) {
+	for _, h := range w.AllHosts().Where(w.marked) {
 		if newest == nil || h.Record.Serial > newest.Serial {
 			newest = h.Record
 		}
@@ -87,6 +92,9 @@ func (w World) Record() *Record {
 func (w World) Journal() Journal {
 	if record := w.Record(); record != nil {
 		return record.Journal
+	}
+	if !w.Laptop.Journal.Formed() && w.Cluster != nil && w.Cluster.Etcd.Adopted {
+		return w.asFound()
 	}
 	return w.Laptop.Journal
 }

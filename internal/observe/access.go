@@ -1,8 +1,10 @@
 package observe
 
 import (
+	"cmp"
 	"path"
 	"slices"
+	"strconv"
 	"strings"
 
 	"etcdwiz/internal/facts"
@@ -37,17 +39,17 @@ func access(h *facts.Host) shell.Code {
   section key "$p"; openssl pkey -pubout -passin pass: -in "$p" 2>/dev/null; keys="$keys $p"
 done`, dirs)
 	s.Add(`section public; chroot --userspec=65534:65534 / sh -c 'for p; do [ -r "$p" ] && echo "$p"; done' sh %s $keys 2>/dev/null`, keys)
-	user := h.Service.User
-	if user == "" {
-		user = "0"
+	user := cmp.Or(h.Service.User, "0")
+	// A number needs no account.
+	if _, err := strconv.Atoi(user); err != nil {
+		s.Add(`id %s >/dev/null 2>&1 || section nouser`, user)
 	}
-	s.Add(`id %s >/dev/null 2>&1 || section nouser`, user)
 	// A folder that is not there yet must be one that etcd can make.
 	s.Add(`set --; for p in %s; do
   while [ ! -e "$p" ]; do p=${p%%/*}; p=${p:-/}; done
   for p in "$p" "$p"/member "$p"/member/* "$p"/member/snap/db "$p"/member/wal/*.wal; do [ -e "$p" ] && set -- "$@" "$p"; done
 done`, folders)
-	s.Add(`section closed; chroot --userspec=%s:"$(id -g %[1]s)" --groups="$(id -G %[1]s | tr ' ' ,)" / sh -c %s sh "$@" 2>/dev/null`, user,
+	s.Add(`section closed; chroot --userspec=%s:"$(id -g %[1]s 2>/dev/null || echo %[1]s)" --groups="$(id -G %[1]s 2>/dev/null | tr ' ' ,)" / sh -c %s sh "$@" 2>/dev/null`, user,
 		string(shell.Format(`for p in %s; do [ -r "$p" ] || echo "$p"; done; for p; do [ -r "$p" ] && [ -w "$p" ] || echo "$p"; done`, files)))
 	return s.Code()
 }

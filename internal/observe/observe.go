@@ -69,7 +69,7 @@ func once(ctx context.Context, f *fleet.Fleet, members []spec.Member) facts.Host
 				_ = ask(ctx, f, m, h)
 			}
 			if h.Failure == nil && (h.Configured != nil || h.Process != nil) && !h.Etcd.Serving {
-				h.Log = Log(ctx, f, m, h)
+				h.Log = Log(ctx, f, m.SSH, service.Found(m, h))
 			}
 		})
 	}
@@ -113,9 +113,9 @@ func ask(ctx context.Context, f *fleet.Fleet, m spec.Member, h *facts.Host) (err
 }
 
 // Log returns the end of a member's log, or nothing if it cannot be had.
-func Log(ctx context.Context, f *fleet.Fleet, m spec.Member, h *facts.Host) []string {
+func Log(ctx context.Context, f *fleet.Fleet, ssh spec.SSH, runtime service.Runtime) []string {
 	ctx, cancel := context.WithTimeout(ctx, answerDeadline)
 	defer cancel()
-	out, _ := f.Run(ctx, m.SSH, service.Found(m, h).Log(logLines, false))
+	out, _ := f.Run(ctx, ssh, runtime.Log(logLines, false))
 	return strings.FieldsFunc(facts.Printable(out), func(r rune) bool { return r == '\n' })
 }

@@ -17,6 +17,7 @@ import (
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/pki"
 	"etcdwiz/internal/settings"
+	"etcdwiz/internal/spec"
 )
 
 func equal[T any](t *testing.T, what string, got, want T) {
@@ -101,7 +102,7 @@ func TestPrivateKeysAreCutOut(t *testing.T) {
 }
 
 func TestResolveMakesPathsAbsolute(t *testing.T) {
-	c := resolve(settings.Launch{Args: []string{"etcd", "--name=a", "--cert-file=pki/c", "--pre-vote=1"}}, settings.DefaultVersion, "-/srv", nil)
+	c := newReader(spec.Member{}).resolve(settings.Launch{Args: []string{"etcd", "--name=a", "--cert-file=pki/c", "--pre-vote=1"}}, settings.DefaultVersion, "-/srv")
 	for name, want := range map[string]string{"data-dir": "/srv/a.etcd", "cert-file": "/srv/pki/c", "pre-vote": "true"} {
 		equal(t, name, c.Settings.Get(name), want)
 	}

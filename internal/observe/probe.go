@@ -14,6 +14,7 @@ import (
 
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/fleet"
+	"etcdwiz/internal/service"
 	"etcdwiz/internal/shell"
 	"etcdwiz/internal/spec"
 )
@@ -63,7 +64,7 @@ func Probe(ctx context.Context, f *fleet.Fleet, members []spec.Member, hosts fac
 			_, _ = f.Run(ctx, m.SSH, shell.Format("kill %s", listeners[i]))
 		}
 		if rebuffs(h, hosts) {
-			h.Log = Log(ctx, f, m, h)
+			h.Log = Log(ctx, f, m.SSH, service.Found(m, h))
 		}
 	})
 }

@@ -80,7 +80,10 @@ func (r *reader) deriveProcess() {
 		// The file at its path may have been replaced since, or lie inside a container.
 		p.Version = r.version(c.proc + "/exe")
 	}
-	p.Config = resolve(launch, p.Version, c.dir, r.file)
+	p.Config = r.resolve(launch, p.Version, c.dir)
+	if h.Bin = path.Dir(c.exe); h.Container != nil {
+		h.Bin = c.proc + "/root" + h.Bin
+	}
 	p.Started = h.Now.Add(-time.Duration(r.ticks-startTicks(r.texts[c.proc+"/stat"])) * tick)
 	p.Frozen = strings.Contains(strings.ToUpper(r.texts[c.proc+"/status"]), "\nSTATE:\tT")
 	if _, ids, ok := strings.Cut(r.texts[c.proc+"/status"], "\nUid:"); ok {

@@ -31,6 +31,8 @@ type reader struct {
 	units     map[string]facts.Service
 	processes []candidate
 	versions  map[string]settings.Version
+	// containers holds what Docker says of each, by ID.
+	containers map[string]string
 	// sockets gives the inode of each of host.Listeners.
 	sockets []string
 	// ticks is the kernel's clock at host.Now, which a process's start is counted on.
@@ -45,9 +47,10 @@ const maxRounds = 6
 
 func newReader(m spec.Member) *reader {
 	return &reader{
-		member: m,
-		host:   &facts.Host{Node: m.Name, Address: m.Address, Files: map[string]facts.File{}, Stores: map[string]facts.Store{}},
-		texts:  map[string]string{}, units: map[string]facts.Service{}, versions: map[string]settings.Version{}, asked: map[shell.Code]bool{},
+		member:     m,
+		host:       &facts.Host{Node: m.Name, Address: m.Address, Files: map[string]facts.File{}, Stores: map[string]facts.Store{}},
+		containers: map[string]string{},
+		texts:      map[string]string{}, units: map[string]facts.Service{}, versions: map[string]settings.Version{}, asked: map[shell.Code]bool{},
 	}
 }
 
@@ -144,6 +147,12 @@ func (r *reader) take(s section, sent time.Time) {
 				h.Files[p] = withText(file, text)
 			}
 		}
+	case "runtimes":
+		for _, runtime := range lines(s.body) {
+			h.Runtimes = append(h.Runtimes, spec.Runtime(runtime))
+		}
+	case "docker":
+		r.containers[s.argument] = s.body
 	case "schedule":
 		r.takeSchedule(s)
 	case "disk", "strays", "db", "wal":
@@ -163,8 +172,10 @@ func (r *reader) derive() {
 	h.Hostname = strings.TrimSpace(facts.Printable(r.texts[settings.HostnameFile]))
 	h.System = facts.Printable(systemName(r.texts["/etc/os-release"]))
 	r.deriveService()
+	unit := r.unit()
+	r.deriveContainer(unit.Launch(r.file))
 	r.deriveProcess()
-	r.deriveConfigured()
+	r.deriveConfigured(unit)
 	if h.Configured != nil {
 		r.follow(h.Configured.Settings)
 	}
@@ -186,17 +197,25 @@ done`, r.sockets[i], "socket:["+r.sockets[i]+"]")
 	}
 }
 
-func (r *reader) deriveConfigured() {
-	h := r.host
-	if !h.Service.Loaded {
-		return
-	}
+// unit is the service's files, and empty if there is no service.
+func (r *reader) unit() settings.Unit {
 	var sources []settings.Source
-	for _, p := range h.Service.Paths {
+	for _, p := range r.host.Service.Paths {
 		text, _ := r.file(p)
 		sources = append(sources, settings.Source{Path: p, Text: text})
 	}
-	unit := settings.ParseUnit(sources...)
+	return settings.ParseUnit(sources...)
+}
+
+func (r *reader) deriveConfigured(unit settings.Unit) {
+	h := r.host
+	if h.Configured = nil; h.Container != nil {
+		r.configureContainer()
+		return
+	}
+	if !h.Service.Loaded {
+		return
+	}
 	h.Service.User = unit.Get("Service", "User")
 	launch := unit.Launch(r.file)
 	program := settings.Resolve(launch, settings.Version{}, r.file)
@@ -205,18 +224,23 @@ func (r *reader) deriveConfigured() {
 		h.Version, h.Configured = h.Process.Version, new(h.Process.Config)
 		return
 	}
-	h.Configured = new(resolve(launch, h.Version, unit.Get("Service", "WorkingDirectory"), r.file))
+	if h.Configured = new(r.resolve(launch, h.Version, unit.Get("Service", "WorkingDirectory"))); h.Process == nil {
+		h.Bin = path.Dir(h.Configured.Program)
+	}
 }
 
-// resolve is settings.Resolve with every path made absolute, and the data folder always named.
-func resolve(l settings.Launch, v settings.Version, dir string, read func(string) (string, bool)) settings.Config {
+// resolve is settings.Resolve with every path made absolute and the host's, and the data folder always named.
+func (r *reader) resolve(l settings.Launch, v settings.Version, dir string) settings.Config {
 	absolute := func(p string) string {
-		if path.IsAbs(p) {
-			return p
+		if !path.IsAbs(p) {
+			p = path.Join("/", strings.TrimPrefix(dir, "-"), p)
 		}
-		return path.Join("/", strings.TrimPrefix(dir, "-"), p)
+		if r.host.Container != nil {
+			p, _ = r.host.Container.HostPath(p)
+		}
+		return path.Clean(p)
 	}
-	c := settings.Resolve(l, v, func(p string) (string, bool) { return read(absolute(p)) })
+	c := settings.Resolve(l, v, func(p string) (string, bool) { return r.file(absolute(p)) })
 	if c.Settings.Get("data-dir") == "" {
 		c.Settings.Put(settings.Setting{Name: "data-dir", Value: c.Settings.MemberName() + ".etcd", Origin: "etcd's default"})
 	}

@@ -56,7 +56,11 @@ func firstRound(m spec.Member) shell.Code {
 	s.Add(`section missing; for p in systemctl tar flock sha256sum; do command -v $p >/dev/null || echo $p; done`)
 	s.Add(`section addresses; ip -o addr show 2>/dev/null`)
 	s.Add(`section listeners; grep -hs ' 0A ' /proc/net/tcp /proc/net/tcp6`)
-	s.Add(`section account; getent passwd %s`, m.User)
+	if uid, known := m.UID(); known {
+		s.Add(`section account; echo ::%s:%[1]s`, uid)
+	} else {
+		s.Add(`section account; getent passwd %s`, m.User)
+	}
 	s.Add(`section installed; for d in %s/*/bin; do
   [ -f "$d/../verified" ] && [ "$(cd "$d" && %s)" = "$(cat "$d/../verified")" ] && echo "$d"
 done`, paths.Releases, Fingerprint)
@@ -78,7 +82,7 @@ done`, render.UnitName)
   p=${p%%/comm}; found="$found $p/cmdline $p/environ $p/stat $p/status $p/cgroup"
   section process "$p"; readlink "$p/exe" "$p/cwd" "$p/ns/net" /proc/self/ns/net "$p"/fd/* 2>/dev/null
 done`)
-	s.Add("%s", scheduleScript(m))
+	s.Add("%s\n%s", containerScript(m), scheduleScript(m))
 	s.Add(`files $found %s`, []string{
 		"/etc/os-release", settings.HostnameFile, paths.Record, paths.FirstStart, paths.Restored, paths.Unit, paths.Env, paths.YAML,
 		paths.CA, paths.Server.Cert, paths.Server.Key, paths.Peer.Cert, paths.Peer.Key,

@@ -5,6 +5,7 @@ import (
 
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/settings"
+	"etcdwiz/internal/spec"
 	"etcdwiz/render"
 )
 
@@ -33,6 +34,10 @@ func (b *builder) assumeWritten(c *change) {
 		b.written[hostFile{c.Name, leaf.Cert}] = "issued"
 	}
 	if len(c.write.Files) > 0 {
+		h.Runtime, h.Service.Name, h.Pod = c.Runtime, render.UnitName, facts.Pod{}
+		if c.Runtime == spec.StaticPod {
+			h.Pod = facts.Pod{Manifest: render.Paths(c.Member).Manifest, File: render.Paths(c.Member).Manifest}
+		}
 		h.Configured, h.Version = &settings.Config{Program: render.Program(c.Member, "etcd"), Settings: c.settings}, render.Version(c.Member)
 	}
 	h.Service.Enabled, h.Service.NeedsReload = true, false

@@ -84,8 +84,18 @@ func sources(s facts.Seat) []string {
 }
 
 func (b *builder) compareCertificates(c *change) {
+	if !b.Cluster.TLS.On() {
+		return
+	}
+	own := render.Paths(c.Member).CA
 	for _, p := range []settings.Port{settings.ClientPort, settings.PeerPort} {
-		if c.settings.TrustFile(p) != "" {
+		if file := c.settings.TrustFile(p); file != "" && file != own {
+			if fault := b.foreignTrustFault(c.Host.Files[file]); fault != "" {
+				useOwnTrust(&c.settings, c.Member, p)
+				c.diff += fmt.Sprintf("%s: %s; it is left as it is, and the %s port moves to %s\n", file, fault, p, own)
+			}
+		}
+		if c.settings.TrustFile(p) == own {
 			b.compareTrust(c)
 		}
 	}
@@ -125,6 +135,21 @@ func (b *builder) compareTrust(c *change) {
 
 func (b *builder) compareLeaf(c *change, p settings.Port) {
 	leaf := b.leaf(c.Seat, p)
+	if file := c.settings.Get(p.Flag("cert-file")); file != leaf.Cert {
+		fault := b.foreignLeafFault(c, p)
+		if fault == "" {
+			return
+		}
+		useOwnPair(&c.settings, c.Member, p)
+		c.diff += fmt.Sprintf("%s: %s; it is left as it is, and the %s port moves to %s\n", file, fault, p, leaf.Cert)
+	}
+	// Clients and peers may know an adopted member by any name that it had.
+	if certs := c.Host.Files[settings.List(c.Options).Get(p.Flag("cert-file"))].Certs; len(certs) > 0 {
+		leaf.Hosts = append(leaf.Hosts, slices.DeleteFunc(pki.Hosts(certs[0]), func(name string) bool { return slices.Contains(leaf.Hosts, name) })...)
+	}
+	if allowed := c.settings.Items("peer-cert-allowed-cn"); p == settings.PeerPort && len(allowed) > 0 && !slices.Contains(allowed, leaf.CommonName) {
+		leaf.CommonName = allowed[0]
+	}
 	fault := b.leafFault(c, leaf)
 	if fault == "" {
 		return
@@ -198,7 +223,8 @@ func (b *builder) credentials() {
 		b.caCreated = true
 		b.step("", "create CA", "Create the certificate authority in "+b.Laptop.Folder, CreateCA{})
 	}
-	if !b.adminIssued && (b.Laptop.Admin == nil || b.issuedFault(b.Laptop.Admin) != "") {
+	// Clients of an adopted cluster have their own certificates, and etcdwiz can borrow a member's.
+	if !b.adminIssued && (!b.Cluster.Etcd.Adopted || b.Laptop.CanSign || b.caCreated) && (b.Laptop.Admin == nil || b.issuedFault(b.Laptop.Admin) != "") {
 		b.adminIssued = true
 		b.step("", adminLabel, "Issue the admin client's certificate", IssueAdmin{})
 	}
@@ -215,6 +241,9 @@ func (b *builder) canSign() error {
 	case !issues || b.caCreated:
 	case !b.Laptop.CanSign && b.Laptop.OwnCA:
 		return refuse("ca", "", "Certificates must be issued, and the CA's key is not at hand.", "Check that tls.ca-key, beside tls.ca-cert, names its file on this machine.")
+	case b.Cluster.Etcd.Adopted && (!b.Laptop.CanSign || !b.hasCA()):
+		return refuse("ca", "", "Certificates must be issued, and the CA's key is not in "+b.Laptop.Folder+".",
+			"Run etcdwiz adopt --ca-key FILE, or get the state from whoever has it (etcdwiz state import). If the key is lost, run etcdwiz certs rotate-ca.")
 	case !b.Laptop.CanSign || !b.hasCA():
 		return refuse("ca", "", "Certificates must be issued, and the CA's key is not in "+b.Laptop.Folder+".",
 			"Get the state from whoever has it (etcdwiz state import). If the key is lost, run etcdwiz certs rotate-ca.")

@@ -22,6 +22,9 @@ func (b *builder) converge() error {
 	if err := b.moveAllowed(r); err != nil {
 		return err
 	}
+	if err := b.peersAllowed(r); err != nil {
+		return err
+	}
 	if b.packages(b.Seats()) {
 		return nil
 	}

@@ -34,17 +34,20 @@ type change struct {
 // Settings is what a member should run with. Bootstrap settings are never drift once it has data.
 func Settings(w facts.World, s facts.Seat) settings.List {
 	bootstrap := render.Founding(w.Cluster, s.Member, token(w))
-	if s.Store().HasData() && s.Host.Configured != nil {
-		kept := s.Host.Configured.Settings.Filter(func(name string) bool {
+	if has := s.Host.Settings(); s.Store().HasData() && has != nil {
+		if s.Host.Configured != nil {
+			has = s.Host.Configured.Settings
+		}
+		kept := has.Filter(func(name string) bool {
 			// A flag that the release has dropped would stop it from starting.
 			_, known := settings.Lookup(name, render.Version(s.Member))
 			return known && settings.IsBootstrap(name)
 		})
-		if state := kept.Get("initial-cluster-state"); state == "new" || state == "existing" {
+		if state := kept.Get("initial-cluster-state"); state == "new" || state == "existing" || s.Adopted {
 			bootstrap = kept
 		}
 	}
-	return render.Settings(w.Cluster, s.Member, bootstrap)
+	return stayOwn(render.Settings(w.Cluster, s.Member, bootstrap), s)
 }
 
 // token is the one that the cluster is founded with. A discovery service takes each only once.
@@ -62,10 +65,13 @@ func (b *builder) compare(s facts.Seat, wanted settings.List) *change {
 	c := &change{
 		Seat: s, settings: slices.Clone(wanted),
 		prepare: h.Account == nil || !s.Store().HasData() && !h.Files[render.Paths(s.Member).FirstStart].Exists,
-		install: !s.Source.IsOnHost() && !slices.Contains(h.Installed, render.Version(s.Member)),
+		install: !s.Source.IsOnHost() && !installed(s),
 	}
-	b.compareCertificates(c)
-	c.compareFiles()
+	if b.compareCertificates(c); c.keepsManifest() {
+		c.install = c.install && (s.Backup.Every != "" || b.job.Refounds())
+	} else {
+		c.compareFiles()
+	}
 	if !s.Store().HasData() && !h.Files[render.Paths(s.Member).FirstStart].Exists {
 		c.write.FirstStart = true
 	}
@@ -78,15 +84,25 @@ func (b *builder) compare(s facts.Seat, wanted settings.List) *change {
 	return c
 }
 
+// installed reports whether etcdwiz has put the member's programs on its host.
+func installed(s facts.Seat) bool {
+	return slices.Contains(s.Host.Installed, render.Version(s.Member)) &&
+		(s.Source != spec.FromImage || s.Host.Files[render.ImageNote(s.Member)].Text == render.Image(s.Member))
+}
+
 func (c *change) compareFiles() {
 	files := render.Files(c.Member, c.settings)
+	c.dropOverrides()
 	for _, file := range files {
 		have := c.Host.Files[file.Path]
+		if c.Runtime == spec.StaticPod {
+			have = c.Host.Files[cmp.Or(c.Host.Pod.File, file.Path)]
+		}
 		diff := udiff.Unified(file.Path, file.Path, have.Text, string(file.Content))
 		if diff == "" && !c.permits(have, file) {
 			diff = fmt.Sprintf("%s: mode %04o, owner %d:%d is set back to %04o\n", file.Path, have.Mode, have.UID, have.GID, file.Mode)
 		}
-		if diff != "" {
+		if diff != "" || c.handsOver() {
 			c.write.Files = append(c.write.Files, file)
 			c.written = append(c.written, path.Base(file.Path))
 			// A new host's files would bury the plan; render and the review screen show them.
@@ -132,6 +148,12 @@ func (c *change) staleness() string {
 		}
 		return "to change " + facts.Join(names)
 	}
+	if c.handsOver() {
+		return "to run it under " + string(c.Runtime) + ", from etcdwiz's files"
+	}
+	if c.Runtime == spec.StaticPod && (len(c.write.Files) > 0 || h.Pod.File != h.Pod.Manifest) {
+		return "to take up " + path.Base(paths.Manifest)
+	}
 	// What etcd read from these files at its start cannot be seen from outside.
 	for _, p := range []string{paths.Unit, h.Process.File, h.Process.Settings.Get("trusted-ca-file")} {
 		rewritten := slices.ContainsFunc(c.write.Files, func(f render.File) bool { return f.Path == p }) || p == paths.CA && c.write.Trust != nil
@@ -144,16 +166,26 @@ func (c *change) staleness() string {
 
 // writes reports whether anything on the host's disk, or in its service manager, must change.
 func (c *change) writes() bool {
-	return len(c.written) > 0 || len(c.write.Remove) > 0 || len(c.write.Copies) > 0 || c.write.FirstStart || !c.Host.Service.Enabled || c.Host.Service.NeedsReload
+	return len(c.written) > 0 || len(c.write.Remove) > 0 || len(c.write.Copies) > 0 || c.write.FirstStart ||
+		c.Runtime != spec.StaticPod && (!c.Host.Service.Enabled || c.Host.Service.NeedsReload)
 }
 
 // stock adds the steps that a running member does not notice.
 func (b *builder) stock(c *change) {
 	if c.prepare {
-		b.step(c.Name, "prepare", fmt.Sprintf("Create the user %s and the folder %s", c.User, c.DataDir), Prepare{})
+		summary := fmt.Sprintf("Create the user %s and the folder %s", c.User, c.DataDir)
+		if _, known := c.UID(); known {
+			summary = fmt.Sprintf("Create the folder %s for the user %s", c.DataDir, c.User)
+		}
+		b.step(c.Name, "prepare", summary, Prepare{})
 	}
 	if c.install {
-		b.step(c.Name, "install", "Install etcd "+c.Version, Install{})
+		summary := "Install etcd " + c.Version
+		if c.Source == spec.FromImage {
+			summary = "Get the image " + render.Image(c.Member) + " unless it is there, and copy its programs out"
+			c.Host.Files[render.ImageNote(c.Member)] = facts.File{Exists: true, Text: render.Image(c.Member)}
+		}
+		b.step(c.Name, "install", summary, Install{})
 		c.Host.Installed = append(slices.Clip(c.Host.Installed), render.Version(c.Member))
 	}
 	if c.prepare, c.install = false, false; c.Host.Account == nil {
@@ -171,6 +203,7 @@ func (b *builder) writeFiles(c *change) {
 	} else if len(c.write.Remove) > 0 {
 		summary = "Remove " + facts.Join(c.write.Remove)
 	}
+	b.rewritten(c)
 	b.step(c.Name, "write files", summary, c.write).Diff = c.diff
 	b.assumeWritten(c)
 }

@@ -30,7 +30,7 @@ func (b *builder) toTLS(r *roster, s facts.Seat) bool {
 func (b *builder) moveAllowed(r *roster) error {
 	for _, s := range r.voters {
 		switch {
-		case strings.HasPrefix(r.stored(s), "https:") && !b.Cluster.TLS.On():
+		case strings.HasPrefix(r.stored(s), "https:") && !strings.HasPrefix(render.PeerURL(b.Cluster, s.Member), "https:"):
 			return refuse("membership", "", "The cluster has TLS, and etcdwiz does not take that away.", "Remove tls.enabled: false from the file.")
 		case b.toTLS(r, s) && len(r.staying()) > 0:
 			return refuse("membership", "", "The file turns TLS on, and also exchanges members.", "Apply one change, and then the other.")

@@ -60,7 +60,7 @@ func (b *builder) rotationAllowed(r *roster) error {
 		return refuse("ca", "", "The file exchanges members, and those that leave would not trust the new CA.", inTurn)
 	}
 	unaware := slices.ContainsFunc(r.voters, func(s facts.Seat) bool {
-		return b.Laptop.CA == nil || !slices.ContainsFunc(s.Host.Files[render.Paths(s.Member).CA].Certs, b.Laptop.CA.Equal)
+		return b.Laptop.CA == nil || !slices.ContainsFunc(s.Host.Files[s.Host.Settings().TrustFile(settings.PeerPort)].Certs, b.Laptop.CA.Equal)
 	})
 	for _, s := range r.voters {
 		if atOnce && render.Version(s.Member).Minor > oldest(r).Minor && !b.upgrading(r) {

@@ -117,7 +117,11 @@ func (b *builder) renew() error {
 	if len(r.voters) == 0 {
 		return refuse("member", "", "No host that answers holds a member.", "Run etcdwiz doctor to see why.")
 	}
-	b.renewing = true
+	if b.renewing = true; usesForeignLeaves(r) {
+		b.note("The certificates that the members were adopted with may be shared, so they are left as they are. The members move to new files, for which this applies the cluster file, with one restart each.")
+		b.Outcome = "The certificates are renewed. Those of other clients are not; see etcdwiz certs."
+		return b.converge()
+	}
 	b.credentials()
 	for _, s := range r.voters {
 		c := &change{Seat: s, settings: slices.Clone(s.Host.Configured.Settings)}

@@ -16,6 +16,9 @@ const (
 	AdminPair = "admin"
 )
 
+// AdminRequest has the common name that etcd's own authentication takes for the user root.
+var AdminRequest = pki.Request{CommonName: "root", Client: true}
+
 func (t task) createCA(a plan.CreateCA) error {
 	name := "etcdwiz " + t.Cluster.Name + " CA"
 	if len(a.Beside) > 0 {
@@ -46,8 +49,7 @@ func (t task) bundle(a plan.Bundle) error {
 }
 
 func (t task) issueAdmin() error {
-	// With etcd's own authentication on, the common name is the user.
-	pair, err := t.CA.Issue(pki.Request{CommonName: "root", Client: true}, plan.Profile(t.Cluster.TLS, t.Cluster.TLS.Validity), time.Now())
+	pair, err := t.CA.Issue(AdminRequest, plan.Profile(t.Cluster.TLS, t.Cluster.TLS.Validity), time.Now())
 	if err != nil {
 		return err
 	}

@@ -28,7 +28,7 @@ func put(files ...render.File) shell.Code {
 		temp := path.Join(path.Dir(f.Path), "."+path.Base(f.Path)+".etcdwiz")
 		fill.Add("printf %%s %s >%s", string(f.Content), temp)
 		if account := cmp.Or(f.Owner, f.Group); account != "" {
-			fill.Add(`chown %s:"$(id -g %s)" %s`, cmp.Or(f.Owner, "0"), account, temp)
+			fill.Add(`chown %s:"$(id -g %s 2>/dev/null || echo %[2]s)" %s`, cmp.Or(f.Owner, "0"), account, temp)
 		}
 		if f.Mode != 0o600 {
 			fill.Add("chmod %s %s", fmt.Sprintf("%o", f.Mode), temp)
@@ -52,14 +52,20 @@ func relabel(paths []string) shell.Code {
 func (t task) prepare(ctx context.Context) error {
 	m := t.seat.Member
 	var s shell.Script
-	s.Add(`getent passwd %s >/dev/null || {
+	if _, known := m.UID(); !known {
+		s.Add(`getent passwd %s >/dev/null || {
   group=-U; ! getent group %[1]s >/dev/null || group="-g "%[1]s
   useradd -r -M $group -d %s -s /sbin/nologin %[1]s
   sync /etc/passwd /etc/group /etc
 }`, m.User, m.DataDir)
+	}
+	// A member that has data may be running as another user, and gets the folders at its restart.
+	if t.seat.Store().HasData() && t.seat.Host.Process != nil && t.seat.Store().ClusterID == t.journal.ClusterID {
+		return t.change(ctx, s.Code())
+	}
 	for _, dir := range []string{m.DataDir, m.WALDir} {
 		if dir != "" {
-			s.Add(`mkdir -p %s; chown %s: %[1]s; chmod 700 %[1]s; %[3]s`, dir, m.User, relabel([]string{dir}))
+			s.Add(`mkdir -p %s; chown %s %[1]s; chmod 700 %[1]s; %[3]s`, dir, owner(m.User), relabel([]string{dir}))
 		}
 	}
 	return t.change(ctx, s.Code())
@@ -75,16 +81,30 @@ func (t task) write(ctx context.Context, w plan.Write) error {
 	for _, f := range w.Files {
 		replaced = append(replaced, f.Path)
 	}
+	originals := slices.Clone(replaced)
 	if w.Trust != nil {
 		replaced = append(replaced, paths.CA)
 	}
+	for _, leaf := range w.Leaves {
+		if w.Trial {
+			replaced = append(replaced, leaf.Key, leaf.Cert)
+		}
+	}
 	// The unit comes after all that it names, and the marker last, so that a reboot half-way
 	// starts nothing that is incomplete.
-	files = append(files, w.Files...)
+	for _, f := range w.Files {
+		if f.Path == paths.Manifest {
+			f.Path = paths.NextManifest
+		}
+		files = append(files, f)
+	}
 	if w.FirstStart {
 		files = append(files, render.File{Path: paths.FirstStart, Mode: 0o600})
 	}
 	var s shell.Script
+	if m.Adopted && len(originals) > 0 {
+		s.Add("%s", keepOriginals(paths, append(originals, t.seat.Host.Pod.File)))
+	}
 	s.Add("%s%s", keepPrevious(paths, replaced, w.Trial), put(files...))
 	if len(w.Remove) > 0 {
 		s.Add("rm -f %s", w.Remove)
@@ -94,38 +114,18 @@ func (t task) write(ctx context.Context, w plan.Write) error {
 	if len(w.Files) > 0 && !m.Source.IsOnHost() {
 		s.Add("%s", link(m))
 	}
+	if found := t.found(); len(w.Files) > 0 {
+		if found != service.For(m) {
+			s.Add("%s", found.Disable())
+		}
+		t.mu.Lock()
+		t.written[m.Name] = true
+		t.mu.Unlock()
+	}
 	if len(w.Files) > 0 || len(w.Leaves) == 0 {
 		s.Add("%s", service.For(m).Reload())
 	}
 	return t.change(ctx, s.Code())
-}
-
-// trialMarker, in the folder of previous files, means that those are what the running member
-// started from, and that the new ones have yet to prove themselves.
-const trialMarker = "/.on-trial"
-
-func keepPrevious(paths render.Layout, replaced []string, trial bool) shell.Code {
-	if len(replaced) == 0 {
-		return ""
-	}
-	var s shell.Script
-	s.Add(`[ -e %s ] || { rm -rf %s; mkdir -p -m 700 %[2]s; }`, paths.Previous+trialMarker, paths.Previous)
-	s.Add(`for p in %s; do [ ! -f "$p" ] || [ -e %s"$p" ] || { mkdir -p %[2]s"${p%%/*}"; cp -p "$p" %[2]s"$p"; }; done`, replaced, paths.Previous)
-	if trial {
-		s.Add(": >%s", paths.Previous+trialMarker)
-	}
-	return s.Code()
-}
-
-// restorePrevious is code that puts back the files from before a trial, and prints "restored" if
-// there was one.
-func restorePrevious(paths render.Layout) shell.Code {
-	return shell.Format(`[ -e %s ] || exit 0
-for p in %s; do
-  [ ! -f %s"$p" ] || { new=${p%%/*}/.restored.etcdwiz; cp -p %[3]s"$p" "$new"; sync "$new"; mv -fT "$new" "$p"; }
-done
-rm %[1]s; echo restored
-`, paths.Previous+trialMarker, []string{paths.CA, paths.Env, paths.YAML, paths.Unit}, paths.Previous)
 }
 
 func (t task) setAside(ctx context.Context, a plan.SetAside) error {

@@ -22,6 +22,9 @@ import (
 // until the version is installed. A resumed run therefore sends only the rest.
 func (t task) install(ctx context.Context) error {
 	m := t.seat.Member
+	if m.Source == spec.FromImage {
+		return t.installImage(ctx)
+	}
 	bundle, err := t.Releases.Get(ctx, m.Source, render.Version(m), t.seat.Host.Arch, t.progress)
 	if err != nil {
 		return failure("source", "", err.Error(), again)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -59,17 +60,16 @@ func (r *Runner) lookAll(ctx context.Context, seats []facts.Seat) []facts.Answer
 }
 
 func (t task) start(ctx context.Context, a plan.Start) error {
-	code := service.For(t.seat.Member).Start()
+	code := t.startCode()
 	if t.seat.Host.Configured != nil || t.seat.Host.Process != nil {
-		code = t.stopCode() + code
+		code = t.either(service.Runtime.Stop) + code
 	}
 	t.setURL(a.URL)
 	return t.change(ctx, code)
 }
 
 func (t task) stop(ctx context.Context) error {
-	runtime := service.Found(t.seat.Member, t.seat.Host)
-	return t.change(ctx, runtime.Disable()+"\n"+runtime.Stop())
+	return t.change(ctx, t.either(service.Runtime.Disable)+t.either(service.Runtime.Stop))
 }
 
 // await gives way to a pause, and to another node's failure: waiting changes nothing.
@@ -117,7 +117,7 @@ func (t task) until(ctx context.Context, failing string, ready func() error) err
 		}
 		if time.Since(checked) > time.Second/2 {
 			checked = time.Now()
-			_, err := t.Fleet.Run(ctx, s.SSH, service.For(s.Member).Failed())
+			_, err := t.Fleet.Run(ctx, s.SSH, t.runtime().Failed())
 			if err == nil {
 				return t.notServing(ctx, fmt.Sprintf("etcd exits as it starts on %s.", s.Address))
 			}
@@ -135,17 +135,8 @@ func (t task) until(ctx context.Context, failing string, ready func() error) err
 }
 
 func (t task) notServing(ctx context.Context, summary string) error {
-	log := observe.Log(context.WithoutCancel(ctx), t.Fleet, t.seat.Member, t.seat.Host)
+	log := observe.Log(context.WithoutCancel(ctx), t.Fleet, t.seat.SSH, t.runtime())
 	return failure("start", t.seat.Address, summary, again, facts.LastExit(log)...)
-}
-
-// stopCode stops the member, whether it still runs as it was found or as an earlier step set it up.
-func (t task) stopCode() shell.Code {
-	found, own := service.Found(t.seat.Member, t.seat.Host).Stop(), service.For(t.seat.Member).Stop()
-	if found == own {
-		return own + "\n"
-	}
-	return found + "\n" + own + "\n"
 }
 
 func (t task) bounce(ctx context.Context, a plan.Bounce) error {
@@ -159,9 +150,8 @@ func (t task) bounce(ctx context.Context, a plan.Bounce) error {
 			return err
 		}
 	}
-	bounce := t.stopCode() + service.For(m).Start()
 	before := t.setURL(a.URL)
-	if err = t.change(ctx, bounce); err == nil {
+	if err = t.change(ctx, t.either(service.Runtime.Stop)+t.startCode()); err == nil {
 		err = t.serves(ctx)
 	}
 	if err == nil {
@@ -174,7 +164,7 @@ func (t task) bounce(ctx context.Context, a plan.Bounce) error {
 	// Only now can the cause be seen.
 	findings = t.Diagnose(ctx, findings)
 	t.setURL(before)
-	if out, err := t.script(ctx, restorePrevious(paths)+service.For(m).Reload()+"\n"+bounce); err == nil && out != "" {
+	if out, err := t.script(ctx, t.rollBack()); err == nil && out != "" {
 		if a.PeerURL != "" {
 			err = t.updateMember(ctx, self.ID, strings.Join(self.PeerURLs, ","))
 		}
@@ -187,4 +177,23 @@ func (t task) bounce(ctx context.Context, a plan.Bounce) error {
 		}
 	}
 	return findings
+}
+
+// rollBack is code that starts the member from the files that it had before a trial, and prints
+// "restored" if there was one.
+func (t task) rollBack() shell.Code {
+	m, paths, tried, before := t.seat.Member, render.Paths(t.seat.Member), t.runtime(), t.found()
+	t.mu.Lock()
+	delete(t.written, m.Name)
+	t.mu.Unlock()
+	var s shell.Script
+	s.Add("[ -e %s ] || exit 0\n%s", paths.Previous+trialMarker, tried.Stop())
+	if tried != before {
+		s.Add("%s", tried.Disable())
+	}
+	if p := t.seat.Host.Process; p != nil {
+		s.Add("%s", handOver(m, strconv.Itoa(p.UID)))
+	}
+	s.Add("%s%s\n%s\necho restored", restorePrevious(paths), before.Reload(), before.Start())
+	return s.Code()
 }

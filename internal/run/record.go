@@ -40,11 +40,11 @@ func (t task) begin(ctx context.Context, a plan.Begin) error {
 			members = append(members, s.Member)
 		}
 	}
-	return t.record(ctx, seats, t.nodes(members, a.Joining), func(render.Layout) shell.Code { return "" })
+	return t.record(ctx, seats, t.nodes(members, a.Joining), nil)
 }
 
 // record writes the journal to the hosts, each time followed by more code, and then to the laptop.
-func (t task) record(ctx context.Context, seats []facts.Seat, nodes []facts.Node, then func(render.Layout) shell.Code) error {
+func (t task) record(ctx context.Context, seats []facts.Seat, nodes []facts.Node, then func(task) shell.Code) error {
 	if t.journal.Serial++; t.Job.Applies() {
 		t.journal.File = t.File
 	}
@@ -56,8 +56,11 @@ func (t task) record(ctx context.Context, seats []facts.Seat, nodes []facts.Node
 		if err != nil {
 			return err
 		}
-		paths := render.Paths(t.seat.Member)
-		return t.change(ctx, put(render.File{Path: paths.Record, Content: append(text, '\n'), Mode: 0o600})+then(paths))
+		code := put(render.File{Path: render.Paths(t.seat.Member).Record, Content: append(text, '\n'), Mode: 0o600})
+		if then != nil {
+			code += then(t)
+		}
+		return t.change(ctx, code)
 	})
 	if err != nil {
 		return err
@@ -95,8 +98,9 @@ func (t task) finish(ctx context.Context, a plan.Finish) error {
 	if j.ClusterID, j.Unfinished, j.Subject, j.Nonce = cmp.Or(j.ClusterID, answers[0].ClusterID), "", "", ""; a.Rotated {
 		j.Rotation = ""
 	}
-	return t.record(ctx, t.Seats(), t.nodes(t.Cluster.Members(), a.Without), func(paths render.Layout) shell.Code {
-		return shell.Format("rm -f %s; sync %s", []string{paths.FirstStart, paths.Previous + trialMarker, paths.Discovery.Key}, paths.Home)
+	return t.record(ctx, t.Seats(), t.nodes(t.Cluster.Members(), a.Without), func(t task) shell.Code {
+		paths := render.Paths(t.seat.Member)
+		return shell.Format("%s\nrm -f %s; sync %s", t.runtime().Settle(), []string{paths.FirstStart, paths.Previous + trialMarker, paths.Discovery.Key}, paths.Home)
 	})
 }
 

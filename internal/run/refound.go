@@ -11,7 +11,6 @@ import (
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/observe"
 	"etcdwiz/internal/plan"
-	"etcdwiz/internal/service"
 	"etcdwiz/internal/settings"
 	"etcdwiz/internal/shell"
 	"etcdwiz/internal/spec"
@@ -62,7 +61,7 @@ func (t task) stageData(ctx context.Context, a plan.Stage) error {
 		s.Add("mkdir %s; mv new/member/wal %[1]s", wal)
 		made = append(made, wal+"/wal")
 	}
-	s.Add("chown -R %s: %s; find %[2]s -exec sync {} +", m.User, made)
+	s.Add("chown -R %s %s; find %[2]s -exec sync {} +", owner(m.User), made)
 	s.Add("%s", put(render.File{Path: render.Paths(m).Restored, Content: []byte(a.Marker(facts.Staged)), Mode: 0o600}))
 	if err == nil {
 		err = t.change(ctx, s.Code())
@@ -121,9 +120,11 @@ func (t task) place(ctx context.Context, a plan.Place) error {
 	}
 	if wal != "" {
 		move(wal+"/wal", render.WALDir(m))
+	} else if adopted := render.WALDir(m); adopted != m.DataDir+"/member/wal" {
+		move(dir+"/new/member/wal", adopted)
 	}
 	move(dir+"/new/member", m.DataDir+"/member")
-	s.Add("%s%s%s", put(render.File{Path: render.Paths(m).Restored, Content: []byte(a.Marker(facts.Placed)), Mode: 0o600}), unstageCode(m), service.For(m).Reload())
+	s.Add("%s%s%s", put(render.File{Path: render.Paths(m).Restored, Content: []byte(a.Marker(facts.Placed)), Mode: 0o600}), unstageCode(m), t.runtime().Reload())
 	return t.noteAside(t.script(ctx, s.Code()))
 }
 
@@ -162,5 +163,5 @@ func (t task) refound(ctx context.Context, a plan.Refound) error {
 		}
 	}
 	t.journal.ClusterID, t.journal.Restoration.Phase = id, facts.Refounded
-	return t.record(ctx, t.Seats(), t.nodes(t.Cluster.Members(), others), func(render.Layout) shell.Code { return "" })
+	return t.record(ctx, t.Seats(), t.nodes(t.Cluster.Members(), others), nil)
 }

@@ -52,6 +52,8 @@ type Runner struct {
 	mu sync.Mutex
 	// urls is where each member listens, which a restart can change.
 	urls map[string]string
+	// written holds the members whose unit or manifest a step has written.
+	written map[string]bool
 	// newcomer is the member that was added and has yet to become a voter that serves.
 	newcomer *newcomer
 }
@@ -70,7 +72,7 @@ func (r *Runner) Run(ctx context.Context, p plan.Plan) error {
 	if record := r.Record(); record != nil {
 		r.fenced = slices.DeleteFunc(slices.Clone(record.Fenced), func(f facts.Fenced) bool { return r.began.After(f.Until) })
 	}
-	r.urls = map[string]string{}
+	r.urls, r.written = map[string]string{}, map[string]bool{}
 	for _, h := range r.AllHosts() {
 		r.urls[h.Node] = h.Settings().LocalURL()
 	}

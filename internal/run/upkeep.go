@@ -36,12 +36,7 @@ func (t task) snapshot(ctx context.Context) error {
 
 func (t task) checkV2(ctx context.Context) error {
 	h, list := t.seat.Host, t.seat.Host.Settings()
-	// After an interrupted upgrade, the unit may name the next release already.
-	config := h.Configured
-	if h.Process != nil {
-		config = &h.Process.Config
-	}
-	args := []string{path.Join(path.Dir(config.Program), "etcdutl"), "check", "v2store", "--data-dir", list.Get("data-dir")}
+	args := []string{path.Join(h.Bin, "etcdutl"), "check", "v2store", "--data-dir", list.Get("data-dir")}
 	if wal := list.Get("wal-dir"); wal != "" {
 		args = append(args, "--wal-dir", wal)
 	}

@@ -1,8 +1,6 @@
 package service
 
 import (
-	"path"
-
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/settings"
 	"etcdwiz/internal/shell"
@@ -12,11 +10,7 @@ import (
 // and leaves its path in $etcdctl.
 func Etcdctl(h *facts.Host) shell.Code {
 	var s shell.Script
-	beside := "etcdctl"
-	if h.Configured != nil {
-		beside = path.Join(path.Dir(h.Configured.Program), "etcdctl")
-	}
-	s.Add(`etcdctl=%s; [ -x "$etcdctl" ] || etcdctl=etcdctl`, beside)
+	s.Add(`etcdctl=%s; [ -x "$etcdctl" ] || etcdctl=etcdctl`, h.Bin+"/etcdctl")
 	s.Add("unset http_proxy https_proxy HTTP_PROXY HTTPS_PROXY")
 	if !h.Version.Has(settings.V3ByDefault) {
 		s.Add("export ETCDCTL_API=3")

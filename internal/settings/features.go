@@ -31,6 +31,8 @@ const (
 	EtcdutlAlone
 	// RevisionBump means that a restore can raise the revision and mark it compacted.
 	RevisionBump
+	// ReadyPage means that the metrics port has /readyz.
+	ReadyPage
 )
 
 // firstWith gives, for each feature, the release that brought it. Where older series got it in
@@ -45,6 +47,7 @@ var firstWith = map[Feature][]string{
 	NewAuthRecords:           {"3.5.0"},
 	NoV2Content:              {"3.6.0"},
 	EtcdutlAlone:             {"3.6.0"},
+	ReadyPage:                {"3.5.11"},
 	RevisionBump:             {"3.4.27", "3.5.10"},
 	MixedClientPort:          {"3.5.8"},
 	Etcdutl:                  {"3.5.0"},

@@ -114,6 +114,12 @@ func IsBootstrap(name string) bool {
 	return strings.HasPrefix(name, "initial-cluster") || strings.HasPrefix(name, "discovery")
 }
 
+// IsStructural reports whether a flag says who a member is, where it is, or how it proves that.
+func IsStructural(name string) bool {
+	return slices.Contains([]string{"name", "data-dir", "wal-dir", ClientPort.Listen(), PeerPort.Listen(), ClientPort.Advertise(), PeerPort.Advertise()}, name) ||
+		slices.Contains([]string{"cert-file", "key-file", "client-cert-file", "client-key-file", "ca-file", "trusted-ca-file", "client-cert-auth", "auto-tls"}, strings.TrimPrefix(name, "peer-"))
+}
+
 // IsOn reports whether a boolean flag is set to true.
 func (l List) IsOn(name string) bool {
 	on, _ := strconv.ParseBool(l.Get(name))

@@ -63,11 +63,12 @@ func TestParse(t *testing.T) {
 	c := mustParse(t, full)
 	key, _ := filepath.Abs("keys/id")
 	want := Member{
-		Name: "etcd2", Address: "fd00::12", User: "etcd",
+		Name: "etcd2", Address: "fd00::12",
 		SSH: SSH{Host: "etcd2-public", User: "ops", Port: 2222, Key: key, Jump: "me@bastion"},
 		Etcd: Etcd{
 			Version: "3.6.17", Source: Release, Runtime: Systemd, ConfigStyle: YAMLStyle,
 			DataDir: "/srv/etcd", ClientPort: 12379, PeerPort: 2380,
+			User: DefaultUser, ManifestDir: DefaultManifestDir,
 			Options: Options{{Name: "snapshot-count", Value: "50000"}, {Name: "log-level", Value: "debug"}},
 		},
 		Backup: Backup{Keep: DefaultBackupKeep, Dir: DefaultBackupDir},

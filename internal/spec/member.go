@@ -30,8 +30,6 @@ type Member struct {
 	Hostname, Listen string
 	SSH              SSH
 	Root             string
-	// User is the account that etcd runs as.
-	User string
 	Etcd
 	Backup Backup
 }
@@ -55,7 +53,7 @@ func (c *Cluster) Member(name string) (Member, bool) {
 }
 
 func (c *Cluster) member(n Node) Member {
-	m := Member{Name: n.Name, Address: n.Address, Root: n.Root, User: DefaultUser}
+	m := Member{Name: n.Name, Address: n.Address, Root: n.Root}
 	m.Hostname, m.Listen = n.Hostname, n.Listen
 	if m.Hostname == "" && c.Discovery.Mode == DNS {
 		m.Hostname = strings.ToLower(n.Name) + "." + c.Discovery.Domain
@@ -80,10 +78,16 @@ func (c *Cluster) member(n Node) Member {
 		ClientPort:  cmp.Or(n.Etcd.ClientPort, c.Etcd.ClientPort, DefaultClientPort),
 		PeerPort:    cmp.Or(n.Etcd.PeerPort, c.Etcd.PeerPort, DefaultPeerPort),
 	}
+	m.Adopted, m.ManifestDir = c.Etcd.Adopted, m.HostPath(cmp.Or(n.Etcd.ManifestDir, c.Etcd.ManifestDir, DefaultManifestDir))
+	m.Image, m.User = cmp.Or(n.Etcd.Image, c.Etcd.Image), cmp.Or(n.Etcd.User, c.Etcd.User, DefaultUser)
+	if m.Runtime.InContainer() {
+		m.Source, m.ConfigStyle, m.User = FromImage, FlagsStyle, cmp.Or(n.Etcd.User, c.Etcd.User, DefaultContainerUser)
+		m.Version = cmp.Or(m.Version, settings.ImageVersion(m.Image).String())
+	}
 	if wal := cmp.Or(n.Etcd.WALDir, c.Etcd.WALDir); wal != "" {
 		m.WALDir = m.HostPath(wal)
 	}
-	if dir := cmp.Or(n.Etcd.BinDir, c.Etcd.BinDir); dir != "" {
+	if dir := cmp.Or(n.Etcd.BinDir, c.Etcd.BinDir); dir != "" && m.Source != FromImage {
 		m.BinDir = m.HostPath(dir)
 	}
 	if m.Source.IsLocal() {
@@ -135,7 +139,9 @@ func (s Source) IsMirror() bool {
 }
 
 // IsLocal reports whether the source is an archive or a folder on the laptop.
-func (s Source) IsLocal() bool { return s != "" && s != Release && !s.IsOnHost() && !s.IsMirror() }
+func (s Source) IsLocal() bool {
+	return s != "" && s != Release && s != FromImage && !s.IsOnHost() && !s.IsMirror()
+}
 
 // IsOnHost reports whether the programs come from the host rather than from the laptop.
 func (s Source) IsOnHost() bool { return s == Package || s == OnHost }

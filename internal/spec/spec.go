@@ -58,10 +58,16 @@ type Node struct {
 
 // Etcd says which etcd runs, where it keeps its data and how it is set up.
 type Etcd struct {
-	Version     string      `yaml:"version,omitempty"`
-	Source      Source      `yaml:"source,omitempty"`
-	BinDir      string      `yaml:"bin-dir,omitempty"`
-	Runtime     Runtime     `yaml:"runtime,omitempty"`
+	// Adopted means that etcdwiz did not build the cluster. Options may then stand in for what it would set.
+	Adopted     bool    `yaml:"adopted,omitempty"`
+	Version     string  `yaml:"version,omitempty"`
+	Source      Source  `yaml:"source,omitempty"`
+	BinDir      string  `yaml:"bin-dir,omitempty"`
+	Runtime     Runtime `yaml:"runtime,omitempty"`
+	Image       string  `yaml:"image,omitempty"`
+	ManifestDir string  `yaml:"manifest-dir,omitempty"`
+	// User is the account that etcd runs as, or its number.
+	User        string      `yaml:"user,omitempty"`
 	ConfigStyle ConfigStyle `yaml:"config-style,omitempty"`
 	DataDir     string      `yaml:"data-dir,omitempty"`
 	WALDir      string      `yaml:"wal-dir,omitempty"`
@@ -84,13 +90,9 @@ const (
 	Package Source = "package"
 	// OnHost is an etcd that the operator has put on each host.
 	OnHost Source = "host"
+	// FromImage is the source of every member in a container. A file cannot name it.
+	FromImage Source = "the image"
 )
-
-// Runtime is what keeps etcd running on a host.
-type Runtime string
-
-// Systemd runs etcd as etcd.service.
-const Systemd Runtime = "systemd"
 
 // ConfigStyle is the form that a member's settings take on its host.
 type ConfigStyle string

@@ -56,6 +56,7 @@ func (c *Cluster) problems() Problems {
 	for i, m := range members {
 		v.distinct(i, m, members[:i])
 		v.consistent(m)
+		v.runtime(m)
 	}
 	return v.found
 }
@@ -71,6 +72,9 @@ func (v *validator) node(prefix string, n Node) {
 	v.rule(prefix+"root", optional(n.Root, hostPath))
 	v.ssh(prefix+"ssh.", n.SSH)
 	v.etcd(prefix+"etcd.", n.Etcd)
+	if n.Etcd.Adopted {
+		v.rule(prefix+"etcd.adopted", errors.New("is said of the whole cluster; put it under the top-level etcd"))
+	}
 }
 
 func (v *validator) ssh(prefix string, s SSH) {
@@ -85,7 +89,10 @@ func (v *validator) etcd(prefix string, e Etcd) {
 	v.rule(prefix+"version", optional(e.Version, etcdVersion))
 	v.rule(prefix+"source", optional(e.Source, source))
 	v.rule(prefix+"bin-dir", optional(e.BinDir, hostPath))
-	v.rule(prefix+"runtime", optional(e.Runtime, among(Systemd)))
+	v.rule(prefix+"runtime", optional(e.Runtime, among(Systemd, StaticPod, Docker)))
+	v.rule(prefix+"image", optional(e.Image, image))
+	v.rule(prefix+"manifest-dir", optional(e.ManifestDir, hostPath))
+	v.rule(prefix+"user", optional(e.User, hostUser))
 	v.rule(prefix+"config-style", optional(e.ConfigStyle, among(EnvStyle, YAMLStyle, FlagsStyle)))
 	v.rule(prefix+"data-dir", optional(e.DataDir, dataFolder))
 	v.rule(prefix+"wal-dir", optional(e.WALDir, dataFolder))

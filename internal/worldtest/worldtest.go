@@ -91,6 +91,7 @@ func Built(c *spec.Cluster) facts.World {
 		h.Record = &facts.Record{Format: facts.RecordFormat, Cluster: c.Name, Member: s.Name, Journal: journal, Nodes: nodes, By: "ops@laptop", At: made}
 		h.Installed, h.Version = []settings.Version{v}, v
 		h.Service = facts.Service{Name: render.UnitName, Loaded: true, Enabled: true, State: "active", Detail: "running", PID: 100, Paths: []string{paths.Unit}, User: s.User}
+		h.Runtime = s.Runtime
 		h.Configured = &settings.Config{Program: render.Program(s.Member, "etcd"), Settings: list}
 		h.Process = &facts.Process{PID: 100, UID: 999, Started: made.Add(time.Minute), Config: *h.Configured, Version: v}
 		store := s.Store()

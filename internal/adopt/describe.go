@@ -1,0 +1,252 @@
+// Package adopt words a cluster that etcdwiz did not build as a cluster file. It is a pure
+// function of the facts.
+package adopt
+
+import (
+	"cmp"
+	"fmt"
+	"net/netip"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"etcdwiz/internal/facts"
+	"etcdwiz/internal/settings"
+	"etcdwiz/internal/spec"
+	"etcdwiz/render"
+)
+
+// Site is a host, and how the laptop reaches it.
+type Site struct {
+	SSH  spec.SSH
+	Host *facts.Host
+}
+
+// Holds reports whether a host has a member that can be described.
+func Holds(h *facts.Host) bool {
+	return h.Failure == nil && h.Settings() != nil && h.Store().WALDir != ""
+}
+
+// Describe fills in a cluster that has only its name. members is the cluster's own list.
+func Describe(c *spec.Cluster, sites []Site, members []facts.Member) (notes []string, err error) {
+	held := slices.DeleteFunc(slices.Clone(sites), func(s Site) bool { return !Holds(s.Host) })
+	c.Etcd.Adopted = slices.ContainsFunc(held, func(s Site) bool {
+		return s.Host.Record == nil || s.Host.Record.Lineage == facts.AdoptedLineage(s.Host.Store().ClusterID)
+	})
+	if len(Trusted(hostsOf(held))) == 0 {
+		c.TLS.Enabled = new(false)
+	}
+	for _, s := range held {
+		entry, _ := entryOf(s.Host, members)
+		c.Nodes = append(c.Nodes, locate(s, entry))
+	}
+	// Each member is described as if it were alone, in which case nothing is mended.
+	for i, s := range held {
+		alone := *c
+		alone.Nodes = c.Nodes[i : i+1]
+		more, err := Refresh(&alone, 0, s.Host, members)
+		if notes = append(notes, more...); err != nil {
+			return nil, err
+		}
+	}
+	share(c)
+	for _, m := range Missing(hostsOf(held), members) {
+		address := settings.ParseURLs(m.PeerURLs)[0].Hostname()
+		c.Nodes = append(c.Nodes, spec.Node{Name: cmp.Or(m.Name, fmt.Sprintf("%x", m.ID)), Address: address})
+		notes = append(notes, fmt.Sprintf("The member at %s could not be read, so its node has none of its settings. Once it can be, run etcdwiz adopt again. If it is lost, replace or remove it.", address))
+	}
+	slices.SortStableFunc(c.Nodes, func(a, b spec.Node) int { return cmp.Compare(a.Name, b.Name) })
+	return notes, nil
+}
+
+func hostsOf(sites []Site) (hosts facts.Hosts) {
+	for _, s := range sites {
+		hosts = append(hosts, s.Host)
+	}
+	return hosts
+}
+
+func entryOf(h *facts.Host, members []facts.Member) (facts.Member, bool) {
+	for _, m := range members {
+		if m.ID == h.Store().MemberID || m.ID == 0 && m.Name == h.Settings().MemberName() {
+			return m, true
+		}
+	}
+	return facts.Member{}, false
+}
+
+// Members is the cluster's own list or, if no member answers, the longest that one was started with.
+func Members(hosts facts.Hosts) []facts.Member {
+	members := hosts.Membership()
+	for _, h := range hosts {
+		if first := h.Settings().InitialCluster(); hosts.Membership() == nil && len(first) > len(members) {
+			members = nil
+			for _, entry := range first {
+				members = append(members, facts.Member{Name: entry.Name, PeerURLs: []string{entry.Value}})
+			}
+		}
+	}
+	return members
+}
+
+// Missing returns the members that none of the hosts holds, and that another host could.
+func Missing(hosts facts.Hosts, members []facts.Member) []facts.Member {
+	return slices.DeleteFunc(slices.Clone(members), func(m facts.Member) bool {
+		urls := settings.ParseURLs(m.PeerURLs)
+		return len(urls) == 0 || settings.IP(urls[0]).IsLoopback() || slices.ContainsFunc(hosts.Where(Holds), func(h *facts.Host) bool {
+			_, held := entryOf(h, []facts.Member{m})
+			return held
+		})
+	})
+}
+
+// inForce is what a member runs with, with etcd's default URLs spelled out. The others dial the
+// URL in the member list, so that outranks the member's own idea of it.
+func inForce(h *facts.Host, entry facts.Member) settings.List {
+	l := slices.Clone(h.Settings())
+	if stored := settings.ParseURLs(entry.PeerURLs); entry.ID != 0 && len(stored) > 0 && !settings.IP(stored[0]).IsLoopback() {
+		l.Set(settings.PeerPort.Advertise(), strings.Join(entry.PeerURLs, ","))
+	}
+	for _, p := range settings.Ports {
+		for _, name := range []string{p.Listen(), p.Advertise()} {
+			if l.Get(name) == "" {
+				l.Set(name, l.URLs(name)[0].String())
+			}
+		}
+	}
+	l.Set("name", l.MemberName())
+	return l
+}
+
+// locate says where a member is.
+func locate(s Site, entry facts.Member) spec.Node {
+	h, l := s.Host, inForce(s.Host, entry)
+	n := spec.Node{Name: l.MemberName(), SSH: s.SSH, Root: h.Root}
+	for _, u := range slices.Concat(l.URLs(settings.PeerPort.Advertise()), l.URLs(settings.ClientPort.Advertise())) {
+		if ip := settings.IP(u); !ip.IsLoopback() && !ip.IsUnspecified() {
+			n.Address = cmp.Or(n.Address, u.Hostname())
+		}
+	}
+	if n.Address == "" && !slices.Contains(h.Reachable(), s.SSH.Host) {
+		n.Address = append(h.Reachable(), "")[0]
+	}
+	if n.Address = cmp.Or(n.Address, s.SSH.Host); n.SSH.Host == n.Address {
+		n.SSH.Host = ""
+	}
+	for _, u := range l.URLs(settings.PeerPort.Listen()) {
+		ip, err := netip.ParseAddr(n.Address)
+		if listens := settings.IP(u); listens.IsValid() && !listens.IsLoopback() && listens != ip && (err == nil && (listens.IsUnspecified() || !h.Has(ip)) || err != nil && !listens.IsUnspecified()) {
+			n.Listen = listens.String()
+		}
+	}
+	return n
+}
+
+// Refresh gives a node the keys that make it run as its host does now.
+func Refresh(c *spec.Cluster, i int, h *facts.Host, members []facts.Member) (notes []string, err error) {
+	n := &c.Nodes[i]
+	entry, _ := entryOf(h, members)
+	running := inForce(h, entry)
+	if h.Container != nil && !mounted(h.Container, running.Get("data-dir")) {
+		return nil, fmt.Errorf("the data of %s lies inside its container and not on %s, so it would be lost with the container; mount it from the host first", n.Name, n.Address)
+	}
+	n.Etcd = spec.Etcd{}
+	n.Etcd = beyond(keysOf(h, running), c.Members()[i].Etcd)
+	m := c.Members()[i]
+	m.Version = h.Runs().String()
+	// What differs from what etcdwiz would set is an option, and so is what the member does without.
+	own := render.Settings(&spec.Cluster{TLS: c.TLS, Discovery: c.Discovery}, m, nil)
+	for _, name := range running.Differences(own) {
+		switch {
+		case settings.IsBootstrap(name), running.Get(name) == own.Get(name):
+		case name == "force-new-cluster":
+			if running.IsOn(name) {
+				notes = append(notes, n.Name+" has force-new-cluster set, which would drop the other members at its next start. The file leaves it out.")
+			}
+		default:
+			n.Etcd.Options = append(n.Etcd.Options, settings.Setting{Name: name, Value: running.Get(name)})
+		}
+	}
+	if h.Process != nil && h.Configured != nil && len(h.Configured.Settings.Differences(h.Process.Settings)) > 0 {
+		notes = append(notes, fmt.Sprintf("The files on %s say other things than %s runs with. The cluster file has what it runs with; etcdwiz doctor shows the difference.", n.Address, n.Name))
+	}
+	return notes, nil
+}
+
+func mounted(c *settings.Container, dir string) bool {
+	return slices.ContainsFunc(c.Mounts, func(m settings.Mount) bool { return m.Host != "" && strings.HasPrefix(dir+"/", path.Clean(m.Host)+"/") })
+}
+
+// keysOf is how a host runs its member, in the keys that have a name of their own.
+func keysOf(h *facts.Host, l settings.List) spec.Etcd {
+	port := func(p settings.Port) (number int) {
+		for _, u := range slices.Backward(l.URLs(p.Advertise())) {
+			number, _ = strconv.Atoi(u.Port())
+		}
+		return number
+	}
+	onHost := func(p string) string { return strings.TrimPrefix(p, h.Root) }
+	e := spec.Etcd{
+		Runtime: cmp.Or(h.Runtime, spec.Systemd), User: cmp.Or(h.Service.User, "root"), DataDir: onHost(l.Get("data-dir")),
+		ClientPort: port(settings.ClientPort), PeerPort: port(settings.PeerPort),
+	}
+	if wal := l.Get("wal-dir"); path.Base(wal) == "wal" && path.Dir(wal) != e.DataDir && !strings.HasPrefix(wal, e.DataDir+"/") && strings.Count(wal, "/") > 2 {
+		e.WALDir = onHost(path.Dir(wal))
+	}
+	if h.Process != nil && h.Process.UID != 0 && (h.Container != nil || h.Service.User == "") {
+		e.User = strconv.Itoa(h.Process.UID)
+	}
+	if e.User == "0" {
+		e.User = "root"
+	}
+	if h.Container != nil {
+		if e.Image = h.Container.Image; settings.ImageVersion(e.Image).IsZero() {
+			e.Version = h.Runs().String()
+		}
+		return e
+	}
+	config := h.Configured
+	if h.Process != nil {
+		config = &h.Process.Config
+	}
+	switch {
+	case config.File != "":
+		e.ConfigStyle = spec.YAMLStyle
+	case len(config.Args) > 1:
+		e.ConfigStyle = spec.FlagsStyle
+	default:
+		e.ConfigStyle = spec.EnvStyle
+	}
+	switch bin := onHost(h.Bin); {
+	case strings.HasPrefix(bin, render.Paths(spec.Member{}).Releases+"/"):
+		e.Version = h.Runs().String()
+	case bin == "/usr/bin" && h.Service.Loaded && strings.Contains(h.Service.Paths[0], "/lib/systemd/"):
+		e.Source = spec.Package
+	case bin == "/usr/local/bin":
+		e.Source = spec.OnHost
+	default:
+		e.Source, e.BinDir = spec.OnHost, bin
+	}
+	return e
+}
+
+// beyond leaves out the keys that a node would get anyway.
+func beyond(e, given spec.Etcd) spec.Etcd {
+	if e.Runtime != given.Runtime && e.Runtime.InContainer() {
+		given.User = spec.DefaultContainerUser
+	}
+	e.Version, e.Image, e.User = unless(e.Version, given.Version), unless(e.Image, given.Image), unless(e.User, given.User)
+	e.Source, e.BinDir = unless(e.Source, given.Source), unless(e.BinDir, given.BinDir)
+	e.Runtime, e.ConfigStyle = unless(e.Runtime, given.Runtime), unless(e.ConfigStyle, given.ConfigStyle)
+	e.DataDir, e.WALDir = unless(e.DataDir, given.DataDir), unless(e.WALDir, given.WALDir)
+	e.ClientPort, e.PeerPort = unless(e.ClientPort, given.ClientPort), unless(e.PeerPort, given.PeerPort)
+	return e
+}
+
+func unless[T comparable](value, given T) (none T) {
+	if value == given {
+		return none
+	}
+	return value
+}

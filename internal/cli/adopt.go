@@ -1,0 +1,67 @@
+package cli
+
+import (
+	"context"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"etcdwiz/internal/engine"
+	"etcdwiz/internal/facts"
+	"etcdwiz/internal/spec"
+)
+
+type adoptReport struct {
+	File    string   `json:"file"`
+	Name    string   `json:"name"`
+	Nodes   []string `json:"nodes"`
+	CanSign bool     `json:"can_sign"`
+	Notes   []string `json:"notes"`
+	outcome
+}
+
+func (a *app) adoptCommand() *cobra.Command {
+	var request engine.AdoptRequest
+	var yes bool
+	report := &adoptReport{Nodes: []string{}, Notes: []string{}}
+	cmd := &cobra.Command{
+		Use:   "adopt [USER@HOST...]",
+		Short: "Write the cluster file for a cluster that was built some other way",
+		Long: `Read a cluster from one of its hosts, find the other members, and write the
+cluster file and the state folder. Nothing changes on the hosts.
+
+Run again, it takes into the file what other programs, such as kubeadm, have
+changed since.`,
+		Example: `  etcdwiz adopt ops@10.0.0.11 --name prod --ca-key ca-key.pem
+  etcdwiz adopt root@control-plane-1 --yes`,
+		RunE: func(cmd *cobra.Command, args []string) (err error) {
+			if len(args) > 0 {
+				if request.Hosts, err = spec.ParseHosts(strings.Join(args, " ")); err != nil {
+					return usagef("%v", err)
+				}
+			}
+			if yes {
+				request.Consent = func(context.Context, string) (bool, error) { return true, nil }
+			} else if a.terminal != nil {
+				request.Consent = a.terminal.agrees
+			}
+			e := a.newEngine()
+			defer e.Close()
+			adoption, err := e.Adopt(cmd.Context(), request)
+			if err != nil {
+				return err
+			}
+			report.File, report.Name, report.CanSign, report.Notes = a.file, adoption.Cluster.Name, adoption.CanSign, append(report.Notes, adoption.Notes...)
+			for _, n := range adoption.Cluster.Nodes {
+				report.Nodes = append(report.Nodes, n.Name)
+			}
+			printf(a.text(), "%s now describes the cluster %s: %s. Nothing was changed on the hosts.\n", a.file, report.Name, facts.Join(report.Nodes))
+			printLines(a.text(), append(adoption.Notes, "etcdwiz plan shows what managing it would change."))
+			return nil
+		},
+	}
+	cmd.Flags().StringVar(&request.Name, "name", "", "the cluster's `NAME` (default "+engine.DefaultAdoptedName+")")
+	cmd.Flags().StringVar(&request.CAKey, "ca-key", "", "the `FILE` on this machine that holds the CA's key")
+	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "copy the CA's key from a host without asking")
+	return a.withJSON(cmd, report)
+}

@@ -1,0 +1,170 @@
+package plan
+
+import (
+	"cmp"
+	"crypto/x509"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/aymanbagabas/go-udiff"
+
+	"etcdwiz/internal/facts"
+	"etcdwiz/internal/pki"
+	"etcdwiz/internal/settings"
+	"etcdwiz/internal/spec"
+	"etcdwiz/render"
+)
+
+// An adopted member's certificate files may be shared with other programs, so they are never
+// written. The member uses them for as long as they will do, and from then on files of etcdwiz's.
+
+// useOwnPair points a port at etcdwiz's certificate.
+func useOwnPair(l *settings.List, m spec.Member, p settings.Port) {
+	*l = l.Filter(func(name string) bool { return name != p.Flag("client-cert-file") && name != p.Flag("client-key-file") })
+	l.Set(p.Flag("cert-file"), render.Paths(m).Pair(p).Cert)
+	l.Set(p.Flag("key-file"), render.Paths(m).Pair(p).Key)
+}
+
+func useOwnTrust(l *settings.List, m spec.Member, p settings.Port) {
+	*l = l.Filter(func(name string) bool { return name != p.Flag("ca-file") })
+	l.Set(p.Flag("trusted-ca-file"), render.Paths(m).CA)
+}
+
+// stayOwn keeps a member on etcdwiz's files once it has moved to them.
+func stayOwn(l settings.List, s facts.Seat) settings.List {
+	if !s.Adopted || s.Host.Configured == nil {
+		return l
+	}
+	now, paths := s.Host.Configured.Settings, render.Paths(s.Member)
+	for _, p := range settings.Ports {
+		if now.Get(p.Flag("cert-file")) == paths.Pair(p).Cert && l.Get(p.Flag("cert-file")) != "" {
+			useOwnPair(&l, s.Member, p)
+		}
+		if now.TrustFile(p) == paths.CA && l.TrustFile(p) != "" {
+			useOwnTrust(&l, s.Member, p)
+		}
+	}
+	return l
+}
+
+// foreignTrustFault says why an adopted CA file will not do, or "".
+func (b *builder) foreignTrustFault(file facts.File) string {
+	wanted, _ := pki.ParseCerts(b.trust.File(b.Laptop))
+	lacks := func(some, all []*x509.Certificate) bool {
+		return slices.ContainsFunc(all, func(c *x509.Certificate) bool { return !slices.ContainsFunc(some, c.Equal) })
+	}
+	switch {
+	case len(file.Certs) == 0:
+		return "there is none"
+	case b.caCreated && b.Laptop.CA == nil, b.trust.Alone && (lacks(file.Certs, wanted) || lacks(wanted, file.Certs)):
+		return "the CA changes"
+	case b.signs() && b.Laptop.CA != nil && !slices.ContainsFunc(file.Certs, b.Laptop.CA.Equal):
+		return "it lacks the CA that etcdwiz issues from"
+	}
+	return ""
+}
+
+// foreignLeafFault says why an adopted certificate will not do, or "". It asks less than leafFault:
+// what works is left alone.
+func (b *builder) foreignLeafFault(c *change, p settings.Port) string {
+	h := c.Host
+	certs, key := h.Files[c.settings.Get(p.Flag("cert-file"))].Certs, h.Files[c.settings.Get(p.Flag("key-file"))]
+	if len(certs) == 0 || key.KeyID != pki.KeyID(certs[0].PublicKey) {
+		return "it or its key is missing"
+	}
+	cert, urls := certs[0], c.settings.URLs(p.Advertise())
+	moved := c.settings.Get(p.Advertise()) != h.Settings().Get(p.Advertise())
+	switch {
+	case b.renewing, b.signs() && cert.NotAfter.Sub(b.Now) < renewWithin:
+		return "it is valid until " + facts.When(cert.NotAfter)
+	case b.trust.Alone && !b.lenient && (b.Laptop.CA == nil || cert.CheckSignatureFrom(b.Laptop.CA) != nil):
+		return "another CA signed it"
+	case h.Process != nil && (h.Account == nil || h.Account.UID != h.Process.UID && h.Account.UID != 0):
+		return "its key is not for the user " + c.User
+	case len(urls) > 0 && urls[0].Scheme == "https" && (b.signs() || moved) && cert.VerifyHostname(urls[0].Hostname()) != nil:
+		return "it lacks " + urls[0].Hostname()
+	case p == settings.PeerPort && moved && len((pki.Request{Server: true, Client: true}).Unmet(cert)) > 0:
+		return "it is not for use both as server and as client"
+	}
+	return ""
+}
+
+// usesForeignLeaves reports whether a voter still has a certificate that it was adopted with.
+func usesForeignLeaves(r *roster) bool {
+	return slices.ContainsFunc(r.voters, func(s facts.Seat) bool {
+		return slices.ContainsFunc(settings.Ports, func(p settings.Port) bool {
+			file := s.Host.Settings().Get(p.Flag("cert-file"))
+			return file != "" && file != render.Paths(s.Member).Pair(p).Cert
+		})
+	})
+}
+
+func (c *change) foreignManifest() (text string, foreign bool) {
+	text = c.Host.Files[c.Host.Pod.File].Text
+	return text, c.Host.Runtime == spec.StaticPod && !strings.HasPrefix(text, render.Header)
+}
+
+// keepsManifest reports whether someone else's manifest already runs what the file says. It is
+// left as it is, since a new one would restart the member for nothing.
+func (c *change) keepsManifest() bool {
+	_, foreign := c.foreignManifest()
+	if !foreign || c.Runtime != spec.StaticPod || c.Host.Container.Image != render.Image(c.Member) {
+		return false
+	}
+	uid, _ := c.UID()
+	return fmt.Sprint(uid) == cmp.Or(c.Host.Container.User, "0") && len(c.settings.Differences(c.Host.Configured.Settings)) == 0
+}
+
+// rewritten keeps a plan from reverting, unasked, what kubeadm has done to a manifest.
+func (b *builder) rewritten(c *change) {
+	if text, foreign := c.foreignManifest(); foreign && len(c.write.Files) > 0 && !slices.Contains(b.Laptop.Seen, facts.Digest(text)) {
+		warning := fmt.Sprintf("The manifest %s on %s has been rewritten by another program, such as kubeadm, and this plan would revert that. To keep the change, run etcdwiz adopt, which takes it into the file.", c.Host.Pod.Manifest, c.Address)
+		b.note("%s", warning)
+		b.confirm(warning)
+	}
+}
+
+// handsOver reports whether the member runs under another runtime or unit than it is to.
+func (c *change) handsOver() bool {
+	h := c.Host
+	switch {
+	case h.Runtime == "":
+		return h.Process != nil
+	case h.Runtime != c.Runtime:
+		return true
+	case c.Runtime == spec.StaticPod:
+		return h.Pod.Manifest != "" && h.Pod.Manifest != render.Paths(c.Member).Manifest
+	}
+	return h.Service.Name != render.UnitName
+}
+
+// dropOverrides removes the drop-ins of an adopted unit that would outrank etcdwiz's. Their
+// settings are in the file by then.
+func (c *change) dropOverrides() {
+	h, unit := c.Host, render.Paths(c.Member).Unit
+	if !c.Adopted || h.Service.Name != render.UnitName || strings.HasPrefix(h.Files[unit].Text, render.Header) {
+		return
+	}
+	for _, p := range h.Service.Paths {
+		dropIn := settings.ParseUnit(settings.Source{Path: p, Text: h.Files[p].Text})
+		overrides := strings.Contains(strings.Join(dropIn.All("Service", "Environment"), " "), "ETCD_") ||
+			slices.ContainsFunc([]string{"ExecStart", "EnvironmentFile", "User", "Type"}, func(key string) bool { return dropIn.Get("Service", key) != "" })
+		if overrides && path.Base(path.Dir(p)) == render.UnitName+".d" {
+			c.write.Remove = append(c.write.Remove, p)
+			c.diff += facts.Printable(udiff.Unified(p, "/dev/null", h.Files[p].Text, ""))
+		}
+	}
+}
+
+// peersAllowed refuses newcomers that the adopted members could not call.
+func (b *builder) peersAllowed(r *roster) error {
+	for _, s := range r.voters {
+		if len(r.joiners) > 0 && b.Cluster.TLS.On() && Settings(b.World, s).TrustFile(settings.PeerPort) == "" {
+			return refuse("membership", s.Address, fmt.Sprintf("%s has no CA on its peer port, so it could not call a new member.", s.Name),
+				"Remove the peer options from the adopted nodes, and apply that first.")
+		}
+	}
+	return nil
+}

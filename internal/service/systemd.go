@@ -1,0 +1,44 @@
+package service
+
+import "etcdwiz/internal/shell"
+
+// systemd runs etcd itself, or docker run.
+type systemd struct{ unit, oldManifest string }
+
+func (s systemd) Start() shell.Code {
+	return shell.Format("systemctl reset-failed %s 2>/dev/null || :; systemctl --no-block start %[1]s", s.unit)
+}
+
+func (s systemd) Stop() shell.Code {
+	// Stopping a unit that does not exist is status 5.
+	return shell.Format("systemctl stop %s 2>/dev/null || [ $? = 5 ]", s.unit)
+}
+
+func (s systemd) Disable() shell.Code {
+	// Without the reload, systemctl show would go on saying that it is enabled.
+	return shell.Format("systemctl -q disable %s 2>/dev/null || :", s.unit)
+}
+
+func (s systemd) Reload() shell.Code {
+	return shell.Format("systemctl -q --no-reload enable %s; systemctl daemon-reload", s.unit)
+}
+
+func (s systemd) Forget() shell.Code {
+	return shell.Format("systemctl daemon-reload; systemctl reset-failed %s 2>/dev/null || :", s.unit)
+}
+
+func (s systemd) Failed() shell.Code {
+	return shell.Format("systemctl show -p ActiveState,SubState %s | grep -qE '=(failed|auto-restart)'", s.unit)
+}
+
+func (s systemd) Log(lines int, follow bool) shell.Code {
+	code := shell.Format("journalctl -u %s -n %s -o cat --no-pager -q", s.unit, lines)
+	if follow {
+		code += " -f"
+	}
+	return code
+}
+
+func (s systemd) Settle() shell.Code {
+	return shell.Format("[ ! -e %s ] || rm %[1]s", s.oldManifest)
+}

@@ -1,0 +1,164 @@
+package render
+
+import (
+	"cmp"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"etcdwiz/internal/settings"
+	"etcdwiz/internal/spec"
+)
+
+// The names of a member's container under Docker, and of its static pod with the namespace.
+const (
+	ContainerName = "etcdwiz-etcd"
+	PodName       = "kube-system_etcd"
+)
+
+// Image is the one that a member in a container runs.
+func Image(m spec.Member) string { return cmp.Or(m.Image, spec.OfficialImage+m.Version) }
+
+// ImageNote is the file that names the image which a member's programs were copied from.
+func ImageNote(m spec.Member) string {
+	return path.Join(Paths(m).Releases, Version(m).String(), "image")
+}
+
+// readFolders hold the files that the settings name. Whole folders are mounted, so that a renewed
+// certificate is seen.
+func readFolders(l settings.List) (dirs []string) {
+	for _, s := range l {
+		if strings.HasSuffix(s.Name, "-file") && path.IsAbs(s.Value) && !slices.Contains(dirs, path.Dir(s.Value)) {
+			dirs = append(dirs, path.Dir(s.Value))
+		}
+	}
+	return dirs
+}
+
+// mounts calls mount for each folder that a container needs, at the same path as on the host.
+func mounts(m spec.Member, l settings.List, mount func(dir string, readOnly bool)) {
+	written := writtenFolders(m, l)
+	for _, dir := range written {
+		mount(dir, false)
+	}
+	for _, dir := range readFolders(l) {
+		if !slices.Contains(written, dir) {
+			mount(dir, true)
+		}
+	}
+}
+
+func dockerUnit(m spec.Member, l settings.List) File {
+	uid, _ := m.UID()
+	command := []string{"/usr/bin/env", "docker", "run", "--rm", "--name=" + ContainerName, "--network=host", "--log-driver=none", "--read-only",
+		"--security-opt=no-new-privileges", "--security-opt=label=disable", fmt.Sprintf("--user=%d:%[1]d", uid)}
+	if uid != 0 {
+		command = append(command, "--cap-drop=ALL")
+	}
+	mounts(m, l, func(dir string, readOnly bool) {
+		command = append(command, fmt.Sprintf("--mount=type=bind,source=%s,target=%[1]s,readonly=%t", dir, readOnly))
+	})
+	command = slices.Concat(command, []string{"--entrypoint=etcd", Image(m)}, flagArgs(l))
+	return File{Path: Paths(m).Unit, Content: []byte(Header + unitSection(m) + fmt.Sprintf(dockerSection, ContainerName, unitCommand(command))), Mode: 0o644}
+}
+
+const dockerSection = `Requires=docker.service
+After=docker.service
+
+[Service]
+# The container is outside this unit's cgroup, and can outlive it.
+ExecStartPre=-/usr/bin/env docker rm -f %s
+ExecStart=%s
+ExecStop=-/usr/bin/env docker stop -t 60 %[1]s
+Restart=always
+RestartSec=2
+
+[Install]
+WantedBy=multi-user.target
+`
+
+func scalar(text string) string {
+	// A string always encodes.
+	encoded, _ := yaml.Marshal(text)
+	return strings.TrimSuffix(string(encoded), "\n")
+}
+
+// manifest has kubeadm's name, labels and annotation, by which Kubernetes finds its etcd.
+func manifest(m spec.Member, l settings.List) File {
+	var args, mounted, volumes strings.Builder
+	for _, arg := range flagArgs(l) {
+		fmt.Fprintf(&args, "    - %s\n", scalar(strings.ReplaceAll(arg, "$", "$$")))
+	}
+	count := map[string]int{}
+	volume := func(name, dir, inside string, readOnly bool) {
+		if count[name]++; count[name] > 1 {
+			name = fmt.Sprintf("%s-%d", name, count[name])
+		}
+		fmt.Fprintf(&mounted, "    - {name: %s, mountPath: %q, readOnly: %t}\n", name, inside, readOnly)
+		fmt.Fprintf(&volumes, "  - {name: %s, hostPath: {path: %q, type: Directory}}\n", name, dir)
+	}
+	mounts(m, l, func(dir string, readOnly bool) {
+		volume(map[bool]string{false: "etcd-data", true: "etcd-certs"}[readOnly], dir, dir, readOnly)
+	})
+	volumes.WriteString("  # A link to the data. A member that has lost its data must not start afresh and found a second cluster.\n")
+	volume("data-guard", Paths(m).DataGuard, "/data-guard", true)
+	uid, _ := m.UID()
+	capabilities := "\n      capabilities: {drop: [ALL]}"
+	if uid == 0 {
+		capabilities = ""
+	}
+	text := fmt.Sprintf(podManifest, scalar(l.Get(settings.ClientPort.Advertise())), scalar(Image(m)), &args, readiness(m, l), uid, capabilities, &mounted, &volumes)
+	return File{Path: Paths(m).Manifest, Content: []byte(Header + text), Mode: 0o600}
+}
+
+const podManifest = `apiVersion: v1
+kind: Pod
+metadata:
+  name: etcd
+  namespace: kube-system
+  labels:
+    component: etcd
+    tier: control-plane
+  annotations:
+    kubeadm.kubernetes.io/etcd.advertise-client-urls: %s
+spec:
+  hostNetwork: true
+  priority: 2000001000
+  priorityClassName: system-node-critical
+  securityContext:
+    seccompProfile: {type: RuntimeDefault}
+  containers:
+  - name: etcd
+    image: %s
+    imagePullPolicy: IfNotPresent
+    command:
+    - etcd
+%s    # No probe can restart etcd: a member that waits for a quorum must be left to wait.
+%s    resources:
+      requests: {cpu: 100m, memory: 100Mi}
+    securityContext:
+      runAsUser: %d
+      runAsGroup: %[5]d
+      allowPrivilegeEscalation: false
+      readOnlyRootFilesystem: true
+      seLinuxOptions: {type: spc_t}%s
+    volumeMounts:
+%s  volumes:
+%s`
+
+// readiness probes a plain metrics port, if there is one. The page /health will not do: on old
+// releases it writes to the log what a later upgrade fails on.
+func readiness(m spec.Member, l settings.List) string {
+	for _, u := range settings.ParseURLs(l.Items("listen-metrics-urls")) {
+		if host := u.Hostname(); u.Scheme == "http" && Version(m).Has(settings.ReadyPage) {
+			if settings.IP(u).IsUnspecified() {
+				host = "127.0.0.1"
+			}
+			return fmt.Sprintf("    readinessProbe:\n      httpGet: {host: %q, port: %s, path: /readyz}\n      periodSeconds: 5\n      timeoutSeconds: 15\n", host, u.Port())
+		}
+	}
+	return ""
+}
