@@ -151,6 +151,7 @@ func Refresh(c *spec.Cluster, i int, h *facts.Host, members []facts.Member) (not
 	if h.Container != nil && !mounted(h.Container, running.Get("data-dir")) {
 		return nil, fmt.Errorf("the data of %s lies inside its container and not on %s, so it would be lost with the container; mount it from the host first", n.Name, n.Address)
 	}
+	before := n.Etcd.Options
 	n.Etcd = spec.Etcd{}
 	n.Etcd = beyond(keysOf(h, running), c.Members()[i].Etcd)
 	m := c.Members()[i]
@@ -168,6 +169,11 @@ func Refresh(c *spec.Cluster, i int, h *facts.Host, members []facts.Member) (not
 			n.Etcd.Options = append(n.Etcd.Options, settings.Setting{Name: name, Value: running.Get(name)})
 		}
 	}
+	// The file's order stays, with what is new at the end.
+	place := func(s settings.Setting) uint {
+		return uint(slices.IndexFunc(before, func(o settings.Setting) bool { return o.Name == s.Name }))
+	}
+	slices.SortStableFunc(n.Etcd.Options, func(a, b settings.Setting) int { return cmp.Compare(place(a), place(b)) })
 	if h.Process != nil && h.Configured != nil && len(h.Configured.Settings.Differences(h.Process.Settings)) > 0 {
 		notes = append(notes, fmt.Sprintf("The files on %s say other things than %s runs with. The cluster file has what it runs with; etcdwiz doctor shows the difference.", n.Address, n.Name))
 	}

@@ -47,7 +47,6 @@ func (r *rig) adopt(args ...string) (res result) {
 	r.untouched(func() { res = r.must(append([]string{"adopt", "--name", "prod"}, args...)...) })
 	r.file = clusterFile{}
 	r.check(yaml.Unmarshal([]byte(r.read("cluster.yaml")), &r.file))
-	r.t.Log("\n" + r.read("cluster.yaml"))
 	return res
 }
 
