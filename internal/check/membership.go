@@ -149,6 +149,8 @@ func joining(w facts.World, r *report, m member) *draft {
 		d := r.fail(m.Address, "etcd on %s is to join an existing cluster, and there is none.", m.Address)
 		m.mend(d, m.set("initial-cluster-state", "new"))
 		return d
+	case stored != nil && m.managed && m.Process == nil:
+		// It is staged, and waits for its turn.
 	case stored != nil && !listed:
 		d := r.fail(m.Address, "%s is to join the cluster, but was never added to its member list.", m.Address)
 		m.rejoin(w, d)

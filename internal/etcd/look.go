@@ -71,7 +71,8 @@ func (c *Client) ask(ctx context.Context, a *facts.Answer) {
 	a.Latency = time.Since(began)
 	wg.Wait()
 
-	a.Denied = IsDenied(readErr)
+	// An old release that has joined from a snapshot takes no token until its next restart.
+	a.Denied = IsDenied(readErr) || errors.Is(readErr, rpctypes.ErrInvalidAuthToken)
 	a.Serving = readErr == nil || a.Denied
 	a.Up = a.Serving || state != nil || members != nil
 	if !a.Serving {
