@@ -159,16 +159,23 @@ func upgrade(d *dashboard, _ string) {
 	}
 	notes := []string{"An upgrade goes one minor version at a time, and takes a snapshot first."}
 	for _, node := range d.cluster.Nodes {
-		if node.Etcd.Source != "" {
+		switch {
+		case node.Etcd.Source != "":
 			notes = append(notes, node.Name+" has a source of its own, which you change in the file.")
+		case node.Etcd.Image != "" && a.InContainer():
+			notes = append(notes, node.Name+" gives up its own image, "+node.Etcd.Image+".")
+		case node.Etcd.Image != "":
+			notes = append(notes, node.Name+" has an image of its own, which you change in the file.")
 		}
 	}
 	d.ask(page{
-		name: "Upgrade", intro: intro, fields: func() []field { return sourceFields(a) },
+		name: "Upgrade", intro: intro, fields: func() []field { return sourceFields(a, nil) },
 		aside: func(width int) []string { return indented(noteLines(accent("•"), notes, width-2)) },
 	}, func() error { return d.trial(a.Upgrade) }, func() {
 		what := "takes etcd from " + string(a.EtcdSource())
-		if a.AsksVersion() {
+		if image := a.EtcdImage(); image != "" {
+			what = "asks for the image " + image
+		} else if a.AsksVersion() {
 			what = "asks for etcd " + strings.TrimSpace(a.Version)
 		}
 		d.change("Upgrade", what, a.Upgrade)

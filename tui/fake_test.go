@@ -41,6 +41,7 @@ type fake struct {
 	exported    engine.ExportRequest
 	previewErr  error
 	lockErr     error
+	adopt       func(ctx context.Context, r engine.AdoptRequest) (engine.Adoption, error)
 	doctor      func(ctx context.Context) (facts.Findings, error)
 	download    func(ctx context.Context) error
 	pending     plan.Job

@@ -33,6 +33,7 @@ type Engine interface {
 	Draft() ([]byte, error)
 	SaveDraft([]byte) error
 	Survey(context.Context, spec.SSH) (engine.Survey, error)
+	Adopt(context.Context, engine.AdoptRequest) (engine.Adoption, error)
 	SourceVersion(context.Context, spec.Source) (settings.Version, error)
 	CheckRecords(context.Context, *spec.Cluster) (facts.Findings, error)
 	Preview(context.Context, *spec.Cluster, engine.Request) (engine.Preview, error)

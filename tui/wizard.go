@@ -166,7 +166,11 @@ func (w *wizard) proceed() {
 		}
 		if w.at == len(w.pages())-1 {
 			w.app.enterHeld, w.enters = w.enters > 1, 0
-			w.review()
+			if w.adopts() {
+				w.adopt()
+			} else {
+				w.review()
+			}
 			return
 		}
 		w.show(w.at + 1)
@@ -210,6 +214,8 @@ func (w *wizard) about(c *spec.Cluster) [][]string {
 	}
 	version := c.Etcd.Version
 	switch {
+	case c.Etcd.Runtime.InContainer():
+		version = fmt.Sprintf("%s (%s)", render.Image(c.Members()[0]), c.Etcd.Runtime)
 	case w.source.current():
 		version = w.source.version.String()
 	case c.Etcd.Source == spec.Package:
@@ -323,7 +329,11 @@ func (w *wizard) header(at, width int) (title, corner string) {
 	for _, p := range w.pages() {
 		names = append(names, p.name)
 	}
-	names = append(names, "Review")
+	if w.adopts() {
+		names = append(names, "Adopt")
+	} else {
+		names = append(names, "Review")
+	}
 	steps := make([]string, len(names))
 	for i, name := range names {
 		switch {

@@ -41,6 +41,13 @@ func (w *wizard) pages() []page {
 			name: "Hosts", intro: "Which hosts should run etcd?",
 			fields: w.hosts.fields, aside: w.hosts.view, submitted: w.hosts.submit, gate: w.hosts.gate,
 		},
+	}
+	if with, without := w.hosts.byEtcd(); with != nil {
+		if pages = append(pages, w.adoptPage(with, without)); w.adopts() {
+			return pages
+		}
+	}
+	pages = append(pages, []page{
 		{
 			name: "Discovery", intro: "What are the members called, and how do they find each other?",
 			fields: w.discoveryFields,
@@ -53,7 +60,7 @@ func (w *wizard) pages() []page {
 			name: "Security", intro: "How is the cluster protected?",
 			fields: w.securityFields, aside: w.securityLines,
 		},
-	}
+	}...)
 	// The records depend on the ports and on TLS, so they come after both.
 	if r := w.records; w.answers.Discovery == string(spec.DNS) {
 		pages = append(pages, page{
@@ -188,11 +195,12 @@ func (l *hostList) addressFields(i int, host spec.SSH) []field {
 	return []field{pick, other, listen}
 }
 
-// sourceFields ask which etcd the members run.
-func sourceFields(a *answers.Answers) []field {
+// sourceFields ask which etcd the members run. images are those that the hosts are known to have.
+func sourceFields(a *answers.Answers, images []string) []field {
 	return []field{
+		imageField(a, images),
 		{
-			label: "Source", value: bind(&a.Source),
+			label: "Source", value: bind(&a.Source), hidden: a.InContainer(),
 			choices: []choice{
 				{answers.FromRelease, "release", "The official one, downloaded once to this machine, checked against SHA256SUMS, and sent to the hosts. They need no internet access."},
 				{answers.FromMirror, "mirror", "A server of your own that is laid out like etcd's release downloads."},
@@ -202,12 +210,12 @@ func sourceFields(a *answers.Answers) []field {
 			},
 		},
 		{
-			label: "Mirror URL", value: bind(&a.Mirror), keys: []string{"etcd.source"}, hidden: a.Source != answers.FromMirror,
+			label: "Mirror URL", value: bind(&a.Mirror), keys: []string{"etcd.source"}, hidden: a.InContainer() || a.Source != answers.FromMirror,
 			placeholder: "https://mirror.example/etcd",
 			help:        "The URL above the folders of the versions.",
 		},
 		{
-			label: "Path", value: bind(&a.LocalPath), keys: []string{"etcd.source"}, hidden: a.Source != answers.FromLocal,
+			label: "Path", value: bind(&a.LocalPath), keys: []string{"etcd.source"}, hidden: a.InContainer() || a.Source != answers.FromLocal,
 			placeholder: "a release .tar.gz, or a folder of binaries",
 			help:        "The version is read from it. A relative path starts at the cluster file's folder.",
 		},
@@ -224,7 +232,7 @@ func sourceFields(a *answers.Answers) []field {
 
 func (w *wizard) etcdFields() []field {
 	a := &w.answers
-	return append(sourceFields(a), []field{
+	return slices.Concat([]field{w.hosts.runtimeField()}, sourceFields(a, w.hosts.images()), []field{
 		{
 			label: "Data folder", value: bind(&a.DataDir), keys: []string{"etcd.data-dir"},
 			placeholder: spec.DefaultDataDir,
@@ -243,7 +251,7 @@ func (w *wizard) etcdFields() []field {
 			placeholder: "inside the data folder", help: "For a write-ahead log on a disk of its own.",
 		},
 		{
-			label: "Config style", value: bind(&a.ConfigStyle), keys: []string{"etcd.config-style"}, rare: true,
+			label: "Config style", value: bind(&a.ConfigStyle), keys: []string{"etcd.config-style"}, rare: true, hidden: a.InContainer(),
 			choices: []choice{{label: "env file"}, {value: string(spec.YAMLStyle), label: "YAML"}, {value: string(spec.FlagsStyle), label: "flags"}},
 			help:    "The form of the settings on the hosts. The effect is the same.",
 		},
@@ -251,5 +259,5 @@ func (w *wizard) etcdFields() []field {
 			label: "Options", value: bind(&a.Options), keys: []string{"etcd.options*"}, rare: true, list: true,
 			placeholder: "none", help: "Other etcd flags, such as: snapshot-count=50000 log-level=warn",
 		},
-	}...)
+	})
 }

@@ -28,6 +28,11 @@ type Answers struct {
 	// Addresses are the operator's choices by host entry. A host without one gets the suggestion.
 	Addresses map[string]Address `json:"addresses,omitempty"`
 
+	Adoption
+
+	// Runtime is empty for systemd. In a container, Image stands in for the source and the style.
+	Runtime string `json:"runtime"`
+	Image   string `json:"image"`
 	// Source is one of the From constants.
 	Source      string `json:"source"`
 	Mirror      string `json:"mirror"`
@@ -85,6 +90,9 @@ func Defaults(base *spec.Cluster) Answers {
 		ClientPort: strconv.Itoa(cmp.Or(base.Etcd.ClientPort, spec.DefaultClientPort)),
 		PeerPort:   strconv.Itoa(cmp.Or(base.Etcd.PeerPort, spec.DefaultPeerPort)),
 		Security:   NewCA,
+	}
+	if base.Etcd.Runtime.InContainer() {
+		a.Runtime, a.Image = string(base.Etcd.Runtime), base.Etcd.Image
 	}
 	a.SetSource(base.Etcd.Source)
 	return a

@@ -46,10 +46,14 @@ func (a *Answers) Grow(c *spec.Cluster, found func(host spec.SSH) Found) error {
 	return nil
 }
 
-// Upgrade gives a cluster the source and the version that were answered.
+// Upgrade gives a cluster the source or image, and the version, that were answered.
 func (a *Answers) Upgrade(c *spec.Cluster) error {
 	if problems := a.sourceProblems(); problems != nil {
 		return problems
+	}
+	if a.InContainer() {
+		a.upgradeImage(c)
+		return nil
 	}
 	c.SetRelease(a.EtcdSource(), a.version())
 	if c.Etcd.BinDir = ""; a.EtcdSource().IsOnHost() {

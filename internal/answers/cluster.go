@@ -28,8 +28,11 @@ func (a *Answers) MemberName(i int) string {
 	return fmt.Sprintf("etcd%d", i+1)
 }
 
-// EtcdSource is the value of etcd.source.
+// EtcdSource is the value of etcd.source, which a container has none of.
 func (a *Answers) EtcdSource() spec.Source {
+	if a.InContainer() {
+		return ""
+	}
 	switch a.Source {
 	case FromMirror:
 		return spec.Source(strings.TrimSpace(a.Mirror))
@@ -41,8 +44,13 @@ func (a *Answers) EtcdSource() spec.Source {
 	return spec.Release
 }
 
-// AsksVersion reports whether the operator chooses the version. Other sources bring their own.
-func (a *Answers) AsksVersion() bool { return a.Source == FromRelease || a.Source == FromMirror }
+// AsksVersion reports whether the operator chooses the version. Other sources, and most images, bring their own.
+func (a *Answers) AsksVersion() bool {
+	if a.InContainer() {
+		return settings.ImageVersion(a.EtcdImage()).IsZero()
+	}
+	return a.Source == FromRelease || a.Source == FromMirror
+}
 
 // options reads name=value pairs. Commas belong to the value, as in cipher-suites.
 func (a *Answers) options() (options spec.Options, err error) {
@@ -80,6 +88,9 @@ func (a *Answers) Cluster(base *spec.Cluster, found func(host spec.SSH) Found) *
 	c.Etcd.Source, c.Etcd.Version = a.EtcdSource(), a.version()
 	c.Etcd.DataDir = unless(strings.TrimSpace(a.DataDir), spec.DefaultDataDir)
 	c.Etcd.WALDir, c.Etcd.ConfigStyle = trim(a.WALDir), spec.ConfigStyle(a.ConfigStyle)
+	if c.Etcd.Runtime, c.Etcd.Image = spec.Runtime(a.Runtime), a.EtcdImage(); a.InContainer() {
+		c.Etcd.ConfigStyle = ""
+	}
 	c.Etcd.Options, _ = a.options()
 	if c.Etcd.Source.IsOnHost() {
 		c.Etcd.BinDir = trim(a.BinDir)

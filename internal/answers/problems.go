@@ -79,6 +79,7 @@ func (a *Answers) hostProblems() (problems spec.Problems) {
 func (a *Answers) sourceProblems() (problems spec.Problems) {
 	add := func(key, cause string) { problems = append(problems, spec.Problem{Key: key, Cause: cause}) }
 	switch source := a.EtcdSource(); {
+	case a.InContainer():
 	case a.Source == FromMirror && !source.IsMirror():
 		add("etcd.source", "Give the mirror's URL, starting with https:// or http://.")
 	case a.Source == FromLocal && !source.IsLocal():

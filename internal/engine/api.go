@@ -54,6 +54,8 @@ type Survey struct {
 	HasEtcd bool
 	// Runtimes are the container runtimes that the host offers.
 	Runtimes []spec.Runtime
+	// Images are the images of etcd that each of those has, the newest first.
+	Images map[spec.Runtime][]string
 }
 
 // Request asks for a job.

@@ -7,8 +7,10 @@ import (
 	"io/fs"
 	"net/netip"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"etcdwiz/internal/check"
 	"etcdwiz/internal/facts"
@@ -16,6 +18,7 @@ import (
 	"etcdwiz/internal/observe"
 	"etcdwiz/internal/release"
 	"etcdwiz/internal/settings"
+	"etcdwiz/internal/shell"
 	"etcdwiz/internal/spec"
 	"etcdwiz/internal/state"
 	"etcdwiz/remote"
@@ -127,6 +130,12 @@ func (e *Engine) Survey(ctx context.Context, ssh spec.SSH) (Survey, error) {
 		Hostname: h.Hostname, System: h.System, Arch: h.Arch, Root: h.Root, Addresses: h.Reachable(),
 		Runtimes: h.Runtimes, HasEtcd: h.Process != nil || h.Stores[m.DataDir].HasData(),
 	}
+	s.Images = map[spec.Runtime][]string{}
+	for _, runtime := range h.Runtimes {
+		// The images are only a suggestion, so a runtime that cannot list them offers none.
+		list, _ := e.fleet.Run(ctx, m.SSH, listImages[runtime])
+		s.Images[runtime] = etcdImages(list)
+	}
 	// The address that SSH goes to is the likeliest, if the host has it rather than a NAT before it.
 	ip, err := netip.ParseAddr(host.Hostname())
 	switch {
@@ -139,6 +148,20 @@ func (e *Engine) Survey(ctx context.Context, ssh spec.SSH) (Survey, error) {
 	}
 	s.Address = s.Addresses[0]
 	return s, nil
+}
+
+var listImages = map[spec.Runtime]shell.Code{
+	spec.Docker:    "timeout 5 docker images --format '{{.Repository}}:{{.Tag}}'",
+	spec.StaticPod: "timeout 5 ctr -n k8s.io images ls -q",
+}
+
+// etcdImages picks the images called etcd whose tag names a supported version, the newest first.
+func etcdImages(list string) []string {
+	images := slices.DeleteFunc(strings.Fields(list), func(image string) bool {
+		return !strings.HasPrefix(path.Base(image), "etcd:") || settings.ImageVersion(image).Supported() != nil
+	})
+	slices.SortStableFunc(images, func(a, b string) int { return settings.ImageVersion(b).Compare(settings.ImageVersion(a)) })
+	return images
 }
 
 // SourceVersion reads the version of an archive or a folder on the laptop.
