@@ -33,12 +33,18 @@ func value(kind settings.Type) *rapid.Generator[string] {
 	}
 }
 
-func TestSettingsSurviveEveryStyle(t *testing.T) {
+// seed fixes the draws, unless the command line has chosen others.
+func seed(t *testing.T) {
+	t.Helper()
 	if seed := flag.Lookup("rapid.seed").Value; seed.String() == "0" {
 		if err := seed.Set("1"); err != nil {
 			t.Fatal(err)
 		}
 	}
+}
+
+func TestSettingsSurviveEveryStyle(t *testing.T) {
+	seed(t)
 	for _, version := range []string{"3.3.15", "3.4.23", "3.5.36", "3.6.17", "3.7.4"} {
 		for _, style := range []spec.ConfigStyle{spec.EnvStyle, spec.YAMLStyle, spec.FlagsStyle} {
 			t.Run(version+"/"+string(style), rapid.MakeCheck(func(t *rapid.T) {

@@ -69,3 +69,37 @@ func FuzzShellCommand(f *testing.F) {
 		onlyKnownFlags(t, Resolve(l, DefaultVersion, files(nil)).Settings)
 	})
 }
+
+func FuzzPod(f *testing.F) {
+	f.Add("spec: {containers: [{name: etcd, args: [--name=$(N), $$(N)], env: [{name: N, value: a}]}]}")
+	f.Add("spec:\n  containers:\n  - command: [etcd, --data-dir=/d]\n    volumeMounts: [{name: v, mountPath: /d}]\n  volumes: [{name: v, hostPath: {path: /h}}]")
+	f.Add("spec: {containers: [null, &a {command: [[]]}, *a]}")
+	f.Fuzz(func(t *testing.T, text string) {
+		c, _ := ParsePod(Source{"/m", text})
+		soundContainer(t, c)
+	})
+}
+
+func FuzzDockerRun(f *testing.F) {
+	f.Add("docker run -d --name etcd -v /h:/d -e ETCD_NAME=a --env-file /e image:v3.5.1 etcd --data-dir /d", "ETCD_CORS=\"*\"\r\n# no")
+	f.Add("/usr/bin/env docker run --mount=src=v,dst=/d --entrypoint=etcd -u 1:1 image --name a", "")
+	f.Add("docker run -e", "=")
+	f.Fuzz(func(t *testing.T, command, env string) {
+		args := strings.Split(command, " ")
+		soundContainer(t, DockerRun(Launch{Args: args, Origins: make([]string, len(args))}, files(variables{"/e": env})))
+	})
+}
+
+func soundContainer(t *testing.T, c *Container) {
+	t.Helper()
+	if c == nil {
+		return
+	}
+	if len(c.Args) == 0 || len(c.Args) != len(c.Origins) {
+		t.Fatalf("%d arguments have %d origins", len(c.Args), len(c.Origins))
+	}
+	if host, mounted := c.HostPath("/d"); !mounted && host != "/d" {
+		t.Errorf("a path that is not mounted became %q", host)
+	}
+	onlyKnownFlags(t, Resolve(c.Launch, DefaultVersion, files(nil)).Settings)
+}
