@@ -54,7 +54,7 @@ func (w *wizard) adoptPage(with, without []spec.SSH) page {
 				},
 				{
 					label: "CA key", value: bind(&a.AdoptedCAKey), hidden: !w.adopts(), placeholder: "look on the hosts, and ask before copying",
-					help: "A file on this machine. Without the key, all works that issues no certificate.",
+					help: "A file on this machine. Only jobs that issue certificates need it.",
 				},
 			}
 		},

@@ -46,6 +46,7 @@ func TestTheCAKeyIsCopiedOnlyOnAYes(t *testing.T) {
 	for key, note := range map[string]string{"y": "Copied: true", "n": "Copied: false", "enter": "Copied: false"} {
 		story(t, func(o *operator) {
 			asked := o.findEtcd()
+			o.sees("has etcd", "offers to adopt")
 			o.press("enter")
 			o.sees("etcd on 10.0.0.11 and 10.0.0.12 already", "● adopt it", "none on 10.0.0.13")
 			o.press("down ctrl+u prod enter")

@@ -189,6 +189,8 @@ func (l *hostList) view(width int) []string {
 	}
 	if len(a.prompts) > 0 && l.owner.holdsPrompts() {
 		notes = hang(warnMark+" ", clean(a.prompts[0].question.Host)+" has a question. Press enter when the list is complete.", width-2)
+	} else if with, _ := l.byEtcd(); with != nil && l.members == 0 {
+		notes = painted(faint, wrap("The next step offers to adopt that cluster. One of its hosts is enough.", width-2))
 	} else if advice, poor := answers.SizeAdvice(l.members + len(hosts)); poor {
 		notes = hang(warnMark+" ", advice, width-2)
 	} else {
