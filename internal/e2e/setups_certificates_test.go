@@ -93,5 +93,5 @@ func lifetimes(r *rig) {
 	other.exec("openssl", "pkcs8", "-topk8", "-nocrypt", "-in", r.state("pki/ca.key"), "-out", "ca.key").exits(0)
 	other.contains(other.read("ca.key"), "BEGIN PRIVATE KEY")
 	other.file.TLS = keys{"ca-cert": r.state("pki/ca.crt"), "ca-key": "ca.key"}
-	other.founds()
+	other.founds("--confirm", "prod")
 }

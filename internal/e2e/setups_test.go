@@ -28,10 +28,10 @@ func (r *rig) setup(t *testing.T, title, series string, members int, do func(*ri
 }
 
 // founds applies the file, and has etcdctl and a second plan confirm the result.
-func (r *rig) founds() report {
+func (r *rig) founds(flags ...string) report {
 	r.t.Helper()
 	r.save()
-	applied := r.apply()
+	applied := r.apply(flags...)
 	r.oneCluster()
 	r.settled()
 	return applied
