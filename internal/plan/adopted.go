@@ -158,6 +158,23 @@ func (c *change) dropOverrides() {
 	}
 }
 
+// tuning is the file that carries an adopted unit's tuning over to etcdwiz's, if it has any.
+func (c *change) tuning() []render.File {
+	h := c.Host
+	if !c.Adopted || c.Runtime != spec.Systemd || h.Runtime != spec.Systemd || h.Configured == nil || !c.Store().HasData() ||
+		strings.HasPrefix(h.Files[render.Paths(c.Member).Unit].Text, render.Header) {
+		return nil
+	}
+	var sources []settings.Source
+	for _, p := range h.Service.Paths {
+		sources = append(sources, settings.Source{Path: p, Text: h.Files[p].Text})
+	}
+	if file, needed := render.Tuning(c.Member, settings.ParseUnit(sources...), h.Configured.Env); needed {
+		return []render.File{file}
+	}
+	return nil
+}
+
 // peersAllowed refuses newcomers that the adopted members could not call.
 func (b *builder) peersAllowed(r *roster) error {
 	for _, s := range r.voters {

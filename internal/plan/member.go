@@ -91,7 +91,7 @@ func installed(s facts.Seat) bool {
 }
 
 func (c *change) compareFiles() {
-	files := render.Files(c.Member, c.settings)
+	files := append(c.tuning(), render.Files(c.Member, c.settings)...)
 	c.dropOverrides()
 	for _, file := range files {
 		have := c.Host.Files[file.Path]

@@ -73,6 +73,17 @@ func (u Unit) inForce(section, key string) []directive {
 	return found
 }
 
+// Keys returns the keys that a section assigns, in the order in which they first appear.
+func (u Unit) Keys(section string) []string {
+	var keys []string
+	for _, d := range u.directives {
+		if d.section == section && !slices.Contains(keys, d.key) {
+			keys = append(keys, d.key)
+		}
+	}
+	return keys
+}
+
 // All returns every value in force of a key that may repeat.
 func (u Unit) All(section, key string) []string {
 	var values []string

@@ -1,0 +1,38 @@
+package plan_test
+
+import (
+	"testing"
+
+	"etcdwiz/internal/facts"
+	"etcdwiz/internal/spec"
+	. "etcdwiz/internal/worldtest"
+)
+
+func adopted(c *spec.Cluster) { c.Etcd.Adopted = true }
+
+// handWritten gives the first member a unit of someone else's, and a drop-in.
+func handWritten(service, dropIn string) func(*facts.World) {
+	return func(w *facts.World) {
+		h, override := w.Hosts[0], unit+".d/override.conf"
+		Edit(h, unit, func(f *facts.File) { f.Text = "[Service]\nExecStart=/usr/local/bin/etcd\n" + service })
+		h.Files[override] = facts.File{Exists: true, Text: "[Service]\n" + dropIn}
+		h.Service.Paths = append(h.Service.Paths, override)
+	}
+}
+
+func TestAdopted(t *testing.T) {
+	const first = "1:write | 1:restart | verify"
+	tell(t, []story{
+		{name: "nothing to do", file: adopted},
+		{name: "a unit with another name", file: adopted, then: func(w *facts.World) { w.Hosts[0].Service.Name = "etcd3.service" }, want: first, says: "from etcdwiz's files"},
+		{name: "a drop-in that would outrank the file goes", file: adopted, then: handWritten("", "Environment=ETCD_CORS=*\n"), want: first, says: "-Environment=ETCD_CORS", never: "adopted.conf"},
+		{name: "any other stays", file: adopted, then: handWritten("LimitNOFILE=65536\n", "Restart=on-failure\n"), want: first, never: ".conf"},
+		{name: "tuning is kept", file: adopted, then: handWritten("Nice=-10\nExecStartPre=/bin/true\n", "User=etcd\nLimitNOFILE=1048576\n"), want: first,
+			says: "+[Service]\n+Nice=-10\n+LimitNOFILE=1048576\n", never: "+ExecStartPre"},
+		{name: "so are Go's variables", file: adopted, want: first, says: "+Environment=GOMAXPROCS=2\n", never: "TOKEN=x", then: func(w *facts.World) {
+			handWritten("", "")(w)
+			w.Hosts[0].Configured.Env.Set("GOMAXPROCS", "2")
+			w.Hosts[0].Configured.Env.Set("TOKEN", "x")
+		}},
+	})
+}
