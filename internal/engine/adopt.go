@@ -105,7 +105,7 @@ func (e *Engine) describe(ctx context.Context, r AdoptRequest) (*spec.Cluster, [
 	first := sites[0].Host
 	for _, s := range e.visit(ctx, others) {
 		if s.Host.Failure != nil {
-			notes = append(notes, s.Host.Failure.Summary+" If SSH reaches that member at another address, name that too.")
+			notes = append(notes, s.Host.Failure.Summary+" If SSH reaches that member at another address, run etcdwiz adopt with that.")
 		} else if adopt.Holds(s.Host) && s.Host.Store().ClusterID == first.Store().ClusterID {
 			sites = append(sites, s)
 		}
@@ -141,12 +141,7 @@ func oneCluster(sites []adopt.Site) error {
 // redescribe takes into the file what other programs have changed. Members that run from
 // etcdwiz's own files are what the file says already.
 func (e *Engine) redescribe(ctx context.Context, c *spec.Cluster, named []spec.SSH) (sites []adopt.Site, notes []string, err error) {
-	for _, ssh := range named {
-		if !slices.ContainsFunc(c.Members(), func(m spec.Member) bool { return m.SSH.Host == ssh.Host }) {
-			return nil, nil, &UsageError{fmt.Sprintf("%s describes the cluster %s, which has no host %s; name a new file with -f", e.file, c.Name, ssh.Host)}
-		}
-	}
-	w, _, err := e.forBackups(ctx, c, "")
+	w, err := e.reroute(ctx, c, named)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -171,6 +166,38 @@ func (e *Engine) redescribe(ctx context.Context, c *spec.Cluster, named []spec.S
 		return nil, nil, append(unreached(w.Hosts), facts.Finding{Check: "member", Severity: facts.Error, Summary: "No host that answers holds a member.", Fix: "Run etcdwiz doctor."})
 	}
 	return sites, notes, nil
+}
+
+// reroute gives nodes the SSH addresses that the operator has named for them, and reads the cluster.
+func (e *Engine) reroute(ctx context.Context, c *spec.Cluster, named []spec.SSH) (facts.World, error) {
+	stranger := func(host string) error {
+		return &UsageError{fmt.Sprintf("%s describes the cluster %s, which has no member on %s; name a new file with -f", e.file, c.Name, host)}
+	}
+	unknown := slices.DeleteFunc(slices.Clone(named), func(ssh spec.SSH) bool {
+		return slices.ContainsFunc(c.Members(), func(m spec.Member) bool { return m.SSH.Host == ssh.Host })
+	})
+	var moved []int
+	for _, s := range e.visit(ctx, unknown) {
+		if s.Host.Failure != nil {
+			return facts.World{}, facts.Findings{*s.Host.Failure}
+		}
+		i := slices.IndexFunc(c.Nodes, func(n spec.Node) bool { return adopt.Holds(s.Host) && n.Name == s.Host.Settings().MemberName() })
+		if i < 0 {
+			return facts.World{}, stranger(s.SSH.Host)
+		}
+		ssh := &c.Nodes[i].SSH
+		if ssh.Host, ssh.Port = s.SSH.Host, cmp.Or(s.SSH.Port, ssh.Port); s.SSH.User != "" && s.SSH.User != c.Members()[i].SSH.User {
+			ssh.User = s.SSH.User
+		}
+		moved = append(moved, i)
+	}
+	w, _, err := e.forBackups(ctx, c, "")
+	for _, i := range moved {
+		if err == nil && !w.Owns(w.Hosts[i]) {
+			err = stranger(c.Nodes[i].SSH.Host)
+		}
+	}
+	return w, err
 }
 
 // adoptState fills the state folder. The journal comes last, since it says that the rest is there.
