@@ -43,7 +43,7 @@ func openPort(r *report, m member, p settings.Port) {
 		}
 		d := r.warn(m.Address, "%s listens for %ss on %s, a plain port without TLS: %s gets in with no certificate.", m.Address, p, u, who).seen("%s", m.quote(p.Listen()))
 		if m.list.Secure(p) {
-			m.mend(d, "Use https there too, once its callers have certificates.", m.respell(m.setting(p.Listen()), u.String(), "https://"+u.Host))
+			m.mendOption(d, p.Listen(), "Use https there too, once its callers have certificates.", m.respell(m.setting(p.Listen()), u.String(), "https://"+u.Host))
 		} else {
 			d.fix("Move the cluster to TLS; etcdwiz can do that with no pause, after etcdwiz adopt.")
 		}
@@ -55,10 +55,10 @@ func openPort(r *report, m member, p settings.Port) {
 			return
 		}
 		d := r.warn(m.Address, "The %s port of %s uses auto-tls, which encrypts but lets any caller in.", p, m.Address).seen("%s", m.quote(p.Flag("auto-tls")))
-		m.mend(d, "Give the port a certificate from a CA, and set "+p.Flag("trusted-ca-file")+" and "+p.Flag("client-cert-auth")+".")
+		m.mendOption(d, p.Flag("auto-tls"), "Give the port a certificate from a CA, and set "+p.Flag("trusted-ca-file")+" and "+p.Flag("client-cert-auth")+".")
 	case !m.demands(p) && !m.Etcd.Denied && m.list.Get(p.Flag("cert-file")) != "":
 		d := r.warn(m.Address, "The %s port of %s does not require a certificate from its callers.", p, m.Address).seen("%s", m.quote(p.Flag("client-cert-auth")))
-		m.mend(d, "Set "+p.Flag("trusted-ca-file")+", and "+p.Flag("client-cert-auth")+" to true, once its callers have certificates.")
+		m.mendOption(d, p.Flag("client-cert-auth"), "Set "+p.Flag("trusted-ca-file")+", and "+p.Flag("client-cert-auth")+" to true, once its callers have certificates.")
 	}
 }
 

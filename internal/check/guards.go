@@ -57,6 +57,10 @@ func stateFolder(w facts.World, r *report) {
 	if record.Unfinished != "" {
 		d.seen("that %s is unfinished; another operator may be running it now", record.Unfinished)
 	}
+	if w.Cluster.Etcd.Adopted {
+		d.fix("Get the state folder from %s (etcdwiz state import), or make it anew with etcdwiz adopt, which takes the CA's key with --ca-key. status, doctor, ctl, restart and defrag work without the folder.", record.By)
+		return
+	}
 	d.fix("Put the state folder back from a backup or from %s (etcdwiz state import). If it is lost, etcdwiz certs rotate-ca gives the cluster a new CA, and etcdwiz destroy gives it up. status, doctor, ctl, restart and defrag work without the folder.", record.By)
 }
 

@@ -18,10 +18,17 @@ type member struct {
 	list settings.List
 	// managed means that etcdwiz wrote its files, so that apply is the way to change them.
 	managed bool
+	// options are those of its node, in an adopted cluster.
+	options settings.List
 }
 
 func memberOn(w facts.World, h *facts.Host) member {
-	return member{h, h.Settings(), w.Owns(h) || w.Cluster == nil && h.Record != nil}
+	m := member{Host: h, list: h.Settings(), managed: w.Owns(h) || w.Cluster == nil && h.Record != nil}
+	if w.Cluster != nil && w.Cluster.Etcd.Adopted {
+		node, _ := w.Cluster.Member(h.Node)
+		m.options = settings.List(node.Options)
+	}
+	return m
 }
 
 // members leaves out the hosts whose etcd is not the file's, and those whose settings are unknown.
@@ -95,6 +102,15 @@ func (m member) mend(d *draft, lines ...string) {
 		return
 	}
 	d.steps(append(lines, m.restart())...)
+}
+
+// mendOption is mend for a setting that an adopted node's options may hold, which apply would keep.
+func (m member) mendOption(d *draft, name string, lines ...string) {
+	if option, kept := m.options.Find(name); kept && m.managed && option.Value == m.list.Get(name) {
+		d.fix("%s Do that in the options of %s in the cluster file, where %s is, and run etcdwiz apply.", lines[0], m.Node, name)
+		return
+	}
+	m.mend(d, lines...)
 }
 
 // line returns the text of the line that a setting is written on.
