@@ -153,7 +153,7 @@ func Refresh(c *spec.Cluster, i int, h *facts.Host, members []facts.Member) (not
 	}
 	before := n.Etcd.Options
 	n.Etcd = spec.Etcd{}
-	n.Etcd = beyond(keysOf(h, running), c.Members()[i].Etcd)
+	n.Etcd = beyond(keysOf(h, running, c.Etcd.Adopted), c.Members()[i].Etcd)
 	m := c.Members()[i]
 	m.Version = h.Runs().String()
 	// What differs from what etcdwiz would set is an option, and so is what the member does without.
@@ -185,7 +185,7 @@ func mounted(c *settings.Container, dir string) bool {
 }
 
 // keysOf is how a host runs its member, in the keys that have a name of their own.
-func keysOf(h *facts.Host, l settings.List) spec.Etcd {
+func keysOf(h *facts.Host, l settings.List, adopted bool) spec.Etcd {
 	port := func(p settings.Port) (number int) {
 		for _, u := range slices.Backward(l.URLs(p.Advertise())) {
 			number, _ = strconv.Atoi(u.Port())
@@ -197,7 +197,8 @@ func keysOf(h *facts.Host, l settings.List) spec.Etcd {
 		Runtime: cmp.Or(h.Runtime, spec.Systemd), User: cmp.Or(h.Service.User, "root"), DataDir: onHost(l.Get("data-dir")),
 		ClientPort: port(settings.ClientPort), PeerPort: port(settings.PeerPort),
 	}
-	if wal := l.Get("wal-dir"); path.Base(wal) == "wal" && path.Dir(wal) != e.DataDir && !strings.HasPrefix(wal, e.DataDir+"/") && strings.Count(wal, "/") > 2 {
+	// The key names a folder that the member gets for itself, which the parent of someone else's log may not be.
+	if wal := l.Get("wal-dir"); path.Base(wal) == "wal" && !adopted {
 		e.WALDir = onHost(path.Dir(wal))
 	}
 	if h.Process != nil && h.Process.UID != 0 && (h.Container != nil || h.Service.User == "") {
