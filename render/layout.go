@@ -134,10 +134,13 @@ func writtenFolders(m spec.Member, l settings.List) []string {
 		// At a first start etcd makes the log's folder beside its place.
 		dirs[1] = path.Dir(dirs[1])
 	}
-	for _, output := range l.Items("log-outputs") {
-		if path.IsAbs(output) && !strings.HasPrefix(output, "/dev/") {
-			dirs = append(dirs, path.Dir(output))
-		}
+	for _, file := range LogFiles(l) {
+		dirs = append(dirs, path.Dir(file))
 	}
 	return slices.Compact(dirs)
+}
+
+// LogFiles are the files among etcd's log outputs.
+func LogFiles(l settings.List) []string {
+	return slices.DeleteFunc(l.Items("log-outputs"), func(output string) bool { return !path.IsAbs(output) || strings.HasPrefix(output, "/dev/") })
 }

@@ -4,6 +4,7 @@ import (
 	"path"
 	"regexp"
 	"slices"
+	"strings"
 
 	"etcdwiz/internal/settings"
 	"etcdwiz/internal/spec"
@@ -20,7 +21,12 @@ var tuningVariables = []string{"GOMAXPROCS", "GOGC", "GOMEMLIMIT", "GODEBUG", "E
 func Tuning(m spec.Member, old settings.Unit, env settings.List) (File, bool) {
 	own, lines := settings.ParseUnit(settings.Source{Text: serviceSection}), ""
 	for _, key := range old.Keys("Service") {
-		if values := old.All("Service", key); tuningKeys.MatchString(key) && !slices.Equal(values, own.All("Service", key)) {
+		values := old.All("Service", key)
+		if strings.HasPrefix(key, "Limit") {
+			// The last one counts. Some of the other keys add up.
+			values = values[max(0, len(values)-1):]
+		}
+		if tuningKeys.MatchString(key) && !slices.Equal(values, own.All("Service", key)) {
 			for _, value := range values {
 				lines += key + "=" + value + "\n"
 			}

@@ -126,6 +126,13 @@ func (b *builder) rewritten(c *change) {
 	}
 }
 
+// startedByHand warns that a member which has no unit cannot be rolled back.
+func (b *builder) startedByHand(c *change) {
+	if c.Host.Runtime == "" && c.Host.Process != nil && len(c.write.Files) > 0 {
+		b.note("%s was started by hand. If it does not start from etcdwiz's files, there are none to go back to, and it stays down until an apply succeeds.", c.Name)
+	}
+}
+
 // handsOver reports whether the member runs under another runtime or unit than it is to.
 func (c *change) handsOver() bool {
 	h := c.Host

@@ -204,6 +204,7 @@ func (b *builder) writeFiles(c *change) {
 		summary = "Remove " + facts.Join(c.write.Remove)
 	}
 	b.rewritten(c)
+	b.startedByHand(c)
 	b.step(c.Name, "write files", summary, c.write).Diff = c.diff
 	b.assumeWritten(c)
 }

@@ -4,6 +4,7 @@ import (
 	"strconv"
 
 	"etcdwiz/internal/service"
+	"etcdwiz/internal/settings"
 	"etcdwiz/internal/shell"
 	"etcdwiz/internal/spec"
 	"etcdwiz/render"
@@ -44,12 +45,24 @@ func (t task) startCode() shell.Code {
 }
 
 // handOver is code that gives a stopped member's data to a user, unless that is root or has it already.
+// Whatever else lies in the data folder keeps its owner: it may be an adopted certificate.
 func handOver(m spec.Member, user string) shell.Code {
 	if user == "" || user == "root" || user == "0" {
 		return ""
 	}
-	return shell.Format(`if [ -n "$(find %s -maxdepth 0 ! -user %s 2>/dev/null)" ]; then chown -R %s %s; fi
-`, []string{m.DataDir + "/member", m.DataDir + "/member/snap/db"}, user, owner(user), render.DataFolders(m))
+	// With the dot, a link to a folder is followed.
+	member, single := m.DataDir+"/member/.", []string{}
+	if m.Adopted {
+		single = render.LogFiles(settings.List(m.Options))
+	}
+	for _, dir := range render.DataFolders(m) {
+		single = append(single, dir+"/.")
+	}
+	return shell.Format(`if [ -n "$(find %s -maxdepth 0 ! -user %s 2>/dev/null)" ]; then
+  for p in %s; do [ ! -e "$p" ] || chown %s "$p"; done
+  for p in %s; do [ ! -e "$p" ] || chown -R %[4]s "$p"; done
+fi
+`, append([]string{member, m.DataDir + "/member/snap/db"}, single...), user, single, owner(user), []string{member, render.WALDir(m) + "/."})
 }
 
 // owner is chown's word for a user and its own group. A number may have no account.
