@@ -122,7 +122,7 @@ func (a *app) refounding(cmd *cobra.Command, job func(args []string) plan.Job) *
 
 func (a *app) restoreCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "restore FILE",
+		Use:   "restore [FILE]",
 		Short: "Put a snapshot back, on the same hosts or on new ones",
 		Long: `Verify a snapshot, restore it beside the live data on every host, and only then
 stop the cluster and swap the data. The old data is set aside. With a file that

@@ -61,7 +61,7 @@ func (ch *change) wordFlag(cmd *cobra.Command, name, usage string) {
 }
 
 func skipFlag(cmd *cobra.Command, skip *[]string) {
-	cmd.Flags().StringSliceVar(skip, "skip-check", nil, "waive the check called `NAME`; repeatable")
+	cmd.Flags().StringSliceVar(skip, "skip-check", nil, "waive the `CHECK` of that name; repeatable")
 }
 
 type doer interface {

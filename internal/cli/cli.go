@@ -7,7 +7,6 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"runtime/debug"
 
 	"github.com/charmbracelet/x/term"
 	"github.com/spf13/cobra"
@@ -52,8 +51,6 @@ func Main() int {
 func (a *app) run(ctx context.Context, args []string) int {
 	root := a.commands()
 	root.SetArgs(args)
-	root.SetOut(a.stdout)
-	root.SetErr(a.stderr)
 	parsed := false
 	root.PersistentPreRun = func(*cobra.Command, []string) { parsed = true }
 
@@ -74,9 +71,10 @@ func (a *app) run(ctx context.Context, args []string) int {
 func (a *app) commands() *cobra.Command {
 	root := a.rootCommand()
 	root.SilenceErrors, root.SilenceUsage = true, true
-	if build, ok := debug.ReadBuildInfo(); ok {
-		root.Version = build.Main.Version
-	}
+	root.SetOut(a.stdout)
+	root.SetErr(a.stderr)
+	root.Version = thisBuild().Version
+	root.SetVersionTemplate(thisBuild().String())
 	root.PersistentFlags().StringVarP(&a.file, "file", "f", "cluster.yaml", "the cluster `FILE`")
 
 	group := func(title string, commands ...*cobra.Command) {
@@ -90,6 +88,9 @@ func (a *app) commands() *cobra.Command {
 	group("Keep running:", a.restartCommand(), a.replaceCommand(), a.defragCommand(), a.certsCommand(), a.stateCommand())
 	group("Back up and recover:", a.backupCommand(), a.restoreCommand(), a.recoverCommand())
 	group("Look and use:", a.statusCommand(), a.doctorCommand(), a.envCommand(), a.ctlCommand(), a.logsCommand())
+	root.AddCommand(a.versionCommand())
+	a.teachCompletion(root)
+	addCompletionCommand(root)
 	return root
 }
 

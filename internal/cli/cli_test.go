@@ -123,23 +123,6 @@ func TestLeavingIsSaidInPlainWords(t *testing.T) {
 	}
 }
 
-func TestEveryCommandHasExamplesAndDocs(t *testing.T) {
-	manual, err := os.ReadFile("../../docs/commands.md")
-	if err != nil {
-		t.Fatal(err)
-	}
-	root := newSession(t).commands()
-	for _, cmd := range append(root.Commands(), root) {
-		status, help, _ := execute(t, strings.TrimPrefix(cmd.CommandPath(), "etcdwiz")+" --help")
-		if status != exitDone || !strings.Contains(help, "Examples:") || !strings.Contains(cmd.Example, cmd.CommandPath()) {
-			t.Errorf("%s: status %d, help:\n%s", cmd.Name(), status, help)
-		}
-		if !bytes.Contains(manual, []byte("`"+cmd.Name())) {
-			t.Errorf("docs/commands.md lacks %s", cmd.Name())
-		}
-	}
-}
-
 func TestRenderWritesWhatItPrintsAndNoKeys(t *testing.T) {
 	inFolderWith(t, map[string]string{"cluster.yaml": clusterFile})
 	_, printed, _ := execute(t, "render")

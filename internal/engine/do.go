@@ -37,7 +37,7 @@ type assessment struct {
 // assess observes, checks and plans. earlier, if given, lends its probes.
 func (e *Engine) assess(ctx context.Context, c *spec.Cluster, r Request, earlier *facts.World) (assessment, error) {
 	var a assessment
-	if err := waivable(r.Skip); err != nil {
+	if err := checkWaivers(r.Skip); err != nil {
 		return a, err
 	}
 	for _, name := range r.Job.Nodes {

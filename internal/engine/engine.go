@@ -173,20 +173,24 @@ func (e *Engine) SourceVersion(ctx context.Context, source spec.Source) (setting
 	return info.Version, info.Version.Supported()
 }
 
-func waivable(names []string) error {
+// Waivable names the checks that may be skipped.
+func Waivable() (names []string) {
+	for _, c := range check.All {
+		if c.Gate == check.Stops {
+			names = append(names, c.Name)
+		}
+	}
+	return names
+}
+
+func checkWaivers(names []string) error {
 	for _, name := range names {
 		c, ok := check.Lookup(name)
 		if ok && c.Gate == check.Guards {
 			return &UsageError{fmt.Sprintf("the check %s protects data and cannot be waived", name)}
 		}
 		if !ok {
-			var all []string
-			for _, c := range check.All {
-				if c.Gate == check.Stops {
-					all = append(all, c.Name)
-				}
-			}
-			return &UsageError{fmt.Sprintf("there is no check %q; those that can be waived are %s", name, facts.Join(all))}
+			return &UsageError{fmt.Sprintf("there is no check %q; those that can be waived are %s", name, facts.Join(Waivable()))}
 		}
 	}
 	return nil

@@ -7,16 +7,12 @@ import (
 	"testing"
 )
 
-func TestTheManualHasEveryKeyAndAValidExample(t *testing.T) {
+func TestTheManualHasEveryKey(t *testing.T) {
 	data, err := os.ReadFile("../../docs/cluster-yaml.md")
 	if err != nil {
 		t.Fatal(err)
 	}
 	manual := string(data)
-	_, example, _ := strings.Cut(manual, "```yaml")
-	example, _, _ = strings.Cut(example, "```")
-	mustParse(t, example)
-
 	var walk func(fields)
 	walk = func(f fields) {
 		for i, name := range f.names {

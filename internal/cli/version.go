@@ -1,0 +1,43 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"runtime"
+	"runtime/debug"
+
+	"github.com/spf13/cobra"
+)
+
+type versionReport struct {
+	Version  string `json:"version"`
+	Go       string `json:"go"`
+	Platform string `json:"platform"`
+	outcome
+}
+
+// thisBuild has the version that Go took from git: a tag, or else the commit's time and hash.
+func thisBuild() *versionReport {
+	build, _ := debug.ReadBuildInfo()
+	return &versionReport{Version: cmp.Or(build.Main.Version, "(devel)"), Go: runtime.Version(), Platform: runtime.GOOS + "/" + runtime.GOARCH}
+}
+
+func (v *versionReport) String() string {
+	return fmt.Sprintf("etcdwiz %s (%s, %s)\n", v.Version, v.Go, v.Platform)
+}
+
+func (a *app) versionCommand() *cobra.Command {
+	report := thisBuild()
+	return a.withJSON(&cobra.Command{
+		Use:   "version",
+		Short: "Print the version of etcdwiz",
+		Example: `  etcdwiz version
+  etcdwiz version --json`,
+		Args: cobra.NoArgs,
+		Run: func(*cobra.Command, []string) {
+			if !a.json {
+				fmt.Fprint(a.stdout, report)
+			}
+		},
+	}, report)
+}
