@@ -4,6 +4,7 @@ import (
 	"context"
 	"net"
 	"sync/atomic"
+	"time"
 
 	"github.com/pkg/sftp"
 )
@@ -16,8 +17,9 @@ const maxShells = 6
 type Host struct {
 	*link
 	sudoPasswords *vault
-	requiretty    atomic.Bool // sudo has asked for a terminal
-	sftpServer    string      // the program's path, if the host has one
+	requiretty    atomic.Bool  // sudo has asked for a terminal
+	roundTrip     atomic.Int64 // the shortest time that a shell has taken to begin a script
+	sftpServer    string       // the program's path, if the host has one
 
 	idle  chan *session // root shells that wait for a script
 	slots chan struct{} // one token for each shell, idle or busy
@@ -49,6 +51,9 @@ func (h *Host) Hostname() string { return h.config.hostname }
 
 // Err is nil until the link is dead or closed. Silence is noticed after 10 seconds.
 func (h *Host) Err() error { return context.Cause(h.alive) }
+
+// RoundTrip is the shortest time that the host has taken to answer a Run, or zero before the first.
+func (h *Host) RoundTrip() time.Duration { return time.Duration(h.roundTrip.Load()) }
 
 // Ping makes one round trip to the SSH server.
 func (h *Host) Ping(ctx context.Context) error {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"time"
 
 	"al.essio.dev/pkg/shellescape"
 )
@@ -48,6 +49,9 @@ func (h *Host) runPooled(ctx context.Context, script string) ([]byte, error) {
 	stdout, err := await(ctx, func() ([]byte, error) { return s.run(script) }, nil)
 	var exit *ExitError
 	if err == nil || errors.As(err, &exit) {
+		if shortest := h.RoundTrip(); shortest == 0 || s.echo < shortest {
+			h.roundTrip.Store(int64(s.echo))
+		}
 		h.idle <- s
 	} else {
 		go s.close()
@@ -82,7 +86,7 @@ func (h *Host) takeShell(ctx context.Context) (*session, error) {
 
 // run has the shell evaluate one script. Through eval, not even a syntax error can end the shell.
 func (s *session) run(script string) ([]byte, error) {
-	marker := newMarker()
+	marker, sent := newMarker(), time.Now()
 	if _, err := fmt.Fprintf(s.stdin, "printf %[1]s; (eval %[2]s) </dev/null; echo %[1]s$?; printf %[1]s >&2\n",
 		marker, shellescape.Quote(script)); err != nil {
 		return nil, errShellGone
@@ -96,6 +100,7 @@ func (s *session) run(script string) ([]byte, error) {
 	if _, err := readUntil(s.stdout, marker); err != nil {
 		return nil, errShellGone
 	}
+	s.echo = time.Since(sent)
 	stdout, _ := readUntil(s.stdout, marker) // after an error, no status follows
 	line, _ := s.stdout.ReadString('\n')
 	complaint := <-stderr

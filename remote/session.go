@@ -51,6 +51,7 @@ type session struct {
 
 	pid        int
 	sftpServer string
+	echo       time.Duration // how long its last script took to begin
 }
 
 func (s *session) close() { _ = s.Close() }

@@ -61,7 +61,7 @@ func adoptHandmade(t *testing.T, style, series string) inUse {
 	u := inUse{r, r.writerAt(old)}
 
 	r.story("from one host, without the CA's key")
-	r.adopt("ops@" + r.Address(2)).says("infra1, infra2 and infra3", "--ca-key")
+	r.adopt("ops@"+r.Address(2)).says("infra1, infra2 and infra3", "--ca-key")
 	r.must("status")
 	r.must("doctor")
 	r.must("backup")

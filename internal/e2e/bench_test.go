@@ -3,6 +3,10 @@
 package e2e
 
 import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
 	"slices"
 	"testing"
 	"time"
@@ -10,33 +14,102 @@ import (
 	"etcdwiz/internal/lab"
 )
 
-// BenchmarkFirstApply puts a first apply beside a bare parallel script that checks nothing. Each
-// gets fresh hosts, and they take turns, so that the machine's load weighs on both alike.
-//
-//	go test -tags lab -run '^$' -bench FirstApply -benchtime 5x ./internal/e2e
-func BenchmarkFirstApply(b *testing.B) {
+// BenchmarkSpeed runs each case in turn with its baseline, so that the machine's load weighs on
+// both alike. docs/benchmarks.md has the command and the targets.
+func BenchmarkSpeed(b *testing.B) {
 	programs := lab.Programs(b, series)
-	var applies, scripts []time.Duration
-	for b.Loop() {
-		applies = append(applies, onFreshHosts(b, func(r *rig) { r.must("apply", "--yes") }))
-		scripts = append(scripts, onFreshHosts(b, func(r *rig) { r.Script("handmade", "env", programs) }))
+	apply := func(r *rig) { r.must("apply", "--yes") }
+	script := func(r *rig) { r.Script("handmade", "env", programs) }
+	fresh := func(hosts int, roundTrip time.Duration, build func(*rig)) contender {
+		return func(b *testing.B) time.Duration { return onFreshHosts(b, hosts, roundTrip, build) }
 	}
-	b.Log("apply", applies, "handmade", scripts)
-	apply, script := median(applies), median(scripts)
-	b.ReportMetric(0, "ns/op") // That would mostly be the booting of hosts.
-	b.ReportMetric(apply, "apply-s")
-	b.ReportMetric(script, "handmade-s")
-	b.ReportMetric(apply/script, "ratio")
+	const far = 100 * time.Millisecond
+	b.Run("first-apply", func(b *testing.B) { inTurn(b, fresh(3, 0, apply), fresh(3, 0, script)) })
+	b.Run("far-against-script", func(b *testing.B) { inTurn(b, fresh(3, far, apply), fresh(3, far, script)) })
+	b.Run("far-against-near", func(b *testing.B) { inTurn(b, fresh(3, far, apply), fresh(3, 0, apply)) })
+	b.Run("9-hosts-against-3", func(b *testing.B) { inTurn(b, fresh(9, 0, apply), fresh(3, 0, apply)) })
+	for _, args := range [][]string{{"apply", "--yes"}, {"status"}} {
+		b.Run("idle-"+args[0], func(b *testing.B) {
+			r := newRig(b, 3)
+			r.save()
+			apply(r)
+			inTurn(b, r.timeOf("etcdwiz", args...), r.timeOf("ssh", "ops@"+r.Address(1), "true"))
+		})
+	}
+	b.Run("archive-bytes", archiveBytes)
+	b.Run("dashboard", openDashboard)
 }
 
-func onFreshHosts(b *testing.B, build func(*rig)) time.Duration {
+// contender does its work once, and says how long that took.
+type contender func(*testing.B) time.Duration
+
+func inTurn(b *testing.B, ours, baseline contender) {
+	var a, z []time.Duration
+	for b.Loop() {
+		a, z = append(a, ours(b).Round(time.Millisecond)), append(z, baseline(b).Round(time.Millisecond))
+	}
+	b.Log("etcdwiz", a, "baseline", z)
+	b.ReportMetric(0, "ns/op") // That would mostly be the booting of hosts.
+	b.ReportMetric(median(a), "etcdwiz-s")
+	b.ReportMetric(median(z), "baseline-s")
+	b.ReportMetric(median(a)/median(z), "ratio")
+	b.ReportMetric(median(a)-median(z), "more-s")
+}
+
+// timeOf has the laptop's shell do the timing, which leaves out the cost of entering the lab.
+func (r *rig) timeOf(program string, args ...string) contender {
+	return func(*testing.B) time.Duration {
+		res := r.exec("bash", append([]string{"-ec", `began=$EPOCHREALTIME; "$@" >&2; echo $began $EPOCHREALTIME`, "bash", program}, args...)...).exits(0)
+		var began, ended float64
+		_, err := fmt.Sscan(res.stdout, &began, &ended)
+		r.check(err)
+		return time.Duration((ended - began) * float64(time.Second))
+	}
+}
+
+func onFreshHosts(b *testing.B, hosts int, roundTrip time.Duration, build func(*rig)) time.Duration {
 	round := &scope{TB: b}
 	defer round.end()
-	r := newRig(round, 3)
-	r.save()
+	r := newRig(round, hosts)
+	if r.save(); roundTrip > 0 {
+		r.link(roundTrip)
+	}
 	began := time.Now()
 	build(r)
-	return time.Since(began).Round(time.Millisecond)
+	return time.Since(began)
+}
+
+// archiveBytes counts all that goes to a host, as a share of the archive: in a run that is killed
+// once the archive has arrived, and in the run that resumes it.
+func archiveBytes(b *testing.B) {
+	archive := filepath.Join(b.TempDir(), "etcd.tar.gz")
+	if out, err := exec.Command("tar", "-czf", archive, "--transform", `s,^\.,etcd-linux,`, "-C", lab.Programs(b, series), ".").CombinedOutput(); err != nil {
+		b.Fatal(err, string(out))
+	}
+	info, err := os.Stat(archive)
+	if err != nil {
+		b.Fatal(err)
+	}
+	var whole, resumed []float64
+	for b.Loop() {
+		onFreshHosts(b, 3, 0, func(r *rig) {
+			r.file.Etcd["source"] = archive
+			r.save()
+			l := r.link(0)
+			p := r.start("apply", "--yes")
+			for range r.all() {
+				p.until(" done Install ")
+			}
+			p.kill()
+			first := l.sent[1].Load()
+			r.apply()
+			whole = append(whole, float64(l.sent[1].Load())/float64(info.Size()))
+			resumed = append(resumed, float64(l.sent[1].Load()-first)/float64(info.Size()))
+		})
+	}
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(slices.Max(whole), "worst-ratio")
+	b.ReportMetric(slices.Max(resumed), "worst-resume-ratio")
 }
 
 // scope cleans up at its own end and not the benchmark's, so that only one lab runs at a time.

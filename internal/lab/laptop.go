@@ -17,35 +17,51 @@ import (
 )
 
 // Dial opens a TCP connection from the laptop to an IP address and port.
-func (l *Lab) Dial(ctx context.Context, address string) (net.Conn, error) {
+func (l *Lab) Dial(ctx context.Context, address string) (conn net.Conn, err error) {
+	// A host name would be resolved and dialled on other threads, outside the lab.
+	host, _, err := net.SplitHostPort(address)
+	if err != nil || net.ParseIP(host) == nil {
+		return nil, &net.AddrError{Err: "the lab dials only an IP address and a port", Addr: address}
+	}
+	err = l.onLaptop(func() error {
+		conn, err = new(net.Dialer).DialContext(ctx, "tcp", address)
+		return err
+	})
+	return conn, err
+}
+
+// Listen opens a free port on the laptop's loopback address.
+func (l *Lab) Listen() (listener net.Listener, err error) {
+	err = l.onLaptop(func() error {
+		listener, err = net.Listen("tcp", "127.0.0.1:0")
+		return err
+	})
+	return listener, err
+}
+
+// onLaptop runs do in the laptop's network. A socket stays in the namespace of the thread that made it.
+func (l *Lab) onLaptop(do func() error) error {
 	laptop, err := os.Open("/run/netns/etcdlab-" + l.Name)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer laptop.Close()
-
-	// A socket stays in the namespace of the thread that made it.
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	outside, err := os.Open("/proc/thread-self/ns/net")
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer outside.Close()
 	if err := unix.Setns(int(laptop.Fd()), unix.CLONE_NEWNET); err != nil {
-		return nil, err
+		return err
 	}
 	defer func() {
 		if err := unix.Setns(int(outside.Fd()), unix.CLONE_NEWNET); err != nil {
 			panic(err)
 		}
 	}()
-	// A host name would be resolved and dialled on other threads, outside the lab.
-	host, _, err := net.SplitHostPort(address)
-	if err != nil || net.ParseIP(host) == nil {
-		return nil, &net.AddrError{Err: "the lab dials only an IP address and a port", Addr: address}
-	}
-	return new(net.Dialer).DialContext(ctx, "tcp", address)
+	return do()
 }
 
 const insideVariable = "ETCDLAB_INSIDE"

@@ -143,6 +143,9 @@ type Start struct {
 	is
 	// URL is where the member will answer, on its own host.
 	URL string
+	// Turn is its place among founders. Each asks the others whether it has run before, and two that
+	// ask each other at the same moment both wait a second for the answer.
+	Turn int
 }
 
 // Await waits until a member serves.

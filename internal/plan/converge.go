@@ -146,15 +146,9 @@ func (b *builder) revive(r *roster) error {
 		return refuse("quorum", "", fmt.Sprintf("The cluster has no quorum: only %d of its %s can be started.", able+len(departed), facts.Count(r.size(), "voter")),
 			"Bring the other hosts back. If they are lost, run etcdwiz recover.")
 	}
-	var changes []*change
-	for _, s := range r.voters {
-		c, err := b.revival(r, s)
-		if err != nil {
-			return err
-		}
-		if c != nil {
-			changes = append(changes, c)
-		}
+	changes, err := b.revivals(r)
+	if err != nil {
+		return err
 	}
 	for _, s := range halfIn {
 		changes = append(changes, b.compare(s, b.joining(s, r.entries)))
@@ -171,17 +165,26 @@ func (b *builder) revive(r *roster) error {
 	return nil
 }
 
-// mend starts the voters that do not serve, while the others do.
-func (b *builder) mend(r *roster) error {
+// revivals are the changes that start each voter which is down and can be started.
+func (b *builder) revivals(r *roster) ([]*change, error) {
 	var changes []*change
 	for _, s := range r.voters {
 		c, err := b.revival(r, s)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		if c != nil {
 			changes = append(changes, c)
 		}
+	}
+	return changes, nil
+}
+
+// mend starts the voters that do not serve, while the others do.
+func (b *builder) mend(r *roster) error {
+	changes, err := b.revivals(r)
+	if err != nil {
+		return err
 	}
 	b.startTogether(changes)
 	return nil

@@ -222,8 +222,12 @@ func (b *builder) startTogether(changes []*change, support ...facts.Seat) {
 			b.step(s.Name, "start", "Start etcd, which the quorum may need", Start{URL: s.Host.Settings().LocalURL()})
 		}
 	}
-	for _, c := range changes {
-		if start := (Start{URL: c.settings.LocalURL()}); c.Host.Process == nil {
+	for i, c := range changes {
+		start := Start{URL: c.settings.LocalURL()}
+		if !b.journal.Formed() {
+			start.Turn = i
+		}
+		if c.Host.Process == nil {
 			b.step(c.Name, "start", "Start etcd", start)
 		} else if c.restart != "" {
 			b.step(c.Name, "start", "Restart etcd, which does not serve, "+c.restart, start)

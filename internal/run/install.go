@@ -2,14 +2,9 @@ package run
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"io"
-	"os"
 	"path"
 	"strings"
 	"sync"
-	"time"
 
 	"etcdwiz/internal/observe"
 	"etcdwiz/internal/release"
@@ -34,14 +29,14 @@ func (t task) install(ctx context.Context) error {
 		files = []release.File{*bundle.Archive}
 	}
 	// Hashing goes on beside the upload.
-	checksums := sync.OnceValues(func() (string, error) { return checksumList(files) })
+	checksums := sync.OnceValues(func() ([]string, error) { return checksumList(files) })
 	go func() { _, _ = checksums() }()
 
 	home := path.Dir(path.Dir(render.Program(m, "etcd")))
 	var s shell.Script
-	s.Add("mkdir -p %s; cd %[1]s", home+"/upload")
+	s.Add("%smkdir -p %s; cd %[2]s", digests, home+"/upload")
 	for _, f := range files {
-		s.Add(`if [ -f %s ] && [ "$(stat -c %%s %[1]s)" = %s ]; then sha256sum %[1]s; else rm -f %[1]s; fi`, uploadName(f, bundle), f.Size)
+		s.Add(`if [ -f %s ] && [ "$(stat -c %%s %[1]s)" = %s ]; then digests %[1]s; else rm -f %[1]s; fi`, uploadName(f, bundle), f.Size)
 	}
 	arrived, err := t.script(ctx, s.Code())
 	if err != nil {
@@ -63,9 +58,6 @@ func (t task) install(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if bundle.Archive != nil {
-		sums = strings.Replace(sums, bundle.Archive.Name, archiveName, 1)
-	}
 	return t.change(ctx, unpack(home, bundle, sums))
 }
 
@@ -78,20 +70,20 @@ func uploadName(f release.File, bundle release.Bundle) string {
 	return f.Name
 }
 
-func checksumList(files []release.File) (list string, err error) {
+func checksumList(files []release.File) (sums []string, err error) {
 	for _, f := range files {
 		sum, err := f.SHA256()
 		if err != nil {
-			return "", err
+			return nil, err
 		}
-		list += sum + "  " + f.Name + "\n"
+		sums = append(sums, sum)
 	}
-	return list, nil
+	return sums, nil
 }
 
-func unpack(home string, bundle release.Bundle, sums string) shell.Code {
+func unpack(home string, bundle release.Bundle, sums []string) shell.Code {
 	var s shell.Script
-	s.Add(`cd %s/upload; printf %%s %s | sha256sum -c --quiet >&2 || { echo "the upload was damaged on its way" >&2; exit 1; }`, home, sums)
+	s.Add("cd %s/upload", home)
 	var names []string
 	for _, f := range bundle.Files {
 		names = append(names, f.Name)
@@ -100,11 +92,15 @@ func unpack(home string, bundle release.Bundle, sums string) shell.Code {
 		for _, p := range bundle.Programs {
 			names = append(names, path.Base(p))
 		}
-		s.Add("tar -xzf %s --no-same-owner --transform 's,.*/,,' -- %s", archiveName, bundle.Programs)
+		s.Add("%s\ntar -xzf %s --no-same-owner --transform 's,.*/,,' -- %s", verifyUpload([]string{archiveName}, sums), archiveName, bundle.Programs)
+	}
+	// The disk writes while the processor checks.
+	if s.Add("sync %s & syncing=$!", names); bundle.Archive == nil {
+		s.Add("%s", verifyUpload(names, sums))
 	}
 	s.Add(`chmod 755 %s; said=$(./etcd --version)
 case $said in *"etcd Version: "%s*) ;; *) echo "the program is not etcd "%[2]s": $said" >&2; exit 1 ;; esac
-sync %[1]s; mkdir -p ../bin; ln -f %[1]s ../bin; cd ../bin
+wait $syncing; sync %[1]s; mkdir -p ../bin; ln -f %[1]s ../bin; cd ../bin
 %[4]s%[3]s >../verified; sync . .. ../verified; rm -rf ../upload`, names, bundle.Version.String(), observe.Fingerprint, relabel(append(names, ".")))
 	return s.Code()
 }
@@ -139,59 +135,6 @@ func link(m spec.Member) shell.Code {
   l=%[1]s/${p##*/}
   if [ -L "$l" ]; then case $(readlink "$l") in %[3]s/*) ln -sfn "$p" "$l" ;; esac; elif [ ! -e "$l" ]; then ln -s "$p" "$l"; fi
 done`, paths.Links, path.Dir(render.Program(m, "etcd")), paths.Releases)
-}
-
-func (t task) upload(ctx context.Context, files []release.File, destination func(release.File) string) error {
-	meter := &meter{report: t.progress}
-	for _, f := range files {
-		meter.total += f.Size
-	}
-	for _, f := range files {
-		if err := t.send(ctx, f.Path, destination(f), meter); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-const stallDeadline = time.Minute
-
-func (t task) send(ctx context.Context, from, to string, meter *meter) error {
-	host, err := t.Fleet.Host(ctx, t.seat.SSH)
-	if err != nil {
-		return err
-	}
-	file, err := os.Open(from)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = file.Close() }()
-	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
-	stalled := fmt.Errorf("the host has taken no data for %s; look for a hung disk", stallDeadline)
-	meter.watchdog = time.AfterFunc(stallDeadline, func() { cancel(stalled) })
-	defer meter.watchdog.Stop()
-	err = host.Put(ctx, to, io.TeeReader(file, meter))
-	if errors.Is(context.Cause(ctx), stalled) {
-		return stalled
-	}
-	return err
-}
-
-// meter counts bytes, and reports them at each hundredth.
-type meter struct {
-	done, total, next int64
-	report            func(done, total int64)
-	watchdog          *time.Timer
-}
-
-func (m *meter) Write(p []byte) (int, error) {
-	m.watchdog.Reset(stallDeadline)
-	if m.done += int64(len(p)); m.done >= m.next || m.done == m.total {
-		m.next = m.done + max(m.total/100, 1<<20)
-		m.report(m.done, m.total)
-	}
-	return len(p), nil
 }
 
 func lines(text string) []string {

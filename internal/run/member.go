@@ -21,6 +21,8 @@ import (
 
 const (
 	pollInterval = 25 * time.Millisecond
+	// startGap is about what etcd takes from its start until it has asked its peers.
+	startGap     = 100 * time.Millisecond
 	lookDeadline = 2 * time.Second
 	// A member gets serveDeadline to start, and more for a database that it must read or receive.
 	serveDeadline  = 40 * time.Second
@@ -65,6 +67,9 @@ func (t task) start(ctx context.Context, a plan.Start) error {
 		code = t.either(service.Runtime.Stop) + code
 	}
 	t.setURL(a.URL)
+	if err := pause(ctx, time.Duration(a.Turn)*startGap); err != nil {
+		return err
+	}
 	return t.change(ctx, code)
 }
 

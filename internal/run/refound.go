@@ -11,6 +11,7 @@ import (
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/observe"
 	"etcdwiz/internal/plan"
+	"etcdwiz/internal/release"
 	"etcdwiz/internal/settings"
 	"etcdwiz/internal/shell"
 	"etcdwiz/internal/spec"
@@ -52,8 +53,8 @@ func (t task) stageData(ctx context.Context, a plan.Stage) error {
 		s.Add("%s", t.salvage())
 	} else {
 		unchecked = t.Snapshot.Copied
-		err = t.send(ctx, t.Snapshot.Path, dir+"/db", &meter{report: t.progress, total: t.Snapshot.Size})
-		s.Add(`echo %s | sha256sum -c --quiet >&2 || { echo "the upload was damaged on its way" >&2; exit 1; }`, t.Snapshot.SHA256+"  db")
+		err = t.upload(ctx, []release.File{{Path: t.Snapshot.Path, Size: t.Snapshot.Size}}, func(release.File) string { return dir + "/db" })
+		s.Add("%s", verifyUpload([]string{"db"}, []string{t.Snapshot.SHA256}))
 	}
 	s.Add("%s >&2; rm db", restoreCommand(m, a.Restoration, unchecked))
 	made := []string{"new/member"}

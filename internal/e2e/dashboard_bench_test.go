@@ -1,0 +1,71 @@
+//go:build lab
+
+package e2e
+
+import (
+	"fmt"
+	"os"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+)
+
+// openDashboard leaves the dashboard open for ten minutes, and reads its process each minute.
+func openDashboard(b *testing.B) {
+	const minutes = 10
+	r := newRig(b, 3)
+	r.save()
+	r.must("apply", "--yes")
+	l := r.link(0)
+	term := r.open()
+	term.sees("● healthy")
+	var readings []usage
+	for began := time.Now(); len(readings) <= minutes; {
+		time.Sleep(time.Until(began.Add(time.Duration(len(readings)) * time.Minute)))
+		u := r.usageOf(term.cmd.Process.Pid)
+		u.dialled = l.opened.Load()
+		readings = append(readings, u)
+	}
+	term.sees("● healthy")
+	b.Logf("%+v", readings)
+	first, last := readings[1], readings[minutes]
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(100*(last.cpu-readings[0].cpu).Minutes()/minutes, "%core")
+	b.ReportMetric(readings[minutes/2].megabytes, "MB-half-way")
+	b.ReportMetric(last.megabytes, "MB-at-end")
+	b.ReportMetric(float64(last.dialled-first.dialled), "more-ssh")
+	b.ReportMetric(float64(last.toEtcd-first.toEtcd), "more-tunnels")
+	b.ReportMetric(float64(last.files-first.files), "more-files")
+}
+
+// usage is what a process has used and holds.
+type usage struct {
+	cpu           time.Duration
+	megabytes     float64
+	files, toEtcd int
+	dialled       int64
+}
+
+func (r *rig) usageOf(pid int) (u usage) {
+	proc := fmt.Sprintf("/proc/%d/", pid)
+	stat := strings.Fields(r.read(proc + "stat"))
+	r.equal("the process", stat[1], "(etcdwiz)")
+	// User and system time, its own and its children's, in hundredths of a second.
+	for _, field := range stat[13:17] {
+		ticks, err := strconv.Atoi(field)
+		r.check(err)
+		u.cpu += time.Duration(ticks) * 10 * time.Millisecond
+	}
+	resident, err := strconv.ParseFloat(regexp.MustCompile(`VmRSS:\s*(\d+)`).FindStringSubmatch(r.read(proc + "status"))[1], 64)
+	r.check(err)
+	files, err := os.ReadDir(proc + "fd")
+	r.check(err)
+	u.megabytes, u.files = resident*1024/1e6, len(files)
+	for _, k := range r.all() {
+		u.toEtcd += len(slices.Collect(strings.Lines(r.On(k, "ss -Htnp state established dport = :2379 | grep sshd || true"))))
+	}
+	return u
+}

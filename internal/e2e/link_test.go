@@ -1,0 +1,77 @@
+//go:build lab
+
+package e2e
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"os"
+	"path/filepath"
+	"sync/atomic"
+	"time"
+)
+
+// relay stands between the laptop and each host's sshd. It delays what passes and counts it, but
+// passes bytes and not packets, so TCP's own slow start is not part of it.
+type relay struct {
+	// sent counts the bytes to each host, and opened the connections to all.
+	sent   map[int]*atomic.Int64
+	opened atomic.Int64
+}
+
+// link routes every SSH connection of the laptop through a link with the given round trip.
+func (r *rig) link(roundTrip time.Duration) *relay {
+	r.t.Helper()
+	l, config := &relay{sent: map[int]*atomic.Int64{}}, ""
+	for _, k := range r.all() {
+		listener, err := r.Listen()
+		r.check(err)
+		r.t.Cleanup(func() { _ = listener.Close() })
+		l.sent[k] = &atomic.Int64{}
+		config += fmt.Sprintf("Host %s\n HostName 127.0.0.1\n Port %d\n HostKeyAlias %[1]s\n", r.Address(k), listener.Addr().(*net.TCPAddr).Port)
+		go func() {
+			for near, err := listener.Accept(); err == nil; near, err = listener.Accept() {
+				l.opened.Add(1)
+				go func() {
+					time.Sleep(roundTrip) // TCP's handshake
+					far, err := r.Dial(context.Background(), r.Address(k)+":22")
+					if err != nil {
+						_ = near.Close()
+						return
+					}
+					go delay(far, near, roundTrip/2, l.sent[k])
+					delay(near, far, roundTrip/2, &atomic.Int64{})
+				}()
+			}
+		}()
+	}
+	path := filepath.Join(r.Home(), ".ssh", "config")
+	old, _ := os.ReadFile(path)
+	r.write(path, config+"Host *\n"+string(old))
+	return l
+}
+
+func delay(to, from net.Conn, by time.Duration, count *atomic.Int64) {
+	type packet struct {
+		data []byte
+		due  time.Time
+	}
+	underWay := make(chan packet, 1<<14)
+	go func() {
+		defer close(underWay)
+		for buffer := make([]byte, 256<<10); ; {
+			n, err := from.Read(buffer)
+			if err != nil {
+				return
+			}
+			count.Add(int64(n))
+			underWay <- packet{append([]byte(nil), buffer[:n]...), time.Now().Add(by)}
+		}
+	}()
+	for p := range underWay {
+		time.Sleep(time.Until(p.due))
+		_, _ = to.Write(p.data) // The other direction sees the end.
+	}
+	_ = to.Close()
+}

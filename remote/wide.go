@@ -1,0 +1,88 @@
+package remote
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"strings"
+	"sync"
+
+	"al.essio.dev/pkg/shellescape"
+)
+
+const (
+	// sessionWindow is all that sshd lets one session have under way, however long the link.
+	sessionWindow = 2 << 20
+	// maxLanes leaves room for shells within sshd's default of ten sessions.
+	maxLanes = 7
+)
+
+// Upload is a file for PutWide.
+type Upload struct {
+	Path string
+	From io.ReaderAt
+	Size int64
+}
+
+// PutWide is Put for a link with a long round trip: it sends the files in stretches, through
+// several sessions at once. A file must not be there with a greater size, and only a checksum
+// tells whether it is whole. Every byte sent is written to meter too, one write at a time.
+func (h *Host) PutWide(ctx context.Context, uploads []Upload, meter io.Writer) error {
+	ctx, fail := context.WithCancelCause(ctx)
+	defer fail(nil)
+	counted := &lockedWriter{to: meter}
+	var wg sync.WaitGroup
+	for _, lane := range lanes(uploads) {
+		wg.Go(func() {
+			script, parts := "set -e; umask 077\n", make([]io.Reader, len(lane))
+			for i, s := range lane {
+				script += fmt.Sprintf("dd of=%s bs=256k seek=%d count=%d iflag=fullblock,count_bytes oflag=seek_bytes conv=notrunc status=none\n", shellescape.Quote(s.Path), s.at, s.length)
+				parts[i] = io.NewSectionReader(s.From, s.at, s.length)
+			}
+			if err := h.Stream(ctx, strings.TrimSpace(script), io.TeeReader(io.MultiReader(parts...), counted), nil, nil); err != nil {
+				fail(fmt.Errorf("cannot upload %s: %w", lane[0].Path, err))
+			}
+		})
+	}
+	wg.Wait()
+	return context.Cause(ctx)
+}
+
+// stretch is a part of a file.
+type stretch struct {
+	Upload
+	at, length int64
+}
+
+// lanes deals the files' bytes out evenly. A lane is worth its session only with a full window to send.
+func lanes(uploads []Upload) [][]stretch {
+	var total int64
+	for _, u := range uploads {
+		total += u.Size
+	}
+	share := max(total/maxLanes+1, sessionWindow)
+	var all [][]stretch
+	var room int64
+	for _, u := range uploads {
+		for at := int64(0); at < u.Size; {
+			if room == 0 {
+				all, room = append(all, nil), share
+			}
+			length := min(room, u.Size-at)
+			all[len(all)-1] = append(all[len(all)-1], stretch{u, at, length})
+			at, room = at+length, room-length
+		}
+	}
+	return all
+}
+
+type lockedWriter struct {
+	mu sync.Mutex
+	to io.Writer
+}
+
+func (w *lockedWriter) Write(p []byte) (int, error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.to.Write(p)
+}
