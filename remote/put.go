@@ -15,8 +15,11 @@ import (
 	"github.com/pkg/sftp"
 )
 
-// uploadRequests of 32 KiB each fill the 2 MiB window that sshd gives a session.
-const uploadRequests = 64
+// uploadRequests is how many writes of 32 KiB are under way at once: enough to fill a gigabit link, up to
+// the window that sshd gives a session. More would only have sshd grow and copy its buffers.
+func (h *Host) uploadRequests() int {
+	return min(12+4*int(h.RoundTrip().Milliseconds()), sessionWindow>>15)
+}
 
 // Put uploads r to a root-owned 0600 file at an absolute path, in a folder that exists.
 // A failure can leave part of the file, so give a temporary name, then verify, sync and rename it.
@@ -47,7 +50,7 @@ func (h *Host) put(ctx context.Context, path string, r io.Reader) error {
 	if err := cmp.Or(<-created, err); err != nil {
 		return err
 	}
-	return upload(client, path, r)
+	return upload(client, path, r, h.uploadRequests())
 }
 
 // putStreamed is for a host without sftp-server. A stream acknowledges no write, so a checksum does.
@@ -64,12 +67,12 @@ func (h *Host) putStreamed(ctx context.Context, path string, r io.Reader) error 
 	return nil
 }
 
-func upload(client *sftp.Client, path string, r io.Reader) error {
+func upload(client *sftp.Client, path string, r io.Reader, requests int) error {
 	f, err := client.OpenFile(path, os.O_WRONLY)
 	if err != nil {
 		return err
 	}
-	_, err = f.ReadFromWithConcurrency(r, uploadRequests)
+	_, err = f.ReadFromWithConcurrency(r, requests)
 	err = cmp.Or(err, f.Close())
 	var status *sftp.StatusError
 	if errors.As(err, &status) && status.FxCode() == sftp.ErrSSHFxFailure {

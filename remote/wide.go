@@ -13,8 +13,9 @@ import (
 const (
 	// sessionWindow is all that sshd lets one session have under way, however long the link.
 	sessionWindow = 2 << 20
-	// maxLanes leaves room for shells within sshd's default of ten sessions.
-	maxLanes = 7
+	// maxLanes carry 80 MB a second over a round trip of 100 ms, and leave room for the shells within
+	// sshd's default of ten sessions.
+	maxLanes = 4
 )
 
 // Upload is a file for PutWide.

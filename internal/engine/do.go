@@ -83,6 +83,9 @@ func (e *Engine) assess(ctx context.Context, c *spec.Cluster, r Request, earlier
 	} else if r.Job.Kind == plan.Recover && len(w.Serving()) == 0 {
 		observe.Positions(ctx, e.fleet, w.AllSeats())
 	} else if r.Probe && newcomers && (r.Job.Applies() || r.Job.Kind == plan.Restore) {
+		for _, m := range w.Cluster.Members() {
+			go e.releases.Prepare(ctx, m.Source)
+		}
 		observe.Probe(ctx, e.fleet, w.Cluster.Members(), w.Hosts)
 	}
 	a.Hosts, a.Files = reports(w), files(w)

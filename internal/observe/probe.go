@@ -70,10 +70,12 @@ func Probe(ctx context.Context, f *fleet.Fleet, members []spec.Member, hosts fac
 }
 
 // listen stands in for a member that is not installed yet, since a firewall that rejects looks
-// the same as a closed port. It tells each caller the address it came from. The listener ends
-// with the shell, and so with the SSH connection, at the latest. The script prints its process IDs.
+// the same as a closed port. A caller that sends a line is told the address it came from, which
+// costs a walk through the kernel's whole table of sockets. The listener ends with the shell,
+// and so with the SSH connection, at the latest. The script prints its process IDs.
 func listen(m spec.Member) shell.Code {
-	const tellSource = `socket=$(readlink /proc/self/fd/0); socket=${socket#*[}; grep -hs " ${socket%]} " /proc/net/tcp /proc/net/tcp6`
+	const tellSource = `read -r _ || exit; socket=$(readlink /proc/self/fd/0); socket=" ${socket#*[}"
+grep -s "${socket%]} " /proc/net/tcp6 || grep "${socket%]} " /proc/net/tcp`
 	return shell.Format(`
 for p in systemd-socket-activate /usr/lib/systemd/systemd-activate; do command -v $p >/dev/null && activate=$p; done
 [ -n "$activate" ] || exit 0
@@ -81,7 +83,7 @@ timeout 10 $activate --accept -l %s -l %s sh -c %s </dev/null >/dev/null 2>&1 &
 listener=$!
 for _ in 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20; do
   kill -0 $listener 2>/dev/null || exit 0
-  grep -qs %s /proc/net/tcp /proc/net/tcp6 && break
+  grep -qs %s /proc/net/tcp6 /proc/net/tcp && break
   sleep 0.01
 done
 (tail --pid=$$ -s 0.1 -f /dev/null & trap 'kill $!; exit' TERM; wait; kill $listener) </dev/null >/dev/null 2>&1 &
@@ -99,7 +101,7 @@ func bindAddress(m spec.Member, port int) string {
 // dial tries all paths at once. One that has printed nothing when time is up has timed out.
 func dial(paths []facts.Path, hosts facts.Hosts) shell.Code {
 	var tries shell.Script
-	tries.Add(`try() { echo "$1 $( { exec 3<>"/dev/tcp/$2/$3" && echo open && $4 && read -r -t 1 row <&3 && echo "$row"; } 2>&1 | tr '\n' ' ')"; }`)
+	tries.Add(`try() { echo "$1 $( { exec 3<>"/dev/tcp/$2/$3" && echo open && $4 && echo >&3 && read -r -t 1 row <&3 && echo "$row"; } 2>&1 | tr '\n' ' ')"; }`)
 	for i, p := range paths {
 		host, port, _ := net.SplitHostPort(p.Target)
 		tries.Add("try %s %s %s %s &", i, host, port, p.Peer && hosts.Node(p.To).Probe.Listened)

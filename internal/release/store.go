@@ -70,6 +70,26 @@ func (s Store) Get(ctx context.Context, source spec.Source, v settings.Version, 
 	return bundle, nil
 }
 
+// Prepare works out a local source's checksums ahead of its upload. Get reports what is wrong with it.
+func (s Store) Prepare(ctx context.Context, source spec.Source) {
+	if !source.IsLocal() {
+		return
+	}
+	if bundle, err := s.open(ctx, string(source)); err == nil {
+		for _, f := range bundle.Uploads() {
+			_, _ = f.SHA256()
+		}
+	}
+}
+
+// Uploads are the files that go to a host.
+func (b Bundle) Uploads() []File {
+	if b.Archive != nil {
+		return []File{*b.Archive}
+	}
+	return b.Files
+}
+
 func (s Store) open(ctx context.Context, path string) (Bundle, error) {
 	if err := ctx.Err(); err != nil {
 		return Bundle{}, err

@@ -24,10 +24,7 @@ func (t task) install(ctx context.Context) error {
 	if err != nil {
 		return failure("source", "", err.Error(), again)
 	}
-	files := bundle.Files
-	if bundle.Archive != nil {
-		files = []release.File{*bundle.Archive}
-	}
+	files := bundle.Uploads()
 	// Hashing goes on beside the upload.
 	checksums := sync.OnceValues(func() ([]string, error) { return checksumList(files) })
 	go func() { _, _ = checksums() }()
