@@ -43,7 +43,7 @@ func keep(c *spec.Cluster, m spec.Member, own settings.List) settings.List {
 		switch {
 		case option.Value != "" && known:
 			l.Set(option.Name, option.Value)
-		case option.Value == "" && !(strings.HasPrefix(option.Name, string(settings.PeerPort)) && outgrown(c, m, settings.PeerPort)):
+		case option.Value == "" && (!strings.HasPrefix(option.Name, string(settings.PeerPort)) || !outgrown(c, m, settings.PeerPort)):
 			l = l.Filter(func(name string) bool { return name != option.Name })
 		}
 	}

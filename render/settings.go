@@ -33,7 +33,7 @@ func Settings(c *spec.Cluster, m spec.Member, bootstrap settings.List) settings.
 		l.Set(s.Name, s.Value)
 	}
 	if c.TLS.On() {
-		l = append(l, TLSSettings(m)...)
+		l = append(l, tlsSettings(m)...)
 	}
 	if m.Adopted {
 		return keep(c, m, l).Canonical()
@@ -55,8 +55,8 @@ var defaults = settings.List{
 	{Name: "enable-grpc-gateway", Value: "true"},
 }
 
-// TLSSettings make both ports require a certificate from the cluster's CA.
-func TLSSettings(m spec.Member) settings.List {
+// tlsSettings make both ports require a certificate from the cluster's CA.
+func tlsSettings(m spec.Member) settings.List {
 	var l settings.List
 	paths := Paths(m)
 	for _, port := range []struct {

@@ -74,8 +74,8 @@ const (
 	NoTLS        = "no-tls"
 )
 
-// DefaultName is the name of a cluster that the operator does not name.
-const DefaultName = "etcd"
+// defaultName is the name of a cluster that the operator does not name.
+const defaultName = "etcd"
 
 // Defaults returns the answers that Enter alone gives. What base sets for the usual
 // questions takes their place.
@@ -83,7 +83,7 @@ func Defaults(base *spec.Cluster) Answers {
 	a := Answers{
 		SSHKey:     base.SSH.Key,
 		Jump:       base.SSH.Jump,
-		Name:       cmp.Or(base.Name, DefaultName),
+		Name:       cmp.Or(base.Name, defaultName),
 		Discovery:  string(cmp.Or(base.Discovery.Mode, spec.Static)),
 		Version:    cmp.Or(base.Etcd.Version, settings.DefaultVersion.String()),
 		DataDir:    cmp.Or(base.Etcd.DataDir, spec.DefaultDataDir),

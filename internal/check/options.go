@@ -25,7 +25,7 @@ func Options(c *spec.Cluster) error {
 		}
 		v, d := render.Version(m), c.Discovery
 		if _, known := settings.Lookup("discovery-srv-name", v); d.ServiceName != "" && !known {
-			add("discovery.service-name", UnknownFlag("discovery-srv-name", v))
+			add("discovery.service-name", unknownFlag("discovery-srv-name", v))
 		}
 		if d.CACert+d.Cert != "" && !v.Has(settings.DiscoveryV3) {
 			add("discovery.url", fmt.Sprintf("etcd %s reaches a discovery service with the host's system CAs and no certificate; remove ca-cert, cert and key", v))
@@ -41,14 +41,14 @@ func optionFault(m spec.Member, option settings.Setting) string {
 	v := render.Version(m)
 	flag, known := settings.Lookup(option.Name, v)
 	stands := m.Adopted && settings.IsStructural(option.Name) && option.Name != "name" && option.Name != "data-dir"
-	if m.Adopted && option.Value == "" && flag.Name != "" && (stands || Reserved(option.Name) == "") {
+	if m.Adopted && option.Value == "" && flag.Name != "" && (stands || reserved(option.Name) == "") {
 		return ""
 	}
-	if instead := Reserved(option.Name); instead != "" && flag.Name != "" && !stands {
+	if instead := reserved(option.Name); instead != "" && flag.Name != "" && !stands {
 		return "this would fight what etcdwiz sets; " + instead
 	}
 	if !known {
-		return UnknownFlag(option.Name, v)
+		return unknownFlag(option.Name, v)
 	}
 	if option.Value == "" {
 		return "has no value; remove the line to get etcd's default"
@@ -62,8 +62,8 @@ func optionFault(m spec.Member, option settings.Setting) string {
 	return ""
 }
 
-// UnknownFlag says why a release has no flag of that name, and what was likely meant.
-func UnknownFlag(name string, v settings.Version) string {
+// unknownFlag says why a release has no flag of that name, and what was likely meant.
+func unknownFlag(name string, v settings.Version) string {
 	var names []string
 	for _, f := range settings.Flags(v) {
 		names = append(names, f.Name)
@@ -88,8 +88,8 @@ func UnknownFlag(name string, v settings.Version) string {
 	return cause
 }
 
-// Reserved says what to use instead of a flag that etcdwiz owns, or "" if the flag is free.
-func Reserved(name string) string {
+// reserved says what to use instead of a flag that etcdwiz owns, or "" if the flag is free.
+func reserved(name string) string {
 	switch {
 	case name == "name":
 		return "use the node's name"

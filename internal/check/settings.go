@@ -58,7 +58,7 @@ func fatalFlaw(r *report, m member, f settings.Flaw) {
 		d.so(kills).seen("%s: %s=%s", f.Origin, settings.EnvName(f.Name), f.Value).seen("%s: --%s=%s", f.Other.Origin, f.Name, f.Other.Value)
 		m.mend(d, "Remove the variable.", m.remove(f.Setting))
 	case settings.UnknownFlag:
-		d := r.fail(m.Address, "etcd on %s cannot start with the flag --%s: %s", m.Address, f.Name, sentence(UnknownFlag(f.Name, m.Version)))
+		d := r.fail(m.Address, "etcd on %s cannot start with the flag --%s: %s", m.Address, f.Name, sentence(unknownFlag(f.Name, m.Version)))
 		m.mend(d.so(kills).seen("%s: --%s", f.Origin, f.Name), "Remove the flag, or correct it.", m.remove(f.Setting))
 	case settings.StrayArgument:
 		d := r.fail(m.Address, "etcd on %s cannot start with the word %q on its command line, which belongs to no flag.", m.Address, f.Value)
@@ -137,7 +137,7 @@ func ignored(r *report, m member) {
 			}
 			switch block := f.Name[:len(f.Name)-len(written)]; {
 			case flag.Name != "" && !known:
-				said += "; " + UnknownFlag(flag.Name, m.Version)
+				said += "; " + unknownFlag(flag.Name, m.Version)
 			case known && right != "" && !strings.HasSuffix(written, "security"):
 				if said += " should be " + right; strings.HasPrefix(right, block) && !strings.Contains(right[len(block):], ".") {
 					commands = append(commands, m.respell(f.Setting, written, right[len(block):]))

@@ -34,7 +34,7 @@ func FuzzYAML(f *testing.F) {
 	f.Add("name: a\nlog-outputs: [b]\ngrpc-keepalive-timeout: 5\npre-vote: no")
 	f.Add("discovery-config: &a {client: *a, token: t}")
 	f.Fuzz(func(t *testing.T, text string) {
-		l, _ := ParseYAML(Source{"/c", text}, DefaultVersion)
+		l, _ := parseYAML(Source{"/c", text}, DefaultVersion)
 		onlyKnownFlags(t, l)
 	})
 }

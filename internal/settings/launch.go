@@ -151,7 +151,7 @@ func (c *Config) useFile(file Setting, v Version, read func(string) (string, boo
 	c.File, c.Settings = file.Value, nil
 	if text, ok := read(file.Value); ok {
 		var flaws []Flaw
-		c.Settings, flaws = ParseYAML(Source{file.Value, text}, v)
+		c.Settings, flaws = parseYAML(Source{file.Value, text}, v)
 		c.Flaws = append(c.Flaws, flaws...)
 	} else {
 		c.Flaws = append(c.Flaws, Flaw{Kind: BadFile, Setting: file, Detail: "the file does not exist"})

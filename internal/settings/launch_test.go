@@ -95,11 +95,11 @@ func TestParseYAML(t *testing.T) {
 		{"3.5.13", "peer-transport-security: {allowed-cn: [a]}", "key:peer-transport-security.allowed-cn"},
 		{"3.5.14", "peer-transport-security: {allowed-cn: [a]}", "peer-cert-allowed-cn=a"},
 	} {
-		equal(t, c.version+" "+c.text, brief(ParseYAML(Source{"/c", c.text}, version(t, c.version))), c.want)
+		equal(t, c.version+" "+c.text, brief(parseYAML(Source{"/c", c.text}, version(t, c.version))), c.want)
 	}
 }
 
 func TestAFlagNameAsYAMLKeyGetsTheRightKey(t *testing.T) {
-	_, flaws := ParseYAML(Source{"/c", "name: a\npeer-key-file: /k"}, DefaultVersion)
+	_, flaws := parseYAML(Source{"/c", "name: a\npeer-key-file: /k"}, DefaultVersion)
 	equal(t, "flaws", flaws, []Flaw{{UnknownKey, Setting{"peer-key-file", "/k", "/c:2"}, Setting{Name: "peer-key-file"}, "peer-transport-security.key-file"}})
 }

@@ -10,9 +10,9 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// ParseYAML reads a --config-file into flag names, and says which keys etcd would ignore or
+// parseYAML reads a --config-file into flag names, and says which keys etcd would ignore or
 // choke on.
-func ParseYAML(source Source, v Version) (List, []Flaw) {
+func parseYAML(source Source, v Version) (List, []Flaw) {
 	var doc yaml.Node
 	if err := yaml.Unmarshal([]byte(source.Text), &doc); err != nil {
 		return nil, []Flaw{{Kind: BadFile, Setting: Setting{Origin: source.Path}, Detail: err.Error()}}

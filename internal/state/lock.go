@@ -28,14 +28,14 @@ type Lock struct {
 	file *flock.Flock
 }
 
-// LockedError says that another run holds the lock.
-type LockedError struct {
+// lockedError says that another run holds the lock.
+type lockedError struct {
 	Folder string
 	// Holder says who, which process and since when; it is empty if that run has only just begun.
 	Holder string
 }
 
-func (e *LockedError) Error() string {
+func (e *lockedError) Error() string {
 	return fmt.Sprintf("another etcdwiz (%s) is changing this cluster and holds the lock in %s; wait for it to finish, or stop it, and run again",
 		cmp.Or(e.Holder, "just started"), e.Folder)
 }
@@ -52,7 +52,7 @@ func (f *Folder) Lock() (*Lock, error) {
 	}
 	if !taken {
 		holder, _ := os.ReadFile(f.Path(holderName))
-		return nil, &LockedError{Folder: f.dir, Holder: facts.Printable(strings.TrimSpace(string(holder)))}
+		return nil, &lockedError{Folder: f.dir, Holder: facts.Printable(strings.TrimSpace(string(holder)))}
 	}
 	holder := fmt.Sprintf("%s, process %d, since %s\n", Operator(), os.Getpid(), time.Now().Format("2006-01-02 15:04:05 MST"))
 	if err = os.WriteFile(f.Path(holderName), []byte(holder), 0o600); err == nil {

@@ -128,7 +128,7 @@ func TestLock(t *testing.T) {
 	f, file := newFolder(t)
 	first := must(f.Lock())
 	_, err := f.Lock()
-	if _, ok := errors.AsType[*LockedError](err); !ok {
+	if _, ok := errors.AsType[*lockedError](err); !ok {
 		t.Fatalf("second lock: %v", err)
 	}
 	first.Release()

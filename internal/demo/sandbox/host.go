@@ -62,13 +62,13 @@ func (h *Host) makeRoot() error {
 	return errors.Join(writeFile(h.Path("etc/passwd"), "", 0o644), writeFile(h.Path(journalFile), "", 0o644))
 }
 
-const homeDir = "home/" + User
+const homeDir = "home/" + account
 
 // Path is where a path of this host lies on the machine.
 func (h *Host) Path(path string) string { return filepath.Join(h.Root, path) }
 
 // SSH says how to reach the host.
-func (h *Host) SSH() spec.SSH { return spec.SSH{User: User, Host: h.Address, Port: h.SSHPort} }
+func (h *Host) SSH() spec.SSH { return spec.SSH{User: account, Host: h.Address, Port: h.SSHPort} }
 
 // environ is what every process on the host starts with.
 func (h *Host) environ() []string {

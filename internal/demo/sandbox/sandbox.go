@@ -23,8 +23,8 @@ import (
 	"etcdwiz/internal/spec"
 )
 
-// User is the login on every host. It may use sudo without a password.
-const User = "demo"
+// account is the login on every host. It may use sudo without a password.
+const account = "demo"
 
 // Sandbox is a few hosts and the laptop's means to reach them, all inside one temporary folder.
 type Sandbox struct {

@@ -50,7 +50,7 @@ func newLogin(t *testing.T) login {
 		must(t, s.Close())
 	})
 	h := s.Hosts[0]
-	link, err := dialer.Dial(t.Context(), remote.Target{Host: h.Address, User: User, Port: h.SSHPort})
+	link, err := dialer.Dial(t.Context(), remote.Target{Host: h.Address, User: account, Port: h.SSHPort})
 	must(t, err)
 	return login{h, t, link}
 }
@@ -157,7 +157,7 @@ func TestOnlyTheSandboxKeyGetsIn(t *testing.T) {
 	_, stranger, err := newKey()
 	must(t, err)
 	_, err = ssh.Dial("tcp", l.listener.Addr().String(), &ssh.ClientConfig{
-		User: User, Auth: []ssh.AuthMethod{ssh.PublicKeys(stranger), ssh.Password("")}, HostKeyCallback: ssh.InsecureIgnoreHostKey(),
+		User: account, Auth: []ssh.AuthMethod{ssh.PublicKeys(stranger), ssh.Password("")}, HostKeyCallback: ssh.InsecureIgnoreHostKey(),
 	})
 	if err == nil || !strings.Contains(err.Error(), "unable to authenticate") {
 		t.Errorf("with another key: %v", err)

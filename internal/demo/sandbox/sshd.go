@@ -21,7 +21,7 @@ import (
 func serverConfig(hostKey ssh.Signer, login ssh.PublicKey) *ssh.ServerConfig {
 	config := &ssh.ServerConfig{
 		PublicKeyCallback: func(conn ssh.ConnMetadata, key ssh.PublicKey) (*ssh.Permissions, error) {
-			if conn.User() != User || !bytes.Equal(key.Marshal(), login.Marshal()) {
+			if conn.User() != account || !bytes.Equal(key.Marshal(), login.Marshal()) {
 				return nil, errors.New("not the sandbox's login")
 			}
 			return nil, nil
@@ -96,7 +96,7 @@ func (h *Host) shell(script string, conn net.Conn) *exec.Cmd {
 	client := conn.RemoteAddr().(*net.TCPAddr)
 	cmd := exec.Command("/bin/sh", "-c", script)
 	cmd.Dir = h.Path(homeDir)
-	cmd.Env = append(h.environ(), "HOME="+cmd.Dir, "USER="+User, "LOGNAME="+User, "SHELL=/bin/sh",
+	cmd.Env = append(h.environ(), "HOME="+cmd.Dir, "USER="+account, "LOGNAME="+account, "SHELL=/bin/sh",
 		fmt.Sprintf("SSH_CONNECTION=%s %d %s %d", client.IP, client.Port, h.Address, h.SSHPort))
 	return cmd
 }
