@@ -30,25 +30,12 @@ func (t task) install(ctx context.Context) error {
 	go func() { _, _ = checksums() }()
 
 	home := path.Dir(path.Dir(render.Program(m, "etcd")))
-	var s shell.Script
-	s.Add("%smkdir -p %s; cd %[2]s", digests, home+"/upload")
-	for _, f := range files {
-		s.Add(`if [ -f %s ] && [ "$(stat -c %%s %[1]s)" = %s ]; then digests %[1]s; else rm -f %[1]s; fi`, uploadName(f, bundle), f.Size)
-	}
-	arrived, err := t.script(ctx, s.Code())
+	dir, name := home+"/upload", func(f release.File) string { return uploadName(f, bundle) }
+	missing, err := unsent(files, dir, name, func(code shell.Code) (string, error) { return t.script(ctx, code) })
 	if err != nil {
 		return err
 	}
-	var missing []release.File
-	for _, f := range files {
-		if arrived != "" {
-			if sum, err := f.SHA256(); err == nil && strings.Contains(arrived, sum) {
-				continue
-			}
-		}
-		missing = append(missing, f)
-	}
-	if err := t.upload(ctx, missing, func(f release.File) string { return path.Join(home, "upload", uploadName(f, bundle)) }); err != nil {
+	if err := t.upload(ctx, missing, func(f release.File) string { return path.Join(dir, name(f)) }); err != nil {
 		return err
 	}
 	sums, err := checksums()

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"time"
 
 	"etcdwiz/internal/release"
@@ -18,6 +19,25 @@ const (
 	// farAway is the round trip above which a single session cannot fill a link.
 	farAway = 25 * time.Millisecond
 )
+
+// unsent returns the files that have not arrived whole in dir. What it keeps there it keeps as a copy:
+// a dead run's session may hold the file open for hours, and a program that is open for writing cannot run.
+func unsent(files []release.File, dir string, name func(release.File) string, script func(shell.Code) (string, error)) ([]release.File, error) {
+	var s shell.Script
+	s.Add("%smkdir -p %s; cd %[2]s", digests, dir)
+	for _, f := range files {
+		s.Add(`if [ -f %s ] && [ "$(stat -c %%s %[1]s)" = %s ]; then cp %[1]s .copy; mv -f .copy %[1]s; echo %[1]s "$(digests %[1]s)"; else rm -f %[1]s; fi`, name(f), f.Size)
+	}
+	out, err := script(s.Code())
+	// With nothing there, the upload need not wait for the checksums.
+	if err != nil || out == "" {
+		return files, err
+	}
+	return slices.DeleteFunc(slices.Clone(files), func(f release.File) bool {
+		sum, err := f.SHA256()
+		return err == nil && slices.Contains(lines(out), name(f)+" "+sum)
+	}), nil
+}
 
 // upload sends files of the laptop's to the task's host. The caller verifies them there.
 func (t task) upload(ctx context.Context, files []release.File, destination func(release.File) string) error {
@@ -75,7 +95,7 @@ func (m *meter) Write(p []byte) (int, error) {
 
 // digests defines a shell function that prints the SHA-256 of each file, a line each. openssl uses
 // the processor's instructions for that, which makes it several times faster than sha256sum.
-const digests shell.Code = `digests() { if command -v openssl >/dev/null; then openssl dgst -sha256 -r "$@"; else sha256sum "$@"; fi | cut -c -64; }
+const digests shell.Code = `digests() { { openssl dgst -sha256 -r "$@" 2>/dev/null || sha256sum "$@"; } | cut -c -64; }
 `
 
 // verifyUpload is code that fails unless the files have these SHA-256s.
