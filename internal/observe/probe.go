@@ -72,7 +72,8 @@ func Probe(ctx context.Context, f *fleet.Fleet, members []spec.Member, hosts fac
 // listen stands in for a member that is not installed yet, since a firewall that rejects looks
 // the same as a closed port. A caller that sends a line is told the address it came from, which
 // costs a walk through the kernel's whole table of sockets. The listener ends with the shell,
-// and so with the SSH connection, at the latest. The script prints its process IDs.
+// and so with the SSH connection, at the latest. Its watcher gives up before the listener times out,
+// since the ID may then be another process's. The script prints the IDs of both.
 func listen(m spec.Member) shell.Code {
 	const tellSource = `read -r _ || exit; socket=$(readlink /proc/self/fd/0); socket=" ${socket#*[}"
 grep -s "${socket%]} " /proc/net/tcp6 || grep "${socket%]} " /proc/net/tcp`
@@ -86,7 +87,7 @@ for _ in 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20; do
   grep -qs %s /proc/net/tcp6 /proc/net/tcp && break
   sleep 0.01
 done
-(tail --pid=$$ -s 0.1 -f /dev/null & trap 'kill $!; exit' TERM; wait; kill $listener) </dev/null >/dev/null 2>&1 &
+(timeout 9 tail --pid=$$ -s 0.1 -f /dev/null & trap 'kill $!; exit' TERM; wait $! && kill $listener) </dev/null >/dev/null 2>&1 &
 echo $listener $!`, bindAddress(m, m.ClientPort), bindAddress(m, m.PeerPort), "exec <&3 >&3; "+tellSource,
 		strings.ToUpper(":"+strconv.FormatInt(int64(0x10000+m.PeerPort), 16)[1:])+" 0*:0000 0A")
 }
