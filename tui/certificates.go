@@ -2,13 +2,10 @@ package tui
 
 import (
 	"context"
-	"errors"
-	"slices"
 	"strings"
 	"time"
 
 	"etcdwiz/internal/engine"
-	"etcdwiz/internal/facts"
 	"etcdwiz/internal/spec"
 )
 
@@ -42,19 +39,6 @@ func replaceField(label string, answer *string, help string) field {
 	return field{label: label, value: bind(answer), choices: []choice{{label: "refuse"}, {value: "replace", label: "replace"}}, help: help}
 }
 
-// withoutFlag has the fixes in err name replaceField instead of the flag.
-func withoutFlag(err error, flag string) error {
-	findings, ok := errors.AsType[facts.Findings](err)
-	if !ok {
-		return err
-	}
-	findings = slices.Clone(findings)
-	for i := range findings {
-		findings[i].Fix = strings.ReplaceAll(findings[i].Fix, "add "+flag, `choose "replace"`)
-	}
-	return findings
-}
-
 func issueCertificate(d *dashboard, _ string) {
 	var name, commonName, validity, out, replace string
 	c := d.cluster
@@ -81,7 +65,7 @@ func issueCertificate(d *dashboard, _ string) {
 		}
 		d.report("Issue", true, func(context.Context) (func(int) []string, error) {
 			issued, err := d.app.engine.Issue(c, r)
-			return func(width int) []string { return issuedLines(r.Name, issued, width) }, withoutFlag(err, "--replace")
+			return func(width int) []string { return issuedLines(r.Name, issued, width) }, err
 		})
 	})
 }
@@ -93,45 +77,4 @@ func issuedLines(name string, issued engine.Issued, width int) []string {
 			{"Certificate", clean(issued.Cert)}, {"Key", clean(issued.Key)}, {"CA", clean(issued.CACert)}, {"Endpoints", clean(strings.Join(issued.Endpoints, " "))},
 		}, width, faint),
 		indented(noteLines(accent("•"), issued.Notes, width-2)))
-}
-
-func exportState(d *dashboard, _ string) {
-	var passphrase, again, recipients, replace string
-	c := d.cluster
-	path := c.Name + "-state.age"
-	d.ask(page{name: "Export", intro: "Where should the encrypted copy of the state go?", fields: func() []field {
-		keyed := strings.TrimSpace(recipients) != ""
-		return []field{
-			{label: "File", value: bind(&path), keys: []string{"path"}, help: "It holds the cluster file and the state folder, with the CA's key. A relative path starts at the cluster file's folder."},
-			replaceField("If it exists", &replace, "Whether a file of that name is overwritten."),
-			{label: "Recipient", value: bind(&recipients), placeholder: "none; use a passphrase", help: "An age or SSH public key, or a file of them. Only their owners can open the copy."},
-			{label: "Passphrase", value: bind(&passphrase), keys: []string{"passphrase"}, secret: true, hidden: keyed, help: "Without it, nobody can open the copy."},
-			{label: "Once more", value: bind(&again), keys: []string{"again"}, secret: true, hidden: keyed, help: "The same passphrase."},
-		}
-	}}, func() error {
-		switch {
-		case strings.TrimSpace(path) == "":
-			return fieldProblem("path", "Name the file.")
-		case strings.TrimSpace(recipients) != "":
-		case passphrase == "":
-			return fieldProblem("passphrase", "Give a passphrase, or a recipient above.")
-		case again != passphrase:
-			return fieldProblem("again", "Type the same passphrase here.")
-		}
-		return nil
-	}, func() {
-		r := engine.ExportRequest{Path: c.LocalPath(strings.TrimSpace(path)), Passphrase: passphrase, Overwrite: replace != ""}
-		if recipient := strings.TrimSpace(recipients); recipient != "" {
-			if strings.HasPrefix(recipient, "~/") || strings.HasPrefix(recipient, ".") {
-				recipient = c.LocalPath(recipient)
-			}
-			r.Passphrase, r.Recipients = "", []string{recipient}
-		}
-		d.report("Export", true, func(context.Context) (func(int) []string, error) {
-			result, err := d.app.engine.ExportState(c, r)
-			return func(width int) []string {
-				return indented(sections(hang(goodMark+" ", clean(result.Summary), width-2), noteLines(accent("•"), result.Notes, width-2)))
-			}, withoutFlag(err, "--force")
-		})
-	})
 }

@@ -3,7 +3,6 @@ package tui
 import (
 	"context"
 	"fmt"
-	"path/filepath"
 	"testing"
 	"time"
 
@@ -29,11 +28,6 @@ func (f *fake) Issue(_ *spec.Cluster, r engine.IssueRequest) (engine.Issued, err
 	return engine.Issued{Access: engine.Access{Cert: "clients/" + r.Name + ".crt"}}, nil
 }
 
-func (f *fake) ExportState(_ *spec.Cluster, r engine.ExportRequest) (engine.Result, error) {
-	f.exported = r
-	return engine.Result{Summary: "Exported."}, nil
-}
-
 func TestCertificatesAreListedAndIssued(t *testing.T) {
 	story(t, func(o *operator) {
 		o.watchFile(commented)
@@ -51,21 +45,5 @@ func TestCertificatesAreListedAndIssued(t *testing.T) {
 		o.expect("request", fmt.Sprint(o.engine.issued), fmt.Sprint(engine.IssueRequest{Name: "app", NoCommonName: true, Validity: "90d", Replace: true}))
 		o.press("enter")
 		o.sees("MEMBER")
-	})
-}
-
-func TestAnExportsPassphraseIsTypedTwiceAndNeverShown(t *testing.T) {
-	story(t, func(o *operator) {
-		o.watchFile(commented)
-		o.choose("Export the state")
-		o.press("enter why?not enter why?")
-		o.seesNo("why")
-		o.press("enter")
-		o.sees("Type the same passphrase")
-		o.paste("not\r\n")
-		o.press("enter")
-		o.sees("Exported")
-		o.expect("passphrase", o.engine.exported.Passphrase, "why?not")
-		o.expect("file", filepath.Base(o.engine.exported.Path), "prod-state.age")
 	})
 }

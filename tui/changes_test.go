@@ -246,3 +246,20 @@ func TestTheMenuAsksForTheJobsOfTheCommandLine(t *testing.T) {
 		})
 	}
 }
+
+func TestAPlanOffersOnlyWhatTheDashboardHas(t *testing.T) {
+	story(t, func(o *operator) {
+		o.watchFile(commented)
+		o.engine.amend = func(_ context.Context, p *engine.Preview) {
+			p.Plan.Notes = []string{"First, add --stop-after trust."}
+		}
+		o.press("R")
+		o.sees(`First, choose to rest "after trust".`)
+		o.seesNo("f files")
+		o.engine.amend = func(_ context.Context, p *engine.Preview) { p.Plan.Steps = nil }
+		o.press("esc p")
+		o.sees("enter dashboard")
+		o.press("esc")
+		o.sees("MEMBER")
+	})
+}

@@ -18,7 +18,7 @@ func findingLines(findings facts.Findings, width int) []string {
 		if i > 0 && !sharesFix(i) {
 			lines = append(lines, "")
 		}
-		mark, summary := badMark, facts.Printable(f.Summary)
+		mark, summary := badMark, facts.Printable(plain.Summary(f))
 		if f.Severity != facts.Error {
 			mark = warnMark
 		}
@@ -41,13 +41,22 @@ func findingLines(findings facts.Findings, width int) []string {
 	return lines
 }
 
+// asChoices has advice name a dialog's answer in place of the command's flag.
+var asChoices = strings.NewReplacer(
+	"add --replace", `choose "replace"`,
+	"add --force", `choose "replace"`,
+	"add --skip-hash-check", `choose "a copy of member/snap/db"`,
+	"add --stop-after trust", `choose to rest "after trust"`,
+	"with --lost NODE", `under "Lost"`,
+)
+
 func fixLines(fix string, width int) []string {
 	const inset = "      "
 	var lines []string
 	prefix := "  " + accent("→") + " "
 	for _, line := range plain.Fix(fix) {
 		if !line.Command {
-			lines = append(lines, hang(prefix, line.Text, width)...)
+			lines = append(lines, hang(prefix, asChoices.Replace(line.Text), width)...)
 		} else if pieces, ok := continued(line.Text, width-len(inset)); ok {
 			lines = append(lines, painted(func(piece string) string { return inset + accent(piece) }, pieces)...)
 		} else {

@@ -43,6 +43,7 @@ func menuItems() []menuItem {
 		{name: "Rotate the CA", help: "Move to a new CA, or finish that move", blocked: lacksTLS, open: rotateCA},
 		{name: "Issue a certificate", help: "For a client", blocked: lacksTLS, open: issueCertificate},
 		{name: "Export the state", help: "An encrypted copy, for a safe or a colleague", open: exportState},
+		{name: "Import the state", help: "Fill the state folder from such a copy", open: importState},
 		{name: "Destroy", help: "Stop the cluster, and remove etcd from the hosts", open: destroy},
 	}
 }

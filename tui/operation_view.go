@@ -43,6 +43,9 @@ func (op *operation) keys() []binding {
 	case finished:
 		if op.next != nil {
 			table = []binding{{keys: "enter", label: "dashboard", help: "Open the dashboard", run: op.next}}
+			if op.dashboard != nil {
+				table[0].keys = "enter esc"
+			}
 		}
 		return append(table, op.app.quitKey())
 	}
@@ -57,7 +60,7 @@ func (op *operation) keys() []binding {
 
 func (op *operation) planKeys() []binding {
 	table := []binding{{keys: "enter", label: strings.ToLower(op.name), help: "Accept the plan and run it", run: op.confirmNext}}
-	if len(op.preview.Files) > 0 {
+	if len(op.preview.Files) > 0 && writesFiles(op.request.Job) {
 		table = append(table, binding{keys: "f", label: "files", help: "Read each file that will be written", run: func() {
 			op.app.push(newFileList(op.app, op.cluster, op.preview.Files))
 		}})
@@ -66,6 +69,10 @@ func (op *operation) planKeys() []binding {
 		table = append(table, binding{keys: "d", label: "diffs", help: "Show or hide what changes in each file", run: func() { op.diffs = !op.diffs }})
 	}
 	return append(table, op.reviewKeys...)
+}
+
+func writesFiles(job plan.Job) bool {
+	return !slices.Contains([]plan.Kind{plan.Restart, plan.Defrag, plan.Destroy}, job.Kind)
 }
 
 func (op *operation) checkWord() {
@@ -162,12 +169,15 @@ func (op *operation) confirmLines(width int) []string {
 }
 
 func (op *operation) planLines(width int) []string {
-	var intro, stakes []string
+	var intro, notes, stakes []string
 	if op.intro != "" {
 		intro = painted(bold, wrap(clean(op.intro), width))
 	}
 	for _, row := range op.about {
 		intro = append(intro, firstLines(hang(pad(faint(row[0]), 9), clean(row[1]), width), 2, width)...)
+	}
+	for _, note := range op.preview.Plan.Notes {
+		notes = append(notes, asChoices.Replace(note))
 	}
 	for _, c := range op.preview.Plan.Confirmations {
 		stakes = append(stakes, c.Text)
@@ -181,7 +191,7 @@ func (op *operation) planLines(width int) []string {
 		steps = []string{"The hosts match the file already."}
 	}
 	return sections(intro,
-		append(noteLines(accent("•"), op.preview.Plan.Notes, width), noteLines(warnMark, stakes, width)...),
+		append(noteLines(accent("•"), notes, width), noteLines(warnMark, stakes, width)...),
 		steps,
 		findingLines(op.preview.Findings, width))
 }

@@ -2,11 +2,10 @@ package tui
 
 import (
 	"strings"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/charmbracelet/x/ansi"
 
+	"etcdwiz/internal/cli/plain"
 	"etcdwiz/internal/facts"
 )
 
@@ -119,17 +118,5 @@ func pairs(rows [][]string, width int, paint func(string) string) []string {
 	return lines
 }
 
-// sentence turns an error's text into one that can stand alone. It gives a capital only to
-// a plain word, never to a name, an address or "etcd".
-func sentence(text string) string {
-	text = strings.TrimSpace(clean(text))
-	word, _, _ := strings.Cut(text, " ")
-	if word = strings.TrimRight(word, ":,"); word != "" && !strings.HasPrefix(word, "etcd") && !strings.ContainsFunc(word, func(r rune) bool { return !unicode.IsLower(r) }) {
-		first, size := utf8.DecodeRuneInString(text)
-		text = string(unicode.ToUpper(first)) + text[size:]
-	}
-	if !strings.HasSuffix(text, ".") && !strings.HasSuffix(text, "?") {
-		text += "."
-	}
-	return text
-}
+// sentence is an error's text on one line, worded to stand alone.
+func sentence(text string) string { return plain.Sentence(clean(text)) }

@@ -43,6 +43,7 @@ type Engine interface {
 	Certificates(context.Context, *spec.Cluster) (engine.Certificates, error)
 	Issue(*spec.Cluster, engine.IssueRequest) (engine.Issued, error)
 	ExportState(*spec.Cluster, engine.ExportRequest) (engine.Result, error)
+	ImportState(engine.ImportRequest) (engine.Result, error)
 	Backup(ctx context.Context, c *spec.Cluster, out string, progress engine.Transfer) (engine.Saved, error)
 	Backups(context.Context, *spec.Cluster) ([]facts.Backup, facts.Findings, error)
 	Fetch(ctx context.Context, c *spec.Cluster, name, out string, progress engine.Transfer) (engine.Saved, error)

@@ -64,7 +64,7 @@ without a quorum, and even if no member runs.`,
 		Short: "Copy a scheduled backup, or the newest, to this machine",
 		Example: `  etcdwiz backup fetch --out prod.db
   etcdwiz backup fetch etcd1-20260301T060000Z.db`,
-		Args: cobra.MaximumNArgs(1),
+		Args: needs(0, 1, "name one backup, or none for the newest"),
 	}, func(ctx context.Context, e *engine.Engine, c *spec.Cluster, args []string, out string, progress engine.Transfer) (engine.Saved, error) {
 		return e.Fetch(ctx, c, append(args, "")[0], out, progress)
 	}))
@@ -131,7 +131,7 @@ lists new hosts, this builds the cluster there.
 FILE may be left out to finish a restore whose data every host has already.`,
 		Example: `  etcdwiz restore prod.db
   etcdwiz restore prod.db --confirm prod --fenced etcd3`,
-		Args: cobra.MaximumNArgs(1),
+		Args: needs(0, 1, "name one snapshot, as in 'etcdwiz restore prod.db'"),
 	}
 	copied := cmd.Flags().Bool("skip-hash-check", false, "take a copy of member/snap/db, which has no checksum")
 	return a.refounding(cmd, func(args []string) plan.Job {

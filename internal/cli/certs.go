@@ -20,7 +20,7 @@ func (a *app) certsCommand() *cobra.Command {
 		Short: "Show when each certificate expires; renew, rotate and issue",
 		Long: `Show when the CA, each member's certificates and the clients' expire. A member's
 are read from its disk and from its ports. Without the state folder, only the
-clients' are missing.`,
+admin's and the clients' are missing.`,
 		Example: `  etcdwiz certs
   etcdwiz certs --json`,
 		Args: cobra.NoArgs,

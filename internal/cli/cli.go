@@ -7,6 +7,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"strings"
 
 	"github.com/charmbracelet/x/term"
 	"github.com/spf13/cobra"
@@ -58,7 +59,7 @@ func (a *app) run(ctx context.Context, args []string) int {
 	switch {
 	case err != nil && !parsed:
 		a.json = asksForJSON(args)
-		err = usagef("%v\nSee '%s --help'.", err, cmd.CommandPath())
+		err = usagef("%s\nSee '%s --help'.", strings.TrimSpace(err.Error()), cmd.CommandPath())
 	case err != nil && ctx.Err() != nil && !errors.Is(err, engine.ErrInterrupted):
 		// Whatever broke, it broke because it was cut short.
 		err = errLeft

@@ -67,7 +67,11 @@ func TestBadUsageAndBadFiles(t *testing.T) {
 		"destroy --confirm stage":  `is "prod"`,
 		"ctl":                      "etcdctl's arguments",
 		"logs -f etcd1":            "--follow",
-		"logs etcd9":               "etcd1 and etcd2",
+		"logs etcd9":               "etcdwiz: The file has no node \"etcd9\"; its nodes are etcd1 and etcd2.\n",
+		"replace":                  "etcdwiz: Name the member to rebuild, as in 'etcdwiz replace etcd2'.\nSee ",
+		"restore a b":              "Name one snapshot",
+		"backup fetch a b":         "Name one backup",
+		"completion tcsh":          "Name a shell",
 		"plan --skip-check nope":   "no check",
 		"logs etcd1 --lines=-1":    "negative",
 		"-f none.yaml ctl get --x": "none.yaml does not exist",
@@ -115,7 +119,7 @@ func TestExitStatus(t *testing.T) {
 }
 
 func TestLeavingIsSaidInPlainWords(t *testing.T) {
-	for err, want := range map[error]string{parted(context.Canceled): "", context.Canceled: "etcdwiz: interrupted\n"} {
+	for err, want := range map[error]string{parted(context.Canceled): "", context.Canceled: "etcdwiz: Interrupted.\n"} {
 		var stderr strings.Builder
 		if status := (&app{stderr: &stderr}).finish(nil, err); status != exitInterrupted || stderr.String() != want {
 			t.Errorf("%v: status %d and %q, want %q", err, status, stderr.String(), want)

@@ -75,8 +75,14 @@ func addCompletionCommand(root *cobra.Command) {
 	root.InitDefaultCompletionCmd()
 	cmd, _, _ := root.Find([]string{"completion"})
 	cmd.Short, cmd.Example = "Print the completion script for a shell", ""
-	cmd.Long = "Print the script that completes commands, flags, node names and checks in a shell."
+	cmd.Long = "Print the script that completes commands, flags, node names and checks."
+	// Cobra's own answers an unknown shell with its help and success, and the help would be sourced.
+	cmd.Args = cobra.ArbitraryArgs
+	cmd.RunE = func(*cobra.Command, []string) error {
+		return usagef("Name a shell: bash, zsh, fish or powershell.")
+	}
 	for _, shell := range cmd.Commands() {
+		shell.Short = "Print the completion script for " + shell.Name()
 		shell.Example = "  " + map[string]string{
 			"bash":       "source <(etcdwiz completion bash)",
 			"zsh":        `etcdwiz completion zsh > "${fpath[1]}/_etcdwiz"`,

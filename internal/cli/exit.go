@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"etcdwiz/internal/cli/plain"
 	"etcdwiz/internal/engine"
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/spec"
@@ -73,7 +74,7 @@ func (a *app) finish(cmd *cobra.Command, err error) int {
 	case status == exitFailed:
 		printFindings(a.stderr, facts.Explain(err))
 	default:
-		fmt.Fprintln(a.stderr, "etcdwiz:", facts.Printable(err.Error()))
+		fmt.Fprintln(a.stderr, "etcdwiz:", facts.Printable(plain.Message(err.Error())))
 	}
 	if a.json && a.printJSON(cmd, err) != nil {
 		return max(status, exitFailed)

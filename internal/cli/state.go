@@ -92,7 +92,7 @@ func (a *app) secretFrom(ctx context.Context, variable, value, prompt string) (s
 	case value != "":
 		return value, nil
 	case a.terminal == nil:
-		return "", usagef("there is no terminal to ask for the passphrase on; set %s", variable)
+		return "", usagef("There is no terminal to ask on. To give the passphrase, set %s", variable)
 	}
 	return a.terminal.secret(ctx, prompt)
 }

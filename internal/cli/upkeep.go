@@ -20,7 +20,7 @@ func (a *app) replaceCommand() *cobra.Command {
 move it to another host, change its address in the cluster file first. The
 other members must have a quorum.`,
 		Example: `  etcdwiz replace etcd2`,
-		Args:    cobra.MinimumNArgs(1),
+		Args:    needs(1, -1, "name the member to rebuild, as in 'etcdwiz replace etcd2'"),
 	}, func(args []string) plan.Job { return plan.Job{Kind: plan.Replace, Nodes: args} })
 }
 

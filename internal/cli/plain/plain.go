@@ -52,13 +52,13 @@ func finding(f facts.Finding) string {
 	switch {
 	case f.Waived:
 		fmt.Fprintf(&out, " [%s, waived]", f.Check)
-	case f.Check != "" && f.Check != "failure":
+	case f.Check != "" && f.Check != bareError:
 		fmt.Fprintf(&out, " [%s]", f.Check)
 	}
 	if !strings.Contains(f.Summary, f.Address) {
 		fmt.Fprintf(&out, " %s", f.Address)
 	}
-	fmt.Fprintf(&out, ": %s\n", f.Summary)
+	fmt.Fprintf(&out, ": %s\n", Summary(f))
 	for _, evidence := range f.Evidence {
 		for line := range strings.SplitSeq(strings.TrimRight(evidence, "\n"), "\n") {
 			fmt.Fprintf(&out, "  | %s\n", line)
