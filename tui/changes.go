@@ -157,7 +157,7 @@ func upgrade(d *dashboard, _ string) {
 	if runs != "" {
 		intro = "The members run etcd " + clean(runs) + ". Which should they run?"
 	}
-	notes := []string{"An upgrade goes one minor version at a time, and takes a snapshot first."}
+	notes := []string{"An upgrade goes one minor release at a time, and takes a snapshot first."}
 	for _, node := range d.cluster.Nodes {
 		switch {
 		case node.Etcd.Source != "":
