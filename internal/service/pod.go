@@ -62,17 +62,27 @@ func (p pod) Settle() shell.Code {
 		p.dataDir+"/member", p.paths.DataGuard, strings.TrimSpace(render.Header), p.paths.Unit, []string{p.paths.Env, p.paths.YAML})
 }
 
-func (p pod) logs() shell.Code { return shell.Format("/var/log/pods/%s-*/*/*.log", p.name) }
+// logs leaves out other pods whose names begin alike, such as a backup job's: only a static pod has no dash in its UID.
+func (p pod) logs() shell.Code {
+	return shell.Format("/var/log/pods/%s-*_????????[!-]*/*/*.log", p.name)
+}
 
 func (p pod) Failed() shell.Code {
 	return running + shell.Format(`[ -n "$(find %s -newer %s -size +0 2>/dev/null)" ] && ! pod_runs`, p.logs(), p.manifest)
 }
 
 func (p pod) Log(lines int, follow bool) shell.Code {
-	mode := shell.Code("")
+	read := shell.Format(`log=$(newest); [ -z "$log" ] || tail -n %s "$log"`, lines)
 	if follow {
-		mode = " -F"
+		// kubelet begins a new file at each start.
+		read = shell.Format(`from=%s; while :; do
+  until log=$(newest); [ -n "$log" ]; do sleep 1; done
+  tail -n "$from" -F "$log" 2>/dev/null &
+  while [ "$(newest)" = "$log" ]; do kill -0 $! 2>/dev/null || exit; sleep 1; done
+  kill $! || exit; from=+1
+done`, lines)
 	}
 	// Each line begins with a time, a stream and a flag.
-	return shell.Format(`log=$(ls -t %s 2>/dev/null | head -n 1); [ -z "$log" ] || tail -n %s%s "$log" | sed -u 's/^[^ ]* [^ ]* [^ ]* //'`, p.logs(), lines, mode)
+	return shell.Format(`newest() { ls -t %s 2>/dev/null | head -n 1; }
+%s | sed -u 's/^[^ ]* [^ ]* [^ ]* //'`, p.logs(), read)
 }

@@ -46,7 +46,7 @@ func Found(m spec.Member, h *facts.Host) Runtime {
 	case h.Runtime == spec.StaticPod:
 		return pod{manifest: cmp.Or(h.Pod.Manifest, paths.Manifest), name: h.Container.Name, dataDir: m.DataDir, paths: paths}
 	case h.Service.Loaded:
-		return systemd{h.Service.Name, paths.StoppedManifest}
+		return systemd{ownName(h.Service), paths.StoppedManifest}
 	case h.Runtime == spec.Docker:
 		return container{h.Container.Name}
 	case h.Process != nil && h.Service.PID != h.Process.PID:

@@ -1,9 +1,25 @@
 package service
 
-import "etcdwiz/internal/shell"
+import (
+	"path"
+	"strings"
+
+	"etcdwiz/internal/facts"
+	"etcdwiz/internal/shell"
+	"etcdwiz/render"
+)
 
 // systemd runs etcd itself, or docker run.
 type systemd struct{ unit, oldManifest string }
+
+// ownName is a unit's name, where it was found by an alias. The alias etcd.service stops meaning
+// that unit as soon as etcdwiz's is written.
+func ownName(s facts.Service) string {
+	if s.Name != render.UnitName || len(s.Paths) == 0 || strings.Contains(path.Base(s.Paths[0]), "@") {
+		return s.Name
+	}
+	return path.Base(s.Paths[0])
+}
 
 func (s systemd) Start() shell.Code {
 	return shell.Format("systemctl reset-failed %s 2>/dev/null || :; systemctl --no-block start %[1]s", s.unit)
@@ -20,6 +36,10 @@ func (s systemd) Disable() shell.Code {
 }
 
 func (s systemd) Reload() shell.Code {
+	if s.unit != render.UnitName {
+		// An alias whose name is taken makes enable fail, though it does the rest.
+		return shell.Format("systemctl -q --no-reload enable %s || :; systemctl daemon-reload", s.unit)
+	}
 	return shell.Format("systemctl -q --no-reload enable %s; systemctl daemon-reload", s.unit)
 }
 
