@@ -3,6 +3,7 @@ package run
 import (
 	"strconv"
 
+	"etcdwiz/internal/facts"
 	"etcdwiz/internal/service"
 	"etcdwiz/internal/settings"
 	"etcdwiz/internal/shell"
@@ -32,7 +33,7 @@ func (t task) either(code func(service.Runtime) shell.Code) shell.Code {
 
 // startCode first hands the data to the member's user, if another has run it.
 func (t task) startCode() shell.Code {
-	runtime, user := t.runtime(), t.seat.Host.Service.User
+	runtime, user := t.runtime(), foundUser(t.seat.Host)
 	if !t.seat.Store().HasData() {
 		return runtime.Start()
 	}
@@ -44,6 +45,15 @@ func (t task) startCode() shell.Code {
 	return handOver(t.seat.Member, user) + runtime.Start()
 }
 
+// foundUser is whom the host's own files run the member as, or "" if that cannot be told.
+func foundUser(h *facts.Host) string {
+	if _, err := strconv.Atoi(h.Service.User); err != nil && h.Container != nil {
+		// The name is the image's. On the host it may be someone else's.
+		return ""
+	}
+	return h.Service.User
+}
+
 // handOver is code that gives a stopped member's data to a user, unless that is root or has it already.
 // Whatever else lies in the data folder keeps its owner: it may be an adopted certificate.
 func handOver(m spec.Member, user string) shell.Code {
@@ -51,18 +61,19 @@ func handOver(m spec.Member, user string) shell.Code {
 		return ""
 	}
 	// With the dot, a link to a folder is followed.
-	member, single := m.DataDir+"/member/.", []string{}
+	trees, single := []string{m.DataDir + "/member/.", render.WALDir(m) + "/."}, []string{}
 	if m.Adopted {
 		single = render.LogFiles(settings.List(m.Options))
 	}
 	for _, dir := range render.DataFolders(m) {
 		single = append(single, dir+"/.")
 	}
-	return shell.Format(`if [ -n "$(find %s -maxdepth 0 ! -user %s 2>/dev/null)" ]; then
-  for p in %s; do [ ! -e "$p" ] || chown %s "$p"; done
-  for p in %s; do [ ! -e "$p" ] || chown -R %[4]s "$p"; done
+	// Every file is looked at: after a rollback, root has added its own to folders that the user has already.
+	return shell.Format(`if [ -n "$(find %s -maxdepth 0 ! -user %s 2>/dev/null)$(find %s ! -user %[2]s 2>/dev/null)" ]; then
+  for p in %[1]s; do [ ! -e "$p" ] || chown %[4]s "$p"; done
+  for p in %[3]s; do [ ! -e "$p" ] || chown -R %[4]s "$p"; done
 fi
-`, append([]string{member, m.DataDir + "/member/snap/db"}, single...), user, single, owner(user), []string{member, render.WALDir(m) + "/."})
+`, single, user, trees, owner(user))
 }
 
 // owner is chown's word for a user and its own group. A number may have no account.

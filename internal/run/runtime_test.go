@@ -1,0 +1,41 @@
+//go:build linux
+
+package run
+
+import (
+	"os/exec"
+	"testing"
+
+	"etcdwiz/internal/facts"
+	"etcdwiz/internal/settings"
+	"etcdwiz/internal/spec"
+)
+
+func TestHandOverSeesEveryFile(t *testing.T) {
+	// Only root can give a file away, so one name stands for "not the user's", and chown only reports.
+	const host = `mkdir -p data/member/snap log/wal; touch "$1"
+find() { command find $(echo "$@" | sed 's/! -user 2379/-name roots/'); }
+chown() { echo "$@"; }
+`
+	const all = "2379:2379 data/.\n2379:2379 log/.\n-R 2379:2379 data/member/.\n-R 2379:2379 log/wal/.\n"
+	m := spec.Member{}
+	m.DataDir, m.WALDir = "data", "log"
+	for file, want := range map[string]string{"data/member/snap/roots": all, "log/wal/roots": all, "data/roots": ""} {
+		cmd := exec.CommandContext(t.Context(), "sh", "-ec", host+string(handOver(m, "2379")), "sh", file)
+		cmd.Dir = t.TempDir()
+		if out, err := cmd.CombinedOutput(); err != nil || string(out) != want {
+			t.Errorf("with %s: got %q, %v; want %q", file, out, err, want)
+		}
+	}
+}
+
+func TestANameInAnImageIsNotAUserOfTheHost(t *testing.T) {
+	for _, c := range []struct {
+		container  *settings.Container
+		user, want string
+	}{{nil, "etcd", "etcd"}, {&settings.Container{}, "1001", "1001"}, {&settings.Container{}, "etcd", ""}} {
+		if got := foundUser(&facts.Host{Container: c.container, Service: facts.Service{User: c.user}}); got != c.want {
+			t.Errorf("%+v: got %q", c, got)
+		}
+	}
+}
