@@ -32,6 +32,9 @@ func Tuning(m spec.Member, old settings.Unit, env settings.List) (File, bool) {
 			}
 		}
 	}
+	if groups := keptGroups(m, old); len(groups) > 0 {
+		lines += "SupplementaryGroups=" + strings.Join(groups, " ") + "\n"
+	}
 	for _, name := range tuningVariables {
 		if value := env.Get(name); value != "" {
 			lines += "Environment=" + unitWord(name+"="+value) + "\n"
@@ -39,4 +42,13 @@ func Tuning(m spec.Member, old settings.Unit, env settings.List) (File, bool) {
 	}
 	const head = "# Kept from the unit that etcd was adopted with. Edit it freely: etcdwiz does not write it again.\n[Service]\n"
 	return File{Path: path.Join(Paths(m).Unit+".d", "00-adopted.conf"), Content: []byte(head + lines), Mode: 0o644}, lines != ""
+}
+
+// keptGroups are those that the old unit gave the member's user, who may need them to read its certificates.
+func keptGroups(m spec.Member, old settings.Unit) []string {
+	if old.Get("Service", "User") != m.User {
+		return nil
+	}
+	groups := strings.Fields(old.Get("Service", "Group") + " " + strings.Join(old.All("Service", "SupplementaryGroups"), " "))
+	return slices.DeleteFunc(groups, func(group string) bool { return group == m.User || m.User == "root" })
 }

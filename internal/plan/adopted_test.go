@@ -30,7 +30,10 @@ func TestAdopted(t *testing.T) {
 		{name: "any other stays", file: adopted, then: handWritten("LimitNOFILE=65536\n", "Restart=on-failure\n"), want: first, never: ".conf"},
 		{name: "tuning is kept", file: adopted, then: handWritten("Nice=-10\nExecStartPre=/bin/true\n", "User=etcd\nLimitNOFILE=1048576\n"), want: first,
 			says: "+[Service]\n+Nice=-10\n+LimitNOFILE=1048576\n", never: "+ExecStartPre"},
-		{name: "so are Go's variables", file: adopted, want: first, says: "+Environment=GOMAXPROCS=2\n", never: "TOKEN=x", then: func(w *facts.World) {
+		{name: "and the user's groups", file: adopted, then: handWritten("User=etcd\nGroup=certs\n", "SupplementaryGroups=ssl-cert etcd\n"), want: first,
+			says: "+SupplementaryGroups=certs ssl-cert\n"},
+		{name: "but not another user's", file: adopted, then: handWritten("User=root\nGroup=root\n", ""), want: first, never: "adopted.conf"},
+		{name: "Go's variables are kept", file: adopted, want: first, says: "+Environment=GOMAXPROCS=2\n", never: "TOKEN=x", then: func(w *facts.World) {
 			handWritten("", "")(w)
 			w.Hosts[0].Configured.Env.Set("GOMAXPROCS", "2")
 			w.Hosts[0].Configured.Env.Set("TOKEN", "x")
