@@ -127,7 +127,9 @@ func TestTheWizardOffersWhatAllHostsHave(t *testing.T) {
 		// An unfinished source does not count once there is an image.
 		o.press("down right up right")
 		o.sees("● Docker Image corp/etcd:v3.5.21 Data folder", "More: WAL folder, Options")
-		o.press("enter enter enter")
+		o.press("enter")
+		o.sees("unprivileged user, in a read-only container")
+		o.press("enter enter")
 		o.sees("corp/etcd:v3.5.21 (docker)")
 		o.press("enter")
 		o.expect("etcd", fmt.Sprint(o.engine.saved.Etcd), fmt.Sprint(spec.Etcd{Runtime: spec.Docker, Image: "corp/etcd:v3.5.21"}))

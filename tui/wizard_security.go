@@ -74,10 +74,14 @@ func (w *wizard) securityLines(width int) []string {
 	if a.Security == answers.OwnCA {
 		authority = "Yours. The hosts get its certificate, never its key."
 	}
+	confined := "in a hardened systemd unit."
+	if a.InContainer() {
+		confined = "in a read-only container."
+	}
 	return pairs([][]string{
 		{"Authority", authority},
 		{"Each member", "A server and a peer certificate of its own, for one year."},
 		{"You", "An admin client certificate, for one year."},
-		{"On the hosts", "etcd runs as an unprivileged user, in a hardened systemd unit."},
+		{"On the hosts", "etcd runs as an unprivileged user, " + confined},
 	}, width, faint)
 }
