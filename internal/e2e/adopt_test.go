@@ -37,6 +37,7 @@ func TestLabAdopt(t *testing.T) {
 		u.must("status").says("3.4.23")
 		u.settled()
 	})
+	t.Run("other users", adoptOtherUsers)
 	t.Run("package", adoptPackage)
 	t.Run("container", adoptContainer)
 }
@@ -78,6 +79,30 @@ func adoptHandmade(t *testing.T, style, series string) inUse {
 	r.oneCluster()
 	r.settled()
 	return u
+}
+
+// adoptOtherUsers has certificates that only root can read, or on host 1 a group that the unit gives.
+func adoptOtherUsers(t *testing.T) {
+	r := newRig(t, 3)
+	r.Script("handmade", "env", lab.Programs(t, series))
+	for _, k := range r.all() {
+		r.On(k, "groupadd certs; chown -R :certs /etc/etcd/ssl; chmod 750 /etc/etcd/ssl; chmod 640 /etc/etcd/ssl/*")
+	}
+	r.On(1, `systemctl stop etcd; useradd -r store; chown -R store /var/lib/etcd
+		sed -i '/^Type=/a User=store\nSupplementaryGroups=certs' /etc/systemd/system/etcd.service; systemctl daemon-reload; systemctl start etcd`)
+	r.adopt("ops@"+r.Address(1), "--ca-key", filepath.Join(r.Home(), "handmade", "ca-key.pem"))
+	r.must("doctor")
+	delete(r.file.Etcd, "user")
+	for _, n := range r.file.Nodes {
+		delete(n.Etcd, "user")
+	}
+	r.save()
+	r.apply()
+	for _, k := range r.all() {
+		r.equal("the user on "+name(k), r.On(k, "ps -o user= -C etcd"), "etcd")
+	}
+	r.oneCluster()
+	r.settled()
 }
 
 // adoptPackage adopts the cluster of one that Debian's package starts, and grows it.

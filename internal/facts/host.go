@@ -165,6 +165,9 @@ type Service struct {
 	// Paths are the unit file and then its drop-ins.
 	Paths []string
 	User  string
+	// Group stands in for the user's own, and Groups add to its others.
+	Group  string
+	Groups []string
 }
 
 // Process is a running etcd.

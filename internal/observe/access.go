@@ -49,7 +49,8 @@ done`, dirs)
   while [ ! -e "$p" ]; do p=${p%%/*}; p=${p:-/}; done
   for p in "$p" "$p"/member "$p"/member/* "$p"/member/snap/db "$p"/member/wal/*.wal; do [ -e "$p" ] && set -- "$@" "$p"; done
 done`, folders)
-	s.Add(`section closed; chroot --userspec=%s:"$(id -g %[1]s 2>/dev/null || echo %[1]s)" --groups="$(id -G %[1]s 2>/dev/null | tr ' ' ,)" / sh -c %s sh "$@" 2>/dev/null`, user,
+	s.Add(`section closed; group=%[2]s; [ -n "$group" ] || group=$(id -g %[1]s 2>/dev/null || echo %[1]s)
+chroot --userspec=%[1]s:"$group" --groups="$(echo "$group" $(id -G %[1]s 2>/dev/null) %[3]s | tr ' ' ,)" / sh -c %[4]s sh "$@" 2>/dev/null`, user, h.Service.Group, h.Service.Groups,
 		string(shell.Format(`for p in %s; do [ -r "$p" ] || echo "$p"; done; for p; do [ -r "$p" ] && [ -w "$p" ] || echo "$p"; done`, files)))
 	return s.Code()
 }

@@ -216,7 +216,8 @@ func (r *reader) deriveConfigured(unit settings.Unit) {
 	if !h.Service.Loaded {
 		return
 	}
-	h.Service.User = unit.Get("Service", "User")
+	h.Service.User, h.Service.Group = unit.Get("Service", "User"), unit.Get("Service", "Group")
+	h.Service.Groups = strings.Fields(strings.Join(unit.All("Service", "SupplementaryGroups"), " "))
 	launch := unit.Launch(r.file)
 	program := settings.Resolve(launch, settings.Version{}, r.file)
 	if h.Version = r.version(program.Program); h.Process != nil && program.Opaque() {

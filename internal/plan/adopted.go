@@ -50,7 +50,7 @@ func stayOwn(l settings.List, s facts.Seat) settings.List {
 }
 
 // foreignTrustFault says why an adopted CA file will not do, or "".
-func (b *builder) foreignTrustFault(file facts.File) string {
+func (b *builder) foreignTrustFault(c *change, file facts.File) string {
 	wanted, _ := pki.ParseCerts(b.trust.File(b.Laptop))
 	lacks := func(some, all []*x509.Certificate) bool {
 		return slices.ContainsFunc(all, func(c *x509.Certificate) bool { return !slices.ContainsFunc(some, c.Equal) })
@@ -62,6 +62,9 @@ func (b *builder) foreignTrustFault(file facts.File) string {
 		return "the CA changes"
 	case b.signs() && b.Laptop.CA != nil && !slices.ContainsFunc(file.Certs, b.Laptop.CA.Equal):
 		return "it lacks the CA that etcdwiz issues from"
+	case c.changesUser() && b.Laptop.CA != nil && !lacks(wanted, file.Certs):
+		// The modes of the folders above it are not known. A file with further CAs must stay in use.
+		return "it may be closed to the user " + c.User
 	}
 	return ""
 }
@@ -81,7 +84,7 @@ func (b *builder) foreignLeafFault(c *change, p settings.Port) string {
 		return "it is valid until " + facts.When(cert.NotAfter)
 	case b.trust.Alone && !b.lenient && (b.Laptop.CA == nil || cert.CheckSignatureFrom(b.Laptop.CA) != nil):
 		return "another CA signed it"
-	case h.Process != nil && (h.Account == nil || h.Account.UID != h.Process.UID && h.Account.UID != 0):
+	case c.changesUser():
 		return "its key is not for the user " + c.User
 	case len(urls) > 0 && urls[0].Scheme == "https" && (b.signs() || moved) && cert.VerifyHostname(urls[0].Hostname()) != nil:
 		return "it lacks " + urls[0].Hostname()
@@ -89,6 +92,12 @@ func (b *builder) foreignLeafFault(c *change, p settings.Port) string {
 		return "it is not for use both as server and as client"
 	}
 	return ""
+}
+
+// changesUser reports whether a running member is to go to another user, and not to root.
+func (c *change) changesUser() bool {
+	h := c.Host
+	return h.Process != nil && (h.Account == nil || h.Account.UID != h.Process.UID && h.Account.UID != 0)
 }
 
 // usesForeignLeaves reports whether a voter still has a certificate that it was adopted with.

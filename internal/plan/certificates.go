@@ -90,7 +90,7 @@ func (b *builder) compareCertificates(c *change) {
 	own := render.Paths(c.Member).CA
 	for _, p := range []settings.Port{settings.ClientPort, settings.PeerPort} {
 		if file := c.settings.TrustFile(p); file != "" && file != own {
-			if fault := b.foreignTrustFault(c.Host.Files[file]); fault != "" {
+			if fault := b.foreignTrustFault(c, c.Host.Files[file]); fault != "" {
 				useOwnTrust(&c.settings, c.Member, p)
 				c.diff += fmt.Sprintf("%s: %s; it is left as it is, and the %s port moves to %s\n", file, fault, p, own)
 			}
