@@ -196,8 +196,12 @@ func (e *Engine) Fetch(ctx context.Context, c *spec.Cluster, name, out string, p
 			return Saved{Snapshot: saved, Node: b.Node, Notes: []string{"It was made at " + facts.When(b.At) + "."}}, err
 		}
 	}
+	fix := "etcdwiz backup list shows those there are."
+	if len(scheduled(w)) == 0 {
+		fix = "Make one now with etcdwiz backup, or schedule them with backup.every in the cluster file."
+	}
 	return Saved{}, append(unreached(w.Hosts), facts.Finding{
-		Check: "backup", Severity: facts.Error, Summary: "No host that answers has " + cmp.Or(name, "a scheduled backup") + ".", Fix: "etcdwiz backup list shows those there are.",
+		Check: "backup", Severity: facts.Error, Summary: "No host that answers has " + cmp.Or(name, "a scheduled backup") + ".", Fix: fix,
 	})
 }
 

@@ -122,11 +122,11 @@ func TestUnpackRefuses(t *testing.T) {
 func TestImportSetsAsideAndKeepsWhatIsLocal(t *testing.T) {
 	x := sure(folderWith(t, map[string]string{"pki/ca.key": "theirs", "seen": "theirs"}).Export([]byte("file")))
 	for sameFile, seen := range map[bool]string{true: "theirs", false: "ours"} {
-		f := folderWith(t, map[string]string{"pki/ca.key": "ours", "pki/client-a.key": "a", "seen": "ours", "snapshots/a.db": "data"})
+		f := folderWith(t, map[string]string{"pki/ca.key": "ours", "pki/client-a.key": "a", "seen": "ours", "snapshots/a.db": "data", "last-backup": "ours"})
 		id := string(sure(os.ReadFile(f.Path("id"))))
 		aside := sure(f.Import(x, sameFile))
 		for path, want := range map[string]string{
-			f.Path("pki/ca.key"): "theirs", f.Path("snapshots/a.db"): "data", f.Path("id"): id,
+			f.Path("pki/ca.key"): "theirs", f.Path("snapshots/a.db"): "data", f.Path("last-backup"): "ours", f.Path("id"): id,
 			filepath.Join(aside, "pki/ca.key"): "ours", filepath.Join(aside, "pki/client-a.key"): "a",
 		} {
 			if got, err := os.ReadFile(path); string(got) != want {
