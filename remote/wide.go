@@ -18,15 +18,15 @@ const (
 	maxLanes = 4
 )
 
-// Upload is a file for PutWide.
+// Upload is Size bytes of a file, from the offset At, which they have on the host too.
 type Upload struct {
-	Path string
-	From io.ReaderAt
-	Size int64
+	Path     string
+	From     io.ReaderAt
+	At, Size int64
 }
 
-// PutWide is Put for a link with a long round trip: it sends the files in stretches, through
-// several sessions at once. A file must not be there with a greater size, and only a checksum
+// PutWide is Put for parts of files, and for a link with a long round trip: it sends through
+// several sessions at once. The rest of a file stays as it is, and only a checksum
 // tells whether it is whole. Every byte sent is written to meter too, one write at a time.
 func (h *Host) PutWide(ctx context.Context, uploads []Upload, meter io.Writer) error {
 	ctx, fail := context.WithCancelCause(ctx)
@@ -37,8 +37,8 @@ func (h *Host) PutWide(ctx context.Context, uploads []Upload, meter io.Writer) e
 		wg.Go(func() {
 			script, parts := "set -e; umask 077\n", make([]io.Reader, len(lane))
 			for i, s := range lane {
-				script += fmt.Sprintf("dd of=%s bs=256k seek=%d count=%d iflag=fullblock,count_bytes oflag=seek_bytes conv=notrunc status=none\n", shellescape.Quote(s.Path), s.at, s.length)
-				parts[i] = io.NewSectionReader(s.From, s.at, s.length)
+				script += fmt.Sprintf("dd of=%s bs=256k seek=%d count=%d iflag=fullblock,count_bytes oflag=seek_bytes conv=notrunc status=none\n", shellescape.Quote(s.Path), s.At, s.Size)
+				parts[i] = io.NewSectionReader(s.From, s.At, s.Size)
 			}
 			if err := h.Stream(ctx, strings.TrimSpace(script), io.TeeReader(io.MultiReader(parts...), counted), nil, nil); err != nil {
 				fail(fmt.Errorf("cannot upload %s: %w", lane[0].Path, err))
@@ -49,20 +49,14 @@ func (h *Host) PutWide(ctx context.Context, uploads []Upload, meter io.Writer) e
 	return context.Cause(ctx)
 }
 
-// stretch is a part of a file.
-type stretch struct {
-	Upload
-	at, length int64
-}
-
 // lanes deals the files' bytes out evenly. A lane is worth its session only with a full window to send.
-func lanes(uploads []Upload) [][]stretch {
+func lanes(uploads []Upload) [][]Upload {
 	var total int64
 	for _, u := range uploads {
 		total += u.Size
 	}
 	share := max(total/maxLanes+1, sessionWindow)
-	var all [][]stretch
+	var all [][]Upload
 	var room int64
 	for _, u := range uploads {
 		for at := int64(0); at < u.Size; {
@@ -70,7 +64,7 @@ func lanes(uploads []Upload) [][]stretch {
 				all, room = append(all, nil), share
 			}
 			length := min(room, u.Size-at)
-			all[len(all)-1] = append(all[len(all)-1], stretch{u, at, length})
+			all[len(all)-1] = append(all[len(all)-1], Upload{u.Path, u.From, u.At + at, length})
 			at, room = at+length, room-length
 		}
 	}

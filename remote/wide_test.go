@@ -19,10 +19,10 @@ func TestLanesCoverEachByteOnce(t *testing.T) {
 		all, covered := lanes(uploads), map[string]int64{}
 		for _, lane := range all {
 			for _, s := range lane {
-				if s.at != covered[s.Path] {
-					t.Fatalf("%s goes on at %d after %d", s.Path, s.at, covered[s.Path])
+				if s.At != covered[s.Path] {
+					t.Fatalf("%s goes on at %d after %d", s.Path, s.At, covered[s.Path])
 				}
-				covered[s.Path] += s.length
+				covered[s.Path] += s.Size
 			}
 		}
 		for _, u := range uploads {

@@ -79,8 +79,8 @@ func onFreshHosts(b *testing.B, hosts int, roundTrip time.Duration, build func(*
 	return time.Since(began)
 }
 
-// archiveBytes counts all that goes to a host, as a share of the archive: in a run that is killed
-// once the archive has arrived, and in the run that resumes it.
+// archiveBytes counts all that goes to a host, as a share of the archive, over a run that is killed
+// in mid-upload and the run that resumes it.
 func archiveBytes(b *testing.B) {
 	archive := filepath.Join(b.TempDir(), "etcd.tar.gz")
 	if out, err := exec.Command("tar", "-czf", archive, "--transform", `s,^\.,etcd-linux,`, "-C", lab.Programs(b, series), ".").CombinedOutput(); err != nil {
@@ -90,26 +90,24 @@ func archiveBytes(b *testing.B) {
 	if err != nil {
 		b.Fatal(err)
 	}
-	var whole, resumed []float64
+	var shares []float64
 	for b.Loop() {
 		onFreshHosts(b, 3, 0, func(r *rig) {
 			r.file.Etcd["source"] = archive
 			r.save()
 			l := r.link(0)
 			p := r.start("apply", "--yes")
-			for range r.all() {
-				p.until(" done Install ")
-			}
+			untilSent(p, 1, 0.5)
 			p.kill()
-			first := l.sent[1].Load()
 			r.apply()
-			whole = append(whole, float64(l.sent[1].Load())/float64(info.Size()))
-			resumed = append(resumed, float64(l.sent[1].Load()-first)/float64(info.Size()))
+			for _, sent := range l.sent {
+				shares = append(shares, float64(sent.Load())/float64(info.Size()))
+			}
 		})
 	}
 	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(slices.Max(whole), "worst-ratio")
-	b.ReportMetric(slices.Max(resumed), "worst-resume-ratio")
+	b.ReportMetric(slices.Max(shares), "worst-ratio")
+	b.ReportMetric(float64(info.Size())/1e6, "archive-MB")
 }
 
 // scope cleans up at its own end and not the benchmark's, so that only one lab runs at a time.

@@ -262,7 +262,7 @@ func secondOperatorIsRefused(r *rig) {
 		refusal := other.refused("lock", "apply", "--yes")
 		r.contains(refusal.Summary+refusal.Fix, "Another operator", "root@", "Wait until")
 		other.hasNoCA()
-		r.run("apply", "--yes").exits(1).says("another etcdwiz")
+		r.run("apply", "--yes").exits(1).says("Another etcdwiz")
 	})
 	first.kill()
 }

@@ -13,7 +13,7 @@ import (
 	"etcdwiz/render"
 )
 
-// install uploads into a folder beside the destination, where whatever has arrived whole stays
+// install uploads into a folder beside the destination, where whatever has arrived stays
 // until the version is installed. A resumed run therefore sends only the rest.
 func (t task) install(ctx context.Context) error {
 	m := t.seat.Member
@@ -30,12 +30,15 @@ func (t task) install(ctx context.Context) error {
 	go func() { _, _ = checksums() }()
 
 	home := path.Dir(path.Dir(render.Program(m, "etcd")))
-	dir, name := home+"/upload", func(f release.File) string { return uploadName(f, bundle) }
-	missing, err := unsent(files, dir, name, func(code shell.Code) (string, error) { return t.script(ctx, code) })
+	var wanted []piece
+	for _, f := range files {
+		wanted = append(wanted, whole(f, path.Join(home, "upload", uploadName(f, bundle))))
+	}
+	missing, err := unsent(wanted, func(code shell.Code) (string, error) { return t.script(ctx, code) })
 	if err != nil {
 		return err
 	}
-	if err := t.upload(ctx, missing, func(f release.File) string { return path.Join(dir, name(f)) }); err != nil {
+	if err := t.upload(ctx, missing...); err != nil {
 		return err
 	}
 	sums, err := checksums()

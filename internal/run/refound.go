@@ -53,7 +53,7 @@ func (t task) stageData(ctx context.Context, a plan.Stage) error {
 		s.Add("%s", t.salvage())
 	} else {
 		unchecked = t.Snapshot.Copied
-		err = t.upload(ctx, []release.File{{Path: t.Snapshot.Path, Size: t.Snapshot.Size}}, func(release.File) string { return dir + "/db" })
+		err = t.upload(ctx, whole(release.File{Path: t.Snapshot.Path, Size: t.Snapshot.Size}, dir+"/db"))
 		s.Add("%s", verifyUpload([]string{"db"}, []string{t.Snapshot.SHA256}))
 	}
 	s.Add("%s >&2; rm db", restoreCommand(m, a.Restoration, unchecked))

@@ -9,7 +9,6 @@ import (
 	"slices"
 	"time"
 
-	"etcdwiz/internal/release"
 	"etcdwiz/internal/shell"
 	"etcdwiz/remote"
 )
@@ -20,29 +19,10 @@ const (
 	farAway = 25 * time.Millisecond
 )
 
-// unsent returns the files that have not arrived whole in dir. What it keeps there it keeps as a copy:
-// a dead run's session may hold the file open for hours, and a program that is open for writing cannot run.
-func unsent(files []release.File, dir string, name func(release.File) string, script func(shell.Code) (string, error)) ([]release.File, error) {
-	var s shell.Script
-	s.Add("%smkdir -p %s; cd %[2]s", digests, dir)
-	for _, f := range files {
-		s.Add(`if [ -f %s ] && [ "$(stat -c %%s %[1]s)" = %s ]; then cp %[1]s .copy; mv -f .copy %[1]s; echo %[1]s "$(digests %[1]s)"; else rm -f %[1]s; fi`, name(f), f.Size)
-	}
-	out, err := script(s.Code())
-	// With nothing there, the upload need not wait for the checksums.
-	if err != nil || out == "" {
-		return files, err
-	}
-	return slices.DeleteFunc(slices.Clone(files), func(f release.File) bool {
-		sum, err := f.SHA256()
-		return err == nil && slices.Contains(lines(out), name(f)+" "+sum)
-	}), nil
-}
-
-// upload sends files of the laptop's to the task's host. The caller verifies them there.
-func (t task) upload(ctx context.Context, files []release.File, destination func(release.File) string) error {
+// upload sends pieces to the task's host. The caller verifies the files there.
+func (t task) upload(ctx context.Context, pieces ...piece) error {
 	host, err := t.Fleet.Host(ctx, t.seat.SSH)
-	if err != nil || len(files) == 0 {
+	if err != nil || len(pieces) == 0 {
 		return err
 	}
 	ctx, cancel := context.WithCancelCause(ctx)
@@ -51,24 +31,26 @@ func (t task) upload(ctx context.Context, files []release.File, destination func
 	meter := &meter{report: t.progress, watchdog: time.AfterFunc(stallDeadline, func() { cancel(stalled) })}
 	defer meter.watchdog.Stop()
 	var uploads []remote.Upload
-	for _, f := range files {
-		file, err := os.Open(f.Path)
+	for _, p := range pieces {
+		file, err := os.Open(p.file.Path)
 		if err != nil {
 			return err
 		}
 		defer func() { _ = file.Close() }()
-		uploads, meter.total = append(uploads, remote.Upload{Path: destination(f), From: file, Size: f.Size}), meter.total+f.Size
+		uploads, meter.total = append(uploads, remote.Upload{Path: p.to, From: file, At: p.at, Size: p.size}), meter.total+p.size
 	}
-	if err = send(ctx, host, uploads, meter); errors.Is(context.Cause(ctx), stalled) {
+	if host.RoundTrip() > farAway || slices.ContainsFunc(pieces, func(p piece) bool { return p.size < p.file.Size }) {
+		err = host.PutWide(ctx, uploads, meter)
+	} else {
+		err = putEach(ctx, host, uploads, meter)
+	}
+	if errors.Is(context.Cause(ctx), stalled) {
 		return stalled
 	}
 	return err
 }
 
-func send(ctx context.Context, host *remote.Host, uploads []remote.Upload, meter *meter) error {
-	if host.RoundTrip() > farAway {
-		return host.PutWide(ctx, uploads, meter)
-	}
+func putEach(ctx context.Context, host *remote.Host, uploads []remote.Upload, meter *meter) error {
 	for _, u := range uploads {
 		if err := host.Put(ctx, u.Path, io.TeeReader(io.NewSectionReader(u.From, 0, u.Size), meter)); err != nil {
 			return err
