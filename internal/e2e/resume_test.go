@@ -40,14 +40,18 @@ func TestLabResume(t *testing.T) {
 	r.Boot(3)
 	w.note()
 
-	r.story("kill -9 in mid-upload, after the first file")
+	r.story("kill -9 in mid-upload, and the next run sends only the rest")
 	p = r.start("apply", "--yes")
-	untilSent(p, 2, 0.6)
+	left := untilSent(p, 2, 0.6)
 	p.kill()
 	w.note()
-	if !w.hasUploadOn(2) {
-		t.Fatal("no file had arrived whole on etcd2, so resuming an upload goes untested")
+	p = r.start("apply", "--yes")
+	// Up to 10 MB count as sent and die on the way: sshd's window and a block, for each of four sessions.
+	if _, total := sentOf(p.until(`^etcd2 (sent|start Write|start Start) `)); total > left+10 {
+		t.Fatalf("%.1f MB were left to send, and the next run sends %.1f", left, total)
 	}
+	p.kill()
+	w.note()
 
 	r.story("kill -9 at each kind of step boundary, to the end")
 	killAtNewBoundaries(w, killed, "")
@@ -79,12 +83,19 @@ func killAtNewBoundaries(w *work, killed map[string]bool, last string) {
 	}
 }
 
-// untilSent reads on until a share of host k's upload has gone.
-func untilSent(p *process, k int, share float64) {
-	for sent, total := 0.0, 1.0; sent < share*total; {
-		_, err := fmt.Sscanf(p.until("^"+name(k)+" sent "), name(k)+" sent %f MB of %f MB", &sent, &total)
-		p.rig.check(err)
+// untilSent reads on until a share of host k's upload has gone, and returns the megabytes left.
+func untilSent(p *process, k int, share float64) float64 {
+	for {
+		if sent, total := sentOf(p.until("^" + name(k) + " sent ")); total > 0 && sent >= share*total {
+			return total - sent
+		}
 	}
+}
+
+// sentOf reads a line of progress, in megabytes. Any other line gives zeros.
+func sentOf(line string) (sent, total float64) {
+	_, _ = fmt.Sscanf(line, "%s sent %f MB of %f MB", new(string), &sent, &total)
+	return sent, total
 }
 
 // TestLabSweep gives each mishap a fresh lab, and one plain apply to recover in. That takes
@@ -197,8 +208,6 @@ func (w *work) note() {
 	}
 }
 
-func (w *work) hasUploadOn(k int) bool { return w.uploads[upload{k, "etcd"}] != "" }
-
 // finish applies once more, which must end with one healthy cluster and nothing done twice.
 func (w *work) finish() {
 	w.t.Helper()
@@ -207,7 +216,7 @@ func (w *work) finish() {
 	w.note()
 	for _, k := range w.all() {
 		w.equal("the CA on "+name(k), w.On(k, "cat /etc/etcd/pki/ca.crt")+"\n", w.ca)
-		if !w.hasUploadOn(k) {
+		if w.uploads[upload{k, "etcd"}] == "" {
 			w.t.Fatalf("the source's etcd is not on %s", name(k))
 		}
 	}
