@@ -10,10 +10,8 @@ import (
 	"etcdwiz/internal/lab"
 )
 
-// BenchmarkDoctor times doctor on three hosts, from the start of its process to the end. The
-// targets are 3 s when they are healthy and 10 s when one is out of reach.
-//
-//	go test -tags lab -run '^$' -bench Doctor -benchtime 5x ./internal/e2e
+// BenchmarkDoctor times doctor on three hosts, from the start of its process to the end.
+// docs/benchmarks.md has the command and the targets.
 func BenchmarkDoctor(b *testing.B) {
 	r := newRig(b, 3)
 	r.Script("handmade", "env", lab.Programs(b, series))
