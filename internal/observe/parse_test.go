@@ -162,3 +162,11 @@ func FuzzWALHead(f *testing.F) {
 		}
 	})
 }
+
+func TestAPortReleasedDuringTheReadingIsFree(t *testing.T) {
+	r := newReader(spec.Member{})
+	r.host.Listeners, r.sockets = []facts.Listener{{Owner: "exited"}, {Owner: "nginx"}}, []string{"11", "12"}
+	r.take(section{name: "released", argument: "11"}, time.Now())
+	equal(t, "listeners", r.host.Listeners, []facts.Listener{{Owner: "nginx"}})
+	equal(t, "sockets", r.sockets, []string{"12"})
+}

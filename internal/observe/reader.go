@@ -117,6 +117,11 @@ func (r *reader) take(s section, sent time.Time) {
 		h.Listeners, r.sockets = parseListeners(s.body)
 	case "owners":
 		r.takeOwner(s)
+	case "released":
+		// A member that exits between the reading of the ports and of the processes is no stranger on its port.
+		if i := slices.Index(r.sockets, s.argument); i >= 0 {
+			r.sockets, h.Listeners = slices.Delete(r.sockets, i, i+1), slices.Delete(h.Listeners, i, i+1)
+		}
 	case "account":
 		h.Account = parseAccount(s.body)
 	case "installed":
@@ -192,7 +197,7 @@ func (r *reader) derive() {
 		if !l.Ours && slices.Contains(ports, strconv.Itoa(int(l.Address.Port()))) {
 			r.need(`section owners %s; for p in $(ls -l /proc/[0-9]*/fd 2>/dev/null | grep -F -e /fd: -e %s | grep -B1 socket: | grep -m1 /fd:); do
   p=${p%%/fd:}; echo "$(cat $p/comm), process ${p#/proc/}"
-done`, r.sockets[i], "socket:["+r.sockets[i]+"]")
+done; grep -qs %s /proc/net/tcp /proc/net/tcp6 || section released %[1]s`, r.sockets[i], "socket:["+r.sockets[i]+"]", " 0A .* "+r.sockets[i]+" ")
 		}
 	}
 }
