@@ -74,8 +74,9 @@ func (a *app) commands() *cobra.Command {
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.SetOut(a.stdout)
 	root.SetErr(a.stderr)
-	root.Version = thisBuild().Version
-	root.SetVersionTemplate(thisBuild().String())
+	build := thisBuild()
+	root.Version = build.Version
+	root.SetVersionTemplate(build.String())
 	root.PersistentFlags().StringVarP(&a.file, "file", "f", "cluster.yaml", "the cluster `FILE`")
 
 	group := func(title string, commands ...*cobra.Command) {
@@ -89,7 +90,7 @@ func (a *app) commands() *cobra.Command {
 	group("Keep running:", a.restartCommand(), a.replaceCommand(), a.defragCommand(), a.certsCommand(), a.stateCommand())
 	group("Back up and recover:", a.backupCommand(), a.restoreCommand(), a.recoverCommand())
 	group("Look and use:", a.statusCommand(), a.doctorCommand(), a.envCommand(), a.ctlCommand(), a.logsCommand())
-	root.AddCommand(a.versionCommand())
+	root.AddCommand(a.versionCommand(build))
 	a.teachCompletion(root)
 	addCompletionCommand(root)
 	return root

@@ -26,8 +26,7 @@ func (v *versionReport) String() string {
 	return fmt.Sprintf("etcdwiz %s (%s, %s)\n", v.Version, v.Go, v.Platform)
 }
 
-func (a *app) versionCommand() *cobra.Command {
-	report := thisBuild()
+func (a *app) versionCommand(report *versionReport) *cobra.Command {
 	return a.withJSON(&cobra.Command{
 		Use:   "version",
 		Short: "Print the version of etcdwiz",
