@@ -47,7 +47,7 @@ func store(h *facts.Host, edit func(*facts.Store)) {
 // probe gives every path between the hosts' peer ports the outcome that decide returns.
 func probe(w *facts.World, decide func(from, to int) facts.Outcome) {
 	for i, h := range w.Hosts {
-		h.Probe = &facts.Probe{Listened: true}
+		h.Probe = &facts.Probe{}
 		for j, to := range w.Hosts {
 			if i != j {
 				h.Probe.Paths = append(h.Probe.Paths, facts.Path{To: to.Node, Target: to.Address + ":2380", Peer: true, Outcome: decide(i, j)})
@@ -78,7 +78,11 @@ func TestBareHosts(t *testing.T) {
 		{"the same port on another address", func(w *facts.World) {
 			w.Hosts[1].Listeners = []facts.Listener{{Address: netip.MustParseAddrPort("172.17.0.1:2380")}}
 		}, "", ""},
-		{"a firewall that rejects", func(w *facts.World) { probe(w, func(_, to int) facts.Outcome { return when(to == 1, facts.Refused) }) }, "network error 10.0.0.12", "2380"},
+		{"a firewall that rejects", func(w *facts.World) { probe(w, func(_, to int) facts.Outcome { return when(to == 1, facts.Rejected) }) }, "network error 10.0.0.12", "2380"},
+		{"a member that came up after its port was tried", func(w *facts.World) {
+			probe(w, func(_, to int) facts.Outcome { return when(to == 1, facts.Refused) })
+			w.Hosts[1].Listeners = []facts.Listener{{Address: netip.MustParseAddrPort("10.0.0.12:2380"), Ours: true}}
+		}, "", ""},
 		{"a host that cannot call out", func(w *facts.World) {
 			probe(w, func(from, _ int) facts.Outcome { return when(from == 2, facts.TimedOut) })
 		}, "network error 10.0.0.13", "out of"},

@@ -71,7 +71,7 @@ func TestDoctorLooksPastTheSymptom(t *testing.T) {
 			probe(w, func(_, to int) facts.Outcome { return when(to == 1, facts.Refused) })
 			h := w.Hosts[1]
 			h.Listeners = []facts.Listener{{Address: netip.MustParseAddrPort("10.0.0.12:2380"), Ours: true}}
-			h.Probe.Listened, h.Etcd, h.Service.Restarts, h.Process.Started, h.Log = false, facts.Answer{}, 3, Now, []string{"panic: again"}
+			h.Etcd, h.Service.Restarts, h.Process.Started, h.Log = facts.Answer{}, 3, Now, []string{"panic: again"}
 		}, "member error 10.0.0.12", "panic: again"},
 		{"one member back on http", second(func(h *facts.Host) {
 			set(h, "listen-peer-urls", "http://10.0.0.12:2380")

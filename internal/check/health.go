@@ -89,6 +89,11 @@ func memberUp(w facts.World, r *report) {
 	}
 }
 
+// looping reports whether the process is only the latest try of a service that keeps failing.
+func looping(h *facts.Host) bool {
+	return !h.Etcd.Up && h.Service.Restarts > 0 && h.Now.Sub(h.Process.Started) < time.Second
+}
+
 var (
 	damage    = regexp.MustCompile(`(?i)crc mismatch|failed to open database|cannot open database|invalid database|snapshot file doesn't exist|failed to find database snapshot|failed to recover v3 backend|wal: |walpb: |read wal|tocommit.*out of range|freepages: `)
 	forbidden = regexp.MustCompile(`(?i)read-only file system|permission denied`)

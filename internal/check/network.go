@@ -6,7 +6,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"time"
 
 	"golang.org/x/net/http/httpproxy"
 
@@ -15,19 +14,8 @@ import (
 )
 
 // blocked reports whether a path failed for a reason other than that nothing listens at its end.
-func blocked(w facts.World, p facts.Path) bool {
-	switch p.Outcome {
-	case facts.Open, facts.NotChecked:
-		return false
-	case facts.Refused:
-		to := w.Hosts.Node(p.To)
-		_, port, _ := net.SplitHostPort(p.Target)
-		return to.Probe.Listened || slices.ContainsFunc(to.Listeners, func(l facts.Listener) bool {
-			_, held, _ := net.SplitHostPort(l.Address.String())
-			return held == port && (l.Address.Addr().IsUnspecified() || l.Address.String() == p.Target)
-		})
-	}
-	return true
+func blocked(p facts.Path) bool {
+	return p.Outcome != facts.Open && p.Outcome != facts.NotChecked && p.Outcome != facts.Refused
 }
 
 // Connected reports whether the probes found every path to a host's peer port clear. checked is
@@ -37,7 +25,7 @@ func Connected(w facts.World, to *facts.Host) (clear, checked bool) {
 	for _, from := range w.Hosts {
 		for _, p := range paths(from) {
 			if p.To == to.Node && p.Peer && p.Outcome != facts.NotChecked {
-				clear, checked = clear && !blocked(w, p), true
+				clear, checked = clear && !blocked(p), true
 			}
 		}
 	}
@@ -61,7 +49,7 @@ func network(w facts.World, r *report) {
 		var all []broken
 		for _, from := range w.Hosts {
 			for _, p := range paths(from) {
-				if p.Peer == peer && blocked(w, p) && !misdirected(r, w.Hosts.Node(p.To)) && !diedSince(r, w.Hosts.Node(p.To), p) {
+				if p.Peer == peer && blocked(p) && !misdirected(r, w.Hosts.Node(p.To)) {
 					all = append(all, broken{from, p})
 				}
 			}
@@ -78,16 +66,6 @@ func network(w facts.World, r *report) {
 			r.warn(h.Address, "The paths from %s to the other hosts were not checked.", h.Address).fix("Install bash there to have them checked.")
 		}
 	}
-}
-
-// diedSince reports whether a refusal may only mean that etcd ended after its ports were listed.
-func diedSince(r *report, h *facts.Host, p facts.Path) bool {
-	return p.Outcome == facts.Refused && !h.Probe.Listened && h.Process != nil && (r.cause(kills, h) != nil || looping(h))
-}
-
-// looping reports whether the process is only the latest try of a service that keeps failing.
-func looping(h *facts.Host) bool {
-	return !h.Etcd.Up && h.Service.Restarts > 0 && h.Now.Sub(h.Process.Started) < time.Second
 }
 
 // misdirected reports whether the paths to a host were tried at an address that is wrong anyway.

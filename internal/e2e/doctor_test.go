@@ -221,11 +221,16 @@ func TestLabPreflight(t *testing.T) {
 		}, "\n"))
 	})
 
-	r.story("a waived check still shows")
+	r.story("a firewall that rejects is told from a port that is still closed")
+	const reject = "nft 'add table inet f; flush table inet f; add chain inet f in { type filter hook input priority 0; }; add rule inet f in ip saddr 10.77.0.13 tcp dport 2380 reject with tcp reset'"
 	r.file.Nodes[2] = r.node(3)
 	r.save()
-	r.On(1, "nft delete table inet f; umount /var/lib/etcd")
+	r.On(1, reject+"; umount /var/lib/etcd")
 	r.On(2, "rm -r /var/lib/etcd")
+	r.run("apply", "--yes").exits(1).says("A firewall blocks port 2380 of 10.77.0.11 from 10.77.0.13.")
+
+	r.story("a waived check still shows")
+	r.On(1, "nft delete table inet f")
 	t.Log(r.run("plan", "--skip-check", "port").says("Port 2379 on 10.77.0.12 is taken", "waived"))
 
 	r.story("a failed apply names the cause")
@@ -242,4 +247,8 @@ func TestLabPreflight(t *testing.T) {
 			r.equal("the checks in "+res.String(), checksOf(findingsOf(res)), "")
 		}
 	})
+
+	r.story("a firewall that rejects the calls to a running member")
+	r.On(1, reject)
+	r.run("doctor").exits(1).says("A firewall blocks port 2380 of 10.77.0.11 from 10.77.0.13.")
 }

@@ -112,6 +112,8 @@ type SRV struct {
 // Listener is a TCP socket that accepts connections.
 type Listener struct {
 	Address netip.AddrPort
+	// Socket is its inode, which tells it from a later listener at the same address.
+	Socket string
 	// Ours means that Process holds it. Otherwise Owner names who does, if that was looked up.
 	Ours  bool
 	Owner string
@@ -224,7 +226,7 @@ func (h *Host) Reachable() []string {
 type Probe struct {
 	// Fsync is the 90th percentile of small synced writes in the data folder; zero if not measured.
 	Fsync time.Duration
-	// Listened means that a stand-in held the member's ports, so that a refusal came from a firewall.
+	// Listened means that a stand-in held the member's ports.
 	Listened bool
 	// Paths are the connections that this host tried to the others.
 	Paths []Path
@@ -255,10 +257,11 @@ type Path struct {
 // Outcome is how an attempt to connect ended.
 type Outcome string
 
-// The outcomes.
+// The outcomes. Rejected is a refusal by a port that was held all the while, and so by a firewall.
 const (
 	Open       Outcome = "open"
 	Refused    Outcome = "refused"
+	Rejected   Outcome = "refused, though a program listens there"
 	TimedOut   Outcome = "timed out"
 	NoRoute    Outcome = "no route"
 	NoSuchName Outcome = "name not found"

@@ -15,8 +15,11 @@ func FuzzSocketTable(f *testing.F) {
 	f.Add(listenerRow)
 	f.Add("0: 0000000000000000FFFF00000B00000A:094C 0:0 0A 0 0 0 0 0 7\n1: F:")
 	f.Fuzz(func(t *testing.T, text string) {
-		listeners, inodes := parseListeners(text)
-		equal(t, "inodes", len(inodes), len(listeners))
+		for _, l := range parseListeners(text) {
+			if l.Socket == "" || !strings.Contains(text, l.Socket) {
+				t.Errorf("the socket %q is not in the table", l.Socket)
+			}
+		}
 	})
 }
 

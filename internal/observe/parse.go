@@ -60,14 +60,14 @@ func parseAddresses(text string) []netip.Addr {
 	return append(real, virtual...)
 }
 
-// parseListeners reads rows of /proc/net/tcp, and returns each socket's inode beside it.
-func parseListeners(text string) (listeners []facts.Listener, inodes []string) {
+// parseListeners reads rows of /proc/net/tcp.
+func parseListeners(text string) (listeners []facts.Listener) {
 	for _, line := range lines(text) {
 		if f := strings.Fields(line); len(f) > 9 && f[3] == "0A" {
-			listeners, inodes = append(listeners, facts.Listener{Address: kernelAddress(f[1])}), append(inodes, f[9])
+			listeners = append(listeners, facts.Listener{Address: kernelAddress(f[1]), Socket: f[9]})
 		}
 	}
-	return listeners, inodes
+	return listeners
 }
 
 // kernelAddress reads an address in /proc/net/tcp, whose words are in little-endian order.

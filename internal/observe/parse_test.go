@@ -3,6 +3,7 @@ package observe
 import (
 	"fmt"
 	"io/fs"
+	"net/netip"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -48,13 +49,13 @@ noise`)
 
 func TestListeners(t *testing.T) {
 	const rest = " 00000000:00000000 00:00000000 00000000 998 0 "
-	listeners, inodes := parseListeners("0: 0B00000A:094B 00000000:0000 0A" + rest + "11 1\n" +
+	listeners := parseListeners("0: 0B00000A:094B 00000000:0000 0A" + rest + "11 1\n" +
 		"1: 0B00000A:094B 0C00000A:9000 01" + rest + "12 1\n" +
 		"0: 000000FD000000000000000001000000:094C 0:0000 0A" + rest + "13 1\n" +
 		"1: 0000000000000000FFFF00000100007F:0016 0:0000 0A" + rest + "14 1\n")
 	var got []string
-	for i, l := range listeners {
-		got = append(got, l.Address.String()+" "+inodes[i])
+	for _, l := range listeners {
+		got = append(got, l.Address.String()+" "+l.Socket)
 	}
 	equal(t, "listeners", got, []string{"10.0.0.11:2379 11", "[fd00::1]:2380 13", "127.0.0.1:22 14"})
 }
@@ -165,8 +166,35 @@ func FuzzWALHead(f *testing.F) {
 
 func TestAPortReleasedDuringTheReadingIsFree(t *testing.T) {
 	r := newReader(spec.Member{})
-	r.host.Listeners, r.sockets = []facts.Listener{{Owner: "exited"}, {Owner: "nginx"}}, []string{"11", "12"}
+	r.host.Listeners = []facts.Listener{{Socket: "11"}, {Socket: "12"}}
 	r.take(section{name: "released", argument: "11"}, time.Now())
-	equal(t, "listeners", r.host.Listeners, []facts.Listener{{Owner: "nginx"}})
-	equal(t, "sockets", r.sockets, []string{"12"})
+	equal(t, "listeners", r.host.Listeners, []facts.Listener{{Socket: "12"}})
+}
+
+func TestOnlyAPortThatWasHeldThroughoutRejects(t *testing.T) {
+	held := func(address, socket string) []facts.Listener {
+		return []facts.Listener{{Address: netip.MustParseAddrPort(address), Socket: socket}}
+	}
+	const target = "10.0.0.12:2380"
+	for _, c := range []struct {
+		name          string
+		standIn       bool
+		before, after []facts.Listener
+		want          facts.Outcome
+	}{
+		{"a running member", false, held(target, "1"), held(target, "1"), facts.Rejected},
+		{"one on every address", false, held("[::]:2380", "1"), held("[::]:2380", "1"), facts.Rejected},
+		{"a stand-in", true, nil, held("[::]:2380", "1"), facts.Rejected},
+		{"a stand-in that timed out", true, nil, nil, facts.Refused},
+		{"a member that came up", false, nil, held(target, "1"), facts.Refused},
+		{"a member that exited", false, held(target, "1"), nil, facts.Refused},
+		{"a member that restarted", false, held(target, "1"), held(target, "2"), facts.Refused},
+		{"another address", false, held("127.0.0.1:2380", "1"), held("127.0.0.1:2380", "1"), facts.Refused},
+		{"another port", false, held("[::]:380", "1"), held("[::]:380", "1"), facts.Refused},
+	} {
+		from := &facts.Host{Node: "a", Probe: &facts.Probe{Paths: []facts.Path{{To: "b", Target: target, Outcome: facts.Refused}}}}
+		to := &facts.Host{Node: "b", Listeners: c.before, Probe: &facts.Probe{Listened: c.standIn}}
+		markRejected(to, facts.Hosts{from, to}, c.after)
+		equal(t, c.name, from.Probe.Paths[0].Outcome, c.want)
+	}
 }

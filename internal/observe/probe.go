@@ -59,7 +59,12 @@ func Probe(ctx context.Context, f *fleet.Fleet, members []spec.Member, hosts fac
 		}
 		callPeers(ctx, f, m, h, hosts)
 	})
+	after := make([][]facts.Listener, len(hosts))
 	each(func(i int, m spec.Member, h *facts.Host) {
+		if len(refusals(h, hosts)) > 0 {
+			out, _ := f.Run(ctx, m.SSH, listListeners)
+			after[i] = parseListeners(out)
+		}
 		if len(listeners[i]) > 0 {
 			_, _ = f.Run(ctx, m.SSH, shell.Format("kill %s", listeners[i]))
 		}
@@ -67,6 +72,35 @@ func Probe(ctx context.Context, f *fleet.Fleet, members []spec.Member, hosts fac
 			h.Log = Log(ctx, f, m.SSH, service.Found(m, h))
 		}
 	})
+	for i, h := range hosts {
+		markRejected(h, hosts, after[i])
+	}
+}
+
+// refusals are the paths to a host that it refused.
+func refusals(to *facts.Host, hosts facts.Hosts) (refused []*facts.Path) {
+	for _, from := range hosts.Reached() {
+		for i, p := range from.Probe.Paths {
+			if p.To == to.Node && p.Outcome == facts.Refused {
+				refused = append(refused, &from.Probe.Paths[i])
+			}
+		}
+	}
+	return refused
+}
+
+// markRejected tells a firewall from a closed port. A member may start or exit at any moment, so
+// only a socket that was there before the tries and is still there after them counts.
+func markRejected(to *facts.Host, hosts facts.Hosts, after []facts.Listener) {
+	for _, p := range refusals(to, hosts) {
+		for _, l := range after {
+			there := l.Address.String() == p.Target || l.Address.Addr().IsUnspecified() && strings.HasSuffix(p.Target, ":"+strconv.Itoa(int(l.Address.Port())))
+			before := to.Probe.Listened || slices.ContainsFunc(to.Listeners, func(earlier facts.Listener) bool { return earlier.Socket == l.Socket })
+			if there && before {
+				p.Outcome = facts.Rejected
+			}
+		}
+	}
 }
 
 // listen stands in for a member that is not installed yet, since a firewall that rejects looks
@@ -82,7 +116,7 @@ for p in systemd-socket-activate /usr/lib/systemd/systemd-activate; do command -
 [ -n "$activate" ] || exit 0
 timeout 10 $activate --accept -l %s -l %s sh -c %s </dev/null >/dev/null 2>&1 &
 listener=$!
-for _ in 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20; do
+tries=0; while [ $((tries += 1)) -le 200 ]; do
   kill -0 $listener 2>/dev/null || exit 0
   grep -qs %s /proc/net/tcp6 /proc/net/tcp && break
   sleep 0.01

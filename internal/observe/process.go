@@ -89,8 +89,8 @@ func (r *reader) deriveProcess() {
 	if _, ids, ok := strings.Cut(r.texts[c.proc+"/status"], "\nUid:"); ok {
 		_, _ = fmt.Sscan(ids, &p.UID)
 	}
-	for i := range h.Listeners {
-		h.Listeners[i].Ours = slices.Contains(c.open, "socket:["+r.sockets[i]+"]")
+	for i, l := range h.Listeners {
+		h.Listeners[i].Ours = slices.Contains(c.open, "socket:["+l.Socket+"]")
 	}
 	h.Process = p
 }

@@ -33,8 +33,6 @@ type reader struct {
 	versions  map[string]settings.Version
 	// containers holds what Docker says of each, by ID.
 	containers map[string]string
-	// sockets gives the inode of each of host.Listeners.
-	sockets []string
 	// ticks is the kernel's clock at host.Now, which a process's start is counted on.
 	ticks int64
 
@@ -114,14 +112,12 @@ func (r *reader) take(s section, sent time.Time) {
 	case "addresses":
 		h.Addresses = parseAddresses(s.body)
 	case "listeners":
-		h.Listeners, r.sockets = parseListeners(s.body)
+		h.Listeners = parseListeners(s.body)
 	case "owners":
 		r.takeOwner(s)
 	case "released":
 		// A member that exits between the reading of the ports and of the processes is no stranger on its port.
-		if i := slices.Index(r.sockets, s.argument); i >= 0 {
-			r.sockets, h.Listeners = slices.Delete(r.sockets, i, i+1), slices.Delete(h.Listeners, i, i+1)
-		}
+		h.Listeners = slices.DeleteFunc(h.Listeners, func(l facts.Listener) bool { return l.Socket == s.argument })
 	case "account":
 		h.Account = parseAccount(s.body)
 	case "installed":
@@ -166,8 +162,10 @@ func (r *reader) take(s section, sent time.Time) {
 }
 
 func (r *reader) takeOwner(s section) {
-	if i := slices.Index(r.sockets, s.argument); i >= 0 {
-		r.host.Listeners[i].Owner = strings.TrimSpace(facts.Printable(s.body))
+	for i, l := range r.host.Listeners {
+		if l.Socket == s.argument {
+			r.host.Listeners[i].Owner = strings.TrimSpace(facts.Printable(s.body))
+		}
 	}
 }
 
@@ -193,11 +191,11 @@ func (r *reader) derive() {
 			ports = append(ports, u.Port())
 		}
 	}
-	for i, l := range h.Listeners {
+	for _, l := range h.Listeners {
 		if !l.Ours && slices.Contains(ports, strconv.Itoa(int(l.Address.Port()))) {
 			r.need(`section owners %s; for p in $(ls -l /proc/[0-9]*/fd 2>/dev/null | grep -F -e /fd: -e %s | grep -B1 socket: | grep -m1 /fd:); do
   p=${p%%/fd:}; echo "$(cat $p/comm), process ${p#/proc/}"
-done; grep -qs %s /proc/net/tcp /proc/net/tcp6 || section released %[1]s`, r.sockets[i], "socket:["+r.sockets[i]+"]", " 0A .* "+r.sockets[i]+" ")
+done; grep -qs %s /proc/net/tcp /proc/net/tcp6 || section released %[1]s`, l.Socket, "socket:["+l.Socket+"]", " 0A .* "+l.Socket+" ")
 		}
 	}
 }

@@ -55,7 +55,7 @@ func firstRound(m spec.Member) shell.Code {
 	s.Add(`section identity; read -r boot </proc/sys/kernel/random/boot_id && echo "$boot $(readlink /proc/self/ns/net) $ETCDWIZ_ROOT"`)
 	s.Add(`section missing; for p in systemctl tar flock sha256sum; do command -v $p >/dev/null || echo $p; done`)
 	s.Add(`section addresses; ip -o addr show 2>/dev/null`)
-	s.Add(`section listeners; grep -hs ' 0A ' /proc/net/tcp /proc/net/tcp6`)
+	s.Add(`section listeners; %s`, listListeners)
 	if uid, known := m.UID(); known {
 		s.Add(`section account; echo ::%s:%[1]s`, uid)
 	} else {
@@ -98,6 +98,8 @@ done`)
 	s.Add(`section ended; date +%%s.%%N`)
 	return s.Code()
 }
+
+const listListeners shell.Code = `grep -hs ' 0A ' /proc/net/tcp /proc/net/tcp6 || :`
 
 // Fingerprint, run in an installed version's bin folder, prints what its "verified" file holds
 // for as long as the programs are the ones whose checksums were verified.
