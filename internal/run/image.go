@@ -4,7 +4,6 @@ import (
 	"context"
 	"path"
 
-	"etcdwiz/internal/observe"
 	"etcdwiz/internal/shell"
 	"etcdwiz/internal/spec"
 	"etcdwiz/render"
@@ -25,10 +24,10 @@ func (t task) installImage(ctx context.Context) error {
 		s.Add("%s\nfi", fromEngine)
 	}
 	s.Add(`[ -f etcd ] && [ -f etcdctl ] || { echo "the image has no etcd and etcdctl in /usr/local/bin" >&2; exit 1; }
-chmod 755 *; said=$(./etcd --version)
-case $said in *"etcd Version: "%s*) ;; *) echo "the image does not hold etcd "%[1]s": $said" >&2; exit 1 ;; esac
-sync *; mkdir -p ../bin; ln -f * ../bin; cd ../bin
-%s >../verified; printf %%s "$image" >../image; sync . .. ../verified ../image; rm -rf ../upload`, m.Version, observe.Fingerprint)
+set -- *
+%s
+%s
+printf %%s "$image" >../image; sync .. ../image`, requireVersion("the image does not hold", m.Version), promote())
 	return t.change(ctx, s.Code())
 }
 

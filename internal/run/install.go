@@ -85,11 +85,20 @@ func unpack(home string, bundle release.Bundle, sums []string) shell.Code {
 	if s.Add("sync %s & syncing=$!", names); bundle.Archive == nil {
 		s.Add("%s", verifyUpload(names, sums))
 	}
-	s.Add(`chmod 755 %s; said=$(./etcd --version)
-case $said in *"etcd Version: "%s*) ;; *) echo "the program is not etcd "%[2]s": $said" >&2; exit 1 ;; esac
-wait $syncing; sync %[1]s; mkdir -p ../bin; ln -f %[1]s ../bin; cd ../bin
-%[4]s%[3]s >../verified; sync . .. ../verified; rm -rf ../upload`, names, bundle.Version.String(), observe.Fingerprint, relabel(append(names, ".")))
+	s.Add("set -- %s\n%s\nwait $syncing\n%s", names, requireVersion("the program is not", bundle.Version.String()), promote())
 	return s.Code()
+}
+
+// requireVersion is code that makes the programs in "$@" runnable, and fails if etcd is another version.
+func requireVersion(complaint, version string) shell.Code {
+	return shell.Format(`chmod 755 "$@"; said=$(./etcd --version)
+case $said in *"etcd Version: "%s*) ;; *) echo %s etcd %[1]s": $said" >&2; exit 1 ;; esac`, version, complaint)
+}
+
+// promote is code that moves the programs in "$@" from the upload folder into place, and marks them as verified.
+func promote() shell.Code {
+	return shell.Format(`sync "$@"; mkdir -p ../bin; ln -f "$@" ../bin; cd ../bin
+%s%s >../verified; sync . .. ../verified; rm -rf ../upload`, relabel([]string{"-R", "."}), observe.Fingerprint)
 }
 
 // installPackage puts a unit in place that outranks the package's own and starts nothing.
