@@ -128,8 +128,12 @@ func stops(job plan.Job, c check.Check) bool {
 	case job.Refounds():
 		// These jobs are for clusters that have lost hosts and data.
 		return !slices.Contains([]string{fleet.CheckSSH, fleet.CheckRoot, "wiped", "dns"}, c.Name)
+	case c.Name == "manifest":
+		return job.Kind != plan.Defrag
+	case c.Name == "runtime":
+		return job.Kind != plan.Defrag && job.Kind != plan.Destroy
 	}
-	return c.Name == fleet.CheckSSH || c.Name == fleet.CheckRoot || job.Kind != plan.Defrag && (c.Name == "manifest" || c.Name == "runtime" && job.Kind != plan.Destroy)
+	return c.Name == fleet.CheckSSH || c.Name == fleet.CheckRoot
 }
 
 // authMatters reports whether etcd's own authentication is on, if an upgrade hangs on that.
