@@ -23,6 +23,9 @@ func Options(c *spec.Cluster) error {
 		for _, option := range m.Options {
 			add(c.EtcdKey(m.Name, "options."+option.Name), optionFault(m, option))
 		}
+		if name, cause := clash(m); cause != "" {
+			add(c.EtcdKey(m.Name, "options."+name), cause)
+		}
 		v, d := render.Version(m), c.Discovery
 		if _, known := settings.Lookup("discovery-srv-name", v); d.ServiceName != "" && !known {
 			add("discovery.service-name", unknownFlag("discovery-srv-name", v))
@@ -53,13 +56,32 @@ func optionFault(m spec.Member, option settings.Setting) string {
 	if option.Value == "" {
 		return "has no value; remove the line to get etcd's default"
 	}
-	if _, err := flag.Canonical(option.Value); err != nil {
-		return err.Error()
+	if fault := valueFault(option, v); fault != "" {
+		return fault
 	}
 	if m.ConfigStyle == spec.YAMLStyle && flag.Key(v) == "" {
 		return fmt.Sprintf("etcd %s cannot take this from a YAML file; use config-style env or flags", v)
 	}
 	return ""
+}
+
+// clash finds options that do not go together, or with the defaults, and names one that the file has.
+func clash(m spec.Member) (name, cause string) {
+	l := settings.List(m.Options)
+	if beat, election, fit := timers(l); !fit {
+		if name = "election-timeout"; l.Get(name) == "" {
+			name = "heartbeat-interval"
+		}
+		if beat <= 0 {
+			return "heartbeat-interval", "must be at least 1"
+		}
+		return name, fmt.Sprintf("%s; they would be %d and %d", timingRule, election, beat)
+	}
+	// etcd would read a time, such as the default 1h, as that many nanoseconds' worth of revisions.
+	if name = "auto-compaction-mode"; !m.Adopted && l.Get(name) == "revision" && !isCount(l.Get("auto-compaction-retention")) {
+		return name, "needs auto-compaction-retention as a number of revisions, such as 10000, or nothing is ever compacted"
+	}
+	return "", ""
 }
 
 // unknownFlag says why a release has no flag of that name, and what was likely meant.

@@ -2,12 +2,9 @@ package check
 
 import (
 	"cmp"
-	"fmt"
-	"net/url"
 	"path"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"etcdwiz/internal/facts"
@@ -170,11 +167,6 @@ func overridden(r *report, m member) {
 	}
 }
 
-var choices = map[string][]string{
-	"initial-cluster-state": {"new", "existing"}, "auto-compaction-mode": {"periodic", "revision"},
-	"log-level": {"debug", "info", "warn", "error", "panic", "fatal"}, "tls-min-version": {"TLS1.2", "TLS1.3"}, "tls-max-version": {"TLS1.2", "TLS1.3"},
-}
-
 var (
 	litter = strings.NewReplacer(`"`, "", `'`, "", "\r", "", "“", "", "”", "")
 	remark = regexp.MustCompile(`\s+#.*`)
@@ -196,41 +188,9 @@ func badValue(r *report, m member, s settings.Setting) {
 	}
 }
 
-func valueFault(s settings.Setting, v settings.Version) string {
-	flag, _ := settings.Lookup(s.Name, v)
-	if _, err := flag.Canonical(s.Value); err != nil {
-		return err.Error()
-	}
-	if allowed := choices[s.Name]; allowed != nil && !slices.Contains(allowed, s.Value) {
-		return "must be one of " + strings.Join(allowed, ", ")
-	}
-	list := settings.List{s}
-	urls := list.InitialCluster()
-	if strings.HasSuffix(s.Name, "-urls") {
-		for _, item := range list.Items(s.Name) {
-			urls = append(urls, settings.Setting{Value: strings.TrimSpace(item)})
-		}
-	}
-	for _, entry := range urls {
-		u, err := url.Parse(entry.Value)
-		switch {
-		case err == nil && strings.HasPrefix(u.Scheme, "unix"):
-		case err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Port() == "" || u.Path != "" || strings.Count(u.Host, ":") > 1 && u.Host[0] != '[':
-			return fmt.Sprintf("holds %q, which is not of the form https://HOST:PORT", cmp.Or(entry.Value, entry.Name))
-		case strings.HasPrefix(s.Name, "listen-") && u.Hostname() != "" && !settings.IP(u).IsValid():
-			return "names " + u.Hostname() + ", and etcd listens only on IP addresses"
-		}
-	}
-	return ""
-}
-
 func timing(r *report, m member) {
-	number := func(name, usual string) int {
-		n, _ := strconv.Atoi(cmp.Or(m.config().Settings.Get(name), usual))
-		return n
-	}
-	if beat, election := number("heartbeat-interval", "100"), number("election-timeout", "1000"); election != 0 && (election < 5*beat || election > 50000) {
-		d := r.fail(m.Address, "etcd on %s cannot start: election-timeout must be at least five times heartbeat-interval, and at most 50000.", m.Address)
+	if _, _, fit := timers(m.config().Settings); !fit {
+		d := r.fail(m.Address, "etcd on %s cannot start: %s.", m.Address, timingRule)
 		m.mend(d.so(kills).seen("%s", m.quote("heartbeat-interval")).seen("%s", m.quote("election-timeout")), "Give both the same values as on the other members.")
 	}
 }

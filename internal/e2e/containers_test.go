@@ -78,7 +78,7 @@ func lifeIn(r *rig, runtime string) {
 
 func hardTimesIn(r *rig, want string) {
 	r.story("a bad setting is rolled back")
-	r.file.Etcd["options"] = keys{"election-timeout": 1}
+	r.file.Etcd["options"] = keys{"cipher-suites": "TLS_NO_SUCH_SUITE"}
 	r.save()
 	r.run("apply", "--yes").exits(1).says("has its old files back, and serves again")
 	r.file.Etcd["options"] = keys{"snapshot-count": 20000}

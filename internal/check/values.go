@@ -1,0 +1,77 @@
+package check
+
+import (
+	"cmp"
+	"fmt"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"etcdwiz/internal/settings"
+)
+
+// These are the values that etcd will not start with, whether a host has them or the file asks for them.
+
+var choices = map[string][]string{
+	"initial-cluster-state": {"new", "existing"}, "auto-compaction-mode": {"periodic", "revision"},
+	"log-level": {"debug", "info", "warn", "error", "panic", "fatal"}, "log-format": {"json", "console"},
+	"tls-min-version": {"TLS1.2", "TLS1.3"}, "tls-max-version": {"TLS1.2", "TLS1.3"},
+}
+
+// valueFault says what is wrong with one value, in words that follow "it".
+func valueFault(s settings.Setting, v settings.Version) string {
+	flag, _ := settings.Lookup(s.Name, v)
+	if _, err := flag.Canonical(s.Value); err != nil {
+		return err.Error()
+	}
+	if s.Name == "log-level" && (v.IsZero() || v.Minor >= 5) {
+		s.Value = strings.ToLower(s.Value)
+	}
+	if allowed := choices[s.Name]; allowed != nil && !slices.Contains(allowed, s.Value) {
+		return "must be one of " + strings.Join(allowed, ", ")
+	}
+	if s.Name == "auto-compaction-retention" && !isCount(s.Value) {
+		if _, err := time.ParseDuration(s.Value); err != nil {
+			return "must be a whole number, or a time such as 30m or 72h"
+		}
+	}
+	return urlFault(s)
+}
+
+func isCount(value string) bool {
+	_, err := strconv.ParseUint(value, 10, 63)
+	return err == nil
+}
+
+func urlFault(s settings.Setting) string {
+	list := settings.List{s}
+	urls := list.InitialCluster()
+	if strings.HasSuffix(s.Name, "-urls") {
+		for _, item := range list.Items(s.Name) {
+			urls = append(urls, settings.Setting{Value: strings.TrimSpace(item)})
+		}
+	}
+	for _, entry := range urls {
+		u, err := url.Parse(entry.Value)
+		switch {
+		case err == nil && strings.HasPrefix(u.Scheme, "unix"):
+		case err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Port() == "" || u.Path != "" || strings.Count(u.Host, ":") > 1 && u.Host[0] != '[':
+			return fmt.Sprintf("holds %q, which is not of the form https://HOST:PORT", cmp.Or(entry.Value, entry.Name))
+		case strings.HasPrefix(s.Name, "listen-") && u.Hostname() != "" && !settings.IP(u).IsValid():
+			return "names " + u.Hostname() + ", and etcd listens only on IP addresses"
+		}
+	}
+	return ""
+}
+
+const timingRule = "election-timeout must be at least five times heartbeat-interval, and at most 50000"
+
+// timers returns heartbeat-interval and election-timeout, and whether etcd takes the pair. A value
+// that is no number is valueFault's to report.
+func timers(l settings.List) (beat, election int, fit bool) {
+	beat, errBeat := strconv.Atoi(cmp.Or(l.Get("heartbeat-interval"), "100"))
+	election, errElection := strconv.Atoi(cmp.Or(l.Get("election-timeout"), "1000"))
+	return beat, election, errBeat != nil || errElection != nil || beat > 0 && election >= 5*beat && election <= 50000
+}
