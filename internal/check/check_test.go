@@ -10,6 +10,7 @@ import (
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/spec"
 	. "etcdwiz/internal/worldtest"
+	"etcdwiz/render"
 )
 
 // fault is something done to a sound world, and the first finding that it must cause.
@@ -70,6 +71,10 @@ func TestBareHosts(t *testing.T) {
 		{"a full disk", func(w *facts.World) { store(w.Hosts[2], func(s *facts.Store) { s.Free = 1 << 20 }) }, "disk-space error 10.0.0.13", "full"},
 		{"data in memory", func(w *facts.World) { store(w.Hosts[0], func(s *facts.Store) { s.FileSystem = "tmpfs" }) }, "mount error 10.0.0.11", "reboot"},
 		{"another architecture", func(w *facts.World) { w.SourceArch = map[string]string{"etcd2": "arm64"} }, "architecture error 10.0.0.12", "arm64"},
+		{"the host's own etcd 3.6 without etcdutl", func(w *facts.World) {
+			w.Cluster.Nodes[0].Etcd = spec.Etcd{Source: spec.OnHost, Version: "3.6.17"}
+			w.Hosts[0].Own = &facts.Program{Path: "/usr/bin/etcd", Version: render.Version(w.Cluster.Members()[0]), Ctl: true}
+		}, "program warning 10.0.0.11", "no etcdutl"},
 		{"one machine twice", func(w *facts.World) { w.Hosts[2].Identity = w.Hosts[0].Identity }, "same-host error 10.0.0.13", "etcd1"},
 		{"an address that the host lacks", func(w *facts.World) { w.Hosts[0].Addresses = []netip.Addr{netip.MustParseAddr("10.9.9.9")} }, "address error 10.0.0.11", "10.9.9.9"},
 		{"a taken port", func(w *facts.World) {
@@ -124,6 +129,19 @@ func TestOptions(t *testing.T) {
 		{"3.4.23", "env", "tls-min-version", "TLS1.3", "came with 3.4.25"},
 		{"3.6.17", "env", "peer-auto-tls", "true", "would fight"},
 		{"3.6.17", "env", "force-new-cluster", "true", "would fight"},
+		{"3.6.17", "env", "log-level", "loud", "must be one of debug,"},
+		{"3.6.17", "env", "log-level", "WARN", ""},
+		{"3.4.23", "env", "log-level", "WARN", "must be one of debug,"},
+		{"3.6.17", "env", "listen-metrics-urls", "10.0.0.1:2381", "https://HOST:PORT"},
+		{"3.6.17", "env", "heartbeat-interval", "200", ""},
+		{"3.6.17", "env", "heartbeat-interval", "201", "they would be 1000 and 201"},
+		{"3.6.17", "env", "heartbeat-interval", "0", "at least 1"},
+		{"3.6.17", "env", "heartbeat-interval", "soon", "heartbeat-interval"},
+		{"3.6.17", "env", "election-timeout", "499", "they would be 499 and 100"},
+		{"3.6.17", "env", "election-timeout", "50001", "at most 50000"},
+		{"3.6.17", "env", "auto-compaction-mode", "revision", "a number of revisions"},
+		{"3.6.17", "env", "auto-compaction-retention", "30m", ""},
+		{"3.6.17", "env", "auto-compaction-retention", "1d", "a time such as"},
 		{"3.6.17", "yaml", "peer-crl-file", "/etc/crl", "cannot take this from a YAML file"},
 	} {
 		cluster := Cluster(2)

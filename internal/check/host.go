@@ -59,7 +59,11 @@ func architecture(w facts.World, r *report) {
 func program(w facts.World, r *report) {
 	var first facts.Seat
 	for _, s := range w.Seats() {
-		switch own := s.Host.Own; {
+		own := s.Host.Own
+		if s.Source.IsOnHost() && own != nil && !own.Utl && own.Version.Has(settings.EtcdutlAlone) {
+			r.warn(s.Address, "%s has no etcdutl beside %s, so no backup can be restored there.", s.Address, own.Path).fix("Put the one from the same release there.")
+		}
+		switch {
 		case !s.Source.IsOnHost() || own == nil && s.Source == spec.Package:
 		case own == nil:
 			r.fail(s.Address, "%s has no etcd at %s.", s.Address, render.Program(s.Member, "etcd")).fix("Put etcd and etcdctl there, name their folder in etcd.bin-dir, or choose another source.")

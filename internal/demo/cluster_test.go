@@ -191,6 +191,22 @@ func TestLifeOfACluster(t *testing.T) {
 		must(t, err)
 	})
 
+	part("a scheduled backup can be fetched and restored", func(t *testing.T) {
+		c.Backup.Every = "1h"
+		_, err := d.engine.Do(t.Context(), c, apply)
+		must(t, err)
+		d.wantNoSteps(t, c)
+		d.ctl(t, c, "put", "later", "lost")
+		saved, err := d.engine.Fetch(t.Context(), c, "", "", func(string, int64, int64) {})
+		must(t, err)
+		_, err = d.engine.Do(t.Context(), c, engine.Request{Job: plan.Job{Kind: plan.Restore, File: saved.Path}})
+		must(t, err)
+		d.wantHealthy(t, c)
+		if keys := d.ctl(t, c, "get", "--prefix", "--keys-only", ""); keys != "greeting" {
+			t.Errorf("the restored keys are %q", keys)
+		}
+	})
+
 	part("destroy keeps only the data", func(t *testing.T) {
 		_, err := d.engine.Do(t.Context(), c, engine.Request{Job: plan.Job{Kind: plan.Destroy}})
 		must(t, err)
@@ -203,8 +219,8 @@ func TestLifeOfACluster(t *testing.T) {
 					t.Errorf("%s still has %s", h.Name, path)
 				}
 			}
-			if kept := files(t, h, func(path string, _ fs.FileInfo) bool { return strings.HasSuffix(path, "/member/snap/db") }); len(kept) != 1 {
-				t.Errorf("%s's data is in %v; want it set aside", h.Name, kept)
+			if kept := files(t, h, func(path string, _ fs.FileInfo) bool { return strings.HasSuffix(path, "/member/snap/db") }); len(kept) != 2 {
+				t.Errorf("%s's data is in %v; want it set aside, as is that from before the restore", h.Name, kept)
 			}
 		}
 	})

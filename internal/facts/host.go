@@ -87,8 +87,8 @@ type Pod struct {
 type Program struct {
 	Path    string
 	Version settings.Version
-	// Ctl means that etcdctl lies beside it.
-	Ctl bool
+	// Ctl and Utl mean that etcdctl and etcdutl lie beside it.
+	Ctl, Utl bool
 }
 
 // DNS is how a host resolves the records of DNS discovery.

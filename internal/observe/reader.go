@@ -133,7 +133,7 @@ func (r *reader) take(s section, sent time.Time) {
 	case "version":
 		r.versions[s.argument] = parseVersion(rows[0])
 	case "own":
-		h.Own = &facts.Program{Path: s.argument, Version: parseVersion(rows[0]), Ctl: slices.Contains(rows, "ctl")}
+		h.Own = &facts.Program{Path: s.argument, Version: parseVersion(rows[0]), Ctl: slices.Contains(rows, "ctl"), Utl: slices.Contains(rows, "utl")}
 		r.versions[s.argument] = h.Own.Version
 	case "stat":
 		for _, line := range lines(s.body) {

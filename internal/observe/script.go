@@ -71,7 +71,7 @@ done`, paths.Releases, Fingerprint)
 		}
 		s.Add(`for p in %s; do [ -x "$p" ] && {
   case $(readlink "$p") in %s/*) continue ;; esac
-  section own "$p"; timeout 5 "$p" --version 2>/dev/null; [ -x "${p}ctl" ] && echo ctl; break
+  section own "$p"; timeout 5 "$p" --version 2>/dev/null; [ -x "${p}ctl" ] && echo ctl; [ -x "${p}utl" ] && echo utl; break
 }; done`, places, paths.Releases)
 	}
 	s.Add(`unit %s`, render.UnitName)

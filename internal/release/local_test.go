@@ -57,10 +57,10 @@ func TestLayouts(t *testing.T) {
 		if archive.Archive.Size != int64(len(data)) || must(archive.Archive.SHA256()) != fmt.Sprintf("%x", sha256.Sum256(data)) {
 			t.Errorf("archive with %q: wrong size or checksum", folder)
 		}
-		dir := folderOf(t, entries[1:]...) // No etcdutl, as before 3.5.
+		dir := folderOf(t, entries...)
 		loose := must(store.Get(t.Context(), spec.Source(dir), settings.Version{}, "", nil))
 		file := func(name string) File { return File{name, filepath.Join(dir, folder, name), int64(len(arm64))} }
-		if loose.Info != (Info{v36, "arm64"}) || loose.Archive != nil || !slices.Equal(loose.Files, []File{file("etcd"), file("etcdctl")}) {
+		if loose.Info != (Info{v36, "arm64"}) || loose.Archive != nil || !slices.Equal(loose.Files, []File{file("etcd"), file("etcdctl"), file("etcdutl")}) {
 			t.Errorf("folder with %q: %+v", folder, loose)
 		}
 	}
@@ -100,17 +100,19 @@ func TestBadSourcesAreRefused(t *testing.T) {
 	for path, want := range map[string]string{
 		filepath.Join(t.TempDir(), "absent"):                                "does not exist",
 		folderOf(t, entry{"bin/etcd", amd64}, entry{"etcd-v3/etcd", amd64}): "several copies",
-		fileOf(t, amd64):                                    "not a .tar.gz",
-		fileOf(t, flipped):                                  "damaged",
-		with(entry{"../x", amd64}):                          "points outside",
-		with(entry{"/x", amd64}):                            "points outside",
-		with(entry{"r/etcdutl", nil}):                       "is a link",
-		with(entry{"r/etcd", amd64}):                        "second etcd",
-		with(entry{"s/etcdutl", amd64}):                     "same folder",
-		with(entry{"r/etcd/x", amd64}):                      "both a file and a folder",
-		fileOf(t, pack(officialEntries("-C/", amd64)...)):   "misread",
-		fileOf(t, pack(officialEntries("a*/", amd64)...)):   "misread",
-		fileOf(t, pack(officialEntries("a\nb/", amd64)...)): "misread",
+		fileOf(t, amd64): "not a .tar.gz",
+		folderOf(t, officialEntries("", amd64)[1:]...): "no etcdutl",
+		fileOf(t, pack(good[1:]...)):                   "no etcdutl",
+		fileOf(t, flipped):                             "damaged",
+		with(entry{"../x", amd64}):                     "points outside",
+		with(entry{"/x", amd64}):                       "points outside",
+		with(entry{"r/etcdutl", nil}):                  "is a link",
+		with(entry{"r/etcd", amd64}):                   "second etcd",
+		with(entry{"s/etcdutl", amd64}):                "same folder",
+		fileOf(t, pack(append(slices.Clone(good), entry{"r/etcd/x", amd64})...)): "both a file and a folder",
+		fileOf(t, pack(officialEntries("-C/", amd64)...)):                        "misread",
+		fileOf(t, pack(officialEntries("a*/", amd64)...)):                        "misread",
+		fileOf(t, pack(officialEntries("a\nb/", amd64)...)):                      "misread",
 	} {
 		_, err := Store{}.Inspect(t.Context(), path)
 		wantError(t, err, want)

@@ -57,6 +57,9 @@ func (p programs) info() (Info, error) {
 			return Info{}, fmt.Errorf("its etcd is for %s and its %s for %s; take them all from one release", etcd.Arch, name, other.Arch)
 		}
 	}
+	if _, ok := p["etcdutl"]; !ok && etcd.Version.Has(settings.EtcdutlAlone) {
+		return Info{}, fmt.Errorf("it holds no etcdutl, without which etcd %s cannot restore a backup; add the one from the same release", etcd.Version.Series())
+	}
 	return etcd, nil
 }
 

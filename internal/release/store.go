@@ -38,7 +38,7 @@ type Bundle struct {
 	Programs []string
 }
 
-// programNames lists the required programs, then etcdutl, which came with 3.5.
+// programNames lists the required programs, then etcdutl, which came with 3.5 and is required from 3.6.
 var programNames = []string{"etcd", "etcdctl", "etcdutl"}
 
 // Inspect says what a local archive or folder holds, without running any of it.

@@ -42,7 +42,9 @@ func (t task) unstage(ctx context.Context) error {
 func (t task) stageData(ctx context.Context, a plan.Stage) error {
 	m := t.seat.Member
 	dir, wal := staging(m)
-	err := t.change(ctx, shell.Format("rm -f %s\n%smkdir -m 700 %s", render.Paths(m).Restored, unstageCode(m), dir))
+	err := t.change(ctx, shell.Format(`[ -x %s ] || { echo %[1]s" is missing; put the one from etcd "%s" there" >&2; exit 1; }
+rm -f %s
+%smkdir -m 700 %s`, restorer(m), m.Version, render.Paths(m).Restored, unstageCode(m), dir))
 	if err != nil {
 		return err
 	}
@@ -73,11 +75,16 @@ func (t task) stageData(ctx context.Context, a plan.Stage) error {
 	return err
 }
 
-func restoreCommand(m spec.Member, r facts.Restoration, unchecked bool) []string {
-	command := []string{"env", "ETCDCTL_API=3", render.Program(m, "etcdctl")}
+// restorer is the program that makes a member's data from a snapshot.
+func restorer(m spec.Member) string {
 	if render.Version(m).Has(settings.EtcdutlAlone) {
-		command = []string{render.Program(m, "etcdutl")}
+		return render.Program(m, "etcdutl")
 	}
+	return render.Program(m, "etcdctl")
+}
+
+func restoreCommand(m spec.Member, r facts.Restoration, unchecked bool) []string {
+	command := []string{"env", "ETCDCTL_API=3", restorer(m)}
 	founders := settings.List{{Name: "initial-cluster", Value: r.Founders}}.InitialCluster()
 	command = append(command, "snapshot", "restore", "db", "--data-dir", "new", "--name", m.Name, "--initial-cluster", r.Founders,
 		"--initial-cluster-token", r.Token, "--initial-advertise-peer-urls", founders.Get(m.Name))

@@ -29,11 +29,12 @@ type Host struct {
 	listener net.Listener
 	config   *ssh.ServerConfig
 	service  *service
+	backups  *backupTimer
 }
 
 func (s *Sandbox) newHost(name, address string) (*Host, error) {
 	h := &Host{Name: name, Address: address, Root: filepath.Join(s.Dir, name), sandbox: s}
-	h.service = newService(h)
+	h.service, h.backups = newService(h), &backupTimer{host: h}
 	for _, port := range []*int{&h.SSHPort, &h.ClientPort, &h.PeerPort} {
 		listener, err := net.Listen("tcp", net.JoinHostPort(address, "0"))
 		if err != nil {

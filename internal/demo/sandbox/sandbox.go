@@ -32,7 +32,7 @@ type Sandbox struct {
 	Dir string
 	// SSHDir stands for ~/.ssh: it holds id_ed25519, and known_hosts with every host's key.
 	SSHDir string
-	// Source is a folder that holds etcd and etcdctl.
+	// Source is a folder that holds etcd, etcdctl and etcdutl.
 	Source spec.Source
 	Hosts  []*Host
 
@@ -64,7 +64,7 @@ func (s *Sandbox) build(dir string, n int) (err error) {
 		return err
 	}
 	s.SSHDir, s.Source = filepath.Join(s.Dir, ".ssh"), spec.Source(filepath.Join(s.Dir, "release"))
-	if err := errors.Join(linkSelf(string(s.Source), "etcd", "etcdctl"), linkSelf(s.Dir, sweeperName)); err != nil {
+	if err := errors.Join(linkSelf(string(s.Source), "etcd", "etcdctl", "etcdutl"), linkSelf(s.Dir, sweeperName)); err != nil {
 		return err
 	}
 	if s.sweep, err = startSweeper(s.Dir); err != nil {

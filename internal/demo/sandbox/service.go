@@ -19,7 +19,11 @@ import (
 	"etcdwiz/internal/settings"
 )
 
-const journalFile = "var/log/journal.txt"
+// bin/journalctl reads these.
+const (
+	journalFile       = "var/log/journal.txt"
+	backupJournalFile = "var/log/backup.txt"
+)
 
 // state is a unit's ActiveState and SubState.
 type state struct{ active, sub string }

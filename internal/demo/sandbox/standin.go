@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 	"go.etcd.io/etcd/etcdctl/v3/ctlv3"
+	"go.etcd.io/etcd/etcdutl/v3/etcdutl"
 	"go.etcd.io/etcd/server/v3/etcdmain"
 )
 
@@ -21,6 +22,12 @@ func RunStandIn() {
 		etcdmain.Main(os.Args)
 	case "etcdctl":
 		ctlv3.MustStart()
+	case "etcdutl":
+		// Its root command cannot be imported, and etcdwiz uses only this part.
+		root := &cobra.Command{Use: "etcdutl"}
+		if root.AddCommand(etcdutl.NewSnapshotCommand()); root.Execute() != nil {
+			os.Exit(1)
+		}
 	case sweeperName:
 		if err := runSweeper(); err != nil {
 			fmt.Fprintln(os.Stderr, err)

@@ -19,12 +19,14 @@ import (
 	"github.com/spf13/pflag"
 
 	"etcdwiz/internal/settings"
+	"etcdwiz/render"
 )
 
 const (
+	unitDir  = "etc/systemd/system/"
 	unitName = "etcd.service"
-	unitFile = "etc/systemd/system/" + unitName
-	wantLink = "etc/systemd/system/multi-user.target.wants/" + unitName
+	unitFile = unitDir + unitName
+	wantLink = unitDir + "multi-user.target.wants/" + unitName
 	// callsDir holds the pipes between bin/systemctl and this process.
 	callsDir = "run/systemctl"
 )
@@ -68,7 +70,7 @@ func (h *Host) answer(pipe string, args []string) {
 	}
 }
 
-// Systemctl does what the command of that name does on the host, for etcd.service alone.
+// Systemctl does what the command of that name does on the host, for etcdwiz's units alone.
 func (h *Host) Systemctl(args ...string) (string, error) {
 	flags := pflag.NewFlagSet("systemctl", pflag.ContinueOnError)
 	flags.SetOutput(io.Discard)
@@ -80,8 +82,11 @@ func (h *Host) Systemctl(args ...string) (string, error) {
 		return "", err
 	}
 	verb, unit := flags.Arg(0), flags.Arg(1)
+	if unit == render.BackupTimer || unit == render.BackupService {
+		return h.backups.systemctl(verb, unit)
+	}
 	if verb != "daemon-reload" && (flags.NArg() != 2 || unit != unitName && unit+".service" != unitName) {
-		return "", fmt.Errorf("the sandbox has no unit but %s", unitName)
+		return "", fmt.Errorf("the sandbox has no unit %q", unit)
 	}
 
 	s := h.service
