@@ -80,7 +80,10 @@ func hardTimesIn(r *rig, want string) {
 	r.story("a bad setting is rolled back")
 	r.file.Etcd["options"] = keys{"cipher-suites": "TLS_NO_SUCH_SUITE"}
 	r.save()
-	r.run("apply", "--yes").exits(1).says("has its old files back, and serves again")
+	// Several times, since kubelet only sometimes starts the bad pod again during the rollback.
+	for range 5 {
+		r.run("apply", "--yes").exits(1).says("has its old files back, and serves again")
+	}
 	r.file.Etcd["options"] = keys{"snapshot-count": 20000}
 
 	r.story("an upgrade, killed again and again")

@@ -39,16 +39,19 @@ if [ -e "$next" ]; then %s; rm -f %[5]s %[6]s; fi`,
 }
 
 // Stop also waits until kubelet has let go of the pod: one of the same name that comes sooner is
-// held back for ten seconds or more.
+// held back for ten seconds or more. A pod whose etcd has exited is known by its log. kubelet may
+// start that one once more, which Failed would hold against the next.
 func (p pod) Stop() shell.Code {
-	return running + shell.Format(`uid=; pod_runs || :; folder=/var/lib/kubelet${uid%%/etc-hosts}
-if [ -e %s ]; then mkdir -p %s; cp -p %[1]s %[3]s; sync %[3]s; rm %[1]s; sync %[4]s; fi
+	return running + shell.Format(`if pod_runs; then uid=${uid%%/etc-hosts}; uid=${uid##*/}
+else uid=$(ls -t %[6]s 2>/dev/null | head -n 1); uid=${uid%%/*/*}; uid=${uid##*_}; fi
+folder=/var/lib/kubelet/pods/${uid:-none}
+if [ -e %[1]s ]; then mkdir -p %[2]s; cp -p %[1]s %[3]s; sync %[3]s; rm %[1]s; sync %[4]s; fi
 n=0; while pod_runs; do
-  [ $((n += 1)) -lt 900 ] || { %s; echo "kubelet does not stop the pod; see whether it runs, and whether another file in "%[4]s" names etcd" >&2; exit 1; }
+  [ $((n += 1)) -lt 900 ] || { %[5]s; echo "kubelet does not stop the pod; see whether it runs, and whether another file in "%[4]s" names etcd" >&2; exit 1; }
   sleep 0.1
 done
-n=0; while [ "$folder" != /var/lib/kubelet ] && [ -e "$folder" ] && [ $((n += 1)) -lt 80 ]; do sleep 0.1; done`,
-		p.manifest, p.paths.Home, p.paths.StoppedManifest, path.Dir(p.manifest), p.land(shell.Format("%s", p.paths.StoppedManifest)))
+n=0; while [ -e "$folder" ] && [ $((n += 1)) -lt 80 ]; do sleep 0.1; done`,
+		p.manifest, p.paths.Home, p.paths.StoppedManifest, path.Dir(p.manifest), p.land(shell.Format("%s", p.paths.StoppedManifest)), p.logs())
 }
 
 func (pod) Disable() shell.Code { return ":" }
