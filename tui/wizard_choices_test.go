@@ -92,10 +92,10 @@ func TestNoTLSIsWarnedOf(t *testing.T) {
 
 func TestWhatTheEngineRefusesStandsBesideItsField(t *testing.T) {
 	story(t, func(o *operator) {
-		o.engine.previewErr = spec.Problems{{Key: "etcd.options.log-levl", Cause: "did you mean log-level?"}}
+		o.engine.previewErr = spec.Problems{{Key: "etcd.options.log-level", Cause: "etcd 3.3.15 has no such flag"}}
 		o.open(Options{Hosts: threeHosts})
-		o.press("enter enter ctrl+o down down log-levl=warn enter enter")
-		o.sees("● etcd", `▸ Options log-levl=warn▏ ✗ "log-levl": did you mean log-level?`)
+		o.press("enter enter ctrl+o down down log-level=warn enter enter")
+		o.sees("● etcd", `▸ Options log-level=warn▏ ✗ "log-level": etcd 3.3.15 has no such flag`)
 	})
 }
 

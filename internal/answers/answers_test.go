@@ -78,6 +78,7 @@ func TestProblemsNameTheKey(t *testing.T) {
 		{"discovery.url", "no public service", func(a *Answers) { a.Discovery = "service" }},
 		{"tls.ca-key", "path", func(a *Answers) { a.Security, a.CACert = OwnCA, "ca.pem" }},
 		{"tls.validity", "lifetime", func(a *Answers) { a.Validity = "soon" }},
+		{"etcd.options.heartbeat-interval", "five times", func(a *Answers) { a.Options = "heartbeat-interval=500" }},
 		{"etcd.options", "name=value", func(a *Answers) { a.Options = "log-level debug" }},
 		{"etcd.client-port", "65535", func(a *Answers) { a.ClientPort = "65536" }},
 		{"etcd.peer-port", "of their own", func(a *Answers) { a.PeerPort = "2379" }},

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"etcdwiz/internal/engine"
 	"etcdwiz/internal/settings"
 	"etcdwiz/internal/spec"
 )
@@ -45,7 +46,11 @@ func (a *Answers) Problems(c *spec.Cluster) spec.Problems {
 	}
 
 	var ofFile spec.Problems
-	if err := c.Validate(); err != nil && !errors.As(err, &ofFile) {
+	err := c.Validate()
+	if err == nil {
+		err = engine.CheckOptions(c)
+	}
+	if err != nil && !errors.As(err, &ofFile) {
 		add("", err.Error())
 	}
 	return slices.Concat(problems, ofFile)

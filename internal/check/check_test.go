@@ -8,6 +8,7 @@ import (
 
 	"etcdwiz/internal/check"
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/settings"
 	"etcdwiz/internal/spec"
 	. "etcdwiz/internal/worldtest"
 	"etcdwiz/render"
@@ -116,6 +117,26 @@ func TestOnlySomeChecksCanBeWaived(t *testing.T) {
 	got := check.Preflight(w, func(check.Check) bool { return true }, []string{"disk-space", "old-data"})
 	if len(got) != 2 || got[0].Check != "old-data" || got[0].Severity != facts.Error || !got[1].Waived || got[1].Severity != facts.Warning {
 		t.Errorf("got %+v", got)
+	}
+}
+
+func TestOptionsThatClash(t *testing.T) {
+	for pairs, says := range map[string]string{
+		"heartbeat-interval=500 election-timeout=2500":                  "",
+		"auto-compaction-mode=revision auto-compaction-retention=10000": "",
+		"auto-compaction-mode=revision auto-compaction-retention=1h":    "a number of revisions",
+		"tls-min-version=TLS1.2 tls-max-version=TLS1.2":                 "",
+		"tls-min-version=TLS1.3 tls-max-version=TLS1.2":                 "below tls-min-version",
+		"tls-min-version=TLS1.3 cipher-suites=TLS_AES_128_GCM_SHA256":   "remove one of the two",
+	} {
+		cluster := Cluster(1)
+		for pair := range strings.FieldsSeq(pairs) {
+			name, value, _ := strings.Cut(pair, "=")
+			cluster.Etcd.Options = append(cluster.Etcd.Options, settings.Setting{Name: name, Value: value})
+		}
+		if err := check.Options(cluster); (err == nil) != (says == "") || err != nil && !strings.Contains(err.Error(), says) {
+			t.Errorf("%s: got %v, want %q", pairs, err, says)
+		}
 	}
 }
 

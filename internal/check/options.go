@@ -77,6 +77,12 @@ func clash(m spec.Member) (name, cause string) {
 		}
 		return name, fmt.Sprintf("%s; they would be %d and %d", timingRule, election, beat)
 	}
+	if l.Get("tls-min-version") == "TLS1.3" && l.Get("tls-max-version") == "TLS1.2" {
+		return "tls-max-version", "is below tls-min-version"
+	}
+	if l.Get("tls-min-version") == "TLS1.3" && l.Get("cipher-suites") != "" {
+		return "cipher-suites", "cannot be chosen when tls-min-version is TLS1.3; remove one of the two"
+	}
 	// etcd would read a time, such as the default 1h, as that many nanoseconds' worth of revisions.
 	if name = "auto-compaction-mode"; !m.Adopted && l.Get(name) == "revision" && !isCount(l.Get("auto-compaction-retention")) {
 		return name, "needs auto-compaction-retention as a number of revisions, such as 10000, or nothing is ever compacted"

@@ -173,6 +173,9 @@ func (e *Engine) SourceVersion(ctx context.Context, source spec.Source) (setting
 	return info.Version, info.Version.Supported()
 }
 
+// CheckOptions judges a valid file's etcd.options by the versions that it names, with nothing read.
+func CheckOptions(c *spec.Cluster) error { return check.Options(c) }
+
 // Waivable names the checks that may be skipped.
 func Waivable() (names []string) {
 	for _, c := range check.All {
