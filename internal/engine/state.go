@@ -160,7 +160,7 @@ func atStake(folder *state.Folder, export *state.Export) (string, error) {
 	pair, _ := folder.Pair(run.CAPair)
 	switch ca, _ := pki.LoadCA(pair); {
 	case ca != nil && !holds(export.Pair(run.CAPair), ca):
-		return fmt.Sprintf("%s holds the key of a CA that is not the export's (%s, made %s).", folder.Path(), pki.Fingerprint(ca.Certificate), facts.When(ca.Certificate.NotBefore)), nil
+		return fmt.Sprintf("%s holds the key of a CA that is not the export's (%s, valid from %s).", folder.Path(), pki.Fingerprint(ca.Certificate), facts.When(ca.Certificate.NotBefore)), nil
 	case ours.Serial > theirs.Serial && ours.CA != theirs.CA:
 		return "The export is from before the cluster got its present CA.", nil
 	}

@@ -42,7 +42,7 @@ func readArchive(ctx context.Context, name string) (contents, error) {
 	defer func() { _ = file.Close() }()
 	unzipped, err := gzip.NewReader(bufio.NewReaderSize(contextReader{ctx, file}, 1<<16))
 	if err != nil {
-		return contents{}, errors.New("it is not a .tar.gz archive; give an etcd release for Linux, or the folder that holds etcd and etcdctl")
+		return contents{}, errors.New("it is not a .tar.gz archive; give an etcd release for Linux, or the folder of its programs")
 	}
 	unpacked := &io.LimitedReader{R: unzipped, N: maxUnpacked}
 	found, err := readMembers(tar.NewReader(unpacked))
@@ -57,7 +57,7 @@ func readArchive(ctx context.Context, name string) (contents, error) {
 	return found, err
 }
 
-var errTooLarge = errors.New("it is far larger than an etcd release; give a release .tar.gz, or a folder that holds etcd and etcdctl")
+var errTooLarge = errors.New("it is far larger than an etcd release; give a release .tar.gz, or a folder of its programs")
 
 func readMembers(archive *tar.Reader) (contents, error) {
 	found, paths := programs{}, map[string]string{}
@@ -126,7 +126,7 @@ func programMembers(paths map[string]string, others []string) ([]string, error) 
 }
 
 func unsafeMember(name, fault string) error {
-	return fmt.Errorf("its member %q %s; give an official release, or a folder that holds etcd and etcdctl", name, fault)
+	return fmt.Errorf("its member %q %s; give an official release, or a folder of its programs", name, fault)
 }
 
 func damaged(err error) error {

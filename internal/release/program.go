@@ -48,7 +48,7 @@ func cutShort(name string) error {
 func (p programs) info() (Info, error) {
 	for _, name := range programNames[:2] {
 		if _, ok := p[name]; !ok {
-			return Info{}, fmt.Errorf("it holds no program named %s; give an etcd release for Linux (not the source code), or a folder that holds etcd and etcdctl", name)
+			return Info{}, fmt.Errorf("it holds no program named %s; give an etcd release for Linux (not the source code), or a folder of its programs", name)
 		}
 	}
 	etcd := p["etcd"]

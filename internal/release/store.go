@@ -101,13 +101,13 @@ func (s Store) open(ctx context.Context, path string) (Bundle, error) {
 	stat, err := os.Stat(path)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		return Bundle{}, fmt.Errorf("%s does not exist; give an etcd release .tar.gz or a folder that holds etcd and etcdctl", path)
+		return Bundle{}, fmt.Errorf("%s does not exist; give an etcd release .tar.gz or a folder of its programs", path)
 	case err != nil:
 		return Bundle{}, fmt.Errorf("cannot read the etcd source: %w", err)
 	case stat.IsDir():
 		return openFolder(path)
 	case !stat.Mode().IsRegular():
-		return Bundle{}, fmt.Errorf("%s is neither a file nor a folder; give an etcd release .tar.gz or a folder that holds etcd and etcdctl", path)
+		return Bundle{}, fmt.Errorf("%s is neither a file nor a folder; give an etcd release .tar.gz or a folder of its programs", path)
 	}
 	return inspections.do(ctx, stamp(path, stat), nil, func(ctx context.Context, _ func(done, total int64)) (Bundle, error) {
 		found, ok := s.recall(path, stat)
