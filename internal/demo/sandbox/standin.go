@@ -18,7 +18,7 @@ import (
 // the sandbox's, and exits. Otherwise it returns.
 func RunStandIn() {
 	switch filepath.Base(os.Args[0]) {
-	case "etcd":
+	case "etcd", "salvage": // A recovery runs etcd under the second name.
 		etcdmain.Main(os.Args)
 	case "etcdctl":
 		ctlv3.MustStart()
