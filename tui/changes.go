@@ -16,21 +16,31 @@ import (
 
 // operate plans a job, on the file as change leaves it if there is one.
 func (d *dashboard) operate(name, intro string, job plan.Job, change func(*spec.Cluster) error) {
-	op := newOperation(d.app, d.cluster, engine.Request{Job: job, Skip: d.app.options.Skip}, name)
+	d.request(name, intro, engine.Request{Job: job}, change)
+}
+
+func (d *dashboard) request(name, intro string, r engine.Request, change func(*spec.Cluster) error) {
+	r.Skip = d.app.options.Skip
+	op := newOperation(d.app, d.cluster, r, name)
 	op.intro, op.diffs, op.dashboard, op.back = intro, false, d, d.app.pop
 	if change != nil {
 		op.edit, op.unsaved = &edit{change: change}, true
 	}
-	if job.Kind != plan.Destroy {
+	if r.Job.Kind != plan.Destroy {
 		op.next = op.openDashboard
 	}
 	d.app.push(op)
 	op.retry()
 }
 
-// change applies an edit of the file; what is the rest of the sentence that announces it.
+// change applies an edit of the file.
 func (d *dashboard) change(name, what string, change func(*spec.Cluster) error) {
-	d.operate(name, fmt.Sprintf("Once you accept, %s %s.", d.app.fileName(), what), plan.Job{Kind: plan.Apply}, change)
+	d.operate(name, d.announce(what), plan.Job{Kind: plan.Apply}, change)
+}
+
+// announce completes the sentence that says what becomes of the file.
+func (d *dashboard) announce(what string) string {
+	return fmt.Sprintf("Once you accept, %s %s.", d.app.fileName(), what)
 }
 
 // trial judges an edit by the file's own rules.
@@ -178,7 +188,7 @@ func upgrade(d *dashboard, _ string) {
 		} else if a.AsksVersion() {
 			what = "asks for etcd " + strings.TrimSpace(a.Version)
 		}
-		d.change("Upgrade", what, a.Upgrade)
+		d.request("Upgrade", d.announce(what), engine.Request{Job: plan.Job{Kind: plan.Apply}, NewSource: true}, a.Upgrade)
 	})
 }
 

@@ -160,6 +160,20 @@ func TestLifeOfACluster(t *testing.T) {
 		}
 	})
 
+	part("a source that is not there is noted, and refused if just chosen", func(t *testing.T) {
+		moved := *c
+		moved.Etcd.Source += "-gone"
+		result, err := d.engine.Do(t.Context(), &moved, apply)
+		must(t, err)
+		if result.Changed || len(result.Notes) != 1 || !strings.Contains(result.Notes[0], "-gone does not exist") {
+			t.Errorf("got %+v", result)
+		}
+		_, err = d.engine.Preview(t.Context(), &moved, engine.Request{Job: apply.Job, NewSource: true})
+		if err == nil || !strings.Contains(err.Error(), "-gone does not exist") {
+			t.Errorf("got %v", err)
+		}
+	})
+
 	part("an edit by hand shows in the plan", func(t *testing.T) {
 		const edit = "ETCD_SNAPSHOT_COUNT=1234"
 		path := d.box.Hosts[1].Path("/etc/etcd/etcd.env")
@@ -207,6 +221,19 @@ func TestLifeOfACluster(t *testing.T) {
 		}
 	})
 
+	part("it is recovered from one member", func(t *testing.T) {
+		for _, h := range d.box.Hosts[1:] {
+			_, err := h.Systemctl("stop", "etcd")
+			must(t, err)
+		}
+		_, err := d.engine.Do(t.Context(), c, engine.Request{Job: plan.Job{Kind: plan.Recover, Nodes: []string{"etcd2", "etcd3"}}})
+		must(t, err)
+		d.wantHealthy(t, c)
+		if keys := d.ctl(t, c, "get", "--prefix", "--keys-only", ""); keys != "greeting" {
+			t.Errorf("the recovered keys are %q", keys)
+		}
+	})
+
 	part("destroy keeps only the data", func(t *testing.T) {
 		_, err := d.engine.Do(t.Context(), c, engine.Request{Job: plan.Job{Kind: plan.Destroy}})
 		must(t, err)
@@ -219,8 +246,8 @@ func TestLifeOfACluster(t *testing.T) {
 					t.Errorf("%s still has %s", h.Name, path)
 				}
 			}
-			if kept := files(t, h, func(path string, _ fs.FileInfo) bool { return strings.HasSuffix(path, "/member/snap/db") }); len(kept) != 2 {
-				t.Errorf("%s's data is in %v; want it set aside, as is that from before the restore", h.Name, kept)
+			if kept := files(t, h, func(path string, _ fs.FileInfo) bool { return strings.HasSuffix(path, "/member/snap/db") }); len(kept) != 3 {
+				t.Errorf("%s's data is in %v; want it set aside, beside that from before the restore and the recovery", h.Name, kept)
 			}
 		}
 	})

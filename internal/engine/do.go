@@ -66,8 +66,9 @@ func (e *Engine) assess(ctx context.Context, c *spec.Cluster, r Request, earlier
 		return a, refusal("auth", facts.WrongLogin, "Correct them, or unset both to use the state folder's admin certificate.")
 	}
 	a.world.File = c.Digest()
+	var notes []string
 	if r.Job.Applies() {
-		if err := s.usable(a.world); err != nil {
+		if notes, err = s.usable(a.world, r.NewSource); err != nil {
 			return a, err
 		}
 		if a.world.Auth, err = e.authMatters(ctx, a.world); err != nil {
@@ -96,6 +97,7 @@ func (e *Engine) assess(ctx context.Context, c *spec.Cluster, r Request, earlier
 	adviseOnLost(w, a.Findings)
 	if !a.Findings.Blocking() {
 		a.Plan, err = plan.Make(w, r.Job)
+		a.Plan.Notes = append(a.Plan.Notes, notes...)
 		a.Findings = append(facts.Explain(err), a.Findings...)
 	} else if w.Journal().Unfinished.Refounds() && !r.Job.Refounds() {
 		a.Findings = append(check.Only(w, "unfinished"), a.Findings...)

@@ -90,15 +90,23 @@ func (s sources) settle(hosts facts.Hosts) (*spec.Cluster, error) {
 	return &c, check.Options(&c)
 }
 
-// usable refuses a source that a host needs and that cannot be read.
-func (s sources) usable(w facts.World) error {
+// usable refuses a source that cannot be read, if a host needs it or it was just chosen. Otherwise
+// it may be a colleague's folder, and gets a note, since it may also be a mistyped upgrade.
+func (s sources) usable(w facts.World, chosen bool) (notes []string, err error) {
 	for _, m := range w.Cluster.Members() {
-		h := w.Hosts.Node(m.Name)
-		if problem, bad := s.unusable[m.Name]; bad && (h == nil || m.Version == "" || !slices.Contains(h.Installed, render.Version(m))) {
-			return spec.Problems{problem}
+		problem, bad := s.unusable[m.Name]
+		if !bad {
+			continue
+		}
+		if h := w.Hosts.Node(m.Name); chosen || h == nil || m.Version == "" || !slices.Contains(h.Installed, render.Version(m)) {
+			return nil, spec.Problems{problem}
+		}
+		note := fmt.Sprintf("The hosts keep the etcd that they have, because %s is of no use here: %s.", problem.Key, problem.Cause)
+		if !slices.Contains(notes, note) {
+			notes = append(notes, note)
 		}
 	}
-	return nil
+	return notes, nil
 }
 
 // world observes the laptop and the hosts. A host that was out of reach in earlier is not tried
