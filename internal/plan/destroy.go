@@ -43,6 +43,9 @@ func (b *builder) destroy() {
 	}
 	for _, s := range ours {
 		b.dismantle(s)
+		if kept := s.Host.Schedule.Backups; len(kept) > 0 {
+			b.note("%s keeps %s in %s. Delete that folder yourself if no copy of the keys is to stay.", s.Address, facts.Count(len(kept), "scheduled backup"), s.Backup.Dir)
+		}
 	}
 	if len(missed) == 0 {
 		b.alone("", "forget", "Forget the cluster; the CA stays in "+b.Laptop.Folder, Forget{})

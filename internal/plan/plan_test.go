@@ -131,6 +131,8 @@ func TestDestroy(t *testing.T) {
 	tell(t, []story{
 		{name: "sets data aside", nodes: 1, job: destroy, want: "begin | 1:stop 1:set 1:uninstall | forget", says: "--confirm prod"},
 		{name: "purges", nodes: 1, job: plan.Job{Kind: plan.Destroy, Purge: true}, want: "begin | 1:stop 1:delete 1:uninstall | forget", says: "deleted for good"},
+		{name: "says that backups stay", nodes: 1, job: plan.Job{Kind: plan.Destroy, Purge: true}, then: func(w *facts.World) { w.Hosts[0].Schedule.Backups = make([]facts.Backup, 2) },
+			want: "begin | 1:stop 1:delete 1:uninstall | forget", says: "keeps 2 scheduled backups in /var/backups/etcd"},
 		{name: "leaves a stranger's etcd", nodes: 2, job: destroy, then: func(w *facts.World) { w.Hosts[0].Record = nil },
 			want: "begin | 2:stop 2:set 2:uninstall | forget", says: "left alone"},
 		{name: "leaves a namesake's member", nodes: 2, job: destroy, then: func(w *facts.World) { w.Hosts[0].Record.Lineage = "other" },
