@@ -7,6 +7,7 @@ import (
 
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/fleet"
+	"etcdwiz/internal/worldtest"
 )
 
 func TestOnlyAMembersLostHostIsPointedToReplace(t *testing.T) {
@@ -17,6 +18,18 @@ func TestOnlyAMembersLostHostIsPointedToReplace(t *testing.T) {
 	adviseOnLost(w, findings)
 	if !strings.Contains(findings[0].Fix, "etcdwiz replace etcd2") || findings[1].Fix != "" {
 		t.Errorf("got %+v", findings)
+	}
+}
+
+func TestLostHostsWithoutAQuorumArePointedToRecover(t *testing.T) {
+	w := worldtest.Built(worldtest.Cluster(3))
+	worldtest.Stop(w.Hosts[0])
+	worldtest.Unplug(w.Hosts[1])
+	worldtest.Unplug(w.Hosts[2])
+	findings := facts.Findings{{Check: fleet.CheckSSH, Address: w.Hosts[1].Address}}
+	adviseOnLost(w, findings)
+	if fix := findings[0].Fix; !strings.Contains(fix, "etcdwiz recover") || strings.Contains(fix, "replace") {
+		t.Errorf("got %q", fix)
 	}
 }
 

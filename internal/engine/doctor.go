@@ -29,7 +29,9 @@ func (e *Engine) Doctor(ctx context.Context, c *spec.Cluster) (facts.Findings, e
 	go func(members []spec.Member) { old <- observe.All(ctx, e.fleet, members) }(fenced(w))
 	observe.Probe(ctx, e.fleet, w.Cluster.Members(), w.Hosts)
 	w.Fenced = <-old
-	return check.Doctor(w), context.Cause(ctx)
+	findings := check.Doctor(w)
+	adviseOnLost(w, findings)
+	return findings, context.Cause(ctx)
 }
 
 // fenced resolves the old members that were said to be switched off, and that are not looked at anyway.
