@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"strings"
 	"text/tabwriter"
 	"time"
 
@@ -110,7 +111,9 @@ func printStatus(w io.Writer, s facts.Status) {
 			remarks = append(remarks, m.Name+": "+m.Problem)
 		}
 		for _, alarm := range m.Alarms {
-			remarks = append(remarks, m.Name+": alarm "+alarm)
+			if !strings.Contains(m.Problem, alarm) {
+				remarks = append(remarks, m.Name+": alarm "+alarm)
+			}
 		}
 	}
 	for i, remark := range append(remarks, s.Notices...) {

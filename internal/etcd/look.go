@@ -105,10 +105,15 @@ var alarmText = regexp.MustCompile(`memberID:\s*(\d+)\s+alarm:\s*(\w+)`)
 // Read makes a linearizable read. A member that knows of no leader says so at once.
 func (c *Client) Read(ctx context.Context) error {
 	ctx = metadata.AppendToOutgoingContext(ctx, rpctypes.MetadataRequireLeaderKey, rpctypes.MetadataHasLeader)
-	_, err := call(ctx, c, func(ctx context.Context, conn *grpc.ClientConn) (*pb.RangeResponse, error) {
-		return pb.NewKVClient(conn).Range(ctx, &pb.RangeRequest{Key: []byte("health"), CountOnly: true})
-	})
-	return err
+	for {
+		_, err := call(ctx, c, func(ctx context.Context, conn *grpc.ClientConn) (*pb.RangeResponse, error) {
+			return pb.NewKVClient(conn).Range(ctx, &pb.RangeRequest{Key: []byte("health"), CountOnly: true})
+		})
+		// A read that was under way during an election is dropped, and says nothing of the quorum.
+		if !errors.Is(err, rpctypes.ErrLeaderChanged) {
+			return err
+		}
+	}
 }
 
 // IsDenied reports whether etcd's own authentication refused a request.
