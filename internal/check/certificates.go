@@ -114,21 +114,26 @@ func keys(w facts.World, r *report) {
 	}
 }
 
-const (
-	day                    = 24 * time.Hour
-	warnWithin, failWithin = 30 * day, 7 * day
-)
+const day = 24 * time.Hour
+
+// warnWithin is when apply would renew a certificate, if that is apply's job.
+func warnWithin(w facts.World, cert *x509.Certificate, managed bool) time.Duration {
+	if !managed || w.Cluster == nil {
+		return pki.RenewWithin
+	}
+	return pki.RenewalWindow(cert, w.Cluster.TLS.Validity.Duration())
+}
 
 func expiry(w facts.World, r *report) {
-	dated := func(address, what string, cert *x509.Certificate) *draft {
+	dated := func(address, what string, cert *x509.Certificate, managed bool) *draft {
 		var d *draft
-		switch left := cert.NotAfter.Sub(w.Now); {
+		switch left, window := cert.NotAfter.Sub(w.Now), warnWithin(w, cert, managed); {
 		case left < 0:
 			d = r.fail(address, "%s expired at %s.", what, facts.When(cert.NotAfter)).so(isolates)
 		case w.Now.Before(cert.NotBefore):
 			d = r.fail(address, "%s is not valid until %s.", what, facts.When(cert.NotBefore)).so(isolates)
-		case left < warnWithin:
-			d = r.add(errorIf(left < failWithin), address, "%s expires in %s, at %s.", what, facts.Count(int(left/day), "day"), facts.When(cert.NotAfter))
+		case left < window:
+			d = r.add(errorIf(left < window/30*7), address, "%s expires in %s, at %s.", what, facts.Count(int(left/day), "day"), facts.When(cert.NotAfter))
 		default:
 			return nil
 		}
@@ -142,8 +147,8 @@ func expiry(w facts.World, r *report) {
 				continue
 			}
 			cas = append(cas, ca)
-			if d := dated(l.Address, "The CA in "+l.list.TrustFile(l.port), ca); d != nil && l.managed {
-				d.fix("Run etcdwiz certs rotate-ca.")
+			if d := dated(l.Address, "The CA in "+l.list.TrustFile(l.port), ca, false); d != nil && l.managed {
+				d.fix("%s", w.Laptop.NewCA())
 			} else if d != nil {
 				d.fix("On every member, trust a new or renewed CA beside it and restart, then replace the certificates that it signed.")
 			}
@@ -152,12 +157,13 @@ func expiry(w facts.World, r *report) {
 		if len(path) > 0 && !l.chain[0].NotAfter.Before(path[0].NotAfter) && l.chain[0].NotAfter.After(w.Now) && !w.Now.Before(l.chain[0].NotBefore) {
 			continue
 		}
-		if d := dated(l.Address, fmt.Sprintf("The certificate %s on %s", l.file, l.Address), l.chain[0]); d != nil {
+		if d := dated(l.Address, fmt.Sprintf("The certificate %s on %s", l.file, l.Address), l.chain[0], l.managed); d != nil {
 			l.reissue(d)
 		}
 	}
-	if admin := w.Laptop.Admin; admin != nil {
-		if d := dated("", "The admin client's certificate", admin); d != nil {
+	admin := w.Laptop.Admin
+	if admin != nil && !slices.ContainsFunc(cas, func(ca *x509.Certificate) bool { return ca.NotAfter.Equal(admin.NotAfter) }) {
+		if d := dated("", "The admin client's certificate", admin, true); d != nil {
 			d.fix("Run etcdwiz apply, which issues a new one.")
 		}
 	}

@@ -60,7 +60,7 @@ var All = []Check{
 	{"advertise", "Each member listens where it tells others to find it.", Informs, advertise},
 	{"key", "Each certificate, key and CA file is there and readable as such, and each key matches its certificate.", Informs, keys},
 	{"trust", "Each member's certificates come from a CA that every other member trusts.", Informs, trust},
-	{"expiry", "No certificate is out of date: a warning at 30 days before its end, an error at 7.", Informs, expiry},
+	{"expiry", "No certificate is out of date: a warning at 30 days before its end, an error at 7; in proportion for a short `tls.validity`.", Informs, expiry},
 	{"usage", "Server and peer certificates may be used both as server and as client.", Informs, usage},
 	{"names", "Certificates carry the addresses that members are called at and call from.", Informs, names},
 	{"dns", "Each host resolves the members' names and the SRV records as it should.", Stops, dns},

@@ -143,6 +143,25 @@ func TestDoctorSettings(t *testing.T) {
 	})
 }
 
+// Doctor sends the operator to apply, so it may speak up only when apply would renew.
+func TestShortLivedCertificatesAreDueWhenApplyRenewsThem(t *testing.T) {
+	aged := func(age time.Duration) func(*facts.World) {
+		return func(w *facts.World) {
+			w.Cluster.TLS.Validity = "6d"
+			admin := *w.Laptop.Admin
+			admin.NotBefore, admin.NotAfter = Now.Add(-age-time.Hour), Now.Add(6*day-age)
+			w.Laptop.Admin = &admin
+		}
+	}
+	expect(t, Built, []fault{
+		{"new", aged(0), "", ""},
+		{"before the last third", aged(4*day - time.Hour), "", ""},
+		{"in the last third", aged(4*day + time.Hour), "expiry warning", "etcdwiz apply"},
+		{"nearly over", aged(6*day - time.Hour), "expiry error", "etcdwiz apply"},
+		{"the operator's CA near its end", func(w *facts.World) { w.Laptop.OwnCA, w.Now = true, w.Laptop.CA.NotAfter.Add(-day) }, "expiry error 10.0.0.11", "Point tls.ca-cert"},
+	})
+}
+
 func TestDoctorCertificates(t *testing.T) {
 	issued := func(request pki.Request, age time.Duration) func(*facts.World) {
 		return second(func(h *facts.Host) { issue(h, handmadeCA, request, Now.Add(-age)) })

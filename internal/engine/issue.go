@@ -141,7 +141,7 @@ func (l laptop) canIssue(c *spec.Cluster, now time.Time) error {
 	case l.Journal.CA != "" && l.Journal.CA != pki.Fingerprint(l.CA):
 		return refusal("ca", "The CA on this machine is not the cluster's.", "Run etcdwiz certs rotate-ca to move the cluster to it, or get the present state (etcdwiz state import).")
 	case now.After(l.CA.NotAfter):
-		return refusal("ca", "The CA expired at "+facts.When(l.CA.NotAfter)+".", "Run etcdwiz certs rotate-ca.")
+		return refusal("ca", "The CA expired at "+facts.When(l.CA.NotAfter)+".", l.NewCA())
 	}
 	return nil
 }

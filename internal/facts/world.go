@@ -24,6 +24,14 @@ type Laptop struct {
 	Begun string
 }
 
+// NewCA is the advice for a CA that is at its end.
+func (l Laptop) NewCA() string {
+	if l.OwnCA {
+		return "Point tls.ca-cert and tls.ca-key at a new or renewed CA, or remove both to have one made. Then run etcdwiz certs rotate-ca."
+	}
+	return "Run etcdwiz certs rotate-ca."
+}
+
 // World is all that checks and plans go by.
 type World struct {
 	// Cluster has every member's version filled in. It is nil when there is no file.

@@ -80,7 +80,7 @@ func (b *builder) foreignLeafFault(c *change, p settings.Port) string {
 	cert, urls := certs[0], c.settings.URLs(p.Advertise())
 	moved := c.settings.Get(p.Advertise()) != h.Settings().Get(p.Advertise())
 	switch {
-	case b.renewing, b.signs() && cert.NotAfter.Sub(b.Now) < renewWithin:
+	case b.renewing, b.signs() && cert.NotAfter.Sub(b.Now) < pki.RenewWithin:
 		return "it is valid until " + facts.When(cert.NotAfter)
 	case b.trust.Alone && !b.lenient && (b.Laptop.CA == nil || cert.CheckSignatureFrom(b.Laptop.CA) != nil):
 		return "another CA signed it"

@@ -8,7 +8,6 @@ import (
 	"path"
 	"slices"
 	"strings"
-	"time"
 
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/pki"
@@ -172,9 +171,6 @@ func (b *builder) compareLeaf(c *change, p settings.Port) {
 	}
 }
 
-// renewWithin is how near its end a certificate must be for apply to replace it.
-const renewWithin = 30 * 24 * time.Hour
-
 func (b *builder) leafFault(c *change, leaf Leaf) string {
 	certs, key := c.Host.Files[leaf.Cert], c.Host.Files[leaf.Key]
 	if b.written[hostFile{c.Name, leaf.Cert}] != "" {
@@ -207,8 +203,8 @@ func (b *builder) issuedFault(cert *x509.Certificate) string {
 		return "another CA signed it"
 	case len(unmet) > 0:
 		return "it lacks " + facts.Join(unmet)
-	// A certificate that is short-lived on purpose, or ends with its CA, is not renewed at every apply.
-	case left < min(renewWithin, cert.NotAfter.Sub(cert.NotBefore)/3) && cert.NotAfter.Before(ca.NotAfter):
+	// A certificate that ends with its CA is not renewed at every apply.
+	case left < pki.RenewalWindow(cert, b.Cluster.TLS.Validity.Duration()) && cert.NotAfter.Before(ca.NotAfter):
 		return "it is valid only until " + facts.When(cert.NotAfter)
 	}
 	return ""
@@ -248,7 +244,7 @@ func (b *builder) canSign() error {
 		return refuse("ca", "", "Certificates must be issued, and the CA's key is not in "+b.Laptop.Folder+".",
 			"Get the state from whoever has it (etcdwiz state import). If the key is lost, run etcdwiz certs rotate-ca.")
 	case b.Now.After(ca.NotAfter):
-		return refuse("ca", "", "Certificates must be issued, and the CA expired at "+facts.When(ca.NotAfter)+".", "Run etcdwiz certs rotate-ca.")
+		return refuse("ca", "", "Certificates must be issued, and the CA expired at "+facts.When(ca.NotAfter)+".", b.Laptop.NewCA())
 	}
 	return nil
 }
