@@ -63,7 +63,7 @@ func TestLabOperate(t *testing.T) {
 // archive packs the real programs as a release is packed, and returns the file's name.
 func (r *rig) archive() string {
 	r.t.Helper()
-	r.exec("sh", "-c", `tar -c -C "$1" --transform 's,^,etcd-linux/,' etcd etcdctl | gzip -1 >etcd.tar.gz`, "sh", lab.Programs(r.t, series)).exits(0)
+	r.exec("sh", "-c", `tar -c -C "$1" --transform 's,^,etcd-linux/,' etcd etcdctl etcdutl | gzip -1 >etcd.tar.gz`, "sh", lab.Programs(r.t, series)).exits(0)
 	return "etcd.tar.gz"
 }
 

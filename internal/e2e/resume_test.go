@@ -247,7 +247,7 @@ func wrongArchitectureIsRefused(r *rig) {
 		machine, arch = elf.EM_X86_64, "amd64"
 	}
 	other := r.t.TempDir()
-	for _, program := range []string{"etcd", "etcdctl"} {
+	for _, program := range []string{"etcd", "etcdctl", "etcdutl"} {
 		const machineField = 18
 		content := []byte(r.read(filepath.Join(lab.Programs(r.t, series), program)))
 		content[machineField] = byte(machine)
