@@ -2,7 +2,6 @@ package tui
 
 import (
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -115,7 +114,7 @@ func memberProblems(m facts.MemberStatus) []string {
 		}
 		problems = append(problems, problem)
 	}
-	if unsaid := slices.DeleteFunc(slices.Clone(m.Alarms), func(alarm string) bool { return strings.Contains(m.Problem, alarm) }); len(unsaid) > 0 {
+	if unsaid := m.UnsaidAlarms(); len(unsaid) > 0 {
 		problems = append(problems, clean(m.Name+" has an alarm: "+strings.Join(unsaid, ", ")+"."))
 	}
 	return problems

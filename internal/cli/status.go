@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"strings"
 	"text/tabwriter"
 	"time"
 
@@ -110,10 +109,8 @@ func printStatus(w io.Writer, s facts.Status) {
 		if m.Problem != "" {
 			remarks = append(remarks, m.Name+": "+m.Problem)
 		}
-		for _, alarm := range m.Alarms {
-			if !strings.Contains(m.Problem, alarm) {
-				remarks = append(remarks, m.Name+": alarm "+alarm)
-			}
+		for _, alarm := range m.UnsaidAlarms() {
+			remarks = append(remarks, m.Name+": alarm "+alarm)
 		}
 	}
 	for i, remark := range append(remarks, s.Notices...) {

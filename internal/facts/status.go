@@ -1,6 +1,10 @@
 package facts
 
-import "time"
+import (
+	"slices"
+	"strings"
+	"time"
+)
 
 // Status is the cluster as etcd itself reports it, for `status` and the dashboard.
 type Status struct {
@@ -63,6 +67,11 @@ type MemberStatus struct {
 	// CertExpires is the end of the certificate that the member serves; zero if unknown.
 	CertExpires time.Time
 	Alarms      []string
+}
+
+// UnsaidAlarms are those that Problem does not name already.
+func (m MemberStatus) UnsaidAlarms() []string {
+	return slices.DeleteFunc(slices.Clone(m.Alarms), func(alarm string) bool { return strings.Contains(m.Problem, alarm) })
 }
 
 // Happening is one line of the dashboard's recent events.
