@@ -43,7 +43,7 @@ if [ -e "$next" ]; then %s; rm -f %[5]s %[6]s; fi`,
 // start that one once more, which Failed would hold against the next.
 func (p pod) Stop() shell.Code {
 	return running + shell.Format(`if pod_runs; then uid=${uid%%/etc-hosts}; uid=${uid##*/}
-else uid=$(ls -t %[6]s 2>/dev/null | head -n 1); uid=${uid%%/*/*}; uid=${uid##*_}; fi
+else uid=$(%[6]s); uid=${uid%%/*/*}; uid=${uid##*_}; fi
 folder=/var/lib/kubelet/pods/${uid:-none}
 if [ -e %[1]s ]; then mkdir -p %[2]s; cp -p %[1]s %[3]s; sync %[3]s; rm %[1]s; sync %[4]s; fi
 n=0; while pod_runs; do
@@ -51,7 +51,7 @@ n=0; while pod_runs; do
   sleep 0.1
 done
 n=0; while [ -e "$folder" ] && [ $((n += 1)) -lt 80 ]; do sleep 0.1; done`,
-		p.manifest, p.paths.Home, p.paths.StoppedManifest, path.Dir(p.manifest), p.land(shell.Format("%s", p.paths.StoppedManifest)), p.logs())
+		p.manifest, p.paths.Home, p.paths.StoppedManifest, path.Dir(p.manifest), p.land(shell.Format("%s", p.paths.StoppedManifest)), p.newestLog())
 }
 
 func (pod) Disable() shell.Code { return ":" }
@@ -70,6 +70,10 @@ func (p pod) logs() shell.Code {
 	return shell.Format("/var/log/pods/%s-*_????????[!-]*/*/*.log", p.name)
 }
 
+func (p pod) newestLog() shell.Code {
+	return shell.Format("ls -t %s 2>/dev/null | head -n 1", p.logs())
+}
+
 func (p pod) Failed() shell.Code {
 	return running + shell.Format(`[ -n "$(find %s -newer %s -size +0 2>/dev/null)" ] && ! pod_runs`, p.logs(), p.manifest)
 }
@@ -86,6 +90,6 @@ func (p pod) Log(lines int, follow bool) shell.Code {
 done`, lines)
 	}
 	// Each line begins with a time, a stream and a flag.
-	return shell.Format(`newest() { ls -t %s 2>/dev/null | head -n 1; }
-%s | sed -u 's/^[^ ]* [^ ]* [^ ]* //'`, p.logs(), read)
+	return shell.Format(`newest() { %s; }
+%s | sed -u 's/^[^ ]* [^ ]* [^ ]* //'`, p.newestLog(), read)
 }
