@@ -111,13 +111,12 @@ func adviseOnLost(w facts.World, findings facts.Findings) {
 	noQuorum := w.Journal().Formed() && len(w.Serving()) == 0 && reached > 0 && reached < facts.Quorum(len(w.Hosts))
 	for i, f := range findings {
 		for _, h := range w.Hosts {
-			member := slices.ContainsFunc(w.Members(), func(m facts.Member) bool { return m.Name == h.Node })
 			if f.Check != fleet.CheckSSH || f.Address != h.Address {
 				continue
 			}
 			if noQuorum {
 				findings[i].Fix += " Too few hosts answer for a quorum. If the others are lost for good, run etcdwiz recover."
-			} else if member {
+			} else if slices.ContainsFunc(w.Members(), func(m facts.Member) bool { return m.Name == h.Node }) {
 				findings[i].Fix += fmt.Sprintf(" If the host is lost for good, give %s another address in the file and run etcdwiz replace %[1]s, or delete its node and apply.", h.Node)
 			}
 		}
