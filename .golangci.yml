@@ -30,15 +30,15 @@ linters:
           deny: &others
             - {pkg: etcdwiz/, desc: "imports run one way, toward the plain data"}
         plain-data:
-          files: ["**/internal/{spec,settings,facts,event,suggest,shell,pki}/*.go", "!$test"]
+          files: ["**/internal/{spec,settings,facts,event,suggest,shell,pki,jobs,checkname,plain}/*.go", "!$test"]
           list-mode: lax
           deny: *others
-          allow: [etcdwiz/internal/spec, etcdwiz/internal/settings, etcdwiz/internal/facts, etcdwiz/internal/suggest, etcdwiz/internal/shell, etcdwiz/internal/pki]
+          allow: [etcdwiz/internal/spec, etcdwiz/internal/settings, etcdwiz/internal/facts, etcdwiz/internal/suggest, etcdwiz/internal/shell, etcdwiz/internal/pki, etcdwiz/internal/jobs, etcdwiz/internal/checkname]
         services:
           files: ["**/internal/{state,release,etcd}/*.go", "!$test"]
           list-mode: lax
           deny: *others
-          allow: [etcdwiz/internal/spec, etcdwiz/internal/settings, etcdwiz/internal/facts, etcdwiz/internal/suggest, etcdwiz/internal/shell, etcdwiz/internal/pki, etcdwiz/remote]
+          allow: [etcdwiz/internal/spec, etcdwiz/internal/settings, etcdwiz/internal/facts, etcdwiz/internal/suggest, etcdwiz/internal/shell, etcdwiz/internal/pki, etcdwiz/internal/jobs, etcdwiz/internal/checkname, etcdwiz/remote]
         pure:
           files: ["**/render/*.go", "**/internal/{adopt,check,plan}/*.go", "!$test"]
           list-mode: lax
@@ -46,7 +46,7 @@ linters:
             - {pkg: etcdwiz/, desc: "render, check and plan are pure functions of the plain data"}
             - {pkg: os/exec, desc: "render, check and plan do no I/O"}
             - {pkg: net/http, desc: "render, check and plan do no I/O"}
-          allow: [etcdwiz/internal/spec, etcdwiz/internal/settings, etcdwiz/internal/facts, etcdwiz/internal/suggest, etcdwiz/internal/shell, etcdwiz/internal/pki, etcdwiz/render]
+          allow: [etcdwiz/internal/spec, etcdwiz/internal/settings, etcdwiz/internal/facts, etcdwiz/internal/suggest, etcdwiz/internal/shell, etcdwiz/internal/pki, etcdwiz/internal/jobs, etcdwiz/internal/checkname, etcdwiz/render]
         observe:
           files: ["**/internal/observe/*.go", "!$test"]
           deny:
@@ -68,6 +68,10 @@ linters:
             - {pkg: etcdwiz/internal/etcd, desc: "the engine is the one way in"}
             - {pkg: etcdwiz/internal/fleet, desc: "the engine is the one way in"}
             - {pkg: etcdwiz/internal/service, desc: "the engine is the one way in"}
+        screens:
+          files: ["**/tui/*.go"]
+          deny:
+            - {pkg: etcdwiz/internal/cli, desc: "the command line imports the screens, never the other way"}
         product:
           files: ["!$test", "!**/internal/e2e/**"]
           deny:

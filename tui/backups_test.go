@@ -4,11 +4,13 @@ import (
 	"context"
 	"fmt"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
 	"etcdwiz/internal/engine"
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/jobs"
 	"etcdwiz/internal/plan"
 	"etcdwiz/internal/spec"
 )
@@ -118,16 +120,16 @@ func TestRecoveryIsOfferedWithoutAQuorumAndWantsEachNameTyped(t *testing.T) {
 		o.expect("steps done", fmt.Sprint(o.engine.done), "[]")
 		o.press("backspace 3 enter")
 		o.sees("The cluster is healthy")
-		o.expect("job", jobName(o.engine.jobs[0]), "recover --lost etcd2")
+		o.expect("job", strings.Join(o.engine.jobs[0].Args(), " "), "recover --lost etcd2")
 	})
 }
 
 func TestAnUnfinishedRestoreIsResumedWithItsFile(t *testing.T) {
 	story(t, func(o *operator) {
 		o.engine.saved, o.engine.situation = cluster(3), engine.Unfinished
-		o.engine.pending = plan.Job{Kind: plan.Restore, File: "/safe/prod.db"}
+		o.engine.pending = jobs.Job{Kind: jobs.Restore, File: "/safe/prod.db"}
 		o.open(Options{})
-		o.sees("The last run, restore, did not finish")
+		o.sees("The last run, restore /safe/prod.db, did not finish")
 		o.expect("file", o.engine.jobs[0].File, "/safe/prod.db")
 	})
 }

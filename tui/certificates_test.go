@@ -22,7 +22,7 @@ func (f *fake) Certificates(context.Context, *spec.Cluster) (engine.Certificates
 
 func (f *fake) Issue(_ *spec.Cluster, r engine.IssueRequest) (engine.Issued, error) {
 	if f.issued.Name == r.Name && !r.Replace {
-		return engine.Issued{}, facts.Findings{{Severity: facts.Error, Summary: "It has one.", Fix: "Choose another name, or add --replace to issue a new one."}}
+		return engine.Issued{}, facts.Findings{{Severity: facts.Error, Summary: "It has one.", Fix: facts.Say("Choose another name, or add --replace to issue a new one.").OnScreens(`Choose another name, or choose "replace" to issue a new one.`)}}
 	}
 	f.issued = r
 	return engine.Issued{Access: engine.Access{Cert: "clients/" + r.Name + ".crt"}}, nil

@@ -9,13 +9,13 @@ import (
 
 	"etcdwiz/internal/answers"
 	"etcdwiz/internal/engine"
-	"etcdwiz/internal/plan"
+	"etcdwiz/internal/jobs"
 	"etcdwiz/internal/settings"
 	"etcdwiz/internal/spec"
 )
 
 // operate plans a job, on the file as change leaves it if there is one.
-func (d *dashboard) operate(name, intro string, job plan.Job, change func(*spec.Cluster) error) {
+func (d *dashboard) operate(name, intro string, job jobs.Job, change func(*spec.Cluster) error) {
 	d.request(name, intro, engine.Request{Job: job}, change)
 }
 
@@ -26,7 +26,7 @@ func (d *dashboard) request(name, intro string, r engine.Request, change func(*s
 	if change != nil {
 		op.edit, op.unsaved = &edit{change: change}, true
 	}
-	if r.Job.Kind != plan.Destroy {
+	if r.Job.Kind != jobs.Destroy {
 		op.next = op.openDashboard
 	}
 	d.app.push(op)
@@ -35,7 +35,7 @@ func (d *dashboard) request(name, intro string, r engine.Request, change func(*s
 
 // change applies an edit of the file.
 func (d *dashboard) change(name, what string, change func(*spec.Cluster) error) {
-	d.operate(name, d.announce(what), plan.Job{Kind: plan.Apply}, change)
+	d.operate(name, d.announce(what), jobs.Job{Kind: jobs.Apply}, change)
 }
 
 // announce completes the sentence that says what becomes of the file.
@@ -52,13 +52,13 @@ func (d *dashboard) trial(change func(*spec.Cluster) error) error {
 	return c.Validate()
 }
 
-func onCluster(name string, kind plan.Kind) func(*dashboard, string) {
-	return func(d *dashboard, _ string) { d.operate(name, "", plan.Job{Kind: kind}, nil) }
+func onCluster(name string, kind jobs.Kind) func(*dashboard, string) {
+	return func(d *dashboard, _ string) { d.operate(name, "", jobs.Job{Kind: kind}, nil) }
 }
 
-func onMember(name string, kind plan.Kind) func(*dashboard, string) {
+func onMember(name string, kind jobs.Kind) func(*dashboard, string) {
 	return func(d *dashboard, member string) {
-		d.operate(name, "", plan.Job{Kind: kind, Nodes: []string{member}}, nil)
+		d.operate(name, "", jobs.Job{Kind: kind, Nodes: []string{member}}, nil)
 	}
 }
 
@@ -188,12 +188,12 @@ func upgrade(d *dashboard, _ string) {
 		} else if a.AsksVersion() {
 			what = "asks for etcd " + strings.TrimSpace(a.Version)
 		}
-		d.request("Upgrade", d.announce(what), engine.Request{Job: plan.Job{Kind: plan.Apply}, NewSource: true}, a.Upgrade)
+		d.request("Upgrade", d.announce(what), engine.Request{Job: jobs.Job{Kind: jobs.Apply}, NewSource: true}, a.Upgrade)
 	})
 }
 
 // pick asks one question, and plans the job that the answer stands for. The first choice is the default.
-func (d *dashboard) pick(name, intro, label string, choices []choice, job func(answer string) plan.Job) {
+func (d *dashboard) pick(name, intro, label string, choices []choice, job func(answer string) jobs.Job) {
 	answer := choices[0].value
 	d.ask(page{name: name, intro: intro, fields: func() []field {
 		return []field{{label: label, value: bind(&answer), choices: choices}}
@@ -204,20 +204,20 @@ func defragment(d *dashboard, _ string) {
 	d.pick("Defragment", "Should the keys' history be dropped first?", "History", []choice{
 		{"", "keep", "Only free space is reclaimed. Under the alarm NOSPACE, the history is compacted all the same."},
 		{"compact", "compact", "Every revision but the latest is dropped. A watch from an older one fails."},
-	}, func(answer string) plan.Job { return plan.Job{Kind: plan.Defrag, Compact: answer != ""} })
+	}, func(answer string) jobs.Job { return jobs.Job{Kind: jobs.Defrag, Compact: answer != ""} })
 }
 
 func rotateCA(d *dashboard, _ string) {
 	d.pick("Rotate CA", "Should the rotation rest, so that outside clients can move over?", "Rest", []choice{
 		{"", "no, finish", "At the end, clients that know only the old CA are cut off. This also finishes a rotation that rests."},
-		{string(plan.Trusted), "after trust", "It rests once the members trust both CAs. Their own certificates are still the old ones."},
-		{string(plan.Swapped), "after leaves", "It rests once the members also have certificates from the new CA, which clients must trust by then."},
-	}, func(answer string) plan.Job { return plan.Job{Kind: plan.RotateCA, StopAfter: plan.Phase(answer)} })
+		{string(jobs.Trusted), "after trust", "It rests once the members trust both CAs. Their own certificates are still the old ones."},
+		{string(jobs.Swapped), "after leaves", "It rests once the members also have certificates from the new CA, which clients must trust by then."},
+	}, func(answer string) jobs.Job { return jobs.Job{Kind: jobs.RotateCA, StopAfter: jobs.Phase(answer)} })
 }
 
 func destroy(d *dashboard, _ string) {
 	d.pick("Destroy", "What should become of the cluster's data?", "Data", []choice{
 		{"", "set aside", "It stays on each host, in a folder of its own."},
 		{"purge", "delete", "It is deleted on every host, and cannot be brought back."},
-	}, func(answer string) plan.Job { return plan.Job{Kind: plan.Destroy, Purge: answer != ""} })
+	}, func(answer string) jobs.Job { return jobs.Job{Kind: jobs.Destroy, Purge: answer != ""} })
 }

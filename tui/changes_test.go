@@ -11,6 +11,7 @@ import (
 
 	"etcdwiz/internal/engine"
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/jobs"
 	"etcdwiz/internal/plan"
 	"etcdwiz/internal/spec"
 )
@@ -217,20 +218,20 @@ func TestAnEditThatChangesNoHostIsSaved(t *testing.T) {
 func TestTheMenuAsksForTheJobsOfTheCommandLine(t *testing.T) {
 	for _, c := range []struct {
 		item, keys string
-		want       plan.Job
+		want       jobs.Job
 	}{
-		{"Replace NODE", "", plan.Job{Kind: plan.Replace, Nodes: []string{"etcd2"}}},
-		{"Restart NODE", "", plan.Job{Kind: plan.Restart, Nodes: []string{"etcd2"}}},
-		{"Restart all", "", plan.Job{Kind: plan.Restart}},
-		{"Apply the file", "", plan.Job{Kind: plan.Apply}},
-		{"Defragment", "enter", plan.Job{Kind: plan.Defrag}},
-		{"Defragment", "right enter", plan.Job{Kind: plan.Defrag, Compact: true}},
-		{"Renew certificates", "", plan.Job{Kind: plan.Renew}},
-		{"Rotate the CA", "enter", plan.Job{Kind: plan.RotateCA}},
-		{"Rotate the CA", "right enter", plan.Job{Kind: plan.RotateCA, StopAfter: plan.Trusted}},
-		{"Rotate the CA", "left enter", plan.Job{Kind: plan.RotateCA, StopAfter: plan.Swapped}},
-		{"Destroy", "enter", plan.Job{Kind: plan.Destroy}},
-		{"Destroy", "right enter", plan.Job{Kind: plan.Destroy, Purge: true}},
+		{"Replace NODE", "", jobs.Job{Kind: jobs.Replace, Nodes: []string{"etcd2"}}},
+		{"Restart NODE", "", jobs.Job{Kind: jobs.Restart, Nodes: []string{"etcd2"}}},
+		{"Restart all", "", jobs.Job{Kind: jobs.Restart}},
+		{"Apply the file", "", jobs.Job{Kind: jobs.Apply}},
+		{"Defragment", "enter", jobs.Job{Kind: jobs.Defrag}},
+		{"Defragment", "right enter", jobs.Job{Kind: jobs.Defrag, Compact: true}},
+		{"Renew certificates", "", jobs.Job{Kind: jobs.Renew}},
+		{"Rotate the CA", "enter", jobs.Job{Kind: jobs.RotateCA}},
+		{"Rotate the CA", "right enter", jobs.Job{Kind: jobs.RotateCA, StopAfter: jobs.Trusted}},
+		{"Rotate the CA", "left enter", jobs.Job{Kind: jobs.RotateCA, StopAfter: jobs.Swapped}},
+		{"Destroy", "enter", jobs.Job{Kind: jobs.Destroy}},
+		{"Destroy", "right enter", jobs.Job{Kind: jobs.Destroy, Purge: true}},
 	} {
 		story(t, func(o *operator) {
 			o.watchFile(commented)
@@ -238,7 +239,7 @@ func TestTheMenuAsksForTheJobsOfTheCommandLine(t *testing.T) {
 			o.choose(c.item)
 			// The last Enter is held down.
 			o.press(c.keys + " enter enter")
-			o.expect(c.item, fmt.Sprint(o.engine.jobs), fmt.Sprint([]plan.Job{c.want}))
+			o.expect(c.item, fmt.Sprint(o.engine.jobs), fmt.Sprint([]jobs.Job{c.want}))
 			o.changedNothing()
 			o.accept()
 			o.sees("The cluster is healthy")
@@ -251,10 +252,10 @@ func TestAPlanOffersOnlyWhatTheDashboardHas(t *testing.T) {
 	story(t, func(o *operator) {
 		o.watchFile(commented)
 		o.engine.amend = func(_ context.Context, p *engine.Preview) {
-			p.Plan.Notes = []string{"First, add --stop-after trust."}
+			p.Plan.Notes = []string{"Clients are cut off."}
 		}
 		o.press("R")
-		o.sees(`First, choose to rest "after trust".`)
+		o.sees(`Clients are cut off.`)
 		o.seesNo("f files")
 		o.engine.amend = func(_ context.Context, p *engine.Preview) { p.Plan.Steps = nil }
 		o.press("esc p")

@@ -6,7 +6,7 @@ import (
 
 	"etcdwiz/internal/answers"
 	"etcdwiz/internal/facts"
-	"etcdwiz/internal/plan"
+	"etcdwiz/internal/jobs"
 )
 
 const recoverKey = "v"
@@ -25,7 +25,7 @@ func restore(d *dashboard, _ string) {
 			}},
 		}
 	}}, nil, func() {
-		d.operate("Restore", "", plan.Job{Kind: plan.Restore, File: d.cluster.LocalPath(strings.TrimSpace(file)), Copied: copied != ""}, nil)
+		d.operate("Restore", "", jobs.Job{Kind: jobs.Restore, File: d.cluster.LocalPath(strings.TrimSpace(file)), Copied: copied != ""}, nil)
 	})
 }
 
@@ -43,7 +43,7 @@ func recoverCluster(d *dashboard, _ string) {
 			}
 		}
 		return nil
-	}, func() { d.operate("Recover", "", plan.Job{Kind: plan.Recover, Nodes: answers.Entries(lost)}, nil) })
+	}, func() { d.operate("Recover", "", jobs.Job{Kind: jobs.Recover, Nodes: answers.Entries(lost)}, nil) })
 }
 
 // quorumGone needs a host that answers: if none does, the fault may be the laptop's.

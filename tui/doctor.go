@@ -4,8 +4,8 @@ import (
 	"context"
 	"time"
 
-	"etcdwiz/internal/cli/plain"
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/plain"
 	"etcdwiz/internal/spec"
 )
 

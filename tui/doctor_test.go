@@ -8,17 +8,19 @@ import (
 	"strings"
 	"testing"
 
+	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/engine"
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/plan"
+	"etcdwiz/internal/shell"
 )
 
 const restartCommand = "systemctl daemon-reload; systemctl reset-failed etcd.service; systemctl --no-block restart etcd.service"
 
 func stoppedOn(address string) facts.Finding {
 	return facts.Finding{
-		Check: "member", Severity: facts.Error, Address: address, Summary: "etcd is stopped on " + address + ".",
-		Evidence: []string{"etcd.service is inactive"}, Fix: "Start it.\nAs root on " + address + ": " + restartCommand,
+		Check: checkname.Member, Severity: facts.Error, Address: address, Summary: "etcd is stopped on " + address + ".",
+		Evidence: []string{"etcd.service is inactive"}, Fix: facts.Say("Start it.").Then(facts.OnHost(address, restartCommand)),
 	}
 }
 
@@ -67,7 +69,7 @@ func TestTheWizardShowsAWaivedCheckAndItsFix(t *testing.T) {
 	story(t, func(o *operator) {
 		o.engine.amend = func(_ context.Context, p *engine.Preview) {
 			p.Findings = facts.Findings{
-				{Check: "clock", Severity: facts.Warning, Waived: true, Address: "10.0.0.11", Summary: "The clock is 3 s ahead."},
+				{Check: checkname.Clock, Severity: facts.Warning, Waived: true, Address: "10.0.0.11", Summary: "The clock is 3 s ahead."},
 				stoppedOn("10.0.0.12"),
 			}
 		}
@@ -108,7 +110,7 @@ func TestAContinuedCommandMeansTheSameToAShell(t *testing.T) {
 			t.Errorf("at %d columns, %q prints %q, want %q", width, lines, got, want)
 		}
 	}
-	if lines := fixLines("As root on a: echo "+strings.Repeat("x", 80), 76); !strings.Contains(lines[len(lines)-1], "Widen the window") {
+	if lines := fixLines(facts.OnHost("a", shell.Code("echo "+strings.Repeat("x", 80))), 76); !strings.Contains(lines[len(lines)-1], "Widen the window") {
 		t.Errorf("a word was broken without notice: %q", lines)
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"etcdwiz/internal/engine"
 	"etcdwiz/internal/event"
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/jobs"
 	"etcdwiz/internal/plan"
 	"etcdwiz/internal/settings"
 	"etcdwiz/internal/spec"
@@ -24,7 +25,7 @@ type fake struct {
 	saveErr   error
 	loadErr   error
 	// jobs are those that were asked for, and watched is the cluster of the latest watch.
-	jobs    []plan.Job
+	jobs    []jobs.Job
 	watched *spec.Cluster
 	draft   []byte
 	ask     remote.Asker
@@ -44,7 +45,7 @@ type fake struct {
 	adopt       func(ctx context.Context, r engine.AdoptRequest) (engine.Adoption, error)
 	doctor      func(ctx context.Context) (facts.Findings, error)
 	download    func(ctx context.Context) error
-	pending     plan.Job
+	pending     jobs.Job
 	statuses    chan facts.Status
 	log         chan string
 
@@ -55,12 +56,12 @@ type fake struct {
 }
 
 func newFake() *fake {
-	return &fake{pending: plan.Job{Kind: plan.Apply}, statuses: make(chan facts.Status), log: make(chan string)}
+	return &fake{pending: jobs.Job{Kind: jobs.Apply}, statuses: make(chan facts.Status), log: make(chan string)}
 }
 
 func (f *fake) File() string                         { return "cluster.yaml" }
 func (f *fake) SetAsker(ask remote.Asker)            { f.ask = ask }
-func (f *fake) Pending(*spec.Cluster) plan.Job       { return f.pending }
+func (f *fake) Pending(*spec.Cluster) jobs.Job       { return f.pending }
 func (f *fake) Situation() (engine.Situation, error) { return f.situation, nil }
 func (f *fake) Load() (*spec.Cluster, error)         { return f.saved, f.loadErr }
 func (f *fake) Draft() ([]byte, error)               { return f.draft, nil }

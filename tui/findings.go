@@ -1,10 +1,12 @@
 package tui
 
 import (
+	"cmp"
+	"slices"
 	"strings"
 
-	"etcdwiz/internal/cli/plain"
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/plain"
 )
 
 // findingLines shows each finding with its host, its evidence and its fix. Neighbours with the
@@ -12,7 +14,7 @@ import (
 func findingLines(findings facts.Findings, width int) []string {
 	var lines []string
 	sharesFix := func(i int) bool {
-		return i > 0 && i < len(findings) && findings[i].Fix != "" && findings[i].Fix == findings[i-1].Fix
+		return i > 0 && i < len(findings) && findings[i].Fix != nil && findings[i].Fix.String() == findings[i-1].Fix.String()
 	}
 	for i, f := range findings {
 		if i > 0 && !sharesFix(i) {
@@ -26,7 +28,7 @@ func findingLines(findings facts.Findings, width int) []string {
 			summary = clean(f.Address) + ": " + summary
 		}
 		if f.Waived {
-			summary += " (waived: " + clean(f.Check) + ")"
+			summary += " (waived: " + clean(string(f.Check)) + ")"
 		}
 		lines = append(lines, hang(mark+" ", summary, width)...)
 		for _, evidence := range f.Evidence {
@@ -41,22 +43,22 @@ func findingLines(findings facts.Findings, width int) []string {
 	return lines
 }
 
-// asChoices has advice name a dialog's answer in place of the command's flag.
-var asChoices = strings.NewReplacer(
-	"add --replace", `choose "replace"`,
-	"add --force", `choose "replace"`,
-	"add --skip-hash-check", `choose "a copy of member/snap/db"`,
-	"add --stop-after trust", `choose to rest "after trust"`,
-	"with --lost NODE", `under "Lost"`,
-)
+// forScreens has a fix name a dialog's answers in place of the command's flags.
+func forScreens(fix facts.Fix) facts.Fix {
+	fix = slices.Clone(fix)
+	for i, line := range fix {
+		fix[i].Words = cmp.Or(line.ScreenWords, line.Words)
+	}
+	return fix
+}
 
-func fixLines(fix string, width int) []string {
+func fixLines(fix facts.Fix, width int) []string {
 	const inset = "      "
 	var lines []string
 	prefix := "  " + accent("→") + " "
-	for _, line := range plain.Fix(fix) {
+	for _, line := range plain.Fix(forScreens(fix)) {
 		if !line.Command {
-			lines = append(lines, hang(prefix, asChoices.Replace(line.Text), width)...)
+			lines = append(lines, hang(prefix, line.Text, width)...)
 		} else if pieces, ok := continued(line.Text, width-len(inset)); ok {
 			lines = append(lines, painted(func(piece string) string { return inset + accent(piece) }, pieces)...)
 		} else {

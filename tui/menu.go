@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"etcdwiz/internal/plan"
+	"etcdwiz/internal/jobs"
 )
 
 // menuItem is one thing that the operator can do to the cluster.
@@ -24,13 +24,13 @@ func menuItems() []menuItem {
 	return []menuItem{
 		{key: "a", label: "add", name: "Add members", help: "Join new hosts, one at a time", open: addMembers},
 		{key: "x", name: "Remove NODE", help: "Take it out, and set its data aside", open: removeMember},
-		{name: "Replace NODE", help: "Rebuild it, if it is dead or has lost its data", open: onMember("Replace", plan.Replace)},
-		{key: "r", name: "Restart NODE", help: "Restart it, or start it if it is down", open: onMember("Restart", plan.Restart)},
-		{key: "R", name: "Restart all", help: "One at a time, the leader last", open: onCluster("Restart", plan.Restart)},
+		{name: "Replace NODE", help: "Rebuild it, if it is dead or has lost its data", open: onMember("Replace", jobs.Replace)},
+		{key: "r", name: "Restart NODE", help: "Restart it, or start it if it is down", open: onMember("Restart", jobs.Restart)},
+		{key: "R", name: "Restart all", help: "One at a time, the leader last", open: onCluster("Restart", jobs.Restart)},
 		{key: "t", name: "Change a setting", help: "Set or remove one of etcd's options", open: changeSetting},
 		{key: "u", name: "Upgrade", help: "Move to another version, source or image", open: upgrade},
 		{name: "Turn TLS on", help: "Move both ports to TLS, one member at a time", blocked: hasTLS, open: turnOnTLS},
-		{key: "p", name: "Apply the file", help: "Plan the changes made to it elsewhere", open: onCluster("Apply", plan.Apply)},
+		{key: "p", name: "Apply the file", help: "Plan the changes made to it elsewhere", open: onCluster("Apply", jobs.Apply)},
 		{name: "Adopt changes", help: "Take into the file what other programs changed", blocked: notAdopted, open: adoptChanges},
 		{name: "Defragment", help: "Reclaim space, and clear the alarm NOSPACE", open: defragment},
 		{key: "b", label: "backup", name: "Back up", help: "Save a verified snapshot on this machine", open: backUp},
@@ -39,7 +39,7 @@ func menuItems() []menuItem {
 		{name: "Restore", help: "Put a snapshot back, and set the data aside", open: restore},
 		{key: recoverKey, name: "Recover", help: "Rebuild from a survivor, if the quorum is lost", open: recoverCluster},
 		{key: "c", name: "List certificates", help: "When each one expires, on disk and as served", blocked: lacksTLS, open: listCertificates},
-		{name: "Renew certificates", help: "From the same CA, with no restart", blocked: lacksTLS, open: onCluster("Renew", plan.Renew)},
+		{name: "Renew certificates", help: "From the same CA, with no restart", blocked: lacksTLS, open: onCluster("Renew", jobs.Renew)},
 		{name: "Rotate the CA", help: "Move to a new CA, or finish that move", blocked: lacksTLS, open: rotateCA},
 		{name: "Issue a certificate", help: "For a client", blocked: lacksTLS, open: issueCertificate},
 		{name: "Export the state", help: "An encrypted copy, for a safe or a colleague", open: exportState},

@@ -10,6 +10,7 @@ import (
 
 	"etcdwiz/internal/engine"
 	"etcdwiz/internal/event"
+	"etcdwiz/internal/jobs"
 	"etcdwiz/internal/plan"
 	"etcdwiz/internal/spec"
 )
@@ -77,7 +78,7 @@ func newOperation(a *app, c *spec.Cluster, request engine.Request, name string) 
 }
 
 func applyRequest(a *app) engine.Request {
-	return engine.Request{Job: plan.Job{Kind: plan.Apply}, Skip: a.options.Skip}
+	return engine.Request{Job: jobs.Job{Kind: jobs.Apply}, Skip: a.options.Skip}
 }
 
 // newApply starts to bring the hosts to the file, and ends on the dashboard.
@@ -93,24 +94,12 @@ func newResume(a *app, c *spec.Cluster) *operation {
 	request := applyRequest(a)
 	request.Job = a.engine.Pending(c)
 	op := newOperation(a, c, request, "Resume")
-	op.intro, op.diffs = fmt.Sprintf("The last run, %s, did not finish. This is what is left to do.", jobName(request.Job)), false
-	if request.Job.Kind != plan.Destroy {
+	op.intro, op.diffs = fmt.Sprintf("The last run, %s, did not finish. This is what is left to do.", strings.Join(request.Job.Args(), " ")), false
+	if request.Job.Kind != jobs.Destroy {
 		op.next = op.openDashboard
 	}
 	op.start()
 	return op
-}
-
-// jobName is the command that stands for a job.
-func jobName(job plan.Job) string {
-	if job.Kind == plan.Renew || job.Kind == plan.RotateCA {
-		return "certs " + string(job.Kind)
-	}
-	gap := " "
-	if job.Kind == plan.Recover {
-		gap = " --lost "
-	}
-	return strings.Join(append([]string{string(job.Kind)}, job.Nodes...), gap)
 }
 
 func (a *app) fileName() string { return filepath.Base(a.engine.File()) }

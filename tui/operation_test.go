@@ -28,7 +28,7 @@ func TestAFailureShowsCauseAndLogAndCanBeRetried(t *testing.T) {
 			}
 			return facts.Findings{{
 				Severity: facts.Error, Address: "10.0.0.12", Summary: "etcd stopped right after it started.",
-				Evidence: []string{"listen tcp 10.0.0.12:2380: bind: address already in use\x07"}, Fix: "Stop what listens on port 2380.",
+				Evidence: []string{"listen tcp 10.0.0.12:2380: bind: address already in use\x07"}, Fix: facts.Say("Stop what listens on port 2380."),
 			}}
 		}
 		o.reachReview()

@@ -7,8 +7,9 @@ import (
 
 	tea "github.com/charmbracelet/bubbletea"
 
-	"etcdwiz/internal/cli/plain"
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/jobs"
+	"etcdwiz/internal/plain"
 	"etcdwiz/internal/plan"
 )
 
@@ -60,7 +61,7 @@ func (op *operation) keys() []binding {
 
 func (op *operation) planKeys() []binding {
 	table := []binding{{keys: "enter", label: strings.ToLower(op.name), help: "Accept the plan and run it", run: op.confirmNext}}
-	if len(op.preview.Files) > 0 && writesFiles(op.request.Job) {
+	if len(op.preview.Files) > 0 && op.request.Job.Kind.Row().Applies != jobs.Never {
 		table = append(table, binding{keys: "f", label: "files", help: "Read each file that will be written", run: func() {
 			op.app.push(newFileList(op.app, op.cluster, op.preview.Files))
 		}})
@@ -69,10 +70,6 @@ func (op *operation) planKeys() []binding {
 		table = append(table, binding{keys: "d", label: "diffs", help: "Show or hide what changes in each file", run: func() { op.diffs = !op.diffs }})
 	}
 	return append(table, op.reviewKeys...)
-}
-
-func writesFiles(job plan.Job) bool {
-	return !slices.Contains([]plan.Kind{plan.Restart, plan.Defrag, plan.Destroy}, job.Kind)
 }
 
 func (op *operation) checkWord() {
@@ -176,9 +173,7 @@ func (op *operation) planLines(width int) []string {
 	for _, row := range op.about {
 		intro = append(intro, firstLines(hang(pad(faint(row[0]), 9), clean(row[1]), width), 2, width)...)
 	}
-	for _, note := range op.preview.Plan.Notes {
-		notes = append(notes, asChoices.Replace(note))
-	}
+	notes = append(notes, op.preview.Plan.Notes...)
 	for _, c := range op.preview.Plan.Confirmations {
 		stakes = append(stakes, c.Text)
 	}
@@ -197,7 +192,7 @@ func (op *operation) planLines(width int) []string {
 }
 
 func (op *operation) nextCommands() [][]string {
-	if op.request.Job.Kind != plan.Apply || op.dashboard != nil || op.app.options.Quiet {
+	if op.request.Job.Kind != jobs.Apply || op.dashboard != nil || op.app.options.Quiet {
 		return nil
 	}
 	return [][]string{

@@ -78,7 +78,7 @@ func importState(d *dashboard, _ string) {
 			if name == cluster {
 				return nil
 			}
-			return facts.Findings{{Severity: facts.Error, Summary: stake, Fix: "To go on, go back and type " + cluster + " as the cluster name."}}
+			return facts.Findings{{Severity: facts.Error, Summary: stake, Fix: facts.Sayf("To go on, go back and type %s as the cluster name.", cluster)}}
 		}}
 		r.Keys.Passphrase = func() (string, error) {
 			if secret == "" {

@@ -5,8 +5,8 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 
-	"etcdwiz/internal/cli/plain"
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/plain"
 )
 
 func widthOf(text string) int { return ansi.StringWidth(text) }

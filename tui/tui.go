@@ -15,7 +15,7 @@ import (
 
 	"etcdwiz/internal/engine"
 	"etcdwiz/internal/facts"
-	"etcdwiz/internal/plan"
+	"etcdwiz/internal/jobs"
 	"etcdwiz/internal/settings"
 	"etcdwiz/internal/spec"
 	"etcdwiz/remote"
@@ -27,7 +27,7 @@ type Engine interface {
 	File() string
 	SetAsker(remote.Asker)
 	Situation() (engine.Situation, error)
-	Pending(*spec.Cluster) plan.Job
+	Pending(*spec.Cluster) jobs.Job
 	Load() (*spec.Cluster, error)
 	Save(*spec.Cluster) error
 	Draft() ([]byte, error)

@@ -216,7 +216,7 @@ func hostFailure(host spec.SSH, err error) facts.Findings {
 	}
 	findings[0].Address = host.Host
 	if e, ok := errors.AsType[*remote.Error](err); ok {
-		findings[0].Summary, findings[0].Fix = strings.TrimSuffix(fmt.Sprintf("%s: %v", e.Hop, e.Cause), ".")+".", e.Fix
+		findings[0].Summary, findings[0].Fix = strings.TrimSuffix(fmt.Sprintf("%s: %v", e.Hop, e.Cause), ".")+".", facts.Say(e.Fix)
 	}
 	return findings
 }

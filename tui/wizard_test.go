@@ -235,7 +235,7 @@ func TestFailedChecksHoldTheWizardUntilTheyPass(t *testing.T) {
 	story(t, func(o *operator) {
 		o.engine.amend = func(_ context.Context, p *engine.Preview) {
 			p.Hosts[1].Peers = engine.Bad
-			p.Findings = facts.Findings{{Severity: facts.Error, Address: "10.0.0.12", Summary: "10.0.0.12 drops port 2380 from the other two hosts.", Fix: "Allow TCP 2379-2380."}}
+			p.Findings = facts.Findings{{Severity: facts.Error, Address: "10.0.0.12", Summary: "10.0.0.12 drops port 2380 from the other two hosts.", Fix: facts.Say("Allow TCP 2379-2380.")}}
 		}
 		o.open(Options{Hosts: threeHosts})
 		o.press("enter enter enter enter enter")
@@ -251,7 +251,7 @@ func TestWarningsShareAFixAndLeaveThePlanInSight(t *testing.T) {
 		o.engine.amend = func(_ context.Context, p *engine.Preview) {
 			for _, h := range p.Hosts {
 				p.Findings = append(p.Findings, facts.Finding{
-					Severity: facts.Warning, Address: h.Address, Summary: "The disk is slow.", Evidence: []string{"14 ms"}, Fix: "Use an SSD.",
+					Severity: facts.Warning, Address: h.Address, Summary: "The disk is slow.", Evidence: []string{"14 ms"}, Fix: facts.Say("Use an SSD."),
 				})
 			}
 		}

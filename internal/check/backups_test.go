@@ -6,20 +6,22 @@ import (
 	"time"
 
 	"etcdwiz/internal/check"
+	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/jobs"
 	. "etcdwiz/internal/worldtest"
 	"etcdwiz/render"
 )
 
 // expectOf is expect for one check, which must find one thing at most.
-func expectOf(t *testing.T, name string, sound facts.World, faults []fault) {
+func expectOf(t *testing.T, name checkname.Name, sound facts.World, faults []fault) {
 	t.Helper()
 	for _, c := range faults {
 		w := Clone(sound)
 		c.do(&w)
 		got, text := "", ""
 		for _, f := range check.Only(w, name) {
-			got, text = got+string(f.Severity)+" "+f.Address, f.Summary+strings.Join(f.Evidence, "\n")+f.Fix
+			got, text = got+string(f.Severity)+" "+f.Address, f.Summary+strings.Join(f.Evidence, "\n")+f.Fix.String()
 		}
 		if got != c.want || !strings.Contains(text, c.says) {
 			t.Errorf("%s: got %q saying %q, want %q saying %q", c.name, got, text, c.want, c.says)
@@ -72,7 +74,7 @@ func TestReturnedMembers(t *testing.T) {
 		}, "error 10.0.0.13", "Stop etcd on 10.0.0.13"},
 		{"during a restore", func(w *facts.World) {
 			old(w.Hosts[2])
-			Note(w, func(j *facts.Journal) { j.Unfinished = facts.Restore })
+			Note(w, func(j *facts.Journal) { j.Unfinished = jobs.Restore })
 		}, "", ""},
 	})
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/pki"
 	"etcdwiz/internal/settings"
@@ -148,7 +149,7 @@ func expiry(w facts.World, r *report) {
 			}
 			cas = append(cas, ca)
 			if d := dated(l.Address, "The CA in "+l.list.TrustFile(l.port), ca, false); d != nil && l.managed {
-				d.fix("%s", w.Laptop.NewCA())
+				d.Fix = w.Laptop.NewCA()
 			} else if d != nil {
 				d.fix("On every member, trust a new or renewed CA beside it and restart, then replace the certificates that it signed.")
 			}
@@ -171,7 +172,9 @@ func expiry(w facts.World, r *report) {
 
 // stray reports whether a CA is one member's alone and has been found wrong, so that its dates do not matter.
 func stray(w facts.World, r *report, l leaf, ca *x509.Certificate) bool {
-	return slices.ContainsFunc(r.drafts, func(d *draft) bool { return d.Check == "trust" && d.Severity == facts.Error && d.Address == l.Address }) &&
+	return slices.ContainsFunc(r.drafts, func(d *draft) bool {
+		return d.Check == checkname.Trust && d.Severity == facts.Error && d.Address == l.Address
+	}) &&
 		!slices.ContainsFunc(members(w), func(o member) bool { return o.Host != l.Host && slices.ContainsFunc(o.trusted(l.port), ca.Equal) })
 }
 

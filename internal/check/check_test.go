@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"etcdwiz/internal/check"
+	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/settings"
 	"etcdwiz/internal/spec"
@@ -32,8 +33,8 @@ func expect(t *testing.T, sound func(*spec.Cluster) facts.World, faults []fault)
 			w := sound(Cluster(3))
 			c.do(&w)
 			f := append(check.Doctor(w), facts.Finding{})[0]
-			got := strings.TrimSpace(f.Check + " " + string(f.Severity) + " " + f.Address)
-			if text := f.Summary + strings.Join(f.Evidence, "\n") + f.Fix; got != c.want || !strings.Contains(text, c.says) || got != "" && f.Fix == "" {
+			got := strings.TrimSpace(string(f.Check) + " " + string(f.Severity) + " " + f.Address)
+			if text := f.Summary + strings.Join(f.Evidence, "\n") + f.Fix.String(); got != c.want || !strings.Contains(text, c.says) || got != "" && f.Fix == nil {
 				t.Errorf("got %q, want %q saying %q: %+v", got, c.want, c.says, f)
 			}
 		})
@@ -114,7 +115,7 @@ func TestGuards(t *testing.T) {
 func TestOnlySomeChecksCanBeWaived(t *testing.T) {
 	w := Bare(Cluster(1))
 	store(w.Hosts[0], func(s *facts.Store) { s.Free, s.DBSize = 0, 1 })
-	got := check.Preflight(w, func(check.Check) bool { return true }, []string{"disk-space", "old-data"})
+	got := check.Preflight(w, func(check.Check) bool { return true }, []checkname.Name{checkname.DiskSpace, checkname.OldData})
 	if len(got) != 2 || got[0].Check != "old-data" || got[0].Severity != facts.Error || !got[1].Waived || got[1].Severity != facts.Warning {
 		t.Errorf("got %+v", got)
 	}

@@ -125,7 +125,7 @@ func TestDoctorGivesNoHarmfulAdvice(t *testing.T) {
 			t.Errorf("%s: no error in %+v", name, findings)
 		}
 		for _, f := range findings {
-			if strings.Contains(f.Fix, c.never) {
+			if strings.Contains(f.Fix.String(), c.never) {
 				t.Errorf("%s: the fix says %q: %+v", name, c.never, f)
 			}
 		}

@@ -2,6 +2,7 @@ package check
 
 import (
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/jobs"
 	"etcdwiz/internal/pki"
 )
 
@@ -55,7 +56,7 @@ func stateFolder(w facts.World, r *report) {
 	}
 	d.seen("the hosts' CA is %s", record.CA).seen("last changed by %s at %s", record.By, facts.When(record.At))
 	if record.Unfinished != "" {
-		d.seen("that %s is unfinished; another operator may be running it now", record.Unfinished)
+		d.seen("that %s is unfinished; another operator may be running it now", record.Unfinished.Noun())
 	}
 	if w.Cluster.Etcd.Adopted {
 		d.fix("Get the state folder from %s (etcdwiz state import), or make it anew with etcdwiz adopt, which takes the CA's key with --ca-key. status, doctor, ctl, restart and defrag work without the folder.", record.By)
@@ -66,7 +67,7 @@ func stateFolder(w facts.World, r *report) {
 
 func unfinished(w facts.World, r *report) {
 	if job := w.Journal().Pending(); job != "" {
-		r.add(errorIf(job != facts.RotateCA), "", "A %s is unfinished.", job).fix("Run %s to finish it.", job.Command())
+		r.add(errorIf(job != jobs.RotateCA), "", "A %s is unfinished.", job.Noun()).Fix = facts.FinishJob(job)
 	}
 }
 
@@ -110,7 +111,7 @@ func dataFolder(w facts.World, r *report) {
 
 func wiped(w facts.World, r *report) {
 	for _, s := range w.Seats() {
-		if s.Store().WALDir != "" || !w.Ran(s) || w.Rebuilds(s.Name) || w.Journal().Unfinished == facts.Destroy {
+		if s.Store().WALDir != "" || !w.Ran(s) || w.Rebuilds(s.Name) || w.Journal().Unfinished == jobs.Destroy {
 			continue
 		}
 		if dir := s.Host.Settings().Get("data-dir"); s.Host.Stores[dir].WALDir != "" {

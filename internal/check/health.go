@@ -34,7 +34,7 @@ func alarms(w facts.World, r *report) {
 		}
 		d := r.fail(m.Address, "The alarm %s is raised: the data of %s differs from the other members', and the cluster takes no writes.", alarm.Name, m.Address)
 		m.rejoin(w, d)
-		d.Fix += "\nThen clear the alarm: etcdctl alarm disarm."
+		d.Fix = d.Fix.Then(facts.Say("Then clear the alarm: etcdctl alarm disarm."))
 	}
 	for _, m := range all {
 		if len(raised) == 0 && m.fullness() > 0.8 {

@@ -13,16 +13,6 @@ import (
 	"etcdwiz/render"
 )
 
-func unreached(check string) func(facts.World, *report) {
-	return func(w facts.World, r *report) {
-		for _, h := range w.Hosts {
-			if h.Failure != nil && h.Failure.Check == check {
-				r.drafts = append(r.drafts, &draft{Finding: *h.Failure, effect: kills})
-			}
-		}
-	}
-}
-
 func system(w facts.World, r *report) {
 	for _, s := range w.Seats() {
 		h := s.Host

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/settings"
 	"etcdwiz/internal/shell"
@@ -249,13 +250,13 @@ func membership(w facts.World, r *report) {
 		switch store := m.Store(); {
 		case m.strayed(r):
 		case store.WALDir == "" && isListed && len(listed.ClientURLs) > 0 && w.Cluster == nil:
-			if d := r.cause(kills, m.Host); d != nil && d.Check == "bootstrap" && listed.Name != m.list.MemberName() {
+			if d := r.cause(kills, m.Host); d != nil && d.Check == checkname.Bootstrap && listed.Name != m.list.MemberName() {
 				m.rejoinAs(w, d.seen("the name alone will not mend it: member %x, %s, has run before, and %s holds no etcd log", listed.ID, listed.Name, m.list.Get("data-dir")), listed.Name)
 				continue
 			}
 			d := r.fail(m.Address, "%s has lost its data: %s holds no etcd log, and the cluster knows it as a member that has run.", m.Address, m.list.Get("data-dir")).so(kills)
 			m.rejoin(w, d.seen("it is member %x, %s", listed.ID, listed.Name).seen("%s", m.quote("data-dir")))
-			d.Fix = "If data-dir is wrong or a disk is not mounted, mend that. Otherwise:\n" + d.Fix
+			d.Fix = facts.Say("If data-dir is wrong or a disk is not mounted, mend that. Otherwise:").Then(d.Fix)
 		case store.ClusterID != id || id == 0:
 		case !known && len(w.Hosts.Serving()) > 0:
 			d := r.fail(m.Address, "%s has the data of member %x, which was removed from the cluster.", m.Address, store.MemberID).so(kills)

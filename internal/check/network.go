@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/net/http/httpproxy"
 
+	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/settings"
 )
@@ -71,7 +72,7 @@ func network(w facts.World, r *report) {
 // misdirected reports whether the paths to a host were tried at an address that is wrong anyway.
 func misdirected(r *report, h *facts.Host) bool {
 	return slices.ContainsFunc(r.drafts, func(d *draft) bool {
-		return d.Address == h.Address && d.Severity == facts.Error && (d.Check == "address" || d.Check == "advertise")
+		return d.Address == h.Address && d.Severity == facts.Error && (d.Check == checkname.Address || d.Check == checkname.Advertise)
 	})
 }
 

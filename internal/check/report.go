@@ -5,13 +5,14 @@ import (
 	"slices"
 	"strings"
 
+	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/facts"
 )
 
 // report gathers the findings of one run of the checks.
 type report struct {
 	// check is the one that is running.
-	check  string
+	check  checkname.Name
 	drafts []*draft
 }
 
@@ -71,7 +72,7 @@ func (r *report) cause(least effect, hosts ...*facts.Host) *draft {
 // misconfigured returns an error in the host's settings that keeps them from counting, or nil.
 func (r *report) misconfigured(h *facts.Host) *draft {
 	d, _ := find(r.drafts, func(d *draft) bool {
-		return d.Check == "settings" && d.Severity == facts.Error && d.effect == kills && d.Address == h.Address
+		return d.Check == checkname.Settings && d.Severity == facts.Error && d.effect == kills && d.Address == h.Address
 	})
 	return d
 }
@@ -110,7 +111,7 @@ func (d *draft) hence(format string, args ...any) *draft {
 }
 
 func (d *draft) fix(format string, args ...any) {
-	d.Fix = facts.Printable(fmt.Sprintf(format, args...))
+	d.Fix = facts.Sayf(format, args...)
 }
 
 // steps is a fix of several lines, of which the empty ones are left out.

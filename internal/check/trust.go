@@ -94,7 +94,7 @@ func reportDistrust(r *report, m member, p settings.Port, own []distrust, all []
 		d = r.add(errorIf(len(all) > 1 || p == settings.ClientPort), l.Address, "The certificate %s on %s comes from a CA that the members do not trust.", l.file, l.Address)
 		d.seen("it was issued by %s", l.chain[len(l.chain)-1].Issuer)
 		if l.reissue(d); !l.managed {
-			d.Fix = "If an intermediate CA signed it, append that CA's certificate to the file. Otherwise:\n" + d.Fix
+			d.Fix = facts.Say("If an intermediate CA signed it, append that CA's certificate to the file. Otherwise:").Then(d.Fix)
 		}
 	}
 	if p == settings.PeerPort {

@@ -12,7 +12,7 @@ import (
 
 	"etcdwiz/internal/engine"
 	"etcdwiz/internal/facts"
-	"etcdwiz/internal/plan"
+	"etcdwiz/internal/jobs"
 	"etcdwiz/internal/spec"
 )
 
@@ -114,12 +114,6 @@ func (a *app) backupListCommand() *cobra.Command {
 	}, report)
 }
 
-// refounding is changing for a job that must know of every old member that it is off.
-func (a *app) refounding(cmd *cobra.Command, job func(args []string) plan.Job) *cobra.Command {
-	a.changing(cmd, job).wordFlag(cmd, "fenced", "confirm that the unreachable member `NODE` is switched off; repeatable")
-	return cmd
-}
-
 func (a *app) restoreCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "restore [FILE]",
@@ -134,12 +128,11 @@ FILE may be left out to finish a restore whose data every host has already.`,
 		Args: needs(0, 1, "name one snapshot, as in 'etcdwiz restore prod.db'"),
 	}
 	copied := cmd.Flags().Bool("skip-hash-check", false, "take a copy of member/snap/db, which has no checksum")
-	return a.refounding(cmd, func(args []string) plan.Job {
-		job := plan.Job{Kind: plan.Restore, Copied: *copied}
+	return a.changing(cmd, jobs.Restore, func(job *jobs.Job, args []string) {
+		job.Copied = *copied
 		if len(args) > 0 {
 			job.File, _ = filepath.Abs(args[0])
 		}
-		return job
 	})
 }
 
@@ -155,5 +148,5 @@ members would be enough, this refuses.`,
 		Args: cobra.NoArgs,
 	}
 	lost := cmd.Flags().StringArray("lost", nil, "count `NODE` as lost although it has data; repeatable")
-	return a.refounding(cmd, func([]string) plan.Job { return plan.Job{Kind: plan.Recover, Nodes: *lost} })
+	return a.changing(cmd, jobs.Recover, func(job *jobs.Job, _ []string) { job.Nodes = *lost })
 }

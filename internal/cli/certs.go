@@ -9,7 +9,7 @@ import (
 
 	"etcdwiz/internal/engine"
 	"etcdwiz/internal/facts"
-	"etcdwiz/internal/plan"
+	"etcdwiz/internal/jobs"
 	"etcdwiz/internal/spec"
 )
 
@@ -93,8 +93,7 @@ the same CA. It works when the old ones have expired, too.`,
 		Example: `  etcdwiz certs renew --yes`,
 		Args:    cobra.NoArgs,
 	}
-	a.changing(cmd, func([]string) plan.Job { return plan.Job{Kind: plan.Renew} })
-	return cmd
+	return a.changing(cmd, jobs.Renew, nil)
 }
 
 func (a *app) rotateCommand() *cobra.Command {
@@ -109,12 +108,12 @@ first.`,
 		Example: `  etcdwiz certs rotate-ca
   etcdwiz certs rotate-ca --stop-after trust`,
 		Args: func(cmd *cobra.Command, args []string) error {
-			if phase := plan.Phase(after); phase != "" && phase != plan.Trusted && phase != plan.Swapped {
-				return usagef("--stop-after takes %s or %s, not %q.", plan.Trusted, plan.Swapped, after)
+			if phase := jobs.Phase(after); phase != "" && phase != jobs.Trusted && phase != jobs.Swapped {
+				return usagef("--stop-after takes %s or %s, not %q.", jobs.Trusted, jobs.Swapped, after)
 			}
 			return cobra.NoArgs(cmd, args)
 		},
 	}
 	cmd.Flags().StringVar(&after, "stop-after", "", "rest after a `PHASE`, trust or leaves, so that outside clients can move over")
-	return a.applying(cmd, func([]string) plan.Job { return plan.Job{Kind: plan.RotateCA, StopAfter: plan.Phase(after)} })
+	return a.changing(cmd, jobs.RotateCA, func(job *jobs.Job, _ []string) { job.StopAfter = jobs.Phase(after) })
 }

@@ -9,16 +9,14 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"etcdwiz/internal/cli/plain"
 	"etcdwiz/internal/engine"
 	"etcdwiz/internal/event"
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/jobs"
+	"etcdwiz/internal/plain"
 	"etcdwiz/internal/plan"
 	"etcdwiz/internal/spec"
 )
-
-// confirmFlag takes the cluster's name. Unlike other confirmations it accepts the plan as a whole.
-const confirmFlag = "confirm"
 
 var errDeclined = errors.New("the plan was not accepted, so it was not run")
 
@@ -28,7 +26,7 @@ type change struct {
 	yes  bool
 	skip []string
 	// words holds, by flag, the confirmations given on the command line.
-	words  map[string]*[]string
+	words  map[jobs.Flag]*[]string
 	report changeReport
 }
 
@@ -41,23 +39,39 @@ type changeReport struct {
 	outcome
 }
 
-// changing makes cmd a command that shows the plan for a job, has it accepted, and runs it.
-// It returns the change so that the command can add flags for further confirmations.
-func (a *app) changing(cmd *cobra.Command, job func(args []string) plan.Job) *change {
-	ch := &change{app: a, words: map[string]*[]string{}, report: changeReport{Steps: []stepJSON{}, Notes: []string{}}}
+// changing makes cmd the command of a job: it shows the plan, has it accepted, and runs it.
+// details, which may be nil, fills the job in from the command's arguments and flags.
+func (a *app) changing(cmd *cobra.Command, kind jobs.Kind, details func(job *jobs.Job, args []string)) *cobra.Command {
+	ch := a.newChange(cmd, kind)
+	cmd.RunE = a.withCluster(func(ctx context.Context, e *engine.Engine, c *spec.Cluster, args []string) error {
+		job := jobs.Job{Kind: kind}
+		if details != nil {
+			details(&job, args)
+		}
+		return ch.run(ctx, e, c, job)
+	})
+	return cmd
+}
+
+// newChange gives cmd the flags that the job's row calls for.
+func (a *app) newChange(cmd *cobra.Command, kind jobs.Kind) *change {
+	ch := &change{app: a, words: map[jobs.Flag]*[]string{}, report: changeReport{Steps: []stepJSON{}, Notes: []string{}}}
 	cmd.Flags().BoolVarP(&ch.yes, "yes", "y", false, "accept the plan without asking")
-	ch.wordFlag(cmd, confirmFlag, "the cluster's `NAME`, where a plan wants it typed")
+	for _, flag := range kind.Row().Flags() {
+		ch.words[flag] = cmd.Flags().StringArray(string(flag), nil, flagUsage[flag])
+	}
 	skipFlag(cmd, &ch.skip)
 	a.withJSON(cmd, &ch.report)
-	cmd.RunE = a.withCluster(func(ctx context.Context, e *engine.Engine, c *spec.Cluster, args []string) error {
-		return ch.run(ctx, e, c, job(args))
-	})
 	return ch
 }
 
-// wordFlag adds the flag that gives the confirmations whose Flag is name.
-func (ch *change) wordFlag(cmd *cobra.Command, name, usage string) {
-	ch.words[name] = cmd.Flags().StringArray(name, nil, usage)
+// onNodes is the details of a job whose arguments are nodes.
+func onNodes(job *jobs.Job, args []string) { job.Nodes = args }
+
+var flagUsage = map[jobs.Flag]string{
+	jobs.ConfirmFlag: "the cluster's `NAME`, where a plan wants it typed",
+	jobs.RemoveFlag:  "confirm that the member `NODE` is to leave; repeatable",
+	jobs.FencedFlag:  "confirm that the unreachable member `NODE` is switched off; repeatable",
 }
 
 func skipFlag(cmd *cobra.Command, skip *[]string) {
@@ -68,8 +82,8 @@ type doer interface {
 	Do(context.Context, *spec.Cluster, engine.Request) (engine.Result, error)
 }
 
-func (ch *change) run(ctx context.Context, e doer, c *spec.Cluster, job plan.Job) error {
-	if names := ch.given(confirmFlag); len(names) > 0 && !slices.Contains(names, c.Name) {
+func (ch *change) run(ctx context.Context, e doer, c *spec.Cluster, job jobs.Job) error {
+	if names := ch.given(jobs.ConfirmFlag); len(names) > 0 && !slices.Contains(names, c.Name) {
 		return usagef("--confirm names %q, but the cluster in %s is %q.", names[0], ch.file, c.Name)
 	}
 	var warned facts.Findings
@@ -118,7 +132,7 @@ func (ch *change) run(ctx context.Context, e doer, c *spec.Cluster, job plan.Job
 	return err
 }
 
-func (ch *change) given(flag string) []string {
+func (ch *change) given(flag jobs.Flag) []string {
 	if words := ch.words[flag]; words != nil {
 		return *words
 	}
@@ -130,7 +144,8 @@ func (ch *change) accept(ctx context.Context, confirmations []plan.Confirmation)
 	var open []plan.Confirmation
 	accepted := ch.yes
 	for _, c := range confirmations {
-		accepted = accepted || c.Flag == confirmFlag
+		// Typing the cluster's name accepts the plan as a whole.
+		accepted = accepted || c.Flag == jobs.ConfirmFlag
 		if !slices.Contains(ch.given(c.Flag), c.Word) {
 			open = append(open, c)
 		}
@@ -166,7 +181,7 @@ func missingFlags(open []plan.Confirmation, accepted bool) error {
 	}
 	for _, c := range open {
 		stakes = append(stakes, c.Text+"\n")
-		flags = append(flags, "--"+c.Flag+" "+c.Word)
+		flags = append(flags, "--"+string(c.Flag)+" "+c.Word)
 	}
 	return usagef("%sThere is no terminal to ask on. To run this plan, add %s", strings.Join(stakes, ""), strings.Join(flags, " "))
 }

@@ -9,9 +9,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/engine"
 	"etcdwiz/internal/event"
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/jobs"
 	"etcdwiz/internal/plan"
 	"etcdwiz/internal/spec"
 )
@@ -23,7 +25,7 @@ type scripted struct {
 }
 
 func (s scripted) Do(ctx context.Context, _ *spec.Cluster, r engine.Request) (engine.Result, error) {
-	warnings := facts.Findings{{Check: "clock", Severity: facts.Warning, Summary: "The clock is off."}}
+	warnings := facts.Findings{{Check: checkname.Clock, Severity: facts.Warning, Summary: "The clock is off."}}
 	p := plan.Plan{Steps: []plan.Step{{Node: "etcd1", Summary: "Start etcd"}}, Confirmations: s.confirmations}
 	if err := r.Approve(ctx, engine.Preview{Plan: p, Findings: warnings}); err != nil {
 		return engine.Result{}, err
@@ -39,12 +41,11 @@ func (s scripted) Do(ctx context.Context, _ *spec.Cluster, r engine.Request) (en
 
 func (s *session) change(t *testing.T, e doer, flags string) int {
 	cmd := &cobra.Command{}
-	ch := s.changing(cmd, nil)
-	ch.wordFlag(cmd, "remove", "")
+	ch := s.newChange(cmd, jobs.Apply)
 	if err := cmd.ParseFlags(strings.Fields(flags)); err != nil {
 		t.Fatal(err)
 	}
-	return s.finish(cmd, ch.run(s.ctx, e, &spec.Cluster{Name: "prod"}, plan.Job{}))
+	return s.finish(cmd, ch.run(s.ctx, e, &spec.Cluster{Name: "prod"}, jobs.Job{}))
 }
 
 func (s *session) types(t *testing.T, text string) {
@@ -101,7 +102,7 @@ func TestAPlanRunsOnlyOnceAccepted(t *testing.T) {
 }
 
 func TestChangeUnderJSON(t *testing.T) {
-	failure := facts.Findings{{Check: "start", Severity: facts.Error, Summary: "etcd did not start."}}
+	failure := facts.Findings{{Check: checkname.Start, Severity: facts.Error, Summary: "etcd did not start."}}
 	for want, err := range map[int]error{0: nil, 1: failure} {
 		s := newSession(t)
 		status := s.change(t, scripted{step: func(context.Context, engine.Request) error { return err }}, "--yes --json")

@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"etcdwiz/internal/engine"
-	"etcdwiz/internal/plan"
+	"etcdwiz/internal/jobs"
 	"etcdwiz/internal/spec"
 	"etcdwiz/render"
 )
@@ -52,7 +52,7 @@ func (a *app) completerOf(placeholder string) cobra.CompletionFunc {
 	case "CHECK":
 		return oneOf(engine.Waivable()...)
 	case "PHASE":
-		return oneOf(string(plan.Trusted), string(plan.Swapped))
+		return oneOf(string(jobs.Trusted), string(jobs.Swapped))
 	case "SERVER":
 		return oneOf(string(render.BIND), string(render.Dnsmasq))
 	case "FORMAT":

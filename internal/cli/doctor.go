@@ -14,19 +14,20 @@ import (
 
 type doctorReport struct {
 	// Findings is there even when it is empty.
-	Findings facts.Findings `json:"findings"`
+	Findings []findingJSON `json:"findings"`
 	outcome
 }
 
+func (r *doctorReport) nameFile(file string) { nameFile(r.Findings, file) }
+
 func (a *app) doctorCommand() *cobra.Command {
-	report := &doctorReport{Findings: facts.Findings{}}
+	report := &doctorReport{Findings: []findingJSON{}}
 	show := func(findings facts.Findings, err error) error {
 		if err != nil {
 			return err
 		}
-		var all outcome
-		all.add(findings)
-		if report.Findings = append(report.Findings, all.Findings...); !a.json {
+		report.Findings = findingsJSON(findings)
+		if !a.json {
 			if len(findings) > 0 {
 				printFindings(a.stdout, findings)
 				fmt.Fprintln(a.stdout)

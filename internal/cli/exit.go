@@ -7,9 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"etcdwiz/internal/cli/plain"
 	"etcdwiz/internal/engine"
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/plain"
 	"etcdwiz/internal/spec"
 )
 

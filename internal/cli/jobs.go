@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"etcdwiz/internal/engine"
+	"etcdwiz/internal/jobs"
 	"etcdwiz/internal/plan"
 	"etcdwiz/internal/spec"
 )
@@ -42,14 +43,15 @@ would bring them to it. Nothing is changed, here or on the hosts.`,
   etcdwiz plan -f staging.yaml --json`,
 		Args: cobra.NoArgs,
 		RunE: a.withCluster(func(ctx context.Context, e *engine.Engine, c *spec.Cluster, _ []string) error {
-			preview, err := e.Preview(ctx, c, engine.Request{Job: plan.Job{Kind: plan.Apply}, Skip: skip})
+			preview, err := e.Preview(ctx, c, engine.Request{Job: jobs.Job{Kind: jobs.Apply}, Skip: skip})
 			if err != nil {
 				return err
 			}
+			printLines(a.stderr, preview.Notes)
 			if preview.Findings.Blocking() {
 				return preview.Findings
 			}
-			report.Steps, report.Notes = stepsJSON(preview.Plan), preview.Plan.Notes
+			report.Steps, report.Notes = stepsJSON(preview.Plan), append(preview.Plan.Notes, preview.Notes...)
 			report.add(preview.Findings)
 			if !a.json {
 				printFindings(a.stderr, preview.Findings)
@@ -74,7 +76,7 @@ The first ctrl+c stops at the next safe point, and a second leaves at once.`,
   etcdwiz apply --yes --json`,
 		Args: cobra.NoArgs,
 	}
-	return a.applying(cmd, func([]string) plan.Job { return plan.Job{Kind: plan.Apply} })
+	return a.changing(cmd, jobs.Apply, nil)
 }
 
 func (a *app) destroyCommand() *cobra.Command {
@@ -89,6 +91,5 @@ with --confirm.`,
 		Args: cobra.NoArgs,
 	}
 	purge := cmd.Flags().Bool("purge", false, "delete the data too")
-	a.changing(cmd, func([]string) plan.Job { return plan.Job{Kind: plan.Destroy, Purge: *purge} })
-	return cmd
+	return a.changing(cmd, jobs.Destroy, func(job *jobs.Job, _ []string) { job.Purge = *purge })
 }

@@ -13,13 +13,16 @@ import (
 
 // report is the one object that a command prints under --json. The command fills it as it
 // goes, and it is printed however the command ends. Every report embeds outcome.
-type report interface{ fail(error) }
+type report interface {
+	fail(error)
+	nameFile(file string)
+}
 
 // outcome holds the fields that any command adds when it has something to warn of, or fails.
 type outcome struct {
-	Error    string         `json:"error,omitempty"`
-	Findings facts.Findings `json:"findings,omitempty"`
-	Problems []problemJSON  `json:"problems,omitempty"`
+	Error    string        `json:"error,omitempty"`
+	Findings []findingJSON `json:"findings,omitempty"`
+	Problems []problemJSON `json:"problems,omitempty"`
 }
 
 type problemJSON struct {
@@ -41,11 +44,10 @@ func (o *outcome) fail(err error) {
 }
 
 func (o *outcome) add(findings facts.Findings) {
-	for _, f := range findings {
-		f.Evidence = append([]string{}, f.Evidence...)
-		o.Findings = append(o.Findings, f)
-	}
+	o.Findings = append(o.Findings, findingsJSON(findings)...)
 }
+
+func (o *outcome) nameFile(file string) { nameFile(o.Findings, file) }
 
 // withJSON gives cmd the --json flag, under which it prints r.
 func (a *app) withJSON(cmd *cobra.Command, r report) *cobra.Command {
@@ -64,6 +66,9 @@ func (a *app) printJSON(cmd *cobra.Command, err error) error {
 	}
 	if err != nil {
 		r.fail(err)
+	}
+	if a.file != defaultFile {
+		r.nameFile(a.file)
 	}
 	encoder := json.NewEncoder(a.stdout)
 	encoder.SetEscapeHTML(false)

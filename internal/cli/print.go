@@ -6,9 +6,9 @@ import (
 	"io"
 	"strings"
 
-	"etcdwiz/internal/cli/plain"
 	"etcdwiz/internal/event"
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/plain"
 	"etcdwiz/internal/plan"
 )
 

@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/event"
 	"etcdwiz/internal/facts"
 )
@@ -19,7 +20,7 @@ func same(t *testing.T, got, want string) {
 func TestPrintFindings(t *testing.T) {
 	var out strings.Builder
 	printFindings(&out, facts.Findings{
-		{Check: "ports", Severity: facts.Error, Address: "10.0.0.12", Summary: "Port 2380 is taken.", Evidence: []string{"pid 7\n\x1b[2Jnginx"}, Fix: "Stop it.\nThen apply."},
+		{Check: "ports", Severity: facts.Error, Address: "10.0.0.12", Summary: "Port 2380 is taken.", Evidence: []string{"pid 7\n\x1b[2Jnginx"}, Fix: facts.Say("Stop it.\nThen apply.")},
 		{Check: "disk", Severity: facts.Warning, Waived: true, Address: "10.0.0.11", Summary: "10.0.0.11 is slow."},
 	})
 	same(t, out.String(), `error [ports] 10.0.0.12: Port 2380 is taken.
@@ -34,8 +35,8 @@ warning [disk, waived]: 10.0.0.11 is slow.
 
 func TestCommandsOfAFixStandAlone(t *testing.T) {
 	var out strings.Builder
-	printFindings(&out, facts.Findings{{Check: "member", Severity: facts.Error, Summary: "etcd is stopped.",
-		Fix: "Start it.\nAs root on fd00::1: echo 'a: b'\nAs root on fd00::1: date +%s\nAs root on b: true\nWait.\nAs root on b: false"}})
+	printFindings(&out, facts.Findings{{Check: checkname.Member, Severity: facts.Error, Summary: "etcd is stopped.",
+		Fix: facts.Say("Start it.").Then(facts.OnHost("fd00::1", "echo 'a: b'"), facts.OnHost("fd00::1", "date +%s"), facts.OnHost("b", "true"), facts.Say("Wait."), facts.OnHost("b", "false"))}})
 	same(t, out.String(), `error [member]: etcd is stopped.
   Fix: Start it.
        As root on fd00::1:

@@ -10,6 +10,7 @@ import (
 
 	"etcdwiz/internal/engine"
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/jobs"
 	"etcdwiz/internal/spec"
 	"etcdwiz/internal/state"
 )
@@ -133,7 +134,7 @@ The passphrase is asked for, or comes from ` + statePassphrase + `.`,
 		},
 	}
 	cmd.Flags().StringArrayVarP(&identities, "identity", "i", nil, "the `FILE` of an age or SSH private key; repeatable")
-	cmd.Flags().StringVar(&confirmed, confirmFlag, "", "the cluster's `NAME`, if the state folder holds another CA")
+	cmd.Flags().StringVar(&confirmed, string(jobs.ConfirmFlag), "", "the cluster's `NAME`, if the state folder holds another CA")
 	return a.withJSON(cmd, report)
 }
 
@@ -141,7 +142,7 @@ func (a *app) confirmImport(ctx context.Context, typed, cluster, stake string) (
 	switch {
 	case typed != "":
 	case a.terminal == nil:
-		return usagef("%s\nThere is no terminal to ask on. To go on, add --%s %s", stake, confirmFlag, cluster)
+		return usagef("%s\nThere is no terminal to ask on. To go on, add --%s %s", stake, jobs.ConfirmFlag, cluster)
 	default:
 		typed, err = a.terminal.line(ctx, facts.Printable(fmt.Sprintf("%s\nType %s to go on: ", stake, cluster)))
 	}

@@ -18,12 +18,13 @@ import (
 	"etcdwiz/internal/engine"
 	"etcdwiz/internal/event"
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/jobs"
 	"etcdwiz/internal/plan"
 	"etcdwiz/internal/spec"
 	"etcdwiz/internal/state"
 )
 
-var apply = engine.Request{Job: plan.Job{Kind: plan.Apply}}
+var apply = engine.Request{Job: jobs.Job{Kind: jobs.Apply}}
 
 func must(t *testing.T, err error) {
 	t.Helper()
@@ -213,7 +214,7 @@ func TestLifeOfACluster(t *testing.T) {
 		d.ctl(t, c, "put", "later", "lost")
 		saved, err := d.engine.Fetch(t.Context(), c, "", "", func(string, int64, int64) {})
 		must(t, err)
-		_, err = d.engine.Do(t.Context(), c, engine.Request{Job: plan.Job{Kind: plan.Restore, File: saved.Path}})
+		_, err = d.engine.Do(t.Context(), c, engine.Request{Job: jobs.Job{Kind: jobs.Restore, File: saved.Path}})
 		must(t, err)
 		d.wantHealthy(t, c)
 		if keys := d.ctl(t, c, "get", "--prefix", "--keys-only", ""); keys != "greeting" {
@@ -226,7 +227,7 @@ func TestLifeOfACluster(t *testing.T) {
 			_, err := h.Systemctl("stop", "etcd")
 			must(t, err)
 		}
-		_, err := d.engine.Do(t.Context(), c, engine.Request{Job: plan.Job{Kind: plan.Recover, Nodes: []string{"etcd2", "etcd3"}}})
+		_, err := d.engine.Do(t.Context(), c, engine.Request{Job: jobs.Job{Kind: jobs.Recover, Nodes: []string{"etcd2", "etcd3"}}})
 		must(t, err)
 		d.wantHealthy(t, c)
 		if keys := d.ctl(t, c, "get", "--prefix", "--keys-only", ""); keys != "greeting" {
@@ -235,7 +236,7 @@ func TestLifeOfACluster(t *testing.T) {
 	})
 
 	part("destroy keeps only the data", func(t *testing.T) {
-		_, err := d.engine.Do(t.Context(), c, engine.Request{Job: plan.Job{Kind: plan.Destroy}})
+		_, err := d.engine.Do(t.Context(), c, engine.Request{Job: jobs.Job{Kind: jobs.Destroy}})
 		must(t, err)
 		if pids := d.pids(t); !slices.Equal(pids, []string{"0", "0", "0"}) {
 			t.Errorf("still running: %v", pids)

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"etcdwiz/internal/adopt"
+	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/pki"
 	"etcdwiz/internal/plan"
@@ -126,13 +127,13 @@ func oneCluster(sites []adopt.Site) error {
 		case h.Failure != nil:
 			return facts.Findings{*h.Failure}
 		case !adopt.Holds(h):
-			return refusal("member", "No etcd with data was found on "+h.Address+".", "Name a host of a member; the others are found from it. A container must be on the host's network.")
+			return facts.Refusal(checkname.Member, "", "No etcd with data was found on "+h.Address+".", facts.Say("Name a host of a member; the others are found from it. A container must be on the host's network."))
 		case h.Runs().Supported() != nil:
-			return refusal("version", fmt.Sprintf("On %s, %v.", h.Address, h.Runs().Supported()), "Build a new cluster, and restore a snapshot onto it.")
+			return facts.Refusal(checkname.Version, "", fmt.Sprintf("On %s, %v.", h.Address, h.Runs().Supported()), facts.Say("Build a new cluster, and restore a snapshot onto it."))
 		case h.Store().ClusterID != sites[0].Host.Store().ClusterID:
-			return refusal("cluster-id", fmt.Sprintf("%s and %s are members of different clusters.", sites[0].Host.Address, h.Address), "Run etcdwiz doctor with the same hosts.")
+			return facts.Refusal(checkname.ClusterID, "", fmt.Sprintf("%s and %s are members of different clusters.", sites[0].Host.Address, h.Address), facts.Say("Run etcdwiz doctor with the same hosts."))
 		case slices.ContainsFunc(sites[:i], func(o adopt.Site) bool { return o.Host.Store().MemberID == h.Store().MemberID }):
-			return refusal("cluster-id", h.Address+" has the same member as another of the hosts.", "Name each host once. If they are different hosts, run etcdwiz doctor with them.")
+			return facts.Refusal(checkname.ClusterID, "", h.Address+" has the same member as another of the hosts.", facts.Say("Name each host once. If they are different hosts, run etcdwiz doctor with them."))
 		}
 	}
 	return nil
@@ -163,7 +164,7 @@ func (e *Engine) redescribe(ctx context.Context, c *spec.Cluster, named []spec.S
 		}
 	}
 	if len(sites) == 0 {
-		return nil, nil, append(unreached(w.Hosts), facts.Finding{Check: "member", Severity: facts.Error, Summary: "No host that answers holds a member.", Fix: "Run etcdwiz doctor."})
+		return nil, nil, append(unreached(w.Hosts), facts.Finding{Check: checkname.Member, Severity: facts.Error, Summary: "No host that answers holds a member.", Fix: facts.Say("Run etcdwiz doctor.")})
 	}
 	return sites, notes, nil
 }

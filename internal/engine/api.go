@@ -9,6 +9,7 @@ import (
 	"etcdwiz/internal/etcd"
 	"etcdwiz/internal/event"
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/jobs"
 	"etcdwiz/internal/plan"
 	"etcdwiz/internal/run"
 	"etcdwiz/internal/spec"
@@ -60,7 +61,7 @@ type Survey struct {
 
 // Request asks for a job.
 type Request struct {
-	Job plan.Job
+	Job jobs.Job
 	// Skip names the checks whose errors are waived.
 	Skip []string
 	// Probe makes Preview run the checks that take time or write scratch files. Do always runs them.
@@ -81,6 +82,8 @@ type Preview struct {
 	Findings facts.Findings
 	Plan     plan.Plan
 	Files    []File
+	// Notes are about the request itself, and hold whether or not there is a plan.
+	Notes []string
 }
 
 // HostReport is one row of the wizard's checks.

@@ -13,10 +13,10 @@ import (
 	"slices"
 	"time"
 
+	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/etcd"
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/observe"
-	"etcdwiz/internal/plan"
 	"etcdwiz/internal/shell"
 	"etcdwiz/internal/snapshot"
 	"etcdwiz/internal/spec"
@@ -104,7 +104,7 @@ func (e *Engine) freshest(ctx context.Context, w facts.World) (facts.Seat, error
 	})
 	if len(seats) == 0 {
 		return facts.Seat{}, append(unreached(w.Hosts), facts.Finding{
-			Check: "member", Severity: facts.Error, Summary: "No host that answers holds the cluster's data.", Fix: "etcdwiz backup list shows any earlier backups on the hosts.",
+			Check: checkname.Member, Severity: facts.Error, Summary: "No host that answers holds the cluster's data.", Fix: facts.Say("etcdwiz backup list shows any earlier backups on the hosts."),
 		})
 	}
 	if serving := slices.DeleteFunc(slices.Clone(seats), func(s facts.Seat) bool { return !s.Host.Etcd.Serving }); len(serving) > 0 {
@@ -161,9 +161,9 @@ func save(ctx context.Context, l laptop, s facts.Seat, out string, progress Tran
 	case err == nil || ctx.Err() != nil:
 		return saved, err
 	case etcd.IsDenied(err):
-		return saved, refusal("auth", "etcd's own authentication refuses the snapshot.", "Import the state, or set ETCDWIZ_ETCD_USER and ETCDWIZ_ETCD_PASSWORD to a user with the role root.")
+		return saved, facts.Refusal(checkname.Auth, "", "etcd's own authentication refuses the snapshot.", facts.Say("Import the state, or set ETCDWIZ_ETCD_USER and ETCDWIZ_ETCD_PASSWORD to a user with the role root."))
 	}
-	return saved, refusal("backup", facts.Printable(fmt.Sprintf("The snapshot from %s was not saved as %s: %v.", s.Name, out, cmp.Or(context.Cause(download), err))), "Mend that, and try again. No file was left.")
+	return saved, facts.Refusal(checkname.Backup, "", facts.Printable(fmt.Sprintf("The snapshot from %s was not saved as %s: %v.", s.Name, out, cmp.Or(context.Cause(download), err))), facts.Say("Mend that, and try again. No file was left."))
 }
 
 // Backups lists the scheduled backups on the hosts, oldest first. The findings name the hosts that did not answer.
@@ -196,32 +196,11 @@ func (e *Engine) Fetch(ctx context.Context, c *spec.Cluster, name, out string, p
 			return Saved{Snapshot: saved, Node: b.Node, Notes: []string{"It was made at " + facts.When(b.At) + "."}}, err
 		}
 	}
-	fix := "etcdwiz backup list shows those there are."
+	fix := facts.Say("etcdwiz backup list shows those there are.")
 	if len(scheduled(w)) == 0 {
-		fix = "Make one now with etcdwiz backup, or schedule them with backup.every in the cluster file."
+		fix = facts.Say("Make one now with etcdwiz backup, or schedule them with backup.every in the cluster file.")
 	}
 	return Saved{}, append(unreached(w.Hosts), facts.Finding{
-		Check: "backup", Severity: facts.Error, Summary: "No host that answers has " + cmp.Or(name, "a scheduled backup") + ".", Fix: fix,
+		Check: checkname.Backup, Severity: facts.Error, Summary: "No host that answers has " + cmp.Or(name, "a scheduled backup") + ".", Fix: fix,
 	})
-}
-
-// verified reads the snapshot that a job names. A file that is missing is an error only if the
-// hosts turn out to need it, so that is returned apart.
-func verified(job plan.Job, earlier *facts.World) (s *facts.Snapshot, missing, err error) {
-	if earlier != nil {
-		return earlier.Snapshot, nil, nil
-	}
-	if job.File == "" {
-		return nil, nil, nil
-	}
-	found, err := snapshot.Inspect(job.File, job.Copied)
-	switch {
-	case err == nil:
-		return &found, nil, nil
-	case errors.Is(err, fs.ErrNotExist):
-		return nil, &UsageError{job.File + " does not exist; a scheduled backup must first be brought here, with etcdwiz backup fetch"}, nil
-	case errors.Is(err, snapshot.ErrNoHash):
-		return nil, nil, refusal("snapshot", facts.Printable(err.Error())+".", "If it is such a copy, add --skip-hash-check. Nothing was changed.")
-	}
-	return nil, nil, refusal("snapshot", facts.Printable(err.Error())+".", "Use another backup. Nothing was changed.")
 }

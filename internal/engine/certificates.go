@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/jobs"
 	"etcdwiz/internal/observe"
 	"etcdwiz/internal/pki"
 	"etcdwiz/internal/run"
@@ -146,7 +147,7 @@ func tabulate(l laptop, hosts facts.Hosts, served []servedChains, now time.Time)
 	}
 	rotating := func(h *facts.Host) bool { return h.Record != nil && h.Record.Rotation != "" }
 	if slices.ContainsFunc(hosts, rotating) {
-		table.Notes = append(table.Notes, facts.RotateCA.Reminder())
+		table.Notes = append(table.Notes, jobs.RotateCA.Reminder())
 	}
 	return table
 }

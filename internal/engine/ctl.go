@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/observe"
 	"etcdwiz/internal/pki"
@@ -55,7 +56,7 @@ func (e *Engine) ctlSeat(ctx context.Context, c *spec.Cluster) (facts.Seat, erro
 		}
 	}
 	if fallback == nil {
-		return facts.Seat{}, append(failures, facts.Finding{Check: "member", Severity: facts.Error, Summary: "No host that answers has etcd.", Fix: "Run etcdwiz apply."})
+		return facts.Seat{}, append(failures, facts.Finding{Check: checkname.Member, Severity: facts.Error, Summary: "No host that answers has etcd.", Fix: facts.Say("Run etcdwiz apply.")})
 	}
 	return *fallback, nil
 }

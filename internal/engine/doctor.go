@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"etcdwiz/internal/check"
+	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/facts"
-	"etcdwiz/internal/fleet"
 	"etcdwiz/internal/observe"
 	"etcdwiz/internal/spec"
 )
@@ -29,9 +29,7 @@ func (e *Engine) Doctor(ctx context.Context, c *spec.Cluster) (facts.Findings, e
 	go func(members []spec.Member) { old <- observe.All(ctx, e.fleet, members) }(fenced(w))
 	observe.Probe(ctx, e.fleet, w.Cluster.Members(), w.Hosts)
 	w.Fenced = <-old
-	findings := check.Doctor(w)
-	adviseOnLost(w, findings)
-	return findings, context.Cause(ctx)
+	return check.Doctor(w), context.Cause(ctx)
 }
 
 // fenced resolves the old members that were said to be switched off, and that are not looked at anyway.
@@ -71,7 +69,7 @@ func (e *Engine) strangers(ctx context.Context, hosts []spec.SSH) ([]spec.Member
 func (e *Engine) diagnosis(c *spec.Cluster) func(context.Context, facts.Findings) facts.Findings {
 	asked := false
 	return func(ctx context.Context, failed facts.Findings) facts.Findings {
-		if asked || slices.Contains([]string{fleet.CheckSSH, fleet.CheckRoot, "lock", "source", "auth"}, failed[0].Check) {
+		if asked || slices.Contains([]checkname.Name{checkname.SSH, checkname.Root, checkname.Lock, checkname.Source, checkname.Auth}, failed[0].Check) {
 			return failed
 		}
 		asked = true
@@ -83,7 +81,7 @@ func (e *Engine) diagnosis(c *spec.Cluster) func(context.Context, facts.Findings
 		}
 		return append(slices.DeleteFunc(found, func(f facts.Finding) bool {
 			c, _ := check.Lookup(f.Check)
-			return f.Severity != facts.Error || c.Gate == check.Guards || c.Gate == check.Diagnoses && c.Name != "peer-calls"
+			return f.Severity != facts.Error || c.Gate == check.Guards || c.Gate == check.Diagnoses && c.Name != checkname.PeerCalls
 		}), failed...)
 	}
 }

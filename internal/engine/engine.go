@@ -3,7 +3,6 @@ package engine
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"net/netip"
 	"os"
@@ -175,26 +174,3 @@ func (e *Engine) SourceVersion(ctx context.Context, source spec.Source) (setting
 
 // CheckOptions judges a valid file's etcd.options by the versions that it names, with nothing read.
 func CheckOptions(c *spec.Cluster) error { return check.Options(c) }
-
-// Waivable names the checks that may be skipped.
-func Waivable() (names []string) {
-	for _, c := range check.All {
-		if c.Gate == check.Stops {
-			names = append(names, c.Name)
-		}
-	}
-	return names
-}
-
-func checkWaivers(names []string) error {
-	for _, name := range names {
-		c, ok := check.Lookup(name)
-		if ok && c.Gate == check.Guards {
-			return &UsageError{fmt.Sprintf("the check %s protects data and cannot be waived", name)}
-		}
-		if !ok {
-			return &UsageError{fmt.Sprintf("there is no check %q; those that can be waived are %s", name, facts.Join(Waivable()))}
-		}
-	}
-	return nil
-}

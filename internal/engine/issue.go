@@ -10,7 +10,9 @@ import (
 	"path/filepath"
 	"time"
 
+	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/jobs"
 	"etcdwiz/internal/pki"
 	"etcdwiz/internal/plan"
 	"etcdwiz/internal/run"
@@ -65,7 +67,8 @@ func (e *Engine) Issue(c *spec.Cluster, r IssueRequest) (Issued, error) {
 	issued := Issued{Access: e.clientAccess(c, l, name)}
 	if _, err := l.folder.Pair(name); !errors.Is(err, fs.ErrNotExist) {
 		if !r.Replace {
-			return Issued{}, refusal("certificate", fmt.Sprintf("%s has a certificate already: %s.", r.Name, issued.Cert), "Choose another name, or add --replace to issue a new one.")
+			return Issued{}, facts.Refusal(checkname.Certificate, "", fmt.Sprintf("%s has a certificate already: %s.", r.Name, issued.Cert), facts.Say("Choose another name, or add --replace to issue a new one.").
+				OnScreens(`Choose another name, or choose "replace" to issue a new one.`))
 		}
 		issued.Notes = append(issued.Notes, "The former certificate of "+r.Name+" works until it expires or the CA is rotated.")
 	}
@@ -85,7 +88,7 @@ func (e *Engine) Issue(c *spec.Cluster, r IssueRequest) (Issued, error) {
 		issued.Notes = append(issued.Notes, "It ends with the CA.")
 	}
 	if l.Journal.Rotation != "" {
-		issued.Notes = append(issued.Notes, "It comes from the new CA, and the CA file holds the old one too. "+facts.RotateCA.Reminder())
+		issued.Notes = append(issued.Notes, "It comes from the new CA, and the CA file holds the old one too. "+jobs.RotateCA.Reminder())
 	}
 	copies, err := r.copies(&issued.Access, pair)
 	if err == nil {
@@ -123,7 +126,8 @@ func (r IssueRequest) copies(access *Access, pair pki.Pair) ([]render.File, erro
 	}
 	for _, file := range files {
 		if have, err := os.ReadFile(file.Path); err == nil && !r.Replace && !bytes.Equal(have, file.Content) {
-			return nil, refusal("certificate", file.Path+" exists already.", "Choose another folder, or add --replace to overwrite it.")
+			return nil, facts.Refusal(checkname.Certificate, "", file.Path+" exists already.", facts.Say("Choose another folder, or add --replace to overwrite it.").
+				OnScreens(`Choose another folder, or choose "replace" to overwrite it.`))
 		}
 	}
 	return files, os.MkdirAll(r.Out, 0o700)
@@ -132,16 +136,16 @@ func (r IssueRequest) copies(access *Access, pair pki.Pair) ([]render.File, erro
 func (l laptop) canIssue(c *spec.Cluster, now time.Time) error {
 	switch {
 	case !c.TLS.On():
-		return refusal("ca", "The cluster has no TLS, so clients need no certificate.", "To move it to TLS, remove tls.enabled: false from the file and apply.")
+		return facts.Refusal(checkname.CA, "", "The cluster has no TLS, so clients need no certificate.", facts.Say("To move it to TLS, remove tls.enabled: false from the file and apply."))
 	case !l.CanSign && l.OwnCA:
-		return refusal("ca", "The CA's key is not at hand.", "Check that tls.ca-key, beside tls.ca-cert, names its file on this machine.")
+		return facts.Refusal(checkname.CA, "", "The CA's key is not at hand.", facts.Say("Check that tls.ca-key, beside tls.ca-cert, names its file on this machine."))
 	case !l.CanSign:
-		return refusal("ca", "The CA's key is not in "+l.Folder+".",
-			"Get the state from whoever has it (etcdwiz state import). If the key is lost, run etcdwiz certs rotate-ca; if the cluster is not built yet, etcdwiz apply.")
+		return facts.Refusal(checkname.CA, "", "The CA's key is not in "+l.Folder+".",
+			facts.Say("Get the state from whoever has it (etcdwiz state import). If the key is lost, run etcdwiz certs rotate-ca; if the cluster is not built yet, etcdwiz apply."))
 	case l.Journal.CA != "" && l.Journal.CA != pki.Fingerprint(l.CA):
-		return refusal("ca", "The CA on this machine is not the cluster's.", "Run etcdwiz certs rotate-ca to move the cluster to it, or get the present state (etcdwiz state import).")
+		return facts.Refusal(checkname.CA, "", "The CA on this machine is not the cluster's.", facts.Say("Run etcdwiz certs rotate-ca to move the cluster to it, or get the present state (etcdwiz state import)."))
 	case now.After(l.CA.NotAfter):
-		return refusal("ca", "The CA expired at "+facts.When(l.CA.NotAfter)+".", l.NewCA())
+		return facts.Refusal(checkname.CA, "", "The CA expired at "+facts.When(l.CA.NotAfter)+".", l.NewCA())
 	}
 	return nil
 }
@@ -157,7 +161,7 @@ func (e *Engine) ClientAccess(c *spec.Cluster, client string) (Access, error) {
 		return Access{}, err
 	}
 	if _, err := l.folder.Pair(name); err != nil || !c.TLS.On() {
-		return Access{}, refusal("state", fmt.Sprintf("There is no certificate for %s in %s.", client, l.Folder), "Run etcdwiz certs issue "+client+".")
+		return Access{}, facts.Refusal(checkname.State, "", fmt.Sprintf("There is no certificate for %s in %s.", client, l.Folder), facts.Say("Run etcdwiz certs issue "+client+"."))
 	}
 	return e.clientAccess(c, l, name), nil
 }

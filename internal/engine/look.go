@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"etcdwiz/internal/check"
+	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/fleet"
 	"etcdwiz/internal/monitor"
@@ -118,8 +119,8 @@ func (e *Engine) Access(c *spec.Cluster) (Access, error) {
 	a := e.clientAccess(c, laptop, run.AdminPair)
 	if _, err := os.Stat(a.CACert); err != nil || laptop.Admin == nil {
 		return a, facts.Findings{{
-			Check: "state", Severity: facts.Error, Summary: "There is no client certificate in " + laptop.Folder + ".",
-			Fix: "Get the state from whoever has it (etcdwiz state import), or run etcdwiz apply if the cluster is not built yet. etcdwiz ctl works without it.",
+			Check: checkname.State, Severity: facts.Error, Summary: "There is no client certificate in " + laptop.Folder + ".",
+			Fix: facts.Say("Get the state from whoever has it (etcdwiz state import), or run etcdwiz apply if the cluster is not built yet. etcdwiz ctl works without it."),
 		}}
 	}
 	return a, nil
@@ -142,5 +143,5 @@ func (e *Engine) CheckRecords(ctx context.Context, c *spec.Cluster) (facts.Findi
 	c = e.lookAt(c)
 	w := facts.World{Cluster: c, Hosts: observe.All(ctx, e.fleet, c.Members())}
 	observe.DNS(ctx, e.fleet, c, c.Members(), w.Hosts)
-	return check.Only(w, fleet.CheckSSH, fleet.CheckRoot, "dns"), context.Cause(ctx)
+	return check.Only(w, checkname.SSH, checkname.Root, checkname.DNS), context.Cause(ctx)
 }

@@ -3,49 +3,48 @@ package engine
 import (
 	"encoding/json"
 
-	"etcdwiz/internal/facts"
-	"etcdwiz/internal/plan"
+	"etcdwiz/internal/jobs"
 	"etcdwiz/internal/spec"
 )
 
 // Pending is the job that goes on with unfinished work.
-func (e *Engine) Pending(c *spec.Cluster) plan.Job {
+func (e *Engine) Pending(c *spec.Cluster) jobs.Job {
 	l, err := e.laptop(c)
 	if err != nil {
-		return plan.Job{Kind: plan.Apply}
+		return jobs.Job{Kind: jobs.Apply}
 	}
-	job, unfinished := l.begun(), l.Journal.Unfinished
+	begun := l.begun()
 	switch {
-	case job.Kind == plan.Destroy, job.Refounds():
-		return job
-	case unfinished == facts.Restore:
-		return plan.Job{Kind: plan.Restore}
-	case unfinished == facts.Recover:
-		return plan.Job{Kind: plan.Recover}
-	case unfinished == facts.Destroy:
-		return plan.Job{Kind: plan.Destroy}
-	case job.Kind == "" || unfinished != "" || !l.Journal.Formed():
-		return plan.Job{Kind: plan.Apply}
+	case begun.Kind.Row().WantsName:
+		// Such a job takes over from any other, and this laptop's note has its details.
+		return begun
+	case l.Journal.Unfinished != "":
+		return jobs.Job{Kind: l.Journal.Unfinished.FinishedBy()}
+	case begun.Kind == "" || !l.Journal.Formed():
+		return jobs.Job{Kind: jobs.Apply}
 	}
-	return job
+	return begun
 }
 
 // begun is the job that this laptop began and did not end, or zero. Most jobs leave no mark in the journal.
-func (l laptop) begun() plan.Job {
-	var job plan.Job
+func (l laptop) begun() jobs.Job {
+	var job jobs.Job
 	if json.Unmarshal(l.folder.Job(), &job) != nil {
-		return plan.Job{}
+		return jobs.Job{}
 	}
 	return job
 }
 
-// supersedes is false for upkeep between the halves of a change, which is still to be finished after it.
-func (l laptop) supersedes(job plan.Job) bool {
-	return job.Applies() || job.Refounds() || job.Kind == plan.Destroy || !l.begun().Applies()
+// isInterlude reports whether a job is upkeep in the middle of a change. The change stays on offer after it.
+func (l laptop) isInterlude(job jobs.Job) bool {
+	row := job.Kind.Row()
+	isUpkeep := row.Applies != jobs.Always && !row.WantsName
+	return isUpkeep && l.begun().Kind.Row().Converges()
 }
 
-func (l laptop) begin(job plan.Job) error {
-	if !l.supersedes(job) {
+// noteBegun keeps the job, so that etcdwiz can offer to resume it.
+func (l laptop) noteBegun(job jobs.Job) error {
+	if l.isInterlude(job) {
 		return nil
 	}
 	data, err := json.Marshal(job)
@@ -55,8 +54,9 @@ func (l laptop) begin(job plan.Job) error {
 	return l.folder.SaveJob(data)
 }
 
-func (l laptop) end(job plan.Job) error {
-	if !l.supersedes(job) {
+// noteEnded withdraws that offer.
+func (l laptop) noteEnded(job jobs.Job) error {
+	if l.isInterlude(job) {
 		return nil
 	}
 	return l.folder.DropJob()

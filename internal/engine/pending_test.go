@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"etcdwiz/internal/facts"
-	"etcdwiz/internal/plan"
+	"etcdwiz/internal/jobs"
 )
 
 func TestAJobThatDidNotEndIsOfferedAgain(t *testing.T) {
@@ -26,32 +26,32 @@ func TestAJobThatDidNotEndIsOfferedAgain(t *testing.T) {
 	l, err := e.laptop(c)
 	must(err)
 	must(l.folder.SaveJournal(facts.Journal{ClusterID: 1}))
-	expect := func(situation Situation, job plan.Job) {
+	expect := func(situation Situation, job jobs.Job) {
 		t.Helper()
 		got, err := e.Situation()
 		if must(err); got != situation || !reflect.DeepEqual(e.Pending(c), job) {
 			t.Fatalf("got %v and %+v, want %v and %+v", got, e.Pending(c), situation, job)
 		}
 	}
-	apply := plan.Job{Kind: plan.Apply}
-	for _, job := range []plan.Job{
-		apply, {Kind: plan.Restart, Nodes: []string{"etcd1"}}, {Kind: plan.Renew}, {Kind: plan.Defrag, Compact: true},
-		{Kind: plan.RotateCA, StopAfter: plan.Trusted}, {Kind: plan.Destroy, Purge: true},
+	apply := jobs.Job{Kind: jobs.Apply}
+	for _, job := range []jobs.Job{
+		apply, {Kind: jobs.Restart, Nodes: []string{"etcd1"}}, {Kind: jobs.Renew}, {Kind: jobs.Defrag, Compact: true},
+		{Kind: jobs.RotateCA, StopAfter: jobs.Trusted}, {Kind: jobs.Destroy, Purge: true},
 	} {
-		must(l.begin(job))
+		must(l.noteBegun(job))
 		expect(Unfinished, job)
-		must(l.end(job))
+		must(l.noteEnded(job))
 		expect(Built, apply)
 	}
 
 	// Upkeep does not hide a change that is half done.
-	must(l.begin(apply))
-	must(l.begin(plan.Job{Kind: plan.Restart}))
-	must(l.end(plan.Job{Kind: plan.Restart}))
+	must(l.noteBegun(apply))
+	must(l.noteBegun(jobs.Job{Kind: jobs.Restart}))
+	must(l.noteEnded(jobs.Job{Kind: jobs.Restart}))
 	expect(Unfinished, apply)
 
 	// Once the hosts know of a replacement, apply finishes it.
-	must(l.begin(plan.Job{Kind: plan.Replace, Nodes: []string{"etcd1"}}))
-	must(l.folder.SaveJournal(facts.Journal{ClusterID: 1, Unfinished: facts.Replace}))
+	must(l.noteBegun(jobs.Job{Kind: jobs.Replace, Nodes: []string{"etcd1"}}))
+	must(l.folder.SaveJournal(facts.Journal{ClusterID: 1, Unfinished: jobs.Replace}))
 	expect(Unfinished, apply)
 }

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 
+	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/pki"
 	"etcdwiz/internal/run"
@@ -30,10 +31,11 @@ func (e *Engine) CanExport(c *spec.Cluster, r ExportRequest) error {
 		return err
 	}
 	if !folder.Exists() {
-		return refusal("state", "There is no state in "+folder.Path()+" to export.", "Export where the cluster was built, or run etcdwiz apply first.")
+		return facts.Refusal(checkname.State, "", "There is no state in "+folder.Path()+" to export.", facts.Say("Export where the cluster was built, or run etcdwiz apply first."))
 	}
 	if _, err := os.Lstat(r.Path); err == nil && !r.Overwrite {
-		return refusal("state", r.Path+" exists already.", "Name another file, or add --force to overwrite it.")
+		return facts.Refusal(checkname.State, "", r.Path+" exists already.", facts.Say("Name another file, or add --force to overwrite it.").
+			OnScreens(`Name another file, or choose "replace" to overwrite it.`))
 	}
 	return nil
 }
@@ -105,7 +107,7 @@ func (e *Engine) ImportState(r ImportRequest) (Result, error) {
 		return Result{}, err
 	}
 	if c.Name != export.Cluster {
-		return Result{}, refusal("state", fmt.Sprintf("%s is the state of the cluster %q, and %s describes %q.", r.Path, export.Cluster, e.file, c.Name), "Import it in an empty folder.")
+		return Result{}, facts.Refusal(checkname.State, "", fmt.Sprintf("%s is the state of the cluster %q, and %s describes %q.", r.Path, export.Cluster, e.file, c.Name), facts.Say("Import it in an empty folder."))
 	}
 	folder, err := state.Open(e.file, c.Name)
 	if err != nil {
@@ -154,8 +156,8 @@ func atStake(folder *state.Folder, export *state.Export) (string, error) {
 	// A damaged folder is what an import is there to mend.
 	ours, _ := folder.Journal()
 	if ours.Lineage != "" && theirs.Lineage != "" && ours.Lineage != theirs.Lineage {
-		return "", refusal("state", "The export is of another cluster that is also called "+export.Cluster+".",
-			"Import it in an empty folder. If the cluster was built anew, move "+folder.Path()+" away first.")
+		return "", facts.Refusal(checkname.State, "", "The export is of another cluster that is also called "+export.Cluster+".",
+			facts.Say("Import it in an empty folder. If the cluster was built anew, move "+folder.Path()+" away first."))
 	}
 	pair, _ := folder.Pair(run.CAPair)
 	switch ca, _ := pki.LoadCA(pair); {
@@ -170,8 +172,4 @@ func atStake(folder *state.Folder, export *state.Export) (string, error) {
 func holds(pair pki.Pair, ca *pki.CA) bool {
 	other, err := pki.LoadCA(pair)
 	return err == nil && bytes.Equal(other.Key, ca.Key)
-}
-
-func refusal(check, summary, fix string) error {
-	return facts.Findings{{Check: check, Severity: facts.Error, Summary: summary, Fix: fix}}
 }

@@ -109,6 +109,17 @@ func (s sources) usable(w facts.World, chosen bool) (notes []string, err error) 
 	return notes, nil
 }
 
+// usableFor refuses a plan that installs etcd from a source that cannot be read.
+func (s sources) usableFor(p plan.Plan) error {
+	for _, step := range p.Steps {
+		_, installs := step.Action.(plan.Install)
+		if problem, bad := s.unusable[step.Node]; installs && bad {
+			return spec.Problems{problem}
+		}
+	}
+	return nil
+}
+
 // world observes the laptop and the hosts. A host that was out of reach in earlier is not tried
 // again: the lock does not cover it.
 func (e *Engine) world(ctx context.Context, s sources, earlier *facts.World) (facts.World, laptop, error) {

@@ -65,14 +65,14 @@ type Restoration struct {
 // Progress is how far a Restoration has got, as a whole or on one host.
 type Progress string
 
-// As a whole, a Restoration is Staging, then Committed, then Refounded. On a host it is Staged, then Placed.
+// As a whole, a Restoration is Preparing, then Committed, then Refounded. On a host it is Prepared, then Placed.
 const (
-	// Staging has left the old data in its place, so the job can still be given up.
-	Staging   Progress = "staging"
+	// Preparing has left the old data in its place, so the job can still be given up.
+	Preparing Progress = "staging"
 	Committed Progress = "committed"
 	// Refounded means that the journal has the new cluster's ID.
 	Refounded Progress = "refounded"
-	Staged    Progress = "staged"
+	Prepared  Progress = "staged"
 	Placed    Progress = "placed"
 )
 

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"slices"
 	"strings"
+
+	"etcdwiz/internal/checkname"
 )
 
 // Severity says whether a finding stops a change.
@@ -17,15 +19,20 @@ const (
 
 // Finding is one thing that is wrong: from a check, or from a step that failed.
 type Finding struct {
-	Check    string   `json:"check"`
-	Severity Severity `json:"severity"`
+	Check    checkname.Name
+	Severity Severity
 	// Address is the host where the fix belongs; empty if that is the laptop or the file.
-	Address  string   `json:"address"`
-	Summary  string   `json:"summary"`
-	Evidence []string `json:"evidence"`
-	Fix      string   `json:"fix"`
+	Address  string
+	Summary  string
+	Evidence []string
+	Fix      Fix
 	// Waived marks an error that --skip-check turned into a warning.
-	Waived bool `json:"waived,omitempty"`
+	Waived bool
+}
+
+// Refusal is an error that consists of one finding.
+func Refusal(check checkname.Name, address, summary string, fix Fix, evidence ...string) error {
+	return Findings{{Check: check, Severity: Error, Address: address, Summary: Printable(summary), Evidence: evidence, Fix: fix}}
 }
 
 // Findings come cause first. As an error they are a refusal or a failure that can be shown in full.
@@ -62,5 +69,5 @@ func Explain(err error) Findings {
 	if errors.As(err, &findings) {
 		return findings
 	}
-	return Findings{{Check: "failure", Severity: Error, Summary: Printable(err.Error())}}
+	return Findings{{Check: checkname.Failure, Severity: Error, Summary: Printable(err.Error())}}
 }

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"etcdwiz/internal/jobs"
 	"etcdwiz/internal/settings"
 )
 
@@ -82,7 +83,7 @@ func (r Replaced) String() string {
 func (j Journal) Replaced() Replaced {
 	r := Replaced{}
 	for item := range strings.SplitSeq(j.Subject, ",") {
-		if name, id, ok := strings.Cut(item, "="); ok && j.Unfinished == Replace {
+		if name, id, ok := strings.Cut(item, "="); ok && j.Unfinished == jobs.Replace {
 			r[name], _ = strconv.ParseUint(id, 16, 64)
 		}
 	}

@@ -3,6 +3,7 @@ package facts
 import (
 	"time"
 
+	"etcdwiz/internal/jobs"
 	"etcdwiz/internal/spec"
 )
 
@@ -17,7 +18,7 @@ type Journal struct {
 	// ClusterID is set once the cluster has formed. From then on, a host without data is a wiped one.
 	ClusterID uint64 `json:"cluster_id,omitempty,string"`
 	// Unfinished names the job that was begun and not completed, if any.
-	Unfinished Job `json:"unfinished,omitempty"`
+	Unfinished jobs.Kind `json:"unfinished,omitempty"`
 	// Nonce makes the token of an unfinished founding one that has never been used.
 	Nonce string `json:"nonce,omitempty"`
 	// CA is the fingerprint of the CA that signs for the cluster.
@@ -46,49 +47,15 @@ const (
 )
 
 // Pending is the job that has yet to be finished, or "".
-func (j Journal) Pending() Job {
+func (j Journal) Pending() jobs.Kind {
 	if j.Unfinished == "" && j.Rotation != "" {
-		return RotateCA
+		return jobs.RotateCA
 	}
 	return j.Unfinished
 }
 
 // Formed reports whether the cluster has ever had a quorum.
 func (j Journal) Formed() bool { return j.ClusterID != 0 }
-
-// Job is work that spans several steps and must be completed before other work starts.
-type Job string
-
-// The jobs.
-const (
-	Bootstrap Job = "bootstrap"
-	Destroy   Job = "destroy"
-	Replace   Job = "replace"
-	RotateCA  Job = "CA rotation"
-	Restore   Job = "restore"
-	Recover   Job = "recovery"
-)
-
-// Command is the one that finishes the job.
-func (j Job) Command() string {
-	switch j {
-	case Bootstrap, Replace:
-		return "etcdwiz apply"
-	case Recover:
-		return "etcdwiz recover"
-	case RotateCA:
-		return "etcdwiz certs rotate-ca"
-	}
-	return "etcdwiz " + string(j)
-}
-
-// Refounds reports whether the job founds the cluster anew.
-func (j Job) Refounds() bool { return j == Restore || j == Recover }
-
-// Reminder says that the job is unfinished.
-func (j Job) Reminder() string {
-	return "A " + string(j) + " is unfinished. Run " + j.Command() + " to finish it."
-}
 
 // RecordFormat is the version of Record's encoding.
 const RecordFormat = 1

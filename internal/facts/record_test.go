@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"encoding/json"
 	"testing"
+
+	"etcdwiz/internal/jobs"
 )
 
 // Hosts and state folders hold this, so it may gain fields, but must always read whole.
@@ -28,7 +30,7 @@ func TestARecordOfFormat1ReadsWhole(t *testing.T) {
 	if got, err := json.Marshal(r); err != nil || string(got) != want.String() {
 		t.Errorf("it is written again as %s, %v", got, err)
 	}
-	if r.Unfinished != Recover || r.Rotation != AtOnce || r.Restoration.Phase != Committed {
+	if r.Unfinished != jobs.Recover || r.Rotation != AtOnce || r.Restoration.Phase != Committed {
 		t.Errorf("its words have lost their meaning: %+v", r.Journal)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"crypto/x509"
 	"time"
 
+	"etcdwiz/internal/jobs"
 	"etcdwiz/internal/spec"
 )
 
@@ -21,15 +22,15 @@ type Laptop struct {
 	// Seen are the digests of the cluster files that were applied from here, or that the hosts had then.
 	Seen []string
 	// Begun is the kind of job that this laptop began and did not see to its end.
-	Begun string
+	Begun jobs.Kind
 }
 
-// NewCA is the advice for a CA that is at its end.
-func (l Laptop) NewCA() string {
+// NewCA is the fix for a CA that is at its end.
+func (l Laptop) NewCA() Fix {
 	if l.OwnCA {
-		return "Point tls.ca-cert and tls.ca-key at a new or renewed CA, or remove both to have one made. Then run etcdwiz certs rotate-ca."
+		return Say("Point tls.ca-cert and tls.ca-key at a new or renewed CA, or remove both to have one made. Then run etcdwiz certs rotate-ca.")
 	}
-	return "Run etcdwiz certs rotate-ca."
+	return RunJob(jobs.RotateCA)
 }
 
 // World is all that checks and plans go by.

@@ -13,6 +13,7 @@ import (
 	"slices"
 	"sync"
 
+	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/etcd"
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/shell"
@@ -158,19 +159,14 @@ func (f *Fleet) Close() {
 	}
 }
 
-// The checks that a failure to reach a host is reported under.
-const (
-	CheckSSH  = "ssh"
-	CheckRoot = "root"
-)
-
 // Explain words an error that came from a host as a finding.
 func Explain(address string, err error) facts.Finding {
-	finding := facts.Finding{Check: CheckSSH, Severity: facts.Error, Address: address, Summary: facts.Printable(err.Error())}
+	finding := facts.Finding{Check: checkname.SSH, Severity: facts.Error, Address: address, Summary: facts.Printable(err.Error())}
 	if e, ok := errors.AsType[*remote.Error](err); ok {
-		finding.Summary, finding.Fix = facts.Printable(fmt.Sprintf("%s: %v.", e.Hop, e.Cause)), e.Fix
+		finding.Summary = facts.Printable(fmt.Sprintf("%s: %v.", e.Hop, e.Cause))
+		finding.Fix = facts.Say(e.Fix)
 		if e.Kind == remote.NoRoot {
-			finding.Check = CheckRoot
+			finding.Check = checkname.Root
 		}
 	}
 	return finding

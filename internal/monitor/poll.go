@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/etcd"
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/fleet"
@@ -43,7 +44,7 @@ func Once(ctx context.Context, f *fleet.Fleet, c *spec.Cluster) facts.Status {
 	for i, h := range observe.All(ctx, f, c.Members()) {
 		s := sample{index: i, at: time.Now(), host: h, answer: h.Etcd}
 		if h.Failure != nil {
-			s.host, s.unreachable, s.noRoot = nil, h.Failure.Summary+" "+h.Failure.Fix, h.Failure.Check == fleet.CheckRoot
+			s.host, s.unreachable, s.noRoot = nil, h.Failure.Summary+" "+h.Failure.Fix.String(), h.Failure.Check == checkname.Root
 		}
 		t.take(s)
 	}
@@ -107,7 +108,7 @@ func (p *poller) poll(ctx context.Context) sample {
 	if p.host == nil || p.last.unreachable != "" || !p.last.answer.Up && age > reread {
 		h := observe.Host(ctx, p.fleet, p.member)
 		if h.Failure != nil {
-			p.last = sample{host: p.host, unreachable: h.Failure.Summary, noRoot: h.Failure.Check == fleet.CheckRoot}
+			p.last = sample{host: p.host, unreachable: h.Failure.Summary, noRoot: h.Failure.Check == checkname.Root}
 			return p.last
 		}
 		p.host, p.readAt = h, time.Now()

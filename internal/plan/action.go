@@ -5,38 +5,52 @@ import (
 	"slices"
 
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/jobs"
 	"etcdwiz/internal/pki"
 	"etcdwiz/render"
 )
 
-// Action is what a step does. Each is plain data; package run carries it out.
-type Action interface{ action() }
+// Action is what a step does. Each is plain data, which package run carries out.
+// An action embeds harmless or fromFile, and overrides what differs.
+type Action interface {
+	// Disrupts says what the action takes away from a cluster that serves.
+	Disrupts() Disruption
+	// AppliesFile reports whether the action makes the hosts follow the cluster file in any way.
+	// A plan with one such action has all the guards of apply.
+	AppliesFile() bool
+}
 
-// is marks a struct as an Action.
-type is struct{}
+// harmless is an action that disrupts nothing and applies nothing from the file.
+type harmless struct{}
 
-func (is) action() {}
+func (harmless) Disrupts() Disruption { return NoDisruption }
+func (harmless) AppliesFile() bool    { return false }
+
+// fromFile is an action that disrupts nothing, and applies a part of the file.
+type fromFile struct{ harmless }
+
+func (fromFile) AppliesFile() bool { return true }
 
 // CreateCA makes the cluster's CA on the laptop.
 type CreateCA struct {
-	is
+	harmless
 	// Beside are CAs that the laptop's clients go on trusting for now.
 	Beside []*x509.Certificate
 }
 
-// Bundle has the laptop's clients trust the CA and those Beside it, and no other.
-type Bundle struct {
-	is
+// WriteClientTrust has the laptop's clients trust the CA and those Beside it, and no other.
+type WriteClientTrust struct {
+	harmless
 	Beside []*x509.Certificate
 }
 
 // IssueAdmin makes the laptop's client certificate.
-type IssueAdmin struct{ is }
+type IssueAdmin struct{ harmless }
 
 // Begin notes on every host, and then on the laptop, that a job is under way.
 type Begin struct {
-	is
-	Job     facts.Job
+	harmless
+	Job     jobs.Kind
 	Subject string
 	// Rotation, if set, makes the laptop's CA the cluster's.
 	Rotation facts.Rotation
@@ -45,39 +59,42 @@ type Begin struct {
 	Restoration facts.Restoration
 }
 
-// Stage makes a founder's new data beside its old: from the snapshot or, with Salvage, from a copy of the old.
-type Stage struct {
-	is
+// AppliesFile is true because the hosts' record lists the file's nodes from then on.
+func (a Begin) AppliesFile() bool { return a.Job != jobs.Destroy }
+
+// MakeNewData makes a founder's new data beside its old: from the snapshot or, with Salvage, from a copy of the old.
+type MakeNewData struct {
+	fromFile
 	facts.Restoration
 	Salvage bool
 }
 
-// Unstage deletes what Stage has made.
-type Unstage struct{ is }
+// DiscardNewData deletes what MakeNewData has made.
+type DiscardNewData struct{ harmless }
 
-// Place sets the data in Dirs aside, and puts what Stage has made in its place.
-type Place struct {
-	is
+// SwapData sets the data in Dirs aside, and puts what MakeNewData has made in its place.
+type SwapData struct {
+	fromFile
 	facts.Restoration
 	Dirs []string
 }
 
-// Refound makes the founders' cluster the one that the journal means.
-type Refound struct {
-	is
+// NoteNewCluster makes the founders' cluster the one that the journal means.
+type NoteNewCluster struct {
+	fromFile
 	Founders, Fenced []string
 }
 
 // Schedule sets a member's backup timer up or, with no files, removes it.
 type Schedule struct {
-	is
+	fromFile
 	Files []render.File
 }
 
 // Finish confirms that all members are one cluster with one leader, and notes that on every
 // host and on the laptop.
 type Finish struct {
-	is
+	fromFile
 	// Without names the file's nodes that are no members.
 	Without []string
 	// Rotated ends a CA rotation.
@@ -85,24 +102,24 @@ type Finish struct {
 }
 
 // Prepare creates a member's account and folders.
-type Prepare struct{ is }
+type Prepare struct{ fromFile }
 
 // Install puts the member's version of etcd on its host, beside any other.
-type Install struct{ is }
+type Install struct{ fromFile }
 
 // InstallPackage installs the distribution's etcd, and keeps it from starting.
-type InstallPackage struct{ is }
+type InstallPackage struct{ fromFile }
 
 // Register tells the discovery service how many members to expect. Each host does it, which
 // shows that each can reach the service.
 type Register struct {
-	is
+	fromFile
 	Token string
 }
 
 // Write replaces files on a host.
 type Write struct {
-	is
+	harmless
 	Files  []render.File
 	Copies []render.Copy
 	Remove []string
@@ -114,6 +131,9 @@ type Write struct {
 	// Trial means that a restart follows, which may want the old files back.
 	Trial bool
 }
+
+// AppliesFile is false for a write of certificates alone.
+func (a Write) AppliesFile() bool { return len(a.Files) > 0 || len(a.Remove) > 0 }
 
 // Trust is what a member's CA file holds.
 type Trust struct {
@@ -140,31 +160,41 @@ type Leaf struct {
 
 // Start starts a member that does not serve, and does not wait for it.
 type Start struct {
-	is
+	harmless
 	// URL is where the member will answer, on its own host.
 	URL string
 	// Turn is its place among founders. Each asks the others whether it has run before, and two that
 	// ask each other at the same moment both wait a second for the answer.
 	Turn int
+	// Together means that the member runs, and that all others restart at the same time.
+	Together bool
+}
+
+func (a Start) Disrupts() Disruption {
+	if a.Together {
+		return RestartsCluster
+	}
+	return NoDisruption
 }
 
 // Await waits until a member serves.
-type Await struct{ is }
+type Await struct{ harmless }
 
-// Bounce stops and starts a member that serves, once the others can do without it, and waits
+// Restart stops and starts a member that serves, once the others can do without it, and waits
 // until it serves again. If it does not, it gets its old files back.
-type Bounce struct {
-	is
-	// Pause means that the plan has announced that the cluster stops meanwhile.
-	Pause bool
-	URL   string
+type Restart struct {
+	harmless
+	// URL is where the member will answer, on its own host.
+	URL string
 	// PeerURL, if set, takes the member's place in the member list first.
 	PeerURL string
 }
 
+func (Restart) Disrupts() Disruption { return PausesMember }
+
 // UpdateMember changes a member's URL in the member list.
 type UpdateMember struct {
-	is
+	fromFile
 	ID      uint64
 	PeerURL string
 }
@@ -172,62 +202,80 @@ type UpdateMember struct {
 // AddMember puts a node on the member list, unless it is there. If the run fails before the
 // node has become a voter that serves, it is taken off again.
 type AddMember struct {
-	is
+	fromFile
 	PeerURL string
 	Learner bool
 }
 
+func (a AddMember) Disrupts() Disruption {
+	if a.Learner {
+		return AddsLearner
+	}
+	return AddsVoter
+}
+
 // Promote makes the node that was just added a voter, once it has caught up.
-type Promote struct{ is }
+type Promote struct{ fromFile }
 
 // RemoveMember takes a member off the list, once the others can do without it.
 type RemoveMember struct {
-	is
+	fromFile
 	ID uint64
 }
 
+func (RemoveMember) Disrupts() Disruption { return RemovesMember }
+
 // Snapshot saves the cluster's data in the state folder.
-type Snapshot struct{ is }
+type Snapshot struct{ harmless }
 
 // CheckV2 fails if a member's data holds anything that the v2 API wrote.
-type CheckV2 struct{ is }
+type CheckV2 struct{ harmless }
 
 // Checkpoint writes a key and deletes it. Before 3.5 only such a write records how much of the log
 // the database has seen. Without it, 3.5 replays the later changes of members and marks members
 // as removed that are not, and 3.6 then shuts them out for good.
-type Checkpoint struct{ is }
+type Checkpoint struct{ harmless }
 
 // AwaitSeries waits until the cluster as a whole has taken up a release series.
 type AwaitSeries struct {
-	is
+	harmless
 	Series string
 }
 
 // Compact drops every revision but the latest.
-type Compact struct{ is }
+type Compact struct{ harmless }
 
 // Defragment gives a member's free space back, once the others can do without it.
-type Defragment struct {
-	is
-	// Pause is as for Bounce.
-	Pause bool
-}
+type Defragment struct{ harmless }
+
+func (Defragment) Disrupts() Disruption { return PausesMember }
 
 // Disarm clears the alarm NOSPACE.
-type Disarm struct{ is }
+type Disarm struct{ harmless }
 
 // Stop stops a member for good: it stays down after a reboot.
-type Stop struct{ is }
+type Stop struct {
+	harmless
+	// Together means that the cluster serves until then, and that all its members stop.
+	Together bool
+}
+
+func (a Stop) Disrupts() Disruption {
+	if a.Together {
+		return StopsCluster
+	}
+	return NoDisruption
+}
 
 // SetAside renames a member's data, or with Purge deletes it.
 type SetAside struct {
-	is
+	harmless
 	Dirs  []string
 	Purge bool
 }
 
 // Uninstall removes what etcdwiz put on a host.
-type Uninstall struct{ is }
+type Uninstall struct{ harmless }
 
-// Forget clears the laptop's journal.
-type Forget struct{ is }
+// ForgetCluster clears the laptop's journal.
+type ForgetCluster struct{ harmless }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/aymanbagabas/go-udiff"
 
+	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/pki"
 	"etcdwiz/internal/settings"
@@ -195,8 +196,8 @@ func (c *change) tuning() []render.File {
 func (b *builder) peersAllowed(r *roster) error {
 	for _, s := range r.voters {
 		if len(r.joiners) > 0 && b.Cluster.TLS.On() && Settings(b.World, s).TrustFile(settings.PeerPort) == "" {
-			return refuse("membership", s.Address, fmt.Sprintf("%s has no CA on its peer port, so it could not call a new member.", s.Name),
-				"Remove the peer options from the adopted nodes, and apply that first.")
+			return facts.Refusal(checkname.Membership, s.Address, fmt.Sprintf("%s has no CA on its peer port, so it could not call a new member.", s.Name),
+				facts.Say("Remove the peer options from the adopted nodes, and apply that first."))
 		}
 	}
 	return nil

@@ -4,7 +4,9 @@ import (
 	"fmt"
 	"slices"
 
+	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/jobs"
 	"etcdwiz/internal/settings"
 	"etcdwiz/internal/spec"
 	"etcdwiz/render"
@@ -21,9 +23,9 @@ func (b *builder) bootstrap() error {
 		// A member's first start fixes the member list, whether or not a quorum ever met.
 		differences := wanted.Filter(settings.IsBootstrap).Differences(render.Founding(b.Cluster, s.Member, token(b.World)))
 		if s.Store().HasData() && (len(differences) > 0 || !b.sameNodes()) {
-			return refuse("unfinished", s.Address,
+			return facts.Refusal(checkname.Unfinished, s.Address,
 				fmt.Sprintf("%s was already started, and the members or the discovery in the file have changed since.", s.Name),
-				"Put them back and finish, then change them. Or run etcdwiz destroy, and apply afresh.")
+				facts.Say("Put them back and finish, then change them. Or run etcdwiz destroy, and apply afresh."))
 		}
 		changes = append(changes, b.compare(s, wanted))
 	}
@@ -37,7 +39,7 @@ func (b *builder) bootstrap() error {
 	b.credentials()
 	unclaimed := b.Hosts.Where(func(h *facts.Host) bool { return !b.Owns(h) })
 	if len(unclaimed) > 0 || b.Cluster.TLS.On() && b.journal.CA == "" || !b.sameNodes() {
-		b.alone("", "claim hosts", "Mark the hosts as members of "+b.Cluster.Name, Begin{Job: facts.Bootstrap})
+		b.alone("", "claim hosts", "Mark the hosts as members of "+b.Cluster.Name, Begin{Job: jobs.Bootstrap})
 	}
 	if !b.packages(b.Seats()) {
 		b.startTogether(changes)

@@ -9,7 +9,9 @@ import (
 	"slices"
 	"strings"
 
+	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/jobs"
 	"etcdwiz/internal/pki"
 	"etcdwiz/internal/settings"
 	"etcdwiz/internal/spec"
@@ -44,7 +46,7 @@ func (t Trust) signature() string { return fmt.Sprintf("with %d older", len(t.Ke
 
 // hasCA reports whether the laptop has, or is about to have, the CA that the hosts are to trust.
 func (b *builder) hasCA() bool {
-	return b.job.Kind == RotateCA || b.journal.CA == "" || b.Laptop.CA != nil && pki.Fingerprint(b.Laptop.CA) == b.journal.CA
+	return b.job.Kind == jobs.RotateCA || b.journal.CA == "" || b.Laptop.CA != nil && pki.Fingerprint(b.Laptop.CA) == b.journal.CA
 }
 
 // leaf is the certificate that a member should hold for a port.
@@ -236,15 +238,15 @@ func (b *builder) canSign() error {
 	switch ca := b.Laptop.CA; {
 	case !issues || b.caCreated:
 	case !b.Laptop.CanSign && b.Laptop.OwnCA:
-		return refuse("ca", "", "Certificates must be issued, and the CA's key is not at hand.", "Check that tls.ca-key, beside tls.ca-cert, names its file on this machine.")
+		return facts.Refusal(checkname.CA, "", "Certificates must be issued, and the CA's key is not at hand.", facts.Say("Check that tls.ca-key, beside tls.ca-cert, names its file on this machine."))
 	case b.Cluster.Etcd.Adopted && (!b.Laptop.CanSign || !b.hasCA()):
-		return refuse("ca", "", "Certificates must be issued, and the CA's key is not in "+b.Laptop.Folder+".",
-			"Run etcdwiz adopt --ca-key FILE, or get the state from whoever has it (etcdwiz state import). If the key is lost, run etcdwiz certs rotate-ca.")
+		return facts.Refusal(checkname.CA, "", "Certificates must be issued, and the CA's key is not in "+b.Laptop.Folder+".",
+			facts.Say("Run etcdwiz adopt --ca-key FILE, or get the state from whoever has it (etcdwiz state import). If the key is lost, run etcdwiz certs rotate-ca."))
 	case !b.Laptop.CanSign || !b.hasCA():
-		return refuse("ca", "", "Certificates must be issued, and the CA's key is not in "+b.Laptop.Folder+".",
-			"Get the state from whoever has it (etcdwiz state import). If the key is lost, run etcdwiz certs rotate-ca.")
+		return facts.Refusal(checkname.CA, "", "Certificates must be issued, and the CA's key is not in "+b.Laptop.Folder+".",
+			facts.Say("Get the state from whoever has it (etcdwiz state import). If the key is lost, run etcdwiz certs rotate-ca."))
 	case b.Now.After(ca.NotAfter):
-		return refuse("ca", "", "Certificates must be issued, and the CA expired at "+facts.When(ca.NotAfter)+".", b.Laptop.NewCA())
+		return facts.Refusal(checkname.CA, "", "Certificates must be issued, and the CA expired at "+facts.When(ca.NotAfter)+".", b.Laptop.NewCA())
 	}
 	return nil
 }

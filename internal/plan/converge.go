@@ -4,7 +4,9 @@ import (
 	"fmt"
 	"slices"
 
+	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/jobs"
 	"etcdwiz/internal/settings"
 	"etcdwiz/render"
 )
@@ -79,7 +81,7 @@ func (b *builder) begin(r *roster) error {
 		if err := b.replaceable(r); err != nil {
 			return err
 		}
-		begin.Job, begin.Subject, summary = facts.Replace, subject, "Note on the hosts which members are being replaced"
+		begin.Job, begin.Subject, summary = jobs.Replace, subject, "Note on the hosts which members are being replaced"
 	}
 	var err error
 	if begin.Rotation, err = b.beginRotation(r); begin.Rotation != "" {
@@ -100,8 +102,8 @@ func (b *builder) replaceable(r *roster) error {
 		}
 	}
 	if !r.live || left == 0 {
-		return refuse("quorum", "", "A member can be replaced only while others serve, with a quorum.",
-			"If members are only stopped, start them with etcdwiz restart. If they are lost, run etcdwiz recover.")
+		return facts.Refusal(checkname.Quorum, "", "A member can be replaced only while others serve, with a quorum.",
+			facts.Say("If members are only stopped, start them with etcdwiz restart. If they are lost, run etcdwiz recover."))
 	}
 	// All leave before any rejoins, which costs nothing only for those that are dead already.
 	var serving []string
@@ -111,8 +113,8 @@ func (b *builder) replaceable(r *roster) error {
 		}
 	}
 	if len(serving) > 1 {
-		return refuse("quorum", "", facts.Join(serving)+" still serve, and replacing them together would leave the data on too few members.",
-			"Replace one at a time, beginning with etcdwiz replace "+serving[0]+".")
+		return facts.Refusal(checkname.Quorum, "", facts.Join(serving)+" still serve, and replacing them together would leave the data on too few members.",
+			facts.Say("Replace one at a time, beginning with etcdwiz replace "+serving[0]+"."))
 	}
 	return nil
 }
@@ -143,8 +145,8 @@ func (b *builder) revive(r *roster) error {
 		}
 	}
 	if able+len(departed) < facts.Quorum(r.size()) {
-		return refuse("quorum", "", fmt.Sprintf("The cluster has no quorum: only %d of its %s can be started.", able+len(departed), facts.Count(r.size(), "voter")),
-			"Bring the other hosts back. If they are lost, run etcdwiz recover.")
+		return facts.Refusal(checkname.Quorum, "", fmt.Sprintf("The cluster has no quorum: only %d of its %s can be started.", able+len(departed), facts.Count(r.size(), "voter")),
+			facts.Say("Bring the other hosts back. If they are lost, run etcdwiz recover."))
 	}
 	changes, err := b.revivals(r)
 	if err != nil {
@@ -208,8 +210,8 @@ func (b *builder) revival(r *roster, s facts.Seat) (*change, error) {
 			return c, nil
 		}
 		// For all that is known it serves, and the quorum rests on it.
-		return nil, refuse("quorum", s.Address, fmt.Sprintf("%s needs a restart, but cannot be asked whether it serves: %s.", s.Name, a.Problem),
-			"Mend that first. If the member is of no use as it is, stop it (systemctl stop etcd) and apply again.")
+		return nil, facts.Refusal(checkname.Quorum, s.Address, fmt.Sprintf("%s needs a restart, but cannot be asked whether it serves: %s.", s.Name, a.Problem),
+			facts.Say("Mend that first. If the member is of no use as it is, stop it (systemctl stop etcd) and apply again."))
 	}
 	return c, nil
 }
@@ -253,8 +255,9 @@ func (b *builder) bounce(r *roster, c *change) {
 	} else {
 		b.note("Members restart one at a time. Meanwhile %d of %d vote, and %d more may fail.", voters-1, voters, voters-1-facts.Quorum(voters))
 	}
-	summary := fmt.Sprintf("Restart etcd %s (meanwhile %s)", c.restart, standing(voters-1, voters))
-	b.alone(c.Name, "restart", summary, Bounce{Pause: pause, URL: c.settings.LocalURL(), PeerURL: c.peerURL})
+	b.then()
+	b.disrupt(c.Name, "restart", "Restart etcd "+c.restart+" (meanwhile %s)", Restart{URL: c.settings.LocalURL(), PeerURL: c.peerURL}, Votes{voters - 1, voters - 1})
+	b.then()
 	if c.assumeRunning(); c.peerURL != "" {
 		r.setURL(c.Seat, c.peerURL)
 	}
@@ -272,19 +275,19 @@ func leaderLast(seats []facts.Seat) []facts.Seat {
 func (b *builder) undisturbed(r *roster) error {
 	for _, s := range b.Steps {
 		switch s.Action.(type) {
-		case Bounce, AddMember, Defragment:
+		case Restart, AddMember, Defragment:
 			if len(r.absent) > 0 {
-				return refuse("quorum", b.Hosts.Node(r.absent[0]).Address, fmt.Sprintf("Nothing is restarted or added while %s is out of reach.", facts.Join(r.absent)),
-					"Bring that host back. If it is lost, take its node out of the file and apply.")
+				return facts.Refusal(checkname.Quorum, b.Hosts.Node(r.absent[0]).Address, fmt.Sprintf("Nothing is restarted or added while %s is out of reach.", facts.Join(r.absent)),
+					facts.Say("Bring that host back. If it is lost, take its node out of the file and apply."))
 			}
 		}
 	}
 	if r.strained != "" {
-		return refuse("quorum", "", r.strained+" is not restarted while another member does not serve.", "Run etcdwiz doctor to see why, and mend that first.")
+		return facts.Refusal(checkname.Quorum, "", r.strained+" is not restarted while another member does not serve.", facts.Say("Run etcdwiz doctor to see why, and mend that first."))
 	}
 	for _, s := range b.Steps {
 		if remove, ok := s.Action.(RemoveMember); ok && slices.Contains(r.costly, remove.ID) {
-			return refuse("quorum", "", fmt.Sprintf("%q would leave too few members in service for a quorum.", s.Summary), "Bring the members that are down back first.")
+			return facts.Refusal(checkname.Quorum, "", fmt.Sprintf("%q would leave too few members in service for a quorum.", s.Summary), facts.Say("Bring the members that are down back first."))
 		}
 	}
 	return nil

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/jobs"
 )
 
 // destroy removes etcd from the hosts that bear this cluster's record, and touches no other.
@@ -38,8 +39,8 @@ func (b *builder) destroy() {
 		fate = "Its data is deleted for good."
 	}
 	b.confirm(fmt.Sprintf("The cluster %s stops serving. %s", b.Cluster.Name, fate))
-	if len(ours) > 0 && b.journal.Unfinished != facts.Destroy {
-		b.alone("", "begin", "Note on the hosts that the cluster is being destroyed", Begin{Job: facts.Destroy})
+	if len(ours) > 0 && b.journal.Unfinished != jobs.Destroy {
+		b.alone("", "begin", "Note on the hosts that the cluster is being destroyed", Begin{Job: jobs.Destroy})
 	}
 	for _, s := range ours {
 		b.dismantle(s)
@@ -48,14 +49,14 @@ func (b *builder) destroy() {
 		}
 	}
 	if len(missed) == 0 {
-		b.alone("", "forget", "Forget the cluster; the CA stays in "+b.Laptop.Folder, Forget{})
+		b.alone("", "forget", "Forget the cluster; the CA stays in "+b.Laptop.Folder, ForgetCluster{})
 	}
 }
 
 // clear stops a host's etcd for good and takes its data out of the way.
 func (b *builder) clear(s facts.Seat) {
 	b.step(s.Name, "stop", "Stop etcd and disable it", Stop{})
-	if b.job.Kind == Destroy && b.job.Purge {
+	if b.job.Kind == jobs.Destroy && b.job.Purge {
 		b.step(s.Name, "delete data", "Delete the data in "+facts.Join(s.DataDirs()), SetAside{Dirs: s.DataDirs(), Purge: true})
 	} else {
 		b.step(s.Name, "set aside", "Set the data in "+facts.Join(s.DataDirs())+" aside", SetAside{Dirs: s.DataDirs()})

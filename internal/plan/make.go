@@ -5,13 +5,16 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
+	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/jobs"
 )
 
 // Make plans a job. The error is a facts.Findings that says why the job cannot be done safely.
-func Make(w facts.World, job Job) (Plan, error) {
-	if job.Kind == Replace {
+func Make(w facts.World, job jobs.Job) (Plan, error) {
+	if job.Kind == jobs.Replace {
 		w.Replacing = job.Nodes
 	}
 	b := newBuilder(w, job)
@@ -29,32 +32,32 @@ func Make(w facts.World, job Job) (Plan, error) {
 
 func (b *builder) build() error {
 	midSwap := b.journal.Restoration.Phase == facts.Committed
-	if b.job.Kind == Apply && b.journal.Unfinished.Refounds() && !midSwap && b.Record() != nil {
+	if b.job.Kind == jobs.Apply && b.journal.Unfinished.Refounds() && !midSwap && b.Record() != nil {
 		b.settleRefounding()
 	}
 	switch kind, unfinished := b.job.Kind, b.journal.Unfinished; {
-	case kind == Destroy:
+	case kind == jobs.Destroy:
 		b.destroy()
 		return nil
-	case kind == Restore && unfinished != facts.Destroy:
+	case kind == jobs.Restore && unfinished != jobs.Destroy:
 		return b.restore()
-	case kind == Recover && b.journal.Formed() && unfinished != facts.Destroy && (unfinished != facts.Restore || !midSwap):
+	case kind == jobs.Recover && b.journal.Formed() && unfinished != jobs.Destroy && (unfinished != jobs.Restore || !midSwap):
 		return b.recover()
-	case unfinished != "" && unfinished != facts.Bootstrap && unfinished != facts.Replace:
-		fix := "Run " + unfinished.Command() + " again to finish it."
-		if b.journal.Restoration.Phase == facts.Staging && unfinished.Refounds() && kind != Apply {
+	case unfinished != "" && unfinished != jobs.Bootstrap && unfinished != jobs.Replace:
+		fix := "Run " + unfinished.FinishedBy().Command() + " again to finish it."
+		if b.journal.Restoration.Phase == facts.Preparing && unfinished.Refounds() && kind != jobs.Apply {
 			fix += " It has replaced no data yet, so etcdwiz apply can give it up."
 		}
-		return refuse("unfinished", "", fmt.Sprintf("A %s is unfinished.", unfinished), fix)
-	case !b.journal.Formed() && kind == Apply:
+		return facts.Refusal(checkname.Unfinished, "", fmt.Sprintf("A %s is unfinished.", unfinished.Noun()), facts.Say(fix))
+	case !b.journal.Formed() && kind == jobs.Apply:
 		return b.bootstrap()
 	case !b.journal.Formed():
-		return refuse("unfinished", "", "The cluster is not built yet.", "Run etcdwiz apply.")
-	case kind == Restart:
+		return facts.Refusal(checkname.Unfinished, "", "The cluster is not built yet.", facts.Say("Run etcdwiz apply."))
+	case kind == jobs.Restart:
 		return b.restart()
-	case kind == Defrag:
+	case kind == jobs.Defrag:
 		return b.defrag()
-	case kind == Renew:
+	case kind == jobs.Renew:
 		return b.renew()
 	}
 	return b.converge()
@@ -64,7 +67,7 @@ func (b *builder) build() error {
 type builder struct {
 	facts.World
 	Plan
-	job     Job
+	job     jobs.Job
 	journal facts.Journal
 	stage   int
 	// superseded means that the operator has agreed to set the old cluster's data aside.
@@ -72,7 +75,7 @@ type builder struct {
 	issuing
 }
 
-func newBuilder(w facts.World, job Job) *builder {
+func newBuilder(w facts.World, job jobs.Job) *builder {
 	clone := func(h *facts.Host) *facts.Host {
 		h = new(*h)
 		h.Files, h.Stores = maps.Clone(h.Files), maps.Clone(h.Stores)
@@ -91,7 +94,7 @@ func newBuilder(w facts.World, job Job) *builder {
 // unseen keeps a stale checkout from undoing a colleague's work unnoticed.
 func (b *builder) unseen() {
 	applied, record := b.journal.File, b.Record()
-	if len(b.Steps) == 0 || !b.job.Applies() || record == nil || applied == "" || applied == b.File || slices.Contains(b.Laptop.Seen, applied) {
+	if len(b.Steps) == 0 || !b.job.Kind.Row().Converges() || record == nil || applied == "" || applied == b.File || slices.Contains(b.Laptop.Seen, applied) {
 		return
 	}
 	text := fmt.Sprintf("The hosts were last changed by %s at %s, from a cluster file that this laptop has not seen. This plan may undo that work.", record.By, facts.When(record.At))
@@ -114,6 +117,12 @@ func (b *builder) step(node, label, summary string, action Action) *Step {
 	return &b.Steps[len(b.Steps)-1]
 }
 
+// disrupt adds a step that disrupts the cluster. summary has a %s for the fault tolerance that this leaves.
+func (b *builder) disrupt(node, label, summary string, action Action, others Votes) {
+	left := action.Disrupts().Leaves(others)
+	b.step(node, label, strings.Replace(summary, "%s", left.String(), 1), action).Others = others
+}
+
 // then begins a new stage.
 func (b *builder) then() { b.stage++ }
 
@@ -128,10 +137,6 @@ func (b *builder) note(format string, args ...any) {
 	if text := fmt.Sprintf(format, args...); !slices.Contains(b.Notes, text) {
 		b.Notes = append(b.Notes, text)
 	}
-}
-
-func refuse(check, address, summary, fix string) error {
-	return facts.Findings{{Check: check, Severity: facts.Error, Address: address, Summary: summary, Fix: fix}}
 }
 
 // needAll refuses a job that cannot leave a host out, even if the ssh check is waived.
@@ -150,12 +155,4 @@ func tolerance(voters int) string {
 		return "survives the loss of " + facts.Count(n, "member")
 	}
 	return "stops if any member is lost"
-}
-
-// standing words what a step leaves of the cluster's fault tolerance.
-func standing(up, voters int) string {
-	if spare := up - facts.Quorum(voters); spare >= 0 {
-		return fmt.Sprintf("%d of %d voting, can lose %d", up, voters, spare)
-	}
-	return "the cluster pauses"
 }

@@ -68,7 +68,7 @@ func (b *builder) compare(s facts.Seat, wanted settings.List) *change {
 		install: !s.Source.IsOnHost() && !installed(s),
 	}
 	if b.compareCertificates(c); c.keepsManifest() {
-		c.install = c.install && (s.Backup.Every != "" || b.job.Refounds())
+		c.install = c.install && (s.Backup.Every != "" || b.job.Kind.Refounds())
 	} else {
 		c.compareFiles()
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/jobs"
 	"etcdwiz/internal/settings"
 	"etcdwiz/internal/spec"
 	"etcdwiz/render"
@@ -29,7 +30,9 @@ func (b *builder) remove(r *roster, l leaver) {
 	}
 	if l.ID != 0 {
 		r.entries = slices.DeleteFunc(r.entries, func(m facts.Member) bool { return m.ID == l.ID })
-		b.alone(node, "remove", fmt.Sprintf("Remove the member %s (then %s)", l.name, standing(r.up(), r.size())), RemoveMember{ID: l.ID})
+		b.then()
+		b.disrupt(node, "remove", "Remove the member "+l.name+" (then %s)", RemoveMember{ID: l.ID}, Votes{r.up(), r.size()})
+		b.then()
 		if r.up() < facts.Quorum(r.size()) {
 			r.costly = append(r.costly, l.ID)
 		}
@@ -93,7 +96,7 @@ func (b *builder) join(r *roster, now func(facts.Seat) bool) {
 		r.joiners = slices.DeleteFunc(r.joiners, func(s facts.Seat) bool { return s.Name == c.Name })
 	}
 	// A recovery may leave hosts out, and gives its own count.
-	if n := len(b.Cluster.Nodes); len(changes) > 0 && b.job.Kind != Recover {
+	if n := len(b.Cluster.Nodes); len(changes) > 0 && b.job.Kind != jobs.Recover {
 		b.note("A cluster of %s %s.", facts.Count(n, "member"), tolerance(n))
 	}
 }
@@ -139,7 +142,7 @@ func (b *builder) admit(r *roster, c *change) {
 	if learner {
 		b.step(c.Name, "add", "Add it as a learner, which does not vote", AddMember{PeerURL: url, Learner: true})
 	} else {
-		b.step(c.Name, "add", fmt.Sprintf("Add it as a voter (until it starts, %s)", standing(voters-1, voters)), AddMember{PeerURL: url})
+		b.disrupt(c.Name, "add", "Add it as a voter (until it starts, %s)", AddMember{PeerURL: url}, Votes{voters - 1, voters - 1})
 		if !least.Has(settings.Learners) {
 			b.note("etcd %s has no learners: a new member counts towards the quorum from the moment it is added.", least.Series())
 		}
@@ -151,7 +154,7 @@ func (b *builder) admit(r *roster, c *change) {
 		b.step(c.Name, "start", "Start etcd", Start{URL: c.settings.LocalURL()})
 	}
 	if learner {
-		b.step(c.Name, "promote", fmt.Sprintf("Promote it once it has caught up (then %s)", standing(voters, voters)), Promote{})
+		b.step(c.Name, "promote", fmt.Sprintf("Promote it once it has caught up (then %s)", Votes{voters, voters}), Promote{})
 	}
 	b.step(c.Name, "serve", "Wait until it serves a linearizable read", Await{})
 	b.then()

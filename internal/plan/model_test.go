@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"etcdwiz/internal/jobs"
 	"etcdwiz/internal/plan"
 )
 
@@ -24,7 +25,7 @@ type machine struct {
 // model walks a plan as etcd would take it. It shares no code with the planner.
 type model struct {
 	machines []*machine
-	job      plan.Job
+	job      jobs.Job
 	plan     plan.Plan
 	// minor is the series in the file.
 	minor       int
@@ -55,14 +56,14 @@ func (m *model) quorum(out ...*machine) bool {
 	return 2*up > voters
 }
 
-func (m *model) asks(flag, about string) bool {
+func (m *model) asks(flag jobs.Flag, about string) bool {
 	return slices.ContainsFunc(m.plan.Confirmations, func(c plan.Confirmation) bool { return c.Flag == flag && strings.Contains(c.Text, about) })
 }
 
 // walk returns the first harm that the plan does.
 func (m *model) walk() error {
 	pause := slices.ContainsFunc(m.plan.Notes, func(note string) bool { return strings.Contains(note, "cluster pauses") })
-	destroys := m.job.Kind == plan.Destroy && m.asks("confirm", "stops serving")
+	destroys := m.job.Kind == jobs.Destroy && m.asks("confirm", "stops serving")
 	for steps := m.plan.Steps; len(steps) > 0; {
 		had := m.quorum()
 		// The nodes of a stage work side by side, so all that restart in it may be down at once.
@@ -74,7 +75,7 @@ func (m *model) walk() error {
 				return fmt.Errorf("%q needs %s, which is out of reach", s.Summary, h.name)
 			}
 			switch s.Action.(type) {
-			case plan.Start, plan.Bounce, plan.Defragment:
+			case plan.Start, plan.Restart, plan.Defragment:
 				if h.running {
 					out = append(out, h)
 				}
@@ -100,7 +101,7 @@ func (m *model) take(h *machine, action plan.Action, destroys bool) string {
 		voters--
 	}
 	switch action.(type) {
-	case plan.Bounce, plan.Defragment, plan.AddMember:
+	case plan.Restart, plan.Defragment, plan.AddMember:
 		if up < voters {
 			return "while another member is down"
 		}
@@ -117,14 +118,14 @@ func (m *model) take(h *machine, action plan.Action, destroys bool) string {
 			return "downgrades, skips a minor or has no snapshot before it"
 		}
 		h.minor = m.minor
-	case plan.Start, plan.Bounce:
+	case plan.Start, plan.Restart:
 		if h.foreign || h.id == 0 || h.started && !h.data {
 			return "on data that is not the member's"
 		}
 		h.running, h.data, h.started = true, true, true
 	case plan.Await:
 		// The other jobs leave newcomers alone, and so cannot always bring about a quorum.
-		if !h.running || m.job.Applies() && !m.quorum() {
+		if !h.running || m.job.Kind.Row().Converges() && !m.quorum() {
 			return "waits for what cannot come"
 		}
 	case plan.Stop:
@@ -150,7 +151,7 @@ func (m *model) take(h *machine, action plan.Action, destroys bool) string {
 		if h == nil {
 			return "of no member"
 		}
-		if replaced := m.job.Kind == plan.Replace && slices.Contains(m.job.Nodes, h.name); h.started && !replaced && !m.asks("remove", h.name) {
+		if replaced := m.job.Kind == jobs.Replace && slices.Contains(m.job.Nodes, h.name); h.started && !replaced && !m.asks("remove", h.name) {
 			return "unasked"
 		}
 		h.id, h.learner = 0, false

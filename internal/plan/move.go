@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/settings"
 	"etcdwiz/render"
@@ -31,9 +32,9 @@ func (b *builder) moveAllowed(r *roster) error {
 	for _, s := range r.voters {
 		switch {
 		case strings.HasPrefix(r.stored(s), "https:") && !strings.HasPrefix(render.PeerURL(b.Cluster, s.Member), "https:"):
-			return refuse("membership", "", "The cluster has TLS, and etcdwiz does not take that away.", "Remove tls.enabled: false from the file.")
+			return facts.Refusal(checkname.Membership, "", "The cluster has TLS, and etcdwiz does not take that away.", facts.Say("Remove tls.enabled: false from the file."))
 		case b.toTLS(r, s) && len(r.staying()) > 0:
-			return refuse("membership", "", "The file turns TLS on, and also exchanges members.", "Apply one change, and then the other.")
+			return facts.Refusal(checkname.Membership, "", "The file turns TLS on, and also exchanges members.", facts.Say("Apply one change, and then the other."))
 		}
 	}
 	return nil
@@ -96,8 +97,8 @@ func (b *builder) restartable(r *roster, s facts.Seat) (settings.List, error) {
 		b.update(r, s, render.PeerURL(b.Cluster, s.Member))
 		b.then()
 	case r.size() > 1 && 2*len(slices.DeleteFunc(slices.Clone(r.voters), func(o facts.Seat) bool { return b.moves(r, o) })) <= r.size():
-		return nil, refuse("quorum", s.Address, fmt.Sprintf("The host of %s no longer has the address of %s, and the member list cannot be changed without a quorum.", s.Name, r.stored(s)),
-			"Give the hosts their old addresses as well, for the time of the change. Or run etcdwiz recover.")
+		return nil, facts.Refusal(checkname.Quorum, s.Address, fmt.Sprintf("The host of %s no longer has the address of %s, and the member list cannot be changed without a quorum.", s.Name, r.stored(s)),
+			facts.Say("Give the hosts their old addresses as well, for the time of the change. Or run etcdwiz recover."))
 	}
 	return Settings(b.World, s), nil
 }

@@ -1,56 +1,11 @@
 // Package plan decides what to do. It is a pure function of the file, the state and the facts.
 package plan
 
-import "slices"
+import (
+	"slices"
 
-// Kind names a job.
-type Kind string
-
-// The kinds of job.
-const (
-	Apply    Kind = "apply"
-	Destroy  Kind = "destroy"
-	Replace  Kind = "replace"
-	Restart  Kind = "restart"
-	Defrag   Kind = "defrag"
-	Renew    Kind = "renew"
-	RotateCA Kind = "rotate-ca"
-	Restore  Kind = "restore"
-	Recover  Kind = "recover"
+	"etcdwiz/internal/jobs"
 )
-
-// Job is what the operator asked for.
-type Job struct {
-	Kind Kind
-	// Purge makes Destroy delete the data instead of setting it aside.
-	Purge bool
-	// Nodes are those to Replace, or to Restart if not all, or that Recover is to count as lost.
-	Nodes []string
-	// File is the snapshot to Restore, and Copied lets it be a member's database.
-	File   string
-	Copied bool
-	// Compact makes Defrag drop the history first, as it does anyway under the alarm NOSPACE.
-	Compact bool
-	// StopAfter ends RotateCA early, so that outside clients can move over.
-	StopAfter Phase
-}
-
-// Phase is a part of a CA rotation.
-type Phase string
-
-// The phases that a rotation can rest after.
-const (
-	// Trusted means that the members trust both CAs.
-	Trusted Phase = "trust"
-	// Swapped means that their certificates come from the new one, too.
-	Swapped Phase = "leaves"
-)
-
-// Applies reports whether the job brings the hosts to the file.
-func (j Job) Applies() bool { return j.Kind == Apply || j.Kind == Replace || j.Kind == RotateCA }
-
-// Refounds reports whether the job founds the cluster anew.
-func (j Job) Refounds() bool { return j.Kind == Restore || j.Kind == Recover }
 
 // Plan is the steps of a job, in order.
 type Plan struct {
@@ -60,6 +15,8 @@ type Plan struct {
 	Confirmations []Confirmation
 	// More means that the rest of the job can be planned only once these steps are done.
 	More bool
+	// KeepsSettings means that the members keep the settings that they have, though the file has others.
+	KeepsSettings bool
 	// Outcome is said when the last step is done, or at once if there is none.
 	Outcome string
 }
@@ -75,6 +32,8 @@ type Step struct {
 	Diff    string
 	Stage   int
 	Action  Action
+	// Others are the voters apart from the step's member, as the plan expects them. Only a step that disrupts has them.
+	Others Votes
 }
 
 // Confirmation is a word that the operator must type before the plan runs.
@@ -83,7 +42,12 @@ type Confirmation struct {
 	Text string
 	Word string
 	// Flag gives the word without a terminal, as --Flag Word.
-	Flag string
+	Flag jobs.Flag
+}
+
+// AppliesFile reports whether any step makes the hosts follow the cluster file.
+func (p Plan) AppliesFile() bool {
+	return slices.ContainsFunc(p.Steps, func(s Step) bool { return s.Action.AppliesFile() })
 }
 
 // Within reports whether an operator who approved the other plan has approved this one too.

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/jobs"
 	"etcdwiz/internal/plan"
 	"etcdwiz/internal/spec"
 	. "etcdwiz/internal/worldtest"
@@ -122,9 +123,9 @@ func (d *dice) editFile() {
 }
 
 func (d *dice) pickJob() {
-	kinds := []plan.Kind{plan.Apply, plan.Apply, plan.Apply, plan.Apply, plan.Replace, plan.Replace, plan.Restart, plan.Defrag, plan.Renew, plan.RotateCA, plan.Destroy}
-	d.job = plan.Job{Kind: kinds[d.IntN(len(kinds))], Purge: d.oneIn(3), Compact: d.oneIn(3), StopAfter: []plan.Phase{"", plan.Trusted, plan.Swapped}[d.IntN(3)]}
-	if d.job.Kind != plan.Replace && (d.job.Kind != plan.Restart || d.oneIn(2)) {
+	kinds := []jobs.Kind{jobs.Apply, jobs.Apply, jobs.Apply, jobs.Apply, jobs.Replace, jobs.Replace, jobs.Restart, jobs.Defrag, jobs.Renew, jobs.RotateCA, jobs.Destroy}
+	d.job = jobs.Job{Kind: kinds[d.IntN(len(kinds))], Purge: d.oneIn(3), Compact: d.oneIn(3), StopAfter: []jobs.Phase{"", jobs.Trusted, jobs.Swapped}[d.IntN(3)]}
+	if d.job.Kind != jobs.Replace && (d.job.Kind != jobs.Restart || d.oneIn(2)) {
 		return
 	}
 	first := d.IntN(len(d.w.Hosts))
@@ -139,7 +140,7 @@ func (d *dice) pickJob() {
 func (d *dice) arrived() error {
 	for _, h := range d.machines {
 		_, wanted := d.w.Cluster.Member(h.name)
-		if d.job.Applies() && !d.plan.More && (wanted != (h.id != 0) || h.learner || wanted && !h.unplugged && !h.running) {
+		if d.job.Kind.Row().Converges() && !d.plan.More && (wanted != (h.id != 0) || h.learner || wanted && !h.unplugged && !h.running) {
 			return fmt.Errorf("it ends with %+v", *h)
 		}
 	}
@@ -186,7 +187,7 @@ func TestNoPlanDeletesDataOrLosesQuorumUnannounced(t *testing.T) {
 	t.Log(seen)
 	// A planner that refuses everything, or dice that ask for nothing, would do no harm either.
 	for kind, least := range map[string]int{
-		"refusals": cases / 10, "plan.Bounce": cases / 10, "plan.AddMember": cases / 10, "plan.RemoveMember": cases / 10, "plan.SetAside": cases / 10,
+		"refusals": cases / 10, "plan.Restart": cases / 10, "plan.AddMember": cases / 10, "plan.RemoveMember": cases / 10, "plan.SetAside": cases / 10,
 		"plan.Start": cases / 10, "plan.Snapshot": cases / 100, "plan.Defragment": cases / 100, "plan.CreateCA": cases / 100,
 	} {
 		if seen[kind] < least {

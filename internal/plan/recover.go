@@ -6,21 +6,23 @@ import (
 	"net/url"
 	"slices"
 
+	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/jobs"
 	"etcdwiz/internal/settings"
 	"etcdwiz/render"
 )
 
 // recover founds the cluster anew from its freshest survivor, and has the other hosts join.
 func (b *builder) recover() error {
-	if b.Laptop.Begun == string(Recover) && b.journal.Unfinished == "" && len(b.Serving()) > 0 {
+	if b.Laptop.Begun == jobs.Recover && b.journal.Unfinished == "" && len(b.Serving()) > 0 {
 		b.Outcome = "Nothing to do: the recovery has ended, and the cluster serves."
 		return nil
 	}
 	equipped := b.equipped()
-	f := b.unfinishedRefounding(facts.Recover)
+	f := b.unfinishedRefounding(jobs.Recover)
 	// Until the data is to be replaced, members that have come back meanwhile still count.
-	if f == nil || f.Phase == facts.Staging {
+	if f == nil || f.Phase == facts.Preparing {
 		best, err := b.survivor()
 		if err != nil {
 			return err
@@ -29,7 +31,7 @@ func (b *builder) recover() error {
 			if err := room(best, best.Store().DBSize+256<<20, 2); err != nil {
 				return err
 			}
-			f = b.newRefounding(facts.Recover, best.Name, best.Host.Etcd.Revision, []facts.Seat{best})
+			f = b.newRefounding(jobs.Recover, best.Name, best.Host.Etcd.Revision, []facts.Seat{best})
 		}
 	}
 	if f.resumed {
@@ -51,7 +53,7 @@ func (b *builder) recover() error {
 	b.refound(f, func() {
 		b.stopOld(f)
 		for _, s := range f.unstaged() {
-			b.step(s.Name, "salvage", "Make a new cluster's data from a copy of its own", Stage{Restoration: f.Restoration, Salvage: true})
+			b.step(s.Name, "salvage", "Make a new cluster's data from a copy of its own", MakeNewData{Restoration: f.Restoration, Salvage: true})
 		}
 	})
 	for _, s := range equipped {
@@ -89,12 +91,12 @@ func (b *builder) restartRefounded() error {
 // survivor picks the member to recover from, and says what became of each.
 func (b *builder) survivor() (facts.Seat, error) {
 	giveUp := ""
-	if b.journal.Unfinished.Refounds() && b.journal.Restoration.Phase == facts.Staging {
-		giveUp = fmt.Sprintf("First give the unfinished %s up, with etcdwiz apply. ", b.journal.Unfinished)
+	if b.journal.Unfinished.Refounds() && b.journal.Restoration.Phase == facts.Preparing {
+		giveUp = fmt.Sprintf("First give the unfinished %s up, with etcdwiz apply. ", b.journal.Unfinished.Noun())
 	}
 	if serving := b.Serving(); len(serving) > 0 {
-		return facts.Seat{}, refuse("quorum", "", fmt.Sprintf("The cluster has a quorum: %s serves. There is nothing to recover.", serving[0].Node),
-			giveUp+"To rebuild a member that is lost, run etcdwiz replace.")
+		return facts.Seat{}, facts.Refusal(checkname.Quorum, "", fmt.Sprintf("The cluster has a quorum: %s serves. There is nothing to recover.", serving[0].Node),
+			facts.Say(giveUp+"To rebuild a member that is lost, run etcdwiz replace."))
 	}
 	r := &roster{entries: b.entries()}
 	var survivors []facts.Seat
@@ -119,17 +121,17 @@ func (b *builder) survivor() (facts.Seat, error) {
 		}
 	}
 	if voters := cmp.Or(r.size(), len(b.Hosts)); startable >= facts.Quorum(voters) {
-		return facts.Seat{}, refuse("quorum", "", fmt.Sprintf("%d of the %s still have their data, which is a quorum. Starting them is enough, and loses nothing.", startable, facts.Count(voters, "voter")),
-			giveUp+"Run etcdwiz restart, and etcdwiz doctor if they do not serve. If a member's data is beyond use, say so with --lost NODE.")
+		return facts.Seat{}, facts.Refusal(checkname.Quorum, "", fmt.Sprintf("%d of the %s still have their data, which is a quorum. Starting them is enough, and loses nothing.", startable, facts.Count(voters, "voter")),
+			facts.Say(giveUp+"Run etcdwiz restart, and etcdwiz doctor if they do not serve. If a member's data is beyond use, say so with --lost NODE."))
 	}
 	if len(survivors) == 0 {
-		return facts.Seat{}, refuse("quorum", "", "No host that answers holds a voter's data.", "Bring one back, or run etcdwiz restore with a backup. etcdwiz backup list shows those on the hosts.")
+		return facts.Seat{}, facts.Refusal(checkname.Quorum, "", "No host that answers holds a voter's data.", facts.Say("Bring one back, or run etcdwiz restore with a backup. etcdwiz backup list shows those on the hosts."))
 	}
 	best := slices.MaxFunc(survivors, func(a, b facts.Seat) int {
 		return cmp.Or(cmp.Compare(a.Host.Position.Commit, b.Host.Position.Commit), cmp.Compare(a.Host.Position.Last, b.Host.Position.Last))
 	})
 	if have, want := best.Host.Runs(), render.Version(best.Member); !have.IsZero() && have.Minor != want.Minor {
-		return best, refuse("version", best.Address, fmt.Sprintf("%s has etcd %s, and the file asks for %s.", best.Name, have, want), "Put the version back for the recovery, and upgrade afterwards.")
+		return best, facts.Refusal(checkname.Version, best.Address, fmt.Sprintf("%s has etcd %s, and the file asks for %s.", best.Name, have, want), facts.Say("Put the version back for the recovery, and upgrade afterwards."))
 	}
 	if commit := best.Host.Position.Commit; commit > 0 {
 		b.note("%s is the freshest in the file. Whatever the others agreed on after its log entry %d is lost.", best.Name, commit)

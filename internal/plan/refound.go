@@ -4,7 +4,9 @@ import (
 	"fmt"
 	"slices"
 
+	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/jobs"
 	"etcdwiz/internal/settings"
 	"etcdwiz/render"
 )
@@ -15,7 +17,7 @@ import (
 // refounding is one such job.
 type refounding struct {
 	facts.Restoration
-	job      facts.Job
+	job      jobs.Kind
 	founders []facts.Seat
 	resumed  bool
 }
@@ -24,9 +26,9 @@ type refounding struct {
 const revisionLeap = 1_000_000_000
 
 // newRefounding starts afresh from a database of the given revision.
-func (b *builder) newRefounding(job facts.Job, from string, revision int64, founders []facts.Seat) *refounding {
+func (b *builder) newRefounding(job jobs.Kind, from string, revision int64, founders []facts.Seat) *refounding {
 	f := &refounding{job: job, founders: founders, Restoration: facts.Restoration{
-		Token: render.Token(b.Cluster, b.Nonce), From: from, Founders: initialCluster(b.entriesOf(founders)), Phase: facts.Staging,
+		Token: render.Token(b.Cluster, b.Nonce), From: from, Founders: initialCluster(b.entriesOf(founders)), Phase: facts.Preparing,
 	}}
 	if slices.ContainsFunc(founders, func(s facts.Seat) bool { return !render.Version(s.Member).Has(settings.RevisionBump) }) {
 		b.note("etcd %s cannot bump the revision, so watchers may miss that it has gone back. Restart the clients afterwards: kube-apiserver, and the controllers too.", render.Version(founders[0].Member))
@@ -43,11 +45,11 @@ func (b *builder) newRefounding(job facts.Job, from string, revision int64, foun
 }
 
 // unfinishedRefounding returns the job that was begun, or nil if it cannot go on as it was.
-func (b *builder) unfinishedRefounding(job facts.Job) *refounding {
+func (b *builder) unfinishedRefounding(job jobs.Kind) *refounding {
 	f := &refounding{Restoration: b.journal.Restoration, job: job, resumed: true}
 	listed := settings.List{{Name: "initial-cluster", Value: f.Founders}}.InitialCluster()
 	for _, s := range b.Seats() {
-		if _, founder := listed.Find(s.Name); founder && (f.Phase == facts.Staging || f.has(s, facts.Staged) || f.has(s, facts.Placed) && s.Store().HasData()) {
+		if _, founder := listed.Find(s.Name); founder && (f.Phase == facts.Preparing || f.has(s, facts.Prepared) || f.has(s, facts.Placed) && s.Store().HasData()) {
 			f.founders = append(f.founders, s)
 		}
 	}
@@ -63,7 +65,7 @@ func (f *refounding) has(s facts.Seat, p facts.Progress) bool {
 
 // unstaged returns the founders that have yet to get the new data.
 func (f *refounding) unstaged() []facts.Seat {
-	return slices.DeleteFunc(slices.Clone(f.founders), func(s facts.Seat) bool { return f.has(s, facts.Staged) || f.has(s, facts.Placed) })
+	return slices.DeleteFunc(slices.Clone(f.founders), func(s facts.Seat) bool { return f.has(s, facts.Prepared) || f.has(s, facts.Placed) })
 }
 
 func (b *builder) entriesOf(seats []facts.Seat) []facts.Member {
@@ -133,9 +135,9 @@ func (b *builder) refound(f *refounding, stage func()) {
 		b.credentials()
 	}
 	if !f.resumed {
-		b.alone("", "begin", fmt.Sprintf("Note on the hosts that a %s is under way", f.job), begin)
+		b.alone("", "begin", fmt.Sprintf("Note on the hosts that a %s is under way", f.job.Noun()), begin)
 	}
-	if f.Phase == facts.Staging {
+	if f.Phase == facts.Preparing {
 		for _, s := range f.founders {
 			b.equip(f, s)
 		}
@@ -154,7 +156,7 @@ func (b *builder) refound(f *refounding, stage func()) {
 	var changes []*change
 	for _, s := range f.founders {
 		if !f.has(s, facts.Placed) {
-			b.step(s.Name, "swap data", "Set the old data aside, and put the new in its place", Place{Restoration: f.Restoration, Dirs: s.DataDirs()})
+			b.step(s.Name, "swap data", "Set the old data aside, and put the new in its place", SwapData{Restoration: f.Restoration, Dirs: s.DataDirs()})
 			s.Host.Stores[s.DataDir], s.Host.Service.Enabled = facts.Store{WALDir: render.WALDir(s.Member)}, true
 		}
 		if !s.Host.Etcd.Serving {
@@ -163,7 +165,7 @@ func (b *builder) refound(f *refounding, stage func()) {
 	}
 	b.startTogether(changes)
 	if f.Phase != facts.Refounded {
-		b.alone("", "new cluster", "Note the new cluster's ID on the hosts", Refound{Founders: names(f.founders), Fenced: fenced})
+		b.alone("", "new cluster", "Note the new cluster's ID on the hosts", NoteNewCluster{Founders: names(f.founders), Fenced: fenced})
 	}
 }
 
@@ -219,8 +221,8 @@ func room(s facts.Seat, size int64, copies int64) error {
 	// A log takes 64 MB from its start, and etcd keeps a second file ready.
 	need := copies * (size + 128<<20)
 	if free := s.Store().Free; free < need {
-		return refuse("disk-space", s.Address, fmt.Sprintf("%s on %s has %s free, and the new data needs %s beside the old.", s.DataDir, s.Address, facts.Size(free), facts.Size(need)),
-			"Free some space there; set-aside folders of earlier runs may be among what takes it. Nothing was changed.")
+		return facts.Refusal(checkname.DiskSpace, s.Address, fmt.Sprintf("%s on %s has %s free, and the new data needs %s beside the old.", s.DataDir, s.Address, facts.Size(free), facts.Size(need)),
+			facts.Say("Free some space there; set-aside folders of earlier runs may be among what takes it. Nothing was changed."))
 	}
 	return nil
 }
@@ -229,14 +231,14 @@ func room(s facts.Seat, size int64, copies int64) error {
 func (b *builder) settleRefounding() {
 	job := b.journal.Unfinished
 	b.note("%s", job.Reminder())
-	if b.journal.Restoration.Phase == facts.Staging {
-		b.confirm(fmt.Sprintf("A %s is unfinished, and has not replaced any data yet. This plan gives it up.", job))
+	if b.journal.Restoration.Phase == facts.Preparing {
+		b.confirm(fmt.Sprintf("A %s is unfinished, and has not replaced any data yet. This plan gives it up.", job.Noun()))
 		for _, s := range b.Seats() {
-			b.step(s.Name, "clean up", fmt.Sprintf("Delete what the %s had staged", job), Unstage{})
+			b.step(s.Name, "clean up", fmt.Sprintf("Delete what the %s had staged", job.Noun()), DiscardNewData{})
 		}
 	}
 	if b.journal.Unfinished = ""; !b.journal.Formed() {
-		b.journal.Unfinished = facts.Bootstrap
+		b.journal.Unfinished = jobs.Bootstrap
 	}
 	begin := Begin{Job: b.journal.Unfinished}
 	for _, n := range b.Record().Nodes {
@@ -244,5 +246,5 @@ func (b *builder) settleRefounding() {
 			begin.Joining = append(begin.Joining, n.Name)
 		}
 	}
-	b.alone("", "take over", fmt.Sprintf("Note on the hosts that the %s is over", job), begin)
+	b.alone("", "take over", fmt.Sprintf("Note on the hosts that the %s is over", job.Noun()), begin)
 }

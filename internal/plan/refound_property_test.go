@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/jobs"
 	"etcdwiz/internal/plan"
 	. "etcdwiz/internal/worldtest"
 )
@@ -25,13 +26,13 @@ func (m *model) refounds() error {
 		switch a := s.Action.(type) {
 		case plan.Begin:
 			committed = a.Restoration.Phase == facts.Committed
-		case plan.Stage:
+		case plan.MakeNewData:
 			staged[h], harm = true, committed || a.Salvage && (h.running || !h.data)
 		case plan.Stop:
-			h.running, harm = false, m.job.Kind == plan.Restore && !committed
+			h.running, harm = false, m.job.Kind == jobs.Restore && !committed
 		case plan.SetAside:
 			harm = a.Purge || h.running || !committed
-		case plan.Place:
+		case plan.SwapData:
 			harm = !committed || !staged[h] || !m.asks("confirm", "") || m.find(func(o *machine) bool { return o.running && !o.unplugged }) != nil
 		}
 		if harm || h != nil && h.unplugged {
@@ -43,14 +44,14 @@ func (m *model) refounds() error {
 
 func TestOldDataGivesWayOnlyToNewAndWithOldMembersOff(t *testing.T) {
 	const cases = 400
-	planned := map[plan.Kind]int{}
+	planned := map[jobs.Kind]int{}
 	for seed := range uint64(cases) {
 		d := &dice{Rand: rand.New(rand.NewPCG(seed, 1))}
 		d.build()
 		d.addNodes()
-		d.job.Kind = plan.Restore
+		d.job.Kind = jobs.Restore
 		if snapshot(&d.w); seed%2 == 0 {
-			d.job.Kind = plan.Recover
+			d.job.Kind = jobs.Recover
 			for i, truth := range d.machines {
 				if truth.running && d.oneIn(2) {
 					truth.running, truth.data = false, false
@@ -72,7 +73,7 @@ func TestOldDataGivesWayOnlyToNewAndWithOldMembersOff(t *testing.T) {
 			t.Errorf("seed %d: %s: %v\n%s", seed, d.job.Kind, err, outline(d.plan))
 		}
 	}
-	if planned[plan.Restore] < cases/10 || planned[plan.Recover] < cases/20 {
+	if planned[jobs.Restore] < cases/10 || planned[jobs.Recover] < cases/20 {
 		t.Errorf("too few plans: %v", planned)
 	}
 }

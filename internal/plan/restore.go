@@ -4,7 +4,9 @@ import (
 	"fmt"
 	"path/filepath"
 
+	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/jobs"
 	"etcdwiz/render"
 )
 
@@ -19,12 +21,12 @@ func (b *builder) restore() error {
 		return nil
 	}
 	snap, equipped := b.Snapshot, b.equipped()
-	f := b.unfinishedRefounding(facts.Restore)
+	f := b.unfinishedRefounding(jobs.Restore)
 	switch {
-	case snap == nil && b.journal.Unfinished != facts.Restore:
-		return refuse("snapshot", "", "No snapshot is named, and no restore is unfinished.", "Run etcdwiz restore FILE. etcdwiz backup fetch brings a scheduled backup here.")
+	case snap == nil && b.journal.Unfinished != jobs.Restore:
+		return facts.Refusal(checkname.Snapshot, "", "No snapshot is named, and no restore is unfinished.", facts.Say("Run etcdwiz restore FILE. etcdwiz backup fetch brings a scheduled backup here."))
 	case snap == nil && (f == nil || len(f.unstaged()) > 0):
-		return refuse("snapshot", "", "The hosts do not all hold the restored data yet, so the snapshot is needed.", "Run etcdwiz restore FILE.")
+		return facts.Refusal(checkname.Snapshot, "", "The hosts do not all hold the restored data yet, so the snapshot is needed.", facts.Say("Run etcdwiz restore FILE."))
 	case snap == nil || f != nil && f.From == snap.SHA256:
 		b.note("This goes on with the restore that was begun.")
 	case len(b.Seats()) == 0:
@@ -34,7 +36,7 @@ func (b *builder) restore() error {
 		equipped = b.Seats()
 		fallthrough
 	default:
-		f = b.newRefounding(facts.Restore, snap.SHA256, snap.Revision, equipped)
+		f = b.newRefounding(jobs.Restore, snap.SHA256, snap.Revision, equipped)
 	}
 	for _, s := range f.unstaged() {
 		if err := b.fits(s); err != nil {
@@ -56,7 +58,7 @@ func (b *builder) restore() error {
 	b.refound(f, func() {
 		for _, s := range f.unstaged() {
 			summary := fmt.Sprintf("Restore %s (revision %d, %s) beside the live data", filepath.Base(snap.Path), snap.Revision, facts.Size(snap.Size))
-			b.step(s.Name, "restore", summary, Stage{Restoration: f.Restoration})
+			b.step(s.Name, "restore", summary, MakeNewData{Restoration: f.Restoration})
 		}
 	})
 	b.conclude(f.founders)
@@ -67,8 +69,8 @@ func (b *builder) restore() error {
 func (b *builder) fits(s facts.Seat) error {
 	snap, v := b.Snapshot, render.Version(s.Member)
 	if snap.Series.Minor > v.Minor {
-		return refuse("version", s.Address, fmt.Sprintf("The snapshot is from etcd %s, and the file gives %s etcd %s.", snap.Series.Series(), s.Name, v),
-			"Set etcd.version to "+snap.Series.Series()+" or later. Nothing was changed.")
+		return facts.Refusal(checkname.Version, s.Address, fmt.Sprintf("The snapshot is from etcd %s, and the file gives %s etcd %s.", snap.Series.Series(), s.Name, v),
+			facts.Say("Set etcd.version to "+snap.Series.Series()+" or later. Nothing was changed."))
 	}
 	if !snap.Series.IsZero() && snap.Series.Minor+1 < v.Minor {
 		b.note("The snapshot is from etcd %s, more than one release before %s. Its keys carry over; check its users and roles afterwards.", snap.Series.Series(), v.Series())

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/settings"
 	"etcdwiz/render"
@@ -130,8 +131,8 @@ func (b *builder) place(r *roster, s facts.Seat, entry facts.Member, listed bool
 	case listed && own && !entry.Learner:
 		r.voters = append(r.voters, s)
 	case listed && !own && entry.Started():
-		return refuse("wiped", s.Address, fmt.Sprintf("%s is a member, but the data in %s on %s is not that member's.", s.Name, s.DataDir, s.Address),
-			fmt.Sprintf("Run etcdwiz replace %s, or etcdwiz recover if the quorum is lost.", s.Name))
+		return facts.Refusal(checkname.Wiped, s.Address, fmt.Sprintf("%s is a member, but the data in %s on %s is not that member's.", s.Name, s.DataDir, s.Address),
+			facts.Sayf("Run etcdwiz replace %s, or etcdwiz recover if the quorum is lost.", s.Name))
 	case listed && (entry.Learner || !entry.Started()) && !slices.Contains(entry.PeerURLs, render.PeerURL(b.Cluster, s.Member)):
 		r.leavers, r.joiners = append(r.leavers, leaver{Member: entry, name: s.Name, rejoins: true}), append(r.joiners, s)
 	case listed:

@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"slices"
 
+	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/jobs"
 	"etcdwiz/internal/pki"
 	"etcdwiz/internal/settings"
 	"etcdwiz/render"
@@ -17,11 +19,11 @@ import (
 // beginRotation sets how the plan treats certificates, and returns the way of a rotation that it starts.
 func (b *builder) beginRotation(r *roster) (facts.Rotation, error) {
 	resumed := b.journal.Rotation != "" && b.Laptop.CA != nil && pki.Fingerprint(b.Laptop.CA) == b.journal.CA
-	if b.job.Kind != RotateCA && !resumed {
+	if b.job.Kind != jobs.RotateCA && !resumed {
 		return "", nil
 	}
 	if !b.Cluster.TLS.On() || b.journal.CA == "" {
-		return "", refuse("ca", "", "The cluster has no CA to replace.", "To move it to TLS, remove tls.enabled: false from the file and apply.")
+		return "", facts.Refusal(checkname.CA, "", "The cluster has no CA to replace.", facts.Say("To move it to TLS, remove tls.enabled: false from the file and apply."))
 	}
 	var started facts.Rotation
 	if !resumed {
@@ -35,12 +37,12 @@ func (b *builder) beginRotation(r *roster) (facts.Rotation, error) {
 		b.journal.Rotation = started
 	}
 	b.trust = Trust{Alone: true}
-	finishing := b.job.Kind == RotateCA && b.job.StopAfter == "" && b.swapped(r)
+	finishing := b.job.Kind == jobs.RotateCA && b.job.StopAfter == "" && b.swapped(r)
 	if b.journal.Rotation == facts.Rolling && !finishing {
 		b.trust.Keep, b.lenient = b.oldCAs(r), true
 	}
 	if started != "" && b.Laptop.OwnCA {
-		b.step("", "bundle", "Have this machine's clients trust both CAs", Bundle{Beside: b.trust.Keep})
+		b.step("", "bundle", "Have this machine's clients trust both CAs", WriteClientTrust{Beside: b.trust.Keep})
 	}
 	return started, nil
 }
@@ -48,27 +50,27 @@ func (b *builder) beginRotation(r *roster) (facts.Rotation, error) {
 // rotationAllowed refuses what would part members that trust the new CA from those that do not yet.
 func (b *builder) rotationAllowed(r *roster) error {
 	atOnce := b.journal.Rotation == facts.AtOnce && b.hasCA()
-	if !atOnce && b.job.Kind != RotateCA {
+	if !atOnce && b.job.Kind != jobs.RotateCA {
 		return nil
 	}
 	const inTurn = "Take that change out of the file, and apply it after the rotation."
 	switch {
 	case atOnce && len(r.voters) < facts.Quorum(r.size()):
-		return refuse("quorum", "", fmt.Sprintf("Only %d of %s can be given the new CA, and they are no quorum.", len(r.voters), facts.Count(r.size(), "voter")),
-			"List every member in the file, and bring its host back. If they are lost, run etcdwiz recover.")
+		return facts.Refusal(checkname.Quorum, "", fmt.Sprintf("Only %d of %s can be given the new CA, and they are no quorum.", len(r.voters), facts.Count(r.size(), "voter")),
+			facts.Say("List every member in the file, and bring its host back. If they are lost, run etcdwiz recover."))
 	case !atOnce && len(r.staying()) > 0:
-		return refuse("ca", "", "The file exchanges members, and those that leave would not trust the new CA.", inTurn)
+		return facts.Refusal(checkname.CA, "", "The file exchanges members, and those that leave would not trust the new CA.", facts.Say(inTurn))
 	}
 	unaware := slices.ContainsFunc(r.voters, func(s facts.Seat) bool {
 		return b.Laptop.CA == nil || !slices.ContainsFunc(s.Host.Files[s.Host.Settings().TrustFile(settings.PeerPort)].Certs, b.Laptop.CA.Equal)
 	})
 	for _, s := range r.voters {
 		if atOnce && render.Version(s.Member).Minor > oldest(r).Minor && !b.upgrading(r) {
-			return refuse("version", s.Address, "The file upgrades etcd, and no snapshot can be taken first.", inTurn)
+			return facts.Refusal(checkname.Version, s.Address, "The file upgrades etcd, and no snapshot can be taken first.", facts.Say(inTurn))
 		}
 		if c := b.compare(s, Settings(b.World, s)); !atOnce && unaware && r.size() > 1 && len(c.write.Leaves) > 0 {
-			return refuse("ca", s.Address, fmt.Sprintf("%s would get a new certificate before the others trust the new CA: %s.", s.Name, b.leafFault(c, c.write.Leaves[0])),
-				"Run etcdwiz apply first. Without the old CA's key, undo that change, or take the node out of the file until after the rotation.")
+			return facts.Refusal(checkname.CA, s.Address, fmt.Sprintf("%s would get a new certificate before the others trust the new CA: %s.", s.Name, b.leafFault(c, c.write.Leaves[0])),
+				facts.Say("Run etcdwiz apply first. Without the old CA's key, undo that change, or take the node out of the file until after the rotation."))
 		}
 	}
 	return nil
@@ -84,7 +86,7 @@ func (b *builder) newCA(r *roster) error {
 	held := current && l.CanSign || l.OwnCA && l.Admin != nil && l.Journal.CA == b.journal.CA
 	switch {
 	case l.OwnCA && current:
-		return refuse("ca", "", "tls.ca-cert still names the CA that the cluster has.", "Point tls.ca-cert and tls.ca-key at the new CA, or remove both to have one made, and run this again.")
+		return facts.Refusal(checkname.CA, "", "tls.ca-cert still names the CA that the cluster has.", facts.Say("Point tls.ca-cert and tls.ca-key at the new CA, or remove both to have one made, and run this again."))
 	case !held && !begun:
 		b.confirm("The key of the cluster's CA is not on this machine. A new CA takes its place, and every certificate from the old one stops working, a colleague's too.")
 	}
@@ -158,29 +160,29 @@ func (b *builder) restartAll(r *roster) bool {
 
 // rotate takes the phases after the first, which converge has done. It reports whether that ends the rotation.
 func (b *builder) rotate(r *roster) bool {
-	if b.job.Kind != RotateCA {
+	if b.job.Kind != jobs.RotateCA {
 		return false
 	}
-	rests := func(after Phase, state string) bool {
+	rests := func(after jobs.Phase, state string) bool {
 		if b.job.StopAfter != after || b.journal.Rotation == facts.AtOnce {
 			return false
 		}
 		b.Outcome = fmt.Sprintf("%s Give outside clients the CA file that etcdwiz env names, and a certificate from etcdwiz certs issue. Then run etcdwiz certs rotate-ca to finish.", state)
 		return true
 	}
-	if rests(Trusted, "The members trust both CAs.") {
+	if rests(jobs.Trusted, "The members trust both CAs.") {
 		return false
 	}
 	b.lenient = false
 	b.credentials()
 	b.roll(r, r.voters, b.final)
-	if rests(Swapped, "The members trust both CAs, and have certificates from the new one.") {
+	if rests(jobs.Swapped, "The members trust both CAs, and have certificates from the new one.") {
 		return false
 	}
-	b.note("At the end, clients that trust only the old CA or have a certificate from it are cut off. To move them over first, add --stop-after trust.")
+	b.note("At the end, clients that trust only the old CA or have a certificate from it are cut off. To move them over first, rest after trust (--stop-after trust).")
 	b.trust.Keep = nil
 	b.roll(r, r.voters, b.final)
-	b.alone("", "drop old CA", "Have this machine's clients trust the new CA alone", Bundle{})
+	b.alone("", "drop old CA", "Have this machine's clients trust the new CA alone", WriteClientTrust{})
 	b.Outcome = "The cluster " + b.Cluster.Name + " has a new CA, and trusts no other. Run etcdwiz state export to keep a copy."
 	return true
 }

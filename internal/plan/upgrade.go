@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/settings"
 	"etcdwiz/render"
@@ -31,23 +32,23 @@ func (b *builder) versionsAllowed(r *roster) error {
 		switch first := render.Version(seats[0].Member); {
 		case from.IsZero() || s.Source.IsOnHost() && s.Host.Own == nil:
 		case to.Minor < from.Minor:
-			return refuse("version", s.Address, fmt.Sprintf("The cluster runs etcd %s, and the file asks for %s. etcdwiz does not downgrade.", from, to),
-				fmt.Sprintf("Put the version back. To go back to %s, build a cluster on it and restore the snapshot from before the upgrade.", to.Series()))
+			return facts.Refusal(checkname.Version, s.Address, fmt.Sprintf("The cluster runs etcd %s, and the file asks for %s. etcdwiz does not downgrade.", from, to),
+				facts.Sayf("Put the version back. To go back to %s, build a cluster on it and restore the snapshot from before the upgrade.", to.Series()))
 		case to.Minor > from.Minor+1:
-			return refuse("version", s.Address, fmt.Sprintf("The cluster runs etcd %s, and the file asks for %s. etcd can be upgraded only one minor release at a time.", from, to),
-				"Apply these in turn: "+facts.Join(upgradePath(from, to))+".")
+			return facts.Refusal(checkname.Version, s.Address, fmt.Sprintf("The cluster runs etcd %s, and the file asks for %s. etcd can be upgraded only one minor release at a time.", from, to),
+				facts.Say("Apply these in turn: "+facts.Join(upgradePath(from, to))+"."))
 		case to.Minor > from.Minor && from.Compare(from.Stepping()) < 0:
-			return refuse("version", s.Address, fmt.Sprintf("etcd %s cannot be upgraded to %s safely.", from, to.Series()), "Apply these in turn: "+facts.Join(upgradePath(from, to))+".")
+			return facts.Refusal(checkname.Version, s.Address, fmt.Sprintf("etcd %s cannot be upgraded to %s safely.", from, to.Series()), facts.Say("Apply these in turn: "+facts.Join(upgradePath(from, to))+"."))
 		case to.Minor > from.Minor && b.Auth && to.Has(settings.NewAuthRecords) && !from.Has(settings.NewAuthRecords) && r.size() > 1:
-			return refuse("version", s.Address, fmt.Sprintf("With its own authentication on, etcd cannot roll from %s to %s: users could be lost.", from.Series(), to.Series()),
-				"Turn it off for the upgrade (etcdctl auth disable), or restore a backup onto a new cluster.")
+			return facts.Refusal(checkname.Version, s.Address, fmt.Sprintf("With its own authentication on, etcd cannot roll from %s to %s: users could be lost.", from.Series(), to.Series()),
+				facts.Say("Turn it off for the upgrade (etcdctl auth disable), or restore a backup onto a new cluster."))
 		case to.Minor > from.Minor && !r.live && !b.upgrading(r):
-			return refuse("version", s.Address, "An upgrade begins with a snapshot, and the cluster does not serve.", "Start it with etcdwiz restart, then apply again.")
+			return facts.Refusal(checkname.Version, s.Address, "An upgrade begins with a snapshot, and the cluster does not serve.", facts.Say("Start it with etcdwiz restart, then apply again."))
 		case to.Minor > from.Minor && len(r.staying()) > 0:
 			// Those that leave would take part in the upgrade unchecked, and hold it back.
-			return refuse("version", s.Address, "The file upgrades etcd, and also exchanges members.", "Apply one change, and then the other.")
+			return facts.Refusal(checkname.Version, s.Address, "The file upgrades etcd, and also exchanges members.", facts.Say("Apply one change, and then the other."))
 		case to.Minor != first.Minor && len(r.joiners) > 0:
-			return refuse("version", s.Address, fmt.Sprintf("The file gives %s etcd %s, and %s etcd %s.", s.Name, to, seats[0].Name, first), "Add members only to a cluster that is on one release series.")
+			return facts.Refusal(checkname.Version, s.Address, fmt.Sprintf("The file gives %s etcd %s, and %s etcd %s.", s.Name, to, seats[0].Name, first), facts.Say("Add members only to a cluster that is on one release series."))
 		}
 	}
 	return nil

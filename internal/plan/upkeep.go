@@ -4,7 +4,9 @@ import (
 	"fmt"
 	"slices"
 
+	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/jobs"
 )
 
 // These jobs work on the cluster as it is. They apply nothing from the file, and so need no more
@@ -33,7 +35,7 @@ func (b *builder) whole(r *roster) error {
 	if err := b.undisturbed(r); err != nil || r.up() >= max(1, r.size()) {
 		return err
 	}
-	return refuse("quorum", "", fmt.Sprintf("Only %d of %s serve, so none is taken out of service.", r.up(), facts.Count(r.size(), "voter")), "Run etcdwiz doctor to see why, and mend that first.")
+	return facts.Refusal(checkname.Quorum, "", fmt.Sprintf("Only %d of %s serve, so none is taken out of service.", r.up(), facts.Count(r.size(), "voter")), facts.Say("Run etcdwiz doctor to see why, and mend that first."))
 }
 
 // restart starts the members that are down and, once none is missing, has each of the others take a turn.
@@ -52,7 +54,7 @@ func (b *builder) restart() error {
 		b.step(s.Name, "start", "Start etcd, which does not serve", Start{URL: s.Host.Configured.Settings.LocalURL()})
 	}
 	if len(chosen) == 0 {
-		return refuse("member", "", "No host that answers holds a member to restart.", "Run etcdwiz doctor to see why.")
+		return facts.Refusal(checkname.Member, "", "No host that answers holds a member to restart.", facts.Say("Run etcdwiz doctor to see why."))
 	}
 	stopped := slices.DeleteFunc(slices.Clone(r.voters), func(s facts.Seat) bool { return s.Host.Process != nil || slices.Contains(names(down), s.Name) })
 	if len(down) > 0 && r.up() == 0 && len(r.voters)-len(stopped) < facts.Quorum(r.size()) {
@@ -74,7 +76,7 @@ func (b *builder) restart() error {
 		return nil
 	}
 	if s := up[0]; r.up() == 0 {
-		return refuse("quorum", s.Address, fmt.Sprintf("%s cannot be asked whether it serves: %s.", s.Name, s.Host.Etcd.Problem), "Run etcdwiz doctor to see why, and mend that first.")
+		return facts.Refusal(checkname.Quorum, s.Address, fmt.Sprintf("%s cannot be asked whether it serves: %s.", s.Name, s.Host.Etcd.Problem), facts.Say("Run etcdwiz doctor to see why, and mend that first."))
 	}
 	for _, s := range up {
 		b.bounce(r, &change{Seat: s, settings: s.Host.Configured.Settings, restart: "as it is"})
@@ -96,7 +98,8 @@ func (b *builder) defrag() error {
 		b.note("With %s, the cluster pauses while each is defragmented.", facts.Count(r.size(), "member"))
 	}
 	for _, s := range leaderLast(r.voters) {
-		b.alone(s.Name, "defragment", fmt.Sprintf("Defragment its database (meanwhile %s)", standing(r.size()-1, r.size())), Defragment{Pause: pause})
+		b.then()
+		b.disrupt(s.Name, "defragment", "Defragment its database (meanwhile %s)", Defragment{}, Votes{r.size() - 1, r.size() - 1})
 	}
 	if full {
 		b.alone("", "disarm", "Clear the alarm NOSPACE", Disarm{})
@@ -109,13 +112,13 @@ func (b *builder) defrag() error {
 func (b *builder) renew() error {
 	switch {
 	case b.journal.CA == "":
-		return refuse("ca", "", "The cluster has no certificates to renew.", "To move it to TLS, remove tls.enabled: false from the file and apply.")
+		return facts.Refusal(checkname.CA, "", "The cluster has no certificates to renew.", facts.Say("To move it to TLS, remove tls.enabled: false from the file and apply."))
 	case b.journal.Rotation != "":
-		return refuse("unfinished", "", "A CA rotation is unfinished, and renews every certificate.", "Run "+facts.RotateCA.Command()+" to finish it.")
+		return facts.Refusal(checkname.Unfinished, "", "A CA rotation is unfinished, and renews every certificate.", facts.Say("Run "+jobs.RotateCA.Command()+" to finish it."))
 	}
 	r := b.asItIs()
 	if len(r.voters) == 0 {
-		return refuse("member", "", "No host that answers holds a member.", "Run etcdwiz doctor to see why.")
+		return facts.Refusal(checkname.Member, "", "No host that answers holds a member.", facts.Say("Run etcdwiz doctor to see why."))
 	}
 	if b.renewing = true; usesForeignLeaves(r) {
 		b.note("The certificates that the members were adopted with may be shared, so they are left as they are. The members move to new files, for which this applies the cluster file, with one restart each.")

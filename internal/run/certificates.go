@@ -33,11 +33,11 @@ func (t task) createCA(a plan.CreateCA) error {
 	if err := t.Folder.Retire(CAPair); err != nil {
 		return err
 	}
-	return t.bundle(plan.Bundle{Beside: a.Beside})
+	return t.bundle(plan.WriteClientTrust{Beside: a.Beside})
 }
 
 // bundle writes the CA file that the laptop's clients use.
-func (t task) bundle(a plan.Bundle) error {
+func (t task) bundle(a plan.WriteClientTrust) error {
 	file := plan.Trust{Alone: true, Keep: a.Beside}.File(t.Laptop)
 	if !t.Laptop.OwnCA {
 		return t.Folder.SavePair(CAPair, pki.Pair{Cert: file, Key: t.CA.Key})

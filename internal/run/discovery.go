@@ -10,7 +10,9 @@ import (
 	"os"
 	"time"
 
+	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/etcd"
+	"etcdwiz/internal/facts"
 	"etcdwiz/internal/plan"
 	"etcdwiz/internal/settings"
 	"etcdwiz/render"
@@ -35,7 +37,7 @@ func (t task) register(ctx context.Context, a plan.Register) error {
 		fix = fmt.Sprintf("etcd %s needs a service that runs etcd 3.5 or older with --enable-v2. Nothing is installed yet.", v)
 	}
 	if err != nil {
-		return failure("discovery", t.seat.Address, fmt.Sprintf("%s cannot use the discovery service at %s.", t.seat.Address, config.URL), fix, err.Error())
+		return facts.Refusal(checkname.Discovery, t.seat.Address, fmt.Sprintf("%s cannot use the discovery service at %s.", t.seat.Address, config.URL), facts.Say(fix), err.Error())
 	}
 	return nil
 }

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"sync"
 
+	"etcdwiz/internal/checkname"
+	"etcdwiz/internal/facts"
 	"etcdwiz/internal/observe"
 	"etcdwiz/internal/release"
 	"etcdwiz/internal/shell"
@@ -22,7 +24,7 @@ func (t task) install(ctx context.Context) error {
 	}
 	bundle, err := t.Releases.Get(ctx, m.Source, render.Version(m), t.seat.Host.Arch, t.progress)
 	if err != nil {
-		return failure("source", "", err.Error(), again)
+		return facts.Refusal(checkname.Source, "", err.Error(), again)
 	}
 	files := bundle.Uploads()
 	// Hashing goes on beside the upload.

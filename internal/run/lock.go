@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/fleet"
 	"etcdwiz/internal/shell"
@@ -111,8 +112,8 @@ func (l *Lock) wait(ctx context.Context, m spec.Member, waiting func()) error {
 		}
 		if _, holder, held := strings.Cut(answer, "\n"); held {
 			if last != "" && last != answer {
-				return failure("lock", m.Address, fmt.Sprintf("Another operator is changing this cluster now: %s holds the lock.", holder),
-					"Wait until that run has ended, then run this again. Nothing was changed.")
+				return facts.Refusal(checkname.Lock, m.Address, fmt.Sprintf("Another operator is changing this cluster now: %s holds the lock.", holder),
+					facts.Say("Wait until that run has ended, then run this again. Nothing was changed."))
 			}
 			last = answer
 		}
@@ -121,8 +122,8 @@ func (l *Lock) wait(ctx context.Context, m spec.Member, waiting func()) error {
 			return err
 		}
 	}
-	return failure("lock", m.Address, fmt.Sprintf("A command of an earlier run still holds the lock on %s after %s.", m.Address, lockDeadline),
-		fmt.Sprintf("Find it there with: fuser -v %s/guard", render.Paths(m).Lock))
+	return facts.Refusal(checkname.Lock, m.Address, fmt.Sprintf("A command of an earlier run still holds the lock on %s after %s.", m.Address, lockDeadline),
+		facts.Sayf("Find it there with: fuser -v %s/guard", render.Paths(m).Lock))
 }
 
 func (l *Lock) keep(ctx context.Context, m spec.Member) {
@@ -133,8 +134,8 @@ func (l *Lock) keep(ctx context.Context, m spec.Member) {
 			// A host that is out of reach fails the step that needs it, with a better message.
 			_, err := l.Fleet.Run(ctx, m.SSH, beat)
 			if exit, ok := errors.AsType[*remote.ExitError](err); ok && exit.Status == lostStatus {
-				l.cancel(failure("lock", m.Address, fmt.Sprintf("The lock on %s was lost: the host has restarted, or was out of reach while another run began.", m.Address),
-					"Run the same command again; it goes on from here."))
+				l.cancel(facts.Refusal(checkname.Lock, m.Address, fmt.Sprintf("The lock on %s was lost: the host has restarted, or was out of reach while another run began.", m.Address),
+					facts.Say("Run the same command again; it goes on from here.")))
 			}
 		}
 	})

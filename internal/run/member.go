@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/etcd"
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/observe"
@@ -83,7 +84,7 @@ func (t task) await(ctx context.Context) error {
 	defer cancel(nil)
 	go func() {
 		select {
-		case <-t.Pause:
+		case <-t.safePoints.interruption():
 		case <-t.failed:
 		case <-ctx.Done():
 		}
@@ -141,22 +142,21 @@ func (t task) until(ctx context.Context, failing string, ready func() error) err
 
 func (t task) notServing(ctx context.Context, summary string) error {
 	log := observe.Log(context.WithoutCancel(ctx), t.Fleet, t.seat.SSH, t.runtime())
-	return failure("start", t.seat.Address, summary, again, facts.LastExit(log)...)
+	return facts.Refusal(checkname.Start, t.seat.Address, summary, again, facts.LastExit(log)...)
 }
 
-func (t task) bounce(ctx context.Context, a plan.Bounce) error {
-	self, err := t.standDown(ctx, a.Pause)
-	if err != nil {
-		return err
-	}
+func (t task) bounce(ctx context.Context, a plan.Restart) error {
+	var self facts.Member
 	m, paths := t.seat.Member, render.Paths(t.seat.Member)
 	if a.PeerURL != "" {
+		self, _ = t.seat.Entry(t.view(ctx).members)
 		if err := t.updateMember(ctx, self.ID, a.PeerURL); err != nil {
 			return err
 		}
 	}
 	before := t.setURL(a.URL)
-	if err = t.change(ctx, t.either(service.Runtime.Stop)+t.startCode()); err == nil {
+	err := t.change(ctx, t.either(service.Runtime.Stop)+t.startCode())
+	if err == nil {
 		err = t.serves(ctx)
 	}
 	if err == nil {
@@ -178,7 +178,7 @@ func (t task) bounce(ctx context.Context, a plan.Bounce) error {
 			outcome = "but does not serve with them either"
 		}
 		for i := range findings {
-			findings[i].Fix = fmt.Sprintf("%s has its old files back, %s. The members after it were left alone. Correct the file, and apply again.", m.Name, outcome)
+			findings[i].Fix = facts.Sayf("%s has its old files back, %s. The members after it were left alone. Correct the file, and apply again.", m.Name, outcome)
 		}
 	}
 	return findings

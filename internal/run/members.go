@@ -22,8 +22,9 @@ type newcomer struct {
 func (t task) addMember(ctx context.Context, a plan.AddMember) error {
 	return t.atLeader(ctx, func(ctx context.Context, v view, leader *etcd.Client) error {
 		self, _ := t.seat.Entry(v.members)
-		if _, down := v.voters(self.ID); len(down) > 0 {
-			return failure("quorum", "", fmt.Sprintf("%s was not added, because %s does not serve.", t.seat.Name, facts.Join(down)), again)
+		// etcd may turn the request away for some seconds, so the test is repeated at each try.
+		if err := t.testQuorum(v, a.Disrupts(), self.ID); err != nil {
+			return err
 		}
 		id, err := leader.AddMember(ctx, a.PeerURL, a.Learner)
 		if err == nil {
@@ -62,9 +63,10 @@ func (r *Runner) withdraw(ctx context.Context, err error) error {
 	if findings = r.Diagnose(ctx, findings); r.newcomer == nil {
 		return findings
 	}
-	t := task{Runner: r, seat: r.newcomer.Seat}
+	remove := plan.RemoveMember{ID: r.newcomer.id}
+	t := task{Runner: r, seat: r.newcomer.Seat, planned: plan.Step{Action: remove}}
 	outcome := " was taken off the member list again."
-	if err := t.removeMember(ctx, plan.RemoveMember{ID: r.newcomer.id}); err != nil {
+	if err := t.removeMember(ctx, remove); err != nil {
 		outcome = fmt.Sprintf(" could not be taken off the member list again (%v).", err)
 	} else if t.stop(ctx) == nil {
 		// If this fails too, the next plan finds the data and asks about it.
@@ -77,10 +79,10 @@ func (r *Runner) withdraw(ctx context.Context, err error) error {
 
 func (t task) removeMember(ctx context.Context, a plan.RemoveMember) error {
 	return t.atLeader(ctx, func(ctx context.Context, v view, _ *etcd.Client) error {
-		left, down := v.voters(a.ID)
-		if left-len(down) < facts.Quorum(left) {
-			return failure("quorum", "", fmt.Sprintf("Member %x was not removed: the rest would have no quorum, because %s does not serve.", a.ID, facts.Join(down)), again)
+		if err := t.testQuorum(v, a.Disrupts(), a.ID); err != nil {
+			return err
 		}
+		left, down := v.voters(a.ID)
 		if err := t.depose(ctx, v, a.ID); err != nil {
 			return err
 		}

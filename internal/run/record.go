@@ -9,7 +9,9 @@ import (
 	"slices"
 	"time"
 
+	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/jobs"
 	"etcdwiz/internal/pki"
 	"etcdwiz/internal/plan"
 	"etcdwiz/internal/shell"
@@ -24,19 +26,19 @@ func (t task) begin(ctx context.Context, a plan.Begin) error {
 	j.Restoration = a.Restoration
 	j.Lineage, j.Nonce = cmp.Or(j.Lineage, rand.Text()), cmp.Or(j.Nonce, t.Nonce)
 	seats, members := t.Seats(), t.Cluster.Members()
-	if a.Job == facts.Destroy {
+	if a.Job == jobs.Destroy {
 		seats = nil
 	} else if t.Cluster.TLS.On() && t.Laptop.CA != nil && (!j.Formed() || j.CA == "" || a.Rotation != "") {
 		j.CA = pki.Fingerprint(t.Laptop.CA)
 	}
 	for _, s := range t.AllSeats() {
-		if t.Owns(s.Host) && !slices.ContainsFunc(seats, func(o facts.Seat) bool { return o.Name == s.Name }) && a.Job != facts.Bootstrap {
+		if t.Owns(s.Host) && !slices.ContainsFunc(seats, func(o facts.Seat) bool { return o.Name == s.Name }) && a.Job != jobs.Bootstrap {
 			seats = append(seats, s)
 		}
 	}
 	// Departed members stay on the record until the job is finished.
 	for _, s := range t.Departed {
-		if a.Job != facts.Bootstrap {
+		if a.Job != jobs.Bootstrap {
 			members = append(members, s.Member)
 		}
 	}
@@ -45,7 +47,8 @@ func (t task) begin(ctx context.Context, a plan.Begin) error {
 
 // record writes the journal to the hosts, each time followed by more code, and then to the laptop.
 func (t task) record(ctx context.Context, seats []facts.Seat, nodes []facts.Node, then func(task) shell.Code) error {
-	if t.journal.Serial++; t.Job.Applies() {
+	t.journal.Serial++
+	if t.appliesFile {
 		t.journal.File = t.File
 	}
 	now := time.Now().UTC().Truncate(time.Second)
@@ -122,11 +125,11 @@ func (t task) disagreement(members []facts.Seat, answers []facts.Answer, size in
 		}
 	}
 	if n := len(answers[0].Members); culprit == "" && n != size && n > 0 {
-		return failure("membership", "", fmt.Sprintf("The cluster has %s, and the file %d.", facts.Count(n, "member"), size), "Run etcdwiz plan to see what is left to do.")
+		return facts.Refusal(checkname.Membership, "", fmt.Sprintf("The cluster has %s, and the file %d.", facts.Count(n, "member"), size), facts.Say("Run etcdwiz plan to see what is left to do."))
 	}
 	if culprit == "" {
 		return nil
 	}
-	return failure("cluster", culprit, fmt.Sprintf("The members do not all serve as cluster %x under one leader.", id),
-		"Read that member's log with etcdwiz logs. "+again, evidence...)
+	return facts.Refusal(checkname.Cluster, culprit, fmt.Sprintf("The members do not all serve as cluster %x under one leader.", id),
+		facts.Say("Read that member's log with etcdwiz logs.").Then(again), evidence...)
 }

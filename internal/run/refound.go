@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"time"
 
+	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/observe"
 	"etcdwiz/internal/plan"
@@ -39,7 +40,7 @@ func (t task) unstage(ctx context.Context) error {
 }
 
 // stageData makes a founder's new data. It leaves nothing behind if it fails.
-func (t task) stageData(ctx context.Context, a plan.Stage) error {
+func (t task) stageData(ctx context.Context, a plan.MakeNewData) error {
 	m := t.seat.Member
 	dir, wal := staging(m)
 	err := t.change(ctx, shell.Format(`[ -x %s ] || { echo %[1]s" is missing; put the one from etcd "%s" there" >&2; exit 1; }
@@ -65,7 +66,7 @@ rm -f %s
 		made = append(made, wal+"/wal")
 	}
 	s.Add("chown -R %s %s; find %[2]s -exec sync {} +", owner(m.User), made)
-	s.Add("%s", put(render.File{Path: render.Paths(m).Restored, Content: []byte(a.Marker(facts.Staged)), Mode: 0o600}))
+	s.Add("%s", put(render.File{Path: render.Paths(m).Restored, Content: []byte(a.Marker(facts.Prepared)), Mode: 0o600}))
 	if err == nil {
 		err = t.change(ctx, s.Code())
 	}
@@ -118,7 +119,7 @@ mv copy/member/snap/db db; rm -rf copy`, m.DataDir+"/member/snap", t.seat.Store(
 }
 
 // place swaps the data. Each of its moves may have been made by an earlier try.
-func (t task) place(ctx context.Context, a plan.Place) error {
+func (t task) place(ctx context.Context, a plan.SwapData) error {
 	m := t.seat.Member
 	dir, wal := staging(m)
 	var s shell.Script
@@ -140,7 +141,7 @@ func (t task) place(ctx context.Context, a plan.Place) error {
 const fencedFor = 30 * 24 * time.Hour
 
 // refound takes the ID from the founders' disks, since etcd's own authentication can hide it from clients.
-func (t task) refound(ctx context.Context, a plan.Refound) error {
+func (t task) refound(ctx context.Context, a plan.NoteNewCluster) error {
 	var id uint64
 	var others []string
 	for _, m := range t.Cluster.Members() {
@@ -154,7 +155,7 @@ func (t task) refound(ctx context.Context, a plan.Refound) error {
 		}
 		found := h.Stores[m.DataDir].ClusterID
 		if found == 0 || found == t.journal.ClusterID || id != 0 && found != id {
-			return failure("cluster-id", m.Address, fmt.Sprintf("%s does not have the new cluster's data, but that of cluster %x.", m.Name, found), again)
+			return facts.Refusal(checkname.ClusterID, m.Address, fmt.Sprintf("%s does not have the new cluster's data, but that of cluster %x.", m.Name, found), again)
 		}
 		// Later steps must find the member as it is now.
 		id, *t.Hosts.Node(m.Name) = found, *h

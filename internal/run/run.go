@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/etcd"
 	"etcdwiz/internal/event"
 	"etcdwiz/internal/facts"
@@ -30,7 +31,6 @@ var ErrPaused = errors.New("stopped at a safe point; run the same command again 
 type Runner struct {
 	// World is what the plan was made from.
 	facts.World
-	Job      plan.Job
 	Fleet    *fleet.Fleet
 	Folder   *state.Folder
 	Releases release.Store
@@ -43,9 +43,12 @@ type Runner struct {
 	// Diagnose adds the causes that the checks find to a failure.
 	Diagnose func(context.Context, facts.Findings) facts.Findings
 
-	journal facts.Journal
-	fenced  []facts.Fenced
-	began   time.Time
+	journal    facts.Journal
+	fenced     []facts.Fenced
+	began      time.Time
+	safePoints *safePoints
+	// appliesFile means that the journal is to name the cluster file as the one last applied.
+	appliesFile bool
 	// failed is closed at the first failure, so that other nodes stop waiting for what cannot come.
 	failed chan struct{}
 
@@ -62,8 +65,9 @@ type Runner struct {
 type task struct {
 	*Runner
 	// seat is zero for a step on the laptop or on the whole cluster.
-	seat  facts.Seat
-	shown event.Event
+	seat    facts.Seat
+	planned plan.Step
+	shown   event.Event
 }
 
 // Run takes the plan's stages in order, and ends with the first that fails.
@@ -72,6 +76,8 @@ func (r *Runner) Run(ctx context.Context, p plan.Plan) error {
 	if record := r.Record(); record != nil {
 		r.fenced = slices.DeleteFunc(slices.Clone(record.Fenced), func(f facts.Fenced) bool { return r.began.After(f.Until) })
 	}
+	r.appliesFile = p.AppliesFile() && !p.KeepsSettings
+	r.safePoints = newSafePoints(p, r.Pause)
 	r.urls, r.written = map[string]string{}, map[string]bool{}
 	for _, h := range r.AllHosts() {
 		r.urls[h.Node] = h.Settings().LocalURL()
@@ -134,21 +140,23 @@ func (r *Runner) stage(ctx context.Context, steps []plan.Step, shown []event.Ste
 }
 
 func (r *Runner) step(ctx context.Context, s plan.Step, shown event.Event) error {
-	select {
-	case <-r.Pause:
+	if !r.safePoints.enter(shown.Index) {
 		return ErrPaused
-	default:
 	}
-	t := task{Runner: r, shown: shown}
+	t := task{Runner: r, planned: s, shown: shown}
 	for _, seat := range r.AllSeats() {
 		if seat.Name == s.Node {
 			t.seat = seat
 		}
 	}
 	t.emit(event.Started)
-	err := t.do(ctx, s.Action)
+	err := t.awaitClearance(ctx)
+	if err == nil {
+		err = t.do(ctx, s.Action)
+	}
 	switch {
 	case err == nil:
+		r.safePoints.leave(shown.Index)
 		t.emit(event.Done)
 	case ctx.Err() == nil && !errors.Is(err, ErrPaused):
 		t.shown.Findings = explain(t.seat.Address, s.Summary, err)
@@ -162,7 +170,7 @@ func (t task) do(ctx context.Context, action plan.Action) error {
 	switch a := action.(type) {
 	case plan.CreateCA:
 		return t.createCA(a)
-	case plan.Bundle:
+	case plan.WriteClientTrust:
 		return t.bundle(a)
 	case plan.IssueAdmin:
 		return t.issueAdmin()
@@ -170,7 +178,7 @@ func (t task) do(ctx context.Context, action plan.Action) error {
 		return t.begin(ctx, a)
 	case plan.Finish:
 		return t.finish(ctx, a)
-	case plan.Forget:
+	case plan.ForgetCluster:
 		return t.Folder.SaveJournal(facts.Journal{})
 	case plan.Prepare:
 		return t.prepare(ctx)
@@ -186,7 +194,7 @@ func (t task) do(ctx context.Context, action plan.Action) error {
 		return t.start(ctx, a)
 	case plan.Await:
 		return t.await(ctx)
-	case plan.Bounce:
+	case plan.Restart:
 		return t.bounce(ctx, a)
 	case plan.UpdateMember:
 		return t.updateMember(ctx, a.ID, a.PeerURL)
@@ -207,16 +215,16 @@ func (t task) do(ctx context.Context, action plan.Action) error {
 	case plan.Compact:
 		return t.compact(ctx)
 	case plan.Defragment:
-		return t.defragment(ctx, a)
+		return t.defragment(ctx)
 	case plan.Disarm:
 		return t.disarm(ctx)
-	case plan.Stage:
+	case plan.MakeNewData:
 		return t.stageData(ctx, a)
-	case plan.Unstage:
+	case plan.DiscardNewData:
 		return t.unstage(ctx)
-	case plan.Place:
+	case plan.SwapData:
 		return t.place(ctx, a)
-	case plan.Refound:
+	case plan.NoteNewCluster:
 		return t.refound(ctx, a)
 	case plan.Schedule:
 		return t.schedule(ctx, a)
@@ -287,7 +295,8 @@ func (t task) everywhere(seats []facts.Seat, do func(task) error) error {
 	return nil
 }
 
-const again = "Mend that, then run the same command again; it goes on from here."
+// again is the fix for a step that has failed.
+var again = facts.Say("Mend that, then run the same command again; it goes on from here.")
 
 // explain words a step's failure: which host, what was seen, and what to do.
 func explain(address, summary string, err error) facts.Findings {
@@ -297,9 +306,10 @@ func explain(address, summary string, err error) facts.Findings {
 	if _, ok := errors.AsType[*remote.Error](err); ok {
 		return facts.Findings{fleet.Explain(address, err)}
 	}
-	finding := facts.Finding{Check: "step", Severity: facts.Error, Address: address, Fix: again}
+	finding := facts.Finding{Check: checkname.Step, Severity: facts.Error, Address: address, Fix: again}
 	if etcd.IsDenied(err) {
-		finding.Check, finding.Fix = "auth", "etcd's own authentication is on. Use the state folder's admin certificate, or set ETCDWIZ_ETCD_USER and ETCDWIZ_ETCD_PASSWORD to a user with the role root."
+		finding.Check = checkname.Auth
+		finding.Fix = facts.Say("etcd's own authentication is on. Use the state folder's admin certificate, or set ETCDWIZ_ETCD_USER and ETCDWIZ_ETCD_PASSWORD to a user with the role root.")
 	}
 	place := ""
 	if address != "" {
@@ -312,10 +322,6 @@ func explain(address, summary string, err error) facts.Findings {
 	}
 	finding.Summary = facts.Printable(fmt.Sprintf("%q failed%s: %s.", summary, place, strings.TrimSuffix(cause, ".")))
 	return facts.Findings{finding}
-}
-
-func failure(check, address, summary, fix string, evidence ...string) error {
-	return facts.Findings{{Check: check, Severity: facts.Error, Address: address, Summary: facts.Printable(summary), Evidence: evidence, Fix: fix}}
 }
 
 // pause waits between two polls.

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/etcd"
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/plan"
@@ -46,11 +47,11 @@ func (t task) checkV2(ctx context.Context) error {
 	case !ok:
 		return err
 	case exit.Status == 127:
-		return failure("version", t.seat.Address, fmt.Sprintf("The data of %s cannot be checked for v2 content: there is no %s.", t.seat.Name, args[0]), "Put the etcdutl of its release there. Nothing is upgraded yet.")
+		return facts.Refusal(checkname.Version, t.seat.Address, fmt.Sprintf("The data of %s cannot be checked for v2 content: there is no %s.", t.seat.Name, args[0]), facts.Say("Put the etcdutl of its release there. Nothing is upgraded yet."))
 	}
-	return failure("version", t.seat.Address, fmt.Sprintf("The data of %s holds content from the v2 API, on which the next release would not start.", t.seat.Name),
-		"Nothing is upgraded yet. Delete any v2 keys. One GET /health on an old release leaves such content in the log too: to flush it, apply the present "+
-			"version with snapshot-count: 1 under etcd.options, and write a few keys. Then remove that option and upgrade.", facts.Telling(lines(exit.Stderr))...)
+	return facts.Refusal(checkname.Version, t.seat.Address, fmt.Sprintf("The data of %s holds content from the v2 API, on which the next release would not start.", t.seat.Name),
+		facts.Say("Nothing is upgraded yet. Delete any v2 keys. One GET /health on an old release leaves such content in the log too: to flush it, apply the present "+
+			"version with snapshot-count: 1 under etcd.options, and write a few keys. Then remove that option and upgrade."), facts.Telling(lines(exit.Stderr))...)
 }
 
 func (t task) checkpoint(ctx context.Context) error {
@@ -68,7 +69,7 @@ func (t task) awaitSeries(ctx context.Context, a plan.AwaitSeries) error {
 			cancel()
 			// A peer port that has just moved cannot be asked where it was; the others tell the same.
 			if err == nil && !strings.HasPrefix(version, a.Series+".") {
-				return failure("version", s.Address, fmt.Sprintf("The cluster as a whole runs etcd %s, not %s.", version, a.Series), "Run etcdwiz status to see which member is behind. "+again)
+				return facts.Refusal(checkname.Version, s.Address, fmt.Sprintf("The cluster as a whole runs etcd %s, not %s.", version, a.Series), facts.Say("Run etcdwiz status to see which member is behind.").Then(again))
 			}
 		}
 		return nil
@@ -92,10 +93,7 @@ func (t task) compact(ctx context.Context) error {
 	return err
 }
 
-func (t task) defragment(ctx context.Context, a plan.Defragment) error {
-	if _, err := t.standDown(ctx, a.Pause); err != nil {
-		return err
-	}
+func (t task) defragment(ctx context.Context) error {
 	before, _ := t.look(ctx, t.seat)
 	patient, cancel := slow(ctx, before.DBSize)
 	defer cancel()
@@ -113,8 +111,8 @@ func (t task) defragment(ctx context.Context, a plan.Defragment) error {
 func (t task) disarm(ctx context.Context) error {
 	for _, s := range t.view(ctx).serving {
 		if quota := s.Host.Settings().Quota(); s.DBSize >= quota {
-			return failure("alarm", s.Address, fmt.Sprintf("The keys themselves fill the quota: %s still takes %s of %s.", s.Name, facts.Size(s.DBSize), facts.Size(quota)),
-				"Delete keys, or set quota-backend-bytes under etcd.options to more than "+strconv.FormatInt(s.DBSize, 10)+" and apply. Then run defrag again.")
+			return facts.Refusal(checkname.Alarm, s.Address, fmt.Sprintf("The keys themselves fill the quota: %s still takes %s of %s.", s.Name, facts.Size(s.DBSize), facts.Size(quota)),
+				facts.Say("Delete keys, or set quota-backend-bytes under etcd.options to more than "+strconv.FormatInt(s.DBSize, 10)+" and apply. Then run defrag again."))
 		}
 	}
 	return t.atLeader(ctx, func(ctx context.Context, _ view, leader *etcd.Client) error { return leader.Disarm(ctx) })

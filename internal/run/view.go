@@ -2,11 +2,11 @@ package run
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
 
+	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/etcd"
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/settings"
@@ -52,7 +52,7 @@ func (r *Runner) peerPort(s facts.Seat) etcd.Config {
 // leader is the member to ask for a change: the leader if that is known, else any that serves.
 func (v view) leader() (served, error) {
 	if len(v.serving) == 0 {
-		return served{}, failure("quorum", "", "No member serves, so the cluster cannot be changed.", again)
+		return served{}, facts.Refusal(checkname.Quorum, "", "No member serves, so the cluster cannot be changed.", again)
 	}
 	return v.serving[max(0, slices.IndexFunc(v.serving, func(s served) bool { return s.Leads() }))], nil
 }
@@ -83,27 +83,6 @@ func (t task) atLeader(ctx context.Context, request func(context.Context, view, 
 		defer cancel()
 		return request(ctx, v, t.client(leader.Seat))
 	})
-}
-
-// standDown makes sure that the cluster can do without the member, takes the leadership from it,
-// and returns its entry in the member list.
-func (t task) standDown(ctx context.Context, pauseAnnounced bool) (self facts.Member, err error) {
-	// Another member may have returned a moment ago, or an election may be under way.
-	err = patiently(ctx, agreeDeadline, func() error {
-		v := t.view(ctx)
-		if _, err := v.leader(); err != nil {
-			return err
-		}
-		self, _ = t.seat.Entry(v.members)
-		switch others, down := v.voters(self.ID); {
-		case len(down) > 0:
-			return failure("quorum", "", fmt.Sprintf("%s was left in service, because %s does not serve.", t.seat.Name, facts.Join(down)), again)
-		case !pauseAnnounced && others < facts.Quorum(others+1):
-			return failure("quorum", t.seat.Address, fmt.Sprintf("%s was left in service: the other %d of %d members are no quorum.", t.seat.Name, others, others+1), again)
-		}
-		return t.depose(ctx, v, self.ID)
-	})
-	return self, err
 }
 
 // depose hands the leadership on, if the member has it. One that stays in the file is the best heir.

@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/jobs"
 )
 
 func must[T any](value T, err error) T {
@@ -91,7 +92,7 @@ func TestOpenRefuses(t *testing.T) {
 
 func TestJournal(t *testing.T) {
 	f, _ := newFolder(t)
-	want := facts.Journal{ClusterID: math.MaxUint64, Unfinished: facts.Bootstrap}
+	want := facts.Journal{ClusterID: math.MaxUint64, Unfinished: jobs.Bootstrap}
 	check(f.SaveJournal(want))
 	if got := must(f.Journal()); got != want {
 		t.Errorf("got %+v", got)

@@ -7,6 +7,7 @@ import (
 	"net/netip"
 	"time"
 
+	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/pki"
 	"etcdwiz/internal/settings"
@@ -144,7 +145,7 @@ func Wipe(h *facts.Host) {
 
 // Unplug makes a host unreachable.
 func Unplug(h *facts.Host) {
-	*h = facts.Host{Node: h.Node, Address: h.Address, Failure: &facts.Finding{Check: "ssh", Severity: facts.Error, Address: h.Address, Summary: "It does not answer."}}
+	*h = facts.Host{Node: h.Node, Address: h.Address, Failure: &facts.Finding{Check: checkname.SSH, Severity: facts.Error, Address: h.Address, Summary: "It does not answer."}}
 }
 
 // Edit changes what is known of a file.

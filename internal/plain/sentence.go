@@ -5,6 +5,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/facts"
 )
 
@@ -35,11 +36,8 @@ func Message(text string) string {
 
 // Summary is a finding's summary, as a sentence even if it was made from a bare error.
 func Summary(f facts.Finding) string {
-	if f.Check == bareError {
+	if f.Check == checkname.Failure {
 		return Message(f.Summary)
 	}
 	return f.Summary
 }
-
-// bareError is the check that facts.Explain names.
-const bareError = "failure"

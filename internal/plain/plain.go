@@ -3,9 +3,9 @@ package plain
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
 
+	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/facts"
 )
 
@@ -15,24 +15,24 @@ type Line struct {
 	Command bool
 }
 
-var command = regexp.MustCompile(`^(As root on \S+:) (.+)$`)
-
-// Fix gives each command of a fix a line to itself, under one that says where to run it.
+// Fix gives each command for a host a line to itself, under one that says where to run it.
 // Commands in a row for one host share that line.
-func Fix(fix string) []Line {
+func Fix(fix facts.Fix) []Line {
 	var lines []Line
-	where := ""
-	for text := range strings.Lines(facts.Printable(fix)) {
-		text = strings.TrimSuffix(text, "\n")
-		m := command.FindStringSubmatch(text)
-		if m == nil {
-			lines, where = append(lines, Line{Text: text}), ""
+	host := ""
+	for _, line := range fix {
+		for text := range strings.Lines(line.Words) {
+			lines = append(lines, Line{Text: strings.TrimSuffix(text, "\n")})
+			host = ""
+		}
+		if line.Command.Script == "" {
 			continue
 		}
-		if m[1] != where {
-			lines, where = append(lines, Line{Text: m[1]}), m[1]
+		if line.Command.Address != host {
+			lines = append(lines, Line{Text: line.Command.Where()})
+			host = line.Command.Address
 		}
-		lines = append(lines, Line{Text: m[2], Command: true})
+		lines = append(lines, Line{Text: string(line.Command.Script), Command: true})
 	}
 	return lines
 }
@@ -52,7 +52,7 @@ func finding(f facts.Finding) string {
 	switch {
 	case f.Waived:
 		fmt.Fprintf(&out, " [%s, waived]", f.Check)
-	case f.Check != "" && f.Check != bareError:
+	case f.Check != "" && f.Check != checkname.Failure:
 		fmt.Fprintf(&out, " [%s]", f.Check)
 	}
 	if !strings.Contains(f.Summary, f.Address) {

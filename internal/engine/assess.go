@@ -1,0 +1,165 @@
+package engine
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"etcdwiz/internal/check"
+	"etcdwiz/internal/checkname"
+	"etcdwiz/internal/facts"
+	"etcdwiz/internal/jobs"
+	"etcdwiz/internal/observe"
+	"etcdwiz/internal/plan"
+	"etcdwiz/internal/settings"
+	"etcdwiz/internal/spec"
+	"etcdwiz/render"
+)
+
+// Preview says what a job would do. It takes no lock and changes nothing.
+func (e *Engine) Preview(ctx context.Context, c *spec.Cluster, r Request) (Preview, error) {
+	p, err := e.newPass(ctx, c, r)
+	if err != nil {
+		return Preview{}, err
+	}
+	err = p.assess(ctx)
+	return p.preview, err
+}
+
+// assess observes the hosts, checks them and plans the job.
+func (p *pass) assess(ctx context.Context) error {
+	if err := p.observe(ctx); err != nil {
+		return err
+	}
+	if err := p.decide(); err != nil {
+		return err
+	}
+	return context.Cause(ctx)
+}
+
+// observe reads the laptop and the hosts. What takes time to find out is found out only the first time.
+func (p *pass) observe(ctx context.Context) error {
+	earlier := p.world
+	w, local, err := p.engine.world(ctx, p.sources, earlier)
+	if err != nil {
+		return err
+	}
+	w.Snapshot = p.snapshot
+	w.File = p.cluster.Digest()
+	if p.Job.Kind == jobs.Replace {
+		w.Replacing = p.Job.Nodes
+	}
+	p.world, p.laptop = &w, local
+
+	if p.snapshotMissing && w.Journal().Unfinished != jobs.Restore {
+		return &UsageError{p.Job.File + " does not exist; a scheduled backup must first be brought here, with etcdwiz backup fetch"}
+	}
+	// A restore or a recovery must work even if the login is among what was lost.
+	badLogin := slices.ContainsFunc(w.Hosts, func(h *facts.Host) bool { return h.Etcd.BadLogin })
+	if badLogin && !p.row.Refounds {
+		return facts.Refusal(checkname.Auth, "", facts.WrongLogin, facts.Say("Correct them, or unset both to use the state folder's admin certificate."))
+	}
+	if p.row.Applies != jobs.Never && !p.row.Refounds {
+		if w.Auth, err = p.engine.authBeforeUpgrade(ctx, w); err != nil {
+			return err
+		}
+	}
+	if earlier == nil {
+		p.probe(ctx)
+		return nil
+	}
+	for i, h := range w.Hosts {
+		h.Probe = earlier.Hosts[i].Probe
+		h.Position = earlier.Hosts[i].Position
+	}
+	return nil
+}
+
+// probe adds the facts that take time to get, if the job needs them.
+func (p *pass) probe(ctx context.Context) {
+	w := *p.world
+	if p.Job.Kind == jobs.Recover && len(w.Serving()) == 0 {
+		observe.Positions(ctx, p.engine.fleet, w.AllSeats())
+	}
+	if p.Probe && p.row.Probes && hasNewcomers(w) {
+		// The newcomers' programs are fetched and hashed while the probes run.
+		for _, m := range w.Cluster.Members() {
+			go p.engine.releases.Prepare(ctx, m.Source)
+		}
+		observe.Probe(ctx, p.engine.fleet, w.Cluster.Members(), w.Hosts)
+	}
+}
+
+func hasNewcomers(w facts.World) bool {
+	return slices.ContainsFunc(w.Seats(), func(s facts.Seat) bool {
+		return !s.Store().HasData() || w.Journal().Formed() && !w.Ran(s)
+	})
+}
+
+// authBeforeUpgrade reports whether etcd's own authentication is on. It asks only before the one
+// upgrade that cannot be done with it on.
+func (e *Engine) authBeforeUpgrade(ctx context.Context, w facts.World) (bool, error) {
+	for _, s := range w.Seats() {
+		crosses := !s.Host.Runs().Has(settings.NewAuthRecords) && render.Version(s.Member).Has(settings.NewAuthRecords)
+		if s.Host.Etcd.Serving && crosses {
+			ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+			defer cancel()
+			return e.fleet.Client(s.SSH, s.Host.Etcd.URL).AuthOn(ctx)
+		}
+	}
+	return false, nil
+}
+
+// decide makes the preview from what was observed. It reads nothing more.
+func (p *pass) decide() error {
+	w := *p.world
+	var sourceNotes []string
+	if p.row.Converges() {
+		var err error
+		if sourceNotes, err = p.sources.usable(w, p.NewSource); err != nil {
+			return err
+		}
+	}
+	p.preview = judge(w, p.Job, p.waived)
+	p.preview.Hosts = hostReports(w)
+	p.preview.Files = files(w)
+	if p.preview.Findings.Blocking() {
+		return nil
+	}
+	p.preview.Plan.Notes = append(p.preview.Plan.Notes, sourceNotes...)
+	return p.sources.usableFor(p.preview.Plan)
+}
+
+// judge checks the world and plans the job. If a check stops the job, there is no plan.
+func judge(w facts.World, job jobs.Job, waived []checkname.Name) Preview {
+	row := job.Kind.Row()
+	preview := guard(w, row, false, waived)
+	if preview.Findings.Blocking() {
+		// A restore that was cut short explains whatever else is wrong.
+		if w.Journal().Unfinished.Refounds() && !row.Refounds {
+			preview.Findings = append(check.Only(w, checkname.Unfinished), preview.Findings...)
+		}
+		return preview
+	}
+	planned, refusal := plan.Make(w, job)
+	// The plan's actions have the last word on whether the job needs apply's guards.
+	if planned.AppliesFile() && row.Applies != jobs.Always {
+		preview = guard(w, row, true, waived)
+	}
+	preview.Findings = append(facts.Explain(refusal), preview.Findings...)
+	if !preview.Findings.Blocking() {
+		preview.Plan = planned
+	}
+	return preview
+}
+
+// guard runs the checks, of which only those that stop the job give errors.
+func guard(w facts.World, row jobs.Row, planAppliesFile bool, waived []checkname.Name) Preview {
+	stops := func(c check.Check) bool { return row.Stops(c.Name, planAppliesFile) }
+	findings := check.Preflight(w, stops, waived)
+	if !row.Converges() {
+		// Upkeep and disasters are no time for warnings about other matters.
+		findings = slices.DeleteFunc(findings, func(f facts.Finding) bool { return f.Severity != facts.Error && !f.Waived })
+	}
+	return Preview{Findings: findings, Notes: idleWaivers(waived, row, stops)}
+}

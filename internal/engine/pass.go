@@ -1,0 +1,73 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+
+	"etcdwiz/internal/checkname"
+	"etcdwiz/internal/facts"
+	"etcdwiz/internal/jobs"
+	"etcdwiz/internal/snapshot"
+	"etcdwiz/internal/spec"
+)
+
+// pass is one request on its way through the engine.
+type pass struct {
+	Request
+	engine  *Engine
+	cluster *spec.Cluster
+	row     jobs.Row
+
+	// These are read once, before any host is contacted.
+	waived   []checkname.Name
+	sources  sources
+	snapshot *facts.Snapshot
+	// snapshotMissing is no error yet: the hosts of an unfinished restore may have the data already.
+	snapshotMissing bool
+
+	// These are from the latest assessment. world is nil before the first.
+	world   *facts.World
+	laptop  laptop
+	preview Preview
+}
+
+// newPass refuses whatever is wrong with a request that can be seen on the laptop alone.
+func (e *Engine) newPass(ctx context.Context, c *spec.Cluster, r Request) (*pass, error) {
+	p := &pass{Request: r, engine: e, cluster: c, row: r.Job.Kind.Row()}
+	var err error
+	if p.waived, err = parseWaivers(r.Skip); err != nil {
+		return nil, err
+	}
+	for _, name := range r.Job.Nodes {
+		if _, ok := c.Member(name); !ok {
+			return nil, noSuchNode(c, name)
+		}
+	}
+	if err := p.verifySnapshot(); err != nil {
+		return nil, err
+	}
+	p.sources, err = e.inspect(ctx, c)
+	return p, err
+}
+
+// verifySnapshot reads the snapshot that the job names, if any.
+func (p *pass) verifySnapshot() error {
+	if p.Job.File == "" {
+		return nil
+	}
+	found, err := snapshot.Inspect(p.Job.File, p.Job.Copied)
+	switch {
+	case err == nil:
+		p.snapshot = &found
+		return nil
+	case errors.Is(err, fs.ErrNotExist):
+		p.snapshotMissing = true
+		return nil
+	case errors.Is(err, snapshot.ErrNoHash):
+		return facts.Refusal(checkname.Snapshot, "", err.Error()+".",
+			facts.Say("If it is such a copy, add --skip-hash-check. Nothing was changed.").
+				OnScreens(`If it is such a copy, choose "a copy of member/snap/db". Nothing was changed.`))
+	}
+	return facts.Refusal(checkname.Snapshot, "", err.Error()+".", facts.Say("Use another backup. Nothing was changed."))
+}

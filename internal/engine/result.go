@@ -1,0 +1,59 @@
+package engine
+
+import (
+	"context"
+	"slices"
+
+	"etcdwiz/internal/check"
+	"etcdwiz/internal/facts"
+	"etcdwiz/internal/jobs"
+)
+
+// concludeUnchanged ends a job that has no steps. The laptop still catches up with the hosts,
+// because an earlier run can have died after telling them and before telling the laptop.
+func (p *pass) concludeUnchanged() (Result, error) {
+	result := Result{Summary: p.preview.Plan.Outcome, Notes: p.preview.Plan.Notes, Warnings: p.preview.Findings}
+	if !p.laptop.folder.Exists() {
+		return result, nil
+	}
+	journal := p.world.Journal()
+	if p.Job.Kind != jobs.Destroy && journal != p.laptop.Journal {
+		if err := p.laptop.folder.SaveJournal(journal); err != nil {
+			return result, err
+		}
+	}
+	if err := p.noteFilesSeen(); err != nil {
+		return result, err
+	}
+	return result, p.laptop.noteEnded(p.Job)
+}
+
+// noteFilesSeen records that the operator knows of the file that the hosts last got, and of their own.
+func (p *pass) noteFilesSeen() error {
+	applies := p.row.Converges() || p.preview.Plan.AppliesFile()
+	if !applies || p.preview.Plan.KeepsSettings {
+		return nil
+	}
+	return p.laptop.folder.See(p.world.Journal().File, p.world.File)
+}
+
+// remainingWarnings are the warnings from before the run, less those that it has mended.
+func (p *pass) remainingWarnings(ctx context.Context) facts.Findings {
+	before := p.preview.Findings
+	if len(before) == 0 || !p.row.Converges() || p.observe(ctx) != nil {
+		return before
+	}
+	return stillHolding(before, check.Doctor(*p.world))
+}
+
+// stillHolding keeps the waived findings, and those that a later look repeats.
+func stillHolding(before, after facts.Findings) facts.Findings {
+	var kept facts.Findings
+	for _, f := range before {
+		repeated := slices.ContainsFunc(after, func(o facts.Finding) bool { return o.Address == f.Address && o.Summary == f.Summary })
+		if f.Waived || repeated {
+			kept = append(kept, f)
+		}
+	}
+	return kept
+}

@@ -1,0 +1,103 @@
+package facts
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"etcdwiz/internal/jobs"
+	"etcdwiz/internal/shell"
+)
+
+// Fix says how to mend a finding: sentences and commands, in the order to follow them.
+// Its methods return a longer fix, and leave the one they are called on as it is.
+type Fix []FixLine
+
+// FixLine is a sentence or a command.
+type FixLine struct {
+	Words string
+	// ScreenWords, if set, replace Words on the screens, which have dialogs in place of flags.
+	ScreenWords string
+	Command     Command
+}
+
+// Command is a script for root on a host, or a run of etcdwiz on the laptop.
+type Command struct {
+	// Address is the host that is to run Script.
+	Address string
+	Script  shell.Code
+	// Args are etcdwiz's arguments.
+	Args []string
+}
+
+// Say begins a fix with a sentence.
+func Say(words string) Fix {
+	if words == "" {
+		return nil
+	}
+	return Fix{{Words: Printable(words)}}
+}
+
+// Sayf is Say with a format.
+func Sayf(format string, args ...any) Fix { return Say(fmt.Sprintf(format, args...)) }
+
+// OnHost is a fix that consists of one command, to be run as root on a host.
+func OnHost(address string, script shell.Code) Fix {
+	return Fix{{Command: Command{Address: address, Script: shell.Code(Printable(string(script)))}}}
+}
+
+// Then adds further lines.
+func (f Fix) Then(more ...Fix) Fix { return slices.Concat(f, slices.Concat(more...)) }
+
+// Running records the etcdwiz command that the words so far tell the operator to run.
+// Give only the next step: not an alternative, and not one that needs an edit or a decision first.
+func (f Fix) Running(args ...string) Fix { return f.Then(Fix{{Command: Command{Args: args}}}) }
+
+// RunningJob is Running for a job.
+func (f Fix) RunningJob(kind jobs.Kind, nodes ...string) Fix {
+	return f.Running(jobs.Job{Kind: kind, Nodes: nodes}.Args()...)
+}
+
+// RunJob is the fix that consists of running one job.
+func RunJob(kind jobs.Kind) Fix { return Sayf("Run %s.", kind.Command()).RunningJob(kind) }
+
+// FinishJob is the fix for an unfinished job.
+func FinishJob(unfinished jobs.Kind) Fix {
+	next := unfinished.FinishedBy()
+	return Sayf("Run %s to finish it.", next.Command()).RunningJob(next)
+}
+
+// OnScreens words the last sentence differently for the screens.
+func (f Fix) OnScreens(words string) Fix {
+	f = slices.Clone(f)
+	f[len(f)-1].ScreenWords = words
+	return f
+}
+
+// Commands are the fix's commands, in order.
+func (f Fix) Commands() []Command {
+	var commands []Command
+	for _, line := range f {
+		if line.Command.Script != "" || line.Command.Args != nil {
+			commands = append(commands, line.Command)
+		}
+	}
+	return commands
+}
+
+// String words the whole fix, a line each. Commands for the laptop get no line: the words name them.
+func (f Fix) String() string {
+	var lines []string
+	for _, line := range f {
+		if line.Words != "" {
+			lines = append(lines, line.Words)
+		}
+		if line.Command.Script != "" {
+			lines = append(lines, line.Command.Where()+" "+string(line.Command.Script))
+		}
+	}
+	return strings.Join(lines, "\n")
+}
+
+// Where introduces a command for a host.
+func (c Command) Where() string { return "As root on " + c.Address + ":" }

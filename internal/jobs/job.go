@@ -1,0 +1,57 @@
+// Package jobs says what jobs there are, and what each may do. It is plain data.
+package jobs
+
+// Job is what the operator asked for. The state folder keeps it as JSON while it is unfinished.
+type Job struct {
+	Kind Kind
+	// Purge makes Destroy delete the data instead of setting it aside.
+	Purge bool
+	// Nodes are those to Replace, or to Restart if not all, or that Recover is to count as lost.
+	Nodes []string
+	// File is the snapshot to Restore.
+	File string
+	// Copied lets File be a copy of a member's database, which has no checksum.
+	Copied bool
+	// Compact makes Defrag drop the history first, as it does anyway under the alarm NOSPACE.
+	Compact bool
+	// StopAfter ends RotateCA early, so that outside clients can move over.
+	StopAfter Phase
+}
+
+// Phase is a part of a CA rotation.
+type Phase string
+
+// The phases that a rotation can rest after.
+const (
+	// Trusted means that the members trust both CAs.
+	Trusted Phase = "trust"
+	// Swapped means that their certificates come from the new one, too.
+	Swapped Phase = "leaves"
+)
+
+// Args is the command line that asks for the job, without "etcdwiz".
+func (j Job) Args() []string {
+	args := j.Kind.Args()
+	for _, node := range j.Nodes {
+		if j.Kind == Recover {
+			args = append(args, "--lost")
+		}
+		args = append(args, node)
+	}
+	if j.File != "" {
+		args = append(args, j.File)
+	}
+	if j.Copied {
+		args = append(args, "--skip-hash-check")
+	}
+	if j.Purge {
+		args = append(args, "--purge")
+	}
+	if j.Compact {
+		args = append(args, "--compact")
+	}
+	if j.StopAfter != "" {
+		args = append(args, "--stop-after", string(j.StopAfter))
+	}
+	return args
+}

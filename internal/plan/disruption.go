@@ -1,0 +1,90 @@
+package plan
+
+import (
+	"fmt"
+
+	"etcdwiz/internal/facts"
+)
+
+// Disruption is what an action takes away from a cluster that serves. Three things follow from it:
+// what the plan says about fault tolerance, the quorum test just before acting, and the safe points.
+type Disruption int
+
+const (
+	// NoDisruption leaves every member that serves in service.
+	NoDisruption Disruption = iota
+	// PausesMember takes a voter out of service, and brings it back before the step ends.
+	PausesMember
+	// AddsLearner puts a member on the list that does not vote.
+	AddsLearner
+	// AddsVoter raises the quorum until the newcomer serves.
+	AddsVoter
+	// RemovesMember takes a member off the list.
+	RemovesMember
+	// RestartsCluster restarts a member at the same time as the others. It lasts until the member serves.
+	RestartsCluster
+	// StopsCluster stops a member along with all the others. It lasts until a new cluster takes their place.
+	StopsCluster
+)
+
+// NeedsEveryVoter reports whether the action must wait until all other voters serve.
+func (d Disruption) NeedsEveryVoter() bool {
+	return d == PausesMember || d == AddsLearner || d == AddsVoter
+}
+
+// NeedsQuorumTest reports whether the action may only go ahead if the other voters can carry the cluster.
+func (d Disruption) NeedsQuorumTest() bool { return d.NeedsEveryVoter() || d == RemovesMember }
+
+// Leaves is what the disruption leaves of the cluster. others are the voters apart from the step's member.
+func (d Disruption) Leaves(others Votes) Votes {
+	switch d {
+	case PausesMember, AddsVoter:
+		return Votes{Up: others.Up, All: others.All + 1}
+	case RestartsCluster, StopsCluster:
+		return Votes{All: others.All + 1}
+	}
+	return others
+}
+
+// Votes counts voters: those that serve, and all.
+type Votes struct{ Up, All int }
+
+// HaveQuorum reports whether enough of them serve.
+func (v Votes) HaveQuorum() bool { return v.Up >= facts.Quorum(v.All) }
+
+// Spare is how many more may fail.
+func (v Votes) Spare() int { return v.Up - facts.Quorum(v.All) }
+
+// String words the fault tolerance that is left.
+func (v Votes) String() string {
+	if !v.HaveQuorum() {
+		return "the cluster pauses"
+	}
+	return fmt.Sprintf("%d of %d voting, can lose %d", v.Up, v.All, v.Spare())
+}
+
+// Pauses reports whether the plan has announced that the cluster does not serve during the step.
+func (s Step) Pauses() bool {
+	disruption := s.Action.Disrupts()
+	return disruption != NoDisruption && !disruption.Leaves(s.Others).HaveQuorum()
+}
+
+// DisruptionEnd finds the later step that ends the disruption which step i begins. No point between
+// the two is a safe one to stop at. lasts is false if the step leaves nothing to be ended.
+func (p Plan) DisruptionEnd(i int) (end int, lasts bool) {
+	begun := p.Steps[i]
+	for end := i + 1; end < len(p.Steps); end++ {
+		later := p.Steps[end]
+		switch begun.Action.Disrupts() {
+		case AddsVoter, RestartsCluster:
+			_, awaits := later.Action.(Await)
+			lasts = awaits && later.Node == begun.Node
+		case StopsCluster:
+			_, lasts = later.Action.(NoteNewCluster)
+		}
+		if lasts {
+			return end, true
+		}
+	}
+	return 0, false
+}
