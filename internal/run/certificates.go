@@ -29,15 +29,17 @@ func (t task) createCA(a plan.CreateCA) error {
 	if err != nil {
 		return err
 	}
-	t.CA, t.Laptop.CA, t.Laptop.CAFile = ca, ca.Certificate, ca.Cert
+	t.CA = ca
+	t.Laptop.CA = ca.Certificate
+	t.Laptop.CAFile = ca.Cert
 	if err := t.Folder.Retire(CAPair); err != nil {
 		return err
 	}
-	return t.bundle(plan.WriteClientTrust{Beside: a.Beside})
+	return t.writeClientTrust(plan.WriteClientTrust{Beside: a.Beside})
 }
 
-// bundle writes the CA file that the laptop's clients use.
-func (t task) bundle(a plan.WriteClientTrust) error {
+// writeClientTrust writes the CA file that the laptop's clients use.
+func (t task) writeClientTrust(a plan.WriteClientTrust) error {
 	file := plan.Trust{Alone: true, Keep: a.Beside}.File(t.Laptop)
 	if !t.Laptop.OwnCA {
 		return t.Folder.SavePair(CAPair, pki.Pair{Cert: file, Key: t.CA.Key})
@@ -61,15 +63,16 @@ func (t task) issueAdmin() error {
 	return t.Folder.SavePair(AdminPair, pair)
 }
 
-// certificates makes the files that a Write only names. A member's keys go to its host and are
-// kept nowhere else.
-func (t task) certificates(w plan.Write) ([]render.File, error) {
+// certificateFiles reads or issues the certificates that a Write asks for. A member's keys go to its host,
+// and are kept nowhere else.
+func (t task) certificateFiles(w plan.Write) ([]render.File, error) {
 	var files []render.File
 	for _, c := range w.Copies {
-		var err error
-		if c.Content, err = os.ReadFile(c.From); err != nil {
+		content, err := os.ReadFile(c.From)
+		if err != nil {
 			return nil, err
 		}
+		c.Content = content
 		files = append(files, c.File)
 	}
 	if w.Trust != nil {

@@ -27,14 +27,19 @@ func (t task) register(ctx context.Context, a plan.Register) error {
 	if err != nil {
 		return err
 	}
-	key, size := render.Registry(a.Token)+"/_config/size", fmt.Sprint(len(t.Cluster.Nodes))
+	key := render.Registry(a.Token) + "/_config/size"
+	size := fmt.Sprint(len(t.Cluster.Nodes))
+	version := render.Version(t.seat.Member)
 	fix := "Check discovery.url, and that the host can reach it. Nothing is installed yet."
-	if v := render.Version(t.seat.Member); v.Has(settings.DiscoveryV3) {
+	if version.Has(settings.DiscoveryV3) {
 		client := etcd.New(config)
 		defer client.Close()
 		err = client.Put(ctx, key, size)
-	} else if err = etcd.PutV2(ctx, config, key, size); errors.Is(err, etcd.ErrNoV2) {
-		fix = fmt.Sprintf("etcd %s needs a service that runs etcd 3.5 or older with --enable-v2. Nothing is installed yet.", v)
+	} else {
+		err = etcd.PutV2(ctx, config, key, size)
+	}
+	if errors.Is(err, etcd.ErrNoV2) {
+		fix = fmt.Sprintf("etcd %s needs a service that runs etcd 3.5 or older with --enable-v2. Nothing is installed yet.", version)
 	}
 	if err != nil {
 		return facts.Refusal(checkname.Discovery, t.seat.Address, fmt.Sprintf("%s cannot use the discovery service at %s.", t.seat.Address, config.URL), facts.Say(fix), err.Error())
@@ -64,7 +69,8 @@ func (t task) discoveryService() (etcd.Config, error) {
 	if err != nil {
 		return config, fmt.Errorf("discovery.ca-cert: %w", err)
 	}
-	if config.Roots = x509.NewCertPool(); !config.Roots.AppendCertsFromPEM(text) {
+	config.Roots = x509.NewCertPool()
+	if !config.Roots.AppendCertsFromPEM(text) {
 		return config, errors.New("discovery.ca-cert holds no certificate")
 	}
 	return config, nil

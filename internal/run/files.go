@@ -73,7 +73,7 @@ func (t task) prepare(ctx context.Context) error {
 
 func (t task) write(ctx context.Context, w plan.Write) error {
 	m, paths := t.seat.Member, render.Paths(t.seat.Member)
-	files, err := t.certificates(w)
+	files, err := t.certificateFiles(w)
 	if err != nil {
 		return err
 	}
@@ -114,13 +114,11 @@ func (t task) write(ctx context.Context, w plan.Write) error {
 	if len(w.Files) > 0 && !m.Source.IsOnHost() {
 		s.Add("%s", link(m))
 	}
-	if found := t.found(); len(w.Files) > 0 {
-		if found != service.For(m) {
+	if len(w.Files) > 0 {
+		if found := t.foundRuntime(); found != service.For(m) {
 			s.Add("%s", found.Disable())
 		}
-		t.mu.Lock()
-		t.written[m.Name] = true
-		t.mu.Unlock()
+		t.setWritten(true)
 	}
 	if len(w.Files) > 0 || len(w.Leaves) == 0 {
 		s.Add("%s", service.For(m).Reload())
@@ -129,7 +127,7 @@ func (t task) write(ctx context.Context, w plan.Write) error {
 }
 
 func (t task) setAside(ctx context.Context, a plan.SetAside) error {
-	return t.noteAside(t.script(ctx, t.asideCode(a)))
+	return t.noteAside(t.changeAndRead(ctx, t.asideCode(a)))
 }
 
 // asideCode moves the data into a dated folder inside its own, which is always on the same file
@@ -161,7 +159,7 @@ func (t task) noteAside(out string, err error) error {
 func (t task) uninstall(ctx context.Context) error {
 	m, paths := t.seat.Member, render.Paths(t.seat.Member)
 	var s shell.Script
-	s.Add("%s%s", unschedule(paths), unstageCode(m))
+	s.Add("%s%s", unschedule(paths), removeStaging(m))
 	s.Add("rm -f %s", []string{paths.Unit, paths.Env, paths.YAML, paths.CA, paths.Server.Cert, paths.Server.Key, paths.Peer.Cert, paths.Peer.Key,
 		paths.DiscoveryCA, paths.Discovery.Cert, paths.Discovery.Key})
 	s.Add("rmdir %s 2>/dev/null || :", []string{path.Dir(paths.CA), path.Dir(paths.Env)})

@@ -27,7 +27,7 @@ func (t task) installImage(ctx context.Context) error {
 set -- *
 %s
 %s
-printf %%s "$image" >../image; sync .. ../image`, requireVersion("the image does not hold", m.Version), promote())
+printf %%s "$image" >../image; sync .. ../image`, requireVersion("the image does not hold", m.Version), moveIntoPlace())
 	return t.change(ctx, s.Code())
 }
 

@@ -24,7 +24,7 @@ func (t task) install(ctx context.Context) error {
 	}
 	bundle, err := t.Releases.Get(ctx, m.Source, render.Version(m), t.seat.Host.Arch, t.progress)
 	if err != nil {
-		return facts.Refusal(checkname.Source, "", err.Error(), again)
+		return facts.Refusal(checkname.Source, "", err.Error(), fixAndRerun)
 	}
 	files := bundle.Uploads()
 	// Hashing goes on beside the upload.
@@ -36,7 +36,7 @@ func (t task) install(ctx context.Context) error {
 	for _, f := range files {
 		wanted = append(wanted, whole(f, path.Join(home, "upload", uploadName(f, bundle))))
 	}
-	missing, err := unsent(wanted, func(code shell.Code) (string, error) { return t.script(ctx, code) })
+	missing, err := unsent(wanted, func(code shell.Code) (string, error) { return t.changeAndRead(ctx, code) })
 	if err != nil {
 		return err
 	}
@@ -84,10 +84,11 @@ func unpack(home string, bundle release.Bundle, sums []string) shell.Code {
 		s.Add("%s\ntar -xzf %s --no-same-owner --transform 's,.*/,,' -- %s", verifyUpload([]string{archiveName}, sums), archiveName, bundle.Programs)
 	}
 	// The disk writes while the processor checks.
-	if s.Add("sync %s & syncing=$!", names); bundle.Archive == nil {
+	s.Add("sync %s & syncing=$!", names)
+	if bundle.Archive == nil {
 		s.Add("%s", verifyUpload(names, sums))
 	}
-	s.Add("set -- %s\n%s\nwait $syncing\n%s", names, requireVersion("the program is not", bundle.Version.String()), promote())
+	s.Add("set -- %s\n%s\nwait $syncing\n%s", names, requireVersion("the program is not", bundle.Version.String()), moveIntoPlace())
 	return s.Code()
 }
 
@@ -97,8 +98,8 @@ func requireVersion(complaint, version string) shell.Code {
 case $said in *"etcd Version: "%s*) ;; *) echo %s etcd %[1]s": $said" >&2; exit 1 ;; esac`, version, complaint)
 }
 
-// promote is code that moves the programs in "$@" from the upload folder into place, and marks them as verified.
-func promote() shell.Code {
+// moveIntoPlace is code that moves the programs in "$@" from the upload folder into place, and marks them as verified.
+func moveIntoPlace() shell.Code {
 	return shell.Format(`sync "$@"; mkdir -p ../bin; ln -f "$@" ../bin; cd ../bin
 %s%s >../verified; sync . .. ../verified; rm -rf ../upload`, relabel([]string{"-R", "."}), observe.Fingerprint)
 }

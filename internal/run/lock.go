@@ -24,7 +24,7 @@ import (
 //
 // Each host has a lease that names the holder and lapses without heartbeats, so that a cut link
 // does not hold it for hours. Each changing script also holds a shared flock and checks the
-// lease first; taking the lease needs that flock alone, so it outlasts the commands started under it.
+// lease first. Taking the lease needs that flock exclusively, so a new run waits for a dead run's last commands.
 type Lock struct {
 	Fleet *fleet.Fleet
 	// Laptop identifies the state folder, whose own lock the caller holds. A lease from the same
@@ -57,33 +57,34 @@ func (l *Lock) Take(ctx context.Context, members []spec.Member) (context.Context
 	answers := make([]string, len(members))
 	var wg sync.WaitGroup
 	for i, m := range members {
-		wg.Go(func() { answers[i], _ = l.try(ctx, m) })
+		wg.Go(func() { answers[i], _ = l.tryTake(ctx, m) })
 	}
 	wg.Wait()
-	if !slices.ContainsFunc(answers, func(a string) bool { return a != taken }) {
+	gotAll := !slices.ContainsFunc(answers, func(a string) bool { return a != taken })
+	if gotAll {
 		for _, m := range members {
-			l.keep(ctx, m)
+			l.keepAlive(ctx, m)
 		}
 		return ctx, nil
 	}
 	// Two runs that each got some hosts must not wait for each other, so both start over in one order.
-	l.letGo(members)
+	l.dropLeases(members)
 	waiting := sync.OnceFunc(func() {
 		l.Waiting(fmt.Sprintf("Another run holds the hosts' lock. If that run has died, the lock lapses within %d s.", lapseSeconds))
 	})
 	for _, m := range slices.SortedFunc(slices.Values(members), func(a, b spec.Member) int { return cmp.Compare(a.Address, b.Address) }) {
-		if err := l.wait(ctx, m, waiting); err != nil {
+		if err := l.waitAndTake(ctx, m, waiting); err != nil {
 			return ctx, err
 		}
-		l.keep(ctx, m)
+		l.keepAlive(ctx, m)
 	}
 	return ctx, nil
 }
 
 const taken, busy = "taken", "busy"
 
-// try answers taken, busy, or the other holder's last heartbeat and name on a line each.
-func (l *Lock) try(ctx context.Context, m spec.Member) (string, error) {
+// tryTake answers taken, busy, or the other holder's last heartbeat and name on a line each.
+func (l *Lock) tryTake(ctx context.Context, m spec.Member) (string, error) {
 	out, err := l.Fleet.Run(ctx, m.SSH, shell.Format(`set -e
 [ -d %s ] || mkdir -p -m 700 %[1]s; cd %[1]s
 free() {
@@ -100,10 +101,10 @@ free; echo "$now" >beat; printf '%%s\n' %s %[2]s %[6]s >lease; echo %s`,
 	return strings.TrimSpace(out), err
 }
 
-func (l *Lock) wait(ctx context.Context, m spec.Member, waiting func()) error {
+func (l *Lock) waitAndTake(ctx context.Context, m spec.Member, waiting func()) error {
 	last := ""
 	for deadline := time.Now().Add(lockDeadline); time.Now().Before(deadline); {
-		answer, err := l.try(ctx, m)
+		answer, err := l.tryTake(ctx, m)
 		if err != nil {
 			return explain(m.Address, "Take the lock", err)
 		}
@@ -111,6 +112,7 @@ func (l *Lock) wait(ctx context.Context, m spec.Member, waiting func()) error {
 			return nil
 		}
 		if _, holder, held := strings.Cut(answer, "\n"); held {
+			// The answer holds the heartbeat, so an answer that changes means that the holder is alive.
 			if last != "" && last != answer {
 				return facts.Refusal(checkname.Lock, m.Address, fmt.Sprintf("Another operator is changing this cluster now: %s holds the lock.", holder),
 					facts.Say("Wait until that run has ended, then run this again. Nothing was changed."))
@@ -118,7 +120,7 @@ func (l *Lock) wait(ctx context.Context, m spec.Member, waiting func()) error {
 			last = answer
 		}
 		waiting()
-		if err := pause(ctx, heartbeat/4); err != nil {
+		if err := sleep(ctx, heartbeat/4); err != nil {
 			return err
 		}
 	}
@@ -126,11 +128,12 @@ func (l *Lock) wait(ctx context.Context, m spec.Member, waiting func()) error {
 		facts.Sayf("Find it there with: fuser -v %s/guard", render.Paths(m).Lock))
 }
 
-func (l *Lock) keep(ctx context.Context, m spec.Member) {
+// keepAlive renews the lease until the context ends, and ends the context if the lease is lost.
+func (l *Lock) keepAlive(ctx context.Context, m spec.Member) {
 	l.held = append(l.held, m)
-	beat := l.owned(m) + shell.Format(`read -r now _ </proc/uptime; echo "${now%%.*}" 1<>%s/beat`, render.Paths(m).Lock)
+	beat := l.requireLease(m) + shell.Format(`read -r now _ </proc/uptime; echo "${now%%.*}" 1<>%s/beat`, render.Paths(m).Lock)
 	l.beats.Go(func() {
-		for pause(ctx, heartbeat) == nil {
+		for sleep(ctx, heartbeat) == nil {
 			// A host that is out of reach fails the step that needs it, with a better message.
 			_, err := l.Fleet.Run(ctx, m.SSH, beat)
 			if exit, ok := errors.AsType[*remote.ExitError](err); ok && exit.Status == lostStatus {
@@ -141,7 +144,8 @@ func (l *Lock) keep(ctx context.Context, m spec.Member) {
 	})
 }
 
-func (l *Lock) owned(m spec.Member) shell.Code {
+// requireLease is code that exits with lostStatus unless this run holds the lease.
+func (l *Lock) requireLease(m spec.Member) shell.Code {
 	return shell.Format(`{ read -r token <%s/lease && [ "$token" = %s ]; } 2>/dev/null ||
   { echo "the lock was lost: the host has restarted, or another run has begun" >&2; exit %s; }
 `, render.Paths(m).Lock, l.token, lostStatus)
@@ -149,23 +153,23 @@ func (l *Lock) owned(m spec.Member) shell.Code {
 
 // guard opens every script that changes a host.
 func (l *Lock) guard(m spec.Member) shell.Code {
-	return "set -e\n" + l.owned(m) + shell.Format("exec 9>>%s/guard; flock -s 9\n", render.Paths(m).Lock) + l.owned(m)
+	return "set -e\n" + l.requireLease(m) + shell.Format("exec 9>>%s/guard; flock -s 9\n", render.Paths(m).Lock) + l.requireLease(m)
 }
 
 // Release gives the lock up. On a host that is out of reach it lapses.
 func (l *Lock) Release() {
 	l.cancel(context.Canceled)
 	l.beats.Wait()
-	l.letGo(l.held)
+	l.dropLeases(l.held)
 }
 
-func (l *Lock) letGo(members []spec.Member) {
+func (l *Lock) dropLeases(members []spec.Member) {
 	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
 	defer cancel()
 	var wg sync.WaitGroup
 	for _, m := range members {
 		wg.Go(func() {
-			_, _ = l.Fleet.Run(ctx, m.SSH, l.owned(m)+shell.Format("rm -f %s/lease", render.Paths(m).Lock))
+			_, _ = l.Fleet.Run(ctx, m.SSH, l.requireLease(m)+shell.Format("rm -f %s/lease", render.Paths(m).Lock))
 		})
 	}
 	wg.Wait()

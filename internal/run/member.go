@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strconv"
-	"strings"
 	"sync"
 	"time"
 
@@ -15,16 +13,15 @@ import (
 	"etcdwiz/internal/observe"
 	"etcdwiz/internal/plan"
 	"etcdwiz/internal/service"
-	"etcdwiz/internal/shell"
 	"etcdwiz/remote"
-	"etcdwiz/render"
 )
 
 const (
-	pollInterval = 25 * time.Millisecond
 	// startGap is about what etcd takes from its start until it has asked its peers.
 	startGap     = 100 * time.Millisecond
 	lookDeadline = 2 * time.Second
+	// exitCheckInterval is longer than pollInterval, because each check is a command over SSH.
+	exitCheckInterval = time.Second / 2
 	// A member gets serveDeadline to start, and more for a database that it must read or receive.
 	serveDeadline  = 40 * time.Second
 	bytesPerSecond = 5 << 20
@@ -37,14 +34,16 @@ func (r *Runner) client(s facts.Seat) *etcd.Client {
 	return r.Fleet.Client(s.SSH, r.urls[s.Name])
 }
 
-// setURL notes where the member listens from now on, and returns where it did.
+// setURL notes where the member listens from now on, and returns the URL that it had before.
 func (t task) setURL(url string) (before string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	before, t.urls[t.seat.Name] = t.urls[t.seat.Name], url
+	before = t.urls[t.seat.Name]
+	t.urls[t.seat.Name] = url
 	return before
 }
 
+// look asks a member for its state. ClockDoubt is half a round trip, so a far host gets more time.
 func (r *Runner) look(ctx context.Context, s facts.Seat) (facts.Answer, error) {
 	ctx, cancel := context.WithTimeout(ctx, lookDeadline+4*s.Host.ClockDoubt)
 	defer cancel()
@@ -65,20 +64,21 @@ func (r *Runner) lookAll(ctx context.Context, seats []facts.Seat) []facts.Answer
 func (t task) start(ctx context.Context, a plan.Start) error {
 	code := t.startCode()
 	if t.seat.Host.Configured != nil || t.seat.Host.Process != nil {
-		code = t.either(service.Runtime.Stop) + code
+		code = t.forBothRuntimes(service.Runtime.Stop) + code
 	}
 	t.setURL(a.URL)
-	if err := pause(ctx, time.Duration(a.Turn)*startGap); err != nil {
+	if err := sleep(ctx, time.Duration(a.Turn)*startGap); err != nil {
 		return err
 	}
 	return t.change(ctx, code)
 }
 
 func (t task) stop(ctx context.Context) error {
-	return t.change(ctx, t.either(service.Runtime.Disable)+t.either(service.Runtime.Stop))
+	return t.change(ctx, t.forBothRuntimes(service.Runtime.Disable)+t.forBothRuntimes(service.Runtime.Stop))
 }
 
-// await gives way to a pause, and to another node's failure: waiting changes nothing.
+// await waits until the member serves. It changes nothing, so it gives up as soon as the run is
+// paused or another node has failed.
 func (t task) await(ctx context.Context) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
@@ -90,15 +90,15 @@ func (t task) await(ctx context.Context) error {
 		}
 		cancel(ErrPaused)
 	}()
-	err := t.serves(ctx)
+	err := t.awaitServing(ctx)
 	if err == nil && t.newcomer != nil && t.newcomer.Name == t.seat.Name {
 		t.newcomer = nil
 	}
 	return err
 }
 
-func (t task) serves(ctx context.Context) error {
-	return t.until(ctx, "does not serve", func() error {
+func (t task) awaitServing(ctx context.Context) error {
+	return t.awaitReady(ctx, "does not serve", func() error {
 		if a, _ := t.look(ctx, t.seat); !a.Serving {
 			return errors.New(a.Problem)
 		}
@@ -106,99 +106,63 @@ func (t task) serves(ctx context.Context) error {
 	})
 }
 
-// until waits for a member that has just been started, and fails as soon as it has exited.
-func (t task) until(ctx context.Context, failing string, ready func() error) error {
-	s, began := t.seat, time.Now()
-	limit := serveDeadline
-	if t.Snapshot != nil {
-		limit += time.Duration(t.Snapshot.Size/bytesPerSecond) * time.Second
-	}
-	for _, h := range t.Hosts {
-		limit = max(limit, serveDeadline+time.Duration(h.Stores[h.Settings().Get("data-dir")].DBSize/bytesPerSecond)*time.Second)
-	}
-	for checked := began; ; {
+// awaitReady polls a member that has just been started, until ready returns nil. It fails as soon as the
+// member has exited. complaint words the failure if the time runs out.
+func (t task) awaitReady(ctx context.Context, complaint string, ready func() error) error {
+	limit := t.startDeadline()
+	began := time.Now()
+	lastExitCheck := began
+	for {
 		problem := ready()
 		if problem == nil || etcd.IsDenied(problem) {
 			return problem
 		}
-		if time.Since(checked) > time.Second/2 {
-			checked = time.Now()
-			_, err := t.Fleet.Run(ctx, s.SSH, t.runtime().Failed())
-			if err == nil {
-				return t.notServing(ctx, fmt.Sprintf("etcd exits as it starts on %s.", s.Address))
-			}
-			if _, lost := errors.AsType[*remote.Error](err); lost && ctx.Err() == nil {
+		if time.Since(lastExitCheck) > exitCheckInterval {
+			lastExitCheck = time.Now()
+			if err := t.failIfExited(ctx); err != nil {
 				return err
 			}
 		}
 		if time.Since(began) > limit {
-			return t.notServing(ctx, fmt.Sprintf("%s %s after %s: %v.", s.Name, failing, limit, problem))
+			return t.startFailure(ctx, fmt.Sprintf("%s %s after %s: %v.", t.seat.Name, complaint, limit, problem))
 		}
-		if err := pause(ctx, pollInterval); err != nil {
+		if err := sleep(ctx, pollInterval); err != nil {
 			return err
 		}
 	}
 }
 
-func (t task) notServing(ctx context.Context, summary string) error {
-	log := observe.Log(context.WithoutCancel(ctx), t.Fleet, t.seat.SSH, t.runtime())
-	return facts.Refusal(checkname.Start, t.seat.Address, summary, again, facts.LastExit(log)...)
+// startDeadline allows for the largest database that the member may have to read or receive.
+func (t task) startDeadline() time.Duration {
+	var largest int64
+	if t.Snapshot != nil {
+		largest = t.Snapshot.Size
+	}
+	for _, h := range t.Hosts {
+		largest = max(largest, h.Stores[h.Settings().Get("data-dir")].DBSize)
+	}
+	return serveDeadline + timeToRead(largest)
 }
 
-func (t task) bounce(ctx context.Context, a plan.Restart) error {
-	var self facts.Member
-	m, paths := t.seat.Member, render.Paths(t.seat.Member)
-	if a.PeerURL != "" {
-		self, _ = t.seat.Entry(t.view(ctx).members)
-		if err := t.updateMember(ctx, self.ID, a.PeerURL); err != nil {
-			return err
-		}
-	}
-	before := t.setURL(a.URL)
-	err := t.change(ctx, t.either(service.Runtime.Stop)+t.startCode())
+// timeToRead is what a slow host needs for a database of that size.
+func timeToRead(size int64) time.Duration {
+	return time.Duration(size/bytesPerSecond) * time.Second
+}
+
+// failIfExited returns an error if the member has exited, or if its host is out of reach.
+func (t task) failIfExited(ctx context.Context) error {
+	_, err := t.Fleet.Run(ctx, t.seat.SSH, t.runtime().Failed())
 	if err == nil {
-		err = t.serves(ctx)
+		return t.startFailure(ctx, fmt.Sprintf("etcd exits as it starts on %s.", t.seat.Address))
 	}
-	if err == nil {
-		return t.change(ctx, shell.Format("rm -f %s", paths.Previous+trialMarker))
-	}
-	findings, failed := errors.AsType[facts.Findings](err)
-	if !failed || ctx.Err() != nil {
+	if _, unreachable := errors.AsType[*remote.Error](err); unreachable && ctx.Err() == nil {
 		return err
 	}
-	// Only now can the cause be seen.
-	findings = t.Diagnose(ctx, findings)
-	t.setURL(before)
-	if out, err := t.script(ctx, t.rollBack()); err == nil && out != "" {
-		if a.PeerURL != "" {
-			err = t.updateMember(ctx, self.ID, strings.Join(self.PeerURLs, ","))
-		}
-		outcome := "and serves again"
-		if err != nil || t.serves(ctx) != nil {
-			outcome = "but does not serve with them either"
-		}
-		for i := range findings {
-			findings[i].Fix = facts.Sayf("%s has its old files back, %s. The members after it were left alone. Correct the file, and apply again.", m.Name, outcome)
-		}
-	}
-	return findings
+	return nil
 }
 
-// rollBack is code that starts the member from the files that it had before a trial, and prints
-// "restored" if there was one.
-func (t task) rollBack() shell.Code {
-	m, paths, tried, before := t.seat.Member, render.Paths(t.seat.Member), t.runtime(), t.found()
-	t.mu.Lock()
-	delete(t.written, m.Name)
-	t.mu.Unlock()
-	var s shell.Script
-	s.Add("[ -e %s ] || exit 0\n%s", paths.Previous+trialMarker, tried.Stop())
-	if tried != before {
-		s.Add("%s", tried.Disable())
-	}
-	if p := t.seat.Host.Process; p != nil {
-		s.Add("%s", handOver(m, strconv.Itoa(p.UID)))
-	}
-	s.Add("%s%s\n%s\necho restored", restorePrevious(paths), before.Reload(), before.Start())
-	return s.Code()
+// startFailure adds the member's last log lines to the summary.
+func (t task) startFailure(ctx context.Context, summary string) error {
+	log := observe.Log(context.WithoutCancel(ctx), t.Fleet, t.seat.SSH, t.runtime())
+	return facts.Refusal(checkname.Start, t.seat.Address, summary, fixAndRerun, facts.LastExit(log)...)
 }

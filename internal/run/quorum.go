@@ -9,24 +9,27 @@ import (
 	"etcdwiz/internal/plan"
 )
 
-// awaitClearance comes before every step. If the step disrupts the cluster, it waits until the other
+// awaitSafeToDisrupt comes before every step. If the step disrupts the cluster, it waits until the other
 // members can bear that, and takes the leadership from a member that is to pause.
-func (t task) awaitClearance(ctx context.Context) error {
+func (t task) awaitSafeToDisrupt(ctx context.Context) error {
 	disruption := t.planned.Action.Disrupts()
 	if !disruption.NeedsQuorumTest() {
 		return nil
 	}
-	// Another member may have returned a moment ago, or an election may be under way.
-	return patiently(ctx, agreeDeadline, func() error {
+	// The test is repeated, because another member may be just returning, or an election under way.
+	return retryFor(ctx, agreeDeadline, func() error {
 		v := t.view(ctx)
 		self, _ := t.seat.Entry(v.members)
 		if remove, removes := t.planned.Action.(plan.RemoveMember); removes {
 			self.ID = remove.ID
 		}
-		if err := t.testQuorum(v, disruption, self.ID); err != nil || disruption != plan.PausesMember {
+		if err := t.testQuorum(v, disruption, self.ID); err != nil {
 			return err
 		}
-		return t.depose(ctx, v, self.ID)
+		if disruption == plan.PausesMember {
+			return t.moveLeaderFrom(ctx, v, self.ID)
+		}
+		return nil
 	})
 }
 
@@ -35,8 +38,10 @@ func (t task) testQuorum(v view, disruption plan.Disruption, id uint64) error {
 	if _, err := v.leader(); err != nil {
 		return err
 	}
-	count, down := v.voters(id)
+	count, down := v.votersWithout(id)
 	left := disruption.Leaves(plan.Votes{Up: count - len(down), All: count})
+	// A cluster of one or two must pause, and the operator has accepted a plan that says so. A removal
+	// that costs the quorum is never allowed, since that loss would last.
 	pauseAnnounced := t.planned.Pauses() && disruption != plan.RemovesMember
 	var cause string
 	switch {
@@ -54,5 +59,5 @@ func (t task) testQuorum(v view, disruption plan.Disruption, id uint64) error {
 	case plan.RemovesMember:
 		outcome = fmt.Sprintf("Member %x was not removed", id)
 	}
-	return facts.Refusal(checkname.Quorum, "", outcome+", because "+cause+".", again)
+	return facts.Refusal(checkname.Quorum, "", outcome+", because "+cause+".", fixAndRerun)
 }

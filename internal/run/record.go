@@ -22,37 +22,58 @@ import (
 
 func (t task) begin(ctx context.Context, a plan.Begin) error {
 	j := &t.journal
-	j.Unfinished, j.Subject, j.Rotation = a.Job, a.Subject, cmp.Or(a.Rotation, j.Rotation)
+	j.Unfinished = a.Job
+	j.Subject = a.Subject
 	j.Restoration = a.Restoration
-	j.Lineage, j.Nonce = cmp.Or(j.Lineage, rand.Text()), cmp.Or(j.Nonce, t.Nonce)
-	seats, members := t.Seats(), t.Cluster.Members()
-	if a.Job == jobs.Destroy {
-		seats = nil
-	} else if t.Cluster.TLS.On() && t.Laptop.CA != nil && (!j.Formed() || j.CA == "" || a.Rotation != "") {
+	j.Rotation = cmp.Or(a.Rotation, j.Rotation)
+	j.Lineage = cmp.Or(j.Lineage, rand.Text())
+	j.Nonce = cmp.Or(j.Nonce, t.Nonce)
+	hasCA := t.Cluster.TLS.On() && t.Laptop.CA != nil
+	// A cluster that has formed keeps the CA on record, unless the job is to rotate it.
+	takesLaptopCA := !j.Formed() || j.CA == "" || a.Rotation != ""
+	if a.Job != jobs.Destroy && hasCA && takesLaptopCA {
 		j.CA = pki.Fingerprint(t.Laptop.CA)
 	}
-	for _, s := range t.AllSeats() {
-		if t.Owns(s.Host) && !slices.ContainsFunc(seats, func(o facts.Seat) bool { return o.Name == s.Name }) && a.Job != jobs.Bootstrap {
-			seats = append(seats, s)
-		}
-	}
-	// Departed members stay on the record until the job is finished.
-	for _, s := range t.Departed {
-		if a.Job != jobs.Bootstrap {
+	members := t.Cluster.Members()
+	if a.Job != jobs.Bootstrap {
+		// Departed members stay on the record until the job is finished.
+		for _, s := range t.Departed {
 			members = append(members, s.Member)
 		}
 	}
-	return t.record(ctx, seats, t.nodes(members, a.Joining), nil)
+	return t.record(ctx, t.hostsToTell(a.Job), t.nodes(members, a.Joining), nil)
 }
 
-// record writes the journal to the hosts, each time followed by more code, and then to the laptop.
+// hostsToTell lists the hosts whose record is to say that the job has begun.
+func (t task) hostsToTell(job jobs.Kind) []facts.Seat {
+	if job == jobs.Bootstrap {
+		return t.Seats()
+	}
+	var seats []facts.Seat
+	// destroy must not put a record on a host that has none of this cluster.
+	if job != jobs.Destroy {
+		seats = t.Seats()
+	}
+	for _, s := range t.AllSeats() {
+		listed := slices.ContainsFunc(seats, func(other facts.Seat) bool { return other.Name == s.Name })
+		if t.Owns(s.Host) && !listed {
+			seats = append(seats, s)
+		}
+	}
+	return seats
+}
+
+func (t task) forgetCluster() error { return t.Folder.SaveJournal(facts.Journal{}) }
+
+// record writes the journal to the hosts, and then to the laptop. If then is set, its code runs on each
+// host after the write, in the same round trip.
 func (t task) record(ctx context.Context, seats []facts.Seat, nodes []facts.Node, then func(task) shell.Code) error {
 	t.journal.Serial++
 	if t.appliesFile {
 		t.journal.File = t.File
 	}
 	now := time.Now().UTC().Truncate(time.Second)
-	err := t.everywhere(seats, func(t task) error {
+	err := t.onEach(seats, func(t task) error {
 		text, err := json.MarshalIndent(facts.Record{
 			Format: facts.RecordFormat, Cluster: t.Cluster.Name, Member: t.seat.Called(), Journal: t.journal, Nodes: nodes, Fenced: t.fenced, By: state.Operator(), At: now,
 		}, "", "  ")
@@ -86,7 +107,7 @@ func (t task) nodes(members []spec.Member, joining []string) []facts.Node {
 func (t task) finish(ctx context.Context, a plan.Finish) error {
 	members := slices.DeleteFunc(t.Seats(), func(s facts.Seat) bool { return slices.Contains(a.Without, s.Name) })
 	var answers []facts.Answer
-	err := patiently(ctx, agreeDeadline, func() error {
+	err := retryFor(ctx, agreeDeadline, func() error {
 		answers = t.lookAll(ctx, members)
 		return t.disagreement(members, answers, len(t.Cluster.Nodes)-len(a.Without))
 	})
@@ -94,13 +115,16 @@ func (t task) finish(ctx context.Context, a plan.Finish) error {
 		return err
 	}
 	j := &t.journal
+	j.ClusterID = cmp.Or(j.ClusterID, answers[0].ClusterID)
+	j.Unfinished, j.Subject, j.Nonce = "", "", ""
 	j.Restoration = facts.Restoration{}
+	if a.Rotated {
+		j.Rotation = ""
+	}
+	// A fenced host that is a member again needs no more watching.
 	t.fenced = slices.DeleteFunc(t.fenced, func(f facts.Fenced) bool {
 		return slices.ContainsFunc(members, func(s facts.Seat) bool { return s.Address == f.Address })
 	})
-	if j.ClusterID, j.Unfinished, j.Subject, j.Nonce = cmp.Or(j.ClusterID, answers[0].ClusterID), "", "", ""; a.Rotated {
-		j.Rotation = ""
-	}
 	return t.record(ctx, t.Seats(), t.nodes(t.Cluster.Members(), a.Without), func(t task) shell.Code {
 		paths := render.Paths(t.seat.Member)
 		return shell.Format("%s\nrm -f %s; sync %s", t.runtime().Settle(), []string{paths.FirstStart, paths.Previous + trialMarker, paths.Discovery.Key}, paths.Home)
@@ -119,8 +143,10 @@ func (t task) disagreement(members []facts.Seat, answers []facts.Answer, size in
 		} else {
 			evidence = append(evidence, s.Name+": "+a.Problem)
 		}
-		hidden := a.Denied && a.ClusterID == 0
-		if culprit == "" && (!a.Serving || a.ClusterID != id && !hidden || a.Leader != answers[0].Leader) {
+		// etcd's own authentication can hide the cluster's ID.
+		idHidden := a.Denied && a.ClusterID == 0
+		agrees := a.Serving && (a.ClusterID == id || idHidden) && a.Leader == answers[0].Leader
+		if !agrees && culprit == "" {
 			culprit = s.Address
 		}
 	}
@@ -131,5 +157,5 @@ func (t task) disagreement(members []facts.Seat, answers []facts.Answer, size in
 		return nil
 	}
 	return facts.Refusal(checkname.Cluster, culprit, fmt.Sprintf("The members do not all serve as cluster %x under one leader.", id),
-		facts.Say("Read that member's log with etcdwiz logs.").Then(again), evidence...)
+		facts.Say("Read that member's log with etcdwiz logs.").Then(fixAndRerun), evidence...)
 }

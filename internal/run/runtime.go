@@ -11,52 +11,64 @@ import (
 	"etcdwiz/render"
 )
 
-// runtime is what starts the member now: the one that it was found under, until a step has written its files.
+// runtime is what starts the member now. That is the one that it was found under, until a step has
+// written the member's files.
 func (t task) runtime() service.Runtime {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if t.written[t.seat.Name] {
+	if t.isWritten() {
 		return service.For(t.seat.Member)
 	}
-	return t.found()
+	return t.foundRuntime()
 }
 
-func (t task) found() service.Runtime { return service.Found(t.seat.Member, t.seat.Host) }
+func (t task) foundRuntime() service.Runtime { return service.Found(t.seat.Member, t.seat.Host) }
 
-// either is code for both runtimes, as a member may run under the old or the new.
-func (t task) either(code func(service.Runtime) shell.Code) shell.Code {
-	if found, now := t.found(), t.runtime(); found != now {
-		return code(found) + "\n" + code(now) + "\n"
-	}
-	return code(t.found()) + "\n"
-}
-
-// startCode first hands the data to the member's user, if another has run it.
-func (t task) startCode() shell.Code {
-	runtime, user := t.runtime(), foundUser(t.seat.Host)
-	if !t.seat.Store().HasData() {
-		return runtime.Start()
-	}
+// isWritten reports whether this run has written the member's unit or manifest.
+func (t task) isWritten() bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.written[t.seat.Name] {
-		user = t.seat.User
-	}
-	return handOver(t.seat.Member, user) + runtime.Start()
+	return t.written[t.seat.Name]
 }
 
-// foundUser is whom the host's own files run the member as, or "" if that cannot be told.
+func (t task) setWritten(written bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.written[t.seat.Name] = written
+}
+
+// forBothRuntimes is code for the old runtime and for the new, because a member that is being
+// moved may run under either.
+func (t task) forBothRuntimes(code func(service.Runtime) shell.Code) shell.Code {
+	found, now := t.foundRuntime(), t.runtime()
+	if found == now {
+		return code(found) + "\n"
+	}
+	return code(found) + "\n" + code(now) + "\n"
+}
+
+// startCode starts the member. First it gives the data to the member's user, as another user may have run it before.
+func (t task) startCode() shell.Code {
+	if !t.seat.Store().HasData() {
+		return t.runtime().Start()
+	}
+	user := foundUser(t.seat.Host)
+	if t.isWritten() {
+		user = t.seat.User
+	}
+	return chownData(t.seat.Member, user) + t.runtime().Start()
+}
+
+// foundUser is the user that the host's present files run the member as, or "" if that is not known.
 func foundUser(h *facts.Host) string {
 	if _, err := strconv.Atoi(h.Service.User); err != nil && h.Container != nil {
-		// The name is the image's. On the host it may be someone else's.
+		// A container's user name belongs to its image. On the host the same name may be another user.
 		return ""
 	}
 	return h.Service.User
 }
 
-// handOver is code that gives a stopped member's data to a user, unless that is root or has it already.
+// chownData is code that gives a stopped member's data to a user, unless that is root or has it already.
 // Whatever else lies in the data folder keeps its owner: it may be an adopted certificate.
-func handOver(m spec.Member, user string) shell.Code {
+func chownData(m spec.Member, user string) shell.Code {
 	if user == "" || user == "root" || user == "0" {
 		return ""
 	}
@@ -76,7 +88,8 @@ fi
 `, single, user, trees, owner(user))
 }
 
-// owner is chown's word for a user and its own group. A number may have no account.
+// owner is chown's argument for a user and the user's own group. A numeric user may have no account
+// to take the group from, so it gets the group of the same number.
 func owner(user string) string {
 	if _, err := strconv.Atoi(user); err == nil {
 		return user + ":" + user

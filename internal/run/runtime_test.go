@@ -11,7 +11,7 @@ import (
 	"etcdwiz/internal/spec"
 )
 
-func TestHandOverSeesEveryFile(t *testing.T) {
+func TestChownDataSeesEveryFile(t *testing.T) {
 	// Only root can give a file away, so one name stands for "not the user's", and chown only reports.
 	const host = `mkdir -p data/member/snap log/wal; touch "$1"
 find() { command find $(echo "$@" | sed 's/! -user 2379/-name roots/'); }
@@ -21,7 +21,7 @@ chown() { echo "$@"; }
 	m := spec.Member{}
 	m.DataDir, m.WALDir = "data", "log"
 	for file, want := range map[string]string{"data/member/snap/roots": all, "log/wal/roots": all, "data/roots": ""} {
-		cmd := exec.CommandContext(t.Context(), "sh", "-ec", host+string(handOver(m, "2379")), "sh", file)
+		cmd := exec.CommandContext(t.Context(), "sh", "-ec", host+string(chownData(m, "2379")), "sh", file)
 		cmd.Dir = t.TempDir()
 		if out, err := cmd.CombinedOutput(); err != nil || string(out) != want {
 			t.Errorf("with %s: got %q, %v; want %q", file, out, err, want)

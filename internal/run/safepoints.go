@@ -13,27 +13,33 @@ type safePoints struct {
 	pause <-chan struct{}
 
 	mu sync.Mutex
-	// owed holds the steps that must still run, because they end a disruption that has begun.
-	owed map[int]bool
+	// mustRun holds the steps that must still run, because they end a disruption that has begun.
+	mustRun map[int]bool
 }
 
 func newSafePoints(p plan.Plan, pause <-chan struct{}) *safePoints {
-	return &safePoints{plan: p, pause: pause, owed: map[int]bool{}}
+	return &safePoints{plan: p, pause: pause, mustRun: map[int]bool{}}
 }
 
-// enter reports whether step i is to run.
+func (s *safePoints) pauseRequested() bool {
+	select {
+	case <-s.pause:
+		return true
+	default:
+		return false
+	}
+}
+
+// enter reports whether step i is to run. If it is, and begins a disruption, the run cannot pause
+// until the step that ends the disruption is done.
 func (s *safePoints) enter(i int) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	select {
-	case <-s.pause:
-		if len(s.owed) == 0 {
-			return false
-		}
-	default:
+	if s.pauseRequested() && len(s.mustRun) == 0 {
+		return false
 	}
 	if end, lasts := s.plan.DisruptionEnd(i); lasts {
-		s.owed[end] = true
+		s.mustRun[end] = true
 	}
 	return true
 }
@@ -42,14 +48,14 @@ func (s *safePoints) enter(i int) bool {
 func (s *safePoints) leave(i int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	delete(s.owed, i)
+	delete(s.mustRun, i)
 }
 
 // interruption is closed when a step that only waits may give up. It is nil during a disruption.
 func (s *safePoints) interruption() <-chan struct{} {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if len(s.owed) > 0 {
+	if len(s.mustRun) > 0 {
 		return nil
 	}
 	return s.pause

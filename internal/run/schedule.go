@@ -13,7 +13,7 @@ func (t task) schedule(ctx context.Context, a plan.Schedule) error {
 	if a.Files == nil {
 		return t.change(ctx, unschedule(render.Paths(t.seat.Member))+"systemctl daemon-reload")
 	}
-	out, err := t.script(ctx, put(a.Files...)+shell.Format(`systemctl -q --no-reload enable %s; systemctl daemon-reload; systemctl restart %[1]s
+	out, err := t.changeAndRead(ctx, put(a.Files...)+shell.Format(`systemctl -q --no-reload enable %s; systemctl daemon-reload; systemctl restart %[1]s
 systemctl start %s 2>/dev/null || echo failed`, render.BackupTimer, render.BackupService))
 	if out != "" {
 		t.note("The first scheduled backup on %s has failed. Run etcdwiz doctor to see why.", t.seat.Address)

@@ -12,7 +12,7 @@ import (
 	"etcdwiz/internal/shell"
 )
 
-// block is the most that a resumed upload sends again of each stretch that was cut short.
+// block is the unit in which a resumed upload compares what has arrived, and sends the rest.
 const block = 256 << 10
 
 // piece is a stretch of a file of the laptop's, and the path that the file is to have on a host.

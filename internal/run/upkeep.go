@@ -41,7 +41,7 @@ func (t task) checkV2(ctx context.Context) error {
 	if wal := list.Get("wal-dir"); wal != "" {
 		args = append(args, "--wal-dir", wal)
 	}
-	_, err := t.script(ctx, shell.Format("%s >&2", args))
+	_, err := t.changeAndRead(ctx, shell.Format("%s >&2", args))
 	exit, ok := errors.AsType[*remote.ExitError](err)
 	switch {
 	case !ok:
@@ -56,29 +56,29 @@ func (t task) checkV2(ctx context.Context) error {
 
 func (t task) checkpoint(ctx context.Context) error {
 	const key = "/etcdwiz/checkpoint"
-	return t.atLeader(ctx, func(ctx context.Context, _ view, leader *etcd.Client) error {
+	return t.askLeader(ctx, func(ctx context.Context, _ view, leader *etcd.Client) error {
 		return errors.Join(leader.Put(ctx, key, ""), leader.Delete(ctx, key))
 	})
 }
 
 func (t task) awaitSeries(ctx context.Context, a plan.AwaitSeries) error {
-	return patiently(ctx, 2*agreeDeadline, func() error {
+	return retryFor(ctx, 2*agreeDeadline, func() error {
 		for _, s := range t.view(ctx).serving {
 			ask, cancel := context.WithTimeout(ctx, lookDeadline)
 			version, err := etcd.ClusterVersion(ask, t.peerPort(s.Seat))
 			cancel()
-			// A peer port that has just moved cannot be asked where it was; the others tell the same.
+			// An error is passed over: the peer port may just have moved, and the other members give the same answer.
 			if err == nil && !strings.HasPrefix(version, a.Series+".") {
-				return facts.Refusal(checkname.Version, s.Address, fmt.Sprintf("The cluster as a whole runs etcd %s, not %s.", version, a.Series), facts.Say("Run etcdwiz status to see which member is behind.").Then(again))
+				return facts.Refusal(checkname.Version, s.Address, fmt.Sprintf("The cluster as a whole runs etcd %s, not %s.", version, a.Series), facts.Say("Run etcdwiz status to see which member is behind.").Then(fixAndRerun))
 			}
 		}
 		return nil
 	})
 }
 
-// slow gives a request the time that a member's whole database may take.
-func slow(ctx context.Context, size int64) (context.Context, context.CancelFunc) {
-	return context.WithTimeout(ctx, time.Minute+time.Duration(size/bytesPerSecond)*time.Second)
+// withTimeToRead gives a request the time to go through a whole database of that size.
+func withTimeToRead(ctx context.Context, size int64) (context.Context, context.CancelFunc) {
+	return context.WithTimeout(ctx, time.Minute+timeToRead(size))
 }
 
 func (t task) compact(ctx context.Context) error {
@@ -86,7 +86,7 @@ func (t task) compact(ctx context.Context) error {
 	leader, err := v.leader()
 	// Each member frees the space in its own time, and answers only when it has.
 	for _, s := range v.serving {
-		ctx, cancel := slow(ctx, s.DBSize)
+		ctx, cancel := withTimeToRead(ctx, s.DBSize)
 		err = errors.Join(err, t.client(s.Seat).Compact(ctx, leader.Revision))
 		cancel()
 	}
@@ -95,12 +95,12 @@ func (t task) compact(ctx context.Context) error {
 
 func (t task) defragment(ctx context.Context) error {
 	before, _ := t.look(ctx, t.seat)
-	patient, cancel := slow(ctx, before.DBSize)
+	defragCtx, cancel := withTimeToRead(ctx, before.DBSize)
 	defer cancel()
-	if err := t.client(t.seat).Defragment(patient); err != nil {
+	if err := t.client(t.seat).Defragment(defragCtx); err != nil {
 		return err
 	}
-	if err := t.serves(ctx); err != nil {
+	if err := t.awaitServing(ctx); err != nil {
 		return err
 	}
 	after, _ := t.look(ctx, t.seat)
@@ -115,5 +115,5 @@ func (t task) disarm(ctx context.Context) error {
 				facts.Say("Delete keys, or set quota-backend-bytes under etcd.options to more than "+strconv.FormatInt(s.DBSize, 10)+" and apply. Then run defrag again."))
 		}
 	}
-	return t.atLeader(ctx, func(ctx context.Context, _ view, leader *etcd.Client) error { return leader.Disarm(ctx) })
+	return t.askLeader(ctx, func(ctx context.Context, _ view, leader *etcd.Client) error { return leader.Disarm(ctx) })
 }

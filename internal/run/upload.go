@@ -15,8 +15,8 @@ import (
 
 const (
 	stallDeadline = time.Minute
-	// farAway is the round trip above which a single session cannot fill a link.
-	farAway = 25 * time.Millisecond
+	// longRoundTrip is the round trip above which a single session cannot fill a link.
+	longRoundTrip = 25 * time.Millisecond
 )
 
 // upload sends pieces to the task's host. The caller verifies the files there.
@@ -37,9 +37,12 @@ func (t task) upload(ctx context.Context, pieces ...piece) error {
 			return err
 		}
 		defer func() { _ = file.Close() }()
-		uploads, meter.total = append(uploads, remote.Upload{Path: p.to, From: file, At: p.at, Size: p.size}), meter.total+p.size
+		uploads = append(uploads, remote.Upload{Path: p.to, From: file, At: p.at, Size: p.size})
+		meter.total += p.size
 	}
-	if host.RoundTrip() > farAway || slices.ContainsFunc(pieces, func(p piece) bool { return p.size < p.file.Size }) {
+	// Only PutWide can write a part of a file.
+	partial := slices.ContainsFunc(pieces, func(p piece) bool { return p.size < p.file.Size })
+	if partial || host.RoundTrip() > longRoundTrip {
 		err = host.PutWide(ctx, uploads, meter)
 	} else {
 		err = putEach(ctx, host, uploads, meter)
@@ -68,7 +71,8 @@ type meter struct {
 
 func (m *meter) Write(p []byte) (int, error) {
 	m.watchdog.Reset(stallDeadline)
-	if m.done += int64(len(p)); m.done >= m.next || m.done == m.total {
+	m.done += int64(len(p))
+	if m.done >= m.next || m.done == m.total {
 		m.next = m.done + max(m.total/100, 1<<20)
 		m.report(m.done, m.total)
 	}

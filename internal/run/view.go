@@ -4,7 +4,6 @@ import (
 	"context"
 	"slices"
 	"strings"
-	"time"
 
 	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/etcd"
@@ -16,10 +15,11 @@ import (
 type view struct {
 	members []facts.Member
 	// serving holds the members that serve, in the file's order.
-	serving []served
+	serving []servingMember
 }
 
-type served struct {
+// servingMember is a member that serves, and what it has just answered.
+type servingMember struct {
 	facts.Seat
 	facts.Answer
 }
@@ -38,7 +38,9 @@ func (r *Runner) viewOf(ctx context.Context, seats []facts.Seat) view {
 		if !a.Serving || a.ClusterID != r.journal.ClusterID {
 			continue
 		}
-		if v.serving = append(v.serving, served{seats[i], a}); v.members == nil || a.Leads() {
+		v.serving = append(v.serving, servingMember{seats[i], a})
+		// The leader has the newest member list.
+		if v.members == nil || a.Leads() {
 			v.members = a.Members
 		}
 	}
@@ -50,30 +52,43 @@ func (r *Runner) peerPort(s facts.Seat) etcd.Config {
 }
 
 // leader is the member to ask for a change: the leader if that is known, else any that serves.
-func (v view) leader() (served, error) {
+func (v view) leader() (servingMember, error) {
 	if len(v.serving) == 0 {
-		return served{}, facts.Refusal(checkname.Quorum, "", "No member serves, so the cluster cannot be changed.", again)
+		return servingMember{}, facts.Refusal(checkname.Quorum, "", "No member serves, so the cluster cannot be changed.", fixAndRerun)
 	}
-	return v.serving[max(0, slices.IndexFunc(v.serving, func(s served) bool { return s.Leads() }))], nil
+	if leader, known := v.findServing(servingMember.Leads); known {
+		return leader, nil
+	}
+	return v.serving[0], nil
 }
 
-// voters counts the voters apart from one, and names those of them that do not serve.
-func (v view) voters(without uint64) (count int, down []string) {
+// findServing returns the first member that serves and matches.
+func (v view) findServing(matches func(servingMember) bool) (member servingMember, found bool) {
+	i := slices.IndexFunc(v.serving, matches)
+	if i < 0 {
+		return member, false
+	}
+	return v.serving[i], true
+}
+
+// votersWithout counts the voters apart from the one with that ID, and names those of them that do not serve.
+func (v view) votersWithout(id uint64) (count int, down []string) {
 	for _, m := range v.members {
-		if m.Learner || m.ID == without {
+		if m.Learner || m.ID == id {
 			continue
 		}
-		if count++; !slices.ContainsFunc(v.serving, func(s served) bool { return s.ID == m.ID }) {
+		count++
+		if !slices.ContainsFunc(v.serving, func(s servingMember) bool { return s.ID == m.ID }) {
 			down = append(down, strings.TrimSpace(m.Name+" at "+facts.Join(m.PeerURLs)))
 		}
 	}
 	return count, down
 }
 
-// atLeader makes a request of the leader, again and again while the cluster is not ready for it.
+// askLeader makes a request of the leader, again and again while the cluster is not ready for it.
 // etcd refuses a change of members for five seconds after one has connected.
-func (t task) atLeader(ctx context.Context, request func(context.Context, view, *etcd.Client) error) error {
-	return patiently(ctx, agreeDeadline, func() error {
+func (t task) askLeader(ctx context.Context, request func(context.Context, view, *etcd.Client) error) error {
+	return retryFor(ctx, agreeDeadline, func() error {
 		v := t.view(ctx)
 		leader, err := v.leader()
 		if err != nil {
@@ -85,20 +100,20 @@ func (t task) atLeader(ctx context.Context, request func(context.Context, view, 
 	})
 }
 
-// depose hands the leadership on, if the member has it. One that stays in the file is the best heir.
-func (t task) depose(ctx context.Context, v view, id uint64) error {
-	self := slices.IndexFunc(v.serving, func(s served) bool { return s.ID == id && s.Leads() })
-	heir := slices.IndexFunc(v.serving, func(s served) bool { return s.ID != id })
-	if self < 0 || heir < 0 {
+// moveLeaderFrom hands the leadership to another member, if the one with that ID has it. It picks the
+// first that serves, because the file's members come before those that are leaving.
+func (t task) moveLeaderFrom(ctx context.Context, v view, id uint64) error {
+	leader, leads := v.findServing(func(s servingMember) bool { return s.ID == id && s.Leads() })
+	successor, found := v.findServing(func(s servingMember) bool { return s.ID != id })
+	if !leads || !found {
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, 2*lookDeadline)
 	defer cancel()
-	// Without the right to ask for it, etcd still hands over as it stops, only later.
-	if err := t.client(v.serving[self].Seat).MoveLeader(ctx, v.serving[heir].ID); !etcd.IsDenied(err) {
-		return err
+	err := t.client(leader.Seat).MoveLeader(ctx, successor.ID)
+	if etcd.IsDenied(err) {
+		// etcd also hands the leadership on by itself as it stops. That only takes longer.
+		return nil
 	}
-	return nil
+	return err
 }
-
-const agreeDeadline = 15 * time.Second

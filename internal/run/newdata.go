@@ -2,15 +2,11 @@ package run
 
 import (
 	"context"
-	"fmt"
 	"path"
 	"slices"
 	"strconv"
-	"time"
 
-	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/facts"
-	"etcdwiz/internal/observe"
 	"etcdwiz/internal/plan"
 	"etcdwiz/internal/release"
 	"etcdwiz/internal/settings"
@@ -30,22 +26,22 @@ func staging(m spec.Member) (data, wal string) {
 	return data, wal
 }
 
-func unstageCode(m spec.Member) shell.Code {
+func removeStaging(m spec.Member) shell.Code {
 	data, wal := staging(m)
 	return shell.Format("rm -rf %s\n", slices.DeleteFunc([]string{data, wal}, func(p string) bool { return p == "" }))
 }
 
-func (t task) unstage(ctx context.Context) error {
-	return t.change(ctx, shell.Format("rm -f %s\n", render.Paths(t.seat.Member).Restored)+unstageCode(t.seat.Member))
+func (t task) discardNewData(ctx context.Context) error {
+	return t.change(ctx, shell.Format("rm -f %s\n", render.Paths(t.seat.Member).Restored)+removeStaging(t.seat.Member))
 }
 
-// stageData makes a founder's new data. It leaves nothing behind if it fails.
-func (t task) stageData(ctx context.Context, a plan.MakeNewData) error {
+// makeNewData makes a founder's new data. It leaves nothing behind if it fails.
+func (t task) makeNewData(ctx context.Context, a plan.MakeNewData) error {
 	m := t.seat.Member
 	dir, wal := staging(m)
 	err := t.change(ctx, shell.Format(`[ -x %s ] || { echo %[1]s" is missing; put the one from etcd "%s" there" >&2; exit 1; }
 rm -f %s
-%smkdir -m 700 %s`, restorer(m), m.Version, render.Paths(m).Restored, unstageCode(m), dir))
+%smkdir -m 700 %s`, restorer(m), m.Version, render.Paths(m).Restored, removeStaging(m), dir))
 	if err != nil {
 		return err
 	}
@@ -71,7 +67,7 @@ rm -f %s
 		err = t.change(ctx, s.Code())
 	}
 	if err != nil && ctx.Err() == nil {
-		_ = t.unstage(ctx)
+		_ = t.discardNewData(ctx)
 	}
 	return err
 }
@@ -118,8 +114,8 @@ kill $pid; wait $pid || :
 mv copy/member/snap/db db; rm -rf copy`, m.DataDir+"/member/snap", t.seat.Store().WALDir, render.Program(m, "etcd"), flags, m.Name)
 }
 
-// place swaps the data. Each of its moves may have been made by an earlier try.
-func (t task) place(ctx context.Context, a plan.SwapData) error {
+// swapData sets the old data aside, and moves the new into its place. It skips what an earlier try has done.
+func (t task) swapData(ctx context.Context, a plan.SwapData) error {
 	m := t.seat.Member
 	dir, wal := staging(m)
 	var s shell.Script
@@ -133,44 +129,6 @@ func (t task) place(ctx context.Context, a plan.SwapData) error {
 		move(dir+"/new/member/wal", adopted)
 	}
 	move(dir+"/new/member", m.DataDir+"/member")
-	s.Add("%s%s%s", put(render.File{Path: render.Paths(m).Restored, Content: []byte(a.Marker(facts.Placed)), Mode: 0o600}), unstageCode(m), t.runtime().Reload())
-	return t.noteAside(t.script(ctx, s.Code()))
-}
-
-// fencedFor is how long doctor looks out for an old member that could not be stopped.
-const fencedFor = 30 * 24 * time.Hour
-
-// refound takes the ID from the founders' disks, since etcd's own authentication can hide it from clients.
-func (t task) refound(ctx context.Context, a plan.NoteNewCluster) error {
-	var id uint64
-	var others []string
-	for _, m := range t.Cluster.Members() {
-		if !slices.Contains(a.Founders, m.Name) {
-			others = append(others, m.Name)
-			continue
-		}
-		h := observe.Host(ctx, t.Fleet, m)
-		if h.Failure != nil {
-			return facts.Findings{*h.Failure}
-		}
-		found := h.Stores[m.DataDir].ClusterID
-		if found == 0 || found == t.journal.ClusterID || id != 0 && found != id {
-			return facts.Refusal(checkname.ClusterID, m.Address, fmt.Sprintf("%s does not have the new cluster's data, but that of cluster %x.", m.Name, found), again)
-		}
-		// Later steps must find the member as it is now.
-		id, *t.Hosts.Node(m.Name) = found, *h
-		t.journal.Revision = max(t.journal.Revision, t.journal.Restoration.Bump)
-		if answer, _ := t.look(ctx, facts.Seat{Member: m, Host: h}); answer.Revision > 0 {
-			t.journal.Revision = max(t.journal.Revision, answer.Revision)
-		}
-	}
-	if record := t.Record(); record != nil {
-		for _, n := range record.Nodes {
-			if slices.Contains(a.Fenced, n.Name) {
-				t.fenced = append(t.fenced, facts.Fenced{Node: n, Until: time.Now().UTC().Truncate(time.Second).Add(fencedFor)})
-			}
-		}
-	}
-	t.journal.ClusterID, t.journal.Restoration.Phase = id, facts.Refounded
-	return t.record(ctx, t.Seats(), t.nodes(t.Cluster.Members(), others), nil)
+	s.Add("%s%s%s", put(render.File{Path: render.Paths(m).Restored, Content: []byte(a.Marker(facts.Placed)), Mode: 0o600}), removeStaging(m), t.runtime().Reload())
+	return t.noteAside(t.changeAndRead(ctx, s.Code()))
 }

@@ -1,0 +1,81 @@
+package run
+
+import (
+	"context"
+	"fmt"
+
+	"etcdwiz/internal/plan"
+)
+
+// do hands an action to the method of the same name.
+func (t task) do(ctx context.Context, action plan.Action) error {
+	switch a := action.(type) {
+	case plan.CreateCA:
+		return t.createCA(a)
+	case plan.WriteClientTrust:
+		return t.writeClientTrust(a)
+	case plan.IssueAdmin:
+		return t.issueAdmin()
+	case plan.Begin:
+		return t.begin(ctx, a)
+	case plan.Finish:
+		return t.finish(ctx, a)
+	case plan.ForgetCluster:
+		return t.forgetCluster()
+	case plan.Prepare:
+		return t.prepare(ctx)
+	case plan.Install:
+		return t.install(ctx)
+	case plan.InstallPackage:
+		return t.installPackage(ctx)
+	case plan.Register:
+		return t.register(ctx, a)
+	case plan.Write:
+		return t.write(ctx, a)
+	case plan.Start:
+		return t.start(ctx, a)
+	case plan.Await:
+		return t.await(ctx)
+	case plan.Restart:
+		return t.restart(ctx, a)
+	case plan.UpdateMember:
+		return t.updateMember(ctx, a.ID, a.PeerURL)
+	case plan.AddMember:
+		return t.addMember(ctx, a)
+	case plan.Promote:
+		return t.promote(ctx)
+	case plan.RemoveMember:
+		return t.removeMember(ctx, a)
+	case plan.Snapshot:
+		return t.snapshot(ctx)
+	case plan.CheckV2:
+		return t.checkV2(ctx)
+	case plan.Checkpoint:
+		return t.checkpoint(ctx)
+	case plan.AwaitSeries:
+		return t.awaitSeries(ctx, a)
+	case plan.Compact:
+		return t.compact(ctx)
+	case plan.Defragment:
+		return t.defragment(ctx)
+	case plan.Disarm:
+		return t.disarm(ctx)
+	case plan.MakeNewData:
+		return t.makeNewData(ctx, a)
+	case plan.DiscardNewData:
+		return t.discardNewData(ctx)
+	case plan.SwapData:
+		return t.swapData(ctx, a)
+	case plan.NoteNewCluster:
+		return t.noteNewCluster(ctx, a)
+	case plan.Schedule:
+		return t.schedule(ctx, a)
+	case plan.Stop:
+		return t.stop(ctx)
+	case plan.SetAside:
+		return t.setAside(ctx, a)
+	case plan.Uninstall:
+		return t.uninstall(ctx)
+	}
+	return fmt.Errorf("no way to carry out %T", action)
+}

@@ -1,0 +1,62 @@
+package run
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"etcdwiz/internal/checkname"
+	"etcdwiz/internal/facts"
+	"etcdwiz/internal/observe"
+	"etcdwiz/internal/plan"
+)
+
+// fencedFor is how long doctor keeps looking for an old member that could not be stopped.
+const fencedFor = 30 * 24 * time.Hour
+
+// noteNewCluster puts the founders' cluster in the journal, in place of the old one. It reads the ID
+// from their disks, because etcd's own authentication can hide it from clients.
+func (t task) noteNewCluster(ctx context.Context, a plan.NoteNewCluster) error {
+	var newID uint64
+	var joining []string
+	for _, m := range t.Cluster.Members() {
+		if !slices.Contains(a.Founders, m.Name) {
+			joining = append(joining, m.Name)
+			continue
+		}
+		h := observe.Host(ctx, t.Fleet, m)
+		if h.Failure != nil {
+			return facts.Findings{*h.Failure}
+		}
+		id := h.Stores[m.DataDir].ClusterID
+		isNew := id != 0 && id != t.journal.ClusterID
+		sameAsOthers := newID == 0 || id == newID
+		if !isNew || !sameAsOthers {
+			return facts.Refusal(checkname.ClusterID, m.Address, fmt.Sprintf("%s does not have the new cluster's data, but that of cluster %x.", m.Name, id), fixAndRerun)
+		}
+		newID = id
+		// Later steps must find the member as it is now.
+		*t.Hosts.Node(m.Name) = *h
+		answer, _ := t.look(ctx, facts.Seat{Member: m, Host: h})
+		t.journal.Revision = max(t.journal.Revision, t.journal.Restoration.Bump, answer.Revision)
+	}
+	t.fence(a.Fenced)
+	t.journal.ClusterID = newID
+	t.journal.Restoration.Phase = facts.Refounded
+	return t.record(ctx, t.Seats(), t.nodes(t.Cluster.Members(), joining), nil)
+}
+
+// fence notes the old cluster's members of these names, which may still be running.
+func (t task) fence(names []string) {
+	record := t.Record()
+	if record == nil {
+		return
+	}
+	until := time.Now().UTC().Truncate(time.Second).Add(fencedFor)
+	for _, n := range record.Nodes {
+		if slices.Contains(names, n.Name) {
+			t.fenced = append(t.fenced, facts.Fenced{Node: n, Until: until})
+		}
+	}
+}

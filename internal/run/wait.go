@@ -1,0 +1,39 @@
+package run
+
+import (
+	"context"
+	"time"
+
+	"etcdwiz/internal/etcd"
+)
+
+const (
+	pollInterval = 25 * time.Millisecond
+	// agreeDeadline is how long the members get to agree on a leader, or on a change of members.
+	agreeDeadline = 15 * time.Second
+)
+
+// sleep waits for the given time, or until the context ends.
+func sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-time.After(d):
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
+
+// retryFor calls try until it succeeds or the time is up. It gives up at once if etcd denies
+// access, since waiting does not change that.
+func retryFor(ctx context.Context, limit time.Duration, try func() error) error {
+	deadline := time.Now().Add(limit)
+	for {
+		err := try()
+		if err == nil || etcd.IsDenied(err) || time.Now().After(deadline) {
+			return err
+		}
+		if err := sleep(ctx, 2*pollInterval); err != nil {
+			return err
+		}
+	}
+}
