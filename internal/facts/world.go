@@ -2,6 +2,7 @@ package facts
 
 import (
 	"crypto/x509"
+	"slices"
 	"time"
 
 	"etcdwiz/internal/jobs"
@@ -106,6 +107,12 @@ func (w World) Journal() Journal {
 		return w.asFound()
 	}
 	return w.Laptop.Journal
+}
+
+// FileIsStale reports whether the hosts were last changed from a cluster file that this laptop has not seen.
+func (w World) FileIsStale() bool {
+	applied := w.Journal().File
+	return w.Record() != nil && applied != "" && applied != w.File && !slices.Contains(w.Laptop.Seen, applied)
 }
 
 // Seat is a member of the file with what was seen on its host.

@@ -220,7 +220,10 @@ type Promote struct{ fromFile }
 // RemoveMember takes a member off the list, once the others can do without it.
 type RemoveMember struct {
 	fromFile
-	ID uint64
+	ID   uint64
+	Name string
+	// Rejoins means that its node enters again, as a new member.
+	Rejoins bool
 }
 
 func (RemoveMember) Disrupts() Disruption { return RemovesMember }

@@ -33,8 +33,8 @@ func useOwnTrust(l *settings.List, m spec.Member, p settings.Port) {
 	l.Set(p.Flag("trusted-ca-file"), render.Paths(m).CA)
 }
 
-// stayOwn keeps a member on etcdwiz's files once it has moved to them.
-func stayOwn(l settings.List, s facts.Seat) settings.List {
+// stayOnOwnFiles keeps a member on etcdwiz's files once it has moved to them.
+func stayOnOwnFiles(l settings.List, s facts.Seat) settings.List {
 	if !s.Adopted || s.Host.Configured == nil {
 		return l
 	}
@@ -53,21 +53,25 @@ func stayOwn(l settings.List, s facts.Seat) settings.List {
 // foreignTrustFault says why an adopted CA file will not do, or "".
 func (b *builder) foreignTrustFault(c *change, file facts.File) string {
 	wanted, _ := pki.ParseCerts(b.trust.File(b.Laptop))
-	lacks := func(some, all []*x509.Certificate) bool {
-		return slices.ContainsFunc(all, func(c *x509.Certificate) bool { return !slices.ContainsFunc(some, c.Equal) })
-	}
+	lacksWanted := !containsAll(file.Certs, wanted)
+	hasFurther := !containsAll(wanted, file.Certs)
 	switch {
 	case len(file.Certs) == 0:
 		return "there is none"
-	case b.caCreated && b.Laptop.CA == nil, b.trust.Alone && (lacks(file.Certs, wanted) || lacks(wanted, file.Certs)):
+	case b.caCreated && b.Laptop.CA == nil, b.trust.Alone && (lacksWanted || hasFurther):
 		return "the CA changes"
-	case b.signs() && b.Laptop.CA != nil && !slices.ContainsFunc(file.Certs, b.Laptop.CA.Equal):
+	case b.canIssue() && b.Laptop.CA != nil && !slices.ContainsFunc(file.Certs, b.Laptop.CA.Equal):
 		return "it lacks the CA that etcdwiz issues from"
-	case c.changesUser() && b.Laptop.CA != nil && !lacks(wanted, file.Certs):
-		// The modes of the folders above it are not known. A file with further CAs must stay in use.
+	case c.changesUser() && b.Laptop.CA != nil && !hasFurther:
+		// The new user may be unable to enter the file's folder. A file with further CAs stays in use all
+		// the same, because clients may depend on them.
 		return "it may be closed to the user " + c.User
 	}
 	return ""
+}
+
+func containsAll(have, want []*x509.Certificate) bool {
+	return !slices.ContainsFunc(want, func(c *x509.Certificate) bool { return !slices.ContainsFunc(have, c.Equal) })
 }
 
 // foreignLeafFault says why an adopted certificate will not do, or "". It asks less than leafFault:
@@ -81,13 +85,13 @@ func (b *builder) foreignLeafFault(c *change, p settings.Port) string {
 	cert, urls := certs[0], c.settings.URLs(p.Advertise())
 	moved := c.settings.Get(p.Advertise()) != h.Settings().Get(p.Advertise())
 	switch {
-	case b.renewing, b.signs() && cert.NotAfter.Sub(b.Now) < pki.RenewWithin:
+	case b.renewing, b.canIssue() && cert.NotAfter.Sub(b.Now) < pki.RenewWithin:
 		return "it is valid until " + facts.When(cert.NotAfter)
-	case b.trust.Alone && !b.lenient && (b.Laptop.CA == nil || cert.CheckSignatureFrom(b.Laptop.CA) != nil):
+	case b.trust.Alone && !b.acceptsOldCA && (b.Laptop.CA == nil || cert.CheckSignatureFrom(b.Laptop.CA) != nil):
 		return "another CA signed it"
 	case c.changesUser():
 		return "its key is not for the user " + c.User
-	case len(urls) > 0 && urls[0].Scheme == "https" && (b.signs() || moved) && cert.VerifyHostname(urls[0].Hostname()) != nil:
+	case len(urls) > 0 && urls[0].Scheme == "https" && (b.canIssue() || moved) && cert.VerifyHostname(urls[0].Hostname()) != nil:
 		return "it lacks " + urls[0].Hostname()
 	case p == settings.PeerPort && moved && len((pki.Request{Server: true, Client: true}).Unmet(cert)) > 0:
 		return "it is not for use both as server and as client"
@@ -127,24 +131,25 @@ func (c *change) keepsManifest() bool {
 	return fmt.Sprint(uid) == cmp.Or(c.Host.Container.User, "0") && len(c.settings.Differences(c.Host.Configured.Settings)) == 0
 }
 
-// rewritten keeps a plan from reverting, unasked, what kubeadm has done to a manifest.
-func (b *builder) rewritten(c *change) {
-	if text, foreign := c.foreignManifest(); foreign && len(c.write.Files) > 0 && !slices.Contains(b.Laptop.Seen, facts.Digest(text)) {
+// confirmRevertedManifest keeps a plan from reverting, unasked, what kubeadm has done to a manifest.
+func (b *builder) confirmRevertedManifest(c *change) {
+	text, foreign := c.foreignManifest()
+	if foreign && len(c.write.Files) > 0 && !slices.Contains(b.Laptop.Seen, facts.Digest(text)) {
 		warning := fmt.Sprintf("The manifest %s on %s has been rewritten by another program, such as kubeadm, and this plan would revert that. To keep the change, run etcdwiz adopt, which takes it into the file.", c.Host.Pod.Manifest, c.Address)
 		b.note("%s", warning)
 		b.confirm(warning)
 	}
 }
 
-// startedByHand warns that a member which has no unit cannot be rolled back.
-func (b *builder) startedByHand(c *change) {
+// noteStartedByHand warns that a member which has no unit cannot be rolled back.
+func (b *builder) noteStartedByHand(c *change) {
 	if c.Host.Runtime == "" && c.Host.Process != nil && len(c.write.Files) > 0 {
 		b.note("%s was started by hand. If it does not start from etcdwiz's files, there are none to go back to, and it stays down until an apply succeeds.", c.Name)
 	}
 }
 
-// handsOver reports whether the member runs under another runtime or unit than it is to.
-func (c *change) handsOver() bool {
+// changesRuntime reports whether the member runs under another runtime or unit than it is to.
+func (c *change) changesRuntime() bool {
 	h := c.Host
 	switch {
 	case h.Runtime == "":
@@ -182,18 +187,18 @@ func (c *change) tuning() []render.File {
 		strings.HasPrefix(h.Files[render.Paths(c.Member).Unit].Text, render.Header) {
 		return nil
 	}
-	var sources []settings.Source
+	var sourceAddresses []settings.Source
 	for _, p := range h.Service.Paths {
-		sources = append(sources, settings.Source{Path: p, Text: h.Files[p].Text})
+		sourceAddresses = append(sourceAddresses, settings.Source{Path: p, Text: h.Files[p].Text})
 	}
-	if file, needed := render.Tuning(c.Member, settings.ParseUnit(sources...), h.Configured.Env); needed {
+	if file, needed := render.Tuning(c.Member, settings.ParseUnit(sourceAddresses...), h.Configured.Env); needed {
 		return []render.File{file}
 	}
 	return nil
 }
 
-// peersAllowed refuses newcomers that the adopted members could not call.
-func (b *builder) peersAllowed(r *roster) error {
+// checkPeerTrust refuses newcomers that the adopted members could not call.
+func (b *builder) checkPeerTrust(r *roster) error {
 	for _, s := range r.voters {
 		if len(r.joiners) > 0 && b.Cluster.TLS.On() && Settings(b.World, s).TrustFile(settings.PeerPort) == "" {
 			return facts.Refusal(checkname.Membership, s.Address, fmt.Sprintf("%s has no CA on its peer port, so it could not call a new member.", s.Name),

@@ -34,22 +34,26 @@ func (b *builder) assumeWritten(c *change) {
 		b.written[hostFile{c.Name, leaf.Cert}] = "issued"
 	}
 	if len(c.write.Files) > 0 {
-		h.Runtime, h.Service.Name, h.Pod = c.Runtime, render.UnitName, facts.Pod{}
+		h.Runtime = c.Runtime
+		h.Service.Name = render.UnitName
+		h.Pod = facts.Pod{}
 		if c.Runtime == spec.StaticPod {
 			h.Pod = facts.Pod{Manifest: render.Paths(c.Member).Manifest, File: render.Paths(c.Member).Manifest}
 		}
-		h.Configured, h.Version = &settings.Config{Program: render.Program(c.Member, "etcd"), Settings: c.settings}, render.Version(c.Member)
+		h.Configured = &settings.Config{Program: render.Program(c.Member, "etcd"), Settings: c.settings}
+		h.Version = render.Version(c.Member)
 	}
-	h.Service.Enabled, h.Service.NeedsReload = true, false
+	h.Service.Enabled = true
+	h.Service.NeedsReload = false
 }
 
-// never is a start time after every change to a file.
-var never = time.Unix(1<<40, 0)
+// farFuture is a start time after every change to a file.
+var farFuture = time.Unix(1<<40, 0)
 
 func (c *change) assumeRunning() {
 	h := c.Host
 	if h.Configured != nil && (h.Process == nil || c.restart != "") {
-		h.Process = &facts.Process{Config: *h.Configured, Version: render.Version(c.Member), Started: never}
+		h.Process = &facts.Process{Config: *h.Configured, Version: render.Version(c.Member), Started: farFuture}
 	}
 	if store := c.Store(); !store.HasData() {
 		store.WALDir = render.WALDir(c.Member)
@@ -58,11 +62,15 @@ func (c *change) assumeRunning() {
 	h.Etcd.Up, h.Etcd.Serving = true, true
 }
 
-// assumeCleared follows builder.clear.
-func assumeCleared(s facts.Seat) {
-	h := s.Host
+func assumeStopped(s facts.Seat) {
+	s.Host.Process = nil
+	s.Host.Etcd = facts.Answer{}
+	s.Host.Service.Enabled = false
+}
+
+func assumeSetAside(s facts.Seat) {
 	for _, dir := range s.DataDirs() {
-		h.Stores[dir] = facts.Store{}
+		s.Host.Stores[dir] = facts.Store{}
 	}
-	h.Process, h.Etcd, h.Service.Enabled = nil, facts.Answer{}, false
+	assumeStopped(s)
 }

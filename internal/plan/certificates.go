@@ -18,7 +18,7 @@ import (
 	"etcdwiz/render"
 )
 
-// Profile is the file's taste in certificates, for one of the given lifetime.
+// Profile is the algorithm and subject that the file asks for, in a certificate of the given lifetime.
 func Profile(t spec.TLS, lifetime spec.Lifetime) pki.Profile {
 	field := func(value string) []string {
 		return slices.DeleteFunc([]string{value}, func(s string) bool { return s == "" })
@@ -32,8 +32,12 @@ func Profile(t spec.TLS, lifetime spec.Lifetime) pki.Profile {
 // issuing is how a plan treats certificates, which a CA rotation changes from pass to pass.
 type issuing struct {
 	trust Trust
-	// lenient accepts the certificates that trust.Keep signed, and renewing accepts none.
-	lenient, renewing bool
+	// acceptsOldCA leaves the certificates that trust.Keep signed in place.
+	acceptsOldCA bool
+	// renewing replaces every certificate.
+	renewing bool
+	// rotationEnds means that the plan takes a CA rotation to its end.
+	rotationEnds bool
 	// written holds the certificate files that earlier steps write.
 	written map[hostFile]string
 	// adminIssued and caCreated say the same of the laptop's.
@@ -49,6 +53,9 @@ func (b *builder) hasCA() bool {
 	return b.job.Kind == jobs.RotateCA || b.journal.CA == "" || b.Laptop.CA != nil && pki.Fingerprint(b.Laptop.CA) == b.journal.CA
 }
 
+// canIssue reports whether the plan can issue certificates, or needs none.
+func (b *builder) canIssue() bool { return b.journal.CA == "" || b.hasCA() && b.Laptop.CanSign }
+
 // leaf is the certificate that a member should hold for a port.
 func (b *builder) leaf(s facts.Seat, p settings.Port) Leaf {
 	request := pki.Request{CommonName: s.Name, Hosts: render.Names(b.Cluster, s.Member), Server: true, Client: true}
@@ -59,10 +66,10 @@ func (b *builder) leaf(s facts.Seat, p settings.Port) Leaf {
 	return Leaf{render.Paths(s.Member).Server, request}
 }
 
-// sources are the addresses that a member's calls come from, which the other members hold against
+// sourceAddresses are the addresses that a member's calls come from, which the other members hold against
 // its peer certificate. With several addresses or a NAT they differ from the one it is reached on.
 // Those in its present certificate stay: probes cannot see through a NAT once the members run.
-func sources(s facts.Seat) []string {
+func sourceAddresses(s facts.Seat) []string {
 	var ips []netip.Addr
 	if p := s.Host.Probe; p != nil {
 		for _, path := range p.Paths {
@@ -118,8 +125,9 @@ func (b *builder) compareTrust(c *change) {
 	if signature, ok := b.written[hostFile{c.Name, caPath}]; ok {
 		right = signature == b.trust.signature()
 	}
-	// A colleague without the CA takes the host's word for it.
-	if right || c.write.Trust != nil || !b.hasCA() && len(have.Certs) > 0 {
+	// A colleague without the CA has nothing to compare the host's file with.
+	cannotCompare := !b.hasCA() && len(have.Certs) > 0
+	if right || cannotCompare || c.write.Trust != nil {
 		return
 	}
 	c.write.Trust = new(b.trust)
@@ -148,14 +156,15 @@ func (b *builder) compareLeaf(c *change, p settings.Port) {
 	if certs := c.Host.Files[settings.List(c.Options).Get(p.Flag("cert-file"))].Certs; len(certs) > 0 {
 		leaf.Hosts = append(leaf.Hosts, slices.DeleteFunc(pki.Hosts(certs[0]), func(name string) bool { return slices.Contains(leaf.Hosts, name) })...)
 	}
-	if allowed := c.settings.Items("peer-cert-allowed-cn"); p == settings.PeerPort && len(allowed) > 0 && !slices.Contains(allowed, leaf.CommonName) {
+	allowed := c.settings.Items("peer-cert-allowed-cn")
+	if p == settings.PeerPort && len(allowed) > 0 && !slices.Contains(allowed, leaf.CommonName) {
 		leaf.CommonName = allowed[0]
 	}
 	fault := b.leafFault(c, leaf)
 	if fault == "" {
 		return
 	}
-	for _, source := range sources(c.Seat) {
+	for _, source := range sourceAddresses(c.Seat) {
 		if p == settings.PeerPort && !slices.Contains(leaf.Hosts, source) {
 			leaf.Hosts = append(leaf.Hosts, source)
 		}
@@ -185,7 +194,7 @@ func (b *builder) leafFault(c *change, leaf Leaf) string {
 	if key.KeyID != pki.KeyID(cert.PublicKey) {
 		return "its key is missing or does not match"
 	}
-	if certs.Mode != render.CertMode || !c.permits(key, render.File{Mode: render.KeyMode, Owner: c.User}) {
+	if certs.Mode != render.CertMode || !c.hasRightAccess(key, render.File{Mode: render.KeyMode, Owner: c.User}) {
 		return "it or its key has another mode or owner"
 	}
 	if unmet := leaf.Unmet(cert); len(unmet) > 0 {
@@ -200,7 +209,10 @@ func (b *builder) issuedFault(cert *x509.Certificate) string {
 	switch left := cert.NotAfter.Sub(b.Now); {
 	case b.renewing:
 		return "it is valid until " + facts.When(cert.NotAfter)
-	case !b.hasCA() && left > 0, b.lenient && pki.Trusts(b.trust.Keep, []*x509.Certificate{cert}):
+	case !b.hasCA() && left > 0:
+		// Without the CA, a certificate that is still valid cannot be judged.
+	case b.acceptsOldCA && pki.Trusts(b.trust.Keep, []*x509.Certificate{cert}):
+		// A later phase of the rotation replaces it.
 	case ca == nil || cert.CheckSignatureFrom(ca) != nil:
 		return "another CA signed it"
 	case len(unmet) > 0:
@@ -212,8 +224,8 @@ func (b *builder) issuedFault(cert *x509.Certificate) string {
 	return ""
 }
 
-// credentials adds the steps that give the laptop a CA and a client certificate.
-func (b *builder) credentials() {
+// issueLaptopCredentials adds the steps that give the laptop a CA and a client certificate.
+func (b *builder) issueLaptopCredentials() {
 	if !b.Cluster.TLS.On() || !b.hasCA() {
 		return
 	}
@@ -222,21 +234,32 @@ func (b *builder) credentials() {
 		b.step("", "create CA", "Create the certificate authority in "+b.Laptop.Folder, CreateCA{})
 	}
 	// Clients of an adopted cluster have their own certificates, and etcdwiz can borrow a member's.
-	if !b.adminIssued && (!b.Cluster.Etcd.Adopted || b.Laptop.CanSign || b.caCreated) && (b.Laptop.Admin == nil || b.issuedFault(b.Laptop.Admin) != "") {
+	canDoWithout := b.Cluster.Etcd.Adopted && !b.Laptop.CanSign && !b.caCreated
+	hasGoodAdmin := b.adminIssued || b.Laptop.Admin != nil && b.issuedFault(b.Laptop.Admin) == ""
+	if !hasGoodAdmin && !canDoWithout {
 		b.adminIssued = true
-		b.step("", adminLabel, "Issue the admin client's certificate", IssueAdmin{})
+		b.step("", "admin cert", "Issue the admin client's certificate", IssueAdmin{})
 	}
-	b.then()
+	b.nextStage()
 }
 
-// canSign refuses a plan that issues certificates when the CA cannot.
-func (b *builder) canSign() error {
-	issues := slices.ContainsFunc(b.Steps, func(s Step) bool {
-		w, writes := s.Action.(Write)
-		return writes && (len(w.Leaves) > 0 || w.Trust != nil && !b.hasCA()) || !writes && s.Label == adminLabel
-	})
+// needsCAKey reports whether only a laptop with the cluster's CA can do the action.
+func (b *builder) needsCAKey(action Action) bool {
+	switch a := action.(type) {
+	case IssueAdmin:
+		return true
+	case Write:
+		return len(a.Leaves) > 0 || a.Trust != nil && !b.hasCA()
+	}
+	return false
+}
+
+// checkCanSign refuses a plan that issues certificates when the CA cannot.
+func (b *builder) checkCanSign() error {
+	issues := slices.ContainsFunc(b.Steps, func(s Step) bool { return b.needsCAKey(s.Action) })
 	switch ca := b.Laptop.CA; {
 	case !issues || b.caCreated:
+		return nil
 	case !b.Laptop.CanSign && b.Laptop.OwnCA:
 		return facts.Refusal(checkname.CA, "", "Certificates must be issued, and the CA's key is not at hand.", facts.Say("Check that tls.ca-key, beside tls.ca-cert, names its file on this machine."))
 	case b.Cluster.Etcd.Adopted && (!b.Laptop.CanSign || !b.hasCA()):
@@ -250,5 +273,3 @@ func (b *builder) canSign() error {
 	}
 	return nil
 }
-
-const adminLabel = "admin cert"

@@ -1,146 +1,105 @@
 package plan
 
 import (
-	"cmp"
 	"fmt"
-	"maps"
-	"slices"
-	"strings"
 
 	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/jobs"
 )
 
+// planners has the function that plans each job.
+var planners = map[jobs.Kind]func(*builder) error{
+	jobs.Apply:     (*builder).apply,
+	jobs.Bootstrap: (*builder).apply,
+	jobs.Replace:   onFormedCluster((*builder).converge),
+	jobs.RotateCA:  onFormedCluster((*builder).converge),
+	jobs.Renew:     onFormedCluster((*builder).renew),
+	jobs.Restart:   onFormedCluster((*builder).restart),
+	jobs.Defrag:    onFormedCluster((*builder).defrag),
+	jobs.Restore:   (*builder).restore,
+	jobs.Recover:   (*builder).recover,
+	jobs.Destroy:   (*builder).destroy,
+}
+
 // Make plans a job. The error is a facts.Findings that says why the job cannot be done safely.
 func Make(w facts.World, job jobs.Job) (Plan, error) {
+	planner, known := planners[job.Kind]
+	if !known {
+		return Plan{}, facts.Refusal(checkname.Unfinished, "", fmt.Sprintf("This etcdwiz does not know the job %q.", job.Kind), facts.Say("Use a newer etcdwiz."))
+	}
 	if job.Kind == jobs.Replace {
 		w.Replacing = job.Nodes
 	}
 	b := newBuilder(w, job)
-	if err := cmp.Or(b.build(), b.canSign()); err != nil {
+	if err := planner(b); err != nil {
 		return Plan{}, err
 	}
-	b.unseen()
-	if b.Outcome == "" && len(b.Steps) == 0 {
-		b.Outcome = "Nothing to do: the hosts are as the file says."
-	} else if b.Outcome == "" {
-		b.Outcome = fmt.Sprintf("The cluster %s is healthy, with %s.", w.Cluster.Name, facts.Count(len(w.Cluster.Nodes), "member"))
+	if err := b.addGuards(w); err != nil {
+		return Plan{}, err
+	}
+	if b.Outcome == "" {
+		b.Outcome = b.usualOutcome()
 	}
 	return b.Plan, nil
 }
 
-func (b *builder) build() error {
-	midSwap := b.journal.Restoration.Phase == facts.Committed
-	if b.job.Kind == jobs.Apply && b.journal.Unfinished.Refounds() && !midSwap && b.Record() != nil {
-		b.settleRefounding()
+func (b *builder) usualOutcome() string {
+	if len(b.Steps) == 0 {
+		return "Nothing to do: the hosts are as the file says."
 	}
-	switch kind, unfinished := b.job.Kind, b.journal.Unfinished; {
-	case kind == jobs.Destroy:
-		b.destroy()
-		return nil
-	case kind == jobs.Restore && unfinished != jobs.Destroy:
-		return b.restore()
-	case kind == jobs.Recover && b.journal.Formed() && unfinished != jobs.Destroy && (unfinished != jobs.Restore || !midSwap):
-		return b.recover()
-	case unfinished != "" && unfinished != jobs.Bootstrap && unfinished != jobs.Replace:
-		fix := "Run " + unfinished.FinishedBy().Command() + " again to finish it."
-		if b.journal.Restoration.Phase == facts.Preparing && unfinished.Refounds() && kind != jobs.Apply {
-			fix += " It has replaced no data yet, so etcdwiz apply can give it up."
-		}
-		return facts.Refusal(checkname.Unfinished, "", fmt.Sprintf("A %s is unfinished.", unfinished.Noun()), facts.Say(fix))
-	case !b.journal.Formed() && kind == jobs.Apply:
+	return fmt.Sprintf("The cluster %s is healthy, with %s.", b.Cluster.Name, facts.Count(len(b.Cluster.Nodes), "member"))
+}
+
+// apply founds the cluster if it has not formed, and otherwise brings it to the file.
+func (b *builder) apply() error {
+	if b.journal.Unfinished.Refounds() && !b.swappingData() && b.Record() != nil {
+		b.takeOverFromRefounding()
+	}
+	if err := b.checkNothingUnfinished(); err != nil {
+		return err
+	}
+	if !b.journal.Formed() {
 		return b.bootstrap()
-	case !b.journal.Formed():
-		return facts.Refusal(checkname.Unfinished, "", "The cluster is not built yet.", facts.Say("Run etcdwiz apply."))
-	case kind == jobs.Restart:
-		return b.restart()
-	case kind == jobs.Defrag:
-		return b.defrag()
-	case kind == jobs.Renew:
-		return b.renew()
 	}
 	return b.converge()
 }
 
-// builder gathers a plan. Its hosts are copies, which it changes as the steps so far would.
-type builder struct {
-	facts.World
-	Plan
-	job     jobs.Job
-	journal facts.Journal
-	stage   int
-	// superseded means that the operator has agreed to set the old cluster's data aside.
-	superseded bool
-	issuing
-}
-
-func newBuilder(w facts.World, job jobs.Job) *builder {
-	clone := func(h *facts.Host) *facts.Host {
-		h = new(*h)
-		h.Files, h.Stores = maps.Clone(h.Files), maps.Clone(h.Stores)
-		return h
-	}
-	w.Hosts, w.Departed = slices.Clone(w.Hosts), slices.Clone(w.Departed)
-	for i, h := range w.Hosts {
-		w.Hosts[i] = clone(h)
-	}
-	for i, s := range w.Departed {
-		w.Departed[i].Host = clone(s.Host)
-	}
-	return &builder{World: w, job: job, journal: w.Journal(), issuing: issuing{written: map[hostFile]string{}}}
-}
-
-// unseen keeps a stale checkout from undoing a colleague's work unnoticed.
-func (b *builder) unseen() {
-	applied, record := b.journal.File, b.Record()
-	if len(b.Steps) == 0 || !b.job.Kind.Row().Converges() || record == nil || applied == "" || applied == b.File || slices.Contains(b.Laptop.Seen, applied) {
-		return
-	}
-	text := fmt.Sprintf("The hosts were last changed by %s at %s, from a cluster file that this laptop has not seen. This plan may undo that work.", record.By, facts.When(record.At))
-	b.note("%s", text)
-	b.confirm(text)
-}
-
-// confirm wants the cluster's name typed, once however much is at stake.
-func (b *builder) confirm(text string) {
-	if i := slices.IndexFunc(b.Confirmations, func(c Confirmation) bool { return c.Flag == "confirm" }); i >= 0 {
-		b.Confirmations[i].Text += " " + text
-		return
-	}
-	b.Confirmations = append(b.Confirmations, Confirmation{Text: text, Word: b.Cluster.Name, Flag: "confirm"})
-}
-
-// step adds a step to the current stage.
-func (b *builder) step(node, label, summary string, action Action) *Step {
-	b.Steps = append(b.Steps, Step{Node: node, Label: label, Summary: summary, Stage: b.stage, Action: action})
-	return &b.Steps[len(b.Steps)-1]
-}
-
-// disrupt adds a step that disrupts the cluster. summary has a %s for the fault tolerance that this leaves.
-func (b *builder) disrupt(node, label, summary string, action Action, others Votes) {
-	left := action.Disrupts().Leaves(others)
-	b.step(node, label, strings.Replace(summary, "%s", left.String(), 1), action).Others = others
-}
-
-// then begins a new stage.
-func (b *builder) then() { b.stage++ }
-
-// alone adds a step that is a stage of its own.
-func (b *builder) alone(node, label, summary string, action Action) {
-	b.then()
-	b.step(node, label, summary, action)
-	b.then()
-}
-
-func (b *builder) note(format string, args ...any) {
-	if text := fmt.Sprintf(format, args...); !slices.Contains(b.Notes, text) {
-		b.Notes = append(b.Notes, text)
+// onFormedCluster lets a planner run only on a cluster that has formed, and that no other job holds.
+func onFormedCluster(planner func(*builder) error) func(*builder) error {
+	return func(b *builder) error {
+		if err := b.checkFormed(); err != nil {
+			return err
+		}
+		return planner(b)
 	}
 }
 
-// needAll refuses a job that cannot leave a host out, even if the ssh check is waived.
-func (b *builder) needAll() error {
+func (b *builder) checkFormed() error {
+	if err := b.checkNothingUnfinished(); err != nil {
+		return err
+	}
+	if !b.journal.Formed() {
+		return facts.Refusal(checkname.Unfinished, "", "The cluster is not built yet.", facts.RunJob(jobs.Apply))
+	}
+	return nil
+}
+
+// checkNothingUnfinished refuses to begin while another job is unfinished. A job that apply finishes is no obstacle.
+func (b *builder) checkNothingUnfinished() error {
+	unfinished := b.journal.Unfinished
+	if unfinished == "" || unfinished.FinishedBy() == jobs.Apply {
+		return nil
+	}
+	words := "Run " + unfinished.FinishedBy().Command() + " again to finish it."
+	if unfinished.Refounds() && b.journal.Restoration.Phase == facts.Preparing && b.job.Kind != jobs.Apply {
+		words += " It has replaced no data yet, so etcdwiz apply can give it up."
+	}
+	return facts.Refusal(checkname.Unfinished, "", fmt.Sprintf("A %s is unfinished.", unfinished.Noun()), facts.Say(words).RunningJob(unfinished.FinishedBy()))
+}
+
+// checkAllReached refuses a job that cannot leave a host out, even if the ssh check is waived.
+func (b *builder) checkAllReached() error {
 	for _, h := range b.Hosts {
 		if h.Failure != nil {
 			return facts.Findings{*h.Failure}
@@ -149,10 +108,5 @@ func (b *builder) needAll() error {
 	return nil
 }
 
-// tolerance words how many of so many voters may fail.
-func tolerance(voters int) string {
-	if n := voters - facts.Quorum(voters); n > 0 {
-		return "survives the loss of " + facts.Count(n, "member")
-	}
-	return "stops if any member is lost"
-}
+// askDoctor is the fix for a refusal whose cause only doctor can tell.
+func askDoctor(words string) facts.Fix { return facts.Say(words).Running("doctor") }

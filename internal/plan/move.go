@@ -15,8 +15,9 @@ import (
 // The members dial the URLs in the member list, whatever their settings say. So a member's new
 // address, port or scheme must reach that list as it restarts.
 
+// moves reports whether the file gives a voter another peer URL than the member list has.
 func (b *builder) moves(r *roster, s facts.Seat) bool {
-	return !sameURLs(r.stored(s), render.PeerURL(b.Cluster, s.Member))
+	return !sameURLs(r.listedPeerURL(s), render.PeerURL(b.Cluster, s.Member))
 }
 
 func sameURLs(a, b string) bool {
@@ -25,13 +26,13 @@ func sameURLs(a, b string) bool {
 
 // toTLS reports whether the member list has a plain URL for a member that is to have TLS.
 func (b *builder) toTLS(r *roster, s facts.Seat) bool {
-	return strings.HasPrefix(r.stored(s), "http:") && strings.HasPrefix(render.PeerURL(b.Cluster, s.Member), "https:")
+	return strings.HasPrefix(r.listedPeerURL(s), "http:") && strings.HasPrefix(render.PeerURL(b.Cluster, s.Member), "https:")
 }
 
-func (b *builder) moveAllowed(r *roster) error {
+func (b *builder) checkMoves(r *roster) error {
 	for _, s := range r.voters {
 		switch {
-		case strings.HasPrefix(r.stored(s), "https:") && !strings.HasPrefix(render.PeerURL(b.Cluster, s.Member), "https:"):
+		case strings.HasPrefix(r.listedPeerURL(s), "https:") && !strings.HasPrefix(render.PeerURL(b.Cluster, s.Member), "https:"):
 			return facts.Refusal(checkname.Membership, "", "The cluster has TLS, and etcdwiz does not take that away.", facts.Say("Remove tls.enabled: false from the file."))
 		case b.toTLS(r, s) && len(r.staying()) > 0:
 			return facts.Refusal(checkname.Membership, "", "The file turns TLS on, and also exchanges members.", facts.Say("Apply one change, and then the other."))
@@ -40,71 +41,92 @@ func (b *builder) moveAllowed(r *roster) error {
 	return nil
 }
 
-// final is the change that gives a voter what the file says.
-func (b *builder) final(r *roster, s facts.Seat) *change {
+// changeToFile is the change that gives a voter what the file says.
+func (b *builder) changeToFile(r *roster, s facts.Seat) *change {
 	c := b.compare(s, Settings(b.World, s))
-	if entry, _ := s.Entry(r.entries); entry.ID != 0 && b.moves(r, s) {
+	entry, _ := s.Entry(r.entries)
+	if entry.ID != 0 && b.moves(r, s) {
 		c.peerURL = render.PeerURL(b.Cluster, s.Member)
-		c.diff += fmt.Sprintf("the member list: %s becomes %s\n", r.stored(s), c.peerURL)
-		b.noteRecords("The SRV records change; etcdwiz dns prints the new ones.")
+		c.diff += fmt.Sprintf("the member list: %s becomes %s\n", r.listedPeerURL(s), c.peerURL)
+		b.noteAboutDNS("The SRV records change; etcdwiz dns prints the new ones.")
 	}
 	return c
 }
 
-// unmoved is what the file says, but at the peer URL that the others know. A plain client port
-// takes TLS as well where the release can do that, so that clients can move over.
-func (b *builder) unmoved(r *roster, s facts.Seat) settings.List {
-	const peer, client = settings.PeerPort, settings.ClientPort
-	wanted, now, stored := Settings(b.World, s), s.Host.Settings(), r.stored(s)
-	if !b.moves(r, s) || stored == "" {
+// settingsAtListedURL is what the file says, but at the peer URL that the others know.
+func (b *builder) settingsAtListedURL(r *roster, s facts.Seat) settings.List {
+	const peer = settings.PeerPort
+	wanted, present, listed := Settings(b.World, s), s.Host.Settings(), r.listedPeerURL(s)
+	if !b.moves(r, s) || listed == "" {
 		return wanted
 	}
-	listen := stored
-	if sameURLs(now.Get(peer.Advertise()), stored) {
-		listen = now.Get(peer.Listen())
+	listen := listed
+	if sameURLs(present.Get(peer.Advertise()), listed) {
+		listen = present.Get(peer.Listen())
 	}
-	wanted.Set(peer.Advertise(), stored)
+	wanted.Set(peer.Advertise(), listed)
 	wanted.Set(peer.Listen(), listen)
-	if b.toTLS(r, s) && strings.HasPrefix(now.Get(client.Advertise()), "http:") {
-		secure := slices.DeleteFunc(wanted.Items(client.Listen()), func(u string) bool { return !strings.HasPrefix(u, "https:") })
-		plain := strings.ReplaceAll(strings.Join(secure, ","), "https:", "http:")
-		if wanted.Set(client.Listen(), plain); render.Version(s.Member).Has(settings.MixedClientPort) {
-			wanted.Set(client.Listen(), strings.Join(secure, ",")+","+plain)
-		}
-		wanted.Set(client.Advertise(), strings.Replace(wanted.Get(client.Advertise()), "https:", "http:", 1))
+	if b.toTLS(r, s) && strings.HasPrefix(present.Get(settings.ClientPort.Advertise()), "http:") {
+		keepPlainClients(&wanted, render.Version(s.Member))
 	}
 	return wanted
 }
 
+// keepPlainClients keeps the client port plain. Where the release can, the port takes TLS as well,
+// so that clients can move over.
+func keepPlainClients(wanted *settings.List, v settings.Version) {
+	const client = settings.ClientPort
+	secure := strings.Join(where(wanted.Items(client.Listen()), func(u string) bool { return strings.HasPrefix(u, "https:") }), ",")
+	listen := strings.ReplaceAll(secure, "https:", "http:")
+	if v.Has(settings.MixedClientPort) {
+		listen = secure + "," + listen
+	}
+	wanted.Set(client.Listen(), listen)
+	wanted.Set(client.Advertise(), strings.Replace(wanted.Get(client.Advertise()), "https:", "http:", 1))
+}
+
 // offerTLS gives every plain member certificates, so that it can call the first one that moves.
 func (b *builder) offerTLS(r *roster) {
-	plain := slices.DeleteFunc(slices.Clone(r.voters), func(s facts.Seat) bool { return !b.toTLS(r, s) })
+	plain := where(r.voters, func(s facts.Seat) bool { return b.toTLS(r, s) })
 	if len(plain) > 0 {
 		b.note("Once the last member has moved to TLS, clients need https and a certificate; etcdwiz env prints both.")
 	}
-	plain = slices.DeleteFunc(plain, func(s facts.Seat) bool { return r.size() == 1 || s.Host.Settings().Get("peer-cert-file") != "" })
-	b.roll(r, plain, func(r *roster, s facts.Seat) *change { return b.compare(s, b.unmoved(r, s)) })
+	if r.size() == 1 {
+		return
+	}
+	withoutCertificate := where(plain, func(s facts.Seat) bool { return s.Host.Settings().Get("peer-cert-file") == "" })
+	b.updateInTurn(r, withoutCertificate, func(r *roster, s facts.Seat) *change { return b.compare(s, b.settingsAtListedURL(r, s)) })
 }
 
-// restartable is what a voter that is down can start with.
-func (b *builder) restartable(r *roster, s facts.Seat) (settings.List, error) {
-	wanted := b.unmoved(r, s)
-	gone := slices.ContainsFunc(wanted.URLs(settings.PeerPort.Listen()), func(u *url.URL) bool { return settings.IP(u).IsValid() && !s.Host.Has(settings.IP(u)) })
-	switch {
-	case !b.moves(r, s) || !gone:
+// startableSettings is what a voter that is down can start with. If its host has lost the listed
+// address, this adds the step that changes the member list first.
+func (b *builder) startableSettings(r *roster, s facts.Seat) (settings.List, error) {
+	wanted := b.settingsAtListedURL(r, s)
+	if !b.moves(r, s) || !listensOnLostAddress(s.Host, wanted) {
 		return wanted, nil
-	case r.live:
-		b.update(r, s, render.PeerURL(b.Cluster, s.Member))
-		b.then()
-	case r.size() > 1 && 2*len(slices.DeleteFunc(slices.Clone(r.voters), func(o facts.Seat) bool { return b.moves(r, o) })) <= r.size():
-		return nil, facts.Refusal(checkname.Quorum, s.Address, fmt.Sprintf("The host of %s no longer has the address of %s, and the member list cannot be changed without a quorum.", s.Name, r.stored(s)),
+	}
+	moving := where(r.voters, func(o facts.Seat) bool { return b.moves(r, o) })
+	switch {
+	case r.hasQuorum:
+		b.updatePeerURL(r, s, render.PeerURL(b.Cluster, s.Member))
+		b.nextStage()
+	case r.size() > 1 && len(r.voters)-len(moving) < facts.Quorum(r.size()):
+		return nil, facts.Refusal(checkname.Quorum, s.Address,
+			fmt.Sprintf("The host of %s no longer has the address of %s, and the member list cannot be changed without a quorum.", s.Name, r.listedPeerURL(s)),
 			facts.Say("Give the hosts their old addresses as well, for the time of the change. Or run etcdwiz recover."))
 	}
 	return Settings(b.World, s), nil
 }
 
-func (b *builder) update(r *roster, s facts.Seat, url string) {
+// listensOnLostAddress reports whether the settings put the peer port on an address that the host does not have.
+func listensOnLostAddress(h *facts.Host, list settings.List) bool {
+	return slices.ContainsFunc(list.URLs(settings.PeerPort.Listen()), func(u *url.URL) bool {
+		return settings.IP(u).IsValid() && !h.Has(settings.IP(u))
+	})
+}
+
+func (b *builder) updatePeerURL(r *roster, s facts.Seat, url string) {
 	entry, _ := s.Entry(r.entries)
-	b.step(s.Name, "update", fmt.Sprintf("Change its URL in the member list from %s to %s", r.stored(s), url), UpdateMember{ID: entry.ID, PeerURL: url})
-	r.setURL(s, url)
+	b.step(s.Name, "update", fmt.Sprintf("Change its URL in the member list from %s to %s", r.listedPeerURL(s), url), UpdateMember{ID: entry.ID, PeerURL: url})
+	r.setPeerURL(s, url)
 }

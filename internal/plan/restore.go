@@ -12,37 +12,57 @@ import (
 
 // restore founds the cluster anew from a snapshot, on the hosts that the file lists.
 func (b *builder) restore() error {
-	if !b.journal.Formed() {
-		if err := b.needAll(); err != nil {
+	if b.journal.Unfinished == jobs.Destroy {
+		return b.checkNothingUnfinished()
+	}
+	if !b.journal.Formed() || len(b.Seats()) == 0 {
+		if err := b.checkAllReached(); err != nil {
 			return err
 		}
 	}
-	if b.packages(b.Seats()) {
+	b.installPackages()
+	if b.More {
 		return nil
 	}
-	snap, equipped := b.Snapshot, b.equipped()
-	f := b.unfinishedRefounding(jobs.Restore)
-	switch {
-	case snap == nil && b.journal.Unfinished != jobs.Restore:
-		return facts.Refusal(checkname.Snapshot, "", "No snapshot is named, and no restore is unfinished.", facts.Say("Run etcdwiz restore FILE. etcdwiz backup fetch brings a scheduled backup here."))
-	case snap == nil && (f == nil || len(f.unstaged()) > 0):
-		return facts.Refusal(checkname.Snapshot, "", "The hosts do not all hold the restored data yet, so the snapshot is needed.", facts.Say("Run etcdwiz restore FILE."))
-	case snap == nil || f != nil && f.From == snap.SHA256:
-		b.note("This goes on with the restore that was begun.")
-	case len(b.Seats()) == 0:
-		return b.needAll()
-	case len(equipped) == 0:
-		// The plan is refused for want of the CA, in the usual words.
-		equipped = b.Seats()
-		fallthrough
-	default:
-		f = b.newRefounding(jobs.Restore, snap.SHA256, snap.Revision, equipped)
+	b.keepSettingsIfFileIsStale()
+	f, err := b.resumeOrBeginRestore()
+	if err != nil {
+		return err
 	}
-	for _, s := range f.unstaged() {
-		if err := b.fits(s); err != nil {
+	for _, s := range f.withoutNewData() {
+		if err := b.checkSnapshotFits(s); err != nil {
 			return err
 		}
 	}
+	b.confirmRestore()
+	b.Outcome = "The cluster " + b.Cluster.Name + " is restored."
+	b.refound(f, func() { b.restoreBesideOldData(f) })
+	b.concludeRefounding(f.founders)
+	return nil
+}
+
+func (b *builder) resumeOrBeginRestore() (*refounding, error) {
+	founders := b.seatsWithCertificates()
+	begun := b.unfinishedRefounding(jobs.Restore)
+	snap := b.Snapshot
+	switch {
+	case snap == nil && b.journal.Unfinished != jobs.Restore:
+		return nil, facts.Refusal(checkname.Snapshot, "", "No snapshot is named, and no restore is unfinished.",
+			facts.Say("Run etcdwiz restore FILE. etcdwiz backup fetch brings a scheduled backup here."))
+	case snap == nil && (begun == nil || len(begun.withoutNewData()) > 0):
+		return nil, facts.Refusal(checkname.Snapshot, "", "The hosts do not all hold the restored data yet, so the snapshot is needed.", facts.Say("Run etcdwiz restore FILE."))
+	case snap == nil || begun != nil && begun.From == snap.SHA256:
+		b.note("This goes on with the restore that was begun.")
+		return begun, nil
+	}
+	if len(founders) == 0 {
+		// The plan then issues certificates, and is refused for want of the CA's key, in the usual words.
+		founders = b.Seats()
+	}
+	return b.newRefounding(jobs.Restore, snap.SHA256, snap.Revision, founders), nil
+}
+
+func (b *builder) confirmRestore() {
 	if b.Record() == nil {
 		b.confirm(fmt.Sprintf("The cluster %s is founded on these hosts, with the snapshot's keys and no others.", b.Cluster.Name))
 		b.note("These hosts are new. If the cluster that the snapshot came from still runs elsewhere, it is left running: stop it before clients move.")
@@ -50,23 +70,21 @@ func (b *builder) restore() error {
 		b.confirm(fmt.Sprintf("The cluster %s stops for a moment, and then holds the snapshot's keys and no others. Its present data stays on the hosts, set aside.", b.Cluster.Name))
 	}
 	for _, s := range b.Seats() {
-		if !b.Owns(s.Host) && (s.Host.Process != nil || s.Store().HasData()) {
+		if !b.Owns(s.Host) && (s.Host.Process != nil || hasData(s)) {
 			b.confirmOtherData(s)
 		}
 	}
-	b.Outcome = "The cluster " + b.Cluster.Name + " is restored."
-	b.refound(f, func() {
-		for _, s := range f.unstaged() {
-			summary := fmt.Sprintf("Restore %s (revision %d, %s) beside the live data", filepath.Base(snap.Path), snap.Revision, facts.Size(snap.Size))
-			b.step(s.Name, "restore", summary, MakeNewData{Restoration: f.Restoration})
-		}
-	})
-	b.conclude(f.founders)
-	return nil
 }
 
-// fits refuses a snapshot that a member could not run on.
-func (b *builder) fits(s facts.Seat) error {
+func (b *builder) restoreBesideOldData(f *refounding) {
+	for _, s := range f.withoutNewData() {
+		summary := fmt.Sprintf("Restore %s (revision %d, %s) beside the live data", filepath.Base(b.Snapshot.Path), b.Snapshot.Revision, facts.Size(b.Snapshot.Size))
+		b.step(s.Name, "restore", summary, MakeNewData{Restoration: f.Restoration})
+	}
+}
+
+// checkSnapshotFits refuses a snapshot that a member could not run on.
+func (b *builder) checkSnapshotFits(s facts.Seat) error {
 	snap, v := b.Snapshot, render.Version(s.Member)
 	if snap.Series.Minor > v.Minor {
 		return facts.Refusal(checkname.Version, s.Address, fmt.Sprintf("The snapshot is from etcd %s, and the file gives %s etcd %s.", snap.Series.Series(), s.Name, v),
@@ -78,5 +96,5 @@ func (b *builder) fits(s facts.Seat) error {
 	if quota := Settings(b.World, s).Quota(); snap.Size >= quota {
 		b.note("The snapshot is larger than the quota of %s, so the first write raises the alarm NOSPACE. Raise quota-backend-bytes, or run etcdwiz defrag afterwards.", facts.Size(quota))
 	}
-	return room(s, snap.Size, 2)
+	return checkRoom(s, snap.Size)
 }

@@ -14,20 +14,18 @@ import (
 
 // roster sets the file's nodes against the cluster's members.
 type roster struct {
-	// entries is the member list as the steps so far leave it. live means that it came from a
-	// member with a quorum, so that it can be trusted and changed.
+	// entries is the member list as the steps so far leave it.
 	entries []facts.Member
-	live    bool
-	// voters are the file's nodes that are members, and joiners those that are to be.
-	voters, joiners []facts.Seat
-	leavers         []leaver
-	// absent names the members whose hosts are out of reach.
-	absent   []string
-	replaced facts.Replaced
-	// costly are the members whose removal would cost the quorum.
-	costly []uint64
-	// strained names a member that is to restart while another does not serve.
-	strained string
+	// hasQuorum means that the list came from a member that serves, so that it can be trusted and changed.
+	hasQuorum bool
+	// voters are the file's nodes that are members.
+	voters []facts.Seat
+	// joiners are the file's nodes that are to become members.
+	joiners []facts.Seat
+	leavers []leaver
+	// unreached names the members whose hosts are out of reach.
+	unreached []string
+	replaced  facts.Replaced
 }
 
 // leaver is a member that the file does not want, or a host that held one.
@@ -41,16 +39,121 @@ type leaver struct {
 	rejoins bool
 }
 
-// serves is false too if what serves on its host is another etcd.
+// serves reports whether the member serves. Another etcd on its host does not count.
 func (l leaver) serves() bool {
-	return l.ID != 0 && l.seat != nil && l.seat.Host.Etcd.Serving && l.seat.Host.Store().MemberID == l.ID
+	return l.ID != 0 && l.seat != nil && serves(*l.seat) && l.seat.Host.Store().MemberID == l.ID
 }
 
-// staying returns the leavers that serve until the newcomers are in.
+// roster sorts the file's nodes, the departed nodes and any other members.
+func (b *builder) roster() (*roster, error) {
+	r := &roster{entries: knownMembers(b.World), hasQuorum: len(b.Serving()) > 0, replaced: b.journal.Replaced()}
+	unmatched := memberPool(slices.Clone(r.entries))
+	for _, s := range b.fileSeats() {
+		entry, listed := unmatched.take(s)
+		if err := b.sortNode(r, s, entry, listed); err != nil {
+			return nil, err
+		}
+	}
+	for _, s := range b.Departed {
+		entry, listed := unmatched.take(s)
+		l := leaver{Member: entry, name: s.Name}
+		if s.Host.Failure == nil && b.Owns(s.Host) {
+			l.seat = &s
+		}
+		if listed || l.seat != nil {
+			r.leavers = append(r.leavers, l)
+		}
+	}
+	for _, m := range unmatched {
+		r.leavers = append(r.leavers, leaver{Member: m, name: nameOrID(m)})
+	}
+	return r, nil
+}
+
+// sortNode puts one of the file's nodes into the roster. entry is its place on the member list, if it is listed.
+func (b *builder) sortNode(r *roster, s facts.Seat, entry facts.Member, listed bool) error {
+	store := s.Store()
+	hasOwnData := store.WALDir != "" && store.ClusterID == b.journal.ClusterID && (store.MemberID == entry.ID || entry.ID == 0)
+	_, replaceBegun := r.replaced[s.Name]
+	// The member that an unfinished replace has made can be lost in its turn.
+	lostAgain := entry.ID != 0 && entry.Started() && !hasOwnData
+	if slices.Contains(b.Replacing, s.Name) && (!replaceBegun || lostAgain) {
+		r.replaced[s.Name] = entry.ID
+	}
+	oldID, isReplaced := r.replaced[s.Name]
+	halfJoined := entry.Learner || !entry.Started()
+	switch {
+	case s.Host.Failure != nil && (!listed || isReplaced):
+		return facts.Findings{*s.Host.Failure}
+	case s.Host.Failure != nil:
+		r.unreached = append(r.unreached, s.Name)
+	case !listed:
+		r.joiners = append(r.joiners, s)
+	case isReplaced && entry.ID == oldID:
+		r.leavers = append(r.leavers, leaver{Member: entry, name: s.Name, seat: &s, rejoins: true})
+		r.joiners = append(r.joiners, s)
+	case hasOwnData && !entry.Learner:
+		r.voters = append(r.voters, s)
+	case !hasOwnData && entry.Started():
+		return facts.Refusal(checkname.Wiped, s.Address, fmt.Sprintf("%s is a member, but the data in %s on %s is not that member's.", s.Name, s.DataDir, s.Address),
+			facts.Sayf("Run etcdwiz replace %s, or etcdwiz recover if the quorum is lost.", s.Name))
+	case halfJoined && !slices.Contains(entry.PeerURLs, render.PeerURL(b.Cluster, s.Member)):
+		// It was added under another address.
+		r.leavers = append(r.leavers, leaver{Member: entry, name: s.Name, rejoins: true})
+		r.joiners = append(r.joiners, s)
+	default:
+		// etcd admits one member at a time, so one that is on the list already comes first.
+		r.joiners = slices.Insert(r.joiners, 0, s)
+	}
+	return nil
+}
+
+// fileSeats has a seat for each of the file's nodes, whether or not its host could be read.
+func (b *builder) fileSeats() []facts.Seat {
+	var seats []facts.Seat
+	for _, m := range b.Cluster.Members() {
+		seats = append(seats, facts.Seat{Member: m, Host: b.Hosts.Node(m.Name)})
+	}
+	return seats
+}
+
+// knownMembers is the member list or, if no member answers, what the hosts remember of it, without IDs.
+func knownMembers(w facts.World) []facts.Member {
+	members := slices.Clone(w.Members())
+	record := w.Record()
+	if members != nil || record == nil {
+		return members
+	}
+	for _, n := range record.Nodes {
+		if !n.Joining {
+			members = append(members, facts.Member{Name: n.Name, PeerURLs: []string{n.PeerURL}, ClientURLs: []string{"unknown"}})
+		}
+	}
+	return members
+}
+
+// memberPool is the members that no node has been matched with yet.
+type memberPool []facts.Member
+
+// take finds a node's member, and removes it from the pool.
+func (p *memberPool) take(s facts.Seat) (facts.Member, bool) {
+	entry, listed := s.Entry(*p)
+	if listed {
+		*p = slices.DeleteFunc(*p, func(m facts.Member) bool { return m.ID == entry.ID && m.Name == entry.Name })
+	}
+	return entry, listed
+}
+
+func (r *roster) changesMembers() bool { return len(r.joiners)+len(r.leavers) > 0 }
+
+// staysForNewcomers reports whether a leaver goes on voting until the newcomers are in.
+func (r *roster) staysForNewcomers(l leaver) bool { return !l.rejoins && len(r.joiners) > 0 }
+
+// staying returns the leavers that do so, and serve.
 func (r *roster) staying() []facts.Seat {
 	var seats []facts.Seat
 	for _, l := range r.leavers {
-		if l.serves() && !l.rejoins && len(r.joiners) > 0 {
+		if l.serves() && r.staysForNewcomers(l) {
 			seats = append(seats, *l.seat)
 		}
 	}
@@ -66,108 +169,33 @@ func (r *roster) votes(s facts.Seat) bool {
 
 // size is the number of voters on the member list.
 func (r *roster) size() int {
-	return len(slices.DeleteFunc(slices.Clone(r.entries), func(m facts.Member) bool { return m.Learner }))
-}
-
-// entries is the member list or, if no member answers, what the hosts remember of it, without IDs.
-func (b *builder) entries() []facts.Member {
-	entries := slices.Clone(b.Members())
-	if record := b.Record(); entries == nil && record != nil {
-		for _, n := range record.Nodes {
-			if !n.Joining {
-				entries = append(entries, facts.Member{Name: n.Name, PeerURLs: []string{n.PeerURL}, ClientURLs: []string{"unknown"}})
-			}
-		}
-	}
-	return entries
-}
-
-func (b *builder) roster() (*roster, error) {
-	r := &roster{entries: b.entries(), live: len(b.Serving()) > 0, replaced: b.journal.Replaced()}
-	unclaimed := slices.Clone(r.entries)
-	claim := func(s facts.Seat) (facts.Member, bool) {
-		entry, ok := s.Entry(unclaimed)
-		unclaimed = slices.DeleteFunc(unclaimed, func(m facts.Member) bool { return ok && m.ID == entry.ID && m.Name == entry.Name })
-		return entry, ok
-	}
-	for _, m := range b.Cluster.Members() {
-		s := facts.Seat{Member: m, Host: b.Hosts.Node(m.Name)}
-		entry, listed := claim(s)
-		if err := b.place(r, s, entry, listed); err != nil {
-			return nil, err
-		}
-	}
-	for _, s := range b.Departed {
-		l := leaver{name: s.Name}
-		if l.Member, _ = claim(s); s.Host.Failure == nil && b.Owns(s.Host) {
-			l.seat = &s
-		}
-		if l.PeerURLs != nil || l.seat != nil {
-			r.leavers = append(r.leavers, l)
-		}
-	}
-	for _, m := range unclaimed {
-		r.leavers = append(r.leavers, leaver{Member: m, name: cmp.Or(m.Name, fmt.Sprintf("%x", m.ID))})
-	}
-	return r, nil
-}
-
-// place sorts one of the file's nodes into the roster.
-func (b *builder) place(r *roster, s facts.Seat, entry facts.Member, listed bool) error {
-	store := s.Store()
-	own := store.WALDir != "" && store.ClusterID == b.journal.ClusterID && (store.MemberID == entry.ID || entry.ID == 0)
-	// The member that an unfinished replace has made can be lost in its turn.
-	if _, begun := r.replaced[s.Name]; slices.Contains(b.Replacing, s.Name) && (!begun || entry.ID != 0 && entry.Started() && !own) {
-		r.replaced[s.Name] = entry.ID
-	}
-	old, rebuilt := r.replaced[s.Name]
-	switch {
-	case s.Host.Failure != nil && (!listed || rebuilt):
-		return facts.Findings{*s.Host.Failure}
-	case s.Host.Failure != nil:
-		r.absent = append(r.absent, s.Name)
-	case rebuilt && listed && entry.ID == old:
-		r.leavers, r.joiners = append(r.leavers, leaver{Member: entry, name: s.Name, seat: &s, rejoins: true}), append(r.joiners, s)
-	case listed && own && !entry.Learner:
-		r.voters = append(r.voters, s)
-	case listed && !own && entry.Started():
-		return facts.Refusal(checkname.Wiped, s.Address, fmt.Sprintf("%s is a member, but the data in %s on %s is not that member's.", s.Name, s.DataDir, s.Address),
-			facts.Sayf("Run etcdwiz replace %s, or etcdwiz recover if the quorum is lost.", s.Name))
-	case listed && (entry.Learner || !entry.Started()) && !slices.Contains(entry.PeerURLs, render.PeerURL(b.Cluster, s.Member)):
-		r.leavers, r.joiners = append(r.leavers, leaver{Member: entry, name: s.Name, rejoins: true}), append(r.joiners, s)
-	case listed:
-		// etcd admits one at a time, so one that is half in comes first.
-		r.joiners = slices.Insert(r.joiners, 0, s)
-	default:
-		r.joiners = append(r.joiners, s)
-	}
-	return nil
+	return len(where(r.entries, func(m facts.Member) bool { return !m.Learner }))
 }
 
 // up counts the voters that serve, as the steps so far leave them.
-func (r *roster) up() (n int) {
-	for _, s := range r.voters {
-		if s.Host.Etcd.Serving {
-			n++
-		}
-	}
-	for _, l := range r.leavers {
-		if l.serves() {
-			n++
-		}
-	}
-	return n
+func (r *roster) up() int {
+	return len(where(r.voters, serves)) + len(where(r.leavers, leaver.serves))
 }
 
-// stored is the peer URL that the other members have for a voter.
-func (r *roster) stored(s facts.Seat) string {
-	if entry, _ := s.Entry(r.entries); entry.ID != 0 {
-		return strings.Join(entry.PeerURLs, ",")
+// others counts the voters apart from one.
+func (r *roster) others(voter facts.Seat) Votes {
+	others := Votes{Up: r.up(), All: r.size() - 1}
+	if serves(voter) {
+		others.Up--
 	}
-	return s.Host.Settings().Get(settings.PeerPort.Advertise())
+	return others
 }
 
-func (r *roster) setURL(s facts.Seat, url string) {
+// listedPeerURL is the URL that the other members have for a voter.
+func (r *roster) listedPeerURL(s facts.Seat) string {
+	entry, _ := s.Entry(r.entries)
+	if entry.ID == 0 {
+		return s.Host.Settings().Get(settings.PeerPort.Advertise())
+	}
+	return strings.Join(entry.PeerURLs, ",")
+}
+
+func (r *roster) setPeerURL(s facts.Seat, url string) {
 	entry, _ := s.Entry(r.entries)
 	for i, m := range r.entries {
 		if m.ID == entry.ID && m.Name == entry.Name {
@@ -181,17 +209,12 @@ func initialCluster(entries []facts.Member) string {
 	var pairs []string
 	for _, m := range entries {
 		for _, url := range m.PeerURLs {
-			pairs = append(pairs, cmp.Or(m.Name, fmt.Sprintf("%x", m.ID))+"="+url)
+			pairs = append(pairs, nameOrID(m)+"="+url)
 		}
 	}
 	slices.Sort(pairs)
 	return strings.Join(pairs, ",")
 }
 
-func names(seats []facts.Seat) []string {
-	var list []string
-	for _, s := range seats {
-		list = append(list, s.Name)
-	}
-	return list
-}
+// nameOrID names a member. One that has never started has no name.
+func nameOrID(m facts.Member) string { return cmp.Or(m.Name, fmt.Sprintf("%x", m.ID)) }

@@ -31,15 +31,15 @@ func (b *builder) beginRotation(r *roster) (facts.Rotation, error) {
 			return "", err
 		}
 		started = facts.Rolling
-		if b.lapsed(r) {
+		if b.hasExpiredChain(r) {
 			started = facts.AtOnce
 		}
 		b.journal.Rotation = started
 	}
 	b.trust = Trust{Alone: true}
-	finishing := b.job.Kind == jobs.RotateCA && b.job.StopAfter == "" && b.swapped(r)
+	finishing := b.job.Kind == jobs.RotateCA && b.job.StopAfter == "" && b.allLeavesAreNew(r)
 	if b.journal.Rotation == facts.Rolling && !finishing {
-		b.trust.Keep, b.lenient = b.oldCAs(r), true
+		b.trust.Keep, b.acceptsOldCA = b.oldCAs(r), true
 	}
 	if started != "" && b.Laptop.OwnCA {
 		b.step("", "bundle", "Have this machine's clients trust both CAs", WriteClientTrust{Beside: b.trust.Keep})
@@ -47,8 +47,8 @@ func (b *builder) beginRotation(r *roster) (facts.Rotation, error) {
 	return started, nil
 }
 
-// rotationAllowed refuses what would part members that trust the new CA from those that do not yet.
-func (b *builder) rotationAllowed(r *roster) error {
+// checkRotation refuses what would part members that trust the new CA from those that do not yet.
+func (b *builder) checkRotation(r *roster) error {
 	atOnce := b.journal.Rotation == facts.AtOnce && b.hasCA()
 	if !atOnce && b.job.Kind != jobs.RotateCA {
 		return nil
@@ -61,14 +61,15 @@ func (b *builder) rotationAllowed(r *roster) error {
 	case !atOnce && len(r.staying()) > 0:
 		return facts.Refusal(checkname.CA, "", "The file exchanges members, and those that leave would not trust the new CA.", facts.Say(inTurn))
 	}
-	unaware := slices.ContainsFunc(r.voters, func(s facts.Seat) bool {
+	someLackNewCA := slices.ContainsFunc(r.voters, func(s facts.Seat) bool {
 		return b.Laptop.CA == nil || !slices.ContainsFunc(s.Host.Files[s.Host.Settings().TrustFile(settings.PeerPort)].Certs, b.Laptop.CA.Equal)
 	})
 	for _, s := range r.voters {
-		if atOnce && render.Version(s.Member).Minor > oldest(r).Minor && !b.upgrading(r) {
+		if atOnce && render.Version(s.Member).Minor > oldest(r).Minor && !isUpgrading(r) {
 			return facts.Refusal(checkname.Version, s.Address, "The file upgrades etcd, and no snapshot can be taken first.", facts.Say(inTurn))
 		}
-		if c := b.compare(s, Settings(b.World, s)); !atOnce && unaware && r.size() > 1 && len(c.write.Leaves) > 0 {
+		c := b.compare(s, Settings(b.World, s))
+		if !atOnce && someLackNewCA && r.size() > 1 && len(c.write.Leaves) > 0 {
 			return facts.Refusal(checkname.CA, s.Address, fmt.Sprintf("%s would get a new certificate before the others trust the new CA: %s.", s.Name, b.leafFault(c, c.write.Leaves[0])),
 				facts.Say("Run etcdwiz apply first. Without the old CA's key, undo that change, or take the node out of the file until after the rotation."))
 		}
@@ -79,18 +80,19 @@ func (b *builder) rotationAllowed(r *roster) error {
 // newCA readies the CA to move to: the file's, one that an interrupted run has made, or a new one.
 func (b *builder) newCA(r *roster) error {
 	l := b.Laptop
-	current := l.CA != nil && pki.Fingerprint(l.CA) == b.journal.CA
+	isClustersCA := l.CA != nil && pki.Fingerprint(l.CA) == b.journal.CA
 	bundled, _ := pki.ParseCerts(l.CAFile)
-	begun := !current && l.CanSign && slices.ContainsFunc(bundled, func(c *x509.Certificate) bool { return pki.Fingerprint(c) == b.journal.CA })
-	// Any job leaves a journal, so only an admin certificate shows that this machine held the operator's former CA.
-	held := current && l.CanSign || l.OwnCA && l.Admin != nil && l.Journal.CA == b.journal.CA
+	madeByEarlierRun := !isClustersCA && l.CanSign && slices.ContainsFunc(bundled, func(c *x509.Certificate) bool { return pki.Fingerprint(c) == b.journal.CA })
+	// The operator's own CA has been swapped in the file by now. An admin certificate shows that this
+	// machine held the former one. A journal alone does not, because any job leaves one.
+	heldOldKey := isClustersCA && l.CanSign || l.OwnCA && l.Admin != nil && l.Journal.CA == b.journal.CA
 	switch {
-	case l.OwnCA && current:
+	case l.OwnCA && isClustersCA:
 		return facts.Refusal(checkname.CA, "", "tls.ca-cert still names the CA that the cluster has.", facts.Say("Point tls.ca-cert and tls.ca-key at the new CA, or remove both to have one made, and run this again."))
-	case !held && !begun:
+	case !heldOldKey && !madeByEarlierRun:
 		b.confirm("The key of the cluster's CA is not on this machine. A new CA takes its place, and every certificate from the old one stops working, a colleague's too.")
 	}
-	if !l.OwnCA && !begun {
+	if !l.OwnCA && !madeByEarlierRun {
 		b.Laptop.CA, b.Laptop.CAFile, b.caCreated = nil, nil, true
 		b.step("", "create CA", "Create a new certificate authority in "+l.Folder, CreateCA{Beside: b.oldCAs(r)})
 	}
@@ -127,62 +129,77 @@ func anyLeaf(r *roster, test func(chain, trusted []*x509.Certificate) bool) bool
 	return false
 }
 
-// lapsed reports whether a member that restarted could not rejoin with the certificate it has.
-func (b *builder) lapsed(r *roster) bool {
+// hasExpiredChain reports whether a member that restarted could not rejoin with the certificate it has.
+func (b *builder) hasExpiredChain(r *roster) bool {
 	return anyLeaf(r, func(chain, trusted []*x509.Certificate) bool {
 		path, _ := pki.Path(chain, trusted)
 		return slices.ContainsFunc(append(path, chain[0]), func(c *x509.Certificate) bool { return b.Now.After(c.NotAfter) })
 	})
 }
 
-// swapped reports whether every certificate comes from the new CA.
-func (b *builder) swapped(r *roster) bool {
+// allLeavesAreNew reports whether every certificate comes from the new CA.
+func (b *builder) allLeavesAreNew(r *roster) bool {
 	old := func(cert *x509.Certificate) bool {
 		return b.Laptop.CA == nil || cert == nil || cert.CheckSignatureFrom(b.Laptop.CA) != nil
 	}
 	return !old(b.Laptop.Admin) && !anyLeaf(r, func(chain, _ []*x509.Certificate) bool { return old(chain[0]) })
 }
 
-// restartAll gives every voter the new CA and certificates at one stroke, and reports whether any needed that.
-func (b *builder) restartAll(r *roster) bool {
+// restartAllOnNewCA gives every voter the new CA and certificates at one stroke, if the old ones have expired.
+func (b *builder) restartAllOnNewCA(r *roster) error {
+	if b.journal.Rotation != facts.AtOnce || !b.hasCA() {
+		return nil
+	}
 	var changes []*change
 	for _, s := range r.voters {
-		if c := b.compare(s, b.unmoved(r, s)); c.restart != "" || c.writes() || !s.Host.Etcd.Serving {
+		c := b.compare(s, b.settingsAtListedURL(r, s))
+		if c.restart != "" || c.writes() || !serves(s) {
 			changes = append(changes, c)
 		}
 	}
-	b.startTogether(changes)
-	if len(changes) > 0 {
-		b.note("The members' certificates or their CA have expired, so all members restart together, and the cluster pauses for a few seconds.")
+	if len(changes) == 0 {
+		return nil
 	}
-	return len(changes) > 0
+	b.startTogether(changes)
+	b.note("The members' certificates or their CA have expired, so all members restart together, and the cluster pauses for a few seconds.")
+	b.More = r.changesMembers()
+	return nil
 }
 
-// rotate takes the phases after the first, which converge has done. It reports whether that ends the rotation.
-func (b *builder) rotate(r *roster) bool {
+// continueRotation takes the phases after the first. In the first, updateVoters had the members trust both CAs.
+func (b *builder) continueRotation(r *roster) error {
 	if b.job.Kind != jobs.RotateCA {
-		return false
+		return nil
 	}
-	rests := func(after jobs.Phase, state string) bool {
-		if b.job.StopAfter != after || b.journal.Rotation == facts.AtOnce {
-			return false
-		}
-		b.Outcome = fmt.Sprintf("%s Give outside clients the CA file that etcdwiz env names, and a certificate from etcdwiz certs issue. Then run etcdwiz certs rotate-ca to finish.", state)
-		return true
+	const next = " Give outside clients the CA file that etcdwiz env names, and a certificate from etcdwiz certs issue. Then run etcdwiz certs rotate-ca to finish."
+	if b.restsAfter(jobs.Trusted) {
+		b.Outcome = "The members trust both CAs." + next
+		return nil
 	}
-	if rests(jobs.Trusted, "The members trust both CAs.") {
-		return false
+	b.swapLeaves(r)
+	if b.restsAfter(jobs.Swapped) {
+		b.Outcome = "The members trust both CAs, and have certificates from the new one." + next
+		return nil
 	}
-	b.lenient = false
-	b.credentials()
-	b.roll(r, r.voters, b.final)
-	if rests(jobs.Swapped, "The members trust both CAs, and have certificates from the new one.") {
-		return false
-	}
+	b.dropOldCA(r)
+	b.Outcome = "The cluster " + b.Cluster.Name + " has a new CA, and trusts no other. Run etcdwiz state export to keep a copy."
+	return nil
+}
+
+func (b *builder) restsAfter(phase jobs.Phase) bool {
+	return b.job.StopAfter == phase && b.journal.Rotation != facts.AtOnce
+}
+
+func (b *builder) swapLeaves(r *roster) {
+	b.acceptsOldCA = false
+	b.issueLaptopCredentials()
+	b.updateInTurn(r, r.voters, b.changeToFile)
+}
+
+func (b *builder) dropOldCA(r *roster) {
 	b.note("At the end, clients that trust only the old CA or have a certificate from it are cut off. To move them over first, rest after trust (--stop-after trust).")
 	b.trust.Keep = nil
-	b.roll(r, r.voters, b.final)
-	b.alone("", "drop old CA", "Have this machine's clients trust the new CA alone", WriteClientTrust{})
-	b.Outcome = "The cluster " + b.Cluster.Name + " has a new CA, and trusts no other. Run etcdwiz state export to keep a copy."
-	return true
+	b.updateInTurn(r, r.voters, b.changeToFile)
+	b.stepAlone("", "drop old CA", "Have this machine's clients trust the new CA alone", WriteClientTrust{})
+	b.rotationEnds = true
 }

@@ -7,6 +7,7 @@ import (
 
 	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/jobs"
 	"etcdwiz/internal/settings"
 	"etcdwiz/render"
 )
@@ -23,37 +24,62 @@ func oldestOf(seats []facts.Seat) (v settings.Version) {
 	return v
 }
 
-// versionsAllowed holds the file to the steps between releases that etcd supports. Until the last
+// checkVersions holds the file to the steps between releases that etcd supports. Until the last
 // member is upgraded, the way back is open.
-func (b *builder) versionsAllowed(r *roster) error {
+func (b *builder) checkVersions(r *roster) error {
 	from, seats := oldest(r), b.Seats()
+	if from.IsZero() {
+		return nil
+	}
 	for _, s := range seats {
-		to := render.Version(s.Member)
-		switch first := render.Version(seats[0].Member); {
-		case from.IsZero() || s.Source.IsOnHost() && s.Host.Own == nil:
-		case to.Minor < from.Minor:
+		if s.Source.IsOnHost() && s.Host.Own == nil {
+			// Its version is not known until the host has its etcd.
+			continue
+		}
+		to, first := render.Version(s.Member), render.Version(seats[0].Member)
+		if to.Minor < from.Minor {
 			return facts.Refusal(checkname.Version, s.Address, fmt.Sprintf("The cluster runs etcd %s, and the file asks for %s. etcdwiz does not downgrade.", from, to),
 				facts.Sayf("Put the version back. To go back to %s, build a cluster on it and restore the snapshot from before the upgrade.", to.Series()))
-		case to.Minor > from.Minor+1:
-			return facts.Refusal(checkname.Version, s.Address, fmt.Sprintf("The cluster runs etcd %s, and the file asks for %s. etcd can be upgraded only one minor release at a time.", from, to),
-				facts.Say("Apply these in turn: "+facts.Join(upgradePath(from, to))+"."))
-		case to.Minor > from.Minor && from.Compare(from.Stepping()) < 0:
-			return facts.Refusal(checkname.Version, s.Address, fmt.Sprintf("etcd %s cannot be upgraded to %s safely.", from, to.Series()), facts.Say("Apply these in turn: "+facts.Join(upgradePath(from, to))+"."))
-		case to.Minor > from.Minor && b.Auth && to.Has(settings.NewAuthRecords) && !from.Has(settings.NewAuthRecords) && r.size() > 1:
-			return facts.Refusal(checkname.Version, s.Address, fmt.Sprintf("With its own authentication on, etcd cannot roll from %s to %s: users could be lost.", from.Series(), to.Series()),
-				facts.Say("Turn it off for the upgrade (etcdctl auth disable), or restore a backup onto a new cluster."))
-		case to.Minor > from.Minor && !r.live && !b.upgrading(r):
-			return facts.Refusal(checkname.Version, s.Address, "An upgrade begins with a snapshot, and the cluster does not serve.", facts.Say("Start it with etcdwiz restart, then apply again."))
-		case to.Minor > from.Minor && len(r.staying()) > 0:
-			// Those that leave would take part in the upgrade unchecked, and hold it back.
-			return facts.Refusal(checkname.Version, s.Address, "The file upgrades etcd, and also exchanges members.", facts.Say("Apply one change, and then the other."))
-		case to.Minor != first.Minor && len(r.joiners) > 0:
-			return facts.Refusal(checkname.Version, s.Address, fmt.Sprintf("The file gives %s etcd %s, and %s etcd %s.", s.Name, to, seats[0].Name, first), facts.Say("Add members only to a cluster that is on one release series."))
+		}
+		if to.Minor > from.Minor {
+			if err := b.checkUpgrade(r, s, from, to); err != nil {
+				return err
+			}
+		}
+		if to.Minor != first.Minor && len(r.joiners) > 0 {
+			return facts.Refusal(checkname.Version, s.Address, fmt.Sprintf("The file gives %s etcd %s, and %s etcd %s.", s.Name, to, seats[0].Name, first),
+				facts.Say("Add members only to a cluster that is on one release series."))
 		}
 	}
 	return nil
 }
 
+// checkUpgrade refuses a move to a later series that is not safe now.
+func (b *builder) checkUpgrade(r *roster, s facts.Seat, from, to settings.Version) error {
+	refuse := func(summary string, fix facts.Fix) error {
+		return facts.Refusal(checkname.Version, s.Address, summary, fix)
+	}
+	inTurn := facts.Say("Apply these in turn: " + facts.Join(upgradePath(from, to)) + ".")
+	changesAuthRecords := to.Has(settings.NewAuthRecords) && !from.Has(settings.NewAuthRecords)
+	switch {
+	case to.Minor > from.Minor+1:
+		return refuse(fmt.Sprintf("The cluster runs etcd %s, and the file asks for %s. etcd can be upgraded only one minor release at a time.", from, to), inTurn)
+	case from.Compare(from.Stepping()) < 0:
+		return refuse(fmt.Sprintf("etcd %s cannot be upgraded to %s safely.", from, to.Series()), inTurn)
+	case b.Auth && changesAuthRecords && r.size() > 1:
+		return refuse(fmt.Sprintf("With its own authentication on, etcd cannot roll from %s to %s: users could be lost.", from.Series(), to.Series()),
+			facts.Say("Turn it off for the upgrade (etcdctl auth disable), or restore a backup onto a new cluster."))
+	case !r.hasQuorum && !isUpgrading(r):
+		return refuse("An upgrade begins with a snapshot, and the cluster does not serve.",
+			facts.Say("Start it with etcdwiz restart, then apply again.").RunningJob(jobs.Restart).RunningJob(jobs.Apply))
+	case len(r.staying()) > 0:
+		// Those that leave would take part in the upgrade unchecked, and hold it back.
+		return refuse("The file upgrades etcd, and also exchanges members.", facts.Say("Apply one change, and then the other."))
+	}
+	return nil
+}
+
+// upgradePath lists the releases to apply in turn.
 func upgradePath(from, to settings.Version) []string {
 	var stops []string
 	for v := from; v.Minor < to.Minor; v = (settings.Version{Major: v.Major, Minor: v.Minor + 1}) {
@@ -66,14 +92,14 @@ func upgradePath(from, to settings.Version) []string {
 	return append(stops, to.String())
 }
 
-// upgrading reports whether an upgrade is under way already.
-func (b *builder) upgrading(r *roster) bool {
+// isUpgrading reports whether an upgrade is under way already.
+func isUpgrading(r *roster) bool {
 	from := oldest(r)
 	return slices.ContainsFunc(r.voters, func(s facts.Seat) bool { return s.Host.Runs().Minor > from.Minor })
 }
 
 // upgradeTarget is the series that the cluster as a whole is about to reach, or "".
-func (b *builder) upgradeTarget(r *roster) string {
+func upgradeTarget(r *roster) string {
 	from := oldest(r)
 	if from.IsZero() || len(r.leavers) > 0 || slices.ContainsFunc(r.voters, func(s facts.Seat) bool { return render.Version(s.Member).Minor <= from.Minor }) {
 		return ""
@@ -81,7 +107,8 @@ func (b *builder) upgradeTarget(r *roster) string {
 	return render.Version(r.voters[0].Member).Series()
 }
 
-func (b *builder) beforeUpgrade(r *roster) {
+// prepareUpgrade adds the checks and the snapshot that come before the first member is upgraded.
+func (b *builder) prepareUpgrade(r *roster) error {
 	from := oldest(r)
 	var behind []facts.Seat
 	for _, s := range r.voters {
@@ -89,24 +116,25 @@ func (b *builder) beforeUpgrade(r *roster) {
 			behind = append(behind, s)
 		}
 	}
-	if len(behind) == 0 || !r.live {
-		return
+	if len(behind) == 0 || !r.hasQuorum {
+		return nil
 	}
 	to := render.Version(behind[0].Member)
-	if to.Minor > from.Minor && !b.upgrading(r) {
-		b.alone("", "old version", "Confirm that the cluster as a whole runs etcd "+from.Series(), AwaitSeries{Series: from.Series()})
+	if to.Minor > from.Minor && !isUpgrading(r) {
+		b.stepAlone("", "old version", "Confirm that the cluster as a whole runs etcd "+from.Series(), AwaitSeries{Series: from.Series()})
 		b.note("Until the last member runs %s, putting the old version back in the file undoes the upgrade. After that only the snapshot does.", to.Series())
 	}
-	if !b.upgrading(r) && to.Has(settings.MembersInDatabase) && !from.Has(settings.MembersInDatabase) {
-		b.alone("", "checkpoint", "Write and delete one key, so that the databases record their place in the log", Checkpoint{})
+	if !isUpgrading(r) && to.Has(settings.MembersInDatabase) && !from.Has(settings.MembersInDatabase) {
+		b.stepAlone("", "checkpoint", "Write and delete one key, so that the databases record their place in the log", Checkpoint{})
 	}
 	for _, s := range behind {
 		if to.Has(settings.NoV2Content) && !s.Host.Runs().Has(settings.NoV2Content) {
 			b.step(s.Name, "check v2", "Check that its data holds nothing from the v2 API", CheckV2{})
 		}
 	}
-	if !b.upgrading(r) {
-		b.alone("", "snapshot", "Save a snapshot in "+b.Laptop.Folder, Snapshot{})
+	if !isUpgrading(r) {
+		b.stepAlone("", "snapshot", "Save a snapshot in "+b.Laptop.Folder, Snapshot{})
 	}
-	b.then()
+	b.nextStage()
+	return nil
 }

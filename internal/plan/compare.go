@@ -33,21 +33,29 @@ type change struct {
 
 // Settings is what a member should run with. Bootstrap settings are never drift once it has data.
 func Settings(w facts.World, s facts.Seat) settings.List {
-	bootstrap := render.Founding(w.Cluster, s.Member, token(w))
-	if has := s.Host.Settings(); s.Store().HasData() && has != nil {
-		if s.Host.Configured != nil {
-			has = s.Host.Configured.Settings
-		}
-		kept := has.Filter(func(name string) bool {
-			// A flag that the release has dropped would stop it from starting.
-			_, known := settings.Lookup(name, render.Version(s.Member))
-			return known && settings.IsBootstrap(name)
-		})
-		if state := kept.Get("initial-cluster-state"); state == "new" || state == "existing" || s.Adopted {
-			bootstrap = kept
-		}
+	bootstrap, found := bootstrapOnHost(s)
+	if !found {
+		bootstrap = render.Founding(w.Cluster, s.Member, token(w))
 	}
-	return stayOwn(render.Settings(w.Cluster, s.Member, bootstrap), s)
+	return stayOnOwnFiles(render.Settings(w.Cluster, s.Member, bootstrap), s)
+}
+
+// bootstrapOnHost returns the bootstrap settings of a member that has data, if they are usable.
+func bootstrapOnHost(s facts.Seat) (settings.List, bool) {
+	onHost := s.Host.Settings()
+	if !s.Store().HasData() || onHost == nil {
+		return nil, false
+	}
+	if s.Host.Configured != nil {
+		onHost = s.Host.Configured.Settings
+	}
+	bootstrap := onHost.Filter(func(name string) bool {
+		// A flag that the release has dropped would stop it from starting.
+		_, known := settings.Lookup(name, render.Version(s.Member))
+		return known && settings.IsBootstrap(name)
+	})
+	state := bootstrap.Get("initial-cluster-state")
+	return bootstrap, state == "new" || state == "existing" || s.Adopted
 }
 
 // token is the one that the cluster is founded with. A discovery service takes each only once.
@@ -61,25 +69,28 @@ func token(w facts.World) string {
 
 // compare works out what it takes for a member to run with the given settings.
 func (b *builder) compare(s facts.Seat, wanted settings.List) *change {
-	h := s.Host
-	c := &change{
-		Seat: s, settings: slices.Clone(wanted),
-		prepare: h.Account == nil || !s.Store().HasData() && !h.Files[render.Paths(s.Member).FirstStart].Exists,
-		install: !s.Source.IsOnHost() && !installed(s),
+	if b.KeepsSettings && b.hasOwnSettings(s) {
+		wanted = keptSettings(s, wanted)
 	}
-	if b.compareCertificates(c); c.keepsManifest() {
+	isEmpty := !s.Store().HasData()
+	c := &change{Seat: s, settings: slices.Clone(wanted)}
+	c.write.FirstStart = isEmpty && !mayStartEmpty(s)
+	c.prepare = s.Host.Account == nil || c.write.FirstStart
+	c.install = !s.Source.IsOnHost() && !installed(s)
+
+	// Certificates come first, because an adopted member's new ones change its settings.
+	b.compareCertificates(c)
+	if c.keepsManifest() {
+		// Such a pod runs from its image. Only backups and restores need the programs on the host.
 		c.install = c.install && (s.Backup.Every != "" || b.job.Kind.Refounds())
 	} else {
 		c.compareFiles()
 	}
-	if !s.Store().HasData() && !h.Files[render.Paths(s.Member).FirstStart].Exists {
-		c.write.FirstStart = true
-	}
-	if !s.Store().HasData() && wanted.Get("discovery-token") != "" {
+	if isEmpty && wanted.Get("discovery-token") != "" {
 		c.write.Copies = render.DiscoveryFiles(b.Cluster, s.Member)
 	}
-	if h.Process != nil {
-		c.restart = c.staleness()
+	if s.Host.Process != nil {
+		c.restart = c.reasonToRestart()
 	}
 	return c
 }
@@ -99,10 +110,10 @@ func (c *change) compareFiles() {
 			have = c.Host.Files[cmp.Or(c.Host.Pod.File, file.Path)]
 		}
 		diff := udiff.Unified(file.Path, file.Path, have.Text, string(file.Content))
-		if diff == "" && !c.permits(have, file) {
+		if diff == "" && !c.hasRightAccess(have, file) {
 			diff = fmt.Sprintf("%s: mode %04o, owner %d:%d is set back to %04o\n", file.Path, have.Mode, have.UID, have.GID, file.Mode)
 		}
-		if diff != "" || c.handsOver() {
+		if diff != "" || c.changesRuntime() {
 			c.write.Files = append(c.write.Files, file)
 			c.written = append(c.written, path.Base(file.Path))
 			// A new host's files would bury the plan; render and the review screen show them.
@@ -111,6 +122,11 @@ func (c *change) compareFiles() {
 			}
 		}
 	}
+	c.removeOtherStyle(files)
+}
+
+// removeOtherStyle removes the settings file of a config-style that is no longer used.
+func (c *change) removeOtherStyle(files []render.File) {
 	paths := render.Paths(c.Member)
 	for _, p := range []string{paths.Env, paths.YAML} {
 		text := c.Host.Files[p].Text
@@ -121,8 +137,8 @@ func (c *change) compareFiles() {
 	}
 }
 
-// permits reports whether a file has the mode and owner that it should.
-func (c *change) permits(have facts.File, want render.File) bool {
+// hasRightAccess reports whether a file has the mode and owner that it should.
+func (c *change) hasRightAccess(have facts.File, want render.File) bool {
 	account := c.Host.Account
 	return have.Mode == want.Mode && (want.Owner == "" || account != nil && have.UID == account.UID) &&
 		(want.Group == "" || account != nil && have.GID == account.GID)
@@ -131,30 +147,30 @@ func (c *change) permits(have facts.File, want render.File) bool {
 // startDoubt covers the coarseness of a process's start time.
 const startDoubt = 100 * time.Millisecond
 
-func (c *change) staleness() string {
+// reasonToRestart says why the running process is out of date, or "".
+func (c *change) reasonToRestart() string {
 	h, paths := c.Host, render.Paths(c.Member)
 	if v := render.Version(c.Member); h.Process.Version != v {
 		return "to run etcd " + v.String()
 	}
-	// Where the files are right already, a drop-in of the operator's may rightly alter their effect.
+	// If the files are right already, go by what they start: a drop-in of the operator's may add to them.
 	next := c.settings
 	if len(c.write.Files) == 0 && h.Configured != nil {
 		next = h.Configured.Settings
 	}
-	lasting := func(name string) bool { return !settings.IsBootstrap(name) }
-	if names := next.Filter(lasting).Differences(h.Process.Settings.Filter(lasting)); len(names) > 0 {
+	if names := next.Filter(isLasting).Differences(h.Process.Settings.Filter(isLasting)); len(names) > 0 {
 		if len(names) > 3 {
 			return "to change " + facts.Count(len(names), "setting")
 		}
 		return "to change " + facts.Join(names)
 	}
-	if c.handsOver() {
+	if c.changesRuntime() {
 		return "to run it under " + string(c.Runtime) + ", from etcdwiz's files"
 	}
 	if c.Runtime == spec.StaticPod && (len(c.write.Files) > 0 || h.Pod.File != h.Pod.Manifest) {
 		return "to take up " + path.Base(paths.Manifest)
 	}
-	// What etcd read from these files at its start cannot be seen from outside.
+	// What etcd read from these files at its start cannot be seen from outside, so go by their times.
 	for _, p := range []string{paths.Unit, h.Process.File, h.Process.Settings.Get("trusted-ca-file")} {
 		rewritten := slices.ContainsFunc(c.write.Files, func(f render.File) bool { return f.Path == p }) || p == paths.CA && c.write.Trust != nil
 		if rewritten || h.Files[p].Modified.After(h.Process.Started.Add(startDoubt)) {
@@ -168,79 +184,4 @@ func (c *change) staleness() string {
 func (c *change) writes() bool {
 	return len(c.written) > 0 || len(c.write.Remove) > 0 || len(c.write.Copies) > 0 || c.write.FirstStart ||
 		c.Runtime != spec.StaticPod && (!c.Host.Service.Enabled || c.Host.Service.NeedsReload)
-}
-
-// stock adds the steps that a running member does not notice.
-func (b *builder) stock(c *change) {
-	if c.prepare {
-		summary := fmt.Sprintf("Create the user %s and the folder %s", c.User, c.DataDir)
-		if _, known := c.UID(); known {
-			summary = fmt.Sprintf("Create the folder %s for the user %s", c.DataDir, c.User)
-		}
-		b.step(c.Name, "prepare", summary, Prepare{})
-	}
-	if c.install {
-		summary := "Install etcd " + c.Version
-		if c.Source == spec.FromImage {
-			summary = "Get the image " + render.Image(c.Member) + " unless it is there, and copy its programs out"
-			c.Host.Files[render.ImageNote(c.Member)] = facts.File{Exists: true, Text: render.Image(c.Member)}
-		}
-		b.step(c.Name, "install", summary, Install{})
-		c.Host.Installed = append(slices.Clip(c.Host.Installed), render.Version(c.Member))
-	}
-	if c.prepare, c.install = false, false; c.Host.Account == nil {
-		c.Host.Account = &facts.Account{}
-	}
-}
-
-func (b *builder) writeFiles(c *change) {
-	if !c.writes() {
-		return
-	}
-	summary := "Reload " + render.UnitName + " and enable it at boot"
-	if len(c.written) > 0 {
-		summary = "Write " + facts.Join(c.written)
-	} else if len(c.write.Remove) > 0 {
-		summary = "Remove " + facts.Join(c.write.Remove)
-	}
-	b.rewritten(c)
-	b.startedByHand(c)
-	b.step(c.Name, "write files", summary, c.write).Diff = c.diff
-	b.assumeWritten(c)
-}
-
-// startTogether brings up members that do not serve. None can be ready before a quorum is, so
-// all are started before any is waited for. Those in support start as they are, for their votes alone.
-func (b *builder) startTogether(changes []*change, support ...facts.Seat) {
-	for _, c := range changes {
-		b.stock(c)
-		b.writeFiles(c)
-	}
-	b.then()
-	for _, s := range support {
-		if s.Host.Process == nil {
-			b.step(s.Name, "start", "Start etcd, which the quorum may need", Start{URL: s.Host.Settings().LocalURL()})
-		}
-	}
-	for i, c := range changes {
-		start := Start{URL: c.settings.LocalURL()}
-		if !b.journal.Formed() {
-			start.Turn = i
-		}
-		if c.Host.Process == nil {
-			b.step(c.Name, "start", "Start etcd", start)
-		} else if c.restart != "" {
-			b.step(c.Name, "start", "Restart etcd, which does not serve, "+c.restart, start)
-		}
-		c.assumeRunning()
-	}
-	b.then()
-	for _, c := range changes {
-		b.step(c.Name, "serve", "Wait until it serves a linearizable read", Await{})
-	}
-	b.then()
-}
-
-func (b *builder) finish(f Finish) {
-	b.alone("", "verify", "Confirm one cluster ID and one leader, and note that on the hosts", f)
 }

@@ -1,0 +1,112 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+
+	"etcdwiz/internal/checkname"
+	"etcdwiz/internal/facts"
+	"etcdwiz/internal/jobs"
+)
+
+// addGuards reads the finished steps, and adds what they call for. No planner asks for these guards,
+// so none can forget them. observed is the world before any step.
+func (b *builder) addGuards(observed facts.World) error {
+	if err := b.checkCanSign(); err != nil {
+		return err
+	}
+	b.guardRemovals(observed)
+	b.guardStaleFile()
+	b.guardName()
+	return nil
+}
+
+// guardRemovals wants the name of each member that the plan takes out of the cluster for good.
+func (b *builder) guardRemovals(observed facts.World) {
+	if b.job.Kind == jobs.Destroy {
+		return
+	}
+	for _, step := range b.Steps {
+		name, removes := removedBy(step, observed)
+		asked := slices.ContainsFunc(b.Confirmations, func(c Confirmation) bool { return c.Flag == jobs.RemoveFlag && c.Word == name })
+		if removes && !asked {
+			text := fmt.Sprintf("The member %s leaves the cluster, because the file does not list it.", name)
+			b.Confirmations = append(b.Confirmations, Confirmation{Text: text, Word: name, Flag: jobs.RemoveFlag})
+		}
+	}
+}
+
+// removedBy names the member that a step takes out of the cluster for good, if there is one.
+func removedBy(step Step, w facts.World) (name string, removes bool) {
+	members := knownMembers(w)
+	switch action := step.Action.(type) {
+	case RemoveMember:
+		for _, m := range members {
+			if m.ID == action.ID && m.Started() && !action.Rejoins {
+				return action.Name, true
+			}
+		}
+	case Uninstall:
+		for _, s := range w.Departed {
+			entry, listed := s.Entry(members)
+			isMember := listed && entry.Started() && s.Host.Store().ClusterID == w.Journal().ClusterID
+			// A node that the file gives another host stays a member. Only a stale file makes that doubtful.
+			onlyMoves := s.Name != s.Called() && !w.FileIsStale()
+			if s.Name == step.Node && isMember && !onlyMoves {
+				return s.Called(), true
+			}
+		}
+	}
+	return "", false
+}
+
+// guardStaleFile keeps an old checkout from undoing a colleague's work unnoticed.
+func (b *builder) guardStaleFile() {
+	if !b.AppliesFile() || !b.FileIsStale() {
+		return
+	}
+	record := b.Record()
+	cause := fmt.Sprintf("The hosts were last changed by %s at %s, from a cluster file that this laptop has not seen.", record.By, facts.When(record.At))
+	if b.KeepsSettings {
+		b.note("%s So the members keep the settings and the backup schedule that they have.", cause)
+		return
+	}
+	warning := cause + " This plan may undo that work."
+	b.note("%s", warning)
+	b.confirm(warning)
+}
+
+// guardName holds a job to its row, should its planner have named nothing that is at stake.
+func (b *builder) guardName() {
+	asked := slices.ContainsFunc(b.Confirmations, func(c Confirmation) bool { return c.Flag == jobs.ConfirmFlag })
+	// A plan that only installs packages is followed by the one that asks.
+	onlyPackages := !slices.ContainsFunc(b.Steps, func(s Step) bool {
+		_, installs := s.Action.(InstallPackage)
+		return !installs
+	})
+	if b.job.Kind.Row().WantsName && !asked && !onlyPackages {
+		b.confirm(fmt.Sprintf("This is a %s of the cluster %s.", b.job.Kind.Noun(), b.Cluster.Name))
+	}
+}
+
+// checkDisruptions refuses a plan with a step that the other members could not bear.
+func (b *builder) checkDisruptions(r *roster) error {
+	for _, step := range b.Steps {
+		if step.Action.Disrupts().NeedsEveryVoter() && len(r.unreached) > 0 {
+			return facts.Refusal(checkname.Quorum, b.Hosts.Node(r.unreached[0]).Address,
+				fmt.Sprintf("Nothing is restarted or added while %s is out of reach.", facts.Join(r.unreached)),
+				facts.Say("Bring that host back. If it is lost, take its node out of the file and apply."))
+		}
+	}
+	for _, step := range b.Steps {
+		switch disruption := step.Action.Disrupts(); {
+		case disruption == PausesMember && step.Others.Up < step.Others.All:
+			return facts.Refusal(checkname.Quorum, "", step.Node+" is not restarted while another member does not serve.",
+				askDoctor("Run etcdwiz doctor to see why, and mend that first."))
+		case disruption == RemovesMember && !step.Others.HaveQuorum():
+			return facts.Refusal(checkname.Quorum, "", fmt.Sprintf("%q would leave too few members in service for a quorum.", step.Summary),
+				facts.Say("Bring the members that are down back first."))
+		}
+	}
+	return nil
+}

@@ -1,0 +1,47 @@
+package plan
+
+import (
+	"slices"
+
+	"etcdwiz/internal/facts"
+	"etcdwiz/internal/settings"
+	"etcdwiz/render"
+)
+
+// A restore or a recovery may have to be run from whatever checkout is at hand. If a colleague has
+// applied a newer file since, the members keep the settings that this gave them.
+
+// keepSettingsIfFileIsStale decides whether this plan does so.
+func (b *builder) keepSettingsIfFileIsStale() {
+	installed := where(b.Seats(), b.hasOwnSettings)
+	b.KeepsSettings = b.FileIsStale() && len(installed) > 0 && !slices.ContainsFunc(installed, b.isLaidOutDifferently)
+}
+
+func (b *builder) hasOwnSettings(s facts.Seat) bool {
+	return b.Owns(s.Host) && s.Host.Configured != nil
+}
+
+// isLaidOutDifferently reports whether the file and the host differ in something that the new data
+// is made from. The host's settings cannot be kept then.
+func (b *builder) isLaidOutDifferently(s facts.Seat) bool {
+	inFile, onHost := Settings(b.World, s), s.Host.Configured.Settings
+	for _, name := range []string{"name", "data-dir", "wal-dir", settings.PeerPort.Advertise(), settings.ClientPort.Advertise()} {
+		if inFile.Get(name) != onHost.Get(name) {
+			return true
+		}
+	}
+	return s.Host.Version != render.Version(s.Member) || s.Host.Runtime != s.Runtime
+}
+
+// keptSettings are the host's own settings, with the way of joining that wanted gives.
+func keptSettings(s facts.Seat, wanted settings.List) settings.List {
+	onHost := s.Host.Configured.Settings
+	joining := wanted.Filter(settings.IsBootstrap)
+	if len(joining.Differences(onHost.Filter(settings.IsBootstrap))) == 0 {
+		return onHost
+	}
+	return append(onHost.Filter(isLasting), joining...)
+}
+
+// isLasting reports whether a setting still counts once the member has data.
+func isLasting(name string) bool { return !settings.IsBootstrap(name) }

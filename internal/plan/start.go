@@ -1,0 +1,166 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+
+	"etcdwiz/internal/checkname"
+	"etcdwiz/internal/facts"
+	"etcdwiz/internal/settings"
+	"etcdwiz/render"
+)
+
+// regainQuorum starts a cluster that has no quorum. Only then can its member list be known or changed.
+func (b *builder) regainQuorum(r *roster) error {
+	if r.hasQuorum {
+		return nil
+	}
+	addedVoters, possibleVoters := b.joinersThatMayVote(r)
+	leavingVoters := b.leaversWithData(r)
+	startable := len(r.voters) + len(addedVoters)
+	if startable+len(leavingVoters) < facts.Quorum(r.size()) {
+		return facts.Refusal(checkname.Quorum, "",
+			fmt.Sprintf("The cluster has no quorum: only %d of its %s can be started.", startable+len(leavingVoters), facts.Count(r.size(), "voter")),
+			facts.Say("Bring the other hosts back. If they are lost, run etcdwiz recover."))
+	}
+	changes, err := b.changesToStartVoters(r)
+	if err != nil {
+		return err
+	}
+	for _, s := range addedVoters {
+		changes = append(changes, b.compare(s, b.joinSettings(s, r.entries)))
+	}
+	// Each possible voter may have raised the quorum. If so, the leavers' votes are needed too.
+	support := possibleVoters
+	if startable < facts.Quorum(r.size()+len(possibleVoters)) {
+		support = append(support, leavingVoters...)
+	}
+	anyMoves := slices.ContainsFunc(r.voters, func(s facts.Seat) bool { return b.moves(r, s) })
+	b.More = r.changesMembers() || anyMoves
+	b.startTogether(changes, support...)
+	if b.More {
+		b.note("The rest is planned once the cluster has a quorum.")
+	}
+	return nil
+}
+
+// joinersThatMayVote finds the joiners that an interrupted run has left counting towards the quorum.
+// Those in added are on the member list as voters. Of those in possible, that cannot be told without a quorum.
+func (b *builder) joinersThatMayVote(r *roster) (added, possible []facts.Seat) {
+	for _, s := range r.joiners {
+		store := s.Store()
+		entry, _ := s.Entry(r.entries)
+		oldID, isReplaced := r.replaced[s.Name]
+		hasJoined := store.ClusterID == b.journal.ClusterID && s.Host.Configured != nil && (!isReplaced || store.MemberID != oldID)
+		awaitsFirstStart := !store.HasData() && !entry.Started() && slices.Contains(entry.PeerURLs, render.PeerURL(b.Cluster, s.Member))
+		isReadyToJoin := !store.HasData() && s.Host.Configured != nil && mayStartEmpty(s)
+		switch {
+		case hasJoined:
+			// It may have been promoted since the hosts' record was written.
+			possible = append(possible, s)
+		case r.votes(s) && awaitsFirstStart:
+			added = append(added, s)
+		case isReadyToJoin && b.Members() == nil && !s.Host.Version.Has(settings.Learners):
+			// Without learners, a node votes from the moment it is added, and no member can say whether
+			// it was. Starting it is safe: if it was not added, it exits.
+			possible = append(possible, s)
+		}
+	}
+	return added, possible
+}
+
+// leaversWithData are the leavers that are still members, and could be started.
+func (b *builder) leaversWithData(r *roster) []facts.Seat {
+	var seats []facts.Seat
+	for _, l := range r.leavers {
+		if l.PeerURLs != nil && l.seat != nil && l.seat.Host.Store().ClusterID == b.journal.ClusterID {
+			seats = append(seats, *l.seat)
+		}
+	}
+	return seats
+}
+
+// startStoppedVoters starts the voters that do not serve, while the others do.
+func (b *builder) startStoppedVoters(r *roster) error {
+	changes, err := b.changesToStartVoters(r)
+	if err != nil {
+		return err
+	}
+	b.startTogether(changes)
+	return nil
+}
+
+// changesToStartVoters has a change for each voter that does not serve.
+func (b *builder) changesToStartVoters(r *roster) ([]*change, error) {
+	var changes []*change
+	for _, s := range r.voters {
+		if serves(s) {
+			continue
+		}
+		c, err := b.changeToStart(r, s)
+		if err != nil {
+			return nil, err
+		}
+		changes = append(changes, c)
+	}
+	return changes, nil
+}
+
+func (b *builder) changeToStart(r *roster, s facts.Seat) (*change, error) {
+	wanted, err := b.startableSettings(r, s)
+	if err != nil {
+		return nil, err
+	}
+	c := b.compare(s, wanted)
+	answer := s.Host.Etcd
+	mayBeServing := !answer.Up && (answer.Blind || s.Host.Service.State == "active")
+	quorumMayRestOnIt := mayBeServing && r.up() < facts.Quorum(r.size())
+	if c.restart == "" || !quorumMayRestOnIt {
+		return c, nil
+	}
+	if len(c.write.Leaves) > 0 || b.adminIssued {
+		// With valid certificates it can be asked again. It then restarts in its turn, like any other.
+		c.restart = ""
+		return c, nil
+	}
+	return nil, facts.Refusal(checkname.Quorum, s.Address, fmt.Sprintf("%s needs a restart, but cannot be asked whether it serves: %s.", s.Name, answer.Problem),
+		facts.Say("Mend that first. If the member is of no use as it is, stop it (systemctl stop etcd) and apply again."))
+}
+
+// startTogether brings up members that do not serve. None can be ready before a quorum is, so
+// all are started before any is waited for. Those in support start as they are, for their votes alone.
+func (b *builder) startTogether(changes []*change, support ...facts.Seat) {
+	for _, c := range changes {
+		b.prepareHost(c)
+		b.writeFiles(c)
+	}
+	b.nextStage()
+	for _, s := range support {
+		if s.Host.Process == nil {
+			b.step(s.Name, "start", "Start etcd, which the quorum may need", Start{URL: s.Host.Settings().LocalURL()})
+		}
+	}
+	for i, c := range changes {
+		start := Start{URL: c.settings.LocalURL()}
+		if !b.journal.Formed() {
+			start.Turn = i
+		}
+		switch {
+		case c.Host.Process == nil:
+			b.step(c.Name, "start", "Start etcd", start)
+		case c.restart != "":
+			start.Together = b.journal.Rotation == facts.AtOnce
+			b.step(c.Name, "start", "Restart etcd, which does not serve, "+c.restart, start)
+		}
+		c.assumeRunning()
+	}
+	b.nextStage()
+	for _, c := range changes {
+		b.awaitServing(c.Seat)
+	}
+	b.nextStage()
+}
+
+func (b *builder) awaitServing(s facts.Seat) {
+	b.step(s.Name, "serve", "Wait until it serves a linearizable read", Await{})
+}

@@ -1,0 +1,101 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+
+	"etcdwiz/internal/facts"
+	"etcdwiz/internal/spec"
+	"etcdwiz/render"
+)
+
+// updateInTurn changes members that serve. Those that need a restart take turns, the leader last.
+func (b *builder) updateInTurn(r *roster, seats []facts.Seat, changeFor func(*roster, facts.Seat) *change) {
+	var restarts []*change
+	b.nextStage()
+	for _, s := range leaderLast(seats) {
+		c := changeFor(r, s)
+		b.prepareHost(c)
+		if c.restart != "" {
+			restarts = append(restarts, c)
+			continue
+		}
+		b.writeFiles(c)
+		if c.peerURL != "" {
+			b.updatePeerURL(r, c.Seat, c.peerURL)
+		}
+	}
+	for _, c := range restarts {
+		b.nextStage()
+		c.write.Trial = true
+		b.writeFiles(c)
+		b.restartMember(r, c)
+	}
+	b.nextStage()
+}
+
+// restartMember restarts one member, and says what that costs.
+func (b *builder) restartMember(r *roster, c *change) {
+	others := r.others(c.Seat)
+	meanwhile := PausesMember.Leaves(others)
+	if meanwhile.HaveQuorum() {
+		b.note("Members restart one at a time. Meanwhile %d of %d vote, and %d more may fail.", meanwhile.Up, meanwhile.All, meanwhile.Spare())
+	} else {
+		b.note("With %s, the cluster pauses for a few seconds at each restart.", facts.Count(meanwhile.All, "member"))
+	}
+	b.nextStage()
+	b.disruptiveStep(c.Name, "restart", "Restart etcd "+c.restart+" (meanwhile %s)", Restart{URL: c.settings.LocalURL(), PeerURL: c.peerURL}, others)
+	b.nextStage()
+	c.assumeRunning()
+	if c.peerURL != "" {
+		r.setPeerURL(c.Seat, c.peerURL)
+	}
+}
+
+func leaderLast(seats []facts.Seat) []facts.Seat {
+	leads := func(s facts.Seat) bool { return s.Host.Etcd.Leads() }
+	follows := func(s facts.Seat) bool { return !leads(s) }
+	return append(where(seats, follows), where(seats, leads)...)
+}
+
+// prepareHost adds the steps that a running member does not notice: its account, folders and programs.
+func (b *builder) prepareHost(c *change) {
+	if c.prepare {
+		summary := fmt.Sprintf("Create the user %s and the folder %s", c.User, c.DataDir)
+		if _, isNumeric := c.UID(); isNumeric {
+			summary = fmt.Sprintf("Create the folder %s for the user %s", c.DataDir, c.User)
+		}
+		b.step(c.Name, "prepare", summary, Prepare{})
+	}
+	if c.install {
+		summary := "Install etcd " + c.Version
+		if c.Source == spec.FromImage {
+			summary = "Get the image " + render.Image(c.Member) + " unless it is there, and copy its programs out"
+			c.Host.Files[render.ImageNote(c.Member)] = facts.File{Exists: true, Text: render.Image(c.Member)}
+		}
+		b.step(c.Name, "install", summary, Install{})
+		c.Host.Installed = append(slices.Clip(c.Host.Installed), render.Version(c.Member))
+	}
+	c.prepare = false
+	c.install = false
+	if c.Host.Account == nil {
+		c.Host.Account = &facts.Account{}
+	}
+}
+
+// writeFiles adds the step that brings a member's files up to date, if they are not.
+func (b *builder) writeFiles(c *change) {
+	if !c.writes() {
+		return
+	}
+	summary := "Reload " + render.UnitName + " and enable it at boot"
+	if len(c.written) > 0 {
+		summary = "Write " + facts.Join(c.written)
+	} else if len(c.write.Remove) > 0 {
+		summary = "Remove " + facts.Join(c.write.Remove)
+	}
+	b.confirmRevertedManifest(c)
+	b.noteStartedByHand(c)
+	b.step(c.Name, "write files", summary, c.write).Diff = c.diff
+	b.assumeWritten(c)
+}
