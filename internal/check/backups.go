@@ -6,78 +6,81 @@ import (
 	"time"
 
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/jobs"
 	"etcdwiz/render"
 )
 
-// overdue is how long after its time a backup may still be under way.
-const overdue = 10 * time.Minute
+// backupGrace is how long after its time a backup may still be under way.
+const backupGrace = 10 * time.Minute
 
-func backups(w facts.World, r *report) {
+func checkBackups(w facts.World, r *report) {
+	if !w.Journal().Formed() {
+		return
+	}
 	for _, s := range w.Seats() {
-		h, every := s.Host, s.Backup.Every.Duration()
-		if every == 0 || !w.Owns(h) || !w.Journal().Formed() {
+		if s.Backup.Every.Duration() == 0 || !w.Owns(s.Host) {
 			continue
 		}
-		timer, since := h.Files[render.Paths(s.Member).BackupTimer], h.Schedule.Latest()
-		if since.IsZero() {
-			since = timer.Modified
+		d := reportBackupFault(r, s)
+		if d == nil {
+			continue
 		}
-		fault := func(grave bool, format string, args ...any) *draft {
-			d := r.add(errorIf(grave), s.Address, format, args...)
-			if latest := h.Schedule.Latest(); !latest.IsZero() {
-				d.seen("its last backup is from %s", facts.When(latest))
-			}
-			return d
-		}
-		switch failed := h.Schedule.Service.State == "failed"; {
-		case !timer.Exists:
-			fault(true, "%s makes no scheduled backups: it has no timer.", s.Address).fix("Run etcdwiz apply.")
-		case h.Schedule.Timer.State != "active" || !h.Schedule.Timer.Enabled:
-			fault(true, "Scheduled backups have stopped on %s: %s is stopped or disabled.", s.Address, render.BackupTimer).fix("Run etcdwiz apply.")
-		case failed && slices.ContainsFunc(h.Schedule.Log, func(line string) bool { return strings.Contains(line, "etcdserver: permission denied") }):
-			fault(true, "Scheduled backups fail on %s: etcd's own authentication refuses the member's certificate.", s.Address).
-				fix("Give its name the role root: etcdwiz ctl -- user add %s --no-password, then etcdwiz ctl -- user grant-role %[1]s root.", s.Name)
-		case failed:
-			fault(h.Etcd.Serving, "The last scheduled backup on %s failed.", s.Address).logged(s.Address, backupCause(h.Schedule.Log)).
-				steps("Mend what the log names, and try again.", member{Host: h}.run("systemctl start %s", render.BackupService))
-		case h.Now.Sub(since) > every+overdue:
-			fault(true, "Scheduled backups have stopped on %s: one is due every %s.", s.Address, s.Backup.Every).
-				steps("Start one, and read its log.", member{Host: h}.run("systemctl restart %s %s; journalctl -u %[2]s", render.BackupTimer, render.BackupService))
+		if latest := s.Host.Schedule.Latest(); !latest.IsZero() {
+			// The date comes first, before any lines of the log.
+			d.Evidence = slices.Insert(d.Evidence, 0, "its last backup is from "+facts.When(latest))
 		}
 	}
 }
 
-// backupCause prefers etcdctl's last word, since the warnings before it only follow from that.
-func backupCause(log []string) []string {
+// reportBackupFault returns nil if the host makes its backups.
+func reportBackupFault(r *report, s facts.Seat) *draft {
+	h, schedule := s.Host, s.Host.Schedule
+	timerFile := h.Files[render.Paths(s.Member).BackupTimer]
+	lastRunFailed := schedule.Service.State == "failed"
+	// Until there is a backup, the wait counts from when the timer was installed.
+	waitingSince := schedule.Latest()
+	if waitingSince.IsZero() {
+		waitingSince = timerFile.Modified
+	}
+
+	var d *draft
+	switch {
+	case !timerFile.Exists:
+		d = r.fail(s.Address, "%s makes no scheduled backups: it has no timer.", s.Address)
+		d.fix(facts.RunJob(jobs.Apply))
+	case schedule.Timer.State != "active" || !schedule.Timer.Enabled:
+		d = r.fail(s.Address, "Scheduled backups have stopped on %s: %s is stopped or disabled.", s.Address, render.BackupTimer)
+		d.fix(facts.RunJob(jobs.Apply))
+	case lastRunFailed && slices.ContainsFunc(schedule.Log, isAuthRefusal):
+		d = r.fail(s.Address, "Scheduled backups fail on %s: etcd's own authentication refuses the member's certificate.", s.Address)
+		d.fix(facts.Sayf("Give its name the role root: etcdwiz ctl -- user add %s --no-password, then etcdwiz ctl -- user grant-role %[1]s root.", s.Name).
+			Running("ctl", "--", "user", "add", s.Name, "--no-password").
+			Running("ctl", "--", "user", "grant-role", s.Name, "root"))
+	case lastRunFailed:
+		// A member that does not serve cannot be backed up, and has an error of its own.
+		d = r.add(errorIf(h.Etcd.Serving), s.Address, "The last scheduled backup on %s failed.", s.Address)
+		d.logEvidence(s.Address, backupFailureLines(schedule.Log))
+		d.fix(facts.ByHand("Mend what the log names, and try again."), onHost(h, "systemctl start %s", render.BackupService))
+	case h.Now.Sub(waitingSince) > s.Backup.Every.Duration()+backupGrace:
+		d = r.fail(s.Address, "Scheduled backups have stopped on %s: one is due every %s.", s.Address, s.Backup.Every)
+		d.fix(facts.Say("Start one, and read its log."), onHost(h, "systemctl restart %s %s; journalctl -u %[2]s", render.BackupTimer, render.BackupService))
+	}
+	return d
+}
+
+func isAuthRefusal(logLine string) bool {
+	return strings.Contains(logLine, "etcdserver: permission denied")
+}
+
+// backupFailureLines prefers etcdctl's error in the last run, since the warnings before it only follow from that.
+func backupFailureLines(log []string) []string {
 	for _, line := range slices.Backward(log) {
 		if strings.HasPrefix(line, "Starting ") {
 			break
-		} else if strings.HasPrefix(line, "Error: ") {
+		}
+		if strings.HasPrefix(line, "Error: ") {
 			return []string{line}
 		}
 	}
 	return facts.Telling(log)
-}
-
-// returned names the members that were given up at a restore or a recovery, and are back.
-func returned(w facts.World, r *report) {
-	j := w.Journal()
-	if j.Unfinished != "" {
-		return
-	}
-	for _, h := range slices.Concat(w.AllHosts(), w.Fenced).Where(w.Owns) {
-		if id := h.Store().ClusterID; h.Record == nil || id == 0 || id == j.ClusterID || id != h.Record.ClusterID || h.Record.Serial >= j.Serial {
-			continue
-		}
-		d := r.add(errorIf(h.Process != nil || h.Service.Enabled), h.Address, "%s has come back with the cluster's old data, from before it was restored or recovered.", h.Address).so(kills).
-			seen("it has data of the cluster ID %x, and the cluster is now %x", h.Store().ClusterID, j.ClusterID)
-		if h.Etcd.Serving {
-			d.hence("it serves as part of a second cluster, and what clients write there is lost to the real one")
-		}
-		if w.Hosts.Node(h.Node) == h {
-			d.fix("Run etcdwiz apply, which stops it, sets its data aside and has it join.")
-		} else {
-			d.fix("Stop etcd on %s and keep it from starting. Or put its node back in the file, and apply.", h.Address)
-		}
-	}
 }

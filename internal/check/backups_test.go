@@ -1,33 +1,14 @@
 package check_test
 
 import (
-	"strings"
 	"testing"
 	"time"
 
-	"etcdwiz/internal/check"
-	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/jobs"
 	. "etcdwiz/internal/worldtest"
 	"etcdwiz/render"
 )
-
-// expectOf is expect for one check, which must find one thing at most.
-func expectOf(t *testing.T, name checkname.Name, sound facts.World, faults []fault) {
-	t.Helper()
-	for _, c := range faults {
-		w := Clone(sound)
-		c.do(&w)
-		got, text := "", ""
-		for _, f := range check.Only(w, name) {
-			got, text = got+string(f.Severity)+" "+f.Address, f.Summary+strings.Join(f.Evidence, "\n")+f.Fix.String()
-		}
-		if got != c.want || !strings.Contains(text, c.says) {
-			t.Errorf("%s: got %q saying %q, want %q saying %q", c.name, got, text, c.want, c.says)
-		}
-	}
-}
 
 func TestScheduledBackups(t *testing.T) {
 	c := Cluster(3)

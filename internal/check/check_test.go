@@ -15,32 +15,6 @@ import (
 	"etcdwiz/render"
 )
 
-// fault is something done to a sound world, and the first finding that it must cause.
-type fault struct {
-	name string
-	do   func(w *facts.World)
-	// want is "check severity address"; says must be in the finding's text.
-	want, says string
-}
-
-func expect(t *testing.T, sound func(*spec.Cluster) facts.World, faults []fault) {
-	t.Helper()
-	if findings := check.Doctor(sound(Cluster(3))); len(findings) > 0 {
-		t.Fatalf("a sound world has findings: %+v", findings)
-	}
-	for _, c := range faults {
-		t.Run(c.name, func(t *testing.T) {
-			w := sound(Cluster(3))
-			c.do(&w)
-			f := append(check.Doctor(w), facts.Finding{})[0]
-			got := strings.TrimSpace(string(f.Check) + " " + string(f.Severity) + " " + f.Address)
-			if text := f.Summary + strings.Join(f.Evidence, "\n") + f.Fix.String(); got != c.want || !strings.Contains(text, c.says) || got != "" && f.Fix == nil {
-				t.Errorf("got %q, want %q saying %q: %+v", got, c.want, c.says, f)
-			}
-		})
-	}
-}
-
 func store(h *facts.Host, edit func(*facts.Store)) {
 	s := h.Stores[spec.DefaultDataDir]
 	edit(&s)
@@ -115,7 +89,8 @@ func TestGuards(t *testing.T) {
 func TestOnlySomeChecksCanBeWaived(t *testing.T) {
 	w := Bare(Cluster(1))
 	store(w.Hosts[0], func(s *facts.Store) { s.Free, s.DBSize = 0, 1 })
-	got := check.Preflight(w, func(check.Check) bool { return true }, []checkname.Name{checkname.DiskSpace, checkname.OldData})
+	waived := []checkname.Name{checkname.DiskSpace, checkname.OldData}
+	got := wellFormed(t, w, check.Preflight(w, func(check.Check) bool { return true }, waived))
 	if len(got) != 2 || got[0].Check != "old-data" || got[0].Severity != facts.Error || !got[1].Waived || got[1].Severity != facts.Warning {
 		t.Errorf("got %+v", got)
 	}
@@ -130,14 +105,16 @@ func TestOptionsThatClash(t *testing.T) {
 		"tls-min-version=TLS1.3 tls-max-version=TLS1.2":                 "below tls-min-version",
 		"tls-min-version=TLS1.3 cipher-suites=TLS_AES_128_GCM_SHA256":   "remove one of the two",
 	} {
-		cluster := Cluster(1)
-		for pair := range strings.FieldsSeq(pairs) {
-			name, value, _ := strings.Cut(pair, "=")
-			cluster.Etcd.Options = append(cluster.Etcd.Options, settings.Setting{Name: name, Value: value})
-		}
-		if err := check.Options(cluster); (err == nil) != (says == "") || err != nil && !strings.Contains(err.Error(), says) {
-			t.Errorf("%s: got %v, want %q", pairs, err, says)
-		}
+		t.Run(pairs, func(t *testing.T) {
+			cluster := Cluster(1)
+			for pair := range strings.FieldsSeq(pairs) {
+				name, value, _ := strings.Cut(pair, "=")
+				cluster.Etcd.Options = append(cluster.Etcd.Options, settings.Setting{Name: name, Value: value})
+			}
+			if err := check.Options(cluster); (err == nil) != (says == "") || err != nil && !strings.Contains(err.Error(), says) {
+				t.Errorf("got %v, want %q", err, says)
+			}
+		})
 	}
 }
 
@@ -166,11 +143,13 @@ func TestOptions(t *testing.T) {
 		{"3.6.17", "env", "auto-compaction-retention", "1d", "a time such as"},
 		{"3.6.17", "yaml", "peer-crl-file", "/etc/crl", "cannot take this from a YAML file"},
 	} {
-		cluster := Cluster(2)
-		cluster.Etcd = spec.Etcd{Version: c.version, ConfigStyle: spec.ConfigStyle(c.style), Options: spec.Options{{Name: c.name, Value: c.value}}}
-		err := check.Options(cluster)
-		if (err == nil) != (c.says == "") || err != nil && strings.Count(err.Error(), c.says) != 1 {
-			t.Errorf("%s on %s: got %v, want %q once", c.name, c.version, err, c.says)
-		}
+		t.Run(c.name+"="+c.value+" on "+c.version, func(t *testing.T) {
+			cluster := Cluster(2)
+			cluster.Etcd = spec.Etcd{Version: c.version, ConfigStyle: spec.ConfigStyle(c.style), Options: spec.Options{{Name: c.name, Value: c.value}}}
+			err := check.Options(cluster)
+			if (err == nil) != (c.says == "") || err != nil && strings.Count(err.Error(), c.says) != 1 {
+				t.Errorf("got %v, want %q once", err, c.says)
+			}
+		})
 	}
 }

@@ -5,7 +5,6 @@ import (
 	"strings"
 	"testing"
 
-	"etcdwiz/internal/check"
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/settings"
 	. "etcdwiz/internal/worldtest"
@@ -118,16 +117,18 @@ func TestDoctorGivesNoHarmfulAdvice(t *testing.T) {
 		}, "Move the cluster to TLS"},
 		"a masked host was looked at": {second(masked), "Name its host"},
 	} {
-		w := handmade(Cluster(3))
-		c.do(&w)
-		findings := check.Doctor(w)
-		if !findings.Blocking() {
-			t.Errorf("%s: no error in %+v", name, findings)
-		}
-		for _, f := range findings {
-			if strings.Contains(f.Fix.String(), c.never) {
-				t.Errorf("%s: the fix says %q: %+v", name, c.never, f)
+		t.Run(name, func(t *testing.T) {
+			w := handmade(Cluster(3))
+			c.do(&w)
+			findings := doctor(t, w)
+			if !findings.Blocking() {
+				t.Errorf("no error in %+v", findings)
 			}
-		}
+			for _, f := range findings {
+				if strings.Contains(f.Fix.String(), c.never) {
+					t.Errorf("the fix says %q: %+v", c.never, f)
+				}
+			}
+		})
 	}
 }

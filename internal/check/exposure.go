@@ -1,93 +1,130 @@
 package check
 
 import (
-	"cmp"
 	"crypto/x509"
+	"fmt"
 	"maps"
 	"path"
 	"regexp"
 	"slices"
 
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/jobs"
 	"etcdwiz/internal/pki"
 	"etcdwiz/internal/settings"
 )
 
-func exposure(w facts.World, r *report) {
+func checkNoTLS(w facts.World, r *report) {
+	if w.Cluster != nil && !w.Cluster.TLS.On() {
+		r.warn("", "The cluster has no TLS: whoever can reach its ports can read and change everything in it.").
+			advise("Keep it on a network that you trust, or remove tls.enabled: false from the file.")
+	}
+}
+
+func checkExposure(w facts.World, r *report) {
 	for _, m := range members(w) {
 		if m.Probe != nil {
-			caKeys(r, m)
+			reportCAKeys(r, m)
+			reportReadableKeys(r, m)
 		}
-		readableKeys(r, m)
-		if w.Cluster != nil && w.Cluster.TLS.On() && !m.list.Secure(settings.PeerPort) {
-			r.warn(m.Address, "%s has not moved to TLS yet.", m.Address).fix("Run etcdwiz apply.")
-			continue
-		}
-		// The file's own choice has its own warning.
-		if (w.Cluster == nil || w.Cluster.TLS.On()) && (m.Process != nil || r.misconfigured(m.Host) == nil) {
+		switch {
+		case w.Cluster != nil && !w.Cluster.TLS.On():
+			// checkNoTLS warns of that, once for all members.
+		case w.Cluster != nil && !m.list.Secure(settings.PeerPort):
+			r.warn(m.Address, "%s has not moved to TLS yet.", m.Address).fix(facts.RunJob(jobs.Apply))
+		case m.Process == nil && r.fatalSettingsError(m.Host) != nil:
+			// No port is open, and the settings that were read are not the intended ones.
+		default:
 			for _, p := range settings.Ports {
-				openPort(r, m, p)
+				reportPlainListeners(r, m, p)
+				reportUnverifiedCallers(r, m, p)
 			}
 		}
 	}
 }
 
-func openPort(r *report, m member, p settings.Port) {
+func reportPlainListeners(r *report, m member, p settings.Port) {
 	for _, u := range m.list.URLs(p.Listen()) {
-		if u.Scheme != "http" || p == settings.PeerPort && settings.IP(u).IsLoopback() {
+		// A single member has such a listener by default.
+		isLocalPeerPort := p == settings.PeerPort && isLoopback(u)
+		if u.Scheme != "http" || isLocalPeerPort {
 			continue
 		}
 		who := "whoever can reach it"
-		if settings.IP(u).IsLoopback() {
+		if isLoopback(u) {
 			who = "any user of the host"
 		}
-		d := r.warn(m.Address, "%s listens for %ss on %s, a plain port without TLS: %s gets in with no certificate.", m.Address, p, u, who).seen("%s", m.quote(p.Listen()))
+		d := r.warn(m.Address, "%s listens for %ss on %s, a plain port without TLS: %s gets in with no certificate.", m.Address, p, u, who)
+		d.settingEvidence(m, p.Listen())
 		if m.list.Secure(p) {
-			m.mendOption(d, p.Listen(), "Use https there too, once its callers have certificates.", m.respell(m.setting(p.Listen()), u.String(), "https://"+u.Host))
+			useHTTPS := m.replaceCommand(m.setting(p.Listen()), u.String(), "https://"+u.Host)
+			d.fix(m.optionFix(p.Listen(), "Use https there too, once its callers have certificates.", useHTTPS))
 		} else {
-			d.fix("Move the cluster to TLS; etcdwiz can do that with no pause, after etcdwiz adopt.")
+			d.advise("Move the cluster to TLS; etcdwiz can do that with no pause, after etcdwiz adopt.")
 		}
 	}
-	switch {
-	case !m.list.Secure(p):
-	case m.list.IsOn(p.Flag("auto-tls")) && m.list.Get(p.Flag("cert-file")) == "":
-		if cause := r.cause(kills, m.Host); cause != nil && slices.Contains(cause.Evidence, "as a result, "+autoTLSTakesOver) && p == settings.PeerPort {
+}
+
+// reportUnverifiedCallers names a TLS port that lets any caller in.
+func reportUnverifiedCallers(r *report, m member, p settings.Port) {
+	if !m.list.Secure(p) {
+		return
+	}
+	autoTLS, caFile, certAuth := p.Flag("auto-tls"), p.Flag("trusted-ca-file"), p.Flag("client-cert-auth")
+	if m.usesAutoTLS(p) {
+		cause := r.cause(memberDown, m.Host)
+		if p == settings.PeerPort && cause != nil && cause.explainsAutoTLS {
 			return
 		}
-		d := r.warn(m.Address, "The %s port of %s uses auto-tls, which encrypts but lets any caller in.", p, m.Address).seen("%s", m.quote(p.Flag("auto-tls")))
-		m.mendOption(d, p.Flag("auto-tls"), "Give the port a certificate from a CA, and set "+p.Flag("trusted-ca-file")+" and "+p.Flag("client-cert-auth")+".")
-	case !m.demands(p) && !m.Etcd.Denied && m.list.Get(p.Flag("cert-file")) != "":
-		d := r.warn(m.Address, "The %s port of %s does not require a certificate from its callers.", p, m.Address).seen("%s", m.quote(p.Flag("client-cert-auth")))
-		m.mendOption(d, p.Flag("client-cert-auth"), "Set "+p.Flag("trusted-ca-file")+", and "+p.Flag("client-cert-auth")+" to true, once its callers have certificates.")
+		r.warn(m.Address, "The %s port of %s uses auto-tls, which encrypts but lets any caller in.", p, m.Address).
+			settingEvidence(m, autoTLS).
+			fix(m.optionFix(autoTLS, fmt.Sprintf("Give the port a certificate from a CA, and set %s and %s.", caFile, certAuth)))
+		return
+	}
+	hasCertificate := m.list.Get(p.Flag("cert-file")) != ""
+	checksCallers := m.requiresCertificate(p) || m.Etcd.Denied
+	if hasCertificate && !checksCallers {
+		r.warn(m.Address, "The %s port of %s does not require a certificate from its callers.", p, m.Address).
+			settingEvidence(m, certAuth).
+			fix(m.optionFix(certAuth, fmt.Sprintf("Set %s, and %s to true, once its callers have certificates.", caFile, certAuth)))
+	}
+}
+
+func reportCAKeys(r *report, m member) {
+	for _, file := range slices.Sorted(maps.Keys(m.Probe.Keys)) {
+		if !m.isCAKey(file) {
+			continue
+		}
+		d := r.warn(m.Address, "The CA's key lies on %s, in %s: whoever gets that file can issue certificates for the cluster.", m.Address, file)
+		if slices.Contains(m.Probe.Public, file) {
+			d.evidence("any user of the host can read it, so take the CA for compromised")
+		}
+		d.advise("Keep the key somewhere safe, and remove it from the host. kubeadm needs it there only while it renews certificates.")
 	}
 }
 
 var caKeyName = regexp.MustCompile(`(?i)(^|[-_.])ca([-_.]?key|.*\.key$)`)
 
-func caKeys(r *report, m member) {
-	cas := slices.Concat(m.trusted(settings.PeerPort), m.trusted(settings.ClientPort))
-	for _, file := range slices.Sorted(maps.Keys(m.Probe.Keys)) {
-		id := m.Probe.Keys[file]
-		if slices.ContainsFunc(cas, func(ca *x509.Certificate) bool { return ca.IsCA && pki.KeyID(ca.PublicKey) == id }) || id == "" && caKeyName.MatchString(path.Base(file)) {
-			d := r.warn(m.Address, "The CA's key lies on %s, in %s: whoever gets that file can issue certificates for the cluster.", m.Address, file)
-			if slices.Contains(m.Probe.Public, file) {
-				d.seen("any user of the host can read it, so take the CA for compromised")
-			}
-			d.fix("Keep the key somewhere safe, and remove it from the host. kubeadm needs it there only while it renews certificates.")
-		}
+// isCAKey goes by the key's ID or, if the host could not work that out, by the file's name.
+func (m member) isCAKey(file string) bool {
+	id := m.Probe.Keys[file]
+	if id == "" {
+		return caKeyName.MatchString(path.Base(file))
 	}
+	cas := slices.Concat(m.trustedCAs(settings.PeerPort), m.trustedCAs(settings.ClientPort))
+	return slices.ContainsFunc(cas, func(ca *x509.Certificate) bool { return ca.IsCA && pki.KeyID(ca.PublicKey) == id })
 }
 
-func readableKeys(r *report, m member) {
-	if m.Probe == nil || len(m.Probe.Public) == 0 {
+func reportReadableKeys(r *report, m member) {
+	files := sortedUnique(m.Probe.Public)
+	if len(files) == 0 {
 		return
 	}
-	files := slices.Compact(slices.Sorted(slices.Values(m.Probe.Public)))
 	d := r.warn(m.Address, "Any user of %s can read the private keys in %s.", m.Address, facts.Join(files))
 	for _, name := range files {
 		if file := m.Files[name]; file.Exists {
-			d.seen("%s has mode %04o", name, file.Mode)
+			d.evidence("%s has mode %04o", name, file.Mode)
 		}
 	}
-	d.steps("Keep them to etcd's user.", m.run("chown %s %s; chmod 600 %[2]s", cmp.Or(m.Service.User, "root"), files))
+	d.fix(facts.Say("Keep them to etcd's user."), onHost(m.Host, "chown %s %s; chmod 600 %[2]s", m.serviceUser(), files))
 }

@@ -1,30 +1,33 @@
 package check
 
 import (
-	"fmt"
-	"regexp"
-	"strconv"
-	"strings"
+	"cmp"
+	"net/url"
+	"slices"
 
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/settings"
-	"etcdwiz/internal/shell"
 )
 
-// member is a host on which etcd runs or is set up to, whoever set it up.
+// member is a host on which etcd runs or is set up to run, whoever set it up.
 type member struct {
 	*facts.Host
-	// list is what it runs with or would start with.
+	// list holds the settings that it runs with, or would start with.
 	list settings.List
 	// managed means that etcdwiz wrote its files, so that apply is the way to change them.
 	managed bool
-	// options are those of its node, in an adopted cluster.
+	// options are those that the cluster file gives its node, in an adopted cluster.
 	options settings.List
 }
 
 func memberOn(w facts.World, h *facts.Host) member {
-	m := member{Host: h, list: h.Settings(), managed: w.Owns(h) || w.Cluster == nil && h.Record != nil}
-	if w.Cluster != nil && w.Cluster.Etcd.Adopted {
+	m := member{Host: h, list: h.Settings()}
+	if w.Cluster == nil {
+		m.managed = h.Record != nil
+		return m
+	}
+	m.managed = w.Owns(h)
+	if w.Cluster.Etcd.Adopted {
 		node, _ := w.Cluster.Member(h.Node)
 		m.options = settings.List(node.Options)
 	}
@@ -35,12 +38,20 @@ func memberOn(w facts.World, h *facts.Host) member {
 func members(w facts.World) []member {
 	var all []member
 	for _, h := range w.Hosts.Reached() {
-		if m := memberOn(w, h); m.list != nil && (w.Cluster == nil || w.Owns(h)) && (h.Process != nil || !h.Configured.Opaque()) {
-			all = append(all, m)
+		belongs := w.Cluster == nil || w.Owns(h)
+		if belongs && settingsKnown(h) {
+			all = append(all, memberOn(w, h))
 		}
 	}
 	return all
 }
+
+// settingsKnown is false if the host has no etcd, or if a wrapper hides what a stopped one would start with.
+func settingsKnown(h *facts.Host) bool {
+	return h.Settings() != nil && (h.Process != nil || !h.Configured.Opaque())
+}
+
+func (m member) serves() bool { return m.Etcd.Serving }
 
 // nodeName is the member's name in the cluster file.
 func (m member) nodeName() string {
@@ -50,6 +61,12 @@ func (m member) nodeName() string {
 	return m.Node
 }
 
+func (m member) dataDir() string { return m.list.Get("data-dir") }
+
+// serviceUser is the user that etcd runs as.
+func (m member) serviceUser() string { return cmp.Or(m.Service.User, "root") }
+
+// config is what the next start would run with or, if nothing would start etcd, what it runs with now.
 func (m member) config() *settings.Config {
 	if m.Configured != nil {
 		return m.Configured
@@ -59,15 +76,19 @@ func (m member) config() *settings.Config {
 
 // setting returns a setting with the place where it is written.
 func (m member) setting(name string) settings.Setting {
-	s, _ := m.list.Find(name)
-	if written, ok := m.config().Settings.Find(name); ok && written.Value == s.Value {
+	inUse, _ := m.list.Find(name)
+	written, isWritten := m.config().Settings.Find(name)
+	if isWritten && written.Value == inUse.Value {
 		return written
 	}
-	s.Name = name
-	return s
+	inUse.Name = name
+	return inUse
 }
 
-// quote words a setting as evidence.
+// usesDefault reports whether a setting's value is one that etcd chose, because none was given.
+func (m member) usesDefault(name string) bool { return m.setting(name).Origin == "etcd's default" }
+
+// quote words one of the member's settings as evidence.
 func (m member) quote(name string) string {
 	if s := m.setting(name); s.Value != "" {
 		return quote(s)
@@ -76,95 +97,74 @@ func (m member) quote(name string) string {
 }
 
 func quote(s settings.Setting) string {
-	return strings.TrimPrefix(fmt.Sprintf("%s: %s=%s", s.Origin, s.Name, s.Value), ": ")
-}
-
-// The methods below word the lines of a fix. Each command can be pasted as it stands.
-
-func (m member) run(format string, args ...any) string {
-	return fmt.Sprintf("As root on %s: %s", m.Address, shell.Format(format, args...))
-}
-
-func (m member) restart() string {
-	switch {
-	case m.Pod.Manifest != "":
-		return "kubelet restarts etcd within about 20 s of a change to " + m.Pod.Manifest + ". Leave no backup file in that folder."
-	case !m.Service.Loaded:
-		return "Then restart etcd on " + m.Address + "."
+	if s.Origin == "" {
+		return s.Name + "=" + s.Value
 	}
-	return m.run("systemctl daemon-reload; systemctl reset-failed %s; systemctl --no-block restart %[1]s", m.Service.Name)
+	return s.Origin + ": " + s.Name + "=" + s.Value
 }
 
-// mend is a fix by hand that ends with a restart or, where etcdwiz wrote the files, its own.
-func (m member) mend(d *draft, lines ...string) {
-	if m.managed {
-		d.fix("Run etcdwiz apply, which puts back what the cluster file says.")
-		return
+// entryByID finds the member in the cluster's member list, by the ID in its data.
+func (m member) entryByID(w facts.World) (facts.Member, bool) {
+	return find(w.Hosts.Membership(), func(entry facts.Member) bool { return entry.ID == m.Store().MemberID })
+}
+
+// entryOfHost finds the entry of the member list that stands for this host, whatever data it has.
+// It tries the URL before the name: a member that starts on a copy of another's data writes its
+// own name into that other member's entry.
+func (m member) entryOfHost(w facts.World) (facts.Member, bool) {
+	if entry, ok := find(w.Hosts.Membership(), m.isAt); ok {
+		return entry, true
 	}
-	d.steps(append(lines, m.restart())...)
+	return find(w.Hosts.Membership(), func(entry facts.Member) bool { return entry.Name == m.list.MemberName() })
 }
 
-// mendOption is mend for a setting that an adopted node's options may hold, which apply would keep.
-func (m member) mendOption(d *draft, name string, lines ...string) {
-	if option, kept := m.options.Find(name); kept && m.managed && option.Value == m.list.Get(name) {
-		d.fix("%s Do that in the options of %s in the cluster file, where %s is, and run etcdwiz apply.", lines[0], m.Node, name)
-		return
+// isAt reports whether one of the entry's peer URLs leads to this host.
+func (m member) isAt(entry facts.Member) bool {
+	return slices.ContainsFunc(settings.ParseURLs(entry.PeerURLs), m.isOwnPeerURL)
+}
+
+// isOwnPeerURL reports whether a peer URL leads to this host.
+func (m member) isOwnPeerURL(u *url.URL) bool {
+	if u.Hostname() == m.Address {
+		return true
 	}
-	m.mend(d, lines...)
-}
-
-// line returns the text of the line that a setting is written on.
-func (m member) line(s settings.Setting) (file string, number int, text string) {
-	i := strings.LastIndexByte(s.Origin, ':')
-	number, _ = strconv.Atoi(s.Origin[i+1:])
-	file = s.Origin[:max(0, i)]
-	if lines := strings.Split(m.Files[file].Text, "\n"); number > 0 && number <= len(lines) {
-		text = lines[number-1]
+	ip := settings.IP(u)
+	if ip.IsValid() && !ip.IsLoopback() && slices.Contains(m.Addresses, ip) {
+		return true
 	}
-	return file, number, text
+	advertised := m.list.URLs(settings.PeerPort.Advertise())
+	return slices.ContainsFunc(advertised, func(a *url.URL) bool { return a.Host == u.Host })
 }
 
-var (
-	sedPattern     = regexp.MustCompile(`[\\|.*\[\]^$]`)
-	sedReplacement = regexp.MustCompile(`[\\|&]`)
-)
+// isForeignPeerURL reports whether a URL has an IP address that the host neither has nor advertises.
+func (m member) isForeignPeerURL(u *url.URL) bool { return hasIP(u) && !m.isOwnPeerURL(u) }
 
-// respell is the command that changes part of a setting's line, or "" if that cannot be done blindly.
-func (m member) respell(s settings.Setting, from, to string) string {
-	file, number, text := m.line(s)
-	if from == "" || strings.Count(text, from) != 1 {
-		return ""
-	}
-	return m.run("sed -i %s %s", fmt.Sprintf("%ds|%s|%s|", number, sedPattern.ReplaceAllString(from, `\$0`), sedReplacement.ReplaceAllString(to, `\$0`)), file)
-}
+func hasIP(u *url.URL) bool { return settings.IP(u).IsValid() }
 
-// set says to give a setting a value.
-func (m member) set(name, value string) string {
-	s := m.setting(name)
-	return strings.TrimSpace(fmt.Sprintf("Set %s to %s.\n%s", name, value, m.respell(s, s.Value, value)))
-}
+func isLoopback(u *url.URL) bool { return settings.IP(u).IsLoopback() }
 
-// remove is the command that takes a setting out, or "" if it has no line to itself.
-func (m member) remove(s settings.Setting) string {
-	file, number, text := m.line(s)
-	text = strings.TrimSpace(text)
-	inner := strings.HasPrefix(text, "--"+s.Name) && strings.Count(text, " -") == 0 && strings.HasSuffix(text, `\`)
-	if !inner && !strings.HasPrefix(text, settings.EnvName(s.Name)+"=") && !strings.HasPrefix(text, s.Name+":") && !strings.HasPrefix(text, "- --"+s.Name) {
-		return ""
-	}
-	return m.run("sed -i %s %s", fmt.Sprintf("%dd", number), file)
-}
-
-// etcdctl is a command that runs it against this member, with the member's own certificate.
-func (m member) etcdctl() shell.Code {
-	words := []string{"etcdctl", "--endpoints", m.list.LocalURL()}
-	for _, pair := range [][2]string{{"--cacert", "trusted-ca-file"}, {"--cert", "cert-file"}, {"--key", "key-file"}} {
-		if file := m.list.Get(pair[1]); file != "" && strings.HasPrefix(words[2], "https") {
-			words = append(words, pair[0], file)
+// listenerFor finds the listener at which a call to u arrives, or nil. It prefers one of u's scheme.
+func (m member) listenerFor(p settings.Port, u *url.URL) *url.URL {
+	var found *url.URL
+	for _, listener := range m.list.URLs(p.Listen()) {
+		if m.arrivesAt(u, listener) && (found == nil || listener.Scheme == u.Scheme) {
+			found = listener
 		}
 	}
-	if !m.Runs().Has(settings.V3ByDefault) {
-		words = append([]string{"env", "ETCDCTL_API=3"}, words...)
+	return found
+}
+
+// arrivesAt reports whether a call to u can arrive at a listener.
+func (m member) arrivesAt(u, listener *url.URL) bool {
+	called, bound := settings.IP(u), settings.IP(listener)
+	samePort := u.Port() == listener.Port()
+	switch {
+	case !called.IsValid():
+		// A name may resolve to any of the host's outside addresses.
+		return samePort && !bound.IsLoopback()
+	case !m.Has(called):
+		// A NAT may forward to any outside address, and to any port.
+		return !bound.IsLoopback()
 	}
-	return shell.Format("%s", words)
+	return samePort && (bound == called || bound.IsUnspecified() || called.IsUnspecified())
 }

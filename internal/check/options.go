@@ -7,7 +7,6 @@ import (
 
 	"etcdwiz/internal/settings"
 	"etcdwiz/internal/spec"
-	"etcdwiz/internal/suggest"
 	"etcdwiz/render"
 )
 
@@ -15,7 +14,11 @@ import (
 func Options(c *spec.Cluster) error {
 	var problems spec.Problems
 	add := func(key, cause string) {
-		if p := c.Problem(key, cause); cause != "" && !slices.Contains(problems, p) {
+		if cause == "" {
+			return
+		}
+		// Members share most options, so the same problem comes up for each.
+		if p := c.Problem(key, cause); !slices.Contains(problems, p) {
 			problems = append(problems, p)
 		}
 	}
@@ -23,14 +26,16 @@ func Options(c *spec.Cluster) error {
 		for _, option := range m.Options {
 			add(c.EtcdKey(m.Name, "options."+option.Name), optionFault(m, option))
 		}
-		if name, cause := clash(m); cause != "" {
+		if name, cause := conflictingOption(m); cause != "" {
 			add(c.EtcdKey(m.Name, "options."+name), cause)
 		}
-		v, d := render.Version(m), c.Discovery
-		if _, known := settings.Lookup("discovery-srv-name", v); d.ServiceName != "" && !known {
-			add("discovery.service-name", unknownFlag("discovery-srv-name", v))
+		v, discovery := render.Version(m), c.Discovery
+		_, takesServiceName := settings.Lookup("discovery-srv-name", v)
+		if discovery.ServiceName != "" && !takesServiceName {
+			add("discovery.service-name", whyUnknownFlag("discovery-srv-name", v))
 		}
-		if d.CACert+d.Cert != "" && !v.Has(settings.DiscoveryV3) {
+		hasDiscoveryTLS := discovery.CACert != "" || discovery.Cert != ""
+		if hasDiscoveryTLS && !v.Has(settings.DiscoveryV3) {
 			add("discovery.url", fmt.Sprintf("etcd %s reaches a discovery service with the host's system CAs and no certificate; remove ca-cert, cert and key", v))
 		}
 	}
@@ -40,18 +45,21 @@ func Options(c *spec.Cluster) error {
 	return problems
 }
 
+// optionFault says what is wrong with one option, or returns "".
 func optionFault(m spec.Member, option settings.Setting) string {
 	v := render.Version(m)
 	flag, known := settings.Lookup(option.Name, v)
-	stands := m.Adopted && settings.IsStructural(option.Name) && option.Name != "name" && option.Name != "data-dir"
-	if m.Adopted && option.Value == "" && flag.Name != "" && (stands || reserved(option.Name) == "") {
-		return ""
-	}
-	if instead := reserved(option.Name); instead != "" && flag.Name != "" && !stands {
+	inSomeRelease := flag.Name != ""
+	instead := alternativeToReserved(option.Name)
+	if inSomeRelease && instead != "" && !keepsAdoptedSetting(m, option.Name) {
 		return "this would fight what etcdwiz sets; " + instead
 	}
+	// In an adopted cluster, an empty value keeps unset a flag that etcdwiz would otherwise set.
+	if inSomeRelease && m.Adopted && option.Value == "" {
+		return ""
+	}
 	if !known {
-		return unknownFlag(option.Name, v)
+		return whyUnknownFlag(option.Name, v)
 	}
 	if option.Value == "" {
 		return "has no value; remove the line to get etcd's default"
@@ -65,17 +73,24 @@ func optionFault(m spec.Member, option settings.Setting) string {
 	return ""
 }
 
-// clash finds options that do not go together, or with the defaults, and names one that the file has.
-func clash(m spec.Member) (name, cause string) {
+// keepsAdoptedSetting reports whether an option may hold one of the URLs or TLS files that an adopted member came with.
+func keepsAdoptedSetting(m spec.Member, name string) bool {
+	return m.Adopted && settings.IsStructural(name) && name != "name" && name != "data-dir"
+}
+
+// conflictingOption finds options that do not go with each other or with the defaults, and names one that the file has.
+func conflictingOption(m spec.Member) (name, cause string) {
 	l := settings.List(m.Options)
-	if beat, election, fit := timers(l); !fit {
-		if name = "election-timeout"; l.Get(name) == "" {
-			name = "heartbeat-interval"
-		}
-		if beat <= 0 {
+	heartbeat, election, accepted := timers(l)
+	if !accepted {
+		if heartbeat <= 0 {
 			return "heartbeat-interval", "must be at least 1"
 		}
-		return name, fmt.Sprintf("%s; they would be %d and %d", timingRule, election, beat)
+		cause = fmt.Sprintf("%s; they would be %d and %d", timingRule, election, heartbeat)
+		if l.Get("election-timeout") == "" {
+			return "heartbeat-interval", cause
+		}
+		return "election-timeout", cause
 	}
 	if l.Get("tls-min-version") == "TLS1.3" && l.Get("tls-max-version") == "TLS1.2" {
 		return "tls-max-version", "is below tls-min-version"
@@ -83,41 +98,16 @@ func clash(m spec.Member) (name, cause string) {
 	if l.Get("tls-min-version") == "TLS1.3" && l.Get("cipher-suites") != "" {
 		return "cipher-suites", "cannot be chosen when tls-min-version is TLS1.3; remove one of the two"
 	}
-	// etcd would read a time, such as the default 1h, as that many nanoseconds' worth of revisions.
-	if name = "auto-compaction-mode"; !m.Adopted && l.Get(name) == "revision" && !isCount(l.Get("auto-compaction-retention")) {
-		return name, "needs auto-compaction-retention as a number of revisions, such as 10000, or nothing is ever compacted"
+	// In this mode etcd turns a time, such as the default 1h, into nanoseconds and keeps that many revisions.
+	compactsByRevision := l.Get("auto-compaction-mode") == "revision"
+	if !m.Adopted && compactsByRevision && !isCount(l.Get("auto-compaction-retention")) {
+		return "auto-compaction-mode", "needs auto-compaction-retention as a number of revisions, such as 10000, or nothing is ever compacted"
 	}
 	return "", ""
 }
 
-// unknownFlag says why a release has no flag of that name, and what was likely meant.
-func unknownFlag(name string, v settings.Version) string {
-	var names []string
-	for _, f := range settings.Flags(v) {
-		names = append(names, f.Name)
-	}
-	cause := strings.Join(strings.Fields(fmt.Sprintf("etcd %s has no such flag", v)), " ")
-	flag, _ := settings.Lookup(name, v)
-	switch {
-	case flag.Name == "":
-	case v.Compare(flag.Since) < 0:
-		cause += "; it came with " + flag.Since.String()
-	default:
-		cause += "; the last series with it is " + flag.Until.Series()
-	}
-	for _, twin := range []string{strings.TrimPrefix(name, "experimental-"), "experimental-" + name} {
-		if slices.Contains(names, twin) {
-			return cause + "; did you mean " + twin + "?"
-		}
-	}
-	if nearest := suggest.Nearest(name, names); nearest != "" && flag.Name == "" {
-		cause += "; did you mean " + nearest + "?"
-	}
-	return cause
-}
-
-// reserved says what to use instead of a flag that etcdwiz owns, or "" if the flag is free.
-func reserved(name string) string {
+// alternativeToReserved says what to use instead of a flag that etcdwiz owns, or "" if the flag is free.
+func alternativeToReserved(name string) string {
 	switch {
 	case name == "name":
 		return "use the node's name"

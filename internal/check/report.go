@@ -16,105 +16,140 @@ type report struct {
 	drafts []*draft
 }
 
-// draft is a finding that still takes evidence and a fix.
+// draft is a finding that can still take evidence and a fix, with what later checks need to know of it.
 type draft struct {
 	facts.Finding
 	effect effect
-	// victims are the other hosts whose members the fault has that effect on.
-	victims []string
+	// alsoAffects are the addresses of other hosts on whose members the fault has the same effect.
+	alsoAffects []string
+	// explainsAutoTLS means that the evidence already says why the peer port uses auto-tls.
+	explainsAutoTLS bool
 }
 
-// effect is what a fault does to its host's member, and so which later findings it explains.
+// effect is what a fault does to its host's member, from least to most. A later check that sees
+// the effect adds it to that fault's finding, and makes no finding of its own.
 type effect int
 
 const (
-	none effect = iota
-	// isolates leaves the member running, but cut off from the others or from clients.
-	isolates
-	// kills makes etcd exit as it starts.
-	kills
+	noEffect effect = iota
+	// memberIsolated means that etcd runs, but is cut off from the other members or from clients.
+	memberIsolated
+	// memberDown means that etcd does not run, or exits as it starts.
+	memberDown
 )
 
+// add begins a finding of the running check. The address is that of the host where the fix belongs.
 func (r *report) add(severity facts.Severity, address, format string, args ...any) *draft {
-	d := &draft{Finding: facts.Finding{Check: r.check, Severity: severity, Address: address, Summary: facts.Printable(fmt.Sprintf(format, args...))}}
+	summary := facts.Printable(fmt.Sprintf(format, args...))
+	d := &draft{Finding: facts.Finding{Check: r.check, Severity: severity, Address: address, Summary: summary}}
 	// One file may serve both ports, and its fault is then found twice.
-	if !slices.ContainsFunc(r.drafts, func(o *draft) bool { return o.Address == address && o.Summary == d.Summary && o.Severity <= severity }) {
+	if !slices.ContainsFunc(r.drafts, d.repeats) {
 		r.drafts = append(r.drafts, d)
 	}
 	return d
 }
 
+// fail begins an error.
 func (r *report) fail(address, format string, args ...any) *draft {
 	return r.add(facts.Error, address, format, args...)
 }
 
+// warn begins a warning.
 func (r *report) warn(address, format string, args ...any) *draft {
 	return r.add(facts.Warning, address, format, args...)
 }
 
-func errorIf(grave bool) facts.Severity {
-	if grave {
+// errorIf chooses between an error and a warning.
+func errorIf(isError bool) facts.Severity {
+	if isError {
 		return facts.Error
 	}
 	return facts.Warning
 }
 
-// cause returns the first error so far that has at least the given effect on one of the hosts, or nil.
-func (r *report) cause(least effect, hosts ...*facts.Host) *draft {
-	for _, d := range r.drafts {
-		if d.Severity == facts.Error && d.effect >= least && slices.ContainsFunc(hosts, func(h *facts.Host) bool { return h.Address == d.Address || slices.Contains(d.victims, h.Address) }) {
-			return d
-		}
-	}
-	return nil
-}
-
-// misconfigured returns an error in the host's settings that keeps them from counting, or nil.
-func (r *report) misconfigured(h *facts.Host) *draft {
-	d, _ := find(r.drafts, func(d *draft) bool {
-		return d.Check == checkname.Settings && d.Severity == facts.Error && d.effect == kills && d.Address == h.Address
-	})
+// firstError returns the first error so far that is wanted, or nil.
+func (r *report) firstError(wanted func(*draft) bool) *draft {
+	d, _ := find(r.drafts, func(d *draft) bool { return d.Severity == facts.Error && wanted(d) })
 	return d
 }
 
-func (r *report) findings() facts.Findings {
-	var findings facts.Findings
-	for _, d := range r.drafts {
-		findings = append(findings, d.Finding)
-	}
-	return findings
+// cause returns the first error so far that has at least the given effect on one of the hosts, or nil.
+func (r *report) cause(least effect, hosts ...*facts.Host) *draft {
+	return r.firstError(func(d *draft) bool { return d.effect >= least && slices.ContainsFunc(hosts, d.affects) })
 }
 
-func (d *draft) so(e effect) *draft {
+// hasCause reports whether there is such an error.
+func (r *report) hasCause(least effect, hosts ...*facts.Host) bool {
+	return r.cause(least, hosts...) != nil
+}
+
+// hasFailed reports whether a check has found an error on the host.
+func (r *report) hasFailed(check checkname.Name, h *facts.Host) bool {
+	return r.firstError(func(d *draft) bool { return d.Check == check && d.Address == h.Address }) != nil
+}
+
+// fatalSettingsError returns the error that keeps etcd on the host from taking its settings, or nil.
+func (r *report) fatalSettingsError(h *facts.Host) *draft {
+	return r.firstError(func(d *draft) bool {
+		return d.Check == checkname.Settings && d.effect == memberDown && d.Address == h.Address
+	})
+}
+
+// repeats reports whether an earlier finding says the same, and is at least as severe.
+func (d *draft) repeats(earlier *draft) bool {
+	asSevere := earlier.Severity == facts.Error || d.Severity == facts.Warning
+	return asSevere && earlier.Address == d.Address && earlier.Summary == d.Summary
+}
+
+func (d *draft) affects(h *facts.Host) bool {
+	return h.Address == d.Address || slices.Contains(d.alsoAffects, h.Address)
+}
+
+func (d *draft) withEffect(e effect) *draft {
 	d.effect = e
 	return d
 }
 
-func (d *draft) seen(format string, args ...any) *draft {
-	if text := facts.Printable(fmt.Sprintf(format, args...)); !slices.Contains(d.Evidence, text) {
+// evidence adds one thing that was seen, unless it is there already.
+func (d *draft) evidence(format string, args ...any) *draft {
+	text := facts.Printable(fmt.Sprintf(format, args...))
+	if !slices.Contains(d.Evidence, text) {
 		d.Evidence = append(d.Evidence, text)
 	}
 	return d
 }
 
-// logged adds lines of a member's log to the evidence.
-func (d *draft) logged(address string, lines []string) *draft {
-	for _, line := range lines {
-		d.seen("log of %s: %s", address, line)
+// settingEvidence adds a member's settings, each with the place where it is written.
+func (d *draft) settingEvidence(m member, names ...string) *draft {
+	for _, name := range names {
+		d.evidence("%s", m.quote(name))
 	}
 	return d
 }
 
-// hence folds a consequence under its cause.
-func (d *draft) hence(format string, args ...any) *draft {
-	return d.seen("as a result, "+format, args...)
+// logEvidence adds lines of a member's log.
+func (d *draft) logEvidence(address string, lines []string) *draft {
+	for _, line := range lines {
+		d.evidence("log of %s: %s", address, line)
+	}
+	return d
 }
 
-func (d *draft) fix(format string, args ...any) {
-	d.Fix = facts.Sayf(format, args...)
+// consequence adds something that follows from the fault to its evidence.
+func (d *draft) consequence(format string, args ...any) *draft {
+	return d.evidence("as a result, "+format, args...)
 }
 
-// steps is a fix of several lines, of which the empty ones are left out.
-func (d *draft) steps(lines ...string) {
-	d.fix("%s", strings.Join(slices.DeleteFunc(lines, func(l string) bool { return l == "" }), "\n"))
+// fix gives the finding its fix, from parts in the order to follow them.
+func (d *draft) fix(parts ...facts.Fix) { d.Fix = slices.Concat(parts...) }
+
+// advise gives the finding a fix that has no command.
+func (d *draft) advise(format string, args ...any) { d.fix(facts.ByHand(format, args...)) }
+
+// sentence ends a text with a full stop, unless it is a question.
+func sentence(text string) string {
+	if strings.HasSuffix(text, "?") {
+		return text
+	}
+	return text + "."
 }

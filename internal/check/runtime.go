@@ -8,34 +8,54 @@ import (
 	"etcdwiz/internal/spec"
 )
 
-func runtime(w facts.World, r *report) {
+func checkRuntime(w facts.World, r *report) {
 	for _, s := range w.Seats() {
-		switch {
-		case !s.Runtime.InContainer() || slices.Contains(s.Host.Runtimes, s.Runtime):
-		case s.Runtime == spec.Docker:
-			r.fail(s.Address, "Docker does not run on %s.", s.Address).so(kills).fix("Install and start it, or choose another etcd.runtime.")
-		default:
-			r.fail(s.Address, "No kubelet runs on %s, or it has no folder %s.", s.Address, s.ManifestDir).so(kills).
-				fix("Start kubelet, and name its staticPodPath in etcd.manifest-dir. Or choose another etcd.runtime.")
+		if !s.Runtime.InContainer() || slices.Contains(s.Host.Runtimes, s.Runtime) {
+			continue
+		}
+		if s.Runtime == spec.Docker {
+			r.fail(s.Address, "Docker does not run on %s.", s.Address).
+				withEffect(memberDown).
+				advise("Install and start it, or choose another etcd.runtime.")
+		} else {
+			r.fail(s.Address, "No kubelet runs on %s, or it has no folder %s.", s.Address, s.ManifestDir).
+				withEffect(memberDown).
+				advise("Start kubelet, and name its staticPodPath in etcd.manifest-dir. Or choose another etcd.runtime.")
 		}
 	}
 }
 
-func manifests(w facts.World, r *report) {
+func checkManifest(w facts.World, r *report) {
 	for _, h := range w.Hosts.Reached() {
-		if pod := h.Pod; pod.Problem != "" {
-			r.add(errorIf(w.Cluster == nil || !w.Owns(h)), h.Address, "kubelet on %s cannot read etcd's manifest, and so stops the pod: %s", h.Address, sentence(pod.Problem)).so(kills).
-				fix("Correct etcd.yaml among kubelet's manifests. With a cluster file, etcdwiz apply writes it anew.")
+		if h.Pod.Problem != "" {
+			// An error would stop the very apply that writes the manifest anew.
+			applyCanFixIt := w.Cluster != nil && w.Owns(h)
+			r.add(errorIf(!applyCanFixIt), h.Address, "kubelet on %s cannot read etcd's manifest, and so stops the pod: %s", h.Address, sentence(h.Pod.Problem)).
+				withEffect(memberDown).
+				fix(unreadableManifestFix(applyCanFixIt))
 		}
-		for _, shadow := range h.Pod.Shadows {
-			d := r.fail(h.Address, "%s on %s shadows the manifest %s: kubelet reads every file in that folder, and may run this one instead.", shadow, h.Address, path.Base(h.Pod.Manifest))
-			if h.Process != nil && h.Configured != nil {
-				for _, name := range h.Configured.Settings.Differences(h.Process.Settings) {
-					d.seen("%s runs as %q, and the manifest says %q", name, h.Process.Settings.Get(name), h.Configured.Settings.Get(name))
-				}
-			}
-			d.so(kills).steps("Move it out of that folder, and have kubelet read the manifest again.",
-				member{Host: h}.run("mv %s /root/; systemctl restart kubelet", shadow))
+		for _, file := range h.Pod.Shadows {
+			reportSecondManifest(r, h, file)
 		}
 	}
+}
+
+func unreadableManifestFix(applyCanFixIt bool) facts.Fix {
+	if applyCanFixIt {
+		return runApply("writes the manifest anew")
+	}
+	return facts.ByHand("Correct etcd.yaml among kubelet's manifests. With a cluster file, etcdwiz apply writes it anew.")
+}
+
+// reportSecondManifest names a further file in kubelet's folder that describes etcd's pod.
+func reportSecondManifest(r *report, h *facts.Host, file string) {
+	d := r.fail(h.Address, "%s on %s shadows the manifest %s: kubelet reads every file in that folder, and may run this one instead.", file, h.Address, path.Base(h.Pod.Manifest))
+	d.withEffect(memberDown)
+	if h.Process != nil && h.Configured != nil {
+		running, written := h.Process.Settings, h.Configured.Settings
+		for _, name := range written.Differences(running) {
+			d.evidence("%s runs as %q, and the manifest says %q", name, running.Get(name), written.Get(name))
+		}
+	}
+	d.fix(facts.Say("Move it out of that folder, and have kubelet read the manifest again."), onHost(h, "mv %s /root/; systemctl restart kubelet", file))
 }

@@ -3,7 +3,6 @@ package check
 import (
 	"bytes"
 	"crypto/x509"
-	"fmt"
 	"slices"
 
 	"etcdwiz/internal/facts"
@@ -11,113 +10,157 @@ import (
 	"etcdwiz/internal/settings"
 )
 
-// distrust is a member's certificate that another member's CA file does not vouch for.
+// distrust is a member's certificate that some member's CA file does not vouch for.
 type distrust struct {
 	leaf leaf
 	by   member
 }
 
-// trust compares keys, not names: a CA that was made twice has the same name both times.
-func trust(w facts.World, r *report) {
+// isOf reports whether the certificate is the member's.
+func (d distrust) isOf(m member) bool { return d.leaf.Host == m.Host }
+
+// isBy reports whether the CA file is the member's.
+func (d distrust) isBy(m member) bool { return d.by.Host == m.Host }
+
+func (d distrust) involves(m member) bool { return d.isOf(m) || d.isBy(m) }
+
+// checkTrust compares keys, not names: a CA that was made twice has the same name both times.
+func checkTrust(w facts.World, r *report) {
 	all := members(w)
 	for _, p := range settings.Ports {
-		var failures []distrust
-		pairs := 0
-		for _, l := range leaves(w) {
-			for _, by := range all {
-				if l.port != p || len(by.trusted(p)) == 0 || !by.list.Secure(p) {
-					continue
-				}
-				if pairs++; !pki.Trusts(by.trusted(p), l.chain) {
-					failures = append(failures, distrust{l, by})
-				}
-			}
-		}
-		if p == settings.ClientPort && len(failures) == pairs {
-			// One CA for servers and another for clients is a choice, at a price.
-			for _, f := range failures {
-				r.warn(f.leaf.Address, "On %s, %s does not vouch for the member's own certificate, so etcd's JSON gateway does not work there.", f.leaf.Address, f.leaf.list.TrustFile(p)).
-					fix("If clients use the gateway, add the CA of %s to that file and restart.", f.leaf.file)
-			}
+		failures, anyTrusted := findDistrust(w, p)
+		if p == settings.ClientPort && !anyTrusted {
+			warnOfSeparateClientCA(r, failures)
 			continue
 		}
 		for len(failures) > 0 {
-			involves := func(m member) func(distrust) bool {
-				return func(f distrust) bool { return f.leaf.Host == m.Host || f.by.Host == m.Host }
-			}
-			culprit := slices.MaxFunc(all, func(a, b member) int { return guilt(a, failures, involves(a)) - guilt(b, failures, involves(b)) })
-			own := slices.DeleteFunc(slices.Clone(failures), func(f distrust) bool { return !involves(culprit)(f) })
-			failures = slices.DeleteFunc(failures, involves(culprit))
-			reportDistrust(r, culprit, p, own, all)
+			suspect := slices.MaxFunc(all, func(a, b member) int { return distrustScore(a, failures) - distrustScore(b, failures) })
+			own, rest := partition(failures, func(f distrust) bool { return f.involves(suspect) })
+			reportDistrust(r, suspect, p, own, all)
+			failures = rest
 		}
 	}
 	for _, m := range all {
-		untrusting(r, m, all)
+		reportMissingPeerCA(r, m, all)
 	}
 }
 
-// guilt ranks the members by the failures that they have a part in; one that does not serve
-// comes first among equals.
-func guilt(m member, failures []distrust, involved func(distrust) bool) (score int) {
-	for _, f := range failures {
-		if involved(f) {
-			score += 2
+// findDistrust holds each certificate of a port against each member's CA file for that port.
+func findDistrust(w facts.World, p settings.Port) (failures []distrust, anyTrusted bool) {
+	verifiers := filter(members(w), func(m member) bool { return m.verifiesWithCA(p) })
+	for _, l := range readableLeaves(w) {
+		if l.port != p {
+			continue
+		}
+		for _, by := range verifiers {
+			if pki.Trusts(by.trustedCAs(p), l.chain) {
+				anyTrusted = true
+			} else {
+				failures = append(failures, distrust{l, by})
+			}
 		}
 	}
-	if score > 0 && !m.Etcd.Serving {
+	return failures, anyTrusted
+}
+
+// warnOfSeparateClientCA is for a cluster with one CA for servers and another for clients. That
+// is a valid choice, but the gateway calls its own member with the server's certificate.
+func warnOfSeparateClientCA(r *report, failures []distrust) {
+	for _, f := range failures {
+		l := f.leaf
+		r.warn(l.Address, "On %s, %s does not vouch for the member's own certificate, so etcd's JSON gateway does not work there.", l.Address, l.list.TrustFile(l.port)).
+			advise("If clients use the gateway, add the CA of %s to that file and restart.", l.file)
+	}
+}
+
+// distrustScore ranks a member by the failures that it has a part in. Among equals, one that does
+// not serve ranks higher.
+func distrustScore(m member, failures []distrust) int {
+	score := 2 * len(filter(failures, func(f distrust) bool { return f.involves(m) }))
+	if score > 0 && !m.serves() {
 		score++
 	}
 	return score
 }
 
+// reportDistrust makes one finding of the failures that a member has a part in.
 func reportDistrust(r *report, m member, p settings.Port, own []distrust, all []member) {
-	refuses := slices.IndexFunc(own, func(f distrust) bool { return f.by.Host == m.Host && f.leaf.Host != m.Host })
-	refused := slices.IndexFunc(own, func(f distrust) bool { return f.leaf.Host == m.Host && f.by.Host != m.Host })
+	refused, refusesOthers := find(own, func(f distrust) bool { return f.isBy(m) && !f.isOf(m) })
 	var d *draft
-	switch {
-	case refuses >= 0 && pki.Trusts(own[refuses].leaf.trusted(p), own[refuses].leaf.chain):
-		other := own[refuses].leaf
-		how := ""
-		if slices.ContainsFunc(m.trusted(p), func(ca *x509.Certificate) bool { return bytes.Equal(ca.RawSubject, other.chain[0].RawIssuer) }) {
-			how = ": same name, other key"
-		}
-		d = r.fail(m.Address, "%s trusts a different CA from the other members%s.", m.Address, how)
-		lines := []string{fmt.Sprintf("Copy %s from %s over %s.", other.list.TrustFile(p), other.Address, m.list.TrustFile(p))}
-		if refused >= 0 {
-			l := own[refused].leaf
-			d.seen("its certificate %s comes from a CA that the others do not trust", l.file)
-			lines = append(lines, fmt.Sprintf("From that CA, issue a new %s for %s, with the usages serverAuth and clientAuth. Put its key in %s.", l.file, facts.Join(pki.Hosts(l.chain[0])), l.list.Get(l.keyFlag())))
-		}
-		m.mend(d, lines...)
-	default:
-		l := own[max(0, slices.IndexFunc(own, func(f distrust) bool { return f.leaf.Host == m.Host }))].leaf
-		d = r.add(errorIf(len(all) > 1 || p == settings.ClientPort), l.Address, "The certificate %s on %s comes from a CA that the members do not trust.", l.file, l.Address)
-		d.seen("it was issued by %s", l.chain[len(l.chain)-1].Issuer)
-		if l.reissue(d); !l.managed {
-			d.Fix = facts.Say("If an intermediate CA signed it, append that CA's certificate to the file. Otherwise:").Then(d.Fix)
-		}
+	// If the other member trusts its own certificate, the fault is in this member's CA file.
+	if refusesOthers && pki.Trusts(refused.leaf.trustedCAs(p), refused.leaf.chain) {
+		d = reportDifferentCA(r, m, refused.leaf, own)
+	} else {
+		d = reportUnknownIssuer(r, m, own, len(all))
 	}
 	if p == settings.PeerPort {
-		d.so(isolates)
+		d.withEffect(memberIsolated)
 	}
-	for _, o := range all {
-		for _, ca := range o.trusted(p)[:min(3, len(o.trusted(p)))] {
-			d.seen("%s trusts %s, %s, in %s", o.Address, ca.Subject, pki.Fingerprint(ca), o.list.TrustFile(p))
+	const mostCAsShown = 3
+	for _, other := range all {
+		cas := other.trustedCAs(p)
+		for _, ca := range cas[:min(mostCAsShown, len(cas))] {
+			d.evidence("%s trusts %s, %s, in %s", other.Address, ca.Subject, pki.Fingerprint(ca), other.list.TrustFile(p))
 		}
 	}
 }
 
-// untrusting finds a member that has no part in the CA which the others use among themselves.
-func untrusting(r *report, m member, all []member) {
+// reportDifferentCA names a member whose CA file does not vouch for another member's sound certificate.
+func reportDifferentCA(r *report, m member, sound leaf, own []distrust) *draft {
+	p := sound.port
+	hasIssuersName := func(ca *x509.Certificate) bool { return bytes.Equal(ca.RawSubject, sound.cert().RawIssuer) }
+	detail := ""
+	if slices.ContainsFunc(m.trustedCAs(p), hasIssuersName) {
+		detail = ": same name, other key"
+	}
+	d := r.fail(m.Address, "%s trusts a different CA from the other members%s.", m.Address, detail)
+	steps := facts.ByHand("Copy %s from %s over %s.", sound.list.TrustFile(p), sound.Address, m.list.TrustFile(p))
+	if refused, ok := find(own, func(f distrust) bool { return f.isOf(m) && !f.isBy(m) }); ok {
+		l := refused.leaf
+		d.evidence("its certificate %s comes from a CA that the others do not trust", l.file)
+		steps = steps.Then(facts.ByHand("From that CA, issue a new %s for %s, with the usages serverAuth and clientAuth. Put its key in %s.",
+			l.file, facts.Join(pki.Hosts(l.cert())), l.keyFile()))
+	}
+	d.fix(m.fileFix(steps))
+	return d
+}
+
+// reportUnknownIssuer names a certificate that is not trusted: the member's own, if that is among the failures.
+func reportUnknownIssuer(r *report, m member, own []distrust, memberCount int) *draft {
+	failure, ok := find(own, func(f distrust) bool { return f.isOf(m) })
+	if !ok {
+		failure = own[0]
+	}
+	l := failure.leaf
+	// Nobody calls the peer port of a single member.
+	portIsUsed := memberCount > 1 || l.port == settings.ClientPort
+	d := r.add(errorIf(portIsUsed), l.Address, "The certificate %s on %s comes from a CA that the members do not trust.", l.file, l.Address)
+	d.evidence("it was issued by %s", l.chain[len(l.chain)-1].Issuer)
+	if l.managed {
+		d.fix(l.reissueFix())
+	} else {
+		d.fix(facts.ByHand("If an intermediate CA signed it, append that CA's certificate to the file. Otherwise:"), l.reissueFix())
+	}
+	return d
+}
+
+// reportMissingPeerCA names a member that does not use the CA which the others use among themselves.
+func reportMissingPeerCA(r *report, m member, all []member) {
 	const p = settings.PeerPort
-	i := slices.IndexFunc(all, func(o member) bool { return o.Host != m.Host && o.list.Secure(p) && len(o.trusted(p)) > 0 })
+	other, othersUseCA := find(all, func(o member) bool { return o.Host != m.Host && o.verifiesWithCA(p) })
+	if !othersUseCA || !m.list.Secure(p) || r.hasCause(memberDown, m.Host) {
+		return
+	}
 	switch {
-	case i < 0 || !m.list.Secure(p) || r.cause(kills, m.Host) != nil:
 	case m.list.Get(p.Flag("cert-file")) == "":
-		d := r.fail(m.Address, "%s uses a self-signed peer certificate (auto-tls), which the other members do not trust.", m.Address).so(isolates)
-		m.mend(d.seen("%s", m.quote(p.Flag("auto-tls"))), "Give it peer-cert-file, peer-key-file and peer-trusted-ca-file, as on "+all[i].Address+".")
-	case m.list.TrustFile(p) == "" && !m.Etcd.Serving:
-		d := r.fail(m.Address, "%s has no peer-trusted-ca-file, so it does not trust the other members.", m.Address).so(isolates)
-		m.mend(d.seen("%s has %s", all[i].Address, all[i].quote(p.Flag("trusted-ca-file"))), "Set it as on "+all[i].Address+".")
+		r.fail(m.Address, "%s uses a self-signed peer certificate (auto-tls), which the other members do not trust.", m.Address).
+			withEffect(memberIsolated).
+			settingEvidence(m, p.Flag("auto-tls")).
+			fix(m.fileFix(facts.ByHand("Give it peer-cert-file, peer-key-file and peer-trusted-ca-file, as on %s.", other.Address)))
+	case m.list.TrustFile(p) == "" && !m.serves():
+		r.fail(m.Address, "%s has no peer-trusted-ca-file, so it does not trust the other members.", m.Address).
+			withEffect(memberIsolated).
+			evidence("%s has %s", other.Address, other.quote(p.Flag("trusted-ca-file"))).
+			fix(m.fileFix(facts.ByHand("Set it as on %s.", other.Address)))
 	}
 }

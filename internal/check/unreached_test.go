@@ -4,7 +4,6 @@ import (
 	"strings"
 	"testing"
 
-	"etcdwiz/internal/check"
 	"etcdwiz/internal/checkname"
 	. "etcdwiz/internal/worldtest"
 )
@@ -13,7 +12,7 @@ func TestOnlyAMembersLostHostIsPointedToReplace(t *testing.T) {
 	w := Built(Cluster(3))
 	Unplug(w.Hosts[1])
 	Unplug(Add(&w, 4))
-	findings := check.Only(w, checkname.SSH)
+	findings := only(t, w, checkname.SSH)
 	if !strings.Contains(findings[0].Fix.String(), "etcdwiz replace etcd2") || findings[1].Fix != nil {
 		t.Errorf("got %+v", findings)
 	}
@@ -24,7 +23,7 @@ func TestLostHostsWithoutAQuorumArePointedToRecover(t *testing.T) {
 	Stop(w.Hosts[0])
 	Unplug(w.Hosts[1])
 	Unplug(w.Hosts[2])
-	if fix := check.Only(w, checkname.SSH)[0].Fix.String(); !strings.Contains(fix, "etcdwiz recover") || strings.Contains(fix, "replace") {
+	if fix := only(t, w, checkname.SSH)[0].Fix.String(); !strings.Contains(fix, "etcdwiz recover") || strings.Contains(fix, "replace") {
 		t.Errorf("got %q", fix)
 	}
 }

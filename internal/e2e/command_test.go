@@ -104,6 +104,7 @@ type step struct{ Node, Summary, Diff string }
 type finding struct {
 	Check, Severity, Address, Summary, Fix string
 	Evidence                               []string
+	Commands                               []struct{ Address, Command string }
 }
 
 func (r *rig) plan() []step {

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -21,7 +20,8 @@ type fault struct {
 	checks, says string
 	// warns means that the cluster works in spite of the fault.
 	warns bool
-	// byHand is for a fix that is not all commands: it does on the host what the words ask for.
+	// byHand is for a fix that needs an edit or a decision, and so has no commands. It does on the
+	// host what the words ask for.
 	byHand string
 }
 
@@ -38,7 +38,8 @@ var sabotages = []struct {
 		{name: "foreign-ca", checks: "trust", says: "same name, other key", byHand: goodCertificates},
 	}},
 	{"env", "3.6", []fault{
-		{name: "plain-loopback", checks: "exposure", says: "http://127.0.0.1:2379", warns: true},
+		{name: "plain-loopback", checks: "exposure", says: "http://127.0.0.1:2379", warns: true,
+			byHand: "sed -i 's#http://127.0.0.1#https://127.0.0.1#' /etc/etcd/etcd.conf; systemctl --no-block restart etcd"},
 		{name: "literal-quotes", checks: "settings", says: "literal quotes"},
 		{name: "no-space", checks: "alarm", says: "NOSPACE"},
 		{name: "missing-san", checks: "names", says: "lacks 10.77.0.13", byHand: goodCertificates},
@@ -163,23 +164,36 @@ func (r *rig) diagnose(f fault, address string) []finding {
 	if slices.ContainsFunc(findings, func(found finding) bool { return found.Address != address }) {
 		r.t.Errorf("%s: a finding blames another host than %s", f.name, address)
 	}
+	if hasCommands := len(findings[0].Commands) > 0; hasCommands != (f.byHand == "") {
+		r.t.Errorf("%s: want commands exactly if nothing is left to do by hand; got %q", f.name, findings[0].Commands)
+	}
 	return findings
 }
 
-var fixCommand = regexp.MustCompile(`(?m)^As root on 10\.77\.0\.1(\d): (.*)$`)
+// onHostAt runs a script as root on the host that has the address.
+func (r *rig) onHostAt(address, script string) {
+	r.t.Helper()
+	for _, k := range r.all() {
+		if r.Address(k) == address {
+			r.On(k, script)
+			return
+		}
+	}
+	r.t.Fatalf("no host has the address %q, for: %s", address, script)
+}
 
 // mend follows the fixes, and waits until all members serve and doctor finds no error.
 func (r *rig) mend(f fault, findings []finding) {
 	r.t.Helper()
-	host := func(digits string) int { return int(digits[len(digits)-1] - '0') }
 	if f.byHand != "" {
-		r.On(host(findings[0].Address), f.byHand)
+		r.onHostAt(findings[0].Address, f.byHand)
 	} else {
 		for i, found := range findings {
-			for _, m := range fixCommand.FindAllStringSubmatch(found.Fix, -1) {
-				if i == 0 || found.Severity == "error" {
-					r.On(host(m[1]), m[2])
-				}
+			if i > 0 && found.Severity != "error" {
+				continue
+			}
+			for _, c := range found.Commands {
+				r.onHostAt(c.Address, c.Command)
 			}
 		}
 	}

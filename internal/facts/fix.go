@@ -18,7 +18,9 @@ type FixLine struct {
 	Words string
 	// ScreenWords, if set, replace Words on the screens, which have dialogs in place of flags.
 	ScreenWords string
-	Command     Command
+	// ByHand means that Words ask for an edit or a decision, which no command makes.
+	ByHand  bool
+	Command Command
 }
 
 // Command is a script for root on a host, or a run of etcdwiz on the laptop.
@@ -40,6 +42,12 @@ func Say(words string) Fix {
 
 // Sayf is Say with a format.
 func Sayf(format string, args ...any) Fix { return Say(fmt.Sprintf(format, args...)) }
+
+// ByHand is Sayf for an edit or a decision that the operator must make. The commands of a fix that
+// has such a sentence are shown, to be pasted, but Commands leaves them out.
+func ByHand(format string, args ...any) Fix {
+	return Fix{{Words: Printable(fmt.Sprintf(format, args...)), ByHand: true}}
+}
 
 // OnHost is a fix that consists of one command, to be run as root on a host.
 func OnHost(address string, script shell.Code) Fix {
@@ -74,8 +82,12 @@ func (f Fix) OnScreens(words string) Fix {
 	return f
 }
 
-// Commands are the fix's commands, in order.
+// Commands can be run as they stand, in order. There are none if a part of the fix is done by hand,
+// because the rest alone would leave the work half done.
 func (f Fix) Commands() []Command {
+	if slices.ContainsFunc(f, func(line FixLine) bool { return line.ByHand }) {
+		return nil
+	}
 	var commands []Command
 	for _, line := range f {
 		if line.Command.Script != "" || line.Command.Args != nil {

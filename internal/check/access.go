@@ -1,0 +1,73 @@
+package check
+
+import (
+	"path"
+	"strings"
+
+	"etcdwiz/internal/facts"
+)
+
+func checkAccess(w facts.World, r *report) {
+	for _, m := range members(w) {
+		if m.Probe == nil {
+			continue
+		}
+		user, closed := m.serviceUser(), m.Probe.Closed
+		switch {
+		case m.Probe.NoUser:
+			createUser := onHost(m.Host, "useradd -r -s /sbin/nologin %s; chown -R %[1]s: %s", user, m.dataDir())
+			r.fail(m.Address, "The user %s, which etcd is to run as, does not exist on %s.", user, m.Address).
+				withEffect(memberDown).
+				fix(facts.Say("Create it."), createUser, m.restart())
+		case len(closed) > 0 && user == "root":
+			r.fail(m.Address, "%s on %s cannot be written, even by root.", closed[0], m.Address).
+				withEffect(memberDown).
+				fix(facts.ByHand("Its file system is mounted read-only, or the file is immutable. Look in dmesg for disk errors, then mount it for writing."), m.restart())
+		case len(closed) > 0:
+			reportClosedPaths(r, m)
+		}
+	}
+}
+
+// reportClosedPaths names the files and folders that etcd's user cannot use.
+func reportClosedPaths(r *report, m member) {
+	user := m.serviceUser()
+	d := r.fail(m.Address, "The user %s, which etcd runs as on %s, has no access to %s.", user, m.Address, m.Probe.Closed[0])
+	d.withEffect(memberDown)
+
+	const advice = "Give it access, also to the folders above."
+	intro := facts.Say(advice)
+	var commands facts.Fix
+	dataDirIsOpened := false
+	for _, closed := range sortedUnique(m.Probe.Closed) {
+		file := m.Files[closed]
+		switch {
+		case file.Exists:
+			d.evidence("%s has mode %04o and owner %d:%d", closed, file.Mode, file.UID, file.GID)
+			commands = commands.Then(onHost(m.Host, "chown %s %s; chmod u+r %[2]s; chmod a+x %s", user, closed, foldersAbove(closed)))
+		case m.isInOrAboveDataDir(closed):
+			d.evidence("%s cannot be written", closed)
+			if !dataDirIsOpened {
+				commands = commands.Then(onHost(m.Host, "mkdir -p %s; chown -R %s: %[1]s; chmod -R u+rwX %[1]s", m.dataDir(), user))
+			}
+			dataDirIsOpened = true
+		default:
+			// There is no command for this path, so the commands alone are not enough.
+			intro = facts.ByHand(advice)
+		}
+	}
+	d.fix(intro, commands, m.restart())
+}
+
+func (m member) isInOrAboveDataDir(name string) bool {
+	return strings.HasPrefix(name+"/", m.dataDir()+"/") || strings.HasPrefix(m.dataDir(), name)
+}
+
+// foldersAbove lists a file's folder and those above that. It stops before the system's own, such as /etc.
+func foldersAbove(file string) []string {
+	dirs := []string{path.Dir(file)}
+	for dir := path.Dir(dirs[0]); strings.Count(dir, "/") > 1; dir = path.Dir(dir) {
+		dirs = append(dirs, dir)
+	}
+	return dirs
+}

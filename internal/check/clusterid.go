@@ -1,0 +1,139 @@
+package check
+
+import (
+	"etcdwiz/internal/checkname"
+	"etcdwiz/internal/facts"
+	"etcdwiz/internal/settings"
+)
+
+func checkClusterID(w facts.World, r *report) {
+	journal := w.Journal()
+	// Old and new data are side by side until a restore or a recovery is finished.
+	if journal.Unfinished.Refounds() {
+		return
+	}
+	id := w.Hosts.ClusterID()
+	if journal.Formed() && journal.Unfinished == "" {
+		id = journal.ClusterID
+	}
+	all := members(w)
+	for i, m := range all {
+		if m.Store().ClusterID == 0 || isReportedAsReturned(r, m) {
+			continue
+		}
+		if cause := causeOfDefaultDataDir(r, m); cause != nil {
+			// Joining afresh would give up the member's real data, which is in another folder.
+			cause.consequence("etcd keeps its data in %s", m.dataDir())
+			continue
+		}
+		twin, hasTwin := find(all[:i], m.hasSameIDs)
+		switch {
+		case m.Store().ClusterID != id:
+			d := reportOtherClustersData(r, m, all, id)
+			if hasTwin {
+				d.fix(m.copiedDataFix(w))
+			} else {
+				d.fix(m.rejoinFix(w))
+			}
+		case hasTwin && m.isAloneOnLoopback() && twin.isAloneOnLoopback():
+			// The same default settings give the same IDs, so nothing was copied.
+			r.fail(m.Address, "%s and %s each run a cluster of their own, on localhost, as a package starts one when it is installed.", m.Address, twin.Address).
+				withEffect(memberDown).
+				settingEvidence(m, "data-dir").
+				advise("To make one cluster of them: on every host stop etcd, move the data folder aside, and set the name, the URLs and one initial-cluster; then start them all. Save any keys that are wanted first.")
+		case hasTwin:
+			reportCopiedData(w, r, m, twin)
+		}
+	}
+}
+
+func isReportedAsReturned(r *report, m member) bool {
+	cause := r.cause(memberDown, m.Host)
+	return cause != nil && cause.Check == checkname.Returned
+}
+
+// causeOfDefaultDataDir returns the error in the settings that left the member with etcd's default data folder, or nil.
+func causeOfDefaultDataDir(r *report, m member) *draft {
+	if !m.usesDefault("data-dir") {
+		return nil
+	}
+	return r.fatalSettingsError(m.Host)
+}
+
+func (m member) hasSameIDs(other member) bool {
+	return m.Store().MemberID == other.Store().MemberID && m.Store().ClusterID == other.Store().ClusterID
+}
+
+// isAloneOnLoopback reports whether the member has a cluster to itself, which no other host could join.
+func (m member) isAloneOnLoopback() bool {
+	if len(m.Etcd.Members) > 1 {
+		return false
+	}
+	urls := m.list.URLs(settings.PeerPort.Advertise())
+	if len(m.Etcd.Members) == 1 {
+		urls = settings.ParseURLs(m.Etcd.Members[0].PeerURLs)
+	}
+	return len(urls) > 0 && isLoopback(urls[0])
+}
+
+// reportOtherClustersData begins the finding for a member whose data has another cluster ID than id.
+func reportOtherClustersData(r *report, m member, all []member, id uint64) *draft {
+	var differing []string
+	peer, ok := find(all, func(other member) bool { return other.Store().ClusterID == id })
+	if ok {
+		differing = m.differingFoundingSettings(peer)
+	}
+
+	var d *draft
+	if len(differing) > 0 {
+		d = r.fail(m.Address, "%s has founded a cluster of its own, with another cluster ID: its %s differs from that of %s.", m.Address, differing[len(differing)-1], peer.Address)
+	} else {
+		d = r.fail(m.Address, "The data in %s on %s belongs to another cluster, and outranks the member's settings.", m.dataDir(), m.Address)
+	}
+	for _, each := range all {
+		if each.Store().ClusterID != 0 {
+			d.evidence("%s has data of the cluster ID %x", each.Address, each.Store().ClusterID)
+		}
+	}
+	if len(m.Etcd.Members) == 1 {
+		d.evidence("it has run alone, as %s; a package starts such a cluster as soon as it is installed", facts.Join(m.Etcd.Members[0].PeerURLs))
+	}
+	for _, name := range differing {
+		d.settingEvidence(m, name).evidence("%s has %s", peer.Address, peer.quote(name))
+	}
+	return d.withEffect(memberDown)
+}
+
+// differingFoundingSettings names the settings that would give the member another cluster ID than
+// its peer's, even on a clean disk.
+func (m member) differingFoundingSettings(peer member) []string {
+	if m.isJoining() {
+		return nil
+	}
+	return filter([]string{"initial-cluster-token", "initial-cluster"}, func(name string) bool {
+		return !sameItems(m.list.Items(name), peer.list.Items(name))
+	})
+}
+
+// reportCopiedData is for two members with the same IDs. The original is the one that the member list leads to.
+func reportCopiedData(w facts.World, r *report, m, twin member) {
+	copied, original := m, twin
+	if entry, ok := m.entryByID(w); ok && m.isAt(entry) {
+		copied, original = twin, m
+	}
+	r.fail(copied.Address, "The data on %s is a copy of that on %s, so both claim to be member %x.", copied.Address, original.Address, m.Store().MemberID).
+		withEffect(memberDown).
+		fix(copied.copiedDataFix(w))
+}
+
+// copiedDataFix is rejoinFix, unless the running copy keeps the cluster from having a leader.
+func (m member) copiedDataFix(w facts.World) facts.Fix {
+	if m.Process == nil || len(w.Hosts.Serving()) > 0 {
+		return m.rejoinFix(w)
+	}
+	fix := facts.Sayf("Stop etcd on %s, so that the others can elect a leader. Then run doctor again, for the steps that have it join afresh.", m.Address)
+	if m.Service.Loaded {
+		return fix.Then(onHost(m.Host, "systemctl stop %s", m.Service.Name))
+	}
+	return fix
+}

@@ -1,0 +1,131 @@
+package check_test
+
+import (
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"etcdwiz/internal/facts"
+	"etcdwiz/internal/jobs"
+	"etcdwiz/internal/settings"
+	"etcdwiz/internal/spec"
+	. "etcdwiz/internal/worldtest"
+)
+
+const (
+	envFile       = "/etc/etcd/etcd.conf"
+	restartSecond = "10.0.0.12: systemctl daemon-reload; systemctl reset-failed etcd.service; systemctl --no-block restart etcd.service"
+	etcdctlFirst  = "etcdctl --endpoints https://10.0.0.11:2379 --cacert /etc/etcd/pki/ca.crt --cert /etc/etcd/pki/server.crt --key /etc/etcd/pki/server.key"
+)
+
+// write is set, with the setting on the first line of the host's env file, where a command can edit it.
+func write(h *facts.Host, name, value string) {
+	set(h, name, value)
+	h.Files[envFile] = facts.File{Exists: true, Text: settings.EnvName(name) + "=" + value + "\n"}
+}
+
+func commandLines(fix facts.Fix) []string {
+	var lines []string
+	for _, c := range fix.Commands() {
+		if c.Args != nil {
+			lines = append(lines, "etcdwiz "+strings.Join(c.Args, " "))
+		} else {
+			lines = append(lines, c.Address+": "+string(c.Script))
+		}
+	}
+	return lines
+}
+
+func TestCommandsOfTheFirstFix(t *testing.T) {
+	const quoted = `"https://10.0.0.12:2380"`
+	stopped := second(func(h *facts.Host) { Stop(h); h.Service.Result = "success" })
+	corrupt := second(func(h *facts.Host) { h.Etcd.Alarms = []facts.Alarm{{Member: 2, Name: "CORRUPT"}} })
+	rejoin := []string{
+		"10.0.0.12: systemctl stop etcd.service",
+		`10.0.0.12: for d in /var/lib/etcd/member; do mv "$d" "$d.$(date +%s).old"; done`,
+		"10.0.0.11: for _ in 1 2 3 4; do " + etcdctlFirst + " member remove 2 && break; sleep 2; done",
+		"10.0.0.11: for _ in 1 2 3 4; do " + etcdctlFirst + " member add etcd2 --peer-urls https://10.0.0.12:2380 && break; sleep 2; done",
+		"10.0.0.12: sed -i '1s|new|existing|' " + envFile,
+		restartSecond,
+	}
+	for _, c := range []struct {
+		name  string
+		sound func(*spec.Cluster) facts.World
+		do    func(*facts.World)
+		want  []string
+		// shows must be in the fix's text, whether or not it is among the commands.
+		shows string
+	}{
+		{name: "a stopped member is started", sound: handmade, do: stopped, want: []string{restartSecond}},
+		{name: "a stopped member of ours is applied", sound: Built, do: stopped, want: []string{"etcdwiz apply"}},
+		{name: "apply needs the file", sound: Built, do: func(w *facts.World) { stopped(w); w.Cluster = nil }, shows: "Run etcdwiz apply"},
+		{name: "no service can restart it", sound: handmade, shows: "sed -i",
+			do: second(func(h *facts.Host) { crash(h); write(h, "listen-peer-urls", quoted); h.Service.Loaded = false })},
+		{name: "an edit comes before the restart", sound: handmade,
+			do:   second(func(h *facts.Host) { crash(h); write(h, "listen-peer-urls", quoted) }),
+			want: []string{`10.0.0.12: sed -i '1s|"https://10\.0\.0\.12:2380"|https://10.0.0.12:2380|' ` + envFile, restartSecond}},
+		{name: "an edit that sed cannot make", sound: handmade, do: setting("listen-peer-urls", quoted), shows: "restart etcd.service"},
+		{name: "a certificate must be issued first", sound: handmade, shows: "restart etcd.service",
+			do: second(func(h *facts.Host) { issue(h, handmadeCA, both("10.0.0.11"), Now.Add(-day)) })},
+		{name: "closing a plain port may cut clients off", sound: handmade,
+			do:    second(func(h *facts.Host) { write(h, "listen-client-urls", "https://10.0.0.12:2379,http://127.0.0.1:2379") }),
+			shows: `sed -i '1s|http://127\.0\.0\.1:2379|https://127.0.0.1:2379|' ` + envFile},
+		{name: "removing an unstarted member is one of two ways", sound: handmade, shows: "member remove 9", do: func(w *facts.World) {
+			editMembers(w, func(all []facts.Member) []facts.Member {
+				return append(all, facts.Member{ID: 9, PeerURLs: []string{"https://10.0.0.99:2380"}})
+			})
+		}},
+		{name: "damaged data", sound: handmade, want: rejoin,
+			do: second(func(h *facts.Host) {
+				crash(h, "panic: failed to open database")
+				write(h, "initial-cluster-state", "new")
+			})},
+		{name: "a member is not removed if it could not come back", sound: handmade, shows: "member remove 2",
+			do: second(func(h *facts.Host) {
+				crash(h, "panic: failed to open database")
+				set(h, "initial-cluster-state", "new")
+			})},
+		{name: "damaged data of ours", sound: Built, do: exits("panic: failed to open database"), want: []string{"etcdwiz replace etcd2"}},
+		{name: "lost data may be an unmounted disk", sound: Built, do: second(Wipe), shows: "etcdwiz replace etcd2"},
+		{name: "a corrupt member", sound: handmade, want: append(slices.Clone(rejoin), "10.0.0.11: "+etcdctlFirst+" alarm disarm"),
+			do: func(w *facts.World) { corrupt(w); write(w.Hosts[1], "initial-cluster-state", "new") }},
+		{name: "a corrupt member of ours", sound: Built, do: corrupt, want: []string{"etcdwiz replace etcd2", "etcdwiz ctl -- alarm disarm"}},
+		{name: "a full database of ours", sound: Built, want: []string{"etcdwiz defrag"},
+			do: second(func(h *facts.Host) { h.Etcd.Alarms = []facts.Alarm{{Member: 2, Name: "NOSPACE"}} })},
+		{name: "a running copy is stopped", sound: handmade, want: []string{"10.0.0.12: systemctl stop etcd.service"}, do: func(w *facts.World) {
+			clone(w)
+			for _, h := range w.Hosts {
+				cutOff(h)
+			}
+		}},
+		{name: "no address is known to listen on", sound: handmade, shows: "Add the host's IP address", do: second(func(h *facts.Host) {
+			crash(h)
+			h.Address, h.Addresses = "db2", nil
+			set(h, "initial-advertise-peer-urls", "https://db2:2380")
+			write(h, "listen-peer-urls", "https://127.0.0.1:2380")
+		})},
+		{name: "a masked unit", sound: Bare, want: []string{"10.0.0.12: systemctl unmask etcd.service"},
+			do: second(func(h *facts.Host) { h.Service.Masked = true })},
+		{name: "a wrong clock", sound: Bare, want: []string{"10.0.0.12: timedatectl set-ntp true"},
+			do: second(func(h *facts.Host) { h.Clock = 5 * time.Second })},
+		{name: "an unfinished job", sound: Built, want: []string{"etcdwiz apply"},
+			do: func(w *facts.World) { Note(w, func(j *facts.Journal) { j.Unfinished = jobs.Replace }) }},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			w := c.sound(Cluster(3))
+			c.do(&w)
+			findings := doctor(t, w)
+			if len(findings) == 0 {
+				t.Fatal("no finding")
+			}
+			fix := findings[0].Fix
+			if got := commandLines(fix); !slices.Equal(got, c.want) {
+				t.Errorf("got the commands:\n%s\nwant:\n%s\nin %+v", strings.Join(got, "\n"), strings.Join(c.want, "\n"), findings[0])
+			}
+			if !strings.Contains(fix.String(), c.shows) {
+				t.Errorf("the fix does not show %q:\n%s", c.shows, fix)
+			}
+		})
+	}
+}

@@ -1,0 +1,75 @@
+package check
+
+import (
+	"etcdwiz/internal/facts"
+	"etcdwiz/internal/jobs"
+)
+
+func checkOldData(w facts.World, r *report) {
+	// Once the cluster has formed, the plan offers to set old data aside.
+	if w.Journal().Formed() {
+		return
+	}
+	for _, s := range w.Seats() {
+		h := s.Host
+		if h.Record != nil {
+			continue
+		}
+		if h.Process != nil {
+			r.fail(s.Address, "%s already runs an etcd that etcdwiz did not set up.", s.Address).
+				evidence("process %d, with its data in %s", h.Process.PID, h.Process.Settings.Get("data-dir")).
+				advise("To manage that cluster, run etcdwiz adopt in an empty folder. Otherwise use another host. Or, if that etcd is not wanted: systemctl disable --now etcd, then move its data folder aside.")
+			continue
+		}
+		dir := s.DataDir
+		if !s.Store().HasData() {
+			dir = h.Settings().Get("data-dir")
+		}
+		store := h.Stores[dir]
+		if !store.HasData() {
+			continue
+		}
+		d := r.fail(s.Address, "%s already holds etcd data in %s, which would outrank the new settings.", s.Address, dir)
+		if store.ClusterID != 0 {
+			d.evidence("the log in %s is of member %x in cluster %x", store.WALDir, store.MemberID, store.ClusterID)
+		} else {
+			d.evidence("%s/member is there, with no log that names a cluster", dir)
+		}
+		d.advise("If the data is not wanted, move it aside on that host: mv %s %[1]s.old. Otherwise use another host.", dir)
+	}
+}
+
+func checkDataFolder(w facts.World, r *report) {
+	for _, s := range w.Seats() {
+		if store := s.Store(); !store.HasData() && len(store.Strays) > 0 {
+			r.fail(s.Address, "%s on %s holds other files, and would become etcd's alone.", s.DataDir, s.Address).
+				evidence("it holds %s", facts.Join(store.Strays)).
+				advise("Set data-dir to a folder of its own, such as %s/etcd.", s.DataDir)
+		}
+	}
+}
+
+func checkWiped(w facts.World, r *report) {
+	if w.Journal().Unfinished == jobs.Destroy {
+		return
+	}
+	for _, s := range w.Seats() {
+		shouldHaveData := w.Ran(s) && !w.Rebuilds(s.Name)
+		if !shouldHaveData || s.Store().WALDir != "" {
+			continue
+		}
+		if inUse := s.Host.Store(); inUse.WALDir != "" {
+			r.fail(s.Address, "%s has its data in %s and its log in %s, which is not where the file says.", s.Name, s.Host.Settings().Get("data-dir"), inUse.WALDir).
+				advise("etcdwiz does not move data. Put data-dir and wal-dir back in the file.")
+			continue
+		}
+		d := r.fail(s.Address, "%s has lost its data: %s on %s holds no etcd log. Started afresh, it could found a second cluster.", s.Name, s.DataDir, s.Address)
+		d.withEffect(memberDown)
+		d.evidence("it was a member of cluster %x", w.Journal().ClusterID)
+		if len(w.Hosts.Serving()) > 0 {
+			d.advise("If a disk is not mounted, mount it. Otherwise run etcdwiz replace %s; the others still hold all the data.", s.Name)
+		} else {
+			d.advise("If a disk is not mounted, mount it. Otherwise start the other members with etcdwiz restart, and run etcdwiz replace %s. If too few are left, run etcdwiz recover or etcdwiz restore. etcdwiz destroy gives the cluster up.", s.Name)
+		}
+	}
+}

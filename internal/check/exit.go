@@ -1,0 +1,94 @@
+package check
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"etcdwiz/internal/facts"
+)
+
+// These match what etcd or systemd logs when etcd exits for a given kind of reason.
+var (
+	damagedData  = regexp.MustCompile(`(?i)crc mismatch|failed to open database|cannot open database|invalid database|snapshot file doesn't exist|failed to find database snapshot|failed to recover v3 backend|wal: |walpb: |read wal|tocommit.*out of range|freepages: `)
+	deniedAccess = regexp.MustCompile(`(?i)read-only file system|permission denied`)
+	failedExec   = regexp.MustCompile(`Failed at step EXEC|Failed to locate executable`)
+)
+
+// killReasons words systemd's results for a process that was ended from outside, and so logged no reason.
+var killReasons = map[string]string{
+	"signal":   "a signal killed it",
+	"oom-kill": "it ran out of memory",
+	"timeout":  "its start timed out",
+}
+
+// reportExit explains a member whose etcd does not run.
+func reportExit(w facts.World, r *report, m member) {
+	cause := r.cause(memberDown, m.Host)
+	stopped := m.wasStoppedCleanly()
+	switch {
+	case cause != nil && stopped:
+		cause.evidence("etcd is stopped on %s", m.Address)
+	case cause != nil:
+		cause.consequence("etcd exits on %s", m.Address).logEvidence(m.Address, facts.LastExit(m.Log))
+	case stopped:
+		r.fail(m.Address, "etcd is stopped on %s.", m.Address).
+			withEffect(memberDown).
+			evidence("%s is inactive, and did not fail", m.Service.Name).
+			fix(m.fileFix(facts.Say("Start it.")))
+	default:
+		reportFailedRun(w, r, m)
+	}
+}
+
+// wasStoppedCleanly looks at the log too, because etcd can exit with success after a fault or its own removal.
+func (m member) wasStoppedCleanly() bool {
+	showsFault := func(line string) bool { return facts.ParseLogLine(line).Fatal || strings.Contains(line, "removed") }
+	endedWell := m.Service.State == "inactive" && m.Service.Result == "success"
+	return endedWell && !slices.ContainsFunc(lastLines(m.Log, 3), showsFault)
+}
+
+// reportFailedRun makes the finding for an exit that no earlier check explains.
+func reportFailedRun(w facts.World, r *report, m member) {
+	service, log := m.Service, facts.LastExit(m.Log)
+	reason := exitReason(service, log)
+	summary := fmt.Sprintf("etcd exits on %s: %s", m.Address, sentence(reason))
+	var fix facts.Fix
+	switch {
+	case failedExec.MatchString(reason):
+		fix = m.fileFix(facts.ByHand("Put an etcd program that this host can run at %s, with mode 0755, or correct ExecStart.", m.config().Program))
+	case deniedAccess.MatchString(reason):
+		fix = facts.ByHand("Give the service that access. Look at the path's owner and mode, at the unit's ProtectSystem, ProtectHome and ReadWritePaths, and at SELinux or AppArmor denials.").Then(m.restart())
+	case damagedData.MatchString(reason):
+		summary = fmt.Sprintf("The data in %s on %s is damaged, so etcd exits.", m.dataDir(), m.Address)
+		fix = m.rejoinFix(w)
+	case service.Result == "timeout":
+		fix = facts.ByHand("systemd gave up waiting for it. Set TimeoutStartSec=0, and have ExecStart run etcd itself, so that its ready signal arrives.").Then(m.restart())
+	case service.Result == "oom-kill" || service.Result == "signal":
+		fix = facts.Say("Something killed it; look in dmesg, and at the unit's memory limits.").Then(m.restart())
+	default:
+		fix = facts.ByHand("Mend what the log names. If the data is damaged and the others have a quorum, have the member join afresh (etcdwiz replace).").Then(m.restart())
+	}
+	d := r.fail(m.Address, "%s", summary).withEffect(memberDown).logEvidence(m.Address, log)
+	if service.Loaded {
+		d.evidence("%s is %s (%s), with the result %s", service.Name, service.State, service.Detail, service.Result)
+	}
+	d.fix(fix)
+}
+
+// exitReason is what killed the process or, if it exited by itself, the last line of that run's log.
+func exitReason(service facts.Service, log []string) string {
+	if reason, killed := killReasons[service.Result]; killed {
+		return reason
+	}
+	lastLine := ""
+	if len(log) > 0 {
+		lastLine = strings.TrimSuffix(log[len(log)-1], ".")
+	}
+	if lastLine == "" {
+		return "its log is empty"
+	}
+	// etcd puts these words before every failure to start, even if it uses no discovery.
+	return strings.TrimPrefix(lastLine, "discovery failed: ")
+}

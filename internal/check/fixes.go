@@ -1,0 +1,79 @@
+package check
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"etcdwiz/internal/facts"
+	"etcdwiz/internal/jobs"
+	"etcdwiz/internal/settings"
+	"etcdwiz/internal/shell"
+)
+
+// These are the parts that fixes are made of. A sentence made with facts.Say introduces commands
+// that do all it says. One made with facts.ByHand leaves something to the operator.
+
+// onHost is a command for root on a host. The arguments are quoted for the shell.
+func onHost(h *facts.Host, format string, args ...any) facts.Fix {
+	return facts.OnHost(h.Address, shell.Format(format, args...))
+}
+
+// runApply is the fix that consists of etcdwiz apply. what completes "Run etcdwiz apply, which".
+func runApply(what string) facts.Fix {
+	return facts.Sayf("Run %s, which %s.", jobs.Apply.Command(), what).RunningJob(jobs.Apply)
+}
+
+// restart has the member start again, with its files as they are then.
+func (m member) restart() facts.Fix {
+	switch {
+	case m.Pod.Manifest != "":
+		return facts.Sayf("kubelet restarts etcd within about 20 s of a change to %s. Leave no backup file in that folder.", m.Pod.Manifest)
+	case !m.Service.Loaded:
+		return facts.ByHand("Then restart etcd on %s.", m.Address)
+	}
+	return onHost(m.Host, "systemctl daemon-reload; systemctl reset-failed %s; systemctl --no-block restart %[1]s", m.Service.Name)
+}
+
+// fileFix is the fix for a fault in the member's files. If etcdwiz wrote them, it is apply.
+// Otherwise it is the given steps, and then a restart.
+func (m member) fileFix(steps ...facts.Fix) facts.Fix {
+	if m.managed {
+		return runApply("puts back what the cluster file says")
+	}
+	return slices.Concat(steps...).Then(m.restart())
+}
+
+// optionFix is fileFix for a setting that may come from the options of an adopted node. Apply would
+// keep such a setting, so the operator must follow the advice in the cluster file.
+func (m member) optionFix(name, advice string, commands ...facts.Fix) facts.Fix {
+	option, isOption := m.options.Find(name)
+	if m.managed && isOption && option.Value == m.list.Get(name) {
+		return facts.ByHand("%s Do that in the options of %s in the cluster file, where %s is, and run etcdwiz apply.", advice, m.Node, name)
+	}
+	return m.fileFix(facts.ByHand("%s", advice).Then(commands...))
+}
+
+// etcdctl is the start of a command that calls this member, with the member's own certificate.
+func (m member) etcdctl() shell.Code {
+	var words []string
+	if !m.Runs().Has(settings.V3ByDefault) {
+		words = []string{"env", "ETCDCTL_API=3"}
+	}
+	endpoint := m.list.LocalURL()
+	words = append(words, "etcdctl", "--endpoints", endpoint)
+	addFile := func(flag, setting string) {
+		if file := m.list.Get(setting); file != "" {
+			words = append(words, flag, file)
+		}
+	}
+	if strings.HasPrefix(endpoint, "https") {
+		addFile("--cacert", "trusted-ca-file")
+		addFile("--cert", "cert-file")
+		addFile("--key", "key-file")
+	}
+	return shell.Format("%s", words)
+}
+
+// hexID writes a member's ID as etcdctl takes it.
+func hexID(id uint64) string { return strconv.FormatUint(id, 16) }

@@ -1,0 +1,74 @@
+package check
+
+import (
+	"cmp"
+	"net/url"
+	"strings"
+
+	"etcdwiz/internal/facts"
+	"etcdwiz/internal/pki"
+	"etcdwiz/internal/settings"
+)
+
+func checkNames(w facts.World, r *report) {
+	for _, l := range readableLeaves(w) {
+		certified := cmp.Or(strings.Join(pki.Hosts(l.cert()), ", "), "no address or name; the common name does not count")
+		missingTargets := l.uncertified(l.hostsCalledAt(w))
+		missingSources := l.uncertified(l.sourcesOfRefusedCalls())
+		switch {
+		case l.asServer && len(missingTargets) > 0:
+			d := r.fail(l.Address, "The certificate %s on %s lacks %s among its addresses and names (SANs), and the member is called there.", l.file, l.Address, facts.Join(missingTargets))
+			if l.port == settings.PeerPort {
+				d.withEffect(memberIsolated)
+			}
+			d.evidence("it is for %s", certified).settingEvidence(l.member, l.port.Advertise())
+			d.fix(l.reissueFix(missingTargets...))
+		case len(missingSources) > 0 && !r.hasCause(memberIsolated, w.Hosts...):
+			r.fail(l.Address, "%s calls the other members from %s, which its certificate %s lacks.", l.Address, facts.Join(missingSources), l.file).
+				withEffect(memberIsolated).
+				evidence("it is for %s", certified).
+				fix(l.reissueFix(missingSources...))
+		}
+	}
+}
+
+// uncertified returns the hosts that the certificate is not valid for.
+func (l leaf) uncertified(hosts []string) []string {
+	return filter(sortedUnique(hosts), func(host string) bool { return l.cert().VerifyHostname(host) != nil })
+}
+
+// hostsCalledAt lists the hosts in the https URLs that others have for the leaf's port.
+func (l leaf) hostsCalledAt(w facts.World) []string {
+	urls := l.list.URLs(l.port.Advertise())
+	entry, listed := l.entryByID(w)
+	if listed && l.port == settings.PeerPort {
+		// Peers call the URLs in the member list. One that does not lead here is the membership check's to report.
+		urls = filter(settings.ParseURLs(entry.PeerURLs), func(u *url.URL) bool {
+			return l.listenerFor(l.port, u) != nil && !l.isForeignPeerURL(u)
+		})
+	}
+	var hosts []string
+	for _, u := range urls {
+		isSpareLoopback := isLoopback(u) && len(urls) > 1
+		if u.Scheme == "https" && !settings.IP(u).IsUnspecified() && !isSpareLoopback {
+			hosts = append(hosts, u.Hostname())
+		}
+	}
+	return hosts
+}
+
+// sourcesOfRefusedCalls lists the addresses from which peer calls with this certificate were made and
+// turned away. Calls that worked do not count, because a DNS name in the certificate may cover their address.
+func (l leaf) sourcesOfRefusedCalls() []string {
+	if l.port != settings.PeerPort || !l.asClient || len(pki.Hosts(l.cert())) == 0 {
+		return nil
+	}
+	var sources []string
+	for _, p := range probedPaths(l.Host) {
+		source := cmp.Or(p.Source, p.Route)
+		if p.Rebuff != "" && source.IsValid() {
+			sources = append(sources, source.String())
+		}
+	}
+	return sources
+}

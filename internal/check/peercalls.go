@@ -1,0 +1,126 @@
+package check
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+
+	"etcdwiz/internal/facts"
+	"etcdwiz/internal/settings"
+)
+
+// checkPeerCalls names the calls between members that are turned away.
+func checkPeerCalls(w facts.World, r *report) {
+	var unexplained []failedPath
+	for _, call := range refusedCalls(w) {
+		cause := r.cause(memberIsolated, call.from, w.Hosts.Node(call.To))
+		if cause != nil {
+			cause.consequence("a call from %s to %s fails: %s", call.from.Address, call.Target, call.Rebuff)
+		} else {
+			unexplained = append(unexplained, call)
+		}
+	}
+	// Hosts with an outdated CA list come first. They are at fault even if they outnumber the caller that they refuse.
+	for {
+		first, ok := find(unexplained, func(call failedPath) bool { return isRefusedByOutdatedCAs(w, call) })
+		if !ok {
+			break
+		}
+		own, rest := partition(unexplained, func(call failedPath) bool { return call.To == first.To })
+		reportOutdatedCAs(w, r, memberOn(w, w.Hosts.Node(first.To)), own)
+		unexplained = rest
+	}
+	for len(unexplained) > 0 {
+		h, own, rest := splitByCommonHost(w, unexplained)
+		reportRefusedCalls(w, r, memberOn(w, h), own)
+		unexplained = rest
+	}
+}
+
+// refusedCalls leaves out the calls to a frozen member, which answers nobody.
+func refusedCalls(w facts.World) []failedPath {
+	var calls []failedPath
+	for _, m := range members(w) {
+		for _, p := range probedPaths(m.Host) {
+			if p.Rebuff != "" && !w.Hosts.Node(p.To).Process.Frozen {
+				calls = append(calls, failedPath{m.Host, p})
+			}
+		}
+	}
+	return calls
+}
+
+// isRefusedByOutdatedCAs reports whether the called member's CA file is newer than its process, and its log names no other cause.
+func isRefusedByOutdatedCAs(w facts.World, call failedPath) bool {
+	called := w.Hosts.Node(call.To)
+	caFile := called.Files[called.Settings().TrustFile(settings.PeerPort)]
+	return caFile.Modified.After(called.Process.Started) && refusedSource(w, call) == ""
+}
+
+func reportOutdatedCAs(w facts.World, r *report, m member, calls []failedPath) {
+	d := r.fail(m.Address, "etcd on %s still trusts the CAs that it started with; it does not read %s again.", m.Address, m.list.TrustFile(settings.PeerPort))
+	d.withEffect(memberIsolated)
+	for _, call := range calls {
+		if !call.from.Etcd.Serving {
+			d.alsoAffects = append(d.alsoAffects, call.from.Address)
+		}
+	}
+	addCallEvidence(w, d, calls)
+	d.fix(facts.Say("Restart it."), m.restart())
+}
+
+// callerRule matches the settings by which a member may turn away a caller whose certificate it trusts.
+var callerRule = regexp.MustCompile(`^(peer-cert-allowed|peer-crl|cipher-suites|tls-m)`)
+
+// reportRefusedCalls makes one finding of the calls that a member refuses, or has refused to it.
+func reportRefusedCalls(w facts.World, r *report, m member, calls []failedPath) {
+	refusesOthers := slices.ContainsFunc(calls, func(call failedPath) bool { return call.To == m.Node })
+	natAddress := refusedSource(w, calls...)
+	l := m.leaf(settings.PeerPort, m.list.Outgoing(settings.PeerPort))
+
+	var d *draft
+	switch {
+	case refusesOthers:
+		d = r.fail(m.Address, "%s turns away calls from other members.", m.Address)
+		for _, s := range m.list.Filter(callerRule.MatchString) {
+			d.settingEvidence(m, s.Name)
+		}
+		d.advise("Its log says why. Have the callers' certificates meet its rules, or relax the rule and restart it.")
+	case natAddress != "" && l.isReadable():
+		d = r.fail(m.Address, "The calls of %s reach the other members from %s, through a NAT, and its certificate %s lacks that address.", m.Address, natAddress, l.file)
+		if m.managed {
+			d.advise("Exempt the calls between members from the NAT, or have the member's certificate carry %s.", natAddress)
+		} else {
+			d.fix(l.reissueFix(natAddress))
+		}
+	default:
+		d = r.fail(m.Address, "Other members turn away the calls of %s.", m.Address)
+		d.advise("Their logs say why. If they see the calls come from a NAT, put its address in %s too.", l.file)
+	}
+	d.withEffect(memberIsolated)
+	addCallEvidence(w, d, calls)
+}
+
+func addCallEvidence(w facts.World, d *draft, calls []failedPath) {
+	for _, call := range calls {
+		called := w.Hosts.Node(call.To)
+		d.evidence("%s to %s: %s", call.from.Address, call.Target, call.Rebuff)
+		d.logEvidence(called.Address, facts.Rebuffs(called.Log))
+	}
+}
+
+// uncertifiedSource matches etcd's two wordings for a caller whose address is not in its certificate.
+var uncertifiedSource = regexp.MustCompile(`is valid for .*, not ([\da-f.:]*[.:][\da-f]+)|"([\da-f.:]+)\\?" does not match any of`)
+
+// refusedSource is the source address that the called members name in their logs, or "".
+// Behind a NAT, only they see that address.
+func refusedSource(w facts.World, calls ...failedPath) string {
+	for _, call := range calls {
+		for _, line := range facts.Rebuffs(w.Hosts.Node(call.To).Log) {
+			if found := uncertifiedSource.FindStringSubmatch(line); found != nil {
+				return cmp.Or(found[1], found[2])
+			}
+		}
+	}
+	return ""
+}

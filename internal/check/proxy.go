@@ -1,0 +1,50 @@
+package check
+
+import (
+	"cmp"
+	"strings"
+
+	"golang.org/x/net/http/httpproxy"
+
+	"etcdwiz/internal/facts"
+	"etcdwiz/internal/settings"
+)
+
+func checkProxy(w facts.World, r *report) {
+	all := members(w)
+	for _, m := range all {
+		proxied := m.proxiedPeers(all)
+		if len(proxied) == 0 {
+			continue
+		}
+		d := r.add(errorIf(!m.serves()), m.Address, "etcd on %s sends its calls to %s through an HTTP proxy.", m.Address, facts.Join(proxied))
+		d.withEffect(memberIsolated)
+		for _, variable := range m.config().Env {
+			if strings.HasSuffix(strings.ToUpper(variable.Name), "_PROXY") {
+				// The value is left out, because it may hold a password.
+				d.evidence("%s is set in %s", variable.Name, variable.Origin)
+			}
+		}
+		d.fix(facts.ByHand("Add %s to NO_PROXY in etcd's environment, or remove the proxy variables from it.", strings.Join(proxied, ",")), m.restart())
+	}
+}
+
+// proxiedPeers lists the other members' hosts that the member's environment has it call through a proxy.
+func (m member) proxiedPeers(all []member) []string {
+	env := m.config().Env
+	inEitherCase := func(name string) string { return cmp.Or(env.Get(name), env.Get(strings.ToLower(name))) }
+	config := httpproxy.Config{HTTPProxy: inEitherCase("HTTP_PROXY"), HTTPSProxy: inEitherCase("HTTPS_PROXY"), NoProxy: inEitherCase("NO_PROXY")}
+	proxyFor := config.ProxyFunc()
+	var hosts []string
+	for _, other := range all {
+		if other.Host == m.Host {
+			continue
+		}
+		for _, u := range other.list.URLs(settings.PeerPort.Advertise()) {
+			if proxy, _ := proxyFor(u); proxy != nil {
+				hosts = append(hosts, u.Hostname())
+			}
+		}
+	}
+	return hosts
+}

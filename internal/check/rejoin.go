@@ -1,0 +1,102 @@
+package check
+
+import (
+	"cmp"
+	"strings"
+
+	"etcdwiz/internal/facts"
+	"etcdwiz/internal/jobs"
+	"etcdwiz/internal/settings"
+	"etcdwiz/internal/shell"
+)
+
+// rejoinFix is the fix for a member that must give up its data and join the cluster as a new member.
+func (m member) rejoinFix(w facts.World) facts.Fix { return m.rejoinFixAs(w, m.list.MemberName()) }
+
+// rejoinFixAs is rejoinFix under the given member name.
+func (m member) rejoinFixAs(w facts.World, name string) facts.Fix {
+	peer, ok := m.servingPeer(w)
+	if !ok {
+		return facts.ByHand("Start the members that still have the cluster's data first. If too few have, run etcdwiz recover, after etcdwiz adopt if there is no cluster file.")
+	}
+	if m.managed {
+		return facts.Sayf("Run etcdwiz replace %s, which sets its data aside and has it join again.", m.nodeName()).
+			RunningJob(jobs.Replace, m.nodeName())
+	}
+	return facts.Say("Set its data aside, and have it join as a new member.").Then(
+		m.stopAndSetDataAside(),
+		m.replaceEntry(w, peer, name),
+		m.setJoinSettings(w, name),
+		m.restart(),
+	)
+}
+
+// servingPeer finds another member of the same cluster, through which the member list can be changed.
+func (m member) servingPeer(w facts.World) (member, bool) {
+	return find(members(w), func(other member) bool {
+		return other.Host != m.Host && other.serves() && other.Etcd.ClusterID == w.Hosts.ClusterID()
+	})
+}
+
+func (m member) stopAndSetDataAside() facts.Fix {
+	var fix facts.Fix
+	if m.Service.Loaded {
+		fix = onHost(m.Host, "systemctl stop %s", m.Service.Name)
+	}
+	if !m.Store().HasData() {
+		return fix
+	}
+	dirs := []string{m.dataDir() + "/member"}
+	if wal := m.list.Get("wal-dir"); wal != "" {
+		dirs = append(dirs, wal)
+	}
+	return fix.Then(onHost(m.Host, `for d in %s; do mv "$d" "$d.$(date +%%s).old"; done`, dirs))
+}
+
+// replaceEntry has the peer take the member off the member list, and add it as a new one.
+func (m member) replaceEntry(w facts.World, peer member, name string) facts.Fix {
+	// etcd refuses a change of members for five seconds after one has connected.
+	withRetries := func(args shell.Code) facts.Fix {
+		return onHost(peer.Host, "for _ in 1 2 3 4; do %s %s && break; sleep 2; done", peer.etcdctl(), args)
+	}
+	var fix facts.Fix
+	if old, listed := m.entryOfHost(w); listed {
+		fix = withRetries(shell.Format("member remove %s", hexID(old.ID)))
+	}
+	return fix.Then(withRetries(shell.Format("member add %s --peer-urls %s", name, m.list.Get(settings.PeerPort.Advertise()))))
+}
+
+// setJoinSettings changes the settings that are not yet as a joining member needs them.
+func (m member) setJoinSettings(w facts.World, name string) facts.Fix {
+	var fix facts.Fix
+	if name != m.list.MemberName() {
+		fix = m.set("name", name)
+	}
+	cluster := m.initialClusterToJoin(w, name)
+	if m.list.Get("discovery-srv") == "" && !sameItems(cluster, m.list.Items("initial-cluster")) {
+		fix = fix.Then(m.set("initial-cluster", strings.Join(cluster, ",")))
+	}
+	if !m.isJoining() {
+		fix = fix.Then(m.set("initial-cluster-state", "existing"))
+	}
+	return fix
+}
+
+// initialClusterToJoin is the member list as it will be once the member was added anew, as NAME=URL items.
+func (m member) initialClusterToJoin(w facts.World, name string) []string {
+	old, _ := m.entryOfHost(w)
+	cluster := []string{name + "=" + m.list.Get(settings.PeerPort.Advertise())}
+	for _, entry := range w.Hosts.Membership() {
+		if entry.ID == old.ID {
+			continue
+		}
+		// An entry has no name before its first start, and has ours if we started on a copy of its data.
+		nameIsWrong := entry.Name == "" || entry.Name == name
+		owner, hasOwner := find(members(w), func(other member) bool { return other.isAt(entry) })
+		if nameIsWrong && hasOwner {
+			entry.Name = owner.list.MemberName()
+		}
+		cluster = append(cluster, cmp.Or(entry.Name, hexID(entry.ID))+"="+entry.PeerURLs[0])
+	}
+	return cluster
+}
