@@ -2,6 +2,7 @@ package remote
 
 import (
 	"context"
+	_ "embed"
 	"errors"
 	"fmt"
 	"io"
@@ -17,13 +18,9 @@ const killTimeout = 2 * time.Second
 
 // killTree ends a process and its descendants. Closing a session signals nothing, and sshd
 // before 7.9 ignores signal requests.
-const killTree = `end() {
-	set -- "$1" $(grep -ls "^PPid:[[:space:]]*$1\$" /proc/[0-9]*/status | cut -d/ -f3)
-	kill "$1"
-	shift
-	for child; do end "$child"; done
-}
-end %d`
+//
+//go:embed scripts/kill_tree.sh
+var killTree string
 
 // Stream is Run on a session of its own, with the script's input and output connected as they flow.
 // Any of the three may be nil. If ctx ends or one of them fails, the script and its children get SIGTERM.
@@ -59,7 +56,7 @@ func (h *Host) Stream(ctx context.Context, script string, stdin io.Reader, stdou
 func (h *Host) kill(ctx context.Context, pid int) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), killTimeout)
 	defer cancel()
-	_, _ = h.Run(ctx, fmt.Sprintf(killTree, pid)) // it may have ended by itself
+	_, _ = h.Run(ctx, fmt.Sprintf("set -- %d\n", pid)+killTree) // it may have ended by itself
 }
 
 func (s *session) stream(script string, stdin io.Reader, stdout, stderr io.Writer, out *outputs) error {

@@ -2,6 +2,7 @@ package observe
 
 import (
 	"cmp"
+	_ "embed"
 	"path"
 	"slices"
 	"strconv"
@@ -11,6 +12,12 @@ import (
 	"etcdwiz/internal/pki"
 	"etcdwiz/internal/shell"
 )
+
+//go:embed scripts/find_keys.sh
+var findKeysScript shell.File
+
+//go:embed scripts/try_access.sh
+var tryAccessScript shell.File
 
 // access tries the member's files as its user and as a stranger, so that modes, ACLs and the
 // folders above all count. It names the keys that lie beside the certificates without fetching them.
@@ -25,7 +32,8 @@ func access(h *facts.Host) shell.Code {
 	}
 	for _, s := range list {
 		if strings.HasSuffix(s.Name, "-file") && h.Files[s.Value].Exists {
-			if files = append(files, s.Value); !slices.Contains(dirs, path.Dir(s.Value)) {
+			files = append(files, s.Value)
+			if !slices.Contains(dirs, path.Dir(s.Value)) {
 				dirs = append(dirs, path.Dir(s.Value))
 			}
 			if h.Files[s.Value].KeyID != "" {
@@ -35,23 +43,15 @@ func access(h *facts.Host) shell.Code {
 	}
 	folders := slices.DeleteFunc([]string{list.Get("data-dir"), list.Get("wal-dir")}, func(p string) bool { return p == "" })
 	var s shell.Script
-	s.Add(`for p in $(for d in %s; do grep -lsF 'PRIVATE KEY-----' "$d"/* "${d%%/*}"/*ca*; done); do
-  section key "$p"; openssl pkey -pubout -passin pass: -in "$p" 2>/dev/null; keys="$keys $p"
-done`, dirs)
-	s.Add(`section public; chroot --userspec=65534:65534 / sh -c 'for p; do [ -r "$p" ] && echo "$p"; done' sh %s $keys 2>/dev/null`, keys)
+	s.Append(findKeysScript.Call(shell.Vars{"folders": shell.Words(dirs)}, keys...))
 	user := cmp.Or(h.Service.User, "0")
 	// A number needs no account.
 	if _, err := strconv.Atoi(user); err != nil {
 		s.Add(`id %s >/dev/null 2>&1 || section nouser`, user)
 	}
-	// A folder that is not there yet must be one that etcd can make.
-	s.Add(`set --; for p in %s; do
-  while [ ! -e "$p" ]; do p=${p%%/*}; p=${p:-/}; done
-  for p in "$p" "$p"/member "$p"/member/* "$p"/member/snap/db "$p"/member/wal/*.wal; do [ -e "$p" ] && set -- "$@" "$p"; done
-done`, folders)
-	s.Add(`section closed; group=%[2]s; [ -n "$group" ] || group=$(id -g %[1]s 2>/dev/null || echo %[1]s)
-chroot --userspec=%[1]s:"$group" --groups="$(echo "$group" $(id -G %[1]s 2>/dev/null) %[3]s | tr ' ' ,)" / sh -c %[4]s sh "$@" 2>/dev/null`, user, h.Service.Group, h.Service.Groups,
-		string(shell.Format(`for p in %s; do [ -r "$p" ] || echo "$p"; done; for p; do [ -r "$p" ] && [ -w "$p" ] || echo "$p"; done`, files)))
+	s.Append(tryAccessScript.Call(shell.Vars{
+		"folders": shell.Words(folders), "user": user, "group": h.Service.Group, "extra_groups": strings.Join(h.Service.Groups, ","),
+	}, files...))
 	return s.Code()
 }
 

@@ -5,24 +5,8 @@ import (
 	"strings"
 
 	"etcdwiz/internal/facts"
-	"etcdwiz/internal/shell"
-	"etcdwiz/internal/spec"
 	"etcdwiz/render"
 )
-
-// scheduleScript starts no program on a host that has no scheduled backups.
-func scheduleScript(m spec.Member) shell.Code {
-	paths := render.Paths(m)
-	return shell.Format(`if [ -f %s ]; then
-  found="$found "%s
-  section schedule timer; systemctl show -p ActiveState,UnitFileState %s
-  section schedule service; shown=$(systemctl show -p ActiveState,Result %s); echo "$shown"
-  case $shown in *=failed*) section schedule log; journalctl -u %[4]s -n 12 -o cat --no-pager -q ;; esac
-fi
-set -- %s; [ ! -f "$1" ] || { section schedule backups; stat -c '%%s %%Y %%n' "$@"; }`,
-		paths.BackupTimer, strings.Join([]string{paths.BackupTimer, paths.BackupService, paths.BackupScript}, " "),
-		render.BackupTimer, render.BackupService, render.BackupPattern(m))
-}
 
 func (r *reader) takeSchedule(s section) {
 	schedule := &r.host.Schedule

@@ -10,23 +10,9 @@ import (
 
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/settings"
-	"etcdwiz/internal/shell"
 	"etcdwiz/internal/spec"
 	"etcdwiz/render"
 )
-
-// containerScript starts no program on a host that has no kubelet.
-func containerScript(m spec.Member) shell.Code {
-	paths := render.Paths(m)
-	return shell.Format(`section runtimes
-[ -S %s ] && command -v docker >/dev/null && echo %s
-if [ -d %s ]; then
-  grep -qsx kubelet /proc/[0-9]*/comm && echo %s
-  set -- %[3]s/*; [ -e "$1" ] && files "$@"
-fi
-for p in %[5]s %s/*/image; do [ -e "$p" ] && found="$found $p"; done`,
-		m.HostPath("/var/run/docker.sock"), string(spec.Docker), m.ManifestDir, string(spec.StaticPod), []string{paths.NextManifest, paths.StoppedManifest}, paths.Releases)
-}
 
 // derivePod looks for etcd among kubelet's manifests, and returns the pod that a start would run.
 func (r *reader) derivePod() *settings.Container {

@@ -3,6 +3,7 @@ package observe
 import (
 	"cmp"
 	"context"
+	_ "embed"
 	"errors"
 	"net"
 	"net/netip"
@@ -48,6 +49,9 @@ func DNS(ctx context.Context, f *fleet.Fleet, c *spec.Cluster, members []spec.Me
 	wg.Wait()
 }
 
+//go:embed scripts/resolve_names.sh
+var resolveNamesScript shell.File
+
 // resolveAs asks the host's own name servers through its SSH connection, so the host needs no dig.
 // Addresses come from getent, which heeds /etc/hosts as etcd does.
 func resolveAs(ctx context.Context, f *fleet.Fleet, ssh spec.SSH, d *facts.DNS, names []string) {
@@ -70,7 +74,7 @@ func resolveAs(ctx context.Context, f *fleet.Fleet, ssh spec.SSH, d *facts.DNS, 
 		}
 	}
 	slices.Sort(names)
-	out, _ := f.Run(ctx, ssh, functions+shell.Format(`for p in %s; do (found=$(timeout 3 getent ahosts -- "$p"); printf %%s "$(section name "$p"; echo "$found")") & done; wait`, slices.Compact(names)))
+	out, _ := f.Run(ctx, ssh, functions+resolveNamesScript.Call(nil, slices.Compact(names)...))
 	d.Addresses = map[string][]netip.Addr{}
 	for _, s := range sections(out) {
 		for word := range strings.FieldsSeq(s.body) {

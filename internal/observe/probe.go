@@ -3,6 +3,8 @@ package observe
 import (
 	"cmp"
 	"context"
+	_ "embed"
+	"fmt"
 	"net"
 	"net/netip"
 	"regexp"
@@ -62,7 +64,7 @@ func Probe(ctx context.Context, f *fleet.Fleet, members []spec.Member, hosts fac
 	after := make([][]facts.Listener, len(hosts))
 	each(func(i int, m spec.Member, h *facts.Host) {
 		if len(refusals(h, hosts)) > 0 {
-			out, _ := f.Run(ctx, m.SSH, listListeners)
+			out, _ := f.Run(ctx, m.SSH, functions+"listeners")
 			after[i] = parseListeners(out)
 		}
 		if len(listeners[i]) > 0 {
@@ -103,27 +105,15 @@ func markRejected(to *facts.Host, hosts facts.Hosts, after []facts.Listener) {
 	}
 }
 
+//go:embed scripts/listen.sh
+var listenScript shell.File
+
 // listen stands in for a member that is not installed yet, since a firewall that rejects looks
-// the same as a closed port. A caller that sends a line is told the address it came from, which
-// costs a walk through the kernel's whole table of sockets. The listener ends with the shell,
-// and so with the SSH connection, at the latest. Its watcher gives up before the listener times out,
-// since the ID may then be another process's. The script prints the IDs of both.
+// the same as a closed port. The script prints the IDs of the processes to end afterwards.
 func listen(m spec.Member) shell.Code {
-	const tellSource = `read -r _ || exit; socket=$(readlink /proc/self/fd/0); socket=" ${socket#*[}"
-grep -s "${socket%]} " /proc/net/tcp6 || grep "${socket%]} " /proc/net/tcp`
-	return shell.Format(`
-for p in systemd-socket-activate /usr/lib/systemd/systemd-activate; do command -v $p >/dev/null && activate=$p; done
-[ -n "$activate" ] || exit 0
-timeout 10 $activate --accept -l %s -l %s sh -c %s </dev/null >/dev/null 2>&1 &
-listener=$!
-tries=0; while [ $((tries += 1)) -le 200 ]; do
-  kill -0 $listener 2>/dev/null || exit 0
-  grep -qs %s /proc/net/tcp6 /proc/net/tcp && break
-  sleep 0.01
-done
-(timeout 9 tail --pid=$$ -s 0.1 -f /dev/null & trap 'kill $!; exit' TERM; wait $! && kill $listener) </dev/null >/dev/null 2>&1 &
-echo $listener $!`, bindAddress(m, m.ClientPort), bindAddress(m, m.PeerPort), "exec <&3 >&3; "+tellSource,
-		strings.ToUpper(":"+strconv.FormatInt(int64(0x10000+m.PeerPort), 16)[1:])+" 0*:0000 0A")
+	return listenScript.Call(shell.Vars{
+		"client_address": bindAddress(m, m.ClientPort), "peer_address": bindAddress(m, m.PeerPort), "peer_port_hex": fmt.Sprintf("%04X", m.PeerPort),
+	})
 }
 
 func bindAddress(m spec.Member, port int) string {
@@ -133,17 +123,22 @@ func bindAddress(m spec.Member, port int) string {
 	return strconv.Itoa(port)
 }
 
+//go:embed scripts/dial.sh
+var dialScript shell.File
+
 // dial tries all paths at once. One that has printed nothing when time is up has timed out.
 func dial(paths []facts.Path, hosts facts.Hosts) shell.Code {
-	var tries shell.Script
-	tries.Add(`try() { echo "$1 $( { exec 3<>"/dev/tcp/$2/$3" && echo open && $4 && echo >&3 && read -r -t 1 row <&3 && echo "$row"; } 2>&1 | tr '\n' ' ')"; }`)
-	for i, p := range paths {
+	var args []string
+	for _, p := range paths {
 		host, port, _ := net.SplitHostPort(p.Target)
-		tries.Add("try %s %s %s %s &", i, host, port, p.Peer && hosts.Node(p.To).Probe.Listened)
+		askSource := p.Peer && hosts.Node(p.To).Probe.Listened
+		args = append(args, host, port, strconv.FormatBool(askSource))
 	}
-	tries.Add("wait")
-	return shell.Format("command -v bash >/dev/null && { section paths; timeout 2 bash -c %s; }\n", string(tries.Code()))
+	return shell.Format("command -v bash >/dev/null && { section paths; timeout 2 bash -c %s; }\n", string(dialScript.Call(nil, args...)))
 }
+
+//go:embed scripts/find_routes.sh
+var findRoutesScript shell.File
 
 // routes asks which of its addresses the host would call each member from.
 func routes(paths []facts.Path) shell.Code {
@@ -153,23 +148,19 @@ func routes(paths []facts.Path) shell.Code {
 			addresses = append(addresses, host)
 		}
 	}
-	return shell.Format(`for p in %s; do section route "$p"
-  case $p in *:* | *[0-9].[0-9]*.[0-9]*.[0-9]*) ;; *) p=$(getent ahosts "$p"); p=${p%%%% *} ;; esac
-  ip -o route get "$p" 2>/dev/null
-done
-`, addresses)
+	return findRoutesScript.Call(nil, addresses...)
 }
 
 var routeSource = regexp.MustCompile(` src (\S+)`)
 
 const fsyncSamples = 20
 
-// timeDisk makes synced writes of the size of a small etcd commit, on the data's file system.
-// The scratch file has lost its name before the first of them, so it cannot be left behind.
+//go:embed scripts/time_disk.sh
+var timeDiskScript shell.File
+
+// timeDisk times synced writes on the folder's file system.
 func timeDisk(dir string) shell.Code {
-	return shell.Format(`p=%s; while [ ! -d "$p" ]; do p=${p%%/*}; p=${p:-/}; done
-p=$p/.etcdwiz-probe-$$; command exec 4>"$p" || exit 0; rm -f -- "$p"
-section fsync; timeout 2 sh -c 'i=0; while [ $((i += 1)) -le %s ]; do dd if=/dev/zero bs=2300 count=1 conv=fdatasync 2>&1 >&4; done'; :`, dir, fsyncSamples)
+	return timeDiskScript.Call(shell.Vars{"dir": dir, "samples": strconv.Itoa(fsyncSamples)})
 }
 
 var ddTime = regexp.MustCompile(`copied, ([0-9.e-]+) s`)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
+	_ "embed"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -169,6 +170,9 @@ func (r *reader) takeOwner(s section) {
 	}
 }
 
+//go:embed scripts/find_port_owner.sh
+var findPortOwnerScript shell.File
+
 // derive works out the facts that follow from what has been read, and notes what else it needs.
 func (r *reader) derive() {
 	h := r.host
@@ -193,9 +197,7 @@ func (r *reader) derive() {
 	}
 	for _, l := range h.Listeners {
 		if !l.Ours && slices.Contains(ports, strconv.Itoa(int(l.Address.Port()))) {
-			r.need(`section owners %s; for p in $(ls -l /proc/[0-9]*/fd 2>/dev/null | grep -F -e /fd: -e %s | grep -B1 socket: | grep -m1 /fd:); do
-  p=${p%%/fd:}; echo "$(cat $p/comm), process ${p#/proc/}"
-done; grep -qs %s /proc/net/tcp /proc/net/tcp6 || section released %[1]s`, l.Socket, "socket:["+l.Socket+"]", " 0A .* "+l.Socket+" ")
+			r.need("%s", findPortOwnerScript.Call(shell.Vars{"socket": l.Socket}))
 		}
 	}
 }

@@ -2,6 +2,7 @@ package run
 
 import (
 	"context"
+	_ "embed"
 	"path"
 	"strings"
 	"sync"
@@ -31,7 +32,7 @@ func (t task) install(ctx context.Context) error {
 	checksums := sync.OnceValues(func() ([]string, error) { return checksumList(files) })
 	go func() { _, _ = checksums() }()
 
-	home := path.Dir(path.Dir(render.Program(m, "etcd")))
+	home := versionFolder(m)
 	var wanted []piece
 	for _, f := range files {
 		wanted = append(wanted, whole(f, path.Join(home, "upload", uploadName(f, bundle))))
@@ -47,8 +48,14 @@ func (t task) install(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return t.change(ctx, unpack(home, bundle, sums))
+	return t.change(ctx, installFunctions()+installUpload(home, bundle, sums))
 }
+
+// versionFolder holds all that etcdwiz installs of the member's version.
+func versionFolder(m spec.Member) string { return path.Dir(path.Dir(render.Program(m, "etcd"))) }
+
+// installFunctions is code that defines what the scripts that install programs share.
+func installFunctions() shell.Code { return observe.FingerprintFunction + uploadFunctions.Functions() }
 
 const archiveName = "release.tar.gz"
 
@@ -70,70 +77,48 @@ func checksumList(files []release.File) (sums []string, err error) {
 	return sums, nil
 }
 
-func unpack(home string, bundle release.Bundle, sums []string) shell.Code {
-	var s shell.Script
-	s.Add("cd %s/upload", home)
-	var names []string
+//go:embed scripts/install_upload.sh
+var installUploadScript shell.File
+
+func installUpload(home string, bundle release.Bundle, sums []string) shell.Code {
+	var programs []string
 	for _, f := range bundle.Files {
-		names = append(names, f.Name)
+		programs = append(programs, f.Name)
 	}
+	archive := ""
 	if bundle.Archive != nil {
+		archive = archiveName
 		for _, p := range bundle.Programs {
-			names = append(names, path.Base(p))
+			programs = append(programs, path.Base(p))
 		}
-		s.Add("%s\ntar -xzf %s --no-same-owner --transform 's,.*/,,' -- %s", verifyUpload([]string{archiveName}, sums), archiveName, bundle.Programs)
 	}
-	// The disk writes while the processor checks.
-	s.Add("sync %s & syncing=$!", names)
-	if bundle.Archive == nil {
-		s.Add("%s", verifyUpload(names, sums))
-	}
-	s.Add("set -- %s\n%s\nwait $syncing\n%s", names, requireVersion("the program is not", bundle.Version.String()), moveIntoPlace())
-	return s.Code()
+	return installUploadScript.Call(shell.Vars{
+		"home": home, "version": bundle.Version.String(), "archive": archive, "members": shell.Words(bundle.Programs), "checksums": strings.Join(sums, "\n"),
+	}, programs...)
 }
 
-// requireVersion is code that makes the programs in "$@" runnable, and fails if etcd is another version.
-func requireVersion(complaint, version string) shell.Code {
-	return shell.Format(`chmod 755 "$@"; said=$(./etcd --version)
-case $said in *"etcd Version: "%s*) ;; *) echo %s etcd %[1]s": $said" >&2; exit 1 ;; esac`, version, complaint)
-}
+//go:embed scripts/install_package.sh
+var installPackageScript shell.File
 
-// moveIntoPlace is code that moves the programs in "$@" from the upload folder into place, and marks them as verified.
-func moveIntoPlace() shell.Code {
-	return shell.Format(`sync "$@"; mkdir -p ../bin; ln -f "$@" ../bin; cd ../bin
-%s%s >../verified; sync . .. ../verified; rm -rf ../upload`, relabel([]string{"-R", "."}), observe.Fingerprint)
-}
-
-// installPackage puts a unit in place that outranks the package's own and starts nothing.
+// installPackage first writes a unit that starts nothing. It outranks the package's own unit, which
+// would start a cluster of one.
 func (t task) installPackage(ctx context.Context) error {
+	m := t.seat.Member
 	var s shell.Script
-	if m := t.seat.Member; !t.seat.Host.Files[render.Paths(m).Unit].Exists {
-		s.Add("%ssystemctl daemon-reload", put(render.Placeholder(m)))
+	if !t.seat.Host.Files[render.Paths(m).Unit].Exists {
+		s.Append(put(render.Placeholder(m)), "systemctl daemon-reload")
 	}
-	s.Add(`exec >&2
-if command -v apt-get >/dev/null; then
-  export DEBIAN_FRONTEND=noninteractive
-  apt() { apt-get -qy -o DPkg::Lock::Timeout=120 -o Dpkg::Options::=--force-confold "$@"; }
-  # A run that was cut short may have left the package half configured.
-  dpkg --configure -a || :
-  apt update || :
-  if apt-cache show etcd-server >/dev/null 2>&1; then set -- etcd-server etcd-client; else set -- etcd; fi
-  apt install --no-install-recommends "$@"
-elif command -v dnf >/dev/null; then dnf -qy install etcd
-elif command -v yum >/dev/null; then yum -qy install etcd
-else echo "the host has none of apt, dnf and yum"; exit 1
-fi
-[ -x %s ] || { echo "the package has not brought "%[1]s; exit 1; }`, render.Program(t.seat.Member, "etcd"))
+	s.Append(installPackageScript.Call(shell.Vars{"program": render.Program(m, "etcd")}))
 	return t.change(ctx, s.Code())
 }
 
-// link is code that puts the member's programs on the PATH, unless others of that name are there.
-func link(m spec.Member) shell.Code {
+//go:embed scripts/link_programs.sh
+var linkProgramsScript shell.File
+
+// linkPrograms is code that puts the member's programs on the PATH, unless others of that name are there.
+func linkPrograms(m spec.Member) shell.Code {
 	paths := render.Paths(m)
-	return shell.Format(`mkdir -p %s; for p in %s/*; do
-  l=%[1]s/${p##*/}
-  if [ -L "$l" ]; then case $(readlink "$l") in %[3]s/*) ln -sfn "$p" "$l" ;; esac; elif [ ! -e "$l" ]; then ln -s "$p" "$l"; fi
-done`, paths.Links, path.Dir(render.Program(m, "etcd")), paths.Releases)
+	return linkProgramsScript.Call(shell.Vars{"bin": path.Dir(render.Program(m, "etcd")), "links": paths.Links, "releases": paths.Releases})
 }
 
 func lines(text string) []string {

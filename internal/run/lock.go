@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	_ "embed"
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -81,23 +83,17 @@ func (l *Lock) Take(ctx context.Context, members []spec.Member) (context.Context
 	return ctx, nil
 }
 
-const taken, busy = "taken", "busy"
+//go:embed scripts/take_lease.sh
+var takeLeaseScript shell.File
 
-// tryTake answers taken, busy, or the other holder's last heartbeat and name on a line each.
+// taken is what the script prints when it has the lease.
+const taken = "taken"
+
+// tryTake tries once to take a host's lease, and returns what the script has printed.
 func (l *Lock) tryTake(ctx context.Context, m spec.Member) (string, error) {
-	out, err := l.Fleet.Run(ctx, m.SSH, shell.Format(`set -e
-[ -d %s ] || mkdir -p -m 700 %[1]s; cd %[1]s
-free() {
-  read -r now _ </proc/uptime; now=${now%%.*}
-  [ -f lease ] || return 0
-  { read -r token; read -r laptop; read -r holder; } <lease || return 0
-  read -r beat <beat || beat=$now
-  [ "$laptop" = %s ] || [ $((now - beat)) -gt %s ] || { printf '%%s\n' "$beat" "$holder"; exit 0; }
-}
-free; exec 9>>guard
-flock -x -w 1 9 || { echo %s; exit 0; }
-free; echo "$now" >beat; printf '%%s\n' %s %[2]s %[6]s >lease; echo %s`,
-		render.Paths(m).Lock, l.Laptop, lapseSeconds, busy, l.token, l.Holder, taken))
+	out, err := l.Fleet.Run(ctx, m.SSH, takeLeaseScript.Call(shell.Vars{
+		"folder": render.Paths(m).Lock, "token": l.token, "laptop": l.Laptop, "holder": l.Holder, "lapse_seconds": strconv.Itoa(lapseSeconds),
+	}))
 	return strings.TrimSpace(out), err
 }
 

@@ -2,6 +2,8 @@ package run
 
 import (
 	"context"
+	_ "embed"
+	"fmt"
 	"path"
 	"slices"
 	"strconv"
@@ -20,7 +22,8 @@ import (
 const stagingName = "restore-staging"
 
 func staging(m spec.Member) (data, wal string) {
-	if data = path.Join(m.DataDir, stagingName); m.WALDir != "" {
+	data = path.Join(m.DataDir, stagingName)
+	if m.WALDir != "" {
 		wal = path.Join(m.WALDir, stagingName)
 	}
 	return data, wal
@@ -38,38 +41,47 @@ func (t task) discardNewData(ctx context.Context) error {
 // makeNewData makes a founder's new data. It leaves nothing behind if it fails.
 func (t task) makeNewData(ctx context.Context, a plan.MakeNewData) error {
 	m := t.seat.Member
-	dir, wal := staging(m)
-	err := t.change(ctx, shell.Format(`[ -x %s ] || { echo %[1]s" is missing; put the one from etcd "%s" there" >&2; exit 1; }
-rm -f %s
-%smkdir -m 700 %s`, restorer(m), m.Version, render.Paths(m).Restored, removeStaging(m), dir))
-	if err != nil {
+	dir, _ := staging(m)
+	var s shell.Script
+	s.Add("[ -x %s ] || fail %s", restorer(m), fmt.Sprintf("%s is missing; put the one from etcd %s there", restorer(m), m.Version))
+	s.Add("rm -f %s", render.Paths(m).Restored)
+	s.Append(removeStaging(m))
+	s.Add("mkdir -m 700 %s", dir)
+	if err := t.change(ctx, s.Code()); err != nil {
 		return err
 	}
-	var s shell.Script
-	s.Add("cd %s; umask 077", dir)
-	unchecked := a.Salvage
-	if a.Salvage {
-		s.Add("%s", t.salvage())
-	} else {
-		unchecked = t.Snapshot.Copied
-		err = t.upload(ctx, whole(release.File{Path: t.Snapshot.Path, Size: t.Snapshot.Size}, dir+"/db"))
-		s.Add("%s", verifyUpload([]string{"db"}, []string{t.Snapshot.SHA256}))
-	}
-	s.Add("%s >&2; rm db", restoreCommand(m, a.Restoration, unchecked))
-	made := []string{"new/member"}
-	if wal != "" {
-		s.Add("mkdir %s; mv new/member/wal %[1]s", wal)
-		made = append(made, wal+"/wal")
-	}
-	s.Add("chown -R %s %s; find %[2]s -exec sync {} +", owner(m.User), made)
-	s.Add("%s", put(render.File{Path: render.Paths(m).Restored, Content: []byte(a.Marker(facts.Prepared)), Mode: 0o600}))
-	if err == nil {
-		err = t.change(ctx, s.Code())
-	}
+	err := t.fillStaging(ctx, a)
 	if err != nil && ctx.Err() == nil {
 		_ = t.discardNewData(ctx)
 	}
 	return err
+}
+
+//go:embed scripts/make_data.sh
+var makeDataScript shell.File
+
+// fillStaging gets a database into the empty staging folder, and makes the member's data from it.
+func (t task) fillStaging(ctx context.Context, a plan.MakeNewData) error {
+	m := t.seat.Member
+	dir, wal := staging(m)
+	var s shell.Script
+	checksum := ""
+	if a.Salvage {
+		s.Append(t.salvage())
+	} else {
+		checksum = t.Snapshot.SHA256
+		file := release.File{Path: t.Snapshot.Path, Size: t.Snapshot.Size}
+		if err := t.upload(ctx, whole(file, dir+"/db")); err != nil {
+			return err
+		}
+	}
+	// A database that was copied from a data folder has no hash at its end.
+	unchecked := a.Salvage || t.Snapshot.Copied
+	restore := restoreCommand(m, a.Restoration, unchecked)
+	s.Append(uploadFunctions.Functions())
+	s.Append(makeDataScript.Call(shell.Vars{"staging": dir, "wal_staging": wal, "checksum": checksum, "owner": owner(m.User)}, restore...))
+	s.Append(put(render.File{Path: render.Paths(m).Restored, Content: []byte(a.Marker(facts.Prepared)), Mode: 0o600}))
+	return t.change(ctx, s.Code())
 }
 
 // restorer is the program that makes a member's data from a snapshot.
@@ -94,41 +106,41 @@ func restoreCommand(m spec.Member, r facts.Restoration, unchecked bool) []string
 	return command
 }
 
-// salvage is code that leaves a stopped member's database in ./db, with all of its log applied.
-// For that, etcd runs once on a copy, alone and on sockets that only root can reach. Under
-// another name it is not taken for the member.
+//go:embed scripts/salvage.sh
+var salvageScript shell.File
+
+// salvage is code that leaves the stopped member's own database in the staging folder.
 func (t task) salvage() shell.Code {
 	m := t.seat.Member
-	flags := []string{
-		"--force-new-cluster", "--name", m.Name, "--data-dir", "copy", "--quota-backend-bytes", strconv.FormatInt(t.seat.Host.Settings().Quota(), 10),
-		"--listen-peer-urls", "unix://peer:1", "--listen-client-urls", "unix://client:1", "--advertise-client-urls", "unix://client:1",
-	}
-	return shell.Format(`mkdir -p copy/member; cp -a %s copy/member/snap; cp -aT %s copy/member/wal
-ln -s %s salvage; : >log
-timeout 240 ./salvage %s >log 2>&1 & pid=$!
-until grep -q 'ready to serve client requests' log; do
-  kill -0 $pid 2>/dev/null || { { grep -E -m 2 '^panic: |"level":"(fatal|panic)"| C [|] ' log || tail -n 4 log; } | sed 's/,"stacktrace":.*/}/' >&2; echo "etcd does not start on this member's data; add --lost "%s" to try another, or restore a backup" >&2; exit 1; }
-  sleep 0.1
-done
-kill $pid; wait $pid || :
-mv copy/member/snap/db db; rm -rf copy`, m.DataDir+"/member/snap", t.seat.Store().WALDir, render.Program(m, "etcd"), flags, m.Name)
+	dir, _ := staging(m)
+	return salvageScript.Call(shell.Vars{
+		"staging": dir, "etcd": render.Program(m, "etcd"), "name": m.Name, "data_dir": m.DataDir, "wal_dir": t.seat.Store().WALDir,
+		"quota": strconv.FormatInt(t.seat.Host.Settings().Quota(), 10),
+	})
 }
 
-// swapData sets the old data aside, and moves the new into its place. It skips what an earlier try has done.
+//go:embed scripts/swap_data.sh
+var swapDataScript shell.File
+
+// swapData sets the old data aside, and moves the new into its place.
 func (t task) swapData(ctx context.Context, a plan.SwapData) error {
 	m := t.seat.Member
-	dir, wal := staging(m)
+	dir, walStaging := staging(m)
+	var newWAL, walDir string
+	switch {
+	case walStaging != "":
+		newWAL, walDir = walStaging+"/wal", render.WALDir(m)
+	case render.WALDir(m) != m.DataDir+"/member/wal":
+		// An adopted member's options name a folder for its log.
+		newWAL, walDir = dir+"/new/member/wal", render.WALDir(m)
+	}
+	oldData := append([]string{asideName()}, t.dataFolders(a.Dirs)...)
 	var s shell.Script
-	s.Add("if [ ! -e %s/cleared ]; then [ -d %[1]s/new/member ]\n%s: >%[1]s/cleared; sync %[1]s; fi", dir, t.asideCode(plan.SetAside{Dirs: a.Dirs}))
-	move := func(from, to string) {
-		s.Add("[ ! -d %s ] || mv -T %[1]s %s; sync %s\n%s", from, to, path.Dir(to), relabel([]string{"-R", to}))
-	}
-	if wal != "" {
-		move(wal+"/wal", render.WALDir(m))
-	} else if adopted := render.WALDir(m); adopted != m.DataDir+"/member/wal" {
-		move(dir+"/new/member/wal", adopted)
-	}
-	move(dir+"/new/member", m.DataDir+"/member")
-	s.Add("%s%s%s", put(render.File{Path: render.Paths(m).Restored, Content: []byte(a.Marker(facts.Placed)), Mode: 0o600}), removeStaging(m), t.runtime().Reload())
-	return t.noteAside(t.changeAndRead(ctx, s.Code()))
+	s.Append(dataFunctions.Functions())
+	s.Append(swapDataScript.Call(shell.Vars{"staging": dir, "data_dir": m.DataDir, "new_wal": newWAL, "wal_dir": walDir}, oldData...))
+	s.Append(put(render.File{Path: render.Paths(m).Restored, Content: []byte(a.Marker(facts.Placed)), Mode: 0o600}))
+	s.Append(removeStaging(m), t.runtime().Reload())
+	out, err := t.changeAndRead(ctx, s.Code())
+	t.noteAside(out)
+	return err
 }

@@ -1,55 +1,46 @@
 package run
 
 import (
+	_ "embed"
 	"strings"
 
 	"etcdwiz/internal/shell"
 	"etcdwiz/render"
 )
 
-// These are in the folder of previous files.
-const (
-	// trialMarker means that those are what the running member started from, and that the new
-	// ones have yet to prove themselves.
-	trialMarker = "/.on-trial"
-	// addedList names the files that had no forerunner.
-	addedList = "/.added"
-)
+// trialMarker is a file that exists while a member's new files are on trial: the member has not yet
+// served with them, and the previous files are the ones that it last started from.
+func trialMarker(paths render.Layout) string { return paths.Previous + "/.on-trial" }
+
+//go:embed scripts/keep_previous.sh
+var keepPreviousScript shell.File
 
 // keepPrevious is code that copies the files that are about to be replaced.
 func keepPrevious(paths render.Layout, replaced []string, trial bool) shell.Code {
 	if len(replaced) == 0 {
 		return ""
 	}
-	var s shell.Script
-	s.Add(`[ -e %s ] || { rm -rf %s; mkdir -p -m 700 %[2]s; }`, paths.Previous+trialMarker, paths.Previous)
-	s.Add(`for p in %s; do
-  if [ ! -f "$p" ]; then echo "$p" >>%s
-  elif [ ! -e %s"$p" ] && ! grep -qsxF "$p" %[2]s; then mkdir -p %[3]s"${p%%/*}"; cp -p "$p" %[3]s"$p"; fi
-done`, replaced, paths.Previous+addedList, paths.Previous)
+	code := keepPreviousScript.Call(shell.Vars{"previous": paths.Previous, "trial_marker": trialMarker(paths)}, replaced...)
 	if trial {
-		s.Add(": >%s", paths.Previous+trialMarker)
+		code += shell.Format(": >%s\n", trialMarker(paths))
 	}
-	return s.Code()
+	return code
 }
 
-// keepOriginals is code that copies, for good, those of the files that etcdwiz did not write.
+//go:embed scripts/keep_originals.sh
+var keepOriginalsScript shell.File
+
+// keepOriginals is code that makes lasting copies of those of the files that etcdwiz did not write.
 func keepOriginals(paths render.Layout, files []string) shell.Code {
-	return shell.Format(`for p in %s; do
-  [ ! -f "$p" ] || grep -qxF %s "$p" || { mkdir -p -m 700 %s; mkdir -p %[3]s"${p%%/*}"; cp -p "$p" %[3]s"$p"; }
-done
-`, files, strings.TrimSpace(render.Header), paths.Originals)
+	return keepOriginalsScript.Call(shell.Vars{"originals": paths.Originals, "header": strings.TrimSpace(render.Header)}, files...)
 }
 
-// restorePrevious is code that puts back the files from before a trial. A manifest goes where the
-// next start takes it from.
+//go:embed scripts/restore_previous.sh
+var restorePreviousScript shell.File
+
+// restorePrevious is code that puts back the files from before a trial.
 func restorePrevious(paths render.Layout) shell.Code {
-	return shell.Format(`cd %s
-[ ! -f .%s ] || while read -r p; do rm -f "$p"; done <.%[2]s
-find . -mindepth 2 -type f | while read -r old; do
-  p=${old#.}; [ "$p" != %s ] || p=%s
-  new=${p%%/*}/.restored.etcdwiz; cp -p "$old" "$new"; sync "$new"; mv -fT "$new" "$p"
-done
-rm .%s
-`, paths.Previous, shell.Code(addedList), paths.Manifest, paths.NextManifest, shell.Code(trialMarker))
+	return restorePreviousScript.Call(shell.Vars{
+		"previous": paths.Previous, "trial_marker": trialMarker(paths), "manifest": paths.Manifest, "next_manifest": paths.NextManifest,
+	})
 }

@@ -127,7 +127,7 @@ func (t task) finish(ctx context.Context, a plan.Finish) error {
 	})
 	return t.record(ctx, t.Seats(), t.nodes(t.Cluster.Members(), a.Without), func(t task) shell.Code {
 		paths := render.Paths(t.seat.Member)
-		return shell.Format("%s\nrm -f %s; sync %s", t.runtime().Settle(), []string{paths.FirstStart, paths.Previous + trialMarker, paths.Discovery.Key}, paths.Home)
+		return shell.Format("%s\nrm -f %s; sync %s", t.runtime().Settle(), []string{paths.FirstStart, trialMarker(paths), paths.Discovery.Key}, paths.Home)
 	})
 }
 

@@ -30,7 +30,7 @@ func (t task) restart(ctx context.Context, a plan.Restart) error {
 		err = t.awaitServing(ctx)
 	}
 	if err == nil {
-		return t.change(ctx, shell.Format("rm -f %s", render.Paths(t.seat.Member).Previous+trialMarker))
+		return t.change(ctx, shell.Format("rm -f %s", trialMarker(render.Paths(t.seat.Member))))
 	}
 	findings, failed := errors.AsType[facts.Findings](err)
 	if !failed || ctx.Err() != nil {
@@ -74,13 +74,14 @@ func (t task) rollBackCode(tried service.Runtime) shell.Code {
 	m, paths := t.seat.Member, render.Paths(t.seat.Member)
 	before := t.foundRuntime()
 	var s shell.Script
-	s.Add("[ -e %s ] || exit 0\n%s", paths.Previous+trialMarker, tried.Stop())
+	s.Add("[ -e %s ] || exit 0", trialMarker(paths))
+	s.Append(tried.Stop())
 	if tried != before {
-		s.Add("%s", tried.Disable())
+		s.Append(tried.Disable())
 	}
 	if p := t.seat.Host.Process; p != nil {
-		s.Add("%s", chownData(m, strconv.Itoa(p.UID)))
+		s.Append(chownData(m, strconv.Itoa(p.UID)))
 	}
-	s.Add("%s%s\n%s\necho restored", restorePrevious(paths), before.Reload(), before.Start())
+	s.Append(restorePrevious(paths), before.Reload(), before.Start(), "echo restored")
 	return s.Code()
 }

@@ -1,6 +1,7 @@
 package run
 
 import (
+	_ "embed"
 	"strconv"
 
 	"etcdwiz/internal/facts"
@@ -66,26 +67,26 @@ func foundUser(h *facts.Host) string {
 	return h.Service.User
 }
 
+//go:embed scripts/chown_data.sh
+var chownDataScript shell.File
+
 // chownData is code that gives a stopped member's data to a user, unless that is root or has it already.
 // Whatever else lies in the data folder keeps its owner: it may be an adopted certificate.
 func chownData(m spec.Member, user string) shell.Code {
 	if user == "" || user == "root" || user == "0" {
 		return ""
 	}
-	// With the dot, a link to a folder is followed.
-	trees, single := []string{m.DataDir + "/member/.", render.WALDir(m) + "/."}, []string{}
+	var alone []string
 	if m.Adopted {
-		single = render.LogFiles(settings.List(m.Options))
+		alone = render.LogFiles(settings.List(m.Options))
 	}
+	// A path that ends in "/." makes find and chown follow a link to a folder.
 	for _, dir := range render.DataFolders(m) {
-		single = append(single, dir+"/.")
+		alone = append(alone, dir+"/.")
 	}
-	// Every file is looked at: after a rollback, root has added its own to folders that the user has already.
-	return shell.Format(`if [ -n "$(find %s -maxdepth 0 ! -user %s 2>/dev/null)$(find %s ! -user %[2]s 2>/dev/null)" ]; then
-  for p in %[1]s; do [ ! -e "$p" ] || chown %[4]s "$p"; done
-  for p in %[3]s; do [ ! -e "$p" ] || chown -R %[4]s "$p"; done
-fi
-`, single, user, trees, owner(user))
+	return chownDataScript.Call(shell.Vars{
+		"user": user, "owner": owner(user), "member_dir": m.DataDir + "/member/.", "wal_dir": render.WALDir(m) + "/.",
+	}, alone...)
 }
 
 // owner is chown's argument for a user and the user's own group. A numeric user may have no account

@@ -2,6 +2,7 @@ package run
 
 import (
 	"context"
+	_ "embed"
 
 	"etcdwiz/internal/plan"
 	"etcdwiz/internal/shell"
@@ -11,7 +12,7 @@ import (
 // schedule makes one backup at once, so that a fault shows today.
 func (t task) schedule(ctx context.Context, a plan.Schedule) error {
 	if a.Files == nil {
-		return t.change(ctx, unschedule(render.Paths(t.seat.Member))+"systemctl daemon-reload")
+		return t.change(ctx, removeSchedule(render.Paths(t.seat.Member))+"systemctl daemon-reload")
 	}
 	out, err := t.changeAndRead(ctx, put(a.Files...)+shell.Format(`systemctl -q --no-reload enable %s; systemctl daemon-reload; systemctl restart %[1]s
 systemctl start %s 2>/dev/null || echo failed`, render.BackupTimer, render.BackupService))
@@ -21,7 +22,11 @@ systemctl start %s 2>/dev/null || echo failed`, render.BackupTimer, render.Backu
 	return err
 }
 
-func unschedule(paths render.Layout) shell.Code {
-	return shell.Format("[ ! -f %s ] || { systemctl -q --no-reload disable %s; systemctl stop %[2]s; systemctl reset-failed %s 2>/dev/null || :; }; rm -f %s %[1]s\n",
-		paths.BackupTimer, render.BackupTimer, render.BackupService, []string{paths.BackupScript, paths.BackupService})
+//go:embed scripts/remove_schedule.sh
+var removeScheduleScript shell.File
+
+func removeSchedule(paths render.Layout) shell.Code {
+	return removeScheduleScript.Call(shell.Vars{
+		"timer": render.BackupTimer, "service": render.BackupService, "timer_file": paths.BackupTimer,
+	}, paths.BackupScript, paths.BackupService)
 }

@@ -2,6 +2,7 @@ package run
 
 import (
 	"context"
+	_ "embed"
 	"errors"
 	"fmt"
 	"slices"
@@ -54,14 +55,17 @@ func (t task) on(seat facts.Seat) task {
 	return t
 }
 
+//go:embed scripts/functions.sh
+var commonFunctions shell.File
+
 const scriptDeadline = 5 * time.Minute
 
 // changeAndRead runs code that changes the host, under the lock, and returns what it prints.
-// The code stops at the first command that fails.
+// The code stops at the first command that fails, and may call what scripts/functions.sh defines.
 func (t task) changeAndRead(ctx context.Context, code shell.Code) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, scriptDeadline)
 	defer cancel()
-	out, err := t.Fleet.Run(ctx, t.seat.SSH, t.Lock.guard(t.seat.Member)+code)
+	out, err := t.Fleet.Run(ctx, t.seat.SSH, t.Lock.guard(t.seat.Member)+commonFunctions.Functions()+code)
 	if errors.Is(err, context.DeadlineExceeded) {
 		err = fmt.Errorf("a command has not ended after %s; look for a hung disk or mount", scriptDeadline)
 	}

@@ -2,11 +2,12 @@ package run
 
 import (
 	"crypto/sha256"
+	_ "embed"
 	"fmt"
 	"io"
 	"os"
-	"path"
 	"slices"
+	"strconv"
 
 	"etcdwiz/internal/release"
 	"etcdwiz/internal/shell"
@@ -24,17 +25,16 @@ type piece struct {
 
 func whole(f release.File, to string) piece { return piece{file: f, to: to, size: f.Size} }
 
-// unsent returns what has not arrived yet of some whole files. What it keeps on the host it keeps as a copy:
-// a dead run's session may hold the file open for hours, and a program that is open for writing cannot run.
-func unsent(files []piece, script func(shell.Code) (string, error)) ([]piece, error) {
-	var s shell.Script
-	for i, f := range files {
-		s.Add(`mkdir -p %s; if [ -f %s ] && [ "$(stat -c %%s %[2]s)" -le %[3]s ]; then
-  cp -p %[2]s %[2]s.copy; mv -f %[2]s.copy %[2]s
-  SHELL=/bin/sh split -b %[4]s --filter=sha256sum %[2]s | cut -c -64 | cat -n | while read -r n sum; do echo %[5]s $n $sum; done
-else rm -f %[2]s; fi`, path.Dir(f.to), f.to, f.size, block, i)
+//go:embed scripts/list_arrived.sh
+var listArrivedScript shell.File
+
+// unsent returns the parts of some whole files that have not arrived yet. run runs code on their host.
+func unsent(files []piece, run func(shell.Code) (string, error)) ([]piece, error) {
+	var args []string
+	for _, f := range files {
+		args = append(args, f.to, strconv.FormatInt(f.size, 10))
 	}
-	out, err := script(s.Code())
+	out, err := run(listArrivedScript.Call(shell.Vars{"block_size": strconv.Itoa(block)}, args...))
 	// With nothing there, the upload need not wait for the checksums.
 	if err != nil || out == "" {
 		return files, err

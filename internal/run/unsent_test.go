@@ -17,7 +17,7 @@ import (
 )
 
 func runHere(code shell.Code) (string, error) {
-	out, err := exec.Command("sh", "-ec", string(code)).Output()
+	out, err := exec.Command("sh", "-ec", string(commonFunctions.Functions()+code)).Output()
 	return string(out), err
 }
 
@@ -33,13 +33,23 @@ func TestVerifyUpload(t *testing.T) {
 	write(t, filepath.Join(broken, "openssl"), "#!/bin/sh\nexit 127\n")
 	file := filepath.Join(t.TempDir(), "file")
 	write(t, file, "content")
-	for _, path := range []string{os.Getenv("PATH"), broken + ":" + os.Getenv("PATH")} {
-		t.Setenv("PATH", path)
-		for content, good := range map[string]bool{"content": true, "other": false} {
-			if _, err := runHere(verifyUpload([]string{file}, []string{fmt.Sprintf("%x", sha256.Sum256([]byte(content)))})); (err == nil) != good {
-				t.Errorf("against the checksum of %q: %v", content, err)
+	for _, c := range []struct {
+		name, path, content string
+		good                bool
+	}{
+		{"whole", os.Getenv("PATH"), "content", true},
+		{"damaged", os.Getenv("PATH"), "other", false},
+		{"whole, without openssl", broken + ":" + os.Getenv("PATH"), "content", true},
+		{"damaged, without openssl", broken + ":" + os.Getenv("PATH"), "other", false},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			t.Setenv("PATH", c.path)
+			sums := fmt.Sprintf("%x\n%x", sha256.Sum256([]byte("content")), sha256.Sum256([]byte(c.content)))
+			_, err := runHere(uploadFunctions.Functions() + shell.Format("verify_upload %s %s %[2]s", sums, file))
+			if (err == nil) != c.good {
+				t.Errorf("got %v", err)
 			}
-		}
+		})
 	}
 }
 

@@ -2,6 +2,7 @@ package run
 
 import (
 	"context"
+	_ "embed"
 	"errors"
 	"fmt"
 	"io"
@@ -18,6 +19,9 @@ const (
 	// longRoundTrip is the round trip above which a single session cannot fill a link.
 	longRoundTrip = 25 * time.Millisecond
 )
+
+//go:embed scripts/upload_functions.sh
+var uploadFunctions shell.File
 
 // upload sends pieces to the task's host. The caller verifies the files there.
 func (t task) upload(ctx context.Context, pieces ...piece) error {
@@ -77,14 +81,4 @@ func (m *meter) Write(p []byte) (int, error) {
 		m.report(m.done, m.total)
 	}
 	return len(p), nil
-}
-
-// digests defines a shell function that prints the SHA-256 of each file, a line each. openssl uses
-// the processor's instructions for that, which makes it several times faster than sha256sum.
-const digests shell.Code = `digests() { { openssl dgst -sha256 -r "$@" 2>/dev/null || sha256sum "$@"; } | cut -c -64; }
-`
-
-// verifyUpload is code that fails unless the files have these SHA-256s.
-func verifyUpload(names, sums []string) shell.Code {
-	return digests + shell.Format(`[ "$(echo $(digests %s))" = "$(echo %s)" ] || { echo "the upload was damaged on its way" >&2; exit 1; }`, names, sums)
 }

@@ -1,4 +1,5 @@
 // Package shell builds the scripts that run on hosts, so that text stays text in them.
+// A command or two is made by Format. Anything longer is an embedded File, which shellcheck can read.
 package shell
 
 import (
@@ -37,6 +38,13 @@ type Script struct{ text strings.Builder }
 // Add appends a line made by Format.
 func (s *Script) Add(format string, args ...any) {
 	s.text.WriteString(string(Format(format, args...)) + "\n")
+}
+
+// Append adds code that is made already, each piece on lines of its own.
+func (s *Script) Append(pieces ...Code) {
+	for _, code := range pieces {
+		s.Add("%s", code)
+	}
 }
 
 // Code returns the script so far.

@@ -16,14 +16,26 @@ func TestScript(t *testing.T) {
 	}
 }
 
-func TestTextStaysTextInAShell(t *testing.T) {
+var awkwardTexts = map[string]string{
+	"empty": "", "spaces": "a  b", "quotes": `'"\`, "expansions": "$HOME $(echo a) `echo b`", "lines": "a\n# b\n", "pattern": "*",
+	"tilde": "~", "comment": "#", "operators": "a;b&c|d", "verbs": "%s%d", "option": "-n", "not UTF-8": "é\xff",
+}
+
+func runSh(t *testing.T, code Code) (string, error) {
 	if runtime.GOOS == "windows" {
 		t.Skip("needs sh")
 	}
-	for _, text := range []string{"", "a  b", `'"\`, "$HOME $(echo a) `echo b`", "a\nb\n", "*", "~", "#", "a;b&c|d", "%s%d", "-n", "é\xff"} {
-		out, err := exec.Command("sh", "-c", string(Format("printf '[%%s]' %s %s", text, []string{text, text}))).Output()
-		if one := "[" + text + "]"; err != nil || string(out) != one+one+one {
-			t.Errorf("%q came back as %q (%v)", text, out, err)
-		}
+	out, err := exec.CommandContext(t.Context(), "sh", "-c", string(code)).Output()
+	return string(out), err
+}
+
+func TestTextStaysTextInAShell(t *testing.T) {
+	for name, text := range awkwardTexts {
+		t.Run(name, func(t *testing.T) {
+			out, err := runSh(t, Format("printf '[%%s]' %s %s", text, []string{text, text}))
+			if one := "[" + text + "]"; err != nil || out != one+one+one {
+				t.Errorf("%q came back as %q (%v)", text, out, err)
+			}
+		})
 	}
 }

@@ -1,0 +1,16 @@
+# shellcheck shell=sh
+# Links each program in the folder "bin" from the folder "links", which is on the PATH.
+# A name that is taken is left alone, unless it is a link into "releases", which etcdwiz made.
+: "${bin?}" "${links?}" "${releases?}"
+
+mkdir -p "$links"
+for program in "$bin"/*; do
+	link=$links/${program##*/}
+	if [ -L "$link" ]; then
+		case $(readlink "$link") in
+		"$releases"/*) ln -sfn "$program" "$link" ;;
+		esac
+	elif [ ! -e "$link" ]; then
+		ln -s "$program" "$link"
+	fi
+done
