@@ -41,13 +41,17 @@ func TestParseJumps(t *testing.T) {
 		"me@corp@gate:2200":         {{Host: "gate", User: "me@corp", Port: 2200}},
 		"ssh://a, me@[fd00::1]:222": {{Host: "a"}, {Host: "fd00::1", User: "me", Port: 222}},
 	} {
-		if got, err := parseJumps(list); err != nil || !slices.Equal(got, want) {
-			t.Errorf("%q gave %+v, %v", list, got, err)
-		}
+		t.Run(list, func(t *testing.T) {
+			if got, err := parseJumps(list); err != nil || !slices.Equal(got, want) {
+				t.Errorf("%q gave %+v, %v", list, got, err)
+			}
+		})
 	}
 	for _, list := range []string{"a,,b", "gate:port", "me@", "a b"} {
-		if got, err := parseJumps(list); err == nil {
-			t.Errorf("%q gave %+v", list, got)
-		}
+		t.Run(list, func(t *testing.T) {
+			if got, err := parseJumps(list); err == nil {
+				t.Errorf("%q gave %+v", list, got)
+			}
+		})
 	}
 }

@@ -52,19 +52,23 @@ func TestStoredHostKey(t *testing.T) {
 	d := l.dialer(t, Options{Ask: (&operator{answers: []string{"yes", "yes"}}).ask})
 
 	for _, key := range []ssh.PublicKey{double.hostKey.PublicKey(), other.PublicKey()} {
-		write(t, l.path("known_hosts"), "", 0o600)
-		l.know(t, double, key)
-		h := dial(t, d, double.as("root"))
-		got := h.client.Conn.(ssh.AlgorithmsConnMetadata).Algorithms()
-		if got.HostKey != key.Type() || got.Write.Cipher != ssh.CipherAES128GCM {
-			t.Errorf("with %s stored, negotiated %+v", key.Type(), got)
-		}
+		t.Run("stored "+key.Type(), func(t *testing.T) {
+			write(t, l.path("known_hosts"), "", 0o600)
+			l.know(t, double, key)
+			h := dial(t, d, double.as("root"))
+			got := h.client.Conn.(ssh.AlgorithmsConnMetadata).Algorithms()
+			if got.HostKey != key.Type() || got.Write.Cipher != ssh.CipherAES128GCM {
+				t.Errorf("with %s stored, negotiated %+v", key.Type(), got)
+			}
+		})
 	}
 	for _, key := range []ssh.PublicKey{public(newKey()), other.PublicKey()} {
-		write(t, l.path("known_hosts"), "\n", 0o600)
-		l.know(t, single, key)
-		_, err := d.Dial(t.Context(), single.as("root"))
-		wantError(t, err, ChangedHostKey, "line 2", fmt.Sprintf("ssh-keygen -R '[127.0.0.1]:%d'", single.port))
+		t.Run("changed "+key.Type(), func(t *testing.T) {
+			write(t, l.path("known_hosts"), "\n", 0o600)
+			l.know(t, single, key)
+			_, err := d.Dial(t.Context(), single.as("root"))
+			wantError(t, err, ChangedHostKey, "line 2", fmt.Sprintf("ssh-keygen -R '[127.0.0.1]:%d'", single.port))
+		})
 	}
 }
 
@@ -209,14 +213,16 @@ func TestSudo(t *testing.T) {
 		t.Errorf("asked %+v", o.asked)
 	}
 
-	for _, bad := range []struct{ user, password, phrase string }{
-		{"guest", "", "not in the sudoers file"},
-		{"pw", "", "Set ETCDWIZ_SUDO_PASSWORD"},
-		{"pw", "typo", "did not accept the password"},
-		{"pw", a.sudoSecret + "\necho", "line break"},
+	for _, bad := range []struct{ name, user, password, phrase string }{
+		{"no sudoer", "guest", "", "not in the sudoers file"},
+		{"no password", "pw", "", "Set ETCDWIZ_SUDO_PASSWORD"},
+		{"a wrong password", "pw", "typo", "did not accept the password"},
+		{"a line break", "pw", a.sudoSecret + "\necho", "line break"},
 	} {
-		_, err := l.dialer(t, Options{SudoPassword: bad.password}).Dial(t.Context(), a.as(bad.user))
-		wantError(t, err, NoRoot, bad.phrase)
+		t.Run(bad.name, func(t *testing.T) {
+			_, err := l.dialer(t, Options{SudoPassword: bad.password}).Dial(t.Context(), a.as(bad.user))
+			wantError(t, err, NoRoot, bad.phrase)
+		})
 	}
 }
 

@@ -26,30 +26,32 @@ func TestRun(t *testing.T) {
 	for _, user := range []string{"root", "ops", "pw"} {
 		h, s := connected(t, user, chatty)
 		for _, c := range []struct {
-			script, stdout, stderr string
-			status                 int
+			name, script, stdout, stderr string
+			status                       int
 		}{
-			{script: ""},
-			{script: "id -u; umask; echo $LC_ALL ${PATH%%:*} # comment", stdout: "0\n0022\nC " + s.home + "\n"},
-			{script: `printf 'a\0b\r\n:'`, stdout: "a\x00b\r\n:"},
-			{script: "cat <<'E'\n'$x' \"%s\" \\ `y` é!\nE", stdout: "'$x' \"%s\" \\ `y` é!\n"},
-			{script: "cat; echo end", stdout: "end\n"},
-			{script: "printf half; printf why >&2; exit 7", stdout: "half", stderr: "why", status: 7},
-			{script: "set -e; false; echo reached", status: 1},
-			{script: "leak=1; umask 0; exec >/dev/null"},
-			{script: "echo ${leak:-clean}; umask", stdout: "clean\n0022\n"},
-			{script: "exec 2>&-; eval 'if \"'", status: 2},
-			{script: "yes | head -c 3000000 >&2; echo done; exit 1", stdout: "done\n", stderr: strings.Repeat("y\n", stderrLimit/2), status: 1},
-			{script: "cat /proc/$$/cmdline | grep -c hush-hush; true", stdout: "0\n"},
+			{name: "empty", script: ""},
+			{name: "the environment", script: "id -u; umask; echo $LC_ALL ${PATH%%:*} # comment", stdout: "0\n0022\nC " + s.home + "\n"},
+			{name: "exact bytes", script: `printf 'a\0b\r\n:'`, stdout: "a\x00b\r\n:"},
+			{name: "awkward text", script: "cat <<'E'\n'$x' \"%s\" \\ `y` é!\nE", stdout: "'$x' \"%s\" \\ `y` é!\n"},
+			{name: "no input", script: "cat; echo end", stdout: "end\n"},
+			{name: "a failure", script: "printf half; printf why >&2; exit 7", stdout: "half", stderr: "why", status: 7},
+			{name: "set -e", script: "set -e; false; echo reached", status: 1},
+			{name: "changes to the shell", script: "leak=1; umask 0; exec >/dev/null"},
+			{name: "which do not last", script: "echo ${leak:-clean}; umask", stdout: "clean\n0022\n"},
+			{name: "a syntax error", script: "exec 2>&-; eval 'if \"'", status: 2},
+			{name: "a long complaint", script: "yes | head -c 3000000 >&2; echo done; exit 1", stdout: "done\n", stderr: strings.Repeat("y\n", stderrLimit/2), status: 1},
+			{name: "no command line", script: "cat /proc/$$/cmdline | grep -c hush-hush; true", stdout: "0\n"},
 		} {
-			out, err := h.Run(t.Context(), c.script)
-			got := &ExitError{}
-			if err != nil && !errors.As(err, &got) {
-				t.Fatalf("%s: %q: %v", user, c.script, err)
-			}
-			if string(out) != c.stdout || got.Status != c.status || got.Stderr != c.stderr {
-				t.Errorf("%s: %q gave %q, %.80v", user, c.script, out, err)
-			}
+			t.Run(user+"/"+c.name, func(t *testing.T) {
+				out, err := h.Run(t.Context(), c.script)
+				got := &ExitError{}
+				if err != nil && !errors.As(err, &got) {
+					t.Fatal(err)
+				}
+				if string(out) != c.stdout || got.Status != c.status || got.Stderr != c.stderr {
+					t.Errorf("%q gave %q, %.80v", c.script, out, err)
+				}
+			})
 		}
 		if n := s.sessions.Load(); n != 1 {
 			t.Errorf("%s: used %d sessions, want 1", user, n)
@@ -223,17 +225,19 @@ func TestDeadLink(t *testing.T) {
 		"hang-up": (*server).hangUp,
 		"silence": func(s *server) { s.frozen.Store(true) },
 	} {
-		h, s := connected(t, "root")
-		if err := errors.Join(h.Ping(t.Context()), h.Err()); err != nil {
-			t.Fatal(name, err)
-		}
-		cut(s)
-		_, err := h.Run(t.Context(), "true")
-		wantError(t, err, LinkLost, s.address())
-		wantError(t, h.Err(), LinkLost)
-		wantError(t, h.Ping(t.Context()), LinkLost)
-		wantError(t, h.Stream(t.Context(), "true", nil, nil, nil), LinkLost)
-		wantError(t, h.Put(t.Context(), s.home+"/file", strings.NewReader("x")), LinkLost)
+		t.Run(name, func(t *testing.T) {
+			h, s := connected(t, "root")
+			if err := errors.Join(h.Ping(t.Context()), h.Err()); err != nil {
+				t.Fatal(err)
+			}
+			cut(s)
+			_, err := h.Run(t.Context(), "true")
+			wantError(t, err, LinkLost, s.address())
+			wantError(t, h.Err(), LinkLost)
+			wantError(t, h.Ping(t.Context()), LinkLost)
+			wantError(t, h.Stream(t.Context(), "true", nil, nil, nil), LinkLost)
+			wantError(t, h.Put(t.Context(), s.home+"/file", strings.NewReader("x")), LinkLost)
+		})
 	}
 }
 

@@ -27,16 +27,18 @@ func TestAdoptedSettings(t *testing.T) {
 		{"in company, it will not", 2, loopback, values{"listen-peer-urls": "http://localhost:2380,https://10.0.0.1:2380",
 			"initial-advertise-peer-urls": "https://10.0.0.1:2380", "peer-cert-file": "/etc/etcd/etcdwiz/peer.crt"}},
 	} {
-		file := cluster(spec.Etcd{Adopted: true})
-		file.Nodes = file.Nodes[:c.nodes]
-		for name, value := range c.options {
-			file.Nodes[0].Etcd.Options = append(file.Nodes[0].Etcd.Options, settings.Setting{Name: name, Value: value})
-		}
-		got := Settings(file, file.Members()[0], nil)
-		for name, want := range c.want {
-			if got.Get(name) != want {
-				t.Errorf("%s: %s is %q, want %q", c.name, name, got.Get(name), want)
+		t.Run(c.name, func(t *testing.T) {
+			file := cluster(spec.Etcd{Adopted: true})
+			file.Nodes = file.Nodes[:c.nodes]
+			for name, value := range c.options {
+				file.Nodes[0].Etcd.Options = append(file.Nodes[0].Etcd.Options, settings.Setting{Name: name, Value: value})
 			}
-		}
+			got := Settings(file, file.Members()[0], nil)
+			for name, want := range c.want {
+				if got.Get(name) != want {
+					t.Errorf("%s is %q, want %q", name, got.Get(name), want)
+				}
+			}
+		})
 	}
 }

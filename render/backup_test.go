@@ -1,8 +1,11 @@
 package render
 
 import (
+	"os"
 	"strings"
 	"testing"
+
+	"github.com/google/go-cmp/cmp"
 
 	"etcdwiz/internal/spec"
 )
@@ -23,17 +26,34 @@ func TestBackupFiles(t *testing.T) {
 		"3.3":                 {func(c *spec.Cluster) { c.Etcd.Version = "3.3.15" }, []string{"ETCDCTL_API=3"}, "etcdutl"},
 		"a folder of its own": {func(c *spec.Cluster) { c.Backup.Dir, c.Backup.Keep = "/srv/my backups", 2 }, []string{"mkdir -p '/srv/my backups'\n", "-gt 2 ]"}, "/var/backups"},
 	} {
-		c := cluster(spec.Etcd{})
-		c.Backup.Every = "6h"
-		test.edit(c)
-		text := ""
-		for _, f := range BackupFiles(c.Members()[0], founding(c, 0)) {
-			text += string(f.Content)
-		}
-		for _, want := range test.has {
-			if !strings.Contains(text, want) || strings.Contains(text, test.lacks) {
-				t.Errorf("%s: want %q and no %q in:\n%s", name, want, test.lacks, text)
+		t.Run(name, func(t *testing.T) {
+			c := cluster(spec.Etcd{})
+			c.Backup.Every = "6h"
+			test.edit(c)
+			text := ""
+			for _, f := range BackupFiles(c.Members()[0], founding(c, 0)) {
+				text += string(f.Content)
 			}
-		}
+			for _, want := range test.has {
+				if !strings.Contains(text, want) || strings.Contains(text, test.lacks) {
+					t.Errorf("want %q and no %q in:\n%s", want, test.lacks, text)
+				}
+			}
+		})
+	}
+}
+
+// A cluster whose hosts have another script than the one rendered gets a step in its next plan, so
+// the script's bytes must not change. This copy is also what shellcheck reads.
+func TestTheBackupScriptKeepsItsBytes(t *testing.T) {
+	want, err := os.ReadFile("testdata/etcdwiz-backup.sh")
+	if err != nil {
+		t.Fatal(err)
+	}
+	c := cluster(spec.Etcd{})
+	c.Backup.Every = "6h"
+	got := BackupFiles(c.Members()[0], founding(c, 0))[0].Content
+	if diff := cmp.Diff(string(want), string(got)); diff != "" {
+		t.Error(diff)
 	}
 }

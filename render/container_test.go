@@ -50,18 +50,20 @@ func TestSettingsSurviveEveryContainer(t *testing.T) {
 
 func TestContainers(t *testing.T) {
 	for runtime, name := range map[spec.Runtime]string{spec.StaticPod: PodName, spec.Docker: ContainerName} {
-		c := cluster(spec.Etcd{Runtime: runtime, WALDir: "/fast", Options: spec.Options{
-			{Name: "log-outputs", Value: "stderr,/var/log/my etcd/log"}, {Name: "cors", Value: "$(HOME) $$(HOME) " + strings.Repeat("long  words ", 30)},
-		}})
-		m, l := c.Members()[0], founding(c, 0)
-		got := inContainer(t, m, l)
-		if got.Name != name || got.User != spec.DefaultContainerUser || got.Image != spec.OfficialImage+"3.6.17" || !slices.Contains(got.Args, "--cors="+l.Get("cors")) {
-			t.Errorf("%s: got %+v", runtime, got)
-		}
-		for _, p := range []string{m.DataDir, WALDir(m), Paths(m).Peer.Key, "/var/log/my etcd/log"} {
-			if host, mounted := got.HostPath(p); !mounted || host != p {
-				t.Errorf("%s: %s is not mounted from the host: %+v", runtime, p, got.Mounts)
+		t.Run(string(runtime), func(t *testing.T) {
+			c := cluster(spec.Etcd{Runtime: runtime, WALDir: "/fast", Options: spec.Options{
+				{Name: "log-outputs", Value: "stderr,/var/log/my etcd/log"}, {Name: "cors", Value: "$(HOME) $$(HOME) " + strings.Repeat("long  words ", 30)},
+			}})
+			m, l := c.Members()[0], founding(c, 0)
+			got := inContainer(t, m, l)
+			if got.Name != name || got.User != spec.DefaultContainerUser || got.Image != spec.OfficialImage+"3.6.17" || !slices.Contains(got.Args, "--cors="+l.Get("cors")) {
+				t.Errorf("got %+v", got)
 			}
-		}
+			for _, p := range []string{m.DataDir, WALDir(m), Paths(m).Peer.Key, "/var/log/my etcd/log"} {
+				if host, mounted := got.HostPath(p); !mounted || host != p {
+					t.Errorf("%s is not mounted from the host: %+v", p, got.Mounts)
+				}
+			}
+		})
 	}
 }

@@ -25,31 +25,41 @@ func TestRecordsOfACluster(t *testing.T) {
 
 func TestSRVNamesFollowTLSAndTheServiceName(t *testing.T) {
 	for _, tc := range []struct {
+		name          string
 		tls           bool
 		service, want string
 	}{
-		{true, "", "_etcd-server-ssl._tcp.corp"},
-		{true, "db", "_etcd-server-ssl-db._tcp.corp"},
-		{false, "", "_etcd-server._tcp.corp"},
-		{false, "db", "_etcd-server-db._tcp.corp"},
+		{"TLS", true, "", "_etcd-server-ssl._tcp.corp"},
+		{"TLS with a service name", true, "db", "_etcd-server-ssl-db._tcp.corp"},
+		{"plain", false, "", "_etcd-server._tcp.corp"},
+		{"plain with a service name", false, "db", "_etcd-server-db._tcp.corp"},
 	} {
-		c := cluster(spec.Etcd{})
-		c.TLS.Enabled, c.Discovery = &tc.tls, spec.Discovery{Mode: spec.DNS, Domain: "corp", ServiceName: tc.service}
-		if got := Records(c)[2].Name; got != tc.want {
-			t.Errorf("%+v: got %s", tc, got)
-		}
+		t.Run(tc.name, func(t *testing.T) {
+			c := cluster(spec.Etcd{})
+			c.TLS.Enabled, c.Discovery = &tc.tls, spec.Discovery{Mode: spec.DNS, Domain: "corp", ServiceName: tc.service}
+			if got := Records(c)[2].Name; got != tc.want {
+				t.Errorf("got %s, want %s", got, tc.want)
+			}
+		})
 	}
 }
 
 func TestRecordLines(t *testing.T) {
-	for record, want := range map[Record][2]string{
-		{"a.corp", "10.0.0.1", 0}:        {"a.corp. 300 IN A 10.0.0.1", "host-record=a.corp,10.0.0.1"},
-		{"a.corp", "fd00::2", 0}:         {"a.corp. 300 IN AAAA fd00::2", "host-record=a.corp,fd00::2"},
-		{"a.corp", "b.lan", 0}:           {"a.corp. 300 IN CNAME b.lan.", "cname=a.corp,b.lan"},
-		{"_s._tcp.corp", "a.corp", 2380}: {"_s._tcp.corp. 300 IN SRV 0 0 2380 a.corp.", "srv-host=_s._tcp.corp,a.corp,2380"},
+	for _, c := range []struct {
+		name          string
+		record        Record
+		bind, dnsmasq string
+	}{
+		{"IPv4", Record{"a.corp", "10.0.0.1", 0}, "a.corp. 300 IN A 10.0.0.1", "host-record=a.corp,10.0.0.1"},
+		{"IPv6", Record{"a.corp", "fd00::2", 0}, "a.corp. 300 IN AAAA fd00::2", "host-record=a.corp,fd00::2"},
+		{"an alias", Record{"a.corp", "b.lan", 0}, "a.corp. 300 IN CNAME b.lan.", "cname=a.corp,b.lan"},
+		{"SRV", Record{"_s._tcp.corp", "a.corp", 2380}, "_s._tcp.corp. 300 IN SRV 0 0 2380 a.corp.", "srv-host=_s._tcp.corp,a.corp,2380"},
 	} {
-		if got := [2]string{record.Line(BIND), record.Line(Dnsmasq)}; got != want {
-			t.Errorf("got %q, want %q", got, want)
-		}
+		t.Run(c.name, func(t *testing.T) {
+			got, want := [2]string{c.record.Line(BIND), c.record.Line(Dnsmasq)}, [2]string{c.bind, c.dnsmasq}
+			if got != want {
+				t.Errorf("got %q, want %q", got, want)
+			}
+		})
 	}
 }

@@ -57,22 +57,25 @@ func TestSettingsFollowTheFile(t *testing.T) {
 	plain := cluster(spec.Etcd{})
 	plain.TLS.Enabled = new(false)
 	for _, c := range []struct {
+		name       string
 		cluster    *spec.Cluster
 		node       int
 		flag, want string
 	}{
-		{cluster(spec.Etcd{PeerPort: 7001}), 1, "listen-peer-urls", "https://[fd00::2]:7001"},
-		{cluster(spec.Etcd{}), 2, "listen-client-urls", "https://0.0.0.0:2379"},
-		{cluster(spec.Etcd{}), 2, "advertise-client-urls", "https://db3.corp:2379"},
-		{cluster(spec.Etcd{WALDir: "/fast"}), 0, "wal-dir", "/fast/wal"},
-		{cluster(spec.Etcd{Version: "3.3.15"}), 0, "pre-vote", ""},
-		{cluster(spec.Etcd{Options: spec.Options{{Name: "pre-vote", Value: "False"}}}), 0, "pre-vote", "false"},
-		{plain, 0, "advertise-client-urls", "http://10.0.0.1:2379"},
-		{plain, 0, "peer-cert-file", ""},
+		{"IPv6 and a peer port", cluster(spec.Etcd{PeerPort: 7001}), 1, "listen-peer-urls", "https://[fd00::2]:7001"},
+		{"a host name listens everywhere", cluster(spec.Etcd{}), 2, "listen-client-urls", "https://0.0.0.0:2379"},
+		{"a host name is advertised", cluster(spec.Etcd{}), 2, "advertise-client-urls", "https://db3.corp:2379"},
+		{"a WAL folder", cluster(spec.Etcd{WALDir: "/fast"}), 0, "wal-dir", "/fast/wal"},
+		{"a flag that the release lacks", cluster(spec.Etcd{Version: "3.3.15"}), 0, "pre-vote", ""},
+		{"an option wins", cluster(spec.Etcd{Options: spec.Options{{Name: "pre-vote", Value: "False"}}}), 0, "pre-vote", "false"},
+		{"plain URLs", plain, 0, "advertise-client-urls", "http://10.0.0.1:2379"},
+		{"plain has no certificate", plain, 0, "peer-cert-file", ""},
 	} {
-		if got := founding(c.cluster, c.node).Get(c.flag); got != c.want {
-			t.Errorf("%s is %q, want %q", c.flag, got, c.want)
-		}
+		t.Run(c.name, func(t *testing.T) {
+			if got := founding(c.cluster, c.node).Get(c.flag); got != c.want {
+				t.Errorf("%s is %q, want %q", c.flag, got, c.want)
+			}
+		})
 	}
 }
 
@@ -98,36 +101,41 @@ log-outputs: ["stderr", "/log"]
 
 func TestUnit(t *testing.T) {
 	for _, c := range []struct {
+		name  string
 		etcd  spec.Etcd
 		lines []string
 	}{
-		{spec.Etcd{}, []string{
+		{"defaults", spec.Etcd{}, []string{
 			"Type=notify", "User=etcd", "TimeoutStartSec=0", "Restart=always", "WantedBy=multi-user.target",
 			"EnvironmentFile=/etc/etcd/etcd.env", "ExecStart=/opt/etcdwiz/3.6.17/bin/etcd",
 			"AssertPathExists=|/var/lib/etcd/member", "AssertPathExists=|/var/lib/etcdwiz/first-start",
 			"NoNewPrivileges=true", "ProtectSystem=strict", "ProtectHome=true", "PrivateTmp=true", "ReadWritePaths=/var/lib/etcd",
 		}},
-		{spec.Etcd{DataDir: "/home/db/etcd", WALDir: "/fast"}, []string{
+		{"folders of its own", spec.Etcd{DataDir: "/home/db/etcd", WALDir: "/fast"}, []string{
 			"ProtectHome=false", "ReadWritePaths=/home/db/etcd /fast", "RequiresMountsFor=/home/db/etcd /fast",
 		}},
 	} {
-		files := Files(cluster(c.etcd).Members()[0], nil)
-		if f := files[0]; f.Mode != 0o640 || f.Owner != "" || f.Group != "etcd" {
-			t.Errorf("%s is %v %s:%s; etcd should read it and only root write it", f.Path, f.Mode, f.Owner, f.Group)
-		}
-		unit := string(files[len(files)-1].Content)
-		for _, line := range c.lines {
-			if !slices.Contains(strings.Split(unit, "\n"), line) {
-				t.Errorf("the unit lacks %s:\n%s", line, unit)
+		t.Run(c.name, func(t *testing.T) {
+			files := Files(cluster(c.etcd).Members()[0], nil)
+			if f := files[0]; f.Mode != 0o640 || f.Owner != "" || f.Group != "etcd" {
+				t.Errorf("%s is %v %s:%s; etcd should read it and only root write it", f.Path, f.Mode, f.Owner, f.Group)
 			}
-		}
+			unit := string(files[len(files)-1].Content)
+			for _, line := range c.lines {
+				if !slices.Contains(strings.Split(unit, "\n"), line) {
+					t.Errorf("the unit lacks %s:\n%s", line, unit)
+				}
+			}
+		})
 	}
 }
 
 func TestCertificateNames(t *testing.T) {
 	for address, want := range map[string]string{"db3.corp": "db3.corp localhost 127.0.0.1 ::1", "127.0.0.1": "127.0.0.1 localhost ::1"} {
-		if got := strings.Join(Names(&spec.Cluster{}, spec.Member{Address: address}), " "); got != want {
-			t.Errorf("got %s, want %s", got, want)
-		}
+		t.Run(address, func(t *testing.T) {
+			if got := strings.Join(Names(&spec.Cluster{}, spec.Member{Address: address}), " "); got != want {
+				t.Errorf("got %s, want %s", got, want)
+			}
+		})
 	}
 }

@@ -34,7 +34,9 @@ func TestSystemName(t *testing.T) {
 		"NAME=\"Rocky Linux\"\nVERSION_ID=9.4\n":         "Rocky 9.4",
 		"":                                               "Linux",
 	} {
-		equal(t, text, systemName(text), want)
+		t.Run(want, func(t *testing.T) {
+			equal(t, "name", systemName(text), want)
+		})
 	}
 }
 
@@ -61,14 +63,17 @@ func TestListeners(t *testing.T) {
 }
 
 func TestService(t *testing.T) {
-	for shown, want := range map[string]facts.Service{
-		"LoadState=not-found\nFragmentPath=\n": {Paths: []string{}},
-		"LoadState=masked\nFragmentPath=/u\n":  {Masked: true, Paths: []string{"/u"}},
-		"MainPID=7\nNRestarts=2\nActiveState=active\nSubState=running\nUnitFileState=enabled\nNeedDaemonReload=yes\nFragmentPath=/u\nDropInPaths=/a /b\n": {
+	for _, c := range []struct {
+		name, shown string
+		want        facts.Service
+	}{
+		{"not found", "LoadState=not-found\nFragmentPath=\n", facts.Service{Paths: []string{}}},
+		{"masked", "LoadState=masked\nFragmentPath=/u\n", facts.Service{Masked: true, Paths: []string{"/u"}}},
+		{"running", "MainPID=7\nNRestarts=2\nActiveState=active\nSubState=running\nUnitFileState=enabled\nNeedDaemonReload=yes\nFragmentPath=/u\nDropInPaths=/a /b\n", facts.Service{
 			Loaded: true, Enabled: true, State: "active", Detail: "running", PID: 7, Restarts: 2, NeedsReload: true, Paths: []string{"/u", "/a", "/b"},
-		},
+		}},
 	} {
-		equal(t, shown, parseService("", shown), want)
+		t.Run(c.name, func(t *testing.T) { equal(t, "service", parseService("", c.shown), c.want) })
 	}
 }
 
@@ -147,9 +152,11 @@ func walHead(t testing.TB, member, cluster uint64) []byte {
 
 func TestWALIdentity(t *testing.T) {
 	for _, want := range []facts.Store{{WALDir: "/w", MemberID: 1, ClusterID: '\n'}, {WALDir: "/w", MemberID: 1<<64 - 1, ClusterID: 0xcdf818194e3a8c32}} {
-		head := walHead(t, want.MemberID, want.ClusterID)
-		equal(t, "whole", withSection(facts.Store{}, section{name: "wal", body: "/w\n" + string(head)}), want)
-		equal(t, "cut short", withSection(facts.Store{}, section{name: "wal", body: "/w\n" + string(head[:30])}), facts.Store{WALDir: "/w"})
+		t.Run(fmt.Sprintf("member %x", want.MemberID), func(t *testing.T) {
+			head := walHead(t, want.MemberID, want.ClusterID)
+			equal(t, "whole", withSection(facts.Store{}, section{name: "wal", body: "/w\n" + string(head)}), want)
+			equal(t, "cut short", withSection(facts.Store{}, section{name: "wal", body: "/w\n" + string(head[:30])}), facts.Store{WALDir: "/w"})
+		})
 	}
 }
 
@@ -192,9 +199,11 @@ func TestOnlyAPortThatWasHeldThroughoutRejects(t *testing.T) {
 		{"another address", false, held("127.0.0.1:2380", "1"), held("127.0.0.1:2380", "1"), facts.Refused},
 		{"another port", false, held("[::]:380", "1"), held("[::]:380", "1"), facts.Refused},
 	} {
-		from := &facts.Host{Node: "a", Probe: &facts.Probe{Paths: []facts.Path{{To: "b", Target: target, Outcome: facts.Refused}}}}
-		to := &facts.Host{Node: "b", Listeners: c.before, Probe: &facts.Probe{Listened: c.standIn}}
-		markRejected(to, facts.Hosts{from, to}, c.after)
-		equal(t, c.name, from.Probe.Paths[0].Outcome, c.want)
+		t.Run(c.name, func(t *testing.T) {
+			from := &facts.Host{Node: "a", Probe: &facts.Probe{Paths: []facts.Path{{To: "b", Target: target, Outcome: facts.Refused}}}}
+			to := &facts.Host{Node: "b", Listeners: c.before, Probe: &facts.Probe{Listened: c.standIn}}
+			markRejected(to, facts.Hosts{from, to}, c.after)
+			equal(t, "outcome", from.Probe.Paths[0].Outcome, c.want)
+		})
 	}
 }

@@ -40,7 +40,9 @@ func TestWALPosition(t *testing.T) {
 		"a torn end":                 {[][]byte{state(7), state(9)[:12]}, facts.Position{Commit: 7, Last: 7}},
 		"a wild length":              {[][]byte{state(7), bytes.Repeat([]byte{0xff}, 16)}, facts.Position{Commit: 7, Last: 7}},
 	} {
-		equal(t, name, walPosition(bytes.NewReader(slices.Concat(c.log...))), c.want)
+		t.Run(name, func(t *testing.T) {
+			equal(t, "position", walPosition(bytes.NewReader(slices.Concat(c.log...))), c.want)
+		})
 	}
 }
 

@@ -21,21 +21,30 @@ chown() { echo "$@"; }
 	m := spec.Member{}
 	m.DataDir, m.WALDir = "data", "log"
 	for file, want := range map[string]string{"data/member/snap/roots": all, "log/wal/roots": all, "data/roots": ""} {
-		cmd := exec.CommandContext(t.Context(), "sh", "-ec", host+string(chownData(m, "2379")), "sh", file)
-		cmd.Dir = t.TempDir()
-		if out, err := cmd.CombinedOutput(); err != nil || string(out) != want {
-			t.Errorf("with %s: got %q, %v; want %q", file, out, err, want)
-		}
+		t.Run(file, func(t *testing.T) {
+			cmd := exec.CommandContext(t.Context(), "sh", "-ec", host+string(chownData(m, "2379")), "sh", file)
+			cmd.Dir = t.TempDir()
+			if out, err := cmd.CombinedOutput(); err != nil || string(out) != want {
+				t.Errorf("got %q, %v; want %q", out, err, want)
+			}
+		})
 	}
 }
 
 func TestANameInAnImageIsNotAUserOfTheHost(t *testing.T) {
 	for _, c := range []struct {
+		name       string
 		container  *settings.Container
 		user, want string
-	}{{nil, "etcd", "etcd"}, {&settings.Container{}, "1001", "1001"}, {&settings.Container{}, "etcd", ""}} {
-		if got := foundUser(&facts.Host{Container: c.container, Service: facts.Service{User: c.user}}); got != c.want {
-			t.Errorf("%+v: got %q", c, got)
-		}
+	}{
+		{"a name on the host", nil, "etcd", "etcd"},
+		{"a number in a container", &settings.Container{}, "1001", "1001"},
+		{"a name in a container", &settings.Container{}, "etcd", ""},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			if got := foundUser(&facts.Host{Container: c.container, Service: facts.Service{User: c.user}}); got != c.want {
+				t.Errorf("got %q, want %q", got, c.want)
+			}
+		})
 	}
 }
