@@ -12,13 +12,12 @@ import (
 	"etcdwiz/internal/lab"
 )
 
-// TestLabAdopt adopts hand-made clusters. All but the first need ETCDWIZ_SWEEP=1.
 func TestLabAdopt(t *testing.T) {
 	t.Parallel()
-	t.Run("env", func(t *testing.T) { adoptHandmade(t, "env", series) })
-	if !sweeping() {
-		return
-	}
+	adoptHandmade(t, "env", series)
+}
+
+func TestSweepAdoptHandmade(t *testing.T) {
 	t.Run("flags, and a new CA", func(t *testing.T) {
 		u := adoptHandmade(t, "flags", "3.5")
 		shared := u.On(1, "sha256sum /etc/etcd/ssl/*")
@@ -37,6 +36,9 @@ func TestLabAdopt(t *testing.T) {
 		u.must("status").says("3.4.23")
 		u.settled()
 	})
+}
+
+func TestSweepAdoptOtherInstalls(t *testing.T) {
 	t.Run("other users", adoptOtherUsers)
 	t.Run("package", adoptPackage)
 	t.Run("container", adoptContainer)

@@ -4,7 +4,6 @@ package e2e
 
 import (
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -32,13 +31,10 @@ func (r *rig) certificates() (rows []certificateRow, names string) {
 	return rows, names
 }
 
-// TestLabAuth tries one release series, or with ETCDWIZ_SWEEP=1 all of them.
-func TestLabAuth(t *testing.T) {
-	all := []string{series}
-	if os.Getenv("ETCDWIZ_SWEEP") == "1" {
-		all = []string{"3.3", "3.4", "3.5", "3.6", "3.7"}
-	}
-	for _, series := range all {
+func TestLabAuth(t *testing.T) { withAuth(t, series) }
+
+func TestSweepAuth(t *testing.T) {
+	for _, series := range []string{"3.3", "3.4", "3.5", "3.7"} {
 		t.Run(series, func(t *testing.T) { withAuth(t, series) })
 	}
 }

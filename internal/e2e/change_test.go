@@ -13,20 +13,24 @@ import (
 	"etcdwiz/internal/lab"
 )
 
-// TestLabChange changes clusters while a writer uses them, and logs how long its writes stall.
-// All stories but the first need ETCDWIZ_SWEEP=1.
+// TestLabChange changes a cluster while a writer uses it, and logs how long its writes stall.
+// The TestSweepChange tests do the same for rarer changes.
 func TestLabChange(t *testing.T) {
 	t.Parallel()
-	t.Run("everyday", everydayChanges)
-	if sweeping() {
-		t.Run("members", memberChanges)
-		t.Run("settings", settingChanges)
-		t.Run("certificates", certificateChanges)
-		t.Run("versions", versionChanges)
-		t.Run("space", spaceChanges)
-		t.Run("trouble", changesInTrouble)
-		t.Run("single", changesFromOne)
-	}
+	everydayChanges(t)
+}
+
+func TestSweepChangeMembers(t *testing.T) {
+	t.Run("grow, shrink and replace", memberChanges)
+	t.Run("trouble", changesInTrouble)
+	t.Run("single", changesFromOne)
+}
+
+func TestSweepChangeSettings(t *testing.T) {
+	t.Run("settings", settingChanges)
+	t.Run("certificates", certificateChanges)
+	t.Run("versions", versionChanges)
+	t.Run("space", spaceChanges)
 }
 
 // inUse is a rig whose cluster a writer uses.

@@ -21,14 +21,53 @@ func (r *rig) loadImage(series, name string) {
 	}
 }
 
-// TestLabRuntimes takes a cluster through its life under each container runtime. Under kubelet
-// that is for the sweep; TestLabKubeadm has static pods too.
+// TestLabRuntimes takes a cluster through its life under Docker. Static pods are slower, so they
+// are left to the sweep and to TestLabKubeadm.
 func TestLabRuntimes(t *testing.T) {
 	t.Parallel()
-	t.Run("docker", func(t *testing.T) { lifeIn(newRig(t, 3, lab.Docker), "docker") })
-	if sweeping() {
-		t.Run("static-pod", func(t *testing.T) { lifeIn(newRig(t, 3, lab.Kubelet), "static-pod") })
-	}
+	lifeIn(newRig(t, 3, lab.Docker), "docker")
+}
+
+func TestSweepDockerRollbackAndRecovery(t *testing.T) {
+	r, want := clusterIn(t, lab.Docker, "docker")
+	badSettingIsRolledBack(r)
+	lostDataIsRecovered(r, want)
+}
+
+func TestSweepDockerUpgradeAndMove(t *testing.T) {
+	r, want := clusterIn(t, lab.Docker, "docker")
+	imageUpgradeResumes(r, want)
+	moveToSystemdAndBack(r, want, "3.7")
+}
+
+func TestSweepStaticPodLife(t *testing.T) { lifeIn(newRig(t, 3, lab.Kubelet), "static-pod") }
+
+func TestSweepStaticPodRollback(t *testing.T) {
+	r, want := clusterIn(t, lab.Kubelet, "static-pod")
+	badSettingIsRolledBack(r)
+	r.holds(want)
+}
+
+func TestSweepStaticPodUpgrade(t *testing.T) {
+	r, want := clusterIn(t, lab.Kubelet, "static-pod")
+	imageUpgradeResumes(r, want)
+}
+
+func TestSweepStaticPodRecoveryAndMove(t *testing.T) {
+	r, want := clusterIn(t, lab.Kubelet, "static-pod")
+	lostDataIsRecovered(r, want)
+	moveToSystemdAndBack(r, want, series)
+}
+
+// clusterIn builds three members under a container runtime, and returns the keys that they hold.
+func clusterIn(t *testing.T, hosts lab.Option, runtime string) (r *rig, contents string) {
+	r = newRig(t, 3, hosts)
+	r.loadImage(series, image)
+	r.file.Etcd = keys{"runtime": runtime, "image": image}
+	r.save()
+	r.apply()
+	r.put("kept", "yes")
+	return r, r.contents()
 }
 
 func lifeIn(r *rig, runtime string) {
@@ -65,9 +104,6 @@ func lifeIn(r *rig, runtime string) {
 	r.put("late", "after-the-snapshot")
 	r.must("restore", "prod.db", "--confirm", "prod")
 	r.holds(want)
-	if sweeping() {
-		hardTimesIn(r, want)
-	}
 	if runtime == "static-pod" {
 		r.equal("the manifests", r.On(2, "ls -A "+manifests), "etcd.yaml")
 	}
@@ -76,7 +112,7 @@ func lifeIn(r *rig, runtime string) {
 	r.equal("what is left", r.On(2, "pgrep -x etcd; ls -A "+manifests+" 2>/dev/null; :"), "")
 }
 
-func hardTimesIn(r *rig, want string) {
+func badSettingIsRolledBack(r *rig) {
 	r.story("a bad setting is rolled back")
 	r.file.Etcd["options"] = keys{"cipher-suites": "TLS_NO_SUCH_SUITE"}
 	r.save()
@@ -84,15 +120,20 @@ func hardTimesIn(r *rig, want string) {
 	for range 5 {
 		r.run("apply", "--yes").exits(1).says("has its old files back, and serves again")
 	}
-	r.file.Etcd["options"] = keys{"snapshot-count": 20000}
+	delete(r.file.Etcd, "options")
+	r.save()
+}
 
+func imageUpgradeResumes(r *rig, want string) {
 	r.story("an upgrade, killed again and again")
 	r.loadImage("3.7", "localhost/etcd:v3.7.4")
 	r.file.Etcd["image"] = "localhost/etcd:v3.7.4"
 	r.save()
 	r.killedAtEach(1, nil, "apply", "--yes")
 	r.holds(want)
+}
 
+func lostDataIsRecovered(r *rig, want string) {
 	r.story("hosts that lose their data do not start afresh, and are recovered")
 	for _, k := range []int{2, 3} {
 		r.Crash(k)
@@ -102,10 +143,12 @@ func hardTimesIn(r *rig, want string) {
 	r.refused("wiped", "apply", "--yes")
 	r.must("recover", "--confirm", "prod")
 	r.holds(want)
+}
 
+func moveToSystemdAndBack(r *rig, want, series string) {
 	r.story("a move to systemd, and back")
 	inContainer := r.file.Etcd
-	for _, etcd := range []keys{{"source": lab.Programs(r.t, "3.7")}, inContainer} {
+	for _, etcd := range []keys{{"source": lab.Programs(r.t, series)}, inContainer} {
 		r.file.Etcd = etcd
 		r.save()
 		r.apply()

@@ -4,7 +4,6 @@ package e2e
 
 import (
 	"fmt"
-	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -133,9 +132,13 @@ func TestLabRestore(t *testing.T) {
 	r.equal("the host whose backups have stopped", r.refused("backups", "doctor").Address, r.Address(3))
 }
 
-// TestLabRecover loses the quorum in two ways.
 func TestLabRecover(t *testing.T) {
 	t.Parallel()
+	recoverTwice(t, 9)
+}
+
+// recoverTwice loses the quorum in two ways. stride is killedAtEach's.
+func recoverTwice(t *testing.T, stride int) {
 	r := newRig(t, 3)
 	r.save()
 	r.apply()
@@ -154,7 +157,7 @@ func TestLabRecover(t *testing.T) {
 	r.wipe(3)
 	r.On(1, "systemctl --no-block restart etcd")
 	r.must("backup", "--out", "silent.db")
-	r.killedAtEach(9, nil, "recover", "--confirm", "prod")
+	r.killedAtEach(stride, nil, "recover", "--confirm", "prod")
 	r.holds(want)
 	r.keptAside(1, "by-the-survivor")
 
@@ -174,83 +177,4 @@ func TestLabRecover(t *testing.T) {
 	r.contains(strings.Join(back.Evidence, "\n"), "second cluster")
 	r.apply("--confirm", "prod")
 	r.holds(want + "new\nafter-the-recovery\n")
-	if sweeping() {
-		sweepDisasters(t)
-	}
-}
-
-func sweepDisasters(t *testing.T) {
-	built := func(t *testing.T, hosts int, series string) (r *rig, want string) {
-		r = newRig(t, hosts)
-		r.file.Nodes, r.file.Etcd["source"] = r.file.Nodes[:3], lab.Programs(t, series)
-		r.save()
-		r.apply()
-		r.put("early", "in-the-snapshot")
-		return r, r.contents()
-	}
-	for _, series := range []string{"3.3", "3.4", "3.5", "3.7"} {
-		t.Run("with authentication on "+series, func(t *testing.T) {
-			r, want := built(t, 3, series)
-			for _, command := range []string{"user add root:secret", "role add root", "user grant-role root root", "auth enable"} {
-				r.etcdctl(strings.Fields(command)...).exits(0)
-			}
-			r.must("backup", "--out", "prod.db")
-			r.put("late", "after-the-snapshot")
-			r.colleague().must("restore", r.path("prod.db"), "--confirm", "prod")
-			r.holds(want)
-			r.wipe(1)
-			r.wipe(2)
-			r.Crash(3)
-			r.Boot(3)
-			other := r.colleague()
-			other.env = append(other.env, "ETCDWIZ_ETCD_USER=root", "ETCDWIZ_ETCD_PASSWORD=secret")
-			other.must("recover", "--confirm", "prod")
-			r.holds(want)
-		})
-	}
-	t.Run("onto other hosts, from a copied database", func(t *testing.T) {
-		r, want := built(t, 6, "3.4")
-		r.On(1, "systemctl stop etcd")
-		moved := r.colleague()
-		moved.write("db", r.read(r.disk(1, "/var/lib/etcd/member/snap/db")))
-		moved.file.Name, moved.file.Nodes = "moved", []node{r.node(4), r.node(5), r.node(6)}
-		moved.file.Etcd = keys{"source": lab.Programs(t, "3.5")}
-		moved.save()
-		moved.contains(moved.refused("snapshot", "restore", "db", "--confirm", "moved").Fix, "--skip-hash-check")
-		moved.killedAtEach(1, nil, "restore", "db", "--skip-hash-check", "--confirm", "moved")
-		moved.holds(want)
-	})
-	t.Run("restore, killed at each boundary", func(t *testing.T) {
-		r, want := built(t, 3, series)
-		r.must("backup", "--out", "prod.db")
-		for n, more := 1, true; more; n++ {
-			late := fmt.Sprintf("late-value-%d-", n)
-			r.put("late", late)
-			more = r.relay(n, "restore", "restore", r.path("prod.db"), "--confirm", "prod")
-			r.holds(want)
-			r.keptAside(1, late)
-			r.dropAside()
-		}
-	})
-	t.Run("recover, killed at each boundary", func(t *testing.T) {
-		r, want := built(t, 3, series)
-		for n, more := 1, true; more; n++ {
-			r.wipe(2)
-			r.wipe(3)
-			more = r.relay(n, "recovery", "recover", "--confirm", "prod")
-			r.holds(want)
-			r.keptAside(1, "in-the-snapshot")
-			r.dropAside()
-		}
-	})
-}
-
-// dropAside frees the disk that a long sweep would fill.
-func (r *rig) dropAside() {
-	for _, k := range r.all() {
-		dirs, _ := filepath.Glob(r.disk(k, "/var/lib/etcd/set-aside-*"))
-		for _, dir := range dirs {
-			r.check(os.RemoveAll(dir))
-		}
-	}
 }

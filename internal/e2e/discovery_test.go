@@ -33,25 +33,7 @@ func (f founding) String() string {
 }
 
 func TestLabDiscovery(t *testing.T) {
-	bySRV := []founding{{"3.6", "env", false, "blue"}, {"3.3", "yaml", true, ""}}
-	byService := []founding{{"3.6", "yaml", false, ""}, {"3.5", "env", true, ""}}
-	if os.Getenv("ETCDWIZ_SWEEP") == "1" {
-		bySRV = append(bySRV, []founding{
-			{"3.3", "yaml", false, ""}, {"3.4", "yaml", false, "blue"}, {"3.5", "flags", true, "blue"}, {"3.6", "flags", true, ""}, {"3.7", "yaml", false, "blue"},
-		}...)
-		byService = append(byService, []founding{
-			{"3.6", "env", true, ""}, {"3.6", "yaml", true, ""}, {"3.7", "flags", false, ""}, {"3.7", "yaml", true, ""}, {"3.3", "yaml", true, ""}, {"3.4", "flags", true, ""},
-		}...)
-	}
-	shared := newRig(t, outsider)
-	shared.hosts, shared.file.Nodes = 3, shared.file.Nodes[:3]
-	for k := 1; k <= outsider; k++ {
-		shared.On(k, "! command -v dig && echo nameserver "+shared.Address(outsider)+" >/etc/resolv.conf")
-	}
-	// Debian's installer and cloud-init write such a line.
-	shared.On(3, "echo 127.0.1.1 etcd3.etcd.test etcd3 >>/etc/hosts")
-	pki := shared.serveDiscovery()
-
+	shared, pki := discoveryRig(t)
 	t.Run("wrong records", func(t *testing.T) {
 		r := shared.foundingRig(t, founding{series: series, style: "env"})
 		r.file.Discovery = keys{"mode": "dns", "domain": srvDomain}
@@ -68,11 +50,40 @@ func TestLabDiscovery(t *testing.T) {
 			}
 		})
 	})
+	shared.foundEach(t, pki,
+		[]founding{{"3.6", "env", false, "blue"}, {"3.3", "yaml", true, ""}},
+		[]founding{{"3.6", "yaml", false, ""}, {"3.5", "env", true, ""}})
+}
+
+func TestSweepDiscovery(t *testing.T) {
+	bySRV := []founding{
+		{"3.3", "yaml", false, ""}, {"3.4", "yaml", false, "blue"}, {"3.5", "flags", true, "blue"}, {"3.6", "flags", true, ""}, {"3.7", "yaml", false, "blue"},
+	}
+	byService := []founding{
+		{"3.6", "env", true, ""}, {"3.6", "yaml", true, ""}, {"3.7", "flags", false, ""}, {"3.7", "yaml", true, ""}, {"3.3", "yaml", true, ""}, {"3.4", "flags", true, ""},
+	}
+	shared, pki := discoveryRig(t)
+	shared.foundEach(t, pki, bySRV, byService)
+}
+
+// discoveryRig has three hosts for members, and the outsider with its services.
+func discoveryRig(t *testing.T) (shared *rig, pki string) {
+	shared = newRig(t, outsider)
+	shared.hosts, shared.file.Nodes = 3, shared.file.Nodes[:3]
+	for k := 1; k <= outsider; k++ {
+		shared.On(k, "! command -v dig && echo nameserver "+shared.Address(outsider)+" >/etc/resolv.conf")
+	}
+	// Debian's installer and cloud-init write such a line.
+	shared.On(3, "echo 127.0.1.1 etcd3.etcd.test etcd3 >>/etc/hosts")
+	return shared, shared.serveDiscovery()
+}
+
+func (r *rig) foundEach(t *testing.T, pki string, bySRV, byService []founding) {
 	for _, f := range bySRV {
-		t.Run("srv "+f.String(), func(t *testing.T) { shared.foundingRig(t, f).foundBySRV(f) })
+		t.Run("srv "+f.String(), func(t *testing.T) { r.foundingRig(t, f).foundBySRV(f) })
 	}
 	for _, f := range byService {
-		t.Run("service "+f.String(), func(t *testing.T) { shared.foundingRig(t, f).foundByService(f, pki) })
+		t.Run("service "+f.String(), func(t *testing.T) { r.foundingRig(t, f).foundByService(f, pki) })
 	}
 }
 

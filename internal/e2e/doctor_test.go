@@ -4,7 +4,6 @@ package e2e
 
 import (
 	"fmt"
-	"os"
 	"os/exec"
 	"slices"
 	"strings"
@@ -59,7 +58,13 @@ var sabotages = []struct {
 
 func TestLabDoctorSabotage(t *testing.T) {
 	t.Parallel()
-	sweep := os.Getenv("ETCDWIZ_SWEEP") == "1"
+	doctorSabotage(t, false)
+}
+
+func TestSweepDoctorSabotage(t *testing.T) { doctorSabotage(t, true) }
+
+// doctorSabotage tries each fault on one release series, or in the sweep on two.
+func doctorSabotage(t *testing.T, sweep bool) {
 	var tried []string
 	for _, s := range sabotages {
 		for _, f := range s.faults {

@@ -95,6 +95,14 @@ func (r *rig) colleague() *rig {
 	return &other
 }
 
+// checkout is a copy of the project folder as it is now, state included. It misses whatever happens later.
+func (r *rig) checkout() *rig {
+	r.t.Helper()
+	other := r.colleague()
+	r.exec("cp", "-aT", r.dir, other.dir).exits(0)
+	return other
+}
+
 // story names the part of a test that follows.
 func (r *rig) story(name string) {
 	r.t.Helper()

@@ -21,14 +21,13 @@ import (
 
 const kubeadmManifest = manifests + "/etcd.yaml"
 
-// TestLabKubeadm grows kubeadm's own etcd under a real API server. The old layout needs ETCDWIZ_SWEEP=1.
+// TestLabKubeadm grows kubeadm's own etcd under a real API server.
 func TestLabKubeadm(t *testing.T) {
 	t.Parallel()
-	t.Run("grow", growKubeadm)
-	if sweeping() {
-		t.Run("from loopback", growFromLoopback)
-	}
+	growKubeadm(t)
 }
+
+func TestSweepKubeadmFromLoopback(t *testing.T) { growFromLoopback(t) }
 
 func kubeadmRig(t *testing.T) *rig {
 	r := newRig(t, 0, lab.Kubelet)

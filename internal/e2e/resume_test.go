@@ -98,55 +98,66 @@ func sentOf(line string) (sent, total float64) {
 	return sent, total
 }
 
-// TestLabSweep gives each mishap a fresh lab, and one plain apply to recover in. That takes
-// minutes, so without ETCDWIZ_SWEEP=1 it tries only a kill while the members are being started.
-func TestLabSweep(t *testing.T) {
-	t.Parallel()
-	after := func(name string, mishap func(*rig)) {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			r := newRig(t, 3)
-			r.save()
-			w := newWork(r)
-			mishap(r)
-			w.note()
-			w.finish()
-		})
-	}
-	at := func(pattern string, mishap func(*rig, *process)) func(*rig) {
-		return func(r *rig) {
-			p := r.start("apply", "--yes")
-			p.until(pattern)
-			mishap(r, p)
-		}
-	}
-	kill := func(_ *rig, p *process) { p.kill() }
-	after("kill as the first member starts", at(` done Start etcd`, kill))
-	if os.Getenv("ETCDWIZ_SWEEP") != "1" {
-		return
-	}
+// afterMishap gives a mishap a fresh lab, and wants one plain apply to finish the cluster.
+func afterMishap(t *testing.T, name string, mishap func(*rig)) {
+	t.Run(name, func(t *testing.T) {
+		t.Parallel()
+		r := newRig(t, 3)
+		r.save()
+		w := newWork(r)
+		mishap(r)
+		w.note()
+		w.finish()
+	})
+}
 
-	after("kill in mid-upload", at(`^etcd2 sent [4-6]\d\.`, kill))
-	for moment, pattern := range map[string]string{"in mid-upload": `^etcd2 sent [4-6]\d\.`, "at the first start": ` start Start etcd`} {
-		after("cable pulled "+moment, at(pattern, func(r *rig, p *process) {
+// duringApply starts an apply, and has the mishap happen when it prints a line that matches pattern.
+func duringApply(pattern string, mishap func(*rig, *process)) func(*rig) {
+	return func(r *rig) {
+		p := r.start("apply", "--yes")
+		p.until(pattern)
+		mishap(r, p)
+	}
+}
+
+func killRun(_ *rig, p *process) { p.kill() }
+
+func TestLabFirstApplyKilled(t *testing.T) {
+	t.Parallel()
+	afterMishap(t, "as the first member starts", duringApply(` done Start etcd`, killRun))
+}
+
+func TestSweepFirstApplyMishaps(t *testing.T) {
+	const midUpload = `^etcd2 sent [4-6]\d\.`
+	afterMishap(t, "kill in mid-upload", duringApply(midUpload, killRun))
+	for moment, pattern := range map[string]string{"in mid-upload": midUpload, "at the first start": ` start Start etcd`} {
+		afterMishap(t, "cable pulled "+moment, duringApply(pattern, func(r *rig, p *process) {
 			r.Cut(2)
 			p.wait().exits(1).says(r.Address(2), "Fix:")
 			r.Heal(2)
 		}))
-		after("power cut "+moment, at(pattern, func(r *rig, p *process) {
+		afterMishap(t, "power cut "+moment, duringApply(pattern, func(r *rig, p *process) {
 			r.Crash(2)
 			p.wait().exits(1).says(r.Address(2), "Fix:")
 			r.Boot(2)
 		}))
 	}
+}
+
+func TestSweepFirstApplyKilled1(t *testing.T) { firstApplyKilled(t, 1) }
+func TestSweepFirstApplyKilled2(t *testing.T) { firstApplyKilled(t, 2) }
+func TestSweepFirstApplyKilled3(t *testing.T) { firstApplyKilled(t, 3) }
+func TestSweepFirstApplyKilled4(t *testing.T) { firstApplyKilled(t, 4) }
+
+func firstApplyKilled(t *testing.T, first int) {
 	boundaries := 0
 	t.Run("plan", func(t *testing.T) {
 		r := newRig(t, 3)
 		r.save()
 		boundaries = 2 * len(r.plan())
 	})
-	for n := 1; n <= boundaries; n++ {
-		after("kill at boundary "+strconv.Itoa(n), func(r *rig) {
+	for n := first; n <= boundaries; n += killSlices {
+		afterMishap(t, "kill at boundary "+strconv.Itoa(n), func(r *rig) {
 			if res, killed := r.killAt(n, "apply", "--yes"); !killed {
 				r.t.Fatalf("no such boundary in %s", res)
 			}

@@ -15,9 +15,18 @@ import (
 	"etcdwiz/internal/pki"
 )
 
-// TestLabCertificatesInTrouble takes a cluster through the bad days of its certificates.
 func TestLabCertificatesInTrouble(t *testing.T) {
 	t.Parallel()
+	certificatesInTrouble(t, 7)
+}
+
+func TestSweepCertificatesInTrouble(t *testing.T) {
+	t.Run("rotation killed at each boundary", func(t *testing.T) { certificatesInTrouble(t, 1) })
+	t.Run("expired CA", expiredCA)
+}
+
+// certificatesInTrouble lets the certificates expire, and then loses the CA. stride is killedAtEach's.
+func certificatesInTrouble(t *testing.T, stride int) {
 	r := newRig(t, 3)
 	r.save()
 	r.apply()
@@ -50,15 +59,12 @@ func TestLabCertificatesInTrouble(t *testing.T) {
 	r.must("certs", "rotate-ca", "--confirm", "prod", "--stop-after", "leaves")
 	asOldClient().exits(0).says("yes")
 	r.settled()
-	r.killedAtEach(7, nil, "certs", "rotate-ca", "--yes")
+	r.killedAtEach(stride, nil, "certs", "rotate-ca", "--yes")
 	asOldClient().exits(1)
 	r.equal("the key", r.get("kept"), "yes")
 	r.settled()
 	r.must("certs", "renew", "--yes")
 	r.oneCluster()
-	if sweeping() {
-		t.Run("expired CA", expiredCA)
-	}
 }
 
 // expire signs the certificate in a file again, with an end that has passed.

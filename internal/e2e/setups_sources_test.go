@@ -4,7 +4,6 @@ package e2e
 
 import (
 	"fmt"
-	"os"
 	"os/exec"
 	"testing"
 
@@ -14,14 +13,12 @@ import (
 func TestLabSetupsSources(t *testing.T) {
 	r := newRig(t, 3)
 	r.setup(t, "host", "3.4", 1, fromHost)
-	managers := []string{"dnf"}
-	if os.Getenv("ETCDWIZ_SWEEP") == "1" {
-		managers = append(managers, "yum")
-	}
-	for _, manager := range managers {
-		r.setup(t, manager, "3.4", 1, func(r *rig) { fromStandIn(r, manager) })
-	}
+	r.setup(t, "dnf", "3.4", 1, func(r *rig) { fromStandIn(r, "dnf") })
 	r.setup(t, "apt", "3.4", 3, fromApt)
+}
+
+func TestSweepSetupsYum(t *testing.T) {
+	newRig(t, 1).setup(t, "yum", "3.4", 1, func(r *rig) { fromStandIn(r, "yum") })
 }
 
 // copyTo puts the files of a folder of the laptop's in one of host k's.

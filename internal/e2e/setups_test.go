@@ -6,7 +6,6 @@ import (
 	"encoding/base64"
 	"fmt"
 	"net"
-	"os"
 	"testing"
 
 	"etcdwiz/internal/lab"
@@ -54,15 +53,7 @@ func (r *rig) gatewayAnswers(series string, port int) {
 
 func TestLabSetups(t *testing.T) {
 	r := newRig(t, 3)
-	styles, members := []string{"3.3", "3.7"}, 1
-	if os.Getenv("ETCDWIZ_SWEEP") == "1" {
-		styles, members = []string{"3.3", "3.4", "3.5", "3.6", "3.7"}, 3
-	}
-	for _, series := range styles {
-		for _, style := range []string{"env", "yaml", "flags"} {
-			r.setup(t, series+" "+style, series, members, func(r *rig) { configStyle(r, series, style) })
-		}
-	}
+	r.eachConfigStyle(t, 1, "3.3", "3.7")
 	r.setup(t, "refusals", series, 1, refusedSettings)
 	r.setup(t, "old systemd", series, 1, withOldDirectives)
 	r.setup(t, "own CA", "3.3", 3, ownCA)
@@ -76,6 +67,20 @@ func TestLabSetupsSizes(t *testing.T) {
 	r := newRig(t, 7)
 	r.setup(t, "five on IPv6", "3.5", 5, onIPv6)
 	r.setup(t, "seven without TLS", series, 7, withoutTLS)
+}
+
+func TestSweepConfigStylesBefore36(t *testing.T) {
+	newRig(t, 3).eachConfigStyle(t, 3, "3.3", "3.4", "3.5")
+}
+
+func TestSweepConfigStylesFrom36(t *testing.T) { newRig(t, 3).eachConfigStyle(t, 3, "3.6", "3.7") }
+
+func (r *rig) eachConfigStyle(t *testing.T, members int, allSeries ...string) {
+	for _, series := range allSeries {
+		for _, style := range []string{"env", "yaml", "flags"} {
+			r.setup(t, series+" "+style, series, members, func(r *rig) { configStyle(r, series, style) })
+		}
+	}
 }
 
 // configStyle gives each style the same mounts, ports and options, and asks etcd for their effect.
