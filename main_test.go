@@ -29,17 +29,19 @@ func TestNoCommandQueriesTheTerminal(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, line := range []string{"--help", "demo --help", "plan", "apply", "render", "status", "env", "ctl get a", "logs a", "destroy"} {
-		cmd := exec.CommandContext(t.Context(), self, strings.Fields(line)...)
-		cmd.Dir = t.TempDir()
-		cmd.Env = []string{asProgram + "=1", "TERM=xterm-256color", "HOME=" + cmd.Dir}
-		terminal, err := pty.Start(cmd)
-		if err != nil {
-			t.Fatal(err)
-		}
-		shown, _ := io.ReadAll(terminal) // It ends in an error when the program exits.
-		_, _ = cmd.Wait(), terminal.Close()
-		if !strings.Contains(string(shown), "etcdwiz") || strings.Contains(string(shown), "\x1b") {
-			t.Errorf("%s printed %q", line, shown)
-		}
+		t.Run(line, func(t *testing.T) {
+			cmd := exec.CommandContext(t.Context(), self, strings.Fields(line)...)
+			cmd.Dir = t.TempDir()
+			cmd.Env = []string{asProgram + "=1", "TERM=xterm-256color", "HOME=" + cmd.Dir}
+			terminal, err := pty.Start(cmd)
+			if err != nil {
+				t.Fatal(err)
+			}
+			shown, _ := io.ReadAll(terminal) // It ends in an error when the program exits.
+			_, _ = cmd.Wait(), terminal.Close()
+			if !strings.Contains(string(shown), "etcdwiz") || strings.Contains(string(shown), "\x1b") {
+				t.Errorf("%s printed %q", line, shown)
+			}
+		})
 	}
 }

@@ -44,19 +44,21 @@ func (o *operator) findEtcd() *engine.AdoptRequest {
 
 func TestTheCAKeyIsCopiedOnlyOnAYes(t *testing.T) {
 	for key, note := range map[string]string{"y": "Copied: true", "n": "Copied: false", "enter": "Copied: false"} {
-		story(t, func(o *operator) {
-			asked := o.findEtcd()
-			o.sees("has etcd", "offers to adopt")
-			o.press("enter")
-			o.sees("etcd on 10.0.0.11 and 10.0.0.12 already", "● adopt it", "none on 10.0.0.13")
-			o.press("down ctrl+u prod enter")
-			o.sees("● Adopt", "Copy ca.key?")
-			o.press(key)
-			o.sees("describes the cluster prod: etcd1 and etcd2", note)
-			o.expect("request", fmt.Sprint(asked.Name, asked.Hosts), "prod[ops@10.0.0.11 ops@10.0.0.12]")
-			o.press("enter")
-			o.sees("MEMBER", "etcd2")
-			o.changedNothing()
+		t.Run(key, func(t *testing.T) {
+			story(t, func(o *operator) {
+				asked := o.findEtcd()
+				o.sees("has etcd", "offers to adopt")
+				o.press("enter")
+				o.sees("etcd on 10.0.0.11 and 10.0.0.12 already", "● adopt it", "none on 10.0.0.13")
+				o.press("down ctrl+u prod enter")
+				o.sees("● Adopt", "Copy ca.key?")
+				o.press(key)
+				o.sees("describes the cluster prod: etcd1 and etcd2", note)
+				o.expect("request", fmt.Sprint(asked.Name, asked.Hosts), "prod[ops@10.0.0.11 ops@10.0.0.12]")
+				o.press("enter")
+				o.sees("MEMBER", "etcd2")
+				o.changedNothing()
+			})
 		})
 	}
 }
@@ -143,16 +145,18 @@ func TestUpgradeAsksForTheImage(t *testing.T) {
 		"corp/etcd:new down ctrl+u 3.7.1": "corp/etcd:new 3.7.1",
 		"down ctrl+u 3.7.2":               " 3.7.2",
 	} {
-		story(t, func(o *operator) {
-			o.watchFile(file)
-			o.press("u")
-			o.sees("Image corp/etcd:v3.6.17", "etcd2 gives up its own image")
-			o.seesNo("Source")
-			o.press("ctrl+u " + keys + " enter")
-			o.accept()
-			for _, m := range o.engine.saved.Members() {
-				o.expect(m.Name, m.Image+" "+m.Version, want)
-			}
+		t.Run(keys, func(t *testing.T) {
+			story(t, func(o *operator) {
+				o.watchFile(file)
+				o.press("u")
+				o.sees("Image corp/etcd:v3.6.17", "etcd2 gives up its own image")
+				o.seesNo("Source")
+				o.press("ctrl+u " + keys + " enter")
+				o.accept()
+				for _, m := range o.engine.saved.Members() {
+					o.expect(m.Name, m.Image+" "+m.Version, want)
+				}
+			})
 		})
 	}
 }

@@ -127,14 +127,16 @@ func TestEachEditChangesOnlyItsOwnLines(t *testing.T) {
 		"t log-level tab ctrl+u enter":        {"  options:\n    log-level: warn # too noisy\n", ""},
 		"u tab ctrl+u v3.7.1 enter":           {"3.6.17", "3.7.1"},
 	} {
-		story(t, func(o *operator) {
-			o.watchFile(commented)
-			o.press(keys)
-			o.sees("Once you accept")
-			o.fileIs(commented)
-			o.accept()
-			o.sees("The cluster is healthy")
-			o.fileIs(strings.Replace(commented, edit[0], edit[1], 1))
+		t.Run(keys, func(t *testing.T) {
+			story(t, func(o *operator) {
+				o.watchFile(commented)
+				o.press(keys)
+				o.sees("Once you accept")
+				o.fileIs(commented)
+				o.accept()
+				o.sees("The cluster is healthy")
+				o.fileIs(strings.Replace(commented, edit[0], edit[1], 1))
+			})
 		})
 	}
 }
@@ -233,17 +235,19 @@ func TestTheMenuAsksForTheJobsOfTheCommandLine(t *testing.T) {
 		{"Destroy", "enter", jobs.Job{Kind: jobs.Destroy}},
 		{"Destroy", "right enter", jobs.Job{Kind: jobs.Destroy, Purge: true}},
 	} {
-		story(t, func(o *operator) {
-			o.watchFile(commented)
-			o.press("j")
-			o.choose(c.item)
-			// The last Enter is held down.
-			o.press(c.keys + " enter enter")
-			o.expect(c.item, fmt.Sprint(o.engine.jobs), fmt.Sprint([]jobs.Job{c.want}))
-			o.changedNothing()
-			o.accept()
-			o.sees("The cluster is healthy")
-			o.fileIs(commented)
+		t.Run(strings.TrimSpace(c.item+" "+c.keys), func(t *testing.T) {
+			story(t, func(o *operator) {
+				o.watchFile(commented)
+				o.press("j")
+				o.choose(c.item)
+				// The last Enter is held down.
+				o.press(c.keys + " enter enter")
+				o.expect(c.item, fmt.Sprint(o.engine.jobs), fmt.Sprint([]jobs.Job{c.want}))
+				o.changedNothing()
+				o.accept()
+				o.sees("The cluster is healthy")
+				o.fileIs(commented)
+			})
 		})
 	}
 }

@@ -130,16 +130,18 @@ func TestUnfinishedWorkIsOfferedAndConfirmationsAreTyped(t *testing.T) {
 
 func TestAFileWithoutStateLeadsWhereTheHostsPoint(t *testing.T) {
 	for want, status := range map[string]facts.Status{"enter details": healthy(cluster(3)), "enter apply": {}} {
-		story(t, func(o *operator) {
-			o.engine.situation, o.engine.saved = engine.Unknown, cluster(3)
-			o.open(Options{})
-			o.sees("Asking the hosts")
-			o.engine.statuses <- status
-			o.idle()
-			o.sees("Press enter")
-			o.press("enter")
-			o.sees(want)
-			o.changedNothing()
+		t.Run(want, func(t *testing.T) {
+			story(t, func(o *operator) {
+				o.engine.situation, o.engine.saved = engine.Unknown, cluster(3)
+				o.open(Options{})
+				o.sees("Asking the hosts")
+				o.engine.statuses <- status
+				o.idle()
+				o.sees("Press enter")
+				o.press("enter")
+				o.sees(want)
+				o.changedNothing()
+			})
 		})
 	}
 }

@@ -1,6 +1,7 @@
 package adopt_test
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"testing"
@@ -55,18 +56,20 @@ func TestNoSettingIsDropped(t *testing.T) {
 		{"client-cert-auth=", "pre-vote=", "auto-compaction-mode=", "auto-compaction-retention="},
 		{"cors=*", "listen-metrics-urls=http://IP:2381", "log-outputs=stderr,/var/log/etcd.log"},
 	} {
-		w := handmade(pairs...)
-		c, notes, err := describe(w.Hosts)
-		if err != nil || notes != "" || len(c.Nodes) != 3 {
-			t.Fatalf("%q: %v, with the notes %q", pairs, err, notes)
-		}
-		for i, m := range c.Members() {
-			m.Version = w.Hosts[i].Runs().String()
-			runs := w.Hosts[i].Settings()
-			if names := runs.Differences(render.Settings(c, m, runs.Filter(settings.IsBootstrap))); names != nil {
-				t.Errorf("%q: %s would change %q", pairs, m.Name, names)
+		t.Run(cmp.Or(strings.Join(pairs, " "), "no extra setting"), func(t *testing.T) {
+			w := handmade(pairs...)
+			c, notes, err := describe(w.Hosts)
+			if err != nil || notes != "" || len(c.Nodes) != 3 {
+				t.Fatalf("%q: %v, with the notes %q", pairs, err, notes)
 			}
-		}
+			for i, m := range c.Members() {
+				m.Version = w.Hosts[i].Runs().String()
+				runs := w.Hosts[i].Settings()
+				if names := runs.Differences(render.Settings(c, m, runs.Filter(settings.IsBootstrap))); names != nil {
+					t.Errorf("%q: %s would change %q", pairs, m.Name, names)
+				}
+			}
+		})
 	}
 }
 
@@ -105,15 +108,17 @@ func TestNotes(t *testing.T) {
 			}
 		},
 	} {
-		w := handmade()
-		do(&w)
-		c, notes, err := describe(w.Hosts)
-		if err != nil || len(c.Nodes) != 3 || !strings.Contains(notes, want) || want == "" && notes != "" {
-			t.Fatalf("want %q, got %q and %v", want, notes, err)
-		}
-		if options := settings.List(c.Members()[0].Options); options.Get("force-new-cluster")+options.Get("cors") != "" {
-			t.Errorf("%s: the options are %q", want, options)
-		}
+		t.Run(want, func(t *testing.T) {
+			w := handmade()
+			do(&w)
+			c, notes, err := describe(w.Hosts)
+			if err != nil || len(c.Nodes) != 3 || !strings.Contains(notes, want) || want == "" && notes != "" {
+				t.Fatalf("want %q, got %q and %v", want, notes, err)
+			}
+			if options := settings.List(c.Members()[0].Options); options.Get("force-new-cluster")+options.Get("cors") != "" {
+				t.Errorf("%s: the options are %q", want, options)
+			}
+		})
 	}
 }
 

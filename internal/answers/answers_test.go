@@ -1,6 +1,7 @@
 package answers
 
 import (
+	"fmt"
 	"reflect"
 	"strings"
 	"testing"
@@ -83,11 +84,13 @@ func TestProblemsNameTheKey(t *testing.T) {
 		{"etcd.client-port", "65535", func(a *Answers) { a.ClientPort = "65536" }},
 		{"etcd.peer-port", "of their own", func(a *Answers) { a.PeerPort = "2379" }},
 	} {
-		a := typical()
-		test.change(&a)
-		if got := a.Problems(build(a)); len(got) == 0 || got[0].Key != test.key || !strings.Contains(got[0].Cause, test.cause) {
-			t.Errorf("want %s: %s; got %v", test.key, test.cause, got)
-		}
+		t.Run(test.key+" "+test.cause, func(t *testing.T) {
+			a := typical()
+			test.change(&a)
+			if got := a.Problems(build(a)); len(got) == 0 || got[0].Key != test.key || !strings.Contains(got[0].Cause, test.cause) {
+				t.Errorf("want %s: %s; got %v", test.key, test.cause, got)
+			}
+		})
 	}
 }
 
@@ -104,9 +107,11 @@ func TestADraftKeepsUnfinishedAnswers(t *testing.T) {
 		t.Errorf("got %+v, %v", got, err)
 	}
 	for _, bad := range []string{"", `{"format":1,"name":"x","hosts":3}`, `{"format":2,"name":"x"}`} {
-		if err := got.Restore([]byte(bad)); err == nil || !reflect.DeepEqual(got, a) {
-			t.Errorf("%q gave %+v, %v", bad, got, err)
-		}
+		t.Run(fmt.Sprintf("%q", bad), func(t *testing.T) {
+			if err := got.Restore([]byte(bad)); err == nil || !reflect.DeepEqual(got, a) {
+				t.Errorf("%q gave %+v, %v", bad, got, err)
+			}
+		})
 	}
 }
 
@@ -123,8 +128,10 @@ func TestAnswersToChoicesNotTakenStayOutOfTheFile(t *testing.T) {
 
 func TestSizeAdvice(t *testing.T) {
 	for n, want := range map[int]string{1: "cannot survive", 2: "even", 3: "lose 1", 4: "lose 1, no more than with 3", 7: "lose 3", 9: "Seven"} {
-		if advice, poor := SizeAdvice(n); !strings.Contains(advice, want) || poor != (n%2 == 0 || n > 7) {
-			t.Errorf("%d: %q, %v", n, advice, poor)
-		}
+		t.Run(fmt.Sprint(n, " members"), func(t *testing.T) {
+			if advice, poor := SizeAdvice(n); !strings.Contains(advice, want) || poor != (n%2 == 0 || n > 7) {
+				t.Errorf("%d: %q, %v", n, advice, poor)
+			}
+		})
 	}
 }

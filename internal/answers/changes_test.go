@@ -15,13 +15,15 @@ func TestNewNamesCountOnFromTheHighest(t *testing.T) {
 		"kv-01":             "kv-02 kv-03",
 		"etcd4 red blue":    "etcd5 etcd6",
 	} {
-		c := new(spec.Cluster)
-		for _, name := range Entries(names) {
-			c.Nodes = append(c.Nodes, spec.Node{Name: name})
-		}
-		if got := strings.Join(NextNames(c, 2), " "); got != want {
-			t.Errorf("after %s: got %s, want %s", names, got, want)
-		}
+		t.Run(names, func(t *testing.T) {
+			c := new(spec.Cluster)
+			for _, name := range Entries(names) {
+				c.Nodes = append(c.Nodes, spec.Node{Name: name})
+			}
+			if got := strings.Join(NextNames(c, 2), " "); got != want {
+				t.Errorf("after %s: got %s, want %s", names, got, want)
+			}
+		})
 	}
 }
 

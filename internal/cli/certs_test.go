@@ -2,6 +2,7 @@ package cli
 
 import (
 	"crypto/tls"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -61,7 +62,9 @@ func TestIssue(t *testing.T) {
 		t.Errorf("replaced by %q, leaving %v", second.Subject, sure(folder.Clients()))
 	}
 	for _, bad := range []string{"../x", ".x", "a/b", "CA", "a-retired-b", strings.Repeat("x", 65), "x --validity 3weeks", ""} {
-		expect(t, "certs issue "+bad, 2, "")
+		t.Run(fmt.Sprintf("%q", bad), func(t *testing.T) {
+			expect(t, "certs issue "+bad, 2, "")
+		})
 	}
 	expect(t, "env --client web", 1, "certs issue web")
 	expect(t, "env --format kube", 2, "kube-apiserver")

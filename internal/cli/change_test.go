@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"os"
 	"strings"
 	"testing"
@@ -64,56 +65,61 @@ func TestAPlanRunsOnlyOnceAccepted(t *testing.T) {
 	name := []plan.Confirmation{{Text: "All stops.", Word: "prod", Flag: "confirm"}}
 	node := []plan.Confirmation{{Text: "etcd3 leaves.", Word: "etcd3", Flag: "remove"}}
 	for _, tc := range []struct {
+		name         string
 		wants        []plan.Confirmation
 		flags, typed string
 		status       int
 		says         string
 	}{
-		{nil, "--yes", nobody, 0, ""},
-		{nil, "", nobody, 2, "add --yes\n"},
-		{nil, "--confirm prod", nobody, 2, "add --yes\n"},
-		{nil, "", " Yes\n", 0, "[y/N]"},
-		{nil, "", "\n", 1, "not accepted"},
-		{nil, "", "", 1, "not accepted"},
-		{name, "--confirm prod", nobody, 0, ""},
-		{name, "--yes", nobody, 2, "add --confirm prod\n"},
-		{name, "", nobody, 2, "add --confirm prod\n"},
-		{name, "--yes --confirm other", "prod\n", 2, `"other"`},
-		{name, "--yes", "prod\n", 0, "All stops."},
-		{name, "--yes", "yes\n", 1, "not accepted"},
-		{node, "", nobody, 2, "add --yes --remove etcd3\n"},
-		{node, "--remove etcd3", nobody, 2, "add --yes\n"},
-		{node, "--yes --remove etcd2", nobody, 2, "add --remove etcd3\n"},
-		{node, "--yes --remove etcd3", nobody, 0, ""},
+		{"--yes", nil, "--yes", nobody, 0, ""},
+		{"no flag", nil, "", nobody, 2, "add --yes\n"},
+		{"--confirm is no yes", nil, "--confirm prod", nobody, 2, "add --yes\n"},
+		{"yes typed", nil, "", " Yes\n", 0, "[y/N]"},
+		{"Enter declines", nil, "", "\n", 1, "not accepted"},
+		{"input ends", nil, "", "", 1, "not accepted"},
+		{"--confirm alone", name, "--confirm prod", nobody, 0, ""},
+		{"--yes is no name", name, "--yes", nobody, 2, "add --confirm prod\n"},
+		{"name missing", name, "", nobody, 2, "add --confirm prod\n"},
+		{"another name given", name, "--yes --confirm other", "prod\n", 2, `"other"`},
+		{"name typed", name, "--yes", "prod\n", 0, "All stops."},
+		{"yes typed for the name", name, "--yes", "yes\n", 1, "not accepted"},
+		{"removal with no flag", node, "", nobody, 2, "add --yes --remove etcd3\n"},
+		{"--remove is no yes", node, "--remove etcd3", nobody, 2, "add --yes\n"},
+		{"another member named", node, "--yes --remove etcd2", nobody, 2, "add --remove etcd3\n"},
+		{"member named", node, "--yes --remove etcd3", nobody, 0, ""},
 	} {
-		s := newSession(t)
-		if tc.typed != nobody {
-			s.types(t, tc.typed)
-		}
-		status := s.change(t, scripted{confirmations: tc.wants}, tc.flags)
-		ran := strings.Contains(s.out.String(), "etcd1 start Start etcd")
-		if status != tc.status || ran != (tc.status == 0) || !strings.Contains(s.err.String(), tc.says) {
-			t.Errorf("%+v: status %d, printed:\n%s%s", tc, status, &s.out, &s.err)
-		}
-		if strings.Count(s.err.String(), "The clock is off.") > 1 {
-			t.Errorf("a warning is repeated:\n%s", &s.err)
-		}
+		t.Run(tc.name, func(t *testing.T) {
+			s := newSession(t)
+			if tc.typed != nobody {
+				s.types(t, tc.typed)
+			}
+			status := s.change(t, scripted{confirmations: tc.wants}, tc.flags)
+			ran := strings.Contains(s.out.String(), "etcd1 start Start etcd")
+			if status != tc.status || ran != (tc.status == 0) || !strings.Contains(s.err.String(), tc.says) {
+				t.Errorf("%+v: status %d, printed:\n%s%s", tc, status, &s.out, &s.err)
+			}
+			if strings.Count(s.err.String(), "The clock is off.") > 1 {
+				t.Errorf("a warning is repeated:\n%s", &s.err)
+			}
+		})
 	}
 }
 
 func TestChangeUnderJSON(t *testing.T) {
 	failure := facts.Findings{{Check: checkname.Start, Severity: facts.Error, Summary: "etcd did not start."}}
 	for want, err := range map[int]error{0: nil, 1: failure} {
-		s := newSession(t)
-		status := s.change(t, scripted{step: func(context.Context, engine.Request) error { return err }}, "--yes --json")
-		var got changeReport
-		if jsonErr := json.Unmarshal(s.out.Bytes(), &got); jsonErr != nil || status != want || got.Changed != (err == nil) ||
-			len(got.Steps) != 1 || len(got.Findings) != 1 || strings.Contains(s.out.String(), "null") {
-			t.Errorf("status %d, %v in %s", status, jsonErr, &s.out)
-		}
-		if !strings.Contains(s.err.String(), "etcd1 start") {
-			t.Errorf("no events in %q", &s.err)
-		}
+		t.Run(fmt.Sprint("exit status ", want), func(t *testing.T) {
+			s := newSession(t)
+			status := s.change(t, scripted{step: func(context.Context, engine.Request) error { return err }}, "--yes --json")
+			var got changeReport
+			if jsonErr := json.Unmarshal(s.out.Bytes(), &got); jsonErr != nil || status != want || got.Changed != (err == nil) ||
+				len(got.Steps) != 1 || len(got.Findings) != 1 || strings.Contains(s.out.String(), "null") {
+				t.Errorf("status %d, %v in %s", status, jsonErr, &s.out)
+			}
+			if !strings.Contains(s.err.String(), "etcd1 start") {
+				t.Errorf("no events in %q", &s.err)
+			}
+		})
 	}
 }
 

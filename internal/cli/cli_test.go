@@ -76,9 +76,11 @@ func TestBadUsageAndBadFiles(t *testing.T) {
 		"logs etcd1 --lines=-1":    "negative",
 		"-f none.yaml ctl get --x": "none.yaml does not exist",
 	} {
-		if status, stdout, stderr := execute(t, line); status != exitUsage || stdout != "" || !strings.Contains(stderr, says) {
-			t.Errorf("%q: status %d, stdout %q, stderr %q; want %q", line, status, stdout, stderr, says)
-		}
+		t.Run("etcdwiz "+line, func(t *testing.T) {
+			if status, stdout, stderr := execute(t, line); status != exitUsage || stdout != "" || !strings.Contains(stderr, says) {
+				t.Errorf("%q: status %d, stdout %q, stderr %q; want %q", line, status, stdout, stderr, says)
+			}
+		})
 	}
 	if left, _ := os.ReadDir("."); len(left) != 2 {
 		t.Errorf("refusals left files behind: %v", left)
@@ -92,11 +94,13 @@ func TestJSONOnFailureIsOneObjectWithItsArrays(t *testing.T) {
 		"render --json": "files", "env --json": "endpoints", "plan --nope --json": "steps",
 		"status --json -f none.yaml": "members", "status --json --watch -f good.yaml": "members",
 	} {
-		status, stdout, _ := execute(t, line)
-		var object map[string]json.RawMessage
-		if err := json.Unmarshal([]byte(stdout), &object); err != nil || status != exitUsage || string(object[array]) != "[]" || object["error"] == nil {
-			t.Errorf("%q: status %d, %v in %s", line, status, err, stdout)
-		}
+		t.Run(line, func(t *testing.T) {
+			status, stdout, _ := execute(t, line)
+			var object map[string]json.RawMessage
+			if err := json.Unmarshal([]byte(stdout), &object); err != nil || status != exitUsage || string(object[array]) != "[]" || object["error"] == nil {
+				t.Errorf("%q: status %d, %v in %s", line, status, err, stdout)
+			}
+		})
 	}
 	if _, stdout, _ := execute(t, "plan --json"); !strings.Contains(stdout, `"line": 6`) {
 		t.Errorf("no line in %s", stdout)
@@ -110,20 +114,24 @@ func TestExitStatus(t *testing.T) {
 		5:   {silentExit(5)},
 		130: {engine.ErrInterrupted, context.Canceled, errLeft},
 	} {
-		for _, err := range errs {
-			if got := exitStatus(fmt.Errorf("wrapped: %w", err)); got != want {
-				t.Errorf("%T gives %d, want %d", err, got, want)
+		t.Run(fmt.Sprint("exit status ", want), func(t *testing.T) {
+			for _, err := range errs {
+				if got := exitStatus(fmt.Errorf("wrapped: %w", err)); got != want {
+					t.Errorf("%T gives %d, want %d", err, got, want)
+				}
 			}
-		}
+		})
 	}
 }
 
 func TestLeavingIsSaidInPlainWords(t *testing.T) {
 	for err, want := range map[error]string{parted(context.Canceled): "", context.Canceled: "etcdwiz: Interrupted.\n"} {
-		var stderr strings.Builder
-		if status := (&app{stderr: &stderr}).finish(nil, err); status != exitInterrupted || stderr.String() != want {
-			t.Errorf("%v: status %d and %q, want %q", err, status, stderr.String(), want)
-		}
+		t.Run(fmt.Sprint(err), func(t *testing.T) {
+			var stderr strings.Builder
+			if status := (&app{stderr: &stderr}).finish(nil, err); status != exitInterrupted || stderr.String() != want {
+				t.Errorf("%v: status %d and %q, want %q", err, status, stderr.String(), want)
+			}
+		})
 	}
 }
 

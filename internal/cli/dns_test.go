@@ -18,8 +18,10 @@ func TestDNS(t *testing.T) {
 		{"dns --format unbound", 2, "bind or dnsmasq"},
 		{"dns --check -f static.yaml", 2, "not dns"},
 	} {
-		if status, stdout, stderr := execute(t, tc.line); status != tc.status || !strings.Contains(stdout+stderr, tc.says) {
-			t.Errorf("%s: status %d, printed:\n%s%s", tc.line, status, stdout, stderr)
-		}
+		t.Run(tc.line, func(t *testing.T) {
+			if status, stdout, stderr := execute(t, tc.line); status != tc.status || !strings.Contains(stdout+stderr, tc.says) {
+				t.Errorf("%s: status %d, printed:\n%s%s", tc.line, status, stdout, stderr)
+			}
+		})
 	}
 }

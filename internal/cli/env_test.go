@@ -3,6 +3,7 @@
 package cli
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -25,8 +26,10 @@ func evaluated(t *testing.T, access engine.Access, word string) string {
 
 func TestExportsAreLiteralUnderEval(t *testing.T) {
 	for _, path := range []string{"/plain/ca.crt", "/a b/it's \"x\"", "/$HOME/`echo a`/$(echo b)", "/a\nb;c\\", "~/é*!:~"} {
-		access := engine.Access{Endpoints: []string{"https://[fd00::1]:2379", "https://b:2379"}, CACert: path}
-		same(t, evaluated(t, access, "$ETCDCTL_ENDPOINTS $ETCDCTL_CACERT"), "https://[fd00::1]:2379,https://b:2379 "+path)
+		t.Run(path, func(t *testing.T) {
+			access := engine.Access{Endpoints: []string{"https://[fd00::1]:2379", "https://b:2379"}, CACert: path}
+			same(t, evaluated(t, access, "$ETCDCTL_ENDPOINTS $ETCDCTL_CACERT"), "https://[fd00::1]:2379,https://b:2379 "+path)
+		})
 	}
 }
 
@@ -37,13 +40,15 @@ func TestExportsDropAnotherClustersCertificate(t *testing.T) {
 
 func TestAPIVariableSuitsTheEtcdctlInPath(t *testing.T) {
 	for answer, want := range map[string]string{"": "3", "etcdctl version: 3.3.27": "3", "etcdctl version: 3.5.36": "3", "etcdctl version: 3.6.17": ""} {
-		dir := t.TempDir()
-		t.Setenv("PATH", dir)
-		if answer != "" {
-			if err := os.WriteFile(filepath.Join(dir, "etcdctl"), []byte("#!/bin/sh\necho "+answer+"\n"), 0o700); err != nil {
-				t.Fatal(err)
+		t.Run(fmt.Sprintf("%q", answer), func(t *testing.T) {
+			dir := t.TempDir()
+			t.Setenv("PATH", dir)
+			if answer != "" {
+				if err := os.WriteFile(filepath.Join(dir, "etcdctl"), []byte("#!/bin/sh\necho "+answer+"\n"), 0o700); err != nil {
+					t.Fatal(err)
+				}
 			}
-		}
-		same(t, apiVariable(t.Context()), want)
+			same(t, apiVariable(t.Context()), want)
+		})
 	}
 }

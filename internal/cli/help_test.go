@@ -168,20 +168,24 @@ func TestCompletion(t *testing.T) {
 		"dns --format":                  "bind dnsmasq " + noFiles,
 		"certs rotate-ca --stop-after ": "trust leaves " + noFiles,
 	} {
-		s := newSession(t)
-		status := s.run(s.ctx, append(strings.Fields(cobra.ShellCompRequestCmd+" "+line), ""))
-		if got := strings.Join(strings.Fields(s.out.String()), " "); status != exitDone || got != want {
-			t.Errorf("%q: status %d and %q, want %q", line, status, got, want)
-		}
+		t.Run(line, func(t *testing.T) {
+			s := newSession(t)
+			status := s.run(s.ctx, append(strings.Fields(cobra.ShellCompRequestCmd+" "+line), ""))
+			if got := strings.Join(strings.Fields(s.out.String()), " "); status != exitDone || got != want {
+				t.Errorf("%q: status %d and %q, want %q", line, status, got, want)
+			}
+		})
 	}
 	_, offered, _ := execute(t, cobra.ShellCompRequestCmd+" plan --skip-check c")
 	if !strings.Contains(offered, "clock") {
 		t.Errorf("the checks offered are %q", offered)
 	}
 	for _, shell := range []string{"bash", "zsh", "fish", "powershell"} {
-		if status, script, _ := execute(t, "completion "+shell); status != exitDone || !strings.Contains(script, cobra.ShellCompRequestCmd) {
-			t.Errorf("%s: status %d and %q", shell, status, script)
-		}
+		t.Run(shell, func(t *testing.T) {
+			if status, script, _ := execute(t, "completion "+shell); status != exitDone || !strings.Contains(script, cobra.ShellCompRequestCmd) {
+				t.Errorf("%s: status %d and %q", shell, status, script)
+			}
+		})
 	}
 }
 

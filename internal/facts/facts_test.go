@@ -45,16 +45,21 @@ func FuzzLogLine(f *testing.F) {
 
 func TestTelling(t *testing.T) {
 	warn := func(text string) string { return `{"level":"warn","msg":"` + text + `"}` }
-	for _, c := range []struct{ log, want []string }{
-		{nil, nil},
-		{[]string{warn("a"), "error setting up initial cluster: no such host", "exited"}, []string{"error setting up initial cluster: no such host"}},
-		{[]string{"panic: old", "panic: new", warn("a"), "usage"}, []string{"panic: new"}},
-		{[]string{warn("a"), warn("b"), "fine", warn("b")}, []string{"a", "b"}},
-		{[]string{"1", "2", "3", "4", "5"}, []string{"2", "3", "4", "5"}},
+	for _, c := range []struct {
+		name      string
+		log, want []string
+	}{
+		{"an empty log", nil, nil},
+		{"an error", []string{warn("a"), "error setting up initial cluster: no such host", "exited"}, []string{"error setting up initial cluster: no such host"}},
+		{"the newest panic", []string{"panic: old", "panic: new", warn("a"), "usage"}, []string{"panic: new"}},
+		{"each warning once", []string{warn("a"), warn("b"), "fine", warn("b")}, []string{"a", "b"}},
+		{"else the last lines", []string{"1", "2", "3", "4", "5"}, []string{"2", "3", "4", "5"}},
 	} {
-		if got := Telling(c.log); !slices.Equal(got, c.want) {
-			t.Errorf("%q: got %q, want %q", c.log, got, c.want)
-		}
+		t.Run(c.name, func(t *testing.T) {
+			if got := Telling(c.log); !slices.Equal(got, c.want) {
+				t.Errorf("%q: got %q, want %q", c.log, got, c.want)
+			}
+		})
 	}
 }
 
@@ -105,8 +110,10 @@ func TestHostAddresses(t *testing.T) {
 		t.Errorf("reachable at %q", got)
 	}
 	for address, want := range map[string]bool{"::ffff:10.0.0.1": true, "0.0.0.0": true, "127.0.0.2": true, "10.0.0.2": false} {
-		if h.Has(ip(address)) != want {
-			t.Errorf("Has(%s) should be %t", address, want)
-		}
+		t.Run(address, func(t *testing.T) {
+			if h.Has(ip(address)) != want {
+				t.Errorf("Has(%s) should be %t", address, want)
+			}
+		})
 	}
 }

@@ -1,6 +1,7 @@
 package facts_test
 
 import (
+	"fmt"
 	"slices"
 	"testing"
 
@@ -17,22 +18,29 @@ func TestParseLogLine(t *testing.T) {
 		`flag provided but not defined: -enable-v2`:                         {Fatal: true, Trouble: true, Text: "flag provided but not defined: -enable-v2"},
 		`{"level":`: {Text: `{"level":`},
 	} {
-		if got := facts.ParseLogLine(line); got != want {
-			t.Errorf("%s: got %+v, want %+v", line, got, want)
-		}
+		t.Run(fmt.Sprintf("%.50q", line), func(t *testing.T) {
+			if got := facts.ParseLogLine(line); got != want {
+				t.Errorf("%s: got %+v, want %+v", line, got, want)
+			}
+		})
 	}
 }
 
 func TestLastExitLeavesOutEarlierRuns(t *testing.T) {
 	const start, end = "Starting etcd.service - etcd...", "etcd.service: Failed with result 'exit-code'."
-	for _, c := range []struct{ log, want []string }{
-		{nil, nil},
-		{[]string{start, "panic: old", end, start, "panic: new", end, start}, []string{"panic: new"}},
-		{[]string{start, "panic: old", end, start, `{"level":"warn","msg":"new"}`, end}, []string{"new"}},
+	for _, c := range []struct {
+		name      string
+		log, want []string
+	}{
+		{"an empty log", nil, nil},
+		{"a new run has begun", []string{start, "panic: old", end, start, "panic: new", end, start}, []string{"panic: new"}},
+		{"the last run only warned", []string{start, "panic: old", end, start, `{"level":"warn","msg":"new"}`, end}, []string{"new"}},
 	} {
-		if got := facts.LastExit(c.log); !slices.Equal(got, c.want) {
-			t.Errorf("%q: got %q, want %q", c.log, got, c.want)
-		}
+		t.Run(c.name, func(t *testing.T) {
+			if got := facts.LastExit(c.log); !slices.Equal(got, c.want) {
+				t.Errorf("%q: got %q, want %q", c.log, got, c.want)
+			}
+		})
 	}
 }
 

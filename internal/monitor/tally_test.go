@@ -90,9 +90,11 @@ func TestVerdict(t *testing.T) {
 		"111": "split 3/3, can lose 0",
 		"..1": "split 3/3, can lose 0",
 	} {
-		s := rounds(three(), round)
-		equal(t, round, fmt.Sprintf("%s %d/%d, can lose %d", s.Verdict, s.Voting, s.Voters, s.Tolerates), want)
-		equal(t, round+" is healthy", s.Healthy, s.Verdict == "healthy")
+		t.Run(round, func(t *testing.T) {
+			s := rounds(three(), round)
+			equal(t, round, fmt.Sprintf("%s %d/%d, can lose %d", s.Verdict, s.Voting, s.Voters, s.Tolerates), want)
+			equal(t, round+" is healthy", s.Healthy, s.Verdict == "healthy")
+		})
 	}
 }
 
@@ -102,32 +104,39 @@ func TestALearnerThatIsDownSaysNothingOfTheQuorum(t *testing.T) {
 
 func TestARowThatStopsAnsweringKeepsItsFigures(t *testing.T) {
 	for round, state := range map[string]facts.MemberState{"d": facts.Down, "u": facts.Unreachable, "w": facts.NoQuorum} {
-		tally := three()
-		m := rounds(tally, "...", round).Members[0]
-		if m.State != state || !m.Stale || m.Leader || m.Healthy || m.Problem == "" || m.Index != 100 || m.SeenAt != start {
-			t.Errorf("%s: got %+v", state, m)
-		}
-		equal(t, "latencies", m.Latencies, []time.Duration{time.Millisecond, 0})
-		equal(t, "stale once it is back", rounds(tally, ".").Members[0].Stale, false)
-		equal(t, "stale though never seen", rounds(three(), round).Members[0].Stale, false)
+		t.Run(round, func(t *testing.T) {
+			tally := three()
+			m := rounds(tally, "...", round).Members[0]
+			if m.State != state || !m.Stale || m.Leader || m.Healthy || m.Problem == "" || m.Index != 100 || m.SeenAt != start {
+				t.Errorf("%s: got %+v", state, m)
+			}
+			equal(t, "latencies", m.Latencies, []time.Duration{time.Millisecond, 0})
+			equal(t, "stale once it is back", rounds(tally, ".").Members[0].Stale, false)
+			equal(t, "stale though never seen", rounds(three(), round).Members[0].Stale, false)
+		})
 	}
 }
 
 func TestEvents(t *testing.T) {
-	for _, c := range []struct{ rounds, want []string }{
-		{[]string{"...", "..."}, nil},
-		{[]string{"...", "..d", "..d", "..u", "..."}, []string{"c: etcd down", "c: SSH unreachable", "c serves again"}},
-		{[]string{"...", "dL.", "dL."}, []string{"a: etcd down", "leader moved from a to b"}},
+	for _, c := range []struct {
+		name         string
+		rounds, want []string
+	}{
+		{"nothing happens", []string{"...", "..."}, nil},
+		{"down, unreachable and back", []string{"...", "..d", "..d", "..u", "..."}, []string{"c: etcd down", "c: SSH unreachable", "c serves again"}},
+		{"the leader dies", []string{"...", "dL.", "dL."}, []string{"a: etcd down", "leader moved from a to b"}},
 		// The old leader's last answer can arrive after the new one's first.
-		{[]string{"...", " L", ".L"}, []string{"leader moved from a to b"}},
-		{[]string{"...", "a", "a", "."}, []string{"a: alarms: NOSPACE", "a: alarms: none"}},
-		{[]string{"111", "111"}, nil},
+		{"the old leader answers late", []string{"...", " L", ".L"}, []string{"leader moved from a to b"}},
+		{"an alarm comes and goes", []string{"...", "a", "a", "."}, []string{"a: alarms: NOSPACE", "a: alarms: none"}},
+		{"no change between rounds", []string{"111", "111"}, nil},
 	} {
-		var got []string
-		for _, e := range rounds(three(), c.rounds...).Events {
-			got = append(got, e.Text)
-		}
-		equal(t, fmt.Sprint(c.rounds), got, c.want)
+		t.Run(c.name, func(t *testing.T) {
+			var got []string
+			for _, e := range rounds(three(), c.rounds...).Events {
+				got = append(got, e.Text)
+			}
+			equal(t, fmt.Sprint(c.rounds), got, c.want)
+		})
 	}
 }
 
@@ -147,14 +156,21 @@ func TestLeadersAndLag(t *testing.T) {
 
 func TestQuota(t *testing.T) {
 	for _, c := range []struct {
+		name           string
 		configured     string
 		reported, want int64
-	}{{"", 0, 2 << 30}, {"5", 0, 5}, {"5", 6, 6}} {
-		tally, s := three(), poll(0, '.')
-		s.host.Configured.Settings.Set("quota-backend-bytes", c.configured)
-		s.answer.Quota = c.reported
-		tally.take(s)
-		equal(t, "quota", tally.status(start).Members[0].Quota, c.want)
+	}{
+		{"the default", "", 0, 2 << 30},
+		{"configured", "5", 0, 5},
+		{"reported outranks configured", "5", 6, 6},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			tally, s := three(), poll(0, '.')
+			s.host.Configured.Settings.Set("quota-backend-bytes", c.configured)
+			s.answer.Quota = c.reported
+			tally.take(s)
+			equal(t, "quota", tally.status(start).Members[0].Quota, c.want)
+		})
 	}
 }
 

@@ -2,6 +2,7 @@ package pki
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/ecdsa"
 	"crypto/rsa"
 	"crypto/tls"
@@ -70,18 +71,20 @@ func handshake(t *testing.T, root *CA, pair Pair) {
 func TestAlgorithms(t *testing.T) {
 	ca := must(NewCA("ca", Profile{}, now))
 	for _, algorithm := range []string{"", "ecdsa-p256", "ECDSA-P384", "rsa-2048", "rsa-3072", "rsa-4096"} {
-		pair := must(ca.Issue(member, Profile{Algorithm: algorithm}, now))
-		var got string
-		switch key := leafOf(pair).PublicKey.(type) {
-		case *ecdsa.PublicKey:
-			got = fmt.Sprint("ecdsa-p", key.Params().BitSize)
-		case *rsa.PublicKey:
-			got = fmt.Sprint("rsa-", key.N.BitLen())
-		}
-		if !strings.EqualFold(got, algorithm) && (algorithm != "" || got != "ecdsa-p256") {
-			t.Errorf("%q gave %s", algorithm, got)
-		}
-		handshake(t, ca, pair)
+		t.Run(cmp.Or(algorithm, "default"), func(t *testing.T) {
+			pair := must(ca.Issue(member, Profile{Algorithm: algorithm}, now))
+			var got string
+			switch key := leafOf(pair).PublicKey.(type) {
+			case *ecdsa.PublicKey:
+				got = fmt.Sprint("ecdsa-p", key.Params().BitSize)
+			case *rsa.PublicKey:
+				got = fmt.Sprint("rsa-", key.N.BitLen())
+			}
+			if !strings.EqualFold(got, algorithm) && (algorithm != "" || got != "ecdsa-p256") {
+				t.Errorf("%q gave %s", algorithm, got)
+			}
+			handshake(t, ca, pair)
+		})
 	}
 }
 
@@ -92,19 +95,22 @@ func TestLifetimes(t *testing.T) {
 		t.Errorf("the CA runs from %v to %v", c.NotBefore, c.NotAfter)
 	}
 	for _, test := range []struct {
+		name     string
 		at       time.Time
 		validity time.Duration
 		want     time.Time
 	}{
-		{now, 0, now.AddDate(1, 0, 0)},
-		{now, 48 * time.Hour, now.AddDate(0, 0, 2)},
-		{now, 20 * 8760 * time.Hour, end},
-		{end.Add(-time.Minute), 0, end},
+		{"the default", now, 0, now.AddDate(1, 0, 0)},
+		{"two days", now, 48 * time.Hour, now.AddDate(0, 0, 2)},
+		{"longer than the CA", now, 20 * 8760 * time.Hour, end},
+		{"just before the CA's end", end.Add(-time.Minute), 0, end},
 	} {
-		leaf := leafOf(must(ca.Issue(member, Profile{Validity: test.validity}, test.at)))
-		if !leaf.NotAfter.Equal(test.want) || !leaf.NotBefore.Equal(test.at.Add(-time.Hour)) {
-			t.Errorf("%+v: the leaf runs from %v to %v", test, leaf.NotBefore, leaf.NotAfter)
-		}
+		t.Run(test.name, func(t *testing.T) {
+			leaf := leafOf(must(ca.Issue(member, Profile{Validity: test.validity}, test.at)))
+			if !leaf.NotAfter.Equal(test.want) || !leaf.NotBefore.Equal(test.at.Add(-time.Hour)) {
+				t.Errorf("%+v: the leaf runs from %v to %v", test, leaf.NotBefore, leaf.NotAfter)
+			}
+		})
 	}
 }
 
@@ -112,10 +118,12 @@ func TestSubjects(t *testing.T) {
 	profile := Profile{Subject: pkix.Name{CommonName: "ignored", Organization: []string{"Ops"}}}
 	ca := must(NewCA("ca", profile, now))
 	for name, want := range map[string]string{"": "O=Ops", "admin": "CN=admin,O=Ops", "ca": "CN=ca,O=Ops"} {
-		leaf := leafOf(must(ca.Issue(Request{CommonName: name, Client: true}, profile, now)))
-		if leaf.Subject.String() != want || leaf.IsCA || len(leaf.SubjectKeyId) == 0 || !bytes.Equal(leaf.AuthorityKeyId, ca.Certificate.SubjectKeyId) {
-			t.Errorf("%q: subject %s, CA %v, authority %x", name, leaf.Subject, leaf.IsCA, leaf.AuthorityKeyId)
-		}
+		t.Run(fmt.Sprintf("%q", name), func(t *testing.T) {
+			leaf := leafOf(must(ca.Issue(Request{CommonName: name, Client: true}, profile, now)))
+			if leaf.Subject.String() != want || leaf.IsCA || len(leaf.SubjectKeyId) == 0 || !bytes.Equal(leaf.AuthorityKeyId, ca.Certificate.SubjectKeyId) {
+				t.Errorf("%q: subject %s, CA %v, authority %x", name, leaf.Subject, leaf.IsCA, leaf.AuthorityKeyId)
+			}
+		})
 	}
 	handshake(t, ca, must(ca.Issue(Request{Hosts: member.Hosts, Server: true, Client: true}, Profile{}, now)))
 }
@@ -143,24 +151,27 @@ func TestIssueRefuses(t *testing.T) {
 	ca := must(NewCA("ca", Profile{}, now))
 	limited := func(change func(*x509.Certificate)) *CA { return must(LoadCA(intermediate(ca, "limited", change))) }
 	for _, test := range []struct {
+		name    string
 		ca      *CA
 		host    string
 		profile Profile
 		at      time.Time
 		want    string
 	}{
-		{ca, "a", Profile{}, now.AddDate(11, 0, 0), "expired on 2040-03-01"},
-		{ca, "a", Profile{}, now.AddDate(-1, 0, 0), "clock"},
-		{ca, "a", Profile{Algorithm: "rsa-1024"}, now, "not a key algorithm"},
-		{ca, "a", Profile{Validity: -time.Hour}, now, "positive"},
-		{ca, "a:2379", Profile{}, now, "cannot go into a certificate"},
-		{ca, "", Profile{}, now, "cannot go into a certificate"},
-		{ca, "bücher.example", Profile{}, now, "cannot go into a certificate"},
-		{limited(func(c *x509.Certificate) { c.PermittedDNSDomains = []string{"corp"} }), "a.example", Profile{}, now, "not allowed"},
-		{limited(func(c *x509.Certificate) { c.ExtKeyUsage = []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth} }), "a", Profile{}, now, "not allowed"},
+		{"expired CA", ca, "a", Profile{}, now.AddDate(11, 0, 0), "expired on 2040-03-01"},
+		{"CA from the future", ca, "a", Profile{}, now.AddDate(-1, 0, 0), "clock"},
+		{"unknown algorithm", ca, "a", Profile{Algorithm: "rsa-1024"}, now, "not a key algorithm"},
+		{"negative validity", ca, "a", Profile{Validity: -time.Hour}, now, "positive"},
+		{"host with a port", ca, "a:2379", Profile{}, now, "cannot go into a certificate"},
+		{"empty host", ca, "", Profile{}, now, "cannot go into a certificate"},
+		{"host not in ASCII", ca, "bücher.example", Profile{}, now, "cannot go into a certificate"},
+		{"name outside the constraints", limited(func(c *x509.Certificate) { c.PermittedDNSDomains = []string{"corp"} }), "a.example", Profile{}, now, "not allowed"},
+		{"usage outside the constraints", limited(func(c *x509.Certificate) { c.ExtKeyUsage = []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth} }), "a", Profile{}, now, "not allowed"},
 	} {
-		_, err := test.ca.Issue(Request{Hosts: []string{test.host}, Server: true, Client: true}, test.profile, test.at)
-		wantError(t, err, test.want)
+		t.Run(test.name, func(t *testing.T) {
+			_, err := test.ca.Issue(Request{Hosts: []string{test.host}, Server: true, Client: true}, test.profile, test.at)
+			wantError(t, err, test.want)
+		})
 	}
 }
 
@@ -174,16 +185,19 @@ func TestUnmet(t *testing.T) {
 		t.Errorf("hosts: %s", got)
 	}
 	for _, test := range []struct {
+		name    string
 		request Request
 		want    []string
 	}{
-		{asked, nil},
-		{Request{Hosts: []string{"x.corp.example", "fd00:0::1"}}, nil},
-		{Request{CommonName: "b", Hosts: []string{"10.0.0.2", "other"}, Client: true}, []string{`the common name "b"`, "the address 10.0.0.2", "the name other", "client usage"}},
+		{"as asked", asked, nil},
+		{"fewer names, spelt otherwise", Request{Hosts: []string{"x.corp.example", "fd00:0::1"}}, nil},
+		{"other names and usages", Request{CommonName: "b", Hosts: []string{"10.0.0.2", "other"}, Client: true}, []string{`the common name "b"`, "the address 10.0.0.2", "the name other", "client usage"}},
 	} {
-		if got := test.request.Unmet(leaf); !slices.Equal(got, test.want) {
-			t.Errorf("%+v: got %q, want %q", test.request, got, test.want)
-		}
+		t.Run(test.name, func(t *testing.T) {
+			if got := test.request.Unmet(leaf); !slices.Equal(got, test.want) {
+				t.Errorf("%+v: got %q, want %q", test.request, got, test.want)
+			}
+		})
 	}
 	if got := (Request{Server: true, Client: true}).Unmet(leafOf(must(ca.Issue(Request{}, Profile{}, now)))); got != nil {
 		t.Errorf("a certificate that lists no usage lacks %q", got)

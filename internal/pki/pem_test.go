@@ -82,8 +82,10 @@ func TestLoadCARefuses(t *testing.T) {
 		{must(ca.Issue(member, Profile{}, now)), "is not a CA"},
 		{intermediate(ca, "crl", func(c *x509.Certificate) { c.KeyUsage = x509.KeyUsageCRLSign }), "keyCertSign"},
 	} {
-		_, err := LoadCA(test.pair)
-		wantError(t, err, test.want)
+		t.Run(test.want, func(t *testing.T) {
+			_, err := LoadCA(test.pair)
+			wantError(t, err, test.want)
+		})
 	}
 }
 

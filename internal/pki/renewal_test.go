@@ -15,9 +15,11 @@ func TestRenewalWindow(t *testing.T) {
 		"from a longer validity":   {365 * day, 6 * day, 30 * day},
 		"from a shorter validity":  {6 * day, 60 * day, 20 * day},
 	} {
-		now := time.Now()
-		if got := RenewalWindow(&x509.Certificate{NotBefore: now.Add(-backdate), NotAfter: now.Add(c.life)}, c.validity); got != c.want {
-			t.Errorf("%s: got %s, want %s", name, got, c.want)
-		}
+		t.Run(name, func(t *testing.T) {
+			now := time.Now()
+			if got := RenewalWindow(&x509.Certificate{NotBefore: now.Add(-backdate), NotAfter: now.Add(c.life)}, c.validity); got != c.want {
+				t.Errorf("%s: got %s, want %s", name, got, c.want)
+			}
+		})
 	}
 }

@@ -15,8 +15,10 @@ func TestBareErrorsReadAsSentences(t *testing.T) {
 		"it said:\n  no\n":             "It said:\n  no",
 		"To run this plan, add --yes":  "To run this plan, add --yes",
 	} {
-		if got := Findings(facts.Explain(errors.New(text))); got != "error: "+want+"\n" {
-			t.Errorf("%q reads %q, want %q", text, got, want)
-		}
+		t.Run(text, func(t *testing.T) {
+			if got := Findings(facts.Explain(errors.New(text))); got != "error: "+want+"\n" {
+				t.Errorf("%q reads %q, want %q", text, got, want)
+			}
+		})
 	}
 }

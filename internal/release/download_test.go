@@ -88,10 +88,12 @@ func TestDownloadsOnce(t *testing.T) {
 func TestSumsAsPeopleSaveThem(t *testing.T) {
 	sum := sha256.Sum256(release)
 	for _, format := range []string{"%x  %s", "\ufeff%X *%s\r\n", "\n%x\t./%s\n\n"} {
-		source, _ := mirror(t, fmt.Sprintf(format, sum, archiveName), serve(release))
-		if _, err := (Store{Dir: t.TempDir()}).Get(t.Context(), source, v36, "amd64", nil); err != nil {
-			t.Errorf("%q: %v", format, err)
-		}
+		t.Run(format, func(t *testing.T) {
+			source, _ := mirror(t, fmt.Sprintf(format, sum, archiveName), serve(release))
+			if _, err := (Store{Dir: t.TempDir()}).Get(t.Context(), source, v36, "amd64", nil); err != nil {
+				t.Errorf("%q: %v", format, err)
+			}
+		})
 	}
 }
 
@@ -119,13 +121,15 @@ func TestFailedDownloadsLeaveNothing(t *testing.T) {
 		{sumsOf(foreign), serve(foreign), "holds etcd 3.6.17 for arm64"},
 		{sumsOf(release[:90]), serve(release[:90]), "cut short"},
 	} {
-		source, _ := mirror(t, test.sums, test.archive)
-		store := Store{Dir: t.TempDir()}
-		_, err := store.Get(t.Context(), spec.Source(strings.Replace(string(source), "//", "//me:secret@", 1)), v36, "amd64", nil)
-		wantError(t, err, test.want)
-		if left := must(filepath.Glob(filepath.Join(store.Dir, "*", "*", "*"))); left != nil || strings.Contains(fmt.Sprint(err), "secret") {
-			t.Errorf("%v: shows the password, or left %v", err, left)
-		}
+		t.Run(test.want, func(t *testing.T) {
+			source, _ := mirror(t, test.sums, test.archive)
+			store := Store{Dir: t.TempDir()}
+			_, err := store.Get(t.Context(), spec.Source(strings.Replace(string(source), "//", "//me:secret@", 1)), v36, "amd64", nil)
+			wantError(t, err, test.want)
+			if left := must(filepath.Glob(filepath.Join(store.Dir, "*", "*", "*"))); left != nil || strings.Contains(fmt.Sprint(err), "secret") {
+				t.Errorf("%v: shows the password, or left %v", err, left)
+			}
+		})
 	}
 }
 
@@ -142,25 +146,27 @@ func TestBadRequestsAreRefused(t *testing.T) {
 
 func TestSilenceAndCancellation(t *testing.T) {
 	for _, sent := range []int{0, 40} {
-		source, _ := mirror(t, sumsOf(release), func(w http.ResponseWriter, r *http.Request) {
+		t.Run(fmt.Sprint("after ", sent, " bytes"), func(t *testing.T) {
+			source, _ := mirror(t, sumsOf(release), func(w http.ResponseWriter, r *http.Request) {
+				if sent > 0 {
+					_, _ = w.Write(release[:sent])
+					_ = http.NewResponseController(w).Flush()
+				}
+				<-r.Context().Done()
+			})
+			store := Store{Dir: t.TempDir()}
+			d := must(store.newDownload(source, v36, "amd64"))
+			d.stall = 100 * time.Millisecond
+			_, err := d.get(t.Context(), func(int64, int64) {})
+			wantError(t, err, "sent nothing for 100ms; try again")
 			if sent > 0 {
-				_, _ = w.Write(release[:sent])
-				_ = http.NewResponseController(w).Flush()
+				ctx, cancel := context.WithCancel(t.Context())
+				if _, err := store.Get(ctx, source, v36, "amd64", func(int64, int64) { cancel() }); !errors.Is(err, context.Canceled) {
+					t.Errorf("cancelled: %v", err)
+				}
+				cancel()
 			}
-			<-r.Context().Done()
 		})
-		store := Store{Dir: t.TempDir()}
-		d := must(store.newDownload(source, v36, "amd64"))
-		d.stall = 100 * time.Millisecond
-		_, err := d.get(t.Context(), func(int64, int64) {})
-		wantError(t, err, "sent nothing for 100ms; try again")
-		if sent > 0 {
-			ctx, cancel := context.WithCancel(t.Context())
-			if _, err := store.Get(ctx, source, v36, "amd64", func(int64, int64) { cancel() }); !errors.Is(err, context.Canceled) {
-				t.Errorf("cancelled: %v", err)
-			}
-			cancel()
-		}
 	}
 }
 

@@ -19,14 +19,16 @@ import (
 
 func TestVersionAndArchitecture(t *testing.T) {
 	for machine, arch := range map[elf.Machine]string{elf.EM_X86_64: "amd64", elf.EM_AARCH64: "arm64", elf.EM_PPC64: "ppc64le", elf.EM_S390: "s390x"} {
-		for _, text := range []string{"3.3.27", "3.7.0-rc.1"} {
-			for _, relocated := range []bool{false, true} {
-				got, err := Store{}.Inspect(t.Context(), folderOf(t, officialEntries("", program(machine, text, relocated))...))
-				if err != nil || got.Arch != arch || got.Version.String() != text {
-					t.Errorf("%s %s, relocated %v: got %v, %v", arch, text, relocated, got, err)
+		t.Run(machine.String(), func(t *testing.T) {
+			for _, text := range []string{"3.3.27", "3.7.0-rc.1"} {
+				for _, relocated := range []bool{false, true} {
+					got, err := Store{}.Inspect(t.Context(), folderOf(t, officialEntries("", program(machine, text, relocated))...))
+					if err != nil || got.Arch != arch || got.Version.String() != text {
+						t.Errorf("%s %s, relocated %v: got %v, %v", arch, text, relocated, got, err)
+					}
 				}
 			}
-		}
+		})
 	}
 }
 
@@ -48,21 +50,23 @@ func TestVersionInARealProgram(t *testing.T) {
 func TestLayouts(t *testing.T) {
 	store := Store{Dir: t.TempDir()}
 	for _, folder := range []string{"", "./", "bin/", "etcd-v3.6.17-linux-arm64/"} {
-		entries := officialEntries(folder, arm64)
-		data := pack(entries...)
-		archive := must(store.Get(t.Context(), spec.Source(fileOf(t, data)), v36, "arm64", nil))
-		if want := []string{folder + "etcd", folder + "etcdctl", folder + "etcdutl"}; !slices.Equal(archive.Programs, want) || archive.Files != nil {
-			t.Errorf("archive with %q: %+v", folder, archive)
-		}
-		if archive.Archive.Size != int64(len(data)) || must(archive.Archive.SHA256()) != fmt.Sprintf("%x", sha256.Sum256(data)) {
-			t.Errorf("archive with %q: wrong size or checksum", folder)
-		}
-		dir := folderOf(t, entries...)
-		loose := must(store.Get(t.Context(), spec.Source(dir), settings.Version{}, "", nil))
-		file := func(name string) File { return File{name, filepath.Join(dir, folder, name), int64(len(arm64))} }
-		if loose.Info != (Info{v36, "arm64"}) || loose.Archive != nil || !slices.Equal(loose.Files, []File{file("etcd"), file("etcdctl"), file("etcdutl")}) {
-			t.Errorf("folder with %q: %+v", folder, loose)
-		}
+		t.Run(fmt.Sprintf("%q", folder), func(t *testing.T) {
+			entries := officialEntries(folder, arm64)
+			data := pack(entries...)
+			archive := must(store.Get(t.Context(), spec.Source(fileOf(t, data)), v36, "arm64", nil))
+			if want := []string{folder + "etcd", folder + "etcdctl", folder + "etcdutl"}; !slices.Equal(archive.Programs, want) || archive.Files != nil {
+				t.Errorf("archive with %q: %+v", folder, archive)
+			}
+			if archive.Archive.Size != int64(len(data)) || must(archive.Archive.SHA256()) != fmt.Sprintf("%x", sha256.Sum256(data)) {
+				t.Errorf("archive with %q: wrong size or checksum", folder)
+			}
+			dir := folderOf(t, entries...)
+			loose := must(store.Get(t.Context(), spec.Source(dir), settings.Version{}, "", nil))
+			file := func(name string) File { return File{name, filepath.Join(dir, folder, name), int64(len(arm64))} }
+			if loose.Info != (Info{v36, "arm64"}) || loose.Archive != nil || !slices.Equal(loose.Files, []File{file("etcd"), file("etcdctl"), file("etcdutl")}) {
+				t.Errorf("folder with %q: %+v", folder, loose)
+			}
+		})
 	}
 }
 
@@ -84,11 +88,13 @@ func TestWrongProgramsAreRefused(t *testing.T) {
 		{officialEntries("", arm64), "for arm64, and the host is amd64"},
 		{officialEntries("", program(elf.EM_X86_64, "3.5.1", false)), "etcd 3.5.1, not 3.6.17"},
 	} {
-		for _, path := range []string{folderOf(t, test.entries...), fileOf(t, pack(test.entries...))} {
-			_, err := Store{}.Get(t.Context(), spec.Source(path), v36, "amd64", nil)
-			wantError(t, err, test.want)
-			wantError(t, err, path)
-		}
+		t.Run(test.want, func(t *testing.T) {
+			for _, path := range []string{folderOf(t, test.entries...), fileOf(t, pack(test.entries...))} {
+				_, err := Store{}.Get(t.Context(), spec.Source(path), v36, "amd64", nil)
+				wantError(t, err, test.want)
+				wantError(t, err, path)
+			}
+		})
 	}
 }
 
@@ -114,8 +120,10 @@ func TestBadSourcesAreRefused(t *testing.T) {
 		fileOf(t, pack(officialEntries("a*/", amd64)...)):                        "misread",
 		fileOf(t, pack(officialEntries("a\nb/", amd64)...)):                      "misread",
 	} {
-		_, err := Store{}.Inspect(t.Context(), path)
-		wantError(t, err, want)
+		t.Run(want, func(t *testing.T) {
+			_, err := Store{}.Inspect(t.Context(), path)
+			wantError(t, err, want)
+		})
 	}
 }
 

@@ -1,6 +1,7 @@
 package settings
 
 import (
+	"fmt"
 	"regexp"
 	"strings"
 	"testing"
@@ -37,8 +38,10 @@ func TestLookup(t *testing.T) {
 		{"enable-v2", "3.5.99", true}, {"enable-v2", "3.6.0", false},
 		{"enable-v2", "0.0.0", true}, {"no-such-flag", "0.0.0", false},
 	} {
-		_, got := Lookup(c.name, version(t, c.version))
-		equal(t, c.name+" in "+c.version, got, c.want)
+		t.Run(c.name+" in "+c.version, func(t *testing.T) {
+			_, got := Lookup(c.name, version(t, c.version))
+			equal(t, c.name+" in "+c.version, got, c.want)
+		})
 	}
 }
 
@@ -51,28 +54,36 @@ func TestCanonical(t *testing.T) {
 		{Number, "+5", "5"}, {Number, "8GB", "refused"}, {Number, "1.5", "refused"},
 		{Duration, "90s", "1m30s"}, {Duration, "5", "refused"}, {Text, " 3.10 ", " 3.10 "},
 	} {
-		got, err := Flag{Type: c.kind}.Canonical(c.value)
-		if err != nil {
-			got = "refused"
-		}
-		equal(t, c.value, got, c.want)
+		t.Run(c.value, func(t *testing.T) {
+			got, err := Flag{Type: c.kind}.Canonical(c.value)
+			if err != nil {
+				got = "refused"
+			}
+			equal(t, c.value, got, c.want)
+		})
 	}
 }
 
 func TestVersions(t *testing.T) {
 	for text, supported := range map[string]bool{"2.3.8": false, "3.2.32": false, "v3.3.0": true, "3.7.0-rc.1": true, "3.8.0": false, "4.3.0": false} {
-		v := version(t, text)
-		equal(t, text, v.String(), strings.TrimPrefix(text, "v"))
-		equal(t, text+" is supported", v.Supported() == nil, supported)
+		t.Run(text, func(t *testing.T) {
+			v := version(t, text)
+			equal(t, text, v.String(), strings.TrimPrefix(text, "v"))
+			equal(t, text+" is supported", v.Supported() == nil, supported)
+		})
 	}
 	for _, text := range []string{"", "3.6", "3.6.x", "3.6.1\n", "3.6.1/../x"} {
-		if v, err := ParseVersion(text); err == nil {
-			t.Errorf("%q was read as %s", text, v)
-		}
+		t.Run(fmt.Sprintf("%q", text), func(t *testing.T) {
+			if v, err := ParseVersion(text); err == nil {
+				t.Errorf("%q was read as %s", text, v)
+			}
+		})
 	}
 	equal(t, "3.5.9 against 3.5.10", version(t, "3.5.9").Compare(version(t, "3.5.10")), -1)
 	for text, want := range map[string]bool{"3.3.15": false, "3.4.0": true, "3.7.4": true, "0.0.0": true} {
-		equal(t, "conflicts are fatal in "+text, version(t, text).Has(FatalConflicts), want)
+		t.Run(text, func(t *testing.T) {
+			equal(t, "conflicts are fatal in "+text, version(t, text).Has(FatalConflicts), want)
+		})
 	}
 }
 
@@ -91,7 +102,9 @@ func TestLocalURL(t *testing.T) {
 		"http://127.0.0.1:2379,https://10.0.0.1:2379": "https://10.0.0.1:2379",
 		"unix://etcd:0,https://[fd00::1]:2379":        "https://[fd00::1]:2379",
 	} {
-		l := List{{Name: "listen-client-urls", Value: listened}, {Name: "advertise-client-urls", Value: "https://10.0.0.1:2379"}}
-		equal(t, listened, l.LocalURL(), want)
+		t.Run(fmt.Sprintf("%q", listened), func(t *testing.T) {
+			l := List{{Name: "listen-client-urls", Value: listened}, {Name: "advertise-client-urls", Value: "https://10.0.0.1:2379"}}
+			equal(t, listened, l.LocalURL(), want)
+		})
 	}
 }

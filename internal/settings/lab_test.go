@@ -47,23 +47,25 @@ func TestLabSystemdAgreesWithTheTables(t *testing.T) {
 
 func TestLabEtcdAgreesWithTheFlagTable(t *testing.T) {
 	for _, series := range []string{"3.3", "3.4", "3.5", "3.6", "3.7"} {
-		etcd := filepath.Join(lab.Programs(t, series), "etcd")
-		// With --version, etcd parses its flags and exits.
-		say := func(args ...string) string {
-			out, _ := exec.Command(etcd, append([]string{"--version"}, args...)...).CombinedOutput()
-			return string(out)
-		}
-		v := version(t, strings.Fields(say())[2])
-		for _, f := range allFlags() {
-			want := "flag needs an argument"
-			if !f.In(v) {
-				want = "flag provided but not defined"
-			} else if f.Type == Bool {
-				want = "etcd Version"
+		t.Run(series, func(t *testing.T) {
+			etcd := filepath.Join(lab.Programs(t, series), "etcd")
+			// With --version, etcd parses its flags and exits.
+			say := func(args ...string) string {
+				out, _ := exec.Command(etcd, append([]string{"--version"}, args...)...).CombinedOutput()
+				return string(out)
 			}
-			if got, _, _ := strings.Cut(say("--"+f.Name), "\n"); !strings.HasPrefix(got, want) {
-				t.Errorf("etcd %s --%s says %q, want %q", v, f.Name, got, want)
+			v := version(t, strings.Fields(say())[2])
+			for _, f := range allFlags() {
+				want := "flag needs an argument"
+				if !f.In(v) {
+					want = "flag provided but not defined"
+				} else if f.Type == Bool {
+					want = "etcd Version"
+				}
+				if got, _, _ := strings.Cut(say("--"+f.Name), "\n"); !strings.HasPrefix(got, want) {
+					t.Errorf("etcd %s --%s says %q, want %q", v, f.Name, got, want)
+				}
 			}
-		}
+		})
 	}
 }

@@ -62,9 +62,11 @@ func TestResolve(t *testing.T) {
 		{"a missing file", "3.6.17", "etcd --config-file=/gone", "", "bad:config-file"},
 		{"no command", "3.6.17", "", "", ""},
 	} {
-		l := Launch{Args: strings.Fields(c.command), Env: ParseEnvFile(Source{Text: c.env})}
-		got := Resolve(l, version(t, c.version), files(variables{"/c": "name: file"}))
-		equal(t, c.name, brief(got.Settings, got.Flaws), c.want)
+		t.Run(c.name, func(t *testing.T) {
+			l := Launch{Args: strings.Fields(c.command), Env: ParseEnvFile(Source{Text: c.env})}
+			got := Resolve(l, version(t, c.version), files(variables{"/c": "name: file"}))
+			equal(t, c.name, brief(got.Settings, got.Flaws), c.want)
+		})
 	}
 }
 
@@ -95,7 +97,9 @@ func TestParseYAML(t *testing.T) {
 		{"3.5.13", "peer-transport-security: {allowed-cn: [a]}", "key:peer-transport-security.allowed-cn"},
 		{"3.5.14", "peer-transport-security: {allowed-cn: [a]}", "peer-cert-allowed-cn=a"},
 	} {
-		equal(t, c.version+" "+c.text, brief(parseYAML(Source{"/c", c.text}, version(t, c.version))), c.want)
+		t.Run(c.version+" "+c.text, func(t *testing.T) {
+			equal(t, c.version+" "+c.text, brief(parseYAML(Source{"/c", c.text}, version(t, c.version))), c.want)
+		})
 	}
 }
 

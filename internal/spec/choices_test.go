@@ -35,11 +35,13 @@ func TestBadDiscoveryTLSAndSourceKeys(t *testing.T) {
 		{"  - {name: db_2, address: 10.0.0.12}\ndiscovery: {mode: dns, domain: corp}", "nodes[1].name", "give the node a hostname"},
 		{"  - {name: b, address: 10.0.0.12, hostname: etcd1.corp}\ndiscovery: {mode: dns, domain: corp}", "nodes[1].hostname", "duplicate"},
 	} {
-		_, err := Parse("cluster.yaml", []byte(minimal+tc.line+"\n"))
-		got, _ := errors.AsType[Problems](err)
-		if len(got) != 1 || got[0].Key != tc.key || got[0].Line != 6 || !strings.Contains(got[0].Cause, tc.says) {
-			t.Errorf("%s\ngot  %v\nwant line 6, %s: %s", tc.line, err, tc.key, tc.says)
-		}
+		t.Run(tc.key+" "+tc.says, func(t *testing.T) {
+			_, err := Parse("cluster.yaml", []byte(minimal+tc.line+"\n"))
+			got, _ := errors.AsType[Problems](err)
+			if len(got) != 1 || got[0].Key != tc.key || got[0].Line != 6 || !strings.Contains(got[0].Cause, tc.says) {
+				t.Errorf("%s\ngot  %v\nwant line 6, %s: %s", tc.line, err, tc.key, tc.says)
+			}
+		})
 	}
 }
 
@@ -52,16 +54,20 @@ func TestDiscoveryTLSAndSourceKeysHaveOneSpelling(t *testing.T) {
 		"etcd: {source: Package}":                                         "etcd: {source: package}",
 		"    hostname: DB1.corp.\n    listen: 'FD00:0::1'":                "    hostname: db1.corp\n    listen: 'fd00::1'",
 	} {
-		if got, want := meaning(mustParse(t, minimal+written)), meaning(mustParse(t, minimal+clean)); got != want {
-			t.Errorf("got  %s\nwant %s", got, want)
-		}
+		t.Run(written, func(t *testing.T) {
+			if got, want := meaning(mustParse(t, minimal+written)), meaning(mustParse(t, minimal+clean)); got != want {
+				t.Errorf("got  %s\nwant %s", got, want)
+			}
+		})
 	}
 }
 
 func TestLifetimes(t *testing.T) {
 	for lifetime, hours := range map[Lifetime]float64{"36h": 36, "90d": 2160, "2 y": 17520, "100y": 876000, "999999y": 0, "1.5y": 0, "": 0} {
-		if got := lifetime.Duration(); got.Hours() != hours {
-			t.Errorf("%q lasts %v", lifetime, got)
-		}
+		t.Run(string(lifetime), func(t *testing.T) {
+			if got := lifetime.Duration(); got.Hours() != hours {
+				t.Errorf("%q lasts %v", lifetime, got)
+			}
+		})
 	}
 }

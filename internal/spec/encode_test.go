@@ -61,12 +61,14 @@ func TestEncodeChangesOnlyWhatChanged(t *testing.T) {
 		"own indents":  {unindented, func(c *Cluster) { c.Name = "live" }, "prod", "live"},
 		"with aliases": {anchored, func(c *Cluster) { c.Nodes[1].SSH.Port = 22 }, "admin\n", "admin\n      port: 22\n"},
 	} {
-		c := mustParse(t, tc.file)
-		tc.edit(c)
-		got, err := c.Encode()
-		if want := strings.Replace(tc.file, tc.from, tc.to, 1); err != nil || string(got) != want {
-			t.Errorf("%s: %v\ngot:\n%s\nwant:\n%s", name, err, got, want)
-		}
+		t.Run(name, func(t *testing.T) {
+			c := mustParse(t, tc.file)
+			tc.edit(c)
+			got, err := c.Encode()
+			if want := strings.Replace(tc.file, tc.from, tc.to, 1); err != nil || string(got) != want {
+				t.Errorf("%s: %v\ngot:\n%s\nwant:\n%s", name, err, got, want)
+			}
+		})
 	}
 }
 

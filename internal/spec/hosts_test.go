@@ -17,15 +17,17 @@ func TestParseHosts(t *testing.T) {
 		"ssh://ops@a:22/":         {{User: "ops", Host: "a", Port: 22}},
 		"gate:2201 gate:2202":     {{Host: "gate", Port: 2201}, {Host: "gate", Port: 2202}},
 	} {
-		got, err := ParseHosts(text)
-		if err != nil || !slices.Equal(got, want) {
-			t.Errorf("%q gave %v, %v", text, got, err)
-		}
-		for _, host := range got {
-			if again, err := ParseHosts(host.String()); err != nil || again[0] != host {
-				t.Errorf("%s was read back as %v, %v", host, again, err)
+		t.Run(text, func(t *testing.T) {
+			got, err := ParseHosts(text)
+			if err != nil || !slices.Equal(got, want) {
+				t.Errorf("%q gave %v, %v", text, got, err)
 			}
-		}
+			for _, host := range got {
+				if again, err := ParseHosts(host.String()); err != nil || again[0] != host {
+					t.Errorf("%s was read back as %v, %v", host, again, err)
+				}
+			}
+		})
 	}
 }
 
@@ -37,9 +39,11 @@ func TestParseBadHosts(t *testing.T) {
 		"$(a)": "not an IP address", "[fd00::1": "not an IP address",
 		"a ops@A": "twice", "fd00::1 fd00:0::1": "twice", strings.Repeat("a ", 65): "limit is 64",
 	} {
-		_, err := ParseHosts(text)
-		if err == nil || !strings.Contains(err.Error(), says) || strings.Contains(err.Error(), "hunter2") {
-			t.Errorf("%q gave %v, want %q", text, err, says)
-		}
+		t.Run(text, func(t *testing.T) {
+			_, err := ParseHosts(text)
+			if err == nil || !strings.Contains(err.Error(), says) || strings.Contains(err.Error(), "hunter2") {
+				t.Errorf("%q gave %v, want %q", text, err, says)
+			}
+		})
 	}
 }

@@ -85,10 +85,12 @@ func TestParse(t *testing.T) {
 		{"etcd2", "options.snapshot-count", "etcd.options.snapshot-count", 23},
 		{"etcd1", "data-dir", "etcd.data-dir", 17},
 	} {
-		key := c.EtcdKey(tc.node, tc.key)
-		if line := c.Problem(key, "").Line; key != tc.want || line != tc.line {
-			t.Errorf("%s of %s is at %s, line %d; want %s, line %d", tc.key, tc.node, key, line, tc.want, tc.line)
-		}
+		t.Run(tc.node+" "+tc.key, func(t *testing.T) {
+			key := c.EtcdKey(tc.node, tc.key)
+			if line := c.Problem(key, "").Line; key != tc.want || line != tc.line {
+				t.Errorf("%s of %s is at %s, line %d; want %s, line %d", tc.key, tc.node, key, line, tc.want, tc.line)
+			}
+		})
 	}
 }
 
@@ -115,9 +117,11 @@ func TestOtherWaysToWriteTheSameFile(t *testing.T) {
 		"keys left empty": swap("  source:", "  wal-dir:\n  source:"),
 		"merge":           swap("{user: ops, ", "{<<: {user: ops, jump: other}, "),
 	} {
-		if got, want := meaning(mustParse(t, text)), meaning(mustParse(t, full)); got != want {
-			t.Errorf("%s:\ngot  %s\nwant %s", name, got, want)
-		}
+		t.Run(name, func(t *testing.T) {
+			if got, want := meaning(mustParse(t, text)), meaning(mustParse(t, full)); got != want {
+				t.Errorf("%s:\ngot  %s\nwant %s", name, got, want)
+			}
+		})
 	}
 }
 
@@ -126,10 +130,12 @@ func TestOptionValuesAreLiteral(t *testing.T) {
 		`3.10`: "3.10", `0123`: "0123", `1e3`: "1e3", `no`: "no", `""`: "", `"null"`: "null", `2026-01-02`: "2026-01-02",
 		`a "b" 'c' $HOME %n \t`: `a "b" 'c' $HOME %n \t`, `' #x '`: " #x ",
 	} {
-		c := mustParse(t, minimal+"etcd:\n  options:\n    x: "+written+"\n")
-		if got := c.Etcd.Options[0].Value; got != want {
-			t.Errorf("%s was read as %q", written, got)
-		}
+		t.Run(written, func(t *testing.T) {
+			c := mustParse(t, minimal+"etcd:\n  options:\n    x: "+written+"\n")
+			if got := c.Etcd.Options[0].Value; got != want {
+				t.Errorf("%s was read as %q", written, got)
+			}
+		})
 	}
 }
 
@@ -234,11 +240,13 @@ func TestBadFiles(t *testing.T) {
 		{etcd("options: {ETCD_LOG_LEVEL: x}"), 6, `did you mean "log-level"?`},
 		{etcd("options: {--log-level: x}"), 6, `did you mean "log-level"?`},
 	} {
-		_, err := Parse("cluster.yaml", []byte(tc.text))
-		problems, _ := errors.AsType[Problems](err)
-		if len(problems) != 1 || problems[0].Line != tc.line || !strings.Contains(err.Error(), tc.says) || goWords.MatchString(err.Error()) {
-			t.Errorf("%.200q\ngot  %v\nwant one problem on line %d that says %q", tc.text, err, tc.line, tc.says)
-		}
+		t.Run(tc.says, func(t *testing.T) {
+			_, err := Parse("cluster.yaml", []byte(tc.text))
+			problems, _ := errors.AsType[Problems](err)
+			if len(problems) != 1 || problems[0].Line != tc.line || !strings.Contains(err.Error(), tc.says) || goWords.MatchString(err.Error()) {
+				t.Errorf("%.200q\ngot  %v\nwant one problem on line %d that says %q", tc.text, err, tc.line, tc.says)
+			}
+		})
 	}
 }
 
@@ -266,12 +274,14 @@ func TestLoad(t *testing.T) {
 	largest := manyNodes(MaxNodes)
 	largest += strings.Repeat("#", MaxBytes-len(largest))
 	for text, valid := range map[string]bool{largest: true, largest + "#": false} {
-		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
-			t.Fatal(err)
-		}
-		if _, err := Load(path); (err == nil) != valid {
-			t.Errorf("%d bytes gave %v", len(text), err)
-		}
+		t.Run(fmt.Sprint(len(text), " bytes"), func(t *testing.T) {
+			if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+				t.Fatal(err)
+			}
+			if _, err := Load(path); (err == nil) != valid {
+				t.Errorf("%d bytes gave %v", len(text), err)
+			}
+		})
 	}
 }
 

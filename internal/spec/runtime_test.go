@@ -17,10 +17,12 @@ func TestRuntimeKeys(t *testing.T) {
 		{"runtime: docker, image: 'etcd:ours', version: 3.5.36, user: 1000", "", "docker 3.5.36 1000 /etc/kubernetes/manifests"},
 		{"runtime: docker, image: 'etcd:v3.6.17'", "runtime: systemd, version: 3.6.17", "systemd 3.6.17 etcd /etc/kubernetes/manifests"},
 	} {
-		m := mustParse(t, withEtcd(c.keys, c.nodeKeys)).Members()[0]
-		if got := strings.Join([]string{string(m.Runtime), m.Version, m.User, m.ManifestDir}, " "); got != c.want {
-			t.Errorf("%s: got %q, want %q", c.keys, got, c.want)
-		}
+		t.Run(c.keys, func(t *testing.T) {
+			m := mustParse(t, withEtcd(c.keys, c.nodeKeys)).Members()[0]
+			if got := strings.Join([]string{string(m.Runtime), m.Version, m.User, m.ManifestDir}, " "); got != c.want {
+				t.Errorf("%s: got %q, want %q", c.keys, got, c.want)
+			}
+		})
 	}
 }
 
@@ -36,8 +38,10 @@ func TestBadRuntimeKeys(t *testing.T) {
 		"user: 'a b'":                                            "neither an account's name nor a number",
 		"runtime: static-pod, manifest-dir: pods":                "manifest-dir",
 	} {
-		if _, err := Parse("cluster.yaml", []byte(withEtcd(keys, ""))); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("%s: got %v, want %q", keys, err, want)
-		}
+		t.Run(keys, func(t *testing.T) {
+			if _, err := Parse("cluster.yaml", []byte(withEtcd(keys, ""))); err == nil || !strings.Contains(err.Error(), want) {
+				t.Errorf("%s: got %v, want %q", keys, err, want)
+			}
+		})
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"crypto/ed25519"
 	"encoding/pem"
 	"errors"
+	"fmt"
 	"io"
 	"maps"
 	"os"
@@ -77,10 +78,12 @@ func TestUnsealWithEachKindOfKey(t *testing.T) {
 		"cut short":      {sealed[:len(sealed)-9], own.String(), "cut short"},
 		"not age":        {"version: 1\n", own.String(), "age cannot open it"},
 	} {
-		got, err := Unseal(strings.NewReader(c.file), Keys{Identities: []string{fileWith(t, c.key)}, KeyPassphrase: func(string) (string, error) { return "open", nil }})
-		if c.says == "" && (err != nil || !maps.EqualFunc(got.files, x.files, bytes.Equal)) || c.says != "" && (err == nil || !strings.Contains(err.Error(), c.says)) {
-			t.Errorf("%s: got %v, want %q", name, err, c.says)
-		}
+		t.Run(name, func(t *testing.T) {
+			got, err := Unseal(strings.NewReader(c.file), Keys{Identities: []string{fileWith(t, c.key)}, KeyPassphrase: func(string) (string, error) { return "open", nil }})
+			if c.says == "" && (err != nil || !maps.EqualFunc(got.files, x.files, bytes.Equal)) || c.says != "" && (err == nil || !strings.Contains(err.Error(), c.says)) {
+				t.Errorf("%s: got %v, want %q", name, err, c.says)
+			}
+		})
 	}
 	if _, err := x.Seal("", []string{own.String()}); err == nil || strings.Contains(err.Error(), own.String()) {
 		t.Errorf("a private key as the recipient: %v", err)
@@ -102,39 +105,43 @@ func TestUnpackRefuses(t *testing.T) {
 		{tar.Header{Name: ".etcdwiz/prod/format"}, "2\n", "newer etcdwiz"},
 		{tar.Header{Name: ".etcdwiz/prod/big"}, strings.Repeat("x", mostBytes), "over 32 MiB"},
 	} {
-		var packed bytes.Buffer
-		archive := tar.NewWriter(&packed)
-		add := func(header tar.Header, text string) {
-			header.Size = int64(len(text))
-			sure(0, archive.WriteHeader(&header))
-			sure(io.WriteString(archive, text))
-		}
-		add(tar.Header{Name: "cluster.yaml"}, "file")
-		add(tar.Header{Name: ".etcdwiz/prod/format"}, "1\n")
-		add(c.header, c.text)
-		sure(0, archive.Close())
-		if _, err := unpack(&packed); err == nil || !strings.Contains(err.Error(), c.says) {
-			t.Errorf("%s: got %v, want %q", c.header.Name, err, c.says)
-		}
+		t.Run(c.header.Name, func(t *testing.T) {
+			var packed bytes.Buffer
+			archive := tar.NewWriter(&packed)
+			add := func(header tar.Header, text string) {
+				header.Size = int64(len(text))
+				sure(0, archive.WriteHeader(&header))
+				sure(io.WriteString(archive, text))
+			}
+			add(tar.Header{Name: "cluster.yaml"}, "file")
+			add(tar.Header{Name: ".etcdwiz/prod/format"}, "1\n")
+			add(c.header, c.text)
+			sure(0, archive.Close())
+			if _, err := unpack(&packed); err == nil || !strings.Contains(err.Error(), c.says) {
+				t.Errorf("%s: got %v, want %q", c.header.Name, err, c.says)
+			}
+		})
 	}
 }
 
 func TestImportSetsAsideAndKeepsWhatIsLocal(t *testing.T) {
 	x := sure(folderWith(t, map[string]string{"pki/ca.key": "theirs", "seen": "theirs"}).Export([]byte("file")))
 	for sameFile, seen := range map[bool]string{true: "theirs", false: "ours"} {
-		f := folderWith(t, map[string]string{"pki/ca.key": "ours", "pki/client-a.key": "a", "seen": "ours", "snapshots/a.db": "data", "last-backup": "ours"})
-		id := string(sure(os.ReadFile(f.Path("id"))))
-		aside := sure(f.Import(x, sameFile))
-		for path, want := range map[string]string{
-			f.Path("pki/ca.key"): "theirs", f.Path("snapshots/a.db"): "data", f.Path("last-backup"): "ours", f.Path("id"): id,
-			filepath.Join(aside, "pki/ca.key"): "ours", filepath.Join(aside, "pki/client-a.key"): "a",
-		} {
-			if got, err := os.ReadFile(path); string(got) != want {
-				t.Errorf("%s holds %q (%v), want %q", path, got, err, want)
+		t.Run(fmt.Sprint("same file ", sameFile), func(t *testing.T) {
+			f := folderWith(t, map[string]string{"pki/ca.key": "ours", "pki/client-a.key": "a", "seen": "ours", "snapshots/a.db": "data", "last-backup": "ours"})
+			id := string(sure(os.ReadFile(f.Path("id"))))
+			aside := sure(f.Import(x, sameFile))
+			for path, want := range map[string]string{
+				f.Path("pki/ca.key"): "theirs", f.Path("snapshots/a.db"): "data", f.Path("last-backup"): "ours", f.Path("id"): id,
+				filepath.Join(aside, "pki/ca.key"): "ours", filepath.Join(aside, "pki/client-a.key"): "a",
+			} {
+				if got, err := os.ReadFile(path); string(got) != want {
+					t.Errorf("%s holds %q (%v), want %q", path, got, err, want)
+				}
 			}
-		}
-		if !slices.Equal(f.Seen(), []string{seen}) {
-			t.Errorf("with the same file %v, seen is %q", sameFile, f.Seen())
-		}
+			if !slices.Equal(f.Seen(), []string{seen}) {
+				t.Errorf("with the same file %v, seen is %q", sameFile, f.Seen())
+			}
+		})
 	}
 }

@@ -25,20 +25,22 @@ func onDisk(f *Folder) pki.Pair {
 
 func TestInterruptedSaveIsFinished(t *testing.T) {
 	for _, left := range [][2]string{{"", ""}, {"c1", "k1"}, {"", "k1"}, {"", "k2"}, {"c2", "k2"}} {
-		for _, read := range []func(*Folder) pki.Pair{onDisk, func(f *Folder) pki.Pair { return must(f.Pair("ca")) }} {
-			f, _ := newFolder(t)
-			check(f.create(pairsName))
-			cert, key := f.pairPaths("ca")
-			for path, text := range map[string]string{cert: left[0], key: left[1], f.pendingPath("ca"): string(must(json.Marshal(numbered(2))))} {
-				if text != "" {
-					check(os.WriteFile(path, []byte(text), 0o644))
+		t.Run(fmt.Sprintf("certificate %q and key %q left", left[0], left[1]), func(t *testing.T) {
+			for _, read := range []func(*Folder) pki.Pair{onDisk, func(f *Folder) pki.Pair { return must(f.Pair("ca")) }} {
+				f, _ := newFolder(t)
+				check(f.create(pairsName))
+				cert, key := f.pairPaths("ca")
+				for path, text := range map[string]string{cert: left[0], key: left[1], f.pendingPath("ca"): string(must(json.Marshal(numbered(2))))} {
+					if text != "" {
+						check(os.WriteFile(path, []byte(text), 0o644))
+					}
 				}
+				if got := read(f); !reflect.DeepEqual(got, numbered(2)) || exists(f.pendingPath("ca")) {
+					t.Errorf("after %q: got %q", left, got)
+				}
+				wantMode(t, key, 0o600)
 			}
-			if got := read(f); !reflect.DeepEqual(got, numbered(2)) || exists(f.pendingPath("ca")) {
-				t.Errorf("after %q: got %q", left, got)
-			}
-			wantMode(t, key, 0o600)
-		}
+		})
 	}
 }
 

@@ -61,32 +61,38 @@ func TestReadingCreatesNothing(t *testing.T) {
 }
 
 func TestEveryFirstWriteMakesAPrivateIgnoredFolder(t *testing.T) {
-	for _, write := range []func(*Folder){
-		func(f *Folder) { check(f.SaveJournal(facts.Journal{})) },
-		func(f *Folder) { check(f.SavePair("ca", numbered(1))) },
-		func(f *Folder) { must(f.Lock()).Release() },
-		func(f *Folder) { check(must(f.NewLog("apply")).Close()) },
+	for name, write := range map[string]func(*Folder){
+		"journal": func(f *Folder) { check(f.SaveJournal(facts.Journal{})) },
+		"pair":    func(f *Folder) { check(f.SavePair("ca", numbered(1))) },
+		"lock":    func(f *Folder) { must(f.Lock()).Release() },
+		"log":     func(f *Folder) { check(must(f.NewLog("apply")).Close()) },
 	} {
-		f, file := newFolder(t)
-		write(f)
-		wantMode(t, filepath.Join(filepath.Dir(file), ".etcdwiz", "prod"), 0o700)
-		if !must(Open(file, "prod")).Exists() || string(must(os.ReadFile(f.Path(".gitignore")))) != "*\n" {
-			t.Error("the folder is absent or not ignored")
-		}
+		t.Run(name, func(t *testing.T) {
+			f, file := newFolder(t)
+			write(f)
+			wantMode(t, filepath.Join(filepath.Dir(file), ".etcdwiz", "prod"), 0o700)
+			if !must(Open(file, "prod")).Exists() || string(must(os.ReadFile(f.Path(".gitignore")))) != "*\n" {
+				t.Error("the folder is absent or not ignored")
+			}
+		})
 	}
 }
 
 func TestOpenRefuses(t *testing.T) {
 	f, file := newFolder(t)
 	for _, name := range []string{"", "..", "../x", "a/b", `a\b`, ".gitignore"} {
-		_, err := Open(file, name)
-		wantError(t, err, "cannot be a name")
+		t.Run(fmt.Sprintf("%q", name), func(t *testing.T) {
+			_, err := Open(file, name)
+			wantError(t, err, "cannot be a name")
+		})
 	}
 	check(f.create())
 	for text, want := range map[string]string{"\ufeff2\r\n": "use a newer etcdwiz", "": "format number", "0": "format number"} {
-		check(os.WriteFile(f.Path(formatName), []byte(text), 0o600))
-		_, err := Open(file, "prod")
-		wantError(t, err, want)
+		t.Run(fmt.Sprintf("%q", text), func(t *testing.T) {
+			check(os.WriteFile(f.Path(formatName), []byte(text), 0o600))
+			_, err := Open(file, "prod")
+			wantError(t, err, want)
+		})
 	}
 }
 

@@ -12,8 +12,10 @@ func TestNearest(t *testing.T) {
 		"waldir": "wal-dir", "tsl": "tls", "snapshot-cnt": "snapshot-count",
 		"": "", "colour": "", "x": "", strings.Repeat("name", 1<<18): "",
 	} {
-		if got := Nearest(word, among); got != want {
-			t.Errorf("Nearest(%.20q) = %q, want %q", word, got, want)
-		}
+		t.Run(word, func(t *testing.T) {
+			if got := Nearest(word, among); got != want {
+				t.Errorf("Nearest(%.20q) = %q, want %q", word, got, want)
+			}
+		})
 	}
 }
