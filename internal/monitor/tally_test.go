@@ -128,7 +128,7 @@ func TestEvents(t *testing.T) {
 		// The old leader's last answer can arrive after the new one's first.
 		{"the old leader answers late", []string{"...", " L", ".L"}, []string{"leader moved from a to b"}},
 		{"an alarm comes and goes", []string{"...", "a", "a", "."}, []string{"a: alarms: NOSPACE", "a: alarms: none"}},
-		{"no change between rounds", []string{"111", "111"}, nil},
+		{"each leads a cluster of its own", []string{"111", "111"}, nil},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			var got []string
