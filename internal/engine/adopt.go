@@ -6,22 +6,14 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
-	"path"
 	"slices"
 	"strings"
-	"time"
 
 	"etcdwiz/internal/adopt"
 	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/facts"
-	"etcdwiz/internal/pki"
-	"etcdwiz/internal/plan"
-	"etcdwiz/internal/run"
 	"etcdwiz/internal/settings"
-	"etcdwiz/internal/shell"
 	"etcdwiz/internal/spec"
-	"etcdwiz/internal/state"
 	"etcdwiz/render"
 )
 
@@ -48,23 +40,11 @@ const DefaultAdoptedName = "etcd"
 
 // Adopt writes the cluster file and the state folder. It changes nothing on the hosts.
 func (e *Engine) Adopt(ctx context.Context, r AdoptRequest) (Adoption, error) {
-	c, err := e.Load()
-	var sites []adopt.Site
-	var notes []string
-	switch {
-	case errors.Is(err, fs.ErrNotExist) && len(r.Hosts) == 0:
-		err = &UsageError{"name a host of the cluster, as in: etcdwiz adopt ops@10.0.0.11"}
-	case errors.Is(err, fs.ErrNotExist):
-		c, sites, notes, err = e.describe(ctx, r)
-	case err == nil && (!c.Etcd.Adopted || r.Name != "" && r.Name != c.Name):
-		err = &UsageError{fmt.Sprintf("%s describes the cluster %s already; name a new file with -f", e.file, c.Name)}
-	case err == nil:
-		sites, notes, err = e.redescribe(ctx, c, r.Hosts)
-	}
-	if err == nil {
-		err = e.placed(c).Validate()
-	}
+	c, sites, notes, err := e.describeOrRefresh(ctx, r)
 	if err != nil {
+		return Adoption{}, err
+	}
+	if err := e.placed(c).Validate(); err != nil {
 		return Adoption{}, err
 	}
 	a := Adoption{Cluster: c, Notes: notes}
@@ -72,6 +52,23 @@ func (e *Engine) Adopt(ctx context.Context, r AdoptRequest) (Adoption, error) {
 		return Adoption{}, err
 	}
 	return a, e.Save(c)
+}
+
+// describeOrRefresh makes a new cluster file, or brings that of an adopted cluster up to date.
+func (e *Engine) describeOrRefresh(ctx context.Context, r AdoptRequest) (*spec.Cluster, []adopt.Site, []string, error) {
+	c, err := e.Load()
+	switch {
+	case errors.Is(err, fs.ErrNotExist) && len(r.Hosts) == 0:
+		return nil, nil, nil, &UsageError{"name a host of the cluster, as in: etcdwiz adopt ops@10.0.0.11"}
+	case errors.Is(err, fs.ErrNotExist):
+		return e.describe(ctx, r)
+	case err != nil:
+		return nil, nil, nil, err
+	case !c.Etcd.Adopted || r.Name != "" && r.Name != c.Name:
+		return nil, nil, nil, &UsageError{fmt.Sprintf("%s describes the cluster %s already; name a new file with -f", e.file, c.Name)}
+	}
+	sites, notes, err := e.redescribe(ctx, c, r.Hosts)
+	return c, sites, notes, err
 }
 
 func (e *Engine) visit(ctx context.Context, hosts []spec.SSH) (sites []adopt.Site) {
@@ -159,9 +156,10 @@ func (e *Engine) redescribe(ctx context.Context, c *spec.Cluster, named []spec.S
 			continue
 		}
 		more, err := adopt.Refresh(c, i, h, w.Members())
-		if notes = append(notes, more...); err != nil {
+		if err != nil {
 			return nil, nil, err
 		}
+		notes = append(notes, more...)
 	}
 	if len(sites) == 0 {
 		return nil, nil, append(unreached(w.Hosts), facts.Finding{Check: checkname.Member, Severity: facts.Error, Summary: "No host that answers holds a member.", Fix: facts.Say("Run etcdwiz doctor.")})
@@ -187,121 +185,21 @@ func (e *Engine) reroute(ctx context.Context, c *spec.Cluster, named []spec.SSH)
 			return facts.World{}, stranger(s.SSH.Host)
 		}
 		ssh := &c.Nodes[i].SSH
-		if ssh.Host, ssh.Port = s.SSH.Host, cmp.Or(s.SSH.Port, ssh.Port); s.SSH.User != "" && s.SSH.User != c.Members()[i].SSH.User {
+		ssh.Host = s.SSH.Host
+		ssh.Port = cmp.Or(s.SSH.Port, ssh.Port)
+		if s.SSH.User != "" && s.SSH.User != c.Members()[i].SSH.User {
 			ssh.User = s.SSH.User
 		}
 		moved = append(moved, i)
 	}
-	w, _, err := e.forBackups(ctx, c, "")
+	w, _, err := e.look(ctx, c)
+	if err != nil {
+		return w, err
+	}
 	for _, i := range moved {
-		if err == nil && !w.Owns(w.Hosts[i]) {
-			err = stranger(c.Nodes[i].SSH.Host)
+		if !w.Owns(w.Hosts[i]) {
+			return w, stranger(c.Nodes[i].SSH.Host)
 		}
 	}
-	return w, err
-}
-
-// adoptState fills the state folder. The journal comes last, since it says that the rest is there.
-func (e *Engine) adoptState(ctx context.Context, a *Adoption, sites []adopt.Site, r AdoptRequest) error {
-	l, err := e.laptop(a.Cluster)
-	if err != nil {
-		return err
-	}
-	w := facts.World{Cluster: a.Cluster, Hosts: hostsAt(sites)}
-	journal := w.Journal()
-	if l.Journal.Lineage != "" && l.Journal.Lineage != journal.Lineage {
-		return &UsageError{fmt.Sprintf("%s holds the state of another cluster; give this one another name with --name", l.Folder)}
-	}
-	if a.CanSign = l.CanSign; a.Cluster.TLS.On() && !l.OwnCA {
-		ca, err := e.adoptCA(ctx, a, l, sites, r)
-		if err != nil {
-			return err
-		}
-		if w.Record() == nil {
-			journal.CA = ca
-		}
-	}
-	for _, h := range w.Hosts {
-		if h.Pod.File != "" {
-			err = cmp.Or(err, l.folder.See(facts.Digest(h.Files[h.Pod.File].Text)))
-		}
-	}
-	return cmp.Or(err, l.folder.See(journal.File), l.folder.SaveJournal(journal))
-}
-
-// adoptCA saves the members' CA, with its key if that can be had, and returns its fingerprint.
-func (e *Engine) adoptCA(ctx context.Context, a *Adoption, l laptop, sites []adopt.Site, r AdoptRequest) (string, error) {
-	trusted := adopt.Trusted(hostsAt(sites))
-	if l.CanSign && slices.ContainsFunc(trusted, l.CA.Equal) {
-		return pki.Fingerprint(l.CA), nil
-	}
-	file := pki.EncodeCerts(trusted...)
-	ca, err := e.findCA(ctx, a, file, sites, r)
-	if err == nil {
-		err = l.folder.Retire(run.CAPair)
-	}
-	if err != nil {
-		return "", err
-	}
-	if a.CanSign = ca != nil; ca == nil {
-		a.Notes = append(a.Notes, "The CA's key is not here. status, doctor, backup and whatever issues no certificate work without it. "+
-			"For the rest, run etcdwiz adopt --ca-key FILE, or etcdwiz certs rotate-ca if it is lost.")
-		cert, _, err := pki.ReadCA(file)
-		if err != nil {
-			return "", err
-		}
-		return pki.Fingerprint(cert), l.folder.SaveCert(run.CAPair, file)
-	}
-	return pki.Fingerprint(ca.Certificate), saveCA(l.folder, a, ca)
-}
-
-func saveCA(folder *state.Folder, a *Adoption, ca *pki.CA) error {
-	if err := folder.SavePair(run.CAPair, ca.Pair); err != nil {
-		return err
-	}
-	admin, err := ca.Issue(run.AdminRequest, plan.Profile(a.Cluster.TLS, a.Cluster.TLS.Validity), time.Now())
-	if err != nil {
-		a.Notes = append(a.Notes, fmt.Sprintf("No client certificate was issued: %v.", err))
-		return nil
-	}
-	return folder.SavePair(run.AdminPair, admin)
-}
-
-// findCA returns nil if the key is not to be had.
-func (e *Engine) findCA(ctx context.Context, a *Adoption, file []byte, sites []adopt.Site, r AdoptRequest) (*pki.CA, error) {
-	if r.CAKey != "" {
-		key, err := os.ReadFile(r.CAKey)
-		if err != nil {
-			return nil, &UsageError{err.Error()}
-		}
-		ca, err := pki.LoadCA(pki.Pair{Cert: file, Key: key})
-		if err != nil {
-			return nil, &UsageError{fmt.Sprintf("%s: %v", r.CAKey, err)}
-		}
-		return ca, nil
-	}
-	for _, s := range sites {
-		list := s.Host.Settings()
-		// Only names come back, until the operator has agreed.
-		found, _ := e.fleet.Run(ctx, s.SSH, shell.Format(`grep -lsF 'PRIVATE KEY-----' %s/*[cC][aA]* || :`, path.Dir(cmp.Or(list.TrustFile(settings.ClientPort), list.TrustFile(settings.PeerPort), "/none/"))))
-		for _, p := range strings.Fields(facts.Printable(found)) {
-			agreed, where := false, p+" on "+s.Host.Address
-			if r.Consent != nil {
-				var err error
-				if agreed, err = r.Consent(ctx, "Copy "+where+", which may be the CA's key, to this machine?"); err != nil {
-					return nil, err
-				}
-			}
-			if !agreed {
-				a.Notes = append(a.Notes, where+" may be the CA's key. To copy it, run etcdwiz adopt --yes.")
-				return nil, nil
-			}
-			key, _ := e.fleet.Run(ctx, s.SSH, shell.Format("cat %s", p))
-			if ca, err := pki.LoadCA(pki.Pair{Cert: file, Key: []byte(key)}); err == nil {
-				a.Notes = append(a.Notes, "The CA's key was copied from "+where+". Run etcdwiz state export to keep it safe.")
-				return ca, nil
-			}
-		}
-	}
-	return nil, nil
+	return w, nil
 }

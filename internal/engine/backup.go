@@ -76,7 +76,7 @@ func withHash(db string) shell.Code {
 	return shell.Format(`cat %s && for byte in $(sha256sum <%[1]s | cut -c -64 | sed 's/../0x& /g'); do printf "\\$(printf %%o $byte)"; done`, db)
 }
 
-// forBackups looks at the cluster, once it is clear that no file would be lost.
+// forBackups looks at the cluster, once it is clear that saving at out would lose no file.
 func (e *Engine) forBackups(ctx context.Context, c *spec.Cluster, out string) (facts.World, laptop, error) {
 	if _, err := os.Lstat(out); err == nil {
 		return facts.World{}, laptop{}, &UsageError{out + " exists already; name a new file"}
@@ -84,13 +84,7 @@ func (e *Engine) forBackups(ctx context.Context, c *spec.Cluster, out string) (f
 	if _, err := os.Stat(filepath.Dir(out)); errors.Is(err, fs.ErrNotExist) {
 		return facts.World{}, laptop{}, &UsageError{"the folder " + filepath.Dir(out) + " does not exist"}
 	}
-	// A fault in the CA must not stand in the way of a backup.
-	l, err := e.laptop(c)
-	if l.folder == nil {
-		return facts.World{}, l, err
-	}
-	c = e.placed(c)
-	return facts.World{Cluster: c, Laptop: l.Laptop, Hosts: observe.All(ctx, e.fleet, c.Members())}, l, context.Cause(ctx)
+	return e.look(ctx, c)
 }
 
 // freshest picks a follower that serves, else the leader, else the member that has got furthest.
@@ -107,8 +101,11 @@ func (e *Engine) freshest(ctx context.Context, w facts.World) (facts.Seat, error
 			Check: checkname.Member, Severity: facts.Error, Summary: "No host that answers holds the cluster's data.", Fix: facts.Say("etcdwiz backup list shows any earlier backups on the hosts."),
 		})
 	}
-	if serving := slices.DeleteFunc(slices.Clone(seats), func(s facts.Seat) bool { return !s.Host.Etcd.Serving }); len(serving) > 0 {
-		return serving[max(0, slices.IndexFunc(serving, func(s facts.Seat) bool { return !s.Host.Etcd.Leads() }))], nil
+	if i := slices.IndexFunc(seats, func(s facts.Seat) bool { return s.Host.Etcd.Serving && !s.Host.Etcd.Leads() }); i >= 0 {
+		return seats[i], nil
+	}
+	if i := slices.IndexFunc(seats, func(s facts.Seat) bool { return s.Host.Etcd.Serving }); i >= 0 {
+		return seats[i], nil
 	}
 	if len(seats) > 1 {
 		observe.Positions(ctx, e.fleet, seats)
@@ -137,7 +134,8 @@ type watched struct {
 
 func (w *watched) Write(p []byte) (int, error) {
 	w.watchdog.Reset(stallDeadline)
-	if w.done += int64(len(p)); w.total > 0 && (w.done >= w.next || w.done >= w.total) {
+	w.done += int64(len(p))
+	if w.total > 0 && (w.done >= w.next || w.done >= w.total) {
 		w.next = w.done + w.total/100
 		w.report(min(w.done, w.total), w.total)
 	}
@@ -168,7 +166,7 @@ func save(ctx context.Context, l laptop, s facts.Seat, out string, progress Tran
 
 // Backups lists the scheduled backups on the hosts, oldest first. The findings name the hosts that did not answer.
 func (e *Engine) Backups(ctx context.Context, c *spec.Cluster) ([]facts.Backup, facts.Findings, error) {
-	w, _, err := e.forBackups(ctx, c, "")
+	w, _, err := e.look(ctx, c)
 	return scheduled(w), unreached(w.Hosts), err
 }
 

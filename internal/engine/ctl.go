@@ -47,12 +47,13 @@ func (e *Engine) ctlSeat(ctx context.Context, c *spec.Cluster) (facts.Seat, erro
 	}
 	for range c.Nodes {
 		s := <-seats
-		if s.Host.Failure != nil {
+		switch {
+		case s.Host.Failure != nil:
 			failures = append(failures, *s.Host.Failure)
-		} else if s.Host.Settings() != nil {
-			if fallback = &s; s.Host.Process != nil {
-				break
-			}
+		case s.Host.Settings() != nil && s.Host.Process != nil:
+			return s, nil
+		case s.Host.Settings() != nil:
+			fallback = &s
 		}
 	}
 	if fallback == nil {

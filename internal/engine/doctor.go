@@ -39,7 +39,9 @@ func fenced(w facts.World) (members []spec.Member) {
 		return nil
 	}
 	for _, f := range record.Fenced {
-		if m, ok := recorded(w.Cluster, f.Node); ok && w.Now.Before(f.Until) && !slices.ContainsFunc(w.AllHosts(), func(h *facts.Host) bool { return h.Address == f.Address }) {
+		m, valid := recorded(w.Cluster, f.Node)
+		observed := slices.ContainsFunc(w.AllHosts(), func(h *facts.Host) bool { return h.Address == f.Address })
+		if valid && w.Now.Before(f.Until) && !observed {
 			members = append(members, m)
 		}
 	}
@@ -64,12 +66,15 @@ func (e *Engine) strangers(ctx context.Context, hosts []spec.SSH) ([]spec.Member
 	return members, facts.World{Hosts: observe.All(ctx, e.fleet, members), Now: time.Now()}
 }
 
+// selfExplaining are the failures whose cause lies outside the members, where doctor would add nothing.
+var selfExplaining = []checkname.Name{checkname.SSH, checkname.Root, checkname.Lock, checkname.Source, checkname.Auth}
+
 // diagnosis returns a function that puts the causes which doctor finds before a failed step's own
 // account. It looks only once: a step that undoes its work asks before it does.
 func (e *Engine) diagnosis(c *spec.Cluster) func(context.Context, facts.Findings) facts.Findings {
 	asked := false
 	return func(ctx context.Context, failed facts.Findings) facts.Findings {
-		if asked || slices.Contains([]checkname.Name{checkname.SSH, checkname.Root, checkname.Lock, checkname.Source, checkname.Auth}, failed[0].Check) {
+		if asked || slices.Contains(selfExplaining, failed[0].Check) {
 			return failed
 		}
 		asked = true
@@ -79,9 +84,16 @@ func (e *Engine) diagnosis(c *spec.Cluster) func(context.Context, facts.Findings
 		if err != nil {
 			return failed
 		}
-		return append(slices.DeleteFunc(found, func(f facts.Finding) bool {
-			c, _ := check.Lookup(f.Check)
-			return f.Severity != facts.Error || c.Gate == check.Guards || c.Gate == check.Diagnoses && c.Name != checkname.PeerCalls
-		}), failed...)
+		causes := slices.DeleteFunc(found, func(f facts.Finding) bool { return !canCauseFailure(f) })
+		return append(causes, failed...)
 	}
+}
+
+// canCauseFailure tells a cause from what any half-done job leaves behind, such as a member that is down.
+func canCauseFailure(f facts.Finding) bool {
+	c, _ := check.Lookup(f.Check)
+	if f.Severity != facts.Error || c.Gate == check.Guards {
+		return false
+	}
+	return c.Gate != check.Diagnoses || c.Name == checkname.PeerCalls
 }

@@ -52,10 +52,10 @@ func (e *Engine) Issue(c *spec.Cluster, r IssueRequest) (Issued, error) {
 		return Issued{}, &UsageError{fmt.Sprintf("%q is not a lifetime; write hours, days or years, such as 12h, 90d or 2y", r.Validity)}
 	}
 	l, err := e.laptop(c)
-	if err == nil {
-		err = l.canIssue(c, time.Now())
-	}
 	if err != nil {
+		return Issued{}, err
+	}
+	if err := l.canIssue(c, time.Now()); err != nil {
 		return Issued{}, err
 	}
 	lock, err := l.folder.Lock()
@@ -84,25 +84,29 @@ func (e *Engine) Issue(c *spec.Cluster, r IssueRequest) (Issued, error) {
 	if err != nil {
 		return Issued{}, err
 	}
-	if issued.Expires = certs[0].NotAfter; issued.Expires.Equal(l.CA.NotAfter) {
+	issued.Expires = certs[0].NotAfter
+	if issued.Expires.Equal(l.CA.NotAfter) {
 		issued.Notes = append(issued.Notes, "It ends with the CA.")
 	}
 	if l.Journal.Rotation != "" {
 		issued.Notes = append(issued.Notes, "It comes from the new CA, and the CA file holds the old one too. "+jobs.RotateCA.Reminder())
 	}
 	copies, err := r.copies(&issued.Access, pair)
-	if err == nil {
-		err = l.folder.Retire(name)
+	if err != nil {
+		return Issued{}, err
 	}
-	if err == nil {
-		err = l.folder.SavePair(name, pair)
+	if err := l.folder.Retire(name); err != nil {
+		return Issued{}, err
+	}
+	if err := l.folder.SavePair(name, pair); err != nil {
+		return Issued{}, err
 	}
 	for _, file := range copies {
-		if err == nil {
-			err = state.WriteFile(file.Path, file.Content, file.Mode)
+		if err := state.WriteFile(file.Path, file.Content, file.Mode); err != nil {
+			return Issued{}, err
 		}
 	}
-	return issued, err
+	return issued, nil
 }
 
 // copies readies the folder Out, points access there, and returns the files that it is to get.
@@ -168,7 +172,8 @@ func (e *Engine) ClientAccess(c *spec.Cluster, client string) (Access, error) {
 
 func (e *Engine) clientAccess(c *spec.Cluster, l laptop, pair string) Access {
 	a := Access{Endpoints: endpoints(c)}
-	if a.CACert, _ = l.folder.PairPaths(run.CAPair); l.OwnCA && l.Journal.Rotation == "" {
+	a.CACert, _ = l.folder.PairPaths(run.CAPair)
+	if l.OwnCA && l.Journal.Rotation == "" {
 		a.CACert = e.placed(c).LocalPath(c.TLS.CACert)
 	}
 	a.Cert, a.Key = l.folder.PairPaths(pair)

@@ -39,7 +39,8 @@ func (e *Engine) laptop(c *spec.Cluster) (l laptop, err error) {
 			e.fleet.Own(admin)
 		}
 	}
-	if l.OwnCA = c.TLS.CACert != "" && c.TLS.On(); l.OwnCA {
+	l.OwnCA = c.TLS.CACert != "" && c.TLS.On()
+	if l.OwnCA {
 		return l, l.readOwnCA(e.placed(c))
 	}
 	pair, err := l.folder.Pair(run.CAPair)

@@ -28,6 +28,16 @@ func (e *Engine) lookAt(c *spec.Cluster) *spec.Cluster {
 	return e.placed(c)
 }
 
+// look observes the file's hosts for a command that changes none. A fault in the CA does not stop it.
+func (e *Engine) look(ctx context.Context, c *spec.Cluster) (facts.World, laptop, error) {
+	l, err := e.laptop(c)
+	if l.folder == nil {
+		return facts.World{}, l, err
+	}
+	c = e.placed(c)
+	return facts.World{Cluster: c, Laptop: l.Laptop, Hosts: observe.All(ctx, e.fleet, c.Members())}, l, context.Cause(ctx)
+}
+
 // Status asks every member once.
 func (e *Engine) Status(ctx context.Context, c *spec.Cluster) (facts.Status, error) {
 	return e.withOwnBackup(monitor.Once(ctx, e.fleet, e.lookAt(c))), context.Cause(ctx)

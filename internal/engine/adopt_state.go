@@ -1,0 +1,132 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"etcdwiz/internal/adopt"
+	"etcdwiz/internal/facts"
+	"etcdwiz/internal/pki"
+	"etcdwiz/internal/plan"
+	"etcdwiz/internal/run"
+	"etcdwiz/internal/settings"
+	"etcdwiz/internal/shell"
+	"etcdwiz/internal/state"
+)
+
+// adoptState fills the state folder. The journal comes last, since it says that the rest is there.
+func (e *Engine) adoptState(ctx context.Context, a *Adoption, sites []adopt.Site, r AdoptRequest) error {
+	l, err := e.laptop(a.Cluster)
+	if err != nil {
+		return err
+	}
+	w := facts.World{Cluster: a.Cluster, Hosts: hostsAt(sites)}
+	journal := w.Journal()
+	if l.Journal.Lineage != "" && l.Journal.Lineage != journal.Lineage {
+		return &UsageError{fmt.Sprintf("%s holds the state of another cluster; give this one another name with --name", l.Folder)}
+	}
+	a.CanSign = l.CanSign
+	if a.Cluster.TLS.On() && !l.OwnCA {
+		ca, err := e.adoptCA(ctx, a, l, sites, r)
+		if err != nil {
+			return err
+		}
+		if w.Record() == nil {
+			journal.CA = ca
+		}
+	}
+	seen := []string{journal.File}
+	for _, h := range w.Hosts {
+		if h.Pod.File != "" {
+			seen = append(seen, facts.Digest(h.Files[h.Pod.File].Text))
+		}
+	}
+	if err := l.folder.See(seen...); err != nil {
+		return err
+	}
+	return l.folder.SaveJournal(journal)
+}
+
+// adoptCA saves the members' CA, with its key if that can be had, and returns its fingerprint.
+func (e *Engine) adoptCA(ctx context.Context, a *Adoption, l laptop, sites []adopt.Site, r AdoptRequest) (string, error) {
+	trusted := adopt.Trusted(hostsAt(sites))
+	if l.CanSign && slices.ContainsFunc(trusted, l.CA.Equal) {
+		return pki.Fingerprint(l.CA), nil
+	}
+	file := pki.EncodeCerts(trusted...)
+	ca, err := e.findCA(ctx, a, file, sites, r)
+	if err != nil {
+		return "", err
+	}
+	if err := l.folder.Retire(run.CAPair); err != nil {
+		return "", err
+	}
+	a.CanSign = ca != nil
+	if ca == nil {
+		a.Notes = append(a.Notes, "The CA's key is not here. status, doctor, backup and whatever issues no certificate work without it. "+
+			"For the rest, run etcdwiz adopt --ca-key FILE, or etcdwiz certs rotate-ca if it is lost.")
+		cert, _, err := pki.ReadCA(file)
+		if err != nil {
+			return "", err
+		}
+		return pki.Fingerprint(cert), l.folder.SaveCert(run.CAPair, file)
+	}
+	return pki.Fingerprint(ca.Certificate), saveCA(l.folder, a, ca)
+}
+
+func saveCA(folder *state.Folder, a *Adoption, ca *pki.CA) error {
+	if err := folder.SavePair(run.CAPair, ca.Pair); err != nil {
+		return err
+	}
+	admin, err := ca.Issue(run.AdminRequest, plan.Profile(a.Cluster.TLS, a.Cluster.TLS.Validity), time.Now())
+	if err != nil {
+		a.Notes = append(a.Notes, fmt.Sprintf("No client certificate was issued: %v.", err))
+		return nil
+	}
+	return folder.SavePair(run.AdminPair, admin)
+}
+
+// findCA returns nil if the key is not to be had.
+func (e *Engine) findCA(ctx context.Context, a *Adoption, file []byte, sites []adopt.Site, r AdoptRequest) (*pki.CA, error) {
+	if r.CAKey != "" {
+		key, err := os.ReadFile(r.CAKey)
+		if err != nil {
+			return nil, &UsageError{err.Error()}
+		}
+		ca, err := pki.LoadCA(pki.Pair{Cert: file, Key: key})
+		if err != nil {
+			return nil, &UsageError{fmt.Sprintf("%s: %v", r.CAKey, err)}
+		}
+		return ca, nil
+	}
+	for _, s := range sites {
+		list := s.Host.Settings()
+		// Only names come back, until the operator has agreed.
+		found, _ := e.fleet.Run(ctx, s.SSH, shell.Format(`grep -lsF 'PRIVATE KEY-----' %s/*[cC][aA]* || :`, path.Dir(cmp.Or(list.TrustFile(settings.ClientPort), list.TrustFile(settings.PeerPort), "/none/"))))
+		for _, p := range strings.Fields(facts.Printable(found)) {
+			agreed, where := false, p+" on "+s.Host.Address
+			if r.Consent != nil {
+				var err error
+				if agreed, err = r.Consent(ctx, "Copy "+where+", which may be the CA's key, to this machine?"); err != nil {
+					return nil, err
+				}
+			}
+			if !agreed {
+				a.Notes = append(a.Notes, where+" may be the CA's key. To copy it, run etcdwiz adopt --yes.")
+				return nil, nil
+			}
+			key, _ := e.fleet.Run(ctx, s.SSH, shell.Format("cat %s", p))
+			if ca, err := pki.LoadCA(pki.Pair{Cert: file, Key: []byte(key)}); err == nil {
+				a.Notes = append(a.Notes, "The CA's key was copied from "+where+". Run etcdwiz state export to keep it safe.")
+				return ca, nil
+			}
+		}
+	}
+	return nil, nil
+}
