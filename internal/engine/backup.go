@@ -67,7 +67,8 @@ func (e *Engine) Backup(ctx context.Context, c *spec.Cluster, out string, progre
 	if !l.Journal.Formed() && w.Journal().Formed() {
 		err = l.folder.SaveJournal(w.Journal())
 	}
-	return saved, cmp.Or(err, l.folder.NoteBackup(began))
+	saved.Notes = append(saved.Notes, noteUnsaved(err, l.folder.NoteBackup(began))...)
+	return saved, nil
 }
 
 // withHash prints a database as a snapshot. The hash comes from a second reading, so a file that

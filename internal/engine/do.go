@@ -32,7 +32,7 @@ func (p *pass) do(ctx context.Context) (Result, error) {
 		return Result{}, err
 	}
 	if len(p.preview.Plan.Steps) == 0 {
-		return p.concludeUnchanged()
+		return p.concludeUnchanged(), nil
 	}
 
 	laptopLock, err := p.laptop.folder.Lock()
@@ -60,7 +60,7 @@ func (p *pass) do(ctx context.Context) (Result, error) {
 
 	changed, err := p.runUnderLock(ctx, hostsLock, log)
 	if !changed && err == nil {
-		return p.concludeUnchanged()
+		return p.concludeUnchanged(), nil
 	}
 	if !changed {
 		return Result{}, err
@@ -71,7 +71,8 @@ func (p *pass) do(ctx context.Context) (Result, error) {
 	}
 	result.Summary = p.preview.Plan.Outcome
 	result.Warnings = p.remainingWarnings(ctx)
-	return result, p.laptop.noteEnded(p.Job)
+	result.Notes = append(result.Notes, noteUnsaved(p.laptop.noteEnded(p.Job))...)
+	return result, nil
 }
 
 // planAndApprove assesses the job, and asks for approval of any step that the last plan did not have.

@@ -11,21 +11,18 @@ import (
 
 // concludeUnchanged ends a job that has no steps. The laptop still catches up with the hosts,
 // because an earlier run can have died after telling them and before telling the laptop.
-func (p *pass) concludeUnchanged() (Result, error) {
+func (p *pass) concludeUnchanged() Result {
 	result := Result{Summary: p.preview.Plan.Outcome, Notes: p.preview.Plan.Notes, Warnings: p.preview.Findings}
 	if !p.laptop.folder.Exists() {
-		return result, nil
+		return result
 	}
+	var journalErr error
 	journal := p.world.Journal()
 	if p.Job.Kind != jobs.Destroy && journal != p.laptop.Journal {
-		if err := p.laptop.folder.SaveJournal(journal); err != nil {
-			return result, err
-		}
+		journalErr = p.laptop.folder.SaveJournal(journal)
 	}
-	if err := p.noteFilesSeen(); err != nil {
-		return result, err
-	}
-	return result, p.laptop.noteEnded(p.Job)
+	result.Notes = append(result.Notes, noteUnsaved(journalErr, p.noteFilesSeen(), p.laptop.noteEnded(p.Job))...)
+	return result
 }
 
 // noteFilesSeen records that the operator knows of the file that the hosts last got, and of their own.
