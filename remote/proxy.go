@@ -46,13 +46,15 @@ func startProxy(c *config) (net.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	args := []string{cmp.Or(os.Getenv("SHELL"), shell), "-c", "exec " + command}
+	// The terminal sends ctrl+c and its hangup to the command too. The connection must outlast
+	// both, so that the caller can finish what it has begun.
+	args := []string{shell, "-c", `trap '' INT HUP; exec "$@"`, "sh", cmp.Or(os.Getenv("SHELL"), shell), "-c", "exec " + command}
 	if runtime.GOOS == "windows" {
 		args = []string{"cmd", "/c", command}
 	}
 	running, stop := context.WithCancel(context.Background())
 	cmd := exec.CommandContext(running, args[0], args[1:]...)
-	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGHUP) }
+	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
 	cmd.WaitDelay = time.Second
 	p := &proxy{}
 	cmd.Stderr = writerFunc(func(text []byte) (int, error) {

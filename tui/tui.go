@@ -98,7 +98,14 @@ func Run(ctx context.Context, e Engine, options Options) error {
 
 	program := tea.NewProgram(a, tea.WithAltScreen(), tea.WithoutSignalHandler(), tea.WithFPS(framesPerSecond))
 	defer context.AfterFunc(ctx, program.Quit)()
-	if _, err := program.Run(); err != nil && ctx.Err() == nil {
+	_, err := program.Run()
+	if !a.quitting {
+		leave := make(chan os.Signal, 1)
+		signal.Notify(leave, os.Interrupt, syscall.SIGTERM)
+		defer signal.Stop(leave)
+		a.reachSafePoint(os.Stderr, leave)
+	}
+	if err != nil && ctx.Err() == nil {
 		return fmt.Errorf("the terminal failed: %w", err)
 	}
 	summary, err := a.farewell()

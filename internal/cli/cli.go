@@ -37,7 +37,8 @@ type app struct {
 
 // Main runs the command that the process was started with, and returns its exit status.
 func Main() int {
-	a := &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}
+	surviveBrokenPipes()
+	a := &app{stdin: os.Stdin, stdout: os.Stdout, stderr: bestEffort{os.Stderr}}
 	if term.IsTerminal(os.Stdin.Fd()) {
 		a.screen = term.IsTerminal(os.Stdout.Fd())
 		if term.IsTerminal(os.Stderr.Fd()) {
@@ -52,23 +53,38 @@ func Main() int {
 }
 
 func (a *app) run(ctx context.Context, args []string) int {
+	stdout := &output{to: a.stdout}
+	a.stdout = stdout
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
 	root := a.commands()
 	root.SetArgs(args)
 	parsed := false
-	root.PersistentPreRun = func(*cobra.Command, []string) { parsed = true }
+	root.PersistentPreRun = func(cmd *cobra.Command, _ []string) {
+		parsed = true
+		if !doesWork(cmd) {
+			stdout.stop = stop
+		}
+	}
 
 	cmd, err := root.ExecuteContextC(ctx)
+	status := exitDone
 	switch {
+	case stdout.failure() != nil && !doesWork(cmd):
+		// Any error comes from the lost output.
 	case err != nil && !parsed:
 		a.json = asksForJSON(args)
-		err = usagef("%s\nSee '%s --help'.", strings.TrimSpace(err.Error()), cmd.CommandPath())
+		status = a.finish(cmd, usagef("%s\nSee '%s --help'.", strings.TrimSpace(err.Error()), cmd.CommandPath()))
 	case err != nil && ctx.Err() != nil && !errors.Is(err, engine.ErrInterrupted):
 		// Whatever broke, it broke because it was cut short.
-		err = errLeft
-	case !parsed:
-		return exitDone // Only help was asked for.
+		status = a.finish(cmd, errLeft)
+	case parsed:
+		status = a.finish(cmd, err)
 	}
-	return a.finish(cmd, err)
+	if stdout.failure() == nil {
+		return status
+	}
+	return a.afterLostOutput(stdout.failure(), status, parsed && doesWork(cmd) && !a.json)
 }
 
 func (a *app) commands() *cobra.Command {

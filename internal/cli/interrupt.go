@@ -27,14 +27,14 @@ func newInterrupts(cancel context.CancelFunc, out io.Writer) *interrupts {
 // listen handles signals from now on. Once the command is cancelled they have their usual
 // effect again, so one more ends a process that is slow to leave.
 func (i *interrupts) listen() {
-	signals := make(chan os.Signal, 2)
+	signals := make(chan os.Signal, 4)
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
 	if !signal.Ignored(syscall.SIGHUP) { // Under nohup it stays ignored.
 		signal.Notify(signals, syscall.SIGHUP)
 	}
 	go func() {
-		for range signals {
-			if !i.interrupt() {
+		for received := range signals {
+			if !i.receive(received) {
 				signal.Stop(signals)
 				return
 			}
@@ -42,7 +42,16 @@ func (i *interrupts) listen() {
 	}()
 }
 
-// interrupt acts on one signal, and reports whether the command goes on for now.
+// receive acts on one signal, and reports whether the command goes on for now. A hangup never
+// counts as the second interrupt: nobody asks for it, and a terminal that closes sends several.
+func (i *interrupts) receive(received os.Signal) bool {
+	if received == syscall.SIGHUP && i.paused {
+		return true
+	}
+	return i.interrupt()
+}
+
+// interrupt acts on one interrupt, and reports whether the command goes on for now.
 func (i *interrupts) interrupt() bool {
 	if i.paused || !i.changing.Load() {
 		i.cancel()

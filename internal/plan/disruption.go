@@ -73,14 +73,15 @@ func (s Step) Pauses() bool {
 // the two is a safe one to stop at. lasts is false if the step leaves nothing to be ended.
 func (p Plan) DisruptionEnd(i int) (end int, lasts bool) {
 	begun := p.Steps[i]
+	if begun.Action.Disrupts() == StopsCluster {
+		return p.newClusterAfter(i)
+	}
 	for end := i + 1; end < len(p.Steps); end++ {
 		later := p.Steps[end]
 		switch begun.Action.Disrupts() {
 		case AddsVoter, RestartsCluster:
 			_, awaits := later.Action.(Await)
 			lasts = awaits && later.Node == begun.Node
-		case StopsCluster:
-			_, lasts = later.Action.(NoteNewCluster)
 		}
 		if lasts {
 			return end, true

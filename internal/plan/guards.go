@@ -16,6 +16,7 @@ func (b *builder) addGuards(observed facts.World) error {
 		return err
 	}
 	b.guardRemovals(observed)
+	b.guardStops(observed)
 	b.guardStaleFile()
 	b.guardName()
 	return nil

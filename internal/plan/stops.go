@@ -1,0 +1,30 @@
+package plan
+
+import "etcdwiz/internal/facts"
+
+// guardStops makes sure that no safe point lies between stopping an etcd that may have clients and
+// starting the cluster that takes its place. That etcd may be another cluster's, or one that cannot be asked.
+func (b *builder) guardStops(observed facts.World) {
+	for i, step := range b.Steps {
+		_, stops := step.Action.(Stop)
+		_, hasSuccessor := b.newClusterAfter(i)
+		if !stops || !hasSuccessor {
+			continue
+		}
+		h := observed.AllHosts().Node(step.Node)
+		if h != nil && (h.Etcd.Serving || h.Etcd.Blind) {
+			b.Steps[i].Action = Stop{Together: true}
+		}
+	}
+}
+
+// newClusterAfter finds the first step after step i that notes a new cluster.
+func (p Plan) newClusterAfter(i int) (index int, found bool) {
+	for index := i + 1; index < len(p.Steps); index++ {
+		_, found := p.Steps[index].Action.(NoteNewCluster)
+		if found {
+			return index, true
+		}
+	}
+	return 0, false
+}
