@@ -124,6 +124,17 @@ func TestRecoveryIsOfferedWithoutAQuorumAndWantsEachNameTyped(t *testing.T) {
 	})
 }
 
+func TestARestoreCanGoWithoutSavingTheLiveData(t *testing.T) {
+	story(t, func(o *operator) {
+		o.watchFile(commented)
+		o.choose("Restore")
+		o.press("tab tab right")
+		o.sees("only set aside on the hosts")
+		o.press("enter")
+		o.expect("job", fmt.Sprint(o.engine.jobs[0].Args()), "[restore --skip-backup]")
+	})
+}
+
 func TestAnUnfinishedRestoreIsResumedWithItsFile(t *testing.T) {
 	story(t, func(o *operator) {
 		o.engine.saved, o.engine.situation = cluster(3), engine.Unfinished

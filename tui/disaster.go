@@ -12,7 +12,8 @@ import (
 const recoverKey = "v"
 
 func restore(d *dashboard, _ string) {
-	file, copied := d.snapshot, ""
+	file := d.snapshot
+	var copied, skipBackup string
 	d.ask(page{name: "Restore", intro: "Which snapshot should the cluster go back to?", fields: func() []field {
 		return []field{
 			{
@@ -23,9 +24,14 @@ func restore(d *dashboard, _ string) {
 				{"", "a snapshot", "From etcdwiz or etcdctl snapshot save. Its SHA-256 is verified."},
 				{"copied", "a copy of member/snap/db", "It has no checksum, as --skip-hash-check allows."},
 			}},
+			{label: "Live data", value: bind(&skipBackup), choices: []choice{
+				{"", "save it first", "If the cluster serves, a snapshot of it goes to the state folder."},
+				{"skip", "do not save it", "It is only set aside on the hosts, as with --skip-backup."},
+			}},
 		}
 	}}, nil, func() {
-		d.operate("Restore", "", jobs.Job{Kind: jobs.Restore, File: d.cluster.LocalPath(strings.TrimSpace(file)), Copied: copied != ""}, nil)
+		job := jobs.Job{Kind: jobs.Restore, File: d.cluster.LocalPath(strings.TrimSpace(file)), Copied: copied != "", SkipBackup: skipBackup != ""}
+		d.operate("Restore", "", job, nil)
 	})
 }
 

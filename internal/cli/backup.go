@@ -122,14 +122,19 @@ func (a *app) restoreCommand() *cobra.Command {
 stop the cluster and swap the data. The old data is set aside. With a file that
 lists new hosts, this builds the cluster there.
 
+If the cluster still serves, the plan compares it with the snapshot, and its
+data is first saved in the state folder.
+
 FILE may be left out to finish a restore whose data every host has already.`,
 		Example: `  etcdwiz restore prod.db
   etcdwiz restore prod.db --confirm prod --fenced etcd3`,
 		Args: needs(0, 1, "name one snapshot, as in 'etcdwiz restore prod.db'"),
 	}
 	copied := cmd.Flags().Bool("skip-hash-check", false, "take a copy of member/snap/db, which has no checksum")
+	skipBackup := cmd.Flags().Bool("skip-backup", false, "do not save a snapshot of the live data first")
 	return a.changing(cmd, jobs.Restore, func(job *jobs.Job, args []string) {
 		job.Copied = *copied
+		job.SkipBackup = *skipBackup
 		if len(args) > 0 {
 			job.File, _ = filepath.Abs(args[0])
 		}

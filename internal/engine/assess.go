@@ -81,6 +81,9 @@ func (p *pass) probe(ctx context.Context) {
 	if p.Job.Kind == jobs.Recover && len(w.Serving()) == 0 {
 		observe.Positions(ctx, p.engine.fleet, w.AllSeats())
 	}
+	if w.Snapshot != nil {
+		w.Snapshot.Comparison = observe.Compare(ctx, p.engine.fleet, w)
+	}
 	if p.Probe && p.row.Probes && hasNewcomers(w) {
 		// The newcomers' programs are fetched and hashed while the probes run.
 		for _, m := range w.Cluster.Members() {

@@ -17,6 +17,8 @@ type Snapshot struct {
 	Series settings.Version
 	// Copied means that it is a member's database file, which has no checksum.
 	Copied bool
+	// Comparison is nil unless the snapshot is to replace a cluster that serves.
+	Comparison *Comparison
 }
 
 // Backup is a snapshot that a host's timer has saved.

@@ -12,6 +12,8 @@ type Job struct {
 	File string
 	// Copied lets File be a copy of a member's database, which has no checksum.
 	Copied bool
+	// SkipBackup lets Restore go ahead without saving the live data on the laptop.
+	SkipBackup bool
 	// Compact makes Defrag drop the history first, as it does anyway under the alarm NOSPACE.
 	Compact bool
 	// StopAfter ends RotateCA early, so that outside clients can move over.
@@ -43,6 +45,9 @@ func (j Job) Args() []string {
 	}
 	if j.Copied {
 		args = append(args, "--skip-hash-check")
+	}
+	if j.SkipBackup {
+		args = append(args, "--skip-backup")
 	}
 	if j.Purge {
 		args = append(args, "--purge")

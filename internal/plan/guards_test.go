@@ -106,9 +106,9 @@ func TestRefoundingFromAStaleFile(t *testing.T) {
 	}
 	tell(t, []story{
 		{name: "keeps the backup schedule", nodes: 1, job: restore, then: stale(func(c *spec.Cluster) { c.Backup.Every = "1d" }),
-			want: "begin | 1:restore | " + swap + "verify", says: "keep the settings", never: "may undo"},
+			want: "snapshot | begin | 1:restore | " + swap + "verify", says: "keep the settings", never: "may undo"},
 		{name: "cannot keep another version's settings", nodes: 1, job: restore, then: stale(func(c *spec.Cluster) { c.Etcd.Version = "3.7.4" }),
-			want: "begin | 1:install 1:write 1:restore | " + swap + "verify", says: "may undo that work", never: "keep the settings"},
+			want: "snapshot | begin | 1:install 1:write 1:restore | " + swap + "verify", says: "may undo that work", never: "keep the settings"},
 	})
 }
 

@@ -35,6 +35,7 @@ func (b *builder) restore() error {
 		}
 	}
 	b.confirmRestore()
+	b.protectLiveData(f)
 	b.Outcome = "The cluster " + b.Cluster.Name + " is restored."
 	b.refound(f, func() { b.restoreBesideOldData(f) })
 	b.concludeRefounding(f.founders)

@@ -48,6 +48,8 @@ func (t task) do(ctx context.Context, action plan.Action) error {
 		return t.removeMember(ctx, a)
 	case plan.Snapshot:
 		return t.snapshot(ctx)
+	case plan.SaveLiveData:
+		return t.saveLiveData(ctx, a)
 	case plan.CheckV2:
 		return t.checkV2(ctx)
 	case plan.Checkpoint:

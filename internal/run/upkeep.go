@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"path"
 	"strconv"
 	"strings"
@@ -15,20 +14,12 @@ import (
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/plan"
 	"etcdwiz/internal/shell"
-	"etcdwiz/internal/snapshot"
 	"etcdwiz/remote"
 )
 
 func (t task) snapshot(ctx context.Context) error {
-	leader, err := t.view(ctx).leader()
+	file, err := t.saveSnapshot(ctx, "before-upgrade")
 	if err != nil {
-		return err
-	}
-	file, err := t.Folder.NewSnapshot("before-upgrade")
-	if err != nil {
-		return err
-	}
-	if _, err := snapshot.Save(file, func(w io.Writer) error { return t.client(leader.Seat).Snapshot(ctx, w, t.progress) }); err != nil {
 		return err
 	}
 	t.note("The snapshot from before the upgrade is %s.", file)

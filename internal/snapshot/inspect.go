@@ -91,8 +91,8 @@ func plausible(file io.ReaderAt, size int64) error {
 	return nil
 }
 
-// describe reads the revision and the release. Only a file without a checksum is read through.
-func describe(s *facts.Snapshot) (err error) {
+// view opens a database for as long as read takes.
+func view(path string, read func(*bbolt.Tx) error) (err error) {
 	// bbolt trusts its pages, so a bad one is a panic or a fault in mapped memory.
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	defer func() {
@@ -100,12 +100,17 @@ func describe(s *facts.Snapshot) (err error) {
 			err = fmt.Errorf("is damaged: %v", cause)
 		}
 	}()
-	db, err := bbolt.Open(s.Path, 0o400, &bbolt.Options{ReadOnly: true, Timeout: time.Second})
+	db, err := bbolt.Open(path, 0o400, &bbolt.Options{ReadOnly: true, Timeout: time.Second})
 	if err != nil {
 		return fmt.Errorf("cannot be read as a database: %v", err)
 	}
 	defer func() { _ = db.Close() }()
-	return db.View(func(tx *bbolt.Tx) error {
+	return db.View(read)
+}
+
+// describe reads the revision and the release. Only a file without a checksum is read through.
+func describe(s *facts.Snapshot) error {
+	return view(s.Path, func(tx *bbolt.Tx) error {
 		if tx.Size() > s.Size {
 			return errCutShort
 		}

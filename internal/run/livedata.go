@@ -1,0 +1,44 @@
+package run
+
+import (
+	"context"
+	"fmt"
+	"io"
+
+	"etcdwiz/internal/checkname"
+	"etcdwiz/internal/facts"
+	"etcdwiz/internal/plan"
+	"etcdwiz/internal/snapshot"
+)
+
+// saveSnapshot saves the cluster's data in the state folder, and returns the file. reason ends the file's name.
+func (t task) saveSnapshot(ctx context.Context, reason string) (string, error) {
+	v := t.view(ctx)
+	source, err := v.leader()
+	if err != nil {
+		return "", err
+	}
+	allowed, found := v.findServing(func(s servingMember) bool { return !s.Denied })
+	if source.Denied && found {
+		source = allowed
+	}
+	file, err := t.Folder.NewSnapshot(reason)
+	if err != nil {
+		return "", err
+	}
+	_, err = snapshot.Save(file, func(w io.Writer) error { return t.client(source.Seat).Snapshot(ctx, w, t.progress) })
+	return file, err
+}
+
+func (t task) saveLiveData(ctx context.Context, a plan.SaveLiveData) error {
+	file, err := t.saveSnapshot(ctx, "before-restore")
+	if err == nil {
+		t.note("The data from before the restore is saved as %s.", file)
+		return nil
+	}
+	const outcome = "The live data is then only set aside on the hosts."
+	return facts.Refusal(checkname.Backup, "", facts.Printable(fmt.Sprintf("The live data was not saved, so it was not replaced: %v", err)),
+		facts.Say("Mend that and try again, or add --skip-backup. "+outcome).
+			OnScreens(`Mend that and try again, or restore with "do not save it". `+outcome).
+			Running(a.Without.Args()...))
+}
