@@ -231,6 +231,12 @@ func (RemoveMember) Disrupts() Disruption { return RemovesMember }
 // Snapshot saves the cluster's data in the state folder.
 type Snapshot struct{ harmless }
 
+// FlushV2 adds entries that change nothing to the log, until these members have no v2 request left to replay.
+type FlushV2 struct {
+	harmless
+	Nodes []string
+}
+
 // CheckV2 fails if a member's data holds anything that the v2 API wrote.
 type CheckV2 struct{ harmless }
 

@@ -105,7 +105,7 @@ func (m *model) take(h *machine, action plan.Action, destroys bool) string {
 		if up < voters {
 			return "while another member is down"
 		}
-	case plan.RemoveMember, plan.UpdateMember, plan.Promote, plan.Snapshot, plan.Checkpoint, plan.Compact:
+	case plan.RemoveMember, plan.UpdateMember, plan.Promote, plan.Snapshot, plan.FlushV2, plan.Checkpoint, plan.Compact:
 		if !m.quorum() {
 			return "without a quorum"
 		}

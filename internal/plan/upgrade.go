@@ -127,14 +127,24 @@ func (b *builder) prepareUpgrade(r *roster) error {
 	if !isUpgrading(r) && to.Has(settings.MembersInDatabase) && !from.Has(settings.MembersInDatabase) {
 		b.stepAlone("", "checkpoint", "Write and delete one key, so that the databases record their place in the log", Checkpoint{})
 	}
-	for _, s := range behind {
-		if to.Has(settings.NoV2Content) && !s.Host.Runs().Has(settings.NoV2Content) {
-			b.step(s.Name, "check v2", "Check that its data holds nothing from the v2 API", CheckV2{})
-		}
+	if to.Has(settings.NoV2Content) {
+		b.clearOfV2(where(behind, func(s facts.Seat) bool { return !s.Host.Runs().Has(settings.NoV2Content) }))
 	}
 	if !isUpgrading(r) {
 		b.stepAlone("", "snapshot", "Save a snapshot in "+b.Laptop.Folder, Snapshot{})
 	}
 	b.nextStage()
 	return nil
+}
+
+// clearOfV2 readies members for a release that does not start on anything from the v2 API.
+func (b *builder) clearOfV2(seats []facts.Seat) {
+	if len(seats) == 0 {
+		return
+	}
+	b.note("A health check on an old release leaves a v2 request in the log. Any such are flushed out with up to snapshot-count requests that change no key.")
+	b.stepAlone("", "flush v2", "Flush any v2 requests out of the members' logs", FlushV2{Nodes: names(seats)})
+	for _, s := range seats {
+		b.step(s.Name, "check v2", "Check that its data holds nothing from the v2 API", CheckV2{})
+	}
 }

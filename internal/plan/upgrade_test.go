@@ -25,7 +25,7 @@ func TestUpgrade(t *testing.T) {
 	tell(t, []story{
 		{name: "a patch", then: to("3.6.18"), want: "snapshot | " + roll + "verify"},
 		{name: "a minor", then: to("3.7.4"), want: "old | snapshot | " + roll + "new | verify", says: "undoes the upgrade"},
-		{name: "to 3.6 after the v2 check", file: version("3.5.36"), then: to("3.6.17"), want: "old | 1:check 2:check 3:check | snapshot | " + roll + "new | verify"},
+		{name: "to 3.6 after the v2 check", file: version("3.5.36"), then: to("3.6.17"), want: "old | flush | 1:check 2:check 3:check | snapshot | " + roll + "new | verify"},
 		{name: "resumed", file: halfWay, then: to("3.7.4"), want: "3:install 1:install | 3:write | 3:restart | 1:write | 1:restart | new | verify"},
 		{name: "undone half-way", file: halfWay, then: alike, want: "2:install | 2:write | 2:restart | verify", says: "to run etcd 3.6.17"},
 		{name: "a skipped minor", file: version("3.3.15"), then: to("3.7.4"), want: "refused", says: "the latest 3.4, 3.5.32 or a later 3.5, 3.6.11 or a later 3.6 and 3.7.4."},

@@ -50,6 +50,8 @@ func (t task) do(ctx context.Context, action plan.Action) error {
 		return t.snapshot(ctx)
 	case plan.SaveLiveData:
 		return t.saveLiveData(ctx, a)
+	case plan.FlushV2:
+		return t.flushV2(ctx, a.Nodes)
 	case plan.CheckV2:
 		return t.checkV2(ctx)
 	case plan.Checkpoint:

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path"
 	"strconv"
 	"strings"
 	"time"
@@ -13,8 +12,6 @@ import (
 	"etcdwiz/internal/etcd"
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/plan"
-	"etcdwiz/internal/shell"
-	"etcdwiz/remote"
 )
 
 func (t task) snapshot(ctx context.Context) error {
@@ -24,25 +21,6 @@ func (t task) snapshot(ctx context.Context) error {
 	}
 	t.note("The snapshot from before the upgrade is %s.", file)
 	return nil
-}
-
-func (t task) checkV2(ctx context.Context) error {
-	h, list := t.seat.Host, t.seat.Host.Settings()
-	args := []string{path.Join(h.Bin, "etcdutl"), "check", "v2store", "--data-dir", list.Get("data-dir")}
-	if wal := list.Get("wal-dir"); wal != "" {
-		args = append(args, "--wal-dir", wal)
-	}
-	_, err := t.changeAndRead(ctx, shell.Format("%s >&2", args))
-	exit, ok := errors.AsType[*remote.ExitError](err)
-	switch {
-	case !ok:
-		return err
-	case exit.Status == 127:
-		return facts.Refusal(checkname.Version, t.seat.Address, fmt.Sprintf("The data of %s cannot be checked for v2 content: there is no %s.", t.seat.Name, args[0]), facts.Say("Put the etcdutl of its release there. Nothing is upgraded yet."))
-	}
-	return facts.Refusal(checkname.Version, t.seat.Address, fmt.Sprintf("The data of %s holds content from the v2 API, on which the next release would not start.", t.seat.Name),
-		facts.Say("Nothing is upgraded yet. Delete any v2 keys. One GET /health on an old release leaves such content in the log too: to flush it, apply the present "+
-			"version with snapshot-count: 1 under etcd.options, and write a few keys. Then remove that option and upgrade."), facts.Telling(lines(exit.Stderr))...)
 }
 
 func (t task) checkpoint(ctx context.Context) error {

@@ -1,0 +1,176 @@
+package run
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"etcdwiz/internal/checkname"
+	"etcdwiz/internal/facts"
+	"etcdwiz/internal/jobs"
+	"etcdwiz/internal/shell"
+	"etcdwiz/remote"
+)
+
+// A member replays its log from its last Raft snapshot, and etcd 3.6 panics at a v2 request there.
+// It takes the next snapshot after snapshot-count entries. So enough entries that change nothing
+// put such a request out of reach, with no restart and under any runtime.
+
+const (
+	// defaultSnapshotCount is that of etcd 3.5.
+	defaultSnapshotCount = 100_000
+	// mostFiller is the largest snapshot-count that is worth reaching with filler.
+	mostFiller = 1_000_000
+	// fillerWriters send fillerEach entries each, between two looks at the logs.
+	fillerWriters, fillerEach = 200, 25
+	fillerRound               = fillerWriters * fillerEach
+	// fillerKey does not exist. Deleting it makes a log entry, but no revision and no event.
+	fillerKey = "/etcdwiz/filler"
+)
+
+// v2Content is where a member's data holds something from the v2 API.
+type v2Content struct {
+	// inStore goes by the last Raft snapshot, and inLog by the entries after it.
+	inStore, inLog bool
+}
+
+// parseV2Content reads the complaint of etcdutl check v2store. It is zero for any other complaint.
+func parseV2Content(said string) v2Content {
+	_, where, _ := strings.Cut(said, "detected custom ")
+	return v2Content{inStore: strings.Contains(where, "v2store"), inLog: strings.Contains(where, "WAL records")}
+}
+
+// findV2 has etcdutl read the member's data.
+func (t task) findV2(ctx context.Context) (v2Content, error) {
+	h, list := t.seat.Host, t.seat.Host.Settings()
+	args := []string{path.Join(h.Bin, "etcdutl"), "check", "v2store", "--data-dir", list.Get("data-dir")}
+	if wal := list.Get("wal-dir"); wal != "" {
+		args = append(args, "--wal-dir", wal)
+	}
+	err := t.change(ctx, shell.Format("%s >&2", args))
+	exit, exited := errors.AsType[*remote.ExitError](err)
+	if !exited {
+		return v2Content{}, err
+	}
+	if exit.Status == 127 {
+		return v2Content{}, facts.Refusal(checkname.Version, t.seat.Address,
+			fmt.Sprintf("The data of %s cannot be checked for v2 content: there is no %s.", t.seat.Name, args[0]), facts.Say("Put the etcdutl of its release there. Nothing is upgraded yet."))
+	}
+	found := parseV2Content(exit.Stderr)
+	if found == (v2Content{}) {
+		return found, err
+	}
+	return found, nil
+}
+
+func snapshotCount(s facts.Seat) int {
+	count, _ := strconv.Atoi(s.Host.Settings().Get("snapshot-count"))
+	return cmp.Or(count, defaultSnapshotCount)
+}
+
+// flushV2 fills the log until none of the nodes has a v2 request to replay. What it cannot flush, checkV2 reports.
+func (t task) flushV2(ctx context.Context, nodes []string) error {
+	var pending []facts.Seat
+	most := 0
+	for _, s := range t.view(ctx).serving {
+		if slices.Contains(nodes, s.Name) && snapshotCount(s.Seat) <= mostFiller {
+			pending = append(pending, s.Seat)
+			most = max(most, snapshotCount(s.Seat))
+		}
+	}
+	// The spare rounds give a member the time to write its snapshot.
+	most += 2 * fillerRound
+	for sent := 0; ; sent += fillerRound {
+		var err error
+		pending, err = t.withV2InLog(ctx, pending)
+		if err != nil {
+			return err
+		}
+		if len(pending) == 0 || sent >= most {
+			if sent > 0 {
+				t.note("To flush v2 requests out of the log, %d requests were sent that change no key.", sent)
+			}
+			return nil
+		}
+		if t.safePoints.pauseRequested() {
+			return ErrPaused
+		}
+		// A round is repeated if an election breaks it off.
+		err = retryFor(ctx, agreeDeadline, func() error { return t.sendFiller(ctx) })
+		if err != nil {
+			return err
+		}
+	}
+}
+
+// withV2InLog returns the members that have a v2 request to replay.
+func (t task) withV2InLog(ctx context.Context, seats []facts.Seat) ([]facts.Seat, error) {
+	var mu sync.Mutex
+	var found []facts.Seat
+	err := t.onEach(seats, func(t task) error {
+		content, err := t.findV2(ctx)
+		mu.Lock()
+		defer mu.Unlock()
+		if content.inLog {
+			found = append(found, t.seat)
+		}
+		return err
+	})
+	return found, err
+}
+
+// sendFiller adds one round of entries to the log.
+func (t task) sendFiller(ctx context.Context) error {
+	leader, err := t.view(ctx).leader()
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	client := t.client(leader.Seat)
+	errs := make([]error, fillerWriters)
+	var wg sync.WaitGroup
+	for i := range errs {
+		wg.Go(func() {
+			for sent := 0; sent < fillerEach && errs[i] == nil; sent++ {
+				errs[i] = client.Delete(ctx, fillerKey)
+			}
+		})
+	}
+	wg.Wait()
+	return cmp.Or(errs...)
+}
+
+func (t task) checkV2(ctx context.Context) error {
+	found, err := t.findV2(ctx)
+	if err != nil || found == (v2Content{}) {
+		return err
+	}
+	what := "requests from the v2 API in its log"
+	if found.inStore {
+		what = "keys from the v2 API"
+	}
+	summary := fmt.Sprintf("The data of %s holds %s, on which the next release would not start.", t.seat.Name, what)
+	return facts.Refusal(checkname.Version, t.seat.Address, summary, facts.Say("Nothing is upgraded yet.").Then(v2Fix(t.seat, found)))
+}
+
+// v2Fix says how to get rid of what a flush has left.
+func v2Fix(s facts.Seat, found v2Content) facts.Fix {
+	const presentVersion = "Put the present version back in the file, and apply it"
+	switch {
+	case found.inStore:
+		return facts.ByHand("Copy the v2 keys that you need, and delete them all, with ETCDCTL_API=2 etcdctl. That takes enable-v2: true under etcd.options, on the present version. Then upgrade again.")
+	case !s.Host.Etcd.Serving:
+		return facts.Sayf("Only a member that serves can be flushed. Run etcdwiz restart %s, and apply again.", s.Name).RunningJob(jobs.Restart, s.Name).RunningJob(jobs.Apply)
+	case snapshotCount(s) > mostFiller:
+		return facts.ByHand("Its snapshot-count is too high to flush them out. %s with a lower one. Then upgrade again.", presentVersion)
+	}
+	return facts.ByHand("New ones keep coming: with the v2 API on, each GET /health makes one. %s without enable-v2. Then upgrade again.", presentVersion)
+}
