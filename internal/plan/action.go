@@ -178,7 +178,11 @@ func (a Start) Disrupts() Disruption {
 }
 
 // Await waits until a member serves.
-type Await struct{ harmless }
+type Await struct {
+	harmless
+	// Running, if set, names all nodes that run. The wait then ends early if CheckHalfAdded refuses them.
+	Running []string
+}
 
 // Restart stops and starts a member that serves, once the others can do without it, and waits
 // until it serves again. If it does not, it gets its old files back.

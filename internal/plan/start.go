@@ -53,14 +53,13 @@ func (b *builder) joinersThatMayVote(r *roster) (added, possible []facts.Seat) {
 		oldID, isReplaced := r.replaced[s.Name]
 		hasJoined := store.ClusterID == b.journal.ClusterID && s.Host.Configured != nil && (!isReplaced || store.MemberID != oldID)
 		awaitsFirstStart := !store.HasData() && !entry.Started() && slices.Contains(entry.PeerURLs, render.PeerURL(b.Cluster, s.Member))
-		isReadyToJoin := !store.HasData() && s.Host.Configured != nil && mayStartEmpty(s)
 		switch {
 		case hasJoined:
 			// It may have been promoted since the hosts' record was written.
 			possible = append(possible, s)
 		case r.votes(s) && awaitsFirstStart:
 			added = append(added, s)
-		case isReadyToJoin && b.Members() == nil && !s.Host.Version.Has(settings.Learners):
+		case isReadyToJoin(s) && b.Members() == nil && !s.Host.Version.Has(settings.Learners):
 			// Without learners, a node votes from the moment it is added, and no member can say whether
 			// it was. Starting it is safe: if it was not added, it exits.
 			possible = append(possible, s)
@@ -161,6 +160,8 @@ func (b *builder) startTogether(changes []*change, support ...facts.Seat) {
 	b.nextStage()
 }
 
-func (b *builder) awaitServing(s facts.Seat) {
-	b.step(s.Name, "serve", "Wait until it serves a linearizable read", Await{})
+func (b *builder) awaitServing(s facts.Seat) { b.awaitServingWith(s, Await{}) }
+
+func (b *builder) awaitServingWith(s facts.Seat, await Await) {
+	b.step(s.Name, "serve", "Wait until it serves a linearizable read", await)
 }

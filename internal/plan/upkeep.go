@@ -56,13 +56,18 @@ func (b *builder) restart() error {
 		b.step(s.Name, "start", "Start etcd, which does not serve", Start{URL: s.Host.Configured.Settings.LocalURL()})
 	}
 	running := where(r.voters, func(s facts.Seat) bool { return s.Host.Process != nil || slices.Contains(names(down), s.Name) })
-	if len(down) > 0 && r.up() == 0 && len(running) < facts.Quorum(r.size()) {
-		b.Outcome = facts.Join(names(down)) + " started, but too few members are known to run for a quorum. Run etcdwiz status."
-		return nil
+	var await Await
+	if len(down) > 0 && r.up() == 0 {
+		running = append(running, b.startHalfAddedVoters(r, running)...)
+		await.Running = names(running)
+		if len(running) < facts.Quorum(r.size()) {
+			b.Outcome = facts.Join(names(down)) + " started, but too few members are known to run for a quorum. Run etcdwiz status."
+			return CheckHalfAdded(b.World, b.Members(), await.Running)
+		}
 	}
 	b.nextStage()
 	for _, s := range down {
-		b.awaitServing(s)
+		b.awaitServingWith(s, await)
 		s.Host.Etcd.Serving = true
 	}
 

@@ -35,7 +35,7 @@ func (t task) do(ctx context.Context, action plan.Action) error {
 	case plan.Start:
 		return t.start(ctx, a)
 	case plan.Await:
-		return t.await(ctx)
+		return t.await(ctx, a)
 	case plan.Restart:
 		return t.restart(ctx, a)
 	case plan.UpdateMember:

@@ -79,7 +79,7 @@ func (t task) stop(ctx context.Context) error {
 
 // await waits until the member serves. It changes nothing, so it gives up as soon as the run is
 // paused or another node has failed.
-func (t task) await(ctx context.Context) error {
+func (t task) await(ctx context.Context, a plan.Await) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	go func() {
@@ -90,6 +90,9 @@ func (t task) await(ctx context.Context) error {
 		}
 		cancel(ErrPaused)
 	}()
+	if a.Running != nil {
+		go func() { cancel(t.watchForHalfAdded(ctx, a.Running)) }()
+	}
 	err := t.awaitServing(ctx)
 	if err == nil && t.newcomer != nil && t.newcomer.Name == t.seat.Name {
 		t.newcomer = nil

@@ -1,0 +1,70 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+
+	"etcdwiz/internal/checkname"
+	"etcdwiz/internal/facts"
+	"etcdwiz/internal/jobs"
+	"etcdwiz/internal/settings"
+)
+
+// A half-added voter is on the member list and has never started. It counts towards the quorum all the same.
+
+// startHalfAddedVoters starts the nodes that may be such a voter and are ready, if the members that
+// run cannot do without them. It returns those nodes.
+func (b *builder) startHalfAddedVoters(r *roster, running []facts.Seat) []facts.Seat {
+	members, voters := b.Members(), r.size()
+	if members == nil {
+		// The hosts' record does not count a newcomer, and they are added one at a time.
+		voters++
+	}
+	if len(running) >= facts.Quorum(voters) {
+		return nil
+	}
+	newcomers := where(b.Seats(), func(s facts.Seat) bool {
+		entry, listed := s.Entry(members)
+		isHalfAdded := listed && !entry.Learner && !entry.Started()
+		// Starting one that was never added is safe: it exits.
+		mayBeHalfAdded := members == nil && !s.Host.Version.Has(settings.Learners)
+		return isReadyToJoin(s) && (isHalfAdded || mayBeHalfAdded)
+	})
+	// A newcomer begins by asking a member for the list.
+	b.nextStage()
+	for _, s := range newcomers {
+		b.step(s.Name, "start", "Start etcd, which the quorum may need", Start{URL: s.Host.Configured.Settings.LocalURL()})
+		b.note("%s was about to join, and may count towards the quorum already. Afterwards, etcdwiz apply finishes adding it.", s.Name)
+	}
+	return newcomers
+}
+
+// isReadyToJoin reports whether a host has all that a new member needs for its first start.
+func isReadyToJoin(s facts.Seat) bool {
+	return !s.Store().HasData() && s.Host.Configured != nil && mayStartEmpty(s)
+}
+
+// CheckHalfAdded refuses to wait for a quorum that the running nodes lack only because of a half-added voter.
+func CheckHalfAdded(w facts.World, members []facts.Member, running []string) error {
+	absent := memberPool(where(members, func(m facts.Member) bool { return !m.Learner }))
+	voters := len(absent)
+	for _, s := range w.AllSeats() {
+		if slices.Contains(running, s.Name) {
+			absent.take(s)
+		}
+	}
+	present := voters - len(absent)
+	halfAdded := where(absent, func(m facts.Member) bool { return !m.Started() })
+	if present >= facts.Quorum(voters) || present < facts.Quorum(voters-len(halfAdded)) {
+		return nil
+	}
+	summary := facts.Printable(fmt.Sprintf("The cluster has no quorum without the voter at %s, which was added and has never started.", facts.Join(halfAdded[0].PeerURLs)))
+	for _, s := range w.Seats() {
+		_, isThatVoter := s.Entry(halfAdded)
+		if isThatVoter {
+			return facts.Refusal(checkname.Quorum, s.Address, summary, facts.Sayf("Run etcdwiz apply, which sets %s up and starts it.", s.Name).RunningJob(jobs.Apply))
+		}
+	}
+	return facts.Refusal(checkname.Quorum, "", summary,
+		facts.Say("Start etcd there, if you can. Otherwise run etcdwiz recover, which founds the cluster anew without that voter, and loses no write.").RunningJob(jobs.Recover))
+}

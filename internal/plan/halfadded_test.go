@@ -1,0 +1,34 @@
+package plan_test
+
+import (
+	"testing"
+
+	"etcdwiz/internal/facts"
+	"etcdwiz/internal/jobs"
+	. "etcdwiz/internal/worldtest"
+)
+
+func TestRestartWithAHalfAddedVoter(t *testing.T) {
+	job, old := jobs.Job{Kind: jobs.Restart}, version("3.3.15")
+	// stopped leaves a fourth node ready to join. Nothing tells whether it was added.
+	stopped := func(w *facts.World) { Add(w, 4); Stage(w, 4); stopAll(w) }
+	// waiting leaves the first member running without a quorum, and the fourth node on its list.
+	waiting := func(then func(*facts.World)) func(*facts.World) {
+		return func(w *facts.World) {
+			Add(w, 4)
+			Enlist(w, 4, false)
+			w.Hosts[0].Etcd.Serving = false
+			then(w)
+		}
+	}
+	tell(t, []story{
+		{name: "it starts too", nodes: 1, file: old, job: job, then: stopped, want: "1:start | 4:start | 1:serve", says: "etcdwiz apply finishes"},
+		{name: "not if the others are a quorum anyway", nodes: 2, file: old, job: job, then: stopped, want: "1:start 2:start | 1:serve 2:serve"},
+		{name: "not if it can only be a learner", nodes: 1, job: job, then: stopped, want: "1:start | 1:serve"},
+		{name: "it is on the list", nodes: 1, file: old, job: job, then: waiting(func(w *facts.World) { Stage(w, 4) }), want: "1:start | 4:start | 1:serve"},
+		{name: "its host is bare", nodes: 1, file: old, job: job, then: waiting(func(*facts.World) {}), want: "refused", says: "etcdwiz apply, which sets etcd4 up"},
+		{name: "its host is lost", nodes: 1, file: old, job: job, then: waiting(func(w *facts.World) { Unplug(w.Hosts[1]) }), want: "refused", says: "etcdwiz recover"},
+		{name: "it was added by hand", nodes: 1, job: job, want: "refused", says: "voter at https://10.0.0.14:2380",
+			then: waiting(func(w *facts.World) { w.Cluster.Nodes, w.Hosts = w.Cluster.Nodes[:1], w.Hosts[:1] })},
+	})
+}
