@@ -46,15 +46,27 @@ func TestReturnedMembers(t *testing.T) {
 	expectOf(t, "returned", Built(Cluster(3)), []fault{
 		{"none", func(*facts.World) {}, "", ""},
 		{"a stranger", func(w *facts.World) { Squat(w.Hosts[2]) }, "", ""},
-		{"in the file", func(w *facts.World) { old(w.Hosts[2]) }, "error 10.0.0.13", "Run etcdwiz apply"},
+		{"in the file", func(w *facts.World) {
+			old(w.Hosts[2])
+			w.Hosts[0].Etcd.Members = w.Hosts[0].Etcd.Members[:2]
+			w.Hosts[2].Etcd.ClusterID = 0xdead
+		}, "error 10.0.0.13", "Run etcdwiz apply"},
+		{"where a member of the new cluster ran", func(w *facts.World) { old(w.Hosts[2]) }, "error 10.0.0.13", "Run etcdwiz replace etcd3"},
+		{"while the others are out of reach", func(w *facts.World) {
+			old(w.Hosts[2])
+			Unplug(w.Hosts[0])
+			Unplug(w.Hosts[1])
+		}, "error 10.0.0.13", "systemctl disable --now etcd"},
 		{"switched off", func(w *facts.World) { old(w.Hosts[2]); Stop(w.Hosts[2]); w.Hosts[2].Service.Enabled = false }, "warning 10.0.0.13", "old data"},
 		{"no longer in the file", func(w *facts.World) {
 			old(w.Hosts[2])
 			Drop(w, 3)
 			w.Fenced, w.Departed = facts.Hosts{w.Departed[0].Host}, nil
-		}, "error 10.0.0.13", "Stop etcd on 10.0.0.13"},
-		{"during a restore", func(w *facts.World) {
+		}, "error 10.0.0.13", "As root on 10.0.0.13: systemctl disable --now etcd"},
+		{"stopped by a restore that is unfinished", func(w *facts.World) {
 			old(w.Hosts[2])
+			Stop(w.Hosts[2])
+			w.Hosts[2].Service.Enabled = false
 			Note(w, func(j *facts.Journal) { j.Unfinished = jobs.Restore })
 		}, "", ""},
 	})

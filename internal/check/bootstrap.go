@@ -73,10 +73,10 @@ func reportUnlistedName(r *report, m member, advertised []string) *draft {
 
 // reportJoinFault returns nil if nothing is known to keep the member from joining.
 func reportJoinFault(w facts.World, r *report, m member) *draft {
-	memberList, expected := w.Hosts.Membership(), len(m.list.InitialCluster())
+	memberList, expected := w.Current().Membership(), len(m.list.InitialCluster())
 	if memberList == nil {
 		sawAllHosts := len(w.Hosts.Reached()) >= expected
-		if !sawAllHosts || w.Hosts.ClusterID() != 0 {
+		if !sawAllHosts || w.Current().ClusterID() != 0 {
 			return nil
 		}
 		d := r.fail(m.Address, "etcd on %s is to join an existing cluster, and there is none.", m.Address)

@@ -1,7 +1,6 @@
 package check
 
 import (
-	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/settings"
 )
@@ -12,13 +11,13 @@ func checkClusterID(w facts.World, r *report) {
 	if journal.Unfinished.Refounds() {
 		return
 	}
-	id := w.Hosts.ClusterID()
+	id := w.Current().ClusterID()
 	if journal.Formed() && journal.Unfinished == "" {
 		id = journal.ClusterID
 	}
 	all := members(w)
 	for i, m := range all {
-		if m.Store().ClusterID == 0 || isReportedAsReturned(r, m) {
+		if m.Store().ClusterID == 0 {
 			continue
 		}
 		if cause := causeOfDefaultDataDir(r, m); cause != nil {
@@ -45,11 +44,6 @@ func checkClusterID(w facts.World, r *report) {
 			reportCopiedData(w, r, m, twin)
 		}
 	}
-}
-
-func isReportedAsReturned(r *report, m member) bool {
-	cause := r.cause(memberDown, m.Host)
-	return cause != nil && cause.Check == checkname.Returned
 }
 
 // causeOfDefaultDataDir returns the error in the settings that left the member with etcd's default data folder, or nil.
@@ -128,7 +122,7 @@ func reportCopiedData(w facts.World, r *report, m, twin member) {
 
 // copiedDataFix is rejoinFix, unless the running copy keeps the cluster from having a leader.
 func (m member) copiedDataFix(w facts.World) facts.Fix {
-	if m.Process == nil || len(w.Hosts.Serving()) > 0 {
+	if m.Process == nil || len(w.Current().Serving()) > 0 {
 		return m.rejoinFix(w)
 	}
 	fix := facts.Sayf("Stop etcd on %s, so that the others can elect a leader. Then run doctor again, for the steps that have it join afresh.", m.Address)

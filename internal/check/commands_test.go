@@ -87,7 +87,8 @@ func TestCommandsOfTheFirstFix(t *testing.T) {
 				set(h, "initial-cluster-state", "new")
 			})},
 		{name: "damaged data of ours", sound: Built, do: exits("panic: failed to open database"), want: []string{"etcdwiz replace etcd2"}},
-		{name: "lost data may be an unmounted disk", sound: Built, do: second(Wipe), shows: "etcdwiz replace etcd2"},
+		{name: "lost data of ours", sound: Built, do: second(Wipe), want: []string{"etcdwiz replace etcd2"}},
+		{name: "lost data on most hosts", sound: Built, do: func(w *facts.World) { Stop(w.Hosts[0]); Wipe(w.Hosts[1]); Wipe(w.Hosts[2]) }, want: []string{"etcdwiz recover"}},
 		{name: "a corrupt member", sound: handmade, want: append(slices.Clone(rejoin), "10.0.0.11: "+etcdctlFirst+" alarm disarm"),
 			do: func(w *facts.World) { corrupt(w); write(w.Hosts[1], "initial-cluster-state", "new") }},
 		{name: "a corrupt member of ours", sound: Built, do: corrupt, want: []string{"etcdwiz replace etcd2", "etcdwiz ctl -- alarm disarm"}},

@@ -66,10 +66,11 @@ func checkWiped(w facts.World, r *report) {
 		d := r.fail(s.Address, "%s has lost its data: %s on %s holds no etcd log. Started afresh, it could found a second cluster.", s.Name, s.DataDir, s.Address)
 		d.withEffect(memberDown)
 		d.evidence("it was a member of cluster %x", w.Journal().ClusterID)
-		if len(w.Hosts.Serving()) > 0 {
-			d.advise("If a disk is not mounted, mount it. Otherwise run etcdwiz replace %s; the others still hold all the data.", s.Name)
+		mount := facts.Say("If a disk is not mounted, mount it. Otherwise:")
+		if isDown(w) {
+			d.fix(mount, regainQuorumFix(w), facts.Say("etcdwiz destroy gives the cluster up."))
 		} else {
-			d.advise("If a disk is not mounted, mount it. Otherwise start the other members with etcdwiz restart, and run etcdwiz replace %s. If too few are left, run etcdwiz recover or etcdwiz restore. etcdwiz destroy gives the cluster up.", s.Name)
+			d.fix(mount, replaceFix(w, s.Name), facts.Say("The others still hold all the data."))
 		}
 	}
 }

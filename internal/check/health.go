@@ -11,7 +11,7 @@ import (
 // checkMember names each member that does not serve. If an earlier check has found the cause,
 // it adds to that finding instead.
 func checkMember(w facts.World, r *report) {
-	for _, h := range w.Hosts.Reached() {
+	for _, h := range w.Current().Reached() {
 		reportNotRunning(w, r, memberOn(w, h))
 	}
 	// These come second, because a member that runs may only be waiting for one that does not.
@@ -28,12 +28,18 @@ func reportNotRunning(w facts.World, r *report, m member) {
 	switch {
 	case w.Cluster != nil && !w.Owns(m.Host):
 		if w.Journal().Formed() && !r.hasCause(noEffect, m.Host) {
-			r.fail(m.Address, "%s is not set up on %s yet.", m.Node, m.Address).fix(facts.RunJob(jobs.Apply))
+			r.fail(m.Address, "%s is not set up on %s yet.", m.Node, m.Address).fix(joinFix(w, m))
+		}
+	case m.Process == nil && isYetToJoin(w, m):
+		if !r.hasCause(noEffect, m.Host) {
+			r.fail(m.Address, "%s has not joined the cluster yet.", m.Node).fix(joinFix(w, m))
 		}
 	case m.list == nil && m.Service.Masked:
 		r.fail(m.Address, "%s is masked on %s, so etcd cannot start.", m.Service.Name, m.Address).
 			withEffect(memberDown).
 			fix(facts.Say("Unmask it."), onHost(m.Host, "systemctl unmask %s; systemctl --no-block start %[1]s", m.Service.Name))
+	case m.list == nil && m.managed && w.Cluster != nil:
+		r.fail(m.Address, "Nothing on %s would start etcd.", m.Address).withEffect(memberDown).fix(m.fileFix())
 	case m.list == nil:
 		r.fail(m.Address, "No etcd was found on %s: no process, and nothing that would start one.", m.Address).
 			withEffect(memberDown).
@@ -47,6 +53,22 @@ func reportNotRunning(w facts.World, r *report, m member) {
 	}
 }
 
+// isYetToJoin reports whether a node of a formed cluster has no data, and has never been a member.
+func isYetToJoin(w facts.World, m member) bool {
+	seat, inFile := find(w.Seats(), func(s facts.Seat) bool { return s.Host == m.Host })
+	return inFile && w.Journal().Formed() && !w.Ran(seat) && !seat.Store().HasData()
+}
+
+// joinFix has a node join. That takes a cluster that serves, or one that only waits for this node's vote.
+func joinFix(w facts.World, m member) facts.Fix {
+	entry, listed := m.entryOfHost(w)
+	isAwaited := listed && !entry.Learner && !entry.Started()
+	if isDown(w) && !isAwaited {
+		return facts.ByHand("Once the cluster serves, run etcdwiz apply.")
+	}
+	return facts.RunJob(jobs.Apply)
+}
+
 // isInRestartLoop reports whether the process is only the latest try of a service that keeps failing.
 func (m member) isInRestartLoop() bool {
 	justStarted := m.Now.Sub(m.Process.Started) < time.Second
@@ -56,7 +78,7 @@ func (m member) isInRestartLoop() bool {
 func reportNotServing(w facts.World, r *report, m member) {
 	cause := r.cause(memberIsolated, m.Host)
 	// If no member serves, a fault on another host may have cost the quorum.
-	if cause == nil && len(w.Hosts.Serving()) == 0 && !m.Etcd.Blind {
+	if cause == nil && len(w.Current().Serving()) == 0 && !m.Etcd.Blind {
 		cause = r.cause(memberIsolated, w.Hosts...)
 	}
 	switch {
@@ -77,9 +99,9 @@ func reportNotServing(w facts.World, r *report, m member) {
 
 func checkQuorum(w facts.World, r *report) {
 	allWereAsked := !slices.ContainsFunc(w.Hosts, func(h *facts.Host) bool { return h.Etcd.Blind })
-	noneServes := len(members(w)) > 0 && len(w.Hosts.Serving()) == 0
+	noneServes := len(members(w)) > 0 && len(w.Current().Serving()) == 0
 	cause := r.cause(memberIsolated, w.Hosts...)
-	voters := filter(w.Hosts.Membership(), func(entry facts.Member) bool { return !entry.Learner })
+	voters := filter(w.Current().Membership(), func(entry facts.Member) bool { return !entry.Learner })
 	switch {
 	case allWereAsked && noneServes && cause != nil:
 		cause.consequence("the cluster has no quorum, and serves no reads or writes")

@@ -34,10 +34,10 @@ func memberOn(w facts.World, h *facts.Host) member {
 	return m
 }
 
-// members leaves out the hosts whose etcd is not the file's, and those whose settings are unknown.
+// members leaves out the hosts whose etcd is not the file's or was given up, and those whose settings are unknown.
 func members(w facts.World) []member {
 	var all []member
-	for _, h := range w.Hosts.Reached() {
+	for _, h := range w.Current().Reached() {
 		belongs := w.Cluster == nil || w.Owns(h)
 		if belongs && settingsKnown(h) {
 			all = append(all, memberOn(w, h))
@@ -105,17 +105,17 @@ func quote(s settings.Setting) string {
 
 // entryByID finds the member in the cluster's member list, by the ID in its data.
 func (m member) entryByID(w facts.World) (facts.Member, bool) {
-	return find(w.Hosts.Membership(), func(entry facts.Member) bool { return entry.ID == m.Store().MemberID })
+	return find(w.Current().Membership(), func(entry facts.Member) bool { return entry.ID == m.Store().MemberID })
 }
 
 // entryOfHost finds the entry of the member list that stands for this host, whatever data it has.
 // It tries the URL before the name: a member that starts on a copy of another's data writes its
 // own name into that other member's entry.
 func (m member) entryOfHost(w facts.World) (facts.Member, bool) {
-	if entry, ok := find(w.Hosts.Membership(), m.isAt); ok {
+	if entry, ok := find(w.Current().Membership(), m.isAt); ok {
 		return entry, true
 	}
-	return find(w.Hosts.Membership(), func(entry facts.Member) bool { return entry.Name == m.list.MemberName() })
+	return find(w.Current().Membership(), func(entry facts.Member) bool { return entry.Name == m.list.MemberName() })
 }
 
 // isAt reports whether one of the entry's peer URLs leads to this host.

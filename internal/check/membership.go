@@ -11,7 +11,7 @@ import (
 )
 
 func checkMembership(w facts.World, r *report) {
-	memberList, all := w.Hosts.Membership(), members(w)
+	memberList, all := w.Current().Membership(), members(w)
 	if memberList == nil || len(all) == 0 {
 		return
 	}
@@ -38,19 +38,19 @@ func compareMemberWithList(w facts.World, r *report, m member) {
 		reportLostData(w, r, m, hostEntry)
 		return
 	}
-	hasClustersData := store.ClusterID != 0 && store.ClusterID == w.Hosts.ClusterID()
+	hasClustersData := store.ClusterID != 0 && store.ClusterID == w.Current().ClusterID()
 	if !hasClustersData {
 		return
 	}
 	entry, idIsListed := m.entryByID(w)
 	switch {
-	case !idIsListed && len(w.Hosts.Serving()) > 0:
+	case !idIsListed && len(w.Current().Serving()) > 0:
 		d := r.fail(m.Address, "%s has the data of member %x, which was removed from the cluster.", m.Address, store.MemberID).withEffect(memberDown)
 		if m.serves() {
 			d.consequence("it serves apart from the others, under the same cluster ID, and what clients write to it is lost to them")
 		}
 		d.fix(m.rejoinFix(w))
-	case idIsListed && len(w.Hosts.Membership()) > 1:
+	case idIsListed && len(w.Current().Membership()) > 1:
 		reportOutdatedPeerURLs(w, r, m, entry)
 	}
 }
@@ -129,7 +129,7 @@ func compareEntryWithHosts(w facts.World, r *report, entry facts.Member, all []m
 		return onHost(via.Host, "%s member %s %s", via.etcdctl(), verb, hexID(entry.ID))
 	}
 	urls := facts.Join(entry.PeerURLs)
-	isSecondVoter := !entry.Learner && len(w.Hosts.Membership()) == 2
+	isSecondVoter := !entry.Learner && len(w.Current().Membership()) == 2
 
 	switch {
 	case hasOwner && entry.Learner && owner.Etcd.Up:

@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"etcdwiz/internal/facts"
-	"etcdwiz/internal/jobs"
 	"etcdwiz/internal/settings"
 	"etcdwiz/internal/shell"
 )
@@ -16,12 +15,13 @@ func (m member) rejoinFix(w facts.World) facts.Fix { return m.rejoinFixAs(w, m.l
 // rejoinFixAs is rejoinFix under the given member name.
 func (m member) rejoinFixAs(w facts.World, name string) facts.Fix {
 	peer, ok := m.servingPeer(w)
-	if !ok {
+	switch {
+	case !ok && m.managed && isDown(w) && regainQuorumFix(w) != nil:
+		return regainQuorumFix(w)
+	case !ok:
 		return facts.ByHand("Start the members that still have the cluster's data first. If too few have, run etcdwiz recover, after etcdwiz adopt if there is no cluster file.")
-	}
-	if m.managed {
-		return facts.Sayf("Run etcdwiz replace %s, which sets its data aside and has it join again.", m.nodeName()).
-			RunningJob(jobs.Replace, m.nodeName())
+	case m.managed:
+		return replaceFix(w, m.nodeName())
 	}
 	return facts.Say("Set its data aside, and have it join as a new member.").Then(
 		m.stopAndSetDataAside(),
@@ -34,7 +34,7 @@ func (m member) rejoinFixAs(w facts.World, name string) facts.Fix {
 // servingPeer finds another member of the same cluster, through which the member list can be changed.
 func (m member) servingPeer(w facts.World) (member, bool) {
 	return find(members(w), func(other member) bool {
-		return other.Host != m.Host && other.serves() && other.Etcd.ClusterID == w.Hosts.ClusterID()
+		return other.Host != m.Host && other.serves() && other.Etcd.ClusterID == w.Current().ClusterID()
 	})
 }
 
@@ -86,7 +86,7 @@ func (m member) setJoinSettings(w facts.World, name string) facts.Fix {
 func (m member) initialClusterToJoin(w facts.World, name string) []string {
 	old, _ := m.entryOfHost(w)
 	cluster := []string{name + "=" + m.list.Get(settings.PeerPort.Advertise())}
-	for _, entry := range w.Hosts.Membership() {
+	for _, entry := range w.Current().Membership() {
 		if entry.ID == old.ID {
 			continue
 		}

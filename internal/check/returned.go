@@ -8,36 +8,36 @@ import (
 
 // checkReturned names the members that were given up at a restore or a recovery, and are back.
 func checkReturned(w facts.World, r *report) {
-	journal := w.Journal()
-	if journal.Unfinished != "" {
-		return
-	}
-	for _, h := range slices.Concat(w.AllHosts(), w.Fenced).Where(w.Owns) {
-		if !hasDataFromBeforeRefounding(h, journal) {
+	for _, h := range slices.Concat(w.AllHosts(), w.Fenced).Where(w.HasGivenUpData) {
+		mayRun := h.Process != nil || h.Service.Enabled
+		if !mayRun && w.Journal().Unfinished != "" {
+			// The job has stopped it, and has yet to have it join.
 			continue
 		}
-		mayRun := h.Process != nil || h.Service.Enabled
-		d := r.add(errorIf(mayRun), h.Address, "%s has come back with the cluster's old data, from before it was restored or recovered.", h.Address)
+		d := r.add(errorIf(mayRun || w.Hosts.Node(h.Node) == h), h.Address, "%s has come back with the cluster's old data, from before it was restored or recovered.", h.Address)
 		d.withEffect(memberDown)
-		d.evidence("it has data of the cluster ID %x, and the cluster is now %x", h.Store().ClusterID, journal.ClusterID)
+		d.evidence("it has data of the cluster ID %x, and the cluster is now %x", h.ClusterID(), w.Journal().ClusterID)
 		if h.Etcd.Serving {
 			d.consequence("it serves as part of a second cluster, and what clients write there is lost to the real one")
 		}
-		inFile := w.Hosts.Node(h.Node) == h
-		if inFile {
-			d.fix(runApply("stops it, sets its data aside and has it join"))
-		} else {
-			d.advise("Stop etcd on %s and keep it from starting. Or put its node back in the file, and apply.", h.Address)
-		}
+		d.fix(returnedFix(w, h, mayRun))
 	}
 }
 
-// hasDataFromBeforeRefounding reports whether the host's data and its record both date from before
-// the cluster got its present ID.
-func hasDataFromBeforeRefounding(h *facts.Host, journal facts.Journal) bool {
-	id := h.Store().ClusterID
-	if h.Record == nil || id == 0 || id == journal.ClusterID {
-		return false
+func returnedFix(w facts.World, h *facts.Host, mayRun bool) facts.Fix {
+	seat, inFile := find(w.Seats(), func(s facts.Seat) bool { return s.Host == h })
+	canJoin := inFile && !isDown(w) && len(w.Hosts.Reached()) == len(w.Hosts)
+	switch {
+	case canJoin && w.Ran(seat):
+		return replaceFix(w, seat.Name)
+	case canJoin:
+		return runApply("stops it, sets its data aside and has it join")
+	case mayRun && h.Service.Loaded:
+		return facts.Say("Stop it, and keep it from starting.").Then(onHost(h, "systemctl disable --now %s", h.Service.Name))
+	case mayRun:
+		return facts.ByHand("Stop etcd on %s, and keep it from starting.", h.Address)
+	case inFile:
+		return facts.ByHand("Leave it stopped. Once the cluster serves and every host answers, etcdwiz apply has it join.")
 	}
-	return h.Record.ClusterID == id && h.Record.Serial < journal.Serial
+	return facts.ByHand("Leave it stopped, or wipe its host. To have it join, put its node back in the file and apply.")
 }

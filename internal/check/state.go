@@ -8,16 +8,17 @@ import (
 
 func checkState(w facts.World, r *report) {
 	record, laptop := w.Record(), w.Laptop
-	if record == nil || record.CA == "" {
+	trusted := w.Journal().CA
+	if record == nil || trusted == "" {
 		return
 	}
-	if laptop.CA != nil && pki.Fingerprint(laptop.CA) == record.CA {
+	if laptop.CA != nil && pki.Fingerprint(laptop.CA) == trusted {
 		return
 	}
 	if laptop.OwnCA {
 		r.fail("", "tls.ca-cert names another CA than the one that the hosts trust.").
 			evidence("the file's CA is %s", pki.Fingerprint(laptop.CA)).
-			evidence("the hosts' CA is %s", record.CA).
+			evidence("the hosts' CA is %s", trusted).
 			advise("Put tls.ca-cert and tls.ca-key back as they were. To move the cluster to that CA, run etcdwiz certs rotate-ca.")
 		return
 	}
@@ -29,7 +30,7 @@ func checkState(w facts.World, r *report) {
 		d = r.fail("", "The state folder, %s, holds another CA than the one that the hosts trust.", laptop.Folder)
 		d.evidence("the state folder's CA is %s", pki.Fingerprint(laptop.CA))
 	}
-	d.evidence("the hosts' CA is %s", record.CA)
+	d.evidence("the hosts' CA is %s", trusted)
 	d.evidence("%s", lastChange(record))
 	if record.Unfinished != "" {
 		d.evidence("that %s is unfinished; another operator may be running it now", record.Unfinished.Noun())
@@ -48,5 +49,5 @@ func checkUnfinished(w facts.World, r *report) {
 		return
 	}
 	// A rotation may be paused on purpose, while clients move to the new CA.
-	r.add(errorIf(job != jobs.RotateCA), "", "A %s is unfinished.", job.Noun()).fix(facts.FinishJob(job))
+	r.add(errorIf(job != jobs.RotateCA), "", "A %s is unfinished.", job.Noun()).fix(finishFix(w))
 }

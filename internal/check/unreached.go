@@ -22,20 +22,17 @@ func checkReached(w facts.World, r *report) {
 	}
 }
 
-// lostHostAdvice says what to do if a member's host will not be back. It has no command, because only the operator knows that.
+// lostHostAdvice says what to do if a member's host will not be back.
 func lostHostAdvice(w facts.World, h *facts.Host) facts.Fix {
-	if w.Cluster == nil {
+	if w.Cluster == nil || !w.Journal().Formed() {
 		return nil
 	}
-	reached := len(w.Hosts.Reached())
-	clusterIsDown := w.Journal().Formed() && len(w.Serving()) == 0
-	onlyMinorityAnswers := reached > 0 && reached < facts.Quorum(len(w.Hosts))
-	if clusterIsDown && onlyMinorityAnswers {
-		return facts.Say("Too few hosts answer for a quorum. If the others are lost for good, run etcdwiz recover.")
+	if isDown(w) {
+		return regainQuorumFix(w)
 	}
 	isMember := slices.ContainsFunc(w.Members(), func(m facts.Member) bool { return m.Name == h.Node })
 	if isMember {
-		return facts.Sayf("If the host is lost for good, give %s another address in the file and run etcdwiz replace %[1]s, or delete its node and apply.", h.Node)
+		return facts.ByHand("If the host is lost for good, give %s another address in the file and run etcdwiz replace %[1]s, or delete its node and apply.", h.Node)
 	}
-	return nil
+	return facts.ByHand("If the host is lost for good, give %s another address in the file, or delete its node. Then run etcdwiz apply.", h.Node)
 }

@@ -13,7 +13,7 @@ func TestOnlyAMembersLostHostIsPointedToReplace(t *testing.T) {
 	Unplug(w.Hosts[1])
 	Unplug(Add(&w, 4))
 	findings := only(t, w, checkname.SSH)
-	if !strings.Contains(findings[0].Fix.String(), "etcdwiz replace etcd2") || findings[1].Fix != nil {
+	if !strings.Contains(findings[0].Fix.String(), "etcdwiz replace etcd2") || strings.Contains(findings[1].Fix.String(), "replace") {
 		t.Errorf("got %+v", findings)
 	}
 }

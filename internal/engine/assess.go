@@ -64,23 +64,38 @@ func (p *pass) observe(ctx context.Context) error {
 			return err
 		}
 	}
+	if p.Job.Kind == jobs.Recover {
+		p.readCopies(ctx)
+	}
 	if earlier == nil {
 		p.probe(ctx)
 		return nil
 	}
 	for i, h := range w.Hosts {
 		h.Probe = earlier.Hosts[i].Probe
-		h.Position = earlier.Hosts[i].Position
 	}
 	return nil
+}
+
+// readCopies finds out how far each copy of the data has got. It does so at every look, because a
+// member that had a quorum meanwhile has got further.
+func (p *pass) readCopies(ctx context.Context) {
+	w := *p.world
+	if len(w.Serving()) > 0 && w.Journal().Restoration.Phase != facts.Committed {
+		return
+	}
+	observe.Positions(ctx, p.engine.fleet, w.AllSeats())
+	anySurvives := slices.ContainsFunc(w.Seats(), func(s facts.Seat) bool {
+		return w.HasPresentData(s.Host) && s.Host.Position.Commit > 0 && !slices.Contains(p.Job.Nodes, s.Name)
+	})
+	if !anySurvives {
+		observe.SetAside(ctx, p.engine.fleet, w.Seats())
+	}
 }
 
 // probe adds the facts that take time to get, if the job needs them.
 func (p *pass) probe(ctx context.Context) {
 	w := *p.world
-	if p.Job.Kind == jobs.Recover && len(w.Serving()) == 0 {
-		observe.Positions(ctx, p.engine.fleet, w.AllSeats())
-	}
 	if w.Snapshot != nil {
 		w.Snapshot.Comparison = observe.Compare(ctx, p.engine.fleet, w)
 	}
@@ -136,10 +151,14 @@ func (p *pass) decide() error {
 // judge checks the world and plans the job. If a check stops the job, there is no plan.
 func judge(w facts.World, job jobs.Job, waived []checkname.Name) Preview {
 	row := job.Kind.Row()
-	preview := guard(w, row, false, waived)
+	preview := preflight(w, row, false, waived)
+	if row.LeavesOut {
+		return judgeWithoutUnfit(w, job, preview)
+	}
 	if preview.Findings.Blocking() {
-		// A restore that was cut short explains whatever else is wrong.
-		if w.Journal().Unfinished.Refounds() && !row.Refounds {
+		// A restore that was cut short explains whatever else is wrong, once it has begun to replace data.
+		journal := w.Journal()
+		if journal.Unfinished.Refounds() && journal.Restoration.Phase != facts.Preparing && !row.Refounds {
 			preview.Findings = append(check.Only(w, checkname.Unfinished), preview.Findings...)
 		}
 		return preview
@@ -147,7 +166,7 @@ func judge(w facts.World, job jobs.Job, waived []checkname.Name) Preview {
 	planned, refusal := plan.Make(w, job)
 	// The plan's actions have the last word on whether the job needs apply's guards.
 	if planned.AppliesFile() && row.Applies != jobs.Always {
-		preview = guard(w, row, true, waived)
+		preview = preflight(w, row, true, waived)
 	}
 	preview.Findings = append(facts.Explain(refusal), preview.Findings...)
 	if !preview.Findings.Blocking() {
@@ -156,13 +175,46 @@ func judge(w facts.World, job jobs.Job, waived []checkname.Name) Preview {
 	return preview
 }
 
-// guard runs the checks, of which only those that stop the job give errors.
-func guard(w facts.World, row jobs.Row, planAppliesFile bool, waived []checkname.Name) Preview {
+// judgeWithoutUnfit plans a job that leaves out the hosts with a fault. Such a fault stops the job only
+// if the plan needs that host all the same.
+func judgeWithoutUnfit(w facts.World, job jobs.Job, preview Preview) Preview {
+	var hostFaults []int
+	for i, f := range preview.Findings {
+		c, _ := check.Lookup(f.Check)
+		at := w.Hosts.Where(func(h *facts.Host) bool { return h.Address == f.Address })
+		if f.Severity != facts.Error {
+			continue
+		}
+		if c.Gate != check.Stops || len(at) == 0 {
+			return preview
+		}
+		w.Unfit = append(w.Unfit, at[0].Node)
+		hostFaults = append(hostFaults, i)
+	}
+	planned, refusal := plan.Make(w, job)
+	for n, i := range hostFaults {
+		if refusal == nil && !planned.Needs(w.Unfit[n]) {
+			preview.Findings[i].Severity = facts.Warning
+		}
+	}
+	preview.Findings = append(facts.Explain(refusal), preview.Findings...)
+	if !preview.Findings.Blocking() {
+		preview.Plan = planned
+	}
+	return preview
+}
+
+// preflight runs the checks, of which only those that stop the job give errors.
+func preflight(w facts.World, row jobs.Row, planAppliesFile bool, waived []checkname.Name) Preview {
 	stops := func(c check.Check) bool { return row.Stops(c.Name, planAppliesFile) }
 	findings := check.Preflight(w, stops, waived)
 	if !row.Converges() {
 		// Upkeep and disasters are no time for warnings about other matters.
-		findings = slices.DeleteFunc(findings, func(f facts.Finding) bool { return f.Severity != facts.Error && !f.Waived })
+		// A host that cannot be read is no other matter: its key may have changed.
+		findings = slices.DeleteFunc(findings, func(f facts.Finding) bool {
+			isUnread := f.Check == checkname.SSH || f.Check == checkname.Root
+			return f.Severity != facts.Error && !f.Waived && !isUnread
+		})
 	}
 	return Preview{Findings: findings, Notes: idleWaivers(waived, row, stops)}
 }

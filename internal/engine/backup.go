@@ -43,7 +43,7 @@ func (e *Engine) Backup(ctx context.Context, c *spec.Cluster, out string, progre
 	if err != nil {
 		return Saved{}, err
 	}
-	saved, began := Saved{Node: s.Name}, time.Now()
+	saved, began := Saved{Node: s.Name, Notes: passedOver(w.Hosts)}, time.Now()
 	if job := w.Journal().Unfinished; job != "" {
 		saved.Notes = append(saved.Notes, job.Reminder())
 	}
@@ -90,16 +90,12 @@ func (e *Engine) forBackups(ctx context.Context, c *spec.Cluster, out string) (f
 
 // freshest picks a follower that serves, else the leader, else the member that has got furthest.
 func (e *Engine) freshest(ctx context.Context, w facts.World) (facts.Seat, error) {
-	id := w.Journal().ClusterID
-	if id == 0 || w.Journal().Restoration.Phase == facts.Committed {
-		id = w.Hosts.ClusterID()
-	}
 	seats := slices.DeleteFunc(w.Seats(), func(s facts.Seat) bool {
-		return s.Store().DBSize == 0 || s.Store().ClusterID != id || s.Host.Etcd.Learner
+		return s.Store().DBSize == 0 || s.Host.Etcd.Learner || !isToBeBackedUp(w, s)
 	})
 	if len(seats) == 0 {
-		return facts.Seat{}, append(unreached(w.Hosts), facts.Finding{
-			Check: checkname.Member, Severity: facts.Error, Summary: "No host that answers holds the cluster's data.", Fix: facts.Say("etcdwiz backup list shows any earlier backups on the hosts."),
+		return facts.Seat{}, noMember(w, facts.Finding{
+			Summary: "No host that answers holds the cluster's data.", Fix: facts.Say("etcdwiz backup list shows any earlier backups on the hosts."),
 		})
 	}
 	if i := slices.IndexFunc(seats, func(s facts.Seat) bool { return s.Host.Etcd.Serving && !s.Host.Etcd.Leads() }); i >= 0 {
@@ -112,6 +108,24 @@ func (e *Engine) freshest(ctx context.Context, w facts.World) (facts.Seat, error
 		observe.Positions(ctx, e.fleet, seats)
 	}
 	return slices.MaxFunc(seats, func(a, b facts.Seat) int { return cmp.Compare(a.Host.Position.Commit, b.Host.Position.Commit) }), nil
+}
+
+// isToBeBackedUp reports whether a member's data is the cluster's.
+func isToBeBackedUp(w facts.World, s facts.Seat) bool {
+	journal := w.Journal()
+	if journal.Formed() && journal.Restoration.Phase != facts.Committed {
+		return w.HasPresentData(s.Host) && !w.IsStranger(s.Host)
+	}
+	// The journal has no ID yet, or one that is being replaced.
+	return (s.Host.Record == nil || w.Owns(s.Host)) && s.Store().ClusterID == w.Hosts.ClusterID()
+}
+
+// passedOver says which hosts could not be read. One whose key has changed must not go unnoticed.
+func passedOver(hosts facts.Hosts) (notes []string) {
+	for _, f := range unreached(hosts) {
+		notes = append(notes, f.Summary+" That host was passed over.")
+	}
+	return notes
 }
 
 func unreached(hosts facts.Hosts) (findings facts.Findings) {
@@ -171,9 +185,12 @@ func (e *Engine) Backups(ctx context.Context, c *spec.Cluster) ([]facts.Backup, 
 	return scheduled(w), unreached(w.Hosts), err
 }
 
+// scheduled leaves out the hosts of other clusters.
 func scheduled(w facts.World) (all []facts.Backup) {
 	for _, h := range w.Hosts {
-		all = append(all, h.Schedule.Backups...)
+		if h.Record == nil || w.Owns(h) {
+			all = append(all, h.Schedule.Backups...)
+		}
 	}
 	slices.SortStableFunc(all, func(a, b facts.Backup) int { return a.At.Compare(b.At) })
 	return all
@@ -192,7 +209,7 @@ func (e *Engine) Fetch(ctx context.Context, c *spec.Cluster, name, out string, p
 				w.total = b.Size
 				return e.stream(ctx, m, shell.Format("cat %s", b.Path), nil, w, io.Discard)
 			})
-			return Saved{Snapshot: saved, Node: b.Node, Notes: []string{"It was made at " + facts.When(b.At) + "."}}, err
+			return Saved{Snapshot: saved, Node: b.Node, Notes: append(passedOver(w.Hosts), "It was made at "+facts.When(b.At)+".")}, err
 		}
 	}
 	fix := facts.Say("etcdwiz backup list shows those there are.")

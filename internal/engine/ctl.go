@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"slices"
 	"strings"
@@ -9,6 +10,7 @@ import (
 
 	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/jobs"
 	"etcdwiz/internal/observe"
 	"etcdwiz/internal/pki"
 	"etcdwiz/internal/run"
@@ -16,6 +18,7 @@ import (
 	"etcdwiz/internal/settings"
 	"etcdwiz/internal/shell"
 	"etcdwiz/internal/spec"
+	"etcdwiz/render"
 )
 
 // Ctl runs etcdctl on a member's host, with that member's certificate. Under etcd's own
@@ -23,43 +26,80 @@ import (
 func (e *Engine) Ctl(ctx context.Context, c *spec.Cluster, args []string, stdin io.Reader, stdout, stderr io.Writer) error {
 	// The state folder's faults do not stop a command that can do without it.
 	l, _ := e.laptop(c)
-	c = e.placed(c)
-	s, err := e.ctlSeat(ctx, c)
+	w := e.glance(ctx, e.placed(c), l)
+	s, err := ctlSeat(w)
 	if err != nil {
 		return err
 	}
-	call := ctlCall{endpoints: endpoints(c), host: s.Host, args: args, login: e.login}
+	for _, f := range unreached(w.Hosts) {
+		_, _ = fmt.Fprintln(stderr, "Warning: "+f.Summary)
+	}
+	call := ctlCall{endpoints: ownEndpoints(w), host: s.Host, args: args, login: e.login}
 	if e.login.User == "" && !call.given("user") && !call.given("cert") && !call.given("key") {
 		call.admin = e.adminFor(ctx, l, s)
 	}
 	return e.stream(ctx, s.Member, call.script(), stdin, stdout, stderr)
 }
 
-// ctlSeat is the first host that answers with a running member, so that a dead one costs no wait.
-func (e *Engine) ctlSeat(ctx context.Context, c *spec.Cluster) (facts.Seat, error) {
-	var fallback *facts.Seat
-	var failures facts.Findings
-	search, cancel := context.WithCancel(ctx)
+// stragglerWait is how long ctl waits for further hosts, once it has a member to use. Any of them may know of a
+// restore or a recovery that the others have missed, but a dead one should not cost a whole SSH timeout.
+const stragglerWait = 2 * time.Second
+
+// glance reads the hosts without asking their members. It leaves out those that are much slower than the rest.
+func (e *Engine) glance(ctx context.Context, c *spec.Cluster, l laptop) facts.World {
+	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	seats := make(chan facts.Seat, len(c.Nodes))
+	read := make(chan *facts.Host, len(c.Nodes))
 	for _, m := range c.Members() {
-		go func() { seats <- facts.Seat{Member: m, Host: observe.Host(search, e.fleet, m)} }()
+		go func() { read <- observe.Host(ctx, e.fleet, m) }()
 	}
-	for range c.Nodes {
-		s := <-seats
-		switch {
-		case s.Host.Failure != nil:
-			failures = append(failures, *s.Host.Failure)
-		case s.Host.Settings() != nil && s.Host.Process != nil:
-			return s, nil
-		case s.Host.Settings() != nil:
-			fallback = &s
+	w := facts.World{Cluster: c, Laptop: l.Laptop}
+	var waited <-chan time.Time
+	for len(w.Hosts) < len(c.Nodes) {
+		select {
+		case h := <-read:
+			w.Hosts = append(w.Hosts, h)
+		case <-waited:
+			return w
+		}
+		s, err := ctlSeat(w)
+		if err != nil || s.Host.Process == nil {
+			waited = nil
+		} else if waited == nil {
+			waited = time.After(stragglerWait)
 		}
 	}
-	if fallback == nil {
-		return facts.Seat{}, append(failures, facts.Finding{Check: checkname.Member, Severity: facts.Error, Summary: "No host that answers has etcd.", Fix: facts.Say("Run etcdwiz apply.")})
+	return w
+}
+
+// ctlSeat picks a member of the file's cluster, and one that runs if there is any.
+func ctlSeat(w facts.World) (facts.Seat, error) {
+	if w.Journal().Restoration.Phase == facts.Committed {
+		job := w.Journal().Unfinished
+		return facts.Seat{}, facts.Refusal(checkname.Unfinished, "", "A "+job.Noun()+" is replacing the cluster's data, so a write could be lost.", facts.FinishJob(job))
 	}
-	return *fallback, nil
+	seats := slices.DeleteFunc(w.Seats(), func(s facts.Seat) bool { return s.Host.Settings() == nil || w.IsStranger(s.Host) })
+	if len(seats) == 0 {
+		return facts.Seat{}, noMember(w, facts.Finding{Summary: "No host that answers has etcd.", Fix: facts.RunJob(jobs.Apply)})
+	}
+	running := slices.IndexFunc(seats, func(s facts.Seat) bool { return s.Host.Process != nil })
+	return seats[max(0, running)], nil
+}
+
+// ownEndpoints are the file's endpoints, less those at which another cluster answers or may answer.
+func ownEndpoints(w facts.World) []string {
+	var urls []string
+	for _, m := range w.Cluster.Members() {
+		h := w.Hosts.Node(m.Name)
+		isStranger := w.IsLeftOut(m.Name)
+		if h != nil && h.Failure == nil {
+			isStranger = w.IsStranger(h)
+		}
+		if !isStranger {
+			urls = append(urls, render.Endpoint(w.Cluster, m))
+		}
+	}
+	return urls
 }
 
 // adminFor returns the admin's pair if the member would accept it. Its key stays on the laptop

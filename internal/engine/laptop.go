@@ -28,7 +28,7 @@ func (e *Engine) laptop(c *spec.Cluster) (l laptop, err error) {
 		return l, err
 	}
 	l.Folder, l.Seen = l.folder.Path(), l.folder.Seen()
-	l.Begun = l.begun().Kind
+	l.Begun = l.begun()
 	if l.Journal, err = l.folder.Journal(); err != nil {
 		return l, err
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 
 	"etcdwiz/internal/check"
@@ -21,11 +22,11 @@ import (
 	"etcdwiz/render"
 )
 
-// lookAt readies the cluster for commands that only read. They borrow a member's certificate
-// where the state folder has none to give, so its faults do not stop them.
-func (e *Engine) lookAt(c *spec.Cluster) *spec.Cluster {
-	_, _ = e.laptop(c)
-	return e.placed(c)
+// lookAt begins the world of a command that only reads. Such a command borrows a member's certificate
+// where the state folder has none to give, so the folder's faults do not stop it.
+func (e *Engine) lookAt(c *spec.Cluster) facts.World {
+	l, _ := e.laptop(c)
+	return facts.World{Cluster: e.placed(c), Laptop: l.Laptop}
 }
 
 // look observes the file's hosts for a command that changes none. A fault in the CA does not stop it.
@@ -36,6 +37,22 @@ func (e *Engine) look(ctx context.Context, c *spec.Cluster) (facts.World, laptop
 	}
 	c = e.placed(c)
 	return facts.World{Cluster: c, Laptop: l.Laptop, Hosts: observe.All(ctx, e.fleet, c.Members())}, l, context.Cause(ctx)
+}
+
+// noMember explains why no host has a member of the file's cluster. otherwise is what to say if no other cluster is to blame.
+func noMember(w facts.World, otherwise facts.Finding) facts.Findings {
+	findings := append(unreached(w.Hosts), check.Only(w, checkname.Owner)...)
+	if givenUp := w.Hosts.Where(w.HasGivenUpData); len(givenUp) > 0 {
+		return append(findings, w.OnlyGivenUp(givenUp))
+	}
+	if slices.ContainsFunc(w.Hosts, w.IsStranger) {
+		return append(findings, facts.Finding{
+			Check: checkname.ClusterID, Severity: facts.Error, Summary: "No host that answers is a member of " + w.Cluster.Name + ".",
+			Fix: facts.Say("Run etcdwiz doctor.").Running("doctor"),
+		})
+	}
+	otherwise.Check, otherwise.Severity = checkname.Member, facts.Error
+	return append(findings, otherwise)
 }
 
 // Status asks every member once.
@@ -150,7 +167,7 @@ func (e *Engine) Records(c *spec.Cluster, zone render.Zone) ([]string, error) {
 
 // CheckRecords says what is wrong with those records, as each host resolves them now.
 func (e *Engine) CheckRecords(ctx context.Context, c *spec.Cluster) (facts.Findings, error) {
-	c = e.lookAt(c)
+	c = e.lookAt(c).Cluster
 	w := facts.World{Cluster: c, Hosts: observe.All(ctx, e.fleet, c.Members())}
 	observe.DNS(ctx, e.fleet, c, c.Members(), w.Hosts)
 	return check.Only(w, checkname.SSH, checkname.Root, checkname.DNS), context.Cause(ctx)

@@ -18,7 +18,7 @@ func (p *pass) concludeUnchanged() Result {
 	}
 	var journalErr error
 	journal := p.world.Journal()
-	if p.Job.Kind != jobs.Destroy && journal != p.laptop.Journal {
+	if p.Job.Kind != jobs.Destroy && !journal.Equal(p.laptop.Journal) {
 		journalErr = p.laptop.folder.SaveJournal(journal)
 	}
 	result.Notes = append(result.Notes, noteUnsaved(journalErr, p.noteFilesSeen(), p.laptop.noteEnded(p.Job))...)

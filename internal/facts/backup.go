@@ -72,7 +72,7 @@ const (
 	// Preparing has left the old data in its place, so the job can still be given up.
 	Preparing Progress = "staging"
 	Committed Progress = "committed"
-	// Refounded means that the journal has the new cluster's ID.
+	// Refounded means that the journal has the new cluster's ID. The new cluster does not start before that.
 	Refounded Progress = "refounded"
 	Prepared  Progress = "staged"
 	Placed    Progress = "placed"

@@ -6,8 +6,6 @@ import (
 	"net/netip"
 	"slices"
 	"testing"
-
-	"etcdwiz/internal/spec"
 )
 
 var logLines = map[string]LogLine{
@@ -86,19 +84,6 @@ func TestMembershipComesFromTheBestInformed(t *testing.T) {
 		hosts = append(hosts, &Host{Etcd: a}, &Host{})
 		if got := hosts.Membership(); got[0].ID != uint64(i) {
 			t.Errorf("got the list of answer %d, want that of %d", got[0].ID, i)
-		}
-	}
-}
-
-func TestJournalIsTheNewestOnTheClustersOwnHosts(t *testing.T) {
-	w := World{Cluster: &spec.Cluster{Name: "prod"}, Laptop: Laptop{Journal: Journal{Serial: 7}}}
-	for _, c := range []struct {
-		cluster      string
-		serial, want int
-	}{{"other", 9, 7}, {"prod", 2, 2}, {"prod", 3, 3}, {"prod", 1, 3}} {
-		w.Hosts = append(w.Hosts, &Host{Record: &Record{Cluster: c.cluster, Journal: Journal{Serial: c.serial}}})
-		if got := w.Journal().Serial; got != c.want {
-			t.Errorf("after %+v: got serial %d", c, got)
 		}
 	}
 }

@@ -70,6 +70,8 @@ type Host struct {
 	Probe *Probe
 	// Position is read only where members must be compared and cannot be asked.
 	Position Position
+	// SetAside is the data that earlier jobs have set aside. It is read only if a recovery has nothing else.
+	SetAside []Copy
 	Schedule Schedule
 }
 

@@ -1,6 +1,7 @@
 package facts
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -23,6 +24,27 @@ func (w World) AllHosts() Hosts {
 func (w World) Members() []Member {
 	id := w.Journal().ClusterID
 	return w.AllHosts().Where(func(h *Host) bool { return id == 0 || h.Etcd.ClusterID == id }).Membership()
+}
+
+// KnownMembers is the member list or, if no member answers, what the hosts remember of it, without IDs.
+func (w World) KnownMembers() []Member {
+	members := slices.Clone(w.Members())
+	record := w.Record()
+	if members != nil || record == nil {
+		return members
+	}
+	for _, n := range record.Nodes {
+		if !n.Joining {
+			members = append(members, Member{Name: n.Name, PeerURLs: []string{n.PeerURL}, ClientURLs: []string{"unknown"}})
+		}
+	}
+	return members
+}
+
+// VoterCount is the number of voters among the known members or, if none is known, of the file's nodes.
+func (w World) VoterCount() int {
+	voters := slices.DeleteFunc(w.KnownMembers(), func(m Member) bool { return m.Learner })
+	return cmp.Or(len(voters), len(w.Hosts))
 }
 
 // Serving returns the hosts that serve as members of the cluster, and not of another.

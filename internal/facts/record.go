@@ -1,6 +1,7 @@
 package facts
 
 import (
+	"reflect"
 	"time"
 
 	"etcdwiz/internal/jobs"
@@ -11,12 +12,14 @@ import (
 // and every host keeps a copy in its Record.
 type Journal struct {
 	// Serial rises with every change, so that the newest copy can be told.
-	Serial int `json:"serial,omitempty"`
+	Serial int64 `json:"serial,omitempty"`
 	// Lineage is a random name that the cluster keeps for life, through restores and new CAs. It
 	// tells two clusters of one name apart.
 	Lineage string `json:"lineage,omitempty"`
 	// ClusterID is set once the cluster has formed. From then on, a host without data is a wiped one.
 	ClusterID uint64 `json:"cluster_id,omitempty,string"`
+	// GivenUp are the IDs that the cluster had before each restore or recovery, oldest first.
+	GivenUp []uint64 `json:"given_up,omitempty"`
 	// Unfinished names the job that was begun and not completed, if any.
 	Unfinished jobs.Kind `json:"unfinished,omitempty"`
 	// Nonce makes the token of an unfinished founding one that has never been used.
@@ -53,6 +56,9 @@ func (j Journal) Pending() jobs.Kind {
 	}
 	return j.Unfinished
 }
+
+// Equal reports whether two copies say the same.
+func (j Journal) Equal(other Journal) bool { return reflect.DeepEqual(j, other) }
 
 // Formed reports whether the cluster has ever had a quorum.
 func (j Journal) Formed() bool { return j.ClusterID != 0 }

@@ -41,6 +41,8 @@ const (
 	Unreachable MemberState = "SSH unreachable"
 	// NoAccess means that the host answers SSH, but not as root, or that the member turns us away.
 	NoAccess MemberState = "no access"
+	// GivenUp means that it belongs to the cluster from before a restore or a recovery.
+	GivenUp MemberState = "old data"
 )
 
 // MemberStatus is one member. When it stops answering, the figures keep their last values,

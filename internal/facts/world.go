@@ -22,8 +22,8 @@ type Laptop struct {
 	CanSign bool
 	// Seen are the digests of the cluster files that were applied from here, or that the hosts had then.
 	Seen []string
-	// Begun is the kind of job that this laptop began and did not see to its end.
-	Begun jobs.Kind
+	// Begun is the job that this laptop began and did not see to its end.
+	Begun jobs.Job
 }
 
 // NewCA is the fix for a CA that is at its end.
@@ -56,14 +56,16 @@ type World struct {
 	File string
 	// Replacing names the nodes that the operator has asked to rebuild.
 	Replacing []string
+	// Unfit names the nodes whose hosts have a fault that would keep a new member from running there.
+	Unfit []string
 	// Auth means that etcd's own authentication is on. It is looked up only before an upgrade to 3.5.
 	Auth bool
 }
 
 // Owns reports whether a host bears this cluster's record or, if the cluster is adopted, has its data.
 func (w World) Owns(h *Host) bool {
-	id := h.Store().ClusterID
-	return w.marked(h) || h.Record == nil && id != 0 && w.Cluster != nil && w.Cluster.Etcd.Adopted && id == w.Journal().ClusterID
+	isAdopted := h.Record == nil && w.Cluster != nil && w.Cluster.Etcd.Adopted
+	return w.marked(h) || isAdopted && w.GenerationOf(h, h.Store().ClusterID) != Unrelated
 }
 
 func (w World) marked(h *Host) bool {
@@ -97,16 +99,27 @@ func (w World) Record() *Record {
 	return newest
 }
 
-// Journal is the hosts' copy, which is written first and which colleagues write too. The
-// laptop's counts only if no host has one.
+// Journal is the newest copy: a host's, or else the laptop's. Colleagues write to the hosts too, so
+// those are often ahead. The laptop is ahead if the hosts that know what it knows cannot be reached.
 func (w World) Journal() Journal {
-	if record := w.Record(); record != nil {
+	record := w.Record()
+	switch {
+	case record != nil && !w.laptopIsAheadOf(record):
 		return record.Journal
-	}
-	if !w.Laptop.Journal.Formed() && w.Cluster != nil && w.Cluster.Etcd.Adopted {
+	case record == nil && !w.Laptop.Journal.Formed() && w.Cluster != nil && w.Cluster.Etcd.Adopted:
 		return w.asFound()
 	}
 	return w.Laptop.Journal
+}
+
+func (w World) laptopIsAheadOf(record *Record) bool {
+	return w.Laptop.Journal.Lineage == record.Lineage && w.Laptop.Journal.Serial > record.Serial
+}
+
+// RecordIsBehind reports whether every host that answers has missed a change that the laptop knows of.
+func (w World) RecordIsBehind() bool {
+	record := w.Record()
+	return record != nil && w.laptopIsAheadOf(record)
 }
 
 // FileIsStale reports whether the hosts were last changed from a cluster file that this laptop has not seen.
@@ -159,4 +172,14 @@ func (s Seat) DataDirs() []string {
 		return []string{used}
 	}
 	return []string{s.DataDir, used}
+}
+
+// Finisher is the job that goes on with the one that the journal calls pending.
+func (w World) Finisher() jobs.Job {
+	kind := w.Journal().Pending().FinishedBy()
+	if kind == jobs.Restore && w.Laptop.Begun.Kind == kind {
+		// This laptop knows where the snapshot is.
+		return w.Laptop.Begun
+	}
+	return jobs.Job{Kind: kind}
 }

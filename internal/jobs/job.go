@@ -1,6 +1,8 @@
 // Package jobs says what jobs there are, and what each may do. It is plain data.
 package jobs
 
+import "strings"
+
 // Job is what the operator asked for. The state folder keeps it as JSON while it is unfinished.
 type Job struct {
 	Kind Kind
@@ -30,6 +32,9 @@ const (
 	// Swapped means that their certificates come from the new one, too.
 	Swapped Phase = "leaves"
 )
+
+// Command is the whole command line that asks for the job, for messages.
+func (j Job) Command() string { return "etcdwiz " + strings.Join(j.Args(), " ") }
 
 // Args is the command line that asks for the job, without "etcdwiz".
 func (j Job) Args() []string {

@@ -22,10 +22,13 @@ type Row struct {
 	Refounds bool
 	// Probes means that the disks and the network are tried before a host gets a new member.
 	Probes bool
+	// LeavesOut means that a fault on a host does not stop the job, if that can do without the host.
+	LeavesOut bool
 
 	// StoppedBy are the checks whose errors stop a plan that applies nothing from the file.
 	StoppedBy []checkname.Name
-	// Tolerates are the checks whose errors do not stop a plan that applies the file. All others do.
+	// Tolerates are the checks whose errors do not stop a plan that applies the file. The errors of all
+	// other checks do, unless their gate says that they never stop a change.
 	Tolerates []checkname.Name
 
 	// WantsName means that the cluster's name must always be typed. Any plan may ask for it.
@@ -68,7 +71,7 @@ var Table = []Row{
 	{Kind: Restart, Command: "restart", StoppedBy: unstartable},
 	{Kind: Defrag, Command: "defrag", StoppedBy: unreachable},
 	{Kind: Restore, Command: "restore", Applies: Always, Refounds: true, Probes: true, Tolerates: disasters, WantsName: true},
-	{Kind: Recover, Command: "recover", Noun: "recovery", Applies: Always, Refounds: true, Tolerates: disasters, WantsName: true},
+	{Kind: Recover, Command: "recover", Noun: "recovery", Applies: Always, Refounds: true, LeavesOut: true, Tolerates: disasters, WantsName: true},
 	{Kind: Destroy, Command: "destroy", StoppedBy: slices.Concat(unreachable, []checkname.Name{checkname.Manifest}), WantsName: true},
 }
 

@@ -38,10 +38,10 @@ type sample struct {
 	answer facts.Answer
 }
 
-// Once polls every member once.
-func Once(ctx context.Context, f *fleet.Fleet, c *spec.Cluster) facts.Status {
-	t := newTally(c)
-	for i, h := range observe.All(ctx, f, c.Members()) {
+// Once polls every member once. w has the file and what the laptop knows.
+func Once(ctx context.Context, f *fleet.Fleet, w facts.World) facts.Status {
+	t := newTally(w)
+	for i, h := range observe.All(ctx, f, w.Cluster.Members()) {
 		s := sample{index: i, at: time.Now(), host: h, answer: h.Etcd}
 		if h.Failure != nil {
 			s.host, s.unreachable, s.noRoot = nil, h.Failure.Summary+" "+h.Failure.Fix.String(), h.Failure.Check == checkname.Root
@@ -53,11 +53,11 @@ func Once(ctx context.Context, f *fleet.Fleet, c *spec.Cluster) facts.Status {
 
 // Watch polls each member on its own, so that a dead host holds up no other, and reports until
 // ctx ends.
-func Watch(ctx context.Context, f *fleet.Fleet, c *spec.Cluster, report func(facts.Status)) {
+func Watch(ctx context.Context, f *fleet.Fleet, w facts.World, report func(facts.Status)) {
 	samples := make(chan sample)
 	var wg sync.WaitGroup
 	defer wg.Wait()
-	for i, m := range c.Members() {
+	for i, m := range w.Cluster.Members() {
 		wg.Go(func() {
 			p := poller{fleet: f, member: m}
 			for ctx.Err() == nil {
@@ -75,7 +75,7 @@ func Watch(ctx context.Context, f *fleet.Fleet, c *spec.Cluster, report func(fac
 			}
 		})
 	}
-	t := newTally(c)
+	t := newTally(w)
 	report(t.status(time.Now()))
 	var due <-chan time.Time
 	for {

@@ -22,6 +22,7 @@ const (
 // tally turns samples into a status. It is pure.
 type tally struct {
 	cluster *spec.Cluster
+	laptop  facts.Laptop
 	members []facts.MemberStatus
 	// hosts holds each member's latest answer; membership outlasts an outage.
 	hosts      facts.Hosts
@@ -30,13 +31,17 @@ type tally struct {
 	events     []facts.Happening
 }
 
-func newTally(c *spec.Cluster) *tally {
-	t := &tally{cluster: c}
-	for _, m := range c.Members() {
+func newTally(w facts.World) *tally {
+	t := &tally{cluster: w.Cluster, laptop: w.Laptop}
+	for _, m := range w.Cluster.Members() {
 		t.members = append(t.members, facts.MemberStatus{Name: m.Name, Address: m.Address, State: facts.Connecting})
 		t.hosts = append(t.hosts, &facts.Host{Node: m.Name})
 	}
 	return t
+}
+
+func (t *tally) world() facts.World {
+	return facts.World{Cluster: t.cluster, Laptop: t.laptop, Hosts: t.hosts}
 }
 
 func (t *tally) take(s sample) {
@@ -68,11 +73,14 @@ func (t *tally) take(s sample) {
 		m.Problem = "It is a member of another cluster, " + r.Cluster + "."
 	}
 	m.Healthy = m.State == facts.Serving && m.Problem == ""
-	if members := t.hosts.Membership(); members != nil {
+	if members := t.present().Membership(); members != nil {
 		t.membership = members
 	}
 	t.notice(s.at, before, *m)
 }
+
+// present leaves out the members that a restore or a recovery gave up.
+func (t *tally) present() facts.Hosts { return t.world().Current() }
 
 func stateOf(s sample) (facts.MemberState, string) {
 	a := s.answer
@@ -155,7 +163,13 @@ func (t *tally) status(now time.Time) facts.Status {
 	var ids []uint64
 	var newest facts.MemberStatus
 	states, failedVoters := map[facts.MemberState]int{}, 0
-	for _, m := range s.Members {
+	for i := range s.Members {
+		m := &s.Members[i]
+		// Another host's record can show this at any time, so it is not part of the member's own sample.
+		if t.world().HasGivenUpData(t.hosts[i]) {
+			m.State, m.Healthy, m.Leader = facts.GivenUp, false, false
+			m.Problem = "It has come back with the cluster's old data, and what clients write to it is lost. Run etcdwiz doctor."
+		}
 		states[m.State]++
 		if !m.Learner && (m.State == facts.Down || m.State == facts.NoQuorum) {
 			failedVoters++
@@ -165,7 +179,7 @@ func (t *tally) status(now time.Time) facts.Status {
 			s.ClusterID, ids = m.ClusterID, append(ids, m.ClusterID)
 		}
 		if m.Leader && m.Term >= newest.Term {
-			newest = m
+			newest = *m
 		}
 	}
 	split := slices.ContainsFunc(ids, func(id uint64) bool { return id != s.ClusterID })
@@ -208,7 +222,7 @@ func (t *tally) status(now time.Time) facts.Status {
 	if len(strangers) > 0 {
 		s.Notices = append(s.Notices, "The cluster has members that the file lacks: "+facts.Join(strangers)+". They are not asked, so they are not counted as voting. The file may be out of date.")
 	}
-	if job := (facts.World{Cluster: t.cluster, Hosts: t.hosts}).Journal().Pending(); job != "" {
+	if job := t.world().Journal().Pending(); job != "" {
 		s.Notices = append(s.Notices, job.Reminder())
 	}
 	return s

@@ -14,6 +14,7 @@ import (
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/fleet"
 	"etcdwiz/internal/shell"
+	"etcdwiz/internal/spec"
 )
 
 // positionDeadline is for fetching one file of the log, of up to 64 MB.
@@ -26,24 +27,32 @@ func Positions(ctx context.Context, f *fleet.Fleet, seats []facts.Seat) {
 	defer cancel()
 	var wg sync.WaitGroup
 	for _, s := range seats {
-		host, err := f.Host(ctx, s.SSH)
-		if wal := s.Store().WALDir; wal != "" && err == nil {
-			wg.Go(func() {
-				r, w := io.Pipe()
-				defer func() { _ = r.Close() }()
-				go func() {
-					script := shell.Format(`for last in %s/*.wal; do :; done; gzip -1 <"$last"`, wal)
-					_ = w.CloseWithError(host.Stream(ctx, string(script), nil, w, io.Discard))
-				}()
-				if log, err := gzip.NewReader(r); err == nil {
-					s.Host.Position = walPosition(bufio.NewReader(log))
-					// The last commit may not have reached the disk yet.
-					s.Host.Position.Commit = max(s.Host.Position.Commit, s.Host.Etcd.Index)
-				}
-			})
-		}
+		wg.Go(func() {
+			s.Host.Position = readPosition(ctx, f, s.SSH, s.Store().WALDir)
+			// The last commit may not have reached the disk yet.
+			s.Host.Position.Commit = max(s.Host.Position.Commit, s.Host.Etcd.Index)
+		})
 	}
 	wg.Wait()
+}
+
+// readPosition reads the last file of the log in walDir. It returns zero if that cannot be done.
+func readPosition(ctx context.Context, f *fleet.Fleet, ssh spec.SSH, walDir string) facts.Position {
+	host, err := f.Host(ctx, ssh)
+	if walDir == "" || err != nil {
+		return facts.Position{}
+	}
+	r, w := io.Pipe()
+	defer func() { _ = r.Close() }()
+	go func() {
+		script := shell.Format(`for last in %s/*.wal; do :; done; gzip -1 <"$last"`, walDir)
+		_ = w.CloseWithError(host.Stream(ctx, string(script), nil, w, io.Discard))
+	}()
+	log, err := gzip.NewReader(r)
+	if err != nil {
+		return facts.Position{}
+	}
+	return walPosition(bufio.NewReader(log))
 }
 
 // walPosition reads one file of the log up to its unused or torn end. Each file repeats the

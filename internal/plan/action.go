@@ -62,11 +62,11 @@ type Begin struct {
 // AppliesFile is true because the hosts' record lists the file's nodes from then on.
 func (a Begin) AppliesFile() bool { return a.Job != jobs.Destroy }
 
-// MakeNewData makes a founder's new data beside its old: from the snapshot or, with Salvage, from a copy of the old.
+// MakeNewData makes a founder's new data beside its old: from Salvage or, if that is zero, from the snapshot.
 type MakeNewData struct {
 	fromFile
 	facts.Restoration
-	Salvage bool
+	Salvage facts.Copy
 }
 
 // DiscardNewData deletes what MakeNewData has made.
@@ -82,7 +82,9 @@ type SwapData struct {
 // NoteNewCluster makes the founders' cluster the one that the journal means.
 type NoteNewCluster struct {
 	fromFile
-	Founders, Fenced []string
+	// Founders have the new data in place. Joining are the file's nodes that are not on its member list.
+	Founders, Joining []string
+	Fenced            []string
 }
 
 // Schedule sets a member's backup timer up or, with no files, removes it.
@@ -97,6 +99,8 @@ type Finish struct {
 	fromFile
 	// Without names the file's nodes that are no members.
 	Without []string
+	// Absent names the members that are known not to serve.
+	Absent []string
 	// Rotated ends a CA rotation.
 	Rotated bool
 }

@@ -94,7 +94,7 @@ func (b *builder) hasUnmarkedHosts() bool {
 func checkReplaceable(r *roster) error {
 	if !r.hasQuorum || !slices.ContainsFunc(r.voters, serves) {
 		return facts.Refusal(checkname.Quorum, "", "A member can be replaced only while others serve, with a quorum.",
-			facts.Say("If members are only stopped, start them with etcdwiz restart. If they are lost, run etcdwiz recover."))
+			askDoctor("If members are only stopped, start them with etcdwiz restart. If they are lost, run etcdwiz recover. etcdwiz doctor says which."))
 	}
 	// All replaced members leave before any rejoins. That is harmless only for those that are dead already.
 	var serving []string
@@ -133,7 +133,7 @@ func (b *builder) conclude(r *roster) error {
 // hostsAwaitEnd reports whether a host has yet to hear that the last job has ended.
 func (b *builder) hostsAwaitEnd() bool {
 	return b.journal.Unfinished != "" || slices.ContainsFunc(b.Seats(), func(s facts.Seat) bool {
-		return s.Host.Record == nil || s.Host.Record.Journal != b.journal || mayStartEmpty(s)
+		return s.Host.Record == nil || !s.Host.Record.Equal(b.journal) || mayStartEmpty(s)
 	})
 }
 

@@ -16,7 +16,7 @@ func (b *builder) destroy() error {
 			unreached = append(unreached, h.Address)
 		}
 	}
-	laptopRemembers := b.Laptop.Journal != facts.Journal{}
+	laptopRemembers := !b.Laptop.Journal.Equal(facts.Journal{})
 	switch {
 	case len(unreached) > 0:
 		b.Outcome = fmt.Sprintf("The cluster %s is not wholly destroyed: %s could not be reached. Run destroy again when that is mended, or with those nodes out of the file.", b.Cluster.Name, facts.Join(unreached))

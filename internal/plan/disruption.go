@@ -23,7 +23,7 @@ const (
 	RemovesMember
 	// RestartsCluster restarts a member at the same time as the others. It lasts until the member serves.
 	RestartsCluster
-	// StopsCluster stops a member along with all the others. It lasts until a new cluster takes their place.
+	// StopsCluster stops a member along with all the others. It lasts until a new cluster serves in their place.
 	StopsCluster
 )
 
@@ -74,13 +74,13 @@ func (s Step) Pauses() bool {
 func (p Plan) DisruptionEnd(i int) (end int, lasts bool) {
 	begun := p.Steps[i]
 	if begun.Action.Disrupts() == StopsCluster {
-		return p.newClusterAfter(i)
+		return p.successorServesAt(i)
 	}
 	for end := i + 1; end < len(p.Steps); end++ {
 		later := p.Steps[end]
+		_, awaits := later.Action.(Await)
 		switch begun.Action.Disrupts() {
 		case AddsVoter, RestartsCluster:
-			_, awaits := later.Action.(Await)
 			lasts = awaits && later.Node == begun.Node
 		}
 		if lasts {

@@ -39,7 +39,7 @@ func (b *builder) guardRemovals(observed facts.World) {
 
 // removedBy names the member that a step takes out of the cluster for good, if there is one.
 func removedBy(step Step, w facts.World) (name string, removes bool) {
-	members := knownMembers(w)
+	members := w.KnownMembers()
 	switch action := step.Action.(type) {
 	case RemoveMember:
 		for _, m := range members {
@@ -50,10 +50,11 @@ func removedBy(step Step, w facts.World) (name string, removes bool) {
 	case Uninstall:
 		for _, s := range w.Departed {
 			entry, listed := s.Entry(members)
-			isMember := listed && entry.Started() && s.Host.Store().ClusterID == w.Journal().ClusterID
-			// A node that the file gives another host stays a member. Only a stale file makes that doubtful.
-			onlyMoves := s.Name != s.Called() && !w.FileIsStale()
-			if s.Name == step.Node && isMember && !onlyMoves {
+			// Dropping a member without data, or giving it another host, loses nothing. Only a stale file makes that doubtful.
+			hasNewHost := s.Name != s.Called()
+			isAtStake := w.FileIsStale() || w.HasPresentData(s.Host) && !hasNewHost
+			isMember := listed && entry.Started()
+			if s.Name == step.Node && isMember && isAtStake {
 				return s.Called(), true
 			}
 		}

@@ -95,7 +95,7 @@ func TestNoJobUndoesAColleaguesSettingUnasked(t *testing.T) {
 }
 
 func TestRefoundingFromAStaleFile(t *testing.T) {
-	const swap = "commit | 1:stop | 1:swap | 1:start | 1:serve | new | "
+	const swap = "commit | 1:stop | 1:swap | new | 1:write | 1:start | 1:serve | "
 	restore := jobs.Job{Kind: jobs.Restore}
 	stale := func(edit func(c *spec.Cluster)) func(*facts.World) {
 		return func(w *facts.World) {
@@ -119,7 +119,7 @@ func TestAPauseIsNoSafePoint(t *testing.T) {
 		// from and to are the labels of the steps that begin and end the pause.
 		from, to string
 	}{
-		"restore":    {jobs.Restore, snapshot, "stop", "new cluster"},
+		"restore":    {jobs.Restore, snapshot, "stop", "serve"},
 		"expired CA": {jobs.RotateCA, after(11), "start", "serve"},
 	} {
 		t.Run(name, func(t *testing.T) {

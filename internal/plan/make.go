@@ -53,7 +53,7 @@ func (b *builder) usualOutcome() string {
 
 // apply founds the cluster if it has not formed, and otherwise brings it to the file.
 func (b *builder) apply() error {
-	if b.journal.Unfinished.Refounds() && !b.swappingData() && b.Record() != nil {
+	if b.mayTakeOver() {
 		b.takeOverFromRefounding()
 	}
 	if err := b.checkNothingUnfinished(); err != nil {
@@ -68,6 +68,9 @@ func (b *builder) apply() error {
 // onFormedCluster lets a planner run only on a cluster that has formed, and that no other job holds.
 func onFormedCluster(planner func(*builder) error) func(*builder) error {
 	return func(b *builder) error {
+		if b.mayTakeOver() && b.job.Kind == jobs.Replace {
+			b.takeOverFromRefounding()
+		}
 		if err := b.checkFormed(); err != nil {
 			return err
 		}
@@ -91,11 +94,15 @@ func (b *builder) checkNothingUnfinished() error {
 	if unfinished == "" || unfinished.FinishedBy() == jobs.Apply {
 		return nil
 	}
+	// Starting the members that are down may be what it takes to finish the other job, or to give it up.
+	if b.job.Kind == jobs.Restart && b.mayTakeOver() {
+		return nil
+	}
 	words := "Run " + unfinished.FinishedBy().Command() + " again to finish it."
 	if unfinished.Refounds() && b.journal.Restoration.Phase == facts.Preparing && b.job.Kind != jobs.Apply {
 		words += " It has replaced no data yet, so etcdwiz apply can give it up."
 	}
-	return facts.Refusal(checkname.Unfinished, "", fmt.Sprintf("A %s is unfinished.", unfinished.Noun()), facts.Say(words).RunningJob(unfinished.FinishedBy()))
+	return facts.Refusal(checkname.Unfinished, "", fmt.Sprintf("A %s is unfinished.", unfinished.Noun()), facts.Say(words).Running(b.Finisher().Args()...))
 }
 
 // checkAllReached refuses a job that cannot leave a host out, even if the ssh check is waived.

@@ -17,6 +17,8 @@ type Plan struct {
 	More bool
 	// KeepsSettings means that the members keep the settings that they have, though the file has others.
 	KeepsSettings bool
+	// Dispensable names the nodes that the job can do without. It goes on if their hosts cannot take the record.
+	Dispensable []string
 	// Outcome is said when the last step is done, or at once if there is none.
 	Outcome string
 }
@@ -48,6 +50,14 @@ type Confirmation struct {
 // AppliesFile reports whether any step makes the hosts follow the cluster file.
 func (p Plan) AppliesFile() bool {
 	return slices.ContainsFunc(p.Steps, func(s Step) bool { return s.Action.AppliesFile() })
+}
+
+// Needs reports whether the plan does more on a node's host than to stop its etcd.
+func (p Plan) Needs(node string) bool {
+	return slices.ContainsFunc(p.Steps, func(s Step) bool {
+		_, stops := s.Action.(Stop)
+		return s.Node == node && !stops
+	})
 }
 
 // Within reports whether an operator who approved the other plan has approved this one too.

@@ -13,13 +13,21 @@ import (
 
 // A restore and a recovery both found the cluster anew, under a new ID, so that no old member can
 // mix with it. The new data is made beside the old, and takes its place only when every founder has it.
+// The journal gets the new ID before the new cluster starts. So whatever goes wrong after a client
+// could write to it, every command already takes it for the cluster.
 
 // refounding is one such job.
 type refounding struct {
 	facts.Restoration
-	job      jobs.Kind
+	job jobs.Kind
+	// founders are those that can still play their part.
 	founders []facts.Seat
 	resumed  bool
+}
+
+// listed is the new cluster's first member list.
+func (f *refounding) listed() settings.List {
+	return settings.List{{Name: "initial-cluster", Value: f.Founders}}.InitialCluster()
 }
 
 // revisionLeap is more than a busy cluster writes in a week, so no watcher can have seen the new revisions.
@@ -45,24 +53,40 @@ func (b *builder) newRefounding(job jobs.Kind, from string, revision int64, foun
 	return f
 }
 
-// unfinishedRefounding returns the job that was begun, or nil if it cannot go on as it was.
+// unfinishedRefounding returns the job that was begun, or nil if it must begin again.
 func (b *builder) unfinishedRefounding(job jobs.Kind) *refounding {
 	if b.journal.Unfinished != job {
 		return nil
 	}
 	f := &refounding{Restoration: b.journal.Restoration, job: job, resumed: true}
-	listed := settings.List{{Name: "initial-cluster", Value: f.Founders}}.InitialCluster()
 	for _, s := range b.Seats() {
-		_, isFounder := listed.Find(s.Name)
-		hasNewData := f.reached(s, facts.Prepared) || f.reached(s, facts.Placed) && s.Store().HasData()
-		if isFounder && (hasNewData || f.Phase == facts.Preparing) {
+		isFounder := f.listed().Get(s.Name) == render.PeerURL(b.Cluster, s.Member)
+		hasNewData := f.reached(s, facts.Prepared) || b.hasPlacedData(f, s)
+		isLost := slices.Contains(b.job.Nodes, s.Name)
+		if isFounder && !isLost && (hasNewData || f.Phase == facts.Preparing) {
 			f.founders = append(f.founders, s)
 		}
 	}
-	if len(f.founders) == 0 || initialCluster(b.asMembers(f.founders)) != f.Founders {
-		return nil
+	// Data that is in place may have taken writes, so it is never passed over.
+	anyPlaced := slices.ContainsFunc(f.founders, func(s facts.Seat) bool { return b.hasPlacedData(f, s) })
+	allThere := len(f.founders) == len(f.listed())
+	if allThere || anyPlaced || f.Phase != facts.Preparing && f.foundersAreQuorum() {
+		return f
 	}
-	return f
+	return nil
+}
+
+func (f *refounding) foundersAreQuorum() bool {
+	return len(f.founders) >= facts.Quorum(len(f.listed()))
+}
+
+// hasPlacedData reports whether the host has the new cluster's data in its data folder.
+func (b *builder) hasPlacedData(f *refounding, s facts.Seat) bool {
+	id := s.Store().ClusterID
+	if f.Phase == facts.Refounded {
+		return id == b.journal.ClusterID
+	}
+	return f.reached(s, facts.Placed) && id != 0 && id != b.journal.ClusterID
 }
 
 // swappingData reports whether the hosts may hold a mix of old data and new.
@@ -75,7 +99,10 @@ func (f *refounding) reached(s facts.Seat, p facts.Progress) bool {
 
 // withoutNewData returns the founders that have yet to get the new data.
 func (f *refounding) withoutNewData() []facts.Seat {
-	return where(f.founders, func(s facts.Seat) bool { return !f.reached(s, facts.Prepared) && !f.reached(s, facts.Placed) })
+	if f.Phase != facts.Preparing {
+		return nil
+	}
+	return where(f.founders, func(s facts.Seat) bool { return !f.reached(s, facts.Prepared) })
 }
 
 // asMembers is the member list of a cluster that consists of these nodes.
@@ -99,9 +126,11 @@ func (b *builder) seatsWithCertificates() []facts.Seat {
 	return where(b.Seats(), func(s facts.Seat) bool { return !b.needsCAKey(b.compare(s, Settings(b.World, s)).write) })
 }
 
-// refound plans what is left of the job. makeNewData adds the steps that make the founders' new data.
+// refound plans what is left of the job, up to the start of the new cluster. makeNewData adds the steps
+// that make the founders' new data.
 func (b *builder) refound(f *refounding, makeNewData func()) {
 	begin := Begin{Job: f.job, Restoration: f.Restoration, Joining: b.nodesNotMembers()}
+	b.Dispensable = b.nodesOtherThan(f.founders)
 	var fenced []string
 	if f.Phase != facts.Refounded {
 		fenced = b.confirmFenced()
@@ -118,20 +147,25 @@ func (b *builder) refound(f *refounding, makeNewData func()) {
 		begin.Restoration.Phase = facts.Committed
 		b.stepAlone("", "commit", "Note on the hosts that the new data is ready, and is to replace the old", begin)
 	}
+	b.stopOldMembers(f)
 	if f.Phase != facts.Refounded {
-		b.stopOldMembers(f)
 		b.uninstallDeparted()
 	}
 	b.swapData(f)
-	b.startFounders(f)
 	if f.Phase != facts.Refounded {
-		b.stepAlone("", "new cluster", "Note the new cluster's ID on the hosts", NoteNewCluster{Founders: names(f.founders), Fenced: fenced})
+		joining := where(names(b.fileSeats()), func(name string) bool { return f.listed().Get(name) == "" })
+		b.stepAlone("", "new cluster", "Note the new cluster's ID on the hosts", NoteNewCluster{Founders: names(f.founders), Joining: joining, Fenced: fenced})
 	}
+}
+
+// nodesOtherThan names the file's nodes and the departed ones, apart from these.
+func (b *builder) nodesOtherThan(seats []facts.Seat) []string {
+	return where(names(b.AllSeats()), func(name string) bool { return !slices.Contains(names(seats), name) })
 }
 
 // nodesNotMembers names the file's nodes that are known not to be members.
 func (b *builder) nodesNotMembers() []string {
-	members := knownMembers(b.World)
+	members := b.KnownMembers()
 	return names(where(b.fileSeats(), func(s facts.Seat) bool {
 		_, listed := s.Entry(members)
 		return members != nil && !listed
@@ -145,12 +179,13 @@ func (b *builder) confirmFenced() (fenced []string) {
 		b.Confirmations = append(b.Confirmations, Confirmation{Flag: jobs.FencedFlag, Word: name, Text: fmt.Sprintf(
 			"%s, at %s, cannot be reached. It must be switched off: old members that come back can serve the old data as a second cluster.", name, address)})
 	}
-	unmatched := memberPool(knownMembers(b.World))
-	// Without a member list or a record, any host may hold a member.
-	membersUnknown := unmatched == nil
+	unmatched := memberPool(b.KnownMembers())
+	// Without a member list, a record that is up to date is the only proof that a host holds no member.
+	recordMayLack := unmatched == nil || b.RecordIsBehind() || b.journal.Restoration.Phase == facts.Refounded
+	anyMayBeMember := b.Members() == nil && recordMayLack
 	for _, s := range slices.Concat(b.Departed, b.fileSeats()) {
 		_, listed := unmatched.take(s)
-		if s.Host.Failure != nil && (listed || membersUnknown) {
+		if s.Host.Failure != nil && (listed || anyMayBeMember) {
 			ask(s.Called(), s.Address)
 		}
 	}
@@ -180,12 +215,17 @@ func (b *builder) prepareFounders(f *refounding) {
 
 // stopOldMembers stops and disables whatever runs, or could run, on the old data.
 func (b *builder) stopOldMembers(f *refounding) {
-	stop := Stop{Together: len(b.Serving()) > 0}
+	stop := Stop{Together: len(b.Serving()) > 0 && f.Phase != facts.Refounded}
 	b.nextStage()
 	for _, s := range b.AllSeats() {
 		couldRun := s.Host.Process != nil || s.Host.Service.Enabled
 		isOurs := b.Owns(s.Host) || b.Hosts.Node(s.Name) != nil
-		if couldRun && isOurs && !f.reached(s, facts.Placed) {
+		isOld := isOurs && !b.hasPlacedData(f, s)
+		if f.Phase == facts.Refounded {
+			// Other hosts may be joining the new cluster by now.
+			isOld = b.HasGivenUpData(s.Host)
+		}
+		if couldRun && isOld {
 			b.step(s.Name, "stop", "Stop etcd and disable it", stop)
 			assumeStopped(s)
 		}
@@ -203,17 +243,17 @@ func (b *builder) uninstallDeparted() {
 
 func (b *builder) swapData(f *refounding) {
 	for _, s := range f.founders {
-		if !f.reached(s, facts.Placed) {
+		if !b.hasPlacedData(f, s) {
 			b.step(s.Name, "swap data", "Set the old data aside, and put the new in its place", SwapData{Restoration: f.Restoration, Dirs: s.DataDirs()})
 			s.Host.Stores[s.DataDir] = facts.Store{WALDir: render.WALDir(s.Member)}
-			s.Host.Service.Enabled = true
 		}
 	}
 }
 
-func (b *builder) startFounders(f *refounding) {
+// startMembers starts those of the new cluster's members that do not serve.
+func (b *builder) startMembers(seats []facts.Seat) {
 	var changes []*change
-	for _, s := range f.founders {
+	for _, s := range seats {
 		if !serves(s) {
 			changes = append(changes, b.compare(s, Settings(b.World, s)))
 		}
@@ -221,27 +261,42 @@ func (b *builder) startFounders(f *refounding) {
 	b.startTogether(changes)
 }
 
-// concludeRefounding ends the job with these members, and says what is left for apply.
-func (b *builder) concludeRefounding(members []facts.Seat) {
+// concludeRefounding ends the job with these members in service, and says what is left to do.
+// absent names the others on the member list.
+func (b *builder) concludeRefounding(members []facts.Seat, absent []string) {
 	var leftOut []string
 	for _, h := range b.Hosts {
-		switch {
-		case slices.Contains(names(members), h.Node):
-			continue
-		case h.Failure != nil:
-			b.note("%s cannot be reached, and is left out. Once it can be, or the file has another host for it, run etcdwiz apply.", h.Node)
-		default:
-			b.note("%s is left out: it needs certificates, and the CA's key is not here. Whoever has the key runs etcdwiz apply.", h.Node)
+		if !slices.Contains(names(members), h.Node) && !slices.Contains(absent, h.Node) {
+			b.noteLeftOut(h, absent)
+			leftOut = append(leftOut, h.Node)
 		}
-		leftOut = append(leftOut, h.Node)
 	}
 	if !b.KeepsSettings {
 		b.scheduleBackups(members)
 	}
-	b.verify(Finish{Without: leftOut})
-	b.Outcome += " It has " + facts.Count(len(members), "member") + "."
+	b.verify(Finish{Without: leftOut, Absent: absent})
+	b.Outcome += " It has " + facts.Count(len(members)+len(absent), "member") + "."
+	if len(absent) > 0 {
+		b.Outcome += " It serves without " + facts.Join(absent) + "; etcdwiz doctor says how to mend that."
+	}
 	if len(leftOut) > 0 {
 		b.Outcome += " " + facts.Join(leftOut) + " can join with etcdwiz apply."
+	}
+}
+
+func (b *builder) noteLeftOut(h *facts.Host, absent []string) {
+	hasCertificates := slices.Contains(names(b.seatsWithCertificates()), h.Node)
+	switch {
+	case h.Failure != nil:
+		b.note("%s cannot be reached, and is left out. Once it can be, or the file has another host for it, run etcdwiz apply.", h.Node)
+	case slices.Contains(b.Unfit, h.Node):
+		b.note("%s is left out, because its host has a fault. Mend that, and run etcdwiz apply.", h.Node)
+	case !hasCertificates:
+		b.note("%s is left out: it needs certificates, and the CA's key is not here. Whoever has the key runs etcdwiz apply.", h.Node)
+	case len(absent) > 0:
+		b.note("%s is left out, because no member is added while another is missing.", h.Node)
+	default:
+		b.note("%s is left out, because it had no part in the job when that began. Run etcdwiz apply afterwards.", h.Node)
 	}
 }
 
@@ -256,27 +311,4 @@ func checkRoom(s facts.Seat, databaseSize int64) error {
 	return facts.Refusal(checkname.DiskSpace, s.Address,
 		fmt.Sprintf("%s on %s has %s free, and the new data needs %s beside the old.", s.DataDir, s.Address, facts.Size(free), facts.Size(need)),
 		facts.Say("Free some space there; set-aside folders of earlier runs may be among what takes it. Nothing was changed."))
-}
-
-// takeOverFromRefounding lets apply end a restore or a recovery that is not swapping data.
-func (b *builder) takeOverFromRefounding() {
-	job := b.journal.Unfinished
-	b.note("%s", job.Reminder())
-	if b.journal.Restoration.Phase == facts.Preparing {
-		b.confirm(fmt.Sprintf("A %s is unfinished, and has not replaced any data yet. This plan gives it up.", job.Noun()))
-		for _, s := range b.Seats() {
-			b.step(s.Name, "clean up", fmt.Sprintf("Delete what the %s had staged", job.Noun()), DiscardNewData{})
-		}
-	}
-	b.journal.Unfinished = ""
-	if !b.journal.Formed() {
-		b.journal.Unfinished = jobs.Bootstrap
-	}
-	begin := Begin{Job: b.journal.Unfinished}
-	for _, n := range b.Record().Nodes {
-		if n.Joining {
-			begin.Joining = append(begin.Joining, n.Name)
-		}
-	}
-	b.stepAlone("", "take over", fmt.Sprintf("Note on the hosts that the %s is over", job.Noun()), begin)
 }

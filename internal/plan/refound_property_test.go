@@ -27,7 +27,7 @@ func (m *model) refounds() error {
 		case plan.Begin:
 			committed = a.Restoration.Phase == facts.Committed
 		case plan.MakeNewData:
-			staged[h], harm = true, committed || a.Salvage && (h.running || !h.data)
+			staged[h], harm = true, committed || a.Salvage.Dir != "" && (h.running || !h.data)
 		case plan.Stop:
 			h.running, harm = false, m.job.Kind == jobs.Restore && !committed
 		case plan.SetAside:

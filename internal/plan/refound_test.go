@@ -50,23 +50,23 @@ func TestRestore(t *testing.T) {
 	const staged = facts.Prepared
 	tell(t, []story{
 		{name: "the data is ready before anything stops", job: job, then: snapshot,
-			want: "snapshot | begin | 1:restore 2:restore 3:restore | commit | 1:stop 2:stop 3:stop | 1:swap 2:swap 3:swap | 1:start 2:start 3:start | 1:serve 2:serve 3:serve | new | verify", says: "marked compacted"},
+			want: "snapshot | begin | 1:restore 2:restore 3:restore | commit | 1:stop 2:stop 3:stop | 1:swap 2:swap 3:swap | new | 1:write 2:write 3:write | 1:start 2:start 3:start | 1:serve 2:serve 3:serve | verify", says: "marked compacted"},
 		{name: "a release that cannot bump", nodes: 1, job: job, file: func(c *spec.Cluster) { c.Etcd.Version = "3.4.23" }, then: snapshot,
-			want: "snapshot | begin | 1:restore | commit | 1:stop | 1:swap | 1:start | 1:serve | new | verify", says: "cannot bump"},
+			want: "snapshot | begin | 1:restore | commit | 1:stop | 1:swap | new | 1:write | 1:start | 1:serve | verify", says: "cannot bump"},
 		{name: "a host is down", job: job, then: func(w *facts.World) { snapshot(w); Unplug(w.Hosts[2]) },
-			want: "snapshot | begin | 1:restore 2:restore | commit | 1:stop 2:stop | 1:swap 2:swap | 1:start 2:start | 1:serve 2:serve | new | verify", says: "--fenced etcd3"},
+			want: "snapshot | begin | 1:restore 2:restore | commit | 1:stop 2:stop | 1:swap 2:swap | new | 1:write 2:write | 1:start 2:start | 1:serve 2:serve | verify", says: "--fenced etcd3"},
 		{name: "new hosts", nodes: 1, job: job, then: func(w *facts.World) { *w = Bare(w.Cluster); snapshot(w) },
-			want: "create admin | begin | 1:prepare 1:install 1:write 1:restore | commit | 1:stop | 1:swap | 1:start | 1:serve | new | verify", says: "left running", never: "stops for a moment"},
+			want: "create admin | begin | 1:prepare 1:install 1:write 1:restore | commit | 1:stop | 1:swap | new | 1:write | 1:start | 1:serve | verify", says: "left running", never: "stops for a moment"},
 		{name: "no file", job: job, want: "refused", says: "no restore is unfinished"},
 		{name: "a full disk", job: job, then: func(w *facts.World) { snapshot(w); fill(w.Hosts[1]) }, want: "refused", says: "10.0.0.12"},
 		{name: "a later release's snapshot", job: job, then: func(w *facts.World) { snapshot(w); w.Snapshot.Series, _ = settings.ParseVersion("3.7.0") }, want: "refused", says: "3.7 or later"},
 		{name: "half staged, without the file", job: job, then: func(w *facts.World) { begun(w, jobs.Restore, facts.Preparing, staged) }, want: "refused", says: "snapshot is needed"},
 		{name: "half staged", job: job, then: func(w *facts.World) { snapshot(w); begun(w, jobs.Restore, facts.Preparing, staged, staged) },
-			want: "snapshot | 3:restore | commit | 1:stop 2:stop 3:stop | 1:swap 2:swap 3:swap | 1:start 2:start 3:start | 1:serve 2:serve 3:serve | new | verify", says: "goes on"},
+			want: "snapshot | 3:restore | commit | 1:stop 2:stop 3:stop | 1:swap 2:swap 3:swap | new | 1:write 2:write 3:write | 1:start 2:start 3:start | 1:serve 2:serve 3:serve | verify", says: "goes on"},
 		{name: "committed, without the file", job: job, then: func(w *facts.World) { begun(w, jobs.Restore, facts.Committed, staged, staged, staged) },
-			want: "snapshot | 1:stop 2:stop 3:stop | 1:swap 2:swap 3:swap | 1:start 2:start 3:start | 1:serve 2:serve 3:serve | new | verify", says: "goes on"},
+			want: "snapshot | 1:stop 2:stop 3:stop | 1:swap 2:swap 3:swap | new | 1:write 2:write 3:write | 1:start 2:start 3:start | 1:serve 2:serve 3:serve | verify", says: "goes on"},
 		{name: "given up", then: func(w *facts.World) { begun(w, jobs.Restore, facts.Preparing, staged) }, want: "1:clean 2:clean 3:clean | take | verify", says: "gives it up"},
-		{name: "another job meanwhile", job: jobs.Job{Kind: jobs.Restart}, then: func(w *facts.World) { begun(w, jobs.Restore, facts.Preparing) }, want: "refused", says: "apply can give it up"},
+		{name: "another job meanwhile", job: jobs.Job{Kind: jobs.Defrag}, then: func(w *facts.World) { begun(w, jobs.Restore, facts.Preparing) }, want: "refused", says: "apply can give it up"},
 		{name: "too late to give up", then: func(w *facts.World) { begun(w, jobs.Restore, facts.Committed, staged, staged, staged) }, want: "refused", says: "etcdwiz restore"},
 	})
 }
@@ -80,19 +80,21 @@ func TestRecover(t *testing.T) {
 		{name: "a full disk", job: job, then: func(w *facts.World) { survive(w, 5); fill(w.Hosts[0]) }, want: "refused", says: "Free some space"},
 		{name: "another release in the file", job: job, then: func(w *facts.World) { survive(w, 5); w.Cluster.Etcd.Version = "3.7.4" }, want: "refused", says: "upgrade afterwards"},
 		{name: "one survivor", job: job, then: func(w *facts.World) { survive(w, 5) },
-			want: "begin | 1:stop 2:stop 3:stop | 1:salvage | commit | 1:swap | 1:start | 1:serve | new | 2:prepare 2:write 3:prepare 3:write | 2:add 2:start 2:promote 2:serve | 3:add 3:start 3:promote 3:serve | verify", says: "recovered from etcd1"},
+			want: "begin | 1:stop 2:stop 3:stop | 1:salvage | commit | 1:swap | new | 1:write | 1:start | 1:serve | 2:prepare 2:write 3:prepare 3:write | 2:add 2:start 2:promote 2:serve | 3:add 3:start 3:promote 3:serve | verify", says: "recovered from etcd1"},
 		{name: "the fresher of two", nodes: 5, job: job, then: func(w *facts.World) { survive(w, 5, 9); Unplug(w.Hosts[3]); Unplug(w.Hosts[4]) },
-			want: "begin | 1:stop 2:stop 3:stop | 2:salvage | commit | 2:swap | 2:start | 2:serve | new | 1:stop 1:set 1:prepare 1:write 3:prepare 3:write | 1:add 1:start 1:promote 1:serve | 3:add 3:start 3:promote 3:serve | verify", says: "recovered from etcd2. It has 3 members", never: "cluster of 5"},
+			want: "begin | 1:stop 2:stop 3:stop | 2:salvage | commit | 2:swap | new | 2:write | 2:start | 2:serve | 1:stop 1:set 1:prepare 1:write 3:prepare 3:write | 1:add 1:start 1:promote 1:serve | 3:add 3:start 3:promote 3:serve | verify", says: "recovered from etcd2. It has 3 members", never: "cluster of 5"},
 		{name: "the fresher is said to be lost", nodes: 2, job: jobs.Job{Kind: jobs.Recover, Nodes: []string{"etcd2"}}, then: func(w *facts.World) { survive(w, 5, 9) },
-			want: "begin | 1:stop 2:stop | 1:salvage | commit | 1:swap | 1:start | 1:serve | new | 2:stop 2:set 2:prepare 2:write | 2:add 2:start 2:promote 2:serve | verify", says: "recovered from etcd1"},
+			want: "begin | 1:stop 2:stop | 1:salvage | commit | 1:swap | new | 1:write | 1:start | 1:serve | 2:stop 2:set 2:prepare 2:write | 2:add 2:start 2:promote 2:serve | verify", says: "recovered from etcd1"},
 		{name: "the fresher has left the file", nodes: 5, job: job, then: func(w *facts.World) { survive(w, 5, 9); Drop(w, 2) },
-			want: "begin | 1:stop 3:stop 4:stop 5:stop 2:stop | 1:salvage | commit | 2:stop 2:set 2:uninstall 1:swap | 1:start | 1:serve | new | 3:prepare 3:write 4:prepare 4:write 5:prepare 5:write | 3:add 3:start 3:promote 3:serve | 4:add 4:start 4:promote 4:serve | 5:add 5:start 5:promote 5:serve | verify", says: "etcd2 has got further"},
-		{name: "cut short", nodes: 2, job: job, then: func(w *facts.World) { survive(w, 5); begun(w, jobs.Recover, facts.Preparing, facts.Prepared) },
-			want: "1:stop 2:stop | commit | 1:swap | 1:start | 1:serve | new | 2:prepare 2:write | 2:add 2:start 2:promote 2:serve | verify", says: "goes on"},
+			want: "begin | 1:stop 3:stop 4:stop 5:stop 2:stop | 1:salvage | commit | 2:stop 2:set 2:uninstall 1:swap | new | 1:write | 1:start | 1:serve | 3:prepare 3:write 4:prepare 4:write 5:prepare 5:write | 3:add 3:start 3:promote 3:serve | 4:add 4:start 4:promote 4:serve | 5:add 5:start 5:promote 5:serve | verify", says: "etcd2 has got further"},
+		{name: "cut short before the commit, since when the survivor may have run", nodes: 2, job: job, then: func(w *facts.World) { survive(w, 5); begun(w, jobs.Recover, facts.Preparing, facts.Prepared) },
+			want: "begin | 1:stop 2:stop | 1:salvage | commit | 1:swap | new | 1:write | 1:start | 1:serve | 2:prepare 2:write | 2:add 2:start 2:promote 2:serve | verify"},
+		{name: "cut short after the commit", nodes: 2, job: job, then: func(w *facts.World) { survive(w, 5); begun(w, jobs.Recover, facts.Committed, facts.Prepared) },
+			want: "1:stop 2:stop | 1:swap | new | 1:write | 1:start | 1:serve | 2:prepare 2:write | 2:add 2:start 2:promote 2:serve | verify", says: "goes on"},
 		{name: "cut short, and the others have come back", job: job, then: func(w *facts.World) {
 			Stop(w.Hosts[0])
 			begun(w, jobs.Recover, facts.Preparing, facts.Prepared)
-		}, want: "refused", says: "etcdwiz apply"},
+		}, want: "1:clean 2:clean 3:clean | take | 1:enable 1:start | 1:serve", says: "gives it up"},
 		{name: "cut short, and a fresher one has come back", nodes: 5, job: job, then: func(w *facts.World) {
 			survive(w, 5, 9)
 			begun(w, jobs.Recover, facts.Preparing, facts.Prepared)
@@ -100,7 +102,7 @@ func TestRecover(t *testing.T) {
 			Unplug(w.Hosts[3])
 			Unplug(w.Hosts[4])
 		},
-			want: "begin | 1:stop 2:stop | 2:salvage | commit | 2:swap | 2:start | 2:serve | new | 1:stop 1:set 1:prepare 1:write | 1:add 1:start 1:promote 1:serve | verify", says: "recovered from etcd2"},
+			want: "begin | 1:stop 2:stop | 2:salvage | commit | 2:swap | new | 2:write | 2:start | 2:serve | 1:stop 1:set 1:prepare 1:write | 1:add 1:start 1:promote 1:serve | verify", says: "recovered from etcd2"},
 	})
 }
 

@@ -3,6 +3,7 @@ package plan
 import (
 	"fmt"
 	"path/filepath"
+	"slices"
 
 	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/facts"
@@ -34,12 +35,33 @@ func (b *builder) restore() error {
 			return err
 		}
 	}
-	b.confirmRestore()
+	if f.Phase == facts.Refounded && !f.foundersAreQuorum() && len(b.Serving()) == 0 {
+		return facts.Refusal(checkname.Quorum, "",
+			fmt.Sprintf("The restored cluster has no quorum: only %d of its %s can be started.", len(f.founders), facts.Count(len(f.listed()), "member")),
+			facts.Say("Bring the other hosts back. If they are lost, run etcdwiz recover, which keeps what clients have written since the restore.").RunningJob(jobs.Recover))
+	}
+	b.confirmRestore(f)
 	b.protectLiveData(f)
 	b.Outcome = "The cluster " + b.Cluster.Name + " is restored."
 	b.refound(f, func() { b.restoreBesideOldData(f) })
-	b.concludeRefounding(f.founders)
+	if !f.foundersAreQuorum() {
+		b.More = true
+		return nil
+	}
+	b.startMembers(f.founders)
+	b.concludeRefounding(f.founders, f.absentFounders())
 	return nil
+}
+
+// absentFounders names the new cluster's members that were lost after the job had begun.
+func (f *refounding) absentFounders() []string {
+	var absent []string
+	for _, listed := range f.listed() {
+		if !slices.Contains(names(f.founders), listed.Name) {
+			absent = append(absent, listed.Name)
+		}
+	}
+	return absent
 }
 
 func (b *builder) resumeOrBeginRestore() (*refounding, error) {
@@ -51,7 +73,7 @@ func (b *builder) resumeOrBeginRestore() (*refounding, error) {
 		return nil, facts.Refusal(checkname.Snapshot, "", "No snapshot is named, and no restore is unfinished.",
 			facts.Say("Run etcdwiz restore FILE. etcdwiz backup fetch brings a scheduled backup here."))
 	case snap == nil && (begun == nil || len(begun.withoutNewData()) > 0):
-		return nil, facts.Refusal(checkname.Snapshot, "", "The hosts do not all hold the restored data yet, so the snapshot is needed.", facts.Say("Run etcdwiz restore FILE."))
+		return nil, facts.Refusal(checkname.Snapshot, "", "The hosts do not all hold the restored data yet, so the snapshot is needed.", b.withoutSnapshot())
 	case snap == nil || begun != nil && begun.From == snap.SHA256:
 		b.note("This goes on with the restore that was begun.")
 		return begun, nil
@@ -63,7 +85,23 @@ func (b *builder) resumeOrBeginRestore() (*refounding, error) {
 	return b.newRefounding(jobs.Restore, snap.SHA256, snap.Revision, founders), nil
 }
 
-func (b *builder) confirmRestore() {
+// withoutSnapshot is the fix for an unfinished restore whose snapshot was not named.
+func (b *builder) withoutSnapshot() facts.Fix {
+	fix := facts.Say("Run etcdwiz restore FILE.")
+	switch {
+	case !b.journal.Formed():
+		return fix
+	case b.journal.Restoration.Phase == facts.Preparing && len(b.Hosts.Reached()) == len(b.Hosts):
+		return fix.Then(facts.Say("If the snapshot is not at hand, etcdwiz apply gives the restore up.").RunningJob(jobs.Apply))
+	}
+	return fix.Then(facts.Say("If the snapshot is not at hand, etcdwiz recover goes back to the data from before.").RunningJob(jobs.Recover))
+}
+
+func (b *builder) confirmRestore(f *refounding) {
+	if slices.ContainsFunc(f.founders, func(s facts.Seat) bool { return b.hasPlacedData(f, s) }) {
+		b.confirm(fmt.Sprintf("The restore of %s goes on. Whatever clients have written to the restored cluster is kept.", b.Cluster.Name))
+		return
+	}
 	if b.Record() == nil {
 		b.confirm(fmt.Sprintf("The cluster %s is founded on these hosts, with the snapshot's keys and no others.", b.Cluster.Name))
 		b.note("These hosts are new. If the cluster that the snapshot came from still runs elsewhere, it is left running: stop it before clients move.")

@@ -64,7 +64,7 @@ func howOld(age time.Duration) string {
 }
 
 func (b *builder) warnOfOtherCluster(c facts.Comparison) {
-	if c.Snapshot == nil || len(c.Snapshot.Members) == 0 || c.Ancestor || c.Snapshot.SharesMember(knownMembers(b.World)) {
+	if c.Snapshot == nil || len(c.Snapshot.Members) == 0 || c.Ancestor || c.Snapshot.SharesMember(b.KnownMembers()) {
 		return
 	}
 	var members []string

@@ -8,7 +8,9 @@ import (
 
 	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/jobs"
 	"etcdwiz/internal/settings"
+	"etcdwiz/internal/spec"
 	"etcdwiz/render"
 )
 
@@ -46,7 +48,10 @@ func (l leaver) serves() bool {
 
 // roster sorts the file's nodes, the departed nodes and any other members.
 func (b *builder) roster() (*roster, error) {
-	r := &roster{entries: knownMembers(b.World), hasQuorum: len(b.Serving()) > 0, replaced: b.journal.Replaced()}
+	if err := b.checkNotOnlyGivenUp(); err != nil {
+		return nil, err
+	}
+	r := &roster{entries: b.KnownMembers(), hasQuorum: len(b.Serving()) > 0, replaced: b.journal.Replaced()}
 	unmatched := memberPool(slices.Clone(r.entries))
 	for _, s := range b.fileSeats() {
 		entry, listed := unmatched.take(s)
@@ -68,6 +73,15 @@ func (b *builder) roster() (*roster, error) {
 		r.leavers = append(r.leavers, leaver{Member: m, name: nameOrID(m)})
 	}
 	return r, nil
+}
+
+// checkNotOnlyGivenUp refuses to work on hosts that are all from before a restore or a recovery.
+func (b *builder) checkNotOnlyGivenUp() error {
+	givenUp := b.AllHosts().Where(b.HasGivenUpData)
+	if len(givenUp) == 0 || slices.ContainsFunc(b.AllHosts(), b.HasPresentData) {
+		return nil
+	}
+	return facts.Findings{b.OnlyGivenUp(givenUp)}
 }
 
 // sortNode puts one of the file's nodes into the roster. entry is its place on the member list, if it is listed.
@@ -95,9 +109,12 @@ func (b *builder) sortNode(r *roster, s facts.Seat, entry facts.Member, listed b
 	case hasOwnData && !entry.Learner:
 		r.voters = append(r.voters, s)
 	case !hasOwnData && entry.Started():
-		return facts.Refusal(checkname.Wiped, s.Address, fmt.Sprintf("%s is a member, but the data in %s on %s is not that member's.", s.Name, s.DataDir, s.Address),
-			facts.Sayf("Run etcdwiz replace %s, or etcdwiz recover if the quorum is lost.", s.Name))
-	case halfJoined && !slices.Contains(entry.PeerURLs, render.PeerURL(b.Cluster, s.Member)):
+		fix := askDoctor(fmt.Sprintf("Run etcdwiz replace %s, or etcdwiz recover if the quorum is lost. etcdwiz doctor says which.", s.Name))
+		if r.hasQuorum {
+			fix = facts.Sayf("Run etcdwiz replace %s.", s.Name).RunningJob(jobs.Replace, s.Name)
+		}
+		return facts.Refusal(checkname.Wiped, s.Address, fmt.Sprintf("%s is a member, but the data in %s on %s is not that member's.", s.Name, s.DataDir, s.Address), fix)
+	case halfJoined && !isAt(b.Cluster, s, entry):
 		// It was added under another address.
 		r.leavers = append(r.leavers, leaver{Member: entry, name: s.Name, rejoins: true})
 		r.joiners = append(r.joiners, s)
@@ -108,6 +125,11 @@ func (b *builder) sortNode(r *roster, s facts.Seat, entry facts.Member, listed b
 	return nil
 }
 
+// isAt reports whether the member list has the member at the peer URL that the file gives the node.
+func isAt(c *spec.Cluster, s facts.Seat, entry facts.Member) bool {
+	return slices.Contains(entry.PeerURLs, render.PeerURL(c, s.Member))
+}
+
 // fileSeats has a seat for each of the file's nodes, whether or not its host could be read.
 func (b *builder) fileSeats() []facts.Seat {
 	var seats []facts.Seat
@@ -115,21 +137,6 @@ func (b *builder) fileSeats() []facts.Seat {
 		seats = append(seats, facts.Seat{Member: m, Host: b.Hosts.Node(m.Name)})
 	}
 	return seats
-}
-
-// knownMembers is the member list or, if no member answers, what the hosts remember of it, without IDs.
-func knownMembers(w facts.World) []facts.Member {
-	members := slices.Clone(w.Members())
-	record := w.Record()
-	if members != nil || record == nil {
-		return members
-	}
-	for _, n := range record.Nodes {
-		if !n.Joining {
-			members = append(members, facts.Member{Name: n.Name, PeerURLs: []string{n.PeerURL}, ClientURLs: []string{"unknown"}})
-		}
-	}
-	return members
 }
 
 // memberPool is the members that no node has been matched with yet.

@@ -6,8 +6,8 @@ import (
 
 	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/jobs"
 	"etcdwiz/internal/settings"
-	"etcdwiz/render"
 )
 
 // regainQuorum starts a cluster that has no quorum. Only then can its member list be known or changed.
@@ -21,7 +21,7 @@ func (b *builder) regainQuorum(r *roster) error {
 	if startable+len(leavingVoters) < facts.Quorum(r.size()) {
 		return facts.Refusal(checkname.Quorum, "",
 			fmt.Sprintf("The cluster has no quorum: only %d of its %s can be started.", startable+len(leavingVoters), facts.Count(r.size(), "voter")),
-			facts.Say("Bring the other hosts back. If they are lost, run etcdwiz recover."))
+			facts.Say("Bring the other hosts back. If they are lost, run etcdwiz recover.").RunningJob(jobs.Recover))
 	}
 	changes, err := b.changesToStartVoters(r)
 	if err != nil {
@@ -52,7 +52,7 @@ func (b *builder) joinersThatMayVote(r *roster) (added, possible []facts.Seat) {
 		entry, _ := s.Entry(r.entries)
 		oldID, isReplaced := r.replaced[s.Name]
 		hasJoined := store.ClusterID == b.journal.ClusterID && s.Host.Configured != nil && (!isReplaced || store.MemberID != oldID)
-		awaitsFirstStart := !store.HasData() && !entry.Started() && slices.Contains(entry.PeerURLs, render.PeerURL(b.Cluster, s.Member))
+		awaitsFirstStart := !store.HasData() && !entry.Started() && isAt(b.Cluster, s, entry)
 		switch {
 		case hasJoined:
 			// It may have been promoted since the hosts' record was written.

@@ -28,3 +28,18 @@ func (p Plan) newClusterAfter(i int) (index int, found bool) {
 	}
 	return 0, false
 }
+
+// successorServesAt finds the step after step i by which the new cluster serves. If the plan leaves
+// the start to a later one, it is the step that notes the new cluster.
+func (p Plan) successorServesAt(i int) (index int, found bool) {
+	noted, found := p.newClusterAfter(i)
+	if !found {
+		return 0, false
+	}
+	for index := noted + 1; index < len(p.Steps); index++ {
+		if _, awaits := p.Steps[index].Action.(Await); awaits {
+			return index, true
+		}
+	}
+	return noted, true
+}

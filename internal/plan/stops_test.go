@@ -38,7 +38,8 @@ func TestAnEtcdThatMayServeIsNotLeftStopped(t *testing.T) {
 			}
 			first := slices.IndexFunc(p.Steps, func(s plan.Step) bool { return s.Label == "stop" })
 			end, lasts := p.DisruptionEnd(first)
-			if lasts != c.lasts || lasts && p.Steps[end].Label != "new cluster" {
+			_, endsByServing := p.Steps[end].Action.(plan.Await)
+			if lasts != c.lasts || lasts && !endsByServing {
 				t.Errorf("the stop lasts: %v, until %q", lasts, p.Steps[end].Label)
 			}
 		})

@@ -15,7 +15,7 @@ import (
 
 // presentRoster is the roster of the members that have their data, whether or not the file lists them.
 func (b *builder) presentRoster() *roster {
-	r := &roster{entries: knownMembers(b.World)}
+	r := &roster{entries: b.KnownMembers()}
 	members := b.Members()
 	for _, s := range b.AllSeats() {
 		entry, listed := s.Entry(members)

@@ -16,13 +16,11 @@ import (
 const fencedFor = 30 * 24 * time.Hour
 
 // noteNewCluster puts the founders' cluster in the journal, in place of the old one. It reads the ID
-// from their disks, because etcd's own authentication can hide it from clients.
+// from their disks, because they have not started yet.
 func (t task) noteNewCluster(ctx context.Context, a plan.NoteNewCluster) error {
 	var newID uint64
-	var joining []string
 	for _, m := range t.Cluster.Members() {
 		if !slices.Contains(a.Founders, m.Name) {
-			joining = append(joining, m.Name)
 			continue
 		}
 		h := observe.Host(ctx, t.Fleet, m)
@@ -38,13 +36,11 @@ func (t task) noteNewCluster(ctx context.Context, a plan.NoteNewCluster) error {
 		newID = id
 		// Later steps must find the member as it is now.
 		*t.Hosts.Node(m.Name) = *h
-		answer, _ := t.look(ctx, facts.Seat{Member: m, Host: h})
-		t.journal.Revision = max(t.journal.Revision, t.journal.Restoration.Bump, answer.Revision)
 	}
 	t.fence(a.Fenced)
-	t.journal.ClusterID = newID
-	t.journal.Restoration.Phase = facts.Refounded
-	return t.record(ctx, t.Seats(), t.nodes(t.Cluster.Members(), joining), nil)
+	t.journal.Revision = max(t.journal.Revision, t.journal.Restoration.Bump)
+	t.journal = t.journal.Succeeded(newID, time.Now())
+	return t.record(ctx, t.Seats(), t.nodes(t.Cluster.Members(), a.Joining), nil)
 }
 
 // fence notes the old cluster's members of these names, which may still be running.

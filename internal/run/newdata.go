@@ -66,8 +66,9 @@ func (t task) fillStaging(ctx context.Context, a plan.MakeNewData) error {
 	dir, wal := staging(m)
 	var s shell.Script
 	checksum := ""
-	if a.Salvage {
-		s.Append(t.salvage())
+	salvages := a.Salvage.Dir != ""
+	if salvages {
+		s.Append(t.salvage(a.Salvage))
 	} else {
 		checksum = t.Snapshot.SHA256
 		file := release.File{Path: t.Snapshot.Path, Size: t.Snapshot.Size}
@@ -76,7 +77,7 @@ func (t task) fillStaging(ctx context.Context, a plan.MakeNewData) error {
 		}
 	}
 	// A database that was copied from a data folder has no hash at its end.
-	unchecked := a.Salvage || t.Snapshot.Copied
+	unchecked := salvages || t.Snapshot.Copied
 	restore := restoreCommand(m, a.Restoration, unchecked)
 	s.Append(uploadFunctions.Functions())
 	s.Append(makeDataScript.Call(shell.Vars{"staging": dir, "wal_staging": wal, "checksum": checksum, "owner": owner(m.User)}, restore...))
@@ -110,11 +111,11 @@ func restoreCommand(m spec.Member, r facts.Restoration, unchecked bool) []string
 var salvageScript shell.File
 
 // salvage is code that leaves the stopped member's own database in the staging folder.
-func (t task) salvage() shell.Code {
+func (t task) salvage(from facts.Copy) shell.Code {
 	m := t.seat.Member
 	dir, _ := staging(m)
 	return salvageScript.Call(shell.Vars{
-		"staging": dir, "etcd": render.Program(m, "etcd"), "name": m.Name, "data_dir": m.DataDir, "wal_dir": t.seat.Store().WALDir,
+		"staging": dir, "etcd": render.Program(m, "etcd"), "name": m.Name, "data_dir": from.Dir, "wal_dir": from.WALDir,
 		"quota": strconv.FormatInt(t.seat.Host.Settings().Quota(), 10),
 	})
 }
@@ -122,7 +123,7 @@ func (t task) salvage() shell.Code {
 //go:embed scripts/swap_data.sh
 var swapDataScript shell.File
 
-// swapData sets the old data aside, and moves the new into its place.
+// swapData sets the old data aside, and moves the new into its place. The member stays disabled.
 func (t task) swapData(ctx context.Context, a plan.SwapData) error {
 	m := t.seat.Member
 	dir, walStaging := staging(m)
@@ -137,9 +138,11 @@ func (t task) swapData(ctx context.Context, a plan.SwapData) error {
 	oldData := append([]string{asideName()}, t.dataFolders(a.Dirs)...)
 	var s shell.Script
 	s.Append(dataFunctions.Functions())
-	s.Append(swapDataScript.Call(shell.Vars{"staging": dir, "data_dir": m.DataDir, "new_wal": newWAL, "wal_dir": walDir}, oldData...))
+	s.Append(swapDataScript.Call(shell.Vars{
+		"staging": dir, "marker": render.Paths(m).Restored, "data_dir": m.DataDir, "new_wal": newWAL, "wal_dir": walDir,
+	}, oldData...))
 	s.Append(put(render.File{Path: render.Paths(m).Restored, Content: []byte(a.Marker(facts.Placed)), Mode: 0o600}))
-	s.Append(removeStaging(m), t.runtime().Reload())
+	s.Append(removeStaging(m))
 	out, err := t.changeAndRead(ctx, s.Code())
 	t.noteAside(out)
 	return err

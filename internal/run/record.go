@@ -84,7 +84,12 @@ func (t task) record(ctx context.Context, seats []facts.Seat, nodes []facts.Node
 		if then != nil {
 			code += then(t)
 		}
-		return t.change(ctx, code)
+		err = t.change(ctx, code)
+		if err != nil && ctx.Err() == nil && slices.Contains(t.dispensable, t.seat.Name) {
+			t.note("%s could not be told of this change. The job goes on without it.", t.seat.Address)
+			return nil
+		}
+		return err
 	})
 	if err != nil {
 		return err
@@ -105,17 +110,27 @@ func (t task) nodes(members []spec.Member, joining []string) []facts.Node {
 }
 
 func (t task) finish(ctx context.Context, a plan.Finish) error {
-	members := slices.DeleteFunc(t.Seats(), func(s facts.Seat) bool { return slices.Contains(a.Without, s.Name) })
+	notAsked := slices.Concat(a.Without, a.Absent)
+	members := slices.DeleteFunc(t.Seats(), func(s facts.Seat) bool { return slices.Contains(notAsked, s.Name) })
+	size := len(a.Absent)
+	for _, n := range t.Cluster.Nodes {
+		if !slices.Contains(notAsked, n.Name) {
+			size++
+		}
+	}
 	var answers []facts.Answer
 	err := retryFor(ctx, agreeDeadline, func() error {
 		answers = t.lookAll(ctx, members)
-		return t.disagreement(members, answers, len(t.Cluster.Nodes)-len(a.Without))
+		return t.disagreement(members, answers, size)
 	})
 	if err != nil {
 		return err
 	}
 	j := &t.journal
 	j.ClusterID = cmp.Or(j.ClusterID, answers[0].ClusterID)
+	if j.Restoration.Phase == facts.Refounded {
+		j.Revision = max(j.Revision, answers[0].Revision)
+	}
 	j.Unfinished, j.Subject, j.Nonce = "", "", ""
 	j.Restoration = facts.Restoration{}
 	if a.Rotated {
@@ -126,6 +141,9 @@ func (t task) finish(ctx context.Context, a plan.Finish) error {
 		return slices.ContainsFunc(members, func(s facts.Seat) bool { return s.Address == f.Address })
 	})
 	return t.record(ctx, t.Seats(), t.nodes(t.Cluster.Members(), a.Without), func(t task) shell.Code {
+		if slices.Contains(notAsked, t.seat.Name) {
+			return ""
+		}
 		paths := render.Paths(t.seat.Member)
 		return shell.Format("%s\nrm -f %s; sync %s", t.runtime().Settle(), []string{paths.FirstStart, trialMarker(paths), paths.Discovery.Key}, paths.Home)
 	})

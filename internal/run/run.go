@@ -46,6 +46,8 @@ type Runner struct {
 	safePoints *safePoints
 	// appliesFile means that the journal is to name the cluster file as the one last applied.
 	appliesFile bool
+	// dispensable are the nodes whose hosts need not take the record.
+	dispensable []string
 	// failed is closed at the first failure, so that other nodes stop waiting for what cannot come.
 	failed chan struct{}
 
@@ -76,6 +78,7 @@ func (r *Runner) reset(p plan.Plan) {
 	r.began = time.Now()
 	r.failed = make(chan struct{})
 	r.appliesFile = p.AppliesFile() && !p.KeepsSettings
+	r.dispensable = p.Dispensable
 	r.safePoints = newSafePoints(p, r.Pause)
 	if record := r.Record(); record != nil {
 		expired := func(f facts.Fenced) bool { return r.began.After(f.Until) }

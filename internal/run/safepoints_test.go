@@ -15,7 +15,7 @@ func TestAPausedRunStopsAtTheNextSafePoint(t *testing.T) {
 		on("a", plan.Start{Together: true}), on("b", plan.Start{Together: true}), on("a", plan.Await{}), on("b", plan.Await{}), on("", plan.Finish{}),
 	}
 	restore := []plan.Step{
-		on("a", plan.Stop{Together: true}), on("a", plan.SwapData{}), on("a", plan.Start{}), on("a", plan.Await{}), on("", plan.NoteNewCluster{}), on("", plan.Finish{}),
+		on("a", plan.Stop{Together: true}), on("a", plan.SwapData{}), on("", plan.NoteNewCluster{}), on("a", plan.Start{}), on("a", plan.Await{}), on("", plan.Finish{}),
 	}
 	for _, c := range []struct {
 		name  string

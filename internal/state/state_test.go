@@ -52,7 +52,7 @@ func TestReadingCreatesNothing(t *testing.T) {
 	}
 	f.PairPaths("ca")
 	check(DropDraft(file))
-	if f.Exists() || must(f.Journal()) != (facts.Journal{}) || must(LoadDraft(file)) != nil {
+	if f.Exists() || !must(f.Journal()).Equal(facts.Journal{}) || must(LoadDraft(file)) != nil {
 		t.Error("an absent folder has contents")
 	}
 	if left := must(os.ReadDir(filepath.Dir(file))); len(left) > 0 {
@@ -100,7 +100,7 @@ func TestJournal(t *testing.T) {
 	f, _ := newFolder(t)
 	want := facts.Journal{ClusterID: math.MaxUint64, Unfinished: jobs.Bootstrap}
 	check(f.SaveJournal(want))
-	if got := must(f.Journal()); got != want {
+	if got := must(f.Journal()); !got.Equal(want) {
 		t.Errorf("got %+v", got)
 	}
 	check(os.Truncate(f.Path(journalName), 0))

@@ -30,7 +30,7 @@ func Clone(w facts.World) facts.World {
 func Add(w *facts.World, n int) *facts.Host {
 	w.Cluster.Nodes = append(w.Cluster.Nodes, Node(n))
 	m, _ := w.Cluster.Member(Node(n).Name)
-	w.Hosts = append(w.Hosts, bareHost(m))
+	w.Hosts = append(w.Hosts, BareHost(m))
 	return w.Hosts[len(w.Hosts)-1]
 }
 

@@ -38,8 +38,8 @@ func Cluster(n int) *spec.Cluster {
 	return c
 }
 
-// bareHost is a host with nothing on it.
-func bareHost(m spec.Member) *facts.Host {
+// BareHost is a host with nothing on it.
+func BareHost(m spec.Member) *facts.Host {
 	h := &facts.Host{
 		Node: m.Name, Address: m.Address, Arch: "amd64", System: "Debian 12", Identity: m.Name, Now: Now,
 		Service: facts.Service{Name: render.UnitName, State: "inactive"}, Files: map[string]facts.File{},
@@ -55,7 +55,7 @@ func bareHost(m spec.Member) *facts.Host {
 func Bare(c *spec.Cluster) facts.World {
 	w := facts.World{Cluster: c, Now: Now, Laptop: facts.Laptop{Folder: "/laptop/.etcdwiz/prod"}}
 	for _, m := range c.Members() {
-		w.Hosts = append(w.Hosts, bareHost(m))
+		w.Hosts = append(w.Hosts, BareHost(m))
 	}
 	return w
 }

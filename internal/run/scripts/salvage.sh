@@ -23,14 +23,20 @@ ln -s "$etcd" salvage
 timeout 240 ./salvage --force-new-cluster --name "$name" --data-dir copy --quota-backend-bytes "$quota" \
 	--listen-peer-urls unix://peer:1 --listen-client-urls unix://client:1 --advertise-client-urls unix://client:1 >log 2>&1 &
 pid=$!
+database=copy/member/snap/db
 until grep -q 'ready to serve client requests' log; do
-	if ! kill -0 "$pid" 2>/dev/null; then
+	if kill -0 "$pid" 2>/dev/null; then
+		sleep 0.1
+	elif grep -q 'removed all voters' log; then
+		# A learner cannot run alone. Its database has what it had applied when it stopped.
+		cp "$data_dir/member/snap/db" "$database"
+		break
+	else
 		show_why_it_exited
 		fail "etcd does not start on this member's data; add --lost $name to try another, or restore a backup"
 	fi
-	sleep 0.1
 done
-kill "$pid"
+kill "$pid" 2>/dev/null || :
 wait "$pid" || :
-mv copy/member/snap/db db
+mv "$database" db
 rm -rf copy

@@ -4,9 +4,10 @@
 #
 #   "$@"              the arguments of set_aside
 #   staging           the folder that holds the new data
+#   marker            the file which says that the host has the new data
 #   data_dir          where the data goes
 #   new_wal, wal_dir  where the new log is and where it goes, or both empty if it moves with the data
-: "${staging?}" "${data_dir?}" "${new_wal?}" "${wal_dir?}"
+: "${staging?}" "${marker?}" "${data_dir?}" "${new_wal?}" "${wal_dir?}"
 
 move() {
 	[ ! -d "$1" ] || mv -T "$1" "$2"
@@ -16,7 +17,10 @@ move() {
 
 # The file "cleared" keeps a second try from setting the new data aside too.
 if [ ! -e "$staging/cleared" ]; then
-	[ -d "$staging/new/member" ] || exit
+	if [ ! -d "$staging/new/member" ]; then
+		rm -f "$marker"
+		fail "the new data is gone from $staging"
+	fi
 	set_aside "$@"
 	: >"$staging/cleared"
 	sync "$staging"

@@ -1,0 +1,70 @@
+package check
+
+import (
+	"slices"
+
+	"etcdwiz/internal/facts"
+	"etcdwiz/internal/jobs"
+)
+
+// isDown reports whether the file's cluster has formed, and no member that could be asked serves.
+func isDown(w facts.World) bool {
+	return w.Cluster != nil && w.Journal().Formed() && len(w.Serving()) == 0
+}
+
+// regainQuorumFix is the next step for a cluster that is down. It has a command wherever one can help.
+func regainQuorumFix(w facts.World) facts.Fix {
+	if len(w.AllHosts().Reached()) == 0 {
+		return facts.ByHand("If every host is lost for good, give each node another address in the file, and run etcdwiz restore with a backup.")
+	}
+	if w.Journal().Restoration.Phase == facts.Committed {
+		return finishFix(w)
+	}
+	var sound facts.Hosts
+	var damaged []string
+	for _, s := range w.AllSeats() {
+		entry, listed := s.Entry(w.KnownMembers())
+		switch {
+		case !w.HasPresentData(s.Host) || !listed || entry.Learner:
+		case hasDamagedData(s.Host):
+			damaged = append(damaged, s.Name)
+		default:
+			sound = append(sound, s.Host)
+		}
+	}
+	anyStopped := slices.ContainsFunc(sound, func(h *facts.Host) bool { return h.Process == nil })
+	recover := jobs.Job{Kind: jobs.Recover, Nodes: damaged}
+	switch {
+	case len(sound) >= facts.Quorum(w.VoterCount()) && anyStopped:
+		return facts.Say("Enough members have their data for a quorum. Start them with etcdwiz restart.").RunningJob(jobs.Restart)
+	case len(sound) >= facts.Quorum(w.VoterCount()):
+		return nil
+	case len(sound) == 0:
+		return facts.Sayf("No host that answers has a sound member. If the others are lost for good, run %s, which looks for older data, or etcdwiz restore with a backup.", recover.Command()).
+			Running(recover.Args()...)
+	}
+	return facts.Sayf("Too few members are left for a quorum. If the others are lost for good, run %s.", recover.Command()).Running(recover.Args()...)
+}
+
+// hasDamagedData reports whether etcd has exited because it cannot use its data.
+func hasDamagedData(h *facts.Host) bool {
+	return !h.Etcd.Up && damagedData.MatchString(exitReason(h.Service, facts.LastExit(h.Log)))
+}
+
+// finishFix is the fix for the job that the journal calls pending.
+func finishFix(w facts.World) facts.Fix {
+	job := w.Finisher()
+	return facts.Sayf("Run %s to finish it.", job.Kind.Command()).Running(job.Args()...)
+}
+
+// replaceFix has the member rebuilt. Others that need the same are rebuilt with it, because a replace
+// refuses to leave one out.
+func replaceFix(w facts.World, node string) facts.Fix {
+	job := jobs.Job{Kind: jobs.Replace, Nodes: []string{node}}
+	for _, s := range w.Seats() {
+		if s.Name != node && w.Ran(s) && (!w.HasPresentData(s.Host) || hasDamagedData(s.Host)) {
+			job.Nodes = append(job.Nodes, s.Name)
+		}
+	}
+	return facts.Sayf("Run %s, which sets any data aside and has it join again.", job.Command()).Running(job.Args()...)
+}

@@ -1,0 +1,126 @@
+package facts
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"etcdwiz/internal/checkname"
+	"etcdwiz/internal/jobs"
+)
+
+// A restore or a recovery gives a cluster up, and founds its successor under a new ID. Members of the
+// old cluster can come back at any time, with their data and their record. This file tells the two apart.
+
+// serialLeap is more changes than a cluster ever sees.
+const serialLeap = 1_000_000
+
+// Succeeded is the journal once the cluster has been given up for the one with this ID.
+//
+// The serial leaps, so that no later change to the old cluster can outrank the new one. It leaps to the
+// time at least. So if two operators each recover a part of one cluster, the later recovery counts.
+func (j Journal) Succeeded(newID uint64, now time.Time) Journal {
+	if j.Formed() {
+		j.GivenUp = append(slices.Clip(j.GivenUp), j.ClusterID)
+	}
+	j.ClusterID = newID
+	j.Serial = max(j.Serial+serialLeap, now.UnixMilli())
+	j.Restoration.Phase = Refounded
+	return j
+}
+
+// Generation ranks data by the cluster that it belongs to. Later clusters rank higher.
+type Generation int
+
+const (
+	// Unrelated is data of some other cluster, or none.
+	Unrelated Generation = iota
+	// unlisted is a cluster that was given up, but that the journal does not list: an older etcdwiz
+	// gave it up, or a later recovery from another survivor did.
+	unlisted
+)
+
+// Generation is that of the present cluster.
+func (j Journal) Generation() Generation { return unlisted + 1 + Generation(len(j.GivenUp)) }
+
+// GenerationOf ranks data with this cluster ID, which was found on that host.
+func (w World) GenerationOf(h *Host, clusterID uint64) Generation {
+	j := w.Journal()
+	place := slices.Index(j.GivenUp, clusterID)
+	switch {
+	case clusterID == 0 || !j.Formed():
+		return Unrelated
+	case clusterID == j.ClusterID:
+		return j.Generation()
+	case h.Record != nil && !w.marked(h):
+		// IDs follow from the cluster's name and addresses, so another cluster may have the same.
+		return Unrelated
+	case place >= 0:
+		return unlisted + 1 + Generation(place)
+	case w.marked(h) && h.Record.ClusterID == clusterID:
+		return unlisted
+	}
+	return Unrelated
+}
+
+// HasPresentData reports whether the host's member belongs to the cluster that the journal means.
+func (w World) HasPresentData(h *Host) bool {
+	return w.GenerationOf(h, h.ClusterID()) == w.Journal().Generation()
+}
+
+// HasGivenUpData reports whether the host's member belongs to a cluster that a restore or a recovery gave up.
+func (w World) HasGivenUpData(h *Host) bool {
+	return w.GenerationOf(h, h.ClusterID()) != Unrelated && !w.HasPresentData(h)
+}
+
+// IsStranger reports whether the etcd on a host belongs to another cluster than the file's: one of
+// another name, one that was given up, or one that has founded itself.
+func (w World) IsStranger(h *Host) bool {
+	if h.Record != nil && !w.marked(h) {
+		return true
+	}
+	return w.Journal().Formed() && h.ClusterID() != 0 && !w.HasPresentData(h)
+}
+
+// IsLeftOut reports whether the hosts' record says that a node has yet to become a member.
+func (w World) IsLeftOut(node string) bool {
+	record := w.Record()
+	return record != nil && slices.ContainsFunc(record.Nodes, func(n Node) bool { return n.Name == node && n.Joining })
+}
+
+// OnlyGivenUp is the finding for a command that has found these old members, and none of the present cluster.
+func (w World) OnlyGivenUp(old Hosts) Finding {
+	var addresses []string
+	for _, h := range old {
+		addresses = append(addresses, h.Address)
+	}
+	return Finding{
+		Check: checkname.Returned, Severity: Error,
+		Summary:  "No host that answers has the cluster's present data. The data on " + Join(addresses) + " is from before it was restored or recovered.",
+		Evidence: []string{fmt.Sprintf("that data has the cluster ID %x, and the cluster is now %x", old[0].ClusterID(), w.Journal().ClusterID)},
+		Fix: Say("Bring a host with the present data back. If all are lost for good, etcdwiz recover goes back to the old data, and loses all that was written since.").
+			RunningJob(jobs.Recover),
+	}
+}
+
+// Current is Hosts without those whose members were given up. However many those are, they have no
+// say in which cluster is meant.
+func (w World) Current() Hosts {
+	return w.Hosts.Where(func(h *Host) bool { return !w.HasGivenUpData(h) })
+}
+
+// ClusterID is that of the member's data or, if the data was not read, the one that it answers with.
+func (h *Host) ClusterID() uint64 {
+	if id := h.Store().ClusterID; id != 0 {
+		return id
+	}
+	return h.Etcd.ClusterID
+}
+
+// Copy is etcd data on a host that a recovery could start from.
+type Copy struct {
+	// Dir is the data folder.
+	Dir string
+	Store
+	Position
+}

@@ -1,0 +1,158 @@
+package plan
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"etcdwiz/internal/checkname"
+	"etcdwiz/internal/facts"
+	"etcdwiz/internal/settings"
+	"etcdwiz/render"
+)
+
+// startableVoters are the voters that have their data, and that could run on it.
+func (b *builder) startableVoters() []facts.Seat {
+	entries := b.KnownMembers()
+	return where(b.AllSeats(), func(s facts.Seat) bool {
+		entry, listed := s.Entry(entries)
+		store := s.Store()
+		hasOwnData := store.WALDir != "" && store.ClusterID == b.journal.ClusterID && (entry.ID == 0 || entry.ID == store.MemberID)
+		votes := entries == nil || listed && !entry.Learner
+		return hasOwnData && votes && !b.isSaidLost(s) && !listensOnLostAddress(s.Host, s.Host.Settings())
+	})
+}
+
+// startingGivesQuorum reports whether the cluster needs no recovery, only a start.
+func (b *builder) startingGivesQuorum() bool {
+	votes := len(b.startableVoters())
+	if votes > 0 && b.journal.Restoration.Phase == facts.Refounded {
+		// Without learners, a node that the recovery has added votes before its first start.
+		votes += len(where(b.Seats(), b.awaitsFirstStartAsVoter))
+	}
+	return votes >= facts.Quorum(b.VoterCount())
+}
+
+func (b *builder) awaitsFirstStartAsVoter(s facts.Seat) bool {
+	entry, listed := s.Entry(b.Members())
+	return listed && !entry.Learner && !entry.Started() && !hasData(s) && mayStartEmpty(s) && !s.Host.Version.Has(settings.Learners)
+}
+
+func (b *builder) isSaidLost(s facts.Seat) bool { return slices.Contains(b.job.Nodes, s.Name) }
+
+// survivor is a host with a copy of the cluster's data.
+type survivor struct {
+	facts.Seat
+	data       facts.Copy
+	generation facts.Generation
+}
+
+func (s survivor) isSetAside() bool { return s.data.Dir != s.DataDir }
+
+// compareSurvivors ranks a later cluster's data above an earlier one's, and then a longer log above a shorter.
+func compareSurvivors(a, b survivor) int {
+	return cmp.Or(cmp.Compare(a.generation, b.generation), cmp.Compare(a.data.Commit, b.data.Commit), cmp.Compare(a.data.Last, b.data.Last))
+}
+
+// bestSurvivor picks the copy to recover from, and says what became of each member.
+func (b *builder) bestSurvivor() (survivor, error) {
+	var all []survivor
+	for _, s := range b.AllSeats() {
+		all = append(all, b.copiesOn(s)...)
+	}
+	inFile := where(all, func(s survivor) bool { return b.isInFile(s.Seat) })
+	if len(inFile) == 0 {
+		return survivor{}, b.noSurvivor(all)
+	}
+	best := slices.MaxFunc(inFile, compareSurvivors)
+	have, want := best.Host.Runs(), render.Version(best.Member)
+	if !have.IsZero() && have.Minor != want.Minor {
+		return best, facts.Refusal(checkname.Version, best.Address, fmt.Sprintf("%s has etcd %s, and the file asks for %s.", best.Name, have, want),
+			facts.Say("Put the version back for the recovery, and upgrade afterwards."))
+	}
+	if best.data.Commit > 0 {
+		b.note("%s is the freshest in the file. Whatever the others agreed on after its log entry %d is lost.", best.Name, best.data.Commit)
+	}
+	for _, s := range all {
+		if compareSurvivors(s, best) > 0 {
+			b.note("%s has got further, but the file no longer lists it. To keep its writes, put it back and run etcdwiz recover again.", s.Name)
+		}
+	}
+	return best, nil
+}
+
+// noSurvivor is the refusal for a file none of whose hosts has a copy. departed are the copies on other hosts.
+func (b *builder) noSurvivor(departed []survivor) error {
+	if len(departed) > 0 {
+		s := slices.MaxFunc(departed, compareSurvivors)
+		return facts.Refusal(checkname.Quorum, s.Address, fmt.Sprintf("Only %s holds a copy of the cluster's data, and the file no longer lists it.", s.Address),
+			facts.ByHand("Put the node %s back in the file with that address, and run etcdwiz recover again.", s.Called()))
+	}
+	return facts.Refusal(checkname.Quorum, "", "No host that answers holds a copy of the cluster's data.",
+		facts.Say("Bring one back, or run etcdwiz restore with a backup. etcdwiz backup list shows those on the hosts."))
+}
+
+// copiesOn returns the host's copies of the cluster's data, and notes the fate of its member.
+func (b *builder) copiesOn(s facts.Seat) []survivor {
+	if b.isSaidLost(s) {
+		b.note("%s is lost, as you say.", s.Name)
+		return nil
+	}
+	inUse := survivor{Seat: s, data: facts.Copy{Dir: s.DataDir, Store: s.Store(), Position: s.Host.Position}}
+	inUse.generation = b.GenerationOf(s.Host, inUse.data.ClusterID)
+	var copies []survivor
+	switch {
+	case inUse.data.WALDir == "" || inUse.generation == facts.Unrelated:
+		b.note("%s is lost: %s holds none of the cluster's data.", s.Name, s.Address)
+	case inUse.data.Commit == 0 && !b.hasVoted(s):
+		b.note("%s was joining and has received no data, so it is passed over.", s.Name)
+	case inUse.generation < b.journal.Generation():
+		b.note("%s has data from before the last restore or recovery: %s.", s.Name, standingOf(s.Host))
+		copies = append(copies, inUse)
+	default:
+		b.note("%s survives: %s.", s.Name, standingOf(s.Host))
+		copies = append(copies, inUse)
+	}
+	for _, data := range s.Host.SetAside {
+		generation := b.GenerationOf(s.Host, data.ClusterID)
+		if generation != facts.Unrelated && data.Commit > 0 {
+			copies = append(copies, survivor{Seat: s, data: data, generation: generation})
+		}
+	}
+	return copies
+}
+
+// hasVoted reports whether the node is known to have run as a voter.
+func (b *builder) hasVoted(s facts.Seat) bool {
+	entries := b.KnownMembers()
+	entry, listed := s.Entry(entries)
+	return entries == nil || listed && !entry.Learner && entry.Started()
+}
+
+// confirmLoss says what a recovery from this survivor loses.
+func (b *builder) confirmLoss(s survivor) {
+	if s.generation < b.journal.Generation() {
+		b.confirm(fmt.Sprintf("No host that answers has the data of the present cluster, and that of %s is from before the last restore or recovery. All that was written since then is lost.", s.Name))
+	}
+	if s.isSetAside() {
+		b.confirm(fmt.Sprintf("The only data left is what was set aside in %s on %s. All that was written since then is lost, and a backup may be newer.", s.data.Dir, s.Address))
+	}
+	b.confirm(b.rebuiltFrom(s.Name))
+}
+
+func (b *builder) rebuiltFrom(node string) string {
+	return fmt.Sprintf("The cluster %s is rebuilt from %s alone. Writes that never reached it are lost. All old data stays on the hosts, set aside.", b.Cluster.Name, node)
+}
+
+func standingOf(h *facts.Host) string {
+	text := "it is stopped"
+	if h.Etcd.Up {
+		text = fmt.Sprintf("it runs, at revision %d", h.Etcd.Revision)
+	} else if h.Process != nil {
+		text = "it runs, and answers no client"
+	}
+	if h.Position.Commit == 0 {
+		return text + ", and its log could not be read"
+	}
+	return text + fmt.Sprintf(", and its log is committed up to entry %d", h.Position.Commit)
+}
