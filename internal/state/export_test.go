@@ -145,3 +145,24 @@ func TestImportSetsAsideAndKeepsWhatIsLocal(t *testing.T) {
 		})
 	}
 }
+
+func TestImportKeepsTheNewerJournal(t *testing.T) {
+	x := sure(folderWith(t, map[string]string{"journal.json": `{"lineage": "a", "serial": 5}`}).Export([]byte("file")))
+	for _, c := range []struct {
+		name, ours string
+		want       int64
+	}{
+		{"ours is newer", `{"lineage": "a", "serial": 9}`, 9},
+		{"theirs is newer", `{"lineage": "a", "serial": 2}`, 5},
+		{"ours is of another cluster", `{"lineage": "b", "serial": 9}`, 5},
+		{"ours is damaged", `{"serial": 9`, 5},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			f := folderWith(t, map[string]string{"journal.json": c.ours})
+			sure(f.Import(x, true))
+			if got := sure(f.Journal()).Serial; got != c.want {
+				t.Errorf("the journal's serial is %d, want %d", got, c.want)
+			}
+		})
+	}
+}

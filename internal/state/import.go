@@ -36,8 +36,12 @@ func (x *Export) Pair(name string) pki.Pair {
 //
 // sameFile says that the cluster file here is the export's. Otherwise the folder keeps its own
 // list of the files seen, or a stale checkout would pass for one that knows of a colleague's changes.
+// It keeps its own journal too if that is the newer one, because a journal never goes backward.
 func (f *Folder) Import(x *Export, sameFile bool) (aside string, err error) {
-	stays := func(name string) bool { return name == formatName || name == seenName && !sameFile }
+	keepsJournal := f.journalIsAheadOf(x)
+	stays := func(name string) bool {
+		return name == formatName || name == seenName && !sameFile || name == journalName && keepsJournal
+	}
 	staged, err := os.MkdirTemp(f.dir, ".import-")
 	if err != nil {
 		return "", err
@@ -76,6 +80,13 @@ func (f *Folder) Import(x *Export, sameFile bool) (aside string, err error) {
 		}
 	}
 	return aside, move(fresh, staged, f.dir)
+}
+
+// journalIsAheadOf is false if either journal cannot be read. A damaged folder is what an import is there to mend.
+func (f *Folder) journalIsAheadOf(x *Export) bool {
+	ours, ourErr := f.Journal()
+	theirs, theirErr := x.Journal()
+	return ourErr == nil && theirErr == nil && ours.Lineage == theirs.Lineage && ours.Serial > theirs.Serial
 }
 
 func move(entries []os.DirEntry, from, to string) error {
