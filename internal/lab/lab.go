@@ -26,6 +26,8 @@ type Lab struct {
 	Name    string
 	t       testing.TB
 	runtime string
+	disk    string
+	home    string
 }
 
 // SudoPassword is the password of the user pw.
@@ -39,6 +41,9 @@ func Docker(l *Lab) { l.runtime = "docker" }
 
 // Kubelet gives each host a standalone kubelet on containerd.
 func Kubelet(l *Lab) { l.runtime = "kubelet" }
+
+// OwnDisk puts each host's /var/lib on a disk of its own, which Fill can fill.
+func OwnDisk(l *Lab) { l.disk = "4G" }
 
 // Up boots n hosts that no other test shares, and removes them when the test ends.
 func Up(t testing.TB, n int, options ...Option) *Lab {
@@ -87,7 +92,10 @@ func (l *Lab) Address6(k int) string { return fmt.Sprintf("fd77::%d", 10+k) }
 // Home is the laptop's home folder, which holds .ssh/id_ed25519 and .ssh/known_hosts.
 func (l *Lab) Home() string {
 	l.t.Helper()
-	return l.must("dir")
+	if l.home == "" {
+		l.home = l.must("dir")
+	}
+	return l.home
 }
 
 // On runs a sh script as root on host k, without SSH, and returns its standard output less the
@@ -117,6 +125,15 @@ func (l *Lab) Crash(k int) { l.t.Helper(); l.must("crash", strconv.Itoa(k)) }
 
 // Boot starts a crashed host with its disk as it was, and waits for its sshd.
 func (l *Lab) Boot(k int) { l.t.Helper(); l.must("boot", strconv.Itoa(k)) }
+
+// Add boots one more host, in a lab without a container runtime.
+func (l *Lab) Add(k int) { l.t.Helper(); l.must("add", strconv.Itoa(k)) }
+
+// Fill leaves no space on host k's own disk. See OwnDisk.
+func (l *Lab) Fill(k int) { l.t.Helper(); l.must("fill", strconv.Itoa(k)) }
+
+// Free gives that space back.
+func (l *Lab) Free(k int) { l.t.Helper(); l.must("free", strconv.Itoa(k)) }
 
 // Command prepares a program to run on the laptop. Every wrapper on the way replaces itself, so
 // the process ID is the program's own. Dir and Env are the caller's to set; HOME is the laptop's.
@@ -157,7 +174,7 @@ func (l *Lab) must(args ...string) string {
 
 // script names the lab in the arguments, where a caller who sets Env cannot lose it.
 func (l *Lab) script(name string, args ...string) *exec.Cmd {
-	return exec.Command("env", append([]string{"LAB=" + l.Name, "LAB_RUNTIME=" + l.runtime, scriptPath(name)}, args...)...)
+	return exec.Command("env", append([]string{"LAB=" + l.Name, "LAB_RUNTIME=" + l.runtime, "LAB_DISK=" + l.disk, scriptPath(name)}, args...)...)
 }
 
 func scriptPath(name string) string {

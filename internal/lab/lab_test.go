@@ -64,6 +64,21 @@ func TestLabFaults(t *testing.T) {
 	}
 }
 
+func TestLabFullDisk(t *testing.T) {
+	t.Parallel()
+	const write = "head -c 100000 /dev/zero >/var/lib/probe"
+	l := Up(t, 0, OwnDisk)
+	l.Add(1)
+	l.Fill(1)
+	l.Crash(1)
+	l.Boot(1)
+	if _, err := l.Try(1, write); err == nil || !strings.Contains(err.Error(), "No space left") {
+		t.Errorf("a write to the full disk, after a power cut: %v", err)
+	}
+	l.Free(1)
+	l.On(1, write)
+}
+
 func TestLabInside(t *testing.T) {
 	t.Parallel()
 	l := Inside(t, 1)
