@@ -23,6 +23,8 @@ type process struct {
 	pipe           *os.File
 	lines          *bufio.Scanner
 	stdout, stderr bytes.Buffer
+	// silence is how long the next line is waited for.
+	silence time.Duration
 }
 
 // start starts etcdwiz without a terminal.
@@ -36,6 +38,7 @@ func (r *rig) launch(program string, args ...string) *process {
 	r.check(err)
 	r.check(unix.SetNonblock(ends[0], true)) // so that reads can have a deadline
 	p := &process{rig: r, cmd: r.command(program, args...), command: program + " " + strings.Join(args, " "), pipe: os.NewFile(uintptr(ends[0]), "stdout")}
+	p.silence = patience
 	p.lines = bufio.NewScanner(p.pipe)
 	p.lines.Buffer(make([]byte, 1<<20), 0) // A read that is shorter than a write would lose the rest.
 	stdout := os.NewFile(uintptr(ends[1]), "stdout")
@@ -51,7 +54,7 @@ func (r *rig) launch(program string, args ...string) *process {
 // line returns the next line, or false at the end of the output.
 func (p *process) line() (string, bool) {
 	p.rig.t.Helper()
-	p.rig.check(p.pipe.SetReadDeadline(time.Now().Add(patience)))
+	p.rig.check(p.pipe.SetReadDeadline(time.Now().Add(p.silence)))
 	if p.lines.Scan() {
 		p.stdout.WriteString(p.lines.Text() + "\n")
 		return p.lines.Text(), true

@@ -1,0 +1,153 @@
+//go:build lab
+
+package e2e
+
+import (
+	"bytes"
+	byteorder "encoding/binary"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"path/filepath"
+	"strconv"
+
+	"google.golang.org/protobuf/encoding/protowire"
+)
+
+// The explorer reads the hosts' disks from outside, so that it can tell what a stopped or
+// crashed host holds. It shares no code with etcdwiz for that.
+
+const (
+	memberFolder = "/var/lib/etcd/member"
+	steadyPrefix = "/explored/"
+	keyDigits    = 7
+)
+
+// writeNumber stands for one write of the steady client.
+type writeNumber int
+
+func (n writeNumber) key() string { return fmt.Sprintf("%s%0*d", steadyPrefix, keyDigits, n) }
+
+type writeSet map[writeNumber]bool
+
+// addFrom adds each write whose key is somewhere in data.
+func (s writeSet) addFrom(data []byte) {
+	for _, after := range bytes.Split(data, []byte(steadyPrefix))[1:] {
+		n, err := strconv.Atoi(string(after[:min(keyDigits, len(after))]))
+		if err == nil {
+			s[writeNumber(n)] = true
+		}
+	}
+}
+
+// folderData is what one member folder holds. A folder that is not there holds nothing, and has the ID 0.
+type folderData struct {
+	clusterID uint64
+	// writes are those in the database, and those that the log has as committed.
+	writes writeSet
+}
+
+func (x *exploration) dataFolder(k int) string { return x.disk(k, memberFolder) }
+
+func readDataFolder(dir string) folderData {
+	const metadataRecord, entryRecord, stateRecord = 1, 2, 3
+	data := folderData{writes: writeSet{}}
+	data.writes.addFrom(readUsedPart(filepath.Join(dir, "snap", "db")))
+
+	entries := map[uint64][]byte{}
+	var commit uint64
+	logs, _ := filepath.Glob(filepath.Join(dir, "wal", "*.wal"))
+	for _, log := range logs {
+		for _, record := range logRecords(readUsedPart(log)) {
+			kind, _ := messageField(record, 1)
+			_, body := messageField(record, 3)
+			switch kind {
+			case metadataRecord:
+				data.clusterID, _ = messageField(body, 2)
+			case entryRecord:
+				index, _ := messageField(body, 3)
+				entries[index] = body
+			case stateRecord:
+				commit, _ = messageField(body, 3)
+			}
+		}
+	}
+	for index, entry := range entries {
+		if index <= commit {
+			data.writes.addFrom(entry)
+		}
+	}
+	return data
+}
+
+// logRecords splits a file of etcd's log. Each record follows its length, and is padded to eight bytes.
+func logRecords(log []byte) (records [][]byte) {
+	for len(log) >= 8 {
+		length := int(byteorder.LittleEndian.Uint64(log) & (1<<56 - 1))
+		next := 8 + (length+7)&^7
+		if length == 0 || next > len(log) {
+			break
+		}
+		records = append(records, log[8:8+length])
+		log = log[next:]
+	}
+	return records
+}
+
+// messageField returns one field of a protobuf message, as a number or as bytes.
+func messageField(message []byte, wanted protowire.Number) (number uint64, content []byte) {
+	for {
+		field, kind, length := protowire.ConsumeField(message)
+		if length < 0 {
+			return 0, nil
+		}
+		value := message[protowire.SizeTag(field):length]
+		switch {
+		case field != wanted:
+			message = message[length:]
+		case kind == protowire.VarintType:
+			number, _ = protowire.ConsumeVarint(value)
+			return number, nil
+		default:
+			content, _ = protowire.ConsumeBytes(value)
+			return 0, content
+		}
+	}
+}
+
+// readUsedPart reads a file up to the zeros with which etcd reserves space. A missing file is empty.
+func readUsedPart(path string) (used []byte) {
+	const blockSize = 256 << 10
+	file, err := os.Open(path)
+	if err != nil {
+		return nil
+	}
+	defer file.Close()
+	for block := make([]byte, blockSize); ; {
+		n, _ := io.ReadFull(file, block)
+		if bytes.Count(block[:n], []byte{0}) == n {
+			return used
+		}
+		used = append(used, block[:n]...)
+	}
+}
+
+// heldAnywhere returns the writes that host k has in place or set aside.
+func (x *exploration) heldAnywhere(k int) writeSet {
+	inPlace := x.dataFolder(k)
+	held := readDataFolder(inPlace).writes
+	// The folders are listed second, so that data which is being set aside is not missed.
+	aside, _ := filepath.Glob(filepath.Join(filepath.Dir(inPlace), "set-aside-*", "member"))
+	for _, dir := range aside {
+		maps.Copy(held, readDataFolder(dir).writes)
+	}
+	return held
+}
+
+// takeCensus notes what each host holds now.
+func (x *exploration) takeCensus() {
+	for k, m := range x.machines {
+		maps.Copy(m.everHeld, x.heldAnywhere(k))
+	}
+}

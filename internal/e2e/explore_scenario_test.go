@@ -1,0 +1,197 @@
+//go:build lab
+
+package e2e
+
+import "math/rand/v2"
+
+// scenario is all that a seed decides. It follows from the seed and the tables in this file alone.
+type scenario struct {
+	seed         uint64
+	job          exploredJob
+	size, spares int
+	series       string
+	// damage is what has happened to some hosts before the job.
+	damage damage
+	// firstDamaged picks the first of those hosts, and the member that a shrink or a replace is about.
+	firstDamaged int
+	faults       []plannedFault
+}
+
+type exploredJob string
+
+const (
+	exploreFirstApply exploredJob = "first apply"
+	exploreGrow       exploredJob = "grow"
+	exploreShrink     exploredJob = "shrink"
+	exploreSetting    exploredJob = "a setting"
+	exploreUpgrade    exploredJob = "upgrade"
+	exploreReplace    exploredJob = "replace"
+	exploreRestart    exploredJob = "restart"
+	exploreDefrag     exploredJob = "defrag"
+	exploreRenew      exploredJob = "certs renew"
+	exploreRotate     exploredJob = "certs rotate-ca"
+	exploreRestore    exploredJob = "restore"
+	exploreRecover    exploredJob = "recover"
+)
+
+type damage string
+
+const (
+	undamaged   damage = ""
+	switchedOff damage = "is switched off for good"
+	cutOff      damage = "is cut off for good"
+	wipedClean  damage = "is wiped"
+	diedOfDisk  damage = "has died of a full disk"
+)
+
+type faultKind string
+
+const (
+	killRunFault   faultKind = "kill"
+	interruptFault faultKind = "interrupt"
+	crashFault     faultKind = "crash"
+	lossFault      faultKind = "loss"
+	returnFault    faultKind = "return"
+	oldCopyFault   faultKind = "old copy"
+	cutFault       faultKind = "cut"
+	fullDiskFault  faultKind = "full disk"
+	colleagueFault faultKind = "colleague"
+)
+
+type faultTiming int
+
+const (
+	// inJob strikes at its moment in the next job that runs.
+	inJob faultTiming = iota
+	// withPrevious strikes right after the fault before it.
+	withPrevious
+	// afterCommand strikes when the command at hand has ended, and the client has had time to write.
+	afterCommand
+)
+
+// victim says which host a fault prefers.
+type victim int
+
+const (
+	anyHost victim = iota
+	// busyHost is the one that the last line of progress was about.
+	busyHost
+	// founderHost is the one that a recovery takes its data from.
+	founderHost
+)
+
+type plannedFault struct {
+	kind   faultKind
+	timing faultTiming
+	// moment is the share of the job's lines of progress that come first, from 0 to 1.
+	moment float64
+	victim victim
+	// pick chooses among the hosts, and among a fault's variants.
+	pick int
+}
+
+// odds lists choices with their weights.
+type odds[T any] []struct {
+	weight int
+	choice T
+}
+
+func (o odds[T]) draw(random *rand.Rand) T {
+	total := 0
+	for _, row := range o {
+		total += row.weight
+	}
+	left, i := random.IntN(total), 0
+	for left >= o[i].weight {
+		left -= o[i].weight
+		i++
+	}
+	return o[i].choice
+}
+
+var (
+	jobOdds = odds[exploredJob]{
+		{32, exploreRecover}, {24, exploreRestore}, {6, exploreReplace}, {6, exploreGrow}, {5, exploreShrink}, {5, exploreFirstApply},
+		{5, exploreUpgrade}, {5, exploreRotate}, {4, exploreSetting}, {3, exploreRestart}, {3, exploreRenew}, {2, exploreDefrag},
+	}
+	seriesOdds = odds[string]{{7, "3.6"}, {1, "3.4"}, {1, "3.5"}, {1, "3.7"}}
+
+	usualSizeOdds = odds[int]{{8, 3}, {1, 1}, {1, 5}}
+	sizeOdds      = map[exploredJob]odds[int]{
+		exploreShrink:  {{5, 3}, {1, 5}},
+		exploreReplace: {{8, 3}, {1, 5}},
+		// Only five members leave a recovery two survivors.
+		exploreRecover: {{3, 3}, {2, 5}},
+	}
+	damageOdds = map[exploredJob]odds[damage]{
+		exploreReplace: {{2, wipedClean}, {2, switchedOff}, {1, undamaged}},
+		exploreRestore: {{7, undamaged}, {2, switchedOff}, {1, wipedClean}},
+		exploreRecover: {{11, switchedOff}, {2, cutOff}, {3, wipedClean}, {4, diedOfDisk}},
+	}
+
+	faultOdds = odds[faultKind]{
+		{5, killRunFault}, {2, interruptFault}, {4, crashFault}, {4, lossFault}, {2, returnFault},
+		{2, oldCopyFault}, {2, cutFault}, {2, fullDiskFault}, {3, colleagueFault},
+	}
+	timingOdds = odds[faultTiming]{{2, inJob}, {2, withPrevious}, {1, afterCommand}}
+	victimOdds = odds[victim]{{2, anyHost}, {2, busyHost}, {1, founderHost}}
+
+	// openingOdds gives the first faults of some scenarios, because chance alone seldom pairs
+	// them. Here a moment is the earliest that may be drawn.
+	openingOdds = map[exploredJob]odds[[]plannedFault]{
+		exploreRestore: {
+			{2, nil},
+			{2, []plannedFault{{kind: killRunFault, moment: 0.5}}},
+			{3, []plannedFault{{kind: killRunFault, moment: 0.75}, {kind: lossFault, timing: afterCommand}}},
+		},
+		exploreRecover: {
+			{2, nil},
+			{2, []plannedFault{{kind: killRunFault, moment: 0.3}}},
+			{3, []plannedFault{{kind: killRunFault, moment: 0.2}, {kind: lossFault, timing: afterCommand, victim: founderHost}}},
+			{2, []plannedFault{{kind: lossFault, timing: afterCommand, victim: founderHost}, {kind: returnFault, timing: withPrevious}}},
+		},
+	}
+)
+
+func scenarioOf(seed uint64) scenario {
+	random := rand.New(rand.NewPCG(seed, 0))
+	s := scenario{seed: seed, job: jobOdds.draw(random), series: seriesOdds.draw(random), spares: 1 + random.IntN(2)}
+	s.size = usualSizeOdds.draw(random)
+	if sizes, special := sizeOdds[s.job]; special {
+		s.size = sizes.draw(random)
+	}
+	if s.job == exploreUpgrade && nextSeries[s.series] == "" {
+		s.series = series
+	}
+	if damages, special := damageOdds[s.job]; special && s.size > 1 {
+		s.damage = damages.draw(random)
+	}
+	s.firstDamaged = 1 + random.IntN(s.size)
+
+	if openings, special := openingOdds[s.job]; special {
+		s.faults = append(s.faults, openings.draw(random)...)
+	}
+	for count := 2 + random.IntN(2); len(s.faults) < count; {
+		s.faults = append(s.faults, drawFault(random, s.faults))
+	}
+	for i := range s.faults {
+		f := &s.faults[i]
+		f.moment += (1 - f.moment) * random.Float64()
+		f.pick = random.IntN(1 << 20)
+	}
+	return s
+}
+
+func drawFault(random *rand.Rand, earlier []plannedFault) plannedFault {
+	f := plannedFault{kind: faultOdds.draw(random), timing: timingOdds.draw(random), victim: victimOdds.draw(random)}
+	if len(earlier) == 0 {
+		f.timing = inJob
+		return f
+	}
+	previous := earlier[len(earlier)-1]
+	jobStillRuns := f.timing == withPrevious && previous.timing == inJob && previous.kind != killRunFault
+	if (f.kind == killRunFault || f.kind == interruptFault) && !jobStillRuns {
+		f.timing = inJob
+	}
+	return f
+}
