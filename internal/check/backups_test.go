@@ -57,7 +57,14 @@ func TestReturnedMembers(t *testing.T) {
 			Unplug(w.Hosts[0])
 			Unplug(w.Hosts[1])
 		}, "error 10.0.0.13", "systemctl disable --now etcd"},
-		{"switched off", func(w *facts.World) { old(w.Hosts[2]); Stop(w.Hosts[2]); w.Hosts[2].Service.Enabled = false }, "warning 10.0.0.13", "old data"},
+		{"switched off, and so missing from the cluster", func(w *facts.World) { old(w.Hosts[2]); Stop(w.Hosts[2]); w.Hosts[2].Service.Enabled = false }, "error 10.0.0.13", "old data"},
+		{"switched off, and no longer in the file", func(w *facts.World) {
+			old(w.Hosts[2])
+			Stop(w.Hosts[2])
+			w.Hosts[2].Service.Enabled = false
+			Drop(w, 3)
+			w.Fenced, w.Departed = facts.Hosts{w.Departed[0].Host}, nil
+		}, "warning 10.0.0.13", "old data"},
 		{"no longer in the file", func(w *facts.World) {
 			old(w.Hosts[2])
 			Drop(w, 3)
