@@ -27,7 +27,7 @@ func compared(id uint64, peerURL string, more ...func(*facts.World)) func(*facts
 
 func TestRestoreOverLiveData(t *testing.T) {
 	const (
-		unsaved   = "begin | 1:restore | commit | 1:stop | 1:swap | 1:start | 1:serve | new | verify"
+		unsaved   = "begin | 1:restore | commit | 1:stop | 1:swap | new | 1:write | 1:start | 1:serve | verify"
 		saved     = "snapshot | " + unsaved
 		here      = "https://10.0.0.11:2380"
 		elsewhere = "https://10.9.9.9:2380"
