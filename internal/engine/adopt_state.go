@@ -17,6 +17,7 @@ import (
 	"etcdwiz/internal/run"
 	"etcdwiz/internal/settings"
 	"etcdwiz/internal/shell"
+	"etcdwiz/internal/spec"
 	"etcdwiz/internal/state"
 )
 
@@ -41,6 +42,9 @@ func (e *Engine) adoptState(ctx context.Context, a *Adoption, sites []adopt.Site
 			journal.CA = ca
 		}
 	}
+	if err := saveMemberCerts(l.folder, a.Cluster, w.Hosts); err != nil {
+		return err
+	}
 	seen := []string{journal.File}
 	for _, h := range w.Hosts {
 		if h.Pod.File != "" {
@@ -51,6 +55,23 @@ func (e *Engine) adoptState(ctx context.Context, a *Adoption, sites []adopt.Site
 		return err
 	}
 	return l.folder.SaveJournal(journal)
+}
+
+// saveMemberCerts keeps a copy of each member's certificates, for the day that its host is lost.
+func saveMemberCerts(folder *state.Folder, c *spec.Cluster, hosts facts.Hosts) error {
+	for _, h := range hosts {
+		m, isNode := c.Member(h.Settings().MemberName())
+		for _, p := range settings.Ports {
+			file := h.Files[h.Settings().Get(p.Flag("cert-file"))]
+			if !isNode || len(file.Certs) == 0 {
+				continue
+			}
+			if err := folder.SaveMemberCert(facts.MemberPort{Node: m.Name, Port: p}, []byte(file.Text)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 // adoptCA saves the members' CA, with its key if that can be had, and returns its fingerprint.

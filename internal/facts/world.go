@@ -20,6 +20,8 @@ type Laptop struct {
 	// OwnCA means that the CA is the operator's, named in the file.
 	OwnCA   bool
 	CanSign bool
+	// MemberCerts may lack any member, and may be out of date.
+	MemberCerts MemberCerts
 	// Seen are the digests of the cluster files that were applied from here, or that the hosts had then.
 	Seen []string
 	// Begun is the job that this laptop began and did not see to its end.

@@ -3,6 +3,7 @@ package pki
 
 import (
 	"bytes"
+	"cmp"
 	"crypto"
 	"crypto/rand"
 	"crypto/rsa"
@@ -136,6 +137,10 @@ func (ca *CA) Issue(request Request, profile Profile, now time.Time) (Pair, erro
 	if err := request.fill(template); err != nil {
 		return Pair{}, err
 	}
+	if err := request.Keeps.fill(template, profile); err != nil {
+		return Pair{}, err
+	}
+	profile.Algorithm = cmp.Or(profile.Algorithm, request.Keeps.algorithm)
 	for _, issuer := range ca.chain {
 		if err := inForce(issuer, now); err != nil {
 			return Pair{}, err
@@ -209,6 +214,13 @@ func sign(template, issuer *x509.Certificate, subject crypto.PublicKey, key cryp
 }
 
 func selfIssued(cert *x509.Certificate) bool { return bytes.Equal(cert.RawSubject, cert.RawIssuer) }
+
+// IssuedByEtcdwiz reports whether Issue made a leaf. It goes by the key's identifier, which OpenSSL,
+// cfssl and crypto/x509 each work out in another way.
+func IssuedByEtcdwiz(leaf *x509.Certificate) bool {
+	hash, err := keyHash(leaf.PublicKey)
+	return err == nil && bytes.Equal(hash, leaf.SubjectKeyId)
+}
 
 func keyHash(key crypto.PublicKey) ([]byte, error) {
 	der, err := x509.MarshalPKIXPublicKey(key)

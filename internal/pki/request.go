@@ -69,6 +69,8 @@ type Request struct {
 	// Hosts are IP addresses and DNS names.
 	Hosts          []string
 	Server, Client bool
+	// Keeps is what the certificate takes over from the one that it replaces. Unmet does not look at it.
+	Keeps Heritage
 }
 
 // Unmet lists what the certificate lacks, as phrases that can follow "lacks".
@@ -78,7 +80,7 @@ func (r Request) Unmet(cert *x509.Certificate) []string {
 	if r.CommonName != "" && cert.Subject.CommonName != r.CommonName {
 		unmet = append(unmet, fmt.Sprintf("the common name %q", r.CommonName))
 	}
-	for _, host := range r.hosts() {
+	for _, host := range Spelled(r.Hosts) {
 		switch {
 		case cert.VerifyHostname(host) == nil:
 		case net.ParseIP(host) != nil:
@@ -102,27 +104,29 @@ func allows(cert *x509.Certificate, usage x509.ExtKeyUsage) bool {
 		slices.Contains(cert.ExtKeyUsage, usage) || slices.Contains(cert.ExtKeyUsage, x509.ExtKeyUsageAny)
 }
 
-// hosts gives each host once, as a certificate spells it.
-func (r Request) hosts() []string {
-	var hosts []string
-	for _, host := range r.Hosts {
-		if ip, err := netip.ParseAddr(strings.Trim(host, "[]")); err == nil {
-			host = ip.WithZone("").Unmap().String()
-		} else {
-			host = strings.ToLower(strings.TrimSuffix(host, "."))
-		}
-		if !slices.Contains(hosts, host) {
-			hosts = append(hosts, host)
+// Spelled gives each host once, as a certificate spells it.
+func Spelled(hosts []string) []string {
+	var spelled []string
+	for _, host := range hosts {
+		if host = spell(host); !slices.Contains(spelled, host) {
+			spelled = append(spelled, host)
 		}
 	}
-	return hosts
+	return spelled
+}
+
+func spell(host string) string {
+	if ip, err := netip.ParseAddr(strings.Trim(host, "[]")); err == nil {
+		return ip.WithZone("").Unmap().String()
+	}
+	return strings.ToLower(strings.TrimSuffix(host, "."))
 }
 
 var dnsName = regexp.MustCompile(`^(\*\.)?[a-z0-9_][a-z0-9_-]{0,62}(\.[a-z0-9_][a-z0-9_-]{0,62})*$`)
 
 // fill puts the request's hosts and usages into a template.
 func (r Request) fill(cert *x509.Certificate) error {
-	for _, host := range r.hosts() {
+	for _, host := range Spelled(r.Hosts) {
 		switch ip := net.ParseIP(host); {
 		case ip != nil:
 			cert.IPAddresses = append(cert.IPAddresses, ip)
@@ -155,10 +159,16 @@ func (p Profile) Unmet(cert *x509.Certificate) []string {
 	if p.Algorithm != "" && p.Algorithm != algorithm {
 		unmet = append(unmet, "an "+p.Algorithm+" key")
 	}
-	subject := cert.Subject
-	subject.CommonName, subject.Names = "", nil
-	if wanted := p.Subject.String(); wanted != "" && wanted != subject.String() {
-		unmet = append(unmet, "the subject "+wanted)
+	if !p.allowsSubjectOf(cert) {
+		unmet = append(unmet, "the subject "+p.Subject.String())
 	}
 	return unmet
+}
+
+// allowsSubjectOf reports whether the profile asks for no subject, or for the certificate's.
+func (p Profile) allowsSubjectOf(cert *x509.Certificate) bool {
+	subject := cert.Subject
+	subject.CommonName, subject.Names = "", nil
+	wanted := p.Subject.String()
+	return wanted == "" || wanted == subject.String()
 }

@@ -7,6 +7,7 @@ import (
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/jobs"
 	"etcdwiz/internal/pki"
+	"etcdwiz/internal/settings"
 	"etcdwiz/render"
 )
 
@@ -160,6 +161,9 @@ func (t Trust) File(l facts.Laptop) []byte {
 type Leaf struct {
 	render.KeyPair
 	pki.Request
+	Port settings.Port
+	// Remark follows the certificate in its file.
+	Remark string
 }
 
 // Start starts a member that does not serve, and does not wait for it.

@@ -57,29 +57,33 @@ func (b *builder) hasCA() bool {
 func (b *builder) canIssue() bool { return b.journal.CA == "" || b.hasCA() && b.Laptop.CanSign }
 
 // leaf is the certificate that a member should hold for a port.
-func (b *builder) leaf(s facts.Seat, p settings.Port) Leaf {
-	request := pki.Request{CommonName: s.Name, Hosts: render.Names(b.Cluster, s.Member), Server: true, Client: true}
-	if p == settings.PeerPort {
-		return Leaf{render.Paths(s.Member).Peer, request}
+func (b *builder) leaf(c *change, p settings.Port, old legacy) Leaf {
+	leaf := Leaf{
+		KeyPair: render.Paths(c.Member).Pair(p), Port: p,
+		Request: pki.Request{CommonName: c.Name, Hosts: render.Names(b.Cluster, c.Member), Server: true, Client: true, Keeps: old.Heritage},
 	}
-	request.Hosts = append(request.Hosts, b.Cluster.TLS.ExtraSANs...)
-	return Leaf{render.Paths(s.Member).Server, request}
+	if name, inherited := old.CommonName(); inherited {
+		leaf.CommonName = name
+	}
+	allowed := c.settings.Items("peer-cert-allowed-cn")
+	if p == settings.PeerPort && len(allowed) > 0 && !slices.Contains(allowed, leaf.CommonName) {
+		leaf.CommonName = allowed[0]
+	}
+	if p == settings.ClientPort {
+		leaf.Hosts = append(leaf.Hosts, b.Cluster.TLS.ExtraSANs...)
+		stillListed := where(old.listed, func(name string) bool { return slices.Contains(old.Hosts(), name) })
+		leaf.Remark = render.ExtraSANsLine(pki.Spelled(slices.Concat(b.Cluster.TLS.ExtraSANs, stillListed)))
+	}
+	return leaf
 }
 
 // sourceAddresses are the addresses that a member's calls come from, which the other members hold against
 // its peer certificate. With several addresses or a NAT they differ from the one it is reached on.
-// Those in its present certificate stay: probes cannot see through a NAT once the members run.
 func sourceAddresses(s facts.Seat) []string {
 	var ips []netip.Addr
 	if p := s.Host.Probe; p != nil {
 		for _, path := range p.Paths {
 			ips = append(ips, path.Route, path.Source)
-		}
-	}
-	if certs := s.Host.Files[s.Host.Settings().Get("peer-cert-file")].Certs; len(certs) > 0 {
-		for _, raw := range certs[0].IPAddresses {
-			ip, _ := netip.AddrFromSlice(raw)
-			ips = append(ips, ip)
 		}
 	}
 	var texts []string
@@ -143,50 +147,46 @@ func (b *builder) compareTrust(c *change) {
 }
 
 func (b *builder) compareLeaf(c *change, p settings.Port) {
-	leaf := b.leaf(c.Seat, p)
-	if file := c.settings.Get(p.Flag("cert-file")); file != leaf.Cert {
+	own := render.Paths(c.Member).Pair(p).Cert
+	if file := c.settings.Get(p.Flag("cert-file")); file != own {
 		fault := b.foreignLeafFault(c, p)
 		if fault == "" {
 			return
 		}
 		useOwnPair(&c.settings, c.Member, p)
-		c.diff += fmt.Sprintf("%s: %s; it is left as it is, and the %s port moves to %s\n", file, fault, p, leaf.Cert)
+		c.diff += fmt.Sprintf("%s: %s; it is left as it is, and the %s port moves to %s\n", file, fault, p, own)
 	}
-	// Clients and peers may know an adopted member by any name that it had.
-	if certs := c.Host.Files[settings.List(c.Options).Get(p.Flag("cert-file"))].Certs; len(certs) > 0 {
-		leaf.Hosts = append(leaf.Hosts, slices.DeleteFunc(pki.Hosts(certs[0]), func(name string) bool { return slices.Contains(leaf.Hosts, name) })...)
+	if b.written[hostFile{c.Name, own}] != "" {
+		return
 	}
-	allowed := c.settings.Items("peer-cert-allowed-cn")
-	if p == settings.PeerPort && len(allowed) > 0 && !slices.Contains(allowed, leaf.CommonName) {
-		leaf.CommonName = allowed[0]
-	}
+	old, dropped := b.legacyFor(c.Seat, p)
+	leaf := b.leaf(c, p, old)
 	fault := b.leafFault(c, leaf)
+	// A name that is only inferred to be unwanted waits for the next certificate.
+	if fault == "" && len(dropped) > 0 && old.recorded && b.canIssue() && !b.acceptsOldCA {
+		fault = "it still has " + facts.Join(dropped)
+	}
 	if fault == "" {
 		return
 	}
-	for _, source := range sourceAddresses(c.Seat) {
-		if p == settings.PeerPort && !slices.Contains(leaf.Hosts, source) {
-			leaf.Hosts = append(leaf.Hosts, source)
-		}
+	if len(dropped) > 0 {
+		b.note("tls.extra-sans no longer lists %s, so the new server certificates are not valid there. A client that still connects that way is cut off.", facts.Join(dropped))
 	}
-	// Renewing applies nothing from the file, which may have another address by now.
-	for _, u := range c.settings.URLs(p.Advertise()) {
-		if b.renewing && !slices.Contains(leaf.Hosts, u.Hostname()) {
-			leaf.Hosts = append(leaf.Hosts, u.Hostname())
-		}
+	// A renewal applies nothing from the file, which may have another address by now.
+	leaf.Hosts = append(leaf.Hosts, advertisedHosts(c.settings, p)...)
+	if p == settings.PeerPort {
+		leaf.Hosts = append(leaf.Hosts, sourceAddresses(c.Seat)...)
 	}
 	c.write.Leaves = append(c.write.Leaves, leaf)
-	c.written = append(c.written, path.Base(leaf.Cert))
+	c.written = append(c.written, path.Base(own))
 	if c.Store().HasData() {
-		c.diff += fmt.Sprintf("%s: %s; a new one is issued for %s\n", leaf.Cert, fault, strings.Join(leaf.Hosts, ", "))
+		hosts := pki.Spelled(slices.Concat(leaf.Hosts, old.Hosts()))
+		c.diff += facts.Printable(fmt.Sprintf("%s: %s; a new one is issued for %s\n", own, fault, strings.Join(hosts, ", ")))
 	}
 }
 
 func (b *builder) leafFault(c *change, leaf Leaf) string {
 	certs, key := c.Host.Files[leaf.Cert], c.Host.Files[leaf.Key]
-	if b.written[hostFile{c.Name, leaf.Cert}] != "" {
-		return ""
-	}
 	if len(certs.Certs) == 0 {
 		return "there is none"
 	}

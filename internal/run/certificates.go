@@ -5,6 +5,7 @@ import (
 	"os"
 	"time"
 
+	"etcdwiz/internal/facts"
 	"etcdwiz/internal/pki"
 	"etcdwiz/internal/plan"
 	"etcdwiz/render"
@@ -81,6 +82,10 @@ func (t task) certificateFiles(w plan.Write) ([]render.File, error) {
 	for _, leaf := range w.Leaves {
 		pair, err := t.CA.Issue(leaf.Request, plan.Profile(t.Cluster.TLS, t.Cluster.TLS.Validity), time.Now())
 		if err != nil {
+			return nil, err
+		}
+		pair.Cert = append(pair.Cert, leaf.Remark...)
+		if err := t.Folder.SaveMemberCert(facts.MemberPort{Node: t.seat.Name, Port: leaf.Port}, pair.Cert); err != nil {
 			return nil, err
 		}
 		files = append(files,

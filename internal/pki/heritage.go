@@ -1,0 +1,150 @@
+package pki
+
+import (
+	"bytes"
+	"cmp"
+	"crypto/ecdsa"
+	"crypto/rsa"
+	"crypto/x509"
+	"crypto/x509/pkix"
+	"encoding/asn1"
+	"slices"
+)
+
+// Heritage is what a new certificate takes over from an older one: its subject, its names, its
+// usages and its kind of key. The zero value holds nothing.
+type Heritage struct {
+	// subject is the certificate whose subject is kept, or nil.
+	subject     *x509.Certificate
+	algorithm   string
+	names       []altName
+	keyUsage    x509.KeyUsage
+	usages      []x509.ExtKeyUsage
+	otherUsages []asn1.ObjectIdentifier
+}
+
+// HeritageOf is all that a certificate has to hand down. The right to sign certificates is no part of that.
+func HeritageOf(cert *x509.Certificate) Heritage {
+	return Heritage{
+		subject:     cert,
+		algorithm:   nearestAlgorithm(cert),
+		names:       altNames(cert),
+		keyUsage:    cert.KeyUsage &^ (x509.KeyUsageCertSign | x509.KeyUsageCRLSign),
+		usages:      cert.ExtKeyUsage,
+		otherUsages: cert.UnknownExtKeyUsage,
+	}
+}
+
+// nearestAlgorithm is the weakest choice of the certificate's kind that is no weaker than its key, or
+// else the strongest. The kind matters: a member whose cipher suites are all for RSA cannot use ECDSA.
+func nearestAlgorithm(cert *x509.Certificate) string {
+	switch key := cert.PublicKey.(type) {
+	case *rsa.PublicKey:
+		switch bits := key.N.BitLen(); {
+		case bits <= 2048:
+			return "rsa-2048"
+		case bits <= 3072:
+			return "rsa-3072"
+		}
+		return "rsa-4096"
+	case *ecdsa.PublicKey:
+		if key.Params().BitSize > 256 {
+			return "ecdsa-p384"
+		}
+	}
+	return "ecdsa-p256"
+}
+
+// With adds the other's names and usages. Its subject and its kind of key count only if h has none.
+func (h Heritage) With(other Heritage) Heritage {
+	return Heritage{
+		subject:     cmp.Or(h.subject, other.subject),
+		algorithm:   cmp.Or(h.algorithm, other.algorithm),
+		names:       union(h.names, other.names, equal),
+		keyUsage:    h.keyUsage | other.keyUsage,
+		usages:      union(h.usages, other.usages, equal),
+		otherUsages: union(h.otherUsages, other.otherUsages, asn1.ObjectIdentifier.Equal),
+	}
+}
+
+// Common keeps the names that the other has too, and the subject if the other has the same.
+func (h Heritage) Common(other Heritage) Heritage {
+	h.names = slices.DeleteFunc(slices.Clone(h.names), func(n altName) bool { return !slices.Contains(other.names, n) })
+	if h.subject == nil || other.subject == nil || !bytes.Equal(h.subject.RawSubject, other.subject.RawSubject) {
+		h.subject = nil
+	}
+	return h
+}
+
+// Without leaves out the given addresses and DNS names.
+func (h Heritage) Without(hosts []string) Heritage {
+	unwanted := Spelled(hosts)
+	h.names = slices.DeleteFunc(slices.Clone(h.names), func(n altName) bool { return slices.Contains(unwanted, n.host()) })
+	return h
+}
+
+// Anonymous leaves out the subject, and every name that is neither an address nor a DNS name.
+func (h Heritage) Anonymous() Heritage {
+	h.subject = nil
+	h.names = slices.DeleteFunc(slices.Clone(h.names), func(n altName) bool { return n.host() == "" })
+	return h
+}
+
+// Hosts lists its addresses and DNS names.
+func (h Heritage) Hosts() []string {
+	var hosts []string
+	for _, n := range h.names {
+		if host := n.host(); host != "" {
+			hosts = append(hosts, host)
+		}
+	}
+	return Spelled(hosts)
+}
+
+// CommonName is that of its subject, or false if it has no subject.
+func (h Heritage) CommonName() (string, bool) {
+	if h.subject == nil {
+		return "", false
+	}
+	return h.subject.Subject.CommonName, true
+}
+
+var commonNameID = asn1.ObjectIdentifier{2, 5, 4, 3}
+
+// fill adds the heritage to a template. A subject that the profile asks for outranks the inherited one.
+func (h Heritage) fill(template *x509.Certificate, profile Profile) error {
+	template.KeyUsage |= h.keyUsage
+	template.ExtKeyUsage = union(template.ExtKeyUsage, h.usages, equal)
+	template.UnknownExtKeyUsage = h.otherUsages
+	if h.subject != nil && profile.allowsSubjectOf(h.subject) {
+		keepSubject(template, h.subject)
+	}
+	if len(h.names) == 0 {
+		return nil
+	}
+	return setAltNames(template, union(requestedNames(template), h.names, equal))
+}
+
+// keepSubject gives a template the old certificate's subject, byte for byte unless it has another common name.
+func keepSubject(template, old *x509.Certificate) {
+	commonName := template.Subject.CommonName
+	if commonName == old.Subject.CommonName {
+		template.Subject, template.RawSubject = old.Subject, old.RawSubject
+		return
+	}
+	others := slices.DeleteFunc(slices.Clone(old.Subject.Names), func(a pkix.AttributeTypeAndValue) bool { return a.Type.Equal(commonNameID) })
+	template.Subject = pkix.Name{CommonName: commonName, ExtraNames: others}
+}
+
+// union is a, followed by the items of b that it lacks.
+func union[T any](a, b []T, same func(T, T) bool) []T {
+	all := slices.Clone(a)
+	for _, item := range b {
+		if !slices.ContainsFunc(all, func(other T) bool { return same(item, other) }) {
+			all = append(all, item)
+		}
+	}
+	return all
+}
+
+func equal[T comparable](a, b T) bool { return a == b }

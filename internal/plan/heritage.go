@@ -1,0 +1,160 @@
+package plan
+
+import (
+	"slices"
+	"strings"
+
+	"etcdwiz/internal/facts"
+	"etcdwiz/internal/pki"
+	"etcdwiz/internal/settings"
+	"etcdwiz/render"
+)
+
+// Clients and peers may rely on anything in a member's certificate, so a new one keeps all that the
+// old one had. The exception is a name that tls.extra-sans has put there and lists no longer.
+
+// legacy is what a member's old certificates leave to its new one.
+type legacy struct {
+	pki.Heritage
+	// listed are the names that came from tls.extra-sans.
+	listed []string
+	// recorded means that the old certificate's file says which those are. Otherwise they are inferred.
+	recorded bool
+	// whole means that the member's own certificates lack nothing that it was adopted with.
+	whole bool
+}
+
+// legacyFor is what a member's new certificate for a port inherits, and the names that it does not.
+func (b *builder) legacyFor(s facts.Seat, p settings.Port) (l legacy, dropped []string) {
+	l = b.ownLegacy(s, p)
+	if s.Adopted && !l.whole {
+		l.Heritage = l.With(b.sharedHeritage(s, p))
+	}
+	dropped = b.unlisted(s, p, l)
+	l.Heritage = l.Without(dropped)
+	return l, dropped
+}
+
+// ownLegacy goes by the member's own certificates alone.
+func (b *builder) ownLegacy(s facts.Seat, p settings.Port) legacy {
+	file, found := b.lastCertificate(s, p)
+	if !found {
+		return legacy{}
+	}
+	l := legacy{Heritage: pki.HeritageOf(file.Certs[0])}
+	// A port may call out with a second certificate. The new one does the work of both.
+	if outgoing := s.Host.Files[s.Host.Settings().Get(p.Flag("client-cert-file"))]; b.isCertificateOf(s, outgoing) {
+		l.Heritage = l.With(pki.HeritageOf(outgoing.Certs[0]))
+	}
+	l.listed, l.recorded = render.ExtraSANsIn(file.Text)
+	l.whole = l.recorded || !pki.IssuedByEtcdwiz(file.Certs[0])
+	if l.whole {
+		return l
+	}
+
+	// An older etcdwiz recorded nothing, and left out some of what the member was adopted with.
+	originalPath := settings.List(s.Options).Get(p.Flag("cert-file"))
+	original := s.Host.Files[originalPath]
+	accountedFor := ownNames(b.World, s, p)
+	if b.isCertificateOf(s, original) {
+		l.whole = true
+		l.Heritage = l.With(pki.HeritageOf(original.Certs[0]))
+		accountedFor = append(accountedFor, pki.Hosts(original.Certs[0])...)
+	}
+	// If the original is gone, any further name may have come from there.
+	if p == settings.ClientPort && (l.whole || originalPath == "") {
+		l.listed = l.Without(accountedFor).Hosts()
+	}
+	return l
+}
+
+// lastCertificate finds the file of the certificate that a member has, or last had, on a port.
+func (b *builder) lastCertificate(s facts.Seat, p settings.Port) (facts.File, bool) {
+	if !b.journal.Formed() {
+		return facts.File{}, false
+	}
+	// A member that moves to another host may still have it on the old one.
+	formerSeats := where(b.Departed, func(o facts.Seat) bool { return o.Called() == s.Name })
+	for _, seat := range append([]facts.Seat{s}, formerSeats...) {
+		for _, path := range []string{seat.Host.Settings().Get(p.Flag("cert-file")), render.Paths(seat.Member).Pair(p).Cert} {
+			if file := seat.Host.Files[path]; b.isCertificateOf(seat, file) {
+				return file, true
+			}
+		}
+	}
+	if file, found := b.Laptop.MemberCerts[facts.MemberPort{Node: s.Name, Port: p}]; found {
+		return file, true
+	}
+	original := s.Host.Files[settings.List(s.Options).Get(p.Flag("cert-file"))]
+	return original, b.isCertificateOf(s, original)
+}
+
+// isCertificateOf reports whether a file on a member's host holds a certificate of that member.
+// A newcomer's host may have one of some other etcd in the same place.
+func (b *builder) isCertificateOf(s facts.Seat, file facts.File) bool {
+	if len(file.Certs) == 0 || s.Host.Record != nil && s.Host.Record.Member != s.Called() {
+		return false
+	}
+	// In a cluster that etcdwiz has built, each certificate bears its member's name.
+	name := file.Certs[0].Subject.CommonName
+	if _, isNode := b.Cluster.Member(name); isNode && name != s.Called() && !s.Adopted {
+		return false
+	}
+	cas, _ := pki.ParseCerts(b.Laptop.CAFile)
+	return s.Host.Store().ClusterID == b.journal.ClusterID || pki.Trusts(cas, file.Certs)
+}
+
+// sharedHeritage is what the other members' certificates have in common, such as a load balancer's name.
+func (b *builder) sharedHeritage(s facts.Seat, p settings.Port) pki.Heritage {
+	var others []facts.Seat
+	var heritages []pki.Heritage
+	for _, other := range b.AllSeats() {
+		if _, found := b.lastCertificate(other, p); found && other.Called() == other.Name && other.Name != s.Name {
+			l := b.ownLegacy(other, p)
+			others = append(others, other)
+			heritages = append(heritages, l.Without(b.unlisted(other, p, l)))
+		}
+	}
+	if len(others) == 1 {
+		return withoutIdentity(b.World, others[0], p, heritages[0])
+	}
+	var shared pki.Heritage
+	for i, one := range heritages {
+		for _, another := range heritages[:i] {
+			shared = shared.With(another.Common(one))
+		}
+	}
+	return shared
+}
+
+// withoutIdentity takes out of a heritage all that is known to mean this member alone.
+func withoutIdentity(w facts.World, s facts.Seat, p settings.Port, h pki.Heritage) pki.Heritage {
+	firstLabel := func(name string) string { return strings.ToLower(strings.Split(name, ".")[0]) }
+	aliases := where(h.Hosts(), func(host string) bool {
+		return firstLabel(host) == firstLabel(s.Name) || firstLabel(host) == firstLabel(s.Host.Hostname)
+	})
+	return h.Anonymous().Without(append(aliases, ownNames(w, s, p)...))
+}
+
+// unlisted are the names that tls.extra-sans has put into a certificate, and that are wanted no more.
+func (b *builder) unlisted(s facts.Seat, p settings.Port, l legacy) []string {
+	// The file may be from before a colleague added the name, and these jobs do not ask about that.
+	if b.FileIsStale() && (b.renewing || b.KeepsSettings) {
+		return nil
+	}
+	wanted := pki.Spelled(slices.Concat(ownNames(b.World, s, p), b.Cluster.TLS.ExtraSANs))
+	return where(l.listed, func(name string) bool { return !slices.Contains(wanted, name) })
+}
+
+// ownNames are those that the file gives a member, and those that it advertises now.
+func ownNames(w facts.World, s facts.Seat, p settings.Port) []string {
+	return append(render.Names(w.Cluster, s.Member), advertisedHosts(s.Host.Settings(), p)...)
+}
+
+func advertisedHosts(l settings.List, p settings.Port) []string {
+	var hosts []string
+	for _, u := range l.URLs(p.Advertise()) {
+		hosts = append(hosts, u.Hostname())
+	}
+	return hosts
+}
