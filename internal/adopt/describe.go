@@ -104,18 +104,13 @@ func Missing(hosts facts.Hosts, members []facts.Member) []facts.Member {
 // inForce is what a member runs with, with etcd's default URLs spelled out. The others dial the
 // URL in the member list, so that outranks the member's own idea of it.
 func inForce(h *facts.Host, entry facts.Member) settings.List {
-	l := slices.Clone(h.Settings())
-	if stored := settings.ParseURLs(entry.PeerURLs); entry.ID != 0 && len(stored) > 0 && !settings.IP(stored[0]).IsLoopback() {
-		l.Set(settings.PeerPort.Advertise(), strings.Join(entry.PeerURLs, ","))
+	advertise := settings.PeerPort.Advertise()
+	l := h.Settings().WithDefaults()
+	stored := settings.ParseURLs(entry.PeerURLs)
+	agrees := slices.Equal(slices.Sorted(slices.Values(entry.PeerURLs)), slices.Sorted(slices.Values(l.Items(advertise))))
+	if entry.ID != 0 && len(stored) > 0 && !settings.IP(stored[0]).IsLoopback() && !agrees {
+		l.Set(advertise, strings.Join(entry.PeerURLs, ","))
 	}
-	for _, p := range settings.Ports {
-		for _, name := range []string{p.Listen(), p.Advertise()} {
-			if l.Get(name) == "" {
-				l.Set(name, l.URLs(name)[0].String())
-			}
-		}
-	}
-	l.Set("name", l.MemberName())
 	return l
 }
 
@@ -159,16 +154,17 @@ func Refresh(c *spec.Cluster, i int, h *facts.Host, members []facts.Member) (not
 	// What differs from what etcdwiz would set is an option, and so is what the member does without.
 	own := render.Settings(&spec.Cluster{TLS: c.TLS, Discovery: c.Discovery}, m, nil)
 	for _, name := range running.Differences(own) {
+		option := settings.Setting{Name: name, Value: running.Get(name)}
 		switch {
-		case settings.IsBootstrap(name), running.Get(name) == own.Get(name):
-		case name == "force-new-cluster":
-			if running.IsOn(name) {
-				notes = append(notes, n.Name+" has force-new-cluster set, which would drop the other members at its next start. The file leaves it out.")
-			}
+		case settings.IsBootstrap(name), option.Value == own.Get(name):
+		case option.EndsMembership():
+			notes = append(notes, fmt.Sprintf("%s has %s=%s, which could part it from the other members at a later start. The file leaves it out.", n.Name, name, facts.Printable(option.Value)))
 		default:
-			n.Etcd.Options = append(n.Etcd.Options, settings.Setting{Name: name, Value: running.Get(name)})
+			n.Etcd.Options = append(n.Etcd.Options, option)
 		}
 	}
+	n.Etcd.Options = append(n.Etcd.Options, pinnedURLs(c, i, running)...)
+	notes = append(notes, unknownFlagNotes(n.Name, h)...)
 	// The file's order stays, with what is new at the end.
 	place := func(s settings.Setting) uint {
 		return uint(slices.IndexFunc(before, func(o settings.Setting) bool { return o.Name == s.Name }))
@@ -178,6 +174,33 @@ func Refresh(c *spec.Cluster, i int, h *facts.Host, members []facts.Member) (not
 		notes = append(notes, fmt.Sprintf("The files on %s say other things than %s runs with. The cluster file has what it runs with; etcdwiz doctor shows the difference.", n.Address, n.Name))
 	}
 	return notes, nil
+}
+
+// pinnedURLs are the advertised URLs that must be options although etcdwiz would choose the same.
+// Where it chooses that URL, it also adds a listener for it.
+func pinnedURLs(c *spec.Cluster, i int, running settings.List) (options spec.Options) {
+	m := c.Members()[i]
+	rendered := render.Settings(c, m, nil)
+	for _, p := range settings.Ports {
+		isOption := settings.List(m.Options).Get(p.Advertise()) != ""
+		if !isOption && rendered.Get(p.Listen()) != running.Get(p.Listen()) {
+			options = append(options, settings.Setting{Name: p.Advertise(), Value: running.Get(p.Advertise())})
+		}
+	}
+	return options
+}
+
+// unknownFlagNotes names the flags that a running etcd has accepted, and that the file cannot hold.
+func unknownFlagNotes(node string, h *facts.Host) (notes []string) {
+	if h.Process == nil {
+		return nil
+	}
+	for _, flaw := range h.Process.Flaws {
+		if flaw.Kind == settings.UnknownFlag {
+			notes = append(notes, fmt.Sprintf("%s runs with --%s, which etcdwiz does not know for etcd %s. The file leaves it out.", node, facts.Printable(flaw.Name), h.Runs()))
+		}
+	}
+	return notes
 }
 
 func mounted(c *settings.Container, dir string) bool {

@@ -101,7 +101,11 @@ func TestNotes(t *testing.T) {
 	for want, do := range map[string]func(*facts.World){
 		"10.0.0.12 could not be read": func(w *facts.World) { Unplug(w.Hosts[1]) },
 		"The file leaves it out":      func(w *facts.World) { *w = handmade("force-new-cluster=true") },
-		"say other things":            func(w *facts.World) { w.Hosts[0].Configured = handmade("cors=*").Hosts[0].Configured },
+		"has proxy=on":                func(w *facts.World) { *w = handmade("proxy=on") },
+		"runs with --novel, which etcdwiz does not know": func(w *facts.World) {
+			w.Hosts[0].Process.Flaws = []settings.Flaw{{Kind: settings.UnknownFlag, Setting: settings.Setting{Name: "novel"}}}
+		},
+		"say other things": func(w *facts.World) { w.Hosts[0].Configured = handmade("cors=*").Hosts[0].Configured },
 		"": func(w *facts.World) {
 			for _, h := range w.Hosts {
 				Stop(h)

@@ -5,13 +5,15 @@ import (
 	"slices"
 	"strings"
 
+	"etcdwiz/internal/facts"
 	"etcdwiz/internal/settings"
 	"etcdwiz/internal/spec"
 	"etcdwiz/render"
 )
 
 // Options checks etcd.options and the discovery keys against each member's etcd version and config style.
-func Options(c *spec.Cluster) error {
+// The values of an adopted member's options are judged only if its host is among those given.
+func Options(c *spec.Cluster, hosts ...*facts.Host) error {
 	var problems spec.Problems
 	add := func(key, cause string) {
 		if cause == "" {
@@ -24,7 +26,7 @@ func Options(c *spec.Cluster) error {
 	}
 	for _, m := range c.Members() {
 		for _, option := range m.Options {
-			add(c.EtcdKey(m.Name, "options."+option.Name), optionFault(m, option))
+			add(c.EtcdKey(m.Name, "options."+option.Name), optionFault(m, option, hosts))
 		}
 		if name, cause := conflictingOption(m); cause != "" {
 			add(c.EtcdKey(m.Name, "options."+name), cause)
@@ -46,12 +48,12 @@ func Options(c *spec.Cluster) error {
 }
 
 // optionFault says what is wrong with one option, or returns "".
-func optionFault(m spec.Member, option settings.Setting) string {
+func optionFault(m spec.Member, option settings.Setting, hosts facts.Hosts) string {
 	v := render.Version(m)
 	flag, known := settings.Lookup(option.Name, v)
 	inSomeRelease := flag.Name != ""
 	instead := alternativeToReserved(option.Name)
-	if inSomeRelease && instead != "" && !keepsAdoptedSetting(m, option.Name) {
+	if inSomeRelease && instead != "" && !keepsAdoptedSetting(m, option) {
 		return "this would fight what etcdwiz sets; " + instead
 	}
 	// In an adopted cluster, an empty value keeps unset a flag that etcdwiz would otherwise set.
@@ -64,7 +66,7 @@ func optionFault(m spec.Member, option settings.Setting) string {
 	if option.Value == "" {
 		return "has no value; remove the line to get etcd's default"
 	}
-	if fault := valueFault(option, v); fault != "" {
+	if fault := valueFault(option, v); fault != "" && !mayHaveComeWith(m, option, hosts) {
 		return fault
 	}
 	if m.ConfigStyle == spec.YAMLStyle && flag.Key(v) == "" {
@@ -73,9 +75,30 @@ func optionFault(m spec.Member, option settings.Setting) string {
 	return ""
 }
 
-// keepsAdoptedSetting reports whether an option may hold one of the URLs or TLS files that an adopted member came with.
-func keepsAdoptedSetting(m spec.Member, name string) bool {
-	return m.Adopted && settings.IsStructural(name) && name != "name" && name != "data-dir"
+// keepsAdoptedSetting reports whether an adopted member may keep a setting that etcdwiz owns otherwise:
+// a URL, a TLS file, or a switch that is off.
+func keepsAdoptedSetting(m spec.Member, option settings.Setting) bool {
+	switch option.Name {
+	case "name", "data-dir":
+		return false
+	case "proxy", "force-new-cluster":
+		return m.Adopted && !option.EndsMembership()
+	}
+	return m.Adopted && settings.IsStructural(option.Name)
+}
+
+// mayHaveComeWith reports whether a member of an adopted cluster has this very value on the same release,
+// or whether that cannot be told. What etcd has accepted outranks etcdwiz's idea of what it accepts.
+func mayHaveComeWith(m spec.Member, option settings.Setting, hosts facts.Hosts) bool {
+	if !m.Adopted {
+		return false
+	}
+	if hosts.Reached().Node(m.Name) == nil {
+		return true
+	}
+	return slices.ContainsFunc(hosts, func(h *facts.Host) bool {
+		return h.Store().HasData() && h.Runs().Series() == render.Version(m).Series() && h.Settings().Get(option.Name) == option.Value
+	})
 }
 
 // conflictingOption finds options that do not go with each other or with the defaults, and names one that the file has.

@@ -84,7 +84,7 @@ func (s sources) settle(hosts facts.Hosts) (*spec.Cluster, error) {
 		// The version is only a guess until the host has its etcd.
 		return &c, nil
 	}
-	return &c, check.Options(&c)
+	return &c, check.Options(&c, hosts...)
 }
 
 // usable refuses a source that cannot be read, if a host needs it or it was just chosen. Otherwise

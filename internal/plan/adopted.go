@@ -84,6 +84,8 @@ func (b *builder) foreignLeafFault(c *change, p settings.Port) string {
 	}
 	cert, urls := certs[0], c.settings.URLs(p.Advertise())
 	moved := c.settings.Get(p.Advertise()) != h.Settings().Get(p.Advertise())
+	// An address such as 0.0.0.0 is advertised by mistake, and no client depends on it.
+	isDialledWithTLS := len(urls) > 0 && urls[0].Scheme == "https" && !settings.IP(urls[0]).IsUnspecified()
 	switch {
 	case b.renewing, b.canIssue() && cert.NotAfter.Sub(b.Now) < pki.RenewWithin:
 		return "it is valid until " + facts.When(cert.NotAfter)
@@ -91,7 +93,7 @@ func (b *builder) foreignLeafFault(c *change, p settings.Port) string {
 		return "another CA signed it"
 	case c.changesUser():
 		return "its key is not for the user " + c.User
-	case len(urls) > 0 && urls[0].Scheme == "https" && (b.canIssue() || moved) && cert.VerifyHostname(urls[0].Hostname()) != nil:
+	case isDialledWithTLS && (b.canIssue() || moved) && cert.VerifyHostname(urls[0].Hostname()) != nil:
 		return "it lacks " + urls[0].Hostname()
 	case p == settings.PeerPort && moved && len((pki.Request{Server: true, Client: true}).Unmet(cert)) > 0:
 		return "it is not for use both as server and as client"
@@ -128,7 +130,7 @@ func (c *change) keepsManifest() bool {
 		return false
 	}
 	uid, _ := c.UID()
-	return fmt.Sprint(uid) == cmp.Or(c.Host.Container.User, "0") && len(c.settings.Differences(c.Host.Configured.Settings)) == 0
+	return fmt.Sprint(uid) == cmp.Or(c.Host.Container.User, "0") && len(c.settings.Differences(c.Host.Configured.Settings.WithDefaults())) == 0
 }
 
 // confirmRevertedManifest keeps a plan from reverting, unasked, what kubeadm has done to a manifest.

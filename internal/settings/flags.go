@@ -4,6 +4,7 @@ import (
 	"cmp"
 	_ "embed"
 	"errors"
+	"math/big"
 	"slices"
 	"strconv"
 	"strings"
@@ -89,6 +90,9 @@ func (f Flag) Canonical(value string) (string, error) {
 		if n, err := strconv.ParseInt(value, 10, 64); err == nil {
 			return strconv.FormatInt(n, 10), nil
 		}
+		if n, err := strconv.ParseUint(value, 10, 64); err == nil {
+			return strconv.FormatUint(n, 10), nil
+		}
 		return value, errors.New("must be a whole number, without a unit")
 	case Duration:
 		if d, err := time.ParseDuration(value); err == nil {
@@ -99,14 +103,29 @@ func (f Flag) Canonical(value string) (string, error) {
 	return value, nil
 }
 
-// Canonical respells every valid value as Flag.Canonical does.
+// asRead writes a number in decimal. etcd reads numbers as Go does, so 0x10 is 16, 010 is 8 and 1_000 is 1000.
+func (f Flag) asRead(value string) string {
+	number, isNumber := new(big.Int).SetString(value, 0)
+	if f.Type != Number || !isNumber {
+		return value
+	}
+	return number.String()
+}
+
+// Canonical respells every valid value as Flag.Canonical does. It leaves out those that are empty, and
+// so as good as unset. An empty bootstrap setting stays, because it may clear a default.
 func (l List) Canonical() List {
-	out := slices.Clone(l)
+	out := slices.DeleteFunc(slices.Clone(l), func(s Setting) bool { return s.Value == "" && !IsBootstrap(s.Name) })
 	for i, s := range out {
 		flag, _ := Lookup(s.Name, Version{})
 		out[i].Value, _ = flag.Canonical(s.Value)
 	}
 	return out
+}
+
+// EndsMembership reports whether a setting can make etcd something other than a member of its cluster.
+func (s Setting) EndsMembership() bool {
+	return List{s}.Canonical().IsOn("force-new-cluster") || s.Name == "proxy" && s.Value != "off"
 }
 
 // IsBootstrap reports whether a flag is one that etcd reads only while a member has no data.

@@ -100,6 +100,10 @@ func Resolve(l Launch, v Version, read func(path string) (string, bool)) Config 
 	if file, ok := c.Settings.Find("config-file"); ok && file.Value != "" {
 		c.useFile(file, v, read)
 	}
+	for i, s := range c.Settings {
+		flag, _ := Lookup(s.Name, v)
+		c.Settings[i].Value = flag.asRead(s.Value)
+	}
 	return c
 }
 

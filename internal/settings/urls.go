@@ -52,6 +52,20 @@ func (l List) URLs(name string) []*url.URL {
 	return ParseURLs(items)
 }
 
+// WithDefaults spells out the name and the URLs that etcd takes where they are not set.
+func (l List) WithDefaults() List {
+	l = slices.Clone(l)
+	for _, p := range Ports {
+		for _, name := range []string{p.Listen(), p.Advertise()} {
+			if l.Get(name) == "" {
+				l.Set(name, l.URLs(name)[0].String())
+			}
+		}
+	}
+	l.Set("name", l.MemberName())
+	return l
+}
+
 // ParseURLs returns those of the texts that are TCP URLs.
 func ParseURLs(texts []string) []*url.URL {
 	var urls []*url.URL

@@ -84,6 +84,11 @@ func (r *yamlReader) value(flag Flag, s Setting, node *yaml.Node) {
 		if node.Tag != "!!int" && node.Tag != "!!float" {
 			wanted = "a number, without quotes"
 		}
+		// YAML takes 8e9 for a fraction, and etcd takes that for a whole number.
+		var number float64
+		if node.Tag == "!!float" && node.Decode(&number) == nil {
+			s.Value = strconv.FormatFloat(number, 'f', -1, 64)
+		}
 	case Text:
 		if node.Kind != yaml.ScalarNode {
 			wanted = "one string"
