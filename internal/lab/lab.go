@@ -141,7 +141,7 @@ func (l *Lab) Command(name string, args ...string) *exec.Cmd {
 	return l.script("lab", append([]string{"run", name}, args...)...)
 }
 
-// Script runs handmade, sabotage, kubeadm-etcd or lab against this lab, and returns its standard
+// Script runs handmade, layout, sabotage, kubeadm-etcd or lab against this lab, and returns its standard
 // output. sabotage and kubeadm-etcd boot their own hosts, so Up(t, 0) is enough for them.
 func (l *Lab) Script(name string, args ...string) string {
 	l.t.Helper()
