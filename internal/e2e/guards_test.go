@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"crypto/x509"
 	"path/filepath"
 	"slices"
 	"testing"
@@ -85,6 +86,51 @@ func TestLabGuardsOfCertificateJobs(t *testing.T) {
 		r.must("certs", "renew", "--yes", "--confirm", "prod")
 		r.oneCluster()
 	})
+}
+
+// TestLabGuardsOfAnOldCheckout has a colleague change the certificates in ways that leave apply nothing to undo.
+func TestLabGuardsOfAnOldCheckout(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, 1)
+	r.save()
+	r.apply()
+	stale := r.checkout()
+	served := func() *x509.Certificate { return r.certificate(r.On(1, "cat /etc/etcd/pki/server.crt")) }
+
+	r.story("a renewal that changes nothing asks nothing")
+	r.file.TLS = keys{"subject": keys{"organization": "Acme"}}
+	r.save()
+	r.apply()
+	stale.must("certs", "renew", "--yes")
+	r.equal("the subject", served().Subject.String(), "CN="+name(1)+",O=Acme")
+
+	r.story("one that would undo the colleague's validity wants the name")
+	fromBeforeRenewal := r.checkout()
+	r.file.TLS["validity"] = "90d"
+	r.save()
+	r.must("certs", "renew", "--yes")
+	r.untouched(func() {
+		for _, old := range []*rig{stale, fromBeforeRenewal} {
+			old.run("certs", "renew", "--yes").exits(2).says("--confirm prod", "another validity")
+		}
+	})
+
+	r.story("an apply with nothing to do leaves the checkout old")
+	r.untouched(func() {
+		stale.must("apply", "--yes").says("Nothing to do")
+		stale.run("certs", "renew", "--yes").exits(2).says("--confirm prod")
+		stale.file.Backup = keys{"every": "1h"}
+		stale.save()
+		stale.run("apply", "--yes").exits(2).says("--confirm prod")
+	})
+
+	r.story("so does a renewal that was confirmed")
+	short := served()
+	stale.must("certs", "renew", "--yes", "--confirm", "prod")
+	if end := served().NotAfter; end.Before(short.NotAfter.AddDate(0, 6, 0)) {
+		t.Errorf("the new certificate ends at %s", end)
+	}
+	stale.run("apply", "--yes").exits(2).says("--confirm prod")
 }
 
 // TestLabGuardsOfDisasterJobs runs restore and recover from a checkout that has missed a new

@@ -25,13 +25,16 @@ func (p *pass) concludeUnchanged() Result {
 	return result
 }
 
-// noteFilesSeen records that the operator knows of the file that the hosts last got, and of their own.
+// noteFilesSeen records which cluster files the operator knows of. A colleague's is among them only once
+// the operator has approved a plan that replaces it, for no other plan says that all of it is at stake.
 func (p *pass) noteFilesSeen() error {
-	applies := p.row.Converges() || p.preview.Plan.AppliesFile()
-	if !applies || p.preview.Plan.KeepsSettings {
-		return nil
+	switch {
+	case p.preview.Plan.ImposesFile():
+		return p.laptop.folder.See(p.world.Journal().File, p.world.File)
+	case p.row.Converges():
+		return p.laptop.folder.See(p.world.File)
 	}
-	return p.laptop.folder.See(p.world.Journal().File, p.world.File)
+	return nil
 }
 
 // remainingWarnings are the warnings from before the run, less those that it has mended.

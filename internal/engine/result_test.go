@@ -1,10 +1,16 @@
 package engine
 
 import (
+	"path/filepath"
 	"reflect"
+	"strings"
 	"testing"
 
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/jobs"
+	"etcdwiz/internal/plan"
+	"etcdwiz/internal/state"
+	"etcdwiz/internal/worldtest"
 )
 
 func TestWarningsThatARunMendedAreDropped(t *testing.T) {
@@ -15,5 +21,37 @@ func TestWarningsThatARunMendedAreDropped(t *testing.T) {
 	got := stillHolding(facts.Findings{mended, slow, waived}, facts.Findings{fresh, slow})
 	if want := (facts.Findings{slow, waived}); !reflect.DeepEqual(got, want) {
 		t.Errorf("got %v, want %v", got, want)
+	}
+}
+
+func TestWhichFilesCountAsSeen(t *testing.T) {
+	finish, renewal := []plan.Step{{Action: plan.Finish{}}}, []plan.Step{{Action: plan.Write{Leaves: []plan.Leaf{{}}}}}
+	for name, c := range map[string]struct {
+		job  jobs.Kind
+		plan plan.Plan
+		want string
+	}{
+		"an apply":                          {jobs.Apply, plan.Plan{Steps: finish}, "theirs own"},
+		"an apply with no steps":            {jobs.Apply, plan.Plan{}, "own"},
+		"a renewal":                         {jobs.Renew, plan.Plan{Steps: renewal}, ""},
+		"a renewal that applies the file":   {jobs.Renew, plan.Plan{Steps: finish}, "theirs own"},
+		"a restore that keeps the settings": {jobs.Restore, plan.Plan{Steps: finish, KeepsSettings: true}, ""},
+	} {
+		t.Run(name, func(t *testing.T) {
+			folder, err := state.Open(filepath.Join(t.TempDir(), "cluster.yaml"), "prod")
+			if err != nil {
+				t.Fatal(err)
+			}
+			w := worldtest.Built(worldtest.Cluster(3))
+			w.File = "own"
+			worldtest.Note(&w, func(j *facts.Journal) { j.File = "theirs" })
+			p := pass{row: c.job.Row(), world: &w, laptop: laptop{folder: folder}, preview: Preview{Plan: c.plan}}
+			if err := p.noteFilesSeen(); err != nil {
+				t.Fatal(err)
+			}
+			if got := strings.Join(folder.Seen(), " "); got != c.want {
+				t.Errorf("got %q, want %q", got, c.want)
+			}
+		})
 	}
 }

@@ -1,7 +1,9 @@
 package pki
 
 import (
+	"cmp"
 	"crypto/x509"
+	"slices"
 	"time"
 )
 
@@ -15,4 +17,17 @@ func RenewalWindow(cert *x509.Certificate, validity time.Duration) time.Duration
 		return RenewWithin
 	}
 	return min(RenewWithin, max(validity, cert.NotAfter.Sub(cert.NotBefore)-backdate)/3)
+}
+
+// GivesValidityOf reports whether the profile would have made the leaf last as long as it does.
+// issuers may include others than the leaf's.
+func (p Profile) GivesValidityOf(leaf *x509.Certificate, issuers []*x509.Certificate) bool {
+	wanted := cmp.Or(p.Validity, 365*24*time.Hour)
+	actual := leaf.NotAfter.Sub(leaf.NotBefore) - backdate
+	endsWithIssuer := slices.ContainsFunc(issuers, func(ca *x509.Certificate) bool { return ca.NotAfter.Equal(leaf.NotAfter) })
+	if endsWithIssuer && wanted > actual {
+		return true
+	}
+	// The margin allows for a leap day and for summer time.
+	return (wanted - actual).Abs() <= wanted/300
 }

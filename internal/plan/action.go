@@ -63,6 +63,9 @@ type Begin struct {
 // AppliesFile is true because the hosts' record lists the file's nodes from then on.
 func (a Begin) AppliesFile() bool { return a.Job != jobs.Destroy }
 
+// NoteFile makes the cluster file the one that the hosts were last changed from. The rest of their record stays.
+type NoteFile struct{ harmless }
+
 // MakeNewData makes a founder's new data beside its old: from Salvage or, if that is zero, from the snapshot.
 type MakeNewData struct {
 	fromFile
@@ -137,7 +140,7 @@ type Write struct {
 	Trial bool
 }
 
-// AppliesFile is false for a write of certificates alone.
+// AppliesFile is false for a write of certificates alone. guardStaleFile looks at what those take from the file.
 func (a Write) AppliesFile() bool { return len(a.Files) > 0 || len(a.Remove) > 0 }
 
 // Trust is what a member's CA file holds.

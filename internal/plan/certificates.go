@@ -60,7 +60,7 @@ func (b *builder) canIssue() bool { return b.journal.CA == "" || b.hasCA() && b.
 func (b *builder) leaf(c *change, p settings.Port, old legacy) Leaf {
 	leaf := Leaf{
 		KeyPair: render.Paths(c.Member).Pair(p), Port: p,
-		Request: pki.Request{CommonName: c.Name, Hosts: render.Names(b.Cluster, c.Member), Server: true, Client: true, Keeps: old.Heritage},
+		Request: pki.Request{CommonName: c.Called(), Hosts: namesFromFile(b.Cluster, c.Seat, p), Server: true, Client: true, Keeps: old.Heritage},
 	}
 	if name, inherited := old.CommonName(); inherited {
 		leaf.CommonName = name
@@ -70,11 +70,20 @@ func (b *builder) leaf(c *change, p settings.Port, old legacy) Leaf {
 		leaf.CommonName = allowed[0]
 	}
 	if p == settings.ClientPort {
-		leaf.Hosts = append(leaf.Hosts, b.Cluster.TLS.ExtraSANs...)
 		stillListed := where(old.listed, func(name string) bool { return slices.Contains(old.Hosts(), name) })
 		leaf.Remark = render.ExtraSANsLine(pki.Spelled(slices.Concat(b.Cluster.TLS.ExtraSANs, stillListed)))
 	}
 	return leaf
+}
+
+// namesFromFile are the names that the file wants in a member's certificate for a port.
+func namesFromFile(c *spec.Cluster, s facts.Seat, p settings.Port) []string {
+	member := s.Member
+	member.Name = s.Called()
+	if p == settings.PeerPort {
+		return render.Names(c, member)
+	}
+	return append(render.Names(c, member), c.TLS.ExtraSANs...)
 }
 
 // sourceAddresses are the addresses that a member's calls come from, which the other members hold against

@@ -17,7 +17,7 @@ func (b *builder) addGuards(observed facts.World) error {
 	}
 	b.guardRemovals(observed)
 	b.guardStops(observed)
-	b.guardStaleFile()
+	b.guardStaleFile(observed)
 	b.guardName()
 	return nil
 }
@@ -63,17 +63,23 @@ func removedBy(step Step, w facts.World) (name string, removes bool) {
 }
 
 // guardStaleFile keeps an old checkout from undoing a colleague's work unnoticed.
-func (b *builder) guardStaleFile() {
-	if !b.AppliesFile() || !b.FileIsStale() {
+func (b *builder) guardStaleFile(observed facts.World) {
+	if !b.FileIsStale() {
 		return
 	}
 	record := b.Record()
 	cause := fmt.Sprintf("The hosts were last changed by %s at %s, from a cluster file that this laptop has not seen.", record.By, facts.When(record.At))
 	if b.KeepsSettings {
 		b.note("%s So the members keep the settings and the backup schedule that they have.", cause)
-		return
 	}
 	warning := cause + " This plan may undo that work."
+	if !b.ImposesFile() {
+		changes := b.certificateChanges(observed)
+		if len(changes) == 0 {
+			return
+		}
+		warning += " From your file, the new certificates get " + facts.Join(changes) + "."
+	}
 	b.note("%s", warning)
 	b.confirm(warning)
 }

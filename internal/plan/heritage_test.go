@@ -64,7 +64,7 @@ func (w *certified) issueAsBefore(s facts.Seat, further ...string) {
 
 // issue puts a certificate on a host, and has the member use it.
 func (w *certified) issue(s facts.Seat, leaf plan.Leaf) {
-	pair := sure(w.ca.Issue(leaf.Request, plan.Profile(w.Cluster.TLS, ""), Now))
+	pair := sure(w.ca.Issue(leaf.Request, plan.Profile(w.Cluster.TLS, w.Cluster.TLS.Validity), Now))
 	s.Host.Files[leaf.Cert] = File(render.File{Content: append(pair.Cert, leaf.Remark...), Mode: render.CertMode}, Now)
 	s.Host.Files[leaf.Key] = File(render.File{Content: pair.Key, Mode: render.KeyMode, Owner: s.User}, Now)
 	use(s.Host, leaf.Port, leaf.KeyPair)

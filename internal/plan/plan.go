@@ -52,6 +52,10 @@ func (p Plan) AppliesFile() bool {
 	return slices.ContainsFunc(p.Steps, func(s Step) bool { return s.Action.AppliesFile() })
 }
 
+// ImposesFile reports whether the cluster file becomes the one that the hosts were last changed from.
+// If the file is stale, such a plan wants the cluster's name typed.
+func (p Plan) ImposesFile() bool { return p.AppliesFile() && !p.KeepsSettings }
+
 // Needs reports whether the plan does more on a node's host than to stop its etcd.
 func (p Plan) Needs(node string) bool {
 	return slices.ContainsFunc(p.Steps, func(s Step) bool {

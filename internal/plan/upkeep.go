@@ -134,6 +134,7 @@ func (b *builder) renew() error {
 		return b.converge()
 	}
 	b.issueLaptopCredentials()
+	b.noteFileOfRenewal(r)
 	for _, s := range r.voters {
 		c := &change{Seat: s, settings: slices.Clone(s.Host.Configured.Settings)}
 		b.compareLeaves(c)

@@ -16,6 +16,8 @@ func (t task) do(ctx context.Context, action plan.Action) error {
 		return t.writeClientTrust(a)
 	case plan.IssueAdmin:
 		return t.issueAdmin()
+	case plan.NoteFile:
+		return t.noteFile(ctx)
 	case plan.Begin:
 		return t.begin(ctx, a)
 	case plan.Finish:

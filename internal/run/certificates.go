@@ -85,7 +85,7 @@ func (t task) certificateFiles(w plan.Write) ([]render.File, error) {
 			return nil, err
 		}
 		pair.Cert = append(pair.Cert, leaf.Remark...)
-		if err := t.Folder.SaveMemberCert(facts.MemberPort{Node: t.seat.Name, Port: leaf.Port}, pair.Cert); err != nil {
+		if err := t.Folder.SaveMemberCert(facts.MemberPort{Node: t.seat.Called(), Port: leaf.Port}, pair.Cert); err != nil {
 			return nil, err
 		}
 		files = append(files,

@@ -63,6 +63,16 @@ func (t task) hostsToTell(job jobs.Kind) []facts.Seat {
 	return seats
 }
 
+func (t task) noteFile(ctx context.Context) error {
+	// The laptop must know the file first, or its next edit of it would count as stale.
+	if err := t.Folder.See(t.File); err != nil {
+		return err
+	}
+	t.journal.File = t.File
+	owned := slices.DeleteFunc(t.AllSeats(), func(s facts.Seat) bool { return !t.Owns(s.Host) })
+	return t.record(ctx, owned, t.Record().Nodes, nil)
+}
+
 func (t task) forgetCluster() error { return t.Folder.SaveJournal(facts.Journal{}) }
 
 // record writes the journal to the hosts, and then to the laptop. If then is set, its code runs on each

@@ -77,7 +77,7 @@ func (r *Runner) reset(p plan.Plan) {
 	r.journal = r.Journal()
 	r.began = time.Now()
 	r.failed = make(chan struct{})
-	r.appliesFile = p.AppliesFile() && !p.KeepsSettings
+	r.appliesFile = p.ImposesFile()
 	r.dispensable = p.Dispensable
 	r.safePoints = newSafePoints(p, r.Pause)
 	if record := r.Record(); record != nil {
