@@ -35,7 +35,6 @@ func (b *builder) converge() error {
 		b.removeLastLeavers,
 		b.continueRotation,
 		b.conclude,
-		b.checkDisruptions,
 	}
 	for _, phase := range phases {
 		if err := phase(r); err != nil {

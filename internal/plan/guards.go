@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -12,7 +13,7 @@ import (
 // addGuards reads the finished steps, and adds what they call for. No planner asks for these guards,
 // so none can forget them. observed is the world before any step.
 func (b *builder) addGuards(observed facts.World) error {
-	if err := b.checkCanSign(); err != nil {
+	if err := cmp.Or(b.checkDisruptions(), b.checkCanSign()); err != nil {
 		return err
 	}
 	b.guardRemovals(observed)
@@ -98,11 +99,16 @@ func (b *builder) guardName() {
 }
 
 // checkDisruptions refuses a plan with a step that the other members could not bear.
-func (b *builder) checkDisruptions(r *roster) error {
+func (b *builder) checkDisruptions() error {
+	// A restore or a recovery goes on without the members that it cannot reach.
+	if b.job.Kind.Row().Refounds {
+		return nil
+	}
+	unreached := b.unreachedNodes()
 	for _, step := range b.Steps {
-		if step.Action.Disrupts().NeedsEveryVoter() && len(r.unreached) > 0 {
-			return facts.Refusal(checkname.Quorum, b.Hosts.Node(r.unreached[0]).Address,
-				fmt.Sprintf("Nothing is restarted or added while %s is out of reach.", facts.Join(r.unreached)),
+		if step.Action.Disrupts().NeedsEveryVoter() && len(unreached) > 0 {
+			return facts.Refusal(checkname.Quorum, b.Hosts.Node(unreached[0]).Address,
+				fmt.Sprintf("Nothing is restarted or added while %s is out of reach.", facts.Join(unreached)),
 				facts.Say("Bring that host back. If it is lost, take its node out of the file and apply."))
 		}
 	}

@@ -23,11 +23,9 @@ type roster struct {
 	// voters are the file's nodes that are members.
 	voters []facts.Seat
 	// joiners are the file's nodes that are to become members.
-	joiners []facts.Seat
-	leavers []leaver
-	// unreached names the members whose hosts are out of reach.
-	unreached []string
-	replaced  facts.Replaced
+	joiners  []facts.Seat
+	leavers  []leaver
+	replaced facts.Replaced
 }
 
 // leaver is a member that the file does not want, or a host that held one.
@@ -100,7 +98,7 @@ func (b *builder) sortNode(r *roster, s facts.Seat, entry facts.Member, listed b
 	case s.Host.Failure != nil && (!listed || isReplaced):
 		return facts.Findings{*s.Host.Failure}
 	case s.Host.Failure != nil:
-		r.unreached = append(r.unreached, s.Name)
+		// It stays on the member list, and gets no steps.
 	case !listed:
 		r.joiners = append(r.joiners, s)
 	case isReplaced && entry.ID == oldID:
@@ -128,6 +126,17 @@ func (b *builder) sortNode(r *roster, s facts.Seat, entry facts.Member, listed b
 // isAt reports whether the member list has the member at the peer URL that the file gives the node.
 func isAt(c *spec.Cluster, s facts.Seat, entry facts.Member) bool {
 	return slices.Contains(entry.PeerURLs, render.PeerURL(c, s.Member))
+}
+
+// unreachedNodes names the file's nodes whose hosts are out of reach.
+func (b *builder) unreachedNodes() []string {
+	var nodes []string
+	for _, h := range b.Hosts {
+		if h.Failure != nil {
+			nodes = append(nodes, h.Node)
+		}
+	}
+	return nodes
 }
 
 // fileSeats has a seat for each of the file's nodes, whether or not its host could be read.

@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 
@@ -24,18 +23,17 @@ func (b *builder) presentRoster() *roster {
 			r.voters = append(r.voters, s)
 		}
 	}
-	for _, h := range b.Hosts {
-		if h.Failure != nil {
-			r.unreached = append(r.unreached, h.Node)
-		}
-	}
 	return r
 }
 
 // checkAllServe refuses to take a member out of service while another is missing.
-func checkAllServe(r *roster) error {
+func (b *builder) checkAllServe(r *roster) error {
 	if r.up() >= max(1, r.size()) {
 		return nil
+	}
+	// This refusal says more, where it applies.
+	if err := b.checkDisruptions(); err != nil {
+		return err
 	}
 	return facts.Refusal(checkname.Quorum, "", fmt.Sprintf("Only %d of %s serve, so none is taken out of service.", r.up(), facts.Count(r.size(), "voter")),
 		askDoctor("Run etcdwiz doctor to see why, and mend that first."))
@@ -86,7 +84,7 @@ func (b *builder) restart() error {
 	for _, s := range up {
 		b.restartMember(r, &change{Seat: s, settings: s.Host.Configured.Settings, restart: "as it is"})
 	}
-	return cmp.Or(b.checkDisruptions(r), checkAllServe(r))
+	return b.checkAllServe(r)
 }
 
 // defrag gives each member's free space back, and clears the alarm NOSPACE.
@@ -112,7 +110,7 @@ func (b *builder) defrag() error {
 		b.stepAlone("", "disarm", "Clear the alarm NOSPACE", Disarm{})
 	}
 	b.Outcome = "Every member is defragmented."
-	return cmp.Or(b.checkDisruptions(r), checkAllServe(r))
+	return b.checkAllServe(r)
 }
 
 // renew issues every certificate anew. etcd reads its own at each handshake, so nothing restarts.
@@ -147,8 +145,8 @@ func (b *builder) renew() error {
 			b.awaitServing(s)
 		}
 	}
-	if len(r.unreached) > 0 {
-		b.note("%s cannot be reached, and keeps its certificates.", facts.Join(r.unreached))
+	if unreached := b.unreachedNodes(); len(unreached) > 0 {
+		b.note("%s cannot be reached, and keeps its certificates.", facts.Join(unreached))
 	}
 	return nil
 }
