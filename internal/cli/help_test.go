@@ -70,15 +70,18 @@ func TestEveryCommandHasExamplesAndDocs(t *testing.T) {
 	}
 	for _, cmd := range withSubcommands(newSession(t).commands()) {
 		path := cmd.CommandPath()
+		if !strings.Contains(cmd.Example, path) || parses(t, cmd.Example) == 0 {
+			t.Errorf("%s needs an Example that runs it", path)
+		}
 		status, help, _ := execute(t, strings.TrimPrefix(path, "etcdwiz")+" --help")
-		if status != exitDone || !strings.Contains(help, "Examples:") || !strings.Contains(cmd.Example, path) || parses(t, cmd.Example) == 0 {
+		if status != exitDone || !strings.Contains(help, "Examples:") {
 			t.Errorf("%s: status %d, help:\n%s", path, status, help)
 		}
 		if strings.HasPrefix(path, "etcdwiz completion ") {
 			continue
 		}
-		if !strings.Contains(pages["commands.md"], "`"+strings.TrimPrefix(path, "etcdwiz ")) {
-			t.Errorf("docs/commands.md lacks %s", path)
+		if name := strings.TrimPrefix(path, "etcdwiz "); !strings.Contains(pages["commands.md"], "`"+name) {
+			t.Errorf("docs/commands.md must have `%s` in backquotes, with no \"etcdwiz\" before it", name)
 		}
 		cmd.LocalFlags().VisitAll(func(f *pflag.Flag) {
 			if !strings.Contains(whole, "--"+f.Name) && (f.Shorthand == "" || !strings.Contains(whole, "`-"+f.Shorthand)) {
