@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"etcdwiz/internal/engine"
+	"etcdwiz/internal/jobs"
 	"etcdwiz/internal/spec"
 )
 
@@ -34,9 +35,16 @@ func certificateLines(found engine.Certificates, width int) []string {
 	return sections(indented(noteLines(warnMark, found.Notes, width-2)), table(columns, rows, -1, width), indented(noteLines(accent("•"), remarks, width-2)))
 }
 
-// replaceField stands for a command's flag that allows overwriting.
-func replaceField(label string, answer *string, help string) field {
-	return field{label: label, value: bind(answer), choices: []choice{{label: "refuse"}, {value: "replace", label: "replace"}}, help: help}
+// renewCertificates asks whose only on an adopted cluster, which is the kind that kubeadm's is.
+func renewCertificates(d *dashboard, _ string) {
+	if !d.cluster.Etcd.Adopted {
+		d.operate("Renew", "", jobs.Job{Kind: jobs.Renew}, nil)
+		return
+	}
+	d.pick("Renew", "Whose certificates should be renewed?", "Renew", []choice{
+		{"", "the members'", "Those of the members and of the admin client."},
+		{"kubeadm", "kubeadm's", "Those of its API server and health check. During a CA rotation, this moves them to the new CA."},
+	}, func(answer string) jobs.Job { return jobs.Job{Kind: jobs.Renew, Kubeadm: answer != ""} })
 }
 
 func issueCertificate(d *dashboard, _ string) {
@@ -46,12 +54,17 @@ func issueCertificate(d *dashboard, _ string) {
 		return []field{
 			{label: "Name", value: bind(&name), keys: []string{"name"}, placeholder: "such as kube-apiserver", help: "It names the files, and the user under etcd's own authentication."},
 			{label: "Common name", value: bind(&commonName), choices: []choice{
-				{"", "the name", "What nearly every client needs."},
-				{"none", "none", "For clients of the JSON gateway, which with authentication on refuses any common name."},
+				{"", "as usual", "The name, which nearly every client needs. A replacement has what the old certificate had."},
+				{string(engine.NoCommonName), "none", "For clients of the JSON gateway, which with authentication on refuses any common name."},
+				{string(engine.WithCommonName), "the name", "The name, even if the old certificate had none."},
 			}},
-			{label: "Lifetime", value: bind(&validity), placeholder: "as the members' certificates", help: "Such as 12h, 90d or 2y."},
+			{label: "Lifetime", value: bind(&validity), placeholder: "as the old one, or as the members' certificates", help: "Such as 12h, 90d or 2y."},
 			{label: "Copy to", value: bind(&out), placeholder: "nowhere; it stays in the state folder", help: "A folder for the client's three files. A relative path starts at the cluster file's folder."},
-			replaceField("If it exists", &replace, "A certificate that is replaced works until it expires or the CA is rotated."),
+			{label: "If it exists", value: bind(&replace), choices: []choice{
+				{"", "refuse", "A name that has a certificate is refused, and so is a file that exists."},
+				{"replace", "replace", "The new one is made as the old one was. The old one works until it expires or the CA is rotated."},
+				{"reset", "replace and reset", "The new one takes nothing over from the old one, and follows the cluster file."},
+			}},
 		}
 	}}, func() error {
 		if name = strings.TrimSpace(name); name == "" {
@@ -60,11 +73,11 @@ func issueCertificate(d *dashboard, _ string) {
 		return nil
 	}, func() {
 		r := engine.IssueRequest{
-			Name: name, NoCommonName: commonName != "", Validity: spec.Lifetime(strings.ToLower(strings.TrimSpace(validity))),
-			Out: c.LocalPath(strings.TrimSpace(out)), Replace: replace != "",
+			Name: name, CommonName: engine.CommonName(commonName), Validity: spec.Lifetime(strings.ToLower(strings.TrimSpace(validity))),
+			Out: c.LocalPath(strings.TrimSpace(out)), Replace: replace != "", Reset: replace == "reset",
 		}
-		d.report("Issue", true, func(context.Context) (func(int) []string, error) {
-			issued, err := d.app.engine.Issue(c, r)
+		d.report("Issue", true, func(ctx context.Context) (func(int) []string, error) {
+			issued, err := d.app.engine.Issue(ctx, c, r)
 			return func(width int) []string { return issuedLines(r.Name, issued, width) }, err
 		})
 	})

@@ -8,6 +8,7 @@ import (
 
 	"etcdwiz/internal/engine"
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/jobs"
 	"etcdwiz/internal/spec"
 )
 
@@ -20,7 +21,7 @@ func (f *fake) Certificates(context.Context, *spec.Cluster) (engine.Certificates
 	}}, nil
 }
 
-func (f *fake) Issue(_ *spec.Cluster, r engine.IssueRequest) (engine.Issued, error) {
+func (f *fake) Issue(_ context.Context, _ *spec.Cluster, r engine.IssueRequest) (engine.Issued, error) {
 	if f.issued.Name == r.Name && !r.Replace {
 		return engine.Issued{}, facts.Findings{{Severity: facts.Error, Summary: "It has one.", Fix: facts.Say("Choose another name, or add --replace to issue a new one.").OnScreens(`Choose another name, or choose "replace" to issue a new one.`)}}
 	}
@@ -42,8 +43,28 @@ func TestCertificatesAreListedAndIssued(t *testing.T) {
 		o.sees(`or choose "replace" to`)
 		o.press("esc tab tab right enter")
 		o.sees("clients/app.crt")
-		o.expect("request", fmt.Sprint(o.engine.issued), fmt.Sprint(engine.IssueRequest{Name: "app", NoCommonName: true, Validity: "90d", Replace: true}))
+		o.expect("request", fmt.Sprint(o.engine.issued), fmt.Sprint(engine.IssueRequest{Name: "app", CommonName: engine.NoCommonName, Validity: "90d", Replace: true}))
 		o.press("enter")
 		o.sees("MEMBER")
 	})
+}
+
+func TestRenewAsksWhoseOnAnAdoptedCluster(t *testing.T) {
+	for _, c := range []struct {
+		name, keys string
+		want       jobs.Job
+	}{
+		{"the members'", "enter", jobs.Job{Kind: jobs.Renew}},
+		{"kubeadm's", "right enter", jobs.RenewKubeadm},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			story(t, func(o *operator) {
+				o.watchFile(commented + "  adopted: true\n")
+				o.choose("Renew certificates")
+				o.sees("Whose certificates")
+				o.press(c.keys)
+				o.expect("the job", fmt.Sprint(o.engine.jobs), fmt.Sprint([]jobs.Job{c.want}))
+			})
+		})
+	}
 }

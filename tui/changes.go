@@ -209,8 +209,8 @@ func defragment(d *dashboard, _ string) {
 
 func rotateCA(d *dashboard, _ string) {
 	d.pick("Rotate CA", "Should the rotation rest, so that outside clients can move over?", "Rest", []choice{
-		{"", "no, finish", "At the end, clients that know only the old CA are cut off. This also finishes a rotation that rests."},
-		{string(jobs.Trusted), "after trust", "It rests once the members trust both CAs. Their own certificates are still the old ones."},
+		{"", "no, finish", "The plan names the clients that this would cut off. This also finishes a rotation that rests."},
+		{string(jobs.Trusted), "after trust", "The way with no outage. It rests once the members trust both CAs, and says how to move each client."},
 		{string(jobs.Swapped), "after leaves", "It rests once the members also have certificates from the new CA, which clients must trust by then."},
 	}, func(answer string) jobs.Job { return jobs.Job{Kind: jobs.RotateCA, StopAfter: jobs.Phase(answer)} })
 }

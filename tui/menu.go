@@ -39,7 +39,7 @@ func menuItems() []menuItem {
 		{name: "Restore", help: "Put a snapshot back, and set the data aside", open: restore},
 		{key: recoverKey, name: "Recover", help: "Rebuild from a survivor, if the quorum is lost", open: recoverCluster},
 		{key: "c", name: "List certificates", help: "When each one expires, on disk and as served", blocked: lacksTLS, open: listCertificates},
-		{name: "Renew certificates", help: "From the same CA, with no restart", blocked: lacksTLS, open: onCluster("Renew", jobs.Renew)},
+		{name: "Renew certificates", help: "From the same CA, with no restart", blocked: lacksTLS, open: renewCertificates},
 		{name: "Rotate the CA", help: "Move to a new CA, or finish that move", blocked: lacksTLS, open: rotateCA},
 		{name: "Issue a certificate", help: "For a client", blocked: lacksTLS, open: issueCertificate},
 		{name: "Export the state", help: "An encrypted copy, for a safe or a colleague", open: exportState},

@@ -96,3 +96,8 @@ func importState(d *dashboard, _ string) {
 		})
 	})
 }
+
+// replaceField stands for a command's flag that allows overwriting.
+func replaceField(label string, answer *string, help string) field {
+	return field{label: label, value: bind(answer), choices: []choice{{label: "refuse"}, {value: "replace", label: "replace"}}, help: help}
+}

@@ -41,7 +41,7 @@ type Engine interface {
 	Status(context.Context, *spec.Cluster) (facts.Status, error)
 	Doctor(context.Context, *spec.Cluster) (facts.Findings, error)
 	Certificates(context.Context, *spec.Cluster) (engine.Certificates, error)
-	Issue(*spec.Cluster, engine.IssueRequest) (engine.Issued, error)
+	Issue(context.Context, *spec.Cluster, engine.IssueRequest) (engine.Issued, error)
 	ExportState(*spec.Cluster, engine.ExportRequest) (engine.Result, error)
 	ImportState(engine.ImportRequest) (engine.Result, error)
 	Backup(ctx context.Context, c *spec.Cluster, out string, progress engine.Transfer) (engine.Saved, error)

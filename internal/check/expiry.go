@@ -1,6 +1,7 @@
 package check
 
 import (
+	"cmp"
 	"crypto/x509"
 	"fmt"
 	"slices"
@@ -34,6 +35,12 @@ func checkExpiry(w facts.World, r *report) {
 		}
 	}
 	reportAdminDates(w, r, checkedCAs)
+	reportClientDates(w, r, checkedCAs)
+}
+
+// endsWithOneOf reports whether a certificate ends with a CA, whose own finding then covers it.
+func endsWithOneOf(cas []*x509.Certificate, cert *x509.Certificate) bool {
+	return slices.ContainsFunc(cas, func(ca *x509.Certificate) bool { return ca.NotAfter.Equal(cert.NotAfter) })
 }
 
 func lastsAsLong(cert, ca *x509.Certificate) bool { return !cert.NotAfter.Before(ca.NotAfter) }
@@ -65,11 +72,7 @@ func reportCADates(w facts.World, r *report, l leaf, ca *x509.Certificate) {
 
 func reportAdminDates(w facts.World, r *report, cas []*x509.Certificate) {
 	admin := w.Laptop.Admin
-	if admin == nil {
-		return
-	}
-	endsWithCA := slices.ContainsFunc(cas, func(ca *x509.Certificate) bool { return ca.NotAfter.Equal(admin.NotAfter) })
-	if endsWithCA {
+	if admin == nil || endsWithOneOf(cas, admin) {
 		return
 	}
 	if d := reportDates(r, "", "The admin client's certificate", admin, w.Now, warningWindow(w, admin, true)); d != nil {
@@ -86,11 +89,12 @@ func warningWindow(w facts.World, cert *x509.Certificate, managed bool) time.Dur
 	return pki.RenewalWindow(cert, w.Cluster.TLS.Validity.Duration())
 }
 
+// errorWindow is the end of a warning window, in which the finding is an error: 7 days of the usual 30.
+func errorWindow(warning time.Duration) time.Duration { return warning / 30 * 7 }
+
 // reportDates begins a finding if a certificate is not valid now or ends within the window. Otherwise it returns nil.
 func reportDates(r *report, address, what string, cert *x509.Certificate, now time.Time, window time.Duration) *draft {
 	left := cert.NotAfter.Sub(now)
-	// That is 7 days of the usual 30.
-	errorWindow := window / 30 * 7
 	var d *draft
 	switch {
 	case left < 0:
@@ -98,9 +102,9 @@ func reportDates(r *report, address, what string, cert *x509.Certificate, now ti
 	case now.Before(cert.NotBefore):
 		d = r.fail(address, "%s is not valid until %s.", what, facts.When(cert.NotBefore)).withEffect(memberIsolated)
 	case left < window:
-		d = r.add(errorIf(left < errorWindow), address, "%s expires in %s, at %s.", what, facts.Count(int(left/day), "day"), facts.When(cert.NotAfter))
+		d = r.add(errorIf(left < errorWindow(window)), address, "%s expires in %s, at %s.", what, facts.Count(int(left/day), "day"), facts.When(cert.NotAfter))
 	default:
 		return nil
 	}
-	return d.evidence("%s, %s", cert.Subject, pki.Fingerprint(cert))
+	return d.evidence("%s, %s", cmp.Or(cert.Subject.String(), "no subject"), pki.Fingerprint(cert))
 }

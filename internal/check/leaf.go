@@ -89,10 +89,7 @@ func (m member) verifiesWithCA(p settings.Port) bool {
 
 // requiresCertificate reports whether a port wants a certificate from its callers.
 func (m member) requiresCertificate(p settings.Port) bool {
-	if m.list.IsOn(p.Flag("client-cert-auth")) || m.list.Get(p.Flag("ca-file")) != "" {
-		return true
-	}
-	return m.list.TrustFile(p) != "" && m.Runs().Has(settings.TrustDemandsCertificates)
+	return m.list.RequiresCertificate(p, m.Runs())
 }
 
 // usesAutoTLS reports whether etcd makes the port a self-signed certificate. A given one has precedence.

@@ -35,6 +35,7 @@ const (
 	Key             Name = "key"
 	Trust           Name = "trust"
 	Expiry          Name = "expiry"
+	Clients         Name = "clients"
 	Usage           Name = "usage"
 	Names           Name = "names"
 	DNS             Name = "dns"

@@ -18,9 +18,9 @@ func (a *app) certsCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "certs",
 		Short: "Show when each certificate expires; renew, rotate and issue",
-		Long: `Show when the CA, each member's certificates and the clients' expire. A member's
-are read from its disk and from its ports. Without the state folder, only the
-admin's and the clients' are missing.`,
+		Long: `Show when the CA, each member's certificates and the clients' expire, kubeadm's
+among them. A member's are read from its disk and from its ports. Without the
+state folder, only the admin's and the issued clients' are missing.`,
 		Example: `  etcdwiz certs
   etcdwiz certs --json`,
 		Args: cobra.NoArgs,
@@ -52,19 +52,32 @@ type issueReport struct {
 func (a *app) issueCommand() *cobra.Command {
 	var request engine.IssueRequest
 	var validity string
+	var noCommonName bool
 	report := &issueReport{accessJSON: accessJSON{Endpoints: []string{}}, Notes: []string{}}
 	cmd := &cobra.Command{
 		Use:   "issue NAME",
 		Short: "Issue a client's certificate",
 		Long: `Issue a key and a certificate for a client, and keep them in the state folder.
 With etcd's own authentication on, NAME is the client's user; with it off, any
-certificate can read and write everything. Only rotate-ca revokes one.`,
+certificate can read and write everything. Only rotate-ca revokes one.
+
+Nothing is issued if the hosts show that it would not work. With --replace, the
+new certificate is made as the old one was, unless flags say otherwise.`,
 		Example: `  etcdwiz certs issue kube-apiserver --out pki
-  etcdwiz certs issue gateway --no-common-name --validity 90d`,
+  etcdwiz certs issue gateway --no-common-name --validity 90d
+  etcdwiz certs issue gateway --replace`,
 		Args: needs(1, 1, "name the client, as in 'etcdwiz certs issue kube-apiserver'"),
-		RunE: a.withCluster(func(_ context.Context, e *engine.Engine, c *spec.Cluster, args []string) error {
+		PreRun: func(cmd *cobra.Command, _ []string) {
+			switch {
+			case noCommonName:
+				request.CommonName = engine.NoCommonName
+			case cmd.Flags().Changed("no-common-name"):
+				request.CommonName = engine.WithCommonName
+			}
+		},
+		RunE: a.withCluster(func(ctx context.Context, e *engine.Engine, c *spec.Cluster, args []string) error {
 			request.Name, request.Validity = args[0], spec.Lifetime(strings.ToLower(validity))
-			issued, err := e.Issue(c, request)
+			issued, err := e.Issue(ctx, c, request)
 			if err != nil {
 				return err
 			}
@@ -77,23 +90,31 @@ certificate can read and write everything. Only rotate-ca revokes one.`,
 			return nil
 		}),
 	}
-	cmd.Flags().BoolVar(&request.NoCommonName, "no-common-name", false, "leave the name out, for the JSON gateway with authentication on")
+	cmd.Flags().BoolVar(&noCommonName, "no-common-name", false, "leave the name out, for the JSON gateway with authentication on")
 	cmd.Flags().StringVar(&request.Out, "out", "", "also write ca.crt, NAME.crt and NAME.key to `DIR`")
-	cmd.Flags().StringVar(&validity, "validity", "", "its `LIFETIME`, such as 12h, 90d or 2y (default tls.validity)")
+	cmd.Flags().StringVar(&validity, "validity", "", "its `LIFETIME`, such as 12h, 90d or 2y (default the old one's, or tls.validity)")
 	cmd.Flags().BoolVar(&request.Replace, "replace", false, "issue anew for a name that is taken, and overwrite the files in DIR")
+	cmd.Flags().BoolVar(&request.Reset, "reset", false, "with --replace, take nothing over from the old certificate")
+	cmd.Flags().BoolVar(&request.Offline, "offline", false, "contact no host, and so do not check that it works")
 	return a.withJSON(cmd, report)
 }
 
 func (a *app) renewCommand() *cobra.Command {
+	var kubeadm bool
 	cmd := &cobra.Command{
 		Use:   "renew",
 		Short: "Issue new certificates to every member, with no restart",
 		Long: `Issue new keys and certificates to every member and to the admin client, from
-the same CA. It works when the old ones have expired, too.`,
-		Example: `  etcdwiz certs renew --yes`,
-		Args:    cobra.NoArgs,
+the same CA. It works when the old ones have expired, too.
+
+With --kubeadm, renew those of kubeadm's API server and health check instead.
+During a CA rotation, that moves them to the new CA.`,
+		Example: `  etcdwiz certs renew --yes
+  etcdwiz certs renew --kubeadm`,
+		Args: cobra.NoArgs,
 	}
-	return a.changing(cmd, jobs.Renew, nil)
+	cmd.Flags().BoolVar(&kubeadm, "kubeadm", false, "renew kubeadm's client certificates on the members' hosts instead")
+	return a.changing(cmd, jobs.Renew, func(job *jobs.Job, _ []string) { job.Kubeadm = kubeadm })
 }
 
 func (a *app) rotateCommand() *cobra.Command {
@@ -104,9 +125,13 @@ func (a *app) rotateCommand() *cobra.Command {
 		Long: `Have the members trust a new CA beside the old, swap their certificates, and
 drop the old CA. Members restart twice, one at a time. The old CA's key is not
 needed. With a CA of your own, point tls.ca-cert and tls.ca-key at the new one
-first.`,
-		Example: `  etcdwiz certs rotate-ca
-  etcdwiz certs rotate-ca --stop-after trust`,
+first.
+
+The plan names the known clients that it would cut off, and then wants the
+cluster's name typed. For no outage, stop after trust, move the clients as it
+says, and run rotate-ca again.`,
+		Example: `  etcdwiz certs rotate-ca --stop-after trust
+  etcdwiz certs rotate-ca`,
 		Args: func(cmd *cobra.Command, args []string) error {
 			if phase := jobs.Phase(after); phase != "" && phase != jobs.Trusted && phase != jobs.Swapped {
 				return usagef("--stop-after takes %s or %s, not %q.", jobs.Trusted, jobs.Swapped, after)

@@ -45,7 +45,7 @@ func contents(path string) string { return string(sure(os.ReadFile(path))) }
 
 func TestIssue(t *testing.T) {
 	folder, ca := inBuiltFolder(t, "a", time.Now())
-	expect(t, "certs issue app --out out --validity 2D", 0, filepath.Join("out", "app.key"))
+	expect(t, "certs issue app --out out --validity 2D --offline", 0, filepath.Join("out", "app.key"))
 	first := sure(tls.LoadX509KeyPair("out/app.crt", "out/app.key")).Leaf
 	if first.Subject.CommonName != "app" || first.CheckSignatureFrom(ca.Certificate) != nil || time.Until(first.NotAfter).Round(time.Hour) != 48*time.Hour ||
 		len(pki.Request{Server: true}.Unmet(first)) == 0 || contents("out/ca.crt") != string(ca.Cert) {
@@ -53,13 +53,18 @@ func TestIssue(t *testing.T) {
 	}
 	expect(t, "certs issue app", 1, "--replace")
 	sure(0, os.WriteFile("out/web.key", []byte("mine"), 0o600))
-	expect(t, "certs issue web --out out", 1, "web.key exists")
+	expect(t, "certs issue web --out out --offline", 1, "web.key exists")
 	if contents(folder.Path("pki/client-app.key")) != contents("out/app.key") || contents("out/web.key") != "mine" || len(sure(folder.Clients())) != 1 {
 		t.Error("a refusal has changed files")
 	}
-	expect(t, "certs issue app --out out --replace --no-common-name", 0, "works until it expires")
+	expect(t, "certs issue app --out out --replace --no-common-name --offline", 0, "works until it expires")
 	if second := sure(tls.LoadX509KeyPair("out/app.crt", "out/app.key")).Leaf; second.Subject.CommonName != "" || len(sure(folder.Clients())) != 2 {
 		t.Errorf("replaced by %q, leaving %v", second.Subject, sure(folder.Clients()))
+	}
+	expect(t, "certs issue app --replace --offline", 0, "has no common name")
+	expect(t, "certs issue app --out out --replace --no-common-name=false --offline", 0, "not checked")
+	if named := sure(tls.LoadX509KeyPair("out/app.crt", "out/app.key")).Leaf; named.Subject.CommonName != "app" || time.Until(named.NotAfter).Round(time.Hour) != 48*time.Hour {
+		t.Errorf("replaced by %q, until %s", named.Subject, named.NotAfter)
 	}
 	for _, bad := range []string{"../x", ".x", "a/b", "CA", "a-retired-b", strings.Repeat("x", 65), "x --validity 3weeks", ""} {
 		t.Run(fmt.Sprintf("%q", bad), func(t *testing.T) {
@@ -82,13 +87,24 @@ func TestIssueNeedsTheClustersCA(t *testing.T) {
 	expect(t, "certs issue app", 1, "not the cluster's")
 
 	sure(0, folder.SaveJournal(facts.Journal{CA: pki.Fingerprint(fresh.Certificate), Rotation: facts.Rolling}))
-	expect(t, "certs issue app --out out", 0, "from the new CA")
+	expect(t, "certs issue app --out out --offline", 0, "from the new CA")
 	if leaf := sure(tls.LoadX509KeyPair("out/app.crt", "out/app.key")).Leaf; leaf.CheckSignatureFrom(fresh.Certificate) != nil || strings.Count(contents("out/ca.crt"), "BEGIN") != 2 {
 		t.Errorf("in a rotation, %s signs and the client trusts\n%s", leaf.Issuer, contents("out/ca.crt"))
 	}
 
 	sure(0, os.Remove(folder.Path("pki/ca.key")))
 	expect(t, "certs issue web", 1, "state import")
+}
+
+func TestEnvWarnsOfADeadCertificate(t *testing.T) {
+	folder, _ := inBuiltFolder(t, "a", time.Now().AddDate(-2, 0, 0))
+	expect(t, "env --json", 0, "expired at")
+	expect(t, "certs issue app --offline", 0, "valid until")
+	if _, _, stderr := execute(t, "env --json --client app"); stderr != "" {
+		t.Errorf("a sound certificate draws %q", stderr)
+	}
+	sure(0, folder.SavePair("ca", sure(pki.NewCA("fresh", pki.Profile{}, time.Now())).Pair))
+	expect(t, "env --json --client app", 0, "no longer has. Run etcdwiz certs issue app --replace")
 }
 
 func TestPrintCertificates(t *testing.T) {
@@ -131,7 +147,7 @@ func TestStateTravelsByPassphraseToAnEmptyFolder(t *testing.T) {
 	if contents("cluster.yaml") != clusterFile || contents(".etcdwiz/prod/pki/ca.key") != string(ca.Key) || contents(".etcdwiz/.gitignore") != "*\n" {
 		t.Error("the import differs from what was exported")
 	}
-	expect(t, "certs issue app", 0, "valid until")
+	expect(t, "certs issue app --offline", 0, "valid until")
 }
 
 func TestImportGuardsWhatIsThere(t *testing.T) {

@@ -56,9 +56,11 @@ them, use 'etcdwiz ctl'.`,
 			if client != "" {
 				access, err = e.ClientAccess(c, client)
 			}
-			switch {
-			case err != nil:
+			if err != nil {
 				return err
+			}
+			warnOfFlaw(a.stderr, access, client)
+			switch {
 			case a.json:
 				report.accessJSON = accessJSON(access)
 			case format == kubeFormat:
@@ -72,6 +74,17 @@ them, use 'etcdwiz ctl'.`,
 	cmd.Flags().StringVar(&format, "format", shellFormat, "the `FORMAT`: shell, or kube-apiserver for its --etcd flags")
 	cmd.Flags().StringVar(&client, "client", "", "use the certificate that was issued to `NAME`, not the admin's")
 	return a.withJSON(cmd, report)
+}
+
+// warnOfFlaw goes by this machine's files alone, because env runs in scripts and shell profiles.
+func warnOfFlaw(w io.Writer, access engine.Access, client string) {
+	renewal := "certs renew"
+	if client != "" {
+		renewal = "certs issue " + client + " --replace"
+	}
+	if flaw := access.Flaw(time.Now()); flaw != "" {
+		printf(w, "Warning: %s Run etcdwiz %s.\n", flaw, renewal)
+	}
 }
 
 func printKubeFlags(w io.Writer, access engine.Access) {

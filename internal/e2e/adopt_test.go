@@ -23,7 +23,7 @@ func TestSweepAdoptHandmade(t *testing.T) {
 		shared := u.On(1, "sha256sum /etc/etcd/ssl/*")
 		u.must("certs", "renew", "--yes")
 		u.unharmed("renew")
-		u.must("certs", "rotate-ca", "--yes")
+		u.must("certs", "rotate-ca", "--confirm", "prod")
 		u.equal("the adopted certificates", u.On(1, "sha256sum /etc/etcd/ssl/*"), shared)
 		u.oneCluster()
 		u.settled()

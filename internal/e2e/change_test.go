@@ -213,7 +213,7 @@ func settingChanges(t *testing.T) {
 	u.settled()
 
 	u.file.Etcd["client-port"], u.file.Etcd["peer-port"] = 3379, 3380
-	u.change("new ports", "apply")
+	u.change("new ports", "apply", "--confirm", "prod").says("connected now")
 	for _, k := range u.all() {
 		u.equal("the ports that etcd listens on", u.On(k, `ss -Hltnp | awk '/"etcd"/ {sub(/.*:/, "", $4); print $4}' | sort -u`), "3379\n3380")
 		u.etcdctl("member", "list").exits(0).says("https://" + u.Address(k) + ":3380")
@@ -227,7 +227,7 @@ func certificateChanges(t *testing.T) {
 	u := putToUse(r)
 
 	u.file.TLS = nil
-	u.change("plain to TLS", "apply")
+	u.change("plain to TLS", "apply", "--confirm", "prod").says("connected now")
 	if list := u.etcdctl("member", "list").exits(0).stdout; strings.Contains(list, "http:") {
 		t.Fatalf("plain URLs are left:\n%s", list)
 	}
@@ -235,7 +235,7 @@ func certificateChanges(t *testing.T) {
 	u.settled()
 
 	old := u.read(u.state("pki/ca.crt"))
-	u.change("rotate-ca", "certs", "rotate-ca")
+	u.change("rotate-ca", "certs", "rotate-ca", "--confirm", "prod")
 	fresh := u.read(u.state("pki/ca.crt"))
 	if strings.Contains(fresh, old) {
 		t.Fatal("the old CA is still trusted")

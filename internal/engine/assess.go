@@ -34,6 +34,9 @@ func (p *pass) assess(ctx context.Context) error {
 	if err := p.decide(); err != nil {
 		return err
 	}
+	if err := p.decideWithCallers(ctx); err != nil {
+		return err
+	}
 	return context.Cause(ctx)
 }
 

@@ -20,7 +20,7 @@ import (
 	"etcdwiz/internal/spec"
 )
 
-// Certificates is the expiry table: the CAs, each member's two, the admin's and the issued clients'.
+// Certificates is the expiry table: the CAs, each member's two, the admin's, the issued clients' and kubeadm's.
 type Certificates struct {
 	At   time.Time
 	Rows []Certificate
@@ -40,6 +40,8 @@ const (
 	PeerCertificate   CertificateKind = "peer"
 	AdminCertificate  CertificateKind = "admin"
 	ClientCertificate CertificateKind = "client"
+	// KubeadmCertificate is that of kubeadm's API server or health check.
+	KubeadmCertificate CertificateKind = "kubeadm"
 )
 
 // Certificate is one row of the table. Its text is safe to print.
@@ -93,7 +95,7 @@ func (e *Engine) Certificates(ctx context.Context, c *spec.Cluster) (Certificate
 	}
 	wg.Wait()
 	l, err := e.laptop(c)
-	table := tabulate(l, hosts, served, time.Now())
+	table := tabulate(c, l, hosts, served, time.Now())
 	if err != nil {
 		table.Notes, table.Incomplete = append(table.Notes, facts.Printable(err.Error())), true
 	}
@@ -126,7 +128,7 @@ func (e *Engine) served(ctx context.Context, m spec.Member, address string) (cha
 	return chain
 }
 
-func tabulate(l laptop, hosts facts.Hosts, served []servedChains, now time.Time) Certificates {
+func tabulate(c *spec.Cluster, l laptop, hosts facts.Hosts, served []servedChains, now time.Time) Certificates {
 	table := Certificates{At: now}
 	var trusted []*x509.Certificate
 	for i, h := range hosts {
@@ -145,6 +147,8 @@ func tabulate(l laptop, hosts facts.Hosts, served []servedChains, now time.Time)
 	if l.folder != nil {
 		table.addClients(l, trusted)
 	}
+	table.Rows = append(table.Rows, kubeadmRows(facts.World{Cluster: c, Hosts: hosts, Laptop: l.Laptop})...)
+	table.remarkOnClientDates()
 	rotating := func(h *facts.Host) bool { return h.Record != nil && h.Record.Rotation != "" }
 	if slices.ContainsFunc(hosts, rotating) {
 		table.Notes = append(table.Notes, jobs.RotateCA.Reminder())
@@ -195,6 +199,38 @@ func memberRow(h *facts.Host, p settings.Port, served []*x509.Certificate) Certi
 	return row
 }
 
+func kubeadmRows(w facts.World) (rows []Certificate) {
+	for _, h := range w.Hosts {
+		for _, pair := range w.KubeadmClients(h) {
+			row := Certificate{Kind: KubeadmCertificate, Name: h.Node + "/" + string(pair.Role), Stored: expiry(pair.Chain...)}
+			switch {
+			case h.Refuses(pair.Chain):
+				row.Remarks = append(row.Remarks, "not trusted by the members")
+			case w.Laptop.CA != nil && !h.Refuses([]*x509.Certificate{w.Laptop.CA}) && !w.Laptop.IsFromCA(pair.Chain[0]):
+				row.Remarks = append(row.Remarks, "from an older CA")
+			}
+			rows = append(rows, row)
+		}
+	}
+	return rows
+}
+
+// remarkOnClientDates names the command that renews each client which is due. certs renew alone does not.
+func (t *Certificates) remarkOnClientDates() {
+	for i, row := range t.Rows {
+		isDue := !row.Stored.Expires.IsZero() && row.Stored.Expires.Sub(t.At) < pki.RenewWithin
+		switch {
+		case !isDue || slices.Contains(row.Remarks, replacedRemark):
+		case row.Kind == ClientCertificate:
+			t.Rows[i].Remarks = append(row.Remarks, "renew it with certs issue "+row.Name+" --replace")
+		case row.Kind == KubeadmCertificate:
+			t.Rows[i].Remarks = append(row.Remarks, "renew it with certs renew --kubeadm")
+		}
+	}
+}
+
+const replacedRemark = "replaced, and still valid"
+
 func (t *Certificates) addClients(l laptop, trusted []*x509.Certificate) {
 	add := func(kind CertificateKind, name, pairName string, retired bool) {
 		pair, err := l.folder.Pair(pairName)
@@ -213,7 +249,7 @@ func (t *Certificates) addClients(l laptop, trusted []*x509.Certificate) {
 		case refused:
 			row.Remarks = append(row.Remarks, "not trusted by the members")
 		case retired:
-			row.Remarks = append(row.Remarks, "replaced, and still valid")
+			row.Remarks = append(row.Remarks, replacedRemark)
 		case l.CA != nil && chain[0].CheckSignatureFrom(l.CA) != nil:
 			row.Remarks = append(row.Remarks, "from an older CA")
 		}

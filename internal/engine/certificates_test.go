@@ -42,7 +42,7 @@ func TestTableSaysWhatIsAmiss(t *testing.T) {
 	sure(0, l.folder.Retire("client-app"))
 	sure(0, l.folder.SavePair("client-app", issue(stale, "")))
 
-	table := tabulate(l, hosts, []servedChains{{settings.ClientPort: other, settings.PeerPort: stored}, nil, nil}, now)
+	table := tabulate(nil, l, hosts, []servedChains{{settings.ClientPort: other, settings.PeerPort: stored}, nil, nil}, now)
 	got := ""
 	for _, row := range table.Rows {
 		got += fmt.Sprintf("%s %s %q\n", row.Kind, row.Name, row.Remarks)

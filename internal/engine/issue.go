@@ -3,6 +3,8 @@ package engine
 import (
 	"bytes"
 	"cmp"
+	"context"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -10,6 +12,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"etcdwiz/internal/check"
 	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/jobs"
@@ -21,19 +24,31 @@ import (
 	"etcdwiz/render"
 )
 
-// IssueRequest asks for a client's certificate.
+// IssueRequest asks for a client's certificate. What it leaves open is as in the certificate that it
+// replaces or, for a new name, as the cluster file says.
 type IssueRequest struct {
-	// Name is its common name, and so its user under etcd's own authentication.
-	Name string
-	// NoCommonName is for clients of the JSON gateway, which with authentication on refuses any.
-	NoCommonName bool
-	// Validity is, if empty, the file's.
-	Validity spec.Lifetime
+	// Name is the client's. As a common name, it is its user under etcd's own authentication.
+	Name       string
+	CommonName CommonName
+	Validity   spec.Lifetime
 	// Out is a folder that gets copies of the client's three files.
 	Out string
 	// Replace allows a name that is taken. The former certificate is kept beside the new.
 	Replace bool
+	// Reset takes nothing over from the former certificate.
+	Reset bool
+	// Offline contacts no host.
+	Offline bool
 }
+
+// CommonName says whether a certificate bears the client's name. Empty leaves that open.
+type CommonName string
+
+const (
+	WithCommonName CommonName = "name"
+	// NoCommonName is for clients of the JSON gateway, which with authentication on refuses any.
+	NoCommonName CommonName = "none"
+)
 
 // Issued is a new client certificate. Its paths are those under Out, if that was given.
 type Issued struct {
@@ -42,8 +57,8 @@ type Issued struct {
 	Notes   []string
 }
 
-// Issue signs a client certificate and keeps it in the state folder. No host is contacted.
-func (e *Engine) Issue(c *spec.Cluster, r IssueRequest) (Issued, error) {
+// Issue signs a client certificate and keeps it in the state folder, unless the hosts show that it would not work.
+func (e *Engine) Issue(ctx context.Context, c *spec.Cluster, r IssueRequest) (Issued, error) {
 	name, err := state.ClientPair(r.Name)
 	if err != nil {
 		return Issued{}, &UsageError{err.Error()}
@@ -65,48 +80,100 @@ func (e *Engine) Issue(c *spec.Cluster, r IssueRequest) (Issued, error) {
 	defer lock.Release()
 
 	issued := Issued{Access: e.clientAccess(c, l, name)}
-	if _, err := l.folder.Pair(name); !errors.Is(err, fs.ErrNotExist) {
-		if !r.Replace {
-			return Issued{}, facts.Refusal(checkname.Certificate, "", fmt.Sprintf("%s has a certificate already: %s.", r.Name, issued.Cert), facts.Say("Choose another name, or add --replace to issue a new one.").
-				OnScreens(`Choose another name, or choose "replace" to issue a new one.`))
+	former, err := l.folder.Pair(name)
+	isTaken := !errors.Is(err, fs.ErrNotExist)
+	if isTaken && !r.Replace {
+		return Issued{}, facts.Refusal(checkname.Certificate, "", fmt.Sprintf("%s has a certificate already: %s.", r.Name, issued.Cert), facts.Say("Choose another name, or add --replace to issue a new one.").
+			OnScreens(`Choose another name, or choose "replace" to issue a new one.`))
+	}
+	request, profile := r.recipe(c.TLS, former)
+	pair, err := l.signer.Issue(request, profile, time.Now())
+	if err != nil {
+		return Issued{}, err
+	}
+	chain, err := pki.ParseCerts(pair.Cert)
+	if err != nil {
+		return Issued{}, err
+	}
+	issued.Expires = chain[0].NotAfter
+	issued.Notes = r.notes(l, chain[0], isTaken)
+	if !r.Offline {
+		doubts, err := e.tryOnHosts(ctx, c, chain, issued.CACert)
+		if err != nil {
+			return Issued{}, err
 		}
-		issued.Notes = append(issued.Notes, "The former certificate of "+r.Name+" works until it expires or the CA is rotated.")
-	}
-	request := pki.Request{CommonName: r.Name, Client: true}
-	if r.NoCommonName {
-		request.CommonName = ""
-	}
-	pair, err := l.signer.Issue(request, plan.Profile(c.TLS, cmp.Or(r.Validity, c.TLS.Validity)), time.Now())
-	if err != nil {
-		return Issued{}, err
-	}
-	certs, err := pki.ParseCerts(pair.Cert)
-	if err != nil {
-		return Issued{}, err
-	}
-	issued.Expires = certs[0].NotAfter
-	if issued.Expires.Equal(l.CA.NotAfter) {
-		issued.Notes = append(issued.Notes, "It ends with the CA.")
-	}
-	if l.Journal.Rotation != "" {
-		issued.Notes = append(issued.Notes, "It comes from the new CA, and the CA file holds the old one too. "+jobs.RotateCA.Reminder())
+		issued.Notes = append(issued.Notes, doubts...)
 	}
 	copies, err := r.copies(&issued.Access, pair)
 	if err != nil {
 		return Issued{}, err
 	}
+	return issued, l.keepClient(name, pair, copies)
+}
+
+// recipe is how the certificate is to be made. former is the one that it replaces, or empty.
+func (r IssueRequest) recipe(t spec.TLS, former pki.Pair) (pki.Request, pki.Profile) {
+	request, profile := pki.Request{CommonName: r.Name, Client: true}, plan.Profile(t, t.Validity)
+	if chain, err := pki.ParseCerts(former.Cert); err == nil && !r.Reset {
+		request, profile = pki.Like(chain[0]), pki.Profile{Validity: pki.ValidityOf(chain[0], profile.Validity)}
+	}
+	switch r.CommonName {
+	case WithCommonName:
+		request.CommonName = r.Name
+	case NoCommonName:
+		request.CommonName = ""
+	}
+	profile.Validity = cmp.Or(r.Validity.Duration(), profile.Validity)
+	return request, profile
+}
+
+func (r IssueRequest) notes(l laptop, cert *x509.Certificate, replaces bool) []string {
+	var notes []string
+	if replaces {
+		notes = append(notes, "The former certificate of "+r.Name+" works until it expires or the CA is rotated.")
+	}
+	if cert.Subject.CommonName == "" && r.CommonName == "" {
+		notes = append(notes, "Like the former, the new one has no common name.")
+	}
+	if cert.NotAfter.Equal(l.CA.NotAfter) {
+		notes = append(notes, "It ends with the CA.")
+	}
+	if l.Journal.Rotation != "" {
+		notes = append(notes, "It comes from the new CA, and the CA file holds the old one too. "+jobs.RotateCA.Reminder())
+	}
+	if r.Offline {
+		notes = append(notes, "It was not checked against the members.")
+	}
+	return notes
+}
+
+// tryOnHosts holds a client's certificate and CA file against what the members have now.
+func (e *Engine) tryOnHosts(ctx context.Context, c *spec.Cluster, chain []*x509.Certificate, caFile string) (doubts []string, err error) {
+	trusted, err := readCerts(caFile)
+	if err != nil {
+		return nil, err
+	}
+	w, _, err := e.look(ctx, c)
+	if err != nil {
+		return nil, err
+	}
+	return check.Admission(w, chain, trusted)
+}
+
+// keepClient saves a pair under its name, and then its copies.
+func (l laptop) keepClient(name string, pair pki.Pair, copies []render.File) error {
 	if err := l.folder.Retire(name); err != nil {
-		return Issued{}, err
+		return err
 	}
 	if err := l.folder.SavePair(name, pair); err != nil {
-		return Issued{}, err
+		return err
 	}
 	for _, file := range copies {
 		if err := state.WriteFile(file.Path, file.Content, file.Mode); err != nil {
-			return Issued{}, err
+			return err
 		}
 	}
-	return issued, nil
+	return nil
 }
 
 // copies readies the folder Out, points access there, and returns the files that it is to get.
@@ -114,12 +181,8 @@ func (r IssueRequest) copies(access *Access, pair pki.Pair) ([]render.File, erro
 	if r.Out == "" {
 		return nil, nil
 	}
-	ca, err := os.ReadFile(access.CACert)
-	if err != nil {
-		return nil, err
-	}
 	// The operator's own CA file may hold its key too.
-	trusted, err := pki.ParseCerts(ca)
+	trusted, err := readCerts(access.CACert)
 	if err != nil {
 		return nil, err
 	}

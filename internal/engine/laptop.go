@@ -30,6 +30,7 @@ func (e *Engine) laptop(c *spec.Cluster) (l laptop, err error) {
 	l.Folder, l.Seen = l.folder.Path(), l.folder.Seen()
 	l.Begun = l.begun()
 	l.MemberCerts = l.folder.MemberCerts(c.Nodes)
+	l.Clients = issuedClients(l.folder)
 	if l.Journal, err = l.folder.Journal(); err != nil {
 		return l, err
 	}

@@ -30,6 +30,9 @@ type pass struct {
 	world   *facts.World
 	laptop  laptop
 	preview Preview
+
+	// callers has, by node, who is connected. It is nil until a plan needs to know.
+	callers map[string][]facts.Caller
 }
 
 // newPass refuses whatever is wrong with a request that can be seen on the laptop alone.

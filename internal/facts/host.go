@@ -73,6 +73,9 @@ type Host struct {
 	// SetAside is the data that earlier jobs have set aside. It is read only if a recovery has nothing else.
 	SetAside []Copy
 	Schedule Schedule
+	Kubeadm  Kubeadm
+	// Callers are listed only for a plan that could shut a client out.
+	Callers []Caller
 }
 
 // Pod is what there is of a static pod for etcd.

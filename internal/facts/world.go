@@ -26,6 +26,8 @@ type Laptop struct {
 	Seen []string
 	// Begun is the job that this laptop began and did not see to its end.
 	Begun jobs.Job
+	// Clients are those that certs issue has served from this folder.
+	Clients []IssuedClient
 }
 
 // NewCA is the fix for a CA that is at its end.

@@ -20,7 +20,12 @@ type Job struct {
 	Compact bool
 	// StopAfter ends RotateCA early, so that outside clients can move over.
 	StopAfter Phase
+	// Kubeadm makes Renew work on the certificates of kubeadm's clients, and not on the members'.
+	Kubeadm bool `json:",omitempty"`
 }
+
+// RenewKubeadm is the job that gives kubeadm's API server and health check new certificates.
+var RenewKubeadm = Job{Kind: Renew, Kubeadm: true}
 
 // Phase is a part of a CA rotation.
 type Phase string
@@ -59,6 +64,9 @@ func (j Job) Args() []string {
 	}
 	if j.Compact {
 		args = append(args, "--compact")
+	}
+	if j.Kubeadm {
+		args = append(args, "--kubeadm")
 	}
 	if j.StopAfter != "" {
 		args = append(args, "--stop-after", string(j.StopAfter))

@@ -155,6 +155,8 @@ func (r *reader) take(s section, sent time.Time) {
 		}
 	case "docker":
 		r.containers[s.argument] = s.body
+	case "kubeadm":
+		r.takeKubeadm(s)
 	case "schedule":
 		r.takeSchedule(s)
 	case "disk", "strays", "db", "wal":
@@ -183,6 +185,7 @@ func (r *reader) derive() {
 	r.deriveContainer(unit.Launch(r.file))
 	r.deriveProcess()
 	r.deriveConfigured(unit)
+	r.followAPIServer()
 	if h.Configured != nil {
 		r.follow(h.Configured.Settings)
 	}

@@ -29,7 +29,7 @@ const FingerprintFunction shell.Code = "fingerprint() { stat -c '%n %s %Y %a' *;
 // firstRound reads all that a host which etcdwiz set up has to tell.
 func firstRound(m spec.Member) shell.Code {
 	var s shell.Script
-	s.Append(FingerprintFunction, readHost(m))
+	s.Append(FingerprintFunction, readHost(m), readKubeadm(m.HostPath(kubeadmDir)))
 	if m.Source.IsOnHost() {
 		s.Append(findOwnEtcd(m))
 	}

@@ -35,6 +35,11 @@ func HeritageOf(cert *x509.Certificate) Heritage {
 	}
 }
 
+// Like asks for a certificate with all that this one has, and no more.
+func Like(cert *x509.Certificate) Request {
+	return Request{CommonName: cert.Subject.CommonName, Keeps: HeritageOf(cert)}
+}
+
 // nearestAlgorithm is the weakest choice of the certificate's kind that is no weaker than its key, or
 // else the strongest. The kind matters: a member whose cipher suites are all for RSA cannot use ECDSA.
 func nearestAlgorithm(cert *x509.Certificate) string {

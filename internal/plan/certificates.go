@@ -255,7 +255,7 @@ func (b *builder) issueLaptopCredentials() {
 // needsCAKey reports whether only a laptop with the cluster's CA can do the action.
 func (b *builder) needsCAKey(action Action) bool {
 	switch a := action.(type) {
-	case IssueAdmin:
+	case IssueAdmin, ReissueKubeadm:
 		return true
 	case Write:
 		return len(a.Leaves) > 0 || a.Trust != nil && !b.hasCA()

@@ -6,7 +6,6 @@ import (
 	"path"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/aymanbagabas/go-udiff"
 
@@ -144,9 +143,6 @@ func (c *change) hasRightAccess(have facts.File, want render.File) bool {
 		(want.Group == "" || account != nil && have.GID == account.GID)
 }
 
-// startDoubt covers the coarseness of a process's start time.
-const startDoubt = 100 * time.Millisecond
-
 // reasonToRestart says why the running process is out of date, or "".
 func (c *change) reasonToRestart() string {
 	h, paths := c.Host, render.Paths(c.Member)
@@ -173,7 +169,7 @@ func (c *change) reasonToRestart() string {
 	// What etcd read from these files at its start cannot be seen from outside, so go by their times.
 	for _, p := range []string{paths.Unit, h.Process.File, h.Process.Settings.Get("trusted-ca-file")} {
 		rewritten := slices.ContainsFunc(c.write.Files, func(f render.File) bool { return f.Path == p }) || p == paths.CA && c.write.Trust != nil
-		if rewritten || h.Files[p].Modified.After(h.Process.Started.Add(startDoubt)) {
+		if rewritten || h.Files[p].Modified.After(h.Process.Started.Add(facts.StartDoubt)) {
 			return "to take up " + path.Base(p)
 		}
 	}

@@ -19,6 +19,7 @@ func (b *builder) addGuards(observed facts.World) error {
 	b.guardRemovals(observed)
 	b.guardStops(observed)
 	b.guardStaleFile(observed)
+	b.guardClients(observed)
 	b.guardName()
 	return nil
 }

@@ -19,6 +19,8 @@ type Plan struct {
 	KeepsSettings bool
 	// Dispensable names the nodes that the job can do without. It goes on if their hosts cannot take the record.
 	Dispensable []string
+	// ChangesAccess means that the steps could shut a client out, so it matters who is connected.
+	ChangesAccess bool
 	// Outcome is said when the last step is done, or at once if there is none.
 	Outcome string
 }

@@ -171,19 +171,27 @@ func (b *builder) continueRotation(r *roster) error {
 	if b.job.Kind != jobs.RotateCA {
 		return nil
 	}
-	const next = " Give outside clients the CA file that etcdwiz env names, and a certificate from etcdwiz certs issue. Then run etcdwiz certs rotate-ca to finish."
 	if b.restsAfter(jobs.Trusted) {
-		b.Outcome = "The members trust both CAs." + next
+		b.Outcome = "The members trust both CAs." + b.whatFollowsRest()
 		return nil
 	}
 	b.swapLeaves(r)
 	if b.restsAfter(jobs.Swapped) {
-		b.Outcome = "The members trust both CAs, and have certificates from the new one." + next
+		b.Outcome = "The members trust both CAs, and have certificates from the new one." + b.whatFollowsRest()
 		return nil
 	}
 	b.dropOldCA(r)
 	b.Outcome = "The cluster " + b.Cluster.Name + " has a new CA, and trusts no other. Run etcdwiz state export to keep a copy."
 	return nil
+}
+
+// whatFollowsRest says how to move each known client, and how to go on.
+func (b *builder) whatFollowsRest() string {
+	const finish = " Then run etcdwiz certs rotate-ca to finish."
+	if moves := b.movesLeft(); moves != "" {
+		return " " + moves + " Give any other client the three files from etcdwiz certs issue. etcdwiz doctor lists who is left." + finish
+	}
+	return " Give outside clients the CA file that etcdwiz env names, and a certificate from etcdwiz certs issue." + finish
 }
 
 func (b *builder) restsAfter(phase jobs.Phase) bool {
@@ -197,9 +205,10 @@ func (b *builder) swapLeaves(r *roster) {
 }
 
 func (b *builder) dropOldCA(r *roster) {
-	b.note("At the end, clients that trust only the old CA or have a certificate from it are cut off. To move them over first, rest after trust (--stop-after trust).")
+	b.note("At the end, any client that trusts only the old CA, or has a certificate from it, is cut off.")
 	b.trust.Keep = nil
 	b.updateInTurn(r, r.voters, b.changeToFile)
+	b.reissueLeftovers(r)
 	b.stepAlone("", "drop old CA", "Have this machine's clients trust the new CA alone", WriteClientTrust{})
 	b.rotationEnds = true
 }

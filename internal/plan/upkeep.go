@@ -118,6 +118,8 @@ func (b *builder) renew() error {
 	switch {
 	case b.journal.CA == "":
 		return facts.Refusal(checkname.CA, "", "The cluster has no certificates to renew.", facts.Say("To move it to TLS, remove tls.enabled: false from the file and apply."))
+	case b.job.Kubeadm:
+		return b.renewKubeadm()
 	case b.journal.Rotation != "":
 		return facts.Refusal(checkname.Unfinished, "", "A CA rotation is unfinished, and renews every certificate.", facts.FinishJob(jobs.RotateCA))
 	}

@@ -18,6 +18,8 @@ func (t task) do(ctx context.Context, action plan.Action) error {
 		return t.issueAdmin()
 	case plan.NoteFile:
 		return t.noteFile(ctx)
+	case plan.ReissueKubeadm:
+		return t.reissueKubeadm(ctx, a)
 	case plan.Begin:
 		return t.begin(ctx, a)
 	case plan.Finish:

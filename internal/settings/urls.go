@@ -107,6 +107,19 @@ func (l List) TrustFile(p Port) string {
 	return l.Get(p.Flag("ca-file"))
 }
 
+// RequiresCertificate reports whether, in that release, the port wants a certificate from its callers.
+func (l List) RequiresCertificate(p Port, v Version) bool {
+	if l.IsOn(p.Flag("client-cert-auth")) || l.Get(p.Flag("ca-file")) != "" {
+		return true
+	}
+	return l.TrustFile(p) != "" && v.Has(TrustDemandsCertificates)
+}
+
+// ClientListeners are all the URLs at which a member takes clients.
+func (l List) ClientListeners() []*url.URL {
+	return append(l.URLs(ClientPort.Listen()), ParseURLs(l.Items("listen-client-http-urls"))...)
+}
+
 // LocalURL is the best place to ask a member from its own host: where it tells clients to go,
 // if it listens there.
 func (l List) LocalURL() string { return l.Local(ClientPort) }

@@ -87,7 +87,7 @@ func LoseState(w *facts.World) { w.Laptop = facts.Laptop{Folder: w.Laptop.Folder
 // Rest leaves a CA rotation where the members trust both CAs and, if swapped, have certificates
 // from the new one.
 func Rest(w *facts.World, swapped bool) {
-	ca := must(pki.NewCA("new test CA", pki.Profile{}, made))
+	ca := newCA("new test CA")
 	w.Laptop.CA, w.Laptop.CAFile = ca.Certificate, slices.Concat(ca.Cert, w.Laptop.CAFile)
 	Note(w, func(j *facts.Journal) { j.CA, j.Rotation = pki.Fingerprint(ca.Certificate), facts.Rolling })
 	if swapped {

@@ -64,7 +64,7 @@ func Bare(c *spec.Cluster) facts.World {
 func Built(c *spec.Cluster) facts.World {
 	w := Bare(c)
 	journal := facts.Journal{Serial: 2, Lineage: "first", ClusterID: ClusterID}
-	ca := must(pki.NewCA("test CA", pki.Profile{}, made))
+	ca := newCA("test CA")
 	if c.TLS.On() {
 		journal.CA = pki.Fingerprint(ca.Certificate)
 		admin := must(ca.Issue(pki.Request{CommonName: "root", Client: true}, pki.Profile{}, made))

@@ -1,0 +1,213 @@
+package plan
+
+import (
+	"crypto/x509"
+	"net/netip"
+	"net/url"
+	"slices"
+	"strconv"
+
+	"etcdwiz/internal/facts"
+	"etcdwiz/internal/pki"
+	"etcdwiz/internal/settings"
+	"etcdwiz/render"
+)
+
+// barrier is something that a plan does to a member's client port, and that some clients cannot get past.
+type barrier struct {
+	// reason is a sentence.
+	reason  string
+	node    string
+	hinders func(client) bool
+}
+
+func (b barrier) stops(c client) bool { return (c.node == "" || c.node == b.node) && b.hinders(c) }
+
+// clientPort is how a member meets clients.
+type clientPort struct {
+	settings settings.List
+	version  settings.Version
+	trusted  []*x509.Certificate
+}
+
+// portChange is a member's client port before a plan and after it.
+type portChange struct {
+	before, after clientPort
+	// oldChain is the server certificate from before, and newLeaf the one that the plan issues, if any.
+	oldChain []*x509.Certificate
+	newLeaf  *Leaf
+}
+
+// barriers compares each member's client port as it was observed with what the steps make of it.
+func (b *builder) barriers(observed facts.World) []barrier {
+	var all []barrier
+	for _, s := range observed.Seats() {
+		if !observed.Owns(s.Host) || s.Host.Settings() == nil {
+			continue
+		}
+		change := b.portChange(s)
+		found := slices.Concat(b.closedListeners(change), demandedCertificate(change), b.changedCertificate(s, change), b.droppedCAs(observed, change))
+		for _, barrier := range found {
+			barrier.node = s.Name
+			all = append(all, barrier)
+		}
+	}
+	return append(all, b.departures(observed)...)
+}
+
+// departures stop the clients that know only a member which leaves its host. The others go on to the next member.
+func (b *builder) departures(observed facts.World) []barrier {
+	var barriers []barrier
+	for _, s := range observed.Departed {
+		isUninstalled := slices.ContainsFunc(b.Steps, func(step Step) bool {
+			_, uninstalls := step.Action.(Uninstall)
+			return uninstalls && step.Node == s.Name
+		})
+		if isUninstalled && s.Host.APIServerCallsOnlyOwnHost() {
+			reason := "The member leaves " + s.Address + ", where the API server has no other in --etcd-servers."
+			barriers = append(barriers, barrier{reason: reason, node: s.Host.Node, hinders: func(c client) bool { return c.hasNoOtherMember }})
+		}
+	}
+	return barriers
+}
+
+func (b *builder) portChange(s facts.Seat) portChange {
+	before := clientPort{s.Host.Settings(), s.Host.Runs(), s.Host.ClientCAs()}
+	change := portChange{before: before, after: before, oldChain: s.Host.ServerChain()}
+	planned := b.Hosts.Node(s.Name)
+	var writes []Write
+	for _, step := range where(b.Steps, func(step Step) bool { return step.Node == s.Name }) {
+		switch action := step.Action.(type) {
+		case Write:
+			writes = append(writes, action)
+		case Start, Restart:
+			if planned.Configured != nil {
+				list := planned.Configured.Settings
+				change.after = clientPort{list, planned.Version, planned.Files[list.TrustFile(settings.ClientPort)].Certs}
+			}
+		}
+	}
+	for _, write := range writes {
+		if write.Trust != nil && change.after.settings.TrustFile(settings.ClientPort) == render.Paths(s.Member).CA {
+			change.after.trusted, _ = pki.ParseCerts(write.Trust.File(b.Laptop))
+		}
+		for _, leaf := range write.Leaves {
+			if leaf.Cert == change.after.settings.Get("cert-file") {
+				change.newLeaf = &leaf
+			}
+		}
+	}
+	return change
+}
+
+// closedListeners stop those who are connected there. If the file gives a member another URL, they
+// stop every client that was told the old one. Undoing a hand edit does not: no client was told of that.
+func (b *builder) closedListeners(change portChange) []barrier {
+	const advertise = "advertise-client-urls"
+	before, after := change.before.settings, change.after.settings
+	var barriers []barrier
+	for _, old := range before.ClientListeners() {
+		isKeptFor := func(to netip.AddrPort) bool {
+			return slices.ContainsFunc(after.ClientListeners(), func(u *url.URL) bool { return u.Scheme == old.Scheme && takes(u, to) })
+		}
+		if !slices.ContainsFunc(after.ClientListeners(), sameURL(old)) {
+			barriers = append(barriers, barrier{reason: whyClosed(old, after), hinders: func(c client) bool {
+				return c.connection != nil && takes(old, c.connection.To) && !isKeptFor(c.connection.To)
+			}})
+		}
+	}
+	isAppliedAlready := b.journal.File != "" && b.journal.File == b.File
+	for _, old := range before.URLs(advertise) {
+		stays := slices.ContainsFunc(slices.Concat(after.URLs(advertise), after.ClientListeners()), sameURL(old))
+		if !stays && !isAppliedAlready {
+			barriers = append(barriers, barrier{reason: whyClosed(old, after), hinders: func(c client) bool {
+				return c.connection == nil && old.Scheme == "https"
+			}})
+		}
+	}
+	return barriers
+}
+
+func whyClosed(old *url.URL, after settings.List) string {
+	if old.Scheme == "http" && after.Secure(settings.ClientPort) {
+		return "The client port moves to TLS."
+	}
+	return "A client address or port changes."
+}
+
+func sameURL(u *url.URL) func(*url.URL) bool {
+	return func(other *url.URL) bool { return u.Scheme == other.Scheme && u.Host == other.Host }
+}
+
+// takes reports whether a listener gets the connections to an address.
+func takes(listener *url.URL, to netip.AddrPort) bool {
+	ip := settings.IP(listener)
+	return listener.Port() == strconv.Itoa(int(to.Port())) && (ip == to.Addr() || ip.IsUnspecified() || !ip.IsValid())
+}
+
+// usesTLS is false only for a client that is connected to a plain listener.
+func (p clientPort) usesTLS(c client) bool {
+	return c.connection == nil || slices.ContainsFunc(p.settings.ClientListeners(), func(u *url.URL) bool {
+		return u.Scheme == "https" && takes(u, c.connection.To)
+	})
+}
+
+func (p clientPort) wantsCertificate() bool {
+	return p.settings.Secure(settings.ClientPort) && p.settings.RequiresCertificate(settings.ClientPort, p.version)
+}
+
+// mayRefuse reports whether the port is not known to accept the client's certificate.
+func (p clientPort) mayRefuse(c client) bool {
+	return c.chain == nil || !pki.Trusts(p.trusted, c.chain)
+}
+
+func demandedCertificate(change portChange) []barrier {
+	before, after := change.before, change.after
+	if !before.settings.Secure(settings.ClientPort) || before.wantsCertificate() || !after.wantsCertificate() {
+		return nil
+	}
+	return []barrier{{reason: "The members begin to demand a certificate.", hinders: func(c client) bool {
+		return before.usesTLS(c) && after.mayRefuse(c)
+	}}}
+}
+
+// droppedCAs stop the clients that have a certificate from one. Outside a rotation, a CA that not
+// every member trusts is a fault which the plan mends.
+func (b *builder) droppedCAs(observed facts.World, change portChange) []barrier {
+	before, after := change.before, change.after
+	isDropped := func(ca *x509.Certificate) bool {
+		alone := []*x509.Certificate{ca}
+		someRefuse := slices.ContainsFunc(observed.Hosts, func(h *facts.Host) bool { return h.Refuses(alone) })
+		return !pki.Trusts(after.trusted, alone) && (b.journal.Rotation != "" || !someRefuse)
+	}
+	if !before.wantsCertificate() || !after.wantsCertificate() || !slices.ContainsFunc(before.trusted, isDropped) {
+		return nil
+	}
+	return []barrier{{reason: "The members stop accepting certificates from the old CA.", hinders: func(c client) bool {
+		getsInNow := c.chain == nil || pki.Trusts(before.trusted, c.chain)
+		return before.usesTLS(c) && getsInNow && after.mayRefuse(c)
+	}}}
+}
+
+// changedCertificate stops the clients that would not accept a member's new certificate.
+func (b *builder) changedCertificate(s facts.Seat, change portChange) []barrier {
+	before := change.before
+	if change.newLeaf == nil || len(change.oldChain) == 0 || !before.settings.Secure(settings.ClientPort) {
+		return nil
+	}
+	// No client relies on a stranger's certificate that has got into etcdwiz's own file.
+	if before.settings.Get("cert-file") == render.Paths(s.Member).Server.Cert && !pki.Trusts(before.trusted, change.oldChain) {
+		return nil
+	}
+	var barriers []barrier
+	if !b.Laptop.IsFromCA(change.oldChain[0]) {
+		barriers = append(barriers, barrier{reason: "The members get certificates from another CA.", hinders: func(c client) bool {
+			return before.usesTLS(c) && !c.knowsCA
+		}})
+	}
+	kept := slices.Concat(change.newLeaf.Hosts, change.newLeaf.Keeps.Hosts())
+	for _, name := range pki.HeritageOf(change.oldChain[0]).Without(kept).Hosts() {
+		barriers = append(barriers, barrier{reason: "The name " + name + " leaves the certificates.", hinders: before.usesTLS})
+	}
+	return barriers
+}
