@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"hash/crc32"
 	"maps"
 	"slices"
 
@@ -143,6 +144,10 @@ func (n *modelNet) settle() {
 // firstStart gives an empty member its IDs, which it asks of the others.
 func (n *modelNet) firstStart(h *modelHost) {
 	url := h.running.Settings.Get(settings.PeerPort.Advertise())
+	if h.running.Settings.Get("initial-cluster-state") != "existing" {
+		n.found(h)
+		return
+	}
 	for _, other := range n.hosts {
 		if !h.answers() || !other.answers() || other.running == nil || other.data == nil {
 			continue
@@ -156,6 +161,25 @@ func (n *modelNet) firstStart(h *modelHost) {
 		}
 	}
 	h.running, h.exit = nil, "panic: error validating peerURLs"
+}
+
+// found gives a founder its IDs, which follow from its token and its member list.
+func (n *modelNet) found(h *modelHost) {
+	list := h.running.Settings
+	idOf := func(text string) uint64 {
+		return uint64(crc32.ChecksumIEEE([]byte(list.Get("initial-cluster-token") + text)))
+	}
+	data := &modelData{clusterID: idOf(list.Get("initial-cluster")), memberID: idOf(list.MemberName()), index: 1}
+	for _, founder := range list.InitialCluster() {
+		data.members = append(data.members, facts.Member{ID: idOf(founder.Name), Name: founder.Name, PeerURLs: []string{founder.Value}})
+	}
+	for _, other := range n.peers(data.clusterID) {
+		if entry, listed := other.data.entry(data.memberID); listed && entry.Started() {
+			h.running, h.exit = nil, "member has already been bootstrapped"
+			return
+		}
+	}
+	h.data = data
 }
 
 func (n *modelNet) replicate(clusterID uint64) {

@@ -62,6 +62,8 @@ type exploration struct {
 	killed   bool
 	// colleagueActs means that the colleague runs a job before the operator goes on.
 	colleagueActs bool
+	// hasNothingLeft means that etcdwiz has rightly asked for a backup, and that there is none.
+	hasNothingLeft bool
 	// spares counts the spare hosts that have been taken.
 	spares int
 	// givenUp are the hosts that the operator takes for lost. Those that are only off may come back.
@@ -82,30 +84,37 @@ type exploration struct {
 
 func newExploration(t *testing.T, seed uint64) *exploration {
 	x := &exploration{
-		Rand: rand.New(rand.NewPCG(seed, 12)), t: t, seed: seed, clock: worldtest.Now, meant: worldtest.ClusterID,
+		Rand: rand.New(rand.NewPCG(seed, 12)), t: t, seed: seed, clock: worldtest.Now,
 		founded: map[string]*modelData{}, excused: map[uint64]func(int) bool{},
 	}
 	c := worldtest.Cluster(pick(x, 3, 3, 3, 5, 5, 2, 1))
 	c.Etcd.Version, c.TLS.Enabled = pick(x, "3.6.17", "3.6.17", "3.6.17", "3.3.15"), new(false)
-	built := worldtest.Built(c)
 	x.modelNet = &modelNet{version: render.Version(c.Members()[0]), lastID: 0x100}
-	for _, h := range built.Hosts {
-		data := &modelData{clusterID: worldtest.ClusterID, memberID: h.Etcd.ID, index: 10, members: h.Etcd.Members}
-		x.hosts = append(x.hosts, &modelHost{address: h.Address, record: h.Record, files: h.Files, installed: true, account: true, enabled: true, data: data.clone()})
-	}
-	for n := len(x.hosts) + 1; n <= 16; n++ {
+	for n := 1; n <= 16; n++ {
 		x.hosts = append(x.hosts, &modelHost{address: worldtest.Node(n).Address, files: map[string]facts.File{}})
 	}
-	for _, h := range x.hosts {
-		x.boot(h)
+	start := worldtest.Bare(c)
+	if x.IntN(8) > 0 {
+		start = worldtest.Built(c)
+		x.build(start)
 	}
-	x.operator = &modelLaptop{Laptop: built.Laptop, file: c}
-	x.colleague = &modelLaptop{Laptop: built.Laptop, file: worldtest.Clone(built).Cluster}
+	x.operator = &modelLaptop{Laptop: start.Laptop, file: c}
+	x.colleague = &modelLaptop{Laptop: start.Laptop, file: worldtest.Clone(start).Cluster}
+	x.tell("%d members on etcd %s", len(c.Nodes), c.Etcd.Version)
+	return x
+}
+
+// build leaves a cluster with a backup, and with writes from both before and after that.
+func (x *exploration) build(built facts.World) {
+	for i, h := range built.Hosts {
+		data := &modelData{clusterID: worldtest.ClusterID, memberID: h.Etcd.ID, index: 10, members: h.Etcd.Members}
+		x.hosts[i] = &modelHost{address: h.Address, record: h.Record, files: h.Files, installed: true, account: true, enabled: true, data: data.clone()}
+		x.boot(x.hosts[i])
+	}
+	x.meant = worldtest.ClusterID
 	x.write()
 	x.snapshot = x.hosts[0].data.clone()
 	x.write()
-	x.tell("%d members on etcd %s", len(c.Nodes), c.Etcd.Version)
-	return x
 }
 
 func pick[T any](x *exploration, choices ...T) T { return choices[x.IntN(len(choices))] }
@@ -122,6 +131,10 @@ func (x *exploration) fail(format string, args ...any) {
 // write is the client's.
 func (x *exploration) write() {
 	x.lastWrite++
+	if i := slices.IndexFunc(x.hosts, func(h *modelHost) bool { return h.serving }); x.meant == 0 && i >= 0 {
+		// The first cluster that ever serves is the one that the client takes.
+		x.meant = x.hosts[i].data.clusterID
+	}
 	acknowledged := x.propose(x.meant, func(d *modelData) { d.writes = append(d.writes, x.lastWrite) })
 	// The plan says that fenced members which come back can serve a second cluster, whose writes are lost.
 	fenceHolds := !slices.ContainsFunc(x.fenced, (*modelHost).answers)
@@ -171,7 +184,13 @@ func (x *exploration) noteToldOf(clusterID uint64) {
 func (x *exploration) beginJob() {
 	file := x.operator.file
 	job := jobs.Job{Kind: pick(x, jobs.Restore, jobs.Restore, jobs.Recover, jobs.Recover, jobs.Recover, jobs.Apply, jobs.Apply, jobs.Replace, jobs.Restart)}
+	isBuilt := x.snapshot != nil
+	if !isBuilt {
+		job.Kind = jobs.Bootstrap
+	}
 	switch job.Kind {
+	case jobs.Bootstrap:
+		job.Kind = jobs.Apply
 	case jobs.Restore:
 		job.File = "prod.db"
 	case jobs.Recover:
@@ -286,6 +305,7 @@ func (x *exploration) run(l *modelLaptop, job jobs.Job) facts.Findings {
 	x.fenced = nil
 	for range 4 {
 		w := x.look(l)
+		x.forgetUnseenFounding(w)
 		if job.File != "" {
 			w.Snapshot = &facts.Snapshot{Path: job.File, SHA256: "abc", Size: 1 << 20}
 		}
@@ -310,6 +330,16 @@ func (x *exploration) run(l *modelLaptop, job jobs.Job) facts.Findings {
 	}
 	x.tell("  it plans again and again")
 	return nil
+}
+
+// forgetUnseenFounding lets go of a first cluster that etcdwiz never saw serve, and whose hosts are all gone.
+func (x *exploration) forgetUnseenFounding(w facts.World) {
+	hasCopy := slices.ContainsFunc(x.hosts, func(h *modelHost) bool {
+		return h.data != nil && h.data.clusterID == x.meant && !slices.Contains(x.givenUp, h)
+	})
+	if !w.Journal().Formed() && !hasCopy {
+		x.meant, x.owed = 0, nil
+	}
 }
 
 func (r *modelRun) allSteps() (completed bool) {
@@ -353,6 +383,9 @@ func (r *modelRun) fence(name string) {
 func (x *exploration) mend() {
 	var refusal facts.Findings
 	for range 25 {
+		if x.hasNothingLeft {
+			return
+		}
 		if x.colleagueActs {
 			x.colleagueActs = false
 			x.tell("A colleague, from an old checkout:")

@@ -130,6 +130,10 @@ func (x *exploration) startFromBackup() facts.Findings {
 			x.fail("etcdwiz says that no copy is left, and %s has one", h.address)
 		}
 	}
+	if x.snapshot == nil {
+		x.hasNothingLeft = true
+		return nil
+	}
 	for i, n := range x.operator.file.Nodes {
 		if !x.at(n.Address).answers() {
 			x.operator.file.Nodes[i].Address = x.spare()

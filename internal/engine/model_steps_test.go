@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -8,6 +9,7 @@ import (
 	"time"
 
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/jobs"
 	"etcdwiz/internal/plan"
 	"etcdwiz/internal/settings"
 	"etcdwiz/internal/spec"
@@ -217,7 +219,12 @@ func (r *modelRun) swapData(h *modelHost, a plan.SwapData) error {
 
 func (r *modelRun) begin(a plan.Begin) error {
 	r.journal.Unfinished, r.journal.Subject, r.journal.Restoration = a.Job, a.Subject, a.Restoration
+	r.journal.Lineage = cmp.Or(r.journal.Lineage, r.world.Nonce)
+	r.journal.Nonce = cmp.Or(r.journal.Nonce, r.world.Nonce)
 	members, told := r.world.Cluster.Members(), r.world.Seats()
+	if a.Job == jobs.Bootstrap {
+		return r.record(told, members, nil)
+	}
 	for _, s := range r.world.Departed {
 		members = append(members, s.Member)
 		if s.Host.Failure == nil && r.world.Owns(s.Host) {
@@ -246,12 +253,16 @@ func (r *modelRun) finish(a plan.Finish) error {
 			asked = append(asked, r.at(m.Address))
 		}
 	}
+	if asked[0].serving {
+		r.journal.ClusterID = cmp.Or(r.journal.ClusterID, asked[0].data.clusterID)
+	}
 	for _, h := range asked {
 		if !h.answers() || !h.serving || h.data.clusterID != r.journal.ClusterID || len(h.data.members) != size {
 			return fmt.Errorf("%s does not serve as one of %d members", h.address, size)
 		}
 	}
 	r.journal.Unfinished, r.journal.Subject, r.journal.Restoration = "", "", facts.Restoration{}
+	r.journal.Nonce = ""
 	for _, h := range asked {
 		delete(h.files, modelPaths.FirstStart)
 	}

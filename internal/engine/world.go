@@ -58,10 +58,11 @@ func departed(w facts.World) []spec.Member {
 		return nil
 	}
 	var members []spec.Member
+	clusterID := w.Journal().ClusterID
 	for _, n := range record.Nodes {
 		namesake := w.Hosts.Node(n.Name)
 		// A host that has only changed its address still has the member's data.
-		moved := namesake != nil && (namesake.Failure != nil || namesake.Store().ClusterID == record.ClusterID && !w.Rebuilds(n.Name))
+		moved := namesake != nil && (namesake.Failure != nil || namesake.Store().ClusterID == clusterID && !w.Rebuilds(n.Name))
 		m, ok := recorded(w.Cluster, n)
 		if moved || !ok || slices.ContainsFunc(w.Cluster.Nodes, func(o spec.Node) bool { return o.Address == n.Address }) {
 			continue

@@ -109,7 +109,7 @@ func (w World) Journal() Journal {
 	record := w.Record()
 	switch {
 	case record != nil && !w.laptopIsAheadOf(record):
-		return record.Journal
+		return w.withFounderLost(record)
 	case record == nil && !w.Laptop.Journal.Formed() && w.Cluster != nil && w.Cluster.Etcd.Adopted:
 		return w.asFound()
 	}
