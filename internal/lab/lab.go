@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -27,6 +28,7 @@ type Lab struct {
 	t       testing.TB
 	runtime string
 	disk    string
+	kinds   []string
 	home    string
 }
 
@@ -45,18 +47,51 @@ func Kubelet(l *Lab) { l.runtime = "kubelet" }
 // OwnDisk puts each host's /var/lib on a disk of its own, which Fill can fill.
 func OwnDisk(l *Lab) { l.disk = "4G" }
 
+// Kind is a sort of host.
+type Kind string
+
+// The kinds of host.
+const (
+	// Debian12 is the default, and the only kind for Docker and Kubelet.
+	Debian12 Kind = "debian12"
+	// Rust is Debian 13 with sudo-rs and Rust coreutils, which Ubuntu ships.
+	Rust Kind = "rust"
+	// Locked is Debian 13 with firewalld running and no tar, as a minimal Red Hat system comes.
+	Locked Kind = "locked"
+	// UFW is Debian 13 with ufw active, which drops everything that comes in but SSH.
+	UFW Kind = "ufw"
+	// VM is Locked as a virtual machine, which takes minutes to boot. SELinux enforces, Crash loses
+	// what was not synced, and On goes through SSH. It cannot have OwnDisk.
+	VM Kind = "vm"
+)
+
+// Kinds gives host k the kth kind, in Up and in Add. The last kind stands for all further hosts.
+func Kinds(kinds ...Kind) Option {
+	return func(l *Lab) {
+		l.kinds = nil
+		for _, kind := range kinds {
+			l.kinds = append(l.kinds, string(kind))
+		}
+	}
+}
+
 // Up boots n hosts that no other test shares, and removes them when the test ends.
 func Up(t testing.TB, n int, options ...Option) *Lab {
 	t.Helper()
 	if os.Geteuid() != 0 {
 		t.Fatal("lab tests need root")
 	}
-	l := &Lab{Name: "test-" + strings.ToLower(rand.Text()[:8]), t: t}
+	l := newLab(t, "test-"+strings.ToLower(rand.Text()[:8]), options)
+	l.removeAtEnd()
+	l.must("up", strconv.Itoa(n))
+	return l
+}
+
+func newLab(t testing.TB, name string, options []Option) *Lab {
+	l := &Lab{Name: name, t: t}
 	for _, option := range options {
 		option(l)
 	}
-	l.removeAtEnd()
-	l.must("up", strconv.Itoa(n))
 	return l
 }
 
@@ -174,7 +209,8 @@ func (l *Lab) must(args ...string) string {
 
 // script names the lab in the arguments, where a caller who sets Env cannot lose it.
 func (l *Lab) script(name string, args ...string) *exec.Cmd {
-	return exec.Command("env", append([]string{"LAB=" + l.Name, "LAB_RUNTIME=" + l.runtime, "LAB_DISK=" + l.disk, scriptPath(name)}, args...)...)
+	variables := []string{"LAB=" + l.Name, "LAB_RUNTIME=" + l.runtime, "LAB_DISK=" + l.disk, "LAB_KINDS=" + strings.Join(l.kinds, " ")}
+	return exec.Command("env", slices.Concat(variables, []string{scriptPath(name)}, args)...)
 }
 
 func scriptPath(name string) string {

@@ -106,3 +106,41 @@ func TestLabHandmade(t *testing.T) {
 		t.Errorf("etcd is %s", got)
 	}
 }
+
+func TestLabKinds(t *testing.T) {
+	t.Parallel()
+	l := Up(t, 2, Kinds(Rust, Locked, UFW))
+	l.Add(3)
+	if got := l.On(1, "readlink -f /usr/local/bin/timeout; sudo --version 2>&1"); !strings.Contains(got, "coreutils") || !strings.Contains(got, "sudo-rs") {
+		t.Errorf("the Rust host has other tools: %s", got)
+	}
+	if got, err := l.Try(2, "command -v tar"); err == nil {
+		t.Errorf("the locked host has %s", got)
+	}
+
+	l.On(2, "touch /run/before; systemctl reboot --no-block")
+	l.Crash(3)
+	l.Boot(3)
+	for limit := time.Now().Add(3 * time.Minute); ; time.Sleep(100 * time.Millisecond) {
+		_, err := l.Try(2, "test ! -e /run/before && systemctl -q is-active ssh && firewall-cmd -q --state")
+		if err == nil {
+			break
+		}
+		if time.Now().After(limit) {
+			t.Fatalf("the host did not come back from its reboot: %v", err)
+		}
+	}
+
+	for i, want := range []string{"connection refused", "no route to host", "i/o timeout"} {
+		host := l.Address(i + 1)
+		if !answersSSH(l.Dial, host, 10*time.Second) {
+			t.Errorf("%s does not answer on SSH's port", host)
+		}
+		ctx, cancel := context.WithTimeout(t.Context(), 2*time.Second)
+		_, err := l.Dial(ctx, host+":2379")
+		cancel()
+		if err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("another port of %s: %v; want %s", host, err, want)
+		}
+	}
+}

@@ -76,7 +76,7 @@ const insideVariable = "ETCDLAB_INSIDE"
 func Inside(t *testing.T, n int, options ...Option) *Lab {
 	t.Helper()
 	if name := os.Getenv(insideVariable); name != "" {
-		return &Lab{Name: name, t: t}
+		return newLab(t, name, options)
 	}
 	l := Up(t, n, options...)
 	self, err := os.Executable()
