@@ -61,14 +61,18 @@ func (p *prompter) set(ask Asker) {
 	p.asker = ask
 }
 
+func (p *prompter) current() Asker {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.asker
+}
+
 func (p *prompter) ask(ctx context.Context, q Question) (string, error) {
 	if err := p.turn.take(ctx); err != nil {
 		return "", err
 	}
 	defer p.turn.release()
-	p.mu.Lock()
-	ask := p.asker
-	p.mu.Unlock()
+	ask := p.current()
 	if ask == nil {
 		return "", errNoAnswer
 	}
@@ -84,11 +88,12 @@ type vault struct {
 
 	mu       sync.Mutex
 	latest   string
-	accepted map[string]string // by the account or key file that took it
+	accepted map[string]string   // by the account or key file that took it
+	refused  map[string][]string // by the one that did not
 }
 
 func newVault(p *prompter, kind QuestionKind, preset string) *vault {
-	return &vault{prompter: p, kind: kind, turn: newTurn(), latest: preset, accepted: map[string]string{}}
+	return &vault{prompter: p, kind: kind, turn: newTurn(), latest: preset, accepted: map[string]string{}, refused: map[string][]string{}}
 }
 
 const maxPrompts = 3
@@ -109,6 +114,7 @@ func (v *vault) guesser(owner, host, text string) *guesser {
 
 // next returns a secret to try. Calling it again means that the last one was wrong.
 func (g *guesser) next(ctx context.Context) (string, error) {
+	g.noteRefused()
 	if secret, ok := g.remembered(); ok {
 		return secret, nil
 	}
@@ -138,11 +144,22 @@ func (g *guesser) next(ctx context.Context) (string, error) {
 	return secret, err
 }
 
+func (g *guesser) noteRefused() {
+	g.vault.mu.Lock()
+	defer g.vault.mu.Unlock()
+	if n := len(g.tried); n > 0 && !slices.Contains(g.vault.refused[g.owner], g.tried[n-1]) {
+		g.vault.refused[g.owner] = append(g.vault.refused[g.owner], g.tried[n-1])
+	}
+}
+
+// remembered leaves out what the owner has refused before, if there is an operator to ask instead.
 func (g *guesser) remembered() (string, bool) {
+	canAsk := g.vault.prompter.current() != nil
 	g.vault.mu.Lock()
 	defer g.vault.mu.Unlock()
 	for _, secret := range []string{g.vault.accepted[g.owner], g.vault.latest} {
-		if secret != "" && !slices.Contains(g.tried, secret) {
+		refused := canAsk && slices.Contains(g.vault.refused[g.owner], secret)
+		if secret != "" && !refused && !slices.Contains(g.tried, secret) {
 			g.tried = append(g.tried, secret)
 			return secret, true
 		}
@@ -156,6 +173,7 @@ func (g *guesser) finish(accepted bool) {
 		g.vault.mu.Lock()
 		g.vault.latest = g.tried[len(g.tried)-1]
 		g.vault.accepted[g.owner] = g.vault.latest
+		g.vault.refused[g.owner] = slices.DeleteFunc(g.vault.refused[g.owner], func(s string) bool { return s == g.vault.latest })
 		g.vault.mu.Unlock()
 	}
 	if g.hasTurn {

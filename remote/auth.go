@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -21,6 +22,7 @@ type authenticator struct {
 	config   *config
 	deadline *deadline
 	wire     *wire
+	sent     *sent
 
 	keys       []identity // not offered yet
 	password   *guesser
@@ -30,7 +32,8 @@ type authenticator struct {
 	partial    int      // how many factors the server has accepted
 	offered    []string
 	notes      []string // why keys were left out
-	aborted    error    // the operator dismissed a question
+	aborted    error    // the operator dismissed a question, or left one unanswered
+	notYet     string   // what a host that is booting or shutting down has said
 }
 
 // next is called before each attempt, so reaching it again means that the last attempt was not enough.
@@ -38,6 +41,9 @@ func (a *authenticator) next(state *ssh.ClientAuthContext) (ssh.AuthMethod, erro
 	a.allowed = state.AllowedMethods
 	if a.aborted != nil {
 		return nil, a.failure()
+	}
+	if a.notYet != "" && len(state.TriedMethods) > 1 {
+		return nil, &Error{Unreachable, a.config.name, fmt.Errorf("it takes no logins just now: %s", a.notYet), "Try again once it is up."}
 	}
 	if a.wire.broken.Load() {
 		return nil, io.EOF
@@ -57,6 +63,7 @@ func (a *authenticator) next(state *ssh.ClientAuthContext) (ssh.AuthMethod, erro
 		}
 		if signer != nil {
 			a.lastKey = id.name
+			a.sent.key.Store(true)
 			a.note(cmp.Or(id.certName, id.name))
 			return ssh.PublicKeys(signer), nil
 		}
@@ -72,6 +79,15 @@ func (a *authenticator) next(state *ssh.ClientAuthContext) (ssh.AuthMethod, erro
 	return nil, a.failure()
 }
 
+// betweenBoots is how systemd words its reasons for keeping all but root out.
+var betweenBoots = regexp.MustCompile(`System is (booting up|going down)`)
+
+// banner takes in what the server says during the login.
+func (a *authenticator) banner(text string) error {
+	a.notYet = cmp.Or(a.notYet, betweenBoots.FindString(text))
+	return nil
+}
+
 func (a *authenticator) note(offer string) {
 	if !slices.Contains(a.offered, offer) {
 		a.offered = append(a.offered, offer)
@@ -81,10 +97,18 @@ func (a *authenticator) note(offer string) {
 // signer returns nil if the key is of no use.
 func (a *authenticator) signer(id identity) ssh.Signer {
 	switch {
+	case id.inAgent:
+		return lateSigner{id.public, func(sign signing) (*ssh.Signature, error) { return a.signInAgent(id, sign) }}
 	case id.signer != nil:
 		return id.signer
 	case id.public != nil:
-		return lockedSigner{id.public, func() (ssh.Signer, error) { return a.unlock(id) }}
+		return lateSigner{id.public, func(sign signing) (*ssh.Signature, error) {
+			signer, err := a.unlock(id)
+			if err != nil {
+				return nil, err
+			}
+			return sign(signer)
+		}}
 	}
 	signer, _ := a.unlock(id) // which has noted the reason
 	return signer
@@ -94,8 +118,7 @@ func (a *authenticator) unlock(id identity) (ssh.Signer, error) {
 	defer a.deadline.pause()()
 	signer, err := a.dialer.keys.unlock(a.ctx, id, a.config.name)
 	if err != nil {
-		a.offered = slices.DeleteFunc(a.offered, func(name string) bool { return name == id.name })
-		a.notes = append(a.notes, fmt.Sprintf("%s cannot be used (%v)", id.name, err))
+		a.withdraw(id, err)
 		if errors.Is(err, context.Canceled) {
 			a.aborted = err
 		}
@@ -103,11 +126,33 @@ func (a *authenticator) unlock(id identity) (ssh.Signer, error) {
 	return signer, err
 }
 
+// signInAgent stops the login's clock, since the agent may wait for a touch or a click.
+func (a *authenticator) signInAgent(id identity, sign signing) (*ssh.Signature, error) {
+	defer a.deadline.pause()()
+	ctx, cancel := context.WithTimeout(a.ctx, approvalTimeout)
+	defer cancel()
+	signature, err := await(ctx, func() (*ssh.Signature, error) { return sign(id.signer) }, nil)
+	switch {
+	case err != nil && ctx.Err() != nil:
+		a.aborted = fmt.Errorf("%s was not approved in the agent within %v", id.name, approvalTimeout)
+	case err != nil:
+		a.withdraw(id, errors.New("the agent did not sign with it"))
+	}
+	return signature, err
+}
+
+// withdraw notes that a key failed here, so that the host is not blamed.
+func (a *authenticator) withdraw(id identity, why error) {
+	a.offered = slices.DeleteFunc(a.offered, func(name string) bool { return name == cmp.Or(id.certName, id.name) })
+	a.notes = append(a.notes, fmt.Sprintf("%s cannot be used (%v)", id.name, why))
+}
+
 func (a *authenticator) nextPassword() (string, error) {
 	defer a.deadline.pause()()
 	password, err := a.password.next(a.ctx)
 	if err == nil {
 		a.note("a password")
+		a.sent.secret.Store(true)
 	}
 	return password, a.check(err)
 }
@@ -130,6 +175,7 @@ func (a *authenticator) answer(_, instruction string, prompts []string, echo []b
 			a.challenges = maxChallenges
 			return nil, err
 		}
+		a.sent.secret.Store(true)
 	}
 	return answers, nil
 }
@@ -166,26 +212,27 @@ func (a *authenticator) failure() error {
 		fmt.Errorf("the login as %s failed: %s", c.user, strings.Join(append([]string{seen}, a.notes...), "; ")), fix}
 }
 
-// lockedSigner puts off the passphrase until a server has said that it takes the key.
-type lockedSigner struct {
+// signing makes one signature with the signer that it is given.
+type signing func(ssh.Signer) (*ssh.Signature, error)
+
+// lateSigner is a key that may need the operator, who is not troubled until a server has said that it takes the key.
+type lateSigner struct {
 	public ssh.PublicKey
-	unlock func() (ssh.Signer, error)
+	use    func(signing) (*ssh.Signature, error)
 }
 
-func (s lockedSigner) PublicKey() ssh.PublicKey { return s.public }
+func (s lateSigner) PublicKey() ssh.PublicKey { return s.public }
 
-func (s lockedSigner) Sign(rand io.Reader, data []byte) (*ssh.Signature, error) {
+func (s lateSigner) Sign(rand io.Reader, data []byte) (*ssh.Signature, error) {
 	return s.SignWithAlgorithm(rand, data, "")
 }
 
 // SignWithAlgorithm lets RSA keys sign with SHA-2, without which current servers refuse them.
-func (s lockedSigner) SignWithAlgorithm(rand io.Reader, data []byte, algorithm string) (*ssh.Signature, error) {
-	signer, err := s.unlock()
-	if err != nil {
-		return nil, err
-	}
-	if signer, ok := signer.(ssh.AlgorithmSigner); ok {
-		return signer.SignWithAlgorithm(rand, data, algorithm)
-	}
-	return signer.Sign(rand, data)
+func (s lateSigner) SignWithAlgorithm(rand io.Reader, data []byte, algorithm string) (*ssh.Signature, error) {
+	return s.use(func(signer ssh.Signer) (*ssh.Signature, error) {
+		if signer, ok := signer.(ssh.AlgorithmSigner); ok {
+			return signer.SignWithAlgorithm(rand, data, algorithm)
+		}
+		return signer.Sign(rand, data)
+	})
 }

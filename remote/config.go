@@ -40,6 +40,7 @@ type config struct {
 	hostKeyAlias                 string
 	knownHosts, globalKnownHosts []string
 	hashKnownHosts               bool
+	acceptNew                    bool // StrictHostKeyChecking accept-new
 }
 
 func (c *config) address() string { return net.JoinHostPort(c.hostname, strconv.Itoa(c.port)) }
@@ -133,6 +134,8 @@ func (c *config) read(output string, me *user.User) {
 			c.globalKnownHosts = splitPaths(value, me)
 		case "hashknownhosts":
 			c.hashKnownHosts = value == "yes"
+		case "stricthostkeychecking":
+			c.acceptNew = value == "accept-new"
 		}
 	}
 	// ssh -G leaves the tokens in IdentityFile and CertificateFile as they were written.

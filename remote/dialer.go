@@ -21,6 +21,10 @@ type Options struct {
 	Password, SudoPassword, Passphrase string
 	// Dir, if set, stands for ~/.ssh (known_hosts, id_*), and neither `ssh -G` nor the agent is used.
 	Dir string
+	// HoldRefused is for a caller that dials again by itself, which could get the operator banned. After a
+	// host or jump host has refused a login or sudo, or its key was refused, each Dial returns the same
+	// error without contacting it, until Retry. So does a login that keeps breaking off half-way.
+	HoldRefused bool
 }
 
 // Dialer connects to hosts, and shares the operator's answers among them. It is safe for concurrent use.
@@ -31,6 +35,7 @@ type Dialer struct {
 	passwords     *vault
 	sudoPasswords *vault
 	hostKeyTurn   turn
+	refusals      *refusals
 
 	closed   context.Context // ends with Close
 	close    context.CancelFunc
@@ -49,12 +54,18 @@ func NewDialer(o Options) *Dialer {
 		sudoPasswords: newVault(p, SudoPassword, o.SudoPassword),
 		hostKeyTurn:   newTurn(),
 	}
+	if o.HoldRefused {
+		d.refusals = &refusals{doors: map[door]refusal{}}
+	}
 	d.closed, d.close = context.WithCancel(context.Background())
 	return d
 }
 
 // SetAsker changes who answers later questions.
 func (d *Dialer) SetAsker(ask Asker) { d.prompter.set(ask) }
+
+// Retry lets the logins that are held be tried again, each no sooner than five seconds after it failed.
+func (d *Dialer) Retry() { d.refusals.release() }
 
 // Dial connects, logs in and proves that it can act as root. The Host outlives ctx.
 func (d *Dialer) Dial(ctx context.Context, t Target) (*Host, error) {
@@ -72,7 +83,7 @@ func (d *Dialer) Dial(ctx context.Context, t Target) (*Host, error) {
 		}
 		return nil, err
 	}
-	h := newHost(l, d.sudoPasswords)
+	h := newHost(l, d.sudoPasswords, d.refusals)
 	err = h.becomeRoot(ctx)
 	if err == nil && d.closed.Err() != nil {
 		err = net.ErrClosed
@@ -90,5 +101,5 @@ func (d *Dialer) Close() {
 	for l := range d.links.Range {
 		l.(*link).close()
 	}
-	d.keys.close()
+	d.keys.agents.close()
 }

@@ -24,6 +24,9 @@ const (
 	NoForwarding ErrorKind = "no-forwarding"
 )
 
+// ErrHeld matches an Error after which the login is not tried until Dialer.Retry. See Options.HoldRefused.
+var ErrHeld = errors.New("the login is not tried again unasked")
+
 // Error is a failure of the connection, as opposed to one of a script.
 type Error struct {
 	Kind  ErrorKind

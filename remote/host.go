@@ -17,6 +17,7 @@ const maxShells = 6
 type Host struct {
 	*link
 	sudoPasswords *vault
+	refusals      *refusals
 	requiretty    atomic.Bool  // sudo has asked for a terminal
 	roundTrip     atomic.Int64 // the shortest time that a shell has taken to begin a script
 	sftpServer    string       // the program's path, if the host has one
@@ -28,8 +29,8 @@ type Host struct {
 	sftp     *sftp.Client // guarded by sftpTurn
 }
 
-func newHost(l *link, sudoPasswords *vault) *Host {
-	return &Host{link: l, sudoPasswords: sudoPasswords, sftpTurn: newTurn(),
+func newHost(l *link, sudoPasswords *vault, refusals *refusals) *Host {
+	return &Host{link: l, sudoPasswords: sudoPasswords, refusals: refusals, sftpTurn: newTurn(),
 		idle: make(chan *session, maxShells), slots: make(chan struct{}, maxShells)}
 }
 

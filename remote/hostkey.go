@@ -154,7 +154,7 @@ func (k *knownHost) record(key ssh.PublicKey) error {
 	return errors.Join(err, f.Close())
 }
 
-// trust asks the operator about a key that is not on record, and records it after a yes.
+// trust records a key that is not on record, after the operator's yes.
 func (d *Dialer) trust(ctx context.Context, c *config, key ssh.PublicKey) error {
 	if err := d.hostKeyTurn.take(ctx); err != nil {
 		return err
@@ -168,21 +168,31 @@ func (d *Dialer) trust(ctx context.Context, c *config, key ssh.PublicKey) error 
 	if known, err := k.check(key); known || err != nil {
 		return err
 	}
+	if err := d.consent(ctx, c, key); err != nil {
+		return err
+	}
+	if err := k.record(key); err != nil {
+		return &Error{UnknownHostKey, c.name, fmt.Errorf("its host key cannot be recorded: %w", err), "Make that file writable."}
+	}
+	return nil
+}
 
+// consent asks about a new key, unless the operator has said yes in ~/.ssh/config.
+func (d *Dialer) consent(ctx context.Context, c *config, key ssh.PublicKey) error {
+	if c.acceptNew {
+		return nil
+	}
 	answer, err := d.prompter.ask(ctx, Question{Kind: HostKey, Host: c.name,
 		Text: fmt.Sprintf("%s is not a known host. Its key is %s. Trust it?", c.name, describeKey(key))})
 	switch {
 	case errors.Is(err, errNoAnswer):
 		return &Error{UnknownHostKey, c.name, fmt.Errorf("its host key %s is not known", describeKey(key)),
-			"Connect once with ssh, or run this in a terminal, to check and accept the key."}
+			"Connect once with ssh, or run this in a terminal, to check and accept the key. For unattended runs, set StrictHostKeyChecking accept-new in ~/.ssh/config."}
 	case err != nil:
 		return &Error{UnknownHostKey, c.name, fmt.Errorf("its host key was not accepted: %w", err), ""}
 	case !strings.EqualFold(strings.TrimSpace(answer), "yes"):
 		return &Error{UnknownHostKey, c.name, fmt.Errorf("its host key %s was not accepted", describeKey(key)),
 			"Compare it with the output of `ssh-keygen -l` on the host's own key, then try again."}
-	}
-	if err := k.record(key); err != nil {
-		return &Error{UnknownHostKey, c.name, fmt.Errorf("its host key cannot be recorded: %w", err), "Make that file writable."}
 	}
 	return nil
 }

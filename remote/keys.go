@@ -8,19 +8,14 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"net"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
-	"time"
 
 	"golang.org/x/crypto/ssh"
-	"golang.org/x/crypto/ssh/agent"
 )
-
-const agentTimeout = 3 * time.Second
 
 var (
 	errWrongPassphrase = errors.New("the passphrase is wrong")
@@ -29,11 +24,12 @@ var (
 
 // identity is a key that can be offered to a server.
 type identity struct {
-	name   string        // its file, or its fingerprint in the agent
-	public ssh.PublicKey // nil for an encrypted PEM file with no .pub beside it
-	signer ssh.Signer    // nil while it is encrypted
-	pem    []byte
-	rank   int
+	name    string        // its file, or its fingerprint in the agent
+	public  ssh.PublicKey // nil for an encrypted PEM file with no .pub beside it
+	signer  ssh.Signer    // nil while it is encrypted
+	inAgent bool          // the agent signs, and may first ask the operator
+	pem     []byte
+	rank    int
 
 	cert     *ssh.Certificate // offered in place of public, if set
 	certName string
@@ -53,30 +49,27 @@ const (
 type keyring struct {
 	passphrases *vault
 	useAgent    bool
+	agents      agents
 
 	unlockTurn turn
 	unlocked   map[string]ssh.Signer // by file; guarded by unlockTurn
 
 	mu     sync.Mutex
-	agents map[string]*agentConn // by socket
-	worked map[string]bool       // by identity name
-}
-
-type agentConn struct {
-	net.Conn
-	client agent.Agent
+	worked map[string]bool // by identity name
 }
 
 func newKeyring(passphrases *vault, useAgent bool) *keyring {
 	return &keyring{passphrases: passphrases, useAgent: useAgent, unlockTurn: newTurn(),
-		agents: map[string]*agentConn{}, unlocked: map[string]ssh.Signer{}, worked: map[string]bool{}}
+		agents: agents{conns: map[string]*agentConn{}}, unlocked: map[string]ssh.Signer{}, worked: map[string]bool{}}
 }
 
 // identities lists the keys for a hop, the likeliest first, and what was wrong with the files it left out.
 func (k *keyring) identities(c *config) (list []identity, skipped []string, err error) {
 	var inAgent []ssh.Signer
 	if k.useAgent {
-		inAgent = k.agentKeys(c.identityAgent)
+		if inAgent, err = k.agents.keys(c.identityAgent); err != nil {
+			skipped = append(skipped, err.Error())
+		}
 	}
 	has := func(key ssh.PublicKey) bool {
 		return slices.ContainsFunc(list, func(id identity) bool { return sameKey(id.public, key) })
@@ -100,7 +93,7 @@ func (k *keyring) identities(c *config) (list []identity, skipped []string, err 
 	}
 	for _, signer := range inAgent {
 		if key := signer.PublicKey(); !c.identitiesOnly && !has(key) {
-			list = append(list, identity{name: "agent key " + ssh.FingerprintSHA256(key), public: key, signer: signer, rank: rankAgent})
+			list = append(list, identity{name: "agent key " + ssh.FingerprintSHA256(key), public: key, signer: signer, inAgent: true, rank: rankAgent})
 		}
 	}
 	list, unusable := certify(list, c, files)
@@ -151,7 +144,7 @@ func readIdentity(path string, inAgent []ssh.Signer) (identity, error) {
 	}
 	for _, signer := range inAgent {
 		if sameKey(signer.PublicKey(), id.public) {
-			id.signer = signer
+			id.signer, id.inAgent = signer, true
 			return id, nil
 		}
 	}
@@ -160,39 +153,6 @@ func readIdentity(path string, inAgent []ssh.Signer) (identity, error) {
 
 func sameKey(a, b ssh.PublicKey) bool {
 	return a != nil && b != nil && bytes.Equal(a.Marshal(), b.Marshal())
-}
-
-// agentKeys returns nothing if the agent is absent or broken, since key files may still work.
-func (k *keyring) agentKeys(socket string) []ssh.Signer {
-	if socket == "" || socket == "SSH_AUTH_SOCK" {
-		socket = os.Getenv("SSH_AUTH_SOCK")
-	}
-	if socket == "" || socket == "none" {
-		return nil
-	}
-	k.mu.Lock()
-	a := k.agents[socket]
-	if a == nil {
-		conn, err := net.DialTimeout("unix", socket, agentTimeout)
-		if err != nil {
-			k.mu.Unlock()
-			return nil
-		}
-		a = &agentConn{conn, agent.NewClient(conn)}
-		k.agents[socket] = a
-	}
-	k.mu.Unlock()
-
-	ctx, cancel := context.WithTimeout(context.Background(), agentTimeout)
-	defer cancel()
-	signers, err := await(ctx, a.client.Signers, nil)
-	if err != nil && ctx.Err() == nil { // one that is only slow may be waiting for a touch
-		_ = a.Close()
-		k.mu.Lock()
-		delete(k.agents, socket)
-		k.mu.Unlock()
-	}
-	return signers
 }
 
 // unlock decrypts a key file, asking for its passphrase if no known one fits.
@@ -233,13 +193,4 @@ func (k *keyring) remember(name string) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	k.worked[name] = true
-}
-
-func (k *keyring) close() {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	for _, a := range k.agents {
-		_ = a.Close()
-	}
-	clear(k.agents)
 }

@@ -29,28 +29,39 @@ const (
 
 var errTurnedAway = errors.New("the connection was closed before SSH began")
 
+// sent says what one connection has shown the server, and so whether the server may count its failure.
+type sent struct{ key, secret atomic.Bool }
+
 // login connects to one hop, directly if via is nil.
 func (d *Dialer) login(ctx context.Context, c *config, via *link) (*link, error) {
+	if err := d.refusals.admit(ctx, c.loginDoor()); err != nil {
+		return nil, err
+	}
 	start, pause := time.Now(), 50*time.Millisecond
 	for {
 		attempt, cancel := context.WithCancel(ctx)
-		limit := newDeadline(loginTimeout, cancel)
-		l, err := d.handshake(attempt, c, via, limit)
+		limit, sent := newDeadline(loginTimeout, cancel), &sent{}
+		l, err := d.handshake(attempt, c, via, limit, sent)
 		limit.stop()
 		cancel()
+		failed := func(e *Error) error { return d.noteFailure(c, e, sent) }
 
 		var named *Error
 		switch {
 		case err == nil:
+			d.refusals.passed(c.loginDoor())
 			return l, nil
 		case ctx.Err() != nil:
+			if sent.secret.Load() {
+				_ = failed(&Error{Unreachable, c.name, fmt.Errorf("the login as %s was broken off before the host had judged it", c.user), ""})
+			}
 			return nil, ctx.Err()
 		case via != nil && via.alive.Err() != nil:
 			return nil, context.Cause(via.alive)
 		case limit.expired.Load():
-			return nil, silent(c, loginTimeout)
+			return nil, failed(silent(c, loginTimeout))
 		case errors.As(err, &named):
-			return nil, named
+			return nil, failed(named)
 		case errors.Is(err, errTurnedAway) && time.Since(start) > busyPatience:
 			fix := "Check that sshd is on that port, and its MaxStartups and any ban on this address."
 			if via == nil && c.proxyCommand != "" {
@@ -63,12 +74,27 @@ func (d *Dialer) login(ctx context.Context, c *config, via *link) (*link, error)
 			case <-ctx.Done():
 			}
 			pause = min(2*pause, time.Second/2)
-		case time.Duration(limit.paused.Load()) > loginTimeout:
-			// sshd hangs up on a login that waits too long for the operator.
 		default:
-			return nil, &Error{Unreachable, c.name, fmt.Errorf("cannot connect over SSH: %w", err), checkSSHD}
+			err := failed(&Error{Unreachable, c.name, fmt.Errorf("cannot connect over SSH: %w", err), checkSSHD})
+			// sshd hangs up on a login that waits too long for the operator, who is there by now.
+			if errors.Is(err, ErrHeld) || time.Duration(limit.paused.Load()) <= loginTimeout {
+				return nil, err
+			}
 		}
 	}
+}
+
+// noteFailure counts a failure that the server may hold against the operator, and returns the error to report.
+func (d *Dialer) noteFailure(c *config, e *Error, sent *sent) error {
+	switch {
+	case e.Kind == AuthFailed || e.Kind == UnknownHostKey || e.Kind == ChangedHostKey:
+		return d.refusals.failed(c.loginDoor(), e, refusedLimit)
+	case sent.secret.Load():
+		return d.refusals.failed(c.loginDoor(), e, secretLimit)
+	case sent.key.Load():
+		return d.refusals.failed(c.loginDoor(), e, keyLimit)
+	}
+	return e
 }
 
 func silent(c *config, waited time.Duration) *Error {
@@ -76,7 +102,7 @@ func silent(c *config, waited time.Duration) *Error {
 		"Check that the host is up, and that no firewall drops that port."}
 }
 
-func (d *Dialer) handshake(ctx context.Context, c *config, via *link, limit *deadline) (*link, error) {
+func (d *Dialer) handshake(ctx context.Context, c *config, via *link, limit *deadline, sent *sent) (*link, error) {
 	known, err := loadKnownHost(c)
 	if err != nil {
 		return nil, err
@@ -92,12 +118,13 @@ func (d *Dialer) handshake(ctx context.Context, c *config, via *link, limit *dea
 
 	w := &wire{Conn: conn}
 	var begun atomic.Bool
-	auth := &authenticator{ctx: ctx, dialer: d, config: c, deadline: limit, wire: w, keys: keys, notes: skipped,
+	auth := &authenticator{ctx: ctx, dialer: d, config: c, deadline: limit, wire: w, sent: sent, keys: keys, notes: skipped,
 		password: d.passwords.guesser(c.account(), c.name, "Password for "+c.account())}
 	// The library's first choice of cipher is AES-GCM, which is also the fastest.
 	settings := &ssh.ClientConfig{
 		User:              c.user,
 		AuthCallback:      auth.next,
+		BannerCallback:    auth.banner,
 		HostKeyAlgorithms: known.algorithms(),
 		HostKeyCallback: func(_ string, _ net.Addr, key ssh.PublicKey) error {
 			begun.Store(true)

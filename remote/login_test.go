@@ -45,6 +45,26 @@ func TestUnknownHostKey(t *testing.T) {
 	dial(t, l.dialer(t, Options{}), s.as("root"))
 }
 
+func TestAcceptNew(t *testing.T) {
+	l := newLaptop(t)
+	s := l.serve(t)
+	checking := func(setting string) error {
+		_, err := l.configuredDialer(t, "stricthostkeychecking "+setting+"\nidentityfile "+l.path("id_ed25519")).Dial(t.Context(), s.as("root"))
+		return err
+	}
+	write(t, l.path("known_hosts"), "", 0o600)
+	for _, setting := range []string{"ask", "true", "false"} {
+		wantError(t, checking(setting), UnknownHostKey, "accept-new")
+	}
+	if err := errors.Join(checking("accept-new"), checking("true")); err != nil {
+		t.Errorf("the new key was not accepted and recorded: %v", err)
+	}
+
+	write(t, l.path("known_hosts"), "", 0o600)
+	l.know(t, s, public(newKey()))
+	wantError(t, checking("accept-new"), ChangedHostKey, "has changed")
+}
+
 func TestStoredHostKey(t *testing.T) {
 	other := must(ssh.NewSignerFromKey(must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))))
 	l := newLaptop(t)

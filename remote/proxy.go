@@ -6,14 +6,10 @@ import (
 	"context"
 	"fmt"
 	"net"
-	"os"
-	"os/exec"
 	"regexp"
-	"runtime"
 	"strconv"
 	"strings"
 	"sync"
-	"syscall"
 	"time"
 )
 
@@ -46,15 +42,15 @@ func startProxy(c *config) (net.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	// The terminal sends ctrl+c and its hangup to the command too. The connection must outlast
-	// both, so that the caller can finish what it has begun.
-	args := []string{shell, "-c", `trap '' INT HUP; exec "$@"`, "sh", cmp.Or(os.Getenv("SHELL"), shell), "-c", "exec " + command}
-	if runtime.GOOS == "windows" {
-		args = []string{"cmd", "/c", command}
-	}
 	running, stop := context.WithCancel(context.Background())
-	cmd := exec.CommandContext(running, args[0], args[1:]...)
-	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
+	notStarted := func(err error) error {
+		stop()
+		return &Error{Unreachable, c.name, fmt.Errorf("its ProxyCommand did not start: %w", err), checkProxy}
+	}
+	cmd, err := proxyProcess(running, command)
+	if err != nil {
+		return nil, notStarted(err)
+	}
 	cmd.WaitDelay = time.Second
 	p := &proxy{}
 	cmd.Stderr = writerFunc(func(text []byte) (int, error) {
@@ -68,8 +64,7 @@ func startProxy(c *config) (net.Conn, error) {
 		err = cmd.Start()
 	}
 	if err != nil {
-		stop()
-		return nil, &Error{Unreachable, c.name, fmt.Errorf("its ProxyCommand did not start: %w", err), checkProxy}
+		return nil, notStarted(err)
 	}
 	p.pipeConn = pipeConn{stdout, stdin, sync.OnceFunc(func() {
 		_ = stdin.Close()

@@ -45,13 +45,18 @@ func (d *Dialer) connect(ctx context.Context, t Target) (*link, error) {
 	if err != nil {
 		return nil, err
 	}
+	last := hops[len(hops)-1]
+	// A login is of no use while its sudo is held.
+	if err := d.refusals.admit(ctx, last.sudoDoor()); err != nil {
+		return nil, err
+	}
 	var via *link
 	for _, c := range hops[:len(hops)-1] {
 		if via, err = d.bastion(ctx, c, via); err != nil {
 			return nil, err
 		}
 	}
-	return d.login(ctx, hops[len(hops)-1], via)
+	return d.login(ctx, last, via)
 }
 
 type bastionKey struct {

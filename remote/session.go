@@ -14,8 +14,12 @@ import (
 	"golang.org/x/crypto/ssh"
 )
 
-// rootTimeout covers the login shell's start-up files and sudo, which may wait for DNS or a directory server.
-const rootTimeout = 30 * time.Second
+const (
+	// rootTimeout covers the login shell's start-up files and sudo, which may wait for DNS or a directory server.
+	rootTimeout = 30 * time.Second
+	// verdictTimeout outlasts the delay before sudo says that a password is wrong.
+	verdictTimeout = 5 * time.Second
+)
 
 // These scripts pass through the login shell, which may be fish or csh. Single quotes mean the same in all of
 // them as long as the text has no quote, backslash, exclamation mark or newline.
@@ -41,7 +45,10 @@ const (
 	backToPipes = `exec /bin/sh -c "$EW_ELEVATE" sh "$EW_GREET" "$EW_MARKER" "$EW_PROGRAM" <&3 >&4 2>&5 3<&- 4>&- 5>&-`
 )
 
-var errNeedsTerminal = errors.New("sudo needs a terminal")
+var (
+	errNeedsTerminal = errors.New("sudo needs a terminal")
+	errSudoSaidNo    = errors.New("sudo did not accept the password")
+)
 
 // session is a program that runs as root, with the login's noise already read from its output.
 type session struct {
@@ -77,6 +84,9 @@ func readUntil(r *bufio.Reader, marker string) ([]byte, error) {
 
 // openRoot starts a program as root in two round trips, or three if sudo wants a password.
 func (h *Host) openRoot(ctx context.Context, program string) (*session, error) {
+	if err := h.refusals.admit(ctx, h.config.sudoDoor()); err != nil {
+		return nil, err
+	}
 	s, err := h.newSession(ctx)
 	if err != nil {
 		return nil, err
@@ -85,10 +95,22 @@ func (h *Host) openRoot(ctx context.Context, program string) (*session, error) {
 	defer cancel()
 	limit := newDeadline(rootTimeout, cancel)
 	defer limit.stop()
-	if err = awaitDone(starting, func() error { return h.elevate(starting, s, program, limit) }); err == nil {
+	judged := make(chan struct{})
+	err = awaitDone(starting, func() error {
+		defer close(judged)
+		return h.noteVerdict(starting, h.elevate(starting, s, program, limit))
+	})
+	if err == nil {
 		return s, nil
 	}
-	go s.close()
+	go func() {
+		// Even if the caller has stopped waiting, a wrong password must be noticed, or it would be sent again.
+		select {
+		case <-judged:
+		case <-time.After(verdictTimeout):
+		}
+		s.close()
+	}()
 	if errors.Is(err, errNeedsTerminal) {
 		h.requiretty.Store(true)
 		return h.openRoot(ctx, program)
@@ -98,6 +120,17 @@ func (h *Host) openRoot(ctx context.Context, program string) (*session, error) {
 			"Check that neither sudo nor the login's start-up files wait for input."}
 	}
 	return nil, err
+}
+
+// noteVerdict remembers whether the account got root. A session that ended with its link or its caller says nothing of that.
+func (h *Host) noteVerdict(ctx context.Context, err error) error {
+	if err == nil {
+		h.refusals.passed(h.config.sudoDoor())
+	}
+	if e, ok := errors.AsType[*Error](err); ok && (errors.Is(err, errSudoSaidNo) || ctx.Err() == nil && h.keepalive() == nil) {
+		return h.refusals.failed(h.config.sudoDoor(), e, refusedLimit)
+	}
+	return err
 }
 
 // elevate starts the program. Nothing goes to stdin until sudo asks, so a password never reaches a shell.
@@ -131,8 +164,8 @@ func (h *Host) elevate(ctx context.Context, s *session, program string, limit *d
 		password, err := guess.next(ctx)
 		resume()
 		switch {
-		case errors.Is(err, errNoAnswer) && len(guess.tried) > 0:
-			return &Error{NoRoot, c.name, fmt.Errorf("sudo did not accept the password of %s", c.user),
+		case err != nil && len(guess.tried) > 0:
+			return &Error{NoRoot, c.name, fmt.Errorf("%w of %s", errSudoSaidNo, c.user),
 				"Check it; without a terminal it comes from ETCDWIZ_SUDO_PASSWORD."}
 		case errors.Is(err, errNoAnswer):
 			return &Error{NoRoot, c.name, fmt.Errorf("sudo wants the password of %s", c.user),

@@ -115,6 +115,7 @@ type adoption struct {
 
 func startAdoption(a *app, request engine.AdoptRequest) *adoption {
 	s := &adoption{app: a, running: true, consent: make(chan bool, 1)}
+	a.engine.RetryLogins()
 	s.cancel = a.spawn(func(ctx context.Context, post func(func())) {
 		request.Consent = func(ctx context.Context, question string) (bool, error) {
 			post(func() { s.question = question })

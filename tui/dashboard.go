@@ -105,10 +105,30 @@ func (d *dashboard) move(step int) {
 	}
 }
 
+// loginKey asks for the logins that have failed to be tried again.
+const loginKey = "L"
+
+func isOutOfReach(m facts.MemberStatus) bool {
+	return m.State == facts.Unreachable || m.State == facts.NoAccess
+}
+
+// notices are the status's own, after the offer to try refused logins again.
+func (d *dashboard) notices() []string {
+	held := d.status.HeldLogins()
+	if held == nil {
+		return d.status.Notices
+	}
+	offer := fmt.Sprintf("To avoid a ban, the login to %s is not tried again until you press %s.", facts.Join(held), loginKey)
+	return append([]string{offer}, d.status.Notices...)
+}
+
 func (d *dashboard) keys() []binding {
 	var table []binding
 	if d.err != nil {
 		table = []binding{{keys: "r", label: "retry", help: "Start watching again", run: d.watch}}
+	}
+	if slices.ContainsFunc(d.status.Members, isOutOfReach) {
+		table = append(table, binding{keys: loginKey, label: "log in", help: "Try the hosts that are out of reach again now", run: d.app.engine.RetryLogins})
 	}
 	if d.quorumGone() {
 		offer, _ := lookup(d.itemKeys(""), recoverKey)
@@ -209,7 +229,7 @@ func (d *dashboard) header(width int) (title, corner string) {
 func (d *dashboard) view(width, height int) frame {
 	f := frame{scroll: &d.scroll}
 	f.title, f.corner = d.header(width)
-	above := indented(append(findingLines(facts.Explain(d.err), width-2), noteLines(warnMark, d.status.Notices, width-2)...))
+	above := indented(append(findingLines(facts.Explain(d.err), width-2), noteLines(warnMark, d.notices(), width-2)...))
 	f.body = sections(append(above, d.recoveryOffer(width)...), memberTable(d.status, d.row(), width))
 	f.focus = rowFocus(len(f.body)-len(d.status.Members)-1, d.row())
 

@@ -45,6 +45,22 @@ func TestTheDashboardTellsOutagesApart(t *testing.T) {
 	})
 }
 
+func TestARefusedLoginWaitsForItsKey(t *testing.T) {
+	story(t, func(o *operator) {
+		o.watch(Options{})
+		s := healthy(o.engine.saved)
+		s.Members[1].State, s.Members[1].LoginHeld = facts.Unreachable, true
+		o.report(s)
+		o.sees("the login to etcd2 is not tried again until you press L", "L log in")
+		if o.engine.retries != 0 {
+			o.Fatal("the dashboard retried unasked")
+		}
+		if o.press("L"); o.engine.retries != 1 {
+			o.Fatalf("the key made %d requests", o.engine.retries)
+		}
+	})
+}
+
 func TestMixedVersionsGetAColumn(t *testing.T) {
 	story(t, func(o *operator) {
 		o.watch(Options{})

@@ -32,6 +32,7 @@ func newDoctor(a *app, c *spec.Cluster) *doctorScreen {
 
 func (d *doctorScreen) start() {
 	d.cancel()
+	d.app.engine.RetryLogins()
 	d.running, d.findings, d.err, d.scroll = true, nil, nil, scroller{}
 	d.cancel = d.app.spawn(func(ctx context.Context, post func(func())) {
 		findings, err := d.app.engine.Doctor(ctx, d.cluster)

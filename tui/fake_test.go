@@ -29,6 +29,8 @@ type fake struct {
 	watched *spec.Cluster
 	draft   []byte
 	ask     remote.Asker
+	// retries counts the requests to try refused logins again.
+	retries int
 
 	survey func(ctx context.Context, host spec.SSH, found *engine.Survey) error
 	// amend changes a preview before anyone sees it.
@@ -61,6 +63,7 @@ func newFake() *fake {
 
 func (f *fake) File() string                         { return "cluster.yaml" }
 func (f *fake) SetAsker(ask remote.Asker)            { f.ask = ask }
+func (f *fake) RetryLogins()                         { f.retries++ }
 func (f *fake) Pending(*spec.Cluster) jobs.Job       { return f.pending }
 func (f *fake) Situation() (engine.Situation, error) { return f.situation, nil }
 func (f *fake) Load() (*spec.Cluster, error)         { return f.saved, f.loadErr }

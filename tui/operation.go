@@ -119,6 +119,7 @@ func (op *operation) enter(phase phase) { op.phase, op.scroll, op.app.flash = ph
 // start runs the job. Its plan comes up for review unless the operator has accepted it already.
 func (op *operation) start() {
 	op.cancel()
+	op.app.engine.RetryLogins()
 	op.enter(checking)
 	op.pauseRun, op.pausing, op.eager, op.err = make(chan struct{}), false, false, nil
 	op.progress.steps = nil

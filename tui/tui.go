@@ -26,6 +26,7 @@ import (
 type Engine interface {
 	File() string
 	SetAsker(remote.Asker)
+	RetryLogins()
 	Situation() (engine.Situation, error)
 	Pending(*spec.Cluster) jobs.Job
 	Load() (*spec.Cluster, error)

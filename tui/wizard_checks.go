@@ -90,6 +90,7 @@ func (c *checks) start() {
 	c.cluster, c.preview, c.running = cluster, engine.Preview{}, true
 	request := applyRequest(a)
 	request.Probe = true
+	a.engine.RetryLogins()
 	c.cancel = a.spawn(func(ctx context.Context, post func(func())) {
 		preview, err := a.engine.Preview(ctx, cluster, request)
 		preview.Findings = append(preview.Findings, facts.Explain(err)...)

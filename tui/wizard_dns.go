@@ -37,6 +37,7 @@ func (r *records) start() {
 		return
 	}
 	r.looking = true
+	a.engine.RetryLogins()
 	r.cancel = a.spawn(func(ctx context.Context, post func(func())) {
 		for {
 			findings, err := a.engine.CheckRecords(ctx, cluster)

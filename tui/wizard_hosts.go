@@ -111,6 +111,7 @@ func (l *hostList) edited(key tea.KeyMsg, in *input) {
 // submit connects to every host, and tries again those that failed.
 func (l *hostList) submit() {
 	l.answers.HostsDone = true
+	l.app.engine.RetryLogins()
 	l.forget(func(s *survey) bool { return s.err != nil })
 	l.connect(l.answers.Hosts)
 }

@@ -113,6 +113,9 @@ func printStatus(w io.Writer, s facts.Status) {
 			remarks = append(remarks, m.Name+": alarm "+alarm)
 		}
 	}
+	if held := s.HeldLogins(); held != nil {
+		remarks = append(remarks, "To avoid a ban, the login to "+facts.Join(held)+" is not tried again. Mend the cause, then run this command again.")
+	}
 	for i, remark := range append(remarks, s.Notices...) {
 		if i == 0 {
 			fmt.Fprintln(w)
@@ -146,7 +149,7 @@ func printChanges(w io.Writer) func(facts.Status) {
 	return func(s facts.Status) {
 		gist := s.Verdict
 		for _, m := range s.Members {
-			gist += fmt.Sprintln(m.Name, m.State, role(m), m.Version, m.Alarms)
+			gist += fmt.Sprintln(m.Name, m.State, role(m), m.Version, m.Alarms, m.LoginHeld)
 		}
 		if gist != last {
 			last = gist

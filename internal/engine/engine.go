@@ -38,6 +38,8 @@ func New(o Options) *Engine {
 	if dir, err := os.UserCacheDir(); o.CacheDir == "" && err == nil {
 		o.CacheDir = filepath.Join(dir, "etcdwiz")
 	}
+	// Runs and the dashboard reconnect by themselves.
+	o.Remote.HoldRefused = true
 	dialer := remote.NewDialer(o.Remote)
 	return &Engine{file: o.File, login: o.Login, dialer: dialer, fleet: fleet.New(dialer, o.Login), releases: release.Store{Dir: o.CacheDir}}
 }
@@ -50,6 +52,9 @@ func (e *Engine) Close() {
 
 // SetAsker says who answers prompts from now on.
 func (e *Engine) SetAsker(ask remote.Asker) { e.dialer.SetAsker(ask) }
+
+// RetryLogins lets refused logins be tried again. It is for the operator's own request, never for a timer.
+func (e *Engine) RetryLogins() { e.fleet.Retry() }
 
 // File is the path of the cluster file.
 func (e *Engine) File() string { return e.file }

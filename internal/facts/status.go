@@ -29,6 +29,16 @@ type Status struct {
 	At         time.Time
 }
 
+// HeldLogins names the members whose logins wait for the operator.
+func (s Status) HeldLogins() (names []string) {
+	for _, m := range s.Members {
+		if m.LoginHeld {
+			names = append(names, m.Name)
+		}
+	}
+	return names
+}
+
 // MemberState is what the latest poll of a member found.
 type MemberState string
 
@@ -54,6 +64,8 @@ type MemberStatus struct {
 	Problem                  string
 	Healthy, Leader, Learner bool
 	Stale                    bool
+	// LoginHeld means that the login to its host is not tried again until the operator asks.
+	LoginHeld bool
 	// SeenAt is zero if the member has never answered.
 	SeenAt time.Time
 

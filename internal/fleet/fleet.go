@@ -12,6 +12,7 @@ import (
 	"net"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/etcd"
@@ -23,8 +24,9 @@ import (
 
 // Fleet is safe for concurrent use.
 type Fleet struct {
-	dialer *remote.Dialer
-	login  etcd.Login
+	dialer  *remote.Dialer
+	login   etcd.Login
+	retries atomic.Int64
 
 	mu    sync.Mutex
 	seats map[spec.SSH]*seat
@@ -79,6 +81,23 @@ func (f *Fleet) Host(ctx context.Context, ssh spec.SSH) (*remote.Host, error) {
 	s.host = host
 	return host, nil
 }
+
+// Connected reports whether there is a live connection to a host. It opens none.
+func (f *Fleet) Connected(ssh spec.SSH) bool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	host := f.seat(ssh).host
+	return host != nil && host.Err() == nil
+}
+
+// Retry passes on the operator's request to try refused logins again.
+func (f *Fleet) Retry() {
+	f.dialer.Retry()
+	f.retries.Add(1)
+}
+
+// Retries counts those requests, so that whoever waits for one can tell that it has come.
+func (f *Fleet) Retries() int64 { return f.retries.Load() }
 
 // Run runs a script as root on a host.
 func (f *Fleet) Run(ctx context.Context, ssh spec.SSH, script shell.Code) (string, error) {

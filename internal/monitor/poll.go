@@ -13,6 +13,7 @@ import (
 	"etcdwiz/internal/fleet"
 	"etcdwiz/internal/observe"
 	"etcdwiz/internal/spec"
+	"etcdwiz/remote"
 )
 
 // A member that dies just after a poll shows within interval plus pollDeadline.
@@ -24,6 +25,9 @@ const (
 	// A host is read again this often while its member is down, and otherwise every refresh,
 	// when a new connection also shows a renewed certificate.
 	reread, refresh = 5 * time.Second, time.Minute
+	// The wait after each failure to reach a host doubles between these. That keeps well under the
+	// six connections in 30 s at which ufw's limit rule shuts an address out.
+	firstWait, longestWait = 2 * time.Second, 15 * time.Second
 )
 
 // sample is the outcome of one poll.
@@ -33,6 +37,8 @@ type sample struct {
 	// unreachable says why SSH failed; empty if it did not.
 	unreachable string
 	noRoot      bool
+	// held means that the login is not tried again until the operator asks, and connecting that they have.
+	held, connecting bool
 	// host is the latest reading of the host, if there was one.
 	host   *facts.Host
 	answer facts.Answer
@@ -101,17 +107,53 @@ type poller struct {
 	readAt time.Time
 	// last is the previous poll.
 	last sample
+
+	// wait is how long the poller has chosen to leave the host alone, from failedAt.
+	wait     time.Duration
+	failedAt time.Time
+	// retries is the fleet's count of the operator's requests, from before the latest try.
+	retries int64
 }
 
 func (p *poller) poll(ctx context.Context) sample {
+	retries := p.fleet.Retries()
+	asked := retries != p.retries
+	p.retries = retries
+	switch {
+	case asked && p.wait > 0:
+		p.wait, p.last = 0, sample{host: p.host, connecting: true}
+	case p.last.held || time.Since(p.failedAt) < p.wait:
+		// The last failure stands.
+	default:
+		p.last = p.look(ctx)
+	}
+	return p.last
+}
+
+// failed is the sample of a host that could not be read, and begins the wait before the next try.
+func (p *poller) failed(why facts.Finding, held bool) sample {
+	p.wait, p.failedAt = min(max(2*p.wait, firstWait), longestWait), time.Now()
+	return sample{host: p.host, unreachable: why.Summary, noRoot: why.Check == checkname.Root, held: held}
+}
+
+func (p *poller) look(ctx context.Context) sample {
+	wasConnected := p.host != nil && p.last.unreachable == "" && !p.last.connecting
+	if wasConnected && !p.fleet.Connected(p.member.SSH) {
+		// Logging in can take long, and the loss must show at once.
+		return sample{host: p.host, unreachable: "The SSH connection was lost."}
+	}
+	// A login gets no deadline from here: one that is cut short counts against the operator, and says nothing.
+	link, err := p.fleet.Host(ctx, p.member.SSH)
+	if err != nil {
+		return p.failed(fleet.Explain(p.member.Address, err), errors.Is(err, remote.ErrHeld))
+	}
 	age := time.Since(p.readAt)
-	if p.host == nil || p.last.unreachable != "" || !p.last.answer.Up && age > reread {
+	if p.host == nil || p.last.connecting || p.last.unreachable != "" || !p.last.answer.Up && age > reread {
 		h := observe.Host(ctx, p.fleet, p.member)
 		if h.Failure != nil {
-			p.last = sample{host: p.host, unreachable: h.Failure.Summary, noRoot: h.Failure.Check == checkname.Root}
-			return p.last
+			return p.failed(*h.Failure, false)
 		}
-		p.host, p.readAt = h, time.Now()
+		p.host, p.readAt, p.wait = h, time.Now(), 0
 	} else if age > refresh {
 		// The link may die during the reading, which must show as soon as it would in a poll.
 		ctx, cancel := context.WithTimeout(ctx, pollDeadline/3)
@@ -122,8 +164,7 @@ func (p *poller) poll(ctx context.Context) sample {
 		p.readAt = time.Now()
 		p.client().Close()
 	}
-	p.last = p.ask(ctx)
-	return p.last
+	return p.ask(ctx, link)
 }
 
 func (p *poller) client() *etcd.Client {
@@ -131,16 +172,10 @@ func (p *poller) client() *etcd.Client {
 }
 
 // ask looks at the member. If that is slow, a ping beside it tells a dead link from a stuck etcd.
-func (p *poller) ask(ctx context.Context) sample {
+func (p *poller) ask(ctx context.Context, link *remote.Host) sample {
 	ctx, cancel := context.WithTimeout(ctx, pollDeadline+4*p.host.ClockDoubt)
 	defer cancel()
-	ping := sync.OnceValue(func() error {
-		host, err := p.fleet.Host(ctx, p.member.SSH)
-		if err != nil {
-			return err
-		}
-		return host.Ping(ctx)
-	})
+	ping := sync.OnceValue(func() error { return link.Ping(ctx) })
 	defer time.AfterFunc(pollDeadline/3, func() { _ = ping() }).Stop()
 	s := sample{host: p.host}
 	if s.answer, _ = p.client().Look(ctx); s.answer.Up {

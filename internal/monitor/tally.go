@@ -52,6 +52,7 @@ func (t *tally) take(s sample) {
 		t.hosts[s.index].Record, t.hosts[s.index].Schedule = s.host.Record, s.host.Schedule
 	}
 	m.State, m.Problem = stateOf(s)
+	m.LoginHeld = s.held
 	m.Stale, m.Leader = !a.Up && !m.SeenAt.IsZero(), a.Leads()
 	var latency time.Duration
 	if a.Serving {
@@ -85,6 +86,8 @@ func (t *tally) present() facts.Hosts { return t.world().Current() }
 func stateOf(s sample) (facts.MemberState, string) {
 	a := s.answer
 	switch {
+	case s.connecting:
+		return facts.Connecting, ""
 	case s.noRoot:
 		return facts.NoAccess, strings.TrimSpace(s.unreachable)
 	case s.unreachable != "":

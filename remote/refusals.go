@@ -1,0 +1,115 @@
+package remote
+
+import (
+	"context"
+	"sync"
+	"time"
+)
+
+// How many failures in a row put a login on hold. pam_faillock usually locks an account at the
+// third wrong password, and fail2ban bans an address at the fifth failure.
+const (
+	// refusedLimit is for a plain no, from the host or from the operator.
+	refusedLimit = 1
+	// secretLimit is for a login that broke off after a password or a code was sent, which may have been wrong.
+	secretLimit = 2
+	// keyLimit is for one that broke off after a key was offered, as on a host that is still booting.
+	keyLimit = 3
+)
+
+// refusalPause is the least time from a refusal to the next try. It is the penalty that OpenSSH gives
+// for a failed login, so however fast the operator asks, the penalties never add up to a ban.
+const refusalPause = 5 * time.Second
+
+// door is something that can refuse the operator: an account's login, or its sudo.
+type door struct {
+	address, jump, user, key string
+	sudo                     bool
+}
+
+func (c *config) loginDoor() door {
+	return door{address: c.address(), jump: c.jump + c.proxyCommand, user: c.user, key: c.key}
+}
+
+func (c *config) sudoDoor() door {
+	d := c.loginDoor()
+	d.sudo = true
+	return d
+}
+
+// refusals remembers the failures that a host may count against the operator. A nil one remembers nothing.
+type refusals struct {
+	mu    sync.Mutex
+	doors map[door]refusal
+}
+
+type refusal struct {
+	// inARow counts from the last success, or from when the operator last asked.
+	inARow int
+	// held is the answer to every try until the operator asks. It is nil while tries are allowed.
+	held      *Error
+	notBefore time.Time
+}
+
+// admit returns nil once the door may be tried.
+func (r *refusals) admit(ctx context.Context, d door) error {
+	if r == nil {
+		return nil
+	}
+	r.mu.Lock()
+	last := r.doors[d]
+	r.mu.Unlock()
+	if last.held != nil {
+		return last.held
+	}
+	if time.Now().After(last.notBefore) {
+		return nil
+	}
+	select {
+	case <-time.After(time.Until(last.notBefore)):
+		return r.admit(ctx, d)
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// failed counts a failure, and returns the error to report for it.
+func (r *refusals) failed(d door, err *Error, limit int) *Error {
+	if r == nil {
+		return err
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	last := r.doors[d]
+	if last.inARow++; last.inARow >= limit {
+		err = &Error{err.Kind, err.Hop, heldCause{err.Cause}, err.Fix}
+		last.held, last.notBefore = err, time.Now().Add(refusalPause)
+	}
+	r.doors[d] = last
+	return err
+}
+
+func (r *refusals) passed(d door) {
+	if r == nil {
+		return
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	delete(r.doors, d)
+}
+
+func (r *refusals) release() {
+	if r == nil {
+		return
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for d, last := range r.doors {
+		r.doors[d] = refusal{notBefore: last.notBefore}
+	}
+}
+
+// heldCause reads as the cause itself, and also matches ErrHeld.
+type heldCause struct{ error }
+
+func (c heldCause) Unwrap() []error { return []error{c.error, ErrHeld} }
