@@ -62,7 +62,8 @@ func (d *Dialer) login(ctx context.Context, c *config, via *link) (*link, error)
 			return nil, failed(silent(c, loginTimeout))
 		case errors.As(err, &named):
 			return nil, failed(named)
-		case errors.Is(err, errTurnedAway) && time.Since(start) > busyPatience:
+		case errors.Is(err, errTurnedAway) && time.Since(start) >= d.refusals.patience(c.loginDoor()):
+			d.refusals.losePatience(c.loginDoor())
 			fix := "Check that sshd is on that port, and its MaxStartups and any ban on this address."
 			if via == nil && c.proxyCommand != "" {
 				fix = checkProxy

@@ -49,6 +49,8 @@ type refusal struct {
 	// held is the answer to every try until the operator asks. It is nil while tries are allowed.
 	held      *Error
 	notBefore time.Time
+	// turnedAway means that the server has hung up at once for longer than a busy one does.
+	turnedAway bool
 }
 
 // admit returns nil once the door may be tried.
@@ -87,6 +89,31 @@ func (r *refusals) failed(d door, err *Error, limit int) *Error {
 	}
 	r.doors[d] = last
 	return err
+}
+
+// patience is how long to go on trying a server that hangs up at once. One that has used that up gets
+// single tries from then on, since it is more likely to be shutting this address out than to be busy.
+func (r *refusals) patience(d door) time.Duration {
+	if r == nil {
+		return busyPatience
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.doors[d].turnedAway {
+		return 0
+	}
+	return busyPatience
+}
+
+func (r *refusals) losePatience(d door) {
+	if r == nil {
+		return
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	last := r.doors[d]
+	last.turnedAway = true
+	r.doors[d] = last
 }
 
 func (r *refusals) passed(d door) {

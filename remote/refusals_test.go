@@ -5,6 +5,8 @@ package remote
 import (
 	"context"
 	"errors"
+	"io"
+	"net"
 	"os"
 	"slices"
 	"strings"
@@ -117,6 +119,33 @@ func TestAHostThatIsDownIsNeverHeld(t *testing.T) {
 		if wantError(t, err, Unreachable); errors.Is(err, ErrHeld) {
 			t.Fatalf("%v is held", err)
 		}
+	}
+}
+
+func TestAServerThatKeepsHangingUpGetsSingleTries(t *testing.T) {
+	t.Parallel()
+	listener := must(net.Listen("tcp", "127.0.0.1:0"))
+	defer listener.Close()
+	var connections atomic.Int32
+	go func() {
+		for {
+			conn, err := listener.Accept()
+			if err != nil {
+				return
+			}
+			connections.Add(1)
+			_, _ = io.WriteString(conn, "Not allowed at this time\r\n")
+			_ = conn.Close()
+		}
+	}()
+	d := newLaptop(t).dialer(t, Options{HoldRefused: true})
+	tries := func() int32 {
+		_, err := d.Dial(t.Context(), Target{Host: "127.0.0.1", User: "root", Port: listener.Addr().(*net.TCPAddr).Port})
+		wantError(t, err, Unreachable, "any ban on this address")
+		return connections.Swap(0)
+	}
+	if first, second, third := tries(), tries(), tries(); first < 2 || second != 1 || third != 1 {
+		t.Errorf("three dials made %d, %d and %d connections", first, second, third)
 	}
 }
 

@@ -128,7 +128,7 @@ func (d *dashboard) keys() []binding {
 		table = []binding{{keys: "r", label: "retry", help: "Start watching again", run: d.watch}}
 	}
 	if slices.ContainsFunc(d.status.Members, isOutOfReach) {
-		table = append(table, binding{keys: loginKey, label: "log in", help: "Try the hosts that are out of reach again now", run: d.app.engine.RetryLogins})
+		table = append(table, binding{keys: loginKey, help: "Try the hosts that are out of reach again now", run: d.app.engine.RetryLogins})
 	}
 	if d.quorumGone() {
 		offer, _ := lookup(d.itemKeys(""), recoverKey)

@@ -51,7 +51,7 @@ func TestARefusedLoginWaitsForItsKey(t *testing.T) {
 		s := healthy(o.engine.saved)
 		s.Members[1].State, s.Members[1].LoginHeld = facts.Unreachable, true
 		o.report(s)
-		o.sees("the login to etcd2 is not tried again until you press L", "L log in")
+		o.sees("the login to etcd2 is not tried again until you press L")
 		if o.engine.retries != 0 {
 			o.Fatal("the dashboard retried unasked")
 		}

@@ -25,8 +25,8 @@ const (
 	// A host is read again this often while its member is down, and otherwise every refresh,
 	// when a new connection also shows a renewed certificate.
 	reread, refresh = 5 * time.Second, time.Minute
-	// The wait after each failure to reach a host doubles between these. That keeps well under the
-	// six connections in 30 s at which ufw's limit rule shuts an address out.
+	// The wait after each failure to reach a host doubles between these. That makes at most five
+	// tries in 30 s, and ufw's limit rule shuts an address out at the sixth.
 	firstWait, longestWait = 2 * time.Second, 15 * time.Second
 )
 
