@@ -91,7 +91,8 @@ func (d download) cached() bool {
 }
 
 func (d download) fetch(ctx context.Context, progress func(done, total int64)) error {
-	sum, err := d.publishedSum(ctx)
+	progress(0, 0)
+	published, err := d.publishedSum(ctx)
 	if err != nil {
 		return err
 	}
@@ -104,18 +105,20 @@ func (d download) fetch(ctx context.Context, progress func(done, total int64)) e
 	if err := d.copy(ctx, d.name, io.MultiWriter(part, hash), maxDownload, progress); err != nil {
 		return err
 	}
-	if got := hex.EncodeToString(hash.Sum(nil)); got != sum {
-		return d.failure(d.name, fmt.Errorf("its checksum is %s where %s says %s, so it was thrown away", got, sumsName, sum))
+	sum := hex.EncodeToString(hash.Sum(nil))
+	if published != "" && sum != published {
+		return d.failure(d.folder.JoinPath(d.name), fmt.Errorf("its checksum is %s where %s says %s, so it was thrown away", sum, sumsName, published), "try again")
 	}
 	if err := errors.Join(part.Sync(), part.Close()); err != nil {
 		return cacheError(err)
 	}
 	found, err := readArchive(ctx, part.Name())
-	if err == nil && found.Info != d.want {
-		err = fmt.Errorf("it holds etcd %s for %s; have the mirror corrected, or change etcd.source", found.Info.Version, found.Info.Arch)
-	}
+	address := d.folder.JoinPath(d.name).Redacted()
 	if err != nil {
-		return fmt.Errorf("cannot use %s: %w", d.folder.JoinPath(d.name).Redacted(), err)
+		return fmt.Errorf("cannot use %s: %w", address, err)
+	}
+	if found.Info != d.want {
+		return &Failure{fmt.Errorf("%s holds etcd %s for %s", address, found.Info.Version, found.Info.Arch), "have the mirror corrected, or change etcd.source"}
 	}
 	// The checksum needs no care: if it is torn, the archive is fetched again.
 	if err := errors.Join(os.WriteFile(d.sumPath(), []byte(sum), 0o600), os.Rename(part.Name(), d.path)); err != nil {
@@ -129,23 +132,44 @@ func (d download) fetch(ctx context.Context, progress func(done, total int64)) e
 
 var sumLine = regexp.MustCompile(`(?m)\b([0-9A-Fa-f]{64})[ \t]+\*?(?:\./)?(\S+)`)
 
+// publishedSum is empty for a release from before there were any. The archive's own CRC still shows damage.
 func (d download) publishedSum(ctx context.Context) (string, error) {
 	var sums bytes.Buffer
-	if err := d.copy(ctx, sumsName, &sums, maxSums, func(int64, int64) {}); err != nil {
+	switch err := d.copy(ctx, sumsName, &sums, maxSums, func(int64, int64) {}); {
+	case errors.Is(err, errNotFound) && !d.want.Version.Has(settings.PublishedChecksums):
+		return "", nil
+	case errors.Is(err, errNotFound):
+		return "", d.missingSums(ctx)
+	case err != nil:
 		return "", err
 	}
 	lines := sumLine.FindAllStringSubmatch(sums.String(), -1)
 	if len(lines) == 0 {
-		return "", d.failure(sumsName, errors.New("the answer is not a list of checksums, and may be a proxy's or a login page"))
+		return "", d.failure(d.folder.JoinPath(sumsName), errors.New("the answer is not a list of checksums, and may be a proxy's or a login page"), "sign in to the network")
 	}
 	for _, line := range lines {
 		if line[2] == d.name {
 			return strings.ToLower(line[1]), nil
 		}
 	}
-	return "", fmt.Errorf("%s does not list %s, so there is no such release to verify; change etcd.version, or set etcd.source to a folder of %s binaries",
-		d.folder.JoinPath(sumsName).Redacted(), d.name, d.want.Arch)
+	return "", &Failure{fmt.Errorf("%s does not list %s, so there is no such release to verify", d.folder.JoinPath(sumsName).Redacted(), d.name),
+		fmt.Sprintf("change etcd.version, or set etcd.source to an archive or a folder of %s binaries", d.want.Arch)}
 }
+
+// missingSums tells a version that does not exist from a mirror that has left out its checksums.
+func (d download) missingSums(ctx context.Context) error {
+	ctx, cancel := context.WithTimeoutCause(ctx, d.stall, d.silence())
+	defer cancel()
+	response, err := (&transfer{download: d, address: d.folder.JoinPath(d.name)}).open(ctx)
+	if err != nil {
+		return err
+	}
+	_ = response.Body.Close()
+	return &Failure{fmt.Errorf("%s has the archive but no %s to verify it with", d.folder.Redacted(), sumsName),
+		"have the release's " + sumsName + " put there, or download the archive and set etcd.source to its path"}
+}
+
+func (d download) silence() error { return fmt.Errorf("sent nothing for %s", d.stall) }
 
 // newPart opens a temporary file beside the archive's place, and clears away those of killed runs.
 func (d download) newPart() (*os.File, error) {
@@ -160,8 +184,4 @@ func (d download) newPart() (*os.File, error) {
 		}
 	}
 	return os.CreateTemp(dir, d.name+".*.part")
-}
-
-func cacheError(err error) error {
-	return fmt.Errorf("cannot keep the download in the cache (%w); make room or fix the folder's permissions, or set etcd.source to a release .tar.gz", err)
 }

@@ -113,7 +113,7 @@ func TestFailedDownloadsLeaveNothing(t *testing.T) {
 		{sums, serve(foreign), "thrown away"},
 		{sums, http.NotFound, "does not exist (404)"},
 		{sums, func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusForbidden) }, "403 Forbidden"},
-		{sums, claim(len(release)), "closed after 40 bytes"},
+		{sums, claim(len(release)), "closed the connection after 40 bytes"},
 		{sums, claim(maxDownload + 1), "too large"},
 		{"<html>", serve(release), "not a list of checksums"},
 		{strings.Repeat("x", maxSums+1), serve(release), "too large"},
@@ -161,7 +161,12 @@ func TestSilenceAndCancellation(t *testing.T) {
 			wantError(t, err, "sent nothing for 100ms; try again")
 			if sent > 0 {
 				ctx, cancel := context.WithCancel(t.Context())
-				if _, err := store.Get(ctx, source, v36, "amd64", func(int64, int64) { cancel() }); !errors.Is(err, context.Canceled) {
+				cancelOnBytes := func(done, _ int64) {
+					if done > 0 {
+						cancel()
+					}
+				}
+				if _, err := store.Get(ctx, source, v36, "amd64", cancelOnBytes); !errors.Is(err, context.Canceled) {
 					t.Errorf("cancelled: %v", err)
 				}
 				cancel()

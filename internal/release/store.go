@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"net/http"
 	"os"
 	"path/filepath"
 
@@ -17,6 +18,8 @@ import (
 type Store struct {
 	// Dir is the cache. Without one, only local sources work.
 	Dir string
+	// transport is nil outside tests.
+	transport *http.Transport
 }
 
 // Info says which etcd a source holds.
@@ -49,7 +52,7 @@ func (s Store) Inspect(ctx context.Context, path string) (Info, error) {
 
 // Get returns the programs of version v for an architecture, and refuses a source that holds others.
 // For a local source, a zero version or an empty architecture accepts any. Progress may be nil; it is
-// called only during a download, with a total of 0 if the server gives none.
+// called only during a download, first with 0 of 0, and with a total of 0 if the server gives none.
 func (s Store) Get(ctx context.Context, source spec.Source, v settings.Version, arch string, progress func(done, total int64)) (Bundle, error) {
 	if !source.IsLocal() {
 		d, err := s.newDownload(source, v, arch)

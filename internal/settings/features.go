@@ -33,6 +33,8 @@ const (
 	RevisionBump
 	// ReadyPage means that the metrics port has /readyz.
 	ReadyPage
+	// PublishedChecksums means that the release comes with a SHA256SUMS file.
+	PublishedChecksums
 )
 
 // firstWith gives, for each feature, the release that brought it. Where older series got it in
@@ -53,6 +55,7 @@ var firstWith = map[Feature][]string{
 	Etcdutl:                  {"3.5.0"},
 	AllowedNamesInYAML:       {"3.5.14"},
 	V3ByDefault:              {"3.4.0"},
+	PublishedChecksums:       {"3.4.0"},
 }
 
 // Has reports whether the release has a feature. An unknown release is taken for a recent one.
