@@ -56,6 +56,8 @@ type operation struct {
 	// eager is an Enter that was pressed during the run.
 	eager    bool
 	progress progress
+	// download is the latest word of one, while the job is being planned.
+	download event.Event
 	result   engine.Result
 	err      error
 	scroll   scroller
@@ -122,7 +124,7 @@ func (op *operation) start() {
 	op.app.engine.RetryLogins()
 	op.enter(checking)
 	op.pauseRun, op.pausing, op.eager, op.err = make(chan struct{}), false, false, nil
-	op.progress.steps = nil
+	op.progress.steps, op.download = nil, event.Event{}
 	cluster, request := op.cluster, op.request
 	request.Pause = op.pauseRun
 	op.cancel = op.app.spawn(func(ctx context.Context, post func(func())) {
@@ -193,6 +195,10 @@ func (op *operation) accept() {
 }
 
 func (op *operation) observe(e event.Event) {
+	if e.Kind == event.Downloading {
+		op.download = e
+		return
+	}
 	if e.Kind == event.Started {
 		op.began = true
 	}

@@ -1,6 +1,7 @@
 package tui
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -94,7 +95,7 @@ func (op *operation) view(width, height int) frame {
 	}
 	switch op.phase {
 	case checking:
-		f.body = indented(sections([]string{spinner + " Looking at the hosts to see what there is to do."}, noteLines(accent("•"), op.notes(), inner)))
+		f.body = indented(sections([]string{spinner + " " + cmp.Or(downloadText(op.download), "Looking at the hosts to see what there is to do.")}, noteLines(accent("•"), op.notes(), inner)))
 	case reviewing, confirming:
 		if op.title != nil {
 			f.title, f.corner = op.title(width)

@@ -52,6 +52,17 @@ func (p *progress) observe(e event.Event) {
 	}
 }
 
+// downloadText says how far a download has got. It is empty for any other event.
+func downloadText(e event.Event) string {
+	switch {
+	case e.Kind != event.Downloading:
+		return ""
+	case e.Total == 0:
+		return "Downloading " + e.Text + "."
+	}
+	return fmt.Sprintf("Downloading %s: %s of %s.", e.Text, humanize.Bytes(uint64(e.Sent)), humanize.Bytes(uint64(e.Total)))
+}
+
 func noteText(e event.Event) string {
 	if strings.Contains(e.Text, e.Node) {
 		return e.Text

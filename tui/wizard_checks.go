@@ -1,6 +1,7 @@
 package tui
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,6 +9,7 @@ import (
 
 	"etcdwiz/internal/answers"
 	"etcdwiz/internal/engine"
+	"etcdwiz/internal/event"
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/settings"
 	"etcdwiz/internal/spec"
@@ -75,7 +77,9 @@ type checks struct {
 	cluster *spec.Cluster
 	preview engine.Preview
 	running bool
-	cancel  context.CancelFunc
+	// download is the latest word of one, while the checks run.
+	download event.Event
+	cancel   context.CancelFunc
 }
 
 func (c *checks) stop() {
@@ -87,11 +91,12 @@ func (c *checks) stop() {
 func (c *checks) start() {
 	c.stop()
 	a, cluster := c.wizard.app, c.wizard.cluster()
-	c.cluster, c.preview, c.running = cluster, engine.Preview{}, true
+	c.cluster, c.preview, c.download, c.running = cluster, engine.Preview{}, event.Event{}, true
 	request := applyRequest(a)
 	request.Probe = true
 	a.engine.RetryLogins()
 	c.cancel = a.spawn(func(ctx context.Context, post func(func())) {
+		request.Events = func(e event.Event) { post(func() { c.download = e }) }
 		preview, err := a.engine.Preview(ctx, cluster, request)
 		preview.Findings = append(preview.Findings, facts.Explain(err)...)
 		problems, _ := errors.AsType[spec.Problems](err)
@@ -150,7 +155,7 @@ func (c *checks) view(width int) []string {
 	verdict := indented(findingLines(c.preview.Findings, width-2))
 	switch {
 	case c.running:
-		verdict = []string{"  " + c.wizard.app.spinner() + " Checking ports, disks, clocks and the paths between the hosts."}
+		verdict = []string{"  " + c.wizard.app.spinner() + " " + cmp.Or(downloadText(c.download), "Checking ports, disks, clocks and the paths between the hosts.")}
 	case verdict == nil:
 		verdict = []string{"  " + goodMark + " Every check passed."}
 	case len(rows) > longTable:

@@ -38,12 +38,13 @@ func (a *app) planCommand() *cobra.Command {
 		Use:   "plan",
 		Short: "Show what apply would change",
 		Long: `Compare the hosts with the cluster file, and show the steps and diffs that
-would bring them to it. Nothing is changed, here or on the hosts.`,
+would bring them to it. Nothing is changed, but a release that the plan
+would install is downloaded and verified.`,
 		Example: `  etcdwiz plan
   etcdwiz plan -f staging.yaml --json`,
 		Args: cobra.NoArgs,
 		RunE: a.withCluster(func(ctx context.Context, e *engine.Engine, c *spec.Cluster, _ []string) error {
-			preview, err := e.Preview(ctx, c, engine.Request{Job: jobs.Job{Kind: jobs.Apply}, Skip: skip})
+			preview, err := e.Preview(ctx, c, engine.Request{Job: jobs.Job{Kind: jobs.Apply}, Skip: skip, Events: printEvents(a.stderr)})
 			if err != nil {
 				return err
 			}

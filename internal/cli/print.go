@@ -65,8 +65,17 @@ func printPlan(w io.Writer, p plan.Plan) {
 func printEvents(w io.Writer) event.Sink {
 	words := map[event.Kind]string{event.Started: "start", event.Done: "done", event.Failed: "failed"}
 	shown := map[int]int64{} // by step, the bytes sent when its last line was printed
+	var arrived int64        // of a download, when its last line was printed
 	return func(e event.Event) {
 		switch e.Kind {
+		case event.Downloading:
+			if e.Sent == 0 {
+				arrived = 0
+				printf(w, "%s note Downloading %s.\n", who(e.Node), e.Text)
+			} else if e.Total > 0 && (e.Sent-arrived)*10 >= e.Total {
+				arrived = e.Sent
+				printf(w, "%s received %s of %s\n", who(e.Node), megabytes(e.Sent), megabytes(e.Total))
+			}
 		case event.Started, event.Done, event.Failed:
 			delete(shown, e.Index)
 			printf(w, "%s %s %s\n", who(e.Node), words[e.Kind], e.Summary)

@@ -67,6 +67,21 @@ cluster note Waiting.
 `)
 }
 
+func TestPrintDownloads(t *testing.T) {
+	var out strings.Builder
+	sink := printEvents(&out)
+	for _, arch := range []string{"amd64", "arm64"} {
+		for _, sent := range []int64{0, 1e6, 2e6, 3e6} {
+			sink(event.Event{Kind: event.Downloading, Text: "etcd 3.6.17 for " + arch, Sent: sent, Total: 20e6})
+		}
+	}
+	same(t, out.String(), `cluster note Downloading etcd 3.6.17 for amd64.
+cluster received 2.0 MB of 20.0 MB
+cluster note Downloading etcd 3.6.17 for arm64.
+cluster received 2.0 MB of 20.0 MB
+`)
+}
+
 func TestWatchPrintsOnlyChanges(t *testing.T) {
 	now := time.Date(2030, 1, 2, 3, 4, 5, 0, time.UTC)
 	status := facts.Status{Cluster: "prod", TLS: true, Verdict: "no quorum", Voters: 2, Voting: 1, At: now, Members: []facts.MemberStatus{

@@ -16,7 +16,7 @@ import (
 	"etcdwiz/render"
 )
 
-// Preview says what a job would do. It takes no lock and changes nothing.
+// Preview says what a job would do. It takes no lock, and changes nothing but the cache of downloads.
 func (e *Engine) Preview(ctx context.Context, c *spec.Cluster, r Request) (Preview, error) {
 	p, err := e.newPass(ctx, c, r)
 	if err != nil {
@@ -26,7 +26,7 @@ func (e *Engine) Preview(ctx context.Context, c *spec.Cluster, r Request) (Previ
 	return p.preview, err
 }
 
-// assess observes the hosts, checks them and plans the job.
+// assess observes the hosts, checks them, plans the job and downloads what it will install.
 func (p *pass) assess(ctx context.Context) error {
 	if err := p.observe(ctx); err != nil {
 		return err
@@ -37,6 +37,7 @@ func (p *pass) assess(ctx context.Context) error {
 	if err := p.decideWithCallers(ctx); err != nil {
 		return err
 	}
+	p.download(ctx)
 	return context.Cause(ctx)
 }
 
@@ -148,7 +149,7 @@ func (p *pass) decide() error {
 		return nil
 	}
 	p.preview.Plan.Notes = append(p.preview.Plan.Notes, sourceNotes...)
-	return p.sources.usableFor(p.preview.Plan)
+	return p.sources.usableFor(toInstall(w, p.row, p.preview.Plan))
 }
 
 // judge checks the world and plans the job. If a check stops the job, there is no plan.

@@ -10,6 +10,7 @@ import (
 
 	"etcdwiz/internal/check"
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/jobs"
 	"etcdwiz/internal/plan"
 	"etcdwiz/internal/settings"
 	"etcdwiz/internal/spec"
@@ -106,13 +107,28 @@ func (s sources) usable(w facts.World, chosen bool) (notes []string, err error) 
 	return notes, nil
 }
 
-// usableFor refuses a plan that installs etcd from a source that cannot be read.
-func (s sources) usableFor(p plan.Plan) error {
-	for _, step := range p.Steps {
-		_, installs := step.Action.(plan.Install)
-		if problem, bad := s.unusable[step.Node]; installs && bad {
+// usableFor refuses to install etcd from a source that cannot be read.
+func (s sources) usableFor(seats []facts.Seat) error {
+	for _, seat := range seats {
+		if problem, bad := s.unusable[seat.Name]; bad {
 			return spec.Problems{problem}
 		}
 	}
 	return nil
+}
+
+// toInstall lists the hosts on which a job will install etcd.
+func toInstall(w facts.World, row jobs.Row, p plan.Plan) (seats []facts.Seat) {
+	// The later part of a plan is not known yet, and may install on any host that lacks its version.
+	installsLater := p.More && (row.Applies == jobs.Always || p.AppliesFile())
+	for _, s := range w.Seats() {
+		installsNow := slices.ContainsFunc(p.Steps, func(step plan.Step) bool {
+			_, installs := step.Action.(plan.Install)
+			return installs && step.Node == s.Name
+		})
+		if installsNow || installsLater && !slices.Contains(s.Host.Installed, render.Version(s.Member)) {
+			seats = append(seats, s)
+		}
+	}
+	return seats
 }

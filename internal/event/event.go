@@ -14,6 +14,8 @@ type Kind string
 const (
 	// Note is a sentence for the operator, such as where data was set aside. Only Text and Node are set.
 	Note Kind = "note"
+	// Downloading comes before any plan. Text says what, and Sent of Total bytes have arrived.
+	Downloading Kind = "downloading"
 	// Planned announces the steps that are about to run, in Steps. It can come again with a new plan.
 	Planned  Kind = "planned"
 	Started  Kind = "started"

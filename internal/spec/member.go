@@ -138,6 +138,9 @@ func (s Source) IsMirror() bool {
 	return strings.HasPrefix(lower, "https://") || strings.HasPrefix(lower, "http://")
 }
 
+// IsDownload reports whether the source is the official release or a mirror of it.
+func (s Source) IsDownload() bool { return s == Release || s.IsMirror() }
+
 // IsLocal reports whether the source is an archive or a folder on the laptop.
 func (s Source) IsLocal() bool {
 	return s != "" && s != Release && s != FromImage && !s.IsOnHost() && !s.IsMirror()
