@@ -238,3 +238,15 @@ func TestDoctorMembers(t *testing.T) {
 		{"no space", second(func(h *facts.Host) { h.Etcd.Alarms = []facts.Alarm{{Member: 2, Name: "NOSPACE"}} }), "alarm error 10.0.0.12", "alarm disarm"},
 	})
 }
+
+func TestASilentCallIsNoRefusal(t *testing.T) {
+	silence := func(h *facts.Host) {
+		for i, p := range h.Probe.Paths {
+			h.Probe.Paths[i].Unanswered = p.Peer
+		}
+	}
+	expect(t, handmade, []fault{
+		{"from a member that serves", second(silence), "peer-calls warning 10.0.0.12", "The cause is not known"},
+		{"from one that is cut off", second(func(h *facts.Host) { silence(h); cutOff(h) }), "peer-calls error 10.0.0.12", "get no answer"},
+	})
+}

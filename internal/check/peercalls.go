@@ -35,14 +35,36 @@ func checkPeerCalls(w facts.World, r *report) {
 		reportRefusedCalls(w, r, memberOn(w, h), own)
 		unexplained = rest
 	}
+	reportUnansweredCalls(w, r)
 }
 
-// refusedCalls leaves out the calls to a frozen member, which answers nobody.
+// reportUnansweredCalls names the calls that connect and then get no answer. That is no refusal.
+func reportUnansweredCalls(w facts.World, r *report) {
+	var calls []failedPath
+	for _, m := range members(w) {
+		for _, p := range probedPaths(m.Host) {
+			if p.Unanswered && !r.hasCause(memberIsolated, m.Host, w.Hosts.Node(p.To)) {
+				calls = append(calls, failedPath{m.Host, p})
+			}
+		}
+	}
+	for len(calls) > 0 {
+		h, own, rest := splitByCommonHost(w, calls)
+		isCutOff := h.Process != nil && !h.Etcd.Serving
+		d := r.add(errorIf(isCutOff), h.Address, "Calls between %s and other members connect, and then get no answer in time.", h.Address)
+		for _, call := range own {
+			d.evidence("%s to %s: no answer, in two tries", call.from.Address, call.Target)
+		}
+		d.withEffect(memberIsolated).advise("The cause is not known; the port is open. Look for an overloaded host, or a link that loses large packets.")
+		calls = rest
+	}
+}
+
 func refusedCalls(w facts.World) []failedPath {
 	var calls []failedPath
 	for _, m := range members(w) {
 		for _, p := range probedPaths(m.Host) {
-			if p.Rebuff != "" && !w.Hosts.Node(p.To).Process.Frozen {
+			if p.Rebuff != "" {
 				calls = append(calls, failedPath{m.Host, p})
 			}
 		}

@@ -93,6 +93,7 @@ func (x *exploration) consultDoctor() (findings []finding, next *move) {
 // moveFor returns what the first finding says to do, or nil. The operator first repairs the hosts
 // that any finding names, since that loses nothing.
 func (x *exploration) moveFor(findings []finding) *move {
+	x.reconsiderFullDisks()
 	for _, f := range findings {
 		if repair := x.repairFor(f); repair != nil {
 			return repair
@@ -135,6 +136,16 @@ func (x *exploration) repairFor(f finding) *move {
 		return repair(fmt.Sprintf("the operator frees the disk of host %d", k), x.freeDisk)
 	}
 	return nil
+}
+
+// reconsiderFullDisks takes back the hosts that were given up for their full disks, if no other answers.
+func (x *exploration) reconsiderFullDisks() {
+	if len(x.hostsWhere(x.listed(), func(m *machine) bool { return m.reachable() && !m.declaredLost })) > 0 {
+		return
+	}
+	for _, m := range x.machines {
+		m.declaredLost = false
+	}
 }
 
 func saysDiskIsFull(f finding) bool {

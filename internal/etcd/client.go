@@ -241,7 +241,7 @@ func plain(err error) error {
 	case bareAuthErrors[s.Message()] != nil:
 		return bareAuthErrors[s.Message()]
 	case s.Code() == codes.DeadlineExceeded:
-		return errors.New("no answer came in time")
+		return ErrLate
 	}
 	return errors.New(s.Message())
 }

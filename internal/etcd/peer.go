@@ -14,6 +14,9 @@ import (
 	"etcdwiz/internal/facts"
 )
 
+// ErrLate means that a member neither answered nor refused before the deadline.
+var ErrLate = errors.New("no answer came in time")
+
 // get reads one of the peer port's JSON pages. The port answers with or without a quorum, and
 // holds the caller to the same rules as it does another member.
 func get[Page any](ctx context.Context, config Config, path string) (page Page, header http.Header, err error) {
@@ -23,7 +26,7 @@ func get[Page any](ctx context.Context, config Config, path string) (page Page, 
 	}
 	response, err := config.roundTrip(request)
 	if errors.Is(err, context.DeadlineExceeded) {
-		err = errors.New("no answer came in time")
+		err = ErrLate
 	}
 	if err != nil {
 		return page, nil, err

@@ -257,6 +257,8 @@ type Path struct {
 	// Rebuff says why a request made as this host's member would make it failed; empty if it did
 	// not fail, or was not made.
 	Rebuff string
+	// Unanswered means that such a request was neither answered nor refused, in two tries.
+	Unanswered bool
 }
 
 // Outcome is how an attempt to connect ended.

@@ -3,6 +3,7 @@ package observe
 import (
 	"context"
 	"crypto/x509"
+	"errors"
 	"slices"
 	"strconv"
 	"strings"
@@ -16,7 +17,8 @@ import (
 	"etcdwiz/internal/spec"
 )
 
-const callDeadline = 1500 * time.Millisecond
+// callDeadlines has one for each try. A busy host may need the second.
+var callDeadlines = []time.Duration{1500 * time.Millisecond, 4 * time.Second}
 
 // callPeers calls each running member as this host's member does: from its host, with its
 // certificate, trusting its CAs. Health hides a direction that fails, and no reading of
@@ -32,14 +34,15 @@ func callPeers(ctx context.Context, f *fleet.Fleet, m spec.Member, h *facts.Host
 		}
 		roots.AddCert(ca)
 	}
-	ctx, cancel := context.WithTimeout(ctx, callDeadline+8*h.ClockDoubt)
-	defer cancel()
 	var wg sync.WaitGroup
 	for i, p := range h.Probe.Paths {
-		if to := hosts.Node(p.To); p.Peer && p.Outcome == facts.Open && to.Process != nil {
+		if to := hosts.Node(p.To); p.Peer && p.Outcome == facts.Open && to.Process != nil && !to.Process.Frozen {
 			wg.Go(func() {
 				for _, u := range to.Settings().URLs(settings.PeerPort.Advertise()) {
-					if _, _, err := etcd.Members(ctx, f.Peer(m.SSH, u.String(), roots)); err != nil {
+					err := callPeer(ctx, f.Peer(m.SSH, u.String(), roots), 8*h.ClockDoubt)
+					if errors.Is(err, etcd.ErrLate) {
+						h.Probe.Paths[i].Unanswered = true
+					} else if err != nil {
 						h.Probe.Paths[i].Rebuff = rebuff(err)
 					}
 				}
@@ -47,6 +50,19 @@ func callPeers(ctx context.Context, f *fleet.Fleet, m spec.Member, h *facts.Host
 		}
 	}
 	wg.Wait()
+}
+
+// callPeer tries again if no answer comes. slack is for the link to the calling host.
+func callPeer(ctx context.Context, peer etcd.Config, slack time.Duration) (err error) {
+	for _, deadline := range callDeadlines {
+		try, cancel := context.WithTimeout(ctx, deadline+slack)
+		_, _, err = etcd.Members(try, peer)
+		cancel()
+		if !errors.Is(err, etcd.ErrLate) {
+			break
+		}
+	}
+	return err
 }
 
 // rebuff words a failed call, less Go's guess at why a signature did not verify.
