@@ -3,6 +3,7 @@ package remote
 import (
 	"context"
 	"net"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -22,6 +23,8 @@ type Host struct {
 	roundTrip     atomic.Int64 // the shortest time that a shell has taken to begin a script
 	sftpServer    string       // the program's path, if the host has one
 
+	timedAsSlow func() bool // times the link once
+
 	idle  chan *session // root shells that wait for a script
 	slots chan struct{} // one token for each shell, idle or busy
 
@@ -30,8 +33,10 @@ type Host struct {
 }
 
 func newHost(l *link, sudoPasswords *vault, refusals *refusals) *Host {
-	return &Host{link: l, sudoPasswords: sudoPasswords, refusals: refusals, sftpTurn: newTurn(),
+	h := &Host{link: l, sudoPasswords: sudoPasswords, refusals: refusals, sftpTurn: newTurn(),
 		idle: make(chan *session, maxShells), slots: make(chan struct{}, maxShells)}
+	h.timedAsSlow = sync.OnceValue(h.timeLink)
+	return h
 }
 
 // becomeRoot opens the first shell, which is both the proof of root and the place of the first Run.

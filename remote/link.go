@@ -12,8 +12,9 @@ import (
 )
 
 const (
-	keepaliveEvery = time.Second
-	silenceLimit   = 10 * time.Second
+	keepaliveRequest = "keepalive@openssh.com"
+	keepaliveEvery   = time.Second
+	silenceLimit     = 10 * time.Second
 )
 
 // wire notes that bytes arrive. Any bytes prove the link: on a slow one,
@@ -90,7 +91,7 @@ func (l *link) watch() {
 }
 
 func (l *link) keepalive() error {
-	if _, _, err := l.client.SendRequest("keepalive@openssh.com", true, nil); err != nil {
+	if _, _, err := l.client.SendRequest(keepaliveRequest, true, nil); err != nil {
 		l.lose(err)
 	}
 	return context.Cause(l.alive)

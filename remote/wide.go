@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"strings"
 	"sync"
 
 	"al.essio.dev/pkg/shellescape"
@@ -35,18 +34,25 @@ func (h *Host) PutWide(ctx context.Context, uploads []Upload, meter io.Writer) e
 	var wg sync.WaitGroup
 	for _, lane := range lanes(uploads) {
 		wg.Go(func() {
-			script, parts := "set -e; umask 077\n", make([]io.Reader, len(lane))
-			for i, s := range lane {
-				script += fmt.Sprintf("dd of=%s bs=256k seek=%d count=%d iflag=fullblock,count_bytes oflag=seek_bytes conv=notrunc status=none\n", shellescape.Quote(s.Path), s.At, s.Size)
-				parts[i] = io.NewSectionReader(s.From, s.At, s.Size)
-			}
-			if err := h.Stream(ctx, strings.TrimSpace(script), io.TeeReader(io.MultiReader(parts...), counted), nil, nil); err != nil {
+			script, data := writeLane(lane)
+			if err := h.Stream(ctx, script, io.TeeReader(data, counted), nil, nil); err != nil {
 				fail(fmt.Errorf("cannot upload %s: %w", lane[0].Path, err))
 			}
 		})
 	}
 	wg.Wait()
 	return context.Cause(ctx)
+}
+
+// writeLane gives a script that writes these uploads, and its input.
+func writeLane(lane []Upload) (script string, data io.Reader) {
+	script = "set -e; umask 077"
+	parts := make([]io.Reader, len(lane))
+	for i, u := range lane {
+		script += fmt.Sprintf("\ndd of=%s bs=256k seek=%d count=%d iflag=fullblock,count_bytes oflag=seek_bytes conv=notrunc status=none", shellescape.Quote(u.Path), u.At, u.Size)
+		parts[i] = io.NewSectionReader(u.From, u.At, u.Size)
+	}
+	return script, io.MultiReader(parts...)
 }
 
 // lanes deals the files' bytes out evenly. A lane is worth its session only with a full window to send.

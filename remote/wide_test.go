@@ -66,3 +66,23 @@ func checkPutWide(t *testing.T, h *Host, dir string, read func(path string) []by
 		t.Errorf("modes %q", modes)
 	}
 }
+
+func TestPutSlow(t *testing.T) {
+	h, _ := connected(t, "pw", chatty)
+	data := append(bytes.Repeat([]byte("etcd"), 1<<18), randomBytes(1<<19)...)
+	for name, compress := range map[string]bool{"compressed": true, "as it is": false} {
+		t.Run(name, func(t *testing.T) {
+			path := filepath.Join(t.TempDir(), "it's $a")
+			// The second half goes first, as after a gap.
+			half := int64(len(data) / 2)
+			uploads := []Upload{{Path: path, From: bytes.NewReader(data), At: half, Size: half}, {Path: path, From: bytes.NewReader(data), Size: half}}
+			var meter bytes.Buffer
+			if err := h.PutSlow(t.Context(), uploads, compress, &meter); err != nil || meter.Len() != len(data) {
+				t.Fatalf("%v after %d bytes", err, meter.Len())
+			}
+			if !bytes.Equal(must(os.ReadFile(path)), data) {
+				t.Error("the host has other bytes")
+			}
+		})
+	}
+}

@@ -26,6 +26,13 @@ func BenchmarkSpeed(b *testing.B) {
 	const far = 100 * time.Millisecond
 	b.Run("first-apply", func(b *testing.B) { inTurn(b, fresh(3, 0, apply), fresh(3, 0, script)) })
 	b.Run("far-against-script", func(b *testing.B) { inTurn(b, fresh(3, far, apply), fresh(3, far, script)) })
+	fromHome := func(build func(*rig)) contender {
+		return fresh(3, 0, func(r *rig) {
+			r.narrowLink(homeRoundTrip, homeUplink)
+			build(r)
+		})
+	}
+	b.Run("home-against-script", func(b *testing.B) { inTurn(b, fromHome(apply), fromHome(script)) })
 	b.Run("far-against-near", func(b *testing.B) { inTurn(b, fresh(3, far, apply), fresh(3, 0, apply)) })
 	b.Run("9-hosts-against-3", func(b *testing.B) { inTurn(b, fresh(9, 0, apply), fresh(3, 0, apply)) })
 	for _, args := range [][]string{{"apply", "--yes"}, {"status"}} {
@@ -39,6 +46,12 @@ func BenchmarkSpeed(b *testing.B) {
 	b.Run("archive-bytes", archiveBytes)
 	b.Run("dashboard", openDashboard)
 }
+
+// These are of a link from home.
+const (
+	homeRoundTrip = 20 * time.Millisecond
+	homeUplink    = 20_000_000
+)
 
 // contender does its work once, and says how long that took.
 type contender func(*testing.B) time.Duration

@@ -8,6 +8,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"sync"
 	"sync/atomic"
 	"time"
 )
@@ -21,8 +22,12 @@ type relay struct {
 }
 
 // link routes every SSH connection of the laptop through a link with the given round trip.
-func (r *rig) link(roundTrip time.Duration) *relay {
+func (r *rig) link(roundTrip time.Duration) *relay { return r.narrowLink(roundTrip, 0) }
+
+// narrowLink is link with an uplink of so many bits a second, which all hosts share. Zero sets no limit.
+func (r *rig) narrowLink(roundTrip time.Duration, bitRate int) *relay {
 	r.t.Helper()
+	up := &uplink{bitRate: bitRate}
 	l, config := &relay{sent: map[int]*atomic.Int64{}}, ""
 	for _, k := range r.all() {
 		listener, err := r.Listen()
@@ -40,8 +45,8 @@ func (r *rig) link(roundTrip time.Duration) *relay {
 						_ = near.Close()
 						return
 					}
-					go delay(far, near, roundTrip/2, l.sent[k])
-					delay(near, far, roundTrip/2, &atomic.Int64{})
+					go delay(far, near, roundTrip/2, up, l.sent[k])
+					delay(near, far, roundTrip/2, &uplink{}, &atomic.Int64{})
 				}()
 			}
 		}()
@@ -52,7 +57,30 @@ func (r *rig) link(roundTrip time.Duration) *relay {
 	return l
 }
 
-func delay(to, from net.Conn, by time.Duration, count *atomic.Int64) {
+// uplink carries one packet after another.
+type uplink struct {
+	bitRate int
+	mu      sync.Mutex
+	freeAt  time.Time
+}
+
+// carry says when a packet will have left. It holds the sender back until shortly before, so that the link never idles.
+func (u *uplink) carry(size int) (left time.Time) {
+	if u.bitRate == 0 {
+		return time.Now()
+	}
+	u.mu.Lock()
+	if now := time.Now(); now.After(u.freeAt) {
+		u.freeAt = now
+	}
+	u.freeAt = u.freeAt.Add(time.Duration(size) * 8 * time.Second / time.Duration(u.bitRate))
+	left = u.freeAt
+	u.mu.Unlock()
+	time.Sleep(time.Until(left) - 20*time.Millisecond)
+	return left
+}
+
+func delay(to, from net.Conn, by time.Duration, through *uplink, count *atomic.Int64) {
 	type packet struct {
 		data []byte
 		due  time.Time
@@ -66,7 +94,7 @@ func delay(to, from net.Conn, by time.Duration, count *atomic.Int64) {
 				return
 			}
 			count.Add(int64(n))
-			underWay <- packet{append([]byte(nil), buffer[:n]...), time.Now().Add(by)}
+			underWay <- packet{append([]byte(nil), buffer[:n]...), through.carry(n).Add(by)}
 		}
 	}()
 	for p := range underWay {

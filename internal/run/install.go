@@ -28,6 +28,7 @@ func (t task) install(ctx context.Context) error {
 		return facts.Refusal(checkname.Source, "", err.Error(), fixAndRerun)
 	}
 	files := bundle.Uploads()
+	go t.timeLink(ctx)
 	// Hashing goes on beside the upload.
 	checksums := sync.OnceValues(func() ([]string, error) { return checksumList(files) })
 	go func() { _, _ = checksums() }()

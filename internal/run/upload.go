@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"slices"
+	"strings"
 	"time"
 
 	"etcdwiz/internal/shell"
@@ -44,17 +45,28 @@ func (t task) upload(ctx context.Context, pieces ...piece) error {
 		uploads = append(uploads, remote.Upload{Path: p.to, From: file, At: p.at, Size: p.size})
 		meter.total += p.size
 	}
-	// Only PutWide can write a part of a file.
+	// Put cannot write a part of a file.
 	partial := slices.ContainsFunc(pieces, func(p piece) bool { return p.size < p.file.Size })
-	if partial || host.RoundTrip() > longRoundTrip {
+	switch {
+	case host.IsSlow(ctx):
+		isPacked := strings.HasSuffix(pieces[0].to, ".gz")
+		err = host.PutSlow(ctx, uploads, !isPacked, meter)
+	case partial || host.RoundTrip() > longRoundTrip:
 		err = host.PutWide(ctx, uploads, meter)
-	} else {
+	default:
 		err = putEach(ctx, host, uploads, meter)
 	}
 	if errors.Is(context.Cause(ctx), stalled) {
 		return stalled
 	}
 	return err
+}
+
+// timeLink finds out ahead of an upload whether the link is slow.
+func (t task) timeLink(ctx context.Context) {
+	if host, err := t.Fleet.Host(ctx, t.seat.SSH); err == nil {
+		host.IsSlow(ctx)
+	}
 }
 
 func putEach(ctx context.Context, host *remote.Host, uploads []remote.Upload, meter *meter) error {
