@@ -15,8 +15,7 @@ import (
 
 const (
 	agentTimeout = 3 * time.Second
-	// approvalTimeout is how long the operator has to approve a key in the agent. It ends before sshd's
-	// usual two minutes for a login do, since sshd penalises the address that lets those run out.
+	// approvalTimeout is how long the operator has to approve a key in the agent. It ends within loginGrace.
 	approvalTimeout = 90 * time.Second
 )
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"net"
 	"sync"
+	"time"
 )
 
 // Target names a host. Zero fields come from `ssh -G`, then from OpenSSH's defaults.
@@ -36,6 +37,7 @@ type Dialer struct {
 	sudoPasswords *vault
 	hostKeyTurn   turn
 	refusals      *refusals
+	loginGrace    time.Duration
 
 	closed   context.Context // ends with Close
 	close    context.CancelFunc
@@ -53,6 +55,7 @@ func NewDialer(o Options) *Dialer {
 		passwords:     newVault(p, Password, o.Password),
 		sudoPasswords: newVault(p, SudoPassword, o.SudoPassword),
 		hostKeyTurn:   newTurn(),
+		loginGrace:    loginGrace,
 	}
 	if o.HoldRefused {
 		d.refusals = &refusals{doors: map[door]refusal{}}

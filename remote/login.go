@@ -23,6 +23,9 @@ const (
 	connectTimeout = 6 * time.Second
 	// busyPatience is how long a server that hangs up at once is tried again. sshd does so beyond MaxStartups.
 	busyPatience = 8 * time.Second
+	// loginGrace is how long a connection waits for the operator. sshd usually hangs up after two minutes,
+	// and then penalises the address far more than for a client that leaves.
+	loginGrace = 110 * time.Second
 
 	checkSSHD = "Check the address and the port, and that sshd is running there."
 )
@@ -77,7 +80,7 @@ func (d *Dialer) login(ctx context.Context, c *config, via *link) (*link, error)
 			pause = min(2*pause, time.Second/2)
 		default:
 			err := failed(&Error{Unreachable, c.name, fmt.Errorf("cannot connect over SSH: %w", err), checkSSHD})
-			// sshd hangs up on a login that waits too long for the operator, who is there by now.
+			// One side hangs up on a login that waits too long for the operator, who is there by now.
 			if errors.Is(err, ErrHeld) || time.Duration(limit.paused.Load()) <= loginTimeout {
 				return nil, err
 			}
@@ -138,6 +141,7 @@ func (d *Dialer) handshake(ctx context.Context, c *config, via *link, limit *dea
 		},
 	}
 	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
+	defer time.AfterFunc(d.loginGrace, func() { _ = conn.Close() }).Stop()
 	return await(ctx, func() (*link, error) {
 		client, channels, requests, err := ssh.NewClientConn(w, c.address(), settings)
 		auth.finish(err == nil)

@@ -149,6 +149,24 @@ func TestAServerThatKeepsHangingUpGetsSingleTries(t *testing.T) {
 	}
 }
 
+func TestAnUnansweredQuestionDoesNotKeepTheServerWaiting(t *testing.T) {
+	t.Parallel()
+	l := newLaptop(t)
+	var seen func() []string
+	s := l.serve(t, func(s *server) { seen = passwordOnly(s, "right") })
+	stayAway := sync.OnceFunc(func() { time.Sleep(loginTimeout + time.Second) })
+	d := l.dialer(t, Options{HoldRefused: true, Ask: func(context.Context, Question) (string, error) {
+		stayAway()
+		return "right", nil
+	}})
+	d.loginGrace = loginTimeout / 2
+	dial(t, d, s.as("root"))
+	// This server would have waited, so only the client can have ended the first connection.
+	if s.connections() != 2 || !slices.Equal(seen(), []string{"right"}) {
+		t.Errorf("the server saw %d connections and the passwords %q", s.connections(), seen())
+	}
+}
+
 func TestAJumpHostRefusesOnceForAllBehindIt(t *testing.T) {
 	l := newLaptop(t)
 	jump := l.serve(t, func(s *server) { s.accept(nil) })
