@@ -29,10 +29,12 @@ type tally struct {
 	membership []facts.Member
 	leader     string
 	events     []facts.Happening
+	// known is each member's latest state other than connecting, and empty before its first.
+	known map[string]facts.MemberState
 }
 
 func newTally(w facts.World) *tally {
-	t := &tally{cluster: w.Cluster, laptop: w.Laptop}
+	t := &tally{cluster: w.Cluster, laptop: w.Laptop, known: map[string]facts.MemberState{}}
 	for _, m := range w.Cluster.Members() {
 		t.members = append(t.members, facts.MemberStatus{Name: m.Name, Address: m.Address, State: facts.Connecting})
 		t.hosts = append(t.hosts, &facts.Host{Node: m.Name})
@@ -128,8 +130,13 @@ func (t *tally) notice(at time.Time, before, now facts.MemberStatus) {
 	say := func(format string, args ...any) {
 		t.events = append(slices.Clone(t.events[max(0, len(t.events)-keptEvents+1):]), facts.Happening{At: at, Text: fmt.Sprintf(format, args...)})
 	}
+	if now.State == facts.Connecting {
+		return
+	}
+	known := t.known[now.Name]
+	t.known[now.Name] = now.State
 	switch {
-	case now.State == before.State || before.State == facts.Connecting && now.State == facts.Serving:
+	case now.State == known || known == "" && now.State == facts.Serving:
 	case now.State == facts.Serving:
 		say("%s serves again", now.Name)
 	default:

@@ -140,6 +140,21 @@ func TestEvents(t *testing.T) {
 	}
 }
 
+func TestALoginThatTheOperatorAskedForEndsInAnEvent(t *testing.T) {
+	tally := three()
+	refused, connecting := sample{index: 1, unreachable: "No.", held: true}, sample{index: 1, connecting: true}
+	serving := sample{index: 1, host: &facts.Host{}, answer: facts.Answer{Up: true, Serving: true, ID: 2, Leader: 1}}
+	for _, s := range []sample{refused, connecting, refused, connecting, serving} {
+		tally.take(s)
+	}
+	var events []string
+	for _, e := range tally.events {
+		events = append(events, e.Text)
+	}
+	name := tally.members[1].Name
+	equal(t, "the events", events, []string{name + ": SSH unreachable", name + " serves again"})
+}
+
 func TestLeadersAndLag(t *testing.T) {
 	rows := func(s facts.Status) (text string) {
 		for _, m := range s.Members {
