@@ -33,6 +33,8 @@ type fake struct {
 	retries int
 
 	survey func(ctx context.Context, host spec.SSH, found *engine.Survey) error
+	// downloaded, if set, keeps each preview in the middle of a download until it is closed.
+	downloaded chan struct{}
 	// amend changes a preview before anyone sees it.
 	amend func(ctx context.Context, p *engine.Preview)
 	// step runs between the start and the end of each step.
@@ -110,7 +112,11 @@ func (f *fake) CheckRecords(context.Context, *spec.Cluster) (facts.Findings, err
 	return f.unpublished, nil
 }
 
-func (f *fake) Preview(ctx context.Context, c *spec.Cluster, _ engine.Request) (engine.Preview, error) {
+func (f *fake) Preview(ctx context.Context, c *spec.Cluster, r engine.Request) (engine.Preview, error) {
+	if f.downloaded != nil {
+		r.Events(event.Event{Kind: event.Downloading, Text: "etcd 3.6.17 for amd64", Sent: 5e6, Total: 22e6})
+		_ = wait(ctx, f.downloaded)
+	}
 	var p engine.Preview
 	add := func(stage int, node, label, summary, diff string) {
 		if !slices.Contains(f.done, node+" "+label) {

@@ -43,6 +43,19 @@ func TestAFailureShowsCauseAndLogAndCanBeRetried(t *testing.T) {
 	})
 }
 
+func TestADownloadShowsWhileAJobIsPlanned(t *testing.T) {
+	story(t, func(o *operator) {
+		o.watch(Options{})
+		o.report(healthy(o.engine.saved))
+		o.engine.downloaded = make(chan struct{})
+		o.press("p")
+		o.sees("Downloading etcd 3.6.17 for amd64: 5.0 MB of 22 MB.")
+		close(o.engine.downloaded)
+		o.idle()
+		o.sees("Upload etcd")
+	})
+}
+
 func TestCtrlCPausesThenLeaves(t *testing.T) {
 	story(t, func(o *operator) {
 		release := make(chan struct{})
