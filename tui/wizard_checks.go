@@ -93,7 +93,6 @@ func (c *checks) start() {
 	a, cluster := c.wizard.app, c.wizard.cluster()
 	c.cluster, c.preview, c.download, c.running = cluster, engine.Preview{}, event.Event{}, true
 	request := applyRequest(a)
-	request.Probe = true
 	a.engine.RetryLogins()
 	c.cancel = a.spawn(func(ctx context.Context, post func(func())) {
 		request.Events = func(e event.Event) { post(func() { c.download = e }) }

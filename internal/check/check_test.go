@@ -65,7 +65,7 @@ func TestBareHosts(t *testing.T) {
 			w.Hosts[1].Listeners = []facts.Listener{{Address: netip.MustParseAddrPort("10.0.0.12:2380"), Ours: true}}
 		}, "", ""},
 		{"a host that cannot call out", func(w *facts.World) {
-			probe(w, func(from, _ int) facts.Outcome { return when(from == 2, facts.TimedOut) })
+			probe(w, func(from, _ int) facts.Outcome { return when(from == 2, facts.Dropped) })
 		}, "network error 10.0.0.13", "out of"},
 		{"one clock is off", func(w *facts.World) { w.Hosts[1].Clock = 5 * time.Second }, "clock warning 10.0.0.12", "5s ahead"},
 		{"the laptop's clock is off", func(w *facts.World) {

@@ -2,7 +2,6 @@ package check
 
 import (
 	"net"
-	"slices"
 
 	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/facts"
@@ -11,16 +10,66 @@ import (
 func checkNetwork(w facts.World, r *report) {
 	toPeerPorts, toClientPorts := partition(blockedPaths(w, r), func(p failedPath) bool { return p.Peer })
 	for _, blocked := range [][]failedPath{toPeerPorts, toClientPorts} {
-		for len(blocked) > 0 {
-			h, own, rest := splitByCommonHost(w, blocked)
-			reportBlockedPaths(r, h, own)
-			blocked = rest
+		for _, h := range w.Hosts {
+			if own := filter(blocked, func(p failedPath) bool { return blame(w, p) == h }); len(own) > 0 {
+				reportBlockedPaths(r, h, own)
+			}
 		}
 	}
 	for _, h := range w.Hosts {
-		if slices.ContainsFunc(probedPaths(h), func(p facts.Path) bool { return p.Outcome == facts.NotChecked }) {
-			r.warn(h.Address, "The paths from %s to the other hosts were not checked.", h.Address).advise("Install bash there to have them checked.")
+		reportUntriedPaths(r, h)
+	}
+}
+
+// blame returns the end of a blocked path where the fix belongs. Firewalls mostly filter what comes in,
+// so that is the called host, unless something points to the caller.
+func blame(w facts.World, p failedPath) *facts.Host {
+	caller, called := p.from, w.Hosts.Node(p.To)
+	isClosed := func(h *facts.Host) bool {
+		return allBlocked(w, p.Peer, func(_ *facts.Host, other facts.Path) bool { return other.To == h.Node })
+	}
+	reachesNobody := allBlocked(w, p.Peer, func(from *facts.Host, _ facts.Path) bool { return from == caller })
+	// The members' rules may well let in only those who are members now.
+	isUnknownThere := !caller.Store().HasData() && called.Store().HasData()
+	switch {
+	case p.Outcome == facts.Withheld:
+		return caller
+	case isClosed(called):
+		return called
+	case p.Outcome == facts.NoSuchName:
+		return caller
+	case reachesNobody && (isClosed(caller) || !isUnknownThere):
+		return caller
+	}
+	return called
+}
+
+// allBlocked reports whether all the chosen paths, to peer ports or else to client ports, are blocked.
+func allBlocked(w facts.World, peer bool, chosen func(from *facts.Host, p facts.Path) bool) bool {
+	for _, from := range w.Hosts {
+		for _, p := range probedPaths(from) {
+			if p.Peer == peer && chosen(from, p) && !p.Outcome.IsBlocked() {
+				return false
+			}
 		}
+	}
+	return true
+}
+
+// reportUntriedPaths warns of the paths from a host that have no verdict.
+func reportUntriedPaths(r *report, h *facts.Host) {
+	with := func(o facts.Outcome) []facts.Path {
+		return filter(probedPaths(h), func(p facts.Path) bool { return p.Outcome == o })
+	}
+	if len(with(facts.NotChecked)) > 0 {
+		r.warn(h.Address, "The paths from %s to the other hosts were not checked.", h.Address).advise("Install bash there to have them checked.")
+	}
+	if late := with(facts.Late); len(late) > 0 {
+		d := r.warn(h.Address, "Two tries of the paths from %s did not finish in time. No packet was seen to be dropped.", h.Address)
+		for _, p := range late {
+			d.evidence("%s to %s: %s", h.Address, p.Target, p.Outcome)
+		}
+		d.advise("Look for a high load on these hosts, or a slow name server.")
 	}
 }
 
@@ -32,7 +81,7 @@ func blockedPaths(w facts.World, r *report) []failedPath {
 	var blocked []failedPath
 	for _, from := range w.Hosts {
 		for _, p := range probedPaths(from) {
-			if isBlocked(p) && !hasWrongAddress(w.Hosts.Node(p.To)) {
+			if p.Outcome.IsBlocked() && !hasWrongAddress(w.Hosts.Node(p.To)) {
 				blocked = append(blocked, failedPath{from, p})
 			}
 		}
@@ -66,7 +115,7 @@ func reportBlockedPaths(r *report, h *facts.Host, paths []failedPath) {
 		d.advise("Allow TCP port %s both ways between %s and the other members, on the host (nft list ruleset, firewall-cmd, ufw) and in any security group.", port, h.Address)
 	default:
 		d = r.add(severity, h.Address, "%s cannot connect to %s.", h.Address, facts.Join(targets))
-		d.advise("Allow those connections out of %s, in its firewall and its routes.", h.Address)
+		d.advise("Allow those connections out of %s, in its firewall and its routes. Failing that, see whether the other hosts let it in.", h.Address)
 	}
 	d.withEffect(memberIsolated)
 	for _, p := range paths {

@@ -12,11 +12,11 @@ func Connected(w facts.World, to *facts.Host) (clear, checked bool) {
 	clear = true
 	for _, from := range w.Hosts {
 		for _, p := range probedPaths(from) {
-			if p.To != to.Node || !p.Peer || p.Outcome == facts.NotChecked {
+			if p.To != to.Node || !p.Peer || p.Outcome == facts.NotChecked || p.Outcome == facts.Late {
 				continue
 			}
 			checked = true
-			if isBlocked(p) {
+			if p.Outcome.IsBlocked() {
 				clear = false
 			}
 		}
@@ -30,11 +30,6 @@ func probedPaths(h *facts.Host) []facts.Path {
 		return nil
 	}
 	return h.Probe.Paths
-}
-
-// isBlocked reports whether a path failed for a reason other than that nothing listens at its end.
-func isBlocked(p facts.Path) bool {
-	return p.Outcome != facts.Open && p.Outcome != facts.NotChecked && p.Outcome != facts.Refused
 }
 
 // failedPath is a connection or a call that did not work.
@@ -54,11 +49,10 @@ func splitByCommonHost(w facts.World, failed []failedPath) (common *facts.Host, 
 // failureScore counts a host's failed paths. Inbound ones weigh more, since firewalls mostly filter those.
 func failureScore(h *facts.Host, failed []failedPath) (score int) {
 	for _, p := range failed {
-		inbound, outbound := p.To == h.Node, p.from == h
 		switch {
-		case inbound && p.Outcome != facts.NoSuchName:
+		case p.To == h.Node:
 			score += 3
-		case inbound || outbound:
+		case p.from == h:
 			score += 2
 		}
 	}

@@ -64,8 +64,6 @@ type Request struct {
 	Job jobs.Job
 	// Skip names the checks whose errors are waived.
 	Skip []string
-	// Probe makes Preview run the checks that take time or write scratch files. Do always runs them.
-	Probe bool
 	// NewSource means that the source was just chosen, so it must be readable even if no host needs it.
 	NewSource bool
 	// Approve is asked before anything changes, and again if the plan has changed meanwhile.

@@ -103,7 +103,7 @@ func (p *pass) probe(ctx context.Context) {
 	if w.Snapshot != nil {
 		w.Snapshot.Comparison = observe.Compare(ctx, p.engine.fleet, w)
 	}
-	if p.Probe && p.row.Probes && hasNewcomers(w) {
+	if p.row.Probes && hasNewcomers(w) {
 		// The newcomers' programs are fetched and hashed while the probes run.
 		for _, m := range w.Cluster.Members() {
 			go p.engine.releases.Prepare(ctx, m.Source)

@@ -16,7 +16,6 @@ import (
 
 // Do runs a job. Every run plans from what is true now, so running it again resumes it.
 func (e *Engine) Do(ctx context.Context, c *spec.Cluster, r Request) (Result, error) {
-	r.Probe = true
 	p, err := e.newPass(ctx, c, r)
 	if err != nil {
 		return Result{}, err

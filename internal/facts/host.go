@@ -264,16 +264,28 @@ type Path struct {
 // Outcome is how an attempt to connect ended.
 type Outcome string
 
-// The outcomes. Rejected is a refusal by a port that was held all the while, and so by a firewall.
+// The outcomes.
 const (
-	Open       Outcome = "open"
-	Refused    Outcome = "refused"
-	Rejected   Outcome = "refused, though a program listens there"
-	TimedOut   Outcome = "timed out"
+	Open Outcome = "open"
+	// Refused means that nothing listens there.
+	Refused Outcome = "refused"
+	// Rejected is a refusal by a port that was held all the while, and so by a firewall.
+	Rejected Outcome = "refused, though a program listens there"
+	// Dropped means that the caller's kernel has sent its first packet more than once, with no answer.
+	Dropped Outcome = "dropped, with no answer to several packets"
+	// Withheld is Dropped, where the packets did not leave the caller.
+	Withheld   Outcome = "dropped before it left the caller"
 	NoRoute    Outcome = "no route"
 	NoSuchName Outcome = "name not found"
+	// Late means that a host was too slow for the attempt to show anything.
+	Late       Outcome = "not finished in time"
 	NotChecked Outcome = "not checked"
 )
+
+// IsBlocked reports whether the attempt has shown that a member could not connect either.
+func (o Outcome) IsBlocked() bool {
+	return slices.Contains([]Outcome{Rejected, Dropped, Withheld, NoRoute, NoSuchName}, o)
+}
 
 // Hosts is every host of a cluster, in the file's order.
 type Hosts []*Host

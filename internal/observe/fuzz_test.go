@@ -54,6 +54,7 @@ func FuzzSection(f *testing.F) {
 		r := newReader(spec.Member{})
 		r.take(s, time.Time{})
 		r.derive()
+		takePaths([]*facts.Path{{}}, []section{s})
 		takeProbe(&facts.Probe{Paths: []facts.Path{{Target: "10.0.0.12:2380"}}}, s)
 		for _, shown := range []string{r.host.Arch, r.host.System, r.host.Hostname} {
 			equal(t, "text for the screen", shown, facts.Printable(shown))

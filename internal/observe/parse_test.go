@@ -114,14 +114,8 @@ func TestResolveMakesPathsAbsolute(t *testing.T) {
 	}
 }
 
-func TestProbe(t *testing.T) {
-	p := facts.Probe{Paths: make([]facts.Path, 5)}
-	takeProbe(&p, section{name: "paths", body: "1 bash: connect: Connection refused\n0 open 3: 0B00000A:094C 0C00000A:9000 01\n" +
-		"2 bash: connect: No route to host\n3 bash: db: Name or service not known\n9 open\n"})
-	for i, want := range []facts.Outcome{facts.Open, facts.Refused, facts.NoRoute, facts.NoSuchName, facts.TimedOut} {
-		equal(t, "outcome", p.Paths[i].Outcome, want)
-	}
-	equal(t, "source", p.Paths[0].Source.String(), "10.0.0.12")
+func TestDiskTimes(t *testing.T) {
+	var p facts.Probe
 	const dd = "1+0 records out\n2300 bytes (2.3 kB, 2.2 KiB) copied, %s s, 1 MB/s\n"
 	takeProbe(&p, section{name: "fsync", body: fmt.Sprintf(dd+dd, "3", "0.5") + strings.Repeat(fmt.Sprintf(dd, "9.5e-05"), 8)})
 	equal(t, "the 90th percentile", p.Fsync, 500*time.Millisecond)
@@ -192,7 +186,7 @@ func TestOnlyAPortThatWasHeldThroughoutRejects(t *testing.T) {
 		{"a running member", false, held(target, "1"), held(target, "1"), facts.Rejected},
 		{"one on every address", false, held("[::]:2380", "1"), held("[::]:2380", "1"), facts.Rejected},
 		{"a stand-in", true, nil, held("[::]:2380", "1"), facts.Rejected},
-		{"a stand-in that timed out", true, nil, nil, facts.Refused},
+		{"a stand-in that timed out", true, nil, nil, facts.Late},
 		{"a member that came up", false, nil, held(target, "1"), facts.Refused},
 		{"a member that exited", false, held(target, "1"), nil, facts.Refused},
 		{"a member that restarted", false, held(target, "1"), held(target, "2"), facts.Refused},
@@ -202,7 +196,7 @@ func TestOnlyAPortThatWasHeldThroughoutRejects(t *testing.T) {
 		t.Run(c.name, func(t *testing.T) {
 			from := &facts.Host{Node: "a", Probe: &facts.Probe{Paths: []facts.Path{{To: "b", Target: target, Outcome: facts.Refused}}}}
 			to := &facts.Host{Node: "b", Listeners: c.before, Probe: &facts.Probe{Listened: c.standIn}}
-			markRejected(to, facts.Hosts{from, to}, c.after)
+			explainRefusals(to, []*facts.Path{&from.Probe.Paths[0]}, c.after)
 			equal(t, "outcome", from.Probe.Paths[0].Outcome, c.want)
 		})
 	}

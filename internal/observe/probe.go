@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"context"
 	_ "embed"
-	"fmt"
+	"maps"
 	"net"
 	"net/netip"
 	"regexp"
@@ -21,120 +21,148 @@ import (
 	"etcdwiz/internal/spec"
 )
 
-const probeDeadline = 10 * time.Second
+// try is one go at the paths between the hosts.
+type try struct {
+	// wait is how long a connection waits for an answer. The kernel sends its first packet again after 1 s and after 3 s.
+	wait time.Duration
+	// lifetime is how long a stand-in lasts if nothing ends it.
+	lifetime time.Duration
+}
+
+var (
+	firstTry  = try{wait: 1500 * time.Millisecond, lifetime: 10 * time.Second}
+	secondTry = try{wait: 3500 * time.Millisecond, lifetime: 30 * time.Second}
+)
+
+const (
+	// triesApart is the least time between the starts of the tries, so that one hiccup does not spoil both.
+	triesApart = time.Second
+	// probeDeadline is for the hosts' scripts, on top of a try's lifetime.
+	probeDeadline = 5 * time.Second
+)
+
+// prober runs the probes. members holds the address and the ports that each of hosts is to be reached on.
+type prober struct {
+	fleet   *fleet.Fleet
+	members []spec.Member
+	hosts   facts.Hosts
+}
 
 // Probe times each host's disk, tries every path between the hosts and the access to each
 // member's files, and adds what it finds to their facts. It removes its scratch files and
 // listeners. members holds the address and the ports that each of hosts is to be reached on.
 func Probe(ctx context.Context, f *fleet.Fleet, members []spec.Member, hosts facts.Hosts) {
-	ctx, cancel := context.WithTimeout(ctx, probeDeadline)
-	defer cancel()
-	each := func(do func(int, spec.Member, *facts.Host)) {
-		var wg sync.WaitGroup
-		for i, h := range hosts {
-			if h.Failure == nil {
-				wg.Go(func() { do(i, members[i], h) })
-			}
+	p := prober{f, members, hosts}
+	p.onEach(func(m spec.Member, h *facts.Host) { h.Probe = &facts.Probe{Paths: p.pathsFrom(m)} })
+	notBefore := time.After(triesApart)
+	p.tryPaths(ctx, firstTry, p.paths(func(facts.Path) bool { return true }), func(m spec.Member, h *facts.Host) shell.Code {
+		return routes(h.Probe.Paths) + access(h) + timeDisk(cmp.Or(m.WALDir, m.DataDir))
+	})
+	if len(p.paths(deservesSecondTry)) > 0 {
+		select {
+		case <-notBefore:
+		case <-ctx.Done():
+			return
 		}
-		wg.Wait()
+		failed := p.paths(func(path facts.Path) bool { return path.Outcome.IsBlocked() || path.Outcome == facts.Late })
+		p.tryPaths(ctx, secondTry, failed, func(spec.Member, *facts.Host) shell.Code { return "" })
 	}
-	listeners := make([][]string, len(hosts))
-	each(func(i int, m spec.Member, h *facts.Host) {
-		h.Probe = &facts.Probe{}
-		if h.Process == nil && h.Service.State != "activating" && len(hosts) > 1 {
-			out, _ := f.Run(ctx, m.SSH, listen(m))
-			listeners[i] = strings.Fields(out)
-			h.Probe.Listened = len(listeners[i]) > 0
-		}
-	})
-	each(func(_ int, m spec.Member, h *facts.Host) {
-		for i, other := range members {
-			if other.Name != m.Name && hosts[i].Failure == nil {
-				h.Probe.Paths = append(h.Probe.Paths,
-					facts.Path{To: other.Name, Target: other.PeerAddress(), Peer: true, Outcome: facts.NotChecked},
-					facts.Path{To: other.Name, Target: other.ClientAddress(), Outcome: facts.NotChecked})
-			}
-		}
-		out, _ := f.Run(ctx, m.SSH, functions+dial(h.Probe.Paths, hosts)+routes(h.Probe.Paths)+access(h)+timeDisk(cmp.Or(m.WALDir, m.DataDir)))
-		for _, s := range sections(out) {
-			takeProbe(h.Probe, s)
-		}
-		callPeers(ctx, f, m, h, hosts)
-	})
-	after := make([][]facts.Listener, len(hosts))
-	each(func(i int, m spec.Member, h *facts.Host) {
-		if len(refusals(h, hosts)) > 0 {
-			out, _ := f.Run(ctx, m.SSH, functions+"listeners")
-			after[i] = parseListeners(out)
-		}
-		if len(listeners[i]) > 0 {
-			_, _ = f.Run(ctx, m.SSH, shell.Format("kill %s", listeners[i]))
-		}
+	p.onEach(func(m spec.Member, h *facts.Host) { callPeers(ctx, f, m, h, hosts) })
+	p.onEach(func(m spec.Member, h *facts.Host) {
 		if rebuffs(h, hosts) {
 			h.Log = Log(ctx, f, m.SSH, service.Found(m, h))
 		}
 	})
-	for i, h := range hosts {
-		markRejected(h, hosts, after[i])
-	}
 }
 
-// refusals are the paths to a host that it refused.
-func refusals(to *facts.Host, hosts facts.Hosts) (refused []*facts.Path) {
-	for _, from := range hosts.Reached() {
-		for i, p := range from.Probe.Paths {
-			if p.To == to.Node && p.Outcome == facts.Refused {
-				refused = append(refused, &from.Probe.Paths[i])
+// deservesSecondTry reports whether a path would stop a run, or has no verdict yet.
+func deservesSecondTry(p facts.Path) bool {
+	return p.Peer && p.Outcome.IsBlocked() || p.Outcome == facts.Late
+}
+
+// onEach runs do for all hosts that could be read, at the same time.
+func (p prober) onEach(do func(spec.Member, *facts.Host)) {
+	var wg sync.WaitGroup
+	for i, h := range p.hosts {
+		if h.Failure == nil {
+			wg.Go(func() { do(p.members[i], h) })
+		}
+	}
+	wg.Wait()
+}
+
+func (p prober) pathsFrom(m spec.Member) (paths []facts.Path) {
+	for i, other := range p.members {
+		if other.Name != m.Name && p.hosts[i].Failure == nil {
+			paths = append(paths,
+				facts.Path{To: other.Name, Target: other.PeerAddress(), Peer: true, Outcome: facts.Late},
+				facts.Path{To: other.Name, Target: other.ClientAddress(), Outcome: facts.Late})
+		}
+	}
+	return paths
+}
+
+// paths returns the wanted paths, by the host that they start from.
+func (p prober) paths(wanted func(facts.Path) bool) map[*facts.Host][]*facts.Path {
+	from := map[*facts.Host][]*facts.Path{}
+	for _, h := range p.hosts.Reached() {
+		for i, path := range h.Probe.Paths {
+			if wanted(path) {
+				from[h] = append(from[h], &h.Probe.Paths[i])
 			}
 		}
 	}
-	return refused
+	return from
 }
 
-// markRejected tells a firewall from a closed port. A member may start or exit at any moment, so
-// only a socket that was there before the tries and is still there after them counts.
-func markRejected(to *facts.Host, hosts facts.Hosts, after []facts.Listener) {
-	for _, p := range refusals(to, hosts) {
-		for _, l := range after {
-			there := l.Address.String() == p.Target || l.Address.Addr().IsUnspecified() && strings.HasSuffix(p.Target, ":"+strconv.Itoa(int(l.Address.Port())))
-			before := to.Probe.Listened || slices.ContainsFunc(to.Listeners, func(earlier facts.Listener) bool { return earlier.Socket == l.Socket })
-			if there && before {
-				p.Outcome = facts.Rejected
-			}
+// tryPaths starts the stand-ins, dials the paths, and ends the stand-ins. The code from also runs
+// after the dialling, in the same round trip.
+func (p prober) tryPaths(ctx context.Context, t try, from map[*facts.Host][]*facts.Path, also func(spec.Member, *facts.Host) shell.Code) {
+	ctx, cancel := context.WithTimeout(ctx, t.lifetime+probeDeadline)
+	defer cancel()
+	all := slices.Concat(slices.Collect(maps.Values(from))...)
+	standIns := make([]string, len(p.hosts))
+	p.onEach(func(m spec.Member, h *facts.Host) {
+		isCalled := slices.ContainsFunc(all, func(path *facts.Path) bool { return path.To == h.Node })
+		if isCalled && needsStandIn(h) {
+			out, _ := p.fleet.Run(ctx, m.SSH, startStandIn(m, t.lifetime))
+			pid := strings.TrimSpace(out)
+			standIns[slices.Index(p.hosts, h)], h.Probe.Listened = pid, pid != ""
 		}
-	}
-}
-
-//go:embed scripts/listen.sh
-var listenScript shell.File
-
-// listen stands in for a member that is not installed yet, since a firewall that rejects looks
-// the same as a closed port. The script prints the IDs of the processes to end afterwards.
-func listen(m spec.Member) shell.Code {
-	return listenScript.Call(shell.Vars{
-		"client_address": bindAddress(m, m.ClientPort), "peer_address": bindAddress(m, m.PeerPort), "peer_port_hex": fmt.Sprintf("%04X", m.PeerPort),
+	})
+	p.onEach(func(m spec.Member, h *facts.Host) {
+		script := dial(from[h], p.hosts, t.wait) + also(m, h)
+		if script == "" {
+			return
+		}
+		out, _ := p.fleet.Run(ctx, m.SSH, functions+script)
+		output := sections(out)
+		takePaths(from[h], output)
+		for _, s := range output {
+			takeProbe(h.Probe, s)
+		}
+	})
+	p.onEach(func(m spec.Member, h *facts.Host) {
+		p.endTry(ctx, m, h, refusals(h, all), standIns[slices.Index(p.hosts, h)])
 	})
 }
 
-func bindAddress(m spec.Member, port int) string {
-	if ip, err := netip.ParseAddr(m.Address); err == nil && ip.IsLoopback() {
-		return net.JoinHostPort(m.Address, strconv.Itoa(port))
+// endTry finds out why the host has refused calls, and ends its stand-in, even if the try was cut short.
+func (p prober) endTry(ctx context.Context, m spec.Member, h *facts.Host, refused []*facts.Path, standIn string) {
+	var script shell.Code
+	if len(refused) > 0 {
+		script = functions + "listeners\n"
 	}
-	return strconv.Itoa(port)
-}
-
-//go:embed scripts/dial.sh
-var dialScript shell.File
-
-// dial tries all paths at once. One that has printed nothing when time is up has timed out.
-func dial(paths []facts.Path, hosts facts.Hosts) shell.Code {
-	var args []string
-	for _, p := range paths {
-		host, port, _ := net.SplitHostPort(p.Target)
-		askSource := p.Peer && hosts.Node(p.To).Probe.Listened
-		args = append(args, host, port, strconv.FormatBool(askSource))
+	if standIn != "" {
+		script += endStandIn(standIn)
 	}
-	return shell.Format("command -v bash >/dev/null && { section paths; timeout 2 bash -c %s; }\n", string(dialScript.Call(nil, args...)))
+	if script == "" {
+		return
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), probeDeadline)
+	defer cancel()
+	out, _ := p.fleet.Run(ctx, m.SSH, script)
+	explainRefusals(h, refused, parseListeners(out))
 }
 
 //go:embed scripts/find_routes.sh
@@ -182,40 +210,7 @@ func takeProbe(p *facts.Probe, s section) {
 		if slices.Sort(times); len(times) > 0 {
 			p.Fsync = times[(len(times)*9-1)/10]
 		}
-	case "paths":
-		takePaths(p, s)
 	default:
 		takeAccess(p, s)
 	}
-}
-
-func takePaths(p *facts.Probe, s section) {
-	for i := range p.Paths {
-		p.Paths[i].Outcome = facts.TimedOut
-	}
-	for _, line := range lines(s.body) {
-		number, said, _ := strings.Cut(line, " ")
-		if i, err := strconv.Atoi(number); err == nil && i >= 0 && i < len(p.Paths) {
-			p.Paths[i].Outcome = outcome(said)
-			if f := strings.Fields(said); len(f) > 3 && f[0] == "open" {
-				p.Paths[i].Source = kernelAddress(f[3]).Addr()
-			}
-		}
-	}
-}
-
-func outcome(said string) facts.Outcome {
-	switch {
-	case strings.HasPrefix(said, "open"):
-		return facts.Open
-	case strings.Contains(said, "refused"):
-		return facts.Refused
-	case strings.Contains(said, "timed out"):
-		return facts.TimedOut
-	case strings.Contains(said, "not known"), strings.Contains(said, "name resolution"), strings.Contains(said, "No address"):
-		return facts.NoSuchName
-	case strings.Contains(said, "No route"), strings.Contains(said, "unreachable"), strings.Contains(said, "not permitted"), strings.Contains(said, "denied"):
-		return facts.NoRoute
-	}
-	return facts.NotChecked
 }

@@ -200,7 +200,7 @@ func (r *reader) derive() {
 	}
 	for _, l := range h.Listeners {
 		if !l.Ours && slices.Contains(ports, strconv.Itoa(int(l.Address.Port()))) {
-			r.need("%s", findPortOwnerScript.Call(shell.Vars{"socket": l.Socket}))
+			r.need("%s", findPortOwnerScript.Call(shell.Vars{"socket": l.Socket, "stand_in_tag": standInTag}))
 		}
 	}
 }

@@ -1,7 +1,9 @@
 # shellcheck shell=sh
 # Names the process that holds the socket with the inode number "socket", and says if the socket no
 # longer listens. It needs functions.sh.
-: "${socket?}"
+#
+#   stand_in_tag  a word in the command line of listen.sh's listener
+: "${socket?}" "${stand_in_tag?}"
 
 section owners "$socket"
 # ls prints "/proc/PID/fd:" above each process's files, so the heading just before the socket is its owner's.
@@ -10,5 +12,10 @@ heading=$(ls -l /proc/[0-9]*/fd 2>/dev/null | grep -F -e /fd: -e "socket:[$socke
 if [ -n "$heading" ]; then
 	proc=${heading%/fd:}
 	echo "$(cat "$proc/comm"), process ${proc#/proc/}"
+	# Another run's probe soon lets go.
+	tries=0
+	while grep -qs "$stand_in_tag" "$proc/cmdline" && [ $((tries += 1)) -le 100 ]; do
+		sleep 0.1
+	done
 fi
 grep -qs " 0A .* $socket " /proc/net/tcp /proc/net/tcp6 || section released "$socket"
