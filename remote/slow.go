@@ -14,8 +14,9 @@ const (
 	// sampleSize is how much is sent to time a link, in requests of samplePart. Every SSH server takes that much in one packet.
 	sampleSize = 512 << 10
 	samplePart = 16 << 10
+	samples    = 3
 	// slowRate is in bytes a second. Below it, compressing is quicker than sending.
-	slowRate = 5 << 20
+	slowRate = 3 << 20
 )
 
 // IsSlow reports whether the link to the host is so slow that an upload is better compressed. The first
@@ -27,18 +28,29 @@ func (h *Host) IsSlow(ctx context.Context) bool {
 	return isSlow
 }
 
+// timeLink takes a link for slow only if every sample is. A busy host delays some, and must not be given more work.
 func (h *Host) timeLink() (isSlow bool) {
+	for range samples {
+		if h.timeSample()-h.RoundTrip() < sampleSize*time.Second/slowRate {
+			return false
+		}
+	}
+	return true
+}
+
+// timeSample returns zero if the link has died.
+func (h *Host) timeSample() time.Duration {
 	began, padding := time.Now(), make([]byte, samplePart)
 	for range sampleSize / samplePart {
 		if _, _, err := h.client.SendRequest(keepaliveRequest, false, padding); err != nil {
-			return false
+			return 0
 		}
 	}
 	// The answer to this comes once all the padding has arrived.
 	if h.keepalive() != nil {
-		return false
+		return 0
 	}
-	return time.Since(began)-h.RoundTrip() > sampleSize*time.Second/slowRate
+	return time.Since(began)
 }
 
 // PutSlow is PutWide for a slow link. It uses one session, so that other requests do not wait long behind
