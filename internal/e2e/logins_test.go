@@ -31,6 +31,7 @@ func (term *terminal) polls(n int) {
 }
 
 func TestLabDashboardDoesNotRepeatARefusedLogin(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, 1)
 	r.file.SSH = keys{"user": "pw"}
 	r.save()

@@ -28,6 +28,7 @@ func (r *rig) officialArchive(series string) (version string, archive []byte) {
 
 // TestLabOfficialRelease uses the default source. Every request goes to the stand-in, as the proxy.
 func TestLabOfficialRelease(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, 1)
 	listener, err := r.Listen()
 	r.check(err)
