@@ -20,7 +20,13 @@ const (
 )
 
 // Image is the one that a member in a container runs.
-func Image(m spec.Member) string { return cmp.Or(m.Image, spec.OfficialImage+m.Version) }
+func Image(m spec.Member) string {
+	official := spec.OfficialImage + m.Version
+	if isUnsupportedArch(m) {
+		official += "-" + m.Arch
+	}
+	return cmp.Or(m.Image, official)
+}
 
 // ImageNote is the file that names the image which a member's programs were copied from.
 func ImageNote(m spec.Member) string {
@@ -58,6 +64,9 @@ func dockerUnit(m spec.Member, l settings.List) File {
 	if uid != 0 {
 		command = append(command, "--cap-drop=ALL")
 	}
+	if isUnsupportedArch(m) {
+		command = append(command, "--env="+archVariable+"="+m.Arch)
+	}
 	mounts(m, l, func(dir string, readOnly bool) {
 		command = append(command, fmt.Sprintf("--mount=type=bind,source=%s,target=%[1]s,readonly=%t", dir, readOnly))
 	})
@@ -91,6 +100,9 @@ func manifest(m spec.Member, l settings.List) File {
 	var args, mounted, volumes strings.Builder
 	for _, arg := range flagArgs(l) {
 		fmt.Fprintf(&args, "    - %s\n", scalar(strings.ReplaceAll(arg, "$", "$$")))
+	}
+	if isUnsupportedArch(m) {
+		fmt.Fprintf(&args, "    env:\n    - {name: %s, value: %s}\n", archVariable, m.Arch)
 	}
 	count := map[string]int{}
 	volume := func(name, dir, inside string, readOnly bool) {

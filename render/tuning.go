@@ -14,7 +14,7 @@ import (
 var tuningKeys = regexp.MustCompile(`^(Nice|Slice|OOMScoreAdjust|TasksMax|AllowedCPUs|(Limit|CPU|IO|BlockIO|NUMA)[A-Z]\w*|Memory(Min|Low|High|Max|Limit|SwapMax|Accounting))$`)
 
 // tuningVariables are those that etcd heeds and that are not its settings.
-var tuningVariables = []string{"GOMAXPROCS", "GOGC", "GOMEMLIMIT", "GODEBUG", "ETCD_UNSUPPORTED_ARCH"}
+var tuningVariables = []string{"GOMAXPROCS", "GOGC", "GOMEMLIMIT", "GODEBUG", archVariable}
 
 // Tuning is a drop-in with what an adopted unit and its environment have that no option can say,
 // or false if there is nothing. Its name lets the operator's other drop-ins outrank it.

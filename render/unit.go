@@ -34,6 +34,9 @@ func Files(m spec.Member, l settings.List) []File {
 		files = append(files, File{Path: paths.Env, Content: []byte(Header + envFile(l)), Mode: 0o640, Group: m.User})
 		environment = "EnvironmentFile=" + unitText(paths.Env) + "\n"
 	}
+	if isUnsupportedArch(m) {
+		environment += "Environment=" + archVariable + "=" + m.Arch + "\n"
+	}
 	unit := Header + unitSection(m) + fmt.Sprintf(serviceSection, m.User, environment, unitCommand(command), hardening(m, l))
 	return append(files, File{Path: paths.Unit, Content: []byte(unit), Mode: 0o644})
 }

@@ -2,6 +2,7 @@ package check
 
 import (
 	"slices"
+	"strings"
 
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/settings"
@@ -11,8 +12,7 @@ import (
 
 func checkArchitecture(w facts.World, r *report) {
 	for _, s := range w.Seats() {
-		hostProvidesEtcd := s.Source.IsOnHost() || s.Source == spec.FromImage
-		if hostProvidesEtcd || slices.Contains(s.Host.Installed, render.Version(s.Member)) {
+		if !awaitsUpload(s) {
 			continue
 		}
 		builtFor, arch := w.SourceArch[s.Name], s.Host.Arch
@@ -26,8 +26,60 @@ func checkArchitecture(w facts.World, r *report) {
 	}
 }
 
-// checkProgram looks at the hosts that are to run their own etcd.
 func checkProgram(w facts.World, r *report) {
+	for _, s := range w.Seats() {
+		switch {
+		case s.Source == spec.FromImage:
+			checkImage(s, r)
+		case s.Source == spec.Package && s.Host.Own == nil:
+			checkPackage(s, r)
+		case awaitsUpload(s):
+			checkFapolicyd(s, r)
+		}
+	}
+	checkOwnPrograms(w, r)
+}
+
+// checkImage can tell only of an image that runs, or that has been copied from.
+func checkImage(s facts.Seat, r *report) {
+	h, image, copied := s.Host, render.Image(s.Member), render.Program(s.Member, "etcdutl")
+	isCopied := h.Files[render.ImageNote(s.Member)].Text == image
+	runs := h.Process != nil && h.Container != nil && h.Container.Image == image && strings.HasSuffix(h.Bin, "/usr/local/bin")
+	found := slices.Contains(h.Etcdutls, copied) || runs && slices.Contains(h.Etcdutls, h.Bin+"/etcdutl")
+	if (isCopied || runs) && !found && render.Version(s.Member).Has(settings.EtcdutlAlone) {
+		r.warn(s.Address, "The image %s has no etcdutl, so no backup can be restored on %s.", image, s.Address).
+			advise("Put the one from etcd %s at %s there, or name an image that has it in etcd.image.", s.Version, copied)
+	}
+}
+
+func checkPackage(s facts.Seat, r *report) {
+	const otherSource = "or use source: release, which needs nothing of the host."
+	switch offer := s.Host.Package; {
+	case offer == nil || offer.Has:
+	case !offer.Answered:
+		r.warn(s.Address, "The package manager of %s did not say in time whether it has etcd.", s.Address).
+			advise("See whether it reaches its repositories, %s", otherSource)
+	case offer.Manager == "":
+		r.fail(s.Address, "%s has none of apt, dnf and yum.", s.Address).advise("Install etcd there and use source: host, %s", otherSource)
+	default:
+		d := r.fail(s.Address, "%s on %s finds no etcd package.", offer.Manager, s.Address)
+		for _, line := range offer.Said {
+			d.evidence("%s", line)
+		}
+		d.advise("Give it a repository that has one, %s", otherSource)
+	}
+}
+
+// checkFapolicyd only warns, because the rules may allow the program. The installation tries it as the user.
+func checkFapolicyd(s facts.Seat, r *report) {
+	if uid, known := s.UID(); s.Host.Fapolicyd && (!known || uid != 0) {
+		r.warn(s.Address, "fapolicyd runs on %s. Its usual rules let the user %s run only programs from packages.", s.Address, s.User).
+			advise("Have a rule in /etc/fapolicyd/rules.d allow the programs under %s/, or use source: package.", render.Paths(s.Member).Releases)
+	}
+}
+
+// checkOwnPrograms looks at the hosts that are to run their own etcd.
+func checkOwnPrograms(w facts.World, r *report) {
 	// first is the first host whose etcd will do. The others must have the same release series.
 	var first facts.Seat
 	for _, s := range w.Seats() {

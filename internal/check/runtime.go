@@ -10,6 +10,12 @@ import (
 
 func checkRuntime(w facts.World, r *report) {
 	for _, s := range w.Seats() {
+		if s.Runtime == spec.Docker && s.Host.NoDockerUnit {
+			// A container that was adopted there goes on running until it needs a unit.
+			isAdoptedThere := s.Host.Runtime == spec.Docker && s.Host.Process != nil
+			r.add(errorIf(!isAdoptedThere), s.Address, "Docker on %s has no docker.service, which etcd's unit needs. Docker from a snap has none.", s.Address).
+				advise("Install Docker from a package, or choose another etcd.runtime.")
+		}
 		if !s.Runtime.InContainer() || slices.Contains(s.Host.Runtimes, s.Runtime) {
 			continue
 		}

@@ -15,6 +15,7 @@ func TestRuntime(t *testing.T) {
 	expectOf(t, "runtime", Bare(Cluster(3)), []fault{
 		{"systemd needs neither", asks(spec.Systemd), "", ""},
 		{"Docker is there", asks(spec.Docker, spec.StaticPod, spec.Docker), "", ""},
+		{"Docker from a snap", func(w *facts.World) { asks(spec.Docker, spec.Docker)(w); w.Hosts[1].NoDockerUnit = true }, "error 10.0.0.12", "docker.service"},
 		{"only kubelet is", asks(spec.Docker, spec.StaticPod), "error 10.0.0.12", "Docker does not run"},
 		{"no kubelet", asks(spec.StaticPod, spec.Docker), "error 10.0.0.12", "no folder /etc/kubernetes/manifests"},
 	})

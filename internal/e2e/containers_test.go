@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"fmt"
+	"os"
 	"testing"
 
 	"etcdwiz/internal/lab"
@@ -26,6 +27,30 @@ func (r *rig) loadImage(series, name string) {
 func TestLabRuntimes(t *testing.T) {
 	t.Parallel()
 	lifeIn(newRig(t, 3, lab.Docker), "docker")
+}
+
+func TestLabDockerLacks(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, 1, lab.Docker)
+	r.exec("cp", "-rT", lab.Programs(t, series), "image").exits(0)
+	r.check(os.Remove(r.path("image/etcdutl")))
+	r.Script("lab", "load", "1", r.path("image"), image)
+	r.file.Etcd = keys{"runtime": "docker", "image": image}
+	r.save()
+
+	r.story("a Docker without its unit")
+	r.On(1, "mv /lib/systemd/system/docker.service /etc/init.d/docker /root; systemctl daemon-reload")
+	r.contains(r.refused("runtime", "plan").Summary, "has no docker.service")
+	r.On(1, "mv /root/docker.service /lib/systemd/system; systemctl daemon-reload")
+
+	r.story("an image without etcdutl")
+	r.must("apply", "--yes").says("has no etcdutl")
+	r.must("doctor").says("has no etcdutl, so no backup can be restored")
+	r.copyTo(1, lab.Programs(t, series), "/srv/release")
+	r.On(1, "cp /srv/release/etcdutl /opt/etcdwiz/*/bin")
+	r.equal("the checks that still find something", checksOf(findingsOf(r.must("doctor", "--json"))), "")
+	r.must("backup", "--out", "prod.db")
+	r.must("restore", "prod.db", "--confirm", "prod")
 }
 
 func TestSweepDockerRollbackAndRecovery(t *testing.T) {

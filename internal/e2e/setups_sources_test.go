@@ -51,9 +51,13 @@ func fromHost(r *rig) {
 func fromStandIn(r *rig, manager string) {
 	r.copyTo(1, lab.Programs(r.t, "3.4"), "/srv/rpm")
 	r.On(1, fmt.Sprintf(`mv /usr/bin/apt-get /srv; cd /usr/bin
-		printf '#!/bin/sh\necho "$@" >/srv/called; cp /srv/rpm/* /usr/bin\n' >%s; chmod +x %[1]s`, manager))
+		printf '#!/bin/sh\n[ "$2" = list ] && exec test -e /srv/rpm/etcd\necho "$@" >/srv/called; cp /srv/rpm/* /usr/bin\n' >%s; chmod +x %[1]s`, manager))
 	defer r.On(1, "cd /usr/bin; mv /srv/apt-get .; rm -f etcd etcdctl "+manager)
 	r.file.Etcd = keys{"source": "package"}
+	r.save()
+	r.On(1, "mv /srv/rpm /srv/elsewhere")
+	r.contains(r.refused("program", "plan").Summary, manager+" on 10.77.0.11 finds no etcd package")
+	r.On(1, "mv /srv/elsewhere /srv/rpm")
 	r.founds()
 	r.equal(manager+"'s arguments", r.On(1, "cat /srv/called; rm /srv/called"), "-qy install etcd")
 }
@@ -75,8 +79,15 @@ func (r *rig) offerPackages() {
 }
 
 func fromApt(r *rig) {
-	r.offerPackages()
 	r.file.Etcd = keys{"source": "package"}
+	r.save()
+	for _, k := range r.all() {
+		r.On(k, ": >/etc/apt/sources.list")
+	}
+	r.untouched(func() {
+		r.contains(r.refused("program", "apply", "--yes").Summary, "apt-get on 10.77.0.11 finds no etcd package")
+	})
+	r.offerPackages()
 	r.founds()
 	for _, k := range r.all() {
 		r.equal("the program", r.On(k, "dpkg -S $(readlink /proc/$(pgrep -x etcd)/exe)"), "etcd-server: /usr/bin/etcd")

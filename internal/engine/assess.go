@@ -76,7 +76,7 @@ func (p *pass) observe(ctx context.Context) error {
 		return nil
 	}
 	for i, h := range w.Hosts {
-		h.Probe = earlier.Hosts[i].Probe
+		h.Probe, h.Package = earlier.Hosts[i].Probe, earlier.Hosts[i].Package
 	}
 	return nil
 }
@@ -102,6 +102,9 @@ func (p *pass) probe(ctx context.Context) {
 	w := *p.world
 	if w.Snapshot != nil {
 		w.Snapshot.Comparison = observe.Compare(ctx, p.engine.fleet, w)
+	}
+	if p.row.Applies == jobs.Always {
+		observe.Packages(ctx, p.engine.fleet, w.Seats())
 	}
 	if p.row.Probes && hasNewcomers(w) {
 		// The newcomers' programs are fetched and hashed while the probes run.

@@ -27,6 +27,7 @@ func (e *Engine) Doctor(ctx context.Context, c *spec.Cluster) (facts.Findings, e
 	}
 	old := make(chan facts.Hosts, 1)
 	go func(members []spec.Member) { old <- observe.All(ctx, e.fleet, members) }(fenced(w))
+	observe.Packages(ctx, e.fleet, w.Seats())
 	observe.Probe(ctx, e.fleet, w.Cluster.Members(), w.Hosts)
 	w.Fenced = <-old
 	return check.Doctor(w), context.Cause(ctx)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"os"
 	"path"
 	"slices"
 	"strings"
@@ -22,6 +23,8 @@ type sources struct {
 	// cluster has the versions that local sources give.
 	cluster *spec.Cluster
 	arch    map[string]string
+	// fromFolder names the members whose source is a folder.
+	fromFolder []string
 	// unusable matters only for a host that has yet to get its etcd.
 	unusable map[string]spec.Problem
 }
@@ -35,6 +38,9 @@ func (e *Engine) inspect(ctx context.Context, c *spec.Cluster) (sources, error) 
 	for i, m := range s.cluster.Members() {
 		if !m.Source.IsLocal() {
 			continue
+		}
+		if stat, err := os.Stat(string(m.Source)); err == nil && stat.IsDir() {
+			s.fromFolder = append(s.fromFolder, m.Name)
 		}
 		info, err := e.releases.Inspect(ctx, string(m.Source))
 		if err == nil {
@@ -54,10 +60,14 @@ func (e *Engine) inspect(ctx context.Context, c *spec.Cluster) (sources, error) 
 }
 
 // settle gives a version to each member that has none yet: the one that the cluster runs, so
-// that a newer etcdwiz upgrades nothing unasked, or else the default.
+// that a newer etcdwiz upgrades nothing unasked, or else the default. It also notes each host's processor.
 func (s sources) settle(hosts facts.Hosts) (*spec.Cluster, error) {
 	c := *s.cluster
 	c.Nodes = slices.Clone(c.Nodes)
+	c.Arch = map[string]string{}
+	for _, h := range hosts {
+		c.Arch[h.Node] = h.Arch
+	}
 	w := facts.World{Cluster: &c, Hosts: hosts}
 	usual := settings.DefaultVersion
 	for _, h := range hosts.Where(w.Owns) {

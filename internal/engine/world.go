@@ -32,7 +32,7 @@ func (e *Engine) world(ctx context.Context, s sources, earlier *facts.World) (fa
 		}
 		return hosts
 	}
-	w := facts.World{Cluster: s.cluster, Hosts: look(s.cluster.Members()), Laptop: local.Laptop, SourceArch: s.arch, Now: time.Now()}
+	w := facts.World{Cluster: s.cluster, Hosts: look(s.cluster.Members()), Laptop: local.Laptop, SourceArch: s.arch, FromFolder: s.fromFolder, Now: time.Now()}
 	observe.DNS(ctx, e.fleet, w.Cluster, w.Cluster.Members(), w.Hosts)
 	w.Nonce = strings.ToLower(rand.Text()[:12])
 	if earlier != nil {

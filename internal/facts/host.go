@@ -24,8 +24,10 @@ type Host struct {
 	Identity string
 	// Root is the folder that the host says stands in for /; real hosts say nothing.
 	Root string
-	// Missing names the programs that etcdwiz needs and the host lacks.
+	// Missing names the programs that some job needs and the host lacks.
 	Missing []string
+	// Fapolicyd means that this service runs, which decides who may run which program.
+	Fapolicyd bool
 	// Addresses is nil if the host could not list them.
 	Addresses []netip.Addr
 	Listeners []Listener
@@ -40,6 +42,10 @@ type Host struct {
 	Installed []settings.Version
 	// Own is the host's own etcd, for the sources that use one; nil if it has none.
 	Own *Program
+	// Package is nil unless the host has yet to install etcd as a package, and was asked about it.
+	Package *Offer
+	// Etcdutls are the paths of that program in the installed versions, and in the images that run.
+	Etcdutls []string
 	// Files holds each path that was looked at, whether or not it exists.
 	Files map[string]File
 	// Stores holds each data folder that was looked at, by path.
@@ -47,6 +53,8 @@ type Host struct {
 
 	// Runtimes are the container runtimes that the host offers.
 	Runtimes []spec.Runtime
+	// NoDockerUnit means that Docker is among them, but that no docker.service runs it.
+	NoDockerUnit bool
 	// Runtime is what runs the member, or would; empty if nothing does. Container is nil under systemd alone.
 	Runtime   spec.Runtime
 	Container *settings.Container
@@ -94,6 +102,17 @@ type Program struct {
 	Version settings.Version
 	// Ctl and Utl mean that etcdctl and etcdutl lie beside it.
 	Ctl, Utl bool
+}
+
+// Offer is what a host's package manager says of etcd.
+type Offer struct {
+	// Answered is false if it took too long.
+	Answered bool
+	// Manager is empty if the host has none that etcdwiz knows.
+	Manager string
+	Has     bool
+	// Said is the end of its complaints.
+	Said []string
 }
 
 // DNS is how a host resolves the records of DNS discovery.

@@ -53,6 +53,8 @@ type World struct {
 	Snapshot *Snapshot
 	// SourceArch is, for each node whose etcd comes from the laptop, the architecture it is built for.
 	SourceArch map[string]string
+	// FromFolder names the nodes whose etcd comes from a folder on the laptop, and so needs no unpacking.
+	FromFolder []string
 	Now        time.Time
 	// Nonce is random, for a job that needs a fresh token and has none in the journal yet.
 	Nonce string

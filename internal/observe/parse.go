@@ -27,8 +27,11 @@ func unixTime(text string) time.Time {
 	return time.Unix(seconds, nanoseconds)
 }
 
-func parseVersion(line string) settings.Version {
-	v, _ := settings.ParseVersion(strings.TrimPrefix(line, "etcd Version: "))
+// parseVersion reads the output of etcd --version, which may begin with a warning.
+func parseVersion(said string) settings.Version {
+	_, said, _ = strings.Cut(said, "etcd Version: ")
+	line, _, _ := strings.Cut(said, "\n")
+	v, _ := settings.ParseVersion(line)
 	return v
 }
 

@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/binary"
 	"io"
+	"slices"
 	"sync"
 	"time"
 
@@ -14,7 +15,6 @@ import (
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/fleet"
 	"etcdwiz/internal/shell"
-	"etcdwiz/internal/spec"
 )
 
 // positionDeadline is for fetching one file of the log, of up to 64 MB.
@@ -28,7 +28,7 @@ func Positions(ctx context.Context, f *fleet.Fleet, seats []facts.Seat) {
 	var wg sync.WaitGroup
 	for _, s := range seats {
 		wg.Go(func() {
-			s.Host.Position = readPosition(ctx, f, s.SSH, s.Store().WALDir)
+			s.Host.Position = readPosition(ctx, f, s, s.Store().WALDir)
 			// The last commit may not have reached the disk yet.
 			s.Host.Position.Commit = max(s.Host.Position.Commit, s.Host.Etcd.Index)
 		})
@@ -37,20 +37,26 @@ func Positions(ctx context.Context, f *fleet.Fleet, seats []facts.Seat) {
 }
 
 // readPosition reads the last file of the log in walDir. It returns zero if that cannot be done.
-func readPosition(ctx context.Context, f *fleet.Fleet, ssh spec.SSH, walDir string) facts.Position {
-	host, err := f.Host(ctx, ssh)
+func readPosition(ctx context.Context, f *fleet.Fleet, s facts.Seat, walDir string) facts.Position {
+	host, err := f.Host(ctx, s.SSH)
 	if walDir == "" || err != nil {
 		return facts.Position{}
+	}
+	zipped, send := !slices.Contains(s.Host.Missing, "gzip"), shell.Code("cat")
+	if zipped {
+		send = "gzip -1"
 	}
 	r, w := io.Pipe()
 	defer func() { _ = r.Close() }()
 	go func() {
-		script := shell.Format(`for last in %s/*.wal; do :; done; gzip -1 <"$last"`, walDir)
+		script := shell.Format(`for last in %s/*.wal; do :; done; %s <"$last"`, walDir, send)
 		_ = w.CloseWithError(host.Stream(ctx, string(script), nil, w, io.Discard))
 	}()
-	log, err := gzip.NewReader(r)
-	if err != nil {
-		return facts.Position{}
+	var log io.Reader = r
+	if zipped {
+		if log, err = gzip.NewReader(r); err != nil {
+			return facts.Position{}
+		}
 	}
 	return walPosition(bufio.NewReader(log))
 }

@@ -20,7 +20,8 @@ import (
 type candidate struct {
 	// proc is its folder under /proc.
 	proc, exe, dir string
-	open           []string
+	// open are the lines of ls -l for its descriptors.
+	open []string
 }
 
 func (r *reader) takeProcess(s section) {
@@ -90,7 +91,7 @@ func (r *reader) deriveProcess() {
 		_, _ = fmt.Sscan(ids, &p.UID)
 	}
 	for i, l := range h.Listeners {
-		h.Listeners[i].Ours = slices.Contains(c.open, "socket:["+l.Socket+"]")
+		h.Listeners[i].Ours = slices.ContainsFunc(c.open, func(line string) bool { return strings.HasSuffix(line, "socket:["+l.Socket+"]") })
 	}
 	h.Process = p
 }

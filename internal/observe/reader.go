@@ -110,6 +110,12 @@ func (r *reader) take(s section, sent time.Time) {
 		h.Identity = rows[0]
 	case "missing":
 		h.Missing = lines(s.body)
+	case "fapolicyd":
+		h.Fapolicyd = true
+	case "nodockerunit":
+		h.NoDockerUnit = true
+	case "etcdutl":
+		h.Etcdutls = append(h.Etcdutls, s.argument)
 	case "addresses":
 		h.Addresses = parseAddresses(s.body)
 	case "listeners":
@@ -132,9 +138,9 @@ func (r *reader) take(s section, sent time.Time) {
 	case "process":
 		r.takeProcess(s)
 	case "version":
-		r.versions[s.argument] = parseVersion(rows[0])
+		r.versions[s.argument] = parseVersion(s.body)
 	case "own":
-		h.Own = &facts.Program{Path: s.argument, Version: parseVersion(rows[0]), Ctl: slices.Contains(rows, "ctl"), Utl: slices.Contains(rows, "utl")}
+		h.Own = &facts.Program{Path: s.argument, Version: parseVersion(s.body), Ctl: slices.Contains(rows, "ctl"), Utl: slices.Contains(rows, "utl")}
 		r.versions[s.argument] = h.Own.Version
 	case "stat":
 		for _, line := range lines(s.body) {
@@ -275,7 +281,7 @@ func (r *reader) version(program string) settings.Version {
 	}
 	// Anything else could be a wrapper that ignores the flag and starts a member.
 	if !(settings.Config{Program: program}).Opaque() || strings.HasPrefix(program, "/proc/") {
-		r.need(`section version %s; timeout 5 %[1]s --version 2>/dev/null`, program)
+		r.need(`section version %s; etcd_version %[1]s`, program)
 	}
 	return r.versions[program]
 }

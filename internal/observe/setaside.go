@@ -31,7 +31,7 @@ func SetAside(ctx context.Context, f *fleet.Fleet, seats []facts.Seat) {
 				stores[part.argument] = withSection(stores[part.argument], part)
 			}
 			for _, dir := range slices.Sorted(maps.Keys(stores)) {
-				found := facts.Copy{Dir: dir, Store: stores[dir], Position: readPosition(ctx, f, s.SSH, stores[dir].WALDir)}
+				found := facts.Copy{Dir: dir, Store: stores[dir], Position: readPosition(ctx, f, s, stores[dir].WALDir)}
 				s.Host.SetAside = append(s.Host.SetAside, found)
 			}
 		})

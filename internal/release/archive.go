@@ -12,7 +12,6 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 )
@@ -26,7 +25,7 @@ const (
 // contents is what reading an archive teaches.
 type contents struct {
 	Info     Info
-	Programs []string
+	Programs []Packed
 }
 
 func (c contents) bundle(archive string, size int64) Bundle {
@@ -45,7 +44,7 @@ func readArchive(ctx context.Context, name string) (contents, error) {
 		return contents{}, errors.New("it is not a .tar.gz archive; give an etcd release for Linux, or the folder of its programs")
 	}
 	unpacked := &io.LimitedReader{R: unzipped, N: maxUnpacked}
-	found, err := readMembers(tar.NewReader(unpacked))
+	found, err := readMembers(unpacked)
 	if err == nil {
 		if _, err = io.Copy(io.Discard, unpacked); err != nil { // gzip's checksum comes last.
 			err = damaged(err)
@@ -59,9 +58,12 @@ func readArchive(ctx context.Context, name string) (contents, error) {
 
 var errTooLarge = errors.New("it is far larger than an etcd release; give a release .tar.gz, or a folder of its programs")
 
-func readMembers(archive *tar.Reader) (contents, error) {
-	found, paths := programs{}, map[string]string{}
-	var others []string
+func readMembers(unpacked *io.LimitedReader) (contents, error) {
+	// A tar.Reader reads no further than it must.
+	archive, position := tar.NewReader(unpacked), func() int64 { return maxUnpacked - unpacked.N }
+	found := programs{}
+	var packed []Packed
+	folder := ""
 	for {
 		header, err := archive.Next()
 		if errors.Is(err, io.EOF) {
@@ -76,53 +78,31 @@ func readMembers(archive *tar.Reader) (contents, error) {
 		case header.Size > maxProgram:
 			return contents{}, errTooLarge
 		case header.Typeflag == tar.TypeDir || !slices.Contains(programNames, name):
-			others = append(others, path.Clean(header.Name))
 			continue
 		case header.Typeflag != tar.TypeReg:
 			return contents{}, unsafeMember(header.Name, "is a link or a special file")
-		case !plainPath.MatchString(header.Name):
-			return contents{}, unsafeMember(header.Name, "has a path that tar could misread")
-		case paths[name] != "":
+		case slices.ContainsFunc(packed, func(p Packed) bool { return p.Name == name }):
 			return contents{}, unsafeMember(header.Name, "is a second "+name)
+		case folder != "" && folder != path.Dir(header.Name):
+			return contents{}, unsafeMember(header.Name, "is not in the same folder as "+packed[0].Name)
 		}
+		folder = path.Dir(header.Name)
+		program := Packed{Name: name, Offset: position(), Size: header.Size}
 		data := make([]byte, header.Size)
 		if _, err := io.ReadFull(archive, data); err != nil {
 			return contents{}, damaged(err)
 		}
+		if position() != program.Offset+program.Size {
+			return contents{}, unsafeMember(header.Name, "is stored as a sparse file")
+		}
 		if err := found.add(name, bytes.NewReader(data), header.Size); err != nil {
 			return contents{}, err
 		}
-		paths[name] = header.Name
+		packed = append(packed, program)
 	}
+	slices.SortFunc(packed, func(a, b Packed) int { return strings.Compare(a.Name, b.Name) })
 	info, err := found.info()
-	if err != nil {
-		return contents{}, err
-	}
-	members, err := programMembers(paths, others)
-	return contents{info, members}, err
-}
-
-// plainPath has nothing that tar takes for an option, a pattern or an escape.
-var plainPath = regexp.MustCompile(`^(\./)?(\w[\w.+-]*/)*\w+$`)
-
-// programMembers orders the programs' paths, and checks that naming one to tar selects nothing else.
-func programMembers(paths map[string]string, others []string) ([]string, error) {
-	var members []string
-	for _, name := range programNames {
-		member, ok := paths[name]
-		if !ok {
-			continue
-		}
-		if member != strings.TrimSuffix(paths["etcd"], "etcd")+name {
-			return nil, unsafeMember(member, "is not in the same folder as etcd")
-		}
-		below := path.Clean(member) + "/"
-		if slices.ContainsFunc(others, func(other string) bool { return strings.HasPrefix(other+"/", below) }) {
-			return nil, unsafeMember(member, "is both a file and a folder")
-		}
-		members = append(members, member)
-	}
-	return members, nil
+	return contents{info, packed}, err
 }
 
 func unsafeMember(name, fault string) error {

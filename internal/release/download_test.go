@@ -73,7 +73,7 @@ func TestDownloadsOnce(t *testing.T) {
 	if size := int64(len(release)); requests.Load() != 1 || done.Load() != size || total.Load() != size {
 		t.Errorf("%d requests, progress %d of %d", requests.Load(), done.Load(), total.Load())
 	}
-	if bundle.Info != (Info{v36, "amd64"}) || bundle.Archive.Name != archiveName || bundle.Programs[0] != "etcd-v3.6.17-linux-amd64/etcd" {
+	if bundle.Info != (Info{v36, "amd64"}) || bundle.Archive.Name != archiveName || bundle.Programs[0].Name != "etcd" {
 		t.Errorf("got %+v", bundle)
 	}
 

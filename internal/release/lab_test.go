@@ -8,9 +8,6 @@ import (
 	"runtime"
 	"strings"
 	"testing"
-
-	"etcdwiz/internal/settings"
-	"etcdwiz/internal/spec"
 )
 
 func TestLabRealProgramsAgreeWithTheirOwnVersion(t *testing.T) {
@@ -22,15 +19,5 @@ func TestLabRealProgramsAgreeWithTheirOwnVersion(t *testing.T) {
 				t.Errorf("got %v, %v; etcd says %s", got, err, said)
 			}
 		})
-	}
-}
-
-func TestLabTarAcceptsTheMemberPaths(t *testing.T) {
-	archive, out := filepath.Join(t.TempDir(), "etcd.tar.gz"), t.TempDir()
-	check(exec.Command("tar", "-I", "gzip -1", "-cf", archive, "-C", "/var/cache/etcdlab/programs/3.4", ".").Run())
-	bundle := must(Store{}.Get(t.Context(), spec.Source(archive), settings.Version{}, "", nil))
-	check(exec.Command("tar", append([]string{"-xzf", archive, "-C", out}, bundle.Programs...)...).Run())
-	if got := must(Store{}.Inspect(t.Context(), out)); got != bundle.Info || got.Version.Series() != "3.4" {
-		t.Errorf("unpacked %v from %v", got, bundle.Info)
 	}
 }

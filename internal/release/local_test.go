@@ -1,13 +1,17 @@
 package release
 
 import (
+	"bytes"
+	"compress/gzip"
 	"crypto/sha256"
 	"debug/elf"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -49,12 +53,16 @@ func TestVersionInARealProgram(t *testing.T) {
 
 func TestLayouts(t *testing.T) {
 	store := Store{Dir: t.TempDir()}
-	for _, folder := range []string{"", "./", "bin/", "etcd-v3.6.17-linux-arm64/"} {
+	for _, folder := range []string{"", "./", "bin/", "etcd-v3.6.17-linux-arm64/", "etcd" + strings.Repeat("-long", 40) + "/"} {
 		t.Run(fmt.Sprintf("%q", folder), func(t *testing.T) {
 			entries := officialEntries(folder, arm64)
 			data := pack(entries...)
 			archive := must(store.Get(t.Context(), spec.Source(fileOf(t, data)), v36, "arm64", nil))
-			if want := []string{folder + "etcd", folder + "etcdctl", folder + "etcdutl"}; !slices.Equal(archive.Programs, want) || archive.Files != nil {
+			unzipped := must(io.ReadAll(must(gzip.NewReader(bytes.NewReader(data)))))
+			isThere := func(p Packed, name string) bool {
+				return p.Name == name && bytes.Equal(unzipped[p.Offset:p.Offset+p.Size], arm64)
+			}
+			if !slices.EqualFunc(archive.Programs, programNames, isThere) || archive.Files != nil {
 				t.Errorf("archive with %q: %+v", folder, archive)
 			}
 			if archive.Archive.Size != int64(len(data)) || must(archive.Archive.SHA256()) != fmt.Sprintf("%x", sha256.Sum256(data)) {
@@ -115,10 +123,6 @@ func TestBadSourcesAreRefused(t *testing.T) {
 		with(entry{"r/etcdutl", nil}):                  "is a link",
 		with(entry{"r/etcd", amd64}):                   "second etcd",
 		with(entry{"s/etcdutl", amd64}):                "same folder",
-		fileOf(t, pack(append(slices.Clone(good), entry{"r/etcd/x", amd64})...)): "both a file and a folder",
-		fileOf(t, pack(officialEntries("-C/", amd64)...)):                        "misread",
-		fileOf(t, pack(officialEntries("a*/", amd64)...)):                        "misread",
-		fileOf(t, pack(officialEntries("a\nb/", amd64)...)):                      "misread",
 	} {
 		t.Run(want, func(t *testing.T) {
 			_, err := Store{}.Inspect(t.Context(), path)

@@ -36,9 +36,14 @@ type Bundle struct {
 	Archive *File
 	// Files are a folder's etcd, etcdctl and, if present, etcdutl, in that order.
 	Files []File
-	// Programs are the same three in an archive, spelled as tar lists them. They are regular files in
-	// one folder, with no "..", leading slash, leading dash or wildcard in their paths.
-	Programs []string
+	// Programs are the same three in an archive.
+	Programs []Packed
+}
+
+// Packed says where a program's bytes are in an archive that is unzipped, so that a host needs no tar to get at them.
+type Packed struct {
+	Name         string
+	Offset, Size int64
 }
 
 // programNames lists the required programs, then etcdutl, which came with 3.5 and is required from 3.6.

@@ -56,7 +56,7 @@ func (t task) prepare(ctx context.Context) error {
 	}
 	for _, dir := range []string{m.DataDir, m.WALDir} {
 		if dir != "" {
-			s.Add(`mkdir -p %s; chown %s %[1]s; chmod 700 %[1]s; relabel %[1]s`, dir, owner(m.User))
+			s.Add(`mkdir -p %s; chown "$(owner_of %s)" %[1]s; chmod 700 %[1]s; relabel %[1]s`, dir, m.User)
 		}
 	}
 	return t.change(ctx, s.Code())

@@ -3,7 +3,9 @@ package run
 import (
 	"context"
 	_ "embed"
+	"strings"
 
+	"etcdwiz/internal/settings"
 	"etcdwiz/internal/shell"
 	"etcdwiz/internal/spec"
 	"etcdwiz/render"
@@ -21,5 +23,10 @@ func (t task) installImage(ctx context.Context) error {
 		tool = "docker"
 	}
 	install := installImageScript.Call(shell.Vars{"home": versionFolder(m), "version": m.Version, "image": render.Image(m), "tool": tool})
-	return t.change(ctx, installFunctions()+install)
+	etcdutl := render.Program(m, "etcdutl")
+	out, err := t.changeAndRead(ctx, installFunctions()+install+shell.Format("[ -e %s ] || echo %[1]s", etcdutl))
+	if strings.Contains(out, etcdutl) && render.Version(m).Has(settings.EtcdutlAlone) {
+		t.note("The image %s has no etcdutl, which a restore needs. Put the one from etcd %s at %s.", render.Image(m), m.Version, etcdutl)
+	}
+	return err
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	_ "embed"
 	"path"
+	"strconv"
 	"strings"
 	"sync"
 
@@ -49,7 +50,12 @@ func (t task) install(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return t.change(ctx, installFunctions()+installUpload(home, bundle, sums))
+	user := m.User
+	if t.seat.Host.Root != "" {
+		// A sandbox has only one real user.
+		user = ""
+	}
+	return t.change(ctx, installFunctions()+installUpload(home, user, bundle, sums))
 }
 
 // versionFolder holds all that etcdwiz installs of the member's version.
@@ -81,20 +87,24 @@ func checksumList(files []release.File) (sums []string, err error) {
 //go:embed scripts/install_upload.sh
 var installUploadScript shell.File
 
-func installUpload(home string, bundle release.Bundle, sums []string) shell.Code {
+// installUpload is code that installs what has arrived. user is who must be able to run it, or "" for root alone.
+func installUpload(home, user string, bundle release.Bundle, sums []string) shell.Code {
 	var programs []string
 	for _, f := range bundle.Files {
 		programs = append(programs, f.Name)
 	}
 	archive := ""
+	var places []string
 	if bundle.Archive != nil {
 		archive = archiveName
 		for _, p := range bundle.Programs {
-			programs = append(programs, path.Base(p))
+			programs = append(programs, p.Name)
+			places = append(places, p.Name, strconv.FormatInt(p.Offset, 10), strconv.FormatInt(p.Size, 10))
 		}
 	}
 	return installUploadScript.Call(shell.Vars{
-		"home": home, "version": bundle.Version.String(), "archive": archive, "members": shell.Words(bundle.Programs), "checksums": strings.Join(sums, "\n"),
+		"home": home, "version": bundle.Version.String(), "archive": archive, "places": shell.Words(places), "checksums": strings.Join(sums, "\n"),
+		"user": user,
 	}, programs...)
 }
 

@@ -80,7 +80,7 @@ func (t task) fillStaging(ctx context.Context, a plan.MakeNewData) error {
 	unchecked := salvages || t.Snapshot.Copied
 	restore := restoreCommand(m, a.Restoration, unchecked)
 	s.Append(uploadFunctions.Functions())
-	s.Append(makeDataScript.Call(shell.Vars{"staging": dir, "wal_staging": wal, "checksum": checksum, "owner": owner(m.User)}, restore...))
+	s.Append(makeDataScript.Call(shell.Vars{"staging": dir, "wal_staging": wal, "checksum": checksum, "user": m.User}, restore...))
 	s.Append(put(render.File{Path: render.Paths(m).Restored, Content: []byte(a.Marker(facts.Prepared)), Mode: 0o600}))
 	return t.change(ctx, s.Code())
 }

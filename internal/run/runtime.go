@@ -85,15 +85,6 @@ func chownData(m spec.Member, user string) shell.Code {
 		alone = append(alone, dir+"/.")
 	}
 	return chownDataScript.Call(shell.Vars{
-		"user": user, "owner": owner(user), "member_dir": m.DataDir + "/member/.", "wal_dir": render.WALDir(m) + "/.",
+		"user": user, "member_dir": m.DataDir + "/member/.", "wal_dir": render.WALDir(m) + "/.",
 	}, alone...)
-}
-
-// owner is chown's argument for a user and the user's own group. A numeric user may have no account
-// to take the group from, so it gets the group of the same number.
-func owner(user string) string {
-	if _, err := strconv.Atoi(user); err == nil {
-		return user + ":" + user
-	}
-	return user + ":"
 }

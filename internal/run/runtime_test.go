@@ -22,7 +22,7 @@ chown() { echo "$@"; }
 	m.DataDir, m.WALDir = "data", "log"
 	for file, want := range map[string]string{"data/member/snap/roots": all, "log/wal/roots": all, "data/roots": ""} {
 		t.Run(file, func(t *testing.T) {
-			cmd := exec.CommandContext(t.Context(), "sh", "-ec", host+string(chownData(m, "2379")), "sh", file)
+			cmd := exec.CommandContext(t.Context(), "sh", "-ec", host+string(commonFunctions.Functions()+chownData(m, "2379")), "sh", file)
 			cmd.Dir = t.TempDir()
 			if out, err := cmd.CombinedOutput(); err != nil || string(out) != want {
 				t.Errorf("got %q, %v; want %q", out, err, want)

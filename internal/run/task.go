@@ -58,16 +58,25 @@ func (t task) on(seat facts.Seat) task {
 //go:embed scripts/functions.sh
 var commonFunctions shell.File
 
-const scriptDeadline = 5 * time.Minute
+// scriptDeadline is how long one of an action's scripts may run.
+func scriptDeadline(action plan.Action) time.Duration {
+	switch action.(type) {
+	case plan.Install, plan.InstallPackage, plan.MakeNewData:
+		// These take as long as an image, a package or a database is large.
+		return time.Hour
+	}
+	return 5 * time.Minute
+}
 
 // changeAndRead runs code that changes the host, under the lock, and returns what it prints.
 // The code stops at the first command that fails, and may call what scripts/functions.sh defines.
 func (t task) changeAndRead(ctx context.Context, code shell.Code) (string, error) {
-	ctx, cancel := context.WithTimeout(ctx, scriptDeadline)
+	deadline := scriptDeadline(t.planned.Action)
+	ctx, cancel := context.WithTimeout(ctx, deadline)
 	defer cancel()
 	out, err := t.Fleet.Run(ctx, t.seat.SSH, t.Lock.guard(t.seat.Member)+commonFunctions.Functions()+code)
 	if errors.Is(err, context.DeadlineExceeded) {
-		err = fmt.Errorf("a command has not ended after %s; look for a hung disk or mount", scriptDeadline)
+		err = fmt.Errorf("a command has not ended after %s; look for a hung disk or mount", deadline)
 	}
 	return out, err
 }

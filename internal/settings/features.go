@@ -12,6 +12,8 @@ const (
 	// TrustDemandsCertificates means that a trusted CA file alone makes a port require a certificate.
 	TrustDemandsCertificates
 	Learners
+	// SupportsARM64 means that etcd starts on that processor without ETCD_UNSUPPORTED_ARCH.
+	SupportsARM64
 	// Etcdutl means that the release has that program.
 	Etcdutl
 	AllowedNamesInYAML
@@ -46,6 +48,7 @@ var firstWith = map[Feature][]string{
 	Learners:                 {"3.4.0"},
 	DiscoveryV3:              {"3.6.0"},
 	MembersInDatabase:        {"3.5.0"},
+	SupportsARM64:            {"3.5.0"},
 	NewAuthRecords:           {"3.5.0"},
 	NoV2Content:              {"3.6.0"},
 	EtcdutlAlone:             {"3.6.0"},

@@ -30,6 +30,8 @@ type Member struct {
 	Hostname, Listen string
 	SSH              SSH
 	Root             string
+	// Arch is the host's processor, or empty if the host has not been read.
+	Arch string
 	Etcd
 	Backup Backup
 }
@@ -53,7 +55,7 @@ func (c *Cluster) Member(name string) (Member, bool) {
 }
 
 func (c *Cluster) member(n Node) Member {
-	m := Member{Name: n.Name, Address: n.Address, Root: n.Root}
+	m := Member{Name: n.Name, Address: n.Address, Root: n.Root, Arch: c.Arch[n.Name]}
 	m.Hostname, m.Listen = n.Hostname, n.Listen
 	if m.Hostname == "" && c.Discovery.Mode == DNS {
 		m.Hostname = strings.ToLower(n.Name) + "." + c.Discovery.Domain

@@ -26,6 +26,8 @@ type Cluster struct {
 
 	// Path is the file's location. Relative paths in the file start from its folder.
 	Path string `yaml:"-"`
+	// Arch has the processor of each node's host, once the hosts have been read.
+	Arch map[string]string `yaml:"-"`
 
 	// text is the file as it was read, and lines says where each key stood in it.
 	text  []byte

@@ -9,7 +9,7 @@ for program; do
 	"$releases"/*) continue ;;
 	esac
 	section own "$program"
-	timeout 5 "$program" --version 2>/dev/null
+	etcd_version "$program"
 	[ -x "${program}ctl" ] && echo ctl
 	[ -x "${program}utl" ] && echo utl
 	break

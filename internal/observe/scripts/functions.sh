@@ -70,3 +70,8 @@ END
 listeners() {
 	grep -hs ' 0A ' /proc/net/tcp /proc/net/tcp6 || :
 }
+
+# etcd_version PROGRAM has etcd print its version. Without the variable, 3.4 and older exit on arm64.
+etcd_version() {
+	ETCD_UNSUPPORTED_ARCH=arm64 timeout 5 "$1" --version 2>/dev/null
+}

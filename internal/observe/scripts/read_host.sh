@@ -22,9 +22,10 @@ read_machine() {
 	section identity
 	read -r boot </proc/sys/kernel/random/boot_id && echo "$boot $(readlink /proc/self/ns/net) $ETCDWIZ_ROOT"
 	section missing
-	for program in systemctl tar flock sha256sum; do
+	for program in systemctl flock sha256sum find grep sed gzip useradd; do
 		command -v "$program" >/dev/null || echo "$program"
 	done
+	[ -e /run/fapolicyd.pid ] && section fapolicyd
 	section addresses
 	ip -o addr show 2>/dev/null
 	section listeners
@@ -42,6 +43,9 @@ read_installed() {
 	section installed
 	for bin in "$releases"/*/bin; do
 		[ -f "$bin/../verified" ] && [ "$(cd "$bin" && fingerprint)" = "$(cat "$bin/../verified")" ] && echo "$bin"
+	done
+	for program in "$releases"/*/bin/etcdutl; do
+		[ -e "$program" ] && section etcdutl "$program"
 	done
 }
 
@@ -63,15 +67,24 @@ read_processes() {
 	for comm in $(grep -lsx etcd /proc/[0-9]*/comm); do
 		proc=${comm%/comm}
 		found="$found $proc/cmdline $proc/environ $proc/stat $proc/status $proc/cgroup"
+		program=$proc/root/usr/local/bin/etcdutl
+		{ [ -e "$program" ] || [ -L "$program" ]; } && section etcdutl "$program"
 		section process "$proc"
-		readlink "$proc/exe" "$proc/cwd" "$proc/ns/net" /proc/self/ns/net "$proc"/fd/* 2>/dev/null
+		readlink "$proc/exe" "$proc/cwd" "$proc/ns/net" /proc/self/ns/net 2>/dev/null || continue
+		# Rust's readlink would stop at a descriptor that has just been closed.
+		ls -ln "$proc/fd" 2>/dev/null
 	done
 }
 
-# The names that this prints are values of etcd.runtime. It starts no program on a host without kubelet.
+# The names that this prints are values of etcd.runtime. It starts no program on a host without Docker and kubelet.
 read_runtimes() {
+	docker=
+	if [ -S "$docker_socket" ] && command -v docker >/dev/null; then
+		docker=docker
+		[ "$(systemctl show -p LoadState docker.service)" = LoadState=loaded ] || section nodockerunit
+	fi
 	section runtimes
-	[ -S "$docker_socket" ] && command -v docker >/dev/null && echo docker
+	echo "$docker"
 	if [ -d "$manifest_dir" ]; then
 		grep -qsx kubelet /proc/[0-9]*/comm && echo static-pod
 		set -- "$manifest_dir"/*

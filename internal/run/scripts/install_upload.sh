@@ -5,18 +5,31 @@
 #   home       the version's folder, which holds the folder upload
 #   version    what etcd must say that it is
 #   archive    the name of the archive, or empty if the programs were sent one by one
-#   members    a quoted list of the programs' paths in the archive
+#   places     a quoted list of each program's name, offset and size in the unzipped archive
+#   user       who is to run etcd, or empty if that is not to be tried
 #   checksums  the SHA-256 of the archive or else of each program, a line each
-: "${home?}" "${version?}" "${archive?}" "${members?}" "${checksums?}"
+: "${home?}" "${version?}" "${archive?}" "${places?}" "${user?}" "${checksums?}"
 
 unpack() {
-	tar -xzf "$archive" --no-same-owner --transform 's,.*/,,' -- "$@"
+	gzip -dc "$archive" >unzipped
+	while [ $# -gt 0 ]; do
+		rm -f "$1"
+		dd if=unzipped of="$1" bs=1M iflag=skip_bytes,count_bytes skip="$2" count="$3" status=none
+		shift 3
+	done
+	rm unzipped
+}
+
+# fapolicyd, or a closed folder, may let root run what the user cannot. That must show before a member is stopped.
+require_user_can_run() {
+	said=$(ETCD_UNSUPPORTED_ARCH=arm64 chroot --userspec="$(owner_of "$user")" / "$PWD/etcd" --version 2>&1) ||
+		fail "the user $user cannot run programs in ${home%/*}; look at the modes of that path, and at the rules of fapolicyd if it runs: $said"
 }
 
 cd "$home/upload" || exit
 if [ -n "$archive" ]; then
 	verify_upload "$checksums" "$archive"
-	eval "unpack $members"
+	eval "unpack $places"
 fi
 # To save time, the disk writes while the checks run.
 sync "$@" &
@@ -26,5 +39,6 @@ if [ -z "$archive" ]; then
 fi
 chmod 755 "$@"
 require_version "$version" "the program is not"
+[ -z "$user" ] || require_user_can_run
 wait "$syncing"
 move_into_place "$@"

@@ -3,7 +3,8 @@
 # A name that is taken is left alone, unless it is a link into "releases", which etcdwiz made.
 : "${bin?}" "${links?}" "${releases?}"
 
-mkdir -p "$links"
+# The links are a convenience, and on some systems their folder is read-only.
+mkdir -p "$links" 2>/dev/null && [ -w "$links" ] || exit 0
 for program in "$bin"/*; do
 	link=$links/${program##*/}
 	if [ -L "$link" ]; then

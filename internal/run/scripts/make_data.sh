@@ -5,8 +5,8 @@
 #   staging      the folder to work in
 #   wal_staging  the folder for the new log, or empty if the log stays with the data
 #   checksum     the SHA-256 of db, or empty if db was made on this host
-#   owner        who gets the data, as chown takes it
-: "${staging?}" "${wal_staging?}" "${checksum?}" "${owner?}"
+#   user         who gets the data
+: "${staging?}" "${wal_staging?}" "${checksum?}" "${user?}"
 
 cd "$staging" || exit
 umask 077
@@ -21,5 +21,5 @@ if [ -n "$wal_staging" ]; then
 	mv new/member/wal "$wal_staging"
 	set -- "$@" "$wal_staging/wal"
 fi
-chown -R "$owner" "$@"
+chown -R "$(owner_of "$user")" "$@"
 find "$@" -exec sync {} +

@@ -14,13 +14,19 @@ show_why_it_exited() {
 
 cd "$staging" || exit
 umask 077
-mkdir -p copy/member
-cp -a "$data_dir/member/snap" copy/member/snap
-cp -aT "$wal_dir" copy/member/wal
+mkdir -p copy/member/snap copy/member/wal
+# The files are named one by one, because cp -a fails here with Rust coreutils.
+for file in "$data_dir"/member/snap/*; do
+	[ ! -f "$file" ] || cp "$file" copy/member/snap
+done
+cp "$wal_dir"/*.wal copy/member/wal
 # Under another name, the process is not mistaken for the member.
 ln -s "$etcd" salvage
 : >log
-timeout 240 ./salvage --force-new-cluster --name "$name" --data-dir copy --quota-backend-bytes "$quota" \
+# etcd is ended by its own ID, since some versions of timeout pass no signal on. Without the variable, 3.4 and older exit on arm64.
+# shellcheck disable=SC2016 # The inner shell expands these.
+ETCD_UNSUPPORTED_ARCH=arm64 timeout 1800 sh -c 'echo $$ >pid; exec "$@"' sh \
+	./salvage --force-new-cluster --name "$name" --data-dir copy --quota-backend-bytes "$quota" \
 	--listen-peer-urls unix://peer:1 --listen-client-urls unix://client:1 --advertise-client-urls unix://client:1 >log 2>&1 &
 pid=$!
 database=copy/member/snap/db
@@ -36,7 +42,9 @@ until grep -q 'ready to serve client requests' log; do
 		fail "etcd does not start on this member's data; add --lost $name to try another, or restore a backup"
 	fi
 done
-kill "$pid" 2>/dev/null || :
+if kill -0 "$pid" 2>/dev/null; then
+	kill "$(cat pid)" || :
+fi
 wait "$pid" || :
 mv "$database" db
 rm -rf copy

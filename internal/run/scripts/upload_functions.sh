@@ -10,9 +10,9 @@ verify_upload() {
 	[ "$actual" = "$expected" ] || fail "the upload was damaged on its way"
 }
 
-# require_version VERSION COMPLAINT fails if ./etcd is another version.
+# require_version VERSION COMPLAINT fails if ./etcd is another version. Without the variable, 3.4 and older exit on arm64.
 require_version() {
-	said=$(./etcd --version)
+	said=$(ETCD_UNSUPPORTED_ARCH=arm64 ./etcd --version)
 	case $said in
 	*"etcd Version: $1"*) ;;
 	*) fail "$2 etcd $1: $said" ;;
