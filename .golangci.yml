@@ -30,15 +30,15 @@ linters:
           deny: &others
             - {pkg: etcdwiz/, desc: "imports run one way, toward the plain data"}
         plain-data:
-          files: ["**/internal/{spec,settings,facts,event,suggest,shell,pki,jobs,checkname,plain}/*.go", "!$test"]
+          files: ["**/internal/{spec,settings,facts,event,suggest,shell,pki,jobs,checkname,plain,firewall}/*.go", "!$test"]
           list-mode: lax
           deny: *others
-          allow: [etcdwiz/internal/spec, etcdwiz/internal/settings, etcdwiz/internal/facts, etcdwiz/internal/suggest, etcdwiz/internal/shell, etcdwiz/internal/pki, etcdwiz/internal/jobs, etcdwiz/internal/checkname]
+          allow: [etcdwiz/internal/spec, etcdwiz/internal/settings, etcdwiz/internal/facts, etcdwiz/internal/suggest, etcdwiz/internal/shell, etcdwiz/internal/pki, etcdwiz/internal/jobs, etcdwiz/internal/checkname, etcdwiz/internal/firewall]
         services:
           files: ["**/internal/{state,release,etcd}/*.go", "!$test"]
           list-mode: lax
           deny: *others
-          allow: [etcdwiz/internal/spec, etcdwiz/internal/settings, etcdwiz/internal/facts, etcdwiz/internal/suggest, etcdwiz/internal/shell, etcdwiz/internal/pki, etcdwiz/internal/jobs, etcdwiz/internal/checkname, etcdwiz/remote]
+          allow: [etcdwiz/internal/spec, etcdwiz/internal/settings, etcdwiz/internal/facts, etcdwiz/internal/suggest, etcdwiz/internal/shell, etcdwiz/internal/pki, etcdwiz/internal/jobs, etcdwiz/internal/checkname, etcdwiz/internal/firewall, etcdwiz/remote]
         pure:
           files: ["**/render/*.go", "**/internal/{adopt,check,plan}/*.go", "!$test"]
           list-mode: lax
@@ -46,11 +46,11 @@ linters:
             - {pkg: etcdwiz/, desc: "render, check and plan are pure functions of the plain data"}
             - {pkg: os/exec, desc: "render, check and plan do no I/O"}
             - {pkg: net/http, desc: "render, check and plan do no I/O"}
-          allow: [etcdwiz/internal/spec, etcdwiz/internal/settings, etcdwiz/internal/facts, etcdwiz/internal/suggest, etcdwiz/internal/shell, etcdwiz/internal/pki, etcdwiz/internal/jobs, etcdwiz/internal/checkname, etcdwiz/render]
+          allow: [etcdwiz/internal/spec, etcdwiz/internal/settings, etcdwiz/internal/facts, etcdwiz/internal/suggest, etcdwiz/internal/shell, etcdwiz/internal/pki, etcdwiz/internal/jobs, etcdwiz/internal/checkname, etcdwiz/internal/firewall, etcdwiz/render]
         observe:
           files: ["**/internal/observe/*.go", "!$test"]
           deny:
-            - {pkg: etcdwiz/internal/check, desc: "observe comes first and only reads"}
+            - {pkg: etcdwiz/internal/check$, desc: "observe comes first and only reads"}
             - {pkg: etcdwiz/internal/plan, desc: "observe comes first and only reads"}
             - {pkg: etcdwiz/internal/run, desc: "observe comes first and only reads"}
         below-the-front:
@@ -63,7 +63,7 @@ linters:
           files: ["**/tui/*.go", "**/internal/{answers,cli,demo}/*.go", "!$test"]
           deny:
             - {pkg: etcdwiz/internal/observe, desc: "the engine is the one way in"}
-            - {pkg: etcdwiz/internal/check, desc: "the engine is the one way in"}
+            - {pkg: etcdwiz/internal/check$, desc: "the engine is the one way in"}
             - {pkg: etcdwiz/internal/run, desc: "the engine is the one way in"}
             - {pkg: etcdwiz/internal/etcd, desc: "the engine is the one way in"}
             - {pkg: etcdwiz/internal/fleet, desc: "the engine is the one way in"}

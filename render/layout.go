@@ -46,6 +46,8 @@ type Layout struct {
 	// Restored says how far a restore or a recovery has got on this host.
 	Restored                                 string
 	BackupScript, BackupService, BackupTimer string
+	// FirewallLedger lists the firewall rules that etcdwiz has added.
+	FirewallLedger string
 	// Originals keeps the files of an adopted member that etcdwiz has replaced.
 	Originals string
 	// Manifest is in kubelet's folder. NextManifest waits for a start, and StoppedManifest has been taken from there.
@@ -86,7 +88,8 @@ func Paths(m spec.Member) Layout {
 		Home:        at("/var/lib/etcdwiz"), Record: at("/var/lib/etcdwiz/record.json"),
 		Previous: at("/var/lib/etcdwiz/previous"), FirstStart: at("/var/lib/etcdwiz/first-start"),
 		Lock: at("/run/etcdwiz"), Restored: at("/var/lib/etcdwiz/restored"),
-		Originals: at("/var/lib/etcdwiz/originals"), DataGuard: at("/var/lib/etcdwiz/data-guard"),
+		FirewallLedger: at("/var/lib/etcdwiz/firewall.json"),
+		Originals:      at("/var/lib/etcdwiz/originals"), DataGuard: at("/var/lib/etcdwiz/data-guard"),
 		Manifest: path.Join(m.ManifestDir, "etcd.yaml"), NextManifest: at("/var/lib/etcdwiz/next-manifest"), StoppedManifest: at("/var/lib/etcdwiz/stopped-manifest"),
 		BackupScript: at("/etc/etcd/etcdwiz-backup.sh"), BackupService: at("/etc/systemd/system/" + BackupService), BackupTimer: at("/etc/systemd/system/" + BackupTimer),
 	}

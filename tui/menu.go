@@ -30,6 +30,7 @@ func menuItems() []menuItem {
 		{key: "t", name: "Change a setting", help: "Set or remove one of etcd's options", open: changeSetting},
 		{key: "u", name: "Upgrade", help: "Move to another version, source or image", open: upgrade},
 		{name: "Turn TLS on", help: "Move both ports to TLS, one member at a time", blocked: hasTLS, open: turnOnTLS},
+		{name: "Firewall", help: "Keep the rules for etcd's ports, and list the clients", open: changeFirewall},
 		{key: "p", name: "Apply the file", help: "Plan the changes made to it elsewhere", open: onCluster("Apply", jobs.Apply)},
 		{name: "Adopt changes", help: "Take into the file what other programs changed", blocked: notAdopted, open: adoptChanges},
 		{name: "Defragment", help: "Reclaim space, and clear the alarm NOSPACE", open: defragment},

@@ -229,11 +229,15 @@ func (w *wizard) about(c *spec.Cluster) [][]string {
 	} else if c.TLS.On() {
 		security = "TLS"
 	}
-	return [][]string{
+	rows := [][]string{
 		{"Name", c.Name},
 		{"Members", strings.Join(members, ", ")},
 		{"etcd", fmt.Sprintf("%s, %s discovery, %s", version, c.Discovery.Mode, security)},
 	}
+	if c.Firewall.On() {
+		rows = append(rows, []string{"Firewall", "lets in " + admitted(c.Firewall)})
+	}
+	return rows
 }
 
 func (w *wizard) problemOf(f field) string {

@@ -121,7 +121,25 @@ func (c *checks) keys() []binding {
 	if c.running {
 		again.blocked = "The checks are still running."
 	}
-	return []binding{again}
+	if !c.preview.FirewallInWay {
+		return []binding{again}
+	}
+	return []binding{{keys: "f", label: "open the firewall", help: "Have etcdwiz keep the firewall's rules for etcd's ports", run: c.keepFirewallRules}, again}
+}
+
+func (c *checks) keepFirewallRules() {
+	c.wizard.answers.KeepRules = answers.Yes
+	c.start()
+}
+
+// firewallOffer says what the key f does.
+func (c *checks) firewallOffer(width int) []string {
+	if !c.preview.FirewallInWay {
+		return nil
+	}
+	offered, with := answers.Firewall{KeepRules: answers.Yes, FirewallClients: c.wizard.answers.FirewallClients}, *c.cluster
+	offered.SetFirewall(&with)
+	return hang("  "+accent("▸")+" ", fmt.Sprintf("A firewall is in the way. Press %s, and the install lets in %s. No other rule is touched.", bold("f"), admitted(with.Firewall)), width)
 }
 
 func (c *checks) view(width int) []string {
@@ -151,7 +169,7 @@ func (c *checks) view(width int) []string {
 		}, rows, -1, width)
 	}
 
-	verdict := indented(findingLines(c.preview.Findings, width-2))
+	verdict := sections(c.firewallOffer(width), indented(findingLines(c.preview.Findings, width-2)))
 	switch {
 	case c.running:
 		verdict = []string{"  " + c.wizard.app.spinner() + " " + cmp.Or(downloadText(c.download), "Checking ports, disks, clocks and the paths between the hosts.")}

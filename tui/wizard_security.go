@@ -51,6 +51,10 @@ func (w *wizard) securityFields() []field {
 	for i := range details {
 		details[i].hidden = details[i].hidden || a.Security == answers.NoTLS
 	}
+	for _, f := range firewallFields(&a.Firewall, a.Security != answers.NoTLS) {
+		f.rare = true
+		details = append(details, f)
+	}
 	return append([]field{{
 		label: "Certificates", value: bind(&a.Security),
 		choices: []choice{

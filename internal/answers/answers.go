@@ -50,6 +50,7 @@ type Answers struct {
 	// Security is NewCA, OwnCA or NoTLS.
 	Security string `json:"security"`
 	Certificates
+	Firewall
 }
 
 // Address says where a member's peers and clients reach it.

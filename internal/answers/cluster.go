@@ -84,6 +84,7 @@ func (a *Answers) Cluster(base *spec.Cluster, found func(host spec.SSH) Found) *
 	c := *base
 	c.Version, c.Name, c.SSH = spec.FormatVersion, strings.TrimSpace(a.Name), a.ssh(base)
 	c.Discovery, c.TLS = a.discovery(), a.tls()
+	a.SetFirewall(&c)
 
 	c.Etcd.Source, c.Etcd.Version = a.EtcdSource(), a.version()
 	c.Etcd.DataDir = unless(strings.TrimSpace(a.DataDir), spec.DefaultDataDir)

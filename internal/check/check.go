@@ -71,6 +71,8 @@ var All = []Check{
 	{checkname.Membership, "The stored member list matches the hosts: no member is removed, emptied, moved or never started.", Informs, checkMembership},
 	{checkname.Version, "All members run one release series.", Informs, checkVersion},
 	{checkname.Proxy, "No proxy variable captures the traffic between members.", Informs, checkProxy},
+	{checkname.Firewall, "With `firewall.enabled`, each running firewall can list its rules.", Stops, checkFirewallReadable},
+	{checkname.FirewallRules, "With `firewall.enabled`, each running firewall has the rules that the file asks for.", Diagnoses, checkFirewallRules},
 	{checkname.Network, "Each host can connect to the ports of every other.", Stops, checkNetwork},
 	{checkname.Alarm, "No alarm is raised, and each database is within its quota.", Informs, checkAlarm},
 	{checkname.PeerCalls, "Each member accepts a call made as each other member makes it.", Diagnoses, checkPeerCalls},

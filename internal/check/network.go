@@ -8,6 +8,7 @@ import (
 )
 
 func checkNetwork(w facts.World, r *report) {
+	reportFirewallsInWay(w, r)
 	toPeerPorts, toClientPorts := partition(blockedPaths(w, r), func(p failedPath) bool { return p.Peer })
 	for _, blocked := range [][]failedPath{toPeerPorts, toClientPorts} {
 		for _, h := range w.Hosts {
@@ -73,7 +74,8 @@ func reportUntriedPaths(r *report, h *facts.Host) {
 	}
 }
 
-// blockedPaths leaves out those that were tried at an address which an earlier check has found wrong.
+// blockedPaths leaves out those that a host's own firewall explains, and those that were tried at an
+// address which an earlier check has found wrong.
 func blockedPaths(w facts.World, r *report) []failedPath {
 	hasWrongAddress := func(h *facts.Host) bool {
 		return r.hasFailed(checkname.Address, h) || r.hasFailed(checkname.Advertise, h)
@@ -81,7 +83,7 @@ func blockedPaths(w facts.World, r *report) []failedPath {
 	var blocked []failedPath
 	for _, from := range w.Hosts {
 		for _, p := range probedPaths(from) {
-			if p.Outcome.IsBlocked() && !hasWrongAddress(w.Hosts.Node(p.To)) {
+			if p.Outcome.IsBlocked() && !isFirewalled(w, failedPath{from, p}) && !hasWrongAddress(w.Hosts.Node(p.To)) {
 				blocked = append(blocked, failedPath{from, p})
 			}
 		}

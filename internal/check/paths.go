@@ -15,6 +15,10 @@ func Connected(w facts.World, to *facts.Host) (clear, checked bool) {
 			if p.To != to.Node || !p.Peer || p.Outcome == facts.NotChecked || p.Outcome == facts.Late {
 				continue
 			}
+			if keepsFirewalls(w) && isFirewalled(w, failedPath{from, p}) {
+				// The plan opens the firewall, and then tries the path.
+				continue
+			}
 			checked = true
 			if p.Outcome.IsBlocked() {
 				clear = false

@@ -44,6 +44,8 @@ const (
 	Membership      Name = "membership"
 	Version         Name = "version"
 	Proxy           Name = "proxy"
+	Firewall        Name = "firewall"
+	FirewallRules   Name = "firewall-rules"
 	Network         Name = "network"
 	Alarm           Name = "alarm"
 	PeerCalls       Name = "peer-calls"

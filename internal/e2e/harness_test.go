@@ -130,6 +130,7 @@ type clusterFile struct {
 	Discovery keys `yaml:",omitempty"`
 	TLS       keys `yaml:",omitempty"`
 	Etcd      keys `yaml:",omitempty"`
+	Firewall  keys `yaml:",omitempty"`
 	Backup    keys `yaml:",omitempty"`
 }
 

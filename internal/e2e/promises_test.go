@@ -170,7 +170,7 @@ func fieldsOfEveryCommand(r *rig) map[string]jsonFields {
 
 	r.story("without a cluster")
 	record(0, "version", ".version")
-	r.write("cluster.yaml", "version: 1\nnmae: prod\n")
+	r.write("cluster.yaml", "version: 1\ntitle: prod\n")
 	record(2, "plan", ".error", ".problems[].cause")
 	r.file.Discovery = keys{"mode": "dns", "domain": srvDomain}
 	r.save()

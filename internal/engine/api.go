@@ -82,6 +82,8 @@ type Preview struct {
 	Files    []File
 	// Notes are about the request itself, and hold whether or not there is a plan.
 	Notes []string
+	// FirewallInWay means that firewall.enabled would mend one of the findings.
+	FirewallInWay bool
 }
 
 // HostReport is one row of the wizard's checks.

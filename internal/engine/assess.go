@@ -71,6 +71,10 @@ func (p *pass) observe(ctx context.Context) error {
 	if p.Job.Kind == jobs.Recover {
 		p.readCopies(ctx)
 	}
+	mayNameFirewall := earlier == nil && p.row.Probes && hasNewcomers(w)
+	if mayNameFirewall || w.Cluster.Firewall.On() && p.row.Applies != jobs.Never {
+		p.engine.listFirewalls(ctx, w)
+	}
 	if earlier == nil {
 		p.probe(ctx)
 		return nil
@@ -148,6 +152,7 @@ func (p *pass) decide() error {
 	p.preview = judge(w, p.Job, p.waived)
 	p.preview.Hosts = hostReports(w)
 	p.preview.Files = files(w)
+	p.preview.FirewallInWay = check.FirewallInWay(w)
 	if p.preview.Findings.Blocking() {
 		return nil
 	}

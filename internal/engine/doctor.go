@@ -28,6 +28,7 @@ func (e *Engine) Doctor(ctx context.Context, c *spec.Cluster) (facts.Findings, e
 	old := make(chan facts.Hosts, 1)
 	go func(members []spec.Member) { old <- observe.All(ctx, e.fleet, members) }(fenced(w))
 	observe.Packages(ctx, e.fleet, w.Seats())
+	e.listFirewalls(ctx, w)
 	observe.Probe(ctx, e.fleet, w.Cluster.Members(), w.Hosts)
 	w.Fenced = <-old
 	return check.Doctor(w), context.Cause(ctx)
@@ -53,7 +54,9 @@ func fenced(w facts.World) (members []spec.Member) {
 func (e *Engine) DoctorHosts(ctx context.Context, hosts []spec.SSH) (facts.Findings, error) {
 	members, w := e.strangers(ctx, hosts)
 	observe.DNS(ctx, e.fleet, nil, members, w.Hosts)
-	observe.Probe(ctx, e.fleet, observe.AsFound(members, w.Hosts), w.Hosts)
+	found := observe.AsFound(members, w.Hosts)
+	observe.Firewalls(ctx, e.fleet, found, w.Hosts)
+	observe.Probe(ctx, e.fleet, found, w.Hosts)
 	return check.Doctor(w), context.Cause(ctx)
 }
 

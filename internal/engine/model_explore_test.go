@@ -210,7 +210,8 @@ func (x *exploration) beginJob() {
 	if len(x.faultsAt) > 2 && x.IntN(2) == 0 {
 		x.faultsAt[1] = x.faultsAt[0]
 	}
-	x.run(x.operator, job)
+	// The findings of a refusal come again when the operator asks the doctor.
+	_ = x.run(x.operator, job)
 }
 
 func (x *exploration) editFile(file *spec.Cluster) {
@@ -389,7 +390,7 @@ func (x *exploration) mend() {
 		if x.colleagueActs {
 			x.colleagueActs = false
 			x.tell("A colleague, from an old checkout:")
-			x.run(x.colleague, jobs.Job{Kind: pick(x, jobs.Recover, jobs.Restart, jobs.Defrag)})
+			_ = x.run(x.colleague, jobs.Job{Kind: pick(x, jobs.Recover, jobs.Restart, jobs.Defrag)})
 			refusal = nil
 		}
 		x.moment()

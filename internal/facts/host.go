@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"etcdwiz/internal/firewall"
 	"etcdwiz/internal/settings"
 	"etcdwiz/internal/spec"
 )
@@ -82,6 +83,7 @@ type Host struct {
 	SetAside []Copy
 	Schedule Schedule
 	Kubeadm  Kubeadm
+	Firewall firewall.State
 	// Callers are listed only for a plan that could shut a client out.
 	Callers []Caller
 }

@@ -77,12 +77,18 @@ func resolveAs(ctx context.Context, f *fleet.Fleet, ssh spec.SSH, d *facts.DNS, 
 	out, _ := f.Run(ctx, ssh, functions+resolveNamesScript.Call(nil, slices.Compact(names)...))
 	d.Addresses = map[string][]netip.Addr{}
 	for _, s := range sections(out) {
-		for word := range strings.FieldsSeq(s.body) {
-			if ip, err := netip.ParseAddr(word); err == nil && !slices.Contains(d.Addresses[s.argument], ip) {
-				d.Addresses[s.argument] = append(d.Addresses[s.argument], ip)
-			}
+		d.Addresses[s.argument] = addressesIn(s.body)
+	}
+}
+
+// addressesIn finds the IP addresses in what getent has printed, each once.
+func addressesIn(text string) (addresses []netip.Addr) {
+	for word := range strings.FieldsSeq(text) {
+		if ip, err := netip.ParseAddr(word); err == nil && !slices.Contains(addresses, ip) {
+			addresses = append(addresses, ip)
 		}
 	}
+	return addresses
 }
 
 type dialer func(ctx context.Context, address string) (net.Conn, error)

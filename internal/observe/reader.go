@@ -74,7 +74,7 @@ func (r *reader) read(ctx context.Context, f *fleet.Fleet) error {
 	if r.host.Arch == "" {
 		return errors.New("the host's shell gave no usable answer; it needs sh and coreutils")
 	}
-	return r.readRecord()
+	return cmp.Or(r.readRecord(), r.readFirewallLedger())
 }
 
 // need has a line of script run in the next round, unless it has run already.
@@ -161,6 +161,8 @@ func (r *reader) take(s section, sent time.Time) {
 		}
 	case "docker":
 		r.containers[s.argument] = s.body
+	case "firewalls":
+		r.takeFirewalls(s)
 	case "kubeadm":
 		r.takeKubeadm(s)
 	case "schedule":

@@ -55,7 +55,7 @@ func readHost(m spec.Member) shell.Code {
 		uid = strconv.Itoa(number)
 	}
 	files := []string{
-		"/etc/os-release", settings.HostnameFile, paths.Record, paths.FirstStart, paths.Restored, paths.Unit, paths.Env, paths.YAML,
+		"/etc/os-release", settings.HostnameFile, paths.Record, paths.FirstStart, paths.Restored, paths.FirewallLedger, paths.Unit, paths.Env, paths.YAML,
 		paths.CA, paths.Server.Cert, paths.Server.Key, paths.Peer.Cert, paths.Peer.Key,
 	}
 	// An adopted member's first certificates tell what its later ones must keep.

@@ -46,7 +46,7 @@ func (b *builder) barriers(observed facts.World) []barrier {
 			continue
 		}
 		change := b.portChange(s)
-		found := slices.Concat(b.closedListeners(change), demandedCertificate(change), b.changedCertificate(s, change), b.droppedCAs(observed, change))
+		found := slices.Concat(b.closedListeners(change), demandedCertificate(change), b.changedCertificate(s, change), b.droppedCAs(observed, change), b.closedFirewall(s))
 		for _, barrier := range found {
 			barrier.node = s.Name
 			all = append(all, barrier)

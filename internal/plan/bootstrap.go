@@ -35,7 +35,9 @@ func (b *builder) bootstrap() error {
 	if b.More {
 		return nil
 	}
+	b.openFirewalls(b.Seats(), nil)
 	b.startTogether(changes)
+	b.closeFirewalls(b.Seats())
 	b.scheduleBackups(b.Seats())
 	b.verify(Finish{})
 	return nil

@@ -22,6 +22,7 @@ func (b *builder) converge() error {
 		b.checkPeerTrust,
 		b.installPackagesFirst,
 		b.begin,
+		b.openFirewallsFirst,
 		b.checkRotation,
 		b.restartAllOnNewCA,
 		b.regainQuorum,
@@ -120,8 +121,9 @@ func (b *builder) updateVoters(r *roster) error {
 	return nil
 }
 
-// conclude sets the backup timers, and tells the hosts that the job has ended.
+// conclude closes the ports that are no longer needed, sets the backup timers, and tells the hosts that the job has ended.
 func (b *builder) conclude(r *roster) error {
+	b.closeFirewalls(r.voters)
 	b.scheduleBackups(r.voters)
 	if len(b.Steps) > 0 || b.hostsAwaitEnd() {
 		b.verify(Finish{Rotated: b.rotationEnds})

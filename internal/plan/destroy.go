@@ -80,5 +80,6 @@ func (b *builder) stopAndSetAside(s facts.Seat) {
 // uninstall takes etcd off a host.
 func (b *builder) uninstall(s facts.Seat) {
 	b.stopAndSetAside(s)
+	b.closeFirewall(s, s.Host.Firewall.Ours)
 	b.step(s.Name, "uninstall", "Remove the unit, settings, certificates and programs", Uninstall{})
 }

@@ -168,6 +168,7 @@ func (b *builder) addOthers(f *refounding, r *roster, usable []facts.Seat) error
 			return err
 		}
 	}
+	b.openFirewalls(slices.Concat(r.voters, r.joiners), nil)
 	if err := b.startStoppedVoters(r); err != nil {
 		return err
 	}

@@ -141,6 +141,7 @@ func (b *builder) refound(f *refounding, makeNewData func()) {
 	if !f.resumed {
 		b.stepAlone("", "begin", fmt.Sprintf("Note on the hosts that a %s is under way", f.job.Noun()), begin)
 	}
+	b.openFirewalls(f.founders, nil)
 	if f.Phase == facts.Preparing {
 		b.prepareFounders(f)
 		makeNewData()
@@ -272,6 +273,7 @@ func (b *builder) concludeRefounding(members []facts.Seat, absent []string) {
 		}
 	}
 	if !b.KeepsSettings {
+		b.closeFirewalls(members)
 		b.scheduleBackups(members)
 	}
 	b.verify(Finish{Without: leftOut, Absent: absent})

@@ -26,6 +26,12 @@ func (t task) do(ctx context.Context, action plan.Action) error {
 		return t.finish(ctx, a)
 	case plan.ForgetCluster:
 		return t.forgetCluster()
+	case plan.OpenFirewall:
+		return t.openFirewall(ctx, a)
+	case plan.CloseFirewall:
+		return t.closeFirewall(ctx, a)
+	case plan.TryPaths:
+		return t.TryPaths(ctx)
 	case plan.Prepare:
 		return t.prepare(ctx)
 	case plan.Install:

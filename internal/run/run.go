@@ -37,6 +37,8 @@ type Runner struct {
 	Pause <-chan struct{}
 	// Diagnose adds the causes that the checks find to a failure.
 	Diagnose func(context.Context, facts.Findings) facts.Findings
+	// TryPaths probes the paths between the hosts, and returns the findings if one that matters is blocked.
+	TryPaths func(context.Context) error
 
 	// journal and fenced are what the next record on the hosts will say.
 	journal facts.Journal

@@ -33,6 +33,10 @@ func (d *decoder) value(n *yaml.Node, key string, into reflect.Value) {
 		return
 	}
 	if isNull(n) {
+		// To comment out the last client must not let everyone in.
+		if key == "firewall.clients" {
+			d.fail(n, key, "has no value; write [] to let in the members alone, or leave the key out to let in anyone")
+		}
 		return
 	}
 	if into.Kind() == reflect.Pointer {

@@ -22,6 +22,7 @@ type Cluster struct {
 	Discovery Discovery `yaml:"discovery,omitempty"`
 	TLS       TLS       `yaml:"tls,omitempty"`
 	Etcd      Etcd      `yaml:"etcd,omitempty"`
+	Firewall  Firewall  `yaml:"firewall,omitempty"`
 	Backup    Backup    `yaml:"backup,omitempty"`
 
 	// Path is the file's location. Relative paths in the file start from its folder.

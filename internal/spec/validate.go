@@ -51,6 +51,7 @@ func (c *Cluster) problems() Problems {
 	for i, node := range c.Nodes {
 		v.node(nodeKey(i)+".", node)
 	}
+	v.firewall()
 	v.backup()
 	members := c.Members()
 	for i, m := range members {

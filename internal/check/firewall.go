@@ -1,0 +1,191 @@
+package check
+
+import (
+	"net"
+	"net/netip"
+	"slices"
+	"strconv"
+
+	"etcdwiz/internal/facts"
+	"etcdwiz/internal/firewall"
+	"etcdwiz/internal/jobs"
+	"etcdwiz/internal/spec"
+)
+
+// keepsFirewalls reports whether the file has etcdwiz keep the firewalls' rules.
+func keepsFirewalls(w facts.World) bool { return w.Cluster != nil && w.Cluster.Firewall.On() }
+
+// checkFirewallReadable finds the hosts whose rules etcdwiz is to keep, and cannot list.
+func checkFirewallReadable(w facts.World, r *report) {
+	for _, h := range w.Hosts {
+		if keepsFirewalls(w) && h.Firewall.Problem != "" {
+			r.fail(h.Address, "The firewall's rules on %s cannot be listed.", h.Address).
+				evidence("%s", h.Firewall.Problem).
+				advise("Mend the firewall there, or set firewall.enabled to false and keep its rules yourself.")
+		}
+	}
+}
+
+// checkFirewallRules compares the rules with the file.
+func checkFirewallRules(w facts.World, r *report) {
+	if !keepsFirewalls(w) || !w.Journal().Formed() {
+		return
+	}
+	allReached := len(w.Hosts.Reached()) == len(w.Hosts)
+	for _, s := range w.Seats() {
+		state, wanted := s.Host.Firewall, w.WantedOpenings(s)
+		reportMissingRules(w, r, s, state.Missing(wanted))
+		if surplus := state.Surplus(wanted); len(surplus) > 0 && allReached {
+			r.warn(s.Address, "%s on %s has rules of etcdwiz's that the file no longer asks for.", surplus.Programs(), s.Address).
+				evidence("it opens %s", surplus).
+				fix(runApply("removes them"))
+		}
+		reportWideRules(r, s, wanted)
+	}
+}
+
+func reportMissingRules(w facts.World, r *report, s facts.Seat, missing firewall.Rules) {
+	if len(missing) == 0 {
+		return
+	}
+	var d *draft
+	if inForce := missing.InForce(); len(inForce) > 0 {
+		d = r.fail(s.Address, "%s on %s lacks rules that the file asks for.", missing.Programs(), s.Address)
+	} else {
+		d = r.fail(s.Address, "firewalld on %s will lose rules at its next reload or reboot: they are not permanent.", s.Address)
+	}
+	d.evidence("it is to open %s", missing).fix(runApply("adds them"))
+	for _, p := range firewalledPaths(w, s.Host) {
+		d.consequence("%s to %s: %s", p.from.Address, p.Target, p.Outcome)
+		if p.Peer {
+			d.withEffect(memberIsolated)
+		}
+	}
+}
+
+// reportWideRules warns if someone else's rule lets in more than the file means to.
+func reportWideRules(r *report, s facts.Seat, wanted []firewall.Opening) {
+	state := s.Host.Firewall
+	for _, rule := range state.RulesFor(wanted).InForce() {
+		isMeantForAnyone := slices.Contains(wanted, firewall.Opening{Port: rule.Port})
+		if state.IsWideOpen(rule) && !isMeantForAnyone {
+			r.warn(s.Address, "A rule in %s on %s opens port %d to more addresses than the file lists.", rule.Kind, s.Address, rule.Port).
+				advise("etcdwiz touches no rule but its own. Remove that one if you do not want it.")
+		}
+	}
+}
+
+// FirewallInWay reports whether a running firewall shuts out members or clients, while the file does not
+// have etcdwiz keep its rules.
+func FirewallInWay(w facts.World) bool {
+	return !keepsFirewalls(w) && slices.ContainsFunc(w.Hosts, func(h *facts.Host) bool {
+		return len(firewalledPaths(w, h)) > 0 || shutsClientsOutOfLoneMember(w, h)
+	})
+}
+
+// firewalledPaths are the blocked paths to a host for which its firewall has no rule.
+func firewalledPaths(w facts.World, to *facts.Host) []failedPath {
+	var paths []failedPath
+	for _, from := range w.Hosts {
+		for _, p := range probedPaths(from) {
+			path := failedPath{from, p}
+			if p.To == to.Node && isFirewalled(w, path) {
+				paths = append(paths, path)
+			}
+		}
+	}
+	return paths
+}
+
+func isFirewalled(w facts.World, p failedPath) bool {
+	hasLeftCaller := p.Outcome != facts.NoSuchName && p.Outcome != facts.Withheld
+	return p.Outcome.IsBlocked() && hasLeftCaller && len(lackedOpenings(w, p)) > 0
+}
+
+// lackedOpenings are those that a path needs of the firewall at its end, and that the firewall lacks.
+func lackedOpenings(w facts.World, p failedPath) []firewall.Opening {
+	to := w.Hosts.Node(p.To)
+	_, portText, _ := net.SplitHostPort(p.Target)
+	port, _ := strconv.Atoi(portText)
+	addresses := []netip.Addr{p.Route}
+	if !p.Route.IsValid() || keepsFirewalls(w) {
+		addresses = w.CallingAddresses(memberOf(w, p.from), to)
+	}
+	var openings []firewall.Opening
+	for _, ip := range addresses {
+		openings = append(openings, firewall.OpenTo(port, firewall.Only(ip)))
+	}
+	return filter(openings, to.Firewall.Lacks)
+}
+
+// memberOf is the file's member on a host or, with no file, all that is known of it.
+func memberOf(w facts.World, h *facts.Host) spec.Member {
+	if seat, inFile := find(w.Seats(), func(s facts.Seat) bool { return s.Host == h }); inFile {
+		return seat.Member
+	}
+	return spec.Member{Name: h.Node, Address: h.Address}
+}
+
+// reportFirewallsInWay names each firewall that blocks a path, unless etcdwiz is about to open it.
+func reportFirewallsInWay(w facts.World, r *report) {
+	if keepsFirewalls(w) {
+		return
+	}
+	for _, h := range w.Hosts {
+		if paths := firewalledPaths(w, h); len(paths) > 0 {
+			reportFirewallInWay(w, r, h, paths)
+		}
+		if shutsClientsOutOfLoneMember(w, h) {
+			forAnyone := h.Firewall.Missing([]firewall.Opening{{Port: memberOf(w, h).ClientPort}})
+			r.warn(h.Address, "%s on %s has no rule that lets clients reach port %d.", forAnyone.Programs(), h.Address, forAnyone[0].Port).
+				fix(offerToKeepRules(w))
+		}
+	}
+}
+
+func reportFirewallInWay(w facts.World, r *report, h *facts.Host, paths []failedPath) {
+	var openings []firewall.Opening
+	var callers, ports []string
+	for _, p := range paths {
+		lacked := lackedOpenings(w, p)
+		openings = append(openings, lacked...)
+		callers = append(callers, p.from.Address)
+		ports = append(ports, strconv.Itoa(lacked[0].Port))
+	}
+	slices.Sort(ports)
+	rules := h.Firewall.RulesFor(openings)
+	// Members need only each other's peer ports; clients may come by another way.
+	cutsPeersOff := slices.ContainsFunc(paths, func(p failedPath) bool { return p.Peer })
+	d := r.add(errorIf(cutsPeersOff), h.Address, "The firewall on %s, %s, blocks port %s from %s.",
+		h.Address, rules.Programs(), facts.Join(slices.Compact(ports)), facts.Join(slices.Compact(callers)))
+	d.withEffect(memberIsolated)
+	for _, p := range paths {
+		d.evidence("%s to %s: %s", p.from.Address, p.Target, p.Outcome)
+	}
+	fix := facts.Say("Open those ports to the members.")
+	if w.Cluster != nil {
+		fix = offerToKeepRules(w).Then(facts.Say("Or open those ports to the members yourself, and the client port to your clients."))
+	}
+	for _, command := range firewall.Add(rules) {
+		fix = fix.Then(facts.OnHost(h.Address, command))
+	}
+	d.fix(fix)
+}
+
+func offerToKeepRules(w facts.World) facts.Fix {
+	key := "firewall: {enabled: true}"
+	if !w.Cluster.TLS.On() {
+		key = "firewall: {enabled: true, clients: []}"
+	}
+	return facts.Sayf("Add %q to the cluster file, and %s keeps the rules for etcd's ports.", key, jobs.Apply.Command())
+}
+
+// shutsClientsOutOfLoneMember is for a new cluster of one, in which no path is tried.
+func shutsClientsOutOfLoneMember(w facts.World, h *facts.Host) bool {
+	if w.Cluster == nil || len(w.Hosts) > 1 || w.Journal().Formed() {
+		return false
+	}
+	port := memberOf(w, h).ClientPort
+	letsSomeIn := slices.ContainsFunc(h.Firewall.Present, func(r firewall.Rule) bool { return r.Port == port })
+	return !letsSomeIn && h.Firewall.Lacks(firewall.Opening{Port: port})
+}

@@ -1,0 +1,65 @@
+package check_test
+
+import (
+	"net/netip"
+	"testing"
+
+	"etcdwiz/internal/facts"
+	"etcdwiz/internal/firewall"
+	"etcdwiz/internal/spec"
+	. "etcdwiz/internal/worldtest"
+)
+
+// shutSecondHost has the first host find no route to the second's peer port.
+func shutSecondHost(w *facts.World) {
+	path := facts.Path{To: "etcd2", Target: "10.0.0.12:2380", Peer: true, Outcome: facts.NoRoute, Route: netip.MustParseAddr("10.0.0.11")}
+	w.Hosts[0].Probe = &facts.Probe{Paths: []facts.Path{path}}
+}
+
+func TestFirewallInTheWay(t *testing.T) {
+	expect(t, Bare, []fault{
+		{name: "without the key", do: func(w *facts.World) {
+			shutSecondHost(w)
+			RunFirewalld(w.Hosts[1])
+		}, want: "network error 10.0.0.12", says: `firewall-cmd -q --permanent --zone=public '--add-rich-rule=rule family="ipv4" source address="10.0.0.11" port port="2380"`},
+		{name: "with the key, the plan opens it", do: func(w *facts.World) {
+			shutSecondHost(w)
+			RunFirewalld(w.Hosts[1])
+			w.Cluster.Firewall.Enabled = new(true)
+		}},
+		{name: "the rule is there, so something else blocks", do: func(w *facts.World) {
+			shutSecondHost(w)
+			KeepRules(w, nil)
+		}, want: "network error 10.0.0.12", says: "security group"},
+		{name: "rules that cannot be listed", do: func(w *facts.World) {
+			w.Cluster.Firewall.Enabled = new(true)
+			w.Hosts[2].Firewall.Problem = "no D-Bus"
+		}, want: "firewall error 10.0.0.13", says: "no D-Bus"},
+		{name: "a cluster of one", do: func(w *facts.World) {
+			*w = Bare(Cluster(1))
+			RunFirewalld(w.Hosts[0])
+		}, want: "network warning 10.0.0.11", says: "firewall: {enabled: true}"},
+	})
+}
+
+func TestFirewallDrift(t *testing.T) {
+	kept := func(c *spec.Cluster) facts.World {
+		w := Built(c)
+		KeepRules(&w, spec.Networks{"10.0.9.0/24"})
+		return w
+	}
+	expect(t, kept, []fault{
+		{name: "rules are gone", do: func(w *facts.World) {
+			w.Hosts[1].Firewall.Present = nil
+			shutSecondHost(w)
+		}, want: "firewall-rules error 10.0.0.12", says: "as a result, 10.0.0.11 to 10.0.0.12:2380"},
+		{name: "rules are not permanent", do: func(w *facts.World) {
+			w.Hosts[1].Firewall.Present = w.Hosts[1].Firewall.Present.InForce()
+		}, want: "firewall-rules error 10.0.0.12", says: "next reload"},
+		{name: "a client has left the file", do: func(w *facts.World) { w.Cluster.Firewall.Clients = spec.Networks{} },
+			want: "firewall-rules warning 10.0.0.11", says: "10.0.9.0/24"},
+		{name: "someone has opened the port to all", do: func(w *facts.World) {
+			w.Hosts[2].Firewall.Wide = []firewall.WideOpening{{Kind: firewall.Firewalld, Zone: "public", First: 2379, Last: 2379}}
+		}, want: "firewall-rules warning 10.0.0.13", says: "more addresses"},
+	})
+}

@@ -1,0 +1,148 @@
+package observe
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/netip"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"etcdwiz/internal/facts"
+	"etcdwiz/internal/firewall"
+	"etcdwiz/internal/fleet"
+	"etcdwiz/internal/shell"
+	"etcdwiz/internal/spec"
+	"etcdwiz/render"
+)
+
+func (r *reader) takeFirewalls(s section) {
+	state := &r.host.Firewall
+	for _, line := range lines(s.body) {
+		switch word, kind, _ := strings.Cut(line, " "); word {
+		case "installed":
+			state.Installed = append(state.Installed, firewall.Kind(kind))
+		case "running":
+			state.Running = append(state.Running, firewall.Kind(kind))
+		}
+	}
+}
+
+func (r *reader) readFirewallLedger() (err error) {
+	path := render.Paths(r.member).FirewallLedger
+	text, exists := r.texts[path]
+	if !exists {
+		return nil
+	}
+	if r.host.Firewall.Ours, err = firewall.DecodeLedger(text); err != nil {
+		return fmt.Errorf("%s on %s cannot be read (%w); if you delete it, etcdwiz takes its firewall rules there for someone else's", path, r.member.Address, err)
+	}
+	return nil
+}
+
+// Firewalls adds the rules of the running firewalls to the hosts' facts, and how each host reaches the
+// others. members holds the address of each of hosts. It costs nothing if no host runs a firewall.
+func Firewalls(ctx context.Context, f *fleet.Fleet, members []spec.Member, hosts facts.Hosts) {
+	if !slices.ContainsFunc(hosts, func(h *facts.Host) bool { return len(h.Firewall.Running) > 0 }) {
+		return
+	}
+	ctx, cancel := context.WithTimeoutCause(ctx, readDeadline, errors.New("it has not answered in 20 s"))
+	defer cancel()
+	var addresses []string
+	for _, m := range members {
+		addresses = append(addresses, m.Address)
+	}
+	var wg sync.WaitGroup
+	for i, h := range hosts {
+		if h.Failure == nil {
+			wg.Go(func() { listFirewall(ctx, f, facts.Seat{Member: members[i], Host: h}, addresses) })
+		}
+	}
+	wg.Wait()
+}
+
+// firewallQuery is a command, and what to do with its output.
+type firewallQuery struct {
+	code shell.Code
+	take func(output string)
+}
+
+// listFirewall asks side by side, because the firewalls' programs are slow to start.
+func listFirewall(ctx context.Context, f *fleet.Fleet, s facts.Seat, addresses []string) {
+	state := &s.Host.Firewall
+	queries := []firewallQuery{{
+		functions + findRoutesScript.Call(nil, addresses...) + resolveNamesScript.Call(nil, addresses...) + "section addresses; ip -o addr show 2>/dev/null; :",
+		func(output string) { takeRoutes(s, output) },
+	}}
+	if slices.Contains(state.Running, firewall.Firewalld) {
+		queries = append(queries,
+			firewallQuery{"firewall-cmd --list-all-zones", func(output string) { state.TakeZones(output, false) }},
+			firewallQuery{"firewall-cmd --permanent --list-all-zones", func(output string) { state.TakeZones(output, true) }},
+			firewallQuery{"firewall-cmd --get-default-zone", func(output string) { state.DefaultZone = strings.TrimSpace(output) }})
+	}
+	if slices.Contains(state.Running, firewall.UFW) {
+		queries = append(queries, firewallQuery{"ufw show added", state.TakeUFW})
+	}
+	outputs, errs := make([]string, len(queries)), make([]error, len(queries))
+	var wg sync.WaitGroup
+	for i, q := range queries {
+		wg.Go(func() { outputs[i], errs[i] = f.Run(ctx, s.SSH, "export LC_ALL=C\n"+q.code) })
+	}
+	wg.Wait()
+	for i, q := range queries {
+		if errs[i] != nil {
+			state.Problem = facts.Printable(cmp.Or(context.Cause(ctx), errs[i]).Error())
+			return
+		}
+		q.take(outputs[i])
+	}
+	state.IsListed = true
+}
+
+var routeInterface = regexp.MustCompile(` dev (\S+)`)
+
+func takeRoutes(s facts.Seat, output string) {
+	state := &s.Host.Firewall
+	state.Routes = map[string]firewall.Route{}
+	addInterface := func(name string) {
+		if name != "lo" && !slices.Contains(state.Interfaces, name) {
+			state.Interfaces = append(state.Interfaces, name)
+		}
+	}
+	for _, part := range sections(output) {
+		route := state.Routes[part.argument]
+		switch part.name {
+		case "route":
+			if match := routeSource.FindStringSubmatch(part.body); match != nil {
+				route.Source, _ = netip.ParseAddr(match[1])
+			}
+			if match := routeInterface.FindStringSubmatch(part.body); match != nil {
+				addInterface(match[1])
+			}
+		case "name":
+			route.Resolved = addressesIn(part.body)
+		case "addresses":
+			for _, name := range interfacesOf(s, part.body) {
+				addInterface(name)
+			}
+			continue
+		}
+		state.Routes[part.argument] = route
+	}
+}
+
+// interfacesOf finds those that have the member's address, in what ip -o addr has printed.
+func interfacesOf(s facts.Seat, listing string) (names []string) {
+	for _, line := range lines(listing) {
+		fields := append(strings.Fields(line), "", "", "", "")
+		text, _, _ := strings.Cut(fields[3], "/")
+		ip, _ := netip.ParseAddr(text)
+		if text != "" && text == s.Listen || slices.Contains(s.Host.Firewall.Routes[s.Address].Resolved, ip) {
+			names = append(names, fields[1])
+		}
+	}
+	return names
+}

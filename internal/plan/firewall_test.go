@@ -1,0 +1,46 @@
+package plan_test
+
+import (
+	"testing"
+
+	"etcdwiz/internal/facts"
+	"etcdwiz/internal/jobs"
+	"etcdwiz/internal/spec"
+	. "etcdwiz/internal/worldtest"
+)
+
+func keepRules(clients ...string) edit { return func(w *facts.World) { KeepRules(w, clients) } }
+
+func listClients(clients ...string) edit {
+	return func(w *facts.World) { w.Cluster.Firewall.Clients = append(spec.Networks{}, clients...) }
+}
+
+func TestFirewall(t *testing.T) {
+	const closeAll = "1:close 2:close 3:close | verify"
+	tell(t, []story{
+		{name: "rules that are as the file says", then: keepRules()},
+		{name: "a firewall, and no key", then: func(w *facts.World) { RunFirewalld(w.Hosts[0]) }},
+		{name: "the key, and no firewall", then: func(w *facts.World) { w.Cluster.Firewall.Enabled = new(true) }},
+		{name: "the key is taken out", then: inOrder(keepRules(), func(w *facts.World) { w.Cluster.Firewall = spec.Firewall{} }), says: "stay as they are"},
+		{name: "the key is new", then: func(w *facts.World) {
+			w.Cluster.Firewall.Enabled = new(true)
+			RunFirewalld(w.Hosts[0])
+		}, want: "1:firewall | verify", says: "Open in firewalld: port 2380 for 10.0.0.12, 10.0.0.13; port 2379 for 10.0.0.12, 10.0.0.13, anyone"},
+		{name: "a reload has dropped nothing, and a hand has", then: inOrder(keepRules(), func(w *facts.World) {
+			w.Hosts[1].Firewall.Present = w.Hosts[1].Firewall.Present.InForce()
+		}), want: "2:firewall | verify"},
+		{name: "a newcomer is let in before it is added", nodes: 1, then: inOrder(keepRules(), func(w *facts.World) { Add(w, 2).Probe = &facts.Probe{} }),
+			want: "claim | 1:firewall | try | 2:prepare 2:install 2:write | 2:add 2:start 2:promote 2:serve | verify"},
+		{name: "a leaver is shut out after it has left", nodes: 2, then: inOrder(keepRules(), issueApp, func(w *facts.World) { Drop(w, 2) }),
+			want: "2:remove | 2:stop 2:set 2:close 2:uninstall | 1:close | verify", says: "Close in firewalld: port 2380 for 10.0.0.12", never: "--confirm"},
+		{name: "nothing closes while a host is out of reach", then: inOrder(keepRules(), listClients(), func(w *facts.World) { Unplug(w.Hosts[2]) })},
+		{name: "destroy removes them, key or no key", nodes: 1, job: jobs.Job{Kind: jobs.Destroy},
+			then: inOrder(keepRules(), func(w *facts.World) { w.Cluster.Firewall = spec.Firewall{} }), want: "begin | 1:stop 1:set 1:close 1:uninstall | forget"},
+		{name: "fewer clients, and none is known", then: inOrder(keepRules(), listClients()), want: closeAll, never: "--confirm"},
+		{name: "a caller is shut out", then: inOrder(keepRules("10.0.9.0/24"), connect, listClients()), want: closeAll, says: "cut off 10.0.9.1 (connected now). --confirm"},
+		{name: "a caller stays listed", then: inOrder(keepRules("10.0.9.0/24", "10.0.8.0/24"), connect, listClients("10.0.9.0/24")), want: closeAll, never: "--confirm"},
+		{name: "an issued client may be anywhere", then: inOrder(keepRules(), issueApp, listClients()), want: closeAll, says: "cut off app"},
+		{name: "a wider range takes a narrow one's place", then: inOrder(keepRules("10.0.9.0/24"), issueApp, connect, listClients("10.0.0.0/16")),
+			want: "1:firewall 2:firewall 3:firewall | " + closeAll, never: "--confirm"},
+	})
+}
