@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"net"
 	"net/netip"
+	neturl "net/url"
 	"slices"
 	"strconv"
 	"strings"
@@ -36,14 +37,24 @@ func Settings(c *spec.Cluster, m spec.Member, bootstrap settings.List) settings.
 		l = append(l, tlsSettings(m)...)
 	}
 	if m.Adopted {
-		return keep(c, m, l).Canonical()
+		return withMetrics(m, keep(c, m, l)).Canonical()
 	}
 	for _, s := range slices.Concat(defaults, settings.List(m.Options)) {
 		if _, known := settings.Lookup(s.Name, Version(m)); known {
 			l.Set(s.Name, s.Value)
 		}
 	}
-	return l.Canonical()
+	return withMetrics(m, l).Canonical()
+}
+
+// withMetrics adds the listener that the key metrics asks for, beside any that the options give.
+func withMetrics(m spec.Member, l settings.List) settings.List {
+	const name = "listen-metrics-urls"
+	if m.MetricsPort != 0 {
+		wanted := &neturl.URL{Scheme: "http", Host: net.JoinHostPort(listenHost(m), strconv.Itoa(m.MetricsPort))}
+		l.Set(name, covering(l.Items(name), wanted))
+	}
+	return l
 }
 
 // defaults are what a production cluster wants and etcd does not do by itself, or does only in

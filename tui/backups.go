@@ -31,11 +31,7 @@ func backUp(d *dashboard, _ string) {
 func (d *dashboard) download(name string, get func(context.Context, engine.Transfer) (engine.Saved, error)) {
 	r := &report{dashboard: d, name: name, running: true}
 	r.cancel = d.app.spawn(func(ctx context.Context, post func(func())) {
-		saved, err := get(ctx, func(node string, done, total int64) {
-			post(func() {
-				r.progress = fmt.Sprintf("%s %s %s of %s", elide(clean(node), 16), bar(done, total, 20), facts.Size(done), facts.Size(total))
-			})
-		})
+		saved, err := get(ctx, r.showTransfer(post))
 		post(func() {
 			r.running, r.writes, r.err = false, true, err
 			r.lines = func(width int) []string { return savedLines(saved, width) }
@@ -45,6 +41,15 @@ func (d *dashboard) download(name string, get func(context.Context, engine.Trans
 		})
 	})
 	d.app.push(r)
+}
+
+// showTransfer draws a download's progress on the report.
+func (r *report) showTransfer(post func(func())) engine.Transfer {
+	return func(node string, done, total int64) {
+		post(func() {
+			r.progress = fmt.Sprintf("%s %s %s of %s", elide(clean(node), 16), bar(done, total, 20), facts.Size(done), facts.Size(total))
+		})
+	}
 }
 
 func savedLines(saved engine.Saved, width int) []string {

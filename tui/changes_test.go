@@ -103,7 +103,7 @@ etcd:
 		close(release)
 		o.idle()
 		o.press("enter")
-		o.sees("etcd5 10.0.0.15 ○ connecting")
+		o.sees("etcd5 ○ connecting")
 		o.expect("members watched", fmt.Sprint(len(o.engine.watched.Nodes)), "5")
 	})
 }

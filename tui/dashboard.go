@@ -132,11 +132,12 @@ func (d *dashboard) keys() []binding {
 	}
 	if d.quorumGone() {
 		offer, _ := lookup(d.itemKeys(""), recoverKey)
-		offer.label = "recover"
+		offer.label, offer.minor = "recover", false
 		table = append(table, offer)
 	}
 	return slices.Concat(table,
 		[]binding{{keys: "enter", label: "details", help: "Show all about the selected member", run: func() { d.app.push(&details{dashboard: d}) }}},
+		[]binding{{keys: "/", label: "keys", help: "Browse the keys, without changing any", run: func() { browseKeys(d) }}},
 		d.memberKeys(),
 		d.itemKeys(d.member().Name),
 		[]binding{
@@ -156,14 +157,22 @@ func (d *dashboard) memberKeys() []binding {
 		{keys: "d", label: "doctor", help: "Check every host, and name what is wrong", run: func() { d.app.push(newDoctor(d.app, d.cluster)) }},
 	}
 	for _, action := range d.app.options.Actions {
-		table = append(table, binding{keys: action.Key, label: action.Label, help: "For the selected member: " + action.Label, run: func() { d.act(action, name) }})
+		help := "For the selected member: " + action.Label
+		if action.ForCluster {
+			help = "For the cluster: " + action.Label
+		}
+		table = append(table, binding{keys: action.Key, label: action.Label, help: help, run: func() { d.act(action, name) }})
 	}
 	return table
 }
 
 func (d *dashboard) act(action Action, member string) {
 	a := d.app
-	a.flash = faint(clean(member + ": " + action.Label + "…"))
+	subject := member
+	if action.ForCluster {
+		subject = d.cluster.Name
+	}
+	a.flash = faint(clean(subject + ": " + action.Label + "…"))
 	a.spawn(func(ctx context.Context, post func(func())) {
 		text, err := action.Do(ctx, member)
 		post(func() {
@@ -184,6 +193,11 @@ func (d *dashboard) header(width int) (title, corner string) {
 	switch {
 	case d.err != nil:
 		verdict = badMark + " " + bold("not watching")
+	case s.Verdict == facts.AtRisk:
+		verdict = riskMark + " " + bold(cut(verdict+": "+clean(s.Risks[0].Brief), width-5-min(widthOf(s.Cluster), width/5)))
+		if more := len(s.Risks) - 1; more > 0 {
+			verdict += faint(fmt.Sprintf(" +%d", more))
+		}
 	case s.Healthy:
 		verdict = green("●") + " " + bold(verdict)
 	case s.Quorum:
@@ -215,7 +229,7 @@ func (d *dashboard) header(width int) (title, corner string) {
 	}
 	title = bold(elide(clean(s.Cluster), width/5)) + "   " + verdict
 	for i, part := range parts {
-		if i > 0 && widthOf(title+part)+3 > width || i >= vital && widthOf(title+part+corner)+5 > width {
+		if (i > 0 || s.Healthy) && widthOf(title+part)+3 > width || i >= vital && widthOf(title+part+corner)+5 > width {
 			break
 		}
 		title += "   " + part
@@ -239,7 +253,7 @@ func (d *dashboard) view(width, height int) frame {
 			problems = append(problems, firstLines(hang("  "+badMark+" ", problem, width), 2, width)...)
 		}
 	}
-	f.body = sections(f.body, problems)
+	f.body = sections(f.body, loadLines(d.status.Load, width), append(problems, riskLines(d.status.Risks, width)...))
 	if events := eventLines(d.status.Events, width); events != nil {
 		room := max(height-len(f.body)-2, 1)
 		f.body = sections(f.body, append([]string{"  " + faint("RECENT EVENTS")}, events[:min(room, len(events))]...))

@@ -28,7 +28,7 @@ func (o *operator) report(status facts.Status) {
 func TestTheDashboardTellsOutagesApart(t *testing.T) {
 	story(t, func(o *operator) {
 		o.watch(Options{})
-		o.sees("prod ● healthy 3 of 3 voting, can lose 1 etcd 3.6.17 TLS", "▸ etcd1 10.0.0.11 ● leader 0", "412 MB", "2.1 ms", "364 d")
+		o.sees("prod ● healthy 3 of 3 voting, can lose 1 etcd 3.6.17 TLS", "▸ etcd1 ● leader 0 ▓░░░░ 19%")
 
 		s := healthy(o.engine.saved)
 		s.At = s.At.Add(12 * time.Second)
@@ -38,10 +38,10 @@ func TestTheDashboardTellsOutagesApart(t *testing.T) {
 		s.Members[2].State, s.Members[2].Alarms = facts.NoQuorum, []string{"NOSPACE"}
 		s.Events = []facts.Happening{{At: s.At, Text: "etcd1 stopped answering"}}
 		o.report(s)
-		o.sees("✗ no quorum 1 of 3 voting, needs 2", "✗ etcd down", "✗ SSH unreachable", "stale 12 s", "412 MB",
+		o.sees("✗ no quorum 1 of 3 voting, needs 2", "✗ etcd down", "✗ SSH unreachable", "stale 12 s",
 			"etcd1: Nothing listens", "etcd3 has an alarm: NOSPACE", "etcd1 stopped answering")
 		o.press("enter")
-		o.sees("a11ce", "stale: 12 s old", "412 MB of 2.1 GB")
+		o.sees("a11ce", "stale: 12 s old", "412 MB of 2.1 GB", "2.1 ms", "364 d")
 	})
 }
 

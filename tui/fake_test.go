@@ -52,6 +52,7 @@ type fake struct {
 	pending     jobs.Job
 	statuses    chan facts.Status
 	log         chan string
+	keys        *fakeKeys
 
 	mu        sync.Mutex
 	dialled   []string

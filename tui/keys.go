@@ -16,6 +16,8 @@ type binding struct {
 	shown string
 	// label is the footer's word or two. Without one, the key appears only in the help.
 	label string
+	// minor means that the label is among the first to give way in a narrow footer.
+	minor bool
 	help  string
 	// blocked says why the key does nothing just now.
 	blocked string
@@ -60,21 +62,24 @@ func (a *app) backKey() binding {
 	return binding{keys: "esc q", label: "back", help: "Go back", run: a.pop}
 }
 
-// footer lists the labelled keys. Those that do not fit give way from the end, but never the help.
+// footer lists the labelled keys. Those that do not fit give way, the minor ones first, but never the help.
 func footer(table []binding, width int) string {
-	var items []string
-	for _, b := range table {
-		if b.label != "" && b.blocked == "" {
+	shown := slices.DeleteFunc(slices.Clone(table), func(b binding) bool { return b.label == "" || b.blocked != "" })
+	for {
+		var items []string
+		for _, b := range shown {
 			items = append(items, bold(cmp.Or(b.shown, strings.Fields(b.keys)[0]))+" "+faint(b.label))
 		}
-	}
-	for {
 		for _, gap := range []string{"   ", "  "} {
 			if line := strings.Join(items, gap); widthOf(line) <= width || len(items) < 3 {
 				return line
 			}
 		}
-		items = slices.Delete(items, len(items)-2, len(items)-1)
+		leaving := slices.IndexFunc(shown, func(b binding) bool { return b.minor })
+		if leaving < 0 {
+			leaving = len(shown) - 2
+		}
+		shown = slices.Delete(shown, leaving, leaving+1)
 	}
 }
 

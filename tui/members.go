@@ -2,6 +2,7 @@ package tui
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -14,37 +15,57 @@ import (
 // memberTable is one row a member. The version has a column only while the header cannot say it,
 // or where there is room to spare.
 func memberTable(s facts.Status, selected, width int) []string {
-	history, gauge := 6, 5
+	history, gauge := 8, 5
 	if width >= 110 {
-		history, gauge = 16, 8
+		gauge = 8
+	}
+	if width >= 170 {
+		history = 24
+	}
+	versionDrop, certDrop := 12, 9
+	if commonVersion(s.Members) == "" && slices.ContainsFunc(s.Members, func(m facts.MemberStatus) bool { return m.Version != "" }) {
+		versionDrop = 1
+	}
+	if slices.ContainsFunc(s.Members, func(m facts.MemberStatus) bool { return endsSoon(m.CertExpires, s.At) }) {
+		certDrop = 2
 	}
 	columns := []column{
-		{title: "MEMBER", least: 12}, {title: "ADDRESS", drop: 5, least: 15}, {title: "ROLE"}, {title: "LAG", right: true, drop: 3},
-		{title: "DB / QUOTA", drop: 2}, {title: "LATENCY"}, {title: "VERSION", drop: 4}, {title: "CERT", right: true, drop: 1},
+		{title: "MEMBER", least: 12}, {title: "ADDRESS", drop: 10, least: 15}, {title: "ROLE"}, {title: "LAG", right: true, drop: 6},
+		{title: "DB / QUOTA"}, {title: "FSYNC p99", right: true, drop: 3}, {title: "COMMIT p99", right: true, drop: 5},
+		{title: "PEER RTT", right: true, drop: 4}, {title: "CPU", right: true, drop: 7}, {title: "MEMORY", right: true, drop: 8},
+		{title: "READ LATENCY", drop: 11}, {title: "VERSION", drop: versionDrop}, {title: "CERT", right: true, drop: certDrop},
 	}
-	if commonVersion(s.Members) != "" {
-		columns[6].drop = 6
-	}
+	const unmeasured = 3
 	var rows [][]string
 	for i, m := range s.Members {
 		name := clean(m.Name)
 		if i == selected {
 			name = bold(name)
 		}
-		figures := []string{noValue, noValue, noValue, noValue, noValue}
+		figures := slices.Repeat([]string{noValue}, len(columns)-unmeasured)
 		if !m.SeenAt.IsZero() {
+			v := vitalsOf(s, m)
 			figures = []string{
-				strconv.FormatUint(m.Lag, 10), bar(m.DBSize, m.Quota, gauge) + fmt.Sprintf(" %6s", size(m.DBSize)),
+				strconv.FormatUint(m.Lag, 10), fullness(m, gauge), v.fsync, v.commit, v.roundTrip, v.cpu, v.memory,
 				latency(m.Latencies, history), clean(m.Version), daysLeft(m.CertExpires, s.At),
 			}
 			if m.Stale {
-				figures[2] = "stale " + age(s.At.Sub(m.SeenAt))
+				figures[1] = "stale " + age(s.At.Sub(m.SeenAt))
 				painted(func(figure string) string { return faint(ansi.Strip(figure)) }, figures)
 			}
 		}
 		rows = append(rows, append([]string{name, clean(m.Address), role(m)}, figures...))
 	}
 	return table(columns, rows, selected, width)
+}
+
+// fullness shows how much of its quota a database takes. A wide gauge has the size beside it.
+func fullness(m facts.MemberStatus, gauge int) string {
+	text := bar(m.DBSize, m.Quota, gauge) + fmt.Sprintf(" %3d%%", 100*m.DBSize/max(m.Quota, 1))
+	if gauge > 5 {
+		text += fmt.Sprintf(" %7s", size(m.DBSize))
+	}
+	return text
 }
 
 // role is a member's part in the cluster, or why it has none.
@@ -75,20 +96,23 @@ func latency(latencies []time.Duration, history int) string {
 	}
 	figure := "failed"
 	if last := latencies[len(latencies)-1]; last > 0 {
-		figure = millis(last)
+		figure = facts.Millis(last)
 	}
 	return accent(sparkline(latencies, history)) + fmt.Sprintf(" %6s", figure)
 }
 
+const day = 24 * time.Hour
+
+func endsSoon(expires, now time.Time) bool { return !expires.IsZero() && expires.Sub(now) < 30*day }
+
 func daysLeft(expires, now time.Time) string {
-	const day, soon = 24 * time.Hour, 30
 	left := expires.Sub(now)
 	switch {
 	case expires.IsZero():
 		return noValue
 	case left <= 0:
 		return badMark + " expired"
-	case left < soon*day:
+	case endsSoon(expires, now):
 		return fmt.Sprintf("%s %d d", warnMark, left/day)
 	}
 	return fmt.Sprintf("%d d", left/day)
@@ -145,10 +169,16 @@ func (v *details) view(width, _ int) frame {
 		}
 	}
 	head := append([]string{"  " + bold(elide(clean(m.Name), width/2)) + "   " + role(m)}, indented(noteLines(badMark, memberProblems(m), width-2))...)
+	for _, risk := range d.status.Risks {
+		if risk.Node == m.Name {
+			head = append(head, indented(findingLines(facts.Findings{risk.Finding}, width-2))...)
+		}
+	}
 	if m.Stale && !m.SeenAt.IsZero() {
 		head = append(head, fmt.Sprintf("  %s The figures below are stale: %s old.", warnMark, age(now.Sub(m.SeenAt))))
 	}
 	if !m.SeenAt.IsZero() {
+		figures := vitalsOf(d.status, m)
 		certificate, alarms := noValue, "none"
 		if !m.CertExpires.IsZero() {
 			certificate = daysLeft(m.CertExpires, now) + faint(", until "+m.CertExpires.Local().Format(time.DateOnly))
@@ -162,7 +192,10 @@ func (v *details) view(width, _ int) frame {
 			{"Raft", fmt.Sprintf("term %d, index %d, %d behind the leader", m.Term, m.Index, m.Lag)},
 			{"Revision", strconv.FormatInt(m.Revision, 10)},
 			{"Database", fmt.Sprintf("%s %s of %s, %s in use", bar(m.DBSize, m.Quota, 12), size(m.DBSize), size(m.Quota), size(m.DBInUse))},
-			{"Latency", latency(m.Latencies, min(len(m.Latencies), width-26))},
+			{"Disk", fmt.Sprintf("fsync p99 %s, commit p99 %s, %s free", figures.fsync, figures.commit, figures.diskFree)},
+			{"Peers' calls", "round trip " + figures.roundTrip},
+			{"Process", fmt.Sprintf("CPU %s, memory %s", figures.cpu, figures.memory)},
+			{"Read latency", latency(m.Latencies, min(len(m.Latencies), width-28))},
 			{"Certificate", certificate},
 			{"Alarms", alarms},
 		}...)

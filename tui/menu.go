@@ -33,6 +33,7 @@ func menuItems() []menuItem {
 		{name: "Firewall", help: "Keep the rules for etcd's ports, and list the clients", open: changeFirewall},
 		{key: "p", name: "Apply the file", help: "Plan the changes made to it elsewhere", open: onCluster("Apply", jobs.Apply)},
 		{name: "Adopt changes", help: "Take into the file what other programs changed", blocked: notAdopted, open: adoptChanges},
+		{key: "U", name: "Usage", help: "What fills the database, by key prefix", open: showUsage},
 		{name: "Defragment", help: "Reclaim space, and clear the alarm NOSPACE", open: defragment},
 		{key: "b", label: "backup", name: "Back up", help: "Save a verified snapshot on this machine", open: backUp},
 		{name: "Schedule backups", help: "Have each host save snapshots by itself", open: scheduleBackups},
@@ -90,7 +91,7 @@ func (d *dashboard) itemKeys(member string) []binding {
 	var table []binding
 	for _, item := range menuItems() {
 		if item.key != "" {
-			table = append(table, binding{keys: item.key, label: item.label, help: item.title(member), run: func() { d.choose(item, member) }})
+			table = append(table, binding{keys: item.key, label: item.label, minor: true, help: item.title(member), run: func() { d.choose(item, member) }})
 		}
 	}
 	return table

@@ -1,8 +1,8 @@
 package tui
 
 import (
+	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -25,6 +25,7 @@ var (
 	goodMark    = green("✓")
 	badMark     = red("✗")
 	warnMark    = yellow("!")
+	riskMark    = yellow("▲")
 	pendingMark = faint("○")
 	focusMark   = accent("▸")
 	noValue     = faint("–")
@@ -63,29 +64,12 @@ func bar(part, whole int64, width int) string {
 // sparkline draws the latest latencies, with × for a read that failed. Its scale is never finer
 // than a few milliseconds a level, so that a quiet cluster looks quiet.
 func sparkline(latencies []time.Duration, width int) string {
-	const levels, quiet = "▁▂▃▄▅▆▇", 20 * time.Millisecond
-	latencies = latencies[max(0, len(latencies)-width):]
-	top := slices.Max(append([]time.Duration{quiet}, latencies...))
-	glyphs := []rune(levels)
-	var line strings.Builder
+	const quiet = 20 * time.Millisecond
+	var values []float64
 	for _, latency := range latencies {
-		if latency <= 0 {
-			line.WriteRune('×')
-		} else {
-			line.WriteRune(glyphs[int64(latency)*int64(len(glyphs)-1)/int64(top)])
-		}
+		values = append(values, float64(cmp.Or(latency, -1)))
 	}
-	return strings.Repeat(" ", width-len(latencies)) + line.String()
-}
-
-func millis(d time.Duration) string {
-	switch ms := d.Seconds() * 1000; {
-	case ms < 9.95:
-		return fmt.Sprintf("%.1f ms", ms)
-	case ms < 999.5:
-		return fmt.Sprintf("%.0f ms", ms)
-	}
-	return fmt.Sprintf("%.1f s", d.Seconds())
+	return graphOf(values, float64(quiet), width)
 }
 
 func age(d time.Duration) string {

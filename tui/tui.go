@@ -48,6 +48,8 @@ type Engine interface {
 	Backup(ctx context.Context, c *spec.Cluster, out string, progress engine.Transfer) (engine.Saved, error)
 	Backups(context.Context, *spec.Cluster) ([]facts.Backup, facts.Findings, error)
 	Fetch(ctx context.Context, c *spec.Cluster, name, out string, progress engine.Transfer) (engine.Saved, error)
+	Usage(context.Context, *spec.Cluster, engine.Transfer) (usage facts.Usage, node string, err error)
+	Keys(context.Context, *spec.Cluster) (reader engine.KeyReader, node string, err error)
 	Watch(context.Context, *spec.Cluster, func(facts.Status)) error
 	Logs(ctx context.Context, c *spec.Cluster, node string, lines int, follow bool, w io.Writer) error
 }
@@ -76,6 +78,8 @@ type Options struct {
 type Action struct {
 	Key, Label string
 	Do         func(ctx context.Context, member string) (string, error)
+	// ForCluster means that the action is about no one member.
+	ForCluster bool
 }
 
 const (

@@ -157,7 +157,7 @@ func (c *checks) view(width int) []string {
 			clock = offset(h.Clock)
 		}
 		if h.Fsync > 0 {
-			fsync = millis(h.Fsync)
+			fsync = facts.Millis(h.Fsync)
 		}
 		rows = append(rows, []string{clean(h.Address), clean(h.System), " " + marks[h.SSH], " " + marks[h.Root], "  " + marks[h.Peers], clock, fsync})
 	}

@@ -27,7 +27,7 @@ func TestEnterAloneLeadsFromPastedHostsToTheDashboard(t *testing.T) {
 		}
 		o.engine.statuses <- healthy(o.engine.saved)
 		o.idle()
-		o.sees("● healthy", "etcd3 10.0.0.13 ● follower")
+		o.sees("● healthy", "etcd3 ● follower")
 		o.dialled("ops@10.0.0.11 ops@10.0.0.12 ops@10.0.0.13")
 		o.expect("draft", string(o.engine.draft), "")
 		o.press("q")
@@ -325,7 +325,7 @@ func TestNineHostsWithLongNamesFit(t *testing.T) {
 		status.Members[3].State, status.Members[3].Stale = facts.Unreachable, true
 		o.engine.statuses <- status
 		o.idle()
-		o.sees("healthy", "can lose 4", "etcd-9", "SSH unreachable", "364 d", "q quit")
+		o.sees("healthy", "can lose 4", "etcd-9", "SSH unreachable", "19%", "q quit")
 		o.press("up enter")
 		o.sees(names[8], "[2001:db8:85a3:1234:5678:8a2e:370:7009]:2379")
 	})

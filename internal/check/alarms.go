@@ -3,14 +3,12 @@ package check
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/jobs"
 )
-
-// nearlyFull is the share of its quota beyond which a database gets a warning.
-const nearlyFull = 0.8
 
 func (m member) quota() int64 { return m.list.Quota() }
 
@@ -64,14 +62,49 @@ func (m member) disarmAfterRejoin(w facts.World) facts.Fix {
 	return facts.Say("Then clear the alarm.").Then(onHost(peer.Host, "%s alarm disarm", peer.etcdctl()))
 }
 
+// reportNearlyFull warns of the fullest database, since all hold the same keys.
 func reportNearlyFull(r *report, all []member) {
-	for _, m := range all {
-		if m.fullness() > nearlyFull {
-			r.warn(m.Address, "The database on %s has reached %s of its quota of %s; at the quota, writes stop.", m.Address, facts.Size(m.Etcd.DBSize), facts.Size(m.quota())).
-				evidence("%s of it is in use", facts.Size(m.Etcd.DBInUse)).
-				advise("Compact and defragment (etcdwiz defrag --compact), or raise quota-backend-bytes.")
-		}
+	if len(all) == 0 {
+		return
 	}
+	m := slices.MaxFunc(all, func(a, b member) int { return cmp.Compare(a.fullness(), b.fullness()) })
+	var growth float64
+	if m.Vitals != nil {
+		growth = m.Vitals.Growth
+	}
+	left, isFullSoon := timeToFill(m.quota()-m.Etcd.DBSize, growth)
+	var d *draft
+	switch {
+	case isFullSoon:
+		d = r.warn(m.Address, "At this rate the database on %s reaches its quota of %s in %s; at the quota, writes stop.", m.Address, facts.Size(m.quota()), left)
+		d.brief("the database is full in %s", left).evidence("it grows by %s a minute", facts.Size(int64(60*growth)))
+	case m.fullness() > facts.QuotaShare:
+		d = r.warn(m.Address, "The database on %s has reached %s of its quota of %s; at the quota, writes stop.", m.Address, facts.Size(m.Etcd.DBSize), facts.Size(m.quota()))
+		d.brief("the database is at %.0f%% of its quota", 100*m.fullness())
+	default:
+		return
+	}
+	if m.Etcd.DBInUse > 0 {
+		d.evidence("it takes %s, of which %s is in use", facts.Size(m.Etcd.DBSize), facts.Size(m.Etcd.DBInUse))
+	}
+	d.advise("Run etcdwiz usage to see what fills it. Then compact and defragment (etcdwiz defrag --compact), or raise quota-backend-bytes.")
+}
+
+// timeToFill words how soon so much room is used up, at so many bytes a second. isSoon means within facts.FullWithin.
+func timeToFill(room int64, rate float64) (words string, isSoon bool) {
+	if rate <= 0 {
+		return "", false
+	}
+	minutes := float64(room) / rate / 60
+	switch {
+	case minutes < 1:
+		words = "under a minute"
+	case minutes < 10:
+		words = fmt.Sprintf("about %.0f min", minutes)
+	default:
+		words = fmt.Sprintf("about %.0f min", 5*math.Round(minutes/5))
+	}
+	return words, minutes < facts.FullWithin.Minutes()
 }
 
 func reportNoSpace(r *report, m member, all []member) {

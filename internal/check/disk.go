@@ -11,10 +11,8 @@ const (
 	leastSpace = 300 << 20
 	// A member that serves has its log files already.
 	leastSpaceWhileServing = leastSpace / 4
-	// spaceForQuota holds a database at etcd's default quota.
-	spaceForQuota = 2 << 30
-	leastInodes   = 100
-	slowSync      = 10 * time.Millisecond
+	leastInodes            = 100
+	slowSync               = 10 * time.Millisecond
 )
 
 // dataFolder is a folder for etcd's data or its write-ahead log.
@@ -22,6 +20,8 @@ type dataFolder struct {
 	host *facts.Host
 	path string
 	facts.Store
+	// use is how fast its disk fills, in bytes a second.
+	use float64
 }
 
 // dataFolders are those that the file names for each host or, with no file, the one in use.
@@ -35,8 +35,12 @@ func dataFolders(w facts.World) []dataFolder {
 			}
 		}
 		for _, dir := range dirs {
-			if store := h.Stores[dir]; store.FileSystem != "" {
-				folders = append(folders, dataFolder{h, dir, store})
+			folder := dataFolder{host: h, path: dir, Store: h.Stores[dir]}
+			if h.Vitals != nil && h.Vitals.Latest.DiskFree >= 0 && dir == h.Settings().Get("data-dir") {
+				folder.Free, folder.use = h.Vitals.Latest.DiskFree, h.Vitals.DiskUse
+			}
+			if folder.FileSystem != "" {
+				folders = append(folders, folder)
 			}
 		}
 	}
@@ -52,6 +56,8 @@ func checkDiskSpace(w facts.World, r *report) {
 			needed = leastSpaceWhileServing
 		}
 		hasInodeLimit := f.FreeInodes >= 0
+		left, isFullSoon := timeToFill(f.Free, f.use)
+		quota := f.host.Settings().Quota()
 		switch {
 		case f.Free < needed:
 			r.fail(address, "The disk of %s on %s is full: %s is free, and etcd needs %s.", f.path, address, facts.Size(f.Free), facts.Size(leastSpace)).
@@ -63,8 +69,15 @@ func checkDiskSpace(w facts.World, r *report) {
 				withEffect(memberDown).
 				evidence("%d are free", f.FreeInodes).
 				advise("Delete files that are not needed on that file system.")
-		case f.Free+f.DBSize < spaceForQuota:
-			r.warn(address, "%s on %s has only %s free, less than etcd's default quota.", f.path, address, facts.Size(f.Free)).advise(freeSpace)
+		case isFullSoon:
+			r.warn(address, "At this rate the disk of %s on %s is full in %s.", f.path, address, left).
+				brief("%s's disk is full in %s", f.host.Node, left).
+				evidence("%s is free, and %s less each minute", facts.Size(f.Free), facts.Size(int64(60*f.use))).
+				advise("Find what writes there. " + freeSpace)
+		case f.Free+f.DBSize < quota:
+			r.warn(address, "%s on %s has only %s free, too little for a database at its quota of %s.", f.path, address, facts.Size(f.Free), facts.Size(quota)).
+				brief("%s's disk has only %s free", f.host.Node, facts.Size(f.Free)).
+				advise(freeSpace)
 		}
 	}
 }
@@ -82,7 +95,7 @@ func checkMount(w facts.World, r *report) {
 
 func checkFsync(w facts.World, r *report) {
 	for _, h := range w.Hosts.Reached() {
-		if h.Probe != nil && h.Probe.Fsync > slowSync {
+		if h.Probe != nil && h.Probe.Fsync > slowSync && !memberOn(w, h).hasSlowDisk() {
 			r.warn(h.Address, "The disk of %s is slow to sync, which causes needless elections.", h.Address).
 				evidence("one synced write in ten took %s or more; etcd wants under %s", h.Probe.Fsync.Round(100*time.Microsecond), slowSync).
 				advise("Keep the data, or at least the write-ahead log, on an SSD that nothing else is busy with.")

@@ -107,5 +107,8 @@ func checkQuorum(w facts.World, r *report) {
 		cause.consequence("the cluster has no quorum, and serves no reads or writes")
 	case len(voters) == 2:
 		r.warn("", "With two voters, the cluster stops if either is lost.").advise("Add a third member.")
+	case len(voters) > 2 && allWereAsked && len(w.Hosts.Reached()) >= len(voters) && len(w.Current().Serving()) == facts.Quorum(len(voters)):
+		r.warn("", "Only %d of %d voters serve, so the cluster stops if one more is lost.", len(w.Current().Serving()), len(voters)).
+			advise("Bring the others back before anything else is changed.")
 	}
 }

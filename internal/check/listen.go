@@ -53,6 +53,7 @@ func checkPort(w facts.World, r *report) {
 		for _, s := range w.Seats() {
 			reportTakenPort(r, s.Host, listenAddress(s), s.ClientPort, "set etcd.client-port to a free port")
 			reportTakenPort(r, s.Host, listenAddress(s), s.PeerPort, "set etcd.peer-port to a free port")
+			reportTakenPort(r, s.Host, listenAddress(s), s.MetricsPort, "set metrics.port to a free port")
 		}
 		return
 	}

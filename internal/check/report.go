@@ -110,6 +110,12 @@ func (d *draft) withEffect(e effect) *draft {
 	return d
 }
 
+// brief gives the finding its few words for a header.
+func (d *draft) brief(format string, args ...any) *draft {
+	d.Brief = facts.Printable(fmt.Sprintf(format, args...))
+	return d
+}
+
 // evidence adds one thing that was seen, unless it is there already.
 func (d *draft) evidence(format string, args ...any) *draft {
 	text := facts.Printable(fmt.Sprintf(format, args...))

@@ -85,7 +85,7 @@ cluster received 2.0 MB of 20.0 MB
 func TestWatchPrintsOnlyChanges(t *testing.T) {
 	now := time.Date(2030, 1, 2, 3, 4, 5, 0, time.UTC)
 	status := facts.Status{Cluster: "prod", TLS: true, Verdict: "no quorum", Voters: 2, Voting: 1, At: now, Members: []facts.MemberStatus{
-		{Name: "a", Address: "10.0.0.1", State: facts.NoQuorum, Version: "3.6.17", DBSize: 2e6, SeenAt: now, CertExpires: now.Add(49 * time.Hour)},
+		{Name: "a", Address: "10.0.0.1", State: facts.NoQuorum, Version: "3.6.17", DBSize: 2e6, Quota: 1e7, SeenAt: now, CertExpires: now.Add(49 * time.Hour)},
 		{Name: "b", Address: "10.0.0.2", State: facts.Down, Problem: "Nothing listens."},
 	}}
 	var out strings.Builder
@@ -95,9 +95,9 @@ func TestWatchPrintsOnlyChanges(t *testing.T) {
 	show(status)
 	same(t, out.String(), `2030-01-02 03:04:05 prod: no quorum, 1 of 2 voting, can lose 0, TLS, no backup
 
-MEMBER  ADDRESS   STATE      ROLE      VERSION  DB      CERT
-a       10.0.0.1  no quorum  follower  3.6.17   2.0 MB  2 d
-b       10.0.0.2  etcd down  -         -        -       -
+MEMBER  ADDRESS   STATE      ROLE      VERSION  DB            CERT
+a       10.0.0.1  no quorum  follower  3.6.17   2.0 MB (20%)  2 d
+b       10.0.0.2  etcd down  -         -        -             -
 
 b: Nothing listens.
 

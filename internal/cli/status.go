@@ -18,9 +18,11 @@ import (
 )
 
 type statusReport struct {
-	Healthy    bool         `json:"healthy"`
-	Members    []memberJSON `json:"members"`
-	LastBackup time.Time    `json:"last_backup,omitzero"`
+	Healthy    bool          `json:"healthy"`
+	Verdict    string        `json:"verdict"`
+	Warnings   []warningJSON `json:"warnings"`
+	Members    []memberJSON  `json:"members"`
+	LastBackup time.Time     `json:"last_backup,omitzero"`
 	outcome
 }
 
@@ -31,27 +33,55 @@ type memberJSON struct {
 	Leader  bool   `json:"leader"`
 	Learner bool   `json:"learner"`
 	Version string `json:"version"`
+	// The sizes are in bytes.
+	DBSize      int64     `json:"db_size"`
+	DBInUse     int64     `json:"db_in_use"`
+	Quota       int64     `json:"quota"`
+	Alarms      []string  `json:"alarms"`
+	CertExpires time.Time `json:"cert_expires,omitzero"`
+}
+
+type warningJSON struct {
+	Check   string `json:"check"`
+	Node    string `json:"node"`
+	Summary string `json:"summary"`
+}
+
+func (r *statusReport) fill(s facts.Status) {
+	r.Healthy, r.Verdict, r.LastBackup = s.Healthy, s.Verdict, s.LastBackup.UTC()
+	for _, risk := range s.Risks {
+		r.Warnings = append(r.Warnings, warningJSON{string(risk.Check), risk.Node, risk.Summary})
+	}
+	for _, m := range s.Members {
+		r.Members = append(r.Members, memberJSON{
+			Name: m.Name, Address: m.Address, Healthy: m.Healthy, Leader: m.Leader, Learner: m.Learner, Version: m.Version,
+			DBSize: m.DBSize, DBInUse: m.DBInUse, Quota: m.Quota, Alarms: append([]string{}, m.Alarms...), CertExpires: m.CertExpires.UTC(),
+		})
+	}
 }
 
 func (a *app) statusCommand() *cobra.Command {
-	var watch bool
-	report := &statusReport{Members: []memberJSON{}}
+	var watch, strict bool
+	report := &statusReport{Members: []memberJSON{}, Warnings: []warningJSON{}}
 	cmd := &cobra.Command{
 		Use:   "status",
 		Short: "Say whether the cluster is healthy",
 		Long: `Ask every member how it is, through SSH. The exit status is 0 if the cluster is
-healthy and 1 if not.
+healthy and 1 if not. A healthy cluster is "at risk" if there is a warning, such
+as for a database near its quota or a slow disk. With --strict, that gives 1 too.
 
 --watch opens the dashboard. Without a terminal it prints the status again
-whenever a member's state or role changes.`,
+whenever a member's state or role changes, or a warning comes or goes.`,
 		Example: `  etcdwiz status
   etcdwiz status --watch
-  etcdwiz status --json`,
+  etcdwiz status --strict --json`,
 		Args: cobra.NoArgs,
 		RunE: a.withCluster(func(ctx context.Context, e *engine.Engine, c *spec.Cluster, _ []string) error {
 			switch {
 			case watch && a.json:
 				return usagef("--json prints one object, so it cannot go with --watch.")
+			case watch && strict:
+				return usagef("--strict sets the exit status of one look, so it cannot go with --watch.")
 			case watch && a.screen:
 				return parted(tui.Run(ctx, e, tui.Options{Dashboard: true}))
 			case watch:
@@ -62,20 +92,19 @@ whenever a member's state or role changes.`,
 			if err != nil {
 				return err
 			}
-			report.Healthy, report.LastBackup = status.Healthy, status.LastBackup.UTC()
-			for _, m := range status.Members {
-				report.Members = append(report.Members, memberJSON{m.Name, m.Address, m.Healthy, m.Leader, m.Learner, m.Version})
-			}
-			if !a.json || !status.Healthy {
+			report.fill(status)
+			fails := !status.Healthy || strict && len(status.Risks) > 0
+			if !a.json || fails {
 				printStatus(a.text(), status)
 			}
-			if !status.Healthy {
+			if fails {
 				return silentExit(exitFailed)
 			}
 			return nil
 		}),
 	}
 	cmd.Flags().BoolVarP(&watch, "watch", "w", false, "keep watching")
+	cmd.Flags().BoolVar(&strict, "strict", false, "exit with 1 on a warning too")
 	return a.withJSON(cmd, report)
 }
 
@@ -94,7 +123,7 @@ func printStatus(w io.Writer, s facts.Status) {
 	for _, m := range s.Members {
 		size, cert := "-", "-"
 		if m.DBSize > 0 {
-			size = megabytes(m.DBSize)
+			size = fmt.Sprintf("%s (%d%%)", megabytes(m.DBSize), 100*m.DBSize/max(m.Quota, 1))
 		}
 		if !m.CertExpires.IsZero() {
 			cert = daysLeft(m.CertExpires.Sub(s.At))
@@ -112,6 +141,12 @@ func printStatus(w io.Writer, s facts.Status) {
 		for _, alarm := range m.UnsaidAlarms() {
 			remarks = append(remarks, m.Name+": alarm "+alarm)
 		}
+	}
+	for _, risk := range s.Risks {
+		remarks = append(remarks, "Warning: "+risk.Summary)
+	}
+	if len(s.Risks) > 0 {
+		remarks = append(remarks, "etcdwiz doctor has the evidence and the fixes.")
 	}
 	if held := s.HeldLogins(); held != nil {
 		remarks = append(remarks, "To avoid a ban, the login to "+facts.Join(held)+" is not tried again. Mend the cause, then run this command again.")
@@ -150,6 +185,9 @@ func printChanges(w io.Writer) func(facts.Status) {
 		gist := s.Verdict
 		for _, m := range s.Members {
 			gist += fmt.Sprintln(m.Name, m.State, role(m), m.Version, m.Alarms, m.LoginHeld)
+		}
+		for _, risk := range s.Risks {
+			gist += fmt.Sprintln(risk.Check, risk.Node)
 		}
 		if gist != last {
 			last = gist

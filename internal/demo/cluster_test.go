@@ -195,7 +195,7 @@ func TestLifeOfACluster(t *testing.T) {
 	})
 
 	part("the dashboard's key stops and starts a member", func(t *testing.T) {
-		press := d.options().Actions[0].Do
+		press := d.options(t.Context()).Actions[0].Do
 		_, err := press(t.Context(), "etcd3")
 		must(t, err)
 		_, err = d.await(t.Context(), c, "lose etcd3", func(s facts.Status) bool { return s.Quorum && s.Members[2].State == facts.Down })

@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"syscall"
 
@@ -54,7 +55,7 @@ func Run(ctx context.Context, unattended bool, out io.Writer) (err error) {
 	if unattended {
 		return d.tour(ctx)
 	}
-	return tui.Run(ctx, d.engine, d.options())
+	return tui.Run(ctx, d.engine, d.options(ctx))
 }
 
 type demo struct {
@@ -76,10 +77,23 @@ func (d demo) hosts() string {
 	return strings.Join(hosts, " ")
 }
 
-func (d demo) options() tui.Options {
+// preset fits a cluster to the sandbox, and gives it a small quota.
+func (d demo) preset(c *spec.Cluster) {
+	d.box.Fit(c)
+	for i := range c.Nodes {
+		c.Nodes[i].Etcd.Options = spec.Options{{Name: "quota-backend-bytes", Value: strconv.Itoa(quota)}}
+	}
+}
+
+func (d demo) options(ctx context.Context) tui.Options {
+	users := &clients{engine: d.engine, life: ctx}
 	return tui.Options{
-		Banner: banner, Hosts: d.hosts(), Source: d.box.Source, Preset: d.box.Fit,
-		Actions: []tui.Action{{Key: "s", Label: "stop/start", Do: d.toggle}},
+		Banner: banner, Hosts: d.hosts(), Source: d.box.Source, Preset: d.preset,
+		Actions: []tui.Action{
+			{Key: "s", Label: "stop/start", Do: d.toggle},
+			{Key: "w", Label: "load", Do: users.toggleLoad, ForCluster: true},
+			{Key: "f", Label: "fill", Do: users.fill, ForCluster: true},
+		},
 		// The parting summary names commands for a cluster that is gone by then.
 		Quiet: true,
 	}

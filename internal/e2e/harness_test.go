@@ -131,6 +131,7 @@ type clusterFile struct {
 	TLS       keys `yaml:",omitempty"`
 	Etcd      keys `yaml:",omitempty"`
 	Firewall  keys `yaml:",omitempty"`
+	Metrics   keys `yaml:",omitempty"`
 	Backup    keys `yaml:",omitempty"`
 }
 

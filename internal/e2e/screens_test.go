@@ -59,7 +59,7 @@ func TestLabScreens(t *testing.T) {
 	term.sees(r.Address(3) + " ✓ connected")
 	screens := [][]string{
 		{"● Discovery", "Member names"}, {"● etcd", "Data folder", "Peer port"}, {"● Security", "client certificate"},
-		{"● Checks", "FSYNC", r.Address(3) + " Debian"}, {"● Review", "Install etcd"}, {"is healthy"}, {"● healthy", "3 of 3 voting, can lose 1", "leader", "CERT"},
+		{"● Checks", "FSYNC", r.Address(3) + " Debian"}, {"● Review", "Install etcd"}, {"is healthy"}, {"● healthy", "3 of 3 voting, can lose 1", "leader", "FSYNC p99"},
 	}
 	if len(screens) > 8 {
 		t.Fatal("more than 8 presses of Enter")

@@ -50,17 +50,10 @@ func (e *Engine) Backup(ctx context.Context, c *spec.Cluster, out string, progre
 	if !s.Host.Etcd.Serving {
 		saved.Notes = append(saved.Notes, "No member has a quorum, so the snapshot holds what "+s.Name+" has, which may lack the last writes.")
 	}
-	fetch := func(ctx context.Context, w *watched) error {
-		return e.fleet.Client(s.SSH, s.Host.Etcd.URL).Snapshot(ctx, w, func(_, total int64) { w.total = total })
-	}
 	if !s.Host.Etcd.Up {
 		saved.Notes = append(saved.Notes, "No member answers, so the snapshot is a copy of its database file.")
-		fetch = func(ctx context.Context, w *watched) error {
-			w.total = s.Store().DBSize
-			return e.stream(ctx, s.Member, withHash(s.DataDir+"/member/snap/db"), nil, w, io.Discard)
-		}
 	}
-	if saved.Snapshot, err = save(ctx, l, s, out, progress, fetch); err != nil {
+	if saved.Snapshot, err = save(ctx, l, s, out, progress, e.snapshotOf(s)); err != nil {
 		return saved, err
 	}
 	// A colleague's folder must not look like that of a cluster that is yet to be built.
@@ -69,6 +62,17 @@ func (e *Engine) Backup(ctx context.Context, c *spec.Cluster, out string, progre
 	}
 	saved.Notes = append(saved.Notes, noteUnsaved(err, l.folder.NoteBackup(began))...)
 	return saved, nil
+}
+
+// snapshotOf fetches a member's snapshot or, if the member does not answer, its database file.
+func (e *Engine) snapshotOf(s facts.Seat) func(context.Context, *watched) error {
+	return func(ctx context.Context, w *watched) error {
+		if s.Host.Etcd.Up {
+			return e.fleet.Client(s.SSH, s.Host.Etcd.URL).Snapshot(ctx, w, func(_, total int64) { w.total = total })
+		}
+		w.total = s.Store().DBSize
+		return e.stream(ctx, s.Member, withHash(s.DataDir+"/member/snap/db"), nil, w, io.Discard)
+	}
 }
 
 // withHash prints a database as a snapshot. The hash comes from a second reading, so a file that

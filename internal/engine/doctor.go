@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"slices"
+	"sync"
 	"time"
 
 	"etcdwiz/internal/check"
@@ -29,9 +30,17 @@ func (e *Engine) Doctor(ctx context.Context, c *spec.Cluster) (facts.Findings, e
 	go func(members []spec.Member) { old <- observe.All(ctx, e.fleet, members) }(fenced(w))
 	observe.Packages(ctx, e.fleet, w.Seats())
 	e.listFirewalls(ctx, w)
-	observe.Probe(ctx, e.fleet, w.Cluster.Members(), w.Hosts)
+	e.examine(ctx, w.Cluster.Members(), w.Hosts)
 	w.Fenced = <-old
 	return check.Doctor(w), context.Cause(ctx)
+}
+
+// examine probes the hosts while it measures their members.
+func (e *Engine) examine(ctx context.Context, members []spec.Member, hosts facts.Hosts) {
+	var wg sync.WaitGroup
+	wg.Go(func() { observe.Vitals(ctx, e.fleet, members, hosts) })
+	observe.Probe(ctx, e.fleet, members, hosts)
+	wg.Wait()
 }
 
 // fenced resolves the old members that were said to be switched off, and that are not looked at anyway.
@@ -56,7 +65,7 @@ func (e *Engine) DoctorHosts(ctx context.Context, hosts []spec.SSH) (facts.Findi
 	observe.DNS(ctx, e.fleet, nil, members, w.Hosts)
 	found := observe.AsFound(members, w.Hosts)
 	observe.Firewalls(ctx, e.fleet, found, w.Hosts)
-	observe.Probe(ctx, e.fleet, found, w.Hosts)
+	e.examine(ctx, found, w.Hosts)
 	return check.Doctor(w), context.Cause(ctx)
 }
 

@@ -50,6 +50,8 @@ type Client struct {
 
 	mu     sync.Mutex
 	served []*x509.Certificate
+	// accepted is the client certificate of the last connection.
+	accepted tls.Certificate
 }
 
 type link struct {
@@ -137,6 +139,9 @@ func (c *Client) open(ctx context.Context, certificate tls.Certificate) (*link, 
 		_ = raw.Close()
 		return nil, err
 	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.accepted = certificate
 	return l, nil
 }
 

@@ -24,7 +24,8 @@ func get[Page any](ctx context.Context, config Config, path string) (page Page, 
 	if err != nil {
 		return page, nil, err
 	}
-	response, err := config.roundTrip(request)
+	request.Close = true
+	response, err := config.transport().RoundTrip(request)
 	if errors.Is(err, context.DeadlineExceeded) {
 		err = ErrLate
 	}
@@ -63,8 +64,8 @@ func Members(ctx context.Context, config Config) ([]facts.Member, uint64, error)
 	return members, cluster, nil
 }
 
-func (c Config) roundTrip(request *http.Request) (*http.Response, error) {
-	transport := &http.Transport{
+func (c Config) transport() *http.Transport {
+	return &http.Transport{
 		DialContext: func(ctx context.Context, _, address string) (net.Conn, error) { return c.Dial(ctx, address) },
 		TLSClientConfig: &tls.Config{
 			RootCAs: c.Roots, InsecureSkipVerify: c.Roots == nil,
@@ -72,7 +73,5 @@ func (c Config) roundTrip(request *http.Request) (*http.Response, error) {
 				return &append(c.Certificates(), tls.Certificate{})[0], nil
 			},
 		},
-		DisableKeepAlives: true,
 	}
-	return transport.RoundTrip(request)
 }

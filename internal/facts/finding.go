@@ -22,8 +22,10 @@ type Finding struct {
 	Check    checkname.Name
 	Severity Severity
 	// Address is the host where the fix belongs; empty if that is the laptop or the file.
-	Address  string
-	Summary  string
+	Address string
+	Summary string
+	// Brief is a few words for a header. Only findings that put a cluster at risk have it.
+	Brief    string
 	Evidence []string
 	Fix      Fix
 	// Waived marks an error that --skip-check turned into a warning.

@@ -30,15 +30,18 @@ func (w World) MemberOpenings(s Seat, members []spec.Member) []firewall.Opening 
 	return openings
 }
 
-// ClientOpenings let the file's clients reach a member's client port.
+// ClientOpenings let the file's clients reach a member's client port, and its monitoring reach the metrics.
 func (w World) ClientOpenings(s Seat) []firewall.Opening {
+	var openings []firewall.Opening
 	clients := w.Cluster.Firewall.Clients
 	if clients == nil {
-		return []firewall.Opening{{Port: s.ClientPort}}
+		openings = append(openings, firewall.Opening{Port: s.ClientPort})
 	}
-	var openings []firewall.Opening
 	for _, from := range clients.Prefixes() {
 		openings = append(openings, firewall.OpenTo(s.ClientPort, from))
+	}
+	for _, from := range w.Cluster.Metrics.From.Prefixes() {
+		openings = append(openings, firewall.OpenTo(s.MetricsPort, from))
 	}
 	return openings
 }

@@ -77,6 +77,9 @@ type Host struct {
 	DNS *DNS
 	// Probe is nil unless the probes were run.
 	Probe *Probe
+	// Vitals is nil unless the member's metrics were read. Elections are those of the last minutes.
+	Vitals    *Vitals
+	Elections []Election
 	// Position is read only where members must be compared and cannot be asked.
 	Position Position
 	// SetAside is the data that earlier jobs have set aside. It is read only if a recovery has nothing else.

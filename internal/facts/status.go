@@ -14,8 +14,12 @@ type Status struct {
 	Healthy bool
 	// Quorum means that some member served a linearizable read.
 	Quorum bool
-	// Verdict is one or two words: "healthy", "degraded", "no quorum", "unreachable", "connecting".
+	// Verdict is one or two words: "healthy", "at risk", "degraded", "no quorum", "unreachable", "split", "connecting".
 	Verdict string
+	// Risks are what could break the cluster soon. A cluster that has some can be Healthy.
+	Risks []Risk
+	// Load has a sample every few seconds, oldest first.
+	Load []Load
 	// Voting of Voters are up, and Tolerates more may fail before quorum is lost.
 	Voters, Voting, Tolerates int
 	ClusterID                 uint64
@@ -27,6 +31,24 @@ type Status struct {
 	// LastBackup is the time of the newest backup that is known of, or zero.
 	LastBackup time.Time
 	At         time.Time
+}
+
+// AtRisk is the verdict on a healthy cluster with a risk.
+const AtRisk = "at risk"
+
+// Risk is a finding of one of the checks that look ahead.
+type Risk struct {
+	Finding
+	// Node is empty for a risk to the cluster as a whole.
+	Node string
+}
+
+// Load is what clients do to the cluster at one moment.
+type Load struct {
+	// Writes and Reads are for each second, and Growth is in bytes a second.
+	Writes, Reads, Growth float64
+	DBSize                int64
+	Watchers              int
 }
 
 // HeldLogins names the members whose logins wait for the operator.
@@ -78,6 +100,9 @@ type MemberStatus struct {
 	DBSize, DBInUse, Quota int64
 	// Latencies are the times of recent linearizable reads, oldest first; zero marks one that failed.
 	Latencies []time.Duration
+	// Vitals is nil until the member's metrics have been read. RoundTrip is from the other members, or zero if unknown.
+	Vitals    *Vitals
+	RoundTrip time.Duration
 	// CertExpires is the end of the certificate that the member serves; zero if unknown.
 	CertExpires time.Time
 	Alarms      []string

@@ -1,6 +1,7 @@
 package facts
 
 import (
+	"fmt"
 	"strings"
 	"time"
 	"unicode"
@@ -34,3 +35,14 @@ func Count(n int, noun string) string { return english.Plural(n, noun, "") }
 
 // When words a moment, in UTC so that colleagues read the same.
 func When(t time.Time) string { return t.UTC().Format("2006-01-02 15:04 UTC") }
+
+// Millis words a short time.
+func Millis(d time.Duration) string {
+	switch ms := d.Seconds() * 1000; {
+	case ms < 9.95:
+		return fmt.Sprintf("%.1f ms", ms)
+	case ms < 999.5:
+		return fmt.Sprintf("%.0f ms", ms)
+	}
+	return fmt.Sprintf("%.1f s", d.Seconds())
+}

@@ -42,13 +42,18 @@ type sample struct {
 	// host is the latest reading of the host, if there was one.
 	host   *facts.Host
 	answer facts.Answer
+	// vitals are the latest figures, if there are any. elections are those found in the log since the last sample.
+	vitals    *facts.Vitals
+	elections []facts.Election
 }
 
 // Once polls every member once. w has the file and what the laptop knows.
 func Once(ctx context.Context, f *fleet.Fleet, w facts.World) facts.Status {
 	t := newTally(w)
-	for i, h := range observe.All(ctx, f, w.Cluster.Members()) {
-		s := sample{index: i, at: time.Now(), host: h, answer: h.Etcd}
+	hosts := observe.All(ctx, f, w.Cluster.Members())
+	observe.Vitals(ctx, f, w.Cluster.Members(), hosts)
+	for i, h := range hosts {
+		s := sample{index: i, at: time.Now(), host: h, answer: h.Etcd, vitals: h.Vitals, elections: h.Elections}
 		if h.Failure != nil {
 			s.host, s.unreachable, s.noRoot = nil, h.Failure.Summary+" "+h.Failure.Fix.String(), h.Failure.Check == checkname.Root
 		}
@@ -64,20 +69,19 @@ func Watch(ctx context.Context, f *fleet.Fleet, w facts.World, report func(facts
 	var wg sync.WaitGroup
 	defer wg.Wait()
 	for i, m := range w.Cluster.Members() {
+		g := newGauge(f, w.Cluster, i)
+		wg.Go(func() { g.run(ctx) })
 		wg.Go(func() {
 			p := poller{fleet: f, member: m}
 			for ctx.Err() == nil {
-				s := p.poll(ctx)
+				s := g.complete(p.poll(ctx))
 				s.index, s.at = i, time.Now()
 				select {
 				case samples <- s:
 				case <-ctx.Done():
 				}
 				// All poll on the full second, so that their log positions can be compared.
-				select {
-				case <-time.After(time.Until(time.Now().Truncate(interval).Add(interval))):
-				case <-ctx.Done():
-				}
+				sleepUntilNext(ctx, interval)
 			}
 		})
 	}
@@ -97,6 +101,14 @@ func Watch(ctx context.Context, f *fleet.Fleet, w facts.World, report func(facts
 		case <-ctx.Done():
 			return
 		}
+	}
+}
+
+// sleepUntilNext returns when the time is next a whole multiple of period.
+func sleepUntilNext(ctx context.Context, period time.Duration) {
+	select {
+	case <-time.After(time.Until(time.Now().Truncate(period).Add(period))):
+	case <-ctx.Done():
 	}
 }
 

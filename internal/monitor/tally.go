@@ -31,10 +31,15 @@ type tally struct {
 	events     []facts.Happening
 	// known is each member's latest state other than connecting, and empty before its first.
 	known map[string]facts.MemberState
+	// ledTerms has, for each member, the last term in which it was seen to have a leader.
+	ledTerms []uint64
+	risks    []heldRisk
+	load     []facts.Load
+	loadAt   time.Time
 }
 
 func newTally(w facts.World) *tally {
-	t := &tally{cluster: w.Cluster, laptop: w.Laptop, known: map[string]facts.MemberState{}}
+	t := &tally{cluster: w.Cluster, laptop: w.Laptop, known: map[string]facts.MemberState{}, ledTerms: make([]uint64, len(w.Cluster.Nodes))}
 	for _, m := range w.Cluster.Members() {
 		t.members = append(t.members, facts.MemberStatus{Name: m.Name, Address: m.Address, State: facts.Connecting})
 		t.hosts = append(t.hosts, &facts.Host{Node: m.Name})
@@ -49,9 +54,17 @@ func (t *tally) world() facts.World {
 func (t *tally) take(s sample) {
 	m, a := &t.members[s.index], s.answer
 	before := *m
-	t.hosts[s.index].Etcd = a
+	h := t.hosts[s.index]
 	if s.host != nil {
-		t.hosts[s.index].Record, t.hosts[s.index].Schedule = s.host.Record, s.host.Schedule
+		elections := h.Elections
+		*h = *s.host
+		h.Node, h.Elections = m.Name, elections
+	}
+	h.Etcd, h.Vitals = a, s.vitals
+	h.Etcd.Blind = a.Blind || s.unreachable != "" || s.connecting
+	t.noteElections(s)
+	if s.vitals != nil {
+		m.Vitals = s.vitals
 	}
 	m.State, m.Problem = stateOf(s)
 	m.LoginHeld = s.held
@@ -125,11 +138,13 @@ func fill(m *facts.MemberStatus, s sample) {
 	}
 }
 
+func (t *tally) say(at time.Time, format string, args ...any) {
+	t.events = append(slices.Clone(t.events[max(0, len(t.events)-keptEvents+1):]), facts.Happening{At: at, Text: fmt.Sprintf(format, args...)})
+}
+
 // notice records what has changed about a member.
 func (t *tally) notice(at time.Time, before, now facts.MemberStatus) {
-	say := func(format string, args ...any) {
-		t.events = append(slices.Clone(t.events[max(0, len(t.events)-keptEvents+1):]), facts.Happening{At: at, Text: fmt.Sprintf(format, args...)})
-	}
+	say := func(format string, args ...any) { t.say(at, format, args...) }
 	if now.State == facts.Connecting {
 		return
 	}
@@ -161,7 +176,12 @@ func (t *tally) notice(at time.Time, before, now facts.MemberStatus) {
 }
 
 func (t *tally) status(now time.Time) facts.Status {
-	s := facts.Status{Cluster: t.cluster.Name, TLS: t.cluster.TLS.On(), Members: slices.Clone(t.members), Events: t.events, At: now, Voters: len(t.members)}
+	risks := t.assessRisks(now)
+	t.noteLoad(now)
+	s := facts.Status{
+		Cluster: t.cluster.Name, TLS: t.cluster.TLS.On(), Members: slices.Clone(t.members), Events: t.events, Risks: risks, Load: t.load,
+		At: now, Voters: len(t.members),
+	}
 	if t.membership != nil {
 		s.Voters = len(slices.DeleteFunc(slices.Clone(t.membership), func(m facts.Member) bool { return m.Learner }))
 	}
@@ -180,6 +200,7 @@ func (t *tally) status(now time.Time) facts.Status {
 			m.State, m.Healthy, m.Leader = facts.GivenUp, false, false
 			m.Problem = "It has come back with the cluster's old data, and what clients write to it is lost. Run etcdwiz doctor."
 		}
+		m.RoundTrip, _ = t.hosts.RoundTripTo(m.Name)
 		states[m.State]++
 		if !m.Learner && (m.State == facts.Down || m.State == facts.NoQuorum) {
 			failedVoters++
@@ -206,6 +227,8 @@ func (t *tally) status(now time.Time) facts.Status {
 	strangers := t.strangers()
 	s.Healthy = !split && len(strangers) == 0 && s.Voting >= s.Voters && !slices.ContainsFunc(s.Members, func(m facts.MemberStatus) bool { return !m.Healthy })
 	switch {
+	case s.Healthy && len(s.Risks) > 0:
+		s.Verdict = facts.AtRisk
 	case s.Healthy:
 		s.Verdict = "healthy"
 	case split:

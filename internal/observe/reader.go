@@ -200,7 +200,7 @@ func (r *reader) derive() {
 	if h.Process != nil {
 		r.follow(h.Process.Settings)
 	}
-	ports := []string{strconv.Itoa(r.member.ClientPort), strconv.Itoa(r.member.PeerPort)}
+	ports := []string{strconv.Itoa(r.member.ClientPort), strconv.Itoa(r.member.PeerPort), strconv.Itoa(r.member.MetricsPort)}
 	for _, flag := range settings.ListenFlags {
 		for _, u := range h.Settings().URLs(flag) {
 			ports = append(ports, u.Port())

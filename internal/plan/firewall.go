@@ -93,6 +93,9 @@ func (b *builder) closeFirewall(s facts.Seat, rules firewall.Rules) {
 }
 
 func (b *builder) noteRulesLeftAlone() {
+	if len(b.Cluster.Metrics.From) > 0 {
+		b.note("metrics.from has no effect without firewall.enabled: true.")
+	}
 	withRules := where(b.Seats(), func(s facts.Seat) bool { return len(s.Host.Firewall.Ours) > 0 })
 	if len(withRules) > 0 {
 		b.note("The file does not have firewall.enabled: true, so etcdwiz's firewall rules on %s stay as they are.", facts.Join(names(withRules)))

@@ -1,6 +1,10 @@
 package service
 
-import "etcdwiz/internal/shell"
+import (
+	"time"
+
+	"etcdwiz/internal/shell"
+)
 
 // These runtimes are only ever found: etcdwiz replaces them with its own.
 
@@ -28,6 +32,10 @@ func (c container) Log(lines int, follow bool) shell.Code {
 	return shell.Format("docker logs --tail %s --follow=%s %s 2>&1", lines, follow, c.name)
 }
 
+func (c container) DatedLog(last time.Duration) shell.Code {
+	return shell.Format("docker logs --timestamps --since %s %s 2>&1", last, c.name)
+}
+
 // process is an etcd that was started by hand.
 type process struct{ pid int }
 
@@ -45,3 +53,5 @@ func (process) Settle() shell.Code       { return ":" }
 func (process) Forget() shell.Code       { return ":" }
 func (process) Failed() shell.Code       { return "false" }
 func (process) Log(int, bool) shell.Code { return ":" }
+
+func (process) DatedLog(time.Duration) shell.Code { return ":" }

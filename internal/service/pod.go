@@ -4,6 +4,7 @@ import (
 	_ "embed"
 	"strconv"
 	"strings"
+	"time"
 
 	"etcdwiz/internal/shell"
 	"etcdwiz/render"
@@ -36,6 +37,10 @@ func (p pod) Log(lines int, follow bool) shell.Code {
 		return p.call("follow_log", strconv.Itoa(lines))
 	}
 	return p.call("show_log", strconv.Itoa(lines))
+}
+
+func (p pod) DatedLog(last time.Duration) shell.Code {
+	return p.call("show_dated_log", strconv.Itoa(int(last.Minutes())))
 }
 
 func (pod) Disable() shell.Code { return ":" }

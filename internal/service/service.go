@@ -4,6 +4,7 @@ package service
 
 import (
 	"cmp"
+	"time"
 
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/shell"
@@ -28,6 +29,8 @@ type Runtime interface {
 	// Failed succeeds if the member has exited since Start.
 	Failed() shell.Code
 	Log(lines int, follow bool) shell.Code
+	// DatedLog prints at least the last stretch of the log. Each line begins with its time, in seconds or as in RFC 3339.
+	DatedLog(last time.Duration) shell.Code
 }
 
 // For returns the runtime that the file asks for.

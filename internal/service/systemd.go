@@ -3,6 +3,7 @@ package service
 import (
 	"path"
 	"strings"
+	"time"
 
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/shell"
@@ -57,6 +58,10 @@ func (s systemd) Log(lines int, follow bool) shell.Code {
 		code += " -f"
 	}
 	return code
+}
+
+func (s systemd) DatedLog(last time.Duration) shell.Code {
+	return shell.Format("journalctl -u %s --since=-%ss -o short-unix --no-pager -q", s.unit, int(last.Seconds()))
 }
 
 func (s systemd) Settle() shell.Code {

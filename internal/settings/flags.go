@@ -155,3 +155,10 @@ func (l List) Quota() int64 {
 	set, _ := strconv.ParseInt(l.Get("quota-backend-bytes"), 10, 64)
 	return cmp.Or(max(0, set), 2<<30)
 }
+
+// Heartbeat is the time between a leader's heartbeats.
+func (l List) Heartbeat() time.Duration {
+	const defaultMillis = 100
+	millis, _ := strconv.Atoi(l.Get("heartbeat-interval"))
+	return time.Duration(cmp.Or(millis, defaultMillis)) * time.Millisecond
+}

@@ -124,6 +124,14 @@ func (l List) ClientListeners() []*url.URL {
 // if it listens there.
 func (l List) LocalURL() string { return l.Local(ClientPort) }
 
+// LocalHTTPURL is LocalURL for HTTP, which a member may serve apart from gRPC.
+func (l List) LocalHTTPURL() string {
+	if apart := l.Get("listen-client-http-urls"); apart != "" {
+		return List{{Name: ClientPort.Listen(), Value: apart}}.LocalURL()
+	}
+	return l.LocalURL()
+}
+
 // Local is LocalURL for either port.
 func (l List) Local(p Port) string {
 	listened := l.URLs(p.Listen())

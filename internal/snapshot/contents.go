@@ -1,7 +1,6 @@
 package snapshot
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -9,19 +8,13 @@ import (
 	"slices"
 
 	"go.etcd.io/bbolt"
-	"google.golang.org/protobuf/encoding/protowire"
 
 	"etcdwiz/internal/facts"
 )
 
 const (
-	// partSize is how much is read before the file is closed and opened again. The file is mapped,
-	// so all that was read counts as the process's memory until then.
-	partSize = 16 << 20
 	// newestKept is the most keys that Contents.Newest holds.
 	newestKept = 16
-	// A record's name is its revision, in 17 bytes. That of a deletion has one more.
-	revisionLength = 17
 )
 
 // Contents reads the member list of a file that Inspect has passed, and counts its keys.
@@ -32,11 +25,8 @@ func Contents(ctx context.Context, path string) (facts.Contents, error) {
 		return err
 	})
 	keys := &keySpace{seed: maphash.MakeSeed(), present: map[uint64]struct{}{}}
-	for next := []byte{}; next != nil && err == nil; {
-		err = view(path, func(tx *bbolt.Tx) error {
-			next = keys.replayPart(tx.Bucket([]byte("key")).Cursor(), next)
-			return ctx.Err()
-		})
+	if err == nil {
+		err = replayHistory(ctx, path, keys.replay)
 	}
 	return facts.Contents{Keys: int64(len(keys.present)), Members: members, Newest: keys.newest}, err
 }
@@ -65,21 +55,10 @@ type keySpace struct {
 	newest []facts.CreatedKey
 }
 
-// replayPart goes through the history from the record of that name. It returns the name to go on from, or nil at the end.
-func (k *keySpace) replayPart(history *bbolt.Cursor, from []byte) (next []byte) {
-	read := 0
-	name, value := history.Seek(from)
-	for ; name != nil && read < partSize; name, value = history.Next() {
-		read += len(name) + len(value)
-		k.replay(parseRecord(value), len(name) > revisionLength)
-	}
-	return bytes.Clone(name)
-}
-
-func (k *keySpace) replay(r record, isDeletion bool) {
+func (k *keySpace) replay(r record) {
 	hash := maphash.Bytes(k.seed, r.key)
 	k.newest = slices.DeleteFunc(k.newest, func(o facts.CreatedKey) bool { return o.Name == string(r.key) })
-	if isDeletion {
+	if r.isDeletion {
 		delete(k.present, hash)
 		return
 	}
@@ -90,36 +69,4 @@ func (k *keySpace) replay(r record, isDeletion bool) {
 	at, _ := slices.BinarySearchFunc(k.newest, r.created, func(o facts.CreatedKey, created int64) int { return cmp.Compare(created, o.Revision) })
 	k.newest = slices.Insert(k.newest, at, facts.CreatedKey{Name: string(r.key), Revision: r.created})
 	k.newest = k.newest[:min(len(k.newest), newestKept)]
-}
-
-// record is one change to a key.
-type record struct {
-	key     []byte
-	created int64
-	leased  bool
-}
-
-// parseRecord reads etcd's KeyValue message, without copying the value.
-func parseRecord(message []byte) record {
-	const keyField, createdField, leaseField = 1, 2, 6
-	var r record
-	for len(message) > 0 {
-		field, _, length := protowire.ConsumeField(message)
-		if length < 0 {
-			break
-		}
-		_, _, tagLength := protowire.ConsumeTag(message)
-		content := message[tagLength:length]
-		switch field {
-		case keyField:
-			r.key, _ = protowire.ConsumeBytes(content)
-		case createdField:
-			created, _ := protowire.ConsumeVarint(content)
-			r.created = int64(created)
-		case leaseField:
-			r.leased = true
-		}
-		message = message[length:]
-	}
-	return r
 }

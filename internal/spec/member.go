@@ -34,6 +34,8 @@ type Member struct {
 	Arch string
 	Etcd
 	Backup Backup
+	// MetricsPort is zero if the member has no listener for its metrics.
+	MetricsPort int
 }
 
 // Members resolves every node, in the file's order.
@@ -55,7 +57,7 @@ func (c *Cluster) Member(name string) (Member, bool) {
 }
 
 func (c *Cluster) member(n Node) Member {
-	m := Member{Name: n.Name, Address: n.Address, Root: n.Root, Arch: c.Arch[n.Name]}
+	m := Member{Name: n.Name, Address: n.Address, Root: n.Root, Arch: c.Arch[n.Name], MetricsPort: c.Metrics.ListenPort()}
 	m.Hostname, m.Listen = n.Hostname, n.Listen
 	if m.Hostname == "" && c.Discovery.Mode == DNS {
 		m.Hostname = strings.ToLower(n.Name) + "." + c.Discovery.Domain

@@ -23,6 +23,7 @@ type Cluster struct {
 	TLS       TLS       `yaml:"tls,omitempty"`
 	Etcd      Etcd      `yaml:"etcd,omitempty"`
 	Firewall  Firewall  `yaml:"firewall,omitempty"`
+	Metrics   Metrics   `yaml:"metrics,omitempty"`
 	Backup    Backup    `yaml:"backup,omitempty"`
 
 	// Path is the file's location. Relative paths in the file start from its folder.

@@ -52,6 +52,7 @@ func (c *Cluster) problems() Problems {
 		v.node(nodeKey(i)+".", node)
 	}
 	v.firewall()
+	v.metrics()
 	v.backup()
 	members := c.Members()
 	for i, m := range members {

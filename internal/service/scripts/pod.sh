@@ -118,6 +118,13 @@ show_log() {
 	[ -z "$log" ] || tail -n "$1" "$log" | strip_prefix
 }
 
+# show_dated_log MINUTES prints the ends of the files that were written in the last minutes.
+show_dated_log() {
+	with_logs ls | while read -r log; do
+		[ -z "$(find "$log" -mmin "-$1")" ] || tail -n 20000 "$log"
+	done
+}
+
 # follow_log LINES goes on printing. kubelet begins a new file at each start, and that is printed whole.
 follow_log() {
 	from=$1

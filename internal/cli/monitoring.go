@@ -1,0 +1,72 @@
+package cli
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"etcdwiz/internal/engine"
+	"etcdwiz/internal/spec"
+	"etcdwiz/render"
+)
+
+type monitoringReport struct {
+	Files []string `json:"files"`
+	outcome
+}
+
+func (a *app) monitoringCommand() *cobra.Command {
+	var out string
+	report := &monitoringReport{Files: []string{}}
+	cmd := &cobra.Command{
+		Use:   "monitoring --out DIR",
+		Short: "Write a Prometheus scrape file and alert rules",
+		Long: `Write prometheus.yml and alerts.yml for this cluster. The rules have the limits of
+the warnings in status, and each names the command to run next. The cluster file
+needs the key metrics. No host is contacted.`,
+		Example: `  etcdwiz monitoring --out monitoring`,
+		Args:    cobra.NoArgs,
+		RunE: a.withCluster(func(_ context.Context, _ *engine.Engine, c *spec.Cluster, _ []string) error {
+			if out == "" {
+				return usagef("Name the folder for the two files with --out.")
+			}
+			if c.Metrics.ListenPort() == 0 {
+				return usagef("The members have no port for Prometheus. Add \"metrics: {port: %d}\" to %s, and run etcdwiz apply.", spec.DefaultMetricsPort, a.file)
+			}
+			files, err := render.Monitoring(c)
+			if err != nil {
+				return err
+			}
+			if err := checkReplaceable(out, files); err != nil {
+				return err
+			}
+			for _, file := range files {
+				path := filepath.Join(out, file.Path)
+				if err := writeRendered(path, file.Content); err != nil {
+					return fmt.Errorf("cannot write to %s: %w", out, err)
+				}
+				fmt.Fprintln(a.text(), path)
+				report.Files = append(report.Files, path)
+			}
+			return nil
+		}),
+	}
+	cmd.Flags().StringVar(&out, "out", "", "write the files into `DIR`")
+	return a.withJSON(cmd, report)
+}
+
+// checkReplaceable keeps the operator's own prometheus.yml from being written over.
+func checkReplaceable(dir string, files []render.File) error {
+	for _, file := range files {
+		path := filepath.Join(dir, file.Path)
+		heading, _, _ := bytes.Cut(file.Content, []byte("\n"))
+		if old, err := os.ReadFile(path); err == nil && !bytes.Contains(old, heading) {
+			return usagef("%s exists, and etcdwiz did not write it. Name another folder, and copy what you need from there.", path)
+		}
+	}
+	return nil
+}

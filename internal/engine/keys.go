@@ -1,0 +1,32 @@
+package engine
+
+import (
+	"context"
+
+	"etcdwiz/internal/checkname"
+	"etcdwiz/internal/facts"
+	"etcdwiz/internal/spec"
+)
+
+// KeyReader reads one member's keys. It has no way to write.
+type KeyReader interface {
+	ListKeys(context.Context, facts.KeyQuery) (facts.KeyPage, error)
+	DescribeKey(ctx context.Context, name string, withValue bool) (facts.KeyDetails, error)
+	WatchKeys(ctx context.Context, prefix string, after int64, report func(facts.KeyChange)) error
+}
+
+// Keys picks the member to read from: a follower, if one serves.
+func (e *Engine) Keys(ctx context.Context, c *spec.Cluster) (reader KeyReader, node string, err error) {
+	w, _, err := e.look(ctx, c)
+	if err != nil {
+		return nil, "", err
+	}
+	s, err := e.freshest(ctx, w)
+	if err != nil {
+		return nil, "", err
+	}
+	if !s.Host.Etcd.Up {
+		return nil, "", facts.Refusal(checkname.Member, s.Address, "No member answers, so the keys cannot be read.", facts.Say("Run etcdwiz doctor.").Running("doctor"))
+	}
+	return e.fleet.Client(s.SSH, s.Host.Etcd.URL), s.Name, nil
+}

@@ -1,0 +1,42 @@
+package monitor
+
+import (
+	"testing"
+	"time"
+
+	"etcdwiz/internal/facts"
+	"etcdwiz/internal/worldtest"
+)
+
+// watchBuilt polls a built cluster once a second, and returns each verdict by its first letter.
+func watchBuilt(seconds int, change func(second int, a *facts.Answer)) (verdicts string, last facts.Status) {
+	w := worldtest.Built(worldtest.Cluster(3))
+	t := newTally(w)
+	for second := range seconds {
+		now := worldtest.Now.Add(time.Duration(second) * time.Second)
+		for i, h := range w.Hosts {
+			s := sample{index: i, at: now, host: h, answer: h.Etcd}
+			change(second, &s.answer)
+			t.take(s)
+		}
+		last = t.status(now)
+		verdicts += last.Verdict[:1]
+	}
+	return verdicts, last
+}
+
+func TestTheVerdictDoesNotFlicker(t *testing.T) {
+	verdicts, last := watchBuilt(16, func(second int, a *facts.Answer) {
+		if second == 2 || second == 5 {
+			a.DBSize = 2000 << 20
+		}
+	})
+	equal(t, "verdicts", verdicts, "hhaaaaaaaaaaahhh")
+	equal(t, "events", len(last.Events), 2)
+}
+
+func TestPollsShowElections(t *testing.T) {
+	verdicts, last := watchBuilt(5, func(second int, a *facts.Answer) { a.Term = uint64(7 + second) })
+	equal(t, "verdicts", verdicts, "hhhaa")
+	equal(t, "healthy", last.Healthy, true)
+}
