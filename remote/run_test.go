@@ -172,8 +172,15 @@ func TestPut(t *testing.T) {
 			}
 			ctx, cancel := context.WithCancel(t.Context())
 			defer cancel()
-			endless := readerFunc(func(p []byte) (int, error) { cancel(); return len(p), nil })
-			if err := h.Put(ctx, path, endless); !errors.Is(err, context.Canceled) {
+			// It is cancelled once the file is there, so that the host makes none while the test cleans up.
+			unfinished := path + ".unfinished"
+			endless := readerFunc(func(p []byte) (int, error) {
+				if _, err := os.Stat(unfinished); err == nil {
+					cancel()
+				}
+				return len(p), nil
+			})
+			if err := h.Put(ctx, unfinished, endless); !errors.Is(err, context.Canceled) {
 				t.Errorf("cancelled: %v", err)
 			}
 		})
