@@ -34,7 +34,7 @@ func (r *rig) warnings() []warning {
 	return decode[struct{ Warnings []warning }](r.run("status", "--json")).Warnings
 }
 
-// TestLabRisks leaves the dashboard open through four drills. It goes by the clock, so it does not run beside other tests.
+// TestLabRisks leaves the dashboard open through four drills. It goes by the clock, so the drills do not run beside other tests.
 func TestLabRisks(t *testing.T) {
 	const quota = 32 << 20
 	r := newRig(t, 3)
@@ -51,7 +51,6 @@ func TestLabRisks(t *testing.T) {
 		r.pauseLeader()
 	}
 	term.namesSoon("elections in", "lost the leadership")
-	calmFrom := time.Now()
 	r.awaitHealthy()
 	r.warns("elections", "")
 	r.must("status").says("at risk")
@@ -84,10 +83,12 @@ func TestLabRisks(t *testing.T) {
 	term.stopsSaying("reaches its quota")
 
 	r.story("the verdict clears")
-	if !holdsWithin(time.Until(calmFrom.Add(facts.ElectionCalm+patience)), func() bool { return strings.Contains(term.screen(), "● healthy") }) {
+	calmFrom := time.Now()
+	// The rest is minutes of waiting, which other tests can use.
+	t.Parallel()
+	if !holdsWithin(max(0, time.Until(calmFrom.Add(facts.ElectionCalm)))+patience, func() bool { return strings.Contains(term.screen(), "● healthy") }) {
 		t.Fatalf("the cluster is still at risk:\n%s", term.screen())
 	}
-	t.Log("\n" + term.screen())
 }
 
 func (term *terminal) namesSoon(wanted ...string) {
