@@ -30,10 +30,8 @@ func reportNotRunning(w facts.World, r *report, m member) {
 		if w.Journal().Formed() && !r.hasCause(noEffect, m.Host) {
 			r.fail(m.Address, "%s is not set up on %s yet.", m.Node, m.Address).fix(joinFix(w, m))
 		}
-	case m.Process == nil && isYetToJoin(w, m):
-		if !r.hasCause(noEffect, m.Host) {
-			r.fail(m.Address, "%s has not joined the cluster yet.", m.Node).fix(joinFix(w, m))
-		}
+	case !m.Etcd.Up && isYetToJoin(w, m):
+		reportNotJoined(w, r, m)
 	case m.list == nil && m.Service.Masked:
 		r.fail(m.Address, "%s is masked on %s, so etcd cannot start.", m.Service.Name, m.Address).
 			withEffect(memberDown).
@@ -53,10 +51,22 @@ func reportNotRunning(w facts.World, r *report, m member) {
 	}
 }
 
-// isYetToJoin reports whether a node of a formed cluster has no data, and has never been a member.
+func reportNotJoined(w facts.World, r *report, m member) {
+	if r.hasCause(noEffect, m.Host) {
+		return
+	}
+	d := r.fail(m.Address, "%s has not joined the cluster yet.", m.Node)
+	if m.Process != nil {
+		d.withEffect(memberDown)
+	}
+	d.fix(joinFix(w, m))
+}
+
+// isYetToJoin reports whether a node of a formed cluster has never been a member. A start that failed
+// may have left it a database, but no log.
 func isYetToJoin(w facts.World, m member) bool {
 	seat, inFile := find(w.Seats(), func(s facts.Seat) bool { return s.Host == m.Host })
-	return inFile && w.Journal().Formed() && !w.Ran(seat) && !seat.Store().HasData()
+	return inFile && w.Journal().Formed() && !w.Ran(seat) && seat.Store().WALDir == ""
 }
 
 // joinFix has a node join. That takes a cluster that serves, or one that only waits for this node's vote.

@@ -61,7 +61,7 @@ func (x *exploration) mend(last *ending) bool {
 // consultDoctor returns doctor's findings and the move that they call for, or nil if all is well.
 func (x *exploration) consultDoctor() (findings []finding, next *move) {
 	var trouble string
-	hasVerdict := holdsWithin(settleTime, func() bool {
+	look := func() bool {
 		end := x.runEtcdwiz(x.rig, "etcdwiz doctor")
 		findings = slices.DeleteFunc(end.Findings, func(f finding) bool { return f.Severity != "error" && len(f.Commands) == 0 })
 		next = x.moveFor(findings)
@@ -83,7 +83,13 @@ func (x *exploration) consultDoctor() (findings []finding, next *move) {
 		}
 		trouble = "doctor finds nothing, and status says that the cluster is not healthy"
 		return false
-	})
+	}
+	hasVerdict := holdsWithin(settleTime, look)
+	if !hasVerdict && strings.Contains(trouble, "give it time to catch up") {
+		// After a long cut, TCP alone may take half a minute to send again.
+		x.tell("the operator waits, as advised")
+		hasVerdict = holdsWithin(patience, look)
+	}
 	if !hasVerdict {
 		x.fail("there is no advice: %s", trouble)
 	}

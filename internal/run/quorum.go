@@ -19,18 +19,24 @@ func (t task) awaitSafeToDisrupt(ctx context.Context) error {
 	// The test is repeated, because another member may be just returning, or an election under way.
 	return retryFor(ctx, agreeDeadline, func() error {
 		v := t.view(ctx)
-		self, _ := t.seat.Entry(v.members)
-		if remove, removes := t.planned.Action.(plan.RemoveMember); removes {
-			self.ID = remove.ID
-		}
-		if err := t.testQuorum(v, disruption, self.ID); err != nil {
+		id := t.disruptedMember(v)
+		if err := t.testQuorum(v, disruption, id); err != nil {
 			return err
 		}
 		if disruption == plan.PausesMember {
-			return t.moveLeaderFrom(ctx, v, self.ID)
+			return t.moveLeaderFrom(ctx, v, id)
 		}
 		return nil
 	})
+}
+
+// disruptedMember is the ID of the member that the step is about. One that is removed may have no host.
+func (t task) disruptedMember(v view) uint64 {
+	if remove, removes := t.planned.Action.(plan.RemoveMember); removes {
+		return remove.ID
+	}
+	entry, _ := t.seat.Entry(v.members)
+	return entry.ID
 }
 
 // testQuorum refuses a disruption of the member with that ID, if the other voters cannot bear it now.

@@ -18,7 +18,7 @@ import (
 // task is one step while it runs.
 type task struct {
 	*Runner
-	// seat is zero for a step on the laptop or on the whole cluster.
+	// seat is empty for a step on the laptop or on the whole cluster.
 	seat    facts.Seat
 	planned plan.Step
 	// shown is the event that reports on the step.
@@ -27,6 +27,7 @@ type task struct {
 
 func (r *Runner) newTask(s numberedStep) task {
 	t := task{Runner: r, planned: s.Step, shown: event.Event{Index: s.index, Step: describe(s.Step)}}
+	t.seat.Host = &facts.Host{}
 	for _, seat := range r.AllSeats() {
 		if seat.Name == s.Node {
 			t.seat = seat
