@@ -61,7 +61,11 @@ WantedBy=timers.target
 
 func backupScript(m spec.Member, l settings.List) string {
 	ctl := []string{Program(m, "etcdctl"), "--endpoints", l.LocalURL()}
-	for _, flag := range [][2]string{{"--cacert", l.TrustFile(settings.ClientPort)}, {"--cert", l.Get("cert-file")}, {"--key", l.Get("key-file")}} {
+	client := KeyPair{Cert: l.Get("cert-file"), Key: l.Get("key-file")}
+	if m.Auth {
+		client = Paths(m).Admin
+	}
+	for _, flag := range [][2]string{{"--cacert", l.TrustFile(settings.ClientPort)}, {"--cert", client.Cert}, {"--key", client.Key}} {
 		if flag[1] != "" {
 			ctl = append(ctl, flag[0], flag[1])
 		}

@@ -36,9 +36,9 @@ func ImageNote(m spec.Member) string {
 // readFolders hold the files that the settings name. Whole folders are mounted, so that a renewed
 // certificate is seen.
 func readFolders(l settings.List) (dirs []string) {
-	for _, s := range l {
-		if strings.HasSuffix(s.Name, "-file") && path.IsAbs(s.Value) && !slices.Contains(dirs, path.Dir(s.Value)) {
-			dirs = append(dirs, path.Dir(s.Value))
+	for _, file := range l.Files() {
+		if path.IsAbs(file) && !slices.Contains(dirs, path.Dir(file)) {
+			dirs = append(dirs, path.Dir(file))
 		}
 	}
 	return dirs

@@ -36,6 +36,10 @@ type Layout struct {
 	Unit, Env, YAML string
 	CA              string
 	Server, Peer    KeyPair
+	// Admin is a client certificate that etcd's own authentication takes for root. Only root can read its key.
+	Admin KeyPair
+	// TokenKey signs login tokens, and TokenPublicKey verifies them. All members have the same.
+	TokenKey, TokenPublicKey string
 	// These are for reaching a discovery service.
 	DiscoveryCA string
 	Discovery   KeyPair
@@ -67,6 +71,11 @@ func (l Layout) Pair(p settings.Port) KeyPair {
 	return l.Server
 }
 
+// AuthFiles are those that a host has only while etcdwiz keeps etcd's users.
+func (l Layout) AuthFiles() []string {
+	return []string{l.TokenKey, l.TokenPublicKey, l.Admin.Key, l.Admin.Cert}
+}
+
 // Paths returns a member's layout.
 func Paths(m spec.Member) Layout {
 	at := m.HostPath
@@ -80,12 +89,15 @@ func Paths(m spec.Member) Layout {
 	return Layout{
 		Releases: at("/opt/etcdwiz"), Links: at("/usr/local/bin"),
 		Unit: at("/etc/systemd/system/" + UnitName), Env: at("/etc/etcd/etcd.env"), YAML: at("/etc/etcd/etcd.yaml"),
-		CA:          pki("ca.crt"),
-		Server:      KeyPair{pki("server.crt"), pki("server.key")},
-		Peer:        KeyPair{pki("peer.crt"), pki("peer.key")},
-		DiscoveryCA: pki("discovery-ca.crt"),
-		Discovery:   KeyPair{pki("discovery.crt"), pki("discovery.key")},
-		Home:        at("/var/lib/etcdwiz"), Record: at("/var/lib/etcdwiz/record.json"),
+		CA:             pki("ca.crt"),
+		Server:         KeyPair{pki("server.crt"), pki("server.key")},
+		Peer:           KeyPair{pki("peer.crt"), pki("peer.key")},
+		Admin:          KeyPair{pki("etcdwiz-admin.crt"), pki("etcdwiz-admin.key")},
+		TokenKey:       pki("etcdwiz-token.key"),
+		TokenPublicKey: pki("etcdwiz-token.pub"),
+		DiscoveryCA:    pki("discovery-ca.crt"),
+		Discovery:      KeyPair{pki("discovery.crt"), pki("discovery.key")},
+		Home:           at("/var/lib/etcdwiz"), Record: at("/var/lib/etcdwiz/record.json"),
 		Previous: at("/var/lib/etcdwiz/previous"), FirstStart: at("/var/lib/etcdwiz/first-start"),
 		Lock: at("/run/etcdwiz"), Restored: at("/var/lib/etcdwiz/restored"),
 		FirewallLedger: at("/var/lib/etcdwiz/firewall.json"),

@@ -36,6 +36,9 @@ func Settings(c *spec.Cluster, m spec.Member, bootstrap settings.List) settings.
 	if c.TLS.On() {
 		l = append(l, tlsSettings(m)...)
 	}
+	if m.Auth {
+		l.Set("auth-token", SignedTokens(m))
+	}
 	if m.Adopted {
 		return withMetrics(m, keep(c, m, l)).Canonical()
 	}
@@ -45,6 +48,17 @@ func Settings(c *spec.Cluster, m spec.Member, bootstrap settings.List) settings.
 		}
 	}
 	return withMetrics(m, l).Canonical()
+}
+
+// SignedTokens is the value of auth-token with which a login outlives restarts, and works on every member.
+func SignedTokens(m spec.Member) string {
+	paths := Paths(m)
+	value := "jwt,pub-key=" + paths.TokenPublicKey + ",priv-key=" + paths.TokenKey + ",sign-method=RS256"
+	if Version(m).Has(settings.TokenLifetime) {
+		// Patroni loses its lease if its token expires. Any change to a user ends all tokens anyway.
+		value += ",ttl=87600h"
+	}
+	return value
 }
 
 // withMetrics adds the listener that the key metrics asks for, beside any that the options give.

@@ -44,6 +44,7 @@ func menuItems() []menuItem {
 		{name: "Renew certificates", help: "From the same CA, with no restart", blocked: lacksTLS, open: renewCertificates},
 		{name: "Rotate the CA", help: "Move to a new CA, or finish that move", blocked: lacksTLS, open: rotateCA},
 		{name: "Issue a certificate", help: "For a client", blocked: lacksTLS, open: issueCertificate},
+		{name: "Users", help: "List, add and remove them, and change a password", blocked: lacksTLS, open: listUsers},
 		{name: "Export the state", help: "An encrypted copy, for a safe or a colleague", open: exportState},
 		{name: "Import the state", help: "Fill the state folder from such a copy", open: importState},
 		{name: "Destroy", help: "Stop the cluster, and remove etcd from the hosts", open: destroy},

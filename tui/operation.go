@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"etcdwiz/internal/answers"
 	"etcdwiz/internal/engine"
 	"etcdwiz/internal/event"
 	"etcdwiz/internal/jobs"
@@ -29,6 +30,9 @@ type operation struct {
 	intro string
 	// about is terms and their values, under the intro.
 	about [][]string
+	// purpose is what a new cluster is for, and connection that program's settings once it is built.
+	purpose    answers.Purpose
+	connection connection
 	// unsaved means that the cluster is written to its file once the plan is accepted.
 	unsaved bool
 	// edit is what makes the cluster differ from its file, if that exists already.
@@ -214,6 +218,9 @@ func (op *operation) end(result engine.Result, err error) {
 		// An edit that changes no host has had no plan to accept.
 		err = op.save()
 	}
+	if err == nil {
+		op.connection, err = op.app.connectionFor(op.cluster, op.purpose)
+	}
 	op.result, op.err, op.approval = result, err, nil
 	switch {
 	case errors.Is(err, engine.ErrInterrupted):
@@ -222,7 +229,7 @@ func (op *operation) end(result engine.Result, err error) {
 		op.enter(failed)
 	default:
 		op.enter(finished)
-		if op.eager && op.next != nil && len(result.Warnings)+len(op.notes()) == 0 {
+		if op.eager && op.next != nil && len(result.Warnings)+len(op.notes())+len(op.connection.lines) == 0 {
 			op.next()
 		}
 	}

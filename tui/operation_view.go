@@ -122,6 +122,7 @@ func (op *operation) view(width, height int) frame {
 			hang(goodMark+" ", facts.Printable(op.result.Summary), inner),
 			findingLines(op.result.Warnings, inner),
 			noteLines(accent("•"), op.notes(), inner)))
+		f.body = sections(f.body, op.connection.view(width))
 		if commands := op.nextCommands(); commands != nil {
 			if op.cluster.TLS.On() && op.cluster.TLS.CACert == "" {
 				f.body = sections(f.body, hang("  "+warnMark+" ", "The CA's key is on this machine only. Keep a state export somewhere safe.", width))
@@ -196,13 +197,17 @@ func (op *operation) nextCommands() [][]string {
 	if op.request.Job.Kind != jobs.Apply || op.dashboard != nil || op.app.options.Quiet {
 		return nil
 	}
-	return [][]string{
+	commands := [][]string{
 		{op.app.command("state export FILE"), "keep an encrypted copy of the state"},
 		{op.app.command(""), "the dashboard"},
 		{`eval "$(` + op.app.command("env") + `)"`, "point etcdctl at the cluster"},
 		{op.app.command("ctl -- member list"), "run etcdctl through SSH"},
 		{op.app.command("apply"), "after a change to " + op.app.fileName()},
 	}
+	if op.connection.command != "" {
+		commands = append(commands, []string{op.app.command(op.connection.command), "these settings"})
+	}
+	return commands
 }
 
 // commandLines lists commands whole, each with its purpose if there is room for that.
@@ -237,5 +242,9 @@ func (op *operation) summary() string {
 	for _, c := range commands {
 		next = append(next, "  "+pad(c[0], column+3)+"# "+c[1])
 	}
-	return strings.Join(sections(append(lines, op.notes()...), next), "\n")
+	var settings []string
+	if op.connection.lines != nil {
+		settings = append([]string{op.connection.intro}, op.connection.lines...)
+	}
+	return strings.Join(sections(append(lines, op.notes()...), settings, next), "\n")
 }

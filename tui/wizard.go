@@ -188,7 +188,7 @@ func (w *wizard) review() {
 	op := newOperation(w.app, c, applyRequest(w.app), "Install")
 	op.title = func(width int) (string, string) { return w.header(len(w.pages()), width) }
 	op.intro = fmt.Sprintf("Enter writes %s and builds this cluster.", w.app.fileName())
-	op.about = w.about(c)
+	op.about, op.purpose = w.about(c), answers.Purpose(w.answers.Purpose)
 	op.diffs, op.unsaved = false, true
 	op.back, op.next = w.app.pop, op.openDashboard
 	for i, p := range w.pages() {
@@ -236,6 +236,9 @@ func (w *wizard) about(c *spec.Cluster) [][]string {
 	}
 	if c.Firewall.On() {
 		rows = append(rows, []string{"Firewall", "lets in " + admitted(c.Firewall)})
+	}
+	if w.answers.Purpose != "" {
+		rows = append(rows, purposeRows(c)...)
 	}
 	return rows
 }

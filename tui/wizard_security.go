@@ -1,6 +1,8 @@
 package tui
 
 import (
+	"slices"
+
 	"etcdwiz/internal/answers"
 	"etcdwiz/internal/spec"
 )
@@ -51,6 +53,9 @@ func (w *wizard) securityFields() []field {
 	for i := range details {
 		details[i].hidden = details[i].hidden || a.Security == answers.NoTLS
 	}
+	// The rare fields stand after the usual ones.
+	firstRare := slices.IndexFunc(details, func(f field) bool { return f.rare })
+	details = slices.Insert(details, firstRare, purposeField(a))
 	for _, f := range firewallFields(&a.Firewall, a.Security != answers.NoTLS) {
 		f.rare = true
 		details = append(details, f)

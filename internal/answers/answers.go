@@ -49,6 +49,8 @@ type Answers struct {
 
 	// Security is NewCA, OwnCA or NoTLS.
 	Security string `json:"security"`
+	// Purpose is one of the purposes.
+	Purpose string `json:"purpose"`
 	Certificates
 	Firewall
 }

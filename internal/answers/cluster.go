@@ -99,6 +99,7 @@ func (a *Answers) Cluster(base *spec.Cluster, found func(host spec.SSH) Found) *
 	c.Etcd.ClientPort = unless(port(a.ClientPort), spec.DefaultClientPort)
 	c.Etcd.PeerPort = unless(port(a.PeerPort), spec.DefaultPeerPort)
 
+	Purpose(a.Purpose).fillIn(&c)
 	c.Nodes = a.nodes(found)
 	share(c.Nodes, &c.SSH.User, func(n *spec.Node) *string { return &n.SSH.User })
 	share(c.Nodes, &c.SSH.Port, func(n *spec.Node) *int { return &n.SSH.Port })

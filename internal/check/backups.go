@@ -53,9 +53,11 @@ func reportBackupFault(r *report, s facts.Seat) *draft {
 		d.fix(facts.RunJob(jobs.Apply))
 	case lastRunFailed && slices.ContainsFunc(schedule.Log, isAuthRefusal):
 		d = r.fail(s.Address, "Scheduled backups fail on %s: etcd's own authentication refuses the member's certificate.", s.Address)
-		d.fix(facts.Sayf("Give its name the role root: etcdwiz ctl -- user add %s --no-password, then etcdwiz ctl -- user grant-role %[1]s root.", s.Name).
-			Running("ctl", "--", "user", "add", s.Name, "--no-password").
-			Running("ctl", "--", "user", "grant-role", s.Name, "root"))
+		if s.Auth {
+			d.fix(runApply("gives the host an admin certificate for them"))
+		} else {
+			d.advise("Add auth: {users: []} to the cluster file, and run etcdwiz apply. Each host then gets an admin certificate, and your users stay as they are.")
+		}
 	case lastRunFailed:
 		// A member that does not serve cannot be backed up, and has an error of its own.
 		d = r.add(errorIf(h.Etcd.Serving), s.Address, "The last scheduled backup on %s failed.", s.Address)

@@ -33,7 +33,7 @@ func TestScheduledBackups(t *testing.T) {
 			fail(w, `{"level":"warn","msg":"failed to receive from snapshot stream"}`, "Error: no space left on device")
 		}, "error 10.0.0.12", "no space left"},
 		{"a stopped member", func(w *facts.World) { fail(w, "Error: context deadline exceeded"); Stop(w.Hosts[1]) }, "warning 10.0.0.12", "failed"},
-		{"authentication", func(w *facts.World) { fail(w, "Error: etcdserver: permission denied") }, "error 10.0.0.12", "grant-role etcd2 root"},
+		{"authentication", func(w *facts.World) { fail(w, "Error: etcdserver: permission denied") }, "error 10.0.0.12", "auth: {users: []}"},
 		{"a folder that root cannot write", func(w *facts.World) { fail(w, "Error: could not open /nfs/.etcd2.new.part: permission denied") }, "error 10.0.0.12", "backup on 10.0.0.12 failed"},
 	})
 }

@@ -54,7 +54,7 @@ func (m member) optionFix(name, advice string, commands ...facts.Fix) facts.Fix 
 	return m.fileFix(facts.ByHand("%s", advice).Then(commands...))
 }
 
-// etcdctl is the start of a command that calls this member, with the member's own certificate.
+// etcdctl is the start of a command that calls this member, with a certificate that its host has.
 func (m member) etcdctl() shell.Code {
 	var words []string
 	if !m.Runs().Has(settings.V3ByDefault) {
@@ -62,15 +62,16 @@ func (m member) etcdctl() shell.Code {
 	}
 	endpoint := m.list.LocalURL()
 	words = append(words, "etcdctl", "--endpoints", endpoint)
-	addFile := func(flag, setting string) {
-		if file := m.list.Get(setting); file != "" {
+	addFile := func(flag, file string) {
+		if file != "" {
 			words = append(words, flag, file)
 		}
 	}
 	if strings.HasPrefix(endpoint, "https") {
-		addFile("--cacert", "trusted-ca-file")
-		addFile("--cert", "cert-file")
-		addFile("--key", "key-file")
+		cert, key := m.ClientPair()
+		addFile("--cacert", m.list.Get("trusted-ca-file"))
+		addFile("--cert", cert)
+		addFile("--key", key)
 	}
 	return shell.Format("%s", words)
 }

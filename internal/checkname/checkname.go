@@ -56,6 +56,7 @@ const (
 	Member          Name = "member"
 	Quorum          Name = "quorum"
 	Drift           Name = "drift"
+	Auth            Name = "auth"
 	Backups         Name = "backups"
 	Fsync           Name = "fsync"
 	NoTLS           Name = "no-tls"
@@ -63,7 +64,6 @@ const (
 
 // These name the subject of a refusal or of a failed step. Doctor has no check for them.
 const (
-	Auth        Name = "auth"
 	Backup      Name = "backup"
 	CA          Name = "ca"
 	Certificate Name = "certificate"

@@ -81,7 +81,7 @@ new certificate is made as the old one was, unless flags say otherwise.`,
 			if err != nil {
 				return err
 			}
-			report.accessJSON, report.Expires, report.Notes = accessJSON(issued.Access), issued.Expires, append(report.Notes, issued.Notes...)
+			report.accessJSON, report.Expires, report.Notes = jsonOf(issued.Access), issued.Expires, append(report.Notes, issued.Notes...)
 			if !a.json {
 				printf(a.stdout, "The certificate of %s is valid until %s.\n  CA    %s\n  cert  %s\n  key   %s\n",
 					request.Name, facts.When(issued.Expires), issued.CACert, issued.Cert, issued.Key)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -23,8 +24,9 @@ var errDeclined = errors.New("the plan was not accepted, so it was not run")
 // change is one run of a command that changes hosts.
 type change struct {
 	*app
-	yes  bool
-	skip []string
+	yes   bool
+	skip  []string
+	pause time.Duration
 	// words holds, by flag, the confirmations given on the command line.
 	words  map[jobs.Flag]*[]string
 	report changeReport
@@ -60,6 +62,9 @@ func (a *app) newChange(cmd *cobra.Command, kind jobs.Kind) *change {
 	for _, flag := range kind.Row().Flags() {
 		ch.words[flag] = cmd.Flags().StringArray(string(flag), nil, flagUsage[flag])
 	}
+	if kind.Row().Rolls {
+		cmd.Flags().DurationVar(&ch.pause, "pause", 0, "wait for a `DURATION`, such as 30s, between one member and the next")
+	}
 	skipFlag(cmd, &ch.skip)
 	a.withJSON(cmd, &ch.report)
 	return ch
@@ -86,6 +91,10 @@ func (ch *change) run(ctx context.Context, e doer, c *spec.Cluster, job jobs.Job
 	if names := ch.given(jobs.ConfirmFlag); len(names) > 0 && !slices.Contains(names, c.Name) {
 		return usagef("--confirm names %q, but the cluster in %s is %q.", names[0], ch.file, c.Name)
 	}
+	if ch.pause < 0 {
+		return usagef("--pause takes a time to wait, such as 30s, not %s.", ch.pause)
+	}
+	job.Pause = ch.pause
 	var warned facts.Findings
 	warn := func(findings facts.Findings) {
 		for _, f := range findings {

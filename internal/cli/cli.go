@@ -105,7 +105,7 @@ func (a *app) commands() *cobra.Command {
 		}
 	}
 	group("Build and change:", a.demoCommand(), a.adoptCommand(), a.planCommand(), a.applyCommand(), a.renderCommand(), a.dnsCommand(), a.destroyCommand())
-	group("Keep running:", a.restartCommand(), a.replaceCommand(), a.defragCommand(), a.certsCommand(), a.stateCommand())
+	group("Keep running:", a.restartCommand(), a.replaceCommand(), a.defragCommand(), a.certsCommand(), a.usersCommand(), a.stateCommand())
 	group("Back up and recover:", a.backupCommand(), a.restoreCommand(), a.recoverCommand())
 	group("Look and use:", a.statusCommand(), a.doctorCommand(), a.usageCommand(), a.monitoringCommand(), a.envCommand(), a.ctlCommand(), a.logsCommand())
 	root.AddCommand(a.versionCommand(build))

@@ -56,7 +56,7 @@ func (a *app) completerOf(placeholder string) cobra.CompletionFunc {
 	case "SERVER":
 		return oneOf(string(render.BIND), string(render.Dnsmasq))
 	case "FORMAT":
-		return oneOf(shellFormat, kubeFormat)
+		return oneOf(envFormats...)
 	}
 	return cobra.NoFileCompletions
 }

@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -22,6 +23,12 @@ type accessJSON struct {
 	CACert    string   `json:"cacert"`
 	Cert      string   `json:"cert"`
 	Key       string   `json:"key"`
+	User      string   `json:"user,omitempty"`
+	Password  string   `json:"password,omitempty"`
+}
+
+func jsonOf(a engine.Access) accessJSON {
+	return accessJSON{Endpoints: a.Endpoints, CACert: a.CACert, Cert: a.Cert, Key: a.Key, User: a.Login.User, Password: a.Login.Password}
 }
 
 type envReport struct {
@@ -31,9 +38,12 @@ type envReport struct {
 
 // The values of env's --format.
 const (
-	shellFormat = "shell"
-	kubeFormat  = "kube-apiserver"
+	shellFormat   = "shell"
+	kubeFormat    = "kube-apiserver"
+	patroniFormat = "patroni"
 )
+
+var envFormats = []string{shellFormat, kubeFormat, patroniFormat}
 
 func (a *app) envCommand() *cobra.Command {
 	var format, client string
@@ -46,11 +56,12 @@ certificate. etcdctl then dials the members itself; where only SSH reaches
 them, use 'etcdwiz ctl'.`,
 		Example: `  eval "$(etcdwiz env)"
   etcdctl put greeting hello
-  etcdwiz env --format kube-apiserver --client kube-apiserver`,
+  etcdwiz env --format kube-apiserver --client kube-apiserver
+  etcdwiz env --format patroni --client patroni`,
 		Args: cobra.NoArgs,
 		RunE: a.withCluster(func(ctx context.Context, e *engine.Engine, c *spec.Cluster, _ []string) error {
-			if format != shellFormat && format != kubeFormat {
-				return usagef("--format takes %s or %s, not %q.", shellFormat, kubeFormat, format)
+			if !slices.Contains(envFormats, format) {
+				return usagef("--format takes %s, %s or %s, not %q.", shellFormat, kubeFormat, patroniFormat, format)
 			}
 			access, err := e.Access(c)
 			if client != "" {
@@ -62,17 +73,21 @@ them, use 'etcdwiz ctl'.`,
 			warnOfFlaw(a.stderr, access, client)
 			switch {
 			case a.json:
-				report.accessJSON = accessJSON(access)
+				report.accessJSON = jsonOf(access)
 			case format == kubeFormat:
-				printKubeFlags(a.stdout, access)
+				return printKubeFlags(a.stdout, access)
+			case format == patroniFormat:
+				section, err := access.Patroni()
+				fmt.Fprint(a.stdout, section)
+				return err
 			default:
 				printExports(a.stdout, access, apiVariable(ctx))
 			}
 			return nil
 		}),
 	}
-	cmd.Flags().StringVar(&format, "format", shellFormat, "the `FORMAT`: shell, or kube-apiserver for its --etcd flags")
-	cmd.Flags().StringVar(&client, "client", "", "use the certificate that was issued to `NAME`, not the admin's")
+	cmd.Flags().StringVar(&format, "format", shellFormat, "the `FORMAT`: shell, kube-apiserver for its flags, or patroni for its etcd3 section")
+	cmd.Flags().StringVar(&client, "client", "", "act as the user or issued client `NAME`, not as the admin")
 	return a.withJSON(cmd, report)
 }
 
@@ -87,24 +102,31 @@ func warnOfFlaw(w io.Writer, access engine.Access, client string) {
 	}
 }
 
-func printKubeFlags(w io.Writer, access engine.Access) {
-	for _, flag := range []struct{ name, value string }{
-		{"servers", strings.Join(access.Endpoints, ",")}, {"cafile", access.CACert}, {"certfile", access.Cert}, {"keyfile", access.Key},
-	} {
-		if flag.value != "" {
-			fmt.Fprintln(w, shellescape.Quote("--etcd-"+flag.name+"="+flag.value))
-		}
+func printKubeFlags(w io.Writer, access engine.Access) error {
+	flags, err := access.KubeFlags()
+	for _, flag := range flags {
+		fmt.Fprintln(w, shellescape.Quote(flag))
 	}
+	return err
 }
 
 func printExports(w io.Writer, access engine.Access, api string) {
-	for _, v := range []struct{ name, value string }{
+	type variable struct{ name, value string }
+	variables := []variable{
 		{"ETCDCTL_API", api},
 		{"ETCDCTL_ENDPOINTS", strings.Join(access.Endpoints, ",")},
 		{"ETCDCTL_CACERT", access.CACert},
 		{"ETCDCTL_CERT", access.Cert},
 		{"ETCDCTL_KEY", access.Key},
-	} {
+	}
+	// Without auth in the file, any login in the shell is the operator's own.
+	switch {
+	case access.Login.User != "":
+		variables = append(variables, variable{"ETCDCTL_USER", access.Login.User + ":" + access.Login.Password})
+	case access.Auth:
+		variables = append(variables, variable{"ETCDCTL_USER", ""})
+	}
+	for _, v := range variables {
 		if v.value != "" {
 			fmt.Fprintf(w, "export %s=%s\n", v.name, shellescape.Quote(v.value))
 		} else if _, stale := os.LookupEnv(v.name); stale {

@@ -19,6 +19,9 @@ func (x *exploration) setScene() string {
 		x.machines[k] = &machine{node: name(k), everHeld: writeSet{}}
 	}
 	x.file.Etcd["source"] = lab.Programs(x.t, x.series)
+	if x.auth {
+		x.file.Auth = keys{"users": []keys{billing, gateway}}
+	}
 	x.saveFile()
 	if x.job != exploreFirstApply {
 		x.buildCluster()

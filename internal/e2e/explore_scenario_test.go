@@ -10,6 +10,8 @@ type scenario struct {
 	job          exploredJob
 	size, spares int
 	series       string
+	// auth means that the file lists users.
+	auth bool
 	// damage is what has happened to some hosts before the job.
 	damage damage
 	// firstDamaged picks the first of those hosts, and the member that a shrink or a replace is about.
@@ -179,6 +181,8 @@ func scenarioOf(seed uint64) scenario {
 		f.moment += (1 - f.moment) * random.Float64()
 		f.pick = random.IntN(1 << 20)
 	}
+	// etcd cannot roll from 3.4 to 3.5 with authentication on.
+	s.auth = random.IntN(4) == 0 && (s.job != exploreUpgrade || s.series != "3.4")
 	return s
 }
 

@@ -129,7 +129,7 @@ func explore(t *testing.T, seed uint64) {
 	x.openEvidence()
 	x.useChosenBinary()
 	x.client = x.startSteadyClient()
-	x.tell("the cluster: %d of etcd %s, with %d spare; the job: %s", s.size, s.series, s.spares, s.job)
+	x.tell("the cluster: %d of etcd %s, with %d spare; auth: %v; the job: %s", s.size, s.series, s.spares, s.auth, s.job)
 
 	job := x.setScene()
 	x.pending = s.faults
@@ -145,6 +145,9 @@ func explore(t *testing.T, seed uint64) {
 			x.strikeNext(nil, "")
 		case !x.endOutages():
 			x.judge()
+			if x.auth {
+				x.usersHold()
+			}
 			return
 		}
 	}

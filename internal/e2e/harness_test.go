@@ -132,6 +132,7 @@ type clusterFile struct {
 	Etcd      keys `yaml:",omitempty"`
 	Firewall  keys `yaml:",omitempty"`
 	Metrics   keys `yaml:",omitempty"`
+	Auth      keys `yaml:",omitempty"`
 	Backup    keys `yaml:",omitempty"`
 }
 

@@ -107,7 +107,7 @@ func growFromLoopback(t *testing.T) {
 	r.contains(r.On(1, "ss -Hltn"), "127.0.0.1:2381")
 }
 
-// apiServer is the kube-apiserver on host 1.
+// apiServer is a real kube-apiserver.
 type apiServer struct {
 	client *http.Client
 	url    string
@@ -122,11 +122,17 @@ func (r *rig) startAPIServer() apiServer {
 	pki := func(name string) string { return r.disk(1, "/etc/kubernetes/pki/"+name) }
 	r.exec("openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/O=system:masters/CN=test", "-CA", pki("ca.crt"), "-CAkey", pki("ca.key"),
 		"-addext", "basicConstraints=CA:FALSE", "-keyout", "api.key", "-out", "api.crt").exits(0)
+	return r.apiServerAt(r.Address(1), pki("ca.crt"))
+}
+
+// apiServerAt waits for an API server that takes the certificate api.crt.
+func (r *rig) apiServerAt(address, caFile string) apiServer {
+	r.t.Helper()
 	pair, err := tls.LoadX509KeyPair(r.path("api.crt"), r.path("api.key"))
 	r.check(err)
 	roots := x509.NewCertPool()
-	roots.AppendCertsFromPEM([]byte(r.read(pki("ca.crt"))))
-	api := apiServer{url: "https://" + r.Address(1) + ":6443", client: &http.Client{Timeout: patience, Transport: &http.Transport{
+	roots.AppendCertsFromPEM([]byte(r.read(caFile)))
+	api := apiServer{url: "https://" + address + ":6443", client: &http.Client{Timeout: patience, Transport: &http.Transport{
 		TLSClientConfig: &tls.Config{RootCAs: roots, Certificates: []tls.Certificate{pair}},
 		DialContext:     func(ctx context.Context, _, address string) (net.Conn, error) { return r.Dial(ctx, address) },
 	}}}

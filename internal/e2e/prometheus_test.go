@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"net"
 	"net/http"
@@ -41,7 +42,7 @@ func TestLabPrometheus(t *testing.T) {
 	r.launch("sh", "-c", "exec "+programs+"/prometheus --config.file monitoring/prometheus.yml --web.listen-address 127.0.0.1:9090 2>/dev/null")
 	answers := func(query, wanted string) {
 		r.t.Helper()
-		r.eventually(query, func() error { return lacks(r.askPrometheus(query), wanted) })
+		r.eventually(query, func() error { return lacks(r.askLaptop(9090, "/api/v1/query?query="+url.QueryEscape(query)), wanted) })
 	}
 	answers("sum(up)", `"3"]`)
 	for _, metric := range regexp.MustCompile(`(etcd_\w+)\{`).FindAllStringSubmatch(r.read("monitoring/alerts.yml"), -1) {
@@ -53,13 +54,13 @@ func TestLabPrometheus(t *testing.T) {
 	answers(`ALERTS{alertname="EtcdMemberDown",alertstate="firing"}`, `"member":"etcd2"`)
 }
 
-// askPrometheus returns the answer to a query, or why there is none.
-func (r *rig) askPrometheus(query string) string {
+// askLaptop returns a page from a server on the laptop, or why there is none.
+func (r *rig) askLaptop(port int, path string) string {
 	client := http.Client{Transport: &http.Transport{
 		DialContext:       func(ctx context.Context, _, address string) (net.Conn, error) { return r.Dial(ctx, address) },
 		DisableKeepAlives: true,
 	}}
-	response, err := client.Get("http://127.0.0.1:9090/api/v1/query?query=" + url.QueryEscape(query))
+	response, err := client.Get(fmt.Sprintf("http://127.0.0.1:%d%s", port, path))
 	if err != nil {
 		return err.Error()
 	}

@@ -124,6 +124,9 @@ type Result struct {
 type Access struct {
 	Endpoints         []string
 	CACert, Cert, Key string
+	// Auth means that the file asks for etcd's own authentication. Login is set for a user with a password.
+	Auth  bool
+	Login Login
 }
 
 // ErrInterrupted ends a run that was asked to pause.

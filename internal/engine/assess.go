@@ -68,6 +68,9 @@ func (p *pass) observe(ctx context.Context) error {
 			return err
 		}
 	}
+	if p.row.Applies != jobs.Never && !p.row.Refounds || p.Job.Kind == jobs.NewPassword {
+		p.engine.readUsers(ctx, &w, local)
+	}
 	if p.Job.Kind == jobs.Recover {
 		p.readCopies(ctx)
 	}

@@ -21,8 +21,8 @@ import (
 	"etcdwiz/render"
 )
 
-// Ctl runs etcdctl on a member's host, with that member's certificate. Under etcd's own
-// authentication it adds the login or, if there is none, uses the admin certificate.
+// Ctl runs etcdctl on a member's host, with a certificate that it has. Under etcd's own authentication
+// it adds the login or, if the host has no admin certificate, uses the laptop's.
 func (e *Engine) Ctl(ctx context.Context, c *spec.Cluster, args []string, stdin io.Reader, stdout, stderr io.Writer) error {
 	// The state folder's faults do not stop a command that can do without it.
 	l, _ := e.laptop(c)
@@ -35,7 +35,7 @@ func (e *Engine) Ctl(ctx context.Context, c *spec.Cluster, args []string, stdin 
 		_, _ = fmt.Fprintln(stderr, "Warning: "+f.Summary)
 	}
 	call := ctlCall{endpoints: ownEndpoints(w), host: s.Host, args: args, login: e.login}
-	if e.login.User == "" && !call.given("user") && !call.given("cert") && !call.given("key") {
+	if e.login.User == "" && s.Host.AdminCert == "" && !call.given("user") && !call.given("cert") && !call.given("key") {
 		call.admin = e.adminFor(ctx, l, s)
 	}
 	return e.stream(ctx, s.Member, call.script(), stdin, stdout, stderr)
@@ -139,7 +139,7 @@ func (c ctlCall) given(flag string) bool {
 func (c ctlCall) script() shell.Code {
 	var script shell.Script
 	list := c.host.Settings()
-	cert, key := list.Get("cert-file"), list.Get("key-file")
+	cert, key := c.host.ClientPair()
 	if c.admin.Key != nil {
 		// etcdctl reads the key at every handshake, so a pipe will not do. This file is in memory,
 		// and has lost its name before it gets the key.

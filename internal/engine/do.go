@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -108,6 +109,7 @@ func (p *pass) runUnderLock(ctx context.Context, lock *run.Lock, log *recorder) 
 		}
 		planned := p.preview.Plan
 		if len(planned.Steps) == 0 {
+			p.preview.Plan.Outcome = cmp.Or(previous.Outcome, planned.Outcome)
 			return changed, nil
 		}
 		if planned.More && planned.Within(previous) && previous.Within(planned) {
@@ -131,7 +133,7 @@ func (p *pass) run(ctx context.Context, lock *run.Lock, log *recorder) error {
 	}
 	runner := &run.Runner{
 		World: *p.world, Fleet: p.engine.fleet, Folder: p.laptop.folder, CA: p.laptop.signer, Releases: p.engine.releases,
-		Lock: lock, Emit: log.emit, Pause: p.Pause, Diagnose: p.engine.diagnosis(p.cluster), TryPaths: p.tryPaths,
+		Lock: lock, Emit: log.emit, Pause: p.Pause, Gap: p.Job.Pause, Diagnose: p.engine.diagnosis(p.cluster), TryPaths: p.tryPaths,
 	}
 	return runner.Run(ctx, p.preview.Plan)
 }

@@ -22,7 +22,7 @@ func (e *Engine) Doctor(ctx context.Context, c *spec.Cluster) (facts.Findings, e
 	for _, m := range s.cluster.Members() {
 		e.fleet.Redial(m.SSH)
 	}
-	w, _, err := e.world(ctx, s, nil)
+	w, local, err := e.world(ctx, s, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -30,6 +30,7 @@ func (e *Engine) Doctor(ctx context.Context, c *spec.Cluster) (facts.Findings, e
 	go func(members []spec.Member) { old <- observe.All(ctx, e.fleet, members) }(fenced(w))
 	observe.Packages(ctx, e.fleet, w.Seats())
 	e.listFirewalls(ctx, w)
+	e.readUsers(ctx, &w, local)
 	e.examine(ctx, w.Cluster.Members(), w.Hosts)
 	w.Fenced = <-old
 	return check.Doctor(w), context.Cause(ctx)

@@ -18,7 +18,6 @@ import (
 	"etcdwiz/internal/jobs"
 	"etcdwiz/internal/pki"
 	"etcdwiz/internal/plan"
-	"etcdwiz/internal/run"
 	"etcdwiz/internal/spec"
 	"etcdwiz/internal/state"
 	"etcdwiz/render"
@@ -87,6 +86,9 @@ func (e *Engine) Issue(ctx context.Context, c *spec.Cluster, r IssueRequest) (Is
 			OnScreens(`Choose another name, or choose "replace" to issue a new one.`))
 	}
 	request, profile := r.recipe(c.TLS, former)
+	if user, isUser := c.Auth.Users.Find(r.Name); isUser && r.CommonName == "" {
+		request.CommonName = user.CommonName()
+	}
 	pair, err := l.signer.Issue(request, profile, time.Now())
 	if err != nil {
 		return Issued{}, err
@@ -97,6 +99,9 @@ func (e *Engine) Issue(ctx context.Context, c *spec.Cluster, r IssueRequest) (Is
 	}
 	issued.Expires = chain[0].NotAfter
 	issued.Notes = r.notes(l, chain[0], isTaken)
+	if _, isUser := c.Auth.Users.Find(r.Name); c.Auth.On() && !isUser && r.Name != spec.RootUser {
+		issued.Notes = append(issued.Notes, "auth.users does not list "+r.Name+", so etcd denies it every key unless it has such a user from elsewhere.")
+	}
 	if !r.Offline {
 		doubts, err := e.tryOnHosts(ctx, c, chain, issued.CACert)
 		if err != nil {
@@ -215,37 +220,4 @@ func (l laptop) canIssue(c *spec.Cluster, now time.Time) error {
 		return facts.Refusal(checkname.CA, "", "The CA expired at "+facts.When(l.CA.NotAfter)+".", l.NewCA())
 	}
 	return nil
-}
-
-// ClientAccess is Access with the certificate of an issued client.
-func (e *Engine) ClientAccess(c *spec.Cluster, client string) (Access, error) {
-	name, err := state.ClientPair(client)
-	if err != nil {
-		return Access{}, &UsageError{err.Error()}
-	}
-	l, err := e.laptop(c)
-	if err != nil {
-		return Access{}, err
-	}
-	if _, err := l.folder.Pair(name); err != nil || !c.TLS.On() {
-		return Access{}, facts.Refusal(checkname.State, "", fmt.Sprintf("There is no certificate for %s in %s.", client, l.Folder), facts.Say("Run etcdwiz certs issue "+client+"."))
-	}
-	return e.clientAccess(c, l, name), nil
-}
-
-func (e *Engine) clientAccess(c *spec.Cluster, l laptop, pair string) Access {
-	a := Access{Endpoints: endpoints(c)}
-	a.CACert, _ = l.folder.PairPaths(run.CAPair)
-	if l.OwnCA && l.Journal.Rotation == "" {
-		a.CACert = e.placed(c).LocalPath(c.TLS.CACert)
-	}
-	a.Cert, a.Key = l.folder.PairPaths(pair)
-	return a
-}
-
-func endpoints(c *spec.Cluster) (urls []string) {
-	for _, m := range c.Members() {
-		urls = append(urls, render.Endpoint(c, m))
-	}
-	return urls
 }

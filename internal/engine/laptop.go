@@ -12,6 +12,7 @@ import (
 	"etcdwiz/internal/run"
 	"etcdwiz/internal/spec"
 	"etcdwiz/internal/state"
+	"etcdwiz/internal/users"
 )
 
 // laptop is what this machine holds for a cluster.
@@ -31,6 +32,10 @@ func (e *Engine) laptop(c *spec.Cluster) (l laptop, err error) {
 	l.Begun = l.begun()
 	l.MemberCerts = l.folder.MemberCerts(c.Nodes)
 	l.Clients = issuedClients(l.folder)
+	l.Passwords = map[string]string{}
+	for user, password := range l.folder.Passwords() {
+		l.Passwords[user] = users.Fingerprint(password)
+	}
 	if l.Journal, err = l.folder.Journal(); err != nil {
 		return l, err
 	}

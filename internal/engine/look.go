@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"os"
 	"slices"
 	"strings"
 
@@ -14,7 +13,6 @@ import (
 	"etcdwiz/internal/fleet"
 	"etcdwiz/internal/monitor"
 	"etcdwiz/internal/observe"
-	"etcdwiz/internal/run"
 	"etcdwiz/internal/service"
 	"etcdwiz/internal/shell"
 	"etcdwiz/internal/spec"
@@ -132,25 +130,6 @@ func (p *printable) flush() {
 	if p.pending != "" {
 		_, _ = p.Write([]byte{'\n'})
 	}
-}
-
-// Access says how a client on this machine reaches the cluster.
-func (e *Engine) Access(c *spec.Cluster) (Access, error) {
-	if !c.TLS.On() {
-		return Access{Endpoints: endpoints(c)}, nil
-	}
-	laptop, err := e.laptop(c)
-	if err != nil {
-		return Access{}, err
-	}
-	a := e.clientAccess(c, laptop, run.AdminPair)
-	if _, err := os.Stat(a.CACert); err != nil || laptop.Admin == nil {
-		return a, facts.Findings{{
-			Check: checkname.State, Severity: facts.Error, Summary: "There is no client certificate in " + laptop.Folder + ".",
-			Fix: facts.Say("Get the state from whoever has it (etcdwiz state import), or run etcdwiz apply if the cluster is not built yet. etcdwiz ctl works without it."),
-		}}
-	}
-	return a, nil
 }
 
 // Records returns the DNS records that the cluster needs, a line each.

@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 
 	"etcdwiz/internal/checkname"
@@ -46,6 +47,9 @@ func (e *Engine) newPass(ctx context.Context, c *spec.Cluster, r Request) (*pass
 		if _, ok := c.Member(name); !ok {
 			return nil, noSuchNode(c, name)
 		}
+	}
+	if user, _ := c.Auth.Users.Find(r.Job.User); r.Job.Kind == jobs.NewPassword && !user.Password {
+		return nil, &UsageError{fmt.Sprintf("the file has no user %q with password: true; etcdwiz users lists its users", r.Job.User)}
 	}
 	if err := p.verifySnapshot(); err != nil {
 		return nil, err

@@ -82,18 +82,6 @@ func (c *Client) Disarm(ctx context.Context) error {
 	return err
 }
 
-// AuthOn reports whether etcd's own authentication is on. Releases before 3.5 have no call for
-// that, but answer a login differently.
-func (c *Client) AuthOn(ctx context.Context) (bool, error) {
-	_, err := call(ctx, c, func(ctx context.Context, conn *grpc.ClientConn) (*pb.AuthenticateResponse, error) {
-		return pb.NewAuthClient(conn).Authenticate(ctx, &pb.AuthenticateRequest{Name: "etcdwiz-asks-whether-auth-is-on"})
-	})
-	if IsDenied(err) {
-		return true, nil
-	}
-	return false, unless(err, rpctypes.ErrAuthNotEnabled)
-}
-
 // Snapshot writes this member's database and then its SHA-256. It needs no quorum. progress is
 // told the bytes so far, and how many there will be.
 func (c *Client) Snapshot(ctx context.Context, w io.Writer, progress func(done, total int64)) error {

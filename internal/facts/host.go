@@ -84,6 +84,11 @@ type Host struct {
 	Position Position
 	// SetAside is the data that earlier jobs have set aside. It is read only if a recovery has nothing else.
 	SetAside []Copy
+	// AdminCert and AdminKey are the paths of a pair that etcd takes for root. They are empty unless etcdwiz has put one here.
+	AdminCert, AdminKey string
+	// TokenKeyID names etcdwiz's key for signing logins, if the host has one.
+	TokenKeyID string
+
 	Schedule Schedule
 	Kubeadm  Kubeadm
 	Firewall firewall.State

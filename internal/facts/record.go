@@ -37,6 +37,8 @@ type Journal struct {
 	Restoration Restoration `json:"restoration,omitzero"`
 	// Revision is one that the cluster has reached, which the next restore must leap past.
 	Revision int64 `json:"revision,omitempty"`
+	// Passwords has the fingerprint of each user's password, so that an older state folder cannot put an older one back.
+	Passwords map[string]string `json:"passwords,omitempty"`
 }
 
 // Rotation is a way of moving to a new CA.

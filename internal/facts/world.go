@@ -7,6 +7,7 @@ import (
 
 	"etcdwiz/internal/jobs"
 	"etcdwiz/internal/spec"
+	"etcdwiz/internal/users"
 )
 
 // Laptop is what the state folder holds, less the keys.
@@ -28,6 +29,8 @@ type Laptop struct {
 	Begun jobs.Job
 	// Clients are those that certs issue has served from this folder.
 	Clients []IssuedClient
+	// Passwords has the fingerprint of each user's password in this folder.
+	Passwords map[string]string
 }
 
 // NewCA is the fix for a CA that is at its end.
@@ -66,6 +69,10 @@ type World struct {
 	Unfit []string
 	// Auth means that etcd's own authentication is on. It is looked up only before an upgrade to 3.5.
 	Auth bool
+	// Users is read only if etcdwiz keeps them, and is nil otherwise. UsersProblem says why a member that
+	// serves did not list them.
+	Users        *users.State
+	UsersProblem string
 }
 
 // Owns reports whether a host bears this cluster's record or, if the cluster is adopted, has its data.

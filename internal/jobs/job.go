@@ -1,7 +1,10 @@
 // Package jobs says what jobs there are, and what each may do. It is plain data.
 package jobs
 
-import "strings"
+import (
+	"strings"
+	"time"
+)
 
 // Job is what the operator asked for. The state folder keeps it as JSON while it is unfinished.
 type Job struct {
@@ -22,6 +25,10 @@ type Job struct {
 	StopAfter Phase
 	// Kubeadm makes Renew work on the certificates of kubeadm's clients, and not on the members'.
 	Kubeadm bool `json:",omitempty"`
+	// User is the one that gets a NewPassword.
+	User string `json:",omitempty"`
+	// Pause is how long a rolling job waits between one member and the next.
+	Pause time.Duration `json:",omitempty"`
 }
 
 // RenewKubeadm is the job that gives kubeadm's API server and health check new certificates.
@@ -53,6 +60,9 @@ func (j Job) Args() []string {
 	if j.File != "" {
 		args = append(args, j.File)
 	}
+	if j.User != "" {
+		args = append(args, j.User)
+	}
 	if j.Copied {
 		args = append(args, "--skip-hash-check")
 	}
@@ -70,6 +80,9 @@ func (j Job) Args() []string {
 	}
 	if j.StopAfter != "" {
 		args = append(args, "--stop-after", string(j.StopAfter))
+	}
+	if j.Pause > 0 {
+		args = append(args, "--pause", j.Pause.String())
 	}
 	return args
 }

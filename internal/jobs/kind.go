@@ -21,6 +21,8 @@ const (
 	Restore   Kind = "restore"
 	Recover   Kind = "recover"
 	Destroy   Kind = "destroy"
+	// NewPassword gives one of etcd's users another password.
+	NewPassword Kind = "password"
 )
 
 // Args is the command that starts the job, without "etcdwiz".

@@ -22,6 +22,8 @@ type Row struct {
 	Refounds bool
 	// Probes means that the disks and the network are tried before a host gets a new member.
 	Probes bool
+	// Rolls means that the job may take the members out of service in turn, and can pause between them.
+	Rolls bool
 	// LeavesOut means that a fault on a host does not stop the job, if that can do without the host.
 	LeavesOut bool
 
@@ -60,16 +62,17 @@ var (
 
 // Table has a row for each kind of job.
 var Table = []Row{
-	{Kind: Apply, Command: "apply", Applies: Always, Probes: true},
+	{Kind: Apply, Command: "apply", Applies: Always, Probes: true, Rolls: true},
 	{Kind: Bootstrap, Command: "apply", FinishedBy: Apply, Applies: Always, Probes: true},
-	{Kind: Replace, Command: "replace", FinishedBy: Apply, Applies: Always, Probes: true, Tolerates: withoutCA},
-	{Kind: RotateCA, Command: "certs rotate-ca", Noun: "CA rotation", Applies: Always, Probes: true, Tolerates: withoutCA},
+	{Kind: Replace, Command: "replace", FinishedBy: Apply, Applies: Always, Probes: true, Rolls: true, Tolerates: withoutCA},
+	{Kind: RotateCA, Command: "certs rotate-ca", Noun: "CA rotation", Applies: Always, Probes: true, Rolls: true, Tolerates: withoutCA},
 	// The first renewal of an adopted cluster moves the members to new files, which applies the file.
-	{Kind: Renew, Command: "certs renew", Noun: "renewal", Applies: Sometimes, Probes: true,
+	{Kind: Renew, Command: "certs renew", Noun: "renewal", Applies: Sometimes, Probes: true, Rolls: true,
 		StoppedBy: slices.Concat(unreachable, unstartable, []checkname.Name{checkname.SameHost, checkname.State})},
 	// Members that are down can be started while a host is unreachable. The plan then restarts no other.
-	{Kind: Restart, Command: "restart", StoppedBy: unstartable},
-	{Kind: Defrag, Command: "defrag", StoppedBy: unreachable},
+	{Kind: Restart, Command: "restart", Rolls: true, StoppedBy: unstartable},
+	{Kind: Defrag, Command: "defrag", Rolls: true, StoppedBy: unreachable},
+	{Kind: NewPassword, Command: "users password", Noun: "change of a password", WantsName: true},
 	{Kind: Restore, Command: "restore", Applies: Always, Refounds: true, Probes: true, Tolerates: disasters, WantsName: true},
 	{Kind: Recover, Command: "recover", Noun: "recovery", Applies: Always, Refounds: true, LeavesOut: true, Tolerates: disasters, WantsName: true},
 	{Kind: Destroy, Command: "destroy", StoppedBy: slices.Concat(unreachable, []checkname.Name{checkname.Manifest}), WantsName: true},

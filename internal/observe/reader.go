@@ -188,6 +188,10 @@ func (r *reader) derive() {
 	h := r.host
 	h.Hostname = strings.TrimSpace(facts.Printable(r.texts[settings.HostnameFile]))
 	h.System = facts.Printable(systemName(r.texts["/etc/os-release"]))
+	if admin := render.Paths(r.member).Admin; h.Files[admin.Cert].Exists {
+		h.AdminCert, h.AdminKey = admin.Cert, admin.Key
+	}
+	h.TokenKeyID = h.Files[render.Paths(r.member).TokenKey].KeyID
 	r.deriveService()
 	unit := r.unit()
 	r.deriveContainer(unit.Launch(r.file))
@@ -322,6 +326,10 @@ func (r *reader) readRecord() error {
 func (r *reader) loan() fleet.Loan {
 	list := r.host.Settings()
 	loan := fleet.Loan{Trusted: r.host.Files[list.TrustFile(settings.ClientPort)].Certs}
+	// The admin's comes first, because etcd's own authentication lets a member's do nothing.
+	if admin, err := tls.X509KeyPair([]byte(r.texts[r.host.AdminCert]), []byte(r.texts[r.host.AdminKey])); err == nil {
+		loan.Borrowed = append(loan.Borrowed, admin)
+	}
 	for _, prefix := range []string{"client-", "", "peer-client-", "peer-"} {
 		cert, key := r.texts[list.Get(prefix+"cert-file")], r.texts[list.Get(prefix+"key-file")]
 		if pair, err := tls.X509KeyPair([]byte(cert), []byte(key)); err == nil {

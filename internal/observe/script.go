@@ -58,6 +58,7 @@ func readHost(m spec.Member) shell.Code {
 		"/etc/os-release", settings.HostnameFile, paths.Record, paths.FirstStart, paths.Restored, paths.FirewallLedger, paths.Unit, paths.Env, paths.YAML,
 		paths.CA, paths.Server.Cert, paths.Server.Key, paths.Peer.Cert, paths.Peer.Key,
 	}
+	files = append(files, paths.AuthFiles()...)
 	// An adopted member's first certificates tell what its later ones must keep.
 	for _, p := range settings.Ports {
 		if original := settings.List(m.Options).Get(p.Flag("cert-file")); strings.HasPrefix(original, "/") {

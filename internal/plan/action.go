@@ -8,6 +8,7 @@ import (
 	"etcdwiz/internal/jobs"
 	"etcdwiz/internal/pki"
 	"etcdwiz/internal/settings"
+	"etcdwiz/internal/spec"
 	"etcdwiz/render"
 )
 
@@ -134,6 +135,9 @@ type Write struct {
 	// Leaves are certificates to issue, and Trust asks for the CA file. Neither exists before the run.
 	Leaves []Leaf
 	Trust  *Trust
+	// Admin asks for a new certificate that etcd takes for root. TokenKey, if set, asks for the key that signs logins.
+	Admin    bool
+	TokenKey *TokenKey
 	// FirstStart lets the member start without data.
 	FirstStart bool
 	// Trial means that a restart follows, which may want the old files back.
@@ -142,6 +146,12 @@ type Write struct {
 
 // AppliesFile is false for a write of certificates alone. guardStaleFile looks at what those take from the file.
 func (a Write) AppliesFile() bool { return len(a.Files) > 0 || len(a.Remove) > 0 }
+
+// TokenKey says where the key that signs logins comes from.
+type TokenKey struct {
+	// Holder is a node that has it. If that is empty, the run makes one key for all.
+	Holder string
+}
 
 // Trust is what a member's CA file holds.
 type Trust struct {
@@ -276,6 +286,24 @@ func (Defragment) Disrupts() Disruption { return PausesMember }
 
 // Disarm clears the alarm NOSPACE.
 type Disarm struct{ harmless }
+
+// IssueUser makes a listed user's certificate, in the state folder.
+type IssueUser struct {
+	fromFile
+	User spec.User
+}
+
+// SetUsers reads etcd's users and brings them to the file. It makes the passwords that are wanted.
+type SetUsers struct{ fromFile }
+
+// ReplacePassword gives a user a new password, in etcd and in the state folder.
+type ReplacePassword struct {
+	harmless
+	User string
+}
+
+// RemoveAuthFiles deletes a host's admin certificate and its key for logins.
+type RemoveAuthFiles struct{ fromFile }
 
 // Stop stops a member for good: it stays down after a reboot.
 type Stop struct {

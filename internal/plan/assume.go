@@ -33,6 +33,12 @@ func (b *builder) assumeWritten(c *change) {
 	for _, leaf := range c.write.Leaves {
 		b.written[hostFile{c.Name, leaf.Cert}] = "issued"
 	}
+	if c.write.Admin {
+		b.written[hostFile{c.Name, render.Paths(c.Member).Admin.Cert}] = "issued"
+	}
+	if c.write.TokenKey != nil {
+		b.written[hostFile{c.Name, render.Paths(c.Member).TokenKey}] = "placed"
+	}
 	if len(c.write.Files) > 0 {
 		h.Runtime = c.Runtime
 		h.Service.Name = render.UnitName

@@ -16,12 +16,15 @@ import (
 // barrier is something that a plan does to a member's client port, and that some clients cannot get past.
 type barrier struct {
 	// reason is a sentence.
-	reason  string
+	reason string
+	// node is empty if all members have the barrier.
 	node    string
 	hinders func(client) bool
 }
 
-func (b barrier) stops(c client) bool { return (c.node == "" || c.node == b.node) && b.hinders(c) }
+func (b barrier) stops(c client) bool {
+	return (c.node == "" || b.node == "" || c.node == b.node) && b.hinders(c)
+}
 
 // clientPort is how a member meets clients.
 type clientPort struct {
@@ -52,7 +55,7 @@ func (b *builder) barriers(observed facts.World) []barrier {
 			all = append(all, barrier)
 		}
 	}
-	return append(all, b.departures(observed)...)
+	return slices.Concat(all, b.departures(observed), b.authBarrier(observed))
 }
 
 // departures stop the clients that know only a member which leaves its host. The others go on to the next member.

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -17,7 +18,7 @@ func (b *builder) bootstrap() error {
 	if err := b.checkAllReached(); err != nil {
 		return err
 	}
-	if err := b.checkFoundersUnchanged(); err != nil {
+	if err := cmp.Or(b.checkFoundersUnchanged(), b.checkAuthPossible()); err != nil {
 		return err
 	}
 	var changes []*change
@@ -39,6 +40,7 @@ func (b *builder) bootstrap() error {
 	b.startTogether(changes)
 	b.closeFirewalls(b.Seats())
 	b.scheduleBackups(b.Seats())
+	b.foundUsers()
 	b.verify(Finish{})
 	return nil
 }

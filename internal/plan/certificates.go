@@ -121,6 +121,9 @@ func (b *builder) compareCertificates(c *change) {
 		}
 	}
 	b.compareLeaves(c)
+	if b.wantsAdmin(c) {
+		b.compareAdmin(c)
+	}
 }
 
 func (b *builder) compareLeaves(c *change) {
@@ -255,10 +258,10 @@ func (b *builder) issueLaptopCredentials() {
 // needsCAKey reports whether only a laptop with the cluster's CA can do the action.
 func (b *builder) needsCAKey(action Action) bool {
 	switch a := action.(type) {
-	case IssueAdmin, ReissueKubeadm:
+	case IssueAdmin, IssueUser, ReissueKubeadm:
 		return true
 	case Write:
-		return len(a.Leaves) > 0 || a.Trust != nil && !b.hasCA()
+		return len(a.Leaves) > 0 || a.Admin || a.Trust != nil && !b.hasCA()
 	}
 	return false
 }

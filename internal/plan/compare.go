@@ -79,6 +79,7 @@ func (b *builder) compare(s facts.Seat, wanted settings.List) *change {
 
 	// Certificates come first, because an adopted member's new ones change its settings.
 	b.compareCertificates(c)
+	b.compareTokenKey(c)
 	if c.keepsManifest() {
 		// Such a pod runs from its image. Only backups and restores need the programs on the host.
 		c.install = c.install && (s.Backup.Every != "" || b.job.Kind.Refounds())
@@ -165,6 +166,10 @@ func (c *change) reasonToRestart() string {
 	}
 	if c.Runtime == spec.StaticPod && (len(c.write.Files) > 0 || h.Pod.File != h.Pod.Manifest) {
 		return "to take up " + path.Base(paths.Manifest)
+	}
+	keyIsNewer := h.Files[paths.TokenKey].Modified.After(h.Process.Started.Add(facts.StartDoubt))
+	if c.signsTokens() && (c.write.TokenKey != nil || keyIsNewer) {
+		return "to take up " + path.Base(paths.TokenKey)
 	}
 	// What etcd read from these files at its start cannot be seen from outside, so go by their times.
 	for _, p := range []string{paths.Unit, h.Process.File, h.Process.Settings.Get("trusted-ca-file")} {

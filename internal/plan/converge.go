@@ -18,6 +18,7 @@ func (b *builder) converge() error {
 	}
 	phases := []func(*roster) error{
 		b.checkVersions,
+		func(*roster) error { return b.checkAuthPossible() },
 		b.checkMoves,
 		b.checkPeerTrust,
 		b.installPackagesFirst,
@@ -31,6 +32,7 @@ func (b *builder) converge() error {
 		b.startStoppedVoters,
 		b.completeAddedVoters,
 		b.removeUnneededLeavers,
+		b.turnAuthOff,
 		b.updateVoters,
 		b.addNewcomers,
 		b.removeLastLeavers,
@@ -121,10 +123,14 @@ func (b *builder) updateVoters(r *roster) error {
 	return nil
 }
 
-// conclude closes the ports that are no longer needed, sets the backup timers, and tells the hosts that the job has ended.
+// conclude closes the ports that are no longer needed, sets the backup timers and the users, and tells the hosts that the job has ended.
 func (b *builder) conclude(r *roster) error {
 	b.closeFirewalls(r.voters)
 	b.scheduleBackups(r.voters)
+	if err := b.keepUsers(); err != nil {
+		return err
+	}
+	b.removeAuthFiles(r.voters)
 	if len(b.Steps) > 0 || b.hostsAwaitEnd() {
 		b.verify(Finish{Rotated: b.rotationEnds})
 	}

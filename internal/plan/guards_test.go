@@ -29,6 +29,10 @@ func sceneFor(kind jobs.Kind) (facts.World, jobs.Job) {
 	switch kind {
 	case jobs.Replace:
 		job.Nodes = []string{"etcd2"}
+	case jobs.NewPassword:
+		c := Cluster(5)
+		WithUsers(c)
+		w, job.User = Built(c), "patroni"
 	case jobs.Restore:
 		snapshot(&w)
 	case jobs.Recover:

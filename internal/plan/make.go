@@ -10,16 +10,17 @@ import (
 
 // planners has the function that plans each job.
 var planners = map[jobs.Kind]func(*builder) error{
-	jobs.Apply:     (*builder).apply,
-	jobs.Bootstrap: (*builder).apply,
-	jobs.Replace:   onFormedCluster((*builder).converge),
-	jobs.RotateCA:  onFormedCluster((*builder).converge),
-	jobs.Renew:     onFormedCluster((*builder).renew),
-	jobs.Restart:   onFormedCluster((*builder).restart),
-	jobs.Defrag:    onFormedCluster((*builder).defrag),
-	jobs.Restore:   (*builder).restore,
-	jobs.Recover:   (*builder).recover,
-	jobs.Destroy:   (*builder).destroy,
+	jobs.Apply:       (*builder).apply,
+	jobs.Bootstrap:   (*builder).apply,
+	jobs.Replace:     onFormedCluster((*builder).converge),
+	jobs.RotateCA:    onFormedCluster((*builder).converge),
+	jobs.Renew:       onFormedCluster((*builder).renew),
+	jobs.Restart:     onFormedCluster((*builder).restart),
+	jobs.Defrag:      onFormedCluster((*builder).defrag),
+	jobs.NewPassword: onFormedCluster((*builder).newPassword),
+	jobs.Restore:     (*builder).restore,
+	jobs.Recover:     (*builder).recover,
+	jobs.Destroy:     (*builder).destroy,
 }
 
 // Make plans a job. The error is a facts.Findings that says why the job cannot be done safely.
@@ -38,10 +39,18 @@ func Make(w facts.World, job jobs.Job) (Plan, error) {
 	if err := b.addGuards(w); err != nil {
 		return Plan{}, err
 	}
+	b.notePause()
 	if b.Outcome == "" {
 		b.Outcome = b.usualOutcome()
 	}
 	return b.Plan, nil
+}
+
+func (b *builder) notePause() {
+	turns := where(b.Steps, func(s Step) bool { return s.Action.Disrupts() == PausesMember })
+	if b.job.Pause > 0 && len(turns) > 1 {
+		b.note("The run waits %s between one member and the next.", b.job.Pause)
+	}
 }
 
 func (b *builder) usualOutcome() string {

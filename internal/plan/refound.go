@@ -276,6 +276,9 @@ func (b *builder) concludeRefounding(members []facts.Seat, absent []string) {
 		b.closeFirewalls(members)
 		b.scheduleBackups(members)
 	}
+	if b.job.Kind == jobs.Restore {
+		b.restoreUsers(members)
+	}
 	b.verify(Finish{Without: leftOut, Absent: absent})
 	b.Outcome += " It has " + facts.Count(len(members)+len(absent), "member") + "."
 	if len(absent) > 0 {

@@ -25,6 +25,9 @@ func (b *builder) restore() error {
 	if b.More {
 		return nil
 	}
+	if err := b.checkAuthPossible(); err != nil {
+		return err
+	}
 	b.keepSettingsIfFileIsStale()
 	f, err := b.resumeOrBeginRestore()
 	if err != nil {

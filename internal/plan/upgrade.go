@@ -67,8 +67,11 @@ func (b *builder) checkUpgrade(r *roster, s facts.Seat, from, to settings.Versio
 	case from.Compare(from.Stepping()) < 0:
 		return refuse(fmt.Sprintf("etcd %s cannot be upgraded to %s safely.", from, to.Series()), inTurn)
 	case b.Auth && changesAuthRecords && r.size() > 1:
-		return refuse(fmt.Sprintf("With its own authentication on, etcd cannot roll from %s to %s: users could be lost.", from.Series(), to.Series()),
-			facts.Say("Turn it off for the upgrade (etcdctl auth disable), or restore a backup onto a new cluster."))
+		fix := facts.Say("Turn it off for the upgrade (etcdctl auth disable), or restore a backup onto a new cluster.")
+		if b.KeepsUsers() {
+			fix = facts.Say("Apply three times: without auth, then with the new version, then with auth again. Passwords and certificates stay. Meanwhile any certificate may use every key.")
+		}
+		return refuse(fmt.Sprintf("With its own authentication on, etcd cannot roll from %s to %s: users could be lost.", from.Series(), to.Series()), fix)
 	case !r.hasQuorum && !isUpgrading(r):
 		return refuse("An upgrade begins with a snapshot, and the cluster does not serve.",
 			facts.Say("Start it with etcdwiz restart, then apply again.").RunningJob(jobs.Restart).RunningJob(jobs.Apply))

@@ -138,6 +138,9 @@ func (b *builder) renew() error {
 	for _, s := range r.voters {
 		c := &change{Seat: s, settings: slices.Clone(s.Host.Configured.Settings)}
 		b.compareLeaves(c)
+		if s.Host.AdminCert != "" {
+			b.compareAdmin(c)
+		}
 		b.writeFiles(c)
 	}
 	b.nextStage()

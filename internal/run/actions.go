@@ -5,6 +5,8 @@ import (
 	"fmt"
 
 	"etcdwiz/internal/plan"
+	"etcdwiz/internal/shell"
+	"etcdwiz/render"
 )
 
 // do hands an action to the method of the same name.
@@ -84,6 +86,14 @@ func (t task) do(ctx context.Context, action plan.Action) error {
 		return t.noteNewCluster(ctx, a)
 	case plan.Schedule:
 		return t.schedule(ctx, a)
+	case plan.IssueUser:
+		return t.issueUser(a.User)
+	case plan.SetUsers:
+		return t.setUsers(ctx)
+	case plan.ReplacePassword:
+		return t.replacePassword(ctx, a.User)
+	case plan.RemoveAuthFiles:
+		return t.change(ctx, shell.Format("rm -f %s", render.Paths(t.seat.Member).AuthFiles()))
 	case plan.Stop:
 		return t.stop(ctx)
 	case plan.SetAside:

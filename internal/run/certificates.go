@@ -8,6 +8,7 @@ import (
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/pki"
 	"etcdwiz/internal/plan"
+	"etcdwiz/internal/spec"
 	"etcdwiz/render"
 )
 
@@ -18,7 +19,7 @@ const (
 )
 
 // AdminRequest has the common name that etcd's own authentication takes for the user root.
-var AdminRequest = pki.Request{CommonName: "root", Client: true}
+var AdminRequest = pki.Request{CommonName: spec.RootUser, Client: true}
 
 func (t task) createCA(a plan.CreateCA) error {
 	name := "etcdwiz " + t.Cluster.Name + " CA"

@@ -28,7 +28,7 @@ func explain(address, summary string, err error) facts.Findings {
 	finding := facts.Finding{Check: checkname.Step, Severity: facts.Error, Address: address, Fix: fixAndRerun}
 	if etcd.IsDenied(err) {
 		finding.Check = checkname.Auth
-		finding.Fix = facts.Say("etcd's own authentication is on. Use the state folder's admin certificate, or set ETCDWIZ_ETCD_USER and ETCDWIZ_ETCD_PASSWORD to a user with the role root.")
+		finding.Fix = facts.ActAsRoot
 	}
 	place := ""
 	if address != "" {

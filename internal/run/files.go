@@ -68,6 +68,11 @@ func (t task) write(ctx context.Context, w plan.Write) error {
 	if err != nil {
 		return err
 	}
+	secrets, err := t.authFiles(ctx, w)
+	if err != nil {
+		return err
+	}
+	files = append(files, secrets...)
 	replaced := slices.Clone(w.Remove)
 	for _, f := range w.Files {
 		replaced = append(replaced, f.Path)
@@ -80,6 +85,9 @@ func (t task) write(ctx context.Context, w plan.Write) error {
 		if w.Trial {
 			replaced = append(replaced, leaf.Key, leaf.Cert)
 		}
+	}
+	if w.Admin && w.Trial {
+		replaced = append(replaced, paths.Admin.Key, paths.Admin.Cert)
 	}
 	// The unit comes after all that it names, and the marker last, so that a reboot half-way
 	// starts nothing that is incomplete.
@@ -127,6 +135,7 @@ func (t task) uninstall(ctx context.Context) error {
 	s.Append(removeSchedule(paths), removeStaging(m))
 	s.Add("rm -f %s", []string{paths.Unit, paths.Env, paths.YAML, paths.CA, paths.Server.Cert, paths.Server.Key, paths.Peer.Cert, paths.Peer.Key,
 		paths.DiscoveryCA, paths.Discovery.Cert, paths.Discovery.Key})
+	s.Add("rm -f %s", paths.AuthFiles())
 	s.Add("rmdir %s 2>/dev/null || :", []string{path.Dir(paths.CA), path.Dir(paths.Env)})
 	s.Append(service.For(m).Forget())
 	s.Append(removeProgramsScript.Call(shell.Vars{"links": paths.Links, "releases": paths.Releases}))

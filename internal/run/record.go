@@ -69,6 +69,11 @@ func (t task) noteFile(ctx context.Context) error {
 		return err
 	}
 	t.journal.File = t.File
+	return t.recordOnOwnHosts(ctx)
+}
+
+// recordOnOwnHosts writes the journal, and leaves the rest of the record as it is.
+func (t task) recordOnOwnHosts(ctx context.Context) error {
 	owned := slices.DeleteFunc(t.AllSeats(), func(s facts.Seat) bool { return !t.Owns(s.Host) })
 	return t.record(ctx, owned, t.Record().Nodes, nil)
 }

@@ -35,6 +35,8 @@ type Runner struct {
 	Emit event.Sink
 	// Pause is closed to make the run stop at the next safe point.
 	Pause <-chan struct{}
+	// Gap is how long to wait between one member's turn and the next.
+	Gap time.Duration
 	// Diagnose adds the causes that the checks find to a failure.
 	Diagnose func(context.Context, facts.Findings) facts.Findings
 	// TryPaths probes the paths between the hosts, and returns the findings if one that matters is blocked.
@@ -53,6 +55,10 @@ type Runner struct {
 	// failed is closed at the first failure, so that other nodes stop waiting for what cannot come.
 	failed chan struct{}
 
+	tokenKey tokenKey
+	// lastTurn is when a member last came back from its turn. Such steps never run side by side.
+	lastTurn time.Time
+
 	mu sync.Mutex
 	// urls is where each member listens, which a restart can change.
 	urls map[string]string
@@ -66,6 +72,9 @@ type Runner struct {
 func (r *Runner) Run(ctx context.Context, p plan.Plan) error {
 	r.reset(p)
 	r.announce(p)
+	if err := r.fetchTokenKey(ctx, p); err != nil {
+		return explain("", "Read the key that signs logins", err)
+	}
 	for _, stage := range splitStages(p.Steps) {
 		if err := r.runStage(ctx, stage); err != nil {
 			return r.afterFailure(ctx, err)
@@ -136,6 +145,12 @@ func (r *Runner) runLane(ctx context.Context, steps lane) error {
 }
 
 func (r *Runner) runStep(ctx context.Context, s numberedStep) error {
+	if s.Action.Disrupts() == plan.PausesMember {
+		if err := r.awaitGap(ctx); err != nil {
+			return err
+		}
+		defer func() { r.lastTurn = time.Now() }()
+	}
 	mayRun := r.safePoints.enter(s.index)
 	if !mayRun {
 		return ErrPaused

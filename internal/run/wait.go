@@ -37,3 +37,13 @@ func retryFor(ctx context.Context, limit time.Duration, try func() error) error 
 		}
 	}
 }
+
+// awaitGap gives clients the time to reconnect before the next member takes its turn.
+func (r *Runner) awaitGap(ctx context.Context) error {
+	select {
+	case <-time.After(time.Until(r.lastTurn.Add(r.Gap))):
+	case <-r.Pause:
+	case <-ctx.Done():
+	}
+	return context.Cause(ctx)
+}

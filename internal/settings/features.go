@@ -37,6 +37,10 @@ const (
 	ReadyPage
 	// PublishedChecksums means that the release comes with a SHA256SUMS file.
 	PublishedChecksums
+	// SafeGateway means that a client of the JSON gateway cannot act as the user that the member's certificate names.
+	SafeGateway
+	// TokenLifetime means that auth-token takes a ttl. Without it, tokens never expire.
+	TokenLifetime
 )
 
 // firstWith gives, for each feature, the release that brought it. Where older series got it in
@@ -59,6 +63,8 @@ var firstWith = map[Feature][]string{
 	AllowedNamesInYAML:       {"3.5.14"},
 	V3ByDefault:              {"3.4.0"},
 	PublishedChecksums:       {"3.4.0"},
+	SafeGateway:              {"3.3.11"},
+	TokenLifetime:            {"3.4.0"},
 }
 
 // Has reports whether the release has a feature. An unknown release is taken for a recent one.

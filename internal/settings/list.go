@@ -5,6 +5,7 @@ package settings
 import (
 	"cmp"
 	"slices"
+	"strings"
 )
 
 // Setting is one etcd flag, named without its dashes.
@@ -68,3 +69,19 @@ func (l List) index(name string) int {
 
 // MemberName is the name setting, or the name that etcd takes without it.
 func (l List) MemberName() string { return cmp.Or(l.Get("name"), "default") }
+
+// Files are those that the settings tell etcd to read.
+func (l List) Files() []string {
+	var files []string
+	for _, s := range l {
+		if strings.HasSuffix(s.Name, "-file") && s.Value != "" {
+			files = append(files, s.Value)
+		}
+	}
+	for _, option := range l.Items("auth-token") {
+		if name, file, _ := strings.Cut(option, "="); name == "pub-key" || name == "priv-key" {
+			files = append(files, file)
+		}
+	}
+	return files
+}

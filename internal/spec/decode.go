@@ -33,9 +33,12 @@ func (d *decoder) value(n *yaml.Node, key string, into reflect.Value) {
 		return
 	}
 	if isNull(n) {
-		// To comment out the last client must not let everyone in.
-		if key == "firewall.clients" {
+		// To comment out the last client or user must not let everyone in.
+		switch key {
+		case "firewall.clients":
 			d.fail(n, key, "has no value; write [] to let in the members alone, or leave the key out to let in anyone")
+		case "auth.users":
+			d.fail(n, key, "has no value; write [] to let in root alone, or leave auth out to turn authentication off")
 		}
 		return
 	}

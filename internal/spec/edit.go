@@ -39,3 +39,11 @@ func (c *Cluster) SetRelease(source Source, version string) {
 	}
 	c.Etcd.Version = version
 }
+
+// AddUser lists one more user, which turns authentication on.
+func (c *Cluster) AddUser(user User) { c.Auth.Users = append(slices.Clip(c.Auth.Users), user) }
+
+// RemoveUser takes a user off the list. Authentication stays on, even if that was the last.
+func (c *Cluster) RemoveUser(name string) {
+	c.Auth.Users = slices.DeleteFunc(slices.Clone(c.Auth.Users), func(u User) bool { return u.Name == name })
+}

@@ -36,6 +36,8 @@ type Member struct {
 	Backup Backup
 	// MetricsPort is zero if the member has no listener for its metrics.
 	MetricsPort int
+	// Auth means that the file asks for etcd's own authentication.
+	Auth bool
 }
 
 // Members resolves every node, in the file's order.
@@ -59,6 +61,7 @@ func (c *Cluster) Member(name string) (Member, bool) {
 func (c *Cluster) member(n Node) Member {
 	m := Member{Name: n.Name, Address: n.Address, Root: n.Root, Arch: c.Arch[n.Name], MetricsPort: c.Metrics.ListenPort()}
 	m.Hostname, m.Listen = n.Hostname, n.Listen
+	m.Auth = c.Auth.On()
 	if m.Hostname == "" && c.Discovery.Mode == DNS {
 		m.Hostname = strings.ToLower(n.Name) + "." + c.Discovery.Domain
 		// An SRV record cannot point at an alias, so a node that is addressed by name keeps that name.

@@ -24,6 +24,7 @@ type Cluster struct {
 	Etcd      Etcd      `yaml:"etcd,omitempty"`
 	Firewall  Firewall  `yaml:"firewall,omitempty"`
 	Metrics   Metrics   `yaml:"metrics,omitempty"`
+	Auth      Auth      `yaml:"auth,omitempty"`
 	Backup    Backup    `yaml:"backup,omitempty"`
 
 	// Path is the file's location. Relative paths in the file start from its folder.

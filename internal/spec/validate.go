@@ -53,6 +53,7 @@ func (c *Cluster) problems() Problems {
 	}
 	v.firewall()
 	v.metrics()
+	v.auth()
 	v.backup()
 	members := c.Members()
 	for i, m := range members {

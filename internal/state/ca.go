@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"etcdwiz/internal/pki"
+	"etcdwiz/internal/spec"
 )
 
 // Retire moves a pair aside, under its certificate's fingerprint, before another takes its name.
@@ -22,7 +23,7 @@ func (f *Folder) Retire(name string) error {
 	if err != nil {
 		return err
 	}
-	return f.SavePair(name+retiredMark+strings.TrimPrefix(pki.Fingerprint(certs[0]), "SHA256:"), pair)
+	return f.SavePair(name+spec.RetiredMark+strings.TrimPrefix(pki.Fingerprint(certs[0]), "SHA256:"), pair)
 }
 
 // SaveCert replaces a pair with a certificate whose key is elsewhere.

@@ -2,27 +2,19 @@ package state
 
 import (
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
-	"regexp"
 	"strings"
+
+	"etcdwiz/internal/spec"
 )
 
-const (
-	clientPrefix = "client-"
-	retiredMark  = "-retired-"
-)
-
-var clientName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._@-]{0,63}$`)
+const clientPrefix = "client-"
 
 // ClientPair names the pair that holds an issued client's certificate.
 func ClientPair(client string) (string, error) {
-	switch {
-	case !clientName.MatchString(client):
-		return "", fmt.Errorf("%q cannot name a client; use up to 64 letters, digits and . _ @ -, starting with a letter or a digit", client)
-	case strings.EqualFold(client, "ca") || strings.Contains(client, retiredMark):
-		return "", fmt.Errorf("%q cannot name a client, since other files go by such names; choose another", client)
+	if err := spec.CheckClientName(client); err != nil {
+		return "", err
 	}
 	return clientPrefix + client, nil
 }
@@ -44,7 +36,7 @@ func (f *Folder) Clients() ([]Client, error) {
 	for _, entry := range entries {
 		pair, isCert := strings.CutSuffix(entry.Name(), ".crt")
 		if name, ok := strings.CutPrefix(pair, clientPrefix); ok && isCert {
-			name, _, retired := strings.Cut(name, retiredMark)
+			name, _, retired := strings.Cut(name, spec.RetiredMark)
 			clients = append(clients, Client{Name: name, Pair: pair, Retired: retired})
 		}
 	}

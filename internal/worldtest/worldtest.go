@@ -100,6 +100,9 @@ func Built(c *spec.Cluster) facts.World {
 		h.Stores[s.DataDir] = store
 		h.Etcd = facts.Answer{URL: list.LocalURL(), Up: true, Serving: true, ID: members[i].ID, ClusterID: ClusterID, Leader: 1, Version: v.String(), DBSize: store.DBSize, Members: members}
 	}
+	if c.Auth.On() {
+		addAuth(&w, ca)
+	}
 	return w
 }
 

@@ -1,0 +1,24 @@
+package check_test
+
+import (
+	"testing"
+
+	"etcdwiz/internal/facts"
+	"etcdwiz/internal/spec"
+	. "etcdwiz/internal/worldtest"
+)
+
+func TestAuth(t *testing.T) {
+	sound := func(c *spec.Cluster) facts.World {
+		WithUsers(c)
+		return Built(c)
+	}
+	expect(t, sound, []fault{
+		{"turned off by hand", func(w *facts.World) { w.Users.On = false }, "auth error", "Authentication is off"},
+		{"a role too many", func(w *facts.World) { w.Users.Roles["billing"] = []string{"etcdwiz-billing", "root"} }, "auth warning", "- billing has the role root"},
+		{"someone else's user", func(w *facts.World) { w.Users.Roles["theirs"] = nil }, "", ""},
+		{"a lost key", func(w *facts.World) { LoseTokenKey(w.Hosts[1]) }, "auth error 10.0.0.12", "not the key that the members share"},
+		{"no admin certificate", func(w *facts.World) { w.Hosts[2].AdminCert = "" }, "auth warning 10.0.0.13", "backups need"},
+		{"unreadable", func(w *facts.World) { w.Users, w.UsersProblem = nil, "permission denied" }, "auth warning", "not checked"},
+	})
+}

@@ -1,0 +1,156 @@
+package engine
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	"go.yaml.in/yaml/v3"
+
+	"etcdwiz/internal/checkname"
+	"etcdwiz/internal/facts"
+	"etcdwiz/internal/jobs"
+	"etcdwiz/internal/pki"
+	"etcdwiz/internal/run"
+	"etcdwiz/internal/settings"
+	"etcdwiz/internal/spec"
+	"etcdwiz/internal/state"
+	"etcdwiz/render"
+)
+
+// Access says how a client on this machine reaches the cluster.
+func (e *Engine) Access(c *spec.Cluster) (Access, error) {
+	if !c.TLS.On() {
+		return Access{Endpoints: endpoints(c)}, nil
+	}
+	laptop, err := e.laptop(c)
+	if err != nil {
+		return Access{}, err
+	}
+	a := e.clientAccess(c, laptop, run.AdminPair)
+	if _, err := os.Stat(a.CACert); err != nil || laptop.Admin == nil {
+		return a, facts.Findings{{
+			Check: checkname.State, Severity: facts.Error, Summary: "There is no client certificate in " + laptop.Folder + ".",
+			Fix: facts.Say("Get the state from whoever has it (etcdwiz state import), or run etcdwiz apply if the cluster is not built yet. etcdwiz ctl works without it."),
+		}}
+	}
+	return a, nil
+}
+
+// ClientAccess is Access with the certificate of an issued client.
+func (e *Engine) ClientAccess(c *spec.Cluster, client string) (Access, error) {
+	name, err := state.ClientPair(client)
+	if err != nil {
+		return Access{}, &UsageError{err.Error()}
+	}
+	l, err := e.laptop(c)
+	if err != nil {
+		return Access{}, err
+	}
+	user, isUser := c.Auth.Users.Find(client)
+	if _, err := l.folder.Pair(name); err != nil || !c.TLS.On() {
+		fix := facts.Say("Run etcdwiz certs issue " + client + ".")
+		if isUser {
+			fix = facts.Say("Run etcdwiz apply, or get the state from whoever has it (etcdwiz state import).")
+		}
+		return Access{}, facts.Refusal(checkname.State, "", fmt.Sprintf("There is no certificate for %s in %s.", client, l.Folder), fix)
+	}
+	access := e.clientAccess(c, l, name)
+	if !user.Password {
+		return access, nil
+	}
+	switch (facts.World{Cluster: c, Laptop: l.Laptop}).PasswordOf(client) {
+	case facts.Unmade:
+		return Access{}, facts.Refusal(checkname.State, "", client+" has no password yet.", facts.RunJob(jobs.Apply))
+	case facts.Elsewhere:
+		return Access{}, facts.Refusal(checkname.State, "", fmt.Sprintf("The present password of %s is not in %s.", client, l.Folder),
+			facts.Say("Get the state from whoever has it (etcdwiz state import), or run etcdwiz users password "+client+"."))
+	}
+	access.Login = Login{User: client, Password: l.folder.Passwords()[client]}
+	return access, nil
+}
+
+func (e *Engine) clientAccess(c *spec.Cluster, l laptop, pair string) Access {
+	a := Access{Endpoints: endpoints(c), Auth: c.Auth.On()}
+	a.CACert, _ = l.folder.PairPaths(run.CAPair)
+	if l.OwnCA && l.Journal.Rotation == "" {
+		a.CACert = e.placed(c).LocalPath(c.TLS.CACert)
+	}
+	a.Cert, a.Key = l.folder.PairPaths(pair)
+	return a
+}
+
+func endpoints(c *spec.Cluster) (urls []string) {
+	for _, m := range c.Members() {
+		urls = append(urls, render.Endpoint(c, m))
+	}
+	return urls
+}
+
+// Flaw says why the members are going to refuse the certificate, as far as its own files tell. It is
+// empty if they show no reason.
+func (a Access) Flaw(now time.Time) string {
+	chain, certErr := readCerts(a.Cert)
+	trusted, caErr := readCerts(a.CACert)
+	switch {
+	case certErr != nil || caErr != nil:
+		return ""
+	case now.After(chain[0].NotAfter):
+		return fmt.Sprintf("The certificate %s expired at %s.", a.Cert, facts.When(chain[0].NotAfter))
+	case !pki.Trusts(trusted, chain):
+		return fmt.Sprintf("The certificate %s is from a CA that the cluster no longer has.", a.Cert)
+	}
+	return ""
+}
+
+// KubeFlags are kube-apiserver's flags for this cluster.
+func (a Access) KubeFlags() ([]string, error) {
+	if a.Login.User != "" {
+		return nil, &UsageError{"kube-apiserver cannot log in with a password; take password: true off " + a.Login.User + " in the file, and apply"}
+	}
+	var flags []string
+	for _, flag := range (settings.List{
+		{Name: "servers", Value: strings.Join(a.Endpoints, ",")}, {Name: "cafile", Value: a.CACert}, {Name: "certfile", Value: a.Cert}, {Name: "keyfile", Value: a.Key},
+	}) {
+		if flag.Value != "" {
+			flags = append(flags, "--etcd-"+flag.Name+"="+flag.Value)
+		}
+	}
+	if a.Auth {
+		// Only root may compact, so that is left to etcd's own auto-compaction.
+		flags = append(flags, "--etcd-compaction-interval=0")
+	}
+	return flags, nil
+}
+
+// patroniSection is the keys under etcd3 in Patroni's settings.
+type patroniSection struct {
+	Protocol string   `yaml:"protocol"`
+	Hosts    []string `yaml:"hosts"`
+	// UseProxies keeps Patroni to Hosts. It would otherwise ask for the member list before it has logged in.
+	UseProxies bool   `yaml:"use_proxies,omitempty"`
+	CACert     string `yaml:"cacert,omitempty"`
+	Cert       string `yaml:"cert,omitempty"`
+	Key        string `yaml:"key,omitempty"`
+	Username   string `yaml:"username,omitempty"`
+	Password   string `yaml:"password,omitempty"`
+}
+
+// Patroni is the etcd3 section of Patroni's settings.
+func (a Access) Patroni() (string, error) {
+	if a.Auth && a.Login.User == "" {
+		return "", &UsageError{"with authentication on, Patroni needs a user that has password: true in the file; name it with --client"}
+	}
+	section := patroniSection{UseProxies: a.Auth, CACert: a.CACert, Cert: a.Cert, Key: a.Key, Username: a.Login.User, Password: a.Login.Password}
+	for _, endpoint := range settings.ParseURLs(a.Endpoints) {
+		section.Protocol = endpoint.Scheme
+		section.Hosts = append(section.Hosts, endpoint.Host)
+	}
+	var text strings.Builder
+	encoder := yaml.NewEncoder(&text)
+	encoder.SetIndent(2)
+	err := errors.Join(encoder.Encode(map[string]patroniSection{"etcd3": section}), encoder.Close())
+	return text.String(), err
+}

@@ -1,0 +1,96 @@
+package facts
+
+import (
+	"slices"
+
+	"etcdwiz/internal/users"
+)
+
+// ClientPair is the paths of the certificate and key with which etcdctl on this host may do the most.
+func (h *Host) ClientPair() (cert, key string) {
+	if h.AdminCert != "" {
+		return h.AdminCert, h.AdminKey
+	}
+	return h.Settings().Get("cert-file"), h.Settings().Get("key-file")
+}
+
+// HadAuth reports whether a file with auth has been applied, and not yet undone. The hosts' admin
+// certificates come before authentication goes on, and go after it is off.
+func (w World) HadAuth() bool {
+	return slices.ContainsFunc(w.Seats(), func(s Seat) bool { return s.Host.AdminCert != "" && w.Owns(s.Host) && w.HasPresentData(s.Host) })
+}
+
+// KeepsUsers reports whether etcd's users are any concern of etcdwiz's.
+func (w World) KeepsUsers() bool { return w.Cluster != nil && w.Cluster.Auth.On() || w.HadAuth() }
+
+// Whereabouts says where a user's password is.
+type Whereabouts int
+
+// The whereabouts.
+const (
+	// Unmade means that the user has no password yet.
+	Unmade Whereabouts = iota
+	// Here is this laptop's state folder.
+	Here
+	// Elsewhere is another state folder. This one has an older password, or none.
+	Elsewhere
+)
+
+// PasswordOf says where a user's password is.
+func (w World) PasswordOf(user string) Whereabouts {
+	recorded, held := w.Journal().Passwords[user], w.Laptop.Passwords[user]
+	// A run that was cut short may have set a password and not yet recorded it.
+	isAccepted := w.Users != nil && slices.Contains(w.Users.Accepted, user)
+	switch {
+	case held != "" && (recorded == "" || recorded == held || isAccepted):
+		return Here
+	case recorded != "":
+		return Elsewhere
+	}
+	return Unmade
+}
+
+// WantedUsers is what etcd is to hold, once the passwords that are still to be made are there.
+func (w World) WantedUsers() users.Wanted {
+	wanted := users.Wanted{Auth: w.Cluster.Auth}
+	for _, user := range wanted.Users {
+		switch {
+		case user.Password && w.PasswordOf(user.Name) != Elsewhere:
+			wanted.WithPassword = append(wanted.WithPassword, user.Name)
+		case !user.Password && w.Journal().Passwords[user.Name] != "":
+			wanted.Voided = append(wanted.Voided, user.Name)
+		}
+	}
+	return wanted
+}
+
+// PasswordsElsewhere names the listed users whose password this laptop lacks.
+func (w World) PasswordsElsewhere() []string {
+	var names []string
+	for _, user := range w.Cluster.Auth.Users {
+		if user.Password && w.PasswordOf(user.Name) == Elsewhere {
+			names = append(names, user.Name)
+		}
+	}
+	return names
+}
+
+// SharedTokenKey finds the key for logins that most of the cluster's hosts have, and one host that
+// has it. id is empty if none has one.
+func (w World) SharedTokenKey() (id string, holder Seat) {
+	votes := map[string]int{}
+	for _, s := range w.AllSeats() {
+		key := s.Host.TokenKeyID
+		if key == "" || !w.Owns(s.Host) {
+			continue
+		}
+		votes[key]++
+		if votes[key] > votes[id] || id == "" {
+			id, holder = key, s
+		}
+	}
+	return id, holder
+}
+
+// ActAsRoot is the fix for a request that etcd's own authentication has refused.
+var ActAsRoot = Say("etcd's own authentication is on. Use the state folder's admin certificate, or set ETCDWIZ_ETCD_USER and ETCDWIZ_ETCD_PASSWORD to a user with the role root.")

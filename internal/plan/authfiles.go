@@ -1,0 +1,89 @@
+package plan
+
+import (
+	"path"
+	"slices"
+
+	"etcdwiz/internal/facts"
+	"etcdwiz/internal/pki"
+	"etcdwiz/render"
+)
+
+// With auth, each host has two more secrets: the key that signs logins, which all members share, and an
+// admin certificate of its own, for its backups and for operators without the state folder.
+
+// signsTokens reports whether the member is to use etcdwiz's key. The operator's options may name another.
+func (c *change) signsTokens() bool {
+	return slices.Contains(c.settings.Files(), render.Paths(c.Member).TokenKey)
+}
+
+func (b *builder) compareTokenKey(c *change) {
+	paths := render.Paths(c.Member)
+	if !c.signsTokens() || b.written[hostFile{c.Name, paths.TokenKey}] != "" {
+		return
+	}
+	shared, holder := b.SharedTokenKey()
+	private, public := c.Host.Files[paths.TokenKey], c.Host.Files[paths.TokenPublicKey]
+	isShared := shared != "" && private.KeyID == shared && pki.PublicKeyID([]byte(public.Text)) == shared
+	isReadable := c.hasRightAccess(private, render.File{Mode: render.KeyMode, Owner: c.User}) && public.Mode == render.CertMode
+	if isShared && isReadable {
+		return
+	}
+	c.write.TokenKey = &TokenKey{Holder: holder.Name}
+	c.written = append(c.written, path.Base(paths.TokenKey))
+	if private.Exists {
+		c.diff += paths.TokenKey + ": is not the key that the members share, or has another mode or owner\n"
+	}
+}
+
+// wantsAdmin reports whether the host is to have an admin certificate. A restore or a recovery does not
+// give up a host for lack of one.
+func (b *builder) wantsAdmin(c *change) bool {
+	if b.job.Kind.Refounds() && !b.canIssue() {
+		return false
+	}
+	return c.Host.AdminCert != "" || c.Auth && !b.KeepsSettings
+}
+
+func (b *builder) compareAdmin(c *change) {
+	pair := render.Paths(c.Member).Admin
+	if b.written[hostFile{c.Name, pair.Cert}] != "" {
+		return
+	}
+	fault := b.adminFault(c.Host.Files[pair.Cert], c.Host.Files[pair.Key])
+	if fault == "" {
+		return
+	}
+	c.write.Admin = true
+	c.written = append(c.written, path.Base(pair.Cert))
+	if c.Host.AdminCert != "" {
+		c.diff += pair.Cert + ": " + fault + "; a new one is issued\n"
+	}
+}
+
+func (b *builder) adminFault(certs, key facts.File) string {
+	switch {
+	case len(certs.Certs) == 0:
+		return "there is none"
+	case key.KeyID != pki.KeyID(certs.Certs[0].PublicKey):
+		return "its key is missing or does not match"
+	case key.Mode != render.KeyMode:
+		return "its key has another mode"
+	}
+	return b.issuedFault(certs.Certs[0])
+}
+
+// removeAuthFiles comes last when auth leaves the file, since those files show that it was there.
+func (b *builder) removeAuthFiles(seats []facts.Seat) {
+	if b.Cluster.Auth.On() {
+		return
+	}
+	b.nextStage()
+	for _, s := range seats {
+		hasAny := slices.ContainsFunc(render.Paths(s.Member).AuthFiles(), func(file string) bool { return s.Host.Files[file].Exists })
+		if hasAny {
+			b.step(s.Name, "auth files", "Remove its admin certificate and the key that signed logins", RemoveAuthFiles{})
+		}
+	}
+	b.nextStage()
+}

@@ -1,0 +1,249 @@
+package plan
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"etcdwiz/internal/checkname"
+	"etcdwiz/internal/facts"
+	"etcdwiz/internal/jobs"
+	"etcdwiz/internal/settings"
+	"etcdwiz/internal/spec"
+	"etcdwiz/internal/users"
+	"etcdwiz/render"
+)
+
+// checkAuthPossible refuses auth for members on which it would not hold, or would lock etcdwiz out.
+func (b *builder) checkAuthPossible() error {
+	if !b.Cluster.Auth.On() {
+		return nil
+	}
+	for _, s := range b.Seats() {
+		list, version := Settings(b.World, s), render.Version(s.Member)
+		switch {
+		case !version.Has(settings.SafeGateway):
+			return facts.Refusal(checkname.Auth, s.Address, fmt.Sprintf("With authentication on, etcd %s lets clients of its JSON gateway pass for the member.", version),
+				facts.Say("Upgrade to 3.3.11 or later first, and then add auth."))
+		case list.Get("client-cert-auth") != "true" || !strings.HasPrefix(list.LocalURL(), "https://"):
+			return facts.Refusal(checkname.Auth, s.Address, s.Name+" does not ask every client for a certificate, so authentication would lock etcdwiz out.",
+				facts.Say("Take client-cert-auth and any plain listen-client-urls out of its options, so that etcdwiz's own settings hold."))
+		}
+	}
+	return nil
+}
+
+// turnAuthOff comes before the members restart without their shared key, which would end every login.
+func (b *builder) turnAuthOff(*roster) error {
+	if b.Cluster.Auth.On() || !b.HadAuth() {
+		return nil
+	}
+	if b.Users == nil {
+		return b.checkUsersCanWait()
+	}
+	if b.Users.On {
+		b.confirm("auth is no longer in the file, so authentication is turned off. Every certificate from the cluster's CA may then read and write every key.")
+	}
+	b.changeUsers(users.Changes(*b.Users, b.WantedUsers()))
+	return nil
+}
+
+// keepUsers brings the users of a cluster that has formed to the file.
+func (b *builder) keepUsers() error {
+	if !b.Cluster.Auth.On() {
+		return nil
+	}
+	b.issueUserCertificates()
+	if b.Users == nil {
+		return b.checkUsersCanWait()
+	}
+	if others := b.Users.Others(b.Cluster.Auth.Users); len(others) > 0 {
+		b.note("etcd has users that the file does not list and etcdwiz has not made. They are left alone: %s.", facts.Printable(facts.Join(others)))
+	}
+	b.notePasswordsElsewhere()
+	changes := users.Changes(*b.Users, b.WantedUsers())
+	b.confirmLostAccess(changes)
+	b.changeUsers(changes)
+	return nil
+}
+
+// checkUsersCanWait is for users that could not be read. apply plans again once the steps so far have
+// run. Any other job would then begin anew, so it leaves the users as they are.
+func (b *builder) checkUsersCanWait() error {
+	switch {
+	case b.job.Kind != jobs.Apply && b.Cluster.Auth.On():
+		b.note("etcd's users cannot be read now, so they are left as they are. Run etcdwiz apply afterwards.")
+	case b.job.Kind != jobs.Apply:
+		return facts.Refusal(checkname.Auth, "", "auth is no longer in the file, and etcd's users cannot be read now.", facts.Say("Put auth back for this job, and take it out afterwards."))
+	case len(b.Steps) > 0:
+		b.note("etcd's users are compared with the file once they can be read.")
+		b.More = true
+	default:
+		return facts.Refusal(checkname.Auth, "", "etcd's users cannot be read: "+cmp.Or(b.UsersProblem, "no member serves")+".", facts.ActAsRoot)
+	}
+	return nil
+}
+
+// foundUsers gives a new cluster its users.
+func (b *builder) foundUsers() {
+	if !b.Cluster.Auth.On() {
+		return
+	}
+	b.issueUserCertificates()
+	b.changeUsers(users.Changes(users.State{}, b.WantedUsers()))
+}
+
+// restoreUsers brings the users of a restored cluster to the file. The snapshot has those of its own time.
+func (b *builder) restoreUsers(founders []facts.Seat) {
+	hasAdmin := b.canIssue() || slices.ContainsFunc(founders, func(s facts.Seat) bool { return s.Host.AdminCert != "" })
+	switch {
+	case !b.KeepsUsers():
+		return
+	case b.KeepsSettings || !hasAdmin || !b.Cluster.Auth.On():
+		b.note("etcd's users are those of the snapshot, and authentication is off if it was off then. Apply the present cluster file at once afterwards.")
+		return
+	}
+	b.note("The snapshot brings its own users. For a moment they count, and then those of the file.")
+	if elsewhere := b.PasswordsElsewhere(); len(elsewhere) > 0 {
+		b.note("The password of %s is not in this state folder. If the snapshot lacks it too, that login fails until whoever has the state runs etcdwiz apply.", facts.Join(elsewhere))
+	}
+	if b.canIssue() {
+		b.issueUserCertificates()
+	}
+	b.stepAlone("", "users", "Bring etcd's users to the file, with authentication on", SetUsers{})
+}
+
+// issueUserCertificates gives each listed user a certificate that fits its way of logging in.
+func (b *builder) issueUserCertificates() {
+	// The state folder may be a colleague's, or from before a rotation. Only apply insists on the CA.
+	if !b.canIssue() && b.job.Kind != jobs.Apply {
+		return
+	}
+	b.nextStage()
+	for _, user := range b.Cluster.Auth.Users {
+		if b.lacksCertificate(user) {
+			b.step("", "user cert", "Issue the certificate of the user "+user.Name, IssueUser{User: user})
+		}
+	}
+	b.nextStage()
+}
+
+func (b *builder) lacksCertificate(user spec.User) bool {
+	i := slices.IndexFunc(b.Laptop.Clients, func(c facts.IssuedClient) bool { return c.Name == user.Name })
+	if i < 0 {
+		return true
+	}
+	cert := b.Laptop.Clients[i].Chain[0]
+	oldCACounts := b.journal.Rotation != "" && !b.rotationEnds
+	return cert.Subject.CommonName != user.CommonName() || !oldCACounts && !b.Laptop.IsFromCA(cert)
+}
+
+func (b *builder) notePasswordsElsewhere() {
+	for _, name := range b.PasswordsElsewhere() {
+		b.note("The present password of %s is not in this state folder, so it is left as it is. Get it with etcdwiz state import, or replace it with etcdwiz users password %[1]s.", name)
+	}
+}
+
+// confirmLostAccess names the users that lose their way in.
+func (b *builder) confirmLostAccess(changes []users.Change) {
+	if !b.Users.On {
+		// barriers names whom turning it on cuts off.
+		return
+	}
+	if names := users.Named(changes, users.DeleteUser); len(names) > 0 {
+		b.confirm(fmt.Sprintf("This cuts off %s, which the file no longer lists.", facts.Printable(facts.Join(names))))
+	}
+	if names := users.Named(changes, users.VoidPassword); len(names) > 0 {
+		b.confirm(fmt.Sprintf("The password of %s stops working.", facts.Join(names)))
+	}
+	takenOver := where(users.Named(changes, users.AddRole), b.Users.Has)
+	if len(takenOver) > 0 {
+		b.confirm(fmt.Sprintf("etcd has the user %s already. It loses all that the file does not give it, and with password: true its password too.", facts.Join(takenOver)))
+	}
+	hasLogins := slices.ContainsFunc(b.Cluster.Auth.Users, func(u spec.User) bool { return u.Password && b.Users.Has(u.Name) })
+	if hasLogins && len(changes) > 0 {
+		b.note("%s", loginsEnd)
+	}
+}
+
+const loginsEnd = "etcd ends every login when any user changes. Clients with a password must log in again, so pause Patroni first (patronictl pause)."
+
+// changeUsers adds the step, if there is anything to change or to record.
+func (b *builder) changeUsers(changes []users.Change) {
+	if len(changes) == 0 && b.passwordsAreRecorded() {
+		return
+	}
+	var diff strings.Builder
+	for _, change := range changes {
+		fmt.Fprintln(&diff, change)
+	}
+	summary := "Bring etcd's users to the file"
+	switch {
+	case len(changes) == 0:
+		summary = "Note on the hosts which passwords the users have"
+	case len(users.Named(changes, users.TurnOn)) > 0:
+		summary += ", and turn authentication on"
+	case !b.Cluster.Auth.On():
+		summary = "Turn authentication off, and remove the users that etcdwiz has made"
+	}
+	b.nextStage()
+	b.step("", "users", summary, SetUsers{}).Diff = facts.Printable(diff.String())
+	b.nextStage()
+}
+
+// passwordsAreRecorded is false after a run that was cut short between etcd and the journal.
+func (b *builder) passwordsAreRecorded() bool {
+	if !b.Cluster.Auth.On() {
+		return true
+	}
+	for name := range b.journal.Passwords {
+		if user, _ := b.Cluster.Auth.Users.Find(name); !user.Password {
+			return false
+		}
+	}
+	return !slices.ContainsFunc(b.WantedUsers().WithPassword, func(name string) bool { return b.journal.Passwords[name] != b.Laptop.Passwords[name] })
+}
+
+// authBarrier stops the clients that are no user once authentication is on.
+func (b *builder) authBarrier(observed facts.World) []barrier {
+	setsUsers := slices.ContainsFunc(b.Steps, func(s Step) bool {
+		_, sets := s.Action.(SetUsers)
+		return sets
+	})
+	wasOn := observed.HadAuth()
+	if observed.Users != nil {
+		wasOn = observed.Users.On
+	}
+	if !setsUsers || wasOn || !b.Cluster.Auth.On() || !observed.Journal().Formed() {
+		return nil
+	}
+	var others []string
+	if observed.Users != nil {
+		others = observed.Users.Others(b.Cluster.Auth.Users)
+	}
+	return []barrier{{reason: "Authentication is turned on, so only etcd's users get in.", hinders: func(c client) bool {
+		if c.chain == nil {
+			return true
+		}
+		name := c.chain[0].Subject.CommonName
+		_, isListed := b.Cluster.Auth.Users.Find(name)
+		return !isListed && name != spec.RootUser && !slices.Contains(others, name)
+	}}}
+}
+
+// newPassword gives one user another password.
+func (b *builder) newPassword() error {
+	name := b.job.User
+	switch {
+	case b.Users == nil:
+		return facts.Refusal(checkname.Auth, "", "etcd's users cannot be read: "+cmp.Or(b.UsersProblem, "no member serves")+".", askDoctor("Run etcdwiz doctor to see why."))
+	case !b.Users.IsOurs(name) || !b.Users.Has(name):
+		return facts.Refusal(checkname.Auth, "", "etcd does not have the user "+name+" yet.", facts.RunJob(jobs.Apply))
+	}
+	b.note("%s", loginsEnd)
+	b.confirm(fmt.Sprintf("The present password of %s stops working at once.", name))
+	b.stepAlone("", "password", "Give "+name+" a new password, and keep it in "+b.Laptop.Folder, ReplacePassword{User: name})
+	b.Outcome = fmt.Sprintf("%s has a new password. etcdwiz env --client %[1]s prints it. Run etcdwiz state export to keep a copy.", name)
+	return nil
+}

@@ -1,0 +1,51 @@
+package plan_test
+
+import (
+	"testing"
+	"time"
+
+	"etcdwiz/internal/facts"
+	"etcdwiz/internal/jobs"
+	"etcdwiz/internal/spec"
+	. "etcdwiz/internal/worldtest"
+)
+
+func TestUsers(t *testing.T) {
+	const turnOn = "1:write | 1:restart | user user | users | verify"
+	edit := func(change func(*spec.Cluster)) func(*facts.World) {
+		return func(w *facts.World) { change(w.Cluster) }
+	}
+	olderPassword := func(w *facts.World) { w.Laptop.Passwords["patroni"], w.Users.Accepted = "older", nil }
+	tell(t, []story{
+		{name: "nothing to do", file: WithUsers},
+		{name: "turning it on", nodes: 1, then: AskForUsers, want: turnOn, says: "+ billing may read and write /billing/", never: "--confirm"},
+		{name: "names an issued client", nodes: 1, then: func(w *facts.World) { AskForUsers(w); Issue(w, "old", 0) }, want: turnOn, says: "This can cut off old"},
+		{name: "names a caller", nodes: 1, then: func(w *facts.World) { AskForUsers(w); Connect(w, "10.0.0.11:2379") }, want: turnOn, says: "This can cut off 10.0.9.1"},
+		{name: "spares a client that becomes a user", nodes: 1, then: func(w *facts.World) { AskForUsers(w); Issue(w, "billing", 0) },
+			want: "1:write | 1:restart | user | users | verify", never: "cut off"},
+		{name: "not on a release whose gateway is unsafe", file: func(c *spec.Cluster) { c.Etcd.Version = "3.3.10" }, then: AskForUsers, want: "refused", says: "3.3.11"},
+		{name: "removing a user", file: WithUsers, then: edit(func(c *spec.Cluster) { c.RemoveUser("billing") }), want: "users | verify", says: "This cuts off billing"},
+		{name: "taking a password away", file: WithUsers, then: edit(func(c *spec.Cluster) { c.Auth.Users[1].Password = false }),
+			want: "user | users | verify", says: "The password of patroni stops working"},
+		{name: "someone else's user", file: WithUsers, then: func(w *facts.World) { w.Users.Roles["theirs"] = nil }, says: "left alone: theirs"},
+		{name: "taking one over", file: WithUsers, then: func(w *facts.World) { delete(w.Users.Grants, "billing") }, want: "users | verify", says: "has the user billing already"},
+		{name: "a password that was changed by hand", file: WithUsers, then: func(w *facts.World) { w.Users.Accepted = nil }, want: "users | verify", says: "+ patroni logs in"},
+		{name: "an older password is not put back", file: WithUsers, then: olderPassword, says: "not in this state folder"},
+		{name: "a password that etcd has and the journal lacks", file: WithUsers, then: func(w *facts.World) { w.Laptop.Passwords["patroni"] = "newer" },
+			want: "users | verify", says: "which passwords"},
+		{name: "a lost key for logins", file: WithUsers, then: func(w *facts.World) { LoseTokenKey(w.Hosts[1]) }, want: "2:write | 2:restart | verify", says: "etcdwiz-token.key"},
+		{name: "turning it off", nodes: 1, file: WithUsers, then: edit(func(c *spec.Cluster) { c.Auth = spec.Auth{} }),
+			want: "users | 1:write | 1:restart | 1:auth | verify", says: "may then read and write every key"},
+		{name: "a stopped cluster starts first", nodes: 1, file: WithUsers, then: func(w *facts.World) { Stop(w.Hosts[0]); w.Users = nil }, want: "1:start | 1:serve | verify | more"},
+		{name: "users that cannot be read", file: WithUsers, then: func(w *facts.World) { w.Users, w.UsersProblem = nil, "permission denied" }, want: "refused", says: "permission denied"},
+		{name: "3.4 to 3.5", file: func(c *spec.Cluster) { WithUsers(c); c.Etcd.Version = "3.4.37" },
+			then: func(w *facts.World) { w.Auth, w.Cluster.Etcd.Version = true, "3.5.36" }, want: "refused", says: "Apply three times"},
+	})
+}
+
+func TestPauseIsAnnounced(t *testing.T) {
+	tell(t, []story{
+		{name: "between members", job: jobs.Job{Kind: jobs.Restart, Pause: time.Minute}, want: "2:restart | 3:restart | 1:restart", says: "waits 1m0s"},
+		{name: "not for one", job: jobs.Job{Kind: jobs.Restart, Nodes: []string{"etcd2"}, Pause: time.Minute}, want: "2:restart", never: "waits"},
+	})
+}
