@@ -38,7 +38,7 @@ linters:
           files: ["**/internal/{state,release,etcd}/*.go", "!$test"]
           list-mode: lax
           deny: *others
-          allow: [etcdwiz/internal/spec, etcdwiz/internal/settings, etcdwiz/internal/facts, etcdwiz/internal/suggest, etcdwiz/internal/shell, etcdwiz/internal/pki, etcdwiz/internal/jobs, etcdwiz/internal/checkname, etcdwiz/internal/firewall, etcdwiz/internal/users, etcdwiz/remote]
+          allow: [etcdwiz/internal/spec, etcdwiz/internal/settings, etcdwiz/internal/facts, etcdwiz/internal/suggest, etcdwiz/internal/shell, etcdwiz/internal/pki, etcdwiz/internal/jobs, etcdwiz/internal/checkname, etcdwiz/internal/firewall, etcdwiz/internal/users, etcdwiz/internal/sealing, etcdwiz/remote]
         pure:
           files: ["**/render/*.go", "**/internal/{adopt,check,plan}/*.go", "!$test"]
           list-mode: lax

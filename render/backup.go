@@ -29,7 +29,7 @@ func BackupFiles(m spec.Member, l settings.List) []File {
 	service := fmt.Sprintf(backupService, UnitName, unitWord(m.Backup.Dir), unitWord(paths.BackupScript))
 	timer := fmt.Sprintf(backupTimer, int(m.Backup.Every.Duration().Seconds()))
 	return []File{
-		{Path: paths.BackupScript, Content: []byte(Header + backupScript(m, l)), Mode: 0o644},
+		{Path: paths.BackupScript, Content: []byte(Header + backupScript(m, l) + afterBackup(m)), Mode: 0o644},
 		{Path: paths.BackupService, Content: []byte(Header + service), Mode: 0o644},
 		{Path: paths.BackupTimer, Content: []byte(Header + timer), Mode: 0o644},
 	}
@@ -90,4 +90,23 @@ sync %[1]s
 set -- %[5]s
 while [ $# -gt %s ]; do rm "$1"; shift; done
 `, m.Backup.Dir, m.Backup.Dir+"/."+m.Name+".new", ctl, m.Backup.Dir+"/"+m.Name, BackupPattern(m), m.Backup.Keep))
+}
+
+// afterSeconds is how long backup.after may take. It leaves the snapshot a third of the service's time.
+const afterSeconds = 1200
+
+// afterBackup hands the newest snapshot to the operator's command. Its failure is noted, and does not fail the backup.
+func afterBackup(m spec.Member) string {
+	if m.Backup.After == "" {
+		return ""
+	}
+	return string(shell.Format(`shift $(($# - 1))
+# Such commands look for their settings under HOME, which systemd does not set here.
+export HOME=~root
+status=0
+output=$(timeout -k 10 %s sh -c %s backup.after "$1" 2>&1 </dev/null) || status=$?
+printf '%%s\n' "$output"
+rm -f %s
+[ "$status" = 0 ] || printf '%%s\nexit status %%s\n' "$output" "$status" | tail -n 6 | cut -c -300 >%[3]s
+`, afterSeconds, m.Backup.After, Paths(m).AfterFailure))
 }

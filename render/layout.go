@@ -50,6 +50,10 @@ type Layout struct {
 	// Restored says how far a restore or a recovery has got on this host.
 	Restored                                 string
 	BackupScript, BackupService, BackupTimer string
+	// History lists the latest changes. Drained is there while the member is, and RebootLog has what reboot --run printed.
+	History, Drained, RebootLog string
+	// AfterFailure is there if backup.after failed the last time.
+	AfterFailure string
 	// FirewallLedger lists the firewall rules that etcdwiz has added.
 	FirewallLedger string
 	// Originals keeps the files of an adopted member that etcdwiz has replaced.
@@ -100,6 +104,8 @@ func Paths(m spec.Member) Layout {
 		Home:           at("/var/lib/etcdwiz"), Record: at("/var/lib/etcdwiz/record.json"),
 		Previous: at("/var/lib/etcdwiz/previous"), FirstStart: at("/var/lib/etcdwiz/first-start"),
 		Lock: at("/run/etcdwiz"), Restored: at("/var/lib/etcdwiz/restored"),
+		History: at("/var/lib/etcdwiz/history.jsonl"), Drained: at("/var/lib/etcdwiz/drained.json"), RebootLog: at("/var/lib/etcdwiz/reboot.log"),
+		AfterFailure:   at("/var/lib/etcdwiz/backup-after-failure"),
 		FirewallLedger: at("/var/lib/etcdwiz/firewall.json"),
 		Originals:      at("/var/lib/etcdwiz/originals"), DataGuard: at("/var/lib/etcdwiz/data-guard"),
 		Manifest: path.Join(m.ManifestDir, "etcd.yaml"), NextManifest: at("/var/lib/etcdwiz/next-manifest"), StoppedManifest: at("/var/lib/etcdwiz/stopped-manifest"),

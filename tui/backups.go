@@ -5,10 +5,13 @@ import (
 	"fmt"
 	"path"
 	"slices"
+	"strings"
 
 	"etcdwiz/internal/answers"
 	"etcdwiz/internal/engine"
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/sealing"
+	"etcdwiz/internal/snapshot"
 	"etcdwiz/internal/spec"
 )
 
@@ -20,11 +23,84 @@ func backupAge(s facts.Status) string {
 	return faint("backup " + age(max(0, s.At.Sub(s.LastBackup))) + " ago")
 }
 
-func backUp(d *dashboard, _ string) {
+func backUp(d *dashboard, _ string) { d.backUpTo(snapshot.Destination{}) }
+
+func (d *dashboard) backUpTo(out snapshot.Destination) {
 	c := d.cluster
 	d.download("Backup", func(ctx context.Context, progress engine.Transfer) (engine.Saved, error) {
-		return d.app.engine.Backup(ctx, c, "", progress)
+		return d.app.engine.Backup(ctx, c, out, progress)
 	})
+}
+
+func backUpElsewhere(d *dashboard, _ string) {
+	var place, recipient string
+	d.ask(page{name: "Backup", intro: "Where should the snapshot go, and who may read it?", fields: func() []field {
+		return []field{
+			{label: "To", value: bind(&place), keys: []string{"place"}, placeholder: "the state folder", help: "A new file, or s3://BUCKET/KEY. S3 goes by the usual AWS variables and files."},
+			{label: "Encrypt to", value: bind(&recipient), placeholder: "nobody; it stays plain", help: "An age or SSH public key, or a file of them."},
+		}
+	}}, func() error { return checkPlace(place) }, func() {
+		out := snapshot.Destination{Place: d.place(place)}
+		if recipient = strings.TrimSpace(recipient); strings.HasPrefix(recipient, "age1") || strings.HasPrefix(recipient, "ssh-") {
+			out.Recipients = []string{recipient}
+		} else {
+			out.Recipients = d.keyFiles(recipient)
+		}
+		d.backUpTo(out)
+	})
+}
+
+func verifyBackup(d *dashboard, _ string) {
+	place, identity := d.snapshot, ""
+	d.ask(page{name: "Verify", intro: "Which snapshot should be restored on trial, on this machine?", fields: func() []field {
+		return []field{snapshotField(&place, "such as prod.db"), identityField(&identity)}
+	}}, func() error {
+		if strings.TrimSpace(place) == "" {
+			return fieldProblem("place", "Name a snapshot.")
+		}
+		return checkPlace(place)
+	}, func() {
+		from := snapshot.Source{Place: d.place(place), Keys: sealing.Keys{Identities: d.keyFiles(identity)}}
+		d.report("Verify", false, func(ctx context.Context) (func(int) []string, error) {
+			tally, err := d.app.engine.Verify(ctx, from)
+			text := fmt.Sprintf("The snapshot restores: revision %d, %s.", tally.Revision, plural(int(tally.Keys), "key"))
+			return func(width int) []string { return hang("  "+goodMark+" ", text, width) }, err
+		})
+	})
+}
+
+func snapshotField(place *string, placeholder string) field {
+	return field{
+		label: "File", value: bind(place), keys: []string{"place"}, placeholder: placeholder,
+		help: "On this machine, or s3://BUCKET/KEY. A relative path starts at the cluster file's folder.",
+	}
+}
+
+func identityField(file *string) field {
+	return field{label: "Decrypt with", value: bind(file), placeholder: "nothing; it is plain", help: "The file of an age or SSH private key that has no passphrase."}
+}
+
+func checkPlace(typed string) error {
+	if strings.TrimSpace(typed) == snapshot.Stream {
+		return fieldProblem("place", "Standard input and output are for the command line.")
+	}
+	return nil
+}
+
+// place reads where a snapshot is, as it was typed.
+func (d *dashboard) place(typed string) string {
+	if typed = strings.TrimSpace(typed); !snapshot.IsFile(typed) {
+		return typed
+	}
+	return d.cluster.LocalPath(typed)
+}
+
+// keyFiles is the one file that was typed, or none.
+func (d *dashboard) keyFiles(typed string) []string {
+	if typed = strings.TrimSpace(typed); typed == "" {
+		return nil
+	}
+	return []string{d.cluster.LocalPath(typed)}
 }
 
 // download brings a snapshot to the state folder, under a progress bar. Leaving calls it off.
@@ -67,6 +143,7 @@ func scheduleBackups(d *dashboard, _ string) {
 			{label: "Every", value: bind(&schedule.Every), keys: []string{"backup.every"}, placeholder: "never", help: "Such as 30m, 6h or 1d. Empty turns scheduled backups off; those that were made stay."},
 			{label: "Keep", value: bind(&schedule.Keep), keys: []string{"backup.keep"}, placeholder: fmt.Sprint(spec.DefaultBackupKeep), help: "How many each host keeps. It deletes the older ones."},
 			{label: "Folder", value: bind(&schedule.Dir), keys: []string{"backup.dir"}, placeholder: spec.DefaultBackupDir, help: "On each host, and best on another disk than the data."},
+			{label: "Then run", value: bind(&schedule.After), keys: []string{"backup.after"}, placeholder: "nothing", help: `A command for root on the host, such as: rclone copy "$1" offsite:etcd`},
 		}
 	}}, func() error { return d.trial(set) }, func() {
 		what := "schedules no backups"
@@ -105,7 +182,7 @@ func (l *backupList) close() { l.cancel() }
 func (l *backupList) fetch() {
 	d, c, chosen := l.dashboard, l.dashboard.cluster, l.backups[l.at]
 	d.download("Fetch", func(ctx context.Context, progress engine.Transfer) (engine.Saved, error) {
-		return d.app.engine.Fetch(ctx, c, chosen.Path, "", progress)
+		return d.app.engine.Fetch(ctx, c, chosen.Path, snapshot.Destination{}, progress)
 	})
 }
 

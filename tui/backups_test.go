@@ -12,10 +12,12 @@ import (
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/jobs"
 	"etcdwiz/internal/plan"
+	"etcdwiz/internal/snapshot"
 	"etcdwiz/internal/spec"
 )
 
-func (f *fake) Backup(ctx context.Context, _ *spec.Cluster, _ string, progress engine.Transfer) (engine.Saved, error) {
+func (f *fake) Backup(ctx context.Context, _ *spec.Cluster, out snapshot.Destination, progress engine.Transfer) (engine.Saved, error) {
+	f.savedTo = out
 	progress("etcd2", 25e6, 100e6)
 	return engine.Saved{Node: "etcd2", Snapshot: facts.Snapshot{Path: "snapshots/a.db", Revision: 17, Size: 100e6}}, f.download(ctx)
 }
@@ -24,7 +26,7 @@ func (f *fake) Backups(context.Context, *spec.Cluster) ([]facts.Backup, facts.Fi
 	return []facts.Backup{{Path: "/b/etcd1-old.db"}, {Path: "/b/etcd2-new.db"}}, facts.Findings{{Severity: facts.Error, Summary: "etcd3 does not answer."}}, nil
 }
 
-func (f *fake) Fetch(_ context.Context, _ *spec.Cluster, name, _ string, _ engine.Transfer) (engine.Saved, error) {
+func (f *fake) Fetch(_ context.Context, _ *spec.Cluster, name string, _ snapshot.Destination, _ engine.Transfer) (engine.Saved, error) {
 	return engine.Saved{Snapshot: facts.Snapshot{Path: "fetched" + name}}, nil
 }
 

@@ -221,3 +221,15 @@ func destroy(d *dashboard, _ string) {
 		{"purge", "delete", "It is deleted on every host, and cannot be brought back."},
 	}, func(answer string) jobs.Job { return jobs.Job{Kind: jobs.Destroy, Purge: answer != ""} })
 }
+
+func rebootHosts(d *dashboard, member string) {
+	var node, command string
+	d.ask(page{name: "Reboot", intro: "Which hosts should reboot, and what should run on each first?", fields: func() []field {
+		return []field{
+			{label: "Hosts", value: bind(&node), choices: []choice{{"", "all", "One at a time, the leader last."}, {member, clean(member), "The selected member's host alone."}}},
+			{label: "First run", value: bind(&command), placeholder: "nothing", help: "A command for root, such as: apt-get update && apt-get -y upgrade"},
+		}
+	}}, nil, func() {
+		d.operate("Reboot", "", jobs.Job{Kind: jobs.Reboot, Nodes: strings.Fields(node), Run: strings.TrimSpace(command)}, nil)
+	})
+}

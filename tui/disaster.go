@@ -2,7 +2,6 @@ package tui
 
 import (
 	"slices"
-	"strings"
 
 	"etcdwiz/internal/answers"
 	"etcdwiz/internal/facts"
@@ -13,13 +12,10 @@ const recoverKey = "v"
 
 func restore(d *dashboard, _ string) {
 	file := d.snapshot
-	var copied, skipBackup string
+	var copied, skipBackup, identity string
 	d.ask(page{name: "Restore", intro: "Which snapshot should the cluster go back to?", fields: func() []field {
 		return []field{
-			{
-				label: "File", value: bind(&file), placeholder: "none; finish a restore that was begun",
-				help: "On this machine. A relative path starts at the cluster file's folder.",
-			},
+			snapshotField(&file, "none; finish a restore that was begun"),
 			{label: "It is", value: bind(&copied), choices: []choice{
 				{"", "a snapshot", "From etcdwiz or etcdctl snapshot save. Its SHA-256 is verified."},
 				{"copied", "a copy of member/snap/db", "It has no checksum, as --skip-hash-check allows."},
@@ -28,9 +24,10 @@ func restore(d *dashboard, _ string) {
 				{"", "save it first", "If the cluster serves, a snapshot of it goes to the state folder."},
 				{"skip", "do not save it", "It is only set aside on the hosts, as with --skip-backup."},
 			}},
+			identityField(&identity),
 		}
-	}}, nil, func() {
-		job := jobs.Job{Kind: jobs.Restore, File: d.cluster.LocalPath(strings.TrimSpace(file)), Copied: copied != "", SkipBackup: skipBackup != ""}
+	}}, func() error { return checkPlace(file) }, func() {
+		job := jobs.Job{Kind: jobs.Restore, File: d.place(file), Identities: d.keyFiles(identity), Copied: copied != "", SkipBackup: skipBackup != ""}
 		d.operate("Restore", "", job, nil)
 	})
 }

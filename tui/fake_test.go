@@ -14,6 +14,7 @@ import (
 	"etcdwiz/internal/jobs"
 	"etcdwiz/internal/plan"
 	"etcdwiz/internal/settings"
+	"etcdwiz/internal/snapshot"
 	"etcdwiz/internal/spec"
 	"etcdwiz/remote"
 )
@@ -44,6 +45,7 @@ type fake struct {
 	lookups     int
 	issued      engine.IssueRequest
 	exported    engine.ExportRequest
+	savedTo     snapshot.Destination
 	previewErr  error
 	lockErr     error
 	adopt       func(ctx context.Context, r engine.AdoptRequest) (engine.Adoption, error)

@@ -17,6 +17,7 @@ import (
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/jobs"
 	"etcdwiz/internal/settings"
+	"etcdwiz/internal/snapshot"
 	"etcdwiz/internal/spec"
 	"etcdwiz/remote"
 	_ "etcdwiz/tui/internal/noquery" // no terminal query at start-up
@@ -48,9 +49,11 @@ type Engine interface {
 	ClientAccess(c *spec.Cluster, client string) (engine.Access, error)
 	ExportState(*spec.Cluster, engine.ExportRequest) (engine.Result, error)
 	ImportState(engine.ImportRequest) (engine.Result, error)
-	Backup(ctx context.Context, c *spec.Cluster, out string, progress engine.Transfer) (engine.Saved, error)
+	Backup(ctx context.Context, c *spec.Cluster, out snapshot.Destination, progress engine.Transfer) (engine.Saved, error)
 	Backups(context.Context, *spec.Cluster) ([]facts.Backup, facts.Findings, error)
-	Fetch(ctx context.Context, c *spec.Cluster, name, out string, progress engine.Transfer) (engine.Saved, error)
+	Fetch(ctx context.Context, c *spec.Cluster, name string, out snapshot.Destination, progress engine.Transfer) (engine.Saved, error)
+	Verify(context.Context, snapshot.Source) (facts.Tally, error)
+	History(context.Context, *spec.Cluster) ([]facts.Change, facts.Findings, error)
 	Usage(context.Context, *spec.Cluster, engine.Transfer) (usage facts.Usage, node string, err error)
 	Keys(context.Context, *spec.Cluster) (reader engine.KeyReader, node string, err error)
 	Watch(context.Context, *spec.Cluster, func(facts.Status)) error

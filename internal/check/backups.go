@@ -18,7 +18,7 @@ func checkBackups(w facts.World, r *report) {
 		return
 	}
 	for _, s := range w.Seats() {
-		if s.Backup.Every.Duration() == 0 || !w.Owns(s.Host) {
+		if s.Backup.Every.Duration() == 0 || !w.Owns(s.Host) || s.Host.IsDrained() {
 			continue
 		}
 		d := reportBackupFault(r, s)
@@ -66,6 +66,10 @@ func reportBackupFault(r *report, s facts.Seat) *draft {
 	case h.Now.Sub(waitingSince) > s.Backup.Every.Duration()+backupGrace:
 		d = r.fail(s.Address, "Scheduled backups have stopped on %s: one is due every %s.", s.Address, s.Backup.Every)
 		d.fix(facts.Say("Start one, and read its log."), onHost(h, "systemctl restart %s %s; journalctl -u %[2]s", render.BackupTimer, render.BackupService))
+	case s.Backup.After != "" && len(schedule.AfterFailure) > 0:
+		d = r.warn(s.Address, "backup.after failed on %s, so its last backup may not have left the host.", s.Address).brief("backup.after fails on %s", s.Name)
+		d.logEvidence(s.Address, schedule.AfterFailure)
+		d.fix(facts.ByHand("Mend what it printed, and try again."), onHost(h, "systemctl start %s", render.BackupService))
 	}
 	return d
 }

@@ -44,6 +44,7 @@ var All = []Check{
 	{checkname.Owner, "No host belongs to another cluster or to another member.", Guards, checkOwner},
 	{checkname.State, "The state folder holds the CA that the hosts trust.", Guards, checkState},
 	{checkname.Unfinished, "No job was begun and left unfinished.", Diagnoses, checkUnfinished},
+	{checkname.Drained, "No member is drained, and no round of reboots is unfinished.", Diagnoses, checkDrained},
 	{checkname.Returned, "No member from before a restore or a recovery has come back.", Informs, checkReturned},
 	{checkname.OldData, "A new member's host holds no etcd data and runs no etcd.", Guards, checkOldData},
 	{checkname.DataFolder, "A new member's data folder holds nothing else.", Stops, checkDataFolder},
@@ -85,7 +86,7 @@ var All = []Check{
 	{checkname.Clients, "kubeadm's clients and the members accept each other, and no known client has yet to move in a CA rotation.", Diagnoses, checkClients},
 	{checkname.Drift, "Each member runs with what its files say now, and starts at boot.", Diagnoses, checkDrift},
 	{checkname.Auth, "With `auth`, etcd's users are as the file says, and the members share one key for logins.", Diagnoses, checkAuth},
-	{checkname.Backups, "Each host makes the scheduled backups that the file asks for.", Diagnoses, checkBackups},
+	{checkname.Backups, "Each host makes the scheduled backups that the file asks for, and `backup.after` succeeds.", Diagnoses, checkBackups},
 	{checkname.Fsync, "The data folder's disk syncs a write within 10 ms.", Informs, checkFsync},
 	{checkname.NoTLS, "The cluster uses TLS.", Informs, checkNoTLS},
 }

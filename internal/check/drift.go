@@ -11,7 +11,7 @@ import (
 
 func checkDrift(w facts.World, r *report) {
 	for _, m := range members(w) {
-		if m.Service.Loaded && !m.Service.Enabled {
+		if m.Service.Loaded && !m.Service.Enabled && !m.IsDrained() {
 			r.warn(m.Address, "etcd on %s does not start at boot.", m.Address).
 				fix(facts.Say("Enable it."), onHost(m.Host, "systemctl enable %s", m.Service.Name))
 		}

@@ -26,6 +26,8 @@ func checkMember(w facts.World, r *report) {
 
 func reportNotRunning(w facts.World, r *report, m member) {
 	switch {
+	case m.IsDrained() && m.managed:
+		// checkDrained has named it.
 	case w.Cluster != nil && !w.Owns(m.Host):
 		if w.Journal().Formed() && !r.hasCause(noEffect, m.Host) {
 			r.fail(m.Address, "%s is not set up on %s yet.", m.Node, m.Address).fix(joinFix(w, m))

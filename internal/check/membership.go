@@ -8,6 +8,7 @@ import (
 	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/settings"
+	"etcdwiz/internal/spec"
 )
 
 func checkMembership(w facts.World, r *report) {
@@ -26,6 +27,7 @@ func checkMembership(w facts.World, r *report) {
 	}
 	for _, entry := range memberList {
 		compareEntryWithHosts(w, r, entry, all)
+		reportUnlisted(w, r, entry)
 	}
 }
 
@@ -157,4 +159,24 @@ func mayBeOnUnreadHost(w facts.World, entry facts.Member) bool {
 		}
 		return !settingsKnown(h) && member{Host: h}.isAt(entry)
 	})
+}
+
+// reportUnlisted names a member that has run, and that none of the file's nodes stands for.
+func reportUnlisted(w facts.World, r *report, entry facts.Member) {
+	if w.Cluster == nil || !w.Journal().Formed() || !entry.Started() || len(w.Serving()) == 0 {
+		return
+	}
+	isListed := slices.ContainsFunc(w.Cluster.Members(), func(m spec.Member) bool {
+		_, matches := facts.Seat{Member: m, Host: w.Hosts.Node(m.Name)}.Entry([]facts.Member{entry})
+		return matches
+	})
+	if isListed {
+		return
+	}
+	d := r.warn("", "The cluster has the member %s, at %s, and the file does not list it.", entry.Name, facts.Join(entry.PeerURLs))
+	if w.FileIsStale() {
+		d.advise("Update your checkout: the hosts were last changed from a file that this laptop has not seen.")
+	} else {
+		d.fix(runApply("removes it once you confirm that"))
+	}
 }

@@ -35,6 +35,8 @@ func regainQuorumFix(w facts.World) facts.Fix {
 	anyStopped := slices.ContainsFunc(sound, func(h *facts.Host) bool { return h.Process == nil })
 	recover := jobs.Job{Kind: jobs.Recover, Nodes: damaged}
 	switch {
+	case len(sound) >= facts.Quorum(w.VoterCount()) && len(w.Drained()) > 0:
+		return facts.EndDrain(w.Drained()...)
 	case len(sound) >= facts.Quorum(w.VoterCount()) && anyStopped:
 		return facts.Say("Enough members have their data for a quorum. Start them with etcdwiz restart.").RunningJob(jobs.Restart)
 	case len(sound) >= facts.Quorum(w.VoterCount()):

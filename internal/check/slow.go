@@ -76,6 +76,11 @@ func checkElections(w facts.World, r *report) {
 			since = h.Record.At.Add(time.Second)
 		}
 	}
+	for _, change := range w.History() {
+		if change.Ended.After(since) {
+			since = change.Ended
+		}
+	}
 	recent := filter(w.Current().Elections(), func(e facts.Election) bool { return e.At.After(since) })
 	if len(recent) < facts.ManyElections || w.Now.Sub(recent[len(recent)-1].At) > facts.ElectionCalm {
 		return

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"path"
-	"path/filepath"
 	"text/tabwriter"
 	"time"
 
@@ -12,7 +11,7 @@ import (
 
 	"etcdwiz/internal/engine"
 	"etcdwiz/internal/facts"
-	"etcdwiz/internal/jobs"
+	"etcdwiz/internal/snapshot"
 	"etcdwiz/internal/spec"
 )
 
@@ -27,21 +26,30 @@ type savedReport struct {
 }
 
 // download is a command's way of getting a snapshot.
-type download func(ctx context.Context, e *engine.Engine, c *spec.Cluster, args []string, out string, progress engine.Transfer) (engine.Saved, error)
+type download func(ctx context.Context, e *engine.Engine, c *spec.Cluster, args []string, out snapshot.Destination, progress engine.Transfer) (engine.Saved, error)
 
 // saving makes cmd a command that brings a snapshot to the laptop.
 func (a *app) saving(cmd *cobra.Command, get download) *cobra.Command {
 	report := &savedReport{Notes: []string{}}
-	out := cmd.Flags().StringP("out", "o", "", "the new `FILE`; without it, one in the state folder")
+	var out snapshot.Destination
+	cmd.Flags().StringVarP(&out.Place, "out", "o", "", "the new `FILE`, s3://BUCKET/KEY, or - for standard output; without it, a file in the state folder")
+	cmd.Flags().StringArrayVarP(&out.Recipients, "recipient", "r", nil, "encrypt to an age or SSH public `KEY`, or a file of them; repeatable")
 	cmd.RunE = a.withCluster(func(ctx context.Context, e *engine.Engine, c *spec.Cluster, args []string) error {
+		text := a.text()
+		if out.Place == snapshot.Stream {
+			if a.json || a.stdoutIsTerminal {
+				return usagef("--out - writes the snapshot to standard output, so pipe that somewhere, and leave --json out.")
+			}
+			out.Output, text = a.stdout, a.stderr
+		}
 		progress, done := a.transfer()
-		saved, err := get(ctx, e, c, args, *out, progress)
+		saved, err := get(ctx, e, c, args, out, progress)
 		if done(); err != nil {
 			return err
 		}
 		*report = savedReport{File: saved.Path, Node: saved.Node, Revision: saved.Revision, Size: saved.Size, SHA256: saved.SHA256, Notes: append(report.Notes, saved.Notes...)}
-		printf(a.text(), "Saved %s from %s: revision %d, %s, SHA-256 verified.\n", saved.Path, saved.Node, saved.Revision, facts.Size(saved.Size))
-		printLines(a.text(), saved.Notes)
+		printf(text, "Saved %s from %s: %s, SHA-256 verified.\n", saved.Path, saved.Node, saved.Figures())
+		printLines(text, saved.Notes)
 		return nil
 	})
 	return a.withJSON(cmd, report)
@@ -50,22 +58,25 @@ func (a *app) saving(cmd *cobra.Command, get download) *cobra.Command {
 func (a *app) backupCommand() *cobra.Command {
 	cmd := a.saving(&cobra.Command{
 		Use:   "backup",
-		Short: "Save a snapshot on this machine; list and fetch scheduled ones",
+		Short: "Save a snapshot; list, fetch and verify backups",
 		Long: `Stream a snapshot from a member through SSH, and verify its SHA-256. It works
-without a quorum, and even if no member runs.`,
+without a quorum, and even if no member runs. With --recipient it is encrypted
+on its way, so this machine never holds it in the plain. For S3, the usual AWS
+variables and files count, AWS_ENDPOINT_URL included.`,
 		Example: `  etcdwiz backup
-  etcdwiz backup --out prod.db`,
+  etcdwiz backup --out prod.db
+  etcdwiz backup --out s3://backups/prod.db.age --recipient team.pub`,
 		Args: cobra.NoArgs,
-	}, func(ctx context.Context, e *engine.Engine, c *spec.Cluster, _ []string, out string, progress engine.Transfer) (engine.Saved, error) {
+	}, func(ctx context.Context, e *engine.Engine, c *spec.Cluster, _ []string, out snapshot.Destination, progress engine.Transfer) (engine.Saved, error) {
 		return e.Backup(ctx, c, out, progress)
 	})
-	cmd.AddCommand(a.backupListCommand(), a.saving(&cobra.Command{
+	cmd.AddCommand(a.backupListCommand(), a.verifyCommand(), a.saving(&cobra.Command{
 		Use:   "fetch [NAME]",
 		Short: "Copy a scheduled backup, or the newest, to this machine",
 		Example: `  etcdwiz backup fetch --out prod.db
   etcdwiz backup fetch etcd1-20260301T060000Z.db`,
 		Args: needs(0, 1, "name one backup, or none for the newest"),
-	}, func(ctx context.Context, e *engine.Engine, c *spec.Cluster, args []string, out string, progress engine.Transfer) (engine.Saved, error) {
+	}, func(ctx context.Context, e *engine.Engine, c *spec.Cluster, args []string, out snapshot.Destination, progress engine.Transfer) (engine.Saved, error) {
 		return e.Fetch(ctx, c, append(args, "")[0], out, progress)
 	}))
 	return cmd
@@ -114,44 +125,38 @@ func (a *app) backupListCommand() *cobra.Command {
 	}, report)
 }
 
-func (a *app) restoreCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use:   "restore [FILE]",
-		Short: "Put a snapshot back, on the same hosts or on new ones",
-		Long: `Verify a snapshot, restore it beside the live data on every host, and only then
-stop the cluster and swap the data. The old data is set aside. With a file that
-lists new hosts, this builds the cluster there.
-
-If the cluster still serves, the plan compares it with the snapshot, and its
-data is first saved in the state folder.
-
-FILE may be left out to finish a restore whose data every host has already.`,
-		Example: `  etcdwiz restore prod.db
-  etcdwiz restore prod.db --confirm prod --fenced etcd3`,
-		Args: needs(0, 1, "name one snapshot, as in 'etcdwiz restore prod.db'"),
-	}
-	copied := cmd.Flags().Bool("skip-hash-check", false, "take a copy of member/snap/db, which has no checksum")
-	skipBackup := cmd.Flags().Bool("skip-backup", false, "do not save a snapshot of the live data first")
-	return a.changing(cmd, jobs.Restore, func(job *jobs.Job, args []string) {
-		job.Copied = *copied
-		job.SkipBackup = *skipBackup
-		if len(args) > 0 {
-			job.File, _ = filepath.Abs(args[0])
-		}
-	})
+type verifyReport struct {
+	Revision int64 `json:"revision"`
+	Keys     int64 `json:"keys"`
+	outcome
 }
 
-func (a *app) recoverCommand() *cobra.Command {
+func (a *app) verifyCommand() *cobra.Command {
+	var identities []string
+	var copied bool
+	report := &verifyReport{}
 	cmd := &cobra.Command{
-		Use:   "recover",
-		Short: "Rebuild the cluster from its best survivor, after the quorum is lost",
-		Long: `Show what each member has left, found the cluster anew from the freshest, and
-have the other hosts join it. All old data is set aside. If starting the
-members would be enough, this refuses.`,
-		Example: `  etcdwiz recover
-  etcdwiz recover --confirm prod --fenced etcd2 --fenced etcd3`,
-		Args: cobra.NoArgs,
+		Use:   "verify FILE",
+		Short: "Prove that a snapshot restores",
+		Long: `Restore a snapshot with etcd's own code into a private folder, count its keys,
+and remove that folder. It needs no host and no cluster file. FILE may be
+s3://BUCKET/KEY or -, and may be encrypted.`,
+		Example: `  etcdwiz backup verify prod.db
+  etcdwiz backup verify s3://backups/prod.db.age --identity team.key`,
+		Args: needs(1, 1, "name one snapshot, as in 'etcdwiz backup verify prod.db'"),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			e := a.newEngine()
+			defer e.Close()
+			tally, err := e.Verify(cmd.Context(), snapshot.Source{Place: args[0], Input: a.stdin, Keys: a.keys(cmd.Context(), identities), Copied: copied})
+			if err != nil {
+				return err
+			}
+			report.Revision, report.Keys = tally.Revision, tally.Keys
+			printf(a.text(), "The snapshot restores: revision %d, %s.\n", tally.Revision, facts.Count(int(tally.Keys), "key"))
+			return nil
+		},
 	}
-	lost := cmd.Flags().StringArray("lost", nil, "count `NODE` as lost although it has data; repeatable")
-	return a.changing(cmd, jobs.Recover, func(job *jobs.Job, _ []string) { job.Nodes = *lost })
+	identityFlag(cmd, &identities)
+	cmd.Flags().BoolVar(&copied, "skip-hash-check", false, "take a copy of member/snap/db, which has no checksum")
+	return a.withJSON(cmd, report)
 }

@@ -101,6 +101,8 @@ new certificate is made as the old one was, unless flags say otherwise.`,
 
 func (a *app) renewCommand() *cobra.Command {
 	var kubeadm bool
+	var within string
+	lifetime := func() time.Duration { return spec.Lifetime(strings.ToLower(within)).Duration() }
 	cmd := &cobra.Command{
 		Use:   "renew",
 		Short: "Issue new certificates to every member, with no restart",
@@ -110,11 +112,18 @@ the same CA. It works when the old ones have expired, too.
 With --kubeadm, renew those of kubeadm's API server and health check instead.
 During a CA rotation, that moves them to the new CA.`,
 		Example: `  etcdwiz certs renew --yes
+  etcdwiz certs renew --within 30d --yes
   etcdwiz certs renew --kubeadm`,
-		Args: cobra.NoArgs,
+		Args: func(cmd *cobra.Command, args []string) error {
+			if cmd.Flags().Changed("within") && lifetime() == 0 {
+				return usagef("--within takes hours, days or years, such as 12h or 30d, not %q.", within)
+			}
+			return cobra.NoArgs(cmd, args)
+		},
 	}
+	cmd.Flags().StringVar(&within, "within", "", "do nothing unless a certificate ends within this `TIME`, such as 30d")
 	cmd.Flags().BoolVar(&kubeadm, "kubeadm", false, "renew kubeadm's client certificates on the members' hosts instead")
-	return a.changing(cmd, jobs.Renew, func(job *jobs.Job, _ []string) { job.Kubeadm = kubeadm })
+	return a.changing(cmd, jobs.Renew, func(job *jobs.Job, _ []string) { job.Kubeadm, job.Within = kubeadm, lifetime() })
 }
 
 func (a *app) rotateCommand() *cobra.Command {

@@ -114,6 +114,7 @@ func (ch *change) run(ctx context.Context, e doer, c *spec.Cluster, job jobs.Job
 	}
 	result, err := e.Do(ctx, c, engine.Request{
 		Job: job, Skip: ch.skip, Events: events, Pause: ch.interrupts.pause,
+		Input: ch.stdin, Keys: ch.keys(ctx, nil),
 		Approve: func(ctx context.Context, preview engine.Preview) error {
 			ch.interrupts.changing.Store(false)
 			warn(preview.Findings)

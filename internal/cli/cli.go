@@ -26,8 +26,12 @@ type app struct {
 	// terminal is nil if nobody is there to answer questions.
 	terminal *terminal
 	// screen says that the wizard and the dashboard can be drawn.
-	screen     bool
-	interrupts *interrupts
+	screen           bool
+	stdoutIsTerminal bool
+	interrupts       *interrupts
+
+	// keyPassphrase opens SSH keys, for logins and for age.
+	keyPassphrase string
 
 	file string
 	json bool
@@ -39,8 +43,9 @@ type app struct {
 func Main() int {
 	surviveBrokenPipes()
 	a := &app{stdin: os.Stdin, stdout: os.Stdout, stderr: bestEffort{os.Stderr}}
+	a.stdoutIsTerminal = term.IsTerminal(os.Stdout.Fd())
 	if term.IsTerminal(os.Stdin.Fd()) {
-		a.screen = term.IsTerminal(os.Stdout.Fd())
+		a.screen = a.stdoutIsTerminal
 		if term.IsTerminal(os.Stderr.Fd()) {
 			a.terminal = &terminal{in: os.Stdin, out: os.Stderr}
 		}
@@ -105,9 +110,9 @@ func (a *app) commands() *cobra.Command {
 		}
 	}
 	group("Build and change:", a.demoCommand(), a.adoptCommand(), a.planCommand(), a.applyCommand(), a.renderCommand(), a.dnsCommand(), a.destroyCommand())
-	group("Keep running:", a.restartCommand(), a.replaceCommand(), a.defragCommand(), a.certsCommand(), a.usersCommand(), a.stateCommand())
+	group("Keep running:", a.restartCommand(), a.drainCommand(), a.rebootCommand(), a.replaceCommand(), a.defragCommand(), a.certsCommand(), a.usersCommand(), a.stateCommand())
 	group("Back up and recover:", a.backupCommand(), a.restoreCommand(), a.recoverCommand())
-	group("Look and use:", a.statusCommand(), a.doctorCommand(), a.usageCommand(), a.monitoringCommand(), a.envCommand(), a.ctlCommand(), a.logsCommand())
+	group("Look and use:", a.statusCommand(), a.doctorCommand(), a.historyCommand(), a.usageCommand(), a.monitoringCommand(), a.envCommand(), a.ctlCommand(), a.logsCommand())
 	root.AddCommand(a.versionCommand(build))
 	a.teachCompletion(root)
 	addCompletionCommand(root)
@@ -116,10 +121,11 @@ func (a *app) commands() *cobra.Command {
 
 // newEngine returns an engine for the cluster file. The caller closes it.
 func (a *app) newEngine() *engine.Engine {
+	a.keyPassphrase = takeSecret(keyPassphrase)
 	options := remote.Options{
 		Password:     takeSecret("ETCDWIZ_SSH_PASSWORD"),
 		SudoPassword: takeSecret("ETCDWIZ_SUDO_PASSWORD"),
-		Passphrase:   takeSecret(keyPassphrase),
+		Passphrase:   a.keyPassphrase,
 	}
 	login := engine.Login{User: takeSecret("ETCDWIZ_ETCD_USER"), Password: takeSecret("ETCDWIZ_ETCD_PASSWORD")}
 	if a.terminal != nil {

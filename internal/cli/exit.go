@@ -17,6 +17,7 @@ const (
 	exitDone        = 0
 	exitFailed      = 1
 	exitUsage       = 2
+	exitHasSteps    = 3
 	exitInterrupted = 130
 )
 

@@ -33,18 +33,19 @@ func stepsJSON(p plan.Plan) []stepJSON {
 
 func (a *app) planCommand() *cobra.Command {
 	var skip []string
+	var exitCode bool
 	report := &planReport{Steps: []stepJSON{}}
 	cmd := &cobra.Command{
 		Use:   "plan",
 		Short: "Show what apply would change",
 		Long: `Compare the hosts with the cluster file, and show the steps and diffs that
 would bring them to it. Nothing is changed, but a release that the plan
-would install is downloaded and verified.`,
+would install is downloaded and verified. It needs no state folder.`,
 		Example: `  etcdwiz plan
   etcdwiz plan -f staging.yaml --json`,
 		Args: cobra.NoArgs,
 		RunE: a.withCluster(func(ctx context.Context, e *engine.Engine, c *spec.Cluster, _ []string) error {
-			preview, err := e.Preview(ctx, c, engine.Request{Job: jobs.Job{Kind: jobs.Apply}, Skip: skip, Events: printEvents(a.stderr)})
+			preview, err := e.Preview(ctx, c, engine.Request{Job: jobs.Job{Kind: jobs.Apply}, Skip: skip, ShowOnly: true, Events: printEvents(a.stderr)})
 			if err != nil {
 				return err
 			}
@@ -58,9 +59,13 @@ would install is downloaded and verified.`,
 				printFindings(a.stderr, preview.Findings)
 				printPlan(a.stdout, preview.Plan)
 			}
+			if exitCode && len(preview.Plan.Steps) > 0 {
+				return silentExit(exitHasSteps)
+			}
 			return nil
 		}),
 	}
+	cmd.Flags().BoolVar(&exitCode, "exit-code", false, "exit with 3 if there are steps")
 	skipFlag(cmd, &skip)
 	return a.withJSON(cmd, report)
 }

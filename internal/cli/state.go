@@ -4,15 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 
 	"github.com/spf13/cobra"
 
 	"etcdwiz/internal/engine"
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/jobs"
+	"etcdwiz/internal/sealing"
 	"etcdwiz/internal/spec"
-	"etcdwiz/internal/state"
 )
 
 const (
@@ -98,6 +97,23 @@ func (a *app) secretFrom(ctx context.Context, variable, value, prompt string) (s
 	return a.terminal.secret(ctx, prompt)
 }
 
+// keys open what age has encrypted. A passphrase comes from its variable, or is asked for.
+func (a *app) keys(ctx context.Context, identities []string) sealing.Keys {
+	return sealing.Keys{
+		Identities: identities,
+		Passphrase: func() (string, error) {
+			return a.secretFrom(ctx, statePassphrase, takeSecret(statePassphrase), "Passphrase of the encrypted file: ")
+		},
+		KeyPassphrase: func(path string) (string, error) {
+			return a.secretFrom(ctx, keyPassphrase, a.keyPassphrase, "Passphrase of "+path+": ")
+		},
+	}
+}
+
+func identityFlag(cmd *cobra.Command, identities *[]string) {
+	cmd.Flags().StringArrayVarP(identities, "identity", "i", nil, "the `FILE` of an age or SSH private key; repeatable")
+}
+
 func (a *app) importCommand() *cobra.Command {
 	var identities []string
 	var confirmed string
@@ -113,27 +129,19 @@ The passphrase is asked for, or comes from ` + statePassphrase + `.`,
   etcdwiz state import prod.age --identity ~/.ssh/id_ed25519`,
 		Args: needs(1, 1, "name the exported file, as in 'etcdwiz state import prod.age'"),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			ctx, forFile, forKey := cmd.Context(), takeSecret(statePassphrase), os.Getenv(keyPassphrase)
+			ctx := cmd.Context()
 			e := a.newEngine()
 			defer e.Close()
 			result, err := e.ImportState(engine.ImportRequest{
-				Path: args[0],
-				Keys: state.Keys{
-					Identities: identities,
-					Passphrase: func() (string, error) {
-						return a.secretFrom(ctx, statePassphrase, forFile, "Passphrase of the export: ")
-					},
-					KeyPassphrase: func(path string) (string, error) {
-						return a.secretFrom(ctx, keyPassphrase, forKey, "Passphrase of "+path+": ")
-					},
-				},
+				Path:    args[0],
+				Keys:    a.keys(ctx, identities),
 				Confirm: func(cluster, stake string) error { return a.confirmImport(ctx, confirmed, cluster, stake) },
 			})
 			a.tell(report, result)
 			return err
 		},
 	}
-	cmd.Flags().StringArrayVarP(&identities, "identity", "i", nil, "the `FILE` of an age or SSH private key; repeatable")
+	identityFlag(cmd, &identities)
 	cmd.Flags().StringVar(&confirmed, string(jobs.ConfirmFlag), "", "the cluster's `NAME`, if the state folder holds another CA")
 	return a.withJSON(cmd, report)
 }

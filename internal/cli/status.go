@@ -34,11 +34,17 @@ type memberJSON struct {
 	Learner bool   `json:"learner"`
 	Version string `json:"version"`
 	// The sizes are in bytes.
-	DBSize      int64     `json:"db_size"`
-	DBInUse     int64     `json:"db_in_use"`
-	Quota       int64     `json:"quota"`
-	Alarms      []string  `json:"alarms"`
-	CertExpires time.Time `json:"cert_expires,omitzero"`
+	DBSize      int64      `json:"db_size"`
+	DBInUse     int64      `json:"db_in_use"`
+	Quota       int64      `json:"quota"`
+	Alarms      []string   `json:"alarms"`
+	CertExpires time.Time  `json:"cert_expires,omitzero"`
+	Drained     *drainJSON `json:"drained,omitempty"`
+}
+
+type drainJSON struct {
+	By    string    `json:"by"`
+	Since time.Time `json:"since"`
 }
 
 type warningJSON struct {
@@ -53,8 +59,13 @@ func (r *statusReport) fill(s facts.Status) {
 		r.Warnings = append(r.Warnings, warningJSON{string(risk.Check), risk.Node, risk.Summary})
 	}
 	for _, m := range s.Members {
+		var drained *drainJSON
+		if m.Drain != nil {
+			drained = &drainJSON{By: m.Drain.By, Since: m.Drain.At}
+		}
 		r.Members = append(r.Members, memberJSON{
-			Name: m.Name, Address: m.Address, Healthy: m.Healthy, Leader: m.Leader, Learner: m.Learner, Version: m.Version,
+			Drained: drained,
+			Name:    m.Name, Address: m.Address, Healthy: m.Healthy, Leader: m.Leader, Learner: m.Learner, Version: m.Version,
 			DBSize: m.DBSize, DBInUse: m.DBInUse, Quota: m.Quota, Alarms: append([]string{}, m.Alarms...), CertExpires: m.CertExpires.UTC(),
 		})
 	}

@@ -10,6 +10,7 @@ import (
 
 	"etcdwiz/internal/engine"
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/snapshot"
 	"etcdwiz/internal/spec"
 )
 
@@ -51,14 +52,15 @@ func (a *app) usageCommand() *cobra.Command {
 		a.showUsage(usage, report)
 		return nil
 	})
-	return a.withJSON(&cobra.Command{
+	var identities []string
+	cmd := &cobra.Command{
 		Use:   "usage [SNAPSHOT]",
 		Short: "Say what fills the database, by key prefix",
 		Long: `Show the live keys beside their history for each prefix, and the keys that are
 rewritten most. Then say whether compacting, defragmenting or deleting would help.
 
 It reads a snapshot from a follower, so this machine needs room for one. With a
-SNAPSHOT file it needs no cluster.`,
+SNAPSHOT it needs no cluster. That may be s3://BUCKET/KEY or -, and encrypted.`,
 		Example: `  etcdwiz usage
   etcdwiz usage prod.db --json`,
 		Args: needs(0, 1, "name one snapshot, or none for the live cluster"),
@@ -66,13 +68,17 @@ SNAPSHOT file it needs no cluster.`,
 			if len(args) == 0 {
 				return ofCluster(cmd, args)
 			}
-			usage, err := engine.UsageOf(cmd.Context(), args[0])
+			e := a.newEngine()
+			defer e.Close()
+			usage, err := e.UsageOf(cmd.Context(), snapshot.Source{Place: args[0], Input: a.stdin, Keys: a.keys(cmd.Context(), identities)})
 			if err == nil {
 				a.showUsage(usage, report)
 			}
 			return err
 		},
-	}, report)
+	}
+	identityFlag(cmd, &identities)
+	return a.withJSON(cmd, report)
 }
 
 func (a *app) showUsage(u facts.Usage, report *usageReport) {

@@ -20,6 +20,7 @@ import (
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/jobs"
 	"etcdwiz/internal/plan"
+	"etcdwiz/internal/snapshot"
 	"etcdwiz/internal/spec"
 	"etcdwiz/internal/state"
 )
@@ -212,7 +213,7 @@ func TestLifeOfACluster(t *testing.T) {
 		must(t, err)
 		d.wantNoSteps(t, c)
 		d.ctl(t, c, "put", "later", "lost")
-		saved, err := d.engine.Fetch(t.Context(), c, "", "", func(string, int64, int64) {})
+		saved, err := d.engine.Fetch(t.Context(), c, "", snapshot.Destination{}, func(string, int64, int64) {})
 		must(t, err)
 		_, err = d.engine.Do(t.Context(), c, engine.Request{Job: jobs.Job{Kind: jobs.Restore, File: saved.Path}})
 		must(t, err)

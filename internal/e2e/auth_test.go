@@ -60,7 +60,7 @@ func withAuth(t *testing.T, series string) {
 	}
 	colleague := as("root", password)
 	r.settled()
-	colleague.refused("state", "plan")
+	colleague.refused("state", "apply", "--yes")
 
 	for i, operator := range []*rig{r, colleague} {
 		r.story([]string{"by root certificate", "by password, with no state folder"}[i])

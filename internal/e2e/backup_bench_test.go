@@ -147,3 +147,55 @@ func (r *rig) saveByHand(like saved) (tunnel, whole time.Duration) {
 	r.check(os.Remove(r.path("by-hand.db")))
 	return tunnel, tunnel + took
 }
+
+// BenchmarkOffsite puts an encrypted backup to S3 beside a plain one to a file, and restore beside
+// a script, on 1 GB. docs/benchmarks.md has the command and the targets.
+func BenchmarkOffsite(b *testing.B) {
+	r := newRig(b, 3)
+	r.startS3()
+	r.makeKey("team")
+	r.save()
+	r.apply()
+	r.fill(1000 * megabyte)
+	b.Run("backup", func(b *testing.B) {
+		var peak float64
+		inTurn(b, func(*testing.B) time.Duration {
+			_, took, memory := r.measured("etcdwiz", "backup", "--out", "s3://backups/"+rand.Text(), "--recipient", "team.pub")
+			peak = max(peak, memory)
+			return took
+		}, func(*testing.B) time.Duration {
+			r.check(os.RemoveAll(r.path("backup.db")))
+			_, took, _ := r.measured("etcdwiz", "backup", "--out", "backup.db")
+			return took
+		})
+		b.ReportMetric(peak, "backup-MB")
+	})
+	b.Run("restore", func(b *testing.B) {
+		timed := func(program string, args ...string) contender {
+			return func(*testing.B) time.Duration {
+				for _, k := range r.all() {
+					r.On(k, "rm -rf /var/lib/etcd/set-aside-* /var/lib/etcd/old /var/tmp/db")
+				}
+				syscall.Sync()
+				_, took, _ := r.measured(program, args...)
+				return took
+			}
+		}
+		byHand := timed("bash", "-ec", restoreByHand)
+		inTurn(b, timed("etcdwiz", "restore", "backup.db", "--skip-backup", "--confirm", "prod"), byHand)
+	})
+}
+
+// restoreByHand is scp and etcdutl on all hosts at once. It ends when every member has started on the new data.
+const restoreByHand = `
+cluster=etcd1=https://10.77.0.11:2380,etcd2=https://10.77.0.12:2380,etcd3=https://10.77.0.13:2380
+on_all() { for k in 1 2 3; do "$1" $k & pids[k]=$!; done; for pid in "${pids[@]}"; do wait "$pid"; done; }
+restore() {
+  scp -q backup.db root@10.77.0.1$1:/var/tmp/db
+  ssh root@10.77.0.1$1 "cd /var/lib/etcd && etcdutl snapshot restore /var/tmp/db --data-dir new --name etcd$1 --initial-cluster $cluster \
+    --initial-advertise-peer-urls https://10.77.0.1$1:2380 && chown -R etcd: new && systemctl stop etcd"
+}
+start() { ssh root@10.77.0.1$1 'cd /var/lib/etcd && mv member old && mv new/member . && rmdir new && systemctl start etcd'; }
+on_all restore
+on_all start
+`

@@ -25,6 +25,10 @@ func BenchmarkSpeed(b *testing.B) {
 	}
 	const far = 100 * time.Millisecond
 	b.Run("first-apply", func(b *testing.B) { inTurn(b, fresh(3, 0, apply), fresh(3, 0, script)) })
+	b.Run("first-apply-against-first-release", func(b *testing.B) {
+		old := filepath.Join(buildCommit(b, promisedCommit), "etcdwiz")
+		inTurn(b, fresh(3, 0, apply), fresh(3, 0, func(r *rig) { r.exec(old, "apply", "--yes").exits(0) }))
+	})
 	b.Run("far-against-script", func(b *testing.B) { inTurn(b, fresh(3, far, apply), fresh(3, far, script)) })
 	fromHome := func(build func(*rig)) contender {
 		return fresh(3, 0, func(r *rig) {

@@ -29,7 +29,7 @@ type ending struct {
 }
 
 var (
-	jobLine     = regexp.MustCompile(`^etcdwiz (apply|restart|replace|defrag|restore|recover|destroy|certs renew|certs rotate-ca)\b`)
+	jobLine     = regexp.MustCompile(`^etcdwiz (apply|restart|drain|reboot|replace|defrag|restore|recover|destroy|certs renew|certs rotate-ca)\b`)
 	planHeading = regexp.MustCompile(`^Plan, (\d+) step`)
 	founderStep = regexp.MustCompile(`^  (\S+) +Make a new cluster's data`)
 	wordRequest = regexp.MustCompile(`To run this plan, add (.*)`)

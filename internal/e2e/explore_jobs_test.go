@@ -47,6 +47,10 @@ func (x *exploration) setScene() string {
 		return "etcdwiz restore " + backupFile
 	case exploreRecover:
 		return x.setSceneForRecover()
+	case exploreDrain:
+		return "etcdwiz drain " + name(x.firstDamaged)
+	case exploreReboot:
+		return "etcdwiz reboot --run true --wait 20s"
 	case exploreRestart, exploreDefrag, exploreRenew, exploreRotate:
 		return "etcdwiz " + string(x.job)
 	}

@@ -32,6 +32,8 @@ const (
 	exploreDefrag     exploredJob = "defrag"
 	exploreRenew      exploredJob = "certs renew"
 	exploreRotate     exploredJob = "certs rotate-ca"
+	exploreDrain      exploredJob = "drain"
+	exploreReboot     exploredJob = "reboot"
 	exploreRestore    exploredJob = "restore"
 	exploreRecover    exploredJob = "recover"
 )
@@ -183,7 +185,18 @@ func scenarioOf(seed uint64) scenario {
 	}
 	// etcd cannot roll from 3.4 to 3.5 with authentication on.
 	s.auth = random.IntN(4) == 0 && (s.job != exploreUpgrade || s.series != "3.4")
+	// These are drawn last, so that each seed keeps its cluster and its faults.
+	if swaps, can := swapOdds[s.job]; can && s.size > 1 {
+		s.job = swaps.draw(random)
+	}
 	return s
+}
+
+// swapOdds lets a job give way to one that starts from the same scene.
+var swapOdds = map[exploredJob]odds[exploredJob]{
+	exploreRestart: {{1, exploreRestart}, {1, exploreDrain}, {1, exploreReboot}},
+	exploreRenew:   {{1, exploreRenew}, {1, exploreDrain}},
+	exploreSetting: {{1, exploreSetting}, {1, exploreReboot}},
 }
 
 func drawFault(random *rand.Rand, earlier []plannedFault) plannedFault {

@@ -41,7 +41,7 @@ func TestLabPromises(t *testing.T) {
 }
 
 // buildCommit builds etcdwiz as it was at a commit, and returns the folder that holds the program.
-func buildCommit(t *testing.T, commit string) string {
+func buildCommit(t testing.TB, commit string) string {
 	t.Helper()
 	source, programs := t.TempDir(), t.TempDir()
 	run := func(dir, advice string, args ...string) {

@@ -4,6 +4,7 @@ package engine
 
 import (
 	"context"
+	"io"
 	"time"
 
 	"etcdwiz/internal/etcd"
@@ -12,6 +13,7 @@ import (
 	"etcdwiz/internal/jobs"
 	"etcdwiz/internal/plan"
 	"etcdwiz/internal/run"
+	"etcdwiz/internal/sealing"
 	"etcdwiz/internal/spec"
 	"etcdwiz/remote"
 )
@@ -66,6 +68,11 @@ type Request struct {
 	Skip []string
 	// NewSource means that the source was just chosen, so it must be readable even if no host needs it.
 	NewSource bool
+	// Input is the snapshot, if the job's file is "-". Keys ask for any passphrase that the snapshot needs.
+	Input io.Reader
+	Keys  sealing.Keys
+	// ShowOnly means that the plan will not be run, so it needs no state folder and no CA key.
+	ShowOnly bool
 	// Approve is asked before anything changes, and again if the plan has changed meanwhile.
 	// Nil accepts.
 	Approve func(context.Context, Preview) error

@@ -22,6 +22,7 @@ func (e *Engine) Preview(ctx context.Context, c *spec.Cluster, r Request) (Previ
 	if err != nil {
 		return Preview{}, err
 	}
+	defer p.dropSnapshot()
 	err = p.assess(ctx)
 	return p.preview, err
 }
@@ -48,8 +49,20 @@ func (p *pass) observe(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if earlier == nil && p.Job.Kind == jobs.Reboot {
+		if w, local, err = p.awaitRebooting(ctx, w, local); err != nil {
+			return err
+		}
+	}
 	w.Snapshot = p.snapshot
 	w.File = p.cluster.Digest()
+	w.Commit = p.checkout.commit
+	if w.FileIsStale() && p.checkout.descendsFrom(ctx, w.Journal()) {
+		w.Laptop.Seen = append(w.Laptop.Seen, w.Journal().File)
+	}
+	if p.ShowOnly {
+		w.ShowOnly()
+	}
 	if p.Job.Kind == jobs.Replace {
 		w.Replacing = p.Job.Nodes
 	}

@@ -6,10 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
-	"os"
 	"path"
-	"path/filepath"
 	"slices"
 	"time"
 
@@ -17,6 +14,7 @@ import (
 	"etcdwiz/internal/etcd"
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/observe"
+	"etcdwiz/internal/plain"
 	"etcdwiz/internal/shell"
 	"etcdwiz/internal/snapshot"
 	"etcdwiz/internal/spec"
@@ -33,8 +31,8 @@ type Saved struct {
 // Transfer is told how many bytes have come from a node, and how many there will be.
 type Transfer func(node string, done, total int64)
 
-// Backup saves a snapshot at out or, if that is empty, in the state folder. It needs no quorum.
-func (e *Engine) Backup(ctx context.Context, c *spec.Cluster, out string, progress Transfer) (Saved, error) {
+// Backup saves a snapshot. With no place named, that goes to the state folder. It needs no quorum.
+func (e *Engine) Backup(ctx context.Context, c *spec.Cluster, out snapshot.Destination, progress Transfer) (Saved, error) {
 	w, l, err := e.forBackups(ctx, c, out)
 	if err != nil {
 		return Saved{}, err
@@ -55,6 +53,10 @@ func (e *Engine) Backup(ctx context.Context, c *spec.Cluster, out string, progre
 	}
 	if saved.Snapshot, err = save(ctx, l, s, out, progress, e.snapshotOf(s)); err != nil {
 		return saved, err
+	}
+	if saved.Revision == 0 {
+		// The file cannot be opened here. It holds at least what the member had just before.
+		saved.Revision = s.Host.Etcd.Revision
 	}
 	// A colleague's folder must not look like that of a cluster that is yet to be built.
 	if !l.Journal.Formed() && w.Journal().Formed() {
@@ -82,12 +84,13 @@ func withHash(db string) shell.Code {
 }
 
 // forBackups looks at the cluster, once it is clear that saving at out would lose no file.
-func (e *Engine) forBackups(ctx context.Context, c *spec.Cluster, out string) (facts.World, laptop, error) {
-	if _, err := os.Lstat(out); err == nil {
-		return facts.World{}, laptop{}, &UsageError{out + " exists already; name a new file"}
-	}
-	if _, err := os.Stat(filepath.Dir(out)); errors.Is(err, fs.ErrNotExist) {
-		return facts.World{}, laptop{}, &UsageError{"the folder " + filepath.Dir(out) + " does not exist"}
+func (e *Engine) forBackups(ctx context.Context, c *spec.Cluster, out snapshot.Destination) (facts.World, laptop, error) {
+	err := out.Check(ctx)
+	switch {
+	case errors.Is(err, snapshot.ErrStore):
+		return facts.World{}, laptop{}, facts.Refusal(checkname.Backup, "", plain.Sentence(err.Error()), facts.Say("Check AWS_ENDPOINT_URL, AWS_REGION and the AWS credentials."))
+	case err != nil:
+		return facts.World{}, laptop{}, &UsageError{err.Error()}
 	}
 	return e.look(ctx, c)
 }
@@ -141,7 +144,12 @@ func unreached(hosts facts.Hosts) (findings facts.Findings) {
 	return findings
 }
 
-const stallDeadline = time.Minute
+const (
+	// stallDeadline is how long a host may send nothing.
+	stallDeadline = time.Minute
+	// storeDeadline is how long the destination may take nothing. A store takes a large part at a time.
+	storeDeadline = 10 * time.Minute
+)
 
 // watched passes a download on, reports it, and notices when it stalls.
 type watched struct {
@@ -152,7 +160,8 @@ type watched struct {
 }
 
 func (w *watched) Write(p []byte) (int, error) {
-	w.watchdog.Reset(stallDeadline)
+	w.watchdog.Reset(storeDeadline)
+	defer w.watchdog.Reset(stallDeadline)
 	w.done += int64(len(p))
 	if w.total > 0 && (w.done >= w.next || w.done >= w.total) {
 		w.next = w.done + w.total/100
@@ -161,17 +170,17 @@ func (w *watched) Write(p []byte) (int, error) {
 	return w.to.Write(p)
 }
 
-func save(ctx context.Context, l laptop, s facts.Seat, out string, progress Transfer, fetch func(context.Context, *watched) error) (saved facts.Snapshot, err error) {
-	if out == "" {
-		if out, err = l.folder.NewSnapshot(s.Name); err != nil {
+func save(ctx context.Context, l laptop, s facts.Seat, out snapshot.Destination, progress Transfer, fetch func(context.Context, *watched) error) (saved facts.Snapshot, err error) {
+	if out.Place == "" {
+		if out.Place, err = l.folder.NewSnapshot(s.Name, len(out.Recipients) > 0); err != nil {
 			return saved, err
 		}
 	}
 	download, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	watchdog := time.AfterFunc(stallDeadline, func() { cancel(fmt.Errorf("nothing has come for %s", stallDeadline)) })
+	watchdog := time.AfterFunc(stallDeadline, func() { cancel(errors.New("the transfer has stalled")) })
 	defer watchdog.Stop()
-	saved, err = snapshot.Save(out, func(to io.Writer) error {
+	saved, err = out.Save(download, func(to io.Writer) error {
 		return fetch(download, &watched{to: to, watchdog: watchdog, report: func(done, total int64) { progress(s.Name, done, total) }})
 	})
 	switch {
@@ -180,7 +189,7 @@ func save(ctx context.Context, l laptop, s facts.Seat, out string, progress Tran
 	case etcd.IsDenied(err):
 		return saved, facts.Refusal(checkname.Auth, "", "etcd's own authentication refuses the snapshot.", facts.Say("Import the state, or set ETCDWIZ_ETCD_USER and ETCDWIZ_ETCD_PASSWORD to a user with the role root."))
 	}
-	return saved, facts.Refusal(checkname.Backup, "", facts.Printable(fmt.Sprintf("The snapshot from %s was not saved as %s: %v.", s.Name, out, cmp.Or(context.Cause(download), err))), facts.Say("Mend that, and try again. No file was left."))
+	return saved, facts.Refusal(checkname.Backup, "", facts.Printable(fmt.Sprintf("The snapshot from %s was not saved as %s: %v.", s.Name, out.Place, cmp.Or(context.Cause(download), err))), facts.Say("Mend that, and try again. No file was left."))
 }
 
 // Backups lists the scheduled backups on the hosts, oldest first. The findings name the hosts that did not answer.
@@ -201,7 +210,7 @@ func scheduled(w facts.World) (all []facts.Backup) {
 }
 
 // Fetch copies the scheduled backup of that file name to the laptop; with no name, the newest.
-func (e *Engine) Fetch(ctx context.Context, c *spec.Cluster, name, out string, progress Transfer) (Saved, error) {
+func (e *Engine) Fetch(ctx context.Context, c *spec.Cluster, name string, out snapshot.Destination, progress Transfer) (Saved, error) {
 	w, l, err := e.forBackups(ctx, c, out)
 	if err != nil {
 		return Saved{}, err

@@ -21,6 +21,7 @@ func (e *Engine) Do(ctx context.Context, c *spec.Cluster, r Request) (Result, er
 	if err != nil {
 		return Result{}, err
 	}
+	defer p.dropSnapshot()
 	result, err := p.do(ctx)
 	result.Notes = append(result.Notes, p.preview.Notes...)
 	return result, err
@@ -59,6 +60,9 @@ func (p *pass) do(ctx context.Context) (Result, error) {
 	}
 
 	changed, err := p.runUnderLock(ctx, hostsLock, log)
+	if p.history != nil {
+		p.history.End(ctx, *p.world, err)
+	}
 	if !changed && err == nil {
 		return p.concludeUnchanged(), nil
 	}
@@ -128,12 +132,19 @@ func (p *pass) run(ctx context.Context, lock *run.Lock, log *recorder) error {
 	if err := p.noteFilesSeen(); err != nil {
 		return err
 	}
+	if p.Job.Kind == jobs.Reboot {
+		p.Job.Round = p.world.RoundFor(p.Job).ID
+	}
 	if err := p.laptop.noteBegun(p.Job); err != nil {
 		return err
 	}
+	if p.history == nil {
+		p.history = &run.History{Lock: lock}
+		p.history.Begin(ctx, *p.world, p.Job, p.checkout.hasEdits)
+	}
 	runner := &run.Runner{
 		World: *p.world, Fleet: p.engine.fleet, Folder: p.laptop.folder, CA: p.laptop.signer, Releases: p.engine.releases,
-		Lock: lock, Emit: log.emit, Pause: p.Pause, Gap: p.Job.Pause, Diagnose: p.engine.diagnosis(p.cluster), TryPaths: p.tryPaths,
+		Lock: lock, Emit: log.emit, Pause: p.Pause, Job: p.Job, Diagnose: p.engine.diagnosis(p.cluster), TryPaths: p.tryPaths,
 	}
 	return runner.Run(ctx, p.preview.Plan)
 }

@@ -26,6 +26,7 @@ func (e *Engine) Doctor(ctx context.Context, c *spec.Cluster) (facts.Findings, e
 	if err != nil {
 		return nil, err
 	}
+	w.File = c.Digest()
 	old := make(chan facts.Hosts, 1)
 	go func(members []spec.Member) { old <- observe.All(ctx, e.fleet, members) }(fenced(w))
 	observe.Packages(ctx, e.fleet, w.Seats())
@@ -81,7 +82,7 @@ func (e *Engine) strangers(ctx context.Context, hosts []spec.SSH) ([]spec.Member
 }
 
 // selfExplaining are the failures whose cause lies outside the members, where doctor would add nothing.
-var selfExplaining = []checkname.Name{checkname.SSH, checkname.Root, checkname.Lock, checkname.Source, checkname.Auth}
+var selfExplaining = []checkname.Name{checkname.SSH, checkname.Root, checkname.Lock, checkname.Source, checkname.Auth, checkname.Command}
 
 // diagnosis returns a function that puts the causes which doctor finds before a failed step's own
 // account. It looks only once: a step that undoes its work asks before it does.

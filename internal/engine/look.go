@@ -151,3 +151,15 @@ func (e *Engine) CheckRecords(ctx context.Context, c *spec.Cluster) (facts.Findi
 	observe.DNS(ctx, e.fleet, c, c.Members(), w.Hosts)
 	return check.Only(w, checkname.SSH, checkname.Root, checkname.DNS), context.Cause(ctx)
 }
+
+// History lists the changes that the hosts know of, oldest first. The findings name the hosts that did not answer.
+func (e *Engine) History(ctx context.Context, c *spec.Cluster) ([]facts.Change, facts.Findings, error) {
+	w, _, err := e.look(ctx, c)
+	if err == nil && len(w.Hosts.Reached()) == 0 {
+		err = unreached(w.Hosts)
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	return w.History(), unreached(w.Hosts), nil
+}

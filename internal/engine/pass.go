@@ -9,6 +9,8 @@ import (
 	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/jobs"
+	"etcdwiz/internal/run"
+	"etcdwiz/internal/sealing"
 	"etcdwiz/internal/snapshot"
 	"etcdwiz/internal/spec"
 )
@@ -24,6 +26,9 @@ type pass struct {
 	waived   []checkname.Name
 	sources  sources
 	snapshot *facts.Snapshot
+	// dropSnapshot removes any plain copy of it.
+	dropSnapshot func()
+	checkout     checkout
 	// snapshotMissing is no error yet: the hosts of an unfinished restore may have the data already.
 	snapshotMissing bool
 
@@ -32,13 +37,16 @@ type pass struct {
 	laptop  laptop
 	preview Preview
 
+	// history is nil until the first step is about to run.
+	history *run.History
+
 	// callers has, by node, who is connected. It is nil until a plan needs to know.
 	callers map[string][]facts.Caller
 }
 
 // newPass refuses whatever is wrong with a request that can be seen on the laptop alone.
 func (e *Engine) newPass(ctx context.Context, c *spec.Cluster, r Request) (*pass, error) {
-	p := &pass{Request: r, engine: e, cluster: c, row: r.Job.Kind.Row()}
+	p := &pass{Request: r, engine: e, cluster: c, row: r.Job.Kind.Row(), dropSnapshot: func() {}}
 	var err error
 	if p.waived, err = parseWaivers(r.Skip); err != nil {
 		return nil, err
@@ -51,19 +59,29 @@ func (e *Engine) newPass(ctx context.Context, c *spec.Cluster, r Request) (*pass
 	if user, _ := c.Auth.Users.Find(r.Job.User); r.Job.Kind == jobs.NewPassword && !user.Password {
 		return nil, &UsageError{fmt.Sprintf("the file has no user %q with password: true; etcdwiz users lists its users", r.Job.User)}
 	}
-	if err := p.verifySnapshot(); err != nil {
+	if _, err := sealing.Recipients(r.Job.Recipients); err != nil {
+		return nil, &UsageError{err.Error()}
+	}
+	if p.sources, err = e.inspect(ctx, c); err != nil {
 		return nil, err
 	}
-	p.sources, err = e.inspect(ctx, c)
-	return p, err
+	p.checkout = readCheckout(ctx, e.file)
+	if err := p.verifySnapshot(ctx); err != nil {
+		p.dropSnapshot()
+		return nil, err
+	}
+	return p, nil
 }
 
 // verifySnapshot reads the snapshot that the job names, if any.
-func (p *pass) verifySnapshot() error {
+func (p *pass) verifySnapshot(ctx context.Context) error {
 	if p.Job.File == "" {
 		return nil
 	}
-	found, err := snapshot.Inspect(p.Job.File, p.Job.Copied)
+	from := snapshot.Source{Place: p.Job.File, Input: p.Input, Keys: p.Keys, Copied: p.Job.Copied}
+	from.Keys.Identities = p.Job.Identities
+	found, done, err := from.Read(ctx, p.engine.scratchParent())
+	p.dropSnapshot = done
 	switch {
 	case err == nil:
 		p.snapshot = &found
@@ -76,5 +94,5 @@ func (p *pass) verifySnapshot() error {
 			facts.Say("If it is such a copy, add --skip-hash-check. Nothing was changed.").
 				OnScreens(`If it is such a copy, choose "a copy of member/snap/db". Nothing was changed.`))
 	}
-	return facts.Refusal(checkname.Snapshot, "", err.Error()+".", facts.Say("Use another backup. Nothing was changed."))
+	return facts.Refusal(checkname.Snapshot, "", err.Error()+".", facts.Say("Mend that, or use another backup. Nothing was changed."))
 }

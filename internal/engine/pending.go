@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 
 	"etcdwiz/internal/jobs"
+	"etcdwiz/internal/snapshot"
 	"etcdwiz/internal/spec"
 )
 
@@ -46,6 +47,10 @@ func (l laptop) isInterlude(job jobs.Job) bool {
 func (l laptop) noteBegun(job jobs.Job) error {
 	if l.isInterlude(job) {
 		return nil
+	}
+	if job.File == snapshot.Stream {
+		// That cannot be read a second time.
+		job.File = ""
 	}
 	data, err := json.Marshal(job)
 	if err != nil {

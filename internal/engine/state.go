@@ -11,6 +11,7 @@ import (
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/pki"
 	"etcdwiz/internal/run"
+	"etcdwiz/internal/sealing"
 	"etcdwiz/internal/spec"
 	"etcdwiz/internal/state"
 )
@@ -81,7 +82,7 @@ func (e *Engine) ExportState(c *spec.Cluster, r ExportRequest) (Result, error) {
 // ImportRequest says which export to take in, and how to open it.
 type ImportRequest struct {
 	Path string
-	Keys state.Keys
+	Keys sealing.Keys
 	// Confirm must have the cluster's name typed, when the import would set aside something that the export lacks.
 	Confirm func(cluster, stake string) error
 }

@@ -2,8 +2,6 @@ package engine
 
 import (
 	"context"
-	"errors"
-	"os"
 	"path/filepath"
 
 	"etcdwiz/internal/facts"
@@ -22,16 +20,12 @@ func (e *Engine) Usage(ctx context.Context, c *spec.Cluster, progress Transfer) 
 	if err != nil {
 		return usage, "", err
 	}
-	// The folder for temporary files may be in memory.
-	if err := os.MkdirAll(e.releases.Dir, 0o700); err != nil {
-		return usage, "", err
-	}
-	scratch, err := os.MkdirTemp(e.releases.Dir, "usage-")
+	scratch, err := snapshot.NewScratch(e.scratchParent())
 	if err != nil {
 		return usage, "", err
 	}
-	defer func() { err = errors.Join(err, os.RemoveAll(scratch)) }()
-	saved, err := save(ctx, l, s, filepath.Join(scratch, "snapshot.db"), progress, e.snapshotOf(s))
+	defer scratch.Remove()
+	saved, err := save(ctx, l, s, snapshot.Destination{Place: filepath.Join(scratch.Dir, "snapshot.db")}, progress, e.snapshotOf(s))
 	if err != nil {
 		return usage, "", err
 	}
@@ -41,11 +35,10 @@ func (e *Engine) Usage(ctx context.Context, c *spec.Cluster, progress Transfer) 
 }
 
 // UsageOf is Usage for a snapshot file, or a copy of a member's database. It needs no cluster.
-func UsageOf(ctx context.Context, path string) (facts.Usage, error) {
-	found, err := snapshot.Inspect(path, true)
-	if errors.Is(err, os.ErrNotExist) {
-		return facts.Usage{}, &UsageError{path + " does not exist"}
-	}
+func (e *Engine) UsageOf(ctx context.Context, from snapshot.Source) (facts.Usage, error) {
+	from.Copied = true
+	found, done, err := e.readSnapshot(ctx, from)
+	defer done()
 	if err != nil {
 		return facts.Usage{}, err
 	}

@@ -1,6 +1,7 @@
 package facts
 
 import (
+	"fmt"
 	"time"
 
 	"etcdwiz/internal/settings"
@@ -35,6 +36,8 @@ type Schedule struct {
 	Backups []Backup
 	// Log is the end of the last run's log, if that failed.
 	Log []string
+	// AfterFailure is the end of what backup.after printed, and its exit status, if its last run failed.
+	AfterFailure []string
 }
 
 // Latest is the time of the newest backup, or zero.
@@ -80,3 +83,11 @@ const (
 
 // Marker is what a host notes when it has got so far.
 func (r Restoration) Marker(p Progress) string { return r.Token + " " + string(p) + "\n" }
+
+// Figures words the revision, if that is known, and the size.
+func (s Snapshot) Figures() string {
+	if s.Revision == 0 {
+		return Size(s.Size)
+	}
+	return fmt.Sprintf("revision %d, %s", s.Revision, Size(s.Size))
+}

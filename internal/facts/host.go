@@ -23,6 +23,8 @@ type Host struct {
 	Hostname, System, Arch string
 	// Identity is equal for two hosts only if they are one machine reached twice.
 	Identity string
+	// BootID changes at each boot.
+	BootID string
 	// Root is the folder that the host says stands in for /; real hosts say nothing.
 	Root string
 	// Missing names the programs that some job needs and the host lacks.
@@ -39,6 +41,9 @@ type Host struct {
 	// Account is the user that etcd is to run as; nil if the host has none of that name.
 	Account *Account
 	Record  *Record
+	History []Change
+	// Drain is nil unless the host has such a note.
+	Drain *Drain
 	// Installed lists the versions that etcdwiz put on the host and that are still intact.
 	Installed []settings.Version
 	// Own is the host's own etcd, for the sources that use one; nil if it has none.

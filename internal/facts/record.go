@@ -33,6 +33,10 @@ type Journal struct {
 	Rotation Rotation `json:"rotation,omitempty"`
 	// File is the digest of the cluster file that was last applied.
 	File string `json:"file,omitempty"`
+	// Commit is the git commit that was checked out then, if any.
+	Commit string `json:"commit,omitempty"`
+	// Round is the latest round of reboots, finished or not.
+	Round Round `json:"round,omitzero"`
 	// Restoration is set while a restore or a recovery is unfinished.
 	Restoration Restoration `json:"restoration,omitzero"`
 	// Revision is one that the cluster has reached, which the next restore must leap past.

@@ -70,6 +70,7 @@ const (
 	Serving     MemberState = "serving"
 	NoQuorum    MemberState = "no quorum"
 	Down        MemberState = "etcd down"
+	Drained     MemberState = "drained"
 	Unreachable MemberState = "SSH unreachable"
 	// NoAccess means that the host answers SSH, but not as root, or that the member turns us away.
 	NoAccess MemberState = "no access"
@@ -88,6 +89,8 @@ type MemberStatus struct {
 	Stale                    bool
 	// LoginHeld means that the login to its host is not tried again until the operator asks.
 	LoginHeld bool
+	// Drain is set while the state is Drained.
+	Drain *Drain
 	// SeenAt is zero if the member has never answered.
 	SeenAt time.Time
 

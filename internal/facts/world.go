@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"etcdwiz/internal/jobs"
+	"etcdwiz/internal/pki"
+	"etcdwiz/internal/settings"
 	"etcdwiz/internal/spec"
 	"etcdwiz/internal/users"
 )
@@ -21,6 +23,8 @@ type Laptop struct {
 	// OwnCA means that the CA is the operator's, named in the file.
 	OwnCA   bool
 	CanSign bool
+	// Borrowed means that there is no state folder, and that CA and CAFile come from a host.
+	Borrowed bool
 	// MemberCerts may lack any member, and may be out of date.
 	MemberCerts MemberCerts
 	// Seen are the digests of the cluster files that were applied from here, or that the hosts had then.
@@ -63,6 +67,10 @@ type World struct {
 	Nonce string
 	// File is the digest of the cluster file.
 	File string
+	// Commit is the git commit that the file's folder has checked out, if any.
+	Commit string
+	// IsForShow means that the plan will not be run. See ShowOnly.
+	IsForShow bool
 	// Replacing names the nodes that the operator has asked to rebuild.
 	Replacing []string
 	// Unfit names the nodes whose hosts have a fault that would keep a new member from running there.
@@ -73,6 +81,21 @@ type World struct {
 	// serves did not list them.
 	Users        *users.State
 	UsersProblem string
+}
+
+// ShowOnly readies the world for a plan that is only shown. If the laptop lacks the CA, a host's copy stands in for it.
+func (w *World) ShowOnly() {
+	w.IsForShow = true
+	if w.Laptop.CA != nil {
+		return
+	}
+	for _, h := range w.Hosts.Reached().Where(w.Owns) {
+		file := h.Files[h.Settings().TrustFile(settings.ClientPort)]
+		if i := slices.IndexFunc(file.Certs, func(ca *x509.Certificate) bool { return pki.Fingerprint(ca) == w.Journal().CA }); i >= 0 {
+			w.Laptop.CA, w.Laptop.CAFile, w.Laptop.Borrowed = file.Certs[i], []byte(file.Text), true
+			return
+		}
+	}
 }
 
 // Owns reports whether a host bears this cluster's record or, if the cluster is adopted, has its data.

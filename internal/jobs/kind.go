@@ -18,6 +18,8 @@ const (
 	Renew     Kind = "renew"
 	Restart   Kind = "restart"
 	Defrag    Kind = "defrag"
+	Drain     Kind = "drain"
+	Reboot    Kind = "reboot"
 	Restore   Kind = "restore"
 	Recover   Kind = "recover"
 	Destroy   Kind = "destroy"

@@ -72,6 +72,9 @@ var Table = []Row{
 	// Members that are down can be started while a host is unreachable. The plan then restarts no other.
 	{Kind: Restart, Command: "restart", Rolls: true, StoppedBy: unstartable},
 	{Kind: Defrag, Command: "defrag", Rolls: true, StoppedBy: unreachable},
+	// The plan counts an unreachable member as down.
+	{Kind: Drain, Command: "drain", StoppedBy: unstartable},
+	{Kind: Reboot, Command: "reboot", Rolls: true, StoppedBy: slices.Concat(unreachable, unstartable, []checkname.Name{checkname.SameHost, checkname.Mount})},
 	{Kind: NewPassword, Command: "users password", Noun: "change of a password", WantsName: true},
 	{Kind: Restore, Command: "restore", Applies: Always, Refounds: true, Probes: true, Tolerates: disasters, WantsName: true},
 	{Kind: Recover, Command: "recover", Noun: "recovery", Applies: Always, Refounds: true, LeavesOut: true, Tolerates: disasters, WantsName: true},

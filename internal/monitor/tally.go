@@ -67,7 +67,10 @@ func (t *tally) take(s sample) {
 		m.Vitals = s.vitals
 	}
 	m.State, m.Problem = stateOf(s)
-	m.LoginHeld = s.held
+	m.LoginHeld, m.Drain = s.held, nil
+	if m.State == facts.Drained {
+		m.Drain = h.Drain
+	}
 	m.Stale, m.Leader = !a.Up && !m.SeenAt.IsZero(), a.Leads()
 	var latency time.Duration
 	if a.Serving {
@@ -109,6 +112,8 @@ func stateOf(s sample) (facts.MemberState, string) {
 		return facts.Unreachable, strings.TrimSpace(s.unreachable)
 	case a.Serving, a.Learner && a.Leader != 0:
 		return facts.Serving, ""
+	case !a.Up && s.host != nil && s.host.IsDrained():
+		return facts.Drained, "It is " + s.host.Drain.String() + "."
 	case a.Blind:
 		return facts.NoAccess, "It cannot be asked: " + a.Problem + "."
 	case a.Up:
@@ -202,7 +207,7 @@ func (t *tally) status(now time.Time) facts.Status {
 		}
 		m.RoundTrip, _ = t.hosts.RoundTripTo(m.Name)
 		states[m.State]++
-		if !m.Learner && (m.State == facts.Down || m.State == facts.NoQuorum) {
+		if !m.Learner && (m.State == facts.Down || m.State == facts.Drained || m.State == facts.NoQuorum) {
 			failedVoters++
 		}
 		if m.State == facts.Serving && !m.Learner {

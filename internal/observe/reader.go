@@ -5,9 +5,7 @@ import (
 	"context"
 	"crypto/tls"
 	_ "embed"
-	"encoding/json"
 	"errors"
-	"fmt"
 	"path"
 	"slices"
 	"strconv"
@@ -74,6 +72,7 @@ func (r *reader) read(ctx context.Context, f *fleet.Fleet) error {
 	if r.host.Arch == "" {
 		return errors.New("the host's shell gave no usable answer; it needs sh and coreutils")
 	}
+	r.readNotes()
 	return cmp.Or(r.readRecord(), r.readFirewallLedger())
 }
 
@@ -108,6 +107,7 @@ func (r *reader) take(s section, sent time.Time) {
 		h.Arch, h.Root = goArch(rows[0]), rows[1]
 	case "identity":
 		h.Identity = rows[0]
+		h.BootID, _, _ = strings.Cut(rows[0], " ")
 	case "missing":
 		h.Missing = lines(s.body)
 	case "fapolicyd":
@@ -303,24 +303,6 @@ func (r *reader) follow(list settings.List) {
 	if store, seen := r.host.Stores[dir]; !seen || wal != "" && store.WALDir == "" {
 		r.need("store %s %s", dir, slices.DeleteFunc([]string{wal, dir + "/member/wal"}, func(p string) bool { return p == "" }))
 	}
-}
-
-func (r *reader) readRecord() error {
-	p := render.Paths(r.member).Record
-	text, ok := r.texts[p]
-	if !ok {
-		return nil
-	}
-	var record facts.Record
-	if err := json.Unmarshal([]byte(text), &record); err != nil {
-		return fmt.Errorf("%s on %s is damaged (%w); copy it from another member and correct the member's name", p, r.member.Address, err)
-	}
-	if record.Format > facts.RecordFormat {
-		return fmt.Errorf("%s was last changed by a newer etcdwiz (record format %d); upgrade this one", r.member.Address, record.Format)
-	}
-	record.Cluster, record.Member, record.By = facts.Printable(record.Cluster), facts.Printable(record.Member), facts.Printable(record.By)
-	r.host.Record = &record
-	return nil
 }
 
 func (r *reader) loan() fleet.Loan {

@@ -56,6 +56,7 @@ func readHost(m spec.Member) shell.Code {
 	}
 	files := []string{
 		"/etc/os-release", settings.HostnameFile, paths.Record, paths.FirstStart, paths.Restored, paths.FirewallLedger, paths.Unit, paths.Env, paths.YAML,
+		paths.History, paths.Drained, paths.AfterFailure,
 		paths.CA, paths.Server.Cert, paths.Server.Key, paths.Peer.Cert, paths.Peer.Key,
 	}
 	files = append(files, paths.AuthFiles()...)

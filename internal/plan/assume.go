@@ -66,6 +66,7 @@ func (c *change) assumeRunning() {
 		h.Stores[c.DataDir] = store
 	}
 	h.Etcd.Up, h.Etcd.Serving = true, true
+	h.Drain = nil
 }
 
 func assumeStopped(s facts.Seat) {
@@ -75,6 +76,7 @@ func assumeStopped(s facts.Seat) {
 }
 
 func assumeSetAside(s facts.Seat) {
+	s.Host.Drain = nil
 	for _, dir := range s.DataDirs() {
 		s.Host.Stores[dir] = facts.Store{}
 	}

@@ -54,7 +54,11 @@ func (b *builder) hasCA() bool {
 }
 
 // canIssue reports whether the plan can issue certificates, or needs none.
-func (b *builder) canIssue() bool { return b.journal.CA == "" || b.hasCA() && b.Laptop.CanSign }
+func (b *builder) canIssue() bool {
+	// A plan for show is the one that whoever has the key would get. Of an adopted cluster's key, nobody may.
+	hasKey := b.Laptop.CanSign || b.IsForShow && !b.Cluster.Etcd.Adopted
+	return b.journal.CA == "" || b.hasCA() && hasKey
+}
 
 // leaf is the certificate that a member should hold for a port.
 func (b *builder) leaf(c *change, p settings.Port, old legacy) Leaf {
@@ -238,7 +242,7 @@ func (b *builder) issuedFault(cert *x509.Certificate) string {
 
 // issueLaptopCredentials adds the steps that give the laptop a CA and a client certificate.
 func (b *builder) issueLaptopCredentials() {
-	if !b.Cluster.TLS.On() || !b.hasCA() {
+	if !b.Cluster.TLS.On() || !b.hasCA() || b.Laptop.Borrowed {
 		return
 	}
 	if b.Laptop.CA == nil && !b.caCreated {
@@ -269,8 +273,14 @@ func (b *builder) needsCAKey(action Action) bool {
 // checkCanSign refuses a plan that issues certificates when the CA cannot.
 func (b *builder) checkCanSign() error {
 	issues := slices.ContainsFunc(b.Steps, func(s Step) bool { return b.needsCAKey(s.Action) })
+	if b.Laptop.Borrowed {
+		b.note("This plan is made without the state folder. apply needs that folder.")
+	}
 	switch ca := b.Laptop.CA; {
 	case !issues || b.caCreated:
+		return nil
+	case b.IsForShow && !b.Laptop.CanSign && b.hasCA():
+		b.note("This plan issues certificates. apply needs the CA's key for that, which is not here.")
 		return nil
 	case !b.Laptop.CanSign && b.Laptop.OwnCA:
 		return facts.Refusal(checkname.CA, "", "Certificates must be issued, and the CA's key is not at hand.", facts.Say("Check that tls.ca-key, beside tls.ca-cert, names its file on this machine."))

@@ -18,6 +18,7 @@ func (b *builder) converge() error {
 	}
 	phases := []func(*roster) error{
 		b.checkVersions,
+		b.setDrainedAside,
 		func(*roster) error { return b.checkAuthPossible() },
 		b.checkMoves,
 		b.checkPeerTrust,
@@ -132,7 +133,7 @@ func (b *builder) conclude(r *roster) error {
 	}
 	b.removeAuthFiles(r.voters)
 	if len(b.Steps) > 0 || b.hostsAwaitEnd() {
-		b.verify(Finish{Rotated: b.rotationEnds})
+		b.verify(Finish{Rotated: b.rotationEnds, Absent: r.drained})
 	}
 	return nil
 }

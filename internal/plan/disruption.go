@@ -13,8 +13,10 @@ type Disruption int
 const (
 	// NoDisruption leaves every member that serves in service.
 	NoDisruption Disruption = iota
-	// PausesMember takes a voter out of service, and brings it back before the step ends.
+	// PausesMember takes a voter out of service, and brings it back: in the same step or, for a reboot, in later ones.
 	PausesMember
+	// StopsMember takes a voter out of service until a later job.
+	StopsMember
 	// AddsLearner puts a member on the list that does not vote.
 	AddsLearner
 	// AddsVoter raises the quorum until the newcomer serves.
@@ -33,12 +35,14 @@ func (d Disruption) NeedsEveryVoter() bool {
 }
 
 // NeedsQuorumTest reports whether the action may only go ahead if the other voters can carry the cluster.
-func (d Disruption) NeedsQuorumTest() bool { return d.NeedsEveryVoter() || d == RemovesMember }
+func (d Disruption) NeedsQuorumTest() bool {
+	return d.NeedsEveryVoter() || d == RemovesMember || d == StopsMember
+}
 
 // Leaves is what the disruption leaves of the cluster. others are the voters apart from the step's member.
 func (d Disruption) Leaves(others Votes) Votes {
 	switch d {
-	case PausesMember, AddsVoter:
+	case PausesMember, StopsMember, AddsVoter:
 		return Votes{Up: others.Up, All: others.All + 1}
 	case RestartsCluster, StopsCluster:
 		return Votes{All: others.All + 1}
@@ -79,13 +83,15 @@ func (p Plan) DisruptionEnd(i int) (end int, lasts bool) {
 	for end := i + 1; end < len(p.Steps); end++ {
 		later := p.Steps[end]
 		_, awaits := later.Action.(Await)
-		switch begun.Action.Disrupts() {
-		case AddsVoter, RestartsCluster:
-			lasts = awaits && later.Node == begun.Node
-		}
-		if lasts {
+		if outlastsItsStep(begun.Action) && awaits && later.Node == begun.Node {
 			return end, true
 		}
 	}
 	return 0, false
+}
+
+// outlastsItsStep reports whether the action's disruption goes on until its member serves again.
+func outlastsItsStep(action Action) bool {
+	drain, drains := action.(Drain)
+	return drains && drain.ForReboot || action.Disrupts() == AddsVoter || action.Disrupts() == RestartsCluster
 }

@@ -113,6 +113,11 @@ func (b *builder) checkDisruptions() error {
 				facts.Say("Bring that host back. If it is lost, take its node out of the file and apply."))
 		}
 	}
+	if slices.ContainsFunc(b.Steps, func(s Step) bool { return s.Action.Disrupts().NeedsEveryVoter() }) {
+		if err := b.checkNoneDrained("no other member is restarted or added"); err != nil {
+			return err
+		}
+	}
 	for _, step := range b.Steps {
 		switch disruption := step.Action.Disrupts(); {
 		case disruption == PausesMember && step.Others.Up < step.Others.All:

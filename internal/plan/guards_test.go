@@ -27,7 +27,7 @@ func colleagueApplied(w *facts.World) {
 func sceneFor(kind jobs.Kind) (facts.World, jobs.Job) {
 	w, job := Built(Cluster(5)), jobs.Job{Kind: kind}
 	switch kind {
-	case jobs.Replace:
+	case jobs.Replace, jobs.Drain:
 		job.Nodes = []string{"etcd2"}
 	case jobs.NewPassword:
 		c := Cluster(5)

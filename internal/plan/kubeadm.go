@@ -30,6 +30,15 @@ func (b *builder) renewKubeadm() error {
 		return facts.Refusal(checkname.Certificate, "", "No member's host has kubeadm's certificates for this cluster.",
 			facts.Say("For an API server on another host, run etcdwiz certs issue, and copy the files there."))
 	}
+	var certs []*x509.Certificate
+	for _, s := range seats {
+		for _, pair := range b.KubeadmClients(s.Host) {
+			certs = append(certs, pair.Chain[0])
+		}
+	}
+	if !b.isDue(certs) {
+		return nil
+	}
 	if late := notYetAccepting(b.World, b.Laptop); len(late) > 0 && b.hasCA() && b.Laptop.CanSign {
 		fix := askDoctor("Run etcdwiz doctor to see why, and mend that first.")
 		if b.journal.Rotation != "" {

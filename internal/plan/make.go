@@ -18,6 +18,8 @@ var planners = map[jobs.Kind]func(*builder) error{
 	jobs.Restart:     onFormedCluster((*builder).restart),
 	jobs.Defrag:      onFormedCluster((*builder).defrag),
 	jobs.NewPassword: onFormedCluster((*builder).newPassword),
+	jobs.Drain:       onFormedCluster((*builder).drain),
+	jobs.Reboot:      onFormedCluster((*builder).reboot),
 	jobs.Restore:     (*builder).restore,
 	jobs.Recover:     (*builder).recover,
 	jobs.Destroy:     (*builder).destroy,
@@ -54,6 +56,9 @@ func (b *builder) notePause() {
 }
 
 func (b *builder) usualOutcome() string {
+	if drained := b.Drained(); len(drained) > 0 {
+		return "The hosts are as the file says, but for what is drained: " + facts.Join(drained) + "."
+	}
 	if len(b.Steps) == 0 {
 		return "Nothing to do: the hosts are as the file says."
 	}

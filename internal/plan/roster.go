@@ -22,6 +22,8 @@ type roster struct {
 	hasQuorum bool
 	// voters are the file's nodes that are members.
 	voters []facts.Seat
+	// drained names the voters that are left stopped. They are not among voters.
+	drained []string
 	// joiners are the file's nodes that are to become members.
 	joiners  []facts.Seat
 	leavers  []leaver

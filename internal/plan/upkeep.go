@@ -6,7 +6,6 @@ import (
 
 	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/facts"
-	"etcdwiz/internal/jobs"
 )
 
 // These jobs work on the cluster as it is. They apply nothing from the file, and so need no more
@@ -43,6 +42,13 @@ func (b *builder) checkAllServe(r *roster) error {
 func (b *builder) restart() error {
 	r := b.presentRoster()
 	chosen := where(r.voters, func(s facts.Seat) bool { return len(b.job.Nodes) == 0 || slices.Contains(b.job.Nodes, s.Name) })
+	if len(b.job.Nodes) == 0 {
+		// Only its name ends a member's drain.
+		chosen = where(chosen, func(s facts.Seat) bool { return !s.Host.IsDrained() })
+		if err := b.checkNoneDrained("the cluster has no quorum"); err != nil && len(chosen) < facts.Quorum(r.size()) {
+			return err
+		}
+	}
 	if len(chosen) == 0 {
 		return facts.Refusal(checkname.Member, "", "No host that answers holds a member to restart.", askDoctor("Run etcdwiz doctor to see why."))
 	}
@@ -50,6 +56,10 @@ func (b *builder) restart() error {
 	up := where(leaderLast(chosen), mayServe)
 	down := where(leaderLast(chosen), func(s facts.Seat) bool { return !mayServe(s) })
 
+	for _, s := range where(chosen, func(s facts.Seat) bool { return s.Host.Drain != nil }) {
+		b.step(s.Name, "enable", "End the drain", EndDrain{})
+		s.Host.Drain = nil
+	}
 	for _, s := range down {
 		b.step(s.Name, "start", "Start etcd, which does not serve", Start{URL: s.Host.Configured.Settings.LocalURL()})
 	}
@@ -111,47 +121,4 @@ func (b *builder) defrag() error {
 	}
 	b.Outcome = "Every member is defragmented."
 	return b.checkAllServe(r)
-}
-
-// renew issues every certificate anew. etcd reads its own at each handshake, so nothing restarts.
-func (b *builder) renew() error {
-	switch {
-	case b.journal.CA == "":
-		return facts.Refusal(checkname.CA, "", "The cluster has no certificates to renew.", facts.Say("To move it to TLS, remove tls.enabled: false from the file and apply."))
-	case b.job.Kubeadm:
-		return b.renewKubeadm()
-	case b.journal.Rotation != "":
-		return facts.Refusal(checkname.Unfinished, "", "A CA rotation is unfinished, and renews every certificate.", facts.FinishJob(jobs.RotateCA))
-	}
-	r := b.presentRoster()
-	if len(r.voters) == 0 {
-		return facts.Refusal(checkname.Member, "", "No host that answers holds a member.", askDoctor("Run etcdwiz doctor to see why."))
-	}
-	b.renewing = true
-	b.Outcome = "The certificates are renewed. Those of other clients are not; see etcdwiz certs."
-	if usesForeignLeaves(r) {
-		b.note("The certificates that the members were adopted with may be shared, so they are left as they are. The members move to new files, for which this applies the cluster file, with one restart each.")
-		return b.converge()
-	}
-	b.issueLaptopCredentials()
-	b.noteFileOfRenewal(r)
-	for _, s := range r.voters {
-		c := &change{Seat: s, settings: slices.Clone(s.Host.Configured.Settings)}
-		b.compareLeaves(c)
-		if s.Host.AdminCert != "" {
-			b.compareAdmin(c)
-		}
-		b.writeFiles(c)
-	}
-	b.nextStage()
-	running := where(r.voters, func(s facts.Seat) bool { return s.Host.Process != nil })
-	if len(running) >= facts.Quorum(r.size()) {
-		for _, s := range running {
-			b.awaitServing(s)
-		}
-	}
-	if unreached := b.unreachedNodes(); len(unreached) > 0 {
-		b.note("%s cannot be reached, and keeps its certificates.", facts.Join(unreached))
-	}
-	return nil
 }

@@ -130,6 +130,9 @@ func (b *builder) issueUserCertificates() {
 }
 
 func (b *builder) lacksCertificate(user spec.User) bool {
+	if b.Laptop.Borrowed {
+		return b.Users == nil || !b.Users.IsOurs(user.Name)
+	}
 	i := slices.IndexFunc(b.Laptop.Clients, func(c facts.IssuedClient) bool { return c.Name == user.Name })
 	if i < 0 {
 		return true
@@ -140,6 +143,9 @@ func (b *builder) lacksCertificate(user spec.User) bool {
 }
 
 func (b *builder) notePasswordsElsewhere() {
+	if b.Laptop.Borrowed {
+		return
+	}
 	for _, name := range b.PasswordsElsewhere() {
 		b.note("The present password of %s is not in this state folder, so it is left as it is. Get it with etcdwiz state import, or replace it with etcdwiz users password %[1]s.", name)
 	}

@@ -94,6 +94,16 @@ func (t task) do(ctx context.Context, action plan.Action) error {
 		return t.replacePassword(ctx, a.User)
 	case plan.RemoveAuthFiles:
 		return t.change(ctx, shell.Format("rm -f %s", render.Paths(t.seat.Member).AuthFiles()))
+	case plan.Drain:
+		return t.drain(ctx, a)
+	case plan.EndDrain:
+		return t.endDrain(ctx)
+	case plan.BeginRound:
+		return t.beginRound(ctx, a)
+	case plan.RunCommand:
+		return t.runCommand(ctx, a)
+	case plan.RebootHost:
+		return t.rebootHost(ctx)
 	case plan.Stop:
 		return t.stop(ctx)
 	case plan.SetAside:

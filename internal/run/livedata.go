@@ -22,11 +22,11 @@ func (t task) saveSnapshot(ctx context.Context, reason string) (string, error) {
 	if source.Denied && found {
 		source = allowed
 	}
-	file, err := t.Folder.NewSnapshot(reason)
+	file, err := t.Folder.NewSnapshot(reason, len(t.Job.Recipients) > 0)
 	if err != nil {
 		return "", err
 	}
-	_, err = snapshot.Save(file, func(w io.Writer) error { return t.client(source.Seat).Snapshot(ctx, w, t.progress) })
+	_, err = snapshot.Destination{Place: file, Recipients: t.Job.Recipients}.Save(ctx, func(w io.Writer) error { return t.client(source.Seat).Snapshot(ctx, w, t.progress) })
 	return file, err
 }
 

@@ -41,6 +41,14 @@ type Lock struct {
 	held   []spec.Member
 	cancel context.CancelCauseFunc
 	beats  sync.WaitGroup
+	// pulses goes by node. It is filled while the lock is taken.
+	pulses map[string]*pulse
+}
+
+// pulse is one host's heartbeat. Its mutex is held during each beat.
+type pulse struct {
+	sync.Mutex
+	isSuspended bool
 }
 
 const (
@@ -54,7 +62,7 @@ const (
 // Take locks the hosts. The context that it returns ends if the lock is lost. Call Release
 // whether or not Take succeeds.
 func (l *Lock) Take(ctx context.Context, members []spec.Member) (context.Context, error) {
-	l.token = rand.Text()
+	l.token, l.pulses = rand.Text(), map[string]*pulse{}
 	ctx, l.cancel = context.WithCancelCause(ctx)
 	answers := make([]string, len(members))
 	var wg sync.WaitGroup
@@ -128,16 +136,42 @@ func (l *Lock) waitAndTake(ctx context.Context, m spec.Member, waiting func()) e
 func (l *Lock) keepAlive(ctx context.Context, m spec.Member) {
 	l.held = append(l.held, m)
 	beat := l.requireLease(m) + shell.Format(`read -r now _ </proc/uptime; echo "${now%%.*}" 1<>%s/beat`, render.Paths(m).Lock)
+	p := &pulse{}
+	l.pulses[m.Name] = p
 	l.beats.Go(func() {
 		for sleep(ctx, heartbeat) == nil {
 			// A host that is out of reach fails the step that needs it, with a better message.
-			_, err := l.Fleet.Run(ctx, m.SSH, beat)
+			var err error
+			p.Lock()
+			if !p.isSuspended {
+				_, err = l.Fleet.Run(ctx, m.SSH, beat)
+			}
+			p.Unlock()
 			if exit, ok := errors.AsType[*remote.ExitError](err); ok && exit.Status == lostStatus {
 				l.cancel(facts.Refusal(checkname.Lock, m.Address, fmt.Sprintf("The lock on %s was lost: the host has restarted, or was out of reach while another run began.", m.Address),
 					facts.Say("Run the same command again; it goes on from here.")))
 			}
 		}
 	})
+}
+
+// suspend stops the heartbeat of a host that is to reboot, and so to lose its lease.
+func (l *Lock) suspend(m spec.Member) { l.setSuspended(m, true) }
+
+// retake takes the lease again once that host is back.
+func (l *Lock) retake(ctx context.Context, m spec.Member) error {
+	if err := l.waitAndTake(ctx, m, func() {}); err != nil {
+		return err
+	}
+	l.setSuspended(m, false)
+	return nil
+}
+
+func (l *Lock) setSuspended(m spec.Member, isSuspended bool) {
+	p := l.pulses[m.Name]
+	p.Lock()
+	defer p.Unlock()
+	p.isSuspended = isSuspended
 }
 
 // requireLease is code that exits with lostStatus unless this run holds the lease.

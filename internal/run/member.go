@@ -13,7 +13,9 @@ import (
 	"etcdwiz/internal/observe"
 	"etcdwiz/internal/plan"
 	"etcdwiz/internal/service"
+	"etcdwiz/internal/shell"
 	"etcdwiz/remote"
+	"etcdwiz/render"
 )
 
 const (
@@ -65,6 +67,10 @@ func (t task) start(ctx context.Context, a plan.Start) error {
 	code := t.startCode()
 	if t.seat.Host.Configured != nil || t.seat.Host.Process != nil {
 		code = t.forBothRuntimes(service.Runtime.Stop) + code
+	}
+	if t.seat.Host.Drain != nil {
+		// A member that is rebuilt or restored is no longer drained.
+		code = shell.Format("rm -f %s\n", render.Paths(t.seat.Member).Drained) + code
 	}
 	t.setURL(a.URL)
 	if err := sleep(ctx, time.Duration(a.Turn)*startGap); err != nil {

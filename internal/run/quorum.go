@@ -23,7 +23,7 @@ func (t task) awaitSafeToDisrupt(ctx context.Context) error {
 		if err := t.testQuorum(v, disruption, id); err != nil {
 			return err
 		}
-		if disruption == plan.PausesMember {
+		if disruption == plan.PausesMember || disruption == plan.StopsMember {
 			return t.moveLeaderFrom(ctx, v, id)
 		}
 		return nil
@@ -60,7 +60,7 @@ func (t task) testQuorum(v view, disruption plan.Disruption, id uint64) error {
 	}
 	outcome := t.seat.Name + " was not added"
 	switch disruption {
-	case plan.PausesMember:
+	case plan.PausesMember, plan.StopsMember:
 		outcome = t.seat.Name + " was left in service"
 	case plan.RemovesMember:
 		outcome = fmt.Sprintf("Member %x was not removed", id)

@@ -68,14 +68,19 @@ func (t task) noteFile(ctx context.Context) error {
 	if err := t.Folder.See(t.File); err != nil {
 		return err
 	}
-	t.journal.File = t.File
+	t.journal.File, t.journal.Commit = t.File, t.Commit
 	return t.recordOnOwnHosts(ctx)
 }
 
 // recordOnOwnHosts writes the journal, and leaves the rest of the record as it is.
 func (t task) recordOnOwnHosts(ctx context.Context) error {
 	owned := slices.DeleteFunc(t.AllSeats(), func(s facts.Seat) bool { return !t.Owns(s.Host) })
-	return t.record(ctx, owned, t.Record().Nodes, nil)
+	if record := t.Record(); record != nil {
+		return t.record(ctx, owned, record.Nodes, nil)
+	}
+	// An adopted cluster has no record until its first change.
+	t.journal.Lineage = cmp.Or(t.journal.Lineage, rand.Text())
+	return t.record(ctx, owned, t.nodes(t.Cluster.Members(), nil), nil)
 }
 
 func (t task) forgetCluster() error { return t.Folder.SaveJournal(facts.Journal{}) }
@@ -85,7 +90,7 @@ func (t task) forgetCluster() error { return t.Folder.SaveJournal(facts.Journal{
 func (t task) record(ctx context.Context, seats []facts.Seat, nodes []facts.Node, then func(task) shell.Code) error {
 	t.journal.Serial++
 	if t.appliesFile {
-		t.journal.File = t.File
+		t.journal.File, t.journal.Commit = t.File, t.Commit
 	}
 	now := time.Now().UTC().Truncate(time.Second)
 	err := t.onEach(seats, func(t task) error {

@@ -12,6 +12,7 @@ import (
 	"etcdwiz/internal/event"
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/fleet"
+	"etcdwiz/internal/jobs"
 	"etcdwiz/internal/pki"
 	"etcdwiz/internal/plan"
 	"etcdwiz/internal/release"
@@ -25,6 +26,7 @@ var ErrPaused = errors.New("stopped at a safe point; run the same command again 
 type Runner struct {
 	// World is what the plan was made from.
 	facts.World
+	Job      jobs.Job
 	Fleet    *fleet.Fleet
 	Folder   *state.Folder
 	Releases release.Store
@@ -35,8 +37,6 @@ type Runner struct {
 	Emit event.Sink
 	// Pause is closed to make the run stop at the next safe point.
 	Pause <-chan struct{}
-	// Gap is how long to wait between one member's turn and the next.
-	Gap time.Duration
 	// Diagnose adds the causes that the checks find to a failure.
 	Diagnose func(context.Context, facts.Findings) facts.Findings
 	// TryPaths probes the paths between the hosts, and returns the findings if one that matters is blocked.
@@ -56,8 +56,8 @@ type Runner struct {
 	failed chan struct{}
 
 	tokenKey tokenKey
-	// lastTurn is when a member last came back from its turn. Such steps never run side by side.
-	lastTurn time.Time
+	// hadTurn means that a member has been out of service. Such steps never run side by side.
+	hadTurn bool
 
 	mu sync.Mutex
 	// urls is where each member listens, which a restart can change.
@@ -149,7 +149,6 @@ func (r *Runner) runStep(ctx context.Context, s numberedStep) error {
 		if err := r.awaitGap(ctx); err != nil {
 			return err
 		}
-		defer func() { r.lastTurn = time.Now() }()
 	}
 	mayRun := r.safePoints.enter(s.index)
 	if !mayRun {

@@ -11,11 +11,15 @@ import (
 
 // schedule makes one backup at once, so that a fault shows today.
 func (t task) schedule(ctx context.Context, a plan.Schedule) error {
+	paths := render.Paths(t.seat.Member)
 	if a.Files == nil {
-		return t.change(ctx, removeSchedule(render.Paths(t.seat.Member))+"systemctl daemon-reload")
+		return t.change(ctx, removeSchedule(paths)+"systemctl daemon-reload")
 	}
+	// A backup that takes longer goes on by itself. timeout then exits with 124.
 	out, err := t.changeAndRead(ctx, put(a.Files...)+shell.Format(`systemctl -q --no-reload enable %s; systemctl daemon-reload; systemctl restart %[1]s
-systemctl start %s 2>/dev/null || echo failed`, render.BackupTimer, render.BackupService))
+rm -f %[3]s
+timeout 240 systemctl start %[2]s 2>/dev/null || [ $? = 124 ] || echo failed
+[ ! -e %[3]s ] || echo failed`, render.BackupTimer, render.BackupService, paths.AfterFailure))
 	if out != "" {
 		t.note("The first scheduled backup on %s has failed. Run etcdwiz doctor to see why.", t.seat.Address)
 	}

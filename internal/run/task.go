@@ -62,8 +62,8 @@ var commonFunctions shell.File
 // scriptDeadline is how long one of an action's scripts may run.
 func scriptDeadline(action plan.Action) time.Duration {
 	switch action.(type) {
-	case plan.Install, plan.InstallPackage, plan.MakeNewData:
-		// These take as long as an image, a package or a database is large.
+	case plan.Install, plan.InstallPackage, plan.MakeNewData, plan.RunCommand:
+		// These take as long as an image, a package, a database or the operator's patches are large.
 		return time.Hour
 	}
 	return 5 * time.Minute

@@ -40,8 +40,12 @@ func retryFor(ctx context.Context, limit time.Duration, try func() error) error 
 
 // awaitGap gives clients the time to reconnect before the next member takes its turn.
 func (r *Runner) awaitGap(ctx context.Context) error {
+	if !r.hadTurn {
+		r.hadTurn = true
+		return nil
+	}
 	select {
-	case <-time.After(time.Until(r.lastTurn.Add(r.Gap))):
+	case <-time.After(r.Job.Pause):
 	case <-r.Pause:
 	case <-ctx.Done():
 	}

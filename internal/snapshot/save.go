@@ -48,24 +48,44 @@ func (v *verifier) whole() string {
 	return hex.EncodeToString(v.hash.Sum(nil))
 }
 
+// pass has fetch write to a writer, and fails unless that was a whole snapshot.
+func (v *verifier) pass(to io.Writer, fetch func(io.Writer) error) error {
+	if err := fetch(io.MultiWriter(to, v)); err != nil {
+		return err
+	}
+	if !v.matches() {
+		return errors.New("the snapshot does not match its SHA-256, so it was damaged or cut short on its way")
+	}
+	return nil
+}
+
 // Save writes what fetch sends to path, if it is whole. Otherwise it leaves no file of that name.
 func Save(path string, fetch func(io.Writer) error) (facts.Snapshot, error) {
+	var s facts.Snapshot
+	err := writeWhole(path, func(temp *os.File) error {
+		v := newVerifier()
+		if err := v.pass(temp, fetch); err != nil {
+			return err
+		}
+		s = facts.Snapshot{Path: temp.Name(), Size: v.size, SHA256: v.whole()}
+		if err := describe(&s); err != nil {
+			return fmt.Errorf("the snapshot %w", err)
+		}
+		return nil
+	})
+	s.Path = path
+	return s, err
+}
+
+// writeWhole has fill write a temporary file, which takes the name path if all goes well.
+func writeWhole(path string, fill func(*os.File) error) error {
 	temp, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+".*.part")
 	if err != nil {
-		return facts.Snapshot{}, err
+		return err
 	}
 	defer func() { _ = os.Remove(temp.Name()) }()
-	v := newVerifier()
-	if err = fetch(io.MultiWriter(temp, v)); err == nil && !v.matches() {
-		err = errors.New("the snapshot does not match its SHA-256, so it was damaged or cut short on its way")
+	if err := errors.Join(fill(temp), temp.Sync(), temp.Close()); err != nil {
+		return err
 	}
-	if err = errors.Join(err, temp.Sync(), temp.Close()); err != nil {
-		return facts.Snapshot{}, err
-	}
-	s := facts.Snapshot{Path: temp.Name(), Size: v.size, SHA256: v.whole()}
-	if err := describe(&s); err != nil {
-		return facts.Snapshot{}, fmt.Errorf("the snapshot %w", err)
-	}
-	s.Path = path
-	return s, os.Rename(temp.Name(), path)
+	return os.Rename(temp.Name(), path)
 }

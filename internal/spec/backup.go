@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"regexp"
 	"strconv"
+	"strings"
 	"time"
 )
 
@@ -19,6 +20,8 @@ type Backup struct {
 	Every Interval `yaml:"every,omitempty"`
 	Keep  int      `yaml:"keep,omitempty"`
 	Dir   string   `yaml:"dir,omitempty"`
+	// After is a shell command. It runs as root after each good snapshot, whose path is its $1.
+	After string `yaml:"after,omitempty"`
 }
 
 // Interval is a number of minutes, hours or days, such as 6h.
@@ -45,6 +48,9 @@ func (v *validator) backup() {
 	}
 	if b.Keep < 0 {
 		v.rule("backup.keep", errors.New("must be 1 or more"))
+	}
+	for line := range strings.SplitSeq(b.After, "\n") {
+		v.rule("backup.after", oneLine(line))
 	}
 	v.rule("backup.dir", optional(b.Dir, dataFolder))
 	for _, m := range v.Members() {

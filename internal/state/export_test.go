@@ -15,6 +15,8 @@ import (
 	"strings"
 	"testing"
 
+	"etcdwiz/internal/sealing"
+
 	"filippo.io/age"
 	"filippo.io/age/armor"
 	"golang.org/x/crypto/ssh"
@@ -79,7 +81,7 @@ func TestUnsealWithEachKindOfKey(t *testing.T) {
 		"not age":        {"version: 1\n", own.String(), "age cannot open it"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			got, err := Unseal(strings.NewReader(c.file), Keys{Identities: []string{fileWith(t, c.key)}, KeyPassphrase: func(string) (string, error) { return "open", nil }})
+			got, err := Unseal(strings.NewReader(c.file), sealing.Keys{Identities: []string{fileWith(t, c.key)}, KeyPassphrase: func(string) (string, error) { return "open", nil }})
 			if c.says == "" && (err != nil || !maps.EqualFunc(got.files, x.files, bytes.Equal)) || c.says != "" && (err == nil || !strings.Contains(err.Error(), c.says)) {
 				t.Errorf("%s: got %v, want %q", name, err, c.says)
 			}

@@ -38,6 +38,10 @@ func (f *Folder) See(digests ...string) error {
 }
 
 // NewSnapshot returns a path in the state folder for a snapshot taken now.
-func (f *Folder) NewSnapshot(reason string) (string, error) {
-	return f.Path("snapshots", time.Now().UTC().Format("20060102-150405.000")+"-"+reason+".db"), f.create("snapshots")
+func (f *Folder) NewSnapshot(reason string, encrypted bool) (string, error) {
+	name := time.Now().UTC().Format("20060102-150405.000") + "-" + reason + ".db"
+	if encrypted {
+		name += ".age"
+	}
+	return f.Path("snapshots", name), f.create("snapshots")
 }

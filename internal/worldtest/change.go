@@ -104,3 +104,9 @@ func Rest(w *facts.World, swapped bool) {
 		}
 	}
 }
+
+// Drain stops a host's member as etcdwiz drain does, or as etcdwiz reboot does.
+func Drain(h *facts.Host, forReboot bool) {
+	Stop(h)
+	h.Service.Enabled, h.Drain = false, &facts.Drain{By: "ops@laptop", At: made, ForReboot: forReboot}
+}

@@ -1,0 +1,82 @@
+package run
+
+import (
+	"bytes"
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	"etcdwiz/internal/facts"
+	"etcdwiz/internal/jobs"
+	"etcdwiz/internal/shell"
+	"etcdwiz/internal/state"
+	"etcdwiz/render"
+)
+
+// historyDeadline is short, because no job waits or fails for the sake of its history.
+const historyDeadline = 3 * time.Second
+
+// History notes one run of a job on the hosts. Each gets all that any of them knows, so a new one knows it too.
+type History struct {
+	Lock    *Lock
+	earlier []facts.Change
+	change  facts.Change
+}
+
+// Begin notes the run as unfinished, which is what stays if it is killed.
+func (h *History) Begin(ctx context.Context, w facts.World, job jobs.Job, fileIsEdited bool) {
+	h.earlier = w.History()
+	h.change = facts.Change{
+		ID: rand.Text()[:12], Serial: 1, At: time.Now().UTC().Truncate(time.Second), By: state.Operator(),
+		Job: job.Kind.Row().Command, Subjects: job.Nodes, Outcome: facts.Unended, Commit: w.Commit, Edited: fileIsEdited,
+	}
+	if job.User != "" {
+		h.change.Subjects = []string{job.User}
+	}
+	if n := len(h.earlier); n > 0 {
+		h.change.Serial = h.earlier[n-1].Serial + 1
+	}
+	h.write(ctx, w, slices.DeleteFunc(w.AllSeats(), func(s facts.Seat) bool { return !w.Owns(s.Host) }))
+}
+
+// End notes how the run has ended.
+func (h *History) End(ctx context.Context, w facts.World, err error) {
+	h.change.Ended = time.Now().UTC()
+	switch {
+	case err == nil:
+		h.change.Outcome = facts.Done
+	case errors.Is(err, ErrPaused) || errors.Is(err, context.Canceled):
+		h.change.Outcome = facts.Interrupted
+	default:
+		h.change.Outcome = facts.Failed
+	}
+	h.write(context.WithoutCancel(ctx), w, w.AllSeats())
+}
+
+func (h *History) write(ctx context.Context, w facts.World, seats []facts.Seat) {
+	var text bytes.Buffer
+	for _, change := range facts.JoinChanges(append(h.earlier, h.change)) {
+		_ = json.NewEncoder(&text).Encode(change) // It holds nothing that cannot be encoded.
+	}
+	ctx, cancel := context.WithTimeout(ctx, historyDeadline)
+	defer cancel()
+	var wg sync.WaitGroup
+	for _, s := range seats {
+		if !h.Lock.Fleet.Connected(s.SSH) || s.Host.Record != nil && !w.Owns(s.Host) {
+			continue
+		}
+		paths := render.Paths(s.Member)
+		code := h.Lock.guard(s.Member) + commonFunctions.Functions()
+		// The run may have uninstalled the host, or never claimed it. An adopted one has no record until its first change.
+		if s.Host.Record != nil || !w.Owns(s.Host) || h.change.Job == jobs.Destroy.Row().Command {
+			code += shell.Format("[ -e %s ] || exit 0\n", paths.Record)
+		}
+		code += put(render.File{Path: paths.History, Content: text.Bytes(), Mode: 0o600})
+		wg.Go(func() { _, _ = h.Lock.Fleet.Run(ctx, s.SSH, code) })
+	}
+	wg.Wait()
+}

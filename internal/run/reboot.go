@@ -1,0 +1,137 @@
+package run
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"strings"
+	"time"
+
+	"etcdwiz/internal/checkname"
+	"etcdwiz/internal/facts"
+	"etcdwiz/internal/fleet"
+	"etcdwiz/internal/plan"
+	"etcdwiz/internal/shell"
+	"etcdwiz/internal/spec"
+	"etcdwiz/internal/state"
+	"etcdwiz/remote"
+	"etcdwiz/render"
+)
+
+// drain writes its note first, so that a member is never found stopped without one.
+func (t task) drain(ctx context.Context, a plan.Drain) error {
+	note, err := json.Marshal(facts.Drain{By: state.Operator(), At: time.Now().UTC().Truncate(time.Second), ForReboot: a.ForReboot})
+	if err != nil {
+		return err
+	}
+	runtime := t.runtime()
+	var s shell.Script
+	s.Append(put(render.File{Path: render.Paths(t.seat.Member).Drained, Content: append(note, '\n'), Mode: 0o600}))
+	s.Append(runtime.Stop(), runtime.Disable())
+	return t.change(ctx, s.Code())
+}
+
+func (t task) endDrain(ctx context.Context) error {
+	return t.change(ctx, t.runtime().Reload()+shell.Format("\nrm -f %s", render.Paths(t.seat.Member).Drained))
+}
+
+func (t task) beginRound(ctx context.Context, a plan.BeginRound) error {
+	t.journal.Round = a.Round
+	return t.recordOnOwnHosts(ctx)
+}
+
+// runCommand sends the output to a file, so that the command outlives a broken connection.
+func (t task) runCommand(ctx context.Context, a plan.RunCommand) error {
+	log := render.Paths(t.seat.Member).RebootLog
+	// Descriptor 9 is the lock's. A service that the command starts must not keep it.
+	out, err := t.changeAndRead(ctx, shell.Format(`(umask 077; : >%[3]s)
+ETCDWIZ_NODE=%[1]s sh -c %[2]s >>%[3]s 2>&1 </dev/null 9>&- || { echo $?; tail -n 8 %[3]s | cut -c -300; }`, t.seat.Name, t.Job.Run, log))
+	if err != nil || out == "" {
+		return err
+	}
+	said := strings.Split(strings.TrimSpace(facts.Printable(out)), "\n")
+	outcome := "The host was not rebooted, and its member stays drained."
+	if a.URL != "" && t.bringBack(ctx, a.URL) == nil {
+		outcome = "The host was not rebooted, and its member serves again."
+	}
+	return facts.Refusal(checkname.Command, t.seat.Address, fmt.Sprintf("The command failed on %s, with exit status %s. %s", t.seat.Address, said[0], outcome),
+		facts.Sayf("Its whole output is in %s there. Mend that, and run the same command again; it leaves out the hosts that are done.", log), said[1:]...)
+}
+
+func (t task) bringBack(ctx context.Context, url string) error {
+	if err := t.endDrain(ctx); err != nil {
+		return err
+	}
+	if err := t.start(ctx, plan.Start{URL: url}); err != nil {
+		return err
+	}
+	return t.awaitServing(ctx)
+}
+
+const readBootID shell.Code = "cat /proc/sys/kernel/random/boot_id"
+
+// rebootHost notes the present boot in the journal first. A later run then knows whether the host has rebooted.
+func (t task) rebootHost(ctx context.Context) error {
+	m, boot := t.seat.Member, t.seat.Host.BootID
+	told := map[string]string{}
+	maps.Copy(told, t.journal.Round.Told)
+	told[m.Name] = boot
+	t.journal.Round.Told = told
+	if err := t.recordOnOwnHosts(ctx); err != nil {
+		return err
+	}
+	t.Lock.suspend(m)
+	// An earlier run may have asked already. The shutdown may also end the connection before the answer comes.
+	err := t.change(ctx, `[ "$(systemctl is-system-running)" = stopping ] || systemctl reboot`)
+	if exit, refused := errors.AsType[*remote.ExitError](err); refused && exit.Status == 1 {
+		return err
+	}
+	if err := AwaitNewBoot(ctx, t.Fleet, m, boot, t.Job.ReturnDeadline()); err != nil {
+		return err
+	}
+	t.Fleet.Redial(m.SSH)
+	return t.Lock.retake(ctx, m)
+}
+
+const (
+	// The wait between two tries doubles up to this. That makes at most five in 30 s, and ufw's limit rule
+	// shuts an address out at the sixth.
+	longestBootWait = 15 * time.Second
+	// bootRefusals is how often a refused login is tried again. A host that is still booting lets only root in.
+	bootRefusals = 3
+)
+
+// AwaitNewBoot waits until a host answers from another boot than the given one.
+func AwaitNewBoot(ctx context.Context, f *fleet.Fleet, m spec.Member, oldBoot string, limit time.Duration) error {
+	deadline := time.Now().Add(limit)
+	refusals := 0
+	for wait := time.Second; ; wait = min(2*wait, longestBootWait) {
+		if err := sleep(ctx, min(wait, time.Until(deadline))); err != nil {
+			return err
+		}
+		ask, cancel := context.WithTimeout(ctx, time.Minute)
+		boot, err := f.Run(ask, m.SSH, readBootID)
+		cancel()
+		if err == nil && strings.TrimSpace(boot) != oldBoot {
+			return nil
+		}
+		if errors.Is(err, remote.ErrHeld) && refusals < bootRefusals {
+			refusals++
+			f.Retry()
+		}
+		if time.Now().After(deadline) {
+			return notBack(m, limit, err)
+		}
+	}
+}
+
+func notBack(m spec.Member, limit time.Duration, last error) error {
+	seen := "it still answers, from the same boot"
+	if last != nil {
+		seen = fleet.Explain(m.Address, last).Summary
+	}
+	return facts.Refusal(checkname.SSH, m.Address, fmt.Sprintf("%s has not come back from its reboot after %s. No further host is rebooted.", m.Address, limit),
+		facts.Say("Look at its console. When it is back, run the same command again; it leaves out the hosts that are done."), seen)
+}
