@@ -52,6 +52,8 @@ type Layout struct {
 	BackupScript, BackupService, BackupTimer string
 	// History lists the latest changes. Drained is there while the member is, and RebootLog has what reboot --run printed.
 	History, Drained, RebootLog string
+	// Mended holds a folder for each step of doctor --fix, with the files and modes from before it.
+	Mended string
 	// AfterFailure is there if backup.after failed the last time.
 	AfterFailure string
 	// FirewallLedger lists the firewall rules that etcdwiz has added.
@@ -105,6 +107,7 @@ func Paths(m spec.Member) Layout {
 		Previous: at("/var/lib/etcdwiz/previous"), FirstStart: at("/var/lib/etcdwiz/first-start"),
 		Lock: at("/run/etcdwiz"), Restored: at("/var/lib/etcdwiz/restored"),
 		History: at("/var/lib/etcdwiz/history.jsonl"), Drained: at("/var/lib/etcdwiz/drained.json"), RebootLog: at("/var/lib/etcdwiz/reboot.log"),
+		Mended:         at("/var/lib/etcdwiz/mended"),
 		AfterFailure:   at("/var/lib/etcdwiz/backup-after-failure"),
 		FirewallLedger: at("/var/lib/etcdwiz/firewall.json"),
 		Originals:      at("/var/lib/etcdwiz/originals"), DataGuard: at("/var/lib/etcdwiz/data-guard"),

@@ -154,7 +154,7 @@ func (d *dashboard) memberKeys() []binding {
 	name := d.member().Name
 	table := []binding{
 		{keys: "l", label: "log", help: "Follow the selected member's log", run: func() { d.app.push(newLog(d.app, d.cluster, name)) }},
-		{keys: "d", label: "doctor", help: "Check every host, and name what is wrong", run: func() { d.app.push(newDoctor(d.app, d.cluster)) }},
+		{keys: "d", label: "doctor", help: "Check every host, and name what is wrong", run: d.openDoctor},
 	}
 	for _, action := range d.app.options.Actions {
 		help := "For the selected member: " + action.Label

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/jobs"
 	"etcdwiz/internal/plain"
 	"etcdwiz/internal/spec"
 )
@@ -18,14 +19,16 @@ type doctorScreen struct {
 	// err is why the checks could not run.
 	err error
 	at  time.Time
+	// mend opens doctor --fix.
+	mend func()
 	// parting is printed on the way out.
 	parting string
 	cancel  context.CancelFunc
 	scroll  scroller
 }
 
-func newDoctor(a *app, c *spec.Cluster) *doctorScreen {
-	d := &doctorScreen{app: a, cluster: c, cancel: func() {}}
+func newDoctor(a *app, c *spec.Cluster, mend func()) *doctorScreen {
+	d := &doctorScreen{app: a, cluster: c, mend: mend, cancel: func() {}}
 	d.start()
 	return d
 }
@@ -50,6 +53,9 @@ func (d *doctorScreen) keys() []binding {
 	table := []binding{{keys: "r", label: "check again", help: "Run the checks again", run: d.start}}
 	if d.running {
 		table[0].blocked = "The checks are still running."
+	}
+	if len(d.findings) > 0 {
+		table = append(table, binding{keys: "f", label: "fix", help: "Plan the fixes that are safe, and run them once you accept", run: d.mend})
 	}
 	if len(d.findings) > 0 && !d.app.options.Quiet {
 		table = append(table, binding{keys: "p", label: "print and quit", help: "Leave, and print the findings with no line wrapped", run: func() {
@@ -77,4 +83,8 @@ func (d *doctorScreen) view(width, _ int) frame {
 		f.corner = faint("checked at " + d.at.Format(time.TimeOnly))
 	}
 	return f
+}
+
+func (d *dashboard) openDoctor() {
+	d.app.push(newDoctor(d.app, d.cluster, func() { d.operate("Fix", "", jobs.Job{Kind: jobs.Mend}, nil) }))
 }

@@ -15,7 +15,7 @@ func checkAccess(w facts.World, r *report) {
 		user, closed := m.serviceUser(), m.Probe.Closed
 		switch {
 		case m.Probe.NoUser:
-			createUser := onHost(m.Host, "useradd -r -s /sbin/nologin %s; chown -R %[1]s: %s", user, m.dataDir())
+			createUser := onHost(m.Host, "useradd -r -s /sbin/nologin %s; chown -R %[1]s: %s", user, m.dataDir()).Undoable(facts.Undo{Trees: []string{m.dataDir()}})
 			r.fail(m.Address, "The user %s, which etcd is to run as, does not exist on %s.", user, m.Address).
 				withEffect(memberDown).
 				fix(facts.Say("Create it."), createUser, m.restart())
@@ -44,11 +44,13 @@ func reportClosedPaths(r *report, m member) {
 		switch {
 		case file.Exists:
 			d.evidence("%s has mode %04o and owner %d:%d", closed, file.Mode, file.UID, file.GID)
-			commands = commands.Then(onHost(m.Host, "chown %s %s; chmod u+r %[2]s; chmod a+x %s", user, closed, foldersAbove(closed)))
+			commands = commands.Then(onHost(m.Host, "chown %s %s; chmod u+r %[2]s; chmod a+x %s", user, closed, foldersAbove(closed)).
+				Undoable(facts.Undo{Modes: append(foldersAbove(closed), closed)}))
 		case m.isInOrAboveDataDir(closed):
 			d.evidence("%s cannot be written", closed)
 			if !dataDirIsOpened {
-				commands = commands.Then(onHost(m.Host, "mkdir -p %s; chown -R %s: %[1]s; chmod -R u+rwX %[1]s", m.dataDir(), user))
+				commands = commands.Then(onHost(m.Host, "mkdir -p %s; chown -R %s: %[1]s; chmod -R u+rwX %[1]s", m.dataDir(), user).
+					Undoable(facts.Undo{Trees: []string{m.dataDir()}}))
 			}
 			dataDirIsOpened = true
 		default:

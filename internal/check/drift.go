@@ -13,7 +13,7 @@ func checkDrift(w facts.World, r *report) {
 	for _, m := range members(w) {
 		if m.Service.Loaded && !m.Service.Enabled && !m.IsDrained() {
 			r.warn(m.Address, "etcd on %s does not start at boot.", m.Address).
-				fix(facts.Say("Enable it."), onHost(m.Host, "systemctl enable %s", m.Service.Name))
+				fix(facts.Say("Enable it."), onHost(m.Host, "systemctl enable %s", m.Service.Name).Undoable(facts.Undo{}))
 		}
 		if m.Process == nil || r.hasCause(memberIsolated, m.Host) {
 			continue

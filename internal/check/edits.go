@@ -62,7 +62,7 @@ func (m member) replaceCommand(s settings.Setting, from, to string) facts.Fix {
 	}
 	pattern := specialInPattern.ReplaceAllString(from, `\$0`)
 	replacement := specialInReplacement.ReplaceAllString(to, `\$0`)
-	return onHost(m.Host, "sed -i %s %s", fmt.Sprintf("%ds|%s|%s|", line.number, pattern, replacement), line.file)
+	return onHost(m.Host, "sed -i %s %s", fmt.Sprintf("%ds|%s|%s|", line.number, pattern, replacement), line.file).Undoable(facts.Undo{Edits: line.file})
 }
 
 // removeCommand deletes a setting's line. It is nil unless the setting has a line to itself.
@@ -71,7 +71,7 @@ func (m member) removeCommand(s settings.Setting) facts.Fix {
 	if !holdsOnly(strings.TrimSpace(line.text), s.Name) {
 		return nil
 	}
-	return onHost(m.Host, "sed -i %s %s", fmt.Sprintf("%dd", line.number), line.file)
+	return onHost(m.Host, "sed -i %s %s", fmt.Sprintf("%dd", line.number), line.file).Undoable(facts.Undo{Edits: line.file})
 }
 
 // holdsOnly reports whether deleting a line would remove the named setting and break nothing else.

@@ -52,7 +52,13 @@ func (m member) wasStoppedCleanly() bool {
 // reportFailedRun makes the finding for an exit that no earlier check explains.
 func reportFailedRun(w facts.World, r *report, m member) {
 	service, log := m.Service, facts.LastExit(m.Log)
+	if d := reportSetupFailure(r, m); d != nil {
+		d.withEffect(memberDown).logEvidence(m.Address, log)
+		return
+	}
 	reason := exitReason(service, log)
+	suspect, isOdd, hasSuspect := m.settingBehind(w, reason)
+	isExplained := true
 	summary := fmt.Sprintf("etcd exits on %s: %s", m.Address, sentence(reason))
 	var fix facts.Fix
 	switch {
@@ -67,12 +73,31 @@ func reportFailedRun(w facts.World, r *report, m member) {
 		fix = facts.ByHand("systemd gave up waiting for it. Set TimeoutStartSec=0, and have ExecStart run etcd itself, so that its ready signal arrives.").Then(m.restart())
 	case service.Result == "oom-kill" || service.Result == "signal":
 		fix = facts.Say("Something killed it; look in dmesg, and at the unit's memory limits.").Then(m.restart())
+	case isOdd:
+		summary = fmt.Sprintf("etcd exits on %s over its setting %s: %s", m.Address, suspect.Name, sentence(reason))
+		fix = m.likeTheOthers(suspect)
+	case hasSuspect:
+		fix = facts.ByHand("Look at %s, which that line is about.", suspect.Name).Then(m.restart())
 	default:
-		fix = facts.ByHand("Mend what the log names. If the data is damaged and the others have a quorum, have the member join afresh (etcdwiz replace).").Then(m.restart())
+		isExplained = false
+		fix = facts.ByHand("The cause is not known beyond that. Mend what the log names. If the data is damaged and the others have a quorum, have the member join afresh (etcdwiz replace).").Then(m.restart())
 	}
 	d := r.fail(m.Address, "%s", summary).withEffect(memberDown).logEvidence(m.Address, log)
 	if service.Loaded {
 		d.evidence("%s is %s (%s), with the result %s", service.Name, service.State, service.Detail, service.Result)
+	}
+	switch {
+	case isOdd:
+		d.evidence("%s", suspect)
+	case hasSuspect:
+		d.evidence("%s", quote(suspect.Setting))
+	case !isExplained:
+		m.addWhatIsKnown(w, d)
+	}
+	if m.Inspection != nil {
+		for _, line := range m.Inspection.KernelLog {
+			d.evidence("the kernel has logged: %s", line)
+		}
 	}
 	d.fix(fix)
 }

@@ -126,5 +126,5 @@ func reportReadableKeys(r *report, m member) {
 			d.evidence("%s has mode %04o", name, file.Mode)
 		}
 	}
-	d.fix(facts.Say("Keep them to etcd's user."), onHost(m.Host, "chown %s %s; chmod 600 %[2]s", m.serviceUser(), files))
+	d.fix(facts.Say("Keep them to etcd's user."), onHost(m.Host, "chown %s %s; chmod 600 %[2]s", m.serviceUser(), files).Undoable(facts.Undo{Modes: files}))
 }

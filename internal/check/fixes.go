@@ -32,7 +32,7 @@ func (m member) restart() facts.Fix {
 	case !m.Service.Loaded:
 		return facts.ByHand("Then restart etcd on %s.", m.Address)
 	}
-	return onHost(m.Host, "systemctl daemon-reload; systemctl reset-failed %s; systemctl --no-block restart %[1]s", m.Service.Name)
+	return onHost(m.Host, "systemctl daemon-reload; systemctl reset-failed %s; systemctl --no-block restart %[1]s", m.Service.Name).Undoable(facts.Undo{Restarts: true})
 }
 
 // fileFix is the fix for a fault in the member's files. If etcdwiz wrote them, it is apply.

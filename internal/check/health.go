@@ -37,7 +37,7 @@ func reportNotRunning(w facts.World, r *report, m member) {
 	case m.list == nil && m.Service.Masked:
 		r.fail(m.Address, "%s is masked on %s, so etcd cannot start.", m.Service.Name, m.Address).
 			withEffect(memberDown).
-			fix(facts.Say("Unmask it."), onHost(m.Host, "systemctl unmask %s; systemctl --no-block start %[1]s", m.Service.Name))
+			fix(facts.Say("Unmask it."), onHost(m.Host, "systemctl unmask %s; systemctl --no-block start %[1]s", m.Service.Name).Undoable(facts.Undo{Restarts: true}))
 	case m.list == nil && m.managed && w.Cluster != nil:
 		r.fail(m.Address, "Nothing on %s would start etcd.", m.Address).withEffect(memberDown).fix(m.fileFix())
 	case m.list == nil:
@@ -49,7 +49,7 @@ func reportNotRunning(w facts.World, r *report, m member) {
 	case m.Process.Frozen:
 		r.fail(m.Address, "etcd on %s is frozen: a signal has stopped process %d.", m.Address, m.Process.PID).
 			withEffect(memberDown).
-			fix(facts.Say("Let it go on."), onHost(m.Host, "kill -CONT %s", m.Process.PID))
+			fix(facts.Say("Let it go on."), onHost(m.Host, "kill -CONT %s", m.Process.PID).Undoable(facts.Undo{}))
 	}
 }
 
@@ -102,10 +102,10 @@ func reportNotServing(w facts.World, r *report, m member) {
 		r.warn(m.Address, "The member on %s could not be asked, so its health was not checked: %s", m.Address, sentence(m.Etcd.Problem)).
 			advise("Its client port must accept one of the members' own certificates or the state folder's, and ETCDWIZ_ETCD_USER, if set.")
 	default:
-		r.fail(m.Address, "etcd runs on %s, but does not serve: %s", m.Address, sentence(m.Etcd.Problem)).
-			withEffect(memberIsolated).
-			logEvidence(m.Address, facts.Telling(lastLines(m.Log, 40))).
-			advise("If other members are down, start them. If this one has just started, give it time to catch up.")
+		d := r.fail(m.Address, "etcd runs on %s, but does not serve: %s", m.Address, sentence(m.Etcd.Problem))
+		d.withEffect(memberIsolated).logEvidence(m.Address, facts.Telling(lastLines(m.Log, 40)))
+		m.addWhatIsKnown(w, d)
+		d.advise("The cause is not known. If other members are down, start them. If this one has just started, give it time to catch up.")
 	}
 }
 
@@ -120,7 +120,16 @@ func checkQuorum(w facts.World, r *report) {
 	case len(voters) == 2:
 		r.warn("", "With two voters, the cluster stops if either is lost.").advise("Add a third member.")
 	case len(voters) > 2 && allWereAsked && len(w.Hosts.Reached()) >= len(voters) && len(w.Current().Serving()) == facts.Quorum(len(voters)):
-		r.warn("", "Only %d of %d voters serve, so the cluster stops if one more is lost.", len(w.Current().Serving()), len(voters)).
-			advise("Bring the others back before anything else is changed.")
+		reportNoSpare(r, cause, len(w.Current().Serving()), len(voters))
 	}
+}
+
+// reportNoSpare adds to the finding that says why a member is out, if there is one.
+func reportNoSpare(r *report, cause *draft, serving, voters int) {
+	const text = "%d of %d voters serve, so the cluster stops if one more is lost"
+	if cause != nil {
+		cause.consequence("only "+text, serving, voters)
+		return
+	}
+	r.warn("", "Only "+text+".", serving, voters).advise("Bring the others back before anything else is changed.")
 }

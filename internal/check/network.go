@@ -83,7 +83,8 @@ func blockedPaths(w facts.World, r *report) []failedPath {
 	var blocked []failedPath
 	for _, from := range w.Hosts {
 		for _, p := range probedPaths(from) {
-			if p.Outcome.IsBlocked() && !isFirewalled(w, failedPath{from, p}) && !hasWrongAddress(w.Hosts.Node(p.To)) {
+			isExplained := isFirewalled(w, failedPath{from, p}) || isOnlyLossy(w, r, failedPath{from, p})
+			if p.Outcome.IsBlocked() && !isExplained && !hasWrongAddress(w.Hosts.Node(p.To)) {
 				blocked = append(blocked, failedPath{from, p})
 			}
 		}

@@ -14,6 +14,8 @@ type report struct {
 	// check is the one that is running.
 	check  checkname.Name
 	drafts []*draft
+	// misplacedData are the hosts whose data is on a volume that is not mounted. What their data folder holds says nothing.
+	misplacedData facts.Hosts
 }
 
 // draft is a finding that can still take evidence and a fix, with what later checks need to know of it.

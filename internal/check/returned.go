@@ -36,6 +36,8 @@ func returnedFix(w facts.World, h *facts.Host, mayRun bool) facts.Fix {
 		return facts.Say("Stop it, and keep it from starting.").Then(onHost(h, "systemctl disable --now %s", h.Service.Name))
 	case mayRun:
 		return facts.ByHand("Stop etcd on %s, and keep it from starting.", h.Address)
+	case inFile && isDown(w) && regainQuorumFix(w) != nil:
+		return regainQuorumFix(w)
 	case inFile:
 		return facts.ByHand("Leave it stopped. Once the cluster serves and every host answers, etcdwiz apply has it join.")
 	}

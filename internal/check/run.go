@@ -40,7 +40,9 @@ func run(w facts.World, wanted func(Check) bool) facts.Findings {
 	for _, c := range All {
 		if wanted(c) {
 			r.check = c.Name
+			known := len(r.drafts)
 			c.run(w, &r)
+			r.dropMisled(known)
 		}
 	}
 	var findings facts.Findings
@@ -52,6 +54,16 @@ func run(w facts.World, wanted func(Check) bool) facts.Findings {
 		findings = append(findings, finding)
 	}
 	return errorsFirst(findings)
+}
+
+// judgesData are the checks that go by what a data folder holds.
+var judgesData = []checkname.Name{checkname.Wiped, checkname.Bootstrap, checkname.ClusterID, checkname.Membership}
+
+// dropMisled takes back what the last check has said of a folder that hides the real data. Its fix could give that data up.
+func (r *report) dropMisled(known int) {
+	if slices.Contains(judgesData, r.check) {
+		r.drafts = append(r.drafts[:known], filter(r.drafts[known:], func(d *draft) bool { return !slices.ContainsFunc(r.misplacedData, d.affects) })...)
+	}
 }
 
 // withoutLaptopCommands drops the runs of etcdwiz, which need the cluster file. The words still name them.

@@ -67,7 +67,7 @@ func reportFatalFlaw(r *report, m member, f settings.Flaw) {
 		r.fail(m.Address, "etcd on %s cannot start with the flag --%s: %s", m.Address, f.Name, sentence(whyUnknownFlag(f.Name, m.Version))).
 			withEffect(memberDown).
 			evidence("%s: --%s", f.Origin, f.Name).
-			fix(m.fileFix(facts.ByHand("Remove the flag, or correct it."), m.removeCommand(f.Setting)))
+			fix(m.unknownFlagFix(f))
 	case settings.StrayArgument:
 		r.fail(m.Address, "etcd on %s cannot start with the word %q on its command line, which belongs to no flag.", m.Address, f.Value).
 			withEffect(memberDown).
@@ -79,6 +79,19 @@ func reportFatalFlaw(r *report, m member, f settings.Flaw) {
 			evidence("%s", f.Origin).
 			fix(m.fileFix(facts.ByHand("Correct the file or, if it is gone, put it back.")))
 	}
+}
+
+// unknownFlagFix removes a flag that etcd has dropped. One that is misspelt was meant to do something, so it is left to the operator.
+func (m member) unknownFlagFix(f settings.Flaw) facts.Fix {
+	wasKnown := false
+	for minor := 3; minor < m.Version.Minor; minor++ {
+		_, isKnown := settings.Lookup(f.Name, settings.Version{Major: 3, Minor: minor, Patch: 99})
+		wasKnown = wasKnown || isKnown
+	}
+	if _, isRenamed := settings.Lookup(strings.TrimPrefix(f.Name, "experimental-"), m.Version); wasKnown && !isRenamed && !strings.HasSuffix(f.Name, "-file") {
+		return m.fileFix(edit("Remove the flag.", m.removeCommand(f.Setting)))
+	}
+	return m.fileFix(facts.ByHand("Remove the flag, or correct it."), m.removeCommand(f.Setting))
 }
 
 var (

@@ -2,10 +2,14 @@ package check
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 
 	"etcdwiz/internal/facts"
 )
+
+// unknownRequest matches how an old member ends when the log holds a request that it does not know.
+var unknownRequest = regexp.MustCompile(`panic: not implemented`)
 
 func checkVersion(w facts.World, r *report) {
 	all := filter(members(w), func(m member) bool { return !m.Runs().IsZero() })
@@ -19,9 +23,19 @@ func checkVersion(w facts.World, r *report) {
 			continue
 		}
 		// Neighbouring series work together, as they must during an upgrade.
-		tooFarApart := gap < -1 || gap > 1
+		if gap > 1 {
+			d := r.fail(m.Address, "%s has etcd %s, and %s has %s. It has skipped a minor version, and etcd upgrades only one at a time.", m.Address, m.Runs(), usual.Address, usual.Runs())
+			// What the newer member proposes makes the older ones panic.
+			for _, other := range filter(members(w), func(other member) bool { return other.hasJustLogged(unknownRequest) }) {
+				d.alsoAffects = append(d.alsoAffects, other.Address)
+			}
+			d.withEffect(memberDown).
+				evidence("the program is %s", m.config().Program).
+				fix(m.fileFix(facts.ByHand("Put etcd %s back there. Then take all members through each minor version in turn.", usual.Runs())))
+			continue
+		}
 		isOlder := gap < 0
-		d := r.add(errorIf(tooFarApart || (isOlder && !m.serves())), m.Address, "%s has etcd %s, and %s has %s: the members' versions differ.", m.Address, m.Runs(), usual.Address, usual.Runs())
+		d := r.add(errorIf(gap < -1 || (isOlder && !m.serves())), m.Address, "%s has etcd %s, and %s has %s: the members' versions differ.", m.Address, m.Runs(), usual.Address, usual.Runs())
 		if isOlder {
 			d.withEffect(memberDown)
 		}

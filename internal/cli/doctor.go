@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -9,12 +10,17 @@ import (
 
 	"etcdwiz/internal/engine"
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/jobs"
 	"etcdwiz/internal/spec"
 )
 
 type doctorReport struct {
 	// Findings is there even when it is empty.
 	Findings []findingJSON `json:"findings"`
+	// These are for --fix.
+	Changed *bool      `json:"changed,omitempty"`
+	Steps   []stepJSON `json:"steps,omitzero"`
+	Notes   []string   `json:"notes,omitzero"`
 	outcome
 }
 
@@ -39,18 +45,39 @@ func (a *app) doctorCommand() *cobra.Command {
 		}
 		return nil
 	}
-	return a.withJSON(&cobra.Command{
+	ch := &change{app: a, report: changeReport{Steps: []stepJSON{}, Notes: []string{}}}
+	mend := func(ctx context.Context, e doer, c *spec.Cluster) error {
+		err := ch.run(ctx, e, c, jobs.Job{Kind: jobs.Mend})
+		report.Changed, report.Steps, report.Notes = &ch.report.Changed, ch.report.Steps, ch.report.Notes
+		report.Findings = append(report.Findings, ch.report.Findings...)
+		if left, isFindings := errors.AsType[facts.Findings](err); isFindings {
+			return show(left, nil)
+		}
+		return err
+	}
+	var fix bool
+	cmd := &cobra.Command{
 		Use:   "doctor [USER@HOST...]",
 		Short: "Name what is wrong, on which host, and how to mend it",
 		Long: `Read the hosts and say what is wrong, cause first. With hosts named, it works on
-any etcd cluster, running or not, and needs no cluster file. It changes nothing.
+any etcd cluster, running or not, and needs no cluster file.
+The exit status is 1 if there is an error, and 0 with warnings alone.
 
-The exit status is 1 if there is an error, and 0 with warnings alone.`,
+It changes nothing, unless --fix is given. That shows the fixes that can be
+undone as a plan, runs them one member at a time, and looks again. What needs
+a decision, such as on data or members, is only named.`,
 		Example: `  etcdwiz doctor
+  etcdwiz doctor --fix
   etcdwiz doctor ops@10.0.0.11 ops@10.0.0.12 ops@10.0.0.13 --json`,
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if ch.yes && !fix {
+				return usagef("--yes accepts the plan of --fix, so it needs that flag.")
+			}
 			if len(args) == 0 {
 				return a.withCluster(func(ctx context.Context, e *engine.Engine, c *spec.Cluster, _ []string) error {
+					if fix {
+						return mend(ctx, e, c)
+					}
 					return show(e.Doctor(ctx, c))
 				})(cmd, args)
 			}
@@ -60,7 +87,23 @@ The exit status is 1 if there is an error, and 0 with warnings alone.`,
 			}
 			e := a.newEngine()
 			defer e.Close()
+			if fix {
+				return mend(cmd.Context(), hostsMender{e, hosts}, nil)
+			}
 			return show(e.DoctorHosts(cmd.Context(), hosts))
 		},
-	}, report)
+	}
+	cmd.Flags().BoolVar(&fix, "fix", false, "mend what is safe to mend")
+	cmd.Flags().BoolVarP(&ch.yes, "yes", "y", false, "with --fix, accept the plans without asking")
+	return a.withJSON(cmd, report)
+}
+
+// hostsMender mends hosts that no file describes.
+type hostsMender struct {
+	engine *engine.Engine
+	hosts  []spec.SSH
+}
+
+func (m hostsMender) Do(ctx context.Context, _ *spec.Cluster, r engine.Request) (engine.Result, error) {
+	return m.engine.MendHosts(ctx, m.hosts, r)
 }

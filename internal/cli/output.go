@@ -68,6 +68,9 @@ var savers = []string{"adopt", "backup", "backup fetch", "certs issue", "state e
 // doesWork reports whether a command is run for what it does. Any other is run for what it prints.
 func doesWork(cmd *cobra.Command) bool {
 	name := strings.TrimPrefix(cmd.CommandPath(), cmd.Root().Name()+" ")
+	if name == "doctor" {
+		return cmd.Flags().Changed("fix")
+	}
 	if name == "render" {
 		return cmd.Flags().Changed("out")
 	}

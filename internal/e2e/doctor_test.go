@@ -22,6 +22,8 @@ type fault struct {
 	// byHand is for a fix that needs an edit or a decision, and so has no commands. It does on the
 	// host what the words ask for.
 	byHand string
+	// isSafe means that doctor --fix mends it.
+	isSafe bool
 }
 
 const goodCertificates = "cp -a /root/ssl/. /etc/etcd/ssl; systemctl --no-block restart etcd"
@@ -32,19 +34,19 @@ var sabotages = []struct {
 	faults        []fault
 }{
 	{"flags", "3.4", []fault{
-		{name: "loopback-only", checks: "advertise", says: "listens on loopback only"},
-		{name: "env-and-flag", checks: "settings", says: "both as a flag and as the variable ETCD_NAME"},
+		{name: "loopback-only", checks: "advertise", says: "listens on loopback only", isSafe: true},
+		{name: "env-and-flag", checks: "settings", says: "both as a flag and as the variable ETCD_NAME", isSafe: true},
 		{name: "foreign-ca", checks: "trust", says: "same name, other key", byHand: goodCertificates},
 	}},
 	{"env", "3.6", []fault{
 		{name: "plain-loopback", checks: "exposure", says: "http://127.0.0.1:2379", warns: true,
 			byHand: "sed -i 's#http://127.0.0.1#https://127.0.0.1#' /etc/etcd/etcd.conf; systemctl --no-block restart etcd"},
-		{name: "literal-quotes", checks: "settings", says: "literal quotes"},
+		{name: "literal-quotes", checks: "settings", says: "literal quotes", isSafe: true},
 		{name: "no-space", checks: "alarm", says: "NOSPACE"},
 		{name: "missing-san", checks: "names", says: "lacks 10.77.0.13", byHand: goodCertificates},
 	}},
 	{"yaml", "3.6", []fault{
-		{name: "yaml-peer-keys", checks: "settings", says: "ignores peer-cert-file"},
+		{name: "yaml-peer-keys", checks: "settings", says: "ignores peer-cert-file", isSafe: true},
 		{name: "server-only-usage", checks: "usage", says: "clientAuth", byHand: goodCertificates},
 	}},
 	{"env", "3.4", []fault{
@@ -54,6 +56,16 @@ var sabotages = []struct {
 		{name: "stale-data", checks: "cluster-id", says: "belongs to another cluster"},
 		{name: "name-mismatch", checks: "bootstrap", says: "is called node3"},
 	}},
+	{"env", "3.6", []fault{
+		{name: "missing-workdir", checks: "member", says: "WorkingDirectory=/srv/gone", isSafe: true},
+		{name: "half-set-tokens", checks: "member", says: "over its setting auth-token", isSafe: true},
+		{name: "few-files", checks: "limits", says: "limit of open files", isSafe: true},
+		{name: "locked-database", checks: "locked", says: "holds the lock on /var/lib/etcd/member/snap/db", byHand: "systemctl stop reader"},
+		{name: "changed-value", checks: "diverged", says: "differs from the other members'"},
+		{name: "unmounted-volume", checks: "volume", says: "is not mounted"},
+	}},
+	{"env", "3.6", []fault{{name: "small-mtu", checks: "packets", says: "MTU", byHand: "ip link set eth0 mtu 1280; systemctl --no-block restart etcd"}}},
+	{"env", "3.6", []fault{{name: "lossy-sender", checks: "packets", says: "that 10.77.0.13 sends", byHand: "nft delete table inet f; systemctl --no-block restart etcd"}}},
 }
 
 func TestLabDoctorSabotage(t *testing.T) {
@@ -104,19 +116,22 @@ func doctorSabotage(t *testing.T, sweep bool) {
 }
 
 // doctorHosts runs doctor with no cluster file.
-func (r *rig) doctorHosts() result {
+func (r *rig) doctorHosts(flags ...string) result {
 	r.t.Helper()
-	args := []string{"doctor", "--json"}
+	args := append([]string{"doctor", "--json"}, flags...)
 	for _, k := range r.all() {
 		args = append(args, "ops@"+r.Address(k))
 	}
 	return r.run(args...)
 }
 
-// findingsOf leaves out the warning about slow disks, which depends on the machine's load.
+// findingsOf leaves out the warnings that depend on the machine's load, or on how often the test has restarted members.
+// TestLabRisks covers those.
 func findingsOf(res result) []finding {
 	res.rig.t.Helper()
-	return slices.DeleteFunc(decode[report](res).Findings, func(f finding) bool { return f.Check == "fsync" })
+	return slices.DeleteFunc(decode[report](res).Findings, func(f finding) bool {
+		return slices.Contains([]string{"fsync", "slow-disk", "slow-link", "elections"}, f.Check)
+	})
 }
 
 func (f finding) String() string {
@@ -190,9 +205,15 @@ func (r *rig) onHostAt(address, script string) {
 // mend follows the fixes, and waits until all members serve and doctor finds no error.
 func (r *rig) mend(f fault, findings []finding) {
 	r.t.Helper()
-	if f.byHand != "" {
+	switch {
+	case f.isSafe:
+		r.doctorHosts("--fix").exits(2).says("add --yes")
+		r.doctorHosts("--fix", "--yes").exits(0)
+	case f.byHand != "":
 		r.onHostAt(findings[0].Address, f.byHand)
-	} else {
+	default:
+		// Without --yes, it would stop at any step that it had.
+		r.doctorHosts("--fix").exits(1).says("Nothing more is safe")
 		for i, found := range findings {
 			if i > 0 && found.Severity != "error" {
 				continue
@@ -270,4 +291,37 @@ func TestLabPreflight(t *testing.T) {
 	r.story("a firewall that rejects the calls to a running member")
 	r.On(1, reject)
 	r.run("doctor").exits(1).says("A firewall blocks port 2380 of 10.77.0.11 from 10.77.0.13.")
+}
+
+func TestLabDoctorMendsItsOwnCluster(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, 3)
+	r.save()
+	r.apply()
+	w := r.writer()
+	r.On(1, "chmod 644 /etc/etcd/pki/peer.key")
+	r.On(2, "echo ETCD_HEARTBEAT_INTERVAL=often >>/etc/etcd/etcd.env; systemctl stop etcd")
+
+	r.story("a file with edits of its own is not applied")
+	r.file.Etcd["options"] = keys{"snapshot-count": 5000}
+	r.save()
+	r.run("doctor", "--fix", "--yes").exits(1).says("Nothing more is safe", "Run etcdwiz apply")
+	r.contains(r.On(1, "stat -c %a /etc/etcd/pki/peer.key; cat /var/lib/etcdwiz/mended/*/modes"), "600 644 etcd:etcd /etc/etcd/pki/peer.key")
+
+	r.story("one key on the dashboard mends the rest")
+	delete(r.file.Etcd, "options")
+	r.save()
+	term := r.open()
+	term.sees("degraded")
+	term.press("d")
+	term.sees("heartbeat-interval", "f fix")
+	term.press("f")
+	term.sees("Write etcd.env", "enter fix")
+	r.eventually("the plan is accepted and run", func() error {
+		// An Enter that comes at once is taken for one that was held down.
+		term.press(enter)
+		return lacks(r.run("status").stdout, "3 of 3 voting")
+	})
+	r.must("history").says("doctor --fix etcd1 done")
+	w.check("doctor --fix")
 }

@@ -17,6 +17,9 @@ import (
 
 // Do runs a job. Every run plans from what is true now, so running it again resumes it.
 func (e *Engine) Do(ctx context.Context, c *spec.Cluster, r Request) (Result, error) {
+	if r.Job.Kind == jobs.Mend {
+		return e.mendCluster(ctx, c, r)
+	}
 	p, err := e.newPass(ctx, c, r)
 	if err != nil {
 		return Result{}, err

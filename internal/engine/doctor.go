@@ -15,16 +15,56 @@ import (
 
 // Doctor says what is wrong with the file's cluster. It leaves the hosts as it finds them.
 func (e *Engine) Doctor(ctx context.Context, c *spec.Cluster) (facts.Findings, error) {
+	seen, err := e.examineCluster(ctx, c)
+	return seen.findings, err
+}
+
+// examination is one look of doctor's. members says how to reach each of the world's hosts.
+type examination struct {
+	facts.World
+	members  []spec.Member
+	findings facts.Findings
+}
+
+// settleTime is enough for a member to stop and to start again, or to fail.
+const settleTime = 2 * time.Second
+
+// settled looks a second time if the first look caught a member on its way down or up.
+func settled(ctx context.Context, look func() (examination, error)) (examination, error) {
+	began := time.Now()
+	seen, err := look()
+	if err != nil || !slices.ContainsFunc(seen.Hosts, isInTransition) {
+		return seen, err
+	}
+	select {
+	case <-time.After(time.Until(began.Add(settleTime))):
+		return look()
+	case <-ctx.Done():
+		return seen, context.Cause(ctx)
+	}
+}
+
+// isInTransition leaves out a service that keeps failing, which would be no steadier later.
+func isInTransition(h *facts.Host) bool {
+	hasJustStarted := h.Process != nil && h.Now.Sub(h.Process.Started) < settleTime && h.Service.Restarts == 0
+	return !h.Etcd.Serving && (hasJustStarted || h.Service.State == "deactivating")
+}
+
+func (e *Engine) examineCluster(ctx context.Context, c *spec.Cluster) (examination, error) {
+	return settled(ctx, func() (examination, error) { return e.examineClusterOnce(ctx, c) })
+}
+
+func (e *Engine) examineClusterOnce(ctx context.Context, c *spec.Cluster) (examination, error) {
 	s, err := e.inspect(ctx, c)
 	if err != nil {
-		return nil, err
+		return examination{}, err
 	}
 	for _, m := range s.cluster.Members() {
 		e.fleet.Redial(m.SSH)
 	}
 	w, local, err := e.world(ctx, s, nil)
 	if err != nil {
-		return nil, err
+		return examination{}, err
 	}
 	w.File = c.Digest()
 	old := make(chan facts.Hosts, 1)
@@ -34,15 +74,19 @@ func (e *Engine) Doctor(ctx context.Context, c *spec.Cluster) (facts.Findings, e
 	e.readUsers(ctx, &w, local)
 	e.examine(ctx, w.Cluster.Members(), w.Hosts)
 	w.Fenced = <-old
-	return check.Doctor(w), context.Cause(ctx)
+	return examination{w, w.Cluster.Members(), check.Doctor(w)}, context.Cause(ctx)
 }
 
 // examine probes the hosts while it measures their members.
 func (e *Engine) examine(ctx context.Context, members []spec.Member, hosts facts.Hosts) {
-	var wg sync.WaitGroup
-	wg.Go(func() { observe.Vitals(ctx, e.fleet, members, hosts) })
+	var measuring, probing sync.WaitGroup
+	measuring.Go(func() { observe.Vitals(ctx, e.fleet, members, hosts) })
+	measuring.Go(func() { observe.Hashes(ctx, e.fleet, members, hosts) })
+	probing.Go(func() { observe.Inspect(ctx, e.fleet, members, hosts) })
 	observe.Probe(ctx, e.fleet, members, hosts)
-	wg.Wait()
+	probing.Wait()
+	observe.Deliveries(ctx, e.fleet, members, hosts)
+	measuring.Wait()
 }
 
 // fenced resolves the old members that were said to be switched off, and that are not looked at anyway.
@@ -63,12 +107,19 @@ func fenced(w facts.World) (members []spec.Member) {
 
 // DoctorHosts is Doctor for any cluster, with no file.
 func (e *Engine) DoctorHosts(ctx context.Context, hosts []spec.SSH) (facts.Findings, error) {
-	members, w := e.strangers(ctx, hosts)
-	observe.DNS(ctx, e.fleet, nil, members, w.Hosts)
-	found := observe.AsFound(members, w.Hosts)
-	observe.Firewalls(ctx, e.fleet, found, w.Hosts)
-	e.examine(ctx, found, w.Hosts)
-	return check.Doctor(w), context.Cause(ctx)
+	seen, err := e.examineHosts(ctx, hosts)
+	return seen.findings, err
+}
+
+func (e *Engine) examineHosts(ctx context.Context, hosts []spec.SSH) (examination, error) {
+	return settled(ctx, func() (examination, error) {
+		members, w := e.strangers(ctx, hosts)
+		observe.DNS(ctx, e.fleet, nil, members, w.Hosts)
+		found := observe.AsFound(members, w.Hosts)
+		observe.Firewalls(ctx, e.fleet, found, w.Hosts)
+		e.examine(ctx, found, w.Hosts)
+		return examination{w, members, check.Doctor(w)}, context.Cause(ctx)
+	})
 }
 
 // strangers observes hosts that no file describes.

@@ -29,3 +29,11 @@ func (c *Client) readRange(ctx context.Context, request *pb.RangeRequest) (*pb.R
 		return pb.NewKVClient(conn).Range(ctx, request)
 	})
 }
+
+// Hash has the member read all its keys and their history, up to a revision.
+func (c *Client) Hash(ctx context.Context, revision int64) (facts.DataHash, error) {
+	reply, err := call(ctx, c, func(ctx context.Context, conn *grpc.ClientConn) (*pb.HashKVResponse, error) {
+		return pb.NewMaintenanceClient(conn).HashKV(ctx, &pb.HashKVRequest{Revision: revision})
+	})
+	return facts.DataHash{Revision: revision, Compacted: reply.GetCompactRevision(), Hash: reply.GetHash()}, err
+}

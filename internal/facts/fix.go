@@ -30,6 +30,18 @@ type Command struct {
 	Script  shell.Code
 	// Args are etcdwiz's arguments.
 	Args []string
+	// Undo is set if the script can be undone, and touches neither the data nor the members. doctor --fix runs only such.
+	Undo *Undo
+}
+
+// Undo is what to keep before a script runs.
+type Undo struct {
+	// Edits is the file that it changes or makes, if any.
+	Edits string
+	// Modes are the paths whose owners and modes it changes. Trees are those where it does so for all that is inside.
+	Modes, Trees []string
+	// Restarts means that it starts etcd anew.
+	Restarts bool
 }
 
 // Say begins a fix with a sentence.
@@ -52,6 +64,19 @@ func ByHand(format string, args ...any) Fix {
 // OnHost is a fix that consists of one command, to be run as root on a host.
 func OnHost(address string, script shell.Code) Fix {
 	return Fix{{Command: Command{Address: address, Script: shell.Code(Printable(string(script)))}}}
+}
+
+// Undoable marks the last command as safe.
+func (f Fix) Undoable(undo Undo) Fix {
+	f = slices.Clone(f)
+	f[len(f)-1].Command.Undo = &undo
+	return f
+}
+
+// IsSafe reports whether the whole fix consists of commands that can be undone.
+func (f Fix) IsSafe() bool {
+	commands := f.Commands()
+	return len(commands) > 0 && !slices.ContainsFunc(commands, func(c Command) bool { return c.Undo == nil })
 }
 
 // Then adds further lines.

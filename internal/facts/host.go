@@ -82,6 +82,10 @@ type Host struct {
 	DNS *DNS
 	// Probe is nil unless the probes were run.
 	Probe *Probe
+	// Inspection, Deliveries and Hash are for doctor alone. Deliveries are measured only if a link is in doubt.
+	Inspection *Inspection
+	Deliveries []Delivery
+	Hash       *DataHash
 	// Vitals is nil unless the member's metrics were read. Elections are those of the last minutes.
 	Vitals    *Vitals
 	Elections []Election

@@ -102,3 +102,20 @@ func Rebuffs(log []string) []string {
 }
 
 var ephemeralPort = regexp.MustCompile(`([\d\]]):\d{5}\b`)
+
+// LastRun is the log from the start of the last run that has ended badly. If none has, it is that of the present run.
+func LastRun(log []string) []string {
+	starts := []int{0}
+	for i, line := range log {
+		if runStart.MatchString(line) {
+			starts = append(starts, i)
+		}
+	}
+	// A service that keeps failing has often just begun its next try. systemd logs two lines for that.
+	for _, start := range slices.Backward(starts[max(0, len(starts)-4):]) {
+		if slices.ContainsFunc(log[start:], runEnd.MatchString) {
+			return log[start:]
+		}
+	}
+	return log[starts[len(starts)-1]:]
+}

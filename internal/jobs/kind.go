@@ -27,6 +27,9 @@ const (
 	NewPassword Kind = "password"
 )
 
+// Mend is doctor --fix. It has no row, because its steps come from findings and it needs no cluster file.
+const Mend Kind = "doctor --fix"
+
 // Args is the command that starts the job, without "etcdwiz".
 func (k Kind) Args() []string { return strings.Fields(k.Row().Command) }
 

@@ -70,7 +70,9 @@ func TestReboot(t *testing.T) {
 }
 
 func TestRenewWithin(t *testing.T) {
-	within := func(days time.Duration) jobs.Job { return jobs.Job{Kind: jobs.Renew, Within: days * 24 * time.Hour} }
+	within := func(days int) jobs.Job {
+		return jobs.Job{Kind: jobs.Renew, Within: time.Duration(days) * 24 * time.Hour}
+	}
 	tell(t, []story{
 		{name: "not yet", nodes: 1, job: within(30), says: "Nothing to do"},
 		{name: "due", nodes: 1, job: within(400), want: "admin | 1:write | 1:serve"},

@@ -2,6 +2,7 @@ package run
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/json"
@@ -32,7 +33,7 @@ func (h *History) Begin(ctx context.Context, w facts.World, job jobs.Job, fileIs
 	h.earlier = w.History()
 	h.change = facts.Change{
 		ID: rand.Text()[:12], Serial: 1, At: time.Now().UTC().Truncate(time.Second), By: state.Operator(),
-		Job: job.Kind.Row().Command, Subjects: job.Nodes, Outcome: facts.Unended, Commit: w.Commit, Edited: fileIsEdited,
+		Job: cmp.Or(job.Kind.Row().Command, string(job.Kind)), Subjects: job.Nodes, Outcome: facts.Unended, Commit: w.Commit, Edited: fileIsEdited,
 	}
 	if job.User != "" {
 		h.change.Subjects = []string{job.User}

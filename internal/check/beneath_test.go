@@ -1,0 +1,85 @@
+package check_test
+
+import (
+	"testing"
+
+	"etcdwiz/internal/facts"
+	"etcdwiz/internal/spec"
+	. "etcdwiz/internal/worldtest"
+)
+
+// inspectedWorld is a sound cluster as doctor sees it.
+func inspectedWorld(c *spec.Cluster) facts.World {
+	w := Built(c)
+	for _, h := range w.Hosts {
+		h.Inspection = &facts.Inspection{OpenFiles: facts.Use{Taken: 30, Limit: 65536}, MemoryLeft: 1 << 30, MemoryTotal: 2 << 30}
+		h.Hash = &facts.DataHash{Hash: 7, Revision: 12}
+	}
+	return w
+}
+
+// hang leaves a member's process running, with no answer on its port.
+func hang(h *facts.Host) { h.Etcd = facts.Answer{Problem: "no answer"} }
+
+func TestWhatLiesBeneathAMember(t *testing.T) {
+	volume := []facts.Volume{{Dir: "/var/lib/etcd", Origin: "/etc/fstab"}}
+	expect(t, inspectedWorld, []fault{
+		{"an empty folder in place of a volume", func(w *facts.World) {
+			Wipe(w.Hosts[1])
+			w.Hosts[1].Inspection.Unmounted = volume
+		}, "volume error 10.0.0.12", "mount /var/lib/etcd"},
+		{"data that a volume would hide", func(w *facts.World) { w.Hosts[1].Inspection.Unmounted = volume }, "volume warning 10.0.0.12", "hidden"},
+		{"a locked database", func(w *facts.World) {
+			hang(w.Hosts[2])
+			w.Hosts[2].Inspection.Lockers = []facts.Locker{{PID: 77, File: "/var/lib/etcd/member/snap/db", Command: "bbolt check"}}
+		}, "locked error 10.0.0.13", "process 77: bbolt check"},
+		{"few files to spare", func(w *facts.World) { w.Hosts[0].Inspection.OpenFiles.Taken = 65000 }, "limits warning 10.0.0.11", "open files"},
+		{"a small share of a core", func(w *facts.World) {
+			w.Hosts[0].Inspection.CPUShare, w.Hosts[0].Inspection.Throttled = 0.05, 0.9
+		}, "limits warning 10.0.0.11", "5% of a core"},
+		{"a share that is enough", func(w *facts.World) { w.Hosts[0].Inspection.CPUShare = 2 }, "", ""},
+		{"a host without memory", func(w *facts.World) { w.Hosts[0].Inspection.MemoryLeft = 1 << 20 }, "limits warning 10.0.0.11", "kernel may kill"},
+		{"no known cause", func(w *facts.World) { hang(w.Hosts[1]) }, "member error 10.0.0.12", "ruled out"},
+	})
+}
+
+func TestHashes(t *testing.T) {
+	expect(t, inspectedWorld, []fault{
+		{"one differs", func(w *facts.World) { w.Hosts[2].Hash.Hash = 8 }, "diverged error 10.0.0.13", "hash 00000008 at revision 12"},
+		{"all differ", func(w *facts.World) { w.Hosts[1].Hash.Hash, w.Hosts[2].Hash.Hash = 8, 9 }, "diverged error", "no majority"},
+		{"one of two differs", func(w *facts.World) { w.Hosts[0].Hash, w.Hosts[2].Hash.Hash = nil, 8 }, "diverged error", "no majority"},
+		{"one has compacted further", func(w *facts.World) { w.Hosts[2].Hash.Hash, w.Hosts[2].Hash.Compacted = 8, 5 }, "", ""},
+	})
+}
+
+// deliver gives every direction between the hosts what decide returns.
+func deliver(w *facts.World, decide func(from, to int) facts.Delivery) {
+	for i, h := range w.Hosts {
+		for j, other := range w.Hosts {
+			if d := decide(i, j); i != j {
+				d.To = other.Node
+				h.Deliveries = append(h.Deliveries, d)
+			}
+		}
+	}
+}
+
+func TestPackets(t *testing.T) {
+	where := func(isFaulty func(from, to int) bool, arrived, largeArrived int) func(*facts.World) {
+		return func(w *facts.World) {
+			deliver(w, func(from, to int) facts.Delivery {
+				d := facts.Delivery{Sent: 80, Arrived: 80, LargeSent: 8, LargeArrived: 8, LargeSize: 1448}
+				if isFaulty(from, to) {
+					d.Arrived, d.LargeArrived = arrived, largeArrived
+				}
+				return d
+			})
+		}
+	}
+	expect(t, inspectedWorld, []fault{
+		{"a sender loses half", where(func(from, _ int) bool { return from == 1 }, 40, 4), "packets error 10.0.0.12", "50% of the packets that 10.0.0.12 sends"},
+		{"a receiver loses half", where(func(_, to int) bool { return to == 2 }, 40, 0), "packets error 10.0.0.13", "send to 10.0.0.13"},
+		{"only large ones vanish", where(func(from, to int) bool { return from == 2 || to == 2 }, 80, 0), "packets error 10.0.0.13", "MTU"},
+		{"a stray packet is lost", where(func(from, _ int) bool { return from == 0 }, 79, 7), "", ""},
+	})
+}

@@ -1,0 +1,89 @@
+package check
+
+import (
+	"math"
+
+	"etcdwiz/internal/checkname"
+	"etcdwiz/internal/facts"
+)
+
+// These keep chance from passing for a fault.
+const (
+	leastLoss         = 0.1
+	fewestLostPackets = 5
+	fewestLargeTries  = 3
+)
+
+func losesPackets(d facts.Delivery) bool {
+	return d.Sent-d.Arrived >= fewestLostPackets && d.Loss() >= leastLoss
+}
+
+func dropsLargePackets(d facts.Delivery) bool {
+	return d.LargeSent >= fewestLargeTries && d.LargeArrived == 0 && d.Arrived > 0 && !losesPackets(d)
+}
+
+func checkPackets(w facts.World, r *report) {
+	for faulty := directionsWhere(w, dropsLargePackets); len(faulty) > 0; {
+		var h *facts.Host
+		var own []failedPath
+		h, own, faulty = splitByCommonHost(w, faulty)
+		d := r.fail(h.Address, "Large packets vanish between %s and other members, and small ones arrive: the link's MTU is smaller than the hosts assume.", h.Address)
+		for _, p := range own {
+			delivery := deliveryOf(p)
+			d.evidence("%s to %s: none of %d packets with %d bytes of data arrived, and %d of %d small ones",
+				p.from.Address, w.Hosts.Node(p.To).Address, delivery.LargeSent, delivery.LargeSize, delivery.Arrived, delivery.Sent)
+		}
+		d.withEffect(memberIsolated).advise("Lower the MTU of %s's interface to what the path carries, or raise that of the switch or tunnel between. Let ICMP \"packet too big\" through.", h.Address)
+	}
+	for faulty := directionsWhere(w, losesPackets); len(faulty) > 0; {
+		var h *facts.Host
+		var own []failedPath
+		h, own, faulty = splitByCommonHost(w, faulty)
+		reportLoss(w, r, h, own)
+	}
+}
+
+func reportLoss(w facts.World, r *report, h *facts.Host, paths []failedPath) {
+	var total facts.Delivery
+	for _, p := range paths {
+		total.Sent += deliveryOf(p).Sent
+		total.Arrived += deliveryOf(p).Arrived
+	}
+	outgoing, incoming := partition(paths, func(p failedPath) bool { return p.from == h })
+	which := "between " + h.Address + " and other members"
+	if len(incoming) == 0 {
+		which = "that " + h.Address + " sends to other members"
+	} else if len(outgoing) == 0 {
+		which = "that other members send to " + h.Address
+	}
+	d := r.fail(h.Address, "Packet loss: about %.0f%% of the packets %s are lost.", 5*math.Round(20*total.Loss()), which)
+	for _, from := range w.Hosts {
+		for _, delivery := range from.Deliveries {
+			if from == h || delivery.To == h.Node {
+				d.evidence("%s to %s: %d of %d packets arrived", from.Address, w.Hosts.Node(delivery.To).Address, delivery.Arrived, delivery.Sent)
+			}
+		}
+	}
+	d.withEffect(memberIsolated).advise("The ports are open. Look at the link of %s: its errors and drops (ip -s link), any rate limit or shaping (tc qdisc, nft list ruleset), and its switch port.", h.Address)
+}
+
+func directionsWhere(w facts.World, isFaulty func(facts.Delivery) bool) []failedPath {
+	var paths []failedPath
+	for _, h := range w.Hosts {
+		for _, d := range filter(h.Deliveries, isFaulty) {
+			paths = append(paths, failedPath{h, facts.Path{To: d.To, Peer: true}})
+		}
+	}
+	return paths
+}
+
+func deliveryOf(p failedPath) facts.Delivery {
+	d, _ := find(p.from.Deliveries, func(d facts.Delivery) bool { return d.To == p.To })
+	return d
+}
+
+// isOnlyLossy reports whether a path that seemed blocked belongs to a host whose link loses packets.
+func isOnlyLossy(w facts.World, r *report, p failedPath) bool {
+	gotNoAnswer := p.Outcome == facts.Dropped || p.Outcome == facts.Withheld
+	return gotNoAnswer && (r.hasFailed(checkname.Packets, p.from) || r.hasFailed(checkname.Packets, w.Hosts.Node(p.To)))
+}
