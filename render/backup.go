@@ -28,8 +28,13 @@ func BackupFiles(m spec.Member, l settings.List) []File {
 	paths := Paths(m)
 	service := fmt.Sprintf(backupService, UnitName, unitWord(m.Backup.Dir), unitWord(paths.BackupScript))
 	timer := fmt.Sprintf(backupTimer, int(m.Backup.Every.Duration().Seconds()))
+	script := File{Path: paths.BackupScript, Content: []byte(Header + backupScript(m, l) + afterBackup(m)), Mode: 0o644}
+	if m.Backup.After != "" {
+		// That command may hold a secret.
+		script.Mode = 0o600
+	}
 	return []File{
-		{Path: paths.BackupScript, Content: []byte(Header + backupScript(m, l) + afterBackup(m)), Mode: 0o644},
+		script,
 		{Path: paths.BackupService, Content: []byte(Header + service), Mode: 0o644},
 		{Path: paths.BackupTimer, Content: []byte(Header + timer), Mode: 0o644},
 	}

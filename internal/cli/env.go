@@ -71,6 +71,12 @@ them, use 'etcdwiz ctl'.`,
 				return err
 			}
 			warnOfFlaw(a.stderr, access, client)
+			_, isUser := c.Auth.Users.Find(client)
+			if c.Auth.On() && client == "" && format != shellFormat {
+				printf(a.stderr, "Warning: This is the admin's certificate, which may use every key. Name a user with --client.\n")
+			} else if c.Auth.On() && client != "" && !isUser {
+				printf(a.stderr, "Warning: %s is not under auth.users, so etcd refuses it unless you have made that user yourself.\n", client)
+			}
 			switch {
 			case a.json:
 				report.accessJSON = jsonOf(access)

@@ -1,6 +1,8 @@
 package facts
 
 import (
+	"crypto/sha256"
+	"fmt"
 	"slices"
 	"time"
 
@@ -41,6 +43,8 @@ type Round struct {
 	ID    string    `json:"id"`
 	Began time.Time `json:"began"`
 	Nodes []string  `json:"nodes"`
+	// Command is the digest of what is run on each host first.
+	Command string `json:"command,omitempty"`
 	// Told has, for each host that was told to reboot, the boot that it was in then.
 	Told map[string]string `json:"told,omitempty"`
 }
@@ -77,8 +81,11 @@ func (w World) RoundFor(job jobs.Job) Round {
 	last := w.Journal().Round
 	// This laptop's run may have died after the last host was back.
 	isOwn := last.ID != "" && w.Laptop.Begun.Round == last.ID && w.Now.Sub(last.Began) <= roundLapse
-	if slices.Equal(nodes, last.Nodes) && (isOwn || len(w.RebootsLeft()) > 0) {
+	command := fmt.Sprintf("%.8x", sha256.Sum256([]byte(job.Run)))
+	// Another command has yet to run on every host, also on those that are done.
+	isSame := slices.Equal(nodes, last.Nodes) && (job.Run == "" || command == last.Command)
+	if isSame && (isOwn || len(w.RebootsLeft()) > 0) {
 		return last
 	}
-	return Round{ID: w.Nonce, Began: w.Now.UTC().Truncate(time.Second), Nodes: nodes}
+	return Round{ID: w.Nonce, Began: w.Now.UTC().Truncate(time.Second), Nodes: nodes, Command: command}
 }

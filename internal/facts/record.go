@@ -43,6 +43,8 @@ type Journal struct {
 	Revision int64 `json:"revision,omitempty"`
 	// Passwords has the fingerprint of each user's password, so that an older state folder cannot put an older one back.
 	Passwords map[string]string `json:"passwords,omitempty"`
+	// EndedPasswords are the fingerprints of the latest that were replaced or taken away. A restored snapshot may accept them again.
+	EndedPasswords []string `json:"ended_passwords,omitempty"`
 }
 
 // Rotation is a way of moving to a new CA.

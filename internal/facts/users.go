@@ -1,6 +1,7 @@
 package facts
 
 import (
+	"maps"
 	"slices"
 
 	"etcdwiz/internal/users"
@@ -42,12 +43,35 @@ func (w World) PasswordOf(user string) Whereabouts {
 	// A run that was cut short may have set a password and not yet recorded it.
 	isAccepted := w.Users != nil && slices.Contains(w.Users.Accepted, user)
 	switch {
-	case held != "" && (recorded == "" || recorded == held || isAccepted):
+	case held != "" && !w.Journal().HasEnded(held) && (recorded == "" || recorded == held || isAccepted):
 		return Here
 	case recorded != "":
 		return Elsewhere
 	}
 	return Unmade
+}
+
+// mostEndedPasswords keeps the hosts' records small.
+const mostEndedPasswords = 200
+
+// HasEnded reports whether the password with this fingerprint was replaced or taken away.
+func (j Journal) HasEnded(fingerprint string) bool {
+	return slices.Contains(j.EndedPasswords, fingerprint)
+}
+
+// SetPasswords records each user's fingerprint, and remembers those that no longer hold.
+func (j *Journal) SetPasswords(fingerprints map[string]string) {
+	ended := slices.Clone(j.EndedPasswords)
+	for _, user := range slices.Sorted(maps.Keys(j.Passwords)) {
+		if j.Passwords[user] != fingerprints[user] {
+			ended = append(ended, j.Passwords[user])
+		}
+	}
+	j.EndedPasswords = ended[max(0, len(ended)-mostEndedPasswords):]
+	j.Passwords = nil
+	if len(fingerprints) > 0 {
+		j.Passwords = fingerprints
+	}
 }
 
 // WantedUsers is what etcd is to hold, once the passwords that are still to be made are there.

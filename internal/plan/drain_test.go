@@ -45,6 +45,7 @@ func TestReboot(t *testing.T) {
 	begun := func(age time.Duration, then func(*facts.World), told ...string) func(*facts.World) {
 		return func(w *facts.World) {
 			round := facts.Round{ID: "round", Began: Now.Add(-age), Nodes: []string{"etcd1", "etcd2", "etcd3"}, Told: map[string]string{}}
+			round.Command = w.RoundFor(reboot).Command
 			for _, node := range told {
 				round.Told[node] = "old"
 			}
@@ -65,6 +66,7 @@ func TestReboot(t *testing.T) {
 			job: reboot, want: "1:reboot 1:enable 1:start 1:catch"},
 		{name: "killed at the very end", then: begun(time.Hour, func(w *facts.World) { w.Laptop.Begun.Round = "round" }, "etcd1", "etcd2", "etcd3"), job: reboot},
 		{name: "the next patch day", then: begun(time.Hour, nothing, "etcd1", "etcd2", "etcd3"), job: reboot, want: whole},
+		{name: "another command runs everywhere", then: begun(time.Hour, nothing, "etcd2"), job: jobs.Job{Kind: jobs.Reboot, Run: "other"}, want: whole},
 		{name: "a round lapses", then: begun(48*time.Hour, nothing, "etcd2"), job: reboot, want: whole},
 	})
 }

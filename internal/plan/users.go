@@ -163,6 +163,9 @@ func (b *builder) confirmLostAccess(changes []users.Change) {
 	if names := users.Named(changes, users.VoidPassword); len(names) > 0 {
 		b.confirm(fmt.Sprintf("The password of %s stops working.", facts.Join(names)))
 	}
+	if lost := users.LostGrants(*b.Users, b.Cluster.Auth.Users); len(lost) > 0 {
+		b.confirm(facts.Printable("This takes access away: " + strings.Join(lost, "; ") + "."))
+	}
 	takenOver := where(users.Named(changes, users.AddRole), b.Users.Has)
 	if len(takenOver) > 0 {
 		b.confirm(fmt.Sprintf("etcd has the user %s already. It loses all that the file does not give it, and with password: true its password too.", facts.Join(takenOver)))
@@ -180,6 +183,7 @@ func (b *builder) changeUsers(changes []users.Change) {
 	if len(changes) == 0 && b.passwordsAreRecorded() {
 		return
 	}
+	b.noteNewPasswords()
 	var diff strings.Builder
 	for _, change := range changes {
 		fmt.Fprintln(&diff, change)
@@ -196,6 +200,13 @@ func (b *builder) changeUsers(changes []users.Change) {
 	b.nextStage()
 	b.step("", "users", summary, SetUsers{}).Diff = facts.Printable(diff.String())
 	b.nextStage()
+}
+
+func (b *builder) noteNewPasswords() {
+	unmade := where(b.WantedUsers().WithPassword, func(name string) bool { return b.PasswordOf(name) == facts.Unmade })
+	if len(unmade) > 0 {
+		b.note("A password is made for %s, and only this state folder will have it. Run etcdwiz state export afterwards to keep it.", facts.Join(unmade))
+	}
 }
 
 // passwordsAreRecorded is false after a run that was cut short between etcd and the journal.

@@ -31,6 +31,15 @@ func TestUsers(t *testing.T) {
 		{name: "taking one over", file: WithUsers, then: func(w *facts.World) { delete(w.Users.Grants, "billing") }, want: "users | verify", says: "has the user billing already"},
 		{name: "a password that was changed by hand", file: WithUsers, then: func(w *facts.World) { w.Users.Accepted = nil }, want: "users | verify", says: "+ patroni logs in"},
 		{name: "an older password is not put back", file: WithUsers, then: olderPassword, says: "not in this state folder"},
+		{name: "nor does it count because a restored snapshot accepts it", file: WithUsers, then: func(w *facts.World) {
+			Note(w, func(j *facts.Journal) { j.SetPasswords(map[string]string{"patroni": "second"}) })
+		}, says: "not in this state folder"},
+		{name: "a first password", nodes: 1, then: AskForUsers, want: turnOn, says: "state export"},
+		{name: "a mistyped prefix", file: WithUsers, then: edit(func(c *spec.Cluster) { c.Auth.Users[0].Write = []string{"/biling/"} }),
+			want: "users | verify", says: "billing may no longer read and write /billing/"},
+		{name: "reading in place of writing", file: WithUsers, then: edit(func(c *spec.Cluster) { c.Auth.Users[0].Read, c.Auth.Users[0].Write = []string{"/"}, nil }),
+			want: "users | verify", says: "takes access away"},
+		{name: "a wider prefix", file: WithUsers, then: edit(func(c *spec.Cluster) { c.Auth.Users[0].Write = []string{"/bill"} }), want: "users | verify", never: "takes access away"},
 		{name: "a password that etcd has and the journal lacks", file: WithUsers, then: func(w *facts.World) { w.Laptop.Passwords["patroni"] = "newer" },
 			want: "users | verify", says: "which passwords"},
 		{name: "a lost key for logins", file: WithUsers, then: func(w *facts.World) { LoseTokenKey(w.Hosts[1]) }, want: "2:write | 2:restart | verify", says: "etcdwiz-token.key"},

@@ -3,6 +3,7 @@ package run
 import (
 	"context"
 	_ "embed"
+	"strings"
 
 	"etcdwiz/internal/plan"
 	"etcdwiz/internal/shell"
@@ -19,8 +20,10 @@ func (t task) schedule(ctx context.Context, a plan.Schedule) error {
 	out, err := t.changeAndRead(ctx, put(a.Files...)+shell.Format(`systemctl -q --no-reload enable %s; systemctl daemon-reload; systemctl restart %[1]s
 rm -f %[3]s
 timeout 240 systemctl start %[2]s 2>/dev/null || [ $? = 124 ] || echo failed
-[ ! -e %[3]s ] || echo failed`, render.BackupTimer, render.BackupService, paths.AfterFailure))
-	if out != "" {
+[ ! -e %[3]s ] || echo after`, render.BackupTimer, render.BackupService, paths.AfterFailure))
+	if strings.Contains(out, "after") {
+		t.note("The first scheduled backup on %s is made, but backup.after has failed. Run etcdwiz doctor to see why.", t.seat.Address)
+	} else if out != "" {
 		t.note("The first scheduled backup on %s has failed. Run etcdwiz doctor to see why.", t.seat.Address)
 	}
 	return err

@@ -65,12 +65,12 @@ func (t task) setUsers(ctx context.Context) error {
 	return t.notePasswords(passwords)
 }
 
-// passwordsFor reads these users' passwords, and makes those that are missing.
+// passwordsFor reads these users' passwords, and makes those that are missing or have ended.
 func (t task) passwordsFor(names []string) (map[string]string, error) {
 	saved, passwords := t.Folder.Passwords(), map[string]string{}
 	for _, name := range names {
 		passwords[name] = saved[name]
-		if saved[name] != "" {
+		if saved[name] != "" && !t.journal.HasEnded(users.Fingerprint(saved[name])) {
 			continue
 		}
 		passwords[name] = rand.Text()
@@ -148,10 +148,7 @@ func (t task) notePasswords(passwords map[string]string) error {
 			return err
 		}
 	}
-	t.journal.Passwords = nil
-	if len(recorded) > 0 {
-		t.journal.Passwords = recorded
-	}
+	t.journal.SetPasswords(recorded)
 	return nil
 }
 
@@ -170,6 +167,6 @@ func (t task) replacePassword(ctx context.Context, user string) error {
 	recorded := map[string]string{}
 	maps.Copy(recorded, t.journal.Passwords)
 	recorded[user] = users.Fingerprint(password)
-	t.journal.Passwords = recorded
+	t.journal.SetPasswords(recorded)
 	return t.recordOnOwnHosts(ctx)
 }

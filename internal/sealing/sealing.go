@@ -113,6 +113,8 @@ func (k Keys) Open(sealed *bufio.Reader) (io.Reader, error) {
 		return nil, passphrase.err
 	case unmatched && passphrase.asked:
 		return nil, errors.New("the passphrase is wrong")
+	case unmatched && len(k.Identities) > 0:
+		return nil, errors.New("it is encrypted to another key; give the matching private key with --identity")
 	case unmatched:
 		return nil, errNoKey
 	case err != nil:

@@ -88,7 +88,7 @@ func (v *validator) auth() {
 		key := fmt.Sprintf("auth.users[%d]", i)
 		v.rule(key+".name", v.userName(user.Name, users[:i]))
 		if len(user.Write)+len(user.Read) == 0 {
-			v.rule(key, errors.New("may use no key; give it prefixes under write or read, such as write: [/app/]"))
+			v.rule(key, errors.New("needs a list of prefixes under write or read, in brackets, such as write: [/app/]"))
 		}
 		v.prefixes(key+".write", user.Write)
 		v.prefixes(key+".read", user.Read)

@@ -15,7 +15,7 @@ func TestAuthProblems(t *testing.T) {
 		{"no name", "auth: {users: [{write: [/]}]}", "name: is required"},
 		{"a path", "auth: {users: [{name: ../a, write: [/]}]}", "cannot name a client"},
 		{"twice", "auth: {users: [{name: a, write: [/]}, {name: A, read: [/]}]}", "users[1].name: duplicate"},
-		{"no keys", "auth: {users: [{name: a}]}", "may use no key"},
+		{"no keys", "auth: {users: [{name: a}]}", "needs a list of prefixes"},
 		{"an empty prefix", `auth: {users: [{name: a, read: [""]}]}`, "read[0]: is empty"},
 		{"a pattern", "auth: {users: [{name: a, write: [/a/*]}]}", "leave the * out"},
 		{"two in one", "auth: {users: [{name: a, write: [/a/ /b/]}]}", "list each prefix by itself"},

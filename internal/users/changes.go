@@ -176,3 +176,16 @@ func Named(changes []Change, kind Kind) []string {
 	}
 	return names
 }
+
+// LostGrants words what the listed users may do now, and could not under the file.
+func LostGrants(have State, listed spec.Users) []string {
+	var lost []string
+	for _, user := range listed {
+		for _, grant := range have.Grants[user.Name] {
+			if !slices.ContainsFunc(GrantsOf(user), grant.isWithin) {
+				lost = append(lost, fmt.Sprintf("%s may no longer %s", user.Name, grant))
+			}
+		}
+	}
+	return lost
+}

@@ -85,6 +85,12 @@ func (g Grant) String() string {
 
 func (g Grant) hasKeysOf(other Grant) bool { return g.Key == other.Key && g.End == other.End }
 
+// isWithin reports whether a grant for a prefix allows all that this one does.
+func (g Grant) isWithin(prefix Grant) bool {
+	hasKeys := strings.HasPrefix(g.Key, prefix.Key) && (g.End == "" || g.Key < g.End && g.End <= prefix.End)
+	return hasKeys && (prefix.Access == ReadWrite || prefix.Access == g.Access)
+}
+
 // prefixEnd is the first key after all those with the prefix. The file's text never ends in the byte 0xff.
 func prefixEnd(prefix string) string {
 	end := []byte(prefix)
