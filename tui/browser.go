@@ -12,6 +12,7 @@ import (
 
 	"etcdwiz/internal/engine"
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/spec"
 )
 
 const (
@@ -23,7 +24,7 @@ const (
 // browser shows one folder of keys, a page at a time. Each folder that is opened is a screen above it.
 type browser struct {
 	app     *app
-	cluster string
+	cluster *spec.Cluster
 	// reader is nil until a member has been picked.
 	reader engine.KeyReader
 	node   string
@@ -44,17 +45,23 @@ type browser struct {
 }
 
 func browseKeys(d *dashboard) {
-	a, c := d.app, d.cluster
-	b := &browser{app: a, cluster: c.Name, query: facts.KeyQuery{Limit: keysPerPage}, loading: true}
-	b.cancel = a.spawn(func(ctx context.Context, post func(func())) {
-		reader, node, err := a.engine.Keys(ctx, c)
+	b := &browser{app: d.app, cluster: d.cluster, query: facts.KeyQuery{Limit: keysPerPage}}
+	b.pickMember()
+	d.app.push(b)
+}
+
+// pickMember finds a member that answers now, and reads the page from it.
+func (b *browser) pickMember() {
+	b.close()
+	b.page, b.at, b.err, b.loading = facts.KeyPage{}, 0, nil, true
+	b.cancel = b.app.spawn(func(ctx context.Context, post func(func())) {
+		reader, node, err := b.app.engine.Keys(ctx, b.cluster)
 		post(func() {
 			if b.reader, b.node, b.err, b.loading = reader, node, err, false; err == nil {
 				b.load()
 			}
 		})
 	})
-	a.push(b)
 }
 
 // load reads the page, showing its keys as they are found. Then it follows the changes.
@@ -150,14 +157,14 @@ func (b *browser) keys() []binding {
 	}
 	if b.reader != nil {
 		table = append(table,
-			binding{keys: "/", label: "filter", help: "Filter this folder's names", run: func() { b.filter = new(newInput(b.query.Filter)) }},
-			binding{keys: "r", help: "Read the page again", run: b.load})
+			binding{keys: "/", label: "filter", help: "Filter this folder's names", run: func() { b.filter = new(newInput(b.query.Filter)) }})
 	}
+	table = append(table, binding{keys: "r", help: "Read the page again, from a member that answers", run: b.pickMember})
 	return append(table, binding{keys: "esc q left h", label: "back", help: "Go up a folder, or back to the dashboard", run: b.app.pop})
 }
 
 func (b *browser) title(name string, width int) string {
-	parts := []string{elide(clean(b.cluster), 16), bold("Keys")}
+	parts := []string{elide(clean(b.cluster.Name), 16), bold("Keys")}
 	if name != "" {
 		parts = append(parts, elide(facts.ShownKey(name), max(width-38, 10)))
 	}

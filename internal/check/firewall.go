@@ -41,6 +41,10 @@ func checkFirewallRules(w facts.World, r *report) {
 				fix(runApply("removes them"))
 		}
 		reportWideRules(r, s, wanted)
+		if s.Host.Failure == nil && len(state.Running) == 0 && w.Cluster.Firewall.Clients != nil {
+			r.warn(s.Address, "Neither firewalld nor ufw runs on %s, so firewall.clients keeps nobody out there.", s.Address).
+				advise("Switch one of them on and run etcdwiz apply at once, or guard that host in another way.")
+		}
 	}
 }
 

@@ -58,6 +58,7 @@ func TestFirewallDrift(t *testing.T) {
 		}, want: "firewall-rules error 10.0.0.12", says: "next reload"},
 		{name: "a client has left the file", do: func(w *facts.World) { w.Cluster.Firewall.Clients = spec.Networks{} },
 			want: "firewall-rules warning 10.0.0.11", says: "10.0.9.0/24"},
+		{name: "a host has no firewall", do: func(w *facts.World) { w.Hosts[0].Firewall = firewall.State{} }, want: "firewall-rules warning 10.0.0.11", says: "keeps nobody out"},
 		{name: "someone has opened the port to all", do: func(w *facts.World) {
 			w.Hosts[2].Firewall.Wide = []firewall.WideOpening{{Kind: firewall.Firewalld, Zone: "public", First: 2379, Last: 2379}}
 		}, want: "firewall-rules warning 10.0.0.13", says: "more addresses"},

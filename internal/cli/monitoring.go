@@ -35,7 +35,7 @@ needs the key metrics. No host is contacted.`,
 				return usagef("Name the folder for the two files with --out.")
 			}
 			if c.Metrics.ListenPort() == 0 {
-				return usagef("The members have no port for Prometheus. Add \"metrics: {port: %d}\" to %s, and run etcdwiz apply.", spec.DefaultMetricsPort, a.file)
+				return usagef("The members have no port for Prometheus. Add \"metrics: {port: %d, from: [ITS_ADDRESS]}\" to %s, and run etcdwiz apply.", spec.DefaultMetricsPort, a.file)
 			}
 			files, err := render.Monitoring(c)
 			if err != nil {

@@ -69,6 +69,7 @@ func TestLabFirewalls(t *testing.T) {
 			for _, k := range []int{2, 3} {
 				r.equal("an unlisted client", r.reaches(4, k, 2379), "no")
 			}
+			r.must("doctor").says("Neither firewalld nor ufw runs on " + r.Address(1))
 			r.settled()
 
 			r.story("a rule that is gone is drift")

@@ -249,6 +249,14 @@ func liveViewOf(t *testing.T, releases ...string) {
 			if usage.Node == name(r.leader()) {
 				t.Error("usage has read from the leader")
 			}
+
+			r.story("the browser goes on with the member that is left, though that has no quorum")
+			term.press("h")
+			term.sees("▸ config")
+			left := r.leader()
+			r.On(3-left, "systemctl stop etcd")
+			term.press("r")
+			term.sees("▸ config", name(left))
 		})
 	}
 }

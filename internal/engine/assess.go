@@ -69,7 +69,7 @@ func (p *pass) observe(ctx context.Context) error {
 	p.world, p.laptop = &w, local
 
 	if p.snapshotMissing && w.Journal().Unfinished != jobs.Restore {
-		return &UsageError{p.Job.File + " does not exist; a scheduled backup must first be brought here, with etcdwiz backup fetch"}
+		return &UsageError{"the snapshot " + p.Job.File + " does not exist; a scheduled backup must first be brought here, with etcdwiz backup fetch"}
 	}
 	// A restore or a recovery must work even if the login is among what was lost.
 	badLogin := slices.ContainsFunc(w.Hosts, func(h *facts.Host) bool { return h.Etcd.BadLogin })

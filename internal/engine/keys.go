@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"slices"
 
 	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/facts"
@@ -26,7 +27,13 @@ func (e *Engine) Keys(ctx context.Context, c *spec.Cluster) (reader KeyReader, n
 		return nil, "", err
 	}
 	if !s.Host.Etcd.Up {
-		return nil, "", facts.Refusal(checkname.Member, s.Address, "No member answers, so the keys cannot be read.", facts.Say("Run etcdwiz doctor.").Running("doctor"))
+		// Without a quorum the freshest member may be a stopped one, and any that runs can still be read.
+		seats := w.Seats()
+		i := slices.IndexFunc(seats, func(s facts.Seat) bool { return s.Host.Etcd.Up && !s.Host.Etcd.Learner && isToBeBackedUp(w, s) })
+		if i < 0 {
+			return nil, "", facts.Refusal(checkname.Member, "", "No member answers, so the keys cannot be read.", facts.Say("Run etcdwiz doctor.").Running("doctor"))
+		}
+		s = seats[i]
 	}
 	return e.fleet.Client(s.SSH, s.Host.Etcd.URL), s.Name, nil
 }

@@ -20,7 +20,7 @@ func (e *Engine) readSnapshot(ctx context.Context, from snapshot.Source) (found 
 	found, done, err = from.Read(ctx, e.scratchParent())
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		err = &UsageError{from.Place + " does not exist"}
+		err = &UsageError{"the snapshot " + from.Place + " does not exist"}
 	case errors.Is(err, bucket.ErrBadURL):
 		err = &UsageError{err.Error()}
 	}

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"etcdwiz/internal/check"
+	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/facts"
 )
 
@@ -37,10 +38,11 @@ func (t *tally) assessRisks(now time.Time) []facts.Risk {
 		// A risk that has moved to another member is the same risk.
 		switch isSeen := slices.ContainsFunc(held[:fresh], func(r heldRisk) bool { return r.Check == old.Check }); {
 		case isSeen:
-		case now.Sub(old.seenAt) < riskHold:
+		// The header counts the voters itself, and a held count would contradict it.
+		case now.Sub(old.seenAt) < riskHold && old.Check != checkname.Quorum:
 			held = append(held, old)
 		default:
-			t.say(now, "over: %s", old.Brief)
+			t.say(now, "no longer at risk: %s", old.Brief)
 		}
 	}
 	t.risks = held
