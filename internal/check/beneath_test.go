@@ -1,6 +1,7 @@
 package check_test
 
 import (
+	"net/netip"
 	"testing"
 
 	"etcdwiz/internal/facts"
@@ -39,6 +40,18 @@ func TestWhatLiesBeneathAMember(t *testing.T) {
 		}, "limits warning 10.0.0.11", "5% of a core"},
 		{"a share that is enough", func(w *facts.World) { w.Hosts[0].Inspection.CPUShare = 2 }, "", ""},
 		{"a host without memory", func(w *facts.World) { w.Hosts[0].Inspection.MemoryLeft = 1 << 20 }, "limits warning 10.0.0.11", "kernel may kill"},
+		{"an older copy of the data", func(w *facts.World) {
+			Stop(w.Hosts[2])
+			w.Hosts[2].Log = []string{"panic: tocommit(14) is out of range [lastIndex(9)]"}
+		}, "member error 10.0.0.13", "older copy"},
+		{"a taken port, seen while the next try starts", func(w *facts.World) {
+			h := w.Hosts[1]
+			w.Cluster = nil
+			hang(h)
+			h.Process.Started, h.Service.Restarts = h.Now, 2
+			h.Log = []string{"listen tcp 10.0.0.12:2379: bind: address already in use"}
+			h.Listeners = []facts.Listener{{Address: netip.MustParseAddrPort("0.0.0.0:2379"), Owner: "exporter"}}
+		}, "port error 10.0.0.12", "exporter"},
 		{"no known cause", func(w *facts.World) { hang(w.Hosts[1]) }, "member error 10.0.0.12", "ruled out"},
 	})
 }

@@ -12,6 +12,8 @@ import (
 // These match what etcd or systemd logs when etcd exits for a given kind of reason.
 var (
 	damagedData  = regexp.MustCompile(`(?i)crc mismatch|failed to open database|cannot open database|invalid database|snapshot file doesn't exist|failed to find database snapshot|failed to recover v3 backend|wal: |walpb: |read wal|tocommit.*out of range|freepages: `)
+	lostEntries  = regexp.MustCompile(`tocommit.*out of range`)
+	addressInUse = regexp.MustCompile(`address already in use`)
 	deniedAccess = regexp.MustCompile(`(?i)read-only file system|permission denied`)
 	failedExec   = regexp.MustCompile(`Failed at step EXEC|Failed to locate executable`)
 )
@@ -66,6 +68,9 @@ func reportFailedRun(w facts.World, r *report, m member) {
 		fix = m.fileFix(facts.ByHand("Put an etcd program that this host can run at %s, with mode 0755, or correct ExecStart.", m.config().Program))
 	case deniedAccess.MatchString(reason):
 		fix = facts.ByHand("Give the service that access. Look at the path's owner and mode, at the unit's ProtectSystem, ProtectHome and ReadWritePaths, and at SELinux or AppArmor denials.").Then(m.restart())
+	case lostEntries.MatchString(reason):
+		summary = fmt.Sprintf("The data in %s on %s lacks writes that the member has acknowledged, as an older copy does, so etcd exits.", m.dataDir(), m.Address)
+		fix = m.rejoinFix(w)
 	case damagedData.MatchString(reason):
 		summary = fmt.Sprintf("The data in %s on %s is damaged, so etcd exits.", m.dataDir(), m.Address)
 		fix = m.rejoinFix(w)
@@ -85,6 +90,9 @@ func reportFailedRun(w facts.World, r *report, m member) {
 	d := r.fail(m.Address, "%s", summary).withEffect(memberDown).logEvidence(m.Address, log)
 	if service.Loaded {
 		d.evidence("%s is %s (%s), with the result %s", service.Name, service.State, service.Detail, service.Result)
+	}
+	if limit := m.directive("TimeoutStartSec", "TimeoutSec"); service.Result == "timeout" && limit.text != "" {
+		d.evidence("%s", limit)
 	}
 	switch {
 	case isOdd:

@@ -58,7 +58,7 @@ func checkPort(w facts.World, r *report) {
 		return
 	}
 	for _, m := range members(w) {
-		if m.Process != nil {
+		if m.Process != nil && (!m.isInRestartLoop() || !m.hasJustLogged(addressInUse)) {
 			continue
 		}
 		for _, flag := range settings.ListenFlags {
