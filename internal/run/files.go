@@ -119,7 +119,9 @@ func (t task) write(ctx context.Context, w plan.Write) error {
 		}
 		t.setWritten(true)
 	}
-	if len(w.Files) > 0 || len(w.Leaves) == 0 {
+	if len(w.Files) > 0 && t.hasNewUnit() {
+		s.Append(service.EnableNewUnit(paths.Unit))
+	} else if len(w.Files) > 0 || len(w.Leaves) == 0 {
 		s.Append(service.For(m).Reload())
 	}
 	return t.change(ctx, s.Code())

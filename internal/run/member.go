@@ -72,6 +72,9 @@ func (t task) start(ctx context.Context, a plan.Start) error {
 		// A member that is rebuilt or restored is no longer drained.
 		code = shell.Format("rm -f %s\n", render.Paths(t.seat.Member).Drained) + code
 	}
+	if t.hasNewUnit() && t.isWritten() {
+		code += service.ReloadAfterStart
+	}
 	t.setURL(a.URL)
 	if err := sleep(ctx, time.Duration(a.Turn)*startGap); err != nil {
 		return err

@@ -23,6 +23,12 @@ func (t task) runtime() service.Runtime {
 
 func (t task) foundRuntime() service.Runtime { return service.Found(t.seat.Member, t.seat.Host) }
 
+// hasNewUnit reports whether the member is to run under systemd, on a host where nothing was set up to run etcd.
+func (t task) hasNewUnit() bool {
+	h := t.seat.Host
+	return t.seat.Runtime != spec.StaticPod && !h.Service.Loaded && h.Configured == nil && h.Process == nil
+}
+
 // isWritten reports whether this run has written the member's unit or manifest.
 func (t task) isWritten() bool {
 	t.mu.Lock()

@@ -44,6 +44,17 @@ func (s systemd) Reload() shell.Code {
 	return shell.Format("systemctl -q --no-reload enable %s; systemctl daemon-reload", s.unit)
 }
 
+// EnableNewUnit stands in for Reload where systemd has never seen the unit. systemd reads such a file by itself,
+// so the slow reload can wait for ReloadAfterStart, and run while the members elect a leader.
+func EnableNewUnit(file string) shell.Code {
+	return shell.Format(`as_written=$(systemctl show -p LoadState,FragmentPath,NeedDaemonReload %s | grep -cxF -e LoadState=loaded -e %s -e NeedDaemonReload=no || :)
+systemctl -q --no-reload enable %[1]s
+[ "$as_written" = 3 ] || systemctl daemon-reload`, render.UnitName, "FragmentPath="+file)
+}
+
+// ReloadAfterStart follows EnableNewUnit. Without it, systemctl isolate would stop the member until the next boot.
+const ReloadAfterStart shell.Code = "\nsystemctl daemon-reload"
+
 func (s systemd) Forget() shell.Code {
 	return shell.Format("systemctl daemon-reload; systemctl reset-failed %s 2>/dev/null || :", s.unit)
 }
