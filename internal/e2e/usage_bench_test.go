@@ -31,7 +31,7 @@ func BenchmarkUsage(b *testing.B) {
 		backups = append(backups, took)
 		b.Log("bytes", decode[saved](res).Size)
 		res, took, memory := r.measured("etcdwiz", "usage")
-		res.says("1000000 keys")
+		res.says("1,000,000 keys")
 		usages, peak = append(usages, took), max(peak, memory)
 	}
 	pages := r.timePages()

@@ -24,7 +24,8 @@ const largeWrite = 9000
 // Deliveries measures, for each direction between two members, how many small and large packets arrive.
 // That takes three seconds and leaves lines in etcd's log, so it is done only if a link is in doubt.
 func Deliveries(ctx context.Context, f *fleet.Fleet, members []spec.Member, hosts facts.Hosts) {
-	if !slices.ContainsFunc(hosts, hasDoubtfulLink) {
+	// A host that is gone explains why the others send packets again.
+	if len(hosts.Reached()) < len(hosts) || !slices.ContainsFunc(hosts, hasDoubtfulLink) {
 		return
 	}
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
