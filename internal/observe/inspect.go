@@ -38,8 +38,8 @@ func Inspect(ctx context.Context, f *fleet.Fleet, members []spec.Member, hosts f
 			pid = strconv.Itoa(h.Process.PID)
 		}
 		folders := slices.DeleteFunc([]string{list.Get("data-dir"), list.Get("wal-dir")}, func(dir string) bool { return dir == "" })
-		vars := shell.Vars{"pid": pid, "is_unwell": strconv.FormatBool(!h.Etcd.Serving), "peer_port": strconv.Itoa(m.PeerPort)}
-		if out, err := f.Run(ctx, m.SSH, functions+inspectScript.Call(vars, folders...)); err == nil {
+		script := inspectScript.Call(shell.Vars{"pid": pid, "is_unwell": strconv.FormatBool(!h.Etcd.Serving), "peer_port": strconv.Itoa(m.PeerPort)}, folders...)
+		if out, err := f.Run(ctx, m.SSH, functions+script); err == nil {
 			h.Inspection = parseInspection(sections(out))
 		}
 	})
