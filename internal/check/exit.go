@@ -102,11 +102,7 @@ func reportFailedRun(w facts.World, r *report, m member) {
 	case !isExplained:
 		m.addWhatIsKnown(w, d)
 	}
-	if m.Inspection != nil {
-		for _, line := range m.Inspection.KernelLog {
-			d.evidence("the kernel has logged: %s", line)
-		}
-	}
+	d.kernelEvidence(m)
 	d.fix(fix)
 }
 

@@ -75,9 +75,7 @@ func (m member) addWhatIsKnown(w facts.World, d *draft) {
 		for _, wait := range in.Waits {
 			d.evidence("a thread waits in the kernel, in %s, as it does for a disk or a mount that hangs", wait)
 		}
-		for _, line := range in.KernelLog {
-			d.evidence("the kernel has logged: %s", line)
-		}
 	}
+	d.kernelEvidence(m)
 	d.evidence("ruled out: %s", strings.Join(ruledOut, "; "))
 }

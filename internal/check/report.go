@@ -143,6 +143,16 @@ func (d *draft) logEvidence(address string, lines []string) *draft {
 	return d
 }
 
+// kernelEvidence adds what the kernel has logged about a member, if doctor has looked.
+func (d *draft) kernelEvidence(m member) {
+	if m.Inspection == nil {
+		return
+	}
+	for _, line := range m.Inspection.KernelLog {
+		d.evidence("the kernel has logged: %s", line)
+	}
+}
+
 // consequence adds something that follows from the fault to its evidence.
 func (d *draft) consequence(format string, args ...any) *draft {
 	return d.evidence("as a result, "+format, args...)

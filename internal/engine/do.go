@@ -55,7 +55,7 @@ func (p *pass) do(ctx context.Context) (Result, error) {
 		return Result{}, err
 	}
 	defer log.close()
-	hostsLock := p.newHostsLock(laptopLock.Laptop, log)
+	hostsLock := p.engine.newHostsLock(laptopLock.Laptop, p.Job.Kind, log.pass)
 	ctx, err = hostsLock.Take(ctx, run.Members(*p.world))
 	defer hostsLock.Release()
 	if err != nil {
@@ -97,12 +97,12 @@ func (p *pass) planAndApprove(ctx context.Context) error {
 	return p.Approve(ctx, p.preview)
 }
 
-func (p *pass) newHostsLock(laptopID string, log *recorder) *run.Lock {
+func (e *Engine) newHostsLock(laptopID string, job jobs.Kind, emit func(event.Event)) *run.Lock {
 	return &run.Lock{
-		Fleet:   p.engine.fleet,
+		Fleet:   e.fleet,
 		Laptop:  laptopID,
-		Holder:  fmt.Sprintf("%s (%s, since %s)", state.Operator(), p.Job.Kind, facts.When(time.Now())),
-		Waiting: func(text string) { log.pass(event.Event{Kind: event.Note, Text: text}) },
+		Holder:  fmt.Sprintf("%s (%s, since %s)", state.Operator(), job, facts.When(time.Now())),
+		Waiting: func(text string) { emit(event.Event{Kind: event.Note, Text: text}) },
 	}
 }
 

@@ -86,7 +86,8 @@ func (e *Engine) Issue(ctx context.Context, c *spec.Cluster, r IssueRequest) (Is
 			OnScreens(`Choose another name, or choose "replace" to issue a new one.`))
 	}
 	request, profile := r.recipe(c.TLS, former)
-	if user, isUser := c.Auth.Users.Find(r.Name); isUser && r.CommonName == "" {
+	user, isUser := c.Auth.Users.Find(r.Name)
+	if isUser && r.CommonName == "" {
 		request.CommonName = user.CommonName()
 	}
 	pair, err := l.signer.Issue(request, profile, time.Now())
@@ -99,7 +100,7 @@ func (e *Engine) Issue(ctx context.Context, c *spec.Cluster, r IssueRequest) (Is
 	}
 	issued.Expires = chain[0].NotAfter
 	issued.Notes = r.notes(l, chain[0], isTaken)
-	if _, isUser := c.Auth.Users.Find(r.Name); c.Auth.On() && !isUser && r.Name != spec.RootUser {
+	if c.Auth.On() && !isUser && r.Name != spec.RootUser {
 		issued.Notes = append(issued.Notes, "auth.users does not list "+r.Name+", so etcd denies it every key unless it has such a user from elsewhere.")
 	}
 	if !r.Offline {

@@ -4,9 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
-	"fmt"
 	"slices"
-	"time"
 
 	"etcdwiz/internal/event"
 	"etcdwiz/internal/facts"
@@ -14,7 +12,6 @@ import (
 	"etcdwiz/internal/plan"
 	"etcdwiz/internal/run"
 	"etcdwiz/internal/spec"
-	"etcdwiz/internal/state"
 )
 
 // mostMends ends a run whose fixes keep bringing new findings.
@@ -115,10 +112,7 @@ func (m *mending) mendNext(ctx context.Context) (acted bool, err error) {
 
 // runUnderLock looks once more under the lock, since the hosts may have changed while the operator read the plan.
 func (m *mending) runUnderLock(ctx context.Context) error {
-	lock := &run.Lock{
-		Fleet: m.engine.fleet, Laptop: rand.Text(), Holder: fmt.Sprintf("%s (%s, since %s)", state.Operator(), jobs.Mend, facts.When(time.Now())),
-		Waiting: func(text string) { m.Events(event.Event{Kind: event.Note, Text: text}) },
-	}
+	lock := m.engine.newHostsLock(rand.Text(), jobs.Mend, m.Events)
 	reached := slices.DeleteFunc(slices.Clone(m.seen.members), func(member spec.Member) bool { return m.seen.Hosts.Node(member.Name).Failure != nil })
 	ctx, err := lock.Take(ctx, reached)
 	defer lock.Release()

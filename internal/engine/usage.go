@@ -9,8 +9,8 @@ import (
 	"etcdwiz/internal/spec"
 )
 
-// Usage says what fills the cluster's database. It reads a snapshot from a follower, so the leader has no
-// part in it, and deletes that again.
+// Usage says what fills the cluster's database. It reads a snapshot from a follower if one serves,
+// and deletes that again.
 func (e *Engine) Usage(ctx context.Context, c *spec.Cluster, progress Transfer) (usage facts.Usage, node string, err error) {
 	w, l, err := e.look(ctx, c)
 	if err != nil {
