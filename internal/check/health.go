@@ -113,7 +113,7 @@ func checkQuorum(w facts.World, r *report) {
 	allWereAsked := !slices.ContainsFunc(w.Hosts, func(h *facts.Host) bool { return h.Etcd.Blind })
 	noneServes := len(members(w)) > 0 && len(w.Current().Serving()) == 0
 	cause := r.cause(memberIsolated, w.Hosts...)
-	voters := filter(w.Current().Membership(), func(entry facts.Member) bool { return !entry.Learner })
+	voters := facts.Voters(w.Current().Membership())
 	switch {
 	case allWereAsked && noneServes && cause != nil:
 		cause.consequence("the cluster has no quorum, and serves no reads or writes")

@@ -44,8 +44,8 @@ the list, so any one of them will do.`, facts.MostChanges),
 			if err != nil {
 				return err
 			}
-			for _, f := range unreached {
-				printf(a.stderr, "Warning: %s That host was passed over.\n", f.Summary)
+			for _, note := range engine.PassedOver(unreached) {
+				printf(a.stderr, "Warning: %s\n", note)
 			}
 			table := tabwriter.NewWriter(a.text(), 0, 0, 2, ' ', 0)
 			if len(changes) == 0 {

@@ -41,7 +41,7 @@ func (e *Engine) Backup(ctx context.Context, c *spec.Cluster, out snapshot.Desti
 	if err != nil {
 		return Saved{}, err
 	}
-	saved, began := Saved{Node: s.Name, Notes: passedOver(w.Hosts)}, time.Now()
+	saved, began := Saved{Node: s.Name, Notes: PassedOver(unreached(w.Hosts))}, time.Now()
 	if job := w.Journal().Unfinished; job != "" {
 		saved.Notes = append(saved.Notes, job.Reminder())
 	}
@@ -127,9 +127,9 @@ func isToBeBackedUp(w facts.World, s facts.Seat) bool {
 	return (s.Host.Record == nil || w.Owns(s.Host)) && s.Store().ClusterID == w.Hosts.ClusterID()
 }
 
-// passedOver says which hosts could not be read. One whose key has changed must not go unnoticed.
-func passedOver(hosts facts.Hosts) (notes []string) {
-	for _, f := range unreached(hosts) {
+// PassedOver words, as notes, the hosts that could not be read. One whose key has changed must not go unnoticed.
+func PassedOver(unreached facts.Findings) (notes []string) {
+	for _, f := range unreached {
 		notes = append(notes, f.Summary+" That host was passed over.")
 	}
 	return notes
@@ -222,7 +222,7 @@ func (e *Engine) Fetch(ctx context.Context, c *spec.Cluster, name string, out sn
 				w.total = b.Size
 				return e.stream(ctx, m, shell.Format("cat %s", b.Path), nil, w, io.Discard)
 			})
-			return Saved{Snapshot: saved, Node: b.Node, Notes: append(passedOver(w.Hosts), "It was made at "+facts.When(b.At)+".")}, err
+			return Saved{Snapshot: saved, Node: b.Node, Notes: append(PassedOver(unreached(w.Hosts)), "It was made at "+facts.When(b.At)+".")}, err
 		}
 	}
 	fix := facts.Say("etcdwiz backup list shows those there are.")

@@ -13,6 +13,7 @@ import (
 	"google.golang.org/grpc"
 
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/users"
 )
 
 // These reads are serializable: the member answers from its own copy, and the leader has no part in them.
@@ -43,7 +44,7 @@ func listKeys(q facts.KeyQuery, read rangeReader) (facts.KeyPage, error) {
 	if q.Filter != "" {
 		batch = filterBatch
 	}
-	folderEnd := endOf(q.Prefix)
+	folderEnd := users.PrefixEnd(q.Prefix)
 	var nearEnds []string
 	isLarge := false
 	for began := time.Now(); time.Since(began) < pageTime; {
@@ -88,7 +89,7 @@ func takeKeys(page *facts.KeyPage, q facts.KeyQuery, found []*mvccpb.KeyValue) (
 		}
 		after := key.Name + "\x00"
 		if folder := facts.FolderOf(key.Name, q.Prefix); folder != "" {
-			key, after = facts.Key{Name: folder, IsFolder: true}, endOf(folder)
+			key, after = facts.Key{Name: folder, IsFolder: true}, users.PrefixEnd(folder)
 		}
 		if q.Matches(key.Name) {
 			if len(page.Keys) == q.Limit {
@@ -109,22 +110,12 @@ func endsNear(folder, prefix string) []string {
 	if strings.HasPrefix(name[len(prefix):], "/") {
 		first++
 	}
-	ends := []string{endOf(endOf(name)), endOf(name[:len(name)-1]), endOf(endOf(name[:min(first, len(name))]))}
+	afterLastLetter := users.PrefixEnd(users.PrefixEnd(name))
+	afterStem := users.PrefixEnd(name[:len(name)-1])
+	afterFirstLetter := users.PrefixEnd(users.PrefixEnd(name[:min(first, len(name))]))
+	ends := []string{afterLastLetter, afterStem, afterFirstLetter}
 	slices.Sort(ends)
 	return slices.DeleteFunc(slices.Compact(ends), func(end string) bool { return !strings.HasPrefix(end, prefix) })
-}
-
-// endOf is the first name after all that begin with prefix.
-func endOf(prefix string) string {
-	end := []byte(prefix)
-	for len(end) > 0 && end[len(end)-1] == 0xff {
-		end = end[:len(end)-1]
-	}
-	if len(end) == 0 {
-		return everything
-	}
-	end[len(end)-1]++
-	return string(end)
 }
 
 func keyOf(kv *mvccpb.KeyValue) facts.Key {
@@ -160,7 +151,7 @@ func (c *Client) WatchKeys(ctx context.Context, prefix string, after int64, repo
 		if err != nil {
 			return none, err
 		}
-		create := &pb.WatchCreateRequest{Key: []byte(max(prefix, everything)), RangeEnd: []byte(endOf(prefix)), StartRevision: after + 1}
+		create := &pb.WatchCreateRequest{Key: []byte(max(prefix, everything)), RangeEnd: []byte(users.PrefixEnd(prefix)), StartRevision: after + 1}
 		if err := stream.Send(&pb.WatchRequest{RequestUnion: &pb.WatchRequest_CreateRequest{CreateRequest: create}}); err != nil {
 			return none, err
 		}

@@ -43,8 +43,12 @@ func (w World) KnownMembers() []Member {
 
 // VoterCount is the number of voters among the known members or, if none is known, of the file's nodes.
 func (w World) VoterCount() int {
-	voters := slices.DeleteFunc(w.KnownMembers(), func(m Member) bool { return m.Learner })
-	return cmp.Or(len(voters), len(w.Hosts))
+	return cmp.Or(len(Voters(w.KnownMembers())), len(w.Hosts))
+}
+
+// Voters returns the members that are not learners.
+func Voters(members []Member) []Member {
+	return slices.DeleteFunc(slices.Clone(members), func(m Member) bool { return m.Learner })
 }
 
 // Serving returns the hosts that serve as members of the cluster, and not of another.

@@ -188,7 +188,7 @@ func (t *tally) status(now time.Time) facts.Status {
 		At: now, Voters: len(t.members),
 	}
 	if t.membership != nil {
-		s.Voters = len(slices.DeleteFunc(slices.Clone(t.membership), func(m facts.Member) bool { return m.Learner }))
+		s.Voters = len(facts.Voters(t.membership))
 	}
 	for _, h := range t.hosts {
 		if latest := h.Schedule.Latest(); latest.After(s.LastBackup) {

@@ -46,7 +46,7 @@ func isReadyToJoin(s facts.Seat) bool {
 
 // CheckHalfAdded refuses to wait for a quorum that the running nodes lack only because of a half-added voter.
 func CheckHalfAdded(w facts.World, members []facts.Member, running []string) error {
-	absent := memberPool(where(members, func(m facts.Member) bool { return !m.Learner }))
+	absent := memberPool(facts.Voters(members))
 	voters := len(absent)
 	for _, s := range w.AllSeats() {
 		if slices.Contains(running, s.Name) {

@@ -66,7 +66,7 @@ func mendStep(w facts.World, h *facts.Host, f facts.Finding, all facts.Findings)
 		return step, ""
 	}
 	wouldForce := slices.ContainsFunc(all, func(o facts.Finding) bool { return o.Check == checkname.ForceNewCluster && o.Address == f.Address })
-	voters := len(where(w.Hosts.Membership(), func(m facts.Member) bool { return !m.Learner }))
+	voters := len(facts.Voters(w.Hosts.Membership()))
 	serving := len(w.Hosts.Serving())
 	switch {
 	case wouldForce && f.Check != checkname.ForceNewCluster:

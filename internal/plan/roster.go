@@ -187,7 +187,7 @@ func (r *roster) votes(s facts.Seat) bool {
 
 // size is the number of voters on the member list.
 func (r *roster) size() int {
-	return len(where(r.entries, func(m facts.Member) bool { return !m.Learner }))
+	return len(facts.Voters(r.entries))
 }
 
 // up counts the voters that serve, as the steps so far leave them.

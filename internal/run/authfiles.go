@@ -4,7 +4,6 @@ import (
 	"context"
 	"slices"
 	"sync"
-	"time"
 
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/pki"
@@ -18,7 +17,7 @@ func (t task) authFiles(ctx context.Context, w plan.Write) ([]render.File, error
 	paths := render.Paths(t.seat.Member)
 	var files []render.File
 	if w.Admin {
-		pair, err := t.CA.Issue(AdminRequest, plan.Profile(t.Cluster.TLS, t.Cluster.TLS.Validity), time.Now())
+		pair, err := t.issue(AdminRequest)
 		if err != nil {
 			return nil, err
 		}

@@ -52,8 +52,13 @@ func (t task) writeClientTrust(a plan.WriteClientTrust) error {
 	return t.Folder.SaveCert(CAPair, file)
 }
 
+// issue makes a certificate with the key type and the lifetime that the file asks for.
+func (t task) issue(request pki.Request) (pki.Pair, error) {
+	return t.CA.Issue(request, plan.Profile(t.Cluster.TLS, t.Cluster.TLS.Validity), time.Now())
+}
+
 func (t task) issueAdmin() error {
-	pair, err := t.CA.Issue(AdminRequest, plan.Profile(t.Cluster.TLS, t.Cluster.TLS.Validity), time.Now())
+	pair, err := t.issue(AdminRequest)
 	if err != nil {
 		return err
 	}
@@ -81,7 +86,7 @@ func (t task) certificateFiles(w plan.Write) ([]render.File, error) {
 		files = append(files, render.File{Path: render.Paths(t.seat.Member).CA, Content: w.Trust.File(t.Laptop), Mode: render.CertMode})
 	}
 	for _, leaf := range w.Leaves {
-		pair, err := t.CA.Issue(leaf.Request, plan.Profile(t.Cluster.TLS, t.Cluster.TLS.Validity), time.Now())
+		pair, err := t.issue(leaf.Request)
 		if err != nil {
 			return nil, err
 		}

@@ -11,7 +11,6 @@ import (
 	"etcdwiz/internal/etcd"
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/pki"
-	"etcdwiz/internal/plan"
 	"etcdwiz/internal/spec"
 	"etcdwiz/internal/state"
 	"etcdwiz/internal/users"
@@ -26,7 +25,7 @@ func (t task) issueUser(user spec.User) error {
 		return err
 	}
 	request := pki.Request{CommonName: user.CommonName(), Client: true}
-	pair, err := t.CA.Issue(request, plan.Profile(t.Cluster.TLS, t.Cluster.TLS.Validity), time.Now())
+	pair, err := t.issue(request)
 	if err != nil {
 		return err
 	}

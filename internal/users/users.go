@@ -77,7 +77,7 @@ func (g Grant) String() string {
 	switch g.End {
 	case "":
 		return fmt.Sprintf("%s the key %q", g.Access, g.Key)
-	case prefixEnd(g.Key):
+	case PrefixEnd(g.Key):
 		return fmt.Sprintf("%s %s", g.Access, g.Key)
 	}
 	return fmt.Sprintf("%s from %q up to %q", g.Access, g.Key, g.End)
@@ -91,12 +91,17 @@ func (g Grant) isWithin(prefix Grant) bool {
 	return hasKeys && (prefix.Access == ReadWrite || prefix.Access == g.Access)
 }
 
-// prefixEnd is the first key after all those with the prefix. The file's text never ends in the byte 0xff.
-func prefixEnd(prefix string) string {
+// PrefixEnd is the first key after all those with the prefix. If there is none, it is the zero byte,
+// which etcd takes for "no end".
+func PrefixEnd(prefix string) string {
 	end := []byte(prefix)
-	if len(end) > 0 {
-		end[len(end)-1]++
+	for len(end) > 0 && end[len(end)-1] == 0xff {
+		end = end[:len(end)-1]
 	}
+	if len(end) == 0 {
+		return "\x00"
+	}
+	end[len(end)-1]++
 	return string(end)
 }
 
@@ -105,7 +110,7 @@ func GrantsOf(user spec.User) []Grant {
 	var grants []Grant
 	add := func(prefixes []string, access Access) {
 		for _, prefix := range prefixes {
-			grant := Grant{Key: prefix, End: prefixEnd(prefix), Access: access}
+			grant := Grant{Key: prefix, End: PrefixEnd(prefix), Access: access}
 			if !slices.ContainsFunc(grants, grant.hasKeysOf) {
 				grants = append(grants, grant)
 			}
