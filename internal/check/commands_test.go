@@ -37,6 +37,16 @@ func commandLines(fix facts.Fix) []string {
 	return lines
 }
 
+// recoveryWithoutTwo leaves a recovery from etcd3 cut short, after it has stopped all members.
+func recoveryWithoutTwo(w *facts.World) {
+	Note(w, func(j *facts.Journal) {
+		j.Unfinished, j.Restoration = jobs.Recover, facts.Restoration{From: "etcd3", Lost: "etcd1,etcd2", Phase: facts.Preparing}
+	})
+	for _, h := range w.Hosts {
+		Stop(h)
+	}
+}
+
 func TestCommandsOfTheFirstFix(t *testing.T) {
 	const quoted = `"https://10.0.0.12:2380"`
 	stopped := second(func(h *facts.Host) { Stop(h); h.Service.Result = "success" })
@@ -112,6 +122,9 @@ func TestCommandsOfTheFirstFix(t *testing.T) {
 			do: second(func(h *facts.Host) { h.Clock = 5 * time.Second })},
 		{name: "an unfinished job", sound: Built, want: []string{"etcdwiz apply"},
 			do: func(w *facts.World) { Note(w, func(j *facts.Journal) { j.Unfinished = jobs.Replace }) }},
+		{name: "a recovery that was told of lost members", sound: Built, want: []string{"etcdwiz recover --lost etcd1 --lost etcd2"}, do: recoveryWithoutTwo},
+		{name: "the same, when only those have data", sound: Built, want: []string{"etcdwiz recover"},
+			do: func(w *facts.World) { recoveryWithoutTwo(w); Wipe(w.Hosts[2]) }},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			w := c.sound(Cluster(3))

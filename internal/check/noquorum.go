@@ -21,19 +21,19 @@ func regainQuorumFix(w facts.World) facts.Fix {
 		return finishFix(w)
 	}
 	var sound facts.Hosts
-	var damaged []string
+	lost := w.SaidLost()
 	for _, s := range w.AllSeats() {
 		entry, listed := s.Entry(w.KnownMembers())
 		switch {
-		case !w.HasPresentData(s.Host) || !listed || entry.Learner:
+		case !w.HasPresentData(s.Host) || !listed || entry.Learner || slices.Contains(lost, s.Name):
 		case hasDamagedData(s.Host):
-			damaged = append(damaged, s.Name)
+			lost = append(lost, s.Name)
 		default:
 			sound = append(sound, s.Host)
 		}
 	}
 	anyStopped := slices.ContainsFunc(sound, func(h *facts.Host) bool { return h.Process == nil })
-	recover := jobs.Job{Kind: jobs.Recover, Nodes: damaged}
+	recover := jobs.Job{Kind: jobs.Recover, Nodes: lost}
 	switch {
 	case len(sound) >= facts.Quorum(w.VoterCount()) && len(w.Drained()) > 0:
 		return facts.EndDrain(w.Drained()...)
@@ -56,7 +56,7 @@ func hasDamagedData(h *facts.Host) bool {
 // finishFix is the fix for the job that the journal calls pending.
 func finishFix(w facts.World) facts.Fix {
 	job := w.Finisher()
-	return facts.Sayf("Run %s to finish it.", job.Kind.Command()).Running(job.Args()...)
+	return facts.Sayf("Run %s to finish it.", job.Command()).Running(job.Args()...)
 }
 
 // replaceFix has the member rebuilt. Others that need the same are rebuilt with it, because a replace

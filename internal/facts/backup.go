@@ -62,6 +62,8 @@ type Restoration struct {
 	From string `json:"from"`
 	// Founders is the new cluster's initial-cluster.
 	Founders string `json:"founders"`
+	// Lost names, with commas between them, the nodes that the operator of a recovery has counted as lost.
+	Lost string `json:"lost,omitempty"`
 	// Bump is added to the revision.
 	Bump  int64    `json:"bump,omitempty"`
 	Phase Progress `json:"phase"`

@@ -3,6 +3,7 @@ package facts
 import (
 	"crypto/x509"
 	"slices"
+	"strings"
 	"time"
 
 	"etcdwiz/internal/jobs"
@@ -217,5 +218,29 @@ func (w World) Finisher() jobs.Job {
 		// This laptop knows where the snapshot is.
 		return w.Laptop.Begun
 	}
-	return jobs.Job{Kind: kind}
+	return jobs.Job{Kind: kind, Nodes: w.SaidLost()}
+}
+
+// SaidLost names the nodes that an unfinished recovery was told to count as lost, so that advice can repeat that.
+// It is empty if the cluster serves, or if only those nodes have data left.
+func (w World) SaidLost() []string {
+	restoration := w.Journal().Restoration
+	if restoration.Lost == "" || w.Cluster == nil {
+		return nil
+	}
+	var lost []string
+	anotherHasData := false
+	for _, s := range w.Seats() {
+		hasRejoined := restoration.Phase == Refounded && w.HasPresentData(s.Host)
+		switch {
+		case slices.Contains(strings.Split(restoration.Lost, ","), s.Name) && !hasRejoined:
+			lost = append(lost, s.Name)
+		case w.GenerationOf(s.Host, s.Host.ClusterID()) != Unrelated:
+			anotherHasData = true
+		}
+	}
+	if !anotherHasData || len(w.Serving()) > 0 {
+		return nil
+	}
+	return lost
 }

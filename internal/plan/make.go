@@ -112,7 +112,7 @@ func (b *builder) checkNothingUnfinished() error {
 	if b.job.Kind == jobs.Restart && b.mayTakeOver() {
 		return nil
 	}
-	words := "Run " + unfinished.FinishedBy().Command() + " again to finish it."
+	words := "Run " + b.Finisher().Command() + " again to finish it."
 	if unfinished.Refounds() && b.journal.Restoration.Phase == facts.Preparing && b.job.Kind != jobs.Apply {
 		words += " It has replaced no data yet, so etcdwiz apply can give it up."
 	}

@@ -3,6 +3,7 @@ package plan
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/facts"
@@ -81,10 +82,11 @@ func (b *builder) beginRecovery(usable []facts.Seat) error {
 	}
 	// The copy that the new data is made from includes the member's log.
 	const logAllowance = 256 << 20
-	if err := checkRoom(best.Seat, best.data.DBSize+logAllowance); err != nil {
+	if err := checkRoom(best.Seat, best.data.DBSize+logAllowance, facts.Sayf("To recover from a member that may have fewer writes, add --lost %s.", best.Name)); err != nil {
 		return err
 	}
 	f := b.newRefounding(jobs.Recover, best.Name, best.Host.Etcd.Revision, []facts.Seat{best.Seat})
+	f.Lost = strings.Join(b.job.Nodes, ",")
 	b.confirmLoss(best)
 	if b.stopServingCluster(f, best) {
 		return nil

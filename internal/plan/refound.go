@@ -306,7 +306,8 @@ func (b *builder) noteLeftOut(h *facts.Host, absent []string) {
 }
 
 // checkRoom refuses a host that cannot hold the new data, and the copy that it is made from, beside its old data.
-func checkRoom(s facts.Seat, databaseSize int64) error {
+// otherWay is added to the fix.
+func checkRoom(s facts.Seat, databaseSize int64, otherWay facts.Fix) error {
 	// A log takes 64 MB from its start, and etcd keeps a second file ready.
 	need := 2 * (databaseSize + 128<<20)
 	free := s.Store().Free
@@ -315,5 +316,5 @@ func checkRoom(s facts.Seat, databaseSize int64) error {
 	}
 	return facts.Refusal(checkname.DiskSpace, s.Address,
 		fmt.Sprintf("%s on %s has %s free, and the new data needs %s beside the old.", s.DataDir, s.Address, facts.Size(free), facts.Size(need)),
-		facts.Say("Free some space there; set-aside folders of earlier runs may be among what takes it. Nothing was changed."))
+		facts.Say("Free some space there; set-aside folders of earlier runs may be among what takes it. Nothing was changed.").Then(otherWay))
 }

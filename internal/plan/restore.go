@@ -138,5 +138,5 @@ func (b *builder) checkSnapshotFits(s facts.Seat) error {
 	if quota := Settings(b.World, s).Quota(); snap.Size >= quota {
 		b.note("The snapshot is larger than the quota of %s, so the first write raises the alarm NOSPACE. Raise quota-backend-bytes, or run etcdwiz defrag afterwards.", facts.Size(quota))
 	}
-	return checkRoom(s, snap.Size)
+	return checkRoom(s, snap.Size, nil)
 }
