@@ -217,6 +217,11 @@ func TestDoctorMembers(t *testing.T) {
 			editMembers(w, func(all []facts.Member) []facts.Member { return slices.Delete(all, 1, 2) })
 			crash(w.Hosts[1])
 		}, "membership error 10.0.0.12", "was removed"},
+		{"a majority removed", func(w *facts.World) {
+			editMembers(w, func(all []facts.Member) []facts.Member { return all[:1] })
+			crash(w.Hosts[1])
+			crash(w.Hosts[2])
+		}, "membership error 10.0.0.12", "may hold writes that the cluster lacks"},
 		{"never started", func(w *facts.World) {
 			editMembers(w, func(all []facts.Member) []facts.Member {
 				return append(all, facts.Member{ID: 9, PeerURLs: []string{"https://10.0.0.99:2380"}})

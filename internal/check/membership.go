@@ -47,14 +47,30 @@ func compareMemberWithList(w facts.World, r *report, m member) {
 	entry, idIsListed := m.entryByID(w)
 	switch {
 	case !idIsListed && len(w.Current().Serving()) > 0:
-		d := r.fail(m.Address, "%s has the data of member %x, which was removed from the cluster.", m.Address, store.MemberID).withEffect(memberDown)
-		if m.serves() {
-			d.consequence("it serves apart from the others, under the same cluster ID, and what clients write to it is lost to them")
-		}
-		d.fix(m.rejoinFix(w))
+		reportRemoved(w, r, m)
 	case idIsListed && len(w.Current().Membership()) > 1:
 		reportOutdatedPeerURLs(w, r, m, entry)
 	}
+}
+
+func reportRemoved(w facts.World, r *report, m member) {
+	d := r.fail(m.Address, "%s has the data of member %x, which was removed from the cluster.", m.Address, m.Store().MemberID).withEffect(memberDown)
+	if m.serves() {
+		d.consequence("it serves apart from the others, under the same cluster ID, and what clients write to it is lost to them")
+	}
+	removed := filter(members(w), func(other member) bool {
+		_, isListed := other.entryByID(w)
+		return other.Store().ClusterID == m.Store().ClusterID && !isListed
+	})
+	left := len(w.Current().Membership())
+	if len(removed) <= left {
+		d.fix(m.rejoinFix(w))
+		return
+	}
+	// force-new-cluster does this. The majority can have agreed on writes that the rest never got.
+	d.evidence("%d members were removed and %d stayed, so the removed ones may hold writes that the cluster lacks", len(removed), left)
+	const caution = "Keep the folder that is set aside until you know that no write is missing. Mend one member, and run doctor again for the next."
+	d.fix(facts.Say(caution), m.rejoinFix(w))
 }
 
 func reportLostData(w facts.World, r *report, m member, entry facts.Member) {
