@@ -37,22 +37,40 @@ func (t task) noteNewCluster(ctx context.Context, a plan.NoteNewCluster) error {
 		// Later steps must find the member as it is now.
 		*t.Hosts.Node(m.Name) = *h
 	}
-	t.fence(a.Fenced)
+	t.fenceRecorded(a.Fenced)
 	t.journal.Revision = max(t.journal.Revision, t.journal.Restoration.Bump)
 	t.journal = t.journal.Succeeded(newID, time.Now())
 	return t.record(ctx, t.Seats(), t.nodes(t.Cluster.Members(), a.Joining), nil)
 }
 
-// fence notes the old cluster's members of these names, which may still be running.
-func (t task) fence(names []string) {
+// fenceRecorded notes the old cluster's members of these names, which may still be running.
+func (t task) fenceRecorded(names []string) {
 	record := t.Record()
 	if record == nil {
 		return
 	}
-	until := time.Now().UTC().Truncate(time.Second).Add(fencedFor)
 	for _, n := range record.Nodes {
 		if slices.Contains(names, n.Name) {
-			t.fenced = append(t.fenced, facts.Fenced{Node: n, Until: until})
+			t.fence(n)
 		}
 	}
+}
+
+// fenceUnrecorded notes the old members that only this laptop knows of. That happens when the file has
+// new hosts for all that had the newest record.
+func (t task) fenceUnrecorded() {
+	if !t.journal.Formed() || t.Record() != nil && !t.RecordIsBehind() {
+		return
+	}
+	for _, n := range t.Folder.Hosts() {
+		if !slices.ContainsFunc(t.AllSeats(), func(s facts.Seat) bool { return s.Address == n.Address }) {
+			t.fence(n)
+		}
+	}
+}
+
+// fence has doctor look out for an old member from now on.
+func (t task) fence(n facts.Node) {
+	t.fenced = slices.DeleteFunc(t.fenced, func(f facts.Fenced) bool { return f.Address == n.Address })
+	t.fenced = append(t.fenced, facts.Fenced{Node: n, Until: time.Now().UTC().Truncate(time.Second).Add(fencedFor)})
 }

@@ -34,6 +34,9 @@ func (t task) begin(ctx context.Context, a plan.Begin) error {
 	if a.Job != jobs.Destroy && hasCA && takesLaptopCA {
 		j.CA = pki.Fingerprint(t.Laptop.CA)
 	}
+	if a.Job.Refounds() {
+		t.fenceUnrecorded()
+	}
 	members := t.Cluster.Members()
 	if a.Job != jobs.Bootstrap {
 		// Departed members stay on the record until the job is finished.
@@ -114,7 +117,14 @@ func (t task) record(ctx context.Context, seats []facts.Seat, nodes []facts.Node
 	if err != nil {
 		return err
 	}
-	return t.Folder.SaveJournal(t.journal)
+	if err := t.Folder.SaveJournal(t.journal); err != nil {
+		return err
+	}
+	known := slices.Clone(nodes)
+	for _, f := range t.fenced {
+		known = append(known, f.Node)
+	}
+	return t.Folder.SaveHosts(known)
 }
 
 func (t task) nodes(members []spec.Member, joining []string) []facts.Node {

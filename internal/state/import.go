@@ -40,7 +40,8 @@ func (x *Export) Pair(name string) pki.Pair {
 func (f *Folder) Import(x *Export, sameFile bool) (aside string, err error) {
 	keepsJournal := f.journalIsAheadOf(x)
 	stays := func(name string) bool {
-		return name == formatName || name == seenName && !sameFile || name == journalName && keepsJournal
+		goesWithJournal := name == journalName || name == hostsName
+		return name == formatName || name == seenName && !sameFile || goesWithJournal && keepsJournal
 	}
 	staged, err := os.MkdirTemp(f.dir, ".import-")
 	if err != nil {

@@ -1,0 +1,34 @@
+package state
+
+import (
+	"encoding/json"
+	"os"
+	"slices"
+
+	"etcdwiz/internal/facts"
+)
+
+const hostsName = "hosts.json"
+
+// Hosts returns the hosts that this laptop last knew to hold a member. Losing the list costs only
+// doctor's watch over them, so an unreadable one is empty.
+func (f *Folder) Hosts() []facts.Node {
+	var nodes []facts.Node
+	data, _ := os.ReadFile(f.Path(hostsName))
+	if json.Unmarshal([]byte(withoutBOM(data)), &nodes) != nil {
+		return nil
+	}
+	return nodes
+}
+
+// SaveHosts replaces that list.
+func (f *Folder) SaveHosts(nodes []facts.Node) error {
+	if slices.Equal(nodes, f.Hosts()) {
+		return nil
+	}
+	data, err := json.MarshalIndent(nodes, "", "  ")
+	if err != nil {
+		return err
+	}
+	return WriteFile(f.Path(hostsName), append(data, '\n'), 0o600)
+}
