@@ -30,5 +30,8 @@ func (f *Folder) SaveHosts(nodes []facts.Node) error {
 	if err != nil {
 		return err
 	}
+	if err := f.create(); err != nil {
+		return err
+	}
 	return WriteFile(f.Path(hostsName), append(data, '\n'), 0o600)
 }

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 
@@ -63,6 +64,7 @@ func TestReadingCreatesNothing(t *testing.T) {
 func TestEveryFirstWriteMakesAPrivateIgnoredFolder(t *testing.T) {
 	for name, write := range map[string]func(*Folder){
 		"journal": func(f *Folder) { check(f.SaveJournal(facts.Journal{})) },
+		"hosts":   func(f *Folder) { check(f.SaveHosts([]facts.Node{{Name: "etcd1"}})) },
 		"pair":    func(f *Folder) { check(f.SavePair("ca", numbered(1))) },
 		"lock":    func(f *Folder) { must(f.Lock()).Release() },
 		"log":     func(f *Folder) { check(must(f.NewLog("apply")).Close()) },
@@ -106,6 +108,19 @@ func TestJournal(t *testing.T) {
 	check(os.Truncate(f.Path(journalName), 0))
 	_, err := f.Journal()
 	wantError(t, err, "damaged")
+}
+
+func TestHosts(t *testing.T) {
+	f, _ := newFolder(t)
+	want := []facts.Node{{Name: "etcd1", Address: "10.0.0.11", SSHHost: "db1", SSHPort: 2222}}
+	check(f.SaveHosts(want))
+	if got := f.Hosts(); !slices.Equal(got, want) {
+		t.Errorf("got %+v", got)
+	}
+	check(os.Truncate(f.Path(hostsName), 5))
+	if got := f.Hosts(); got != nil {
+		t.Errorf("a damaged list gives %+v", got)
+	}
 }
 
 func TestLogsNeverCollide(t *testing.T) {
