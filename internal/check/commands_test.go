@@ -122,6 +122,11 @@ func TestCommandsOfTheFirstFix(t *testing.T) {
 			do: second(func(h *facts.Host) { h.Clock = 5 * time.Second })},
 		{name: "an unfinished job", sound: Built, want: []string{"etcdwiz apply"},
 			do: func(w *facts.World) { Note(w, func(j *facts.Journal) { j.Unfinished = jobs.Replace }) }},
+		{name: "the same, held up by damaged data", sound: Built, want: []string{"etcdwiz replace etcd2"},
+			do: func(w *facts.World) {
+				Note(w, func(j *facts.Journal) { j.Unfinished = jobs.Replace })
+				exits("panic: tocommit(90) is out of range [lastIndex(12)]")(w)
+			}},
 		{name: "a recovery that was told of lost members", sound: Built, want: []string{"etcdwiz recover --lost etcd1 --lost etcd2"}, do: recoveryWithoutTwo},
 		{name: "the same, when only those have data", sound: Built, want: []string{"etcdwiz recover"},
 			do: func(w *facts.World) { recoveryWithoutTwo(w); Wipe(w.Hosts[2]) }},

@@ -56,6 +56,11 @@ func hasDamagedData(h *facts.Host) bool {
 // finishFix is the fix for the job that the journal calls pending.
 func finishFix(w facts.World) facts.Fix {
 	job := w.Finisher()
+	damaged, anyDamaged := find(w.Seats(), func(s facts.Seat) bool { return w.HasPresentData(s.Host) && hasDamagedData(s.Host) })
+	if anyDamaged && job.Kind == jobs.Apply && len(w.Serving()) > 0 {
+		// An apply would only try to start that member. A replace applies the file too.
+		return facts.Sayf("It cannot finish while %s has damaged data.", damaged.Name).Then(replaceFix(w, damaged.Name))
+	}
 	return facts.Sayf("Run %s to finish it.", job.Command()).Running(job.Args()...)
 }
 

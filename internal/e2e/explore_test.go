@@ -32,7 +32,7 @@ import (
 
 const (
 	// usualSeeds are run unless ETCDWIZ_SEEDS names others. Add each seed that has found a fault.
-	usualSeeds = "107,1009,4005,4041,4154,4178,5100,6025,commit"
+	usualSeeds = "107,1009,4005,4041,4154,4178,5100,6025,7003,commit"
 	// seedsPerCommit is how many seeds the word "commit" stands for.
 	seedsPerCommit = 2
 	// usualWidth is how many seeds run side by side. Three keep two cores busy, and more only slow each other down.
