@@ -100,11 +100,13 @@ type laidOut struct {
 }
 
 // adoptLayout builds a layout, adopts it, and holds that apply changes no setting and then has nothing to do.
+// doctor must find no error, before or after.
 func adoptLayout(r *rig, layout, series string) *laidOut {
 	r.t.Helper()
 	r.Script("layout", layout, lab.Programs(r.t, series))
 	made := func(name string) string { return filepath.Join(r.Home(), "layout", name) }
 	c := &laidOut{rig: r, ca: made("ca.pem"), cert: made("client.pem"), key: made("client-key.pem")}
+	r.must("doctor", "ops@"+r.Address(1))
 	r.adopt("ops@"+r.Address(1), "--yes")
 	var before []settings.List
 	for i := range r.file.Nodes {
@@ -118,6 +120,7 @@ func adoptLayout(r *rig, layout, series string) *laidOut {
 		r.equal("the settings that apply changed", strings.Join(list.Differences(c.runsWith(i+1)), " "), "")
 	}
 	r.settled()
+	r.must("doctor")
 	return c
 }
 

@@ -26,13 +26,14 @@ func (r *rig) setup(t *testing.T, title, series string, members int, do func(*ri
 	})
 }
 
-// founds applies the file, and has etcdctl and a second plan confirm the result.
+// founds applies the file, and has etcdctl, a second plan and doctor confirm the result.
 func (r *rig) founds(flags ...string) report {
 	r.t.Helper()
 	r.save()
 	applied := r.apply(flags...)
 	r.oneCluster()
 	r.settled()
+	r.must("doctor")
 	return applied
 }
 
