@@ -22,7 +22,7 @@ func TestLabPrometheus(t *testing.T) {
 	programs := lab.Programs(t, "prometheus")
 	r := newRig(t, 3, lab.Kinds(lab.Debian12, lab.Debian12, lab.Locked))
 	r.save()
-	r.run("monitoring", "--out", "monitoring").exits(2).says("metrics: {port: 2381}")
+	r.run("monitoring", "--out", "monitoring").exits(2).says("metrics: {port: 2381, from: [ITS_ADDRESS]}")
 	r.file.Firewall, r.file.Metrics = keys{"enabled": true}, keys{"from": []string{laptopAddress}}
 	r.save()
 	r.apply()
