@@ -57,7 +57,7 @@ func changesFromOne(t *testing.T) {
 	u := putToUse(r)
 
 	u.file.TLS = nil
-	u.change("one member, plain to TLS", "apply").says("pauses")
+	u.change("one member, plain to TLS", "apply", "--confirm", "prod").says("pauses", "connected now")
 	u.seat(1, 2, 3)
 	u.change("grow from 1 to 3 on 3.3", "apply").says("no learners")
 	u.upgrade("3.3 to 3.4", "3.4")
@@ -65,7 +65,7 @@ func changesFromOne(t *testing.T) {
 	const moved = "10.77.0.112"
 	u.On(2, "ip address add "+moved+"/24 dev eth0")
 	u.file.Nodes[1].Address, u.file.Nodes[1].SSH = moved, keys{"host": u.Address(2)}
-	u.change("a new address", "apply")
+	u.change("a new address", "apply", "--confirm", "prod").says("connected now")
 	u.etcdctl("member", "list").exits(0).says("https://"+moved+":2380", "https://"+moved+":2379")
 	u.settled()
 
