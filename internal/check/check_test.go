@@ -83,6 +83,7 @@ func TestGuards(t *testing.T) {
 		{"another cluster's host", func(w *facts.World) { w.Hosts[2].Record.Cluster = "staging" }, "owner error 10.0.0.13", "staging"},
 		{"a wiped member", func(w *facts.World) { Wipe(w.Hosts[1]) }, "wiped error 10.0.0.12", "second cluster"},
 		{"every host reinstalled", func(w *facts.World) { w.Hosts = Bare(w.Cluster).Hosts }, "wiped error 10.0.0.11", "destroy"},
+		{"every host exchanged at once", func(w *facts.World) { w.Hosts = Bare(w.Cluster).Hosts }, "wiped error 10.0.0.11", "put them back"},
 	})
 }
 

@@ -63,6 +63,10 @@ func checkWiped(w facts.World, r *report) {
 				advise("etcdwiz does not move data. Put data-dir and wal-dir back in the file.")
 			continue
 		}
+		if w.Record() == nil && isDown(w) {
+			reportStranger(w, r, s)
+			continue
+		}
 		d := r.fail(s.Address, "%s has lost its data: %s on %s holds no etcd log. Started afresh, it could found a second cluster.", s.Name, s.DataDir, s.Address)
 		d.withEffect(memberDown)
 		d.evidence("it was a member of cluster %x", w.Journal().ClusterID)
@@ -73,4 +77,19 @@ func checkWiped(w facts.World, r *report) {
 			d.fix(mount, replaceFix(w, s.Name), facts.Say("The others still hold all the data."))
 		}
 	}
+}
+
+// reportStranger is for a file in which no host knows the cluster. Its hosts were all reinstalled, or they are
+// all new. In the second case the cluster may still serve elsewhere, and a restore would leave its writes behind.
+func reportStranger(w facts.World, r *report, s facts.Seat) {
+	d := r.fail(s.Address, "%s holds no data of this cluster, and no host that answers has a record of it. Started afresh, %s could found a second cluster.", s.Address, s.Name)
+	d.withEffect(memberDown)
+	d.evidence("this laptop knows the cluster as %x", w.Journal().ClusterID)
+	d.evidence("%s holds no etcd log", s.DataDir)
+	d.fix(
+		facts.Say("If the cluster still runs on hosts that the file no longer lists, put them back. Add the new hosts beside them, apply, and only then take the old ones out."),
+		facts.Say("If a disk is not mounted, mount it. Otherwise:"),
+		regainQuorumFix(w),
+		facts.Say("etcdwiz destroy gives the cluster up."),
+	)
 }

@@ -73,6 +73,12 @@ func TestSweepSnapshotOfAnotherCluster(t *testing.T) {
 			r.etcdctl("del", "kept").exits(0)
 			r.file.Nodes = []node{r.node(3)}
 			r.save()
+			r.contains(r.refused("wiped", "apply", "--yes", "--remove", name(1)).Fix, "put them back")
+			r.file.Nodes = []node{r.node(1), r.node(3)}
+			r.save()
+			r.apply()
+			r.file.Nodes = []node{r.node(3)}
+			r.save()
 			r.apply("--remove", name(1))
 			r.colleague().suspects(file, false)
 
