@@ -76,6 +76,15 @@ func TestContents(t *testing.T) {
 	}
 }
 
+func TestContentsPassesOverTheRecordOfARaisedRevision(t *testing.T) {
+	h := newHistory()
+	h.put(t, "only", 1, 0)
+	h.records[rev(1_000_000_000)] = ""
+	if got := contentsOf(t, buckets{"key": h.records}); got.Keys != 1 || len(got.Newest) != 1 {
+		t.Errorf("got %+v, want one key", got)
+	}
+}
+
 func TestContentsCountsTheKeysThatAnyHistoryLeaves(t *testing.T) {
 	for seed := range uint64(20) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {

@@ -37,7 +37,10 @@ func replayPart(history *bbolt.Cursor, from []byte, take func(record)) (next []b
 		r := parseRecord(value)
 		r.isDeletion, r.size = len(name) > revisionLength, entryHeader+len(name)+len(value)
 		read += r.size
-		take(r)
+		// A restore that raises the revision leaves a record with no key, which is no change to the data.
+		if len(r.key) > 0 {
+			take(r)
+		}
 	}
 	return bytes.Clone(name)
 }
