@@ -93,7 +93,7 @@ func reportOtherClustersData(r *report, m member, all []member, id uint64) *draf
 		d.evidence("it has run alone, as %s; a package starts such a cluster as soon as it is installed", facts.Join(m.Etcd.Members[0].PeerURLs))
 	}
 	for _, name := range differing {
-		d.settingEvidence(m, name).evidence("%s has %s", peer.Address, peer.quote(name))
+		d.settingEvidence(m, name).evidence("%s", peer.quoteWithHost(name))
 	}
 	return d.withEffect(memberDown)
 }

@@ -35,6 +35,15 @@ func clone(w *facts.World) {
 	})
 }
 
+// recoveredOnFirstHost leaves the first host as the only member of a new cluster, while the other two serve the old one.
+func recoveredOnFirstHost(w *facts.World) {
+	const newID = 7
+	founder := w.Hosts[0]
+	founder.Record = &facts.Record{Journal: facts.Journal{Serial: 2, ClusterID: newID, GivenUp: []uint64{founder.ClusterID()}}}
+	store(founder, func(s *facts.Store) { s.ClusterID = newID })
+	founder.Etcd.ClusterID, founder.Etcd.Leader, founder.Etcd.Members = newID, founder.Etcd.ID, founder.Etcd.Members[:1]
+}
+
 func exits(log ...string) func(*facts.World) {
 	return second(func(h *facts.Host) { crash(h, log...) })
 }
@@ -59,6 +68,7 @@ func TestDoctorLooksPastTheSymptom(t *testing.T) {
 				defaults(h)
 			}
 		}, "cluster-id error 10.0.0.12", "cluster of their own"},
+		{"two old members that outnumber the recovered one", recoveredOnFirstHost, "returned error 10.0.0.12", "the cluster is now 7"},
 		{"a clone that took its twin's entry", clone, "cluster-id error 10.0.0.12", "member remove 2"},
 		{"a clone that unsettles all", func(w *facts.World) {
 			clone(w)

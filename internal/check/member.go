@@ -96,6 +96,14 @@ func (m member) quote(name string) string {
 	return name + " is not set on " + m.Address
 }
 
+// quoteWithHost is quote for a finding that is about another member.
+func (m member) quoteWithHost(name string) string {
+	if m.setting(name).Value == "" {
+		return m.quote(name)
+	}
+	return m.Address + " has " + m.quote(name)
+}
+
 func quote(s settings.Setting) string {
 	if s.Origin == "" {
 		return s.Name + "=" + s.Value

@@ -40,6 +40,7 @@ func regainQuorumFix(w facts.World) facts.Fix {
 	case len(sound) >= facts.Quorum(w.VoterCount()) && anyStopped:
 		return facts.Say("Enough members have their data for a quorum. Start them with etcdwiz restart.").RunningJob(jobs.Restart)
 	case len(sound) >= facts.Quorum(w.VoterCount()):
+		// Enough members run with their data. Another finding says what keeps them apart.
 		return nil
 	case len(sound) == 0:
 		return facts.Sayf("No host that answers has a sound member. If the others are lost for good, run %s, which looks for older data, or etcdwiz restore with a backup.", recover.Command()).

@@ -16,7 +16,7 @@ func checkReturned(w facts.World, r *report) {
 		}
 		d := r.add(errorIf(mayRun || w.Hosts.Node(h.Node) == h), h.Address, "%s has come back with the cluster's old data, from before it was restored or recovered.", h.Address)
 		d.withEffect(memberDown)
-		d.evidence("it has data of the cluster ID %x, and the cluster is now %x", h.ClusterID(), w.Journal().ClusterID)
+		d.evidence("it has data of the cluster ID %x, and the cluster is now %x", h.ClusterID(), w.SuccessorOf(h))
 		if h.Etcd.Serving {
 			d.consequence("it serves as part of a second cluster, and what clients write there is lost to the real one")
 		}
@@ -36,6 +36,8 @@ func returnedFix(w facts.World, h *facts.Host, mayRun bool) facts.Fix {
 		return facts.Say("Stop it, and keep it from starting.").Then(onHost(h, "systemctl disable --now %s", h.Service.Name))
 	case mayRun:
 		return facts.ByHand("Stop etcd on %s, and keep it from starting.", h.Address)
+	case w.Cluster == nil:
+		return facts.ByHand("Leave it stopped. To have it join, run etcdwiz doctor in the folder of the cluster's file.")
 	case inFile && isDown(w) && regainQuorumFix(w) != nil:
 		return regainQuorumFix(w)
 	case inFile:

@@ -160,7 +160,7 @@ func reportMissingPeerCA(r *report, m member, all []member) {
 	case m.list.TrustFile(p) == "" && !m.serves():
 		r.fail(m.Address, "%s has no peer-trusted-ca-file, so it does not trust the other members.", m.Address).
 			withEffect(memberIsolated).
-			evidence("%s has %s", other.Address, other.quote(p.Flag("trusted-ca-file"))).
+			evidence("%s", other.quoteWithHost(p.Flag("trusted-ca-file"))).
 			fix(m.fileFix(facts.ByHand("Set it as on %s.", other.Address)))
 	}
 }

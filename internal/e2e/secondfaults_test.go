@@ -61,6 +61,15 @@ func TestLabOldClusterNeverOutranks(t *testing.T) {
 		r.equal(key, r.valueOn(1, key), "kept")
 	}
 
+	r.story("doctor, given only the hosts, blames the old members and not the recovered one")
+	var blamed []string
+	for _, f := range findingsOf(r.doctorHosts().exits(1)) {
+		if f.Severity == "error" {
+			blamed = append(blamed, f.Check+" "+f.Address)
+		}
+	}
+	r.equal("the errors", strings.Join(blamed, ", "), "returned "+r.Address(2)+", returned "+r.Address(3))
+
 	r.story("with the recovered member away, the old majority is not taken for the cluster")
 	r.On(1, "systemctl stop ssh.socket ssh 2>/dev/null || :")
 	r.refused("returned", "backup", "--out", "old.db")

@@ -70,7 +70,30 @@ func (w World) HasPresentData(h *Host) bool {
 
 // HasGivenUpData reports whether the host's member belongs to a cluster that a restore or a recovery gave up.
 func (w World) HasGivenUpData(h *Host) bool {
+	if w.Cluster == nil {
+		return w.SuccessorOf(h) != 0
+	}
 	return w.GenerationOf(h, h.ClusterID()) != Unrelated && !w.HasPresentData(h)
+}
+
+// SuccessorOf is the ID of the cluster that took the place of the host's given-up one.
+// Without a cluster file there is no journal, so the other hosts' records tell. It is 0 if none does.
+func (w World) SuccessorOf(h *Host) uint64 {
+	if w.Cluster != nil {
+		return w.Journal().ClusterID
+	}
+	var newest Record
+	for _, other := range w.Hosts {
+		record := other.Record
+		if record == nil || record.ClusterID == h.ClusterID() || !slices.Contains(record.GivenUp, h.ClusterID()) {
+			continue
+		}
+		sameLineage := h.Record == nil || h.Record.Lineage == record.Lineage
+		if sameLineage && record.Serial > newest.Serial {
+			newest = *record
+		}
+	}
+	return newest.ClusterID
 }
 
 // IsStranger reports whether the etcd on a host belongs to another cluster than the file's: one of

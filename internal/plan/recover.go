@@ -24,6 +24,7 @@ func (b *builder) recover() error {
 	usable := where(b.seatsWithCertificates(), func(s facts.Seat) bool { return !slices.Contains(b.Unfit, s.Name) })
 	begun := b.unfinishedRefounding(jobs.Recover)
 	isRefounded := b.journal.Unfinished == jobs.Recover && b.journal.Restoration.Phase == facts.Refounded
+	// The order matters: a job that was begun is dealt with before a new recovery is considered.
 	switch {
 	case b.swappingData() && begun != nil:
 		b.note("This goes on with the recovery from %s that was begun.", begun.From)
