@@ -82,8 +82,15 @@ func TestGuards(t *testing.T) {
 		{"another cluster's state folder", func(w *facts.World) { w.Laptop = Built(w.Cluster).Laptop }, "state error", "another CA"},
 		{"another cluster's host", func(w *facts.World) { w.Hosts[2].Record.Cluster = "staging" }, "owner error 10.0.0.13", "staging"},
 		{"a wiped member", func(w *facts.World) { Wipe(w.Hosts[1]) }, "wiped error 10.0.0.12", "second cluster"},
-		{"every host reinstalled", func(w *facts.World) { w.Hosts = Bare(w.Cluster).Hosts }, "wiped error 10.0.0.11", "destroy"},
-		{"every host exchanged at once", func(w *facts.World) { w.Hosts = Bare(w.Cluster).Hosts }, "wiped error 10.0.0.11", "put them back"},
+	})
+}
+
+// Hosts that were all reinstalled look the same as hosts that are all new, so the advice covers both.
+func TestNoHostKnowsTheCluster(t *testing.T) {
+	allBare := func(w *facts.World) { w.Hosts = Bare(w.Cluster).Hosts }
+	expect(t, Built, []fault{
+		{"advice for reinstalled hosts", allBare, "wiped error 10.0.0.11", "destroy"},
+		{"advice for new hosts", allBare, "wiped error 10.0.0.11", "put them back"},
 	})
 }
 

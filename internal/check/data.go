@@ -64,32 +64,34 @@ func checkWiped(w facts.World, r *report) {
 			continue
 		}
 		if w.Record() == nil && isDown(w) {
-			reportStranger(w, r, s)
+			reportClusterUnknown(w, r, s)
 			continue
 		}
 		d := r.fail(s.Address, "%s has lost its data: %s on %s holds no etcd log. Started afresh, it could found a second cluster.", s.Name, s.DataDir, s.Address)
 		d.withEffect(memberDown)
 		d.evidence("it was a member of cluster %x", w.Journal().ClusterID)
-		mount := facts.Say("If a disk is not mounted, mount it. Otherwise:")
-		if isDown(w) {
-			d.fix(mount, regainQuorumFix(w), facts.Say("etcdwiz destroy gives the cluster up."))
-		} else {
-			d.fix(mount, replaceFix(w, s.Name), facts.Say("The others still hold all the data."))
-		}
+		d.fix(lostDataFix(w, s))
 	}
 }
 
-// reportStranger is for a file in which no host knows the cluster. Its hosts were all reinstalled, or they are
+// lostDataFix is for a member whose host holds no etcd log.
+func lostDataFix(w facts.World, s facts.Seat) facts.Fix {
+	mount := facts.Say("If a disk is not mounted, mount it. Otherwise:")
+	if isDown(w) {
+		return mount.Then(regainQuorumFix(w), facts.Say("etcdwiz destroy gives the cluster up."))
+	}
+	return mount.Then(replaceFix(w, s.Name), facts.Say("The others still hold all the data."))
+}
+
+// reportClusterUnknown is for a file in which no host knows the cluster. Its hosts were all reinstalled, or they are
 // all new. In the second case the cluster may still serve elsewhere, and a restore would leave its writes behind.
-func reportStranger(w facts.World, r *report, s facts.Seat) {
+func reportClusterUnknown(w facts.World, r *report, s facts.Seat) {
 	d := r.fail(s.Address, "%s holds no data of this cluster, and no host that answers has a record of it. Started afresh, %s could found a second cluster.", s.Address, s.Name)
 	d.withEffect(memberDown)
 	d.evidence("this laptop knows the cluster as %x", w.Journal().ClusterID)
 	d.evidence("%s holds no etcd log", s.DataDir)
 	d.fix(
 		facts.Say("If the cluster still runs on hosts that the file no longer lists, put them back. Add the new hosts beside them, apply, and only then take the old ones out."),
-		facts.Say("If a disk is not mounted, mount it. Otherwise:"),
-		regainQuorumFix(w),
-		facts.Say("etcdwiz destroy gives the cluster up."),
+		lostDataFix(w, s),
 	)
 }
