@@ -95,7 +95,12 @@ func (b *builder) holdsOtherEtcd(s facts.Seat) bool {
 }
 
 func (b *builder) confirmOtherData(s facts.Seat) {
-	b.confirm(fmt.Sprintf("%s holds other etcd data in %s. That etcd is stopped, and its data set aside.", s.Address, facts.Join(s.DataDirs())))
+	dirs := facts.Join(s.DataDirs())
+	holds := fmt.Sprintf("%s holds other etcd data in %s.", s.Address, dirs)
+	if b.HasGivenUpData(s.Host) {
+		holds = fmt.Sprintf("%s holds data in %s from before the cluster was restored or recovered.", s.Address, dirs)
+	}
+	b.confirm(holds + " That etcd is stopped, and its data set aside.")
 }
 
 // addMember takes one newcomer from its ready host to a voter that serves.

@@ -35,6 +35,12 @@ func TestGrow(t *testing.T) {
 		{name: "not while a member is out of reach", then: func(w *facts.World) { grow(w); Unplug(w.Hosts[1]) }, want: "refused", says: "etcd2 is out of reach"},
 		{name: "not onto a host that is out of reach", then: func(w *facts.World) { Unplug(Add(w, 4)) }, want: "refused", says: "does not answer"},
 		{name: "other data on the newcomer", then: func(w *facts.World) { Squat(Add(w, 4)) }, want: cleared + joins, says: "set aside. --confirm prod"},
+		{name: "the cluster's old data on the newcomer", then: func(w *facts.World) {
+			newcomer := Add(w, 4)
+			newcomer.Configured = w.Hosts[0].Configured
+			Squat(newcomer)
+			Note(w, func(j *facts.Journal) { j.GivenUp = []uint64{newcomer.ClusterID()} })
+		}, want: cleared + joins, says: "from before the cluster was restored", never: "other etcd data"},
 		{name: "another etcd on the newcomer, its data not found", then: func(w *facts.World) { Add(w, 4).Process = &facts.Process{} },
 			want: cleared + joins, says: "--confirm prod"},
 		{name: "a learner that is half in comes first", then: func(w *facts.World) { Add(w, 5); grow(w); Enlist(w, 4, true) },
