@@ -229,6 +229,7 @@ func destroyAndApplyAgain(r *rig) {
 	}
 	destroyed.says(r.On(1, "dirname $(dirname $(dirname $(find /var/lib -path '*/member/snap/db')))"))
 	r.must("destroy", "--confirm", "prod").says("Nothing to do")
+	r.run("status").exits(1).says("There is no cluster on these hosts")
 
 	r.apply()
 	r.oneCluster()

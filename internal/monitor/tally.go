@@ -120,11 +120,13 @@ func stateOf(s sample) (facts.MemberState, string) {
 		return facts.NoQuorum, "It runs, but cannot serve a read: " + a.Problem + "."
 	case a.Problem == etcd.ErrSilent.Error():
 		return facts.NoQuorum, "It runs, but answers no client, as when etcd waits for a quorum."
-	case s.host.Configured == nil && s.host.Process == nil:
+	case lacksEtcd(s.host):
 		return facts.Down, "etcd is not installed."
 	}
 	return facts.Down, "It does not answer: " + strings.TrimSuffix(a.Problem, ".") + "."
 }
+
+func lacksEtcd(h *facts.Host) bool { return h.Configured == nil && h.Process == nil }
 
 func fill(m *facts.MemberStatus, s sample) {
 	a := s.answer
@@ -249,6 +251,9 @@ func (t *tally) status(now time.Time) facts.Status {
 	default:
 		s.Verdict = "no quorum"
 	}
+	if t.isUnbuilt() {
+		s.Notices = append(s.Notices, "There is no cluster on these hosts. etcdwiz apply builds one.")
+	}
 	if !s.TLS {
 		s.Notices = append(s.Notices, "The cluster has no TLS: whoever can reach its ports can read and change everything in it.")
 	}
@@ -264,6 +269,18 @@ func (t *tally) status(now time.Time) facts.Status {
 		s.Notices = append(s.Notices, job.Reminder())
 	}
 	return s
+}
+
+// isUnbuilt reports whether the hosts are as before the first apply, or after destroy.
+func (t *tally) isUnbuilt() bool {
+	for i, m := range t.members {
+		if m.State != facts.Down || !lacksEtcd(t.hosts[i]) {
+			return false
+		}
+	}
+	journal := t.world().Journal()
+	hasRun := journal.Formed() || t.cluster.Etcd.Adopted
+	return !hasRun && journal.Pending() == ""
 }
 
 func (t *tally) strangers() []string {

@@ -4,6 +4,7 @@ import (
 	"crypto/x509"
 	"fmt"
 	"reflect"
+	"slices"
 	"testing"
 	"time"
 
@@ -37,6 +38,8 @@ func poll(i int, condition rune) sample {
 	switch condition {
 	case 'd': // down
 		a = facts.Answer{Problem: "connection refused"}
+	case 'b': // bare
+		a, s.host = facts.Answer{Problem: "connection refused"}, &facts.Host{}
 	case 'w': // waiting for its first quorum
 		a = facts.Answer{Problem: etcd.ErrSilent.Error()}
 	case 'u': // unreachable
@@ -96,6 +99,21 @@ func TestVerdict(t *testing.T) {
 			equal(t, round+" is healthy", s.Healthy, s.Verdict == "healthy")
 		})
 	}
+}
+
+func TestBareHostsAreSaidToHaveNoCluster(t *testing.T) {
+	advisesApply := func(s facts.Status) bool {
+		return slices.Contains(s.Notices, "There is no cluster on these hosts. etcdwiz apply builds one.")
+	}
+	for round, want := range map[string]bool{"bbb": true, "bbd": false, "bbu": false, "bb ": false, "bb.": false} {
+		equal(t, round, advisesApply(rounds(three(), round)), want)
+	}
+	reinstalled := three()
+	reinstalled.laptop.Journal.ClusterID = 7
+	equal(t, "hosts that have lost their cluster", advisesApply(rounds(reinstalled, "bbb")), false)
+	adopted := three()
+	adopted.cluster.Etcd.Adopted = true
+	equal(t, "hosts that have lost an adopted cluster", advisesApply(rounds(adopted, "bbb")), false)
 }
 
 func TestALearnerThatIsDownSaysNothingOfTheQuorum(t *testing.T) {
