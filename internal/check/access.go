@@ -2,6 +2,7 @@ package check
 
 import (
 	"path"
+	"slices"
 	"strings"
 
 	"etcdwiz/internal/facts"
@@ -23,10 +24,20 @@ func checkAccess(w facts.World, r *report) {
 			r.fail(m.Address, "%s on %s cannot be written, even by root.", closed[0], m.Address).
 				withEffect(memberDown).
 				fix(facts.ByHand("Its file system is mounted read-only, or the file is immutable. Look in dmesg for disk errors, then mount it for writing."), m.restart())
+		case slices.ContainsFunc(closed, m.isAboveDataDir):
+			reportMissingDataDir(r, m)
 		case len(closed) > 0:
 			reportClosedPaths(r, m)
 		}
 	}
+}
+
+// reportMissingDataDir is for a data folder that is not there, in a folder that etcd's user cannot write.
+func reportMissingDataDir(r *report, m member) {
+	r.fail(m.Address, "The data folder %s does not exist on %s, and the user %s may not make it.", m.dataDir(), m.Address, m.serviceUser()).
+		withEffect(memberDown).
+		settingEvidence(m, "data-dir").
+		fix(m.fileFix(cautionOfFirstStart, onHost(m.Host, "mkdir -p -m 700 %s; chown %s: %[1]s", m.dataDir(), m.serviceUser())))
 }
 
 // reportClosedPaths names the files and folders that etcd's user cannot use.
@@ -46,10 +57,10 @@ func reportClosedPaths(r *report, m member) {
 			d.evidence("%s has mode %04o and owner %d:%d", closed, file.Mode, file.UID, file.GID)
 			commands = commands.Then(onHost(m.Host, "chown %s %s; chmod u+r %[2]s; chmod a+x %s", user, closed, foldersAbove(closed)).
 				Undoable(facts.Undo{Modes: append(foldersAbove(closed), closed)}))
-		case m.isInOrAboveDataDir(closed):
+		case m.isInDataDir(closed):
 			d.evidence("%s cannot be written", closed)
 			if !dataDirIsOpened {
-				commands = commands.Then(onHost(m.Host, "mkdir -p %s; chown -R %s: %[1]s; chmod -R u+rwX %[1]s", m.dataDir(), user).
+				commands = commands.Then(onHost(m.Host, "chown -R %s: %s; chmod -R u+rwX %[2]s", user, m.dataDir()).
 					Undoable(facts.Undo{Trees: []string{m.dataDir()}}))
 			}
 			dataDirIsOpened = true
@@ -61,8 +72,10 @@ func reportClosedPaths(r *report, m member) {
 	d.fix(intro, commands, m.restart())
 }
 
-func (m member) isInOrAboveDataDir(name string) bool {
-	return strings.HasPrefix(name+"/", m.dataDir()+"/") || strings.HasPrefix(m.dataDir(), name)
+func (m member) isInDataDir(name string) bool { return strings.HasPrefix(name+"/", m.dataDir()+"/") }
+
+func (m member) isAboveDataDir(name string) bool {
+	return strings.HasPrefix(m.dataDir(), strings.TrimSuffix(name, "/")+"/")
 }
 
 // foldersAbove lists a file's folder and those above that. It stops before the system's own, such as /etc.

@@ -68,6 +68,12 @@ func TestCommandsOfTheFirstFix(t *testing.T) {
 		shows string
 	}{
 		{name: "a stopped member is started", sound: handmade, do: stopped, want: []string{restartSecond}},
+		{name: "a first start needs a decision", sound: handmade, shows: "If this member has run before", do: func(w *facts.World) {
+			for _, h := range w.Hosts {
+				Wipe(h)
+				h.Service.Result = "success"
+			}
+		}},
 		{name: "a stopped member of ours is applied", sound: Built, do: stopped, want: []string{"etcdwiz apply"}},
 		{name: "apply needs the file", sound: Built, do: func(w *facts.World) { stopped(w); w.Cluster = nil }, shows: "Run etcdwiz apply"},
 		{name: "no service can restart it", sound: handmade, shows: "sed -i",
@@ -75,6 +81,16 @@ func TestCommandsOfTheFirstFix(t *testing.T) {
 		{name: "an edit comes before the restart", sound: handmade,
 			do:   second(func(h *facts.Host) { crash(h); write(h, "listen-peer-urls", quoted) }),
 			want: []string{`10.0.0.12: sed -i '1s|"https://10\.0\.0\.12:2380"|https://10.0.0.12:2380|' ` + envFile, restartSecond}},
+		{name: "a corrected data-dir would leave the data behind", sound: handmade, shows: "Stop it and move them", do: second(func(h *facts.Host) {
+			const commented = "/var/lib/etcd # on the fast disk"
+			h.Stores[commented] = h.Store()
+			write(h, "data-dir", commented)
+		})},
+		{name: "so would a corrected key", sound: handmade, shows: "Stop it and move them", do: second(func(h *facts.Host) {
+			h.Files[envFile] = facts.File{Exists: true, Text: "ETCD_DATADIR=/srv/etcd\n"}
+			misspelt := settings.Setting{Name: "ETCD_DATADIR", Value: "/srv/etcd", Origin: envFile + ":1"}
+			h.Configured.Flaws = []settings.Flaw{{Kind: settings.UnknownVariable, Setting: misspelt}}
+		})},
 		{name: "an edit that sed cannot make", sound: handmade, do: setting("listen-peer-urls", quoted), shows: "restart etcd.service"},
 		{name: "a certificate must be issued first", sound: handmade, shows: "restart etcd.service",
 			do: second(func(h *facts.Host) { issue(h, handmadeCA, both("10.0.0.11"), Now.Add(-day)) })},

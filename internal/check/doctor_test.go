@@ -130,6 +130,10 @@ func TestDoctorSettings(t *testing.T) {
 			crash(h)
 			h.Probe.Closed = []string{h.Settings().Get("key-file")}
 		}), "access error 10.0.0.12", "chown"},
+		{"a data folder that is not there", second(func(h *facts.Host) {
+			crash(h)
+			h.Probe.Closed = []string{"/var/lib"}
+		}), "access error 10.0.0.12", "/var/lib/etcd does not exist"},
 		{"no such user", second(func(h *facts.Host) { crash(h); h.Probe.NoUser = true }), "access error 10.0.0.12", "useradd"},
 		{"a proxy", second(func(h *facts.Host) {
 			cutOff(h)

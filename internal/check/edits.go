@@ -26,6 +26,15 @@ func (m member) set(name, value string) facts.Fix {
 	return edit(fmt.Sprintf("Set %s to %s.", name, value), m.replaceCommand(s, s.Value, value))
 }
 
+// cautionOfMove comes before an edit of the named setting. It is nil unless that edit would leave the member's data behind.
+func (m member) cautionOfMove(name string) facts.Fix {
+	namesFolder := name == "data-dir" || name == "wal-dir"
+	if !namesFolder || m.Store().WALDir == "" {
+		return nil
+	}
+	return facts.ByHand("etcd has its data in %q and its log in %q. Stop it and move them to fit the corrected %s, or it starts with no data.", m.dataDir(), m.Store().WALDir, name)
+}
+
 // sourceLine is the line of a file on which a setting is written. The text is empty if it is not known.
 type sourceLine struct {
 	file   string

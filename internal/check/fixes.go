@@ -24,6 +24,9 @@ func runApply(what string) facts.Fix {
 	return facts.Sayf("Run %s, which %s.", jobs.Apply.Command(), what).RunningJob(jobs.Apply)
 }
 
+// cautionOfFirstStart comes before commands that would start a member with no data.
+var cautionOfFirstStart = facts.ByHand("If this member has run before, data-dir is wrong or a disk is not mounted. Mend that, or etcd starts with no data. For a member that is new:")
+
 // restart has the member start again, with its files as they are then.
 func (m member) restart() facts.Fix {
 	switch {

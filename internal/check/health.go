@@ -37,7 +37,8 @@ func reportNotRunning(w facts.World, r *report, m member) {
 	case m.list == nil && m.Service.Masked:
 		r.fail(m.Address, "%s is masked on %s, so etcd cannot start.", m.Service.Name, m.Address).
 			withEffect(memberDown).
-			fix(facts.Say("Unmask it."), onHost(m.Host, "systemctl unmask %s; systemctl --no-block start %[1]s", m.Service.Name).Undoable(facts.Undo{Restarts: true}))
+			fix(facts.Say("Somebody meant it not to run. If that no longer holds, unmask it. Then run doctor again, which can check its settings only then."),
+				onHost(m.Host, "systemctl unmask %s", m.Service.Name))
 	case m.list == nil && m.managed && w.Cluster != nil:
 		r.fail(m.Address, "Nothing on %s would start etcd.", m.Address).withEffect(memberDown).fix(m.fileFix())
 	case m.list == nil:

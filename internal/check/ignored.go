@@ -59,10 +59,11 @@ func reportIgnored(r *report, m member, severity facts.Severity, flaws []setting
 
 	const advice = "Correct or remove each of them."
 	intro := facts.Say(advice)
-	var commands facts.Fix
+	var cautions, commands facts.Fix
 	for _, f := range flaws {
 		hint, command := m.correction(f)
 		d.evidence("%s: %s%s", f.Origin, f.Name, hint)
+		cautions = cautions.Then(m.cautionOfMove(intendedFlag(f, m.Version)))
 		commands = commands.Then(command)
 		if command == nil {
 			intro = facts.ByHand(advice)
@@ -72,7 +73,7 @@ func reportIgnored(r *report, m member, severity facts.Severity, flaws []setting
 		d.explainsAutoTLS = true
 		d.consequence("auto-tls takes over, with a self-signed certificate that the other members do not trust")
 	}
-	d.fix(m.fileFix(intro, commands))
+	d.fix(m.fileFix(cautions, intro, commands))
 }
 
 // splitKey cuts a YAML key after the last dot. The block is empty for a top-level key, or a variable.

@@ -108,7 +108,7 @@ func reportBadValue(r *report, m member, s settings.Setting) {
 		r.fail(m.Address, "On %s, the value of %s holds %s, which etcd takes as part of it.", m.Address, s.Name, describeExtraText(s.Value)).
 			withEffect(memberDown).
 			evidence("%s", quote(s)).
-			fix(m.fileFix(edit("The value must reach etcd as "+clean+".", m.replaceCommand(s, s.Value, clean))))
+			fix(m.fileFix(m.cautionOfMove(s.Name), edit("The value must reach etcd as "+clean+".", m.replaceCommand(s, s.Value, clean))))
 	case fault != "" && s.Value != "":
 		r.fail(m.Address, "etcd on %s cannot start with its value of %s: it %s.", m.Address, s.Name, fault).
 			withEffect(memberDown).

@@ -143,7 +143,7 @@ func (m *mending) runUnderLock(ctx context.Context) error {
 // runStep fails for good only if it has harmed a member that served. A member that was down may well have a second fault.
 func (m *mending) runStep(ctx context.Context, lock *run.Lock, step plan.Step) (failure error, isFatal bool) {
 	h := m.seen.Hosts.Node(step.Node)
-	mender := run.Mender{Lock: lock, Member: m.seen.members[slices.Index(m.seen.Hosts, h)], Host: h, OthersServe: len(m.seen.Hosts.Serving()) > 0}
+	mender := run.Mender{Lock: lock, Member: m.seen.members[slices.Index(m.seen.Hosts, h)], Host: h, World: m.seen.World}
 	shown := event.Step{Node: step.Node, Label: step.Label, Summary: step.Summary}
 	m.Events(event.Event{Kind: event.Planned, Steps: []event.Step{shown}})
 	m.Events(event.Event{Kind: event.Started, Step: shown})

@@ -31,7 +31,7 @@ func Mends(w facts.World, findings facts.Findings, tried func(Step) bool) Plan {
 		if i < 0 || slices.Contains(passed, f.Address) {
 			continue
 		}
-		step, held := mendStep(w, w.Hosts[i], f, findings)
+		step, held := mendStep(w, w.Hosts[i], f)
 		isDue := f.Fix.IsSafe() && held == "" && !tried(step)
 		if isDue {
 			step.Stage = len(p.Steps)
@@ -52,7 +52,7 @@ func Mends(w facts.World, findings facts.Findings, tried func(Step) bool) Plan {
 }
 
 // mendStep words a safe fix as a step. held says why that may not run now.
-func mendStep(w facts.World, h *facts.Host, f facts.Finding, all facts.Findings) (step Step, held string) {
+func mendStep(w facts.World, h *facts.Host, f facts.Finding) (step Step, held string) {
 	if !f.Fix.IsSafe() {
 		return step, ""
 	}
@@ -65,12 +65,13 @@ func mendStep(w facts.World, h *facts.Host, f facts.Finding, all facts.Findings)
 	if !action.Restarts() {
 		return step, ""
 	}
-	wouldForce := slices.ContainsFunc(all, func(o facts.Finding) bool { return o.Check == checkname.ForceNewCluster && o.Address == f.Address })
+	risk := w.StartRisk(h)
+	removesRisk := risk == facts.ForcesNewCluster && f.Check == checkname.ForceNewCluster
 	voters := len(facts.Voters(w.Hosts.Membership()))
 	serving := len(w.Hosts.Serving())
 	switch {
-	case wouldForce && f.Check != checkname.ForceNewCluster:
-		return step, h.Address + " is not restarted while force-new-cluster is set there."
+	case risk != facts.NoStartRisk && !removesRisk:
+		return step, risk.Sentence(h)
 	case !h.Etcd.Serving && !h.Etcd.Blind:
 		return step, ""
 	case serving < voters || h.Etcd.Blind:

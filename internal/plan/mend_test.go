@@ -1,12 +1,14 @@
 package plan_test
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
 	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/plan"
+	"etcdwiz/internal/settings"
 	. "etcdwiz/internal/worldtest"
 )
 
@@ -22,23 +24,47 @@ func TestMends(t *testing.T) {
 	}
 	const first, second = "10.0.0.11", "10.0.0.12"
 	removal := finding(checkname.ClusterID, first, facts.OnHost(first, "mv").Then(restart(first).Fix))
-	forced := facts.Finding{Check: checkname.ForceNewCluster, Severity: facts.Warning, Address: first, Fix: facts.ByHand("Remove it.")}
+	unforce := finding(checkname.ForceNewCluster, first, restart(first).Fix)
+	asBuilt := func([]*facts.Host) {}
+	secondDown := func(hosts []*facts.Host) { Stop(hosts[1]) }
+	write := func(name, value string) func([]*facts.Host) {
+		return func(hosts []*facts.Host) {
+			next := *hosts[0].Configured
+			next.Settings = slices.Clone(next.Settings)
+			next.Settings.Put(settings.Setting{Name: name, Value: value})
+			hosts[0].Configured = &next
+		}
+	}
+	stopAnd := func(then func(*facts.Host)) func([]*facts.Host) {
+		return func(hosts []*facts.Host) { Stop(hosts[0]); then(hosts[0]) }
+	}
+	allLost := func(hosts []*facts.Host) {
+		for _, h := range hosts {
+			Wipe(h)
+		}
+	}
+	restartFirst := facts.Findings{restart(first)}
 	for _, c := range []struct {
 		name       string
-		secondDown bool
+		do         func([]*facts.Host)
 		findings   facts.Findings
 		want, note string
 	}{
-		{"one step a host", false, facts.Findings{mode(first), restart(first), restart(second)}, "etcd1 chmod;etcd2 restart;", "keeps the old files"},
-		{"a fix that needs a decision holds back its host", false, facts.Findings{removal, restart(first), mode(second)}, "etcd2 chmod;", ""},
-		{"the member that is down comes first", true, facts.Findings{restart(first), restart(second)}, "etcd2 restart;", "10.0.0.11 is not restarted until"},
-		{"a restart would drop the other members", false, facts.Findings{forced, restart(first)}, "", "force-new-cluster"},
+		{"one step a host", asBuilt, facts.Findings{mode(first), restart(first), restart(second)}, "etcd1 chmod;etcd2 restart;", "keeps the old files"},
+		{"a fix that needs a decision holds back its host", asBuilt, facts.Findings{removal, restart(first), mode(second)}, "etcd2 chmod;", ""},
+		{"the member that is down comes first", secondDown, facts.Findings{restart(first), restart(second)}, "etcd2 restart;", "10.0.0.11 is not restarted until"},
+		{"a restart would drop the other members", write("force-new-cluster", "true"), restartFirst, "", "force-new-cluster"},
+		{"the fix removes force-new-cluster", write("force-new-cluster", "true"), facts.Findings{unforce}, "etcd1 restart;", ""},
+		{"the files name another data folder", write("data-dir", "/srv/etcd"), restartFirst, "", "leave the data folder"},
+		{"the files name another log folder", write("wal-dir", "/srv/wal"), restartFirst, "", "leave the data folder"},
+		{"unknown settings", stopAnd(func(h *facts.Host) { h.Configured = nil }), restartFirst, "", "not known"},
+		{"another cluster's data", stopAnd(Squat), restartFirst, "", "another cluster"},
+		{"no data on one host", stopAnd(Wipe), restartFirst, "", "no etcd log"},
+		{"no data on any host", allLost, restartFirst, "", "no etcd log"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			w := Built(Cluster(3))
-			if c.secondDown {
-				Stop(w.Hosts[1])
-			}
+			c.do(w.Hosts)
 			p := plan.Mends(w, c.findings, func(plan.Step) bool { return false })
 			got := ""
 			for _, s := range p.Steps {

@@ -2,6 +2,7 @@ package run
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"path"
 	"time"
@@ -21,8 +22,8 @@ type Mender struct {
 	// Member says how to reach Host.
 	Member spec.Member
 	Host   *facts.Host
-	// OthersServe means that the member can serve as soon as it is well.
-	OthersServe bool
+	// World is all hosts, as they were before the fix.
+	World facts.World
 }
 
 // mendDeadline is for the commands of one fix.
@@ -31,22 +32,76 @@ const mendDeadline = 3 * time.Minute
 // Mend runs one fix, and waits for the member. If that served before and does not now, it gets its old files back.
 func (m Mender) Mend(ctx context.Context, a plan.Mend) error {
 	kept := path.Join(render.Paths(m.Member).Mended, time.Now().UTC().Format("20060102-150405.000"))
-	var s shell.Script
-	for _, c := range a.Finding.Fix.Commands() {
-		s.Append(keepBefore(kept, *c.Undo))
-	}
-	for _, c := range a.Finding.Fix.Commands() {
-		// Each command is run as if it were pasted, where only its last part decides.
-		s.Add("sh -c %s 9>&-", string(c.Script))
-	}
-	err := m.run(ctx, s.Code())
-	if err == nil && a.Restarts() {
-		err = m.awaitOutcome(ctx)
-	}
-	if err == nil || !m.Host.Etcd.Serving || !a.Restarts() || ctx.Err() != nil {
+	scripts := scriptsOf(a, kept)
+	// Undoing deletes a file that has no copy, so the copies must be whole before anything else is done.
+	if err := m.run(ctx, scripts.keep.Code()); err != nil {
 		return err
 	}
-	return m.putBack(ctx, a, kept, err)
+	err := m.run(ctx, scripts.change.Code())
+	if !a.Restarts() {
+		return err
+	}
+	if err == nil {
+		err = m.checkStart(ctx)
+	}
+	if err != nil {
+		return errors.Join(err, m.run(ctx, scripts.undo.Code()))
+	}
+	err = m.restart(ctx, scripts.restart.Code())
+	if err == nil || !m.Host.Etcd.Serving || ctx.Err() != nil {
+		return err
+	}
+	outcome := "It has its old files back, and serves again."
+	if m.restart(ctx, scripts.undo.Code()+scripts.restart.Code()) != nil {
+		outcome = "It does not serve with its old files either."
+	}
+	return facts.Refusal(checkname.Start, m.Member.Address, err.Error()+" "+outcome, lookAgain)
+}
+
+var lookAgain = facts.Say("Run etcdwiz doctor to see how things stand.")
+
+// mendScripts are the parts of a fix.
+type mendScripts struct {
+	// keep saves the old files and modes, and undo puts the files back.
+	keep, undo shell.Script
+	// change is all commands but those of restart.
+	change, restart shell.Script
+}
+
+func scriptsOf(a plan.Mend, kept string) mendScripts {
+	var s mendScripts
+	for _, c := range a.Finding.Fix.Commands() {
+		s.keep.Append(keepBefore(kept, *c.Undo))
+		if file := c.Undo.Edits; file != "" {
+			s.undo.Add("if [ -e %s ]; then cp -p %[1]s %s; else rm -f %[2]s; fi", kept+file, file)
+		}
+		part := &s.change
+		if c.Undo.Restarts {
+			part = &s.restart
+		}
+		// Each command is run as if it were pasted, where only its last part decides.
+		part.Add("sh -c %s 9>&-", string(c.Script))
+	}
+	return s
+}
+
+// checkStart reads the host again, because an edit can give the member another data folder.
+func (m Mender) checkStart(ctx context.Context) error {
+	h := observe.Host(ctx, m.Lock.Fleet, m.Member)
+	if h.Failure != nil {
+		return facts.Findings{*h.Failure}
+	}
+	if risk := m.World.StartRisk(h); risk != facts.NoStartRisk {
+		return facts.Refusal(checkname.Start, m.Member.Address, "The fix is taken back. "+risk.Sentence(h), lookAgain)
+	}
+	return nil
+}
+
+func (m Mender) restart(ctx context.Context, code shell.Code) error {
+	if err := m.run(ctx, code); err != nil {
+		return err
+	}
+	return m.awaitOutcome(ctx)
 }
 
 func (m Mender) run(ctx context.Context, code shell.Code) error {
@@ -93,7 +148,7 @@ func (m Mender) awaitOutcome(ctx context.Context) error {
 			return facts.Refusal(checkname.Start, m.Member.Address, "etcd exits on "+m.Member.Address+" after the fix.", fixAndRerun)
 		case !isNew:
 			continue
-		case !m.OthersServe && !m.Host.Etcd.Serving:
+		case len(m.World.Hosts.Serving()) == 0:
 			return nil
 		}
 		look, cancel := context.WithTimeout(ctx, lookDeadline+4*h.ClockDoubt)
@@ -104,22 +159,4 @@ func (m Mender) awaitOutcome(ctx context.Context) error {
 		}
 	}
 	return facts.Refusal(checkname.Start, m.Member.Address, fmt.Sprintf("etcd on %s does not serve %s after the fix.", m.Member.Address, limit), fixAndRerun)
-}
-
-// putBack undoes the edits, and restarts the member as the fix did.
-func (m Mender) putBack(ctx context.Context, a plan.Mend, kept string, failure error) error {
-	var files, restarts shell.Script
-	for _, c := range a.Finding.Fix.Commands() {
-		if file := c.Undo.Edits; file != "" {
-			files.Add("if [ -e %s ]; then cp -p %[1]s %s; else rm -f %[2]s; fi", kept+file, file)
-		}
-		if c.Undo.Restarts {
-			restarts.Add("sh -c %s 9>&-", string(c.Script))
-		}
-	}
-	outcome := "It has its old files back, and serves again."
-	if m.run(ctx, files.Code()+restarts.Code()) != nil || m.awaitOutcome(ctx) != nil {
-		outcome = "It does not serve with its old files either."
-	}
-	return facts.Refusal(checkname.Start, m.Member.Address, failure.Error()+" "+outcome, facts.Say("Run etcdwiz doctor to see how things stand."))
 }
