@@ -53,7 +53,7 @@ func reportAdvertisedURL(r *report, m member, all []member, p settings.Port, u *
 			problem = "listens on loopback only"
 		}
 		d = r.fail(m.Address, "%s advertises %s to %ss, but %s.", m.Address, u, p, problem)
-		d.fix(m.fileFix(m.addListener(p, u)))
+		d.fix(m.fileFix(m.cautionOfOpening(all, p, u), m.addListener(p, u)))
 	case listener.Scheme != u.Scheme && listener.Port() == u.Port():
 		d = r.fail(m.Address, "%s advertises %s, but that port speaks %s.", m.Address, u, listener.Scheme)
 		d.fix(m.fileFix(facts.ByHand("Use one scheme in both settings, the one that the other members use.")))
@@ -99,6 +99,23 @@ func (m member) outsideAddress() string {
 		return reachable[0]
 	}
 	return m.Address
+}
+
+// letsAnyoneIn reports whether a listener at u would take callers that have no certificate.
+func (m member) letsAnyoneIn(p settings.Port, u *url.URL) bool {
+	return u.Scheme == "http" || !m.requiresCertificate(p)
+}
+
+// cautionOfOpening comes before the edit that adds a listener at u. It is nil unless that would be
+// the first way into the cluster, from another host, without a certificate.
+func (m member) cautionOfOpening(all []member, p settings.Port, u *url.URL) facts.Fix {
+	isOpen := func(other member) bool {
+		return slices.ContainsFunc(other.list.URLs(p.Listen()), func(l *url.URL) bool { return !isLoopback(l) && other.letsAnyoneIn(p, l) })
+	}
+	if !m.letsAnyoneIn(p, u) || slices.ContainsFunc(all, isOpen) {
+		return nil
+	}
+	return facts.ByHand("Take it out of %s. Or, if whoever can reach it may get in with no certificate:", p.Advertise())
 }
 
 // addListener has the member listen for calls to u, as well as where it does now.

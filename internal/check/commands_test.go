@@ -25,6 +25,13 @@ func write(h *facts.Host, name, value string) {
 	h.Files[envFile] = facts.File{Exists: true, Text: settings.EnvName(name) + "=" + value + "\n"}
 }
 
+// misspell puts a variable that etcd does not know on the first line of the host's env file.
+func misspell(h *facts.Host, variable, value string) {
+	h.Files[envFile] = facts.File{Exists: true, Text: variable + "=" + value + "\n"}
+	written := settings.Setting{Name: variable, Value: value, Origin: envFile + ":1"}
+	h.Configured.Flaws = []settings.Flaw{{Kind: settings.UnknownVariable, Setting: written}}
+}
+
 func commandLines(fix facts.Fix) []string {
 	var lines []string
 	for _, c := range fix.Commands() {
@@ -86,10 +93,26 @@ func TestCommandsOfTheFirstFix(t *testing.T) {
 			h.Stores[commented] = h.Store()
 			write(h, "data-dir", commented)
 		})},
-		{name: "so would a corrected key", sound: handmade, shows: "Stop it and move them", do: second(func(h *facts.Host) {
-			h.Files[envFile] = facts.File{Exists: true, Text: "ETCD_DATADIR=/srv/etcd\n"}
-			misspelt := settings.Setting{Name: "ETCD_DATADIR", Value: "/srv/etcd", Origin: envFile + ":1"}
-			h.Configured.Flaws = []settings.Flaw{{Kind: settings.UnknownVariable, Setting: misspelt}}
+		{name: "so would a corrected key", sound: handmade, shows: "Stop it and move them",
+			do: second(func(h *facts.Host) { misspell(h, "ETCD_DATADIR", "/srv/etcd") })},
+		{name: "a setting that has never counted", sound: handmade, shows: "counts for the first time",
+			do: second(func(h *facts.Host) { misspell(h, "ETCD_QUOTA_BACKEND_BYTE", "2000000") })},
+		{name: "a first CA would turn clients away", sound: handmade, shows: "counts for the first time", do: second(func(h *facts.Host) {
+			crash(h)
+			set(h, "trusted-ca-file", "")
+			set(h, "client-cert-auth", "false")
+			misspell(h, "ETCD_TRUSTED_CA_FLE", "/etc/etcd/pki/ca.crt")
+		})},
+		{name: "a setting that the member cannot start without", sound: handmade,
+			do: second(func(h *facts.Host) {
+				crash(h)
+				set(h, "key-file", "")
+				misspell(h, "ETCD_KEY_FLE", "/etc/etcd/pki/server.key")
+			}),
+			want: []string{"10.0.0.12: sed -i '1s|ETCD_KEY_FLE|ETCD_KEY_FILE|' " + envFile, restartSecond}},
+		{name: "a plain listener would let anyone in", sound: handmade, shows: "may get in with no certificate", do: second(func(h *facts.Host) {
+			set(h, "advertise-client-urls", "https://10.0.0.12:2379,http://10.0.0.12:4001")
+			write(h, "listen-client-urls", "https://10.0.0.12:2379")
 		})},
 		{name: "an edit that sed cannot make", sound: handmade, do: setting("listen-peer-urls", quoted), shows: "restart etcd.service"},
 		{name: "a certificate must be issued first", sound: handmade, shows: "restart etcd.service",

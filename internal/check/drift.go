@@ -1,13 +1,6 @@
 package check
 
-import (
-	"fmt"
-	"time"
-
-	"etcdwiz/internal/facts"
-	"etcdwiz/internal/pki"
-	"etcdwiz/internal/settings"
-)
+import "etcdwiz/internal/facts"
 
 func checkDrift(w facts.World, r *report) {
 	for _, m := range members(w) {
@@ -24,7 +17,7 @@ func checkDrift(w facts.World, r *report) {
 				advise("Give it a systemd unit.")
 			continue
 		}
-		changes := m.changesSinceStart()
+		changes := m.ChangesSinceStart()
 		if len(changes) == 0 {
 			continue
 		}
@@ -34,29 +27,4 @@ func checkDrift(w facts.World, r *report) {
 		}
 		d.fix(m.fileFix(facts.ByHand("Put the files back, or restart it while the others are up.")))
 	}
-}
-
-// changesSinceStart words each difference between the running process and what its files say now.
-func (m member) changesSinceStart() []string {
-	var changes []string
-	written := m.Configured.Settings
-	for _, name := range written.Differences(m.list) {
-		if !settings.IsBootstrap(name) {
-			changes = append(changes, fmt.Sprintf("%s runs as %q, and is written as %q", name, m.list.Get(name), written.Get(name)))
-		}
-	}
-	if !m.Version.IsZero() && m.Version != m.Runs() {
-		changes = append(changes, fmt.Sprintf("etcd %s runs, and %s is installed", m.Runs(), m.Version))
-	}
-	readAtStart := []string{m.Process.File, m.list.TrustFile(settings.PeerPort), m.list.TrustFile(settings.ClientPort)}
-	for _, file := range readAtStart {
-		if m.Files[file].Modified.After(m.Process.Started.Add(time.Second)) {
-			changes = append(changes, file+" has changed since etcd read it")
-		}
-	}
-	served, onDisk := m.Etcd.Served, m.Files[m.list.Get("cert-file")].Certs
-	if len(served) > 0 && len(onDisk) > 0 && !served[0].Equal(onDisk[0]) {
-		changes = append(changes, fmt.Sprintf("it serves the certificate %s, and its file holds %s", pki.Fingerprint(served[0]), pki.Fingerprint(onDisk[0])))
-	}
-	return changes
 }

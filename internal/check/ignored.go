@@ -45,6 +45,13 @@ func (m member) suffersWithout(flag string) bool {
 	return vitalSetting.MatchString(flag) && unset && doesHarm
 }
 
+// cannotServeWithout reports whether setting the flag can only help. Any other could turn away clients or
+// drop history. A first trusted-ca-file has etcd ask every client for a certificate.
+func (m member) cannotServeWithout(flag string) bool {
+	turnsClientsAway := flag == "trusted-ca-file" && !m.list.IsOn("client-cert-auth")
+	return m.suffersWithout(flag) && !m.serves() && !turnsClientsAway
+}
+
 func reportIgnored(r *report, m member, severity facts.Severity, flaws []settings.Flaw) {
 	if len(flaws) == 0 {
 		return
@@ -63,10 +70,11 @@ func reportIgnored(r *report, m member, severity facts.Severity, flaws []setting
 	for _, f := range flaws {
 		hint, command := m.correction(f)
 		d.evidence("%s: %s%s", f.Origin, f.Name, hint)
-		cautions = cautions.Then(m.cautionOfMove(intendedFlag(f, m.Version)))
+		intended := intendedFlag(f, m.Version)
+		cautions = cautions.Then(m.cautionOfMove(intended))
 		commands = commands.Then(command)
-		if command == nil {
-			intro = facts.ByHand(advice)
+		if command == nil || !m.cannotServeWithout(intended) {
+			intro = facts.ByHand(advice + " A corrected setting counts for the first time, so check its value.")
 		}
 	}
 	if m.usesAutoTLS(settings.PeerPort) {

@@ -37,6 +37,9 @@ func Mends(w facts.World, findings facts.Findings, tried func(Step) bool) Plan {
 			step.Stage = len(p.Steps)
 			p.Steps = append(p.Steps, step)
 		}
+		if isDue && f.Check == checkname.Exposure {
+			p.Notes = append(p.Notes, "A client on "+f.Address+" that borrows etcd's key, and runs as another user, can then no longer read it.")
+		}
 		if held != "" {
 			p.Notes = append(p.Notes, held)
 		}
@@ -76,6 +79,8 @@ func mendStep(w facts.World, h *facts.Host, f facts.Finding) (step Step, held st
 		return step, ""
 	case serving < voters || h.Etcd.Blind:
 		return step, h.Address + " is not restarted until every member is seen to serve."
+	case len(h.ChangesSinceStart()) > 0:
+		return step, h.Address + " is not restarted, because that would also bring in a change that nobody has tried: " + h.ChangesSinceStart()[0] + "."
 	case voters < 3:
 		step.Summary += " The cluster pauses for the restart."
 	}

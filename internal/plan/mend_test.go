@@ -38,6 +38,7 @@ func TestMends(t *testing.T) {
 	stopAnd := func(then func(*facts.Host)) func([]*facts.Host) {
 		return func(hosts []*facts.Host) { Stop(hosts[0]); then(hosts[0]) }
 	}
+	stoppedAndForced := func(hosts []*facts.Host) { Stop(hosts[0]); write("force-new-cluster", "true")(hosts) }
 	allLost := func(hosts []*facts.Host) {
 		for _, h := range hosts {
 			Wipe(h)
@@ -54,7 +55,9 @@ func TestMends(t *testing.T) {
 		{"a fix that needs a decision holds back its host", asBuilt, facts.Findings{removal, restart(first), mode(second)}, "etcd2 chmod;", ""},
 		{"the member that is down comes first", secondDown, facts.Findings{restart(first), restart(second)}, "etcd2 restart;", "10.0.0.11 is not restarted until"},
 		{"a restart would drop the other members", write("force-new-cluster", "true"), restartFirst, "", "force-new-cluster"},
-		{"the fix removes force-new-cluster", write("force-new-cluster", "true"), facts.Findings{unforce}, "etcd1 restart;", ""},
+		{"an edit that has never run", write("cipher-suites", "TLS_BOGUS"), restartFirst, "", "nobody has tried: cipher-suites"},
+		{"a key that a client may borrow", asBuilt, facts.Findings{finding(checkname.Exposure, first, mode(first).Fix)}, "etcd1 chmod;", "borrows etcd's key"},
+		{"the fix removes force-new-cluster", stoppedAndForced, facts.Findings{unforce}, "etcd1 restart;", ""},
 		{"the files name another data folder", write("data-dir", "/srv/etcd"), restartFirst, "", "leave the data folder"},
 		{"the files name another log folder", write("wal-dir", "/srv/wal"), restartFirst, "", "leave the data folder"},
 		{"unknown settings", stopAnd(func(h *facts.Host) { h.Configured = nil }), restartFirst, "", "not known"},
