@@ -29,7 +29,7 @@ const FingerprintFunction shell.Code = "fingerprint() { stat -c '%n %s %Y %a' *;
 // firstRound reads all that a host which etcdwiz set up has to tell.
 func firstRound(m spec.Member) shell.Code {
 	var s shell.Script
-	s.Append(FingerprintFunction, readHost(m), readKubeadm(m.HostPath(kubeadmDir)))
+	s.Append(FingerprintFunction, readHost(m), findFirewallsScript.Call(nil), readKubeadm(m.HostPath(kubeadmDir)))
 	if m.Source.IsOnHost() {
 		s.Append(findOwnEtcd(m))
 	}
@@ -44,6 +44,9 @@ func firstRound(m spec.Member) shell.Code {
 	s.Add(`section ended; date +%%s.%%N`)
 	return s.Code()
 }
+
+//go:embed scripts/find_firewalls.sh
+var findFirewallsScript shell.File
 
 //go:embed scripts/read_host.sh
 var readHostScript shell.File

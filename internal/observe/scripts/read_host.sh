@@ -95,20 +95,6 @@ read_runtimes() {
 	done
 }
 
-# This starts no program on a host without a firewall. The demo's hosts leave this machine's alone.
-read_firewalls() {
-	[ -z "$ETCDWIZ_ROOT" ] || return
-	section firewalls
-	if command -v firewall-cmd >/dev/null; then
-		echo installed firewalld
-		systemctl -q is-active firewalld && echo running firewalld
-	fi
-	if command -v ufw >/dev/null; then
-		echo installed ufw
-		grep -qsiE '^ENABLED="?yes' /etc/ufw/ufw.conf && echo running ufw
-	fi
-}
-
 # This starts no program on a host without scheduled backups.
 read_schedule() {
 	if [ -f "$backup_timer_file" ]; then
@@ -145,7 +131,6 @@ read_installed
 read_units
 read_processes
 read_runtimes
-read_firewalls
 read_schedule
 eval "read_backups $backup_pattern"
 # shellcheck disable=SC2086 # "found" is a list.
