@@ -46,6 +46,14 @@ func (c checkout) git(ctx context.Context, input string, args ...string) (string
 	return string(out), err
 }
 
+// inform tells the world what git knows of the file.
+func (c checkout) inform(ctx context.Context, w *facts.World) {
+	w.Commit = c.commit
+	if w.FileIsStale() && c.descendsFrom(ctx, w.Journal()) {
+		w.Laptop.Seen = append(w.Laptop.Seen, w.Journal().File)
+	}
+}
+
 var commitID = regexp.MustCompile(`^[0-9a-f]{40,64}$`)
 
 // descendsFrom reports whether the file that was last applied is in this file's history.

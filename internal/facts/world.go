@@ -70,6 +70,8 @@ type World struct {
 	File string
 	// Commit is the git commit that the file's folder has checked out, if any.
 	Commit string
+	// GitProblem says why the file's history could not be read in full. It is set only if the file is stale.
+	GitProblem string
 	// IsForShow means that the plan will not be run. See ShowOnly.
 	IsForShow bool
 	// Replacing names the nodes that the operator has asked to rebuild.
@@ -157,12 +159,6 @@ func (w World) laptopIsAheadOf(record *Record) bool {
 func (w World) RecordIsBehind() bool {
 	record := w.Record()
 	return record != nil && w.laptopIsAheadOf(record)
-}
-
-// FileIsStale reports whether the hosts were last changed from a cluster file that this laptop has not seen.
-func (w World) FileIsStale() bool {
-	applied := w.Journal().File
-	return w.Record() != nil && applied != "" && applied != w.File && !slices.Contains(w.Laptop.Seen, applied)
 }
 
 // Seat is a member of the file with what was seen on its host.
