@@ -56,10 +56,7 @@ func (p *pass) observe(ctx context.Context) error {
 	}
 	w.Snapshot = p.snapshot
 	w.File = p.cluster.Digest()
-	w.Commit = p.checkout.commit
-	if w.FileIsStale() && p.checkout.descendsFrom(ctx, w.Journal()) {
-		w.Laptop.Seen = append(w.Laptop.Seen, w.Journal().File)
-	}
+	p.checkout.inform(ctx, &w)
 	if p.ShowOnly {
 		w.ShowOnly()
 	}

@@ -69,8 +69,7 @@ func (b *builder) guardStaleFile(observed facts.World) {
 	if !b.FileIsStale() {
 		return
 	}
-	record := b.Record()
-	cause := fmt.Sprintf("The hosts were last changed by %s at %s, from a cluster file that this laptop has not seen.", record.By, facts.When(record.At))
+	cause := b.WhyFileIsStale()
 	if b.KeepsSettings {
 		b.note("%s So the members keep the settings and the backup schedule that they have.", cause)
 	}
