@@ -66,6 +66,7 @@ func (a *app) newChange(cmd *cobra.Command, kind jobs.Kind) *change {
 		cmd.Flags().DurationVar(&ch.pause, "pause", 0, "wait for a `DURATION`, such as 30s, between one member and the next")
 	}
 	skipFlag(cmd, &ch.skip)
+	cmd.Flags().BoolVar(&a.events, "events", false, "print the progress as lines of JSON, and then the object of --json")
 	a.withJSON(cmd, &ch.report)
 	return ch
 }
@@ -111,6 +112,9 @@ func (ch *change) run(ctx context.Context, e doer, c *spec.Cluster, job jobs.Job
 			ran = len(ch.report.Steps)
 		}
 		printEvent(e)
+		if ch.events {
+			printEventJSON(ch.stdout, e)
+		}
 	}
 	result, err := e.Do(ctx, c, engine.Request{
 		Job: job, Skip: ch.skip, Events: events, Pause: ch.interrupts.pause,

@@ -35,6 +35,8 @@ type app struct {
 
 	file string
 	json bool
+	// events puts a change's events on standard output, before the object of --json.
+	events bool
 	// reports holds what each command prints under --json.
 	reports map[*cobra.Command]report
 }
@@ -67,6 +69,7 @@ func (a *app) run(ctx context.Context, args []string) int {
 	parsed := false
 	root.PersistentPreRun = func(cmd *cobra.Command, _ []string) {
 		parsed = true
+		a.json = a.json || a.events
 		if !doesWork(cmd) {
 			stdout.stop = stop
 		}

@@ -72,7 +72,9 @@ func (a *app) printJSON(cmd *cobra.Command, err error) error {
 	}
 	encoder := json.NewEncoder(a.stdout)
 	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
+	if !a.events {
+		encoder.SetIndent("", "  ")
+	}
 	return encoder.Encode(r)
 }
 

@@ -31,6 +31,10 @@ type Step struct {
 	// Label is two or three words, for narrow columns.
 	Label   string
 	Summary string
+	// Action names what the step does, for scripts. Unlike the words above, it is not reworded.
+	Action string
+	// Pauses means that the plan has announced that this step stops the cluster from serving.
+	Pauses bool
 }
 
 // Event is one moment of a run.
