@@ -263,10 +263,10 @@ func (n *modelNet) observe(m spec.Member) *facts.Host {
 	}
 	for i, d := range h.aside {
 		dir := m.DataDir + "/set-aside-" + string(rune('a'+i))
-		seen.SetAside = append(seen.SetAside, facts.Copy{Dir: dir, Store: storeOf(d, dir, h.full), Position: facts.Position{Commit: d.index}})
+		seen.SetAside = append(seen.SetAside, facts.Copy{Dir: dir, Store: storeOf(d, dir, h.full), Position: facts.Position{Commit: d.index, Last: d.index}})
 	}
 	if h.data != nil {
-		seen.Position = facts.Position{Commit: h.data.index}
+		seen.Position = facts.Position{Commit: h.data.index, Last: h.data.index}
 	}
 	n.observeService(h, seen)
 	if h.running != nil {

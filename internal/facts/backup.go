@@ -1,6 +1,7 @@
 package facts
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
@@ -52,6 +53,13 @@ func (s Schedule) Latest() time.Time {
 type Position struct {
 	// Commit is the last entry that it knows to be agreed on, and Last the last that it holds.
 	Commit, Last uint64
+	// LastTerm is the term of that last entry.
+	LastTerm uint64
+}
+
+// Compare ranks logs as Raft's elections do. The higher one holds every committed entry that the other holds.
+func (p Position) Compare(other Position) int {
+	return cmp.Or(cmp.Compare(p.LastTerm, other.LastTerm), cmp.Compare(p.Last, other.Last), cmp.Compare(p.Commit, other.Commit))
 }
 
 // Restoration is the intent of an unfinished restore or recovery, each of which founds the

@@ -83,6 +83,20 @@ func TestRecover(t *testing.T) {
 			want: "begin | 1:stop 2:stop 3:stop | 1:salvage | commit | 1:swap | new | 1:write | 1:start | 1:serve | 2:prepare 2:write 3:prepare 3:write | 2:add 2:start 2:promote 2:serve | 3:add 3:start 3:promote 3:serve | verify", says: "recovered from etcd1"},
 		{name: "the fresher of two", nodes: 5, job: job, then: func(w *facts.World) { survive(w, 5, 9); Unplug(w.Hosts[3]); Unplug(w.Hosts[4]) },
 			want: "begin | 1:stop 2:stop 3:stop | 2:salvage | commit | 2:swap | new | 2:write | 2:start | 2:serve | 1:stop 1:set 1:prepare 1:write 3:prepare 3:write | 1:add 1:start 1:promote 1:serve | 3:add 3:start 3:promote 3:serve | verify", says: "recovered from etcd2. It has 3 members", never: "cluster of 5"},
+		{name: "the longer log outranks the later commit", nodes: 5, job: job, then: func(w *facts.World) {
+			survive(w, 5, 6)
+			w.Hosts[0].Position.Last = 9
+			Unplug(w.Hosts[2])
+			Unplug(w.Hosts[3])
+			Unplug(w.Hosts[4])
+		}, want: "begin | 1:stop 2:stop | 1:salvage | commit | 1:swap | new | 1:write | 1:start | 1:serve | 2:stop 2:set 2:prepare 2:write | 2:add 2:start 2:promote 2:serve | verify", says: "after its entry 9"},
+		{name: "a deposed leader's long log does not", nodes: 5, job: job, then: func(w *facts.World) {
+			survive(w, 5, 6)
+			w.Hosts[0].Position.Last, w.Hosts[1].Position.LastTerm = 9, 1
+			Unplug(w.Hosts[2])
+			Unplug(w.Hosts[3])
+			Unplug(w.Hosts[4])
+		}, want: "begin | 1:stop 2:stop | 2:salvage | commit | 2:swap | new | 2:write | 2:start | 2:serve | 1:stop 1:set 1:prepare 1:write | 1:add 1:start 1:promote 1:serve | verify", says: "after its entry 6"},
 		{name: "the fresher is said to be lost", nodes: 2, job: jobs.Job{Kind: jobs.Recover, Nodes: []string{"etcd2"}}, then: func(w *facts.World) { survive(w, 5, 9) },
 			want: "begin | 1:stop 2:stop | 1:salvage | commit | 1:swap | new | 1:write | 1:start | 1:serve | 2:stop 2:set 2:prepare 2:write | 2:add 2:start 2:promote 2:serve | verify", says: "recovered from etcd1"},
 		{name: "the fresher has left the file", nodes: 5, job: job, then: func(w *facts.World) { survive(w, 5, 9); Drop(w, 2) },

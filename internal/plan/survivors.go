@@ -51,7 +51,7 @@ func (s survivor) isSetAside() bool { return s.data.Dir != s.DataDir }
 
 // compareSurvivors ranks a later cluster's data above an earlier one's, and then a longer log above a shorter.
 func compareSurvivors(a, b survivor) int {
-	return cmp.Or(cmp.Compare(a.generation, b.generation), cmp.Compare(a.data.Commit, b.data.Commit), cmp.Compare(a.data.Last, b.data.Last))
+	return cmp.Or(cmp.Compare(a.generation, b.generation), a.data.Compare(b.data.Position))
 }
 
 // bestSurvivor picks the copy to recover from, and says what became of each member.
@@ -70,8 +70,8 @@ func (b *builder) bestSurvivor() (survivor, error) {
 		return best, facts.Refusal(checkname.Version, best.Address, fmt.Sprintf("%s has etcd %s, and the file asks for %s.", best.Name, have, want),
 			facts.Say("Put the version back for the recovery, and upgrade afterwards."))
 	}
-	if best.data.Commit > 0 {
-		b.note("%s is the freshest in the file. Whatever the others agreed on after its log entry %d is lost.", best.Name, best.data.Commit)
+	if best.data.Last > 0 {
+		b.note("%s is the freshest in the file. All of its log is kept, and whatever the others agreed on after its entry %d is lost.", best.Name, best.data.Last)
 	}
 	for _, s := range all {
 		if compareSurvivors(s, best) > 0 {
@@ -151,8 +151,8 @@ func standingOf(h *facts.Host) string {
 	} else if h.Process != nil {
 		text = "it runs, and answers no client"
 	}
-	if h.Position.Commit == 0 {
+	if h.Position.Last == 0 {
 		return text + ", and its log could not be read"
 	}
-	return text + fmt.Sprintf(", and its log is committed up to entry %d", h.Position.Commit)
+	return text + fmt.Sprintf(", and its log goes up to entry %d", h.Position.Last)
 }

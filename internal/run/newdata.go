@@ -68,7 +68,9 @@ func (t task) fillStaging(ctx context.Context, a plan.MakeNewData) error {
 	checksum := ""
 	salvages := a.Salvage.Dir != ""
 	if salvages {
-		s.Append(t.salvage(a.Salvage))
+		if err := t.salvage(ctx, a.Salvage); err != nil {
+			return err
+		}
 	} else {
 		checksum = t.Snapshot.SHA256
 		file := release.File{Path: t.Snapshot.Path, Size: t.Snapshot.Size}
@@ -105,19 +107,6 @@ func restoreCommand(m spec.Member, r facts.Restoration, unchecked bool) []string
 		command = append(command, "--bump-revision", strconv.FormatInt(r.Bump, 10), "--mark-compacted")
 	}
 	return command
-}
-
-//go:embed scripts/salvage.sh
-var salvageScript shell.File
-
-// salvage is code that leaves the stopped member's own database in the staging folder.
-func (t task) salvage(from facts.Copy) shell.Code {
-	m := t.seat.Member
-	dir, _ := staging(m)
-	return salvageScript.Call(shell.Vars{
-		"staging": dir, "etcd": render.Program(m, "etcd"), "name": m.Name, "data_dir": from.Dir, "wal_dir": from.WALDir,
-		"quota": strconv.FormatInt(t.seat.Host.Settings().Quota(), 10),
-	})
 }
 
 //go:embed scripts/swap_data.sh
