@@ -77,6 +77,7 @@ func onNodes(job *jobs.Job, args []string) { job.Nodes = args }
 var flagUsage = map[jobs.Flag]string{
 	jobs.ConfirmFlag: "the cluster's `NAME`, where a plan wants it typed",
 	jobs.RemoveFlag:  "confirm that the member `NODE` is to leave; repeatable",
+	jobs.ReadmitFlag: "confirm that the old certificates of the removed `USER` are to work again; repeatable",
 	jobs.FencedFlag:  "confirm that the unreachable member `NODE` is switched off; repeatable",
 }
 

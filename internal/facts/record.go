@@ -45,6 +45,10 @@ type Journal struct {
 	Passwords map[string]string `json:"passwords,omitempty"`
 	// EndedPasswords are the fingerprints of the latest that were replaced or taken away. A restored snapshot may accept them again.
 	EndedPasswords []string `json:"ended_passwords,omitempty"`
+	// OpenWatches is set from before access is taken away until every member has restarted, which ends the watches from before.
+	OpenWatches bool `json:"open_watches,omitempty"`
+	// RemovedUsers has, for each removed user that logged in with a certificate, the fingerprint of the CA at that time.
+	RemovedUsers map[string]string `json:"removed_users,omitempty"`
 }
 
 // Rotation is a way of moving to a new CA.

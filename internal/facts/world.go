@@ -24,6 +24,8 @@ type Laptop struct {
 	// OwnCA means that the CA is the operator's, named in the file.
 	OwnCA   bool
 	CanSign bool
+	// ExtraCAs are those of tls.extra-cas.
+	ExtraCAs []*x509.Certificate
 	// Borrowed means that there is no state folder, and that CA and CAFile come from a host.
 	Borrowed bool
 	// MemberCerts may lack any member, and may be out of date.
@@ -34,6 +36,8 @@ type Laptop struct {
 	Begun jobs.Job
 	// Clients are those that certs issue has served from this folder.
 	Clients []IssuedClient
+	// RetiredClients are the certificates that later ones have replaced.
+	RetiredClients []IssuedClient
 	// Passwords has the fingerprint of each user's password in this folder.
 	Passwords map[string]string
 }

@@ -110,6 +110,8 @@ const (
 	ConfirmFlag Flag = "confirm"
 	// RemoveFlag takes the name of a member that is to leave.
 	RemoveFlag Flag = "remove"
+	// ReadmitFlag takes the name of a removed user whose old certificates are to work again.
+	ReadmitFlag Flag = "readmit"
 	// FencedFlag takes the name of an unreachable member that the operator has switched off.
 	FencedFlag Flag = "fenced"
 )

@@ -92,6 +92,10 @@ func (t task) do(ctx context.Context, action plan.Action) error {
 		return t.setUsers(ctx)
 	case plan.ReplacePassword:
 		return t.replacePassword(ctx, a.User)
+	case plan.BeginEndingAccess:
+		return t.beginEndingAccess(ctx, a)
+	case plan.FinishEndingAccess:
+		return t.finishEndingAccess(ctx, a)
 	case plan.RemoveAuthFiles:
 		return t.change(ctx, shell.Format("rm -f %s", render.Paths(t.seat.Member).AuthFiles()))
 	case plan.Drain:

@@ -160,6 +160,7 @@ func (t task) finish(ctx context.Context, a plan.Finish) error {
 	j.ClusterID = cmp.Or(j.ClusterID, answers[0].ClusterID)
 	if j.Restoration.Phase == facts.Refounded {
 		j.Revision = max(j.Revision, answers[0].Revision)
+		j.OpenWatches = false
 	}
 	j.Unfinished, j.Subject, j.Nonce = "", "", ""
 	j.Restoration = facts.Restoration{}

@@ -1,0 +1,18 @@
+package plan
+
+// BeginEndingAccess notes on the hosts that access is about to be taken away, so that a run which is cut short
+// leaves the rest to the next.
+type BeginEndingAccess struct {
+	harmless
+	// Removed names the users that are deleted, and have logged in with a certificate.
+	Removed []string
+	// PasswordOf names a user whose password is replaced.
+	PasswordOf string
+}
+
+// FinishEndingAccess notes that no watch from before is open any more.
+type FinishEndingAccess struct {
+	harmless
+	// Missing names the members that kept the others from restarting. If there are any, the step fails.
+	Missing []string
+}
