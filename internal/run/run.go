@@ -112,7 +112,7 @@ func (r *Runner) announce(p plan.Plan) {
 }
 
 func describe(s plan.Step) event.Step {
-	return event.Step{Node: s.Node, Label: s.Label, Summary: s.Summary}
+	return event.Step{Node: s.Node, Label: s.Label, Summary: s.Summary, Action: plan.ActionName(s.Action), Pauses: s.Pauses()}
 }
 
 // runStage runs the lanes at the same time, and returns when all have ended.
