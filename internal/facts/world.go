@@ -82,6 +82,8 @@ type World struct {
 	Replacing []string
 	// Unfit names the nodes whose hosts have a fault that would keep a new member from running there.
 	Unfit []string
+	// MoveTrials are made only before a job that applies the file.
+	MoveTrials []MoveTrial
 	// Auth means that etcd's own authentication is on. It is looked up only before an upgrade to 3.5.
 	Auth bool
 	// Users is read only if etcdwiz keeps them, and is nil otherwise. UsersProblem says why a member that
