@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"crypto/sha1"
 	"errors"
 	"fmt"
 	"net"
@@ -39,6 +40,8 @@ type config struct {
 
 	hostKeyAlias                 string
 	knownHosts, globalKnownHosts []string
+	knownHostsCommand            string
+	revokedHostKeys              string // a file
 	hashKnownHosts               bool
 	acceptNew                    bool // StrictHostKeyChecking accept-new
 }
@@ -132,20 +135,48 @@ func (c *config) read(output string, me *user.User) {
 			c.knownHosts = splitPaths(value, me)
 		case "globalknownhostsfile":
 			c.globalKnownHosts = splitPaths(value, me)
+		case "knownhostscommand":
+			c.knownHostsCommand = unlessNone(value)
+		case "revokedhostkeys":
+			c.revokedHostKeys = unlessNone(value)
 		case "hashknownhosts":
 			c.hashKnownHosts = value == "yes"
 		case "stricthostkeychecking":
 			c.acceptNew = value == "accept-new"
 		}
 	}
-	// ssh -G leaves the tokens in IdentityFile and CertificateFile as they were written.
-	tokens := strings.NewReplacer("%%", "%", "%d", me.HomeDir, "%u", me.Username, "%i", me.Uid,
-		"%h", c.hostname, "%n", c.alias, "%r", c.user, "%p", strconv.Itoa(c.port))
+	// ssh -G leaves the tokens in these paths as they were written.
+	tokens := strings.NewReplacer(c.tokens(me)...)
+	c.revokedHostKeys = tokens.Replace(expandVariables(expandHome(c.revokedHostKeys, me)))
 	for _, paths := range [][]string{c.identityFiles, c.certificateFiles} {
 		for i, path := range paths {
 			paths[i] = tokens.Replace(expandHome(path, me))
 		}
 	}
+}
+
+// tokens pairs each token of ssh_config(5) with its value.
+func (c *config) tokens(me *user.User) []string {
+	local, _ := os.Hostname()
+	short, _, _ := strings.Cut(local, ".")
+	port := strconv.Itoa(c.port)
+	connection := fmt.Sprintf("%x", sha1.Sum([]byte(local+c.hostname+port+c.user)))
+	return []string{
+		"%%", "%", "%d", me.HomeDir, "%u", me.Username, "%i", me.Uid, "%l", local, "%L", short, "%C", connection,
+		"%h", c.hostname, "%n", c.alias, "%k", cmp.Or(c.hostKeyAlias, c.alias), "%r", c.user, "%p", port,
+	}
+}
+
+var variable = regexp.MustCompile(`\$\{\w+\}`)
+
+// expandVariables fills in ${NAME}. ssh leaves $NAME alone.
+func expandVariables(text string) string { return variable.ReplaceAllStringFunc(text, os.ExpandEnv) }
+
+func unlessNone(value string) string {
+	if value == "none" {
+		return ""
+	}
+	return value
 }
 
 var pathStart = regexp.MustCompile(` ([/~]|[A-Za-z]:|__PROGRAMDATA__)`)

@@ -23,6 +23,7 @@ var (
 		ssh.KeyAlgoED25519, ssh.KeyAlgoECDSA256, ssh.KeyAlgoECDSA384, ssh.KeyAlgoECDSA521,
 		ssh.KeyAlgoRSASHA512, ssh.KeyAlgoRSASHA256,
 	}
+	// certAlgorithms are in the same order.
 	certAlgorithms = []string{
 		ssh.CertAlgoED25519v01, ssh.CertAlgoECDSA256v01, ssh.CertAlgoECDSA384v01, ssh.CertAlgoECDSA521v01,
 		ssh.CertAlgoRSASHA512v01, ssh.CertAlgoRSASHA256v01,
@@ -39,23 +40,37 @@ type knownHost struct {
 	portless    *knownHost      // as in ssh, the entries for port 22 can vouch for a port that has none
 }
 
-func loadKnownHost(c *config) (*knownHost, error) {
+// loadKnownHost reads the files, and asks KnownHostsCommand. offered is nil until the host has shown its key.
+func loadKnownHost(ctx context.Context, c *config, offered ssh.PublicKey) (*knownHost, error) {
 	files := slices.DeleteFunc(slices.Concat(c.knownHosts, c.globalKnownHosts), func(path string) bool {
 		_, err := os.Stat(path)
 		return err != nil
 	})
+	if c.knownHostsCommand != "" {
+		printed, err := askKnownHostsCommand(ctx, c, offered)
+		if err != nil {
+			return nil, &Error{UnknownHostKey, c.name, fmt.Errorf("its KnownHostsCommand failed: %w", err), "Check that command in ~/.ssh/config."}
+		}
+		defer os.Remove(printed)
+		files = append(files, printed)
+	}
 	db, err := knownhosts.NewDB(files...)
 	if err != nil {
 		return nil, &Error{UnknownHostKey, c.name, fmt.Errorf("the known host keys cannot be read: %w", err), "Repair that file."}
 	}
-	if c.hostKeyAlias != "" {
-		return lookUp(c, db, net.JoinHostPort(c.hostKeyAlias, "22")), nil
-	}
-	k := lookUp(c, db, c.address())
-	if c.port != 22 && len(k.keys)+len(k.authorities) == 0 {
+	k := lookUp(c, db, c.filedUnder())
+	if c.hostKeyAlias == "" && c.port != 22 && len(k.keys)+len(k.authorities) == 0 {
 		k.portless = lookUp(c, db, net.JoinHostPort(c.hostname, "22"))
 	}
 	return k, nil
+}
+
+// filedUnder is the host's address in known_hosts.
+func (c *config) filedUnder() string {
+	if c.hostKeyAlias != "" {
+		return net.JoinHostPort(c.hostKeyAlias, "22")
+	}
+	return c.address()
 }
 
 func lookUp(c *config, db *knownhosts.HostKeyDB, address string) *knownHost {
@@ -94,10 +109,20 @@ func (k *knownHost) algorithms() []string {
 	if len(k.authorities) > 0 {
 		list = slices.Clone(certAlgorithms)
 	}
-	for _, algorithm := range slices.Concat(k.db.HostKeyAlgorithms(k.address), plainAlgorithms) {
+	add := func(algorithm string) {
 		if !slices.Contains(list, algorithm) {
 			list = append(list, algorithm)
 		}
+	}
+	// Of several stored keys, the host must show the one that it would show to ssh, for that may be revoked.
+	stored := k.db.HostKeyAlgorithms(k.address)
+	storedByPreference := slices.DeleteFunc(slices.Clone(plainAlgorithms), func(a string) bool { return !slices.Contains(stored, a) })
+	for _, algorithm := range slices.Concat(storedByPreference, stored, plainAlgorithms) {
+		// So may the key's certificate be.
+		if i := slices.Index(plainAlgorithms, algorithm); i >= 0 && k.config.revokedHostKeys != "" {
+			add(certAlgorithms[i])
+		}
+		add(algorithm)
 	}
 	return list
 }
@@ -119,6 +144,11 @@ func (k *knownHost) check(key ssh.PublicKey) (bool, error) {
 		return false, nil
 	}
 	stored := mismatch.Want[0]
+	if !slices.Contains(slices.Concat(k.config.knownHosts, k.config.globalKnownHosts), stored.Filename) {
+		return false, &Error{ChangedHostKey, k.config.name,
+			fmt.Errorf("its host key has changed: it offers %s, but KnownHostsCommand gives %s", describeKey(key), describeKey(stored.Key)),
+			"Someone may be intercepting the connection. If the host was reinstalled, update the keys that the command reads."}
+	}
 	return false, &Error{ChangedHostKey, k.config.name,
 		fmt.Errorf("its host key has changed: it offers %s, but line %d of %s has %s",
 			describeKey(key), stored.Line, stored.Filename, describeKey(stored.Key)),
@@ -154,6 +184,22 @@ func (k *knownHost) record(key ssh.PublicKey) error {
 	return errors.Join(err, f.Close())
 }
 
+// checkOffered reports whether the key that the host shows is on record, and returns what the host is judged by.
+func (k *knownHost) checkOffered(ctx context.Context, offered ssh.PublicKey) (proof ssh.PublicKey, known bool, err error) {
+	if err := checkNotRevoked(ctx, k.config, offered); err != nil {
+		return nil, false, err
+	}
+	if k.config.knownHostsCommand != "" {
+		// The command's answer may depend on the key.
+		if k, err = loadKnownHost(ctx, k.config, offered); err != nil {
+			return nil, false, err
+		}
+	}
+	proof = k.proof(offered)
+	known, err = k.check(proof)
+	return proof, known, err
+}
+
 // trust records a key that is not on record, after the operator's yes.
 func (d *Dialer) trust(ctx context.Context, c *config, key ssh.PublicKey) error {
 	if err := d.hostKeyTurn.take(ctx); err != nil {
@@ -161,7 +207,7 @@ func (d *Dialer) trust(ctx context.Context, c *config, key ssh.PublicKey) error 
 	}
 	defer d.hostKeyTurn.release()
 	// Another connection may have recorded a key for this host in the meantime.
-	k, err := loadKnownHost(c)
+	k, err := loadKnownHost(ctx, c, key)
 	if err != nil {
 		return err
 	}

@@ -107,7 +107,7 @@ func silent(c *config, waited time.Duration) *Error {
 }
 
 func (d *Dialer) handshake(ctx context.Context, c *config, via *link, limit *deadline, sent *sent) (*link, error) {
-	known, err := loadKnownHost(c)
+	known, err := loadKnownHost(ctx, c, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -132,12 +132,12 @@ func (d *Dialer) handshake(ctx context.Context, c *config, via *link, limit *dea
 		HostKeyAlgorithms: known.algorithms(),
 		HostKeyCallback: func(_ string, _ net.Addr, key ssh.PublicKey) error {
 			begun.Store(true)
-			key = known.proof(key)
-			if ok, err := known.check(key); ok || err != nil {
+			proof, isKnown, err := known.checkOffered(ctx, key)
+			if isKnown || err != nil {
 				return err
 			}
 			defer limit.pause()()
-			return d.trust(ctx, c, key)
+			return d.trust(ctx, c, proof)
 		},
 	}
 	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
