@@ -45,7 +45,7 @@ func (e *Engine) adoptState(ctx context.Context, a *Adoption, sites []adopt.Site
 	if err := saveMemberCerts(l.folder, a.Cluster, w.Hosts); err != nil {
 		return err
 	}
-	seen := []string{journal.File}
+	seen := []string{journal.FileChange()}
 	for _, h := range w.Hosts {
 		if h.Pod.File != "" {
 			seen = append(seen, facts.Digest(h.Files[h.Pod.File].Text))

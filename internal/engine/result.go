@@ -25,14 +25,12 @@ func (p *pass) concludeUnchanged() Result {
 	return result
 }
 
-// noteFilesSeen records which cluster files the operator knows of. A colleague's is among them only once
-// the operator has approved a plan that replaces it, for no other plan says that all of it is at stake.
+// noteFilesSeen records that the operator knows of the latest change of the cluster file. That is so if they have
+// that very file, or have approved a plan that replaces it. No other plan says that all of it is at stake.
 func (p *pass) noteFilesSeen() error {
-	switch {
-	case p.preview.Plan.ImposesFile():
-		return p.laptop.folder.See(p.world.Journal().File, p.world.File)
-	case p.row.Converges():
-		return p.laptop.folder.See(p.world.File)
+	journal := p.world.Journal()
+	if journal.File == p.world.File || p.preview.Plan.ImposesFile() {
+		return p.laptop.folder.See(journal.FileChange())
 	}
 	return nil
 }

@@ -7,7 +7,6 @@ import (
 	"testing"
 
 	"etcdwiz/internal/facts"
-	"etcdwiz/internal/jobs"
 	"etcdwiz/internal/plan"
 	"etcdwiz/internal/state"
 	"etcdwiz/internal/worldtest"
@@ -27,15 +26,15 @@ func TestWarningsThatARunMendedAreDropped(t *testing.T) {
 func TestWhichFilesCountAsSeen(t *testing.T) {
 	finish, renewal := []plan.Step{{Action: plan.Finish{}}}, []plan.Step{{Action: plan.Write{Leaves: []plan.Leaf{{}}}}}
 	for name, c := range map[string]struct {
-		job  jobs.Kind
+		file string
 		plan plan.Plan
 		want string
 	}{
-		"an apply":                          {jobs.Apply, plan.Plan{Steps: finish}, "theirs own"},
-		"an apply with no steps":            {jobs.Apply, plan.Plan{}, "own"},
-		"a renewal":                         {jobs.Renew, plan.Plan{Steps: renewal}, ""},
-		"a renewal that applies the file":   {jobs.Renew, plan.Plan{Steps: finish}, "theirs own"},
-		"a restore that keeps the settings": {jobs.Restore, plan.Plan{Steps: finish, KeepsSettings: true}, ""},
+		"an apply":                          {"own", plan.Plan{Steps: finish}, "their-change"},
+		"an apply with no steps":            {"own", plan.Plan{}, ""},
+		"an apply of their file":            {"theirs", plan.Plan{}, "their-change"},
+		"a renewal":                         {"own", plan.Plan{Steps: renewal}, ""},
+		"a restore that keeps the settings": {"own", plan.Plan{Steps: finish, KeepsSettings: true}, ""},
 	} {
 		t.Run(name, func(t *testing.T) {
 			folder, err := state.Open(filepath.Join(t.TempDir(), "cluster.yaml"), "prod")
@@ -43,9 +42,9 @@ func TestWhichFilesCountAsSeen(t *testing.T) {
 				t.Fatal(err)
 			}
 			w := worldtest.Built(worldtest.Cluster(3))
-			w.File = "own"
-			worldtest.Note(&w, func(j *facts.Journal) { j.File = "theirs" })
-			p := pass{row: c.job.Row(), world: &w, laptop: laptop{folder: folder}, preview: Preview{Plan: c.plan}}
+			w.File = c.file
+			worldtest.Note(&w, func(j *facts.Journal) { j.File, j.FileChangeID = "theirs", "their-change" })
+			p := pass{world: &w, laptop: laptop{folder: folder}, preview: Preview{Plan: c.plan}}
 			if err := p.noteFilesSeen(); err != nil {
 				t.Fatal(err)
 			}

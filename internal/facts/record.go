@@ -35,6 +35,10 @@ type Journal struct {
 	File string `json:"file,omitempty"`
 	// Commit is the git commit that was checked out then, if any.
 	Commit string `json:"commit,omitempty"`
+	// FileChangeID is a random name for the change that brought that file.
+	FileChangeID string `json:"file_change,omitempty"`
+	// EarlierFiles are the digests of the files that were applied before it, oldest first.
+	EarlierFiles []string `json:"earlier_files,omitempty"`
 	// Round is the latest round of reboots, finished or not.
 	Round Round `json:"round,omitzero"`
 	// Restoration is set while a restore or a recovery is unfinished.

@@ -30,7 +30,7 @@ type Laptop struct {
 	Borrowed bool
 	// MemberCerts may lack any member, and may be out of date.
 	MemberCerts MemberCerts
-	// Seen are the digests of the cluster files that were applied from here, or that the hosts had then.
+	// Seen names the changes of the cluster file, and the adopted manifests, that this laptop knows of.
 	Seen []string
 	// Begun is the job that this laptop began and did not see to its end.
 	Begun jobs.Job

@@ -67,12 +67,16 @@ func (t task) hostsToTell(job jobs.Kind) []facts.Seat {
 }
 
 func (t task) noteFile(ctx context.Context) error {
-	// The laptop must know the file first, or its next edit of it would count as stale.
-	if err := t.Folder.See(t.File); err != nil {
+	if err := t.putFileInJournal(); err != nil {
 		return err
 	}
-	t.journal.File, t.journal.Commit = t.File, t.Commit
 	return t.recordOnOwnHosts(ctx)
+}
+
+// putFileInJournal tells the laptop of the change before any host, or its next edit of the file would count as stale.
+func (t task) putFileInJournal() error {
+	t.journal = t.journal.WithFile(t.File, t.Commit, rand.Text())
+	return t.Folder.See(t.journal.FileChange())
 }
 
 // recordOnOwnHosts writes the journal, and leaves the rest of the record as it is.
@@ -93,7 +97,9 @@ func (t task) forgetCluster() error { return t.Folder.SaveJournal(facts.Journal{
 func (t task) record(ctx context.Context, seats []facts.Seat, nodes []facts.Node, then func(task) shell.Code) error {
 	t.journal.Serial++
 	if t.appliesFile {
-		t.journal.File, t.journal.Commit = t.File, t.Commit
+		if err := t.putFileInJournal(); err != nil {
+			return err
+		}
 	}
 	now := time.Now().UTC().Truncate(time.Second)
 	err := t.onEach(seats, func(t task) error {

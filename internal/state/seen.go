@@ -12,8 +12,8 @@ const (
 	mostSeen = 50
 )
 
-// Seen returns the digests of the latest cluster files that this laptop knows of. Losing them
-// costs one confirmation, so an unreadable list is an empty one.
+// Seen names the latest changes of the cluster file, and the adopted manifests, that this laptop knows of.
+// Losing them costs one confirmation, so an unreadable list is an empty one.
 func (f *Folder) Seen() []string {
 	data, _ := os.ReadFile(f.Path(seenName))
 	return strings.Fields(withoutBOM(data))
