@@ -1,7 +1,10 @@
 package render
 
 import (
+	_ "embed"
 	"fmt"
+	"strconv"
+	"strings"
 
 	"etcdwiz/internal/settings"
 	"etcdwiz/internal/shell"
@@ -14,7 +17,10 @@ const (
 	BackupTimer   = "etcdwiz-backup.timer"
 )
 
-// BackupPattern is shell code that matches a member's scheduled backups, oldest first.
+// BackupSkipped begins the line that the service logs when it leaves a backup out.
+const BackupSkipped = "No room for a backup:"
+
+// BackupPattern is shell code that matches a member's scheduled backups.
 func BackupPattern(m spec.Member) shell.Code {
 	return shell.Format("%s-????????T??????Z.db", m.Backup.Dir+"/"+m.Name)
 }
@@ -26,9 +32,10 @@ func BackupFiles(m spec.Member, l settings.List) []File {
 		return nil
 	}
 	paths := Paths(m)
-	service := fmt.Sprintf(backupService, UnitName, unitWord(m.Backup.Dir), unitWord(paths.BackupScript))
+	unfinished := unfinishedBackup(m)
+	service := fmt.Sprintf(backupService, UnitName, unitWord(m.Backup.Dir), unitWord(paths.BackupScript), unitWord(unfinished), unitWord(unfinished+".part"))
 	timer := fmt.Sprintf(backupTimer, int(m.Backup.Every.Duration().Seconds()))
-	script := File{Path: paths.BackupScript, Content: []byte(Header + backupScript(m, l) + afterBackup(m)), Mode: 0o644}
+	script := File{Path: paths.BackupScript, Content: []byte(Header + backupScript(m, l)), Mode: 0o644}
 	if m.Backup.After != "" {
 		// That command may hold a secret.
 		script.Mode = 0o600
@@ -40,6 +47,11 @@ func BackupFiles(m spec.Member, l settings.List) []File {
 	}
 }
 
+// SparedBackups is the file that keeps the backup script from deleting those paths.
+func SparedBackups(m spec.Member, paths []string) File {
+	return File{Path: Paths(m).BackupsSpared, Content: []byte(strings.Join(paths, "\n") + "\n"), Mode: 0o600}
+}
+
 const backupService = `[Unit]
 Description=etcd backup
 After=%s
@@ -48,6 +60,7 @@ RequiresMountsFor=%s
 [Service]
 Type=oneshot
 ExecStart=/bin/sh %s
+ExecStopPost=/bin/rm -f %s %s
 TimeoutStartSec=1800
 Nice=10
 `
@@ -64,6 +77,15 @@ AccuracySec=5
 WantedBy=timers.target
 `
 
+// unfinishedBackup is a backup's path until it is verified. etcdctl adds ".part" while it writes.
+func unfinishedBackup(m spec.Member) string { return m.Backup.Dir + "/." + m.Name + ".new" }
+
+// afterSeconds is how long backup.after may take. It leaves the snapshot a third of the service's time.
+const afterSeconds = 1200
+
+//go:embed scripts/backup.sh
+var backupScriptFile shell.File
+
 func backupScript(m spec.Member, l settings.List) string {
 	ctl := []string{Program(m, "etcdctl"), "--endpoints", l.LocalURL()}
 	client := KeyPair{Cert: l.Get("cert-file"), Key: l.Get("key-file")}
@@ -78,40 +100,21 @@ func backupScript(m spec.Member, l settings.List) string {
 	if !Version(m).Has(settings.V3ByDefault) {
 		ctl = append([]string{"env", "ETCDCTL_API=3"}, ctl...)
 	}
-	return string(shell.Format(`set -eu
-umask 077
-unset http_proxy https_proxy HTTP_PROXY HTTPS_PROXY
-mkdir -p %s
-new=%s
-trap 'rm -f "$new" "$new.part"' EXIT
-# A member without a quorum may be far behind, and its copies must not push good ones out.
-%s get --consistency=l health >/dev/null
-%[3]s snapshot save "$new"
-# etcdctl does not compare the file with the SHA-256 at its end.
-[ "$(head -c -32 "$new" | sha256sum | cut -c -64)" = "$(tail -c 32 "$new" | od -An -v -tx1 | tr -d ' \n')" ] ||
-  { echo "the snapshot does not match its SHA-256" >&2; exit 1; }
-mv "$new" %s"-$(date -u +%%Y%%m%%dT%%H%%M%%SZ).db"
-sync %[1]s
-set -- %[5]s
-while [ $# -gt %s ]; do rm "$1"; shift; done
-`, m.Backup.Dir, m.Backup.Dir+"/."+m.Name+".new", ctl, m.Backup.Dir+"/"+m.Name, BackupPattern(m), m.Backup.Keep))
-}
-
-// afterSeconds is how long backup.after may take. It leaves the snapshot a third of the service's time.
-const afterSeconds = 1200
-
-// afterBackup hands the newest snapshot to the operator's command. Its failure is noted, and does not fail the backup.
-func afterBackup(m spec.Member) string {
-	if m.Backup.After == "" {
-		return ""
-	}
-	return string(shell.Format(`shift $(($# - 1))
-# Such commands look for their settings under HOME, which systemd does not set here.
-export HOME=~root
-status=0
-output=$(timeout -k 10 %s sh -c %s backup.after "$1" 2>&1 </dev/null) || status=$?
-printf '%%s\n' "$output"
-rm -f %s
-[ "$status" = 0 ] || printf '%%s\nexit status %%s\n' "$output" "$status" | tail -n 6 | cut -c -300 >%[3]s
-`, afterSeconds, m.Backup.After, Paths(m).AfterFailure))
+	paths := Paths(m)
+	return string(backupScriptFile.Call(shell.Vars{
+		"dir":           m.Backup.Dir,
+		"node":          m.Name,
+		"unfinished":    unfinishedBackup(m),
+		"keep":          strconv.Itoa(m.Backup.Keep),
+		"data_dir":      m.DataDir,
+		"wal_dir":       WALDir(m),
+		"quota":         strconv.FormatInt(l.Quota(), 10),
+		"order":         paths.BackupOrder,
+		"spared":        paths.BackupsSpared,
+		"crowded":       paths.BackupsCrowded,
+		"no_room":       BackupSkipped,
+		"after":         m.Backup.After,
+		"after_seconds": strconv.Itoa(afterSeconds),
+		"after_failure": paths.AfterFailure,
+	}, ctl...))
 }

@@ -56,6 +56,10 @@ type Layout struct {
 	Mended string
 	// AfterFailure is there if backup.after failed the last time.
 	AfterFailure string
+	// BackupOrder lists the scheduled backups as they were made. BackupsCrowded is there while old ones go early, for lack of room.
+	BackupOrder, BackupsCrowded string
+	// BackupsSpared lists the backups of an earlier cluster, which never expire.
+	BackupsSpared string
 	// FirewallLedger lists the firewall rules that etcdwiz has added.
 	FirewallLedger string
 	// Originals keeps the files of an adopted member that etcdwiz has replaced.
@@ -80,6 +84,11 @@ func (l Layout) Pair(p settings.Port) KeyPair {
 // AuthFiles are those that a host has only while etcdwiz keeps etcd's users.
 func (l Layout) AuthFiles() []string {
 	return []string{l.TokenKey, l.TokenPublicKey, l.Admin.Key, l.Admin.Cert}
+}
+
+// BackupNotes are the files in which a host keeps track of its scheduled backups.
+func (l Layout) BackupNotes() []string {
+	return []string{l.AfterFailure, l.BackupOrder, l.BackupsCrowded, l.BackupsSpared}
 }
 
 // Paths returns a member's layout.
@@ -109,6 +118,9 @@ func Paths(m spec.Member) Layout {
 		History: at("/var/lib/etcdwiz/history.jsonl"), Drained: at("/var/lib/etcdwiz/drained.json"), RebootLog: at("/var/lib/etcdwiz/reboot.log"),
 		Mended:         at("/var/lib/etcdwiz/mended"),
 		AfterFailure:   at("/var/lib/etcdwiz/backup-after-failure"),
+		BackupOrder:    at("/var/lib/etcdwiz/backup-order"),
+		BackupsCrowded: at("/var/lib/etcdwiz/backups-crowded"),
+		BackupsSpared:  at("/var/lib/etcdwiz/backups-spared"),
 		FirewallLedger: at("/var/lib/etcdwiz/firewall.json"),
 		Originals:      at("/var/lib/etcdwiz/originals"), DataGuard: at("/var/lib/etcdwiz/data-guard"),
 		Manifest: path.Join(m.ManifestDir, "etcd.yaml"), NextManifest: at("/var/lib/etcdwiz/next-manifest"), StoppedManifest: at("/var/lib/etcdwiz/stopped-manifest"),

@@ -203,7 +203,7 @@ func (l *backupList) view(width, _ int) frame {
 	f := frame{title: heading(elide(clean(l.dashboard.cluster.Name), 24), bold("Scheduled backups")), scroll: &l.scroll}
 	var rows [][]string
 	for _, b := range l.backups {
-		rows = append(rows, []string{clean(path.Base(b.Path)), facts.When(b.At), facts.Size(b.Size)})
+		rows = append(rows, []string{clean(path.Base(b.Path)), b.When(), facts.Size(b.Size)})
 	}
 	switch {
 	case l.asking:

@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"net/http"
+	"slices"
 	"strings"
 	"time"
 
@@ -17,6 +19,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 	"github.com/aws/smithy-go"
+	smithyhttp "github.com/aws/smithy-go/transport/http"
 )
 
 const (
@@ -53,23 +56,53 @@ func Find(ctx context.Context, url string) (Object, error) {
 	client := s3.NewFromConfig(settings, func(o *s3.Options) {
 		// A store of one's own seldom has a DNS name for each bucket.
 		o.UsePathStyle = o.BaseEndpoint != nil
+		if o.BaseEndpoint != nil && !choosesChecksums(settings) {
+			// Over https the SDK would send the body in chunks with a checksum at the end.
+			// Many stores refuse that, and some keep the framing as data.
+			o.RequestChecksumCalculation = aws.RequestChecksumCalculationWhenRequired
+		}
 		o.DisableLogOutputChecksumValidationSkipped = true
 	})
 	return Object{client: client, bucket: bucket, key: key}, nil
 }
 
+// choosesChecksums reports whether the operator has said when uploads carry a checksum.
+func choosesChecksums(settings aws.Config) bool {
+	return slices.ContainsFunc(settings.ConfigSources, func(source any) bool {
+		switch source := source.(type) {
+		case config.EnvConfig:
+			return source.RequestChecksumCalculation != aws.RequestChecksumCalculationUnset
+		case config.SharedConfig:
+			return source.RequestChecksumCalculation != aws.RequestChecksumCalculationUnset
+		}
+		return false
+	})
+}
+
 // Exists is false too if the login may only write.
 func (o Object) Exists(ctx context.Context) (bool, error) {
-	ctx, cancel := context.WithTimeout(ctx, askDeadline)
-	defer cancel()
-	_, err := o.client.HeadObject(ctx, &s3.HeadObjectInput{Bucket: &o.bucket, Key: &o.key})
-	if refusal, answered := errors.AsType[smithy.APIError](err); answered && (refusal.ErrorCode() == "NotFound" || refusal.ErrorCode() == "Forbidden") {
+	_, err := o.head(ctx)
+	if hasCode(err, "NotFound") || hasCode(err, "Forbidden") {
 		return false, nil
 	}
 	return err == nil, plain(err)
 }
 
-// Write stores all that r gives. If r fails, no object appears.
+func (o Object) head(ctx context.Context) (*s3.HeadObjectOutput, error) {
+	ctx, cancel := context.WithTimeout(ctx, askDeadline)
+	defer cancel()
+	return o.client.HeadObject(ctx, &s3.HeadObjectInput{Bucket: &o.bucket, Key: &o.key})
+}
+
+func hasCode(err error, code string) bool {
+	refusal, answered := errors.AsType[smithy.APIError](err)
+	return answered && refusal.ErrorCode() == code
+}
+
+// ErrRemains is part of a failed Write's error if that may have left an object.
+var ErrRemains = errors.New("the object may still be there")
+
+// Write stores all that r gives, and compares the object's size with that. If r fails, no object appears.
 func (o Object) Write(ctx context.Context, r io.Reader) error {
 	uploader := transfermanager.New(o.client, func(options *transfermanager.Options) {
 		options.PartSizeBytes = partSize
@@ -79,8 +112,42 @@ func (o Object) Write(ctx context.Context, r io.Reader) error {
 		// The parts so far are deleted even if ctx has ended.
 		options.FailTimeout = askDeadline
 	})
-	_, err := uploader.UploadObject(ctx, &transfermanager.UploadObjectInput{Bucket: &o.bucket, Key: &o.key, Body: r})
-	return plain(err)
+	body := &countingReader{from: r}
+	if _, err := uploader.UploadObject(ctx, &transfermanager.UploadObjectInput{Bucket: &o.bucket, Key: &o.key, Body: body}); err != nil {
+		return plain(err)
+	}
+	return o.checkSize(ctx, body.count)
+}
+
+type countingReader struct {
+	from  io.Reader
+	count int64
+}
+
+func (r *countingReader) Read(p []byte) (int, error) {
+	n, err := r.from.Read(p)
+	r.count += int64(n)
+	return n, err
+}
+
+// checkSize deletes an object that is not as large as what was sent. A login that may only write cannot tell.
+func (o Object) checkSize(ctx context.Context, sent int64) error {
+	stored, err := o.head(ctx)
+	switch {
+	case hasCode(err, "Forbidden"):
+		return nil
+	case err != nil:
+		return fmt.Errorf("the store took it, but does not tell its size (%w), and %w", plain(err), ErrRemains)
+	case stored.ContentLength == nil || *stored.ContentLength == sent:
+		return nil
+	}
+	mismatch := fmt.Errorf("%d bytes were sent, and the store kept %d", sent, *stored.ContentLength)
+	ctx, cancel := context.WithTimeout(ctx, askDeadline)
+	defer cancel()
+	if _, err := o.client.DeleteObject(ctx, &s3.DeleteObjectInput{Bucket: &o.bucket, Key: &o.key}); err != nil {
+		return fmt.Errorf("%w; %w (%w)", mismatch, ErrRemains, plain(err))
+	}
+	return mismatch
 }
 
 // Open begins to read the object, and says when it was written. The error is fs.ErrNotExist if there is none.
@@ -97,6 +164,11 @@ func (o Object) Open(ctx context.Context) (io.ReadCloser, time.Time, error) {
 
 // plain keeps the store's own words, without the request IDs around them.
 func plain(err error) error {
+	if answer, answered := errors.AsType[*smithyhttp.ResponseError](err); answered && answer.HTTPStatusCode() == http.StatusMovedPermanently {
+		if region := answer.Response.Header.Get("X-Amz-Bucket-Region"); region != "" {
+			return fmt.Errorf("the bucket is in another region; set AWS_REGION=%s", region)
+		}
+	}
 	if refusal, answered := errors.AsType[smithy.APIError](err); answered {
 		return fmt.Errorf("S3 answers %s: %s", refusal.ErrorCode(), strings.TrimSuffix(refusal.ErrorMessage(), "."))
 	}

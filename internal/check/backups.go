@@ -13,6 +13,8 @@ import (
 // backupGrace is how long after its time a backup may still be under way.
 const backupGrace = 10 * time.Minute
 
+const moreRoom = "Free some space there, or set backup.dir to a folder on another disk and apply."
+
 func checkBackups(w facts.World, r *report) {
 	if !w.Journal().Formed() {
 		return
@@ -37,10 +39,11 @@ func reportBackupFault(r *report, s facts.Seat) *draft {
 	h, schedule := s.Host, s.Host.Schedule
 	timerFile := h.Files[render.Paths(s.Member).BackupTimer]
 	lastRunFailed := schedule.Service.State == "failed"
+	skipped, wasSkipped := find(lastRun(schedule.Log), func(line string) bool { return strings.HasPrefix(line, render.BackupSkipped) })
 	// Until there is a backup, the wait counts from when the timer was installed.
-	waitingSince := schedule.Latest()
-	if waitingSince.IsZero() {
-		waitingSince = timerFile.Modified
+	waited := h.Now.Sub(timerFile.Modified).Abs()
+	if !schedule.Latest().IsZero() {
+		waited = h.LaptopNow().Sub(schedule.Latest())
 	}
 
 	var d *draft
@@ -51,6 +54,10 @@ func reportBackupFault(r *report, s facts.Seat) *draft {
 	case schedule.Timer.State != "active" || !schedule.Timer.Enabled:
 		d = r.fail(s.Address, "Scheduled backups have stopped on %s: %s is stopped or disabled.", s.Address, render.BackupTimer)
 		d.fix(facts.RunJob(jobs.Apply))
+	case lastRunFailed && wasSkipped:
+		d = r.fail(s.Address, "The last scheduled backup on %s was skipped, because its disk has too little room.", s.Address).brief("%s has no room for backups", s.Name)
+		d.logEvidence(s.Address, []string{skipped})
+		d.fix(facts.ByHand(moreRoom+" Then try again."), onHost(h, "systemctl start %s", render.BackupService))
 	case lastRunFailed && slices.ContainsFunc(schedule.Log, isAuthRefusal):
 		d = r.fail(s.Address, "Scheduled backups fail on %s: etcd's own authentication refuses the member's certificate.", s.Address)
 		if s.Auth {
@@ -63,13 +70,19 @@ func reportBackupFault(r *report, s facts.Seat) *draft {
 		d = r.add(errorIf(h.Etcd.Serving), s.Address, "The last scheduled backup on %s failed.", s.Address)
 		d.logEvidence(s.Address, backupFailureLines(schedule.Log))
 		d.fix(facts.ByHand("Mend what the log names, and try again."), onHost(h, "systemctl start %s", render.BackupService))
-	case h.Now.Sub(waitingSince) > s.Backup.Every.Duration()+backupGrace:
+	case schedule.NewestIsMisdated():
+		d = r.warn(s.Address, "The last backup on %s is dated in the future, so its age is not known.", s.Address).brief("%s's last backup has a wrong date", s.Name)
+		d.fix(facts.ByHand("Make sure that the clock is right, and start a backup."), onHost(h, "systemctl start %s", render.BackupService))
+	case waited > s.Backup.Every.Duration()+backupGrace:
 		d = r.fail(s.Address, "Scheduled backups have stopped on %s: one is due every %s.", s.Address, s.Backup.Every)
 		d.fix(facts.Say("Start one, and read its log."), onHost(h, "systemctl restart %s %s; journalctl -u %[2]s", render.BackupTimer, render.BackupService))
 	case s.Backup.After != "" && len(schedule.AfterFailure) > 0:
 		d = r.warn(s.Address, "backup.after failed on %s, so its last backup may not have left the host.", s.Address).brief("backup.after fails on %s", s.Name)
 		d.logEvidence(s.Address, schedule.AfterFailure)
 		d.fix(facts.ByHand("Mend what it printed, and try again."), onHost(h, "systemctl start %s", render.BackupService))
+	case schedule.IsCrowded && len(schedule.Own()) < s.Backup.Keep:
+		d = r.warn(s.Address, "%s has room for only %d of the %d backups that it is to keep.", s.Address, len(schedule.Own()), s.Backup.Keep).brief("%s is short of room for backups", s.Name)
+		d.advise(moreRoom + " Or lower backup.keep.")
 	}
 	return d
 }
@@ -78,12 +91,19 @@ func isAuthRefusal(logLine string) bool {
 	return strings.Contains(logLine, "etcdserver: permission denied")
 }
 
+// lastRun is the part of the service's log that follows its last start.
+func lastRun(log []string) []string {
+	for i, line := range slices.Backward(log) {
+		if strings.HasPrefix(line, "Starting ") {
+			return log[i+1:]
+		}
+	}
+	return log
+}
+
 // backupFailureLines prefers etcdctl's error in the last run, since the warnings before it only follow from that.
 func backupFailureLines(log []string) []string {
-	for _, line := range slices.Backward(log) {
-		if strings.HasPrefix(line, "Starting ") {
-			break
-		}
+	for _, line := range slices.Backward(lastRun(log)) {
 		if strings.HasPrefix(line, "Error: ") {
 			return []string{line}
 		}

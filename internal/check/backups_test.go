@@ -32,6 +32,13 @@ func TestScheduledBackups(t *testing.T) {
 		{"a full disk", func(w *facts.World) {
 			fail(w, `{"level":"warn","msg":"failed to receive from snapshot stream"}`, "Error: no space left on device")
 		}, "error 10.0.0.12", "no space left"},
+		{"no room", func(w *facts.World) { fail(w, render.BackupSkipped+" /b has 9 MB free", "Failed to start") }, "error 10.0.0.12", "was skipped"},
+		{"no room in an earlier run", func(w *facts.World) { fail(w, render.BackupSkipped, "Starting etcd backup", "Error: EOF") }, "error 10.0.0.12", "EOF"},
+		{"room for a few", func(w *facts.World) { w.Hosts[1].Schedule.IsCrowded = true }, "warning 10.0.0.12", "only 1 of the 14"},
+		{"the last is dated in the future", func(w *facts.World) { w.Hosts[1].Schedule.Backups = append(aged(time.Hour), facts.Backup{}) }, "warning 10.0.0.12", "in the future"},
+		{"overdue, beside one that is dated in the future", func(w *facts.World) {
+			w.Hosts[1].Schedule.Backups = append([]facts.Backup{{}}, aged(2*time.Hour)...)
+		}, "error 10.0.0.12", "due every 1h"},
 		{"a stopped member", func(w *facts.World) { fail(w, "Error: context deadline exceeded"); Stop(w.Hosts[1]) }, "warning 10.0.0.12", "failed"},
 		{"authentication", func(w *facts.World) { fail(w, "Error: etcdserver: permission denied") }, "error 10.0.0.12", "auth: {users: []}"},
 		{"a folder that root cannot write", func(w *facts.World) { fail(w, "Error: could not open /nfs/.etcd2.new.part: permission denied") }, "error 10.0.0.12", "backup on 10.0.0.12 failed"},

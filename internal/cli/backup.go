@@ -113,9 +113,8 @@ func (a *app) backupListCommand() *cobra.Command {
 				fmt.Fprintln(table, "NAME\tNODE\tMADE\tSIZE")
 			}
 			for _, b := range backups {
-				b.At = b.At.UTC()
-				report.Backups = append(report.Backups, backupJSON(b))
-				fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", path.Base(b.Path), b.Node, facts.When(b.At), facts.Size(b.Size))
+				report.Backups = append(report.Backups, backupJSON{Node: b.Node, Path: b.Path, Size: b.Size, At: b.At.UTC()})
+				fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", path.Base(b.Path), b.Node, b.When(), facts.Size(b.Size))
 			}
 			if err := table.Flush(); err != nil || len(unreached) == 0 {
 				return err

@@ -6,10 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"path"
 	"slices"
 	"time"
 
+	"etcdwiz/internal/bucket"
 	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/etcd"
 	"etcdwiz/internal/facts"
@@ -189,7 +191,12 @@ func save(ctx context.Context, l laptop, s facts.Seat, out snapshot.Destination,
 	case etcd.IsDenied(err):
 		return saved, facts.Refusal(checkname.Auth, "", "etcd's own authentication refuses the snapshot.", facts.Say("Import the state, or set ETCDWIZ_ETCD_USER and ETCDWIZ_ETCD_PASSWORD to a user with the role root."))
 	}
-	return saved, facts.Refusal(checkname.Backup, "", facts.Printable(fmt.Sprintf("The snapshot from %s was not saved as %s: %v.", s.Name, out.Place, cmp.Or(context.Cause(download), err))), facts.Say("Mend that, and try again. No file was left."))
+	advice := "Mend that, and try again. No file was left."
+	if errors.Is(err, bucket.ErrRemains) {
+		advice = "Delete that object, mend the fault, and try again."
+	}
+	summary := fmt.Sprintf("The snapshot from %s was not saved as %s: %v.", s.Name, out.Place, cmp.Or(context.Cause(download), err))
+	return saved, facts.Refusal(checkname.Backup, "", facts.Printable(summary), facts.Say(advice))
 }
 
 // Backups lists the scheduled backups on the hosts, oldest first. The findings name the hosts that did not answer.
@@ -199,14 +206,14 @@ func (e *Engine) Backups(ctx context.Context, c *spec.Cluster) ([]facts.Backup, 
 }
 
 // scheduled leaves out the hosts of other clusters.
-func scheduled(w facts.World) (all []facts.Backup) {
+func scheduled(w facts.World) []facts.Backup {
+	var schedules []facts.Schedule
 	for _, h := range w.Hosts {
 		if h.Record == nil || w.Owns(h) {
-			all = append(all, h.Schedule.Backups...)
+			schedules = append(schedules, h.Schedule)
 		}
 	}
-	slices.SortStableFunc(all, func(a, b facts.Backup) int { return a.At.Compare(b.At) })
-	return all
+	return facts.JoinBackups(schedules)
 }
 
 // Fetch copies the scheduled backup of that file name to the laptop; with no name, the newest.
@@ -222,7 +229,14 @@ func (e *Engine) Fetch(ctx context.Context, c *spec.Cluster, name string, out sn
 				w.total = b.Size
 				return e.stream(ctx, m, shell.Format("cat %s", b.Path), nil, w, io.Discard)
 			})
-			return Saved{Snapshot: saved, Node: b.Node, Notes: append(PassedOver(unreached(w.Hosts)), "It was made at "+facts.When(b.At)+".")}, err
+			notes := append(PassedOver(unreached(w.Hosts)), "It was made at "+b.When()+".")
+			if err == nil && snapshot.IsFile(saved.Path) {
+				// A restore tells a snapshot's age by the file's time.
+				if err := os.Chtimes(saved.Path, b.At, b.At); err != nil {
+					notes = append(notes, fmt.Sprintf("The file does not bear that time (%v).", err))
+				}
+			}
+			return Saved{Snapshot: saved, Node: b.Node, Notes: notes}, err
 		}
 	}
 	fix := facts.Say("etcdwiz backup list shows those there are.")

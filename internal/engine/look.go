@@ -60,8 +60,12 @@ func (e *Engine) Status(ctx context.Context, c *spec.Cluster) (facts.Status, err
 
 // withOwnBackup counts this laptop's backups beside the hosts'.
 func (e *Engine) withOwnBackup(s facts.Status) facts.Status {
-	if folder, err := state.Open(e.file, s.Cluster); err == nil && folder.LastBackup().After(s.LastBackup) {
-		s.LastBackup = folder.LastBackup()
+	folder, err := state.Open(e.file, s.Cluster)
+	if err != nil {
+		return s
+	}
+	if own := folder.LastBackup(); own.After(s.LastBackup) && !facts.IsInFuture(own, s.At) {
+		s.LastBackup = own
 	}
 	return s
 }

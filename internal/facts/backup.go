@@ -3,7 +3,6 @@ package facts
 import (
 	"cmp"
 	"fmt"
-	"time"
 
 	"etcdwiz/internal/settings"
 )
@@ -21,32 +20,6 @@ type Snapshot struct {
 	Copied bool
 	// Comparison is nil unless the snapshot is to replace a cluster that serves.
 	Comparison *Comparison
-}
-
-// Backup is a snapshot that a host's timer has saved.
-type Backup struct {
-	Node, Path string
-	Size       int64
-	At         time.Time
-}
-
-// Schedule is the state of a host's scheduled backups.
-type Schedule struct {
-	Timer, Service Service
-	// Backups come oldest first.
-	Backups []Backup
-	// Log is the end of the last run's log, if that failed.
-	Log []string
-	// AfterFailure is the end of what backup.after printed, and its exit status, if its last run failed.
-	AfterFailure []string
-}
-
-// Latest is the time of the newest backup, or zero.
-func (s Schedule) Latest() time.Time {
-	if len(s.Backups) == 0 {
-		return time.Time{}
-	}
-	return s.Backups[len(s.Backups)-1].At
 }
 
 // Position is how far a member's log has got.

@@ -1,6 +1,7 @@
 package observe
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 
@@ -25,4 +26,16 @@ func (r *reader) takeSchedule(s section) {
 			}
 		}
 	}
+}
+
+// finishSchedule adds what the backup script has noted, once the host's clock is known.
+func (r *reader) finishSchedule() {
+	h, paths := r.host, render.Paths(r.member)
+	h.Schedule.AfterFailure = lines(facts.Printable(r.texts[paths.AfterFailure]))
+	h.Schedule.IsCrowded = h.Files[paths.BackupsCrowded].Exists
+	spared := lines(r.texts[paths.BackupsSpared])
+	for i, b := range h.Schedule.Backups {
+		h.Schedule.Backups[i].IsSpared = slices.Contains(spared, b.Path)
+	}
+	h.Schedule.Backups = h.ArrangeBackups(h.Schedule.Backups, lines(r.texts[paths.BackupOrder]))
 }

@@ -41,5 +41,5 @@ func (r *reader) readNotes() {
 		h.Drain = &facts.Drain{By: "someone", At: h.Files[paths.Drained].Modified}
 		_ = json.Unmarshal([]byte(text), h.Drain)
 	}
-	h.Schedule.AfterFailure = lines(facts.Printable(r.texts[paths.AfterFailure]))
+	r.finishSchedule()
 }

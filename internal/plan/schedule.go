@@ -2,6 +2,7 @@ package plan
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/aymanbagabas/go-udiff"
 
@@ -35,9 +36,15 @@ func (b *builder) scheduleBackup(s facts.Seat) {
 	if diff == "" && timer.Enabled && timer.State == "active" {
 		return
 	}
-	held := len(s.Host.Schedule.Backups)
-	if held > 0 && !b.journal.Formed() {
-		b.note("%s holds %s of an earlier cluster, which the new ones will push out. To keep one, first run etcdwiz backup fetch.", s.Name, facts.Count(held, "backup"))
+	found, held := s.Host.Schedule.Backups, len(s.Host.Schedule.Own())
+	if len(found) > 0 && !b.journal.Formed() {
+		var paths []string
+		for _, backup := range found {
+			paths = append(paths, backup.Path)
+		}
+		// It comes first, so that no script is ever there without it.
+		files = slices.Insert(files, 0, render.SparedBackups(s.Member, paths))
+		b.note("%s holds %s of an earlier cluster in %s, which will stay there.", s.Name, facts.Count(len(found), "backup"), s.Backup.Dir)
 	} else if held > s.Backup.Keep {
 		b.note("%s holds %s, and all but the last %d are deleted.", s.Name, facts.Count(held, "backup"), s.Backup.Keep)
 	}

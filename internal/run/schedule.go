@@ -24,7 +24,7 @@ timeout 240 systemctl start %[2]s 2>/dev/null || [ $? = 124 ] || echo failed
 	if strings.Contains(out, "after") {
 		t.note("The first scheduled backup on %s is made, but backup.after has failed. Run etcdwiz doctor to see why.", t.seat.Address)
 	} else if out != "" {
-		t.note("The first scheduled backup on %s has failed. Run etcdwiz doctor to see why.", t.seat.Address)
+		t.note("The first scheduled backup on %s was not made. Run etcdwiz doctor to see why.", t.seat.Address)
 	}
 	return err
 }

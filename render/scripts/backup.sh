@@ -1,0 +1,177 @@
+# shellcheck shell=sh
+# Saves one scheduled backup, deletes those that are too many, and hands the new one to backup.after.
+# The hosts keep this script without its comments.
+#
+#   "$@"                  etcdctl, with the flags that reach the member
+#   dir, node             the backups' folder, and the start of their names
+#   unfinished            the new backup's path until it is verified
+#   keep                  how many backups to keep
+#   data_dir, wal_dir     the member's folders
+#   quota                 how large its database may grow, in bytes
+#   order                 a file with the backups' paths, in the order in which they were made
+#   spared                a file with the paths of an earlier cluster's backups, which are left alone
+#   crowded               a file that is there while backups go early, for lack of room
+#   no_room               the words that begin the error of a skipped backup
+#   after, after_seconds  backup.after, if any, and how long it may take
+#   after_failure         a file that is there if that failed
+: "${dir?}" "${node?}" "${unfinished?}" "${keep?}" "${data_dir?}" "${wal_dir?}" "${quota?}"
+: "${order?}" "${spared?}" "${crowded?}" "${no_room?}" "${after?}" "${after_seconds?}" "${after_failure?}"
+set -eu
+umask 077
+unset http_proxy https_proxy HTTP_PROXY HTTPS_PROXY
+
+max() { echo $(($1 > $2 ? $1 : $2)); }
+
+# digits NAME prints the time in a backup's name as a number.
+digits() { printf '%s\n' "${1##*-}" | tr -cd 0-9; }
+
+# list_backups prints the backups' paths, oldest first. Their names carry a clock's word, so the order file decides.
+# Those that it lacks are older than the rest, and the oldest of them are those that are dated in the future.
+list_backups() (
+	now=$(date -u +%Y%m%d%H%M%S)
+	set --
+	for file in "$dir/$node"-????????T??????Z.db; do
+		if [ ! -f "$file" ] || grep -qsxF -- "$file" "$order" "$spared"; then
+			continue
+		elif [ "$(digits "$file")" -gt "$now" ] 2>/dev/null; then
+			printf '%s\n' "$file"
+		else
+			set -- "$@" "$file"
+		fi
+	done
+	[ $# = 0 ] || printf '%s\n' "$@"
+	[ -f "$order" ] || exit 0
+	while IFS= read -r file; do
+		case $file in
+		"$dir/$node"-????????T??????Z.db) [ ! -f "$file" ] || grep -qsxF -- "$file" "$spared" || printf '%s\n' "$file" ;;
+		esac
+	done <"$order"
+)
+
+# measure sets backups (their paths, a line each), count, held (the bytes of all) and last (those of the newest).
+measure() {
+	backups=$(list_backups) count=0 held=0 last=0
+	while IFS= read -r file; do
+		[ -n "$file" ] || continue
+		last=$(stat -c %s -- "$file")
+		count=$((count + 1)) held=$((held + last))
+	done <<END
+$backups
+END
+}
+
+delete_oldest() {
+	oldest=$(printf '%s\n' "$backups" | sed -n 1p)
+	backups=$(printf '%s\n' "$backups" | sed 1d)
+	count=$((count - 1)) held=$((held - $(stat -c %s -- "$oldest")))
+	rm -v -- "$oldest"
+}
+
+# shrink_to BYTES deletes the oldest backups until the rest take no more. The newest always stays.
+shrink_to() {
+	while [ "$held" -gt "$1" ] && [ "$count" -gt 1 ]; do delete_oldest; done
+}
+
+# pool_of PATH names what a folder takes its space from. The subvolumes of btrfs and the datasets of ZFS share theirs.
+pool_of() {
+	case $(stat -f -c %T -- "$1") in
+	btrfs) findmnt -nv -o SOURCE -T "$1" ;;
+	zfs) findmnt -n -o SOURCE -T "$1" | cut -d / -f 1 ;;
+	*) stat -L -c %d -- "$1" ;;
+	esac
+}
+
+# A folder that cannot be found may be anywhere.
+shares_disk() { [ ! -e "$1" ] || [ "$(pool_of "$1")" = "$(pool_of "$dir")" ]; }
+
+# share_out sets room, which is how many bytes the backups may take, and room_meanwhile, which holds while one is made.
+share_out() {
+	reserved=0 reserved_meanwhile=0
+	if shares_disk "$data_dir"; then
+		# The database may grow to its quota, and a defragmentation then writes a second one.
+		reserved=$((2 * $(max "$quota" "$size") - size))
+		reserved_meanwhile=$((2 * size))
+	fi
+	if shares_disk "$wal_dir"; then
+		# etcd keeps five log files and prepares a sixth. It may be late in deleting the old ones.
+		segment=64000000
+		wal_kib=$(du -sk -- "$wal_dir/" 2>/dev/null | cut -f 1)
+		wal_growth=$(max $((6 * segment - ${wal_kib:-0} * 1024)) $((2 * segment)))
+		reserved=$((reserved + wal_growth))
+		reserved_meanwhile=$((reserved_meanwhile + wal_growth))
+	fi
+	free=$(($(stat -f -c '%a * %S' -- "$dir")))
+	usable=$((free + held))
+	# A twentieth always stays free. The backups get as much even on a disk that is too small for the quota.
+	sliver=$((usable / 20))
+	room=$(max $((usable - $(max "$reserved" "$sliver"))) "$sliver")
+	room_meanwhile=$(max $((usable - $(max "$reserved_meanwhile" "$sliver"))) "$room")
+}
+
+make_room() {
+	share_out
+	if [ "$size" -gt "$room" ] || [ $((last + size)) -gt "$room_meanwhile" ]; then
+		[ "$reserved" = 0 ] || shrink_to "$room"
+		echo "$no_room $dir has $((free / 1000000)) MB free, a backup takes $((size / 1000000)) MB, and etcd may need $((reserved / 1000000)) MB there." >&2
+		exit 1
+	fi
+	shrink_to $((room_meanwhile - size))
+}
+
+verify() {
+	# etcdctl does not compare the file with the SHA-256 at its end.
+	[ "$(head -c -32 "$unfinished" | sha256sum | cut -c -64)" = "$(tail -c 32 "$unfinished" | od -An -v -tx1 | tr -d ' \n')" ] ||
+		{ echo "the snapshot does not match its SHA-256" >&2; exit 1; }
+}
+
+# The order comes first, so that the new backup is never there without its place in it.
+put_in_place() {
+	mkdir -p "${order%/*}"
+	{ list_backups | grep -vxF -- "$new" || :; printf '%s\n' "$new"; } >"$order.new"
+	sync "$order.new"
+	mv "$order.new" "$order"
+	mv "$unfinished" "$new"
+	sync "${order%/*}" "$dir"
+}
+
+prune() {
+	measure
+	while [ "$count" -gt "$keep" ]; do delete_oldest; done
+	shrink_to "$room"
+	if [ "$count" -lt "$keep" ] && [ "$count" -le "$count_before" ] && [ $((held + size)) -gt "$room" ]; then
+		: >"$crowded"
+	else
+		rm -f "$crowded"
+	fi
+}
+
+# The failure of backup.after is noted, and does not fail the backup.
+run_after() {
+	# Such commands look for their settings under HOME, which systemd does not set here.
+	HOME=~root
+	export HOME
+	status=0
+	output=$(timeout -k 10 "$after_seconds" sh -c "$after" backup.after "$new" 2>&1 </dev/null) || status=$?
+	printf '%s\n' "$output"
+	rm -f "$after_failure"
+	[ "$status" = 0 ] || printf '%s\nexit status %s\n' "$output" "$status" | tail -n 6 | cut -c -300 >"$after_failure"
+}
+
+mkdir -p "$dir"
+rm -f "$unfinished" "$unfinished.part"
+trap 'rm -f "$unfinished" "$unfinished.part"' EXIT
+# A member without a quorum may be far behind, and its copies must not push good ones out.
+"$@" get --consistency=l health >/dev/null
+fields=$("$@" endpoint status --write-out=fields)
+size=$(printf '%s\n' "$fields" | sed -n 's/^"DBSize" : //p')
+: "${size:?etcdctl did not tell the size of the database}"
+
+measure
+count_before=$count
+make_room
+"$@" snapshot save "$unfinished"
+verify
+new=$dir/$node-$(date -u +%Y%m%dT%H%M%SZ).db
+put_in_place
+prune
+[ -z "$after" ] || run_after
