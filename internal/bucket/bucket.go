@@ -104,7 +104,11 @@ var ErrRemains = errors.New("the object may still be there")
 
 // Write stores all that r gives, and compares the object's size with that. If r fails, no object appears.
 func (o Object) Write(ctx context.Context, r io.Reader) error {
-	uploader := transfermanager.New(o.client, func(options *transfermanager.Options) {
+	var client transfermanager.S3APIClient = o.client
+	if _, err := o.head(ctx); hasCode(err, "Forbidden") {
+		client = noOverwrite{o.client}
+	}
+	uploader := transfermanager.New(client, func(options *transfermanager.Options) {
 		options.PartSizeBytes = partSize
 		options.MultipartUploadThreshold = partSize
 		options.Concurrency = partsAtOnce

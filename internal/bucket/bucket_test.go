@@ -24,6 +24,8 @@ type store struct {
 	forbidden []string
 	// region is set if the bucket is elsewhere.
 	region string
+	// onCondition is the code of the error that a request with If-None-Match gets, if any.
+	onCondition string
 
 	mu    sync.Mutex
 	parts map[int][]byte
@@ -46,6 +48,9 @@ func (s *store) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		w.WriteHeader(http.StatusMovedPermanently)
 	case slices.Contains(s.forbidden, r.Method):
 		w.WriteHeader(http.StatusForbidden)
+	case r.Header.Get("If-None-Match") == "*" && s.onCondition != "":
+		w.WriteHeader(map[string]int{"PreconditionFailed": http.StatusPreconditionFailed, "NotImplemented": http.StatusNotImplemented}[s.onCondition])
+		fmt.Fprintf(w, "<Error><Code>%s</Code></Error>", s.onCondition)
 	case r.Method == http.MethodPut:
 		n, _ := strconv.Atoi(r.URL.Query().Get("partNumber"))
 		s.parts[n] = body
@@ -122,6 +127,20 @@ func TestAnObjectOfAnotherSizeIsAFailure(t *testing.T) {
 				t.Errorf("the object remains: %v; the error is %v", remains, err)
 			}
 		})
+	}
+}
+
+func TestALoginThatMayNotLookOverwritesNothing(t *testing.T) {
+	for _, size := range []int{1000, partSize + 1000} {
+		sent := bytes.Repeat([]byte("x"), size)
+		taken := &store{forbidden: []string{http.MethodHead}, onCondition: "PreconditionFailed"}
+		if err := taken.serve(t, "").Write(t.Context(), bytes.NewReader(sent)); err == nil || !strings.Contains(err.Error(), "PreconditionFailed") {
+			t.Errorf("%d bytes to a key that exists: %v", size, err)
+		}
+		simple := &store{forbidden: []string{http.MethodHead}, onCondition: "NotImplemented"}
+		if err := simple.serve(t, "").Write(t.Context(), bytes.NewReader(sent)); err != nil || !bytes.Equal(simple.object(), sent) {
+			t.Errorf("%d bytes to a store without conditions: %d arrived: %v", size, len(simple.object()), err)
+		}
 	}
 }
 
