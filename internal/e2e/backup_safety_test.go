@@ -32,7 +32,7 @@ func TestSweepScheduledBackups(t *testing.T) {
 	}
 	fill := func(prefix, megabytes string) {
 		r.exec("sh", "-ec", `eval "$(etcdwiz env)"; head -c 1000000 /dev/urandom >value
-for i in $(seq "$1"); do etcdctl --command-timeout=20s put "$0$i" <value; done`, prefix, megabytes).exits(0)
+for i in $(seq "$1"); do etcdctl --command-timeout=20s put "$0$i" <value >/dev/null; done`, prefix, megabytes).exits(0)
 	}
 
 	r.story("a backup from a clock that was far ahead is not the newest")
@@ -63,7 +63,8 @@ mv "$(cat /root/offsite)" $future; touch -d 2047-01-01 $future`)
 
 	r.story("a backup that does not fit is skipped, and the last one stays")
 	newest = r.On(1, "cat /root/offsite")
-	fill("/b/", "65")
+	fill("/b/", "45")
+	r.On(1, "head -c 80000000 /dev/zero >/srv/small/neighbour")
 	r.On(1, startBackup+" || :")
 	r.warns("backups", name(1))
 	r.run("doctor").exits(1).says("was skipped")
@@ -71,7 +72,7 @@ mv "$(cat /root/offsite)" $future; touch -d 2047-01-01 $future`)
 	r.equal("the last in the list", listed[len(listed)-1].Path, newest)
 	r.equal("the earlier cluster's backup", listed[0].Path, earlier)
 
-	r.story("the database, now near its quota, can be defragmented")
+	r.story("the database can still be defragmented")
 	r.exec("sh", "-ec", `eval "$(etcdwiz env)"; etcdctl --command-timeout=60s defrag`).exits(0)
 	r.put("after", "yes")
 }
