@@ -59,10 +59,11 @@ func readHost(m spec.Member) shell.Code {
 	}
 	files := []string{
 		"/etc/os-release", settings.HostnameFile, paths.Record, paths.FirstStart, paths.Restored, paths.FirewallLedger, paths.Unit, paths.Env, paths.YAML,
-		paths.History, paths.Drained, paths.AfterFailure,
+		paths.History, paths.Drained,
 		paths.CA, paths.Server.Cert, paths.Server.Key, paths.Peer.Cert, paths.Peer.Key,
 	}
 	files = append(files, paths.AuthFiles()...)
+	files = append(files, paths.BackupNotes()...)
 	// An adopted member's first certificates tell what its later ones must keep.
 	for _, p := range settings.Ports {
 		if original := settings.List(m.Options).Get(p.Flag("cert-file")); strings.HasPrefix(original, "/") {
