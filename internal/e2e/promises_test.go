@@ -87,7 +87,11 @@ func storedThingsWork(t *testing.T, oldBuild string) {
 	old.must("state", "export", "old.age", "--recipient", "key.pub")
 	issued, _ := old.certificates()
 
-	r.story("today's build finds nothing to do")
+	r.story("today's build brings its backup script")
+	r.apply()
+	r.contains(r.On(1, "cat /etc/etcd/etcdwiz-backup.sh"), "backup-order")
+
+	r.story("and then finds nothing to do")
 	r.untouched(func() {
 		r.settled()
 		if applied := r.apply(); applied.Changed || len(applied.Steps) > 0 {

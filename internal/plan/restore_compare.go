@@ -56,6 +56,9 @@ func (b *builder) noteFigures(c facts.Comparison) {
 }
 
 func howOld(age time.Duration) string {
+	if age < -time.Minute {
+		return "dated in the future"
+	}
 	if age < time.Minute {
 		return "less than a minute old"
 	}
