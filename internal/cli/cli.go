@@ -17,8 +17,6 @@ import (
 	"etcdwiz/remote"
 )
 
-const defaultFile = "cluster.yaml"
-
 // app is one run of the program.
 type app struct {
 	stdin          io.Reader
@@ -103,7 +101,7 @@ func (a *app) commands() *cobra.Command {
 	build := thisBuild()
 	root.Version = build.Version
 	root.SetVersionTemplate(build.String())
-	root.PersistentFlags().StringVarP(&a.file, "file", "f", defaultFile, "the cluster `FILE`")
+	root.PersistentFlags().StringVarP(&a.file, "file", "f", spec.DefaultFile, "the cluster `FILE`")
 
 	group := func(title string, commands ...*cobra.Command) {
 		root.AddGroup(&cobra.Group{ID: title, Title: title})

@@ -2,13 +2,27 @@ package cli
 
 import (
 	"cmp"
+	"errors"
 	"path/filepath"
+	"slices"
 
 	"github.com/spf13/cobra"
 
 	"etcdwiz/internal/jobs"
 	"etcdwiz/internal/snapshot"
 )
+
+const nameOneSnapshot = "name one snapshot, as in 'etcdwiz restore prod.db'"
+
+// notBlank refuses an empty argument, as a script gives it when a variable is not set.
+func notBlank(advice string) cobra.PositionalArgs {
+	return func(_ *cobra.Command, args []string) error {
+		if slices.Contains(args, "") {
+			return errors.New(advice)
+		}
+		return nil
+	}
+}
 
 func (a *app) restoreCommand() *cobra.Command {
 	cmd := &cobra.Command{
@@ -19,13 +33,14 @@ stop the cluster and swap the data. The old data is set aside. With a file that
 lists new hosts, this builds the cluster there.
 
 If the cluster still serves, the plan compares it with the snapshot, and its
-data is first saved in the state folder.
+data is first saved in the state folder. Its users, its passwords and Patroni's
+keys stay as they are.
 
 FILE may be s3://BUCKET/KEY or -, and may be encrypted. It may be left out to
 finish a restore whose data every host has already.`,
 		Example: `  etcdwiz restore prod.db
   etcdwiz restore prod.db --confirm prod --fenced etcd3`,
-		Args: needs(0, 1, "name one snapshot, as in 'etcdwiz restore prod.db'"),
+		Args: cobra.MatchAll(needs(0, 1, nameOneSnapshot), notBlank(nameOneSnapshot)),
 	}
 	copied := cmd.Flags().Bool("skip-hash-check", false, "take a copy of member/snap/db, which has no checksum")
 	skipBackup := cmd.Flags().Bool("skip-backup", false, "do not save a snapshot of the live data first")

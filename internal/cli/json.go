@@ -67,7 +67,7 @@ func (a *app) printJSON(cmd *cobra.Command, err error) error {
 	if err != nil {
 		r.fail(err)
 	}
-	if a.file != defaultFile {
+	if a.file != spec.DefaultFile {
 		r.nameFile(a.file)
 	}
 	encoder := json.NewEncoder(a.stdout)

@@ -100,9 +100,9 @@ func usersOn(t *testing.T, series string) {
 	r.usersHold()
 
 	r.story("a snapshot from before it was on")
-	colleague.must("restore", r.path("before.db"), "--confirm", "prod").says("that login fails until")
+	colleague.must("restore", r.path("before.db"), "--confirm", "prod").says("authentication stays on")
 	r.as("legacy", "get", "/billing/a").exits(1).says("permission denied")
-	r.apply()
+	r.settled()
 	r.usersHold()
 
 	r.story("a new CA")

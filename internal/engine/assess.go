@@ -65,8 +65,10 @@ func (p *pass) observe(ctx context.Context) error {
 	}
 	p.world, p.laptop = &w, local
 
-	if p.snapshotMissing && w.Journal().Unfinished != jobs.Restore {
-		return &UsageError{"the snapshot " + p.Job.File + " does not exist; a scheduled backup must first be brought here, with etcdwiz backup fetch"}
+	if p.Job.Kind == jobs.Restore {
+		if err := p.observeForRestore(ctx); err != nil {
+			return err
+		}
 	}
 	// A restore or a recovery must work even if the login is among what was lost.
 	badLogin := slices.ContainsFunc(w.Hosts, func(h *facts.Host) bool { return h.Etcd.BadLogin })
@@ -106,6 +108,7 @@ func (p *pass) readCopies(ctx context.Context) {
 		return
 	}
 	observe.Positions(ctx, p.engine.fleet, w.AllSeats())
+	observe.PatroniTraces(ctx, p.engine.fleet, w.Seats())
 	anySurvives := slices.ContainsFunc(w.Seats(), func(s facts.Seat) bool {
 		return w.HasPresentData(s.Host) && s.Host.Position.Commit > 0 && !slices.Contains(p.Job.Nodes, s.Name)
 	})

@@ -75,14 +75,8 @@ func (e *Engine) snapshotOf(s facts.Seat) func(context.Context, *watched) error 
 			return e.fleet.Client(s.SSH, s.Host.Etcd.URL).Snapshot(ctx, w, func(_, total int64) { w.total = total })
 		}
 		w.total = s.Store().DBSize
-		return e.stream(ctx, s.Member, withHash(s.DataDir+"/member/snap/db"), nil, w, io.Discard)
+		return e.stream(ctx, s.Member, snapshot.PrintWithHash(s.DataDir+"/member/snap/db"), nil, w, io.Discard)
 	}
-}
-
-// withHash prints a database as a snapshot. The hash comes from a second reading, so a file that
-// changes meanwhile does not pass.
-func withHash(db string) shell.Code {
-	return shell.Format(`cat %s && for byte in $(sha256sum <%[1]s | cut -c -64 | sed 's/../0x& /g'); do printf "\\$(printf %%o $byte)"; done`, db)
 }
 
 // forBackups looks at the cluster, once it is clear that saving at out would lose no file.

@@ -147,7 +147,8 @@ func (p *pass) run(ctx context.Context, lock *run.Lock, log *recorder) error {
 	}
 	runner := &run.Runner{
 		World: *p.world, Fleet: p.engine.fleet, Folder: p.laptop.folder, CA: p.laptop.signer, Releases: p.engine.releases,
-		Lock: lock, Emit: log.emit, Pause: p.Pause, Job: p.Job, Diagnose: p.engine.diagnosis(p.cluster), TryPaths: p.tryPaths,
+		ScratchParent: p.engine.scratchParent(),
+		Lock:          lock, Emit: log.emit, Pause: p.Pause, Job: p.Job, Diagnose: p.engine.diagnosis(p.cluster), TryPaths: p.tryPaths,
 	}
 	return runner.Run(ctx, p.preview.Plan)
 }

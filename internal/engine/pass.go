@@ -2,16 +2,13 @@ package engine
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io/fs"
 
 	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/jobs"
 	"etcdwiz/internal/run"
 	"etcdwiz/internal/sealing"
-	"etcdwiz/internal/snapshot"
 	"etcdwiz/internal/spec"
 )
 
@@ -71,28 +68,4 @@ func (e *Engine) newPass(ctx context.Context, c *spec.Cluster, r Request) (*pass
 		return nil, err
 	}
 	return p, nil
-}
-
-// verifySnapshot reads the snapshot that the job names, if any.
-func (p *pass) verifySnapshot(ctx context.Context) error {
-	if p.Job.File == "" {
-		return nil
-	}
-	from := snapshot.Source{Place: p.Job.File, Input: p.Input, Keys: p.Keys, Copied: p.Job.Copied}
-	from.Keys.Identities = p.Job.Identities
-	found, done, err := from.Read(ctx, p.engine.scratchParent())
-	p.dropSnapshot = done
-	switch {
-	case err == nil:
-		p.snapshot = &found
-		return nil
-	case errors.Is(err, fs.ErrNotExist):
-		p.snapshotMissing = true
-		return nil
-	case errors.Is(err, snapshot.ErrNoHash):
-		return facts.Refusal(checkname.Snapshot, "", err.Error()+".",
-			facts.Say("If it is such a copy, add --skip-hash-check. Nothing was changed.").
-				OnScreens(`If it is such a copy, choose "a copy of member/snap/db". Nothing was changed.`))
-	}
-	return facts.Refusal(checkname.Snapshot, "", err.Error()+".", facts.Say("Mend that, or use another backup. Nothing was changed."))
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"path/filepath"
 
 	"etcdwiz/internal/bucket"
@@ -19,7 +18,7 @@ func (e *Engine) scratchParent() string { return filepath.Join(e.releases.Dir, "
 func (e *Engine) readSnapshot(ctx context.Context, from snapshot.Source) (found facts.Snapshot, done func(), err error) {
 	found, done, err = from.Read(ctx, e.scratchParent())
 	switch {
-	case errors.Is(err, fs.ErrNotExist):
+	case errors.Is(err, snapshot.ErrMissing):
 		err = &UsageError{"the snapshot " + from.Place + " does not exist"}
 	case errors.Is(err, bucket.ErrBadURL):
 		err = &UsageError{err.Error()}

@@ -18,6 +18,8 @@ type Snapshot struct {
 	Series settings.Version
 	// Copied means that it is a member's database file, which has no checksum.
 	Copied bool
+	// Contents is read only for a restore.
+	Contents Contents
 	// Comparison is nil unless the snapshot is to replace a cluster that serves.
 	Comparison *Comparison
 }
@@ -48,6 +50,13 @@ type Restoration struct {
 	// Bump is added to the revision.
 	Bump  int64    `json:"bump,omitempty"`
 	Phase Progress `json:"phase"`
+	// Amended means that the new data is not the snapshot as it was. Two amended copies are never quite alike.
+	Amended bool `json:"amended,omitempty"`
+	// BumpedByAmendment means that the hosts' etcd is too old to add the Bump, so the amendment does.
+	BumpedByAmendment bool `json:"bumped_by_amendment,omitempty"`
+	// Carried is the digest of the Present that the new data was made with, or empty if the old cluster could not be asked.
+	Carried        string `json:"carried,omitempty"`
+	CarriesPatroni bool   `json:"carries_patroni,omitempty"`
 }
 
 // Progress is how far a Restoration has got, as a whole or on one host.

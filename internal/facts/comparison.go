@@ -12,9 +12,8 @@ import (
 type Comparison struct {
 	// Age is the time since the file was last written. A snapshot does not say when it was taken.
 	Age time.Duration
-	// Snapshot and Live are nil if they could not be read.
-	Snapshot *Contents
-	Live     *Tally
+	// Live is nil if it could not be read.
+	Live *Tally
 	// Ancestor means that the hosts' data bears traces of the snapshot's cluster. They are looked for
 	// only if the two have no member in common.
 	Ancestor bool
@@ -29,6 +28,9 @@ type Contents struct {
 	Members []Member
 	// Newest are a few of the keys that were created last, apart from those that expire.
 	Newest []CreatedKey
+	Auth   AuthOutline
+	// Patroni has the folder of each Patroni cluster.
+	Patroni []string
 }
 
 // CreatedKey is a key, and the revision at which it was created. A restore keeps both.

@@ -91,6 +91,8 @@ type Host struct {
 	Elections []Election
 	// Position is read only where members must be compared and cannot be asked.
 	Position Position
+	// MayHavePatroni means that the data bears traces of Patroni's keys. It is read only for a recovery.
+	MayHavePatroni bool
 	// SetAside is the data that earlier jobs have set aside. It is read only if a recovery has nothing else.
 	SetAside []Copy
 	// AdminCert and AdminKey are the paths of a pair that etcd takes for root. They are empty unless etcdwiz has put one here.

@@ -56,6 +56,12 @@ func (w World) Serving() Hosts {
 	return w.AllHosts().Serving().Where(func(h *Host) bool { return h.Store().ClusterID == w.Journal().ClusterID })
 }
 
+// ServingSeats are the seats of those hosts.
+func (w World) ServingSeats() []Seat {
+	serving := w.Serving()
+	return slices.DeleteFunc(w.AllSeats(), func(s Seat) bool { return !slices.Contains(serving, s.Host) })
+}
+
 // Entry finds a node in a member list: by the ID in its data, else by its name, else by where
 // it is, since a member that has never started has no name.
 func (s Seat) Entry(members []Member) (Member, bool) {

@@ -49,6 +49,8 @@ type Journal struct {
 	Passwords map[string]string `json:"passwords,omitempty"`
 	// EndedPasswords are the fingerprints of the latest that were replaced or taken away. A restored snapshot may accept them again.
 	EndedPasswords []string `json:"ended_passwords,omitempty"`
+	// Auth is nil until etcdwiz has set etcd's users.
+	Auth *AppliedAuth `json:"auth,omitempty"`
 	// OpenWatches is set from before access is taken away until every member has restarted, which ends the watches from before.
 	OpenWatches bool `json:"open_watches,omitempty"`
 	// RemovedUsers has, for each removed user that logged in with a certificate, the fingerprint of the CA at that time.

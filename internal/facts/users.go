@@ -105,10 +105,15 @@ func (w World) SharedTokenKey() (id string, holder Seat) {
 	votes := map[string]int{}
 	for _, s := range w.AllSeats() {
 		key := s.Host.TokenKeyID
-		if key == "" || !w.Owns(s.Host) {
+		// A host that has missed a restore has the old cluster's key, which must never sign again.
+		if key == "" || !w.Owns(s.Host) || w.HasGivenUpData(s.Host) {
 			continue
 		}
 		votes[key]++
+		if w.HasPresentData(s.Host) {
+			// One member outweighs all hosts without data.
+			votes[key] += len(w.AllSeats())
+		}
 		if votes[key] > votes[id] || id == "" {
 			id, holder = key, s
 		}

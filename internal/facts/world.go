@@ -63,6 +63,11 @@ type World struct {
 	Laptop Laptop
 	// Snapshot is the file to restore, if there is one.
 	Snapshot *Snapshot
+	// Present is read only for a restore, and is nil if no member serves.
+	Present *Present
+	// Elsewhere are the hosts that this laptop knows to have held members, if none of the file's hosts does.
+	// They are read only for a restore.
+	Elsewhere Hosts
 	// SourceArch is, for each node whose etcd comes from the laptop, the architecture it is built for.
 	SourceArch map[string]string
 	// FromFolder names the nodes whose etcd comes from a folder on the laptop, and so needs no unpacking.

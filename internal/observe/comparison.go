@@ -11,7 +11,6 @@ import (
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/fleet"
 	"etcdwiz/internal/shell"
-	"etcdwiz/internal/snapshot"
 )
 
 // compareDeadline is for all that the hosts are asked, which may include reading whole databases.
@@ -19,7 +18,7 @@ const compareDeadline = time.Minute
 
 // Compare sets the world's snapshot beside the cluster. It returns nil if that does not serve.
 func Compare(ctx context.Context, f *fleet.Fleet, w facts.World) *facts.Comparison {
-	serving := slices.DeleteFunc(w.AllSeats(), func(s facts.Seat) bool { return w.Serving().Node(s.Name) == nil })
+	serving := w.ServingSeats()
 	if len(serving) == 0 {
 		return nil
 	}
@@ -28,10 +27,7 @@ func Compare(ctx context.Context, f *fleet.Fleet, w facts.World) *facts.Comparis
 	if err == nil {
 		c.Age = w.Now.Sub(info.ModTime())
 	}
-	contents, err := snapshot.Contents(ctx, w.Snapshot.Path)
-	if err == nil {
-		c.Snapshot = &contents
-	}
+	contents := w.Snapshot.Contents
 
 	ctx, cancel := context.WithTimeout(ctx, compareDeadline)
 	defer cancel()
@@ -40,7 +36,7 @@ func Compare(ctx context.Context, f *fleet.Fleet, w facts.World) *facts.Comparis
 	if err == nil {
 		c.Live = &tally
 	}
-	if c.Snapshot == nil || contents.SharesMember(w.Members()) {
+	if contents.SharesMember(w.Members()) {
 		return c
 	}
 	// A restore onto other hosts leaves no trace but the keys. Without one, equal keys are only chance.

@@ -72,6 +72,8 @@ type MakeNewData struct {
 	fromFile
 	facts.Restoration
 	Salvage facts.Copy
+	// Amendment, if set, is for the salvaged database.
+	Amendment *Amendment
 }
 
 // DiscardNewData deletes what MakeNewData has made.

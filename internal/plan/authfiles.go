@@ -36,6 +36,32 @@ func (b *builder) compareTokenKey(c *change) {
 	}
 }
 
+// leaveTokenKey takes the key for logins out of a change.
+func (c *change) leaveTokenKey() {
+	c.write.TokenKey = nil
+	c.written = where(c.written, func(name string) bool { return name != path.Base(render.Paths(c.Member).TokenKey) })
+}
+
+// replaceTokenKey ends every login from before a restore. The founders must be stopped.
+// Each gets the new key just before its new data, so those with that data have it already.
+func (b *builder) replaceTokenKey(founders, withNewData []facts.Seat) {
+	var key TokenKey
+	for _, s := range withNewData {
+		if s.Host.TokenKeyID != "" {
+			key.Holder = s.Name
+		}
+	}
+	for _, s := range founders {
+		if !b.compare(s, Settings(b.World, s)).signsTokens() {
+			continue
+		}
+		if !slices.Contains(names(withNewData), s.Name) {
+			b.step(s.Name, "token key", "Write a new key for signing logins", ReplaceTokenKey{TokenKey: key})
+		}
+		b.written[hostFile{s.Name, render.Paths(s.Member).TokenKey}] = "placed"
+	}
+}
+
 // wantsAdmin reports whether the host is to have an admin certificate. A restore or a recovery does not
 // give up a host for lack of one.
 func (b *builder) wantsAdmin(c *change) bool {

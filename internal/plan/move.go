@@ -29,11 +29,13 @@ func (b *builder) toTLS(r *roster, s facts.Seat) bool {
 	return strings.HasPrefix(r.listedPeerURL(s), "http:") && strings.HasPrefix(render.PeerURL(b.Cluster, s.Member), "https:")
 }
 
+var errTLSTakenAway = facts.Refusal(checkname.Membership, "", "The cluster has TLS, and etcdwiz does not take that away.", facts.Say("Remove tls.enabled: false from the file."))
+
 func (b *builder) checkMoves(r *roster) error {
 	for _, s := range r.voters {
 		switch {
 		case strings.HasPrefix(r.listedPeerURL(s), "https:") && !strings.HasPrefix(render.PeerURL(b.Cluster, s.Member), "https:"):
-			return facts.Refusal(checkname.Membership, "", "The cluster has TLS, and etcdwiz does not take that away.", facts.Say("Remove tls.enabled: false from the file."))
+			return errTLSTakenAway
 		case b.toTLS(r, s) && len(r.staying()) > 0:
 			return facts.Refusal(checkname.Membership, "", "The file turns TLS on, and also exchanges members.", facts.Say("Apply one change, and then the other."))
 		}

@@ -77,6 +77,9 @@ func (b *builder) giveUpAndStart() {
 
 // beginRecovery starts from the best copy of the data that can be reached.
 func (b *builder) beginRecovery(usable []facts.Seat) error {
+	if err := b.checkNewClusterCanForm(); err != nil {
+		return err
+	}
 	best, err := b.bestSurvivor()
 	if err != nil {
 		return err
@@ -88,6 +91,10 @@ func (b *builder) beginRecovery(usable []facts.Seat) error {
 	}
 	f := b.newRefounding(jobs.Recover, best.Name, best.Host.Etcd.Revision, []facts.Seat{best.Seat})
 	f.Lost = strings.Join(b.job.Nodes, ",")
+	f.amendment = survivorAmendment(b.World, best, f.takeOverBump())
+	if f.amendment != nil {
+		b.Notes = append(b.Notes, f.amendment.notesOnSurvivor(b.World, best)...)
+	}
 	b.confirmLoss(best)
 	if b.stopServingCluster(f, best) {
 		return nil
@@ -120,7 +127,7 @@ func (b *builder) recoverFrom(f *refounding, data facts.Copy, usable []facts.Sea
 	b.refound(f, func() {
 		// The old data must lie still while it is copied.
 		b.stopOldMembers(f)
-		b.step(f.From, "salvage", "Make a new cluster's data from a copy of its own", MakeNewData{Restoration: f.Restoration, Salvage: data})
+		b.step(f.From, "salvage", "Make a new cluster's data from a copy of its own", MakeNewData{Restoration: f.Restoration, Salvage: data, Amendment: f.amendment})
 	})
 	b.startMembers(f.founders)
 	return b.addOthers(f, &roster{voters: f.founders, entries: b.asMembers(f.founders)}, usable)

@@ -23,6 +23,8 @@ type refounding struct {
 	// founders are those that can still play their part.
 	founders []facts.Seat
 	resumed  bool
+	// amendment is nil if the new data needs none, or has it already.
+	amendment *Amendment
 }
 
 // listed is the new cluster's first member list.
@@ -38,11 +40,6 @@ func (b *builder) newRefounding(job jobs.Kind, from string, revision int64, foun
 	f := &refounding{job: job, founders: founders, Restoration: facts.Restoration{
 		Token: render.Token(b.Cluster, b.Nonce), From: from, Founders: initialCluster(b.asMembers(founders)), Phase: facts.Preparing,
 	}}
-	cannotBump := func(s facts.Seat) bool { return !render.Version(s.Member).Has(settings.RevisionBump) }
-	if slices.ContainsFunc(founders, cannotBump) {
-		b.note("etcd %s cannot bump the revision, so watchers may miss that it has gone back. Restart the clients afterwards: kube-apiserver, and the controllers too.", render.Version(founders[0].Member))
-		return f
-	}
 	reached := b.journal.Revision
 	for _, h := range b.AllHosts() {
 		reached = max(reached, h.Etcd.Revision)
@@ -51,6 +48,16 @@ func (b *builder) newRefounding(job jobs.Kind, from string, revision int64, foun
 	f.Bump = (max(0, reached-revision)/revisionLeap + 2) * revisionLeap
 	b.note("The revision leaps past the old cluster's and is marked compacted, so watchers start again instead of going stale.")
 	return f
+}
+
+// takeOverBump returns the bump if a founder's own tool cannot make it. It is then left to the amendment.
+func (f *refounding) takeOverBump() int64 {
+	cannotBump := func(s facts.Seat) bool { return !render.Version(s.Member).Has(settings.RevisionBump) }
+	if !slices.ContainsFunc(f.founders, cannotBump) {
+		return 0
+	}
+	f.BumpedByAmendment = true
+	return f.Bump
 }
 
 // unfinishedRefounding returns the job that was begun, or nil if it must begin again.
@@ -68,12 +75,28 @@ func (b *builder) unfinishedRefounding(job jobs.Kind) *refounding {
 		}
 	}
 	// Data that is in place may have taken writes, so it is never passed over.
-	anyPlaced := slices.ContainsFunc(f.founders, func(s facts.Seat) bool { return b.hasPlacedData(f, s) })
+	anyPlaced := len(b.withPlacedData(f)) > 0
 	allThere := len(f.founders) == len(f.listed())
+	if !anyPlaced && f.carriesThePast(b.Present) {
+		return nil
+	}
 	if allThere || anyPlaced || f.Phase != facts.Preparing && f.foundersAreQuorum() {
 		return f
 	}
 	return nil
+}
+
+// carriesThePast reports whether the old cluster may have changed what the new data has carried over from it.
+func (f *refounding) carriesThePast(present *facts.Present) bool {
+	if present != nil {
+		return f.Phase != facts.Refounded && present.Digest() != f.Carried
+	}
+	// Once the job is committed, it is the job itself that has stopped the old cluster.
+	return f.CarriesPatroni && f.Phase == facts.Preparing
+}
+
+func (b *builder) withPlacedData(f *refounding) []facts.Seat {
+	return where(f.founders, func(s facts.Seat) bool { return b.hasPlacedData(f, s) })
 }
 
 func (f *refounding) foundersAreQuorum() bool {
@@ -145,6 +168,11 @@ func (b *builder) refound(f *refounding, makeNewData func()) {
 	if f.Phase == facts.Preparing {
 		b.prepareFounders(f)
 		makeNewData()
+	}
+	if b.Present != nil && f.Phase != facts.Refounded && len(b.withPlacedData(f)) == 0 {
+		b.stepAlone("", "check live", "Confirm that the live users and Patroni's keys have not changed meanwhile", CheckPresent{Restoration: f.Restoration})
+	}
+	if f.Phase == facts.Preparing {
 		begin.Restoration.Phase = facts.Committed
 		b.stepAlone("", "commit", "Note on the hosts that the new data is ready, and is to replace the old", begin)
 	}
@@ -209,6 +237,9 @@ func (b *builder) prepareFounders(f *refounding) {
 		c := b.compare(s, wanted)
 		c.write.FirstStart = false
 		c.write.Copies = nil
+		if f.job == jobs.Restore {
+			c.leaveTokenKey()
+		}
 		b.prepareHost(c)
 		b.writeFiles(c)
 	}
@@ -243,6 +274,9 @@ func (b *builder) uninstallDeparted() {
 }
 
 func (b *builder) swapData(f *refounding) {
+	if f.job == jobs.Restore && f.Phase != facts.Refounded {
+		b.replaceTokenKey(f.founders, b.withPlacedData(f))
+	}
 	for _, s := range f.founders {
 		if !b.hasPlacedData(f, s) {
 			b.step(s.Name, "swap data", "Set the old data aside, and put the new in its place", SwapData{Restoration: f.Restoration, Dirs: s.DataDirs()})
@@ -275,9 +309,6 @@ func (b *builder) concludeRefounding(members []facts.Seat, absent []string) {
 	if !b.KeepsSettings {
 		b.closeFirewalls(members)
 		b.scheduleBackups(members)
-	}
-	if b.job.Kind == jobs.Restore {
-		b.restoreUsers(members)
 	}
 	b.verify(Finish{Without: leftOut, Absent: absent})
 	b.Outcome += " It has " + facts.Count(len(members)+len(absent), "member") + "."

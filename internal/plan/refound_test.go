@@ -52,7 +52,7 @@ func TestRestore(t *testing.T) {
 		{name: "the data is ready before anything stops", job: job, then: snapshot,
 			want: "snapshot | begin | 1:restore 2:restore 3:restore | commit | 1:stop 2:stop 3:stop | 1:swap 2:swap 3:swap | new | 1:write 2:write 3:write | 1:start 2:start 3:start | 1:serve 2:serve 3:serve | verify", says: "marked compacted"},
 		{name: "a release that cannot bump", nodes: 1, job: job, file: func(c *spec.Cluster) { c.Etcd.Version = "3.4.23" }, then: snapshot,
-			want: "snapshot | begin | 1:restore | commit | 1:stop | 1:swap | new | 1:write | 1:start | 1:serve | verify", says: "cannot bump"},
+			want: "snapshot | amend | begin | 1:restore | commit | 1:stop | 1:swap | new | 1:write | 1:start | 1:serve | verify", says: "and the revision in a copy"},
 		{name: "a host is down", job: job, then: func(w *facts.World) { snapshot(w); Unplug(w.Hosts[2]) },
 			want: "snapshot | begin | 1:restore 2:restore | commit | 1:stop 2:stop | 1:swap 2:swap | new | 1:write 2:write | 1:start 2:start | 1:serve 2:serve | verify", says: "--fenced etcd3"},
 		{name: "new hosts", nodes: 1, job: job, then: func(w *facts.World) { *w = Bare(w.Cluster); snapshot(w) },

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -25,10 +26,10 @@ func (b *builder) restore() error {
 	if b.More {
 		return nil
 	}
-	if err := b.checkAuthPossible(); err != nil {
+	b.keepSettingsIfFileIsStale()
+	if err := cmp.Or(checkNotServingElsewhere(b.World), b.checkAuthPossible(), b.checkNewClusterCanForm()); err != nil {
 		return err
 	}
-	b.keepSettingsIfFileIsStale()
 	f, err := b.resumeOrBeginRestore()
 	if err != nil {
 		return err
@@ -45,6 +46,7 @@ func (b *builder) restore() error {
 	}
 	b.confirmRestore(f)
 	b.protectLiveData(f)
+	b.amendSnapshot(f)
 	b.Outcome = "The cluster " + b.Cluster.Name + " is restored."
 	b.refound(f, func() { b.restoreBesideOldData(f) })
 	if !f.foundersAreQuorum() {
@@ -52,6 +54,7 @@ func (b *builder) restore() error {
 		return nil
 	}
 	b.startMembers(f.founders)
+	b.seeToUnappliedUsers()
 	b.concludeRefounding(f.founders, f.absentFounders())
 	return nil
 }
@@ -71,12 +74,16 @@ func (b *builder) resumeOrBeginRestore() (*refounding, error) {
 	founders := b.seatsWithCertificates()
 	begun := b.unfinishedRefounding(jobs.Restore)
 	snap := b.Snapshot
+	// All founders must have the same data, so none can be given another amended copy later.
+	if begun != nil && begun.Amended && len(begun.withoutNewData()) > 0 {
+		begun = nil
+	}
 	switch {
 	case snap == nil && b.journal.Unfinished != jobs.Restore:
 		return nil, facts.Refusal(checkname.Snapshot, "", "No snapshot is named, and no restore is unfinished.",
 			facts.Say("Run etcdwiz restore FILE. etcdwiz backup fetch brings a scheduled backup here."))
 	case snap == nil && (begun == nil || len(begun.withoutNewData()) > 0):
-		return nil, facts.Refusal(checkname.Snapshot, "", "The hosts do not all hold the restored data yet, so the snapshot is needed.", b.withoutSnapshot())
+		return nil, facts.Refusal(checkname.Snapshot, "", "The hosts do not all hold restored data that is up to date, so the snapshot is needed.", b.withoutSnapshot())
 	case snap == nil || begun != nil && begun.From == snap.SHA256:
 		b.note("This goes on with the restore that was begun.")
 		return begun, nil
@@ -85,7 +92,32 @@ func (b *builder) resumeOrBeginRestore() (*refounding, error) {
 		// The plan then issues certificates, and is refused for want of the CA's key, in the usual words.
 		founders = b.Seats()
 	}
-	return b.newRefounding(jobs.Restore, snap.SHA256, snap.Revision, founders), nil
+	f := b.newRefounding(jobs.Restore, snap.SHA256, snap.Revision, founders)
+	f.amendment = snapshotAmendment(b.World, f.takeOverBump())
+	f.Amended = f.amendment != nil
+	f.Carried = b.Present.Digest()
+	f.CarriesPatroni = b.Present != nil && len(b.Present.Patroni) > 0
+	return f, nil
+}
+
+func (b *builder) amendSnapshot(f *refounding) {
+	if f.amendment == nil {
+		return
+	}
+	b.Notes = append(b.Notes, f.amendment.notesOnSnapshot(b.World)...)
+	b.stepAlone("", "amend", "Settle "+f.amendment.subjects()+" in a copy of the snapshot", AmendSnapshot{Amendment: *f.amendment})
+}
+
+// seeToUnappliedUsers gives the users of a cluster on new hosts their certificates. Any other edit of them waits for apply.
+func (b *builder) seeToUnappliedUsers() {
+	known := b.LastKnownAuth()
+	isAsInFile := known != nil && known.HasSameUsers(b.AuthOfFile())
+	switch {
+	case isAsInFile && known.On && b.canIssue():
+		b.issueUserCertificates()
+	case !isAsInFile && (known != nil || b.Cluster.Auth.On()) && !b.FileIsStale():
+		b.note("The file has other users than were last applied. A restore does not apply them, so run etcdwiz apply afterwards.")
+	}
 }
 
 // withoutSnapshot is the fix for an unfinished restore whose snapshot was not named.
@@ -101,7 +133,7 @@ func (b *builder) withoutSnapshot() facts.Fix {
 }
 
 func (b *builder) confirmRestore(f *refounding) {
-	if slices.ContainsFunc(f.founders, func(s facts.Seat) bool { return b.hasPlacedData(f, s) }) {
+	if len(b.withPlacedData(f)) > 0 {
 		b.confirm(fmt.Sprintf("The restore of %s goes on. Whatever clients have written to the restored cluster is kept.", b.Cluster.Name))
 		return
 	}
@@ -133,7 +165,7 @@ func (b *builder) checkSnapshotFits(s facts.Seat) error {
 			facts.Say("Set etcd.version to "+snap.Series.Series()+" or later. Nothing was changed."))
 	}
 	if !snap.Series.IsZero() && snap.Series.Minor+1 < v.Minor {
-		b.note("The snapshot is from etcd %s, more than one release before %s. Its keys carry over; check its users and roles afterwards.", snap.Series.Series(), v.Series())
+		b.note("The snapshot is from etcd %s, more than one release before %s. Its keys carry over.", snap.Series.Series(), v.Series())
 	}
 	if quota := Settings(b.World, s).Quota(); snap.Size >= quota {
 		b.note("The snapshot is larger than the quota of %s, so the first write raises the alarm NOSPACE. Raise quota-backend-bytes, or run etcdwiz defrag afterwards.", facts.Size(quota))

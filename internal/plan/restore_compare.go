@@ -43,11 +43,7 @@ func (b *builder) protectLiveData(f *refounding) {
 }
 
 func (b *builder) noteFigures(c facts.Comparison) {
-	keys := "its keys could not be counted"
-	if c.Snapshot != nil {
-		keys = facts.Count(int(c.Snapshot.Keys), "key")
-	}
-	b.note("The snapshot: revision %d, %s, in a file that is %s.", b.Snapshot.Revision, keys, howOld(c.Age))
+	b.note("The snapshot: revision %d, %s, in a file that is %s.", b.Snapshot.Revision, facts.Count(int(b.Snapshot.Contents.Keys), "key"), howOld(c.Age))
 	if c.Live == nil {
 		b.note("The live cluster: its keys could not be counted.")
 		return
@@ -67,11 +63,12 @@ func howOld(age time.Duration) string {
 }
 
 func (b *builder) warnOfOtherCluster(c facts.Comparison) {
-	if c.Snapshot == nil || len(c.Snapshot.Members) == 0 || c.Ancestor || c.Snapshot.SharesMember(b.KnownMembers()) {
+	contents := b.Snapshot.Contents
+	if len(contents.Members) == 0 || c.Ancestor || contents.SharesMember(b.KnownMembers()) {
 		return
 	}
 	var members []string
-	for _, m := range c.Snapshot.Members {
+	for _, m := range contents.Members {
 		members = append(members, nameOrID(m)+" at "+strings.Join(m.PeerURLs, ","))
 	}
 	slices.Sort(members)

@@ -15,10 +15,10 @@ func compared(id uint64, peerURL string, more ...func(*facts.World)) func(*facts
 	return func(w *facts.World) {
 		snapshot(w)
 		w.Snapshot.Comparison = &facts.Comparison{
-			Age:      72 * time.Hour,
-			Snapshot: &facts.Contents{Keys: 5, Members: []facts.Member{{ID: id, Name: "etcd1", PeerURLs: []string{peerURL}}}},
-			Live:     &facts.Tally{Revision: 90, Keys: 1},
+			Age:  72 * time.Hour,
+			Live: &facts.Tally{Revision: 90, Keys: 1},
 		}
+		w.Snapshot.Contents = facts.Contents{Keys: 5, Members: []facts.Member{{ID: id, Name: "etcd1", PeerURLs: []string{peerURL}}}}
 		for _, change := range more {
 			change(w)
 		}

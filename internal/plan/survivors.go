@@ -49,6 +49,9 @@ type survivor struct {
 
 func (s survivor) isSetAside() bool { return s.data.Dir != s.DataDir }
 
+// mayHavePatroni is true of any data that was set aside, which is not searched.
+func (s survivor) mayHavePatroni() bool { return s.isSetAside() || s.Host.MayHavePatroni }
+
 // compareSurvivors ranks a later cluster's data above an earlier one's, and then a longer log above a shorter.
 func compareSurvivors(a, b survivor) int {
 	return cmp.Or(cmp.Compare(a.generation, b.generation), a.data.Compare(b.data.Position))

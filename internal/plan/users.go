@@ -94,26 +94,6 @@ func (b *builder) foundUsers() {
 	b.changeUsers(users.Changes(users.State{}, b.WantedUsers()))
 }
 
-// restoreUsers brings the users of a restored cluster to the file. The snapshot has those of its own time.
-func (b *builder) restoreUsers(founders []facts.Seat) {
-	hasAdmin := b.canIssue() || slices.ContainsFunc(founders, func(s facts.Seat) bool { return s.Host.AdminCert != "" })
-	switch {
-	case !b.KeepsUsers():
-		return
-	case b.KeepsSettings || !hasAdmin || !b.Cluster.Auth.On():
-		b.note("etcd's users are those of the snapshot, and authentication is off if it was off then. Apply the present cluster file at once afterwards.")
-		return
-	}
-	b.note("The snapshot brings its own users. For a moment they count, and then those of the file.")
-	if elsewhere := b.PasswordsElsewhere(); len(elsewhere) > 0 {
-		b.note("The password of %s is not in this state folder. If the snapshot lacks it too, that login fails until whoever has the state runs etcdwiz apply.", facts.Join(elsewhere))
-	}
-	if b.canIssue() {
-		b.issueUserCertificates()
-	}
-	b.stepAlone("", "users", "Bring etcd's users to the file, with authentication on", SetUsers{})
-}
-
 // issueUserCertificates gives each listed user a certificate that fits its way of logging in.
 func (b *builder) issueUserCertificates() {
 	// The state folder may be a colleague's, or from before a rotation. Only apply insists on the CA.
@@ -191,7 +171,7 @@ func (b *builder) changeUsers(changes []users.Change) {
 	summary := "Bring etcd's users to the file"
 	switch {
 	case len(changes) == 0:
-		summary = "Note on the hosts which passwords the users have"
+		summary = "Note on the hosts which users there are"
 	case len(users.Named(changes, users.TurnOn)) > 0:
 		summary += ", and turn authentication on"
 	case !b.Cluster.Auth.On():
@@ -211,6 +191,9 @@ func (b *builder) noteNewPasswords() {
 
 // passwordsAreRecorded is false after a run that was cut short between etcd and the journal.
 func (b *builder) passwordsAreRecorded() bool {
+	if !b.AuthIsRecorded() {
+		return false
+	}
 	if !b.Cluster.Auth.On() {
 		return true
 	}

@@ -78,6 +78,12 @@ func (t task) do(ctx context.Context, action plan.Action) error {
 		return t.disarm(ctx)
 	case plan.MakeNewData:
 		return t.makeNewData(ctx, a)
+	case plan.AmendSnapshot:
+		return t.amendSnapshot(ctx, a)
+	case plan.CheckPresent:
+		return t.checkPresent(ctx, a)
+	case plan.ReplaceTokenKey:
+		return t.replaceTokenKey(ctx, a)
 	case plan.DiscardNewData:
 		return t.discardNewData(ctx)
 	case plan.SwapData:

@@ -25,20 +25,32 @@ func (t task) authFiles(ctx context.Context, w plan.Write) ([]render.File, error
 			render.File{Path: paths.Admin.Key, Content: pair.Key, Mode: render.KeyMode},
 			render.File{Path: paths.Admin.Cert, Content: pair.Cert, Mode: render.CertMode})
 	}
-	if w.TokenKey != nil {
-		private, err := t.sharedTokenKey(ctx, w.TokenKey.Holder)
-		if err != nil {
-			return nil, err
-		}
-		public, err := pki.PublicHalf(private)
-		if err != nil {
-			return nil, err
-		}
-		files = append(files,
-			render.File{Path: paths.TokenKey, Content: private, Mode: render.KeyMode, Owner: t.seat.User},
-			render.File{Path: paths.TokenPublicKey, Content: public, Mode: render.CertMode})
+	if w.TokenKey == nil {
+		return files, nil
 	}
-	return files, nil
+	pair, err := t.tokenKeyFiles(ctx, *w.TokenKey)
+	return append(files, pair...), err
+}
+
+func (t task) tokenKeyFiles(ctx context.Context, key plan.TokenKey) ([]render.File, error) {
+	private, err := t.sharedTokenKey(ctx, key.Holder)
+	if err != nil {
+		return nil, err
+	}
+	public, err := pki.PublicHalf(private)
+	paths := render.Paths(t.seat.Member)
+	return []render.File{
+		{Path: paths.TokenKey, Content: private, Mode: render.KeyMode, Owner: t.seat.User},
+		{Path: paths.TokenPublicKey, Content: public, Mode: render.CertMode},
+	}, err
+}
+
+func (t task) replaceTokenKey(ctx context.Context, a plan.ReplaceTokenKey) error {
+	files, err := t.tokenKeyFiles(ctx, a.TokenKey)
+	if err != nil {
+		return err
+	}
+	return t.change(ctx, put(files...))
 }
 
 // tokenKey is the key that signs logins. The laptop holds it in memory alone.

@@ -11,16 +11,22 @@ import (
 	"etcdwiz/internal/snapshot"
 )
 
-// saveSnapshot saves the cluster's data in the state folder, and returns the file. reason ends the file's name.
-func (t task) saveSnapshot(ctx context.Context, reason string) (string, error) {
+// snapshotSource is the leader, or another member if only that one lets this login in.
+func (t task) snapshotSource(ctx context.Context) (servingMember, error) {
 	v := t.view(ctx)
 	source, err := v.leader()
-	if err != nil {
-		return "", err
-	}
 	allowed, found := v.findServing(func(s servingMember) bool { return !s.Denied })
 	if source.Denied && found {
 		source = allowed
+	}
+	return source, err
+}
+
+// saveSnapshot saves the cluster's data in the state folder, and returns the file. reason ends the file's name.
+func (t task) saveSnapshot(ctx context.Context, reason string) (string, error) {
+	source, err := t.snapshotSource(ctx)
+	if err != nil {
+		return "", err
 	}
 	file, err := t.Folder.NewSnapshot(reason, len(t.Job.Recipients) > 0)
 	if err != nil {
@@ -33,6 +39,9 @@ func (t task) saveSnapshot(ctx context.Context, reason string) (string, error) {
 func (t task) saveLiveData(ctx context.Context, a plan.SaveLiveData) error {
 	file, err := t.saveSnapshot(ctx, "before-restore")
 	if err == nil {
+		if len(t.Job.Recipients) == 0 {
+			t.plainLiveData = file
+		}
 		t.note("The data from before the restore is saved as %s.", file)
 		return nil
 	}

@@ -65,26 +65,35 @@ func (t task) fillStaging(ctx context.Context, a plan.MakeNewData) error {
 	m := t.seat.Member
 	dir, wal := staging(m)
 	var s shell.Script
-	checksum := ""
-	salvages := a.Salvage.Dir != ""
-	if salvages {
-		if err := t.salvage(ctx, a.Salvage); err != nil {
-			return err
-		}
-	} else {
-		checksum = t.Snapshot.SHA256
-		file := release.File{Path: t.Snapshot.Path, Size: t.Snapshot.Size}
-		if err := t.upload(ctx, whole(file, dir+"/db")); err != nil {
-			return err
-		}
+	source, err := t.bringDatabase(ctx, a, dir+"/db")
+	if err != nil {
+		return err
 	}
-	// A database that was copied from a data folder has no hash at its end.
-	unchecked := salvages || t.Snapshot.Copied
-	restore := restoreCommand(m, a.Restoration, unchecked)
+	restore := restoreCommand(m, a.Restoration, source.Copied)
 	s.Append(uploadFunctions.Functions())
-	s.Append(makeDataScript.Call(shell.Vars{"staging": dir, "wal_staging": wal, "checksum": checksum, "user": m.User}, restore...))
+	s.Append(makeDataScript.Call(shell.Vars{"staging": dir, "wal_staging": wal, "checksum": source.SHA256, "user": m.User}, restore...))
 	s.Append(put(render.File{Path: render.Paths(m).Restored, Content: []byte(a.Marker(facts.Prepared)), Mode: 0o600}))
 	return t.change(ctx, s.Code())
+}
+
+// bringDatabase puts the snapshot or the salvaged database at that path on the host. What it returns has no
+// checksum if the database has never left the host.
+func (t task) bringDatabase(ctx context.Context, a plan.MakeNewData, path string) (facts.Snapshot, error) {
+	send := func(s facts.Snapshot) (facts.Snapshot, error) {
+		return s, t.upload(ctx, whole(release.File{Path: s.Path, Size: s.Size}, path))
+	}
+	if a.Salvage.Dir == "" {
+		return send(*t.Snapshot)
+	}
+	err := t.salvage(ctx, a.Salvage)
+	if err != nil || a.Amendment == nil {
+		return facts.Snapshot{Copied: true}, err
+	}
+	amended, err := t.amendSalvaged(ctx, path, *a.Amendment)
+	if err != nil {
+		return amended, err
+	}
+	return send(amended)
 }
 
 // restorer is the program that makes a member's data from a snapshot.
@@ -103,7 +112,7 @@ func restoreCommand(m spec.Member, r facts.Restoration, unchecked bool) []string
 	if unchecked {
 		command = append(command, "--skip-hash-check")
 	}
-	if r.Bump > 0 {
+	if r.Bump > 0 && !r.BumpedByAmendment {
 		command = append(command, "--bump-revision", strconv.FormatInt(r.Bump, 10), "--mark-compacted")
 	}
 	return command

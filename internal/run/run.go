@@ -16,6 +16,7 @@ import (
 	"etcdwiz/internal/pki"
 	"etcdwiz/internal/plan"
 	"etcdwiz/internal/release"
+	"etcdwiz/internal/snapshot"
 	"etcdwiz/internal/state"
 )
 
@@ -31,6 +32,8 @@ type Runner struct {
 	Folder   *state.Folder
 	Releases release.Store
 	Lock     *Lock
+	// ScratchParent is where the run may keep a cluster's plain data for as long as it lasts.
+	ScratchParent string
 	// CA is nil until there is one whose key is at hand.
 	CA *pki.CA
 	// Emit must be safe for concurrent use.
@@ -56,6 +59,10 @@ type Runner struct {
 	failed chan struct{}
 
 	tokenKey tokenKey
+	// scratch is nil until a step needs it.
+	scratch *snapshot.Scratch
+	// plainLiveData is the snapshot that a restore has saved of the old cluster, unless that is encrypted.
+	plainLiveData string
 	// hadTurn means that a member has been out of service. Such steps never run side by side.
 	hadTurn bool
 
@@ -71,6 +78,7 @@ type Runner struct {
 // Run takes the plan's stages in order, and ends with the first that fails.
 func (r *Runner) Run(ctx context.Context, p plan.Plan) error {
 	r.reset(p)
+	defer r.removeScratch()
 	r.announce(p)
 	if err := r.fetchTokenKey(ctx, p); err != nil {
 		return explain("", "Read the key that signs logins", err)

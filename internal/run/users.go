@@ -54,6 +54,9 @@ func (t task) setUsers(ctx context.Context) error {
 		}
 		return nil
 	})
+	if err == nil {
+		err = t.noteAuth(ctx, t.AuthOfFile(), passwords)
+	}
 	if err != nil || !wanted.On() {
 		// With authentication off the passwords are kept, for when it is turned on again.
 		return err
@@ -163,9 +166,12 @@ func (t task) replacePassword(ctx context.Context, user string) error {
 	if err := t.Folder.SavePassword(user, password); err != nil {
 		return err
 	}
-	recorded := map[string]string{}
-	maps.Copy(recorded, t.journal.Passwords)
-	recorded[user] = users.Fingerprint(password)
-	t.journal.SetPasswords(recorded)
+	passwords := map[string]string{user: password}
+	t.addPasswordsToJournal(passwords)
+	if t.journal.Auth != nil {
+		if err := t.noteAuth(ctx, *t.journal.Auth, passwords); err != nil {
+			return err
+		}
+	}
 	return t.recordOnOwnHosts(ctx)
 }

@@ -17,27 +17,32 @@ const (
 	newestKept = 16
 )
 
-// Contents reads the member list of a file that Inspect has passed, and counts its keys.
+// Contents reads the members and the users of a file that Inspect has passed, and looks through its keys.
 func Contents(ctx context.Context, path string) (facts.Contents, error) {
 	var members []facts.Member
+	var accounts Accounts
 	err := view(path, func(tx *bbolt.Tx) (err error) {
-		members, err = readMembers(tx)
+		if members, err = readMembers(tx); err == nil {
+			accounts, err = readAccounts(tx)
+		}
 		return err
 	})
-	keys := &keySpace{seed: maphash.MakeSeed(), present: map[uint64]struct{}{}}
-	if err == nil {
-		err = replayHistory(ctx, path, keys.replay)
+	if err != nil {
+		return facts.Contents{}, err
 	}
-	return facts.Contents{Keys: int64(len(keys.present)), Members: members, Newest: keys.newest}, err
+	keys, patroni := &keySpace{seed: maphash.MakeSeed(), present: map[uint64]struct{}{}}, patroniKeys{}
+	err = replayHistory(ctx, path, func(r record) {
+		keys.replay(r)
+		patroni.replay(r)
+	})
+	return facts.Contents{
+		Keys: int64(len(keys.present)), Members: members, Newest: keys.newest, Auth: accounts.outline(), Patroni: patroni.folders(),
+	}, err
 }
 
 func readMembers(tx *bbolt.Tx) ([]facts.Member, error) {
-	bucket := tx.Bucket([]byte("members"))
-	if bucket == nil {
-		return nil, nil
-	}
 	var members []facts.Member
-	err := bucket.ForEach(func(_, text []byte) error {
+	err := forEach(tx.Bucket([]byte("members")), func(_, text []byte) error {
 		var m facts.Member
 		err := json.Unmarshal(text, &m)
 		members = append(members, m)

@@ -18,7 +18,7 @@ const (
 	entryHeader = 16
 )
 
-// replayHistory passes every change to a key to take, oldest first. A record's key is valid only during the call.
+// replayHistory passes every change to a key to take, oldest first. A record's key and value are valid only during the call.
 func replayHistory(ctx context.Context, path string, take func(record)) (err error) {
 	for next := []byte{}; next != nil && err == nil; {
 		err = view(path, func(tx *bbolt.Tx) error {
@@ -47,7 +47,7 @@ func replayPart(history *bbolt.Cursor, from []byte, take func(record)) (next []b
 
 // record is one change to a key.
 type record struct {
-	key        []byte
+	key, value []byte
 	created    int64
 	leased     bool
 	isDeletion bool
@@ -57,7 +57,7 @@ type record struct {
 
 // parseRecord reads etcd's KeyValue message, without copying the value.
 func parseRecord(message []byte) record {
-	const keyField, createdField, leaseField = 1, 2, 6
+	const keyField, createdField, valueField, leaseField = 1, 2, 5, 6
 	var r record
 	for len(message) > 0 {
 		field, _, length := protowire.ConsumeField(message)
@@ -72,6 +72,8 @@ func parseRecord(message []byte) record {
 		case createdField:
 			created, _ := protowire.ConsumeVarint(content)
 			r.created = int64(created)
+		case valueField:
+			r.value, _ = protowire.ConsumeBytes(content)
 		case leaseField:
 			r.leased = true
 		}

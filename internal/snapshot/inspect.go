@@ -92,7 +92,11 @@ func plausible(file io.ReaderAt, size int64) error {
 }
 
 // view opens a database for as long as read takes.
-func view(path string, read func(*bbolt.Tx) error) (err error) {
+func view(path string, read func(*bbolt.Tx) error) error {
+	return open(path, &bbolt.Options{ReadOnly: true, Timeout: time.Second}, func(db *bbolt.DB) error { return db.View(read) })
+}
+
+func open(path string, options *bbolt.Options, use func(*bbolt.DB) error) (err error) {
 	// bbolt trusts its pages, so a bad one is a panic or a fault in mapped memory.
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	defer func() {
@@ -100,12 +104,12 @@ func view(path string, read func(*bbolt.Tx) error) (err error) {
 			err = fmt.Errorf("is damaged: %v", cause)
 		}
 	}()
-	db, err := bbolt.Open(path, 0o400, &bbolt.Options{ReadOnly: true, Timeout: time.Second})
+	db, err := bbolt.Open(path, 0o400, options)
 	if err != nil {
 		return fmt.Errorf("cannot be read as a database: %v", err)
 	}
 	defer func() { _ = db.Close() }()
-	return db.View(read)
+	return use(db)
 }
 
 // describe reads the revision and the release. Only a file without a checksum is read through.
@@ -118,9 +122,7 @@ func describe(s *facts.Snapshot) error {
 		if keys == nil || meta == nil {
 			return errNotOne
 		}
-		// A compaction can have removed the last revision's key.
-		last, _ := keys.Cursor().Last()
-		s.Revision = max(1, revision(last), revision(meta.Get([]byte("scheduledCompactRev"))))
+		s.Revision = latestRevision(tx)
 		written := string(meta.Get([]byte("storageVersion")))
 		if cluster := tx.Bucket([]byte("cluster")); cluster != nil {
 			written = cmp.Or(written, string(cluster.Get([]byte("clusterVersion"))))
@@ -131,6 +133,13 @@ func describe(s *facts.Snapshot) error {
 		}
 		return tx.ForEach(func(_ []byte, b *bbolt.Bucket) error { return b.ForEach(func(_, _ []byte) error { return nil }) })
 	})
+}
+
+// latestRevision is for a database that describe has passed.
+func latestRevision(tx *bbolt.Tx) int64 {
+	// A compaction can have removed the last revision's key.
+	last, _ := tx.Bucket([]byte("key")).Cursor().Last()
+	return max(1, revision(last), revision(tx.Bucket([]byte("meta")).Get([]byte("scheduledCompactRev"))))
 }
 
 func revision(key []byte) int64 {

@@ -59,6 +59,9 @@ func (v *verifier) pass(to io.Writer, fetch func(io.Writer) error) error {
 	return nil
 }
 
+// Verified passes on what fetch writes, and fails unless that was a whole snapshot.
+func Verified(to io.Writer, fetch func(io.Writer) error) error { return newVerifier().pass(to, fetch) }
+
 // Save writes what fetch sends to path, if it is whole. Otherwise it leaves no file of that name.
 func Save(path string, fetch func(io.Writer) error) (facts.Snapshot, error) {
 	var s facts.Snapshot

@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -142,7 +143,7 @@ func TestSaveLeavesAWholeFileOrNone(t *testing.T) {
 			if left, _ := os.ReadDir(dir); (err == nil) != c.saved || (len(left) > 0) != c.saved || len(left) > 1 {
 				t.Fatalf("got %v, and the files %v", err, left)
 			}
-			if read, err := Inspect(path, false); c.saved && (err != nil || read != s) {
+			if read, err := Inspect(path, false); c.saved && (err != nil || !reflect.DeepEqual(read, s)) {
 				t.Errorf("saved %+v, and read %+v, %v", s, read, err)
 			}
 		})

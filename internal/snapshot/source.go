@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"time"
@@ -26,6 +27,9 @@ type Source struct {
 	Copied bool
 }
 
+// ErrMissing is a place that has no snapshot. A missing key file is another error.
+var ErrMissing = errors.New("does not exist")
+
 // stallDeadline is how long a download may bring nothing.
 const stallDeadline = time.Minute
 
@@ -42,6 +46,9 @@ func (s Source) Read(ctx context.Context, scratchParent string) (found facts.Sna
 		watchdog.Stop()
 	}
 	opened, written, err := s.open(ctx)
+	if errors.Is(err, fs.ErrNotExist) {
+		return found, done, fmt.Errorf("%s %w", s.name(), ErrMissing)
+	}
 	if err != nil {
 		return found, done, s.cannotRead(ctx, err)
 	}

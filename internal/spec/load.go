@@ -21,6 +21,9 @@ const (
 	maxOptions = 256
 )
 
+// DefaultFile is the name of the cluster file unless the operator gives another.
+const DefaultFile = "cluster.yaml"
+
 // Load reads and validates the file at path. The error is Problems, unless the file does not
 // exist: then it matches fs.ErrNotExist.
 func Load(path string) (*Cluster, error) {

@@ -36,7 +36,13 @@ func addAuth(w *facts.World, ca *pki.CA) {
 			w.Users.Accepted = append(w.Users.Accepted, user.Name)
 		}
 	}
-	Note(w, func(j *facts.Journal) { j.Passwords = maps.Clone(w.Laptop.Passwords) })
+	applied := w.AuthOfFile()
+	for i, user := range applied.Users {
+		if user.Password {
+			applied.Users[i].Hash = "hash of the first"
+		}
+	}
+	Note(w, func(j *facts.Journal) { j.Passwords, j.Auth = maps.Clone(w.Laptop.Passwords), &applied })
 	admin := must(ca.Issue(pki.Request{CommonName: spec.RootUser, Client: true}, pki.Profile{}, made))
 	for _, s := range w.Seats() {
 		paths := render.Paths(s.Member)

@@ -1,0 +1,100 @@
+package facts
+
+import (
+	"cmp"
+	"encoding/json"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+)
+
+// A Patroni node takes itself for the primary if the key "leader" has its name, however far it lags.
+// So Patroni's keys are never put back from the past.
+
+const (
+	// PatroniNamespace is where Patroni keeps its clusters, unless it is told otherwise.
+	PatroniNamespace = "/service/"
+	// PatroniInitialize is the key that each cluster has from its start.
+	PatroniInitialize = "initialize"
+	// PatroniMembers is the folder with a key for each node.
+	PatroniMembers = "members/"
+)
+
+// PatroniNames are the keys that Patroni may have in a cluster's folder, besides its members.
+var PatroniNames = []string{"optime/leader", "leader", PatroniInitialize, "config", "history", "status", "sync", "failover", "failsafe"}
+
+// KeyValue is a key with its value.
+type KeyValue struct {
+	Name, Value string
+	// Lease is zero if the key does not expire. TTL is that lease's length in seconds.
+	Lease, TTL int64
+}
+
+// PatroniFolder is the folder of the cluster that a key of this name would belong to, with its last slash.
+func PatroniFolder(key string) (folder string, hasPatronisName bool) {
+	parent := key[:strings.LastIndex(key, "/")+1]
+	if strings.HasSuffix(parent, "/"+PatroniMembers) {
+		return strings.TrimSuffix(parent, PatroniMembers), true
+	}
+	for _, name := range PatroniNames {
+		folder, hasName := strings.CutSuffix(key, name)
+		if hasName && strings.HasSuffix(folder, "/") {
+			return folder, true
+		}
+	}
+	return "", false
+}
+
+var postgresSystemID = regexp.MustCompile(`^[0-9]{10,20}$`)
+
+// ProvesPatroni reports whether only Patroni would have written the key. Names such as "config" are common.
+func (k KeyValue) ProvesPatroni() bool {
+	folder, _ := PatroniFolder(k.Name)
+	name := strings.TrimPrefix(k.Name, folder)
+	if strings.HasPrefix(name, PatroniMembers) {
+		var member struct {
+			Postgres string `json:"conn_url"`
+		}
+		return json.Unmarshal([]byte(k.Value), &member) == nil && strings.HasPrefix(member.Postgres, "postgres")
+	}
+	return name == PatroniInitialize && postgresSystemID.MatchString(k.Value)
+}
+
+// Patroni is the keys of one Patroni cluster.
+type Patroni struct {
+	Folder string
+	Keys   []KeyValue
+}
+
+func (p Patroni) value(name string) string {
+	for _, key := range p.Keys {
+		if key.Name == p.Folder+name {
+			return key.Value
+		}
+	}
+	return ""
+}
+
+// Leader names the node that holds the lock, or is empty.
+func (p Patroni) Leader() string { return p.value("leader") }
+
+// Patience is how long the primary does without etcd before it stops taking writes.
+// In failsafe mode it goes on for as long as it reaches all other nodes.
+func (p Patroni) Patience() (retryTimeout time.Duration, failsafe bool) {
+	var config struct {
+		RetryTimeout int  `json:"retry_timeout"`
+		Failsafe     bool `json:"failsafe_mode"`
+	}
+	_ = json.Unmarshal([]byte(p.value("config")), &config)
+	const usualSeconds = 10
+	return time.Duration(cmp.Or(config.RetryTimeout, usualSeconds)) * time.Second, config.Failsafe
+}
+
+// decisions are the keys that change only when something is decided. The others report on every write to PostgreSQL.
+func (p Patroni) decisions() []KeyValue {
+	return slices.DeleteFunc(slices.Clone(p.Keys), func(k KeyValue) bool {
+		name := strings.TrimPrefix(k.Name, p.Folder)
+		return name == "status" || name == "optime/leader" || strings.HasPrefix(name, PatroniMembers)
+	})
+}

@@ -1,0 +1,40 @@
+package plan
+
+import (
+	"fmt"
+	"strings"
+
+	"etcdwiz/internal/checkname"
+	"etcdwiz/internal/facts"
+	"etcdwiz/internal/settings"
+	"etcdwiz/render"
+)
+
+// checkNotServingElsewhere refuses to give up a cluster that serves on hosts which the file does not list.
+func checkNotServingElsewhere(w facts.World) error {
+	var addresses []string
+	for _, h := range w.Elsewhere.Serving().Where(w.HasPresentData) {
+		addresses = append(addresses, h.Address)
+	}
+	if len(addresses) == 0 {
+		return nil
+	}
+	return facts.Refusal(checkname.Owner, addresses[0],
+		fmt.Sprintf("The cluster %s still serves on %s, which the file does not list. This restore would give it up.", w.Cluster.Name, facts.Join(addresses)),
+		facts.Say("For a drill or a migration, put this file in a folder of its own, without the state folder. To move the cluster with no pause, list the old hosts beside the new ones, and apply."))
+}
+
+// checkNewClusterCanForm holds a restore and a recovery to what apply refuses too.
+func (b *builder) checkNewClusterCanForm() error {
+	seats := b.Seats()
+	for _, s := range seats {
+		hadTLS := b.HasPresentData(s.Host) && strings.HasPrefix(s.Host.Settings().Get(settings.PeerPort.Advertise()), "https:")
+		if hadTLS && !strings.HasPrefix(render.PeerURL(b.Cluster, s.Member), "https:") {
+			return errTLSTakenAway
+		}
+	}
+	newcomers := where(seats, func(s facts.Seat) bool {
+		return !b.HasPresentData(s.Host) && Settings(b.World, s).TrustFile(settings.PeerPort) != ""
+	})
+	return b.checkPeerTrust(&roster{voters: seats, joiners: newcomers})
+}
