@@ -4,10 +4,8 @@ package e2e
 
 import (
 	"encoding/json"
-	"os"
 	"path/filepath"
 	"regexp"
-	"strconv"
 	"strings"
 	"time"
 )
@@ -26,12 +24,12 @@ type ending struct {
 	status int
 	// began means that a step has started.
 	began bool
+	// struck means that a fault has struck during the run.
+	struck bool
 }
 
 var (
-	jobLine     = regexp.MustCompile(`^etcdwiz (apply|restart|drain|reboot|replace|defrag|restore|recover|destroy|certs renew|certs rotate-ca)\b`)
-	planHeading = regexp.MustCompile(`^Plan, (\d+) step`)
-	founderStep = regexp.MustCompile(`^  (\S+) +Make a new cluster's data`)
+	jobLine     = regexp.MustCompile(`^etcdwiz (apply|restart|drain|reboot|replace|defrag|restore|recover|destroy|certs renew|certs rotate-ca|users password)\b`)
 	wordRequest = regexp.MustCompile(`To run this plan, add (.*)`)
 	wordFlag    = regexp.MustCompile(`--(confirm|fenced|remove) (\S+)`)
 	labAddress  = regexp.MustCompile(`10\.77\.0\.\d+`)
@@ -49,6 +47,9 @@ func (x *exploration) runJob(operator *rig, line string, willing willingness) *e
 			x.acceptLosses(line, atStake)
 		}
 		x.directClient()
+		if operator == x.rig && end.status == 0 {
+			x.takeSuccess(line, end)
+		}
 		request := wordRequest.FindStringSubmatch(end.Error)
 		if request == nil || !willing {
 			x.strikeAfterCommand(operator)
@@ -62,6 +63,14 @@ func (x *exploration) runJob(operator *rig, line string, willing willingness) *e
 			return end
 		}
 		line += " " + request[1]
+	}
+}
+
+// takeSuccess holds a job of the operator's to its word.
+func (x *exploration) takeSuccess(line string, end *ending) {
+	x.noteRevocation(line)
+	if end.began && !end.struck {
+		x.checkServesAfter(line)
 	}
 }
 
@@ -112,55 +121,32 @@ func (x *exploration) fenceNamedIn(line string) {
 	}
 }
 
-// runEtcdwiz runs a command line once, with --json. Faults strike the operator's own jobs.
+// runEtcdwiz runs a command line once. Faults strike the operator's own jobs.
 func (x *exploration) runEtcdwiz(operator *rig, line string) *ending {
-	files := x.nextFileName(line)
-	if line != "etcdwiz doctor" {
+	file, format := x.nextFileName(line), "--json"
+	if jobLine.MatchString(line) {
+		format = "--events"
 		x.tell("$ %s", line)
 	}
-	// Under --json the progress goes to standard error, which takes the place of standard output here.
-	run := operator.launch("sh", "-c", "exec "+line+` --json 2>&1 >"$0"`, files+".json")
+	run := operator.launch("sh", "-c", "exec "+line+" "+format)
 	run.silence = longestSilence
-	defer func() { x.keep(files+".txt", "$ "+line+"\n"+run.stdout.String()) }()
+	defer func() {
+		x.keep(file+".txt", "$ "+line+"\n"+run.stderr.String())
+		x.keep(file+".json", run.stdout.String())
+	}()
 
-	end := &ending{began: x.follow(run, operator == x.rig)}
-	end.status = run.wait().status
-	printed, err := os.ReadFile(files + ".json")
-	x.check(err)
+	p := &progress{run: run, exposed: operator == x.rig, recovers: strings.HasPrefix(line, "etcdwiz recover")}
+	x.follow(p)
+	end := &ending{began: p.began(), struck: p.reachedFault(), status: run.wait().status}
+	err := json.Unmarshal([]byte(p.report.String()), &end.report)
 	endedBySignal := end.status == -1
-	if err := json.Unmarshal(printed, &end.report); err != nil && !endedBySignal {
-		x.fail("%s exits with %d and prints no JSON:\n%s", line, end.status, &run.stdout)
+	if err != nil && !endedBySignal {
+		x.fail("%s exits with %d and prints no JSON:\n%s%s", line, end.status, &run.stdout, &run.stderr)
 	}
-	x.tellEnding(line, end, filepath.Base(files))
+	x.tellEnding(line, end, filepath.Base(file))
+	x.checkFollowed(p, end)
+	if x.killed == run && !endedBySignal {
+		x.fail("a fault never strikes: the run had ended when it was to be killed")
+	}
 	return end
-}
-
-// follow reads a run to its end, and reports whether a step has started. If the run is exposed,
-// each fault that is due strikes at its line of progress. A fault whose line never comes strikes at the end.
-func (x *exploration) follow(run *process, exposed bool) (began bool) {
-	var lines, due int
-	for text, more := run.line(); more; text, more = run.line() {
-		if heading := planHeading.FindStringSubmatch(text); heading != nil && exposed && lines == 0 && x.nextFaultIs(inJob) {
-			steps, _ := strconv.Atoi(heading[1])
-			// Each step has a line for its start and one for its end.
-			due = 1 + int(x.pending[0].moment*float64(2*steps))
-		}
-		if step := founderStep.FindStringSubmatch(text); step != nil {
-			x.founder = step[1]
-		}
-		if !boundary.MatchString(text) {
-			continue
-		}
-		lines++
-		if lines == due {
-			x.tell("at line %d of its progress: %s", lines, text)
-			busy, _, _ := strings.Cut(text, " ")
-			x.strikeNext(run, busy)
-		}
-	}
-	if lines > 0 && lines < due {
-		x.tell("the run ends before line %d of its progress", due)
-		x.strikeNext(nil, "")
-	}
-	return lines > 0
 }

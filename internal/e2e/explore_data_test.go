@@ -44,19 +44,22 @@ func (s writeSet) addFrom(data []byte) {
 // folderData is what one member folder holds. A folder that is not there holds nothing, and has the ID 0.
 type folderData struct {
 	clusterID uint64
-	// writes are those in the database, and those that the log has as committed.
-	writes writeSet
+	// committed are the writes in the database, and those that the log has as committed.
+	committed writeSet
+	// logged has the rest of the log too. A write there may have been acknowledged, or may yet be overwritten.
+	logged writeSet
 }
 
 func (x *exploration) dataFolder(k int) string { return x.disk(k, memberFolder) }
 
 func readDataFolder(dir string) folderData {
 	const metadataRecord, entryRecord, stateRecord = 1, 2, 3
-	data := folderData{writes: writeSet{}}
-	data.writes.addFrom(readUsedPart(filepath.Join(dir, "snap", "db")))
+	data := folderData{committed: writeSet{}}
+	data.committed.addFrom(readUsedPart(filepath.Join(dir, "snap", "db")))
 
 	entries := map[uint64][]byte{}
-	var commit uint64
+	// An entry replaces all from its index on, so the last one read is the end of the log.
+	var commit, last uint64
 	logs, _ := filepath.Glob(filepath.Join(dir, "wal", "*.wal"))
 	for _, log := range logs {
 		for _, record := range logRecords(readUsedPart(log)) {
@@ -66,16 +69,20 @@ func readDataFolder(dir string) folderData {
 			case metadataRecord:
 				data.clusterID, _ = messageField(body, 2)
 			case entryRecord:
-				index, _ := messageField(body, 3)
-				entries[index] = body
+				last, _ = messageField(body, 3)
+				entries[last] = body
 			case stateRecord:
 				commit, _ = messageField(body, 3)
 			}
 		}
 	}
+	data.logged = maps.Clone(data.committed)
 	for index, entry := range entries {
 		if index <= commit {
-			data.writes.addFrom(entry)
+			data.committed.addFrom(entry)
+		}
+		if index <= last {
+			data.logged.addFrom(entry)
 		}
 	}
 	return data
@@ -133,14 +140,14 @@ func readUsedPart(path string) (used []byte) {
 	}
 }
 
-// heldAnywhere returns the writes that host k has in place or set aside.
+// heldAnywhere returns the committed writes that host k has in place or set aside.
 func (x *exploration) heldAnywhere(k int) writeSet {
 	inPlace := x.dataFolder(k)
-	held := readDataFolder(inPlace).writes
+	held := readDataFolder(inPlace).committed
 	// The folders are listed second, so that data which is being set aside is not missed.
 	aside, _ := filepath.Glob(filepath.Join(filepath.Dir(inPlace), "set-aside-*", "member"))
 	for _, dir := range aside {
-		maps.Copy(held, readDataFolder(dir).writes)
+		maps.Copy(held, readDataFolder(dir).committed)
 	}
 	return held
 }

@@ -86,6 +86,11 @@ func (x *exploration) tell(format string, args ...any) {
 	x.lines = append(x.lines, fmt.Sprintf("%5.1fs ", time.Since(x.began).Seconds())+fmt.Sprintf(format, args...))
 }
 
+// timeOf gives a time as the story does.
+func (x *exploration) timeOf(t time.Time) string {
+	return fmt.Sprintf("%.1fs", t.Sub(x.began).Seconds())
+}
+
 func (x *exploration) tellEnding(line string, end *ending, file string) {
 	errs := errorFindings(end.Findings)
 	said := ""

@@ -3,9 +3,11 @@
 package e2e
 
 import (
+	"maps"
 	"math/rand/v2"
 	"os"
 	"slices"
+	"strings"
 )
 
 // earlierCopy is where a host keeps a copy of its data from before the job.
@@ -17,10 +19,16 @@ func (x *exploration) nextFaultIs(timing faultTiming) bool {
 }
 
 // strikeNext lets the next fault strike, and those that go with it. run is the job that is
-// running, or nil. busy is the node that its last line was about.
+// running, or nil. busy is the node that its last event was about.
 func (x *exploration) strikeNext(run *process, busy string) {
 	for more := true; more; more = x.nextFaultIs(withPrevious) {
 		f := x.pending[0]
+		hasTarget := f.kind == colleagueFault || f.kind.endsRun() || len(x.soundHosts(x.listed())) > 0
+		if !hasTarget {
+			x.tell("no sound host is left for a %s, which waits for the next job", f.kind)
+			x.pending[0].timing = inJob
+			return
+		}
 		x.pending = x.pending[1:]
 		x.upheavals++
 		x.strike(f, run, busy)
@@ -29,42 +37,30 @@ func (x *exploration) strikeNext(run *process, busy string) {
 
 func (x *exploration) strike(f plannedFault, run *process, busy string) {
 	switch f.kind {
-	case killRunFault, interruptFault:
-		x.signalRun(f, run)
+	case killRunFault:
+		x.tell("FAULT: etcdwiz is killed")
+		run.signal(os.Kill)
+		x.killed = run
+	case interruptFault:
+		x.tell("FAULT: etcdwiz is interrupted")
+		run.signal(os.Interrupt)
 	case colleagueFault:
 		x.sendColleague(f)
 	case returnFault:
 		if !x.returnLostHosts() {
 			// The other way to return with old data.
 			f.kind = oldCopyFault
-			x.strikeHost(f, busy)
+			x.strike(f, run, busy)
 		}
 	default:
-		x.strikeHost(f, busy)
+		k := x.chooseVictim(f, busy)
+		x.harm(k, run != nil, func() { x.strikeHost(k, f.kind) })
 	}
 }
 
-func (x *exploration) signalRun(f plannedFault, run *process) {
-	switch {
-	case run == nil:
-		x.tell("no fault: there is no run left to %s", f.kind)
-	case f.kind == killRunFault:
-		x.tell("FAULT: etcdwiz is killed")
-		run.signal(os.Kill)
-	default:
-		x.tell("FAULT: etcdwiz is interrupted")
-		run.signal(os.Interrupt)
-	}
-}
-
-func (x *exploration) strikeHost(f plannedFault, busy string) {
-	k := x.chooseVictim(f, busy)
-	if k == 0 {
-		x.tell("no fault: no sound host is left for a %s", f.kind)
-		return
-	}
+func (x *exploration) strikeHost(k int, kind faultKind) {
 	m := x.machines[k]
-	switch f.kind {
+	switch kind {
 	case crashFault:
 		x.Crash(k)
 		m.off = true
@@ -78,29 +74,40 @@ func (x *exploration) strikeHost(f plannedFault, busy string) {
 		m.cut = true
 		x.tell("FAULT: the link of host %d is cut", k)
 	case fullDiskFault:
-		x.Fill(k)
-		m.full = true
+		x.fillDisk(k)
 		x.tell("FAULT: the disk of host %d is full", k)
 	case oldCopyFault:
 		x.putEarlierCopyBack(k)
 	}
 }
 
-// chooseVictim returns a host that has no fault yet, or 0.
+// soundHosts returns those that have no fault yet.
+func (x *exploration) soundHosts(hosts []int) []int {
+	return x.hostsWhere(hosts, func(m *machine) bool { return m.reachable() && !m.full })
+}
+
 func (x *exploration) chooseVictim(f plannedFault, busy string) int {
-	isSound := func(m *machine) bool { return m.reachable() && !m.full }
 	preferred := map[victim]string{busyHost: busy, founderHost: x.founder}[f.victim]
 	// A member that is leaving is busy, but not listed.
-	for _, k := range x.hostsWhere(slices.Concat(x.listed(), x.all()), isSound) {
+	for _, k := range x.soundHosts(slices.Concat(x.listed(), x.all())) {
 		if x.machines[k].node == preferred {
 			return k
 		}
 	}
-	sound := x.hostsWhere(x.listed(), isSound)
-	if len(sound) == 0 {
-		return 0
-	}
+	sound := x.soundHosts(x.listed())
 	return sound[f.pick%len(sound)]
+}
+
+// runJobForFault gives the next fault a job to strike in, when the cluster needs none.
+func (x *exploration) runJobForFault() *ending {
+	const mostTries = 3
+	f := &x.pending[0]
+	f.tries++
+	if f.tries > mostTries {
+		x.fail("a fault never strikes: %d jobs have ended before the %s", mostTries, f.kind)
+	}
+	k := x.listed()[f.pick%len(x.listed())]
+	return x.runJob(x.rig, "etcdwiz restart "+x.machines[k].node, typeWords)
 }
 
 // returnLostHosts brings back every host that was given up, and reports whether there was one.
@@ -134,8 +141,13 @@ func (x *exploration) copyDataFolders() {
 func (x *exploration) putEarlierCopyBack(k int) {
 	earlier := readDataFolder(x.disk(k, earlierCopy))
 	if earlier.clusterID == 0 {
-		x.tell("no fault: host %d has no earlier copy of its data", k)
+		// A host that has joined since has no copy.
+		x.strikeHost(k, crashFault)
 		return
+	}
+	if x.job.endsAccess() {
+		// The copy has the users from before the job.
+		x.setRevoked(false)
 	}
 	// The job that is running may have uninstalled the service, or may start it meanwhile.
 	_, _ = x.Try(k, "systemctl stop etcd")
@@ -157,13 +169,19 @@ func (x *exploration) forfeitUnlessOthersHold(k int, forgotten folderData) {
 	for _, other := range x.listed() {
 		data := readDataFolder(x.dataFolder(other))
 		if other != k && data.clusterID == forgotten.clusterID {
-			others = append(others, data.writes)
+			others = append(others, data.logged)
 		}
 	}
-	for n, clusterID := range x.client.acknowledged() {
+	atStake := maps.Clone(forgotten.logged)
+	for n, a := range x.client.acknowledged() {
+		if a.clusterID == forgotten.clusterID {
+			atStake[n] = true
+		}
+	}
+	for n := range atStake {
 		someLack := len(others) == 0 || slices.ContainsFunc(others, func(held writeSet) bool { return !held[n] })
-		if someLack && (forgotten.writes[n] || clusterID == forgotten.clusterID) {
-			x.forfeited[n] = true
+		if someLack {
+			x.erased[n] = true
 		}
 	}
 }
@@ -186,5 +204,13 @@ func (x *exploration) sendColleague(f plannedFault) {
 		colleague.save()
 	}
 	x.tell("FAULT: a colleague with %s runs a job", has)
-	x.runJob(colleague, "etcdwiz "+job, willingness(random.IntN(2) == 0))
+	// To apply a file that lists the removed user is to let it in again, once the plan is accepted.
+	mayReadmit := x.isRevoked() && job == "apply" && strings.Contains(colleague.read("cluster.yaml"), "leaver")
+	if mayReadmit {
+		x.setRevoked(false)
+	}
+	end := x.runJob(colleague, "etcdwiz "+job, willingness(random.IntN(2) == 0))
+	if mayReadmit && !end.began {
+		x.setRevoked(true)
+	}
 }

@@ -2,7 +2,10 @@
 
 package e2e
 
-import "slices"
+import (
+	"slices"
+	"time"
+)
 
 // machine is what has happened to one host.
 type machine struct {
@@ -17,6 +20,10 @@ type machine struct {
 	// fenced keeps the client away for as long as the host has the data of the cluster fencedID.
 	fenced   bool
 	fencedID uint64
+	// harmed is when a fault last took its member out of service.
+	harmed time.Time
+	// whileFull excuses outages until its disk is freed, since etcd may die of that at any time.
+	whileFull *period
 	// everHeld holds the writes that have been seen on its disk.
 	everHeld writeSet
 }
@@ -109,8 +116,14 @@ func (x *exploration) bringBack(k int) {
 	x.upheavals++
 }
 
+func (x *exploration) fillDisk(k int) {
+	x.machines[k].full, x.machines[k].whileFull = true, x.excuse(time.Now())
+	x.Fill(k)
+}
+
 func (x *exploration) freeDisk(k int) {
 	x.Free(k)
+	x.machines[k].whileFull.to = time.Now()
 	x.machines[k].full, x.machines[k].declaredLost = false, false
 	x.upheavals++
 }

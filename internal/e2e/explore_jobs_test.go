@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"maps"
 	"os"
 	"slices"
 
@@ -20,7 +21,7 @@ func (x *exploration) setScene() string {
 	}
 	x.file.Etcd["source"] = lab.Programs(x.t, x.series)
 	if x.auth {
-		x.file.Auth = keys{"users": []keys{billing, gateway}}
+		x.addUsers()
 	}
 	x.saveFile()
 	if x.job != exploreFirstApply {
@@ -29,6 +30,9 @@ func (x *exploration) setScene() string {
 	x.oldCheckout = x.checkout()
 	// The folder's identity is the laptop's, and a colleague has another.
 	x.check(os.RemoveAll(x.oldCheckout.state("id")))
+	if x.job != exploreFirstApply {
+		x.moveOnFromBackup()
+	}
 
 	switch x.job {
 	case exploreGrow:
@@ -37,7 +41,7 @@ func (x *exploration) setScene() string {
 	case exploreShrink:
 		x.dropNode(x.firstDamaged)
 	case exploreSetting:
-		x.file.Etcd["options"] = keys{"snapshot-count": 20000}
+		x.setOption("snapshot-count", 20000)
 	case exploreUpgrade:
 		x.file.Etcd["source"] = lab.Programs(x.t, nextSeries[x.series])
 	case exploreReplace:
@@ -47,6 +51,8 @@ func (x *exploration) setScene() string {
 		return "etcdwiz restore " + backupFile
 	case exploreRecover:
 		return x.setSceneForRecover()
+	case exploreRemoveUser, exploreNewPassword:
+		return x.prepareRevocation()
 	case exploreDrain:
 		return "etcdwiz drain " + name(x.firstDamaged)
 	case exploreReboot:
@@ -58,18 +64,53 @@ func (x *exploration) setScene() string {
 	return "etcdwiz apply"
 }
 
-// buildCluster leaves a cluster with a backup, and with writes from both before and after that.
+func (x *exploration) addUsers() {
+	users := []keys{billing, gateway}
+	if x.ends == userRemoved {
+		users = append(users, leaver)
+	}
+	x.file.Auth = keys{"users": users}
+	// Each login costs a hash, which at its default cost would take much of the machine's time.
+	x.setOption("bcrypt-cost", 4)
+}
+
+func (x *exploration) setOption(option string, value int) {
+	earlier, _ := x.file.Etcd["options"].(keys)
+	options := keys{option: value}
+	maps.Copy(options, earlier)
+	x.file.Etcd["options"] = options
+}
+
+// buildCluster leaves a cluster that is in use, and a backup of it.
 func (x *exploration) buildCluster() {
 	x.apply()
 	x.firstClusterID = x.mustWrite()
+	if x.auth {
+		x.startUser()
+		x.startDoomedWaysIn()
+	}
 	x.must("backup", "--out", backupFile)
 	x.inBackup = writeSet{}
 	x.inBackup.addFrom(readUsedPart(x.path(backupFile)))
+	x.tell("the cluster %x serves, and has a backup", x.firstClusterID)
+}
+
+// moveOnFromBackup does what neither the backup nor the old checkout knows of.
+func (x *exploration) moveOnFromBackup() {
+	if x.ends != noAccessEnds && !x.job.endsAccess() {
+		x.runJob(x.rig, x.prepareRevocation(), typeWords)
+		if !x.isRevoked() {
+			x.fail("access cannot be ended in a cluster that has no fault")
+		}
+	}
+	if x.auth {
+		x.startLoginFromBeforeRestore()
+	}
 	if slices.ContainsFunc(x.faults, func(f plannedFault) bool { return f.kind == oldCopyFault || f.kind == returnFault }) {
+		x.mustWrite()
 		x.copyDataFolders()
 	}
 	x.mustWrite()
-	x.tell("the cluster %x serves, and has a backup", x.firstClusterID)
 }
 
 func (x *exploration) setSceneForReplace() string {
@@ -97,25 +138,35 @@ func (x *exploration) damageHosts(count int) (damaged []int) {
 	}
 	x.takeCensus()
 	for i := range count {
-		k := 1 + (x.firstDamaged-1+i)%x.size
-		m := x.machines[k]
-		switch x.damage {
-		case switchedOff:
-			x.Crash(k)
-			m.off, m.forGood = true, true
-		case cutOff:
-			x.Cut(k)
-			m.cut, m.forGood = true, true
-		case wipedClean:
-			x.wipe(k)
-			m.everHeld = writeSet{}
-		case diedOfDisk:
-			x.On(k, "systemctl stop etcd")
-			x.Fill(k)
-			m.full, m.declaredLost = true, true
-		}
+		damaged = append(damaged, 1+(x.firstDamaged-1+i)%x.size)
+	}
+	if x.damage == lostWithPower {
+		x.cutPower(damaged)
+	}
+	for _, k := range damaged {
+		x.harm(k, false, func() { x.damageHost(k) })
 		x.tell("host %d %s", k, x.damage)
-		damaged = append(damaged, k)
 	}
 	return damaged
+}
+
+func (x *exploration) damageHost(k int) {
+	m := x.machines[k]
+	switch x.damage {
+	case switchedOff:
+		x.Crash(k)
+		m.off, m.forGood = true, true
+	case lostWithPower:
+		m.off, m.forGood = true, true
+	case cutOff:
+		x.Cut(k)
+		m.cut, m.forGood = true, true
+	case wipedClean:
+		x.wipe(k)
+		m.everHeld = writeSet{}
+	case diedOfDisk:
+		x.On(k, "systemctl stop etcd")
+		x.fillDisk(k)
+		m.declaredLost = true
+	}
 }

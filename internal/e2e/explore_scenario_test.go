@@ -12,6 +12,8 @@ type scenario struct {
 	series       string
 	// auth means that the file lists users.
 	auth bool
+	// ends is the access that the job ends, or else that is ended between the backup and the job.
+	ends endedAccess
 	// damage is what has happened to some hosts before the job.
 	damage damage
 	// firstDamaged picks the first of those hosts, and the member that a shrink or a replace is about.
@@ -36,6 +38,19 @@ const (
 	exploreReboot     exploredJob = "reboot"
 	exploreRestore    exploredJob = "restore"
 	exploreRecover    exploredJob = "recover"
+
+	exploreRemoveUser  exploredJob = "remove a user"
+	exploreNewPassword exploredJob = "users password"
+)
+
+func (j exploredJob) endsAccess() bool { return j == exploreRemoveUser || j == exploreNewPassword }
+
+type endedAccess string
+
+const (
+	noAccessEnds     endedAccess = ""
+	userRemoved      endedAccess = "a user is removed"
+	passwordReplaced endedAccess = "a password is replaced"
 )
 
 type damage string
@@ -46,6 +61,8 @@ const (
 	cutOff      damage = "is cut off for good"
 	wipedClean  damage = "is wiped"
 	diedOfDisk  damage = "has died of a full disk"
+	// lostWithPower follows a power cut of all hosts, just after an acknowledged write.
+	lostWithPower damage = "does not come back"
 )
 
 type faultKind string
@@ -61,6 +78,8 @@ const (
 	fullDiskFault  faultKind = "full disk"
 	colleagueFault faultKind = "colleague"
 )
+
+func (k faultKind) endsRun() bool { return k == killRunFault || k == interruptFault }
 
 type faultTiming int
 
@@ -78,7 +97,7 @@ type victim int
 
 const (
 	anyHost victim = iota
-	// busyHost is the one that the last line of progress was about.
+	// busyHost is the one that the last event was about.
 	busyHost
 	// founderHost is the one that a recovery takes its data from.
 	founderHost
@@ -87,11 +106,13 @@ const (
 type plannedFault struct {
 	kind   faultKind
 	timing faultTiming
-	// moment is the share of the job's lines of progress that come first, from 0 to 1.
+	// moment is the share of the starts and ends of the job's steps that come first, from 0 to 1.
 	moment float64
 	victim victim
 	// pick chooses among the hosts, and among a fault's variants.
 	pick int
+	// tries counts the jobs that were run only for this fault to strike in.
+	tries int
 }
 
 // odds lists choices with their weights.
@@ -184,12 +205,37 @@ func scenarioOf(seed uint64) scenario {
 		f.pick = random.IntN(1 << 20)
 	}
 	// etcd cannot roll from 3.4 to 3.5 with authentication on.
-	s.auth = random.IntN(4) == 0 && (s.job != exploreUpgrade || s.series != "3.4")
+	mayHaveAuth := s.job != exploreUpgrade || s.series != "3.4"
+	s.auth = random.IntN(4) == 0 && mayHaveAuth
 	// These are drawn last, so that each seed keeps its cluster and its faults.
 	if swaps, can := swapOdds[s.job]; can && s.size > 1 {
 		s.job = swaps.draw(random)
 	}
+	if random.IntN(2) == 0 && s.job == exploreRecover && s.damage == switchedOff {
+		s.damage = lostWithPower
+	}
+	// That gives half of all seeds authentication.
+	s.auth = random.IntN(3) == 0 && mayHaveAuth || s.auth
+	if s.auth && s.job != exploreFirstApply {
+		s.drawEndedAccess(random)
+	}
 	return s
+}
+
+// drawEndedAccess ends access before a restore or a recovery. Any other job gives way to the one that ends it.
+func (s *scenario) drawEndedAccess(random *rand.Rand) {
+	if s.job == exploreRestore {
+		s.ends = odds[endedAccess]{{1, noAccessEnds}, {2, userRemoved}, {2, passwordReplaced}}.draw(random)
+		return
+	}
+	s.ends = odds[endedAccess]{{2, noAccessEnds}, {1, userRemoved}, {1, passwordReplaced}}.draw(random)
+	if s.ends == noAccessEnds || s.job == exploreRecover {
+		return
+	}
+	s.job, s.damage = exploreNewPassword, undamaged
+	if s.ends == userRemoved {
+		s.job = exploreRemoveUser
+	}
 }
 
 // swapOdds lets a job give way to one that starts from the same scene.
@@ -207,7 +253,7 @@ func drawFault(random *rand.Rand, earlier []plannedFault) plannedFault {
 	}
 	previous := earlier[len(earlier)-1]
 	jobStillRuns := f.timing == withPrevious && previous.timing == inJob && previous.kind != killRunFault
-	if (f.kind == killRunFault || f.kind == interruptFault) && !jobStillRuns {
+	if f.kind.endsRun() && !jobStillRuns {
 		f.timing = inJob
 	}
 	return f

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -22,25 +23,39 @@ import (
 //	explore_scenario_test.go   what a seed picks
 //	explore_jobs_test.go       the jobs, and the scene that each starts from
 //	explore_faults_test.go     the faults
+//	explore_power_test.go      the power cut just after a write
 //	explore_hosts_test.go      what has happened to each host
 //	explore_command_test.go    one run of etcdwiz, and the words that its plan wants typed
+//	explore_events_test.go     that run's events, which time the faults
 //	explore_operator_test.go   following the findings
-//	explore_client_test.go     the client that writes throughout
+//	explore_client_test.go     the client that uses the cluster throughout
+//	explore_history_test.go    its writes: values and revisions never go back
+//	explore_watch_test.go      its watches: none misses an event
+//	explore_lease_test.go      its leases: none ends early
+//	explore_outage_test.go     its outages: each is accounted for
+//	explore_access_test.go     its logins: access that was ended stays ended
 //	explore_data_test.go       which writes a host's disk holds
 //	explore_verdict_test.go    what must hold at the end
 //	explore_evidence_test.go   the story and the evidence of a failure
 
 const (
 	// usualSeeds are run unless ETCDWIZ_SEEDS names others. Add each seed that has found a fault.
-	usualSeeds = "107,1009,4005,4041,4154,4178,5100,6025,7003,commit"
+	// 83 is for access that a restore brings back, 707 for a write that a recovery drops, and 712 for a watch that outlives its user.
+	usualSeeds = "707,1009,4154,5100,7003,commit,83,712,4178,6025"
+	// slowSeeds have found faults too, and are left to the sweep.
+	slowSeeds = "107,4005,4041"
 	// seedsPerCommit is how many seeds the word "commit" stands for.
 	seedsPerCommit = 2
 	// usualWidth is how many seeds run side by side. Three keep two cores busy, and more only slow each other down.
 	usualWidth = "3"
 )
 
-func TestLabExplore(t *testing.T) {
-	seeds, err := parseSeeds(cmp.Or(os.Getenv("ETCDWIZ_SEEDS"), usualSeeds))
+func TestLabExplore(t *testing.T) { exploreAll(t, cmp.Or(os.Getenv("ETCDWIZ_SEEDS"), usualSeeds)) }
+
+func TestSweepExplore(t *testing.T) { exploreAll(t, slowSeeds) }
+
+func exploreAll(t *testing.T, list string) {
+	seeds, err := parseSeeds(list)
 	if err != nil {
 		t.Fatalf("ETCDWIZ_SEEDS: %v", err)
 	}
@@ -117,22 +132,31 @@ type exploration struct {
 	inBackup writeSet
 	// firstClusterID is the cluster's before the job.
 	firstClusterID uint64
-	// forfeited holds the writes that a plan has given up, or that a fault has destroyed.
-	forfeited writeSet
+	// forfeited holds the writes that a plan has given up, and erased those that an old copy may have destroyed.
+	forfeited, erased writeSet
+	// killed is the last run that a fault has killed.
+	killed *process
+	// excuses are the times in which an outage may begin.
+	excuses []*period
+	// waysIn are tried throughout. Of them, presentLogin is to go on working.
+	waysIn       []*wayIn
+	presentLogin *wayIn
+	// revocation is nil if the seed ends no access.
+	revocation *revocation
 	// restoreBegun means that the seed's own job is a restore, and that a step of it has run.
 	restoreBegun bool
 }
 
 func explore(t *testing.T, seed uint64) {
 	s := scenarioOf(seed)
-	x := &exploration{rig: newRig(t, s.size, lab.OwnDisk), scenario: s, machines: map[int]*machine{}, forfeited: writeSet{}}
+	x := &exploration{rig: newRig(t, s.size, lab.OwnDisk), scenario: s, machines: map[int]*machine{}, forfeited: writeSet{}, erased: writeSet{}}
 	x.openEvidence()
 	x.useChosenBinary()
 	x.client = x.startSteadyClient()
 	x.tell("the cluster: %d of etcd %s, with %d spare; auth: %v; the job: %s", s.size, s.series, s.spares, s.auth, s.job)
 
 	job := x.setScene()
-	x.pending = s.faults
+	x.pending = slices.Clone(s.faults)
 	last := x.runJob(x.rig, job, typeWords)
 	for {
 		if !x.mend(last) {
@@ -141,8 +165,10 @@ func explore(t *testing.T, seed uint64) {
 		}
 		last = nil
 		switch {
+		case x.mustStillRevoke():
+			last = x.revokeAgain()
 		case len(x.pending) > 0:
-			x.strikeNext(nil, "")
+			last = x.runJobForFault()
 		case !x.endOutages():
 			x.judge()
 			if x.auth {

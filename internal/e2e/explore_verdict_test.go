@@ -12,11 +12,11 @@ import (
 	clientv3 "go.etcd.io/etcd/client/v3"
 )
 
-// heldBySurvivors returns the writes in place on the reachable hosts of an operator's file.
+// heldBySurvivors returns the writes in place on the reachable hosts of an operator's file, also those whose commit they have not heard of.
 func (x *exploration) heldBySurvivors(operator *rig) writeSet {
 	held := writeSet{}
 	for _, k := range x.hostsWhere(x.listedBy(operator), func(m *machine) bool { return m.reachable() && !m.declaredLost }) {
-		maps.Copy(held, readDataFolder(x.dataFolder(k)).writes)
+		maps.Copy(held, readDataFolder(x.dataFolder(k)).logged)
 	}
 	return held
 }
@@ -54,14 +54,14 @@ func (x *exploration) acceptLosses(line string, withoutSurvivor writeSet) {
 // mayBeLost reports whether a write, which the given cluster acknowledged, has been given up.
 func (x *exploration) mayBeLost(n writeNumber, clusterID uint64) bool {
 	replacedByBackup := x.restoreBegun && clusterID == x.firstClusterID && !x.inBackup[n]
-	return replacedByBackup || x.forfeited[n]
+	return replacedByBackup || x.forfeited[n] || x.erased[n]
 }
 
 // survivorsHoldMoreThanBackup reports whether restoring the backup would drop a write that can be saved.
 func (x *exploration) survivorsHoldMoreThanBackup() bool {
 	held := x.heldBySurvivors(x.rig)
-	for n, clusterID := range x.client.acknowledged() {
-		if held[n] && !x.inBackup[n] && !x.mayBeLost(n, clusterID) {
+	for n, a := range x.client.acknowledged() {
+		if held[n] && !x.inBackup[n] && !x.mayBeLost(n, a.clusterID) {
 			return true
 		}
 	}
@@ -70,11 +70,11 @@ func (x *exploration) survivorsHoldMoreThanBackup() bool {
 
 // mustWrite waits for a new write, and returns the ID of the cluster that took it.
 func (x *exploration) mustWrite() uint64 {
-	if !x.client.writesWithin(4 * electionTime) {
+	if !x.client.writesWithin(outageLimit) {
 		x.fail("the cluster takes no write")
 	}
-	acknowledged := x.client.acknowledged()
-	return acknowledged[slices.Max(slices.Collect(maps.Keys(acknowledged)))]
+	newest := x.client.history.newestWrite()
+	return x.client.acknowledged()[newest].clusterID
 }
 
 // judge holds a cluster that etcdwiz calls healthy to all that must be true of it.
@@ -82,49 +82,74 @@ func (x *exploration) judge() {
 	x.tell("etcdwiz calls the cluster healthy")
 	x.client.direct(x.listed())
 	x.mustWrite()
-	x.client.direct(nil)
+	x.checkKeptServing()
+	x.checkAccess()
+	x.client.quiet.Store(true)
 
-	clusterID, stored := x.readOneCluster()
-	x.checkWritesKept(stored)
+	acknowledged, leases := x.client.acknowledged(), x.client.leases.list()
+	clusterID, all := x.readOneCluster()
+	stored := all.writes()
+	x.checkWritesKept(acknowledged, stored)
+	x.checkRegisters(all)
+	x.checkLeases(leases, all)
+	if x.wasTurnedBack(stored) {
+		x.tell("a fault has turned the data back, so revisions and watches are not judged")
+	} else {
+		x.checkRevisionsRose()
+		x.checkWatches()
+	}
+	x.client.direct(nil)
 	x.checkOldMembersStopped(clusterID)
 	x.checkHashes()
 	x.checkNoDataDeleted()
 }
 
-// readOneCluster wants every host of the file to serve under one ID, and returns that and the writes that it has.
-func (x *exploration) readOneCluster() (clusterID uint64, stored writeSet) {
-	for _, k := range x.listed() {
-		var reply *clientv3.GetResponse
-		var err error
-		serves := holdsWithin(settleTime, func() bool {
-			err = x.client.ask(k, func(ctx context.Context, etcd *clientv3.Client) (err error) {
-				reply, err = etcd.Get(ctx, steadyPrefix, clientv3.WithPrefix())
-				return err
-			})
-			return err == nil
-		})
-		if !serves {
-			x.fail("host %d does not serve: %v", k, err)
-		}
-		if clusterID != 0 && clusterID != reply.Header.ClusterId {
-			x.fail("two clusters serve: %x, and %x on host %d", clusterID, reply.Header.ClusterId, k)
-		}
-		clusterID, stored = reply.Header.ClusterId, writeSet{}
-		for _, kv := range reply.Kvs {
-			stored.addFrom(kv.Key)
+// wasTurnedBack reports whether an old copy of the data has cost the cluster a write.
+func (x *exploration) wasTurnedBack(stored writeSet) bool {
+	for n := range x.erased {
+		if !stored[n] {
+			return true
 		}
 	}
-	return clusterID, stored
+	return false
 }
 
-func (x *exploration) checkWritesKept(stored writeSet) {
-	acknowledged := x.client.acknowledged()
+// readOneCluster wants every host of the file to serve under one ID, and returns that and its keys.
+func (x *exploration) readOneCluster() (clusterID uint64, all keyspace) {
+	for _, k := range x.listed() {
+		var id uint64
+		id, all = x.readKeys(k)
+		if clusterID != 0 && clusterID != id {
+			x.fail("two clusters serve: %x, and %x on host %d", clusterID, id, k)
+		}
+		clusterID = id
+	}
+	return clusterID, all
+}
+
+func (x *exploration) readKeys(k int) (clusterID uint64, all keyspace) {
+	var reply *clientv3.GetResponse
+	var err error
+	serves := holdsWithin(settleTime, func() bool {
+		err = x.client.ask(k, func(ctx context.Context, etcd *clientv3.Client) (err error) {
+			reply, err = etcd.Get(ctx, "", clientv3.WithPrefix())
+			return err
+		})
+		return err == nil
+	})
+	if !serves {
+		x.fail("host %d does not serve: %v", k, err)
+	}
+	return reply.Header.ClusterId, keyspaceOf(reply.Kvs)
+}
+
+func (x *exploration) checkWritesKept(acknowledged map[writeNumber]acknowledgement, stored writeSet) {
 	var lost []writeNumber
 	givenUp := 0
-	for n, clusterID := range acknowledged {
+	for n, a := range acknowledged {
 		switch {
 		case stored[n]:
-		case x.mayBeLost(n, clusterID):
+		case x.mayBeLost(n, a.clusterID):
 			givenUp++
 		default:
 			lost = append(lost, n)
@@ -133,7 +158,7 @@ func (x *exploration) checkWritesKept(stored writeSet) {
 	x.tell("of %d acknowledged writes, %d were rightly given up", len(acknowledged), givenUp)
 	if len(lost) > 0 {
 		first := slices.Min(lost)
-		x.complain("%d acknowledged writes are lost, from %s, which the cluster %x took, to %s", len(lost), first.key(), acknowledged[first], slices.Max(lost).key())
+		x.complain("%d acknowledged writes are lost, from %s, which the cluster %x took, to %s", len(lost), first.key(), acknowledged[first].clusterID, slices.Max(lost).key())
 	}
 }
 
@@ -152,7 +177,7 @@ func (x *exploration) checkOldMembersStopped(clusterID uint64) {
 }
 
 func (x *exploration) checkHashes() {
-	p := x.client.newPool()
+	p := x.client.newPool(x.client.files)
 	defer p.close()
 	x.check(p.connect([]string{x.client.endpoint(x.listed()[0])}))
 	members := (&writer{rig: x.rig, pool: p}).equalHashes("at the end")
