@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -57,6 +58,20 @@ func mounts(m spec.Member, l settings.List, mount func(dir string, readOnly bool
 	}
 }
 
+var volumeFolder = regexp.MustCompile(`/volumes/([\w.-]+)/_data(/|$)`)
+
+// DockerVolumes names those of Docker's volumes that hold the member's folders. It knows them by their paths.
+func DockerVolumes(m spec.Member, l settings.List) []string {
+	var names []string
+	for _, dir := range slices.Concat(DataFolders(m), writtenFolders(m, l), readFolders(l)) {
+		match := volumeFolder.FindStringSubmatch(dir)
+		if match != nil && !slices.Contains(names, match[1]) {
+			names = append(names, match[1])
+		}
+	}
+	return names
+}
+
 func dockerUnit(m spec.Member, l settings.List) File {
 	uid, _ := m.UID()
 	command := []string{"/usr/bin/env", "docker", "run", "--rm", "--name=" + ContainerName, "--network=host", "--log-driver=none", "--read-only",
@@ -70,6 +85,12 @@ func dockerUnit(m spec.Member, l settings.List) File {
 	mounts(m, l, func(dir string, readOnly bool) {
 		command = append(command, fmt.Sprintf("--mount=type=bind,source=%s,target=%[1]s,readonly=%t", dir, readOnly))
 	})
+	// Docker prunes a volume that no container mounts by its name. So each is mounted that way too, and the
+	// container stays when it has stopped. etcd goes on using the path, which fails if the data is gone.
+	for _, name := range DockerVolumes(m, l) {
+		command = append(command, fmt.Sprintf("--mount=type=volume,source=%s,target=/volumes/%[1]s,readonly=true,volume-nocopy=true", name))
+		command = slices.DeleteFunc(command, func(word string) bool { return word == "--rm" })
+	}
 	command = slices.Concat(command, []string{"--entrypoint=etcd", Image(m)}, flagArgs(l))
 	return File{Path: Paths(m).Unit, Content: []byte(Header + unitSection(m) + fmt.Sprintf(dockerSection, ContainerName, unitCommand(command))), Mode: 0o644}
 }

@@ -143,8 +143,11 @@ func Refresh(c *spec.Cluster, i int, h *facts.Host, members []facts.Member) (not
 	n := &c.Nodes[i]
 	entry, _ := entryOf(h, members)
 	running := inForce(h, entry)
-	if h.Container != nil && !mounted(h.Container, running.Get("data-dir")) {
+	if h.Container != nil && !h.Container.Shows(running.Get("data-dir")) {
 		return nil, fmt.Errorf("the data of %s lies inside its container and not on %s, so it would be lost with the container; mount it from the host first", n.Name, n.Address)
+	}
+	if volume, found := onDemandVolume(h); found {
+		return nil, fmt.Errorf("%s has files in Docker's volume %s, which %s mounts only while a container uses it; mount that storage on the host, and give the container its folder", n.Name, facts.Printable(volume), n.Address)
 	}
 	before := n.Etcd.Options
 	n.Etcd = spec.Etcd{}
@@ -165,6 +168,12 @@ func Refresh(c *spec.Cluster, i int, h *facts.Host, members []facts.Member) (not
 	}
 	n.Etcd.Options = append(n.Etcd.Options, pinnedURLs(c, i, running)...)
 	notes = append(notes, unknownFlagNotes(n.Name, h)...)
+	if h.Supervisor != nil {
+		notes = append(notes, fmt.Sprintf("%s is run by %s, so no job stops or starts it yet. %s", n.Name, h.Supervisor, h.Supervisor.Handover()))
+	}
+	for _, other := range h.OtherEtcds {
+		notes = append(notes, fmt.Sprintf("%s has another etcd, which is left alone: %s.", n.Address, other))
+	}
 	// The file's order stays, with what is new at the end.
 	place := func(s settings.Setting) uint {
 		return uint(slices.IndexFunc(before, func(o settings.Setting) bool { return o.Name == s.Name }))
@@ -203,8 +212,19 @@ func unknownFlagNotes(node string, h *facts.Host) (notes []string) {
 	return notes
 }
 
-func mounted(c *settings.Container, dir string) bool {
-	return slices.ContainsFunc(c.Mounts, func(m settings.Mount) bool { return m.Host != "" && strings.HasPrefix(dir+"/", path.Clean(m.Host)+"/") })
+// onDemandVolume finds a volume that holds files of the member, and that is empty on the host once its container stops.
+func onDemandVolume(h *facts.Host) (name string, found bool) {
+	if h.Container == nil {
+		return "", false
+	}
+	l := h.Settings()
+	used := append(l.Files(), l.Get("data-dir"), l.Get("wal-dir"))
+	for _, m := range h.Container.Mounts {
+		if m.IsOnDemand && slices.ContainsFunc(used, m.Holds) {
+			return m.Volume, true
+		}
+	}
+	return "", false
 }
 
 // keysOf is how a host runs its member, in the keys that have a name of their own.

@@ -75,6 +75,9 @@ type Host struct {
 	Version    settings.Version
 	// Process is nil if etcd does not run.
 	Process *Process
+	// Supervisor is nil unless etcd runs under a program that etcdwiz cannot take it from.
+	Supervisor *Supervisor
+	OtherEtcds []OtherEtcd
 	// Log is the end of etcd's log. It is read only when etcd does not serve.
 	Log  []string
 	Etcd Answer
@@ -225,6 +228,8 @@ type Process struct {
 	Dir string
 	// Frozen means that a signal or a debugger has stopped it.
 	Frozen bool
+	// IsDetached means that the host's Service has not started it, and would not stop it.
+	IsDetached bool
 	settings.Config
 	Version settings.Version
 }

@@ -1,12 +1,9 @@
 package observe
 
 import (
-	"encoding/json"
 	"maps"
 	"path"
-	"regexp"
 	"slices"
-	"strings"
 
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/settings"
@@ -14,19 +11,33 @@ import (
 	"etcdwiz/render"
 )
 
+// manifests lists the files in kubelet's folder, with etcd.yaml first.
+func (r *reader) manifests() []string {
+	usual := render.Paths(r.member).Manifest
+	var files []string
+	if _, isThere := r.texts[usual]; isThere {
+		files = append(files, usual)
+	}
+	for _, p := range slices.Sorted(maps.Keys(r.texts)) {
+		if path.Dir(p) == r.member.ManifestDir && p != usual {
+			files = append(files, p)
+		}
+	}
+	return files
+}
+
 // derivePod looks for etcd among kubelet's manifests, and returns the pod that a start would run.
 func (r *reader) derivePod() *settings.Container {
 	paths := render.Paths(r.member)
 	pod := facts.Pod{}
 	var live *settings.Container
-	for _, p := range append([]string{paths.Manifest}, slices.Sorted(maps.Keys(r.texts))...) {
-		text, there := r.texts[p]
-		if !there || path.Dir(p) != r.member.ManifestDir || p == pod.Manifest {
-			continue
-		}
-		switch c, err := settings.ParsePod(settings.Source{Path: p, Text: text}); {
+	var otherPods []string
+	for _, p := range r.manifests() {
+		switch c, err := settings.ParsePod(settings.Source{Path: p, Text: r.texts[p]}); {
 		case err != nil && p == paths.Manifest:
 			pod.Problem = facts.Printable(err.Error())
+		case c != nil && (slices.Contains(r.otherManifests, p) || slices.Contains(otherPods, c.Name)):
+			otherPods = append(otherPods, c.Name)
 		case c != nil && live == nil:
 			live, pod.Manifest, pod.File = c, p, p
 		case c != nil && c.Name == live.Name:
@@ -42,14 +53,13 @@ func (r *reader) derivePod() *settings.Container {
 	return live
 }
 
-var dockerID = regexp.MustCompile(`docker[-/]([0-9a-f]{64})`)
-
 // deriveContainer finds the runtime, and the container if it has one. unit is what the service starts.
 func (r *reader) deriveContainer(unit settings.Launch) {
 	h := r.host
 	h.Runtime, h.Container = "", nil
 	pod, byUnit := r.derivePod(), settings.DockerRun(unit, r.file)
 	unitRuns := h.Service.PID != 0 || h.Service.State == "activating"
+	inspected := r.found.container
 	switch {
 	case pod != nil && !unitRuns && (h.Pod.Manifest != "" || !h.Service.Enabled):
 		h.Runtime, h.Container = spec.StaticPod, pod
@@ -57,11 +67,16 @@ func (r *reader) deriveContainer(unit settings.Launch) {
 		if h.Service.Enabled {
 			h.Service.State, h.Service.Result = "activating", ""
 		}
-	case byUnit != nil && (unitRuns || r.inspected() == nil):
+	case byUnit != nil && (unitRuns || inspected == nil):
 		h.Runtime, h.Container = spec.Docker, byUnit
-	case !unitRuns && r.inspected() != nil:
-		h.Runtime, h.Container = spec.Docker, r.inspected()
-		h.Service = facts.Service{State: "active", Enabled: true}
+		locateVolumes(byUnit, inspected)
+	case inspected != nil:
+		h.Runtime, h.Container = spec.Docker, inspected
+		// A unit may run the container through a script, or have started it and ended.
+		unitStartedIt := r.found.service.Loaded || byUnit != nil && h.Service.State == "active"
+		if !unitStartedIt {
+			h.Service = facts.Service{State: "active", Enabled: true}
+		}
 	case h.Service.Loaded:
 		h.Runtime = spec.Systemd
 	}
@@ -70,39 +85,18 @@ func (r *reader) deriveContainer(unit settings.Launch) {
 	}
 }
 
-// inspected is what Docker says of the container that an etcd runs in, or nil.
-func (r *reader) inspected() *settings.Container {
-	for _, process := range r.processes {
-		id := dockerID.FindStringSubmatch(r.texts[process.proc+"/cgroup"])
-		if id == nil || strings.Contains(r.texts[process.proc+"/cgroup"], "kubepods") {
-			continue
-		}
-		r.need("section docker %s; docker inspect %[1]s 2>/dev/null", id[1])
-		var answers []struct {
-			Name, Path string
-			Args       []string
-			Config     struct {
-				Image, User string
-				Env         []string
-			}
-			Mounts []struct{ Source, Destination string }
-		}
-		if json.Unmarshal([]byte(r.containers[id[1]]), &answers) != nil || len(answers) == 0 {
-			continue
-		}
-		a := answers[0]
-		c := &settings.Container{Name: strings.TrimPrefix(a.Name, "/"), Image: a.Config.Image, Launch: settings.Launch{Args: append([]string{a.Path}, a.Args...)}}
-		c.User, _, _ = strings.Cut(a.Config.User, ":")
-		for _, variable := range a.Config.Env {
-			name, value, _ := strings.Cut(variable, "=")
-			c.Env.Put(settings.Setting{Name: name, Value: value, Origin: "the container " + c.Name})
-		}
-		for _, m := range a.Mounts {
-			c.Mounts = append(c.Mounts, settings.Mount{Host: m.Source, Inside: m.Destination})
-		}
-		return c
+// locateVolumes takes Docker's word for where the volumes are that a unit names. inspected may be nil.
+func locateVolumes(byUnit, inspected *settings.Container) {
+	if inspected == nil {
+		return
 	}
-	return nil
+	for i, named := range byUnit.Mounts {
+		for _, actual := range inspected.Mounts {
+			if named.Volume != "" && named.Volume == actual.Volume {
+				byUnit.Mounts[i].Host, byUnit.Mounts[i].IsOnDemand = actual.Host, actual.IsOnDemand
+			}
+		}
+	}
 }
 
 // configureContainer is deriveConfigured for a member in a container.

@@ -32,7 +32,7 @@ func FuzzProcess(f *testing.F) {
 		r.processes = []candidate{{proc: "/proc/7", exe: "/usr/bin/etcd", dir: "/"}}
 		r.texts = map[string]string{"/proc/7/cmdline": cmdline, "/proc/7/environ": environ, "/proc/7/stat": stat, "/proc/7/status": status}
 		r.derive()
-		if p := r.host.Process; cmdline != "" && (p == nil || !strings.HasPrefix(p.Settings.Get("data-dir"), "/")) {
+		if p := r.host.Process; cmdline != "" && !r.launchOf(r.processes[0]).RunsProxy() && (p == nil || !strings.HasPrefix(p.Settings.Get("data-dir"), "/")) {
 			t.Errorf("no process with an absolute data folder: %+v", p)
 		}
 	})

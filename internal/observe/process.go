@@ -2,9 +2,7 @@ package observe
 
 import (
 	"fmt"
-	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,7 +10,6 @@ import (
 
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/settings"
-	"etcdwiz/render"
 )
 
 // candidate is a process called etcd. A host can have several: a Kubernetes node may run
@@ -36,52 +33,34 @@ func (c candidate) pid() int {
 	return pid
 }
 
-var ownUnit = regexp.MustCompile(`(?m)/system\.slice/(?:[^/\n]+\.slice/)*([^/\n]*etcd[^/\n]*\.service)$`)
-
-// deriveService picks the member's unit, which may have any name: one that runs, else one that
-// starts at boot, and etcd.service among equals.
-func (r *reader) deriveService() {
-	for _, c := range r.processes {
-		if m := ownUnit.FindStringSubmatch(r.texts[c.proc+"/cgroup"]); m != nil && r.units[m[1]].Name == "" {
-			r.need("unit %s; files $found", m[1])
-		}
-	}
-	rank := func(s facts.Service) int {
-		return slices.Index([]bool{s.PID != 0 || s.State == "activating", s.Enabled, s.Loaded && s.State == "failed", s.Loaded || s.Masked, true}, true)
-	}
-	r.host.Service = r.units[render.UnitName]
-	for _, name := range slices.Sorted(maps.Keys(r.units)) {
-		if rank(r.units[name]) < rank(r.host.Service) {
-			r.host.Service = r.units[name]
-		}
-	}
-}
-
-// deriveProcess picks the member's process: the service's own, else the first under the host's root.
-func (r *reader) deriveProcess() {
-	h := r.host
-	i := slices.IndexFunc(r.processes, func(c candidate) bool { return c.pid() == h.Service.PID })
-	if i < 0 {
-		i = slices.IndexFunc(r.processes, func(c candidate) bool { return strings.HasPrefix(c.exe, h.Root+"/") })
-	}
-	if i < 0 {
-		return
-	}
-	c := r.processes[i]
+// launchOf is the command line and the environment of a process.
+func (r *reader) launchOf(c candidate) settings.Launch {
 	launch := settings.Launch{Args: nulSeparated(r.texts[c.proc+"/cmdline"])}
-	if len(launch.Args) == 0 {
-		return
-	}
 	for _, variable := range nulSeparated(r.texts[c.proc+"/environ"]) {
 		name, value, _ := strings.Cut(variable, "=")
 		launch.Env.Put(settings.Setting{Name: name, Value: value, Origin: "the environment of process " + path.Base(c.proc)})
 	}
+	return launch
+}
+
+// deriveProcess describes the member's process, if it has one.
+func (r *reader) deriveProcess() {
+	h := r.host
+	h.Process, h.Bin = nil, ""
+	for i := range h.Listeners {
+		h.Listeners[i].Ours = false
+	}
+	c := r.found.process
+	if c == nil {
+		return
+	}
 	p := &facts.Process{PID: c.pid(), Dir: c.dir, Version: r.installedVersion(c.exe)}
+	p.IsDetached = h.Service.Loaded && !r.found.service.Loaded && h.Container == nil
 	if p.Version.IsZero() {
 		// The file at its path may have been replaced since, or lie inside a container.
 		p.Version = r.version(c.proc + "/exe")
 	}
-	p.Config = r.resolve(launch, p.Version, c.dir)
+	p.Config = r.resolve(r.launchOf(*c), p.Version, c.dir)
 	if h.Bin = path.Dir(c.exe); h.Container != nil {
 		h.Bin = c.proc + "/root" + h.Bin
 	}

@@ -32,6 +32,16 @@ type reader struct {
 	versions  map[string]settings.Version
 	// containers holds what Docker says of each, by ID.
 	containers map[string]string
+	// volumes holds the driver and the device of Docker's volumes, by name.
+	volumes map[string]string
+	// cgroups lists the processes of those that were looked at, and heads has the first bytes of programs.
+	cgroups, heads map[string]string
+	// inPods are the folders of the processes that kubelet runs, and dockerClients the processes called docker.
+	inPods        []string
+	dockerClients []int
+	// found is the member. otherManifests are those of other etcds.
+	found          instance
+	otherManifests []string
 	// ticks is the kernel's clock at host.Now, which a process's start is counted on.
 	ticks int64
 
@@ -40,14 +50,14 @@ type reader struct {
 	nextFiles []string
 }
 
-const maxRounds = 6
+const maxRounds = 9
 
 func newReader(m spec.Member) *reader {
 	return &reader{
 		member:     m,
 		host:       &facts.Host{Node: m.Name, Address: m.Address, Files: map[string]facts.File{}, Stores: map[string]facts.Store{}},
-		containers: map[string]string{},
-		texts:      map[string]string{}, units: map[string]facts.Service{}, versions: map[string]settings.Version{}, asked: map[shell.Code]bool{},
+		containers: map[string]string{}, volumes: map[string]string{}, cgroups: map[string]string{}, heads: map[string]string{},
+		texts: map[string]string{}, units: map[string]facts.Service{}, versions: map[string]settings.Version{}, asked: map[shell.Code]bool{},
 	}
 }
 
@@ -137,6 +147,17 @@ func (r *reader) take(s section, sent time.Time) {
 		r.units[s.argument] = parseService(s.argument, s.body)
 	case "process":
 		r.takeProcess(s)
+	case "inpod":
+		r.inPods = append(r.inPods, s.argument)
+	case "dockerclient":
+		pid, _ := strconv.Atoi(s.argument)
+		r.dockerClients = append(r.dockerClients, pid)
+	case "cgroupprocesses":
+		r.cgroups[s.argument] = s.body
+	case "head":
+		r.heads[s.argument] = s.body
+	case "volume":
+		r.volumes[s.argument] = s.body
 	case "version":
 		r.versions[s.argument] = parseVersion(s.body)
 	case "own":
@@ -192,8 +213,8 @@ func (r *reader) derive() {
 		h.AdminCert, h.AdminKey = admin.Cert, admin.Key
 	}
 	h.TokenKeyID = h.Files[render.Paths(r.member).TokenKey].KeyID
-	r.deriveService()
-	unit := r.unit()
+	r.identify()
+	unit := r.unit(h.Service)
 	r.deriveContainer(unit.Launch(r.file))
 	r.deriveProcess()
 	r.deriveConfigured(unit)
@@ -217,10 +238,10 @@ func (r *reader) derive() {
 	}
 }
 
-// unit is the service's files, and empty if there is no service.
-func (r *reader) unit() settings.Unit {
+// unit is a service's files, and empty if there is no such service.
+func (r *reader) unit(s facts.Service) settings.Unit {
 	var sources []settings.Source
-	for _, p := range r.host.Service.Paths {
+	for _, p := range s.Paths {
 		text, _ := r.file(p)
 		sources = append(sources, settings.Source{Path: p, Text: text})
 	}
@@ -229,7 +250,8 @@ func (r *reader) unit() settings.Unit {
 
 func (r *reader) deriveConfigured(unit settings.Unit) {
 	h := r.host
-	if h.Configured = nil; h.Container != nil {
+	h.Configured, h.Version = nil, settings.Version{}
+	if h.Container != nil {
 		r.configureContainer()
 		return
 	}
@@ -250,14 +272,19 @@ func (r *reader) deriveConfigured(unit settings.Unit) {
 	}
 }
 
-// resolve is settings.Resolve with every path made absolute and the host's, and the data folder always named.
+// resolve is resolveIn for the member.
 func (r *reader) resolve(l settings.Launch, v settings.Version, dir string) settings.Config {
+	return r.resolveIn(r.host.Container, l, v, dir)
+}
+
+// resolveIn is settings.Resolve with every path made absolute and the host's, and the data folder always named.
+func (r *reader) resolveIn(container *settings.Container, l settings.Launch, v settings.Version, dir string) settings.Config {
 	absolute := func(p string) string {
 		if !path.IsAbs(p) {
 			p = path.Join("/", strings.TrimPrefix(dir, "-"), p)
 		}
-		if r.host.Container != nil {
-			p, _ = r.host.Container.HostPath(p)
+		if container != nil {
+			p, _ = container.HostPath(p)
 		}
 		return path.Clean(p)
 	}
@@ -299,7 +326,10 @@ func (r *reader) follow(list settings.List) {
 			r.file(s.Value)
 		}
 	}
-	dir, wal := list.Get("data-dir"), list.Get("wal-dir")
+	r.followStore(list.Get("data-dir"), list.Get("wal-dir"))
+}
+
+func (r *reader) followStore(dir, wal string) {
 	if store, seen := r.host.Stores[dir]; !seen || wal != "" && store.WALDir == "" {
 		r.need("store %s %s", dir, slices.DeleteFunc([]string{wal, dir + "/member/wal"}, func(p string) bool { return p == "" }))
 	}

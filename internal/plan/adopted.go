@@ -143,10 +143,17 @@ func (b *builder) confirmRevertedManifest(c *change) {
 	}
 }
 
-// noteStartedByHand warns that a member which has no unit cannot be rolled back.
+// noteStartedByHand says what becomes of whatever has run the member so far.
 func (b *builder) noteStartedByHand(c *change) {
-	if c.Host.Runtime == "" && c.Host.Process != nil && len(c.write.Files) > 0 {
+	h := c.Host
+	switch {
+	case len(c.write.Files) == 0:
+	case h.Runtime == "" && h.Process != nil:
 		b.note("%s was started by hand. If it does not start from etcdwiz's files, there are none to go back to, and it stays down until an apply succeeds.", c.Name)
+	case h.Service.Loaded && h.Service.Name != render.UnitName:
+		b.note("%s on %s has run %s so far. It is stopped and disabled.", h.Service.Name, c.Address, c.Name)
+	case h.Container != nil && h.Container.IsInspected:
+		b.note("The container %s on %s has run %s so far. It is stopped, and no longer restarts.", h.Container.Name, c.Address, c.Name)
 	}
 }
 

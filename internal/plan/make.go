@@ -45,7 +45,7 @@ func Make(w facts.World, job jobs.Job) (Plan, error) {
 	if b.Outcome == "" {
 		b.Outcome = b.usualOutcome()
 	}
-	return b.Plan, nil
+	return b.sparingNeighbours(w)
 }
 
 func (b *builder) notePause() {

@@ -12,6 +12,7 @@ import (
 	"etcdwiz/internal/plan"
 	"etcdwiz/internal/service"
 	"etcdwiz/internal/shell"
+	"etcdwiz/internal/spec"
 	"etcdwiz/render"
 )
 
@@ -53,6 +54,12 @@ func (t task) prepare(ctx context.Context) error {
 	// A member that has data may be running as another user, and gets the folders at its restart.
 	if t.seat.Store().HasData() && t.seat.Host.Process != nil && t.seat.Store().ClusterID == t.journal.ClusterID {
 		return t.change(ctx, s.Code())
+	}
+	// Docker gives a volume's folder to root as it creates the volume, so that comes first.
+	if m.Runtime == spec.Docker {
+		for _, volume := range render.DockerVolumes(m, nil) {
+			s.Add("docker volume create %s >/dev/null", volume)
+		}
 	}
 	for _, dir := range []string{m.DataDir, m.WALDir} {
 		if dir != "" {

@@ -1,19 +1,35 @@
 package service
 
 import (
+	"slices"
 	"time"
 
+	"etcdwiz/internal/settings"
 	"etcdwiz/internal/shell"
 )
 
 // These runtimes are only ever found: etcdwiz replaces them with its own.
 
 // container is one that Docker's own restart policy keeps running.
-type container struct{ name string }
+type container struct {
+	name, image string
+	// dropsVolumes means that Docker would delete its anonymous volumes as it stops.
+	dropsVolumes bool
+}
+
+func containerOf(c *settings.Container) container {
+	hasVolume := slices.ContainsFunc(c.Mounts, func(m settings.Mount) bool { return m.Volume != "" })
+	return container{c.Name, c.Image, c.RemovesItself && hasVolume}
+}
 
 func (c container) Start() shell.Code { return shell.Format("docker start %s >/dev/null", c.name) }
 func (c container) Stop() shell.Code {
-	return shell.Format("! docker inspect %s >/dev/null 2>&1 || docker stop -t 60 %[1]s >/dev/null", c.name)
+	stop := shell.Format("docker stop -t 60 %s >/dev/null", c.name)
+	if c.dropsVolumes {
+		// Docker keeps a volume that another container has, even one that never runs.
+		stop = shell.Format("{ docker create --label etcdwiz=keeps-volumes --volumes-from %s %s true >/dev/null && %s; }", c.name, c.image, stop)
+	}
+	return shell.Format("! docker container inspect %s >/dev/null 2>&1 || %s", c.name, stop)
 }
 func (c container) Disable() shell.Code { return c.policy("no") }
 func (c container) Reload() shell.Code  { return c.policy("always") }
@@ -55,3 +71,14 @@ func (process) Failed() shell.Code       { return "false" }
 func (process) Log(int, bool) shell.Code { return ":" }
 
 func (process) DatedLog(time.Duration) shell.Code { return ":" }
+
+// unitAnd is a unit whose member runs outside it, where stopping the unit may not reach.
+type unitAnd struct {
+	systemd
+	outside Runtime
+}
+
+// Stop ends what is outside first, since that may have to keep its volumes. The unit then has no time to start it again.
+func (u unitAnd) Stop() shell.Code { return u.outside.Stop() + "\n" + u.systemd.Stop() }
+
+func (u unitAnd) Disable() shell.Code { return u.outside.Disable() + "\n" + u.systemd.Disable() }

@@ -45,13 +45,18 @@ func For(m spec.Member) Runtime {
 // Found returns the runtime that runs the member now, which etcdwiz may not have set up.
 func Found(m spec.Member, h *facts.Host) Runtime {
 	paths := render.Paths(m)
+	unit := systemd{ownName(h.Service), paths.StoppedManifest}
 	switch {
 	case h.Runtime == spec.StaticPod:
 		return pod{manifest: cmp.Or(h.Pod.Manifest, paths.Manifest), name: h.Container.Name, dataDir: m.DataDir, paths: paths}
+	case h.Service.Loaded && h.Container != nil && h.Container.IsInspected:
+		return unitAnd{unit, containerOf(h.Container)}
+	case h.Service.Loaded && h.Process != nil && h.Process.IsDetached:
+		return unitAnd{unit, process{h.Process.PID}}
 	case h.Service.Loaded:
-		return systemd{ownName(h.Service), paths.StoppedManifest}
+		return unit
 	case h.Runtime == spec.Docker:
-		return container{h.Container.Name}
+		return containerOf(h.Container)
 	case h.Process != nil && h.Service.PID != h.Process.PID:
 		return process{h.Process.PID}
 	}

@@ -16,10 +16,30 @@ type Container struct {
 	User string
 	Launch
 	Mounts []Mount
+	// IsInspected means that this is Docker's account of a container, and not what a unit or a manifest says.
+	IsInspected bool
+	// RemovesItself means that Docker deletes it when it stops, along with its anonymous volumes.
+	RemovesItself bool
 }
 
 // Mount shows a path of the host inside a container.
-type Mount struct{ Host, Inside string }
+type Mount struct {
+	Host, Inside string
+	// Volume is the name of Docker's volume, if it is one.
+	Volume string
+	// IsOnDemand means that the host has the volume's files only while a container uses it.
+	IsOnDemand bool
+}
+
+// Holds reports whether a path of the host lies in the mount.
+func (m Mount) Holds(p string) bool {
+	return m.Host != "" && strings.HasPrefix(p+"/", path.Clean(m.Host)+"/")
+}
+
+// Shows reports whether a path of the host can be seen in the container.
+func (c *Container) Shows(p string) bool {
+	return slices.ContainsFunc(c.Mounts, func(m Mount) bool { return m.Holds(p) })
+}
 
 // HostPath is where a path inside the container lies on the host, or false if it lies in the
 // container alone.
@@ -117,6 +137,7 @@ func dockerMount(value string) (m Mount) {
 		}
 	}
 	if !path.IsAbs(m.Host) {
+		m.Volume = m.Host
 		m.Host = path.Join("/var/lib/docker/volumes", m.Host, "_data")
 	}
 	return m

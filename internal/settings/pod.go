@@ -76,7 +76,7 @@ func ParsePod(source Source) (*Container, error) {
 	for _, mount := range etcd.Mounts {
 		for _, volume := range pod.Spec.Volumes {
 			if volume.Name == mount.Name {
-				c.Mounts = append(c.Mounts, Mount{volume.HostPath.Path, mount.Path})
+				c.Mounts = append(c.Mounts, Mount{Host: volume.HostPath.Path, Inside: mount.Path})
 			}
 		}
 	}

@@ -66,6 +66,14 @@ $shown
 END
 }
 
+# cgroup_processes LINE prints the ID and the name of each process whose cgroup file has that line.
+cgroup_processes() {
+	section cgroupprocesses "$1"
+	grep -lsxF -- "$1" /proc/[0-9]*/cgroup | while IFS=/ read -r _ _ pid _; do
+		read -r name <"/proc/$pid/comm" && printf '%s %s\n' "$pid" "$name"
+	done 2>/dev/null
+}
+
 # listeners prints the kernel's rows for the TCP sockets that listen.
 listeners() {
 	grep -hs ' 0A ' /proc/net/tcp /proc/net/tcp6 || :

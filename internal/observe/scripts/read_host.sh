@@ -49,24 +49,44 @@ read_installed() {
 	done
 }
 
-# A unit of any name may start etcd. Templates, gateways and proxies are no members.
+# A unit of any name may start etcd. This picks those that name it, which is not yet proof that they run it.
 read_units() {
 	unit "$own_unit"
 	[ -z "$ETCDWIZ_ROOT" ] || return
 	# shellcheck disable=SC2013 # A unit's name has no spaces.
-	for file in $(grep -lsE '^ExecStart=(.*[/ ])?etcd[-v0-9.]*( |\\|$)' /etc/systemd/system/*.service /lib/systemd/system/*etcd*.service); do
+	for file in $(grep -lsE '^ExecStart=(.*[/ ="'\''])?etcd[-v0-9.]*([ :"'\''\\]|$)|^ExecStart=.*docker run' /etc/systemd/system/*.service /lib/systemd/system/*etcd*.service); do
 		case ${file##*/} in
 		"$own_unit" | *@.service) ;;
-		*) grep -qE '^ExecStart=.* (gateway|grpc-proxy) ' "$file" || unit "${file##*/}" ;;
+		*) ! grep -q etcd "$file" || unit "${file##*/}" ;;
 		esac
 	done
 }
 
+# read_ancestors PROC adds the files of a process's parent, and so on upward, to "found". It fails if init is the parent.
+read_ancestors() {
+	ancestor=$1
+	while [ -z "$ETCDWIZ_ROOT" ] && read -r stat <"$ancestor/stat"; do
+		parent=${stat##*) ? }
+		parent=${parent%% *}
+		[ "$parent" -gt 1 ] || break
+		ancestor=/proc/$parent
+		found="$found $ancestor/cmdline $ancestor/stat $ancestor/cgroup"
+	done 2>/dev/null
+	[ "$ancestor" != "$1" ]
+}
+
 read_processes() {
 	# shellcheck disable=SC2013 # These paths have no spaces.
-	for comm in $(grep -lsx etcd /proc/[0-9]*/comm); do
-		proc=${comm%/comm}
-		found="$found $proc/cmdline $proc/environ $proc/stat $proc/status $proc/cgroup"
+	for match in $(grep -sxH -e etcd -e docker /proc/[0-9]*/comm); do
+		proc=${match%/comm:*}
+		found="$found $proc/cmdline $proc/stat $proc/cgroup"
+		# Only kubelet mounts a file etc-hosts.
+		read_ancestors "$proc" && grep -qs '/pods/[^/]*/etc-hosts' "$proc/mountinfo" && section inpod "$proc"
+		if [ "${match##*:}" = docker ]; then
+			section dockerclient "${proc#/proc/}"
+			continue
+		fi
+		found="$found $proc/environ $proc/status"
 		program=$proc/root/usr/local/bin/etcdutl
 		{ [ -e "$program" ] || [ -L "$program" ]; } && section etcdutl "$program"
 		section process "$proc"
