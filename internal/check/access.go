@@ -1,6 +1,7 @@
 package check
 
 import (
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -16,10 +17,10 @@ func checkAccess(w facts.World, r *report) {
 		user, closed := m.serviceUser(), m.Probe.Closed
 		switch {
 		case m.Probe.NoUser:
-			createUser := onHost(m.Host, "useradd -r -s /sbin/nologin %s; chown -R %[1]s: %s", user, m.dataDir()).Undoable(facts.Undo{Trees: []string{m.dataDir()}})
+			createUser := onHost(m.Host, "id %s >/dev/null 2>&1 || useradd -r -s /sbin/nologin %[1]s", user).Undoable(facts.Undo{})
 			r.fail(m.Address, "The user %s, which etcd is to run as, does not exist on %s.", user, m.Address).
 				withEffect(memberDown).
-				fix(facts.Say("Create it."), createUser, m.restart())
+				fix(facts.Say("Create it."), createUser, m.giveDataFolder(), m.restart())
 		case len(closed) > 0 && user == "root":
 			r.fail(m.Address, "%s on %s cannot be written, even by root.", closed[0], m.Address).
 				withEffect(memberDown).
@@ -55,13 +56,11 @@ func reportClosedPaths(r *report, m member) {
 		switch {
 		case file.Exists:
 			d.evidence("%s has mode %04o and owner %d:%d", closed, file.Mode, file.UID, file.GID)
-			commands = commands.Then(onHost(m.Host, "chown %s %s; chmod u+r %[2]s; chmod a+x %s", user, closed, foldersAbove(closed)).
-				Undoable(facts.Undo{Modes: append(foldersAbove(closed), closed)}))
+			commands = commands.Then(m.giveFile(closed))
 		case m.isInDataDir(closed):
 			d.evidence("%s cannot be written", closed)
 			if !dataDirIsOpened {
-				commands = commands.Then(onHost(m.Host, "chown -R %s: %s; chmod -R u+rwX %[2]s", user, m.dataDir()).
-					Undoable(facts.Undo{Trees: []string{m.dataDir()}}))
+				commands = commands.Then(m.giveDataFolder())
 			}
 			dataDirIsOpened = true
 		default:
@@ -70,6 +69,36 @@ func reportClosedPaths(r *report, m member) {
 		}
 	}
 	d.fix(intro, commands, m.restart())
+}
+
+// giveFile has etcd's user read a file. Opening the folders above it opens no other key.
+func (m member) giveFile(name string) facts.Fix {
+	var fix facts.Fix
+	owner := m.Files[name].UID
+	isUsers := m.Account != nil && owner == m.Account.UID
+	if owner != 0 && !isUsers {
+		fix = facts.ByHand("%s belongs to the user %d, who may need it. If so, give etcd a copy instead. Otherwise:", name, owner)
+	} else if strings.HasPrefix(name, "/root/") || strings.HasPrefix(name, "/home/") {
+		fix = facts.ByHand("%s lies in a home folder. Better move it out of there. Otherwise:", name)
+	}
+	isHidden := func(key string) bool { return path.Dir(key) == path.Dir(name) && !slices.Contains(m.Probe.Public, key) }
+	if hidden := filter(slices.Sorted(maps.Keys(m.Probe.Keys)), isHidden); len(hidden) > 0 {
+		// Keys of its own must stay readable to etcd, which may read them as anyone does.
+		own := filter(hidden, func(key string) bool { return slices.Contains(m.list.Files(), key) })
+		if len(own) > 0 {
+			fix = fix.Then(onHost(m.Host, `find -H %s -user root -perm -o=r -exec chown %s {} +`, own, m.serviceUser()).Undoable(facts.Undo{Modes: own}))
+		}
+		fix = fix.Then(onHost(m.Host, "chmod o-rwx %s", hidden).Undoable(facts.Undo{Modes: hidden}))
+	}
+	folders := foldersAbove(name)
+	return fix.Then(onHost(m.Host, "chown %s %s; chmod u+r %[2]s; chmod a+x %s", m.serviceUser(), name, folders).Undoable(facts.Undo{Modes: append(folders, name)}))
+}
+
+// giveDataFolder has etcd's user write its data. Whatever else lies in the data folder keeps its owner.
+func (m member) giveDataFolder() facts.Fix {
+	dir, data := m.dataDir(), m.dataDir()+"/member"
+	const script = "chown %s: %s; chmod u+rwx %[2]s; [ ! -e %[3]s ] || { chown -R %[1]s: %[3]s; chmod -R u+rwX %[3]s; }"
+	return onHost(m.Host, script, m.serviceUser(), dir, data).Undoable(facts.Undo{Modes: []string{dir}, Trees: []string{data}})
 }
 
 func (m member) isInDataDir(name string) bool { return strings.HasPrefix(name+"/", m.dataDir()+"/") }

@@ -81,7 +81,7 @@ func checkLimits(w facts.World, r *report) {
 		in := m.Inspection
 		switch {
 		case in.OpenFiles.IsNearLimit() || m.hasJustLogged(tooManyFiles):
-			m.reportLimit(r, "open files", "LimitNOFILE=65536").useEvidence(in.OpenFiles, "files are open")
+			m.reportLimit(r, "open files", fmt.Sprintf("LimitNOFILE=%d", max(65536, 2*in.OpenFiles.Limit))).useEvidence(in.OpenFiles, "files are open")
 		case in.Tasks.IsNearLimit() || m.hasJustLogged(tooManyThreads):
 			m.reportLimit(r, "threads", "TasksMax=infinity", "LimitNPROC=infinity").useEvidence(in.Tasks, "threads run")
 		case m.hasJustLogged(fileTooLarge):

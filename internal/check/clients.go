@@ -52,7 +52,7 @@ func reportKubeadmTrust(w facts.World, r *report, m member, rotating bool) {
 		r.fail(m.Address, "kubeadm's %s lacks the CA of the member's certificate, so the API server refuses the member.", caFile).fix(renewKubeadm(w))
 	case m.APIServerAwaitsRestart():
 		r.warn(m.Address, "The API server on %s has not read %s since it changed.", m.Address, caFile).
-			fix(facts.Say("End the API server, and kubelet starts it again. Do one host at a time."), onHost(m.Host, "kill %s", fmt.Sprint(m.Kubeadm.APIServerPID)))
+			fix(facts.Say("End the API server, and kubelet starts it again. Do one host at a time."), onHost(m.Host, "! grep -qs kube-apiserver /proc/%s/cmdline || kill %[1]s", m.Kubeadm.APIServerPID))
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/jobs"
 	"etcdwiz/internal/settings"
+	"etcdwiz/internal/shell"
 	"etcdwiz/internal/spec"
 	. "etcdwiz/internal/worldtest"
 )
@@ -19,17 +20,32 @@ const (
 	etcdctlFirst  = "etcdctl --endpoints https://10.0.0.11:2379 --cacert /etc/etcd/pki/ca.crt --cert /etc/etcd/pki/server.crt --key /etc/etcd/pki/server.key"
 )
 
-// write is set, with the setting on the first line of the host's env file, where a command can edit it.
-func write(h *facts.Host, name, value string) {
-	set(h, name, value)
-	h.Files[envFile] = facts.File{Exists: true, Text: settings.EnvName(name) + "=" + value + "\n"}
+const restartServingSecond = "10.0.0.12: systemctl daemon-reload; systemctl reset-failed etcd.service; timeout 90 systemctl restart etcd.service"
+
+// writeEnvFile gives the host's unit a further env file with one variable, where a command can edit it.
+func writeEnvFile(h *facts.Host, variable, value string) {
+	const dropIn = "/etc/systemd/system/etcd.service.d/more.conf"
+	h.Service.Paths = append(slices.Clone(h.Service.Paths), dropIn)
+	h.Files[dropIn] = facts.File{Exists: true, Text: "[Service]\nEnvironmentFile=" + envFile + "\n"}
+	h.Files[envFile] = facts.File{Exists: true, Text: variable + "='" + value + "'\n"}
 }
 
-// misspell puts a variable that etcd does not know on the first line of the host's env file.
+// write is set, with the setting in that file.
+func write(h *facts.Host, name, value string) {
+	set(h, name, value)
+	writeEnvFile(h, settings.EnvName(name), value)
+}
+
+// misspell puts a variable that etcd does not know in that file.
 func misspell(h *facts.Host, variable, value string) {
-	h.Files[envFile] = facts.File{Exists: true, Text: variable + "=" + value + "\n"}
+	writeEnvFile(h, variable, value)
 	written := settings.Setting{Name: variable, Value: value, Origin: envFile + ":1"}
 	h.Configured.Flaws = []settings.Flaw{{Kind: settings.UnknownVariable, Setting: written}}
+}
+
+// sed is the command that edits that file on the second host.
+func sed(script string) string {
+	return string(shell.Format("10.0.0.12: sed -i --follow-symlinks %s %s", script, envFile))
 }
 
 func commandLines(fix facts.Fix) []string {
@@ -59,12 +75,10 @@ func TestCommandsOfTheFirstFix(t *testing.T) {
 	stopped := second(func(h *facts.Host) { Stop(h); h.Service.Result = "success" })
 	corrupt := second(func(h *facts.Host) { h.Etcd.Alarms = []facts.Alarm{{Member: 2, Name: "CORRUPT"}} })
 	rejoin := []string{
-		"10.0.0.12: systemctl stop etcd.service",
-		`10.0.0.12: for d in /var/lib/etcd/member; do mv "$d" "$d.$(date +%s).old"; done`,
+		`10.0.0.12: systemctl stop etcd.service && for d in /var/lib/etcd/member; do [ -e "$d.20300601-120000.old" ] || mv -T "$d" "$d.20300601-120000.old"; done`,
 		"10.0.0.11: for _ in 1 2 3 4; do " + etcdctlFirst + " member remove 2 && break; sleep 2; done",
 		"10.0.0.11: for _ in 1 2 3 4; do " + etcdctlFirst + " member add etcd2 --peer-urls https://10.0.0.12:2380 && break; sleep 2; done",
-		"10.0.0.12: sed -i '1s|new|existing|' " + envFile,
-		restartSecond,
+		sed("s|^ETCD_INITIAL_CLUSTER_STATE='new'|ETCD_INITIAL_CLUSTER_STATE='existing'|"),
 	}
 	for _, c := range []struct {
 		name  string
@@ -87,7 +101,7 @@ func TestCommandsOfTheFirstFix(t *testing.T) {
 			do: second(func(h *facts.Host) { crash(h); write(h, "listen-peer-urls", quoted); h.Service.Loaded = false })},
 		{name: "an edit comes before the restart", sound: handmade,
 			do:   second(func(h *facts.Host) { crash(h); write(h, "listen-peer-urls", quoted) }),
-			want: []string{`10.0.0.12: sed -i '1s|"https://10\.0\.0\.12:2380"|https://10.0.0.12:2380|' ` + envFile, restartSecond}},
+			want: []string{sed(`s|^ETCD_LISTEN_PEER_URLS='"https://10\.0\.0\.12:2380"'|ETCD_LISTEN_PEER_URLS='https://10.0.0.12:2380'|`), restartSecond}},
 		{name: "a corrected data-dir would leave the data behind", sound: handmade, shows: "Stop it and move them", do: second(func(h *facts.Host) {
 			const commented = "/var/lib/etcd # on the fast disk"
 			h.Stores[commented] = h.Store()
@@ -109,7 +123,7 @@ func TestCommandsOfTheFirstFix(t *testing.T) {
 				set(h, "key-file", "")
 				misspell(h, "ETCD_KEY_FLE", "/etc/etcd/pki/server.key")
 			}),
-			want: []string{"10.0.0.12: sed -i '1s|ETCD_KEY_FLE|ETCD_KEY_FILE|' " + envFile, restartSecond}},
+			want: []string{sed("s|^ETCD_KEY_FLE=|ETCD_KEY_FILE=|"), restartSecond}},
 		{name: "a plain listener would let anyone in", sound: handmade, shows: "may get in with no certificate", do: second(func(h *facts.Host) {
 			set(h, "advertise-client-urls", "https://10.0.0.12:2379,http://10.0.0.12:4001")
 			write(h, "listen-client-urls", "https://10.0.0.12:2379")
@@ -119,13 +133,13 @@ func TestCommandsOfTheFirstFix(t *testing.T) {
 			do: second(func(h *facts.Host) { issue(h, handmadeCA, both("10.0.0.11"), Now.Add(-day)) })},
 		{name: "closing a plain port may cut clients off", sound: handmade,
 			do:    second(func(h *facts.Host) { write(h, "listen-client-urls", "https://10.0.0.12:2379,http://127.0.0.1:2379") }),
-			shows: `sed -i '1s|http://127\.0\.0\.1:2379|https://127.0.0.1:2379|' ` + envFile},
+			shows: "https://10.0.0.12:2379,https://127.0.0.1:2379"},
 		{name: "removing an unstarted member is one of two ways", sound: handmade, shows: "member remove 9", do: func(w *facts.World) {
 			editMembers(w, func(all []facts.Member) []facts.Member {
 				return append(all, facts.Member{ID: 9, PeerURLs: []string{"https://10.0.0.99:2380"}})
 			})
 		}},
-		{name: "damaged data", sound: handmade, want: rejoin,
+		{name: "damaged data", sound: handmade, want: append(slices.Clone(rejoin), restartSecond),
 			do: second(func(h *facts.Host) {
 				crash(h, "panic: failed to open database")
 				write(h, "initial-cluster-state", "new")
@@ -138,7 +152,7 @@ func TestCommandsOfTheFirstFix(t *testing.T) {
 		{name: "damaged data of ours", sound: Built, do: exits("panic: failed to open database"), want: []string{"etcdwiz replace etcd2"}},
 		{name: "lost data of ours", sound: Built, do: second(Wipe), want: []string{"etcdwiz replace etcd2"}},
 		{name: "lost data on most hosts", sound: Built, do: func(w *facts.World) { Stop(w.Hosts[0]); Wipe(w.Hosts[1]); Wipe(w.Hosts[2]) }, want: []string{"etcdwiz recover"}},
-		{name: "a corrupt member", sound: handmade, want: append(slices.Clone(rejoin), "10.0.0.11: "+etcdctlFirst+" alarm disarm"),
+		{name: "a corrupt member", sound: handmade, want: append(slices.Clone(rejoin), restartServingSecond, "10.0.0.11: "+etcdctlFirst+" alarm disarm"),
 			do: func(w *facts.World) { corrupt(w); write(w.Hosts[1], "initial-cluster-state", "new") }},
 		{name: "a corrupt member of ours", sound: Built, do: corrupt, want: []string{"etcdwiz replace etcd2", "etcdwiz ctl -- alarm disarm"}},
 		{name: "a full database of ours", sound: Built, want: []string{"etcdwiz defrag"},
@@ -155,6 +169,42 @@ func TestCommandsOfTheFirstFix(t *testing.T) {
 			set(h, "initial-advertise-peer-urls", "https://db2:2380")
 			write(h, "listen-peer-urls", "https://127.0.0.1:2380")
 		})},
+		{name: "a unit is enabled", sound: handmade, want: []string{"10.0.0.12: systemctl enable etcd.service"},
+			do: second(func(h *facts.Host) { h.Service.Enabled = false })},
+		{name: "not if the next boot would leave the data", sound: handmade, shows: "leave the data folder", do: second(func(h *facts.Host) {
+			h.Service.Enabled = false
+			h.Configured.Settings = slices.Clone(h.Configured.Settings)
+			h.Configured.Settings.Set("data-dir", "/srv/empty")
+		})},
+		{name: "nor beside an etcd that was started by hand", sound: handmade, shows: "there would be two",
+			do: second(func(h *facts.Host) { h.Service.Enabled, h.Process.IsDetached = false, true })},
+		{name: "an earlier fix does not start what would drop the members", sound: handmade, shows: "force-new-cluster is set there",
+			do: second(func(h *facts.Host) {
+				crash(h)
+				set(h, "force-new-cluster", "true")
+				write(h, "listen-peer-urls", quoted)
+			})},
+		{name: "nor cost the quorum", sound: handmade, shows: "Bring the other members back first", do: func(w *facts.World) {
+			write(w.Hosts[1], "listen-metrics-urls", `"http://127.0.0.1:2381"`)
+			Stop(w.Hosts[2])
+		}},
+		{name: "no data moves under an etcd that no command stops", sound: handmade, shows: "First stop etcd", do: func(w *facts.World) {
+			corrupt(w)
+			w.Hosts[1].Service.Loaded = false
+		}},
+		{name: "a key that a client may borrow", sound: handmade, shows: "would be locked out",
+			do: second(func(h *facts.Host) { h.Probe.Public = []string{"/etc/etcd/pki/server.key"} })},
+		{name: "a key for the members alone", sound: Built, want: []string{"10.0.0.12: chown etcd /etc/etcd/pki/peer.key; chmod 600 /etc/etcd/pki/peer.key"},
+			do: second(func(h *facts.Host) { h.Probe = &facts.Probe{Public: []string{"/etc/etcd/pki/peer.key"}} })},
+		{name: "a file that is another user's", sound: handmade, shows: "who may need it", do: second(func(h *facts.Host) {
+			key := h.Files["/etc/etcd/pki/server.key"]
+			key.UID = 26
+			h.Files["/etc/etcd/pki/server.key"], h.Probe.Closed = key, []string{"/etc/etcd/pki/server.key"}
+		})},
+		{name: "Kubespray's CA key", sound: handmade, shows: "leave the key where it is: without it Kubespray",
+			do: second(func(h *facts.Host) { h.Probe.Keys = map[string]string{"/etc/ssl/etcd/ssl/ca-key.pem": ""} })},
+		{name: "an unknown installer's", sound: handmade, shows: "leave the key where it is: whatever installed",
+			do: second(func(h *facts.Host) { h.Probe.Keys = map[string]string{"/etc/etcd/tls/ca.key": ""} })},
 		{name: "a masked unit", sound: Bare, want: []string{"10.0.0.12: systemctl unmask etcd.service"},
 			do: second(func(h *facts.Host) { h.Service.Masked = true })},
 		{name: "a wrong clock", sound: Bare, want: []string{"10.0.0.12: timedatectl set-ntp true"},

@@ -18,7 +18,7 @@ func checkOldData(w facts.World, r *report) {
 		if h.Process != nil {
 			r.fail(s.Address, "%s already runs an etcd that etcdwiz did not set up.", s.Address).
 				evidence("process %d, with its data in %s", h.Process.PID, h.Process.Settings.Get("data-dir")).
-				advise("To manage that cluster, run etcdwiz adopt in an empty folder. Otherwise use another host. Or, if that etcd is not wanted: systemctl disable --now etcd, then move its data folder aside.")
+				advise("To manage that cluster, run etcdwiz adopt in an empty folder. Otherwise use another host. Or, if that etcd is not wanted: %s, then move its data folder aside.", howToStop(h))
 			continue
 		}
 		dir := s.DataDir
@@ -37,6 +37,17 @@ func checkOldData(w facts.World, r *report) {
 		}
 		d.advise("If the data is not wanted, move it aside on that host: mv %s %[1]s.old. Otherwise use another host.", dir)
 	}
+}
+
+// howToStop words the way to end a host's etcd for good.
+func howToStop(h *facts.Host) string {
+	switch {
+	case h.Supervisor != nil:
+		return "take it out of " + h.Supervisor.String()
+	case h.Service.Loaded && !h.Process.IsDetached:
+		return "systemctl disable --now " + h.Service.Name
+	}
+	return "stop it and keep it from starting"
 }
 
 func checkDataFolder(w facts.World, r *report) {

@@ -4,9 +4,14 @@ import "etcdwiz/internal/facts"
 
 func checkDrift(w facts.World, r *report) {
 	for _, m := range members(w) {
-		if m.Service.Loaded && !m.Service.Enabled && !m.IsDrained() {
+		if m.Service.Loaded && !m.Service.Enabled && !m.IsDrained() && m.Supervisor == nil {
 			r.warn(m.Address, "etcd on %s does not start at boot.", m.Address).
-				fix(facts.Say("Enable it."), onHost(m.Host, "systemctl enable %s", m.Service.Name).Undoable(facts.Undo{}))
+				fix(m.cautionOfStart(), facts.Say("Enable it."), onHost(m.Host, "systemctl enable %s", m.Service.Name).Undoable(facts.Undo{}))
+		}
+		if m.Supervisor != nil {
+			r.warn(m.Address, "etcd on %s is run by %s, so etcdwiz cannot stop or start it.", m.Address, m.Supervisor).
+				fix(facts.ByHand("Leave it so, unless etcdwiz is to manage it, after etcdwiz adopt."), m.Supervisor.Handover())
+			continue
 		}
 		if m.Process == nil || r.hasCause(memberIsolated, m.Host) {
 			continue

@@ -38,7 +38,7 @@ func reportExit(w facts.World, r *report, m member) {
 		r.fail(m.Address, "etcd is stopped on %s, and its data folder %s holds no etcd log.", m.Address, m.dataDir()).
 			withEffect(memberDown).
 			settingEvidence(m, "data-dir").
-			fix(cautionOfFirstStart, m.restart())
+			fix(m.restartAfter(cautionOfFirstStart))
 	case stopped:
 		r.fail(m.Address, "etcd is stopped on %s.", m.Address).
 			withEffect(memberDown).

@@ -1,16 +1,10 @@
 package check
 
 import (
-	"crypto/x509"
 	"fmt"
-	"maps"
-	"path"
-	"regexp"
-	"slices"
 
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/jobs"
-	"etcdwiz/internal/pki"
 	"etcdwiz/internal/settings"
 )
 
@@ -88,43 +82,4 @@ func reportUnverifiedCallers(r *report, m member, p settings.Port) {
 			settingEvidence(m, certAuth).
 			fix(m.optionFix(certAuth, fmt.Sprintf("Set %s, and %s to true, once its callers have certificates.", caFile, certAuth)))
 	}
-}
-
-func reportCAKeys(r *report, m member) {
-	for _, file := range slices.Sorted(maps.Keys(m.Probe.Keys)) {
-		if !m.isCAKey(file) {
-			continue
-		}
-		d := r.warn(m.Address, "The CA's key lies on %s, in %s: whoever gets that file can issue certificates for the cluster.", m.Address, file)
-		if slices.Contains(m.Probe.Public, file) {
-			d.evidence("any user of the host can read it, so take the CA for compromised")
-		}
-		d.advise("Keep the key somewhere safe, and remove it from the host. kubeadm needs it there only while it renews certificates.")
-	}
-}
-
-var caKeyName = regexp.MustCompile(`(?i)(^|[-_.])ca([-_.]?key|.*\.key$)`)
-
-// isCAKey goes by the key's ID or, if the host could not work that out, by the file's name.
-func (m member) isCAKey(file string) bool {
-	id := m.Probe.Keys[file]
-	if id == "" {
-		return caKeyName.MatchString(path.Base(file))
-	}
-	cas := slices.Concat(m.trustedCAs(settings.PeerPort), m.trustedCAs(settings.ClientPort))
-	return slices.ContainsFunc(cas, func(ca *x509.Certificate) bool { return ca.IsCA && pki.KeyID(ca.PublicKey) == id })
-}
-
-func reportReadableKeys(r *report, m member) {
-	files := sortedUnique(m.Probe.Public)
-	if len(files) == 0 {
-		return
-	}
-	d := r.warn(m.Address, "Any user of %s can read the private keys in %s.", m.Address, facts.Join(files))
-	for _, name := range files {
-		if file := m.Files[name]; file.Exists {
-			d.evidence("%s has mode %04o", name, file.Mode)
-		}
-	}
-	d.fix(facts.Say("Keep them to etcd's user."), onHost(m.Host, "chown %s %s; chmod 600 %[2]s", m.serviceUser(), files).Undoable(facts.Undo{Modes: files}))
 }

@@ -27,15 +27,65 @@ func runApply(what string) facts.Fix {
 // cautionOfFirstStart comes before commands that would start a member with no data.
 var cautionOfFirstStart = facts.ByHand("If this member has run before, data-dir is wrong or a disk is not mounted. Mend that, or etcd starts with no data. For a member that is new:")
 
+// cautionOfStart comes before commands that have the member start, now or at boot. It is nil if that is safe.
+func (m member) cautionOfStart() facts.Fix {
+	switch m.startRisk {
+	case facts.NoStartRisk:
+		return nil
+	case facts.NoLog:
+		return cautionOfFirstStart
+	}
+	return facts.ByHand("Do not let etcd start on %s while %s. Mend that first. Then:", m.Address, m.startRisk)
+}
+
+// curing is the member for a fix that does away with these risks before it starts etcd.
+func (m member) curing(risks ...facts.StartRisk) member {
+	if slices.Contains(risks, m.startRisk) {
+		m.startRisk = facts.NoStartRisk
+	}
+	// StartRisk names only the first risk, and this one is the last that it looks for.
+	stillForces := m.Configured != nil && m.Configured.Settings.IsOn("force-new-cluster") && !slices.Contains(risks, facts.ForcesNewCluster)
+	if m.startRisk == facts.NoStartRisk && stillForces {
+		m.startRisk = facts.ForcesNewCluster
+	}
+	return m
+}
+
 // restart has the member start again, with its files as they are then.
-func (m member) restart() facts.Fix {
+func (m member) restart() facts.Fix { return m.restartAfter() }
+
+// restartAfter is the given steps, and then a restart.
+func (m member) restartAfter(steps ...facts.Fix) facts.Fix {
+	fix := slices.Concat(steps...)
+	if m.holdsQuorum {
+		fix = facts.ByHand("Bring the other members back first: the cluster has no quorum while this one restarts.").Then(fix)
+	}
+	isCautioned := m.startRisk == facts.NoLog && slices.ContainsFunc(fix, func(line facts.FixLine) bool { return line.Words == cautionOfFirstStart[0].Words })
+	if isCautioned {
+		m.startRisk = facts.NoStartRisk
+	}
 	switch {
 	case m.Pod.Manifest != "":
-		return facts.Sayf("kubelet restarts etcd within about 20 s of a change to %s. Leave no backup file in that folder.", m.Pod.Manifest)
+		// The edit itself is what restarts a pod.
+		return m.cautionOfStart().Then(fix, facts.Sayf("kubelet restarts etcd within about 20 s of a change to %s. Leave no backup file in that folder.", m.Pod.Manifest))
 	case !m.Service.Loaded:
-		return facts.ByHand("Then restart etcd on %s.", m.Address)
+		return fix.Then(facts.ByHand("Then restart etcd on %s.", m.Address))
 	}
-	return onHost(m.Host, "systemctl daemon-reload; systemctl reset-failed %s; systemctl --no-block restart %[1]s", m.Service.Name).Undoable(facts.Undo{Restarts: true})
+	restart := shell.Format("systemctl --no-block restart %s", m.Service.Name)
+	if m.serves() {
+		restart = m.restartAndWait()
+	}
+	command := onHost(m.Host, "systemctl daemon-reload; systemctl reset-failed %s; %s", m.Service.Name, restart)
+	return fix.Then(m.cautionOfStart(), command.Undoable(facts.Undo{Restarts: true}))
+}
+
+// restartAndWait returns once the member is back, so that the next command cannot take a second one out.
+func (m member) restartAndWait() shell.Code {
+	restart := shell.Format("timeout 90 systemctl restart %s", m.Service.Name)
+	if m.directive("Type").text == "Type=notify" {
+		return restart
+	}
+	return shell.Format("%s && for _ in $(seq 20); do %s endpoint health >/dev/null 2>&1 && break; sleep 1; done", restart, m.etcdctl())
 }
 
 // fileFix is the fix for a fault in the member's files. If etcdwiz wrote them, it is apply.
@@ -44,7 +94,7 @@ func (m member) fileFix(steps ...facts.Fix) facts.Fix {
 	if m.managed {
 		return runApply("puts back what the cluster file says")
 	}
-	return slices.Concat(steps...).Then(m.restart())
+	return m.restartAfter(steps...)
 }
 
 // optionFix is fileFix for a setting that may come from the options of an adopted node. Apply would

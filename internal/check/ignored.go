@@ -25,6 +25,8 @@ func reportUnknownNames(r *report, m member) {
 	for _, f := range filter(m.config().Flaws, isUnknownName) {
 		intended := intendedFlag(f, m.Version)
 		switch {
+		case f.Kind == settings.UnknownVariable && m.expands(f.Name):
+			// The unit makes a flag of it.
 		case m.suffersWithout(intended):
 			harmful = append(harmful, f)
 		case intended == "" && f.Kind == settings.UnknownVariable:
@@ -110,7 +112,7 @@ func (m member) correction(f settings.Flaw) (hint string, command facts.Fix) {
 	}
 	// sed can rename a key, but cannot move it to another block.
 	if correctBlock, correctName := splitKey(correct); correctBlock == block {
-		command = m.replaceCommand(f.Setting, name, correctName)
+		command = m.renameCommand(f.Setting, name, correctName, flag.Name)
 	}
 	return " should be " + correct, command
 }

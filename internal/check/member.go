@@ -18,10 +18,19 @@ type member struct {
 	managed bool
 	// options are those that the cluster file gives its node, in an adopted cluster.
 	options settings.List
+	// startRisk is what speaks against a start with its files as they are.
+	startRisk facts.StartRisk
+	// holdsQuorum means that so many others are down that the cluster cannot do without this one.
+	holdsQuorum bool
 }
 
 func memberOn(w facts.World, h *facts.Host) member {
-	m := member{Host: h, list: h.Settings()}
+	m := member{Host: h, list: h.Settings(), startRisk: w.StartRisk(h)}
+	voters := len(facts.Voters(h.Etcd.Members))
+	down := w.Hosts.Reached().Where(func(other *facts.Host) bool {
+		return !other.Etcd.Serving && !other.Etcd.Blind && !other.Etcd.Learner
+	})
+	m.holdsQuorum = h.Etcd.Serving && voters > 2 && voters-len(down) <= facts.Quorum(voters)
 	if w.Cluster == nil {
 		m.managed = h.Record != nil
 		return m

@@ -23,12 +23,31 @@ func (m member) rejoinFixAs(w facts.World, name string) facts.Fix {
 	case m.managed:
 		return replaceFix(w, m.nodeName())
 	}
-	return facts.Say("Set its data aside, and have it join as a new member.").Then(
-		m.stopAndSetDataAside(),
+	steps := facts.Say("Set its data aside, and have it join as a new member.").Then(
+		m.stopAndSetDataAside(w),
 		m.replaceEntry(w, peer, name),
 		m.setJoinSettings(w, name),
-		m.restart(),
 	)
+	return m.cautionOfLeaving(w).Then(m.curing(facts.NoLog, facts.OtherClusterData).restartAfter(steps))
+}
+
+// cautionOfLeaving comes before the commands that stop a member for good. It is nil unless clients would miss that member.
+func (m member) cautionOfLeaving(w facts.World) facts.Fix {
+	if !m.serves() {
+		return nil
+	}
+	_, isVoter := m.entryByID(w)
+	_, isExpected := m.entryOfHost(w)
+	id := w.Current().ClusterID()
+	isInAnother := m.Store().ClusterID != id
+	others := w.Current().Serving().Where(func(h *facts.Host) bool { return h != m.Host && h.Store().ClusterID == id })
+	switch {
+	case isInAnother && (!isExpected || len(m.Etcd.Members) > 1):
+		return facts.ByHand("It serves another cluster, which would lose it. Go on only if this is the right host, and nothing uses that cluster.")
+	case !isInAnother && isVoter && len(others) < facts.Quorum(len(facts.Voters(w.Current().Membership()))):
+		return facts.ByHand("Too few other members are seen to serve, so stopping this one could cost the quorum. Go on only once they have one without it.")
+	}
+	return nil
 }
 
 // servingPeer finds another member of the same cluster, through which the member list can be changed.
@@ -38,19 +57,27 @@ func (m member) servingPeer(w facts.World) (member, bool) {
 	})
 }
 
-func (m member) stopAndSetDataAside() facts.Fix {
+// stopAndSetDataAside names the new folders after this look. So a second run finds them there, and moves nothing.
+func (m member) stopAndSetDataAside(w facts.World) facts.Fix {
 	var fix facts.Fix
-	if m.Service.Loaded {
-		fix = onHost(m.Host, "systemctl stop %s", m.Service.Name)
+	var commands []string
+	if m.Service.Loaded && m.startRisk != facts.RunsElsewhere {
+		commands = append(commands, string(shell.Format("systemctl stop %s", m.Service.Name)))
+	} else {
+		fix = facts.ByHand("First stop etcd on %s, and keep it from starting until the rest is done.", m.Address)
 	}
-	if !m.Store().HasData() {
+	if m.Store().HasData() {
+		dirs := []string{m.dataDir() + "/member"}
+		if wal := m.list.Get("wal-dir"); wal != "" {
+			dirs = append(dirs, wal)
+		}
+		suffix := w.Now.UTC().Format("20060102-150405") + ".old"
+		commands = append(commands, string(shell.Format(`for d in %s; do [ -e "$d.%s" ] || mv -T "$d" "$d.%[2]s"; done`, dirs, suffix)))
+	}
+	if len(commands) == 0 {
 		return fix
 	}
-	dirs := []string{m.dataDir() + "/member"}
-	if wal := m.list.Get("wal-dir"); wal != "" {
-		dirs = append(dirs, wal)
-	}
-	return fix.Then(onHost(m.Host, `for d in %s; do mv "$d" "$d.$(date +%%s).old"; done`, dirs))
+	return fix.Then(facts.OnHost(m.Address, shell.Code(strings.Join(commands, " && "))))
 }
 
 // replaceEntry has the peer take the member off the member list, and add it as a new one.

@@ -32,7 +32,7 @@ func returnedFix(w facts.World, h *facts.Host, mayRun bool) facts.Fix {
 		return replaceFix(w, seat.Name)
 	case canJoin:
 		return runApply("stops it, sets its data aside and has it join")
-	case mayRun && h.Service.Loaded:
+	case mayRun && h.Service.Loaded && w.StartRisk(h) != facts.RunsElsewhere:
 		return facts.Say("Stop it, and keep it from starting.").Then(onHost(h, "systemctl disable --now %s", h.Service.Name))
 	case mayRun:
 		return facts.ByHand("Stop etcd on %s, and keep it from starting.", h.Address)

@@ -57,11 +57,16 @@ func unreadableManifestFix(applyCanFixIt bool) facts.Fix {
 func reportSecondManifest(r *report, h *facts.Host, file string) {
 	d := r.fail(h.Address, "%s on %s shadows the manifest %s: kubelet reads every file in that folder, and may run this one instead.", file, h.Address, path.Base(h.Pod.Manifest))
 	d.withEffect(memberDown)
+	var caution facts.Fix
 	if h.Process != nil && h.Configured != nil {
 		running, written := h.Process.Settings, h.Configured.Settings
 		for _, name := range written.Differences(running) {
 			d.evidence("%s runs as %q, and the manifest says %q", name, running.Get(name), written.Get(name))
+			if namesDataFolder(name) || name == "force-new-cluster" {
+				caution = facts.ByHand("First make sure that the manifest's %s is right, since etcd then starts with it.", name)
+			}
 		}
 	}
-	d.fix(facts.Say("Move it out of that folder, and have kubelet read the manifest again."), onHost(h, "mv %s /root/; systemctl restart kubelet", file))
+	move := onHost(h, "mv --backup=numbered %s /root/ && systemctl restart kubelet", file)
+	d.fix(caution, facts.Say("Move it out of that folder, and have kubelet read the manifest again."), move)
 }

@@ -62,7 +62,7 @@ func reportFatalFlaw(r *report, m member, f settings.Flaw) {
 			withEffect(memberDown).
 			evidence("%s: %s=%s", f.Origin, variable, f.Value).
 			evidence("%s: --%s=%s", f.Other.Origin, f.Name, f.Other.Value).
-			fix(m.fileFix(edit("Remove the variable.", m.removeCommand(f.Setting))))
+			fix(m.fileFix(m.conflictFix(f)))
 	case settings.UnknownFlag:
 		r.fail(m.Address, "etcd on %s cannot start with the flag --%s: %s", m.Address, f.Name, sentence(whyUnknownFlag(f.Name, m.Version))).
 			withEffect(memberDown).
@@ -79,6 +79,17 @@ func reportFatalFlaw(r *report, m member, f settings.Flaw) {
 			evidence("%s", f.Origin).
 			fix(m.fileFix(facts.ByHand("Correct the file or, if it is gone, put it back.")))
 	}
+}
+
+// conflictFix keeps the flag's value, which is the one in force. The variable may be what the flag is made from.
+func (m member) conflictFix(f settings.Flaw) facts.Fix {
+	if remove := m.removeShadowedCommand(f.Setting, f.Other); remove != nil {
+		return facts.Say("Remove the variable.").Then(remove)
+	}
+	if f.Value == f.Other.Value {
+		return facts.ByHand("Remove the flag. Keep the variable, from which the flag may take its value.")
+	}
+	return facts.ByHand("Give the variable the flag's value, and remove the flag.")
 }
 
 // unknownFlagFix removes a flag that etcd has dropped. One that is misspelt was meant to do something, so it is left to the operator.
@@ -148,6 +159,6 @@ func checkForceNewCluster(w facts.World, r *report) {
 		r.fail(m.Address, "force-new-cluster is left set on %s, so that it drops all other members at every start.", m.Address).
 			withEffect(memberIsolated).
 			evidence("%s", quote(s)).
-			fix(m.fileFix(edit("Remove the setting. Members that it has dropped must be added again.", m.removeCommand(s))))
+			fix(m.curing(facts.ForcesNewCluster).fileFix(edit("Remove the setting. Members that it has dropped must be added again.", m.removeCommand(s))))
 	}
 }

@@ -114,7 +114,7 @@ func reportDifferentCA(r *report, m member, sound leaf, own []distrust) *draft {
 		detail = ": same name, other key"
 	}
 	d := r.fail(m.Address, "%s trusts a different CA from the other members%s.", m.Address, detail)
-	steps := facts.ByHand("Copy %s from %s over %s.", sound.list.TrustFile(p), sound.Address, m.list.TrustFile(p))
+	steps := facts.ByHand("Append %s from %s to %s. Keep the CAs that are there for as long as a client has a certificate from them.", sound.list.TrustFile(p), sound.Address, m.list.TrustFile(p))
 	if refused, ok := find(own, func(f distrust) bool { return f.isOf(m) && !f.isBy(m) }); ok {
 		l := refused.leaf
 		d.evidence("its certificate %s comes from a CA that the others do not trust", l.file)

@@ -27,10 +27,10 @@ func TestLabFixStartsNothingThatCouldHarm(t *testing.T) {
 	r.On(3, "systemctl stop etcd; mv "+unit+" /lib/systemd/system; systemctl mask -q etcd; echo ETCD_FORCE_NEW_CLUSTER=true >>"+conf)
 	staysStopped(3).says("is masked")
 
-	r.story("force-new-cluster is set twice, and the fix removes one")
+	r.story("force-new-cluster is set twice, so that no one edit ends it")
 	r.On(3, "systemctl unmask -q etcd; mv /lib/systemd/system/etcd.service "+unit+"; systemctl reenable -q etcd; echo ETCD_FORCE_NEW_CLUSTER=true >>"+conf)
 	written := r.On(3, "cat "+conf)
-	staysStopped(3).says("The fix is taken back")
+	staysStopped(3).says("force-new-cluster is left set")
 	r.equal("the settings", r.On(3, "cat "+conf), written)
 
 	r.story("a host has no room for the copy of the old file")

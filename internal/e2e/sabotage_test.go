@@ -22,8 +22,8 @@ type fault struct {
 	// byHand is for a fix that needs an edit or a decision, and so has no commands. It does on the
 	// host what the words ask for.
 	byHand string
-	// isSafe means that doctor --fix mends it. isPartlySafe means that it has steps to run, and leaves the rest.
-	isSafe, isPartlySafe bool
+	// isSafe means that doctor --fix mends it.
+	isSafe bool
 }
 
 // status is doctor's exit status with the fault.
@@ -63,7 +63,7 @@ var sabotages = []sabotage{
 		{name: "server-only-usage", checks: "usage", says: "clientAuth", byHand: goodCertificates},
 	}},
 	{"env", "3.4", []fault{
-		{name: "exposed-keys", checks: "exposure exposure", says: "The CA's key", warns: true, isPartlySafe: true, byHand: "rm /etc/etcd/ssl/ca-key.pem"},
+		{name: "exposed-keys", checks: "exposure exposure", says: "The CA's key", warns: true, byHand: "rm /etc/etcd/ssl/ca-key.pem; chmod o-rwx /etc/etcd/ssl/etcd-key.pem"},
 		{name: "expired", checks: "expiry", says: "expired at", byHand: goodCertificates},
 		{name: "firewall", checks: "network", says: "firewall blocks port 2380", byHand: "nft delete table inet f"},
 		{name: "stale-data", checks: "cluster-id", says: "belongs to another cluster"},
@@ -245,7 +245,7 @@ func (r *rig) mend(f fault, findings []finding) {
 	r.t.Helper()
 	// Without --yes, it stops at any step that it has.
 	asked := r.doctorHosts("--fix")
-	if f.isSafe || f.isPartlySafe {
+	if f.isSafe {
 		asked.exits(2).says("add --yes")
 		r.doctorHosts("--fix", "--yes").exits(0)
 	} else {

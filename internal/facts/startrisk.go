@@ -8,6 +8,7 @@ type StartRisk string
 const (
 	NoStartRisk      StartRisk = ""
 	SettingsUnknown  StartRisk = "the settings that it would start with are not known"
+	RunsElsewhere    StartRisk = "its unit has not started the etcd that runs now, so there would be two"
 	OtherDataFolder  StartRisk = "it would leave the data folder that it runs on"
 	NoLog            StartRisk = "its data folder holds no etcd log, so it could found a new, empty cluster"
 	OtherClusterData StartRisk = "its data belongs to another cluster"
@@ -26,6 +27,8 @@ func (w World) StartRisk(h *Host) StartRisk {
 	}
 	next, present := h.Configured.Settings, h.Settings()
 	switch {
+	case h.Supervisor != nil || h.Process != nil && h.Process.IsDetached:
+		return RunsElsewhere
 	case next.Get("data-dir") != present.Get("data-dir") || next.Get("wal-dir") != present.Get("wal-dir"):
 		return OtherDataFolder
 	case h.Store().WALDir == "":

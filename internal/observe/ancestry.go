@@ -65,7 +65,7 @@ var systemdHierarchy = regexp.MustCompile(`(?m)^(?:\d+:name=systemd|0:):.*$`)
 func systemdCgroup(text string) string { return systemdHierarchy.FindString(text) }
 
 var (
-	systemService = regexp.MustCompile(`:(?:/[^/]+\.slice)+/([^/]+\.service)(?:/|$)`)
+	systemService = regexp.MustCompile(`.*\.slice/([^/]+\.service)(?:/|$)`)
 	userService   = regexp.MustCompile(`/user@\d+\.service/(?:[^/]+\.slice/)*([^/]+\.service)(?:/|$)`)
 	loginService  = regexp.MustCompile(`^(sshd?|dropbear|(\w+-)?getty|user|tailscaled|teleport|amazon-ssm-agent)[@.]`)
 )

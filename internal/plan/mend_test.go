@@ -56,7 +56,6 @@ func TestMends(t *testing.T) {
 		{"the member that is down comes first", secondDown, facts.Findings{restart(first), restart(second)}, "etcd2 restart;", "10.0.0.11 is not restarted until"},
 		{"a restart would drop the other members", write("force-new-cluster", "true"), restartFirst, "", "force-new-cluster"},
 		{"an edit that has never run", write("cipher-suites", "TLS_BOGUS"), restartFirst, "", "nobody has tried: cipher-suites"},
-		{"a key that a client may borrow", asBuilt, facts.Findings{finding(checkname.Exposure, first, mode(first).Fix)}, "etcd1 chmod;", "borrows etcd's key"},
 		{"the fix removes force-new-cluster", stoppedAndForced, facts.Findings{unforce}, "etcd1 restart;", ""},
 		{"the files name another data folder", write("data-dir", "/srv/etcd"), restartFirst, "", "leave the data folder"},
 		{"the files name another log folder", write("wal-dir", "/srv/wal"), restartFirst, "", "leave the data folder"},
