@@ -61,8 +61,15 @@ func (r *reader) ancestors(t task) []task {
 
 var systemdHierarchy = regexp.MustCompile(`(?m)^(?:\d+:name=systemd|0:):.*$`)
 
-// systemdCgroup picks the line of a process's cgroup file that systemd goes by.
-func systemdCgroup(text string) string { return systemdHierarchy.FindString(text) }
+// systemdCgroup picks the line of a process's cgroup file that systemd goes by. A kernel may list both hierarchies.
+func systemdCgroup(text string) string {
+	for _, line := range systemdHierarchy.FindAllString(text, -1) {
+		if strings.Contains(line, ".slice/") {
+			return line
+		}
+	}
+	return ""
+}
 
 var (
 	systemService = regexp.MustCompile(`.*\.slice/([^/]+\.service)(?:/|$)`)

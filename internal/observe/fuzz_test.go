@@ -28,7 +28,7 @@ func FuzzProcess(f *testing.F) {
 	f.Add("etcd\x00--name\x00a\x00", "ETCD_DATA_DIR=d\x00", "7 (etcd) S"+strings.Repeat(" 1", 30), "Name:\tetcd\nState:\tS\nUid:\t998\t998\n")
 	f.Add("etcd", "=", "7 (", "Name:\tetcd\nUid:")
 	f.Fuzz(func(t *testing.T, cmdline, environ, stat, status string) {
-		r := newReader(spec.Member{})
+		r := newReader(spec.Member{HasNoFile: true})
 		r.processes = []candidate{{proc: "/proc/7", exe: "/usr/bin/etcd", dir: "/"}}
 		r.texts = map[string]string{"/proc/7/cmdline": cmdline, "/proc/7/environ": environ, "/proc/7/stat": stat, "/proc/7/status": status}
 		r.derive()
@@ -51,7 +51,7 @@ func FuzzSection(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, name, body string) {
 		s := section{name: name, argument: "10.0.0.12", body: body}
-		r := newReader(spec.Member{})
+		r := newReader(spec.Member{HasNoFile: true})
 		r.take(s, time.Time{})
 		r.derive()
 		takePaths([]*facts.Path{{}}, []section{s})

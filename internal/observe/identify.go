@@ -156,7 +156,7 @@ func likeliestPlace(all []instance, usual place) place {
 // identify finds the member's process, container, unit and manifests, and lists the other etcds.
 func (r *reader) identify() {
 	all, p := r.instances(), placeInFile(r.member)
-	if !r.member.IsDescribed {
+	if r.member.HasNoFile {
 		p = likeliestPlace(all, p)
 	}
 	merits := func(i instance) []int { return []int{int(r.claimOf(i, p)), i.liveliness(), rank(i.hasUsualUnit())} }

@@ -37,7 +37,7 @@ func (s scene) run(pid, parent int, name, command, cgroup string) {
 	terminal := rank(cgroup == inSession)
 	s.texts[proc+"/stat"] = fmt.Sprintf("%d (%s) S %d 1 1 %d 1 0", pid, name, parent, terminal)
 	s.texts[proc+"/cmdline"] = strings.ReplaceAll(command, separator, "\x00")
-	s.texts[proc+"/cgroup"] = cgroup + "\n"
+	s.texts[proc+"/cgroup"] = "9:name=systemd:/\n" + cgroup + "\n"
 	s.cgroups[cgroup] += fmt.Sprintf("%d %s\n", pid, name)
 	switch name {
 	case "etcd":

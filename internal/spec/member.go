@@ -38,8 +38,8 @@ type Member struct {
 	MetricsPort int
 	// Auth means that the file asks for etcd's own authentication.
 	Auth bool
-	// IsDescribed is false for a host that was only named. Its folders and ports are then no more than the defaults.
-	IsDescribed bool
+	// HasNoFile means that the host was only named. Its folders and ports are then no more than the defaults.
+	HasNoFile bool
 }
 
 // Members resolves every node, in the file's order.
@@ -64,7 +64,7 @@ func (c *Cluster) member(n Node) Member {
 	m := Member{Name: n.Name, Address: n.Address, Root: n.Root, Arch: c.Arch[n.Name], MetricsPort: c.Metrics.ListenPort()}
 	m.Hostname, m.Listen = n.Hostname, n.Listen
 	m.Auth = c.Auth.On()
-	m.IsDescribed = c.Name != ""
+	m.HasNoFile = c.Name == ""
 	if m.Hostname == "" && c.Discovery.Mode == DNS {
 		m.Hostname = strings.ToLower(n.Name) + "." + c.Discovery.Domain
 		// An SRV record cannot point at an alias, so a node that is addressed by name keeps that name.
