@@ -60,7 +60,7 @@ func (process) Start() shell.Code {
 }
 
 func (p process) Stop() shell.Code {
-	return shell.Format(`if grep -qsx etcd /proc/%s/comm; then kill %[1]s; while [ -e /proc/%[1]s/exe ]; do sleep 0.1; done; fi`, p.pid)
+	return shell.Format(`if grep -qsx etcd /proc/%s/comm; then kill %[1]s 2>/dev/null || :; while [ -e /proc/%[1]s/exe ]; do sleep 0.1; done; fi`, p.pid)
 }
 
 func (process) Disable() shell.Code      { return ":" }
@@ -72,13 +72,21 @@ func (process) Log(int, bool) shell.Code { return ":" }
 
 func (process) DatedLog(time.Duration) shell.Code { return ":" }
 
-// unitAnd is a unit whose member runs outside it, where stopping the unit may not reach.
-type unitAnd struct {
+// wrappingUnit is a unit whose main process is not etcd. Stopping it may not end etcd, or not wait for that.
+type wrappingUnit struct {
 	systemd
-	outside Runtime
+	etcd process
 }
 
-// Stop ends what is outside first, since that may have to keep its volumes. The unit then has no time to start it again.
-func (u unitAnd) Stop() shell.Code { return u.outside.Stop() + "\n" + u.systemd.Stop() }
+func (u wrappingUnit) Stop() shell.Code { return u.systemd.Stop() + "\n" + u.etcd.Stop() }
 
-func (u unitAnd) Disable() shell.Code { return u.outside.Disable() + "\n" + u.systemd.Disable() }
+// containerUnit is a unit that has started a container, which can outlive it and has a restart policy of its own.
+type containerUnit struct {
+	systemd
+	etcd container
+}
+
+// Stop ends the container first, since that may have to keep its volumes.
+func (u containerUnit) Stop() shell.Code { return u.etcd.Stop() + "\n" + u.systemd.Stop() }
+
+func (u containerUnit) Disable() shell.Code { return u.etcd.Disable() + "\n" + u.systemd.Disable() }

@@ -50,9 +50,9 @@ func Found(m spec.Member, h *facts.Host) Runtime {
 	case h.Runtime == spec.StaticPod:
 		return pod{manifest: cmp.Or(h.Pod.Manifest, paths.Manifest), name: h.Container.Name, dataDir: m.DataDir, paths: paths}
 	case h.Service.Loaded && h.Container != nil && h.Container.IsInspected:
-		return unitAnd{unit, containerOf(h.Container)}
-	case h.Service.Loaded && h.Process != nil && h.Process.IsDetached:
-		return unitAnd{unit, process{h.Process.PID}}
+		return containerUnit{unit, containerOf(h.Container)}
+	case h.Service.Loaded && h.Container == nil && h.Process != nil && h.Process.PID != h.Service.PID:
+		return wrappingUnit{unit, process{h.Process.PID}}
 	case h.Service.Loaded:
 		return unit
 	case h.Runtime == spec.Docker:
