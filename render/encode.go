@@ -66,7 +66,7 @@ func yamlFile(l settings.List, v settings.Version) string {
 		for key := range strings.SplitSeq(flag.Key(v), ".") {
 			node = child(node, key)
 		}
-		*node = yamlValue(flag.Type, s.Value)
+		*node = yamlValue(flag.YAMLType(v), s.Value)
 	}
 	return encodeYAML(root)
 }

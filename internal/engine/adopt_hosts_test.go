@@ -205,7 +205,7 @@ func (in *installation) files(n int) map[string]string {
 		variables = append(variables, fmt.Sprintf("%s='%s'", settings.EnvName(s.name), text))
 		flags = append(flags, fmt.Sprintf("'--%s=%s'", s.name, text))
 		flag, _ := settings.Lookup(s.name, in.version)
-		switch flag.Type {
+		switch flag.YAMLType(in.version) {
 		case settings.Text:
 			text = "'" + text + "'"
 		case settings.Items:

@@ -17,6 +17,8 @@ const (
 	// Etcdutl means that the release has that program.
 	Etcdutl
 	AllowedNamesInYAML
+	// AllowedNameLists means that a port can allow several names.
+	AllowedNameLists
 	// V3ByDefault means that etcdctl needs no ETCDCTL_API=3.
 	V3ByDefault
 	// DiscoveryV3 means that a discovery service is used through the v3 API rather than v2.
@@ -61,6 +63,7 @@ var firstWith = map[Feature][]string{
 	MixedClientPort:          {"3.5.8"},
 	Etcdutl:                  {"3.5.0"},
 	AllowedNamesInYAML:       {"3.5.14"},
+	AllowedNameLists:         {"3.5.15"},
 	V3ByDefault:              {"3.4.0"},
 	PublishedChecksums:       {"3.4.0"},
 	SafeGateway:              {"3.3.11"},

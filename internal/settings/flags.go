@@ -71,11 +71,30 @@ func Lookup(name string, v Version) (Flag, bool) {
 
 // Key is the flag's dotted place in a YAML file, or "" if the release cannot set it there.
 func (f Flag) Key(v Version) string {
-	if f.key == "-" || strings.Contains(f.key, ".allowed-") && !v.Has(AllowedNamesInYAML) {
+	lacksKey := strings.Contains(f.key, ".allowed-") && !v.Has(AllowedNamesInYAML)
+	switch {
+	case lacksKey && f.Name == AllowedPeerName:
+		// etcd decodes the file into its Config, so a field that has no key goes by its Go name, in any letter case.
+		return "peertlsinfo.allowedcn"
+	case lacksKey || f.key == "-":
 		return ""
 	}
 	return f.key
 }
+
+// YAMLType is the kind of value that the release takes under the flag's key.
+func (f Flag) YAMLType(v Version) Type {
+	if strings.Contains(f.key, ".allowed-") && !v.Has(AllowedNameLists) {
+		return Text
+	}
+	return f.Type
+}
+
+// These flags limit the peer port to certificates with a certain name. They exclude each other.
+const (
+	AllowedPeerName = "peer-cert-allowed-cn"
+	AllowedPeerHost = "peer-cert-allowed-hostname"
+)
 
 // Canonical checks a value as etcd would and returns one spelling of it, so that values
 // compare equal whichever form they were written in.

@@ -95,7 +95,10 @@ func TestParseYAML(t *testing.T) {
 		{"3.6.17", "experimental-initial-corrupt-check: true", "experimental-initial-corrupt-check=true"},
 		{"3.7.4", "experimental-initial-corrupt-check: true", "key:experimental-initial-corrupt-check"},
 		{"3.5.13", "peer-transport-security: {allowed-cn: [a]}", "key:peer-transport-security.allowed-cn"},
-		{"3.5.14", "peer-transport-security: {allowed-cn: [a]}", "peer-cert-allowed-cn=a"},
+		{"3.5.13", "PeerTLSInfo: {AllowedCN: a}", "peer-cert-allowed-cn=a"},
+		{"3.5.14", "peer-transport-security: {allowed-cn: a}", "peer-cert-allowed-cn=a"},
+		{"3.5.14", "peer-transport-security: {allowed-cn: [a]}", "bad:peer-transport-security.allowed-cn"},
+		{"3.5.15", "peer-transport-security: {allowed-cn: [a]}", "peer-cert-allowed-cn=a"},
 	} {
 		t.Run(c.version+" "+c.text, func(t *testing.T) {
 			equal(t, c.version+" "+c.text, brief(parseYAML(Source{"/c", c.text}, version(t, c.version))), c.want)

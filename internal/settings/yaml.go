@@ -50,7 +50,7 @@ func (r *yamlReader) mapping(prefix string, node *yaml.Node) {
 		case value.Tag == "!!null" || value.Kind == yaml.ScalarNode && value.Value == "":
 		case known >= 0 && !strings.Contains(name, "."):
 			r.value(r.flags[known], s, value)
-		case slices.ContainsFunc(r.flags, func(f Flag) bool { return strings.HasPrefix(f.key, key+".") }):
+		case slices.ContainsFunc(r.flags, func(f Flag) bool { return strings.HasPrefix(f.Key(r.version), key+".") }):
 			r.mapping(key+".", value)
 		default:
 			meant, _ := Lookup(name, r.version)
@@ -61,7 +61,7 @@ func (r *yamlReader) mapping(prefix string, node *yaml.Node) {
 
 func (r *yamlReader) value(flag Flag, s Setting, node *yaml.Node) {
 	wanted := ""
-	switch flag.Type {
+	switch flag.YAMLType(r.version) {
 	case Items:
 		var items []string
 		if node.Decode(&items) != nil {
