@@ -7,6 +7,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"etcdwiz/internal/answers"
+	"etcdwiz/internal/engine"
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/spec"
 )
@@ -72,7 +73,11 @@ func (a *app) connectionFor(c *spec.Cluster, purpose answers.Purpose) (connectio
 	}
 	section, err := access.Patroni()
 	lines := strings.Split(strings.TrimSpace(section), "\n")
-	return connection{intro: "Put this into Patroni's settings." + copyFiles, command: "env --format patroni" + client, lines: lines}, err
+	intro := "Put this into Patroni's settings." + copyFiles
+	if access.Auth {
+		intro += " " + engine.OlderPatroniNote
+	}
+	return connection{intro: intro, command: "env --format patroni" + client, lines: lines}, err
 }
 
 // view starts each line at the screen's edge, so that what is copied has no indent of ours.

@@ -83,9 +83,7 @@ them, use 'etcdwiz ctl'.`,
 			case format == kubeFormat:
 				return printKubeFlags(a.stdout, access)
 			case format == patroniFormat:
-				section, err := access.Patroni()
-				fmt.Fprint(a.stdout, section)
-				return err
+				return a.printPatroni(ctx, access)
 			default:
 				printExports(a.stdout, access, apiVariable(ctx))
 			}
