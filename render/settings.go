@@ -40,9 +40,12 @@ func Settings(c *spec.Cluster, m spec.Member, bootstrap settings.List) settings.
 		l.Set("auth-token", SignedTokens(m))
 	}
 	if m.Adopted {
-		return withMetrics(m, keep(c, m, l)).Canonical()
+		return withMetrics(m, withCompaction(m, keep(c, m, l))).Canonical()
 	}
-	for _, s := range slices.Concat(defaults, settings.List(m.Options)) {
+	if c.TLS.On() && !hasOwnPeerRule(c) {
+		l.Set(settings.AllowedPeerName, PeerName(c))
+	}
+	for _, s := range slices.Concat(compaction, defaults, settings.List(m.Options)) {
 		if _, known := settings.Lookup(s.Name, Version(m)); known {
 			l.Set(s.Name, s.Value)
 		}
@@ -74,8 +77,6 @@ func withMetrics(m spec.Member, l settings.List) settings.List {
 // defaults are what a production cluster wants and etcd does not do by itself, or does only in
 // some releases or config styles. etcd.options may override them. An adopted cluster goes without.
 var defaults = settings.List{
-	{Name: "auto-compaction-mode", Value: "periodic"},
-	{Name: "auto-compaction-retention", Value: "1h"},
 	{Name: "pre-vote", Value: "true"},
 	{Name: "enable-grpc-gateway", Value: "true"},
 }

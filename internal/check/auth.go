@@ -18,6 +18,8 @@ func checkAuth(w facts.World, r *report) {
 	if !w.Cluster.Auth.On() || !w.HadAuth() {
 		return
 	}
+	reportEndedAccess(w, r)
+	reportNoCompaction(w, r)
 	sharedKey, _ := w.SharedTokenKey()
 	for _, m := range members(w) {
 		node, _ := w.Cluster.Member(m.Node)
@@ -51,6 +53,35 @@ func reportUsers(w facts.World, r *report) {
 		d.evidence("to change: %s", change)
 	}
 	d.fix(runApply("brings them to the file"))
+}
+
+// reportEndedAccess names the ways in that outlast a change of the users.
+func reportEndedAccess(w facts.World, r *report) {
+	if w.Journal().OpenWatches {
+		r.fail("", "Access was taken away, and not every member has restarted since, so a watch from before may still get every change.").
+			fix(runApply("restarts them one at a time"))
+	}
+	for _, user := range w.Cluster.Auth.Users {
+		hasPassword := user.Password && w.Journal().Passwords[user.Name] != ""
+		if hasPassword && len(w.CertificatesNaming(user.Name)) > 0 {
+			r.warn("", "%s logs in with a password, but an older certificate bears its name and gets in without.", user.Name).
+				advise("Give the user another name in the file and apply, or run etcdwiz certs rotate-ca.")
+		}
+	}
+}
+
+// reportNoCompaction is for a cluster with authentication, under which no client but root may compact.
+func reportNoCompaction(w facts.World, r *report) {
+	all := members(w)
+	if len(all) == 0 || slices.ContainsFunc(all, func(m member) bool { return render.Compacts(m.list) }) {
+		return
+	}
+	d := r.warn("", "etcd does not compact its history, and under authentication only root may. Unless root does, the database grows until writes stop.")
+	if w.Cluster.Etcd.Adopted {
+		d.fix(runApply("has etcd keep an hour of history"))
+	} else {
+		d.advise("Take auto-compaction-retention out of the file's options, and run etcdwiz apply.")
+	}
 }
 
 // mostChangesShown keeps a finding short. The plan has them all.

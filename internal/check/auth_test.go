@@ -19,6 +19,11 @@ func TestAuth(t *testing.T) {
 		{"someone else's user", func(w *facts.World) { w.Users.Roles["theirs"] = nil }, "", ""},
 		{"a lost key", func(w *facts.World) { LoseTokenKey(w.Hosts[1]) }, "auth error 10.0.0.12", "not the key that the members share"},
 		{"no admin certificate", func(w *facts.World) { w.Hosts[2].AdminCert = "" }, "auth warning 10.0.0.13", "backups need"},
+		{"watches that were left open", func(w *facts.World) { Note(w, func(j *facts.Journal) { j.OpenWatches = true }) }, "auth error", "may still get every change"},
+		{"an old certificate that needs no password", func(w *facts.World) {
+			w.Laptop.RetiredClients = []facts.IssuedClient{{Name: "patroni", Chain: ClientChain(w, "patroni", 0)}}
+		}, "auth warning", "gets in without"},
+		{"nobody compacts", func(w *facts.World) { Unset(w, "auto-compaction-retention") }, "auth warning", "grows until writes stop"},
 		{"unreadable", func(w *facts.World) { w.Users, w.UsersProblem = nil, "permission denied" }, "auth warning", "not checked"},
 	})
 }

@@ -90,8 +90,9 @@ var All = []Check{
 	{checkname.Quorum, "Enough voters are up for the cluster to serve, and one more.", Diagnoses, checkQuorum},
 	{checkname.Clients, "kubeadm's clients and the members accept each other, and no known client has yet to move in a CA rotation.", Diagnoses, checkClients},
 	{checkname.Drift, "Each member runs with what its files say now, and starts at boot.", Diagnoses, checkDrift},
-	{checkname.Auth, "With `auth`, etcd's users are as the file says, and the members share one key for logins.", Diagnoses, checkAuth},
+	{checkname.Auth, "With `auth`, etcd's users are as the file says, ended access has ended, the members share one key for logins, and etcd compacts.", Diagnoses, checkAuth},
 	{checkname.Backups, "Each host makes the scheduled backups that the file asks for, and `backup.after` succeeds.", Diagnoses, checkBackups},
+	{checkname.PeerPort, "A client's certificate gets no answer on the peer port. Without a cluster file, this is checked only under authentication.", Diagnoses, checkPeerPort},
 	{checkname.Fsync, "The data folder's disk syncs a write within 10 ms.", Informs, checkFsync},
 	{checkname.NoTLS, "The cluster uses TLS.", Informs, checkNoTLS},
 }

@@ -58,6 +58,7 @@ const (
 	SlowLink        Name = "slow-link"
 	Lag             Name = "lag"
 	Elections       Name = "elections"
+	PeerPort        Name = "peer-port"
 	PeerCalls       Name = "peer-calls"
 	Member          Name = "member"
 	Quorum          Name = "quorum"

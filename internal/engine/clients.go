@@ -9,20 +9,23 @@ import (
 	"etcdwiz/internal/state"
 )
 
-// issuedClients reads the latest certificate of each client. What cannot be read is left out; certs shows that.
-func issuedClients(folder *state.Folder) []facts.IssuedClient {
-	var issued []facts.IssuedClient
+// issuedClients reads the latest certificate of each client, and those before it. What cannot be read is left out; certs shows that.
+func issuedClients(folder *state.Folder) (latest, retired []facts.IssuedClient) {
 	clients, _ := folder.Clients()
 	for _, client := range clients {
-		if client.Retired {
+		file, _ := folder.PairPaths(client.Pair)
+		chain, err := readCerts(file)
+		if err != nil {
 			continue
 		}
-		file, _ := folder.PairPaths(client.Pair)
-		if chain, err := readCerts(file); err == nil {
-			issued = append(issued, facts.IssuedClient{Name: facts.Printable(client.Name), Chain: chain})
+		issued := facts.IssuedClient{Name: facts.Printable(client.Name), Chain: chain}
+		if client.Retired {
+			retired = append(retired, issued)
+		} else {
+			latest = append(latest, issued)
 		}
 	}
-	return issued
+	return latest, retired
 }
 
 func readCerts(file string) ([]*x509.Certificate, error) {

@@ -90,6 +90,10 @@ func (e *Engine) Issue(ctx context.Context, c *spec.Cluster, r IssueRequest) (Is
 	if isUser && r.CommonName == "" {
 		request.CommonName = user.CommonName()
 	}
+	if user.Password && request.CommonName != "" {
+		return Issued{}, facts.Refusal(checkname.Auth, "", r.Name+" logs in with a password, and a certificate that bears its name would get in without.",
+			facts.Say("Issue it without a common name, or take password: true off the user and apply."))
+	}
 	pair, err := l.signer.Issue(request, profile, time.Now())
 	if err != nil {
 		return Issued{}, err

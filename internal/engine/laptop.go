@@ -31,7 +31,7 @@ func (e *Engine) laptop(c *spec.Cluster) (l laptop, err error) {
 	l.Folder, l.Seen = l.folder.Path(), l.folder.Seen()
 	l.Begun = l.begun()
 	l.MemberCerts = l.folder.MemberCerts(c.Nodes)
-	l.Clients = issuedClients(l.folder)
+	l.Clients, l.RetiredClients = issuedClients(l.folder)
 	l.Passwords = map[string]string{}
 	for user, password := range l.folder.Passwords() {
 		l.Passwords[user] = users.Fingerprint(password)
@@ -78,6 +78,13 @@ func (l *laptop) readOwnCA(c *spec.Cluster) error {
 	}
 	if err := l.useCA(pair); err != nil {
 		return spec.Problems{c.Problem("tls.ca-cert", err.Error())}
+	}
+	if c.TLS.ExtraCAs == "" {
+		return nil
+	}
+	l.ExtraCAs, err = readCerts(c.LocalPath(c.TLS.ExtraCAs))
+	if err != nil {
+		return spec.Problems{c.Problem("tls.extra-cas", err.Error())}
 	}
 	return nil
 }

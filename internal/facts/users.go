@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"etcdwiz/internal/pki"
 	"etcdwiz/internal/users"
 )
 
@@ -40,6 +41,10 @@ const (
 // PasswordOf says where a user's password is.
 func (w World) PasswordOf(user string) Whereabouts {
 	recorded, held := w.Journal().Passwords[user], w.Laptop.Passwords[user]
+	if w.Journal().HasEnded(recorded) {
+		// The run that was to replace it was cut short.
+		recorded = ""
+	}
 	// A run that was cut short may have set a password and not yet recorded it.
 	isAccepted := w.Users != nil && slices.Contains(w.Users.Accepted, user)
 	switch {
@@ -63,7 +68,7 @@ func (j Journal) HasEnded(fingerprint string) bool {
 func (j *Journal) SetPasswords(fingerprints map[string]string) {
 	ended := slices.Clone(j.EndedPasswords)
 	for _, user := range slices.Sorted(maps.Keys(j.Passwords)) {
-		if j.Passwords[user] != fingerprints[user] {
+		if j.Passwords[user] != fingerprints[user] && !j.HasEnded(j.Passwords[user]) {
 			ended = append(ended, j.Passwords[user])
 		}
 	}
@@ -97,6 +102,33 @@ func (w World) PasswordsElsewhere() []string {
 		}
 	}
 	return names
+}
+
+// LogsInByCertificate reports whether etcdwiz has made the user, and has given it no password.
+func (w World) LogsInByCertificate(user string) bool {
+	return w.Users != nil && w.Users.Has(user) && w.Users.IsOurs(user) && w.Journal().Passwords[user] == ""
+}
+
+// RemovedWithCertificate names the users that were removed, and whose certificates the members still accept.
+func (w World) RemovedWithCertificate() []string {
+	journal := w.Journal()
+	var names []string
+	for _, name := range slices.Sorted(maps.Keys(journal.RemovedUsers)) {
+		isTrusted := journal.RemovedUsers[name] == journal.CA || journal.Rotation != ""
+		isBack := w.Users != nil && w.Users.Has(name)
+		if isTrusted && !isBack {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// CertificatesNaming lists the state folder's valid certificates that etcd would take for the user.
+func (w World) CertificatesNaming(user string) []IssuedClient {
+	return slices.DeleteFunc(slices.Concat(w.Laptop.Clients, w.Laptop.RetiredClients), func(c IssuedClient) bool {
+		isTrusted := slices.ContainsFunc(w.Hosts, func(h *Host) bool { return pki.Trusts(h.ClientCAs(), c.Chain) })
+		return c.Chain[0].Subject.CommonName != user || w.Now.After(c.Chain[0].NotAfter) || !isTrusted
+	})
 }
 
 // SharedTokenKey finds the key for logins that most of the cluster's hosts have, and one host that

@@ -75,7 +75,7 @@ var Table = []Row{
 	// The plan counts an unreachable member as down.
 	{Kind: Drain, Command: "drain", StoppedBy: unstartable},
 	{Kind: Reboot, Command: "reboot", Rolls: true, StoppedBy: slices.Concat(unreachable, unstartable, []checkname.Name{checkname.SameHost, checkname.Mount})},
-	{Kind: NewPassword, Command: "users password", Noun: "change of a password", WantsName: true},
+	{Kind: NewPassword, Command: "users password", Noun: "change of a password", Rolls: true, StoppedBy: unstartable, WantsName: true},
 	{Kind: Restore, Command: "restore", Applies: Always, Refounds: true, Probes: true, Tolerates: disasters, WantsName: true},
 	{Kind: Recover, Command: "recover", Noun: "recovery", Applies: Always, Refounds: true, LeavesOut: true, Tolerates: disasters, WantsName: true},
 	{Kind: Destroy, Command: "destroy", StoppedBy: slices.Concat(unreachable, []checkname.Name{checkname.Manifest}), WantsName: true},
@@ -121,6 +121,9 @@ func (r Row) Flags() []Flag {
 	flags := []Flag{ConfirmFlag}
 	if r.Applies != Never {
 		flags = append(flags, RemoveFlag)
+	}
+	if r.Applies != Never && !r.Refounds {
+		flags = append(flags, ReadmitFlag)
 	}
 	if r.Refounds {
 		flags = append(flags, FencedFlag)

@@ -163,11 +163,12 @@ type Trust struct {
 	Keep []*x509.Certificate
 }
 
-// File is the file's content.
+// File is the file's content. The issuers of the operator's own CA are left out, since they sign for others too.
 func (t Trust) File(l facts.Laptop) []byte {
 	own := l.CAFile
-	if t.Alone && !l.OwnCA && l.CA != nil {
-		own = pki.EncodeCerts(l.CA)
+	if l.CA != nil && (t.Alone || l.OwnCA) {
+		extra := where(l.ExtraCAs, func(ca *x509.Certificate) bool { return !ca.Equal(l.CA) })
+		own = slices.Concat(pki.EncodeCerts(l.CA), pki.EncodeCerts(extra...))
 	}
 	return slices.Concat(own, pki.EncodeCerts(t.Keep...))
 }

@@ -32,6 +32,9 @@ func (b *builder) assumeWritten(c *change) {
 	}
 	for _, leaf := range c.write.Leaves {
 		b.written[hostFile{c.Name, leaf.Cert}] = "issued"
+		if leaf.Port == settings.PeerPort {
+			b.peerNames[c.Name] = leaf.CommonName
+		}
 	}
 	if c.write.Admin {
 		b.written[hostFile{c.Name, render.Paths(c.Member).Admin.Cert}] = "issued"

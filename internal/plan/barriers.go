@@ -62,16 +62,19 @@ func (b *builder) barriers(observed facts.World) []barrier {
 func (b *builder) departures(observed facts.World) []barrier {
 	var barriers []barrier
 	for _, s := range observed.Departed {
-		isUninstalled := slices.ContainsFunc(b.Steps, func(step Step) bool {
-			_, uninstalls := step.Action.(Uninstall)
-			return uninstalls && step.Node == s.Name
-		})
-		if isUninstalled && s.Host.APIServerCallsOnlyOwnHost() {
+		if uninstalls(b.Steps, s.Name) && s.Host.APIServerCallsOnlyOwnHost() {
 			reason := "The member leaves " + s.Address + ", where the API server has no other in --etcd-servers."
 			barriers = append(barriers, barrier{reason: reason, node: s.Host.Node, hinders: func(c client) bool { return c.hasNoOtherMember }})
 		}
 	}
 	return barriers
+}
+
+func uninstalls(steps []Step, node string) bool {
+	return slices.ContainsFunc(steps, func(step Step) bool {
+		_, isUninstall := step.Action.(Uninstall)
+		return isUninstall && step.Node == node
+	})
 }
 
 func (b *builder) portChange(s facts.Seat) portChange {
@@ -186,7 +189,11 @@ func (b *builder) droppedCAs(observed facts.World, change portChange) []barrier 
 	if !before.wantsCertificate() || !after.wantsCertificate() || !slices.ContainsFunc(before.trusted, isDropped) {
 		return nil
 	}
-	return []barrier{{reason: "The members stop accepting certificates from the old CA.", hinders: func(c client) bool {
+	reason := "The members stop accepting certificates from the old CA."
+	if b.Laptop.OwnCA && b.journal.Rotation == "" {
+		reason = "The members stop accepting certificates from other CAs than the cluster's."
+	}
+	return []barrier{{reason: reason, hinders: func(c client) bool {
 		getsInNow := c.chain == nil || pki.Trusts(before.trusted, c.chain)
 		return before.usesTLS(c) && getsInNow && after.mayRefuse(c)
 	}}}

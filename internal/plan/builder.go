@@ -38,7 +38,7 @@ func newBuilder(w facts.World, job jobs.Job) *builder {
 	for i, s := range w.Departed {
 		w.Departed[i].Host = clone(s.Host)
 	}
-	return &builder{World: w, job: job, journal: w.Journal(), issuing: issuing{written: map[hostFile]string{}}}
+	return &builder{World: w, job: job, journal: w.Journal(), issuing: issuing{written: map[hostFile]string{}, peerNames: map[string]string{}}}
 }
 
 // step adds a step to the current stage.

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"crypto/x509"
 	"crypto/x509/pkix"
 	"fmt"
@@ -38,6 +39,10 @@ type issuing struct {
 	renewing bool
 	// rotationEnds means that the plan takes a CA rotation to its end.
 	rotationEnds bool
+	// namingPeers replaces the peer certificates that lack the name which the peer ports are to ask for.
+	namingPeers bool
+	// peerNames has, by node, the common name of the peer certificate that an earlier step writes.
+	peerNames map[string]string
 	// written holds the certificate files that earlier steps write.
 	written map[hostFile]string
 	// adminIssued and caCreated say the same of the laptop's.
@@ -69,9 +74,8 @@ func (b *builder) leaf(c *change, p settings.Port, old legacy) Leaf {
 	if name, inherited := old.CommonName(); inherited {
 		leaf.CommonName = name
 	}
-	allowed := c.settings.Items("peer-cert-allowed-cn")
-	if p == settings.PeerPort && len(allowed) > 0 && !slices.Contains(allowed, leaf.CommonName) {
-		leaf.CommonName = allowed[0]
+	if p == settings.PeerPort {
+		leaf.CommonName = nameAmong(c.settings.Items(settings.AllowedPeerName), leaf.CommonName)
 	}
 	if p == settings.ClientPort {
 		stillListed := where(old.listed, func(name string) bool { return slices.Contains(old.Hosts(), name) })
@@ -147,7 +151,9 @@ func (b *builder) compareTrust(c *change) {
 	}
 	// A colleague without the CA has nothing to compare the host's file with.
 	cannotCompare := !b.hasCA() && len(have.Certs) > 0
-	if right || cannotCompare || c.write.Trust != nil {
+	// An old checkout may lack a colleague's tls.extra-cas.
+	isKept := b.KeepsSettings && slices.ContainsFunc(have.Certs, b.Laptop.CA.Equal)
+	if right || cannotCompare || isKept || c.write.Trust != nil {
 		return
 	}
 	c.write.Trust = new(b.trust)
@@ -157,27 +163,36 @@ func (b *builder) compareTrust(c *change) {
 		c.diff += caPath + ": holds the new CA and the old\n"
 	case b.trust.Alone:
 		c.diff += caPath + ": holds the new CA alone\n"
+	case b.Laptop.OwnCA && b.trustsMoreThanAsked(have):
+		c.diff += caPath + ": holds more than the CA that signs for this cluster\n"
+		b.note("The members stop trusting the other CAs in their CA file, and refuse any certificate from those. To keep one, put it in a file that tls.extra-cas names.")
 	case have.Exists:
 		c.diff += caPath + ": is not the cluster's CA file, or has another mode\n"
 	}
 }
 
+// trustsMoreThanAsked reports whether a member's CA file has the CAs that it should, and others.
+func (b *builder) trustsMoreThanAsked(file facts.File) bool {
+	asked, _ := pki.ParseCerts(b.trust.File(b.Laptop))
+	return containsAll(file.Certs, asked) && !containsAll(asked, file.Certs)
+}
+
 func (b *builder) compareLeaf(c *change, p settings.Port) {
 	own := render.Paths(c.Member).Pair(p).Cert
 	if file := c.settings.Get(p.Flag("cert-file")); file != own {
-		fault := b.foreignLeafFault(c, p)
+		fault := cmp.Or(b.foreignLeafFault(c, p), b.peerNameFault(c, p))
 		if fault == "" {
 			return
 		}
 		useOwnPair(&c.settings, c.Member, p)
 		c.diff += fmt.Sprintf("%s: %s; it is left as it is, and the %s port moves to %s\n", file, fault, p, own)
 	}
-	if b.written[hostFile{c.Name, own}] != "" {
+	if b.written[hostFile{c.Name, own}] != "" && b.peerNameFault(c, p) == "" {
 		return
 	}
 	old, dropped := b.legacyFor(c.Seat, p)
 	leaf := b.leaf(c, p, old)
-	fault := b.leafFault(c, leaf)
+	fault := cmp.Or(b.leafFault(c, leaf), b.peerNameFault(c, p))
 	// A name that is only inferred to be unwanted waits for the next certificate.
 	if fault == "" && len(dropped) > 0 && old.recorded && b.canIssue() && !b.acceptsOldCA {
 		fault = "it still has " + facts.Join(dropped)
@@ -192,6 +207,7 @@ func (b *builder) compareLeaf(c *change, p settings.Port) {
 	leaf.Hosts = append(leaf.Hosts, advertisedHosts(c.settings, p)...)
 	if p == settings.PeerPort {
 		leaf.Hosts = append(leaf.Hosts, sourceAddresses(c.Seat)...)
+		leaf.CommonName = nameAmong(c.comingPeerNames, leaf.CommonName)
 	}
 	c.write.Leaves = append(c.write.Leaves, leaf)
 	c.written = append(c.written, path.Base(own))

@@ -28,6 +28,8 @@ type change struct {
 	restart string
 	// peerURL is the member's new URL, if the member list has another.
 	peerURL string
+	// comingPeerNames are the common names that the peer port is to ask for, once every member has one.
+	comingPeerNames []string
 }
 
 // Settings is what a member should run with. Bootstrap settings are never drift once it has data.
@@ -77,6 +79,7 @@ func (b *builder) compare(s facts.Seat, wanted settings.List) *change {
 	c.prepare = s.Host.Account == nil || c.write.FirstStart
 	c.install = !s.Source.IsOnHost() && !installed(s)
 
+	b.postponePeerRule(c)
 	// Certificates come first, because an adopted member's new ones change its settings.
 	b.compareCertificates(c)
 	b.compareTokenKey(c)

@@ -38,6 +38,7 @@ func (b *builder) converge() error {
 		b.addNewcomers,
 		b.removeLastLeavers,
 		b.continueRotation,
+		b.closePeerPorts,
 		b.conclude,
 	}
 	for _, phase := range phases {
@@ -128,7 +129,7 @@ func (b *builder) updateVoters(r *roster) error {
 func (b *builder) conclude(r *roster) error {
 	b.closeFirewalls(r.voters)
 	b.scheduleBackups(r.voters)
-	if err := b.keepUsers(); err != nil {
+	if err := b.keepUsers(r); err != nil {
 		return err
 	}
 	b.removeAuthFiles(r.voters)

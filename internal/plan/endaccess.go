@@ -6,8 +6,8 @@ type BeginEndingAccess struct {
 	harmless
 	// Removed names the users that are deleted, and have logged in with a certificate.
 	Removed []string
-	// PasswordOf names a user whose password is replaced.
-	PasswordOf string
+	// PasswordsOf names the users whose present password ends, if they have one.
+	PasswordsOf []string
 }
 
 // FinishEndingAccess notes that no watch from before is open any more.

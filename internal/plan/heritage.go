@@ -1,12 +1,14 @@
 package plan
 
 import (
+	"crypto/x509"
 	"slices"
 	"strings"
 
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/pki"
 	"etcdwiz/internal/settings"
+	"etcdwiz/internal/spec"
 	"etcdwiz/render"
 )
 
@@ -95,13 +97,23 @@ func (b *builder) isCertificateOf(s facts.Seat, file facts.File) bool {
 	if len(file.Certs) == 0 || s.Host.Record != nil && s.Host.Record.Member != s.Called() {
 		return false
 	}
-	// In a cluster that etcdwiz has built, each certificate bears its member's name.
-	name := file.Certs[0].Subject.CommonName
-	if _, isNode := b.Cluster.Member(name); isNode && name != s.Called() && !s.Adopted {
+	if !s.Adopted && isAnotherNodes(b.Cluster, s, file.Certs[0]) {
 		return false
 	}
 	cas, _ := pki.ParseCerts(b.Laptop.CAFile)
 	return s.Host.Store().ClusterID == b.journal.ClusterID || pki.Trusts(cas, file.Certs)
+}
+
+// isAnotherNodes goes by the member's name, which each certificate bears in a cluster that etcdwiz has built.
+// Peer certificates share a common name, and have the member's among their DNS names.
+func isAnotherNodes(c *spec.Cluster, s facts.Seat, cert *x509.Certificate) bool {
+	bears := func(name string) bool {
+		if cert.Subject.CommonName == render.PeerName(c) {
+			return slices.Contains(cert.DNSNames, strings.ToLower(name))
+		}
+		return cert.Subject.CommonName == name
+	}
+	return !bears(s.Called()) && slices.ContainsFunc(c.Nodes, func(n spec.Node) bool { return bears(n.Name) })
 }
 
 // sharedHeritage is what the other members' certificates have in common, such as a load balancer's name.

@@ -57,6 +57,8 @@ func (w *certified) issueAsBefore(s facts.Seat, further ...string) {
 		request := pki.Request{CommonName: s.Name, Hosts: render.Names(w.Cluster, s.Member), Server: true, Client: true}
 		if p == settings.ClientPort {
 			request.Hosts = append(request.Hosts, further...)
+		} else {
+			request.CommonName = render.PeerName(w.Cluster)
 		}
 		w.issue(s, plan.Leaf{KeyPair: render.Paths(s.Member).Pair(p), Request: request, Port: p})
 	}

@@ -44,14 +44,20 @@ func (b *builder) turnAuthOff(*roster) error {
 	}
 	if b.Users.On {
 		b.confirm("auth is no longer in the file, so authentication is turned off. Every certificate from the cluster's CA may then read and write every key.")
+		if removed := b.RemovedWithCertificate(); len(removed) > 0 {
+			b.confirm(fmt.Sprintf("That includes the old certificates of %s. Only etcdwiz certs rotate-ca ends those.", facts.Printable(facts.Join(removed))))
+		}
 	}
 	b.changeUsers(users.Changes(*b.Users, b.WantedUsers()))
 	return nil
 }
 
 // keepUsers brings the users of a cluster that has formed to the file.
-func (b *builder) keepUsers() error {
+func (b *builder) keepUsers(r *roster) error {
 	if !b.Cluster.Auth.On() {
+		if b.journal.OpenWatches {
+			b.stepAlone("", "watches", "Note on the hosts that no user's watch is left to end", FinishEndingAccess{})
+		}
 		return nil
 	}
 	b.issueUserCertificates()
@@ -63,8 +69,22 @@ func (b *builder) keepUsers() error {
 	}
 	b.notePasswordsElsewhere()
 	changes := users.Changes(*b.Users, b.WantedUsers())
+	if err := b.guardOldCertificates(); err != nil {
+		return err
+	}
 	b.confirmLostAccess(changes)
+	endsReading := users.EndsReading(*b.Users, b.Cluster.Auth.Users, changes)
+	if endsReading {
+		deleted := users.Named(changes, users.DeleteUser)
+		b.beginEndingAccess(BeginEndingAccess{
+			Removed:     where(deleted, b.LogsInByCertificate),
+			PasswordsOf: slices.Concat(deleted, users.Named(changes, users.VoidPassword)),
+		})
+	}
 	b.changeUsers(changes)
+	if endsReading || b.journal.OpenWatches {
+		b.endOpenWatches(r)
+	}
 	return nil
 }
 
@@ -202,7 +222,10 @@ func (b *builder) passwordsAreRecorded() bool {
 			return false
 		}
 	}
-	return !slices.ContainsFunc(b.WantedUsers().WithPassword, func(name string) bool { return b.journal.Passwords[name] != b.Laptop.Passwords[name] })
+	return !slices.ContainsFunc(b.WantedUsers().WithPassword, func(name string) bool {
+		recorded := b.journal.Passwords[name]
+		return recorded != b.Laptop.Passwords[name] || b.journal.HasEnded(recorded)
+	})
 }
 
 // authBarrier stops the clients that are no user once authentication is on.
@@ -243,7 +266,9 @@ func (b *builder) newPassword() error {
 	}
 	b.note("%s", loginsEnd)
 	b.confirm(fmt.Sprintf("The present password of %s stops working at once.", name))
+	b.beginEndingAccess(BeginEndingAccess{PasswordsOf: []string{name}})
 	b.stepAlone("", "password", "Give "+name+" a new password, and keep it in "+b.Laptop.Folder, ReplacePassword{User: name})
+	b.endOpenWatches(b.presentRoster())
 	b.Outcome = fmt.Sprintf("%s has a new password. etcdwiz env --client %[1]s prints it. Run etcdwiz state export to keep a copy.", name)
 	return nil
 }

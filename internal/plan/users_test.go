@@ -11,7 +11,7 @@ import (
 )
 
 func TestUsers(t *testing.T) {
-	const turnOn = "1:write | 1:restart | user user | users | verify"
+	const turnOn = "1:write | 1:restart | user user | begin | users | 1:restart | watches | verify"
 	edit := func(change func(*spec.Cluster)) func(*facts.World) {
 		return func(w *facts.World) { change(w.Cluster) }
 	}
@@ -22,21 +22,21 @@ func TestUsers(t *testing.T) {
 		{name: "names an issued client", nodes: 1, then: func(w *facts.World) { AskForUsers(w); Issue(w, "old", 0) }, want: turnOn, says: "This can cut off old"},
 		{name: "names a caller", nodes: 1, then: func(w *facts.World) { AskForUsers(w); Connect(w, "10.0.0.11:2379") }, want: turnOn, says: "This can cut off 10.0.9.1"},
 		{name: "spares a client that becomes a user", nodes: 1, then: func(w *facts.World) { AskForUsers(w); Issue(w, "billing", 0) },
-			want: "1:write | 1:restart | user | users | verify", never: "cut off"},
+			want: "1:write | 1:restart | user | begin | users | 1:restart | watches | verify", never: "cut off"},
 		{name: "not on a release whose gateway is unsafe", file: func(c *spec.Cluster) { c.Etcd.Version = "3.3.10" }, then: AskForUsers, want: "refused", says: "3.3.11"},
-		{name: "removing a user", file: WithUsers, then: edit(func(c *spec.Cluster) { c.RemoveUser("billing") }), want: "users | verify", says: "This cuts off billing"},
+		{name: "removing a user", file: WithUsers, then: edit(func(c *spec.Cluster) { c.RemoveUser("billing") }), want: endsAccess, says: "This cuts off billing"},
 		{name: "taking a password away", file: WithUsers, then: edit(func(c *spec.Cluster) { c.Auth.Users[1].Password = false }),
-			want: "user | users | verify", says: "The password of patroni stops working"},
+			want: "user | " + endsAccess, says: "The password of patroni stops working"},
 		{name: "someone else's user", file: WithUsers, then: func(w *facts.World) { w.Users.Roles["theirs"] = nil }, says: "left alone: theirs"},
 		{name: "taking one over", file: WithUsers, then: func(w *facts.World) { delete(w.Users.Grants, "billing") }, want: "users | verify", says: "has the user billing already"},
-		{name: "a password that was changed by hand", file: WithUsers, then: func(w *facts.World) { w.Users.Accepted = nil }, want: "users | verify", says: "+ patroni logs in"},
+		{name: "a password that was changed by hand", file: WithUsers, then: func(w *facts.World) { w.Users.Accepted = nil }, want: endsAccess, says: "+ patroni logs in"},
 		{name: "an older password is not put back", file: WithUsers, then: olderPassword, says: "not in this state folder"},
 		{name: "nor does it count because a restored snapshot accepts it", file: WithUsers, then: func(w *facts.World) {
 			Note(w, func(j *facts.Journal) { j.SetPasswords(map[string]string{"patroni": "second"}) })
 		}, says: "not in this state folder"},
 		{name: "a first password", nodes: 1, then: AskForUsers, want: turnOn, says: "state export"},
 		{name: "a mistyped prefix", file: WithUsers, then: edit(func(c *spec.Cluster) { c.Auth.Users[0].Write = []string{"/biling/"} }),
-			want: "users | verify", says: "billing may no longer read and write /billing/"},
+			want: endsAccess, says: "billing may no longer read and write /billing/"},
 		{name: "reading in place of writing", file: WithUsers, then: edit(func(c *spec.Cluster) { c.Auth.Users[0].Read, c.Auth.Users[0].Write = []string{"/"}, nil }),
 			want: "users | verify", says: "takes access away"},
 		{name: "a wider prefix", file: WithUsers, then: edit(func(c *spec.Cluster) { c.Auth.Users[0].Write = []string{"/bill"} }), want: "users | verify", never: "takes access away"},

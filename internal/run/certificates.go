@@ -3,6 +3,7 @@ package run
 import (
 	"crypto/tls"
 	"os"
+	"slices"
 	"time"
 
 	"etcdwiz/internal/facts"
@@ -42,14 +43,15 @@ func (t task) createCA(a plan.CreateCA) error {
 
 // writeClientTrust writes the CA file that the laptop's clients use.
 func (t task) writeClientTrust(a plan.WriteClientTrust) error {
-	file := plan.Trust{Alone: true, Keep: a.Beside}.File(t.Laptop)
 	if !t.Laptop.OwnCA {
+		file := plan.Trust{Alone: true, Keep: a.Beside}.File(t.Laptop)
 		return t.Folder.SavePair(CAPair, pki.Pair{Cert: file, Key: t.CA.Key})
 	}
 	if err := t.Folder.Retire(CAPair); err != nil {
 		return err
 	}
-	return t.Folder.SaveCert(CAPair, file)
+	// Unlike etcd, a client that uses OpenSSL needs the chain up to its root.
+	return t.Folder.SaveCert(CAPair, slices.Concat(t.Laptop.CAFile, pki.EncodeCerts(a.Beside...)))
 }
 
 // issue makes a certificate with the key type and the lifetime that the file asks for.

@@ -14,8 +14,11 @@ import (
 func (t task) beginEndingAccess(ctx context.Context, a plan.BeginEndingAccess) error {
 	j := &t.journal
 	j.OpenWatches = true
-	if replaced := j.Passwords[a.PasswordOf]; replaced != "" {
-		j.EndedPasswords = append(slices.Clone(j.EndedPasswords), replaced)
+	for _, name := range a.PasswordsOf {
+		password := j.Passwords[name]
+		if password != "" && !j.HasEnded(password) {
+			j.EndedPasswords = append(slices.Clip(j.EndedPasswords), password)
+		}
 	}
 	j.RemovedUsers = maps.Clone(j.RemovedUsers)
 	for _, name := range a.Removed {

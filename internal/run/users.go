@@ -35,7 +35,7 @@ func (t task) issueUser(user spec.User) error {
 	return t.Folder.SavePair(name, pair)
 }
 
-// setUsers saves a password before etcd gets it, and leaves the journal to the step that ends the job.
+// setUsers saves a password before etcd gets it, and leaves the journal to the step that ends the job, unless that is far off.
 func (t task) setUsers(ctx context.Context) error {
 	wanted := t.WantedUsers()
 	passwords, err := t.passwordsFor(wanted.WithPassword)
@@ -64,7 +64,13 @@ func (t task) setUsers(ctx context.Context) error {
 	if err := t.checkLogins(ctx, passwords); err != nil {
 		return err
 	}
-	return t.notePasswords(passwords)
+	if err := t.notePasswords(passwords); err != nil {
+		return err
+	}
+	if t.journal.OpenWatches {
+		return t.recordOnMembers(ctx)
+	}
+	return nil
 }
 
 // passwordsFor reads these users' passwords, and makes those that are missing or have ended.
@@ -154,16 +160,16 @@ func (t task) notePasswords(passwords map[string]string) error {
 	return nil
 }
 
-// replacePassword tells etcd first. If it is cut short then, apply puts back the password that the state folder has.
+// replacePassword saves the new password first. If it is cut short then, apply gives that one to etcd.
 func (t task) replacePassword(ctx context.Context, user string) error {
 	password := rand.Text()
+	if err := t.Folder.SavePassword(user, password); err != nil {
+		return err
+	}
 	err := t.askLeaderAsAdmin(ctx, func(ctx context.Context, leader *etcd.Client) error {
 		return leader.ChangeUser(ctx, users.Change{Kind: users.SetPassword, User: user}, password)
 	})
 	if err != nil {
-		return err
-	}
-	if err := t.Folder.SavePassword(user, password); err != nil {
 		return err
 	}
 	passwords := map[string]string{user: password}

@@ -212,7 +212,7 @@ func TestBadFiles(t *testing.T) {
 		{minimal + "ssh: {host: a}\n", 6, "differs for each node"},
 		{minimal + "ssh: {port: 0}\n", 6, "not a port"},
 		{minimal + "tls: {enabled: maybe}\n", 6, "neither true nor false"},
-		{minimal + "tls: false\n", 6, "(enabled, ca-cert, ca-key, algorithm, validity, ca-validity, subject or extra-sans)"},
+		{minimal + "tls: false\n", 6, "(enabled, ca-cert, ca-key, algorithm, validity, ca-validity, subject, extra-cas or extra-sans)"},
 		{etcd("client-port: 2379.9"), 6, `"2379.9" is not a port`},
 		{etcd("client-port: 65536"), 6, "not a port"},
 		{etcd("client-port: 443"), 6, "needs root"},

@@ -19,6 +19,8 @@ type TLS struct {
 	Validity   Lifetime `yaml:"validity,omitempty"`
 	CAValidity Lifetime `yaml:"ca-validity,omitempty"`
 	Subject    Subject  `yaml:"subject,omitempty"`
+	// ExtraCAs is a file on the laptop, with the CAs that the members trust beside the one that signs for them.
+	ExtraCAs string `yaml:"extra-cas,omitempty"`
 	// ExtraSANs go into every member's server certificate.
 	ExtraSANs []string `yaml:"extra-sans,omitempty"`
 }
@@ -79,6 +81,10 @@ func (v *validator) tls() {
 	v.rule("tls.ca-key", optional(t.CAKey, keyPath))
 	if t.CAKey != "" && t.CACert == "" {
 		v.rule("tls.ca-key", errors.New("needs ca-cert beside it"))
+	}
+	v.rule("tls.extra-cas", optional(t.ExtraCAs, keyPath))
+	if t.ExtraCAs != "" && t.CACert == "" {
+		v.rule("tls.extra-cas", errors.New("needs ca-cert beside it"))
 	}
 	if t.CAValidity != "" && t.CACert != "" {
 		v.rule("tls.ca-validity", errors.New("is only for a CA that etcdwiz makes; remove it or ca-cert"))

@@ -189,3 +189,21 @@ func LostGrants(have State, listed spec.Users) []string {
 	}
 	return lost
 }
+
+// EndsReading reports whether the changes take away a right to read, or a way to log in. etcd asks for
+// those only as a watch begins, so one that is open goes on.
+func EndsReading(have State, listed spec.Users, changes []Change) bool {
+	ending := []Kind{DeleteUser, DeleteRole, SetPassword, VoidPassword, TakeRole, TurnOn}
+	if slices.ContainsFunc(changes, func(c Change) bool { return slices.Contains(ending, c.Kind) }) {
+		return true
+	}
+	for _, user := range listed {
+		for _, grant := range have.Grants[user.Name] {
+			reading := Grant{Key: grant.Key, End: grant.End, Access: Read}
+			if grant.Access != WriteOnly && !slices.ContainsFunc(GrantsOf(user), reading.isWithin) {
+				return true
+			}
+		}
+	}
+	return false
+}

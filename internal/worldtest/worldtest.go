@@ -3,6 +3,7 @@
 package worldtest
 
 import (
+	"cmp"
 	"fmt"
 	"net/netip"
 	"time"
@@ -108,8 +109,9 @@ func Built(c *spec.Cluster) facts.World {
 
 // leaves are a member's certificates and keys.
 func leaves(c *spec.Cluster, m spec.Member, ca *pki.CA) (files []render.File) {
-	leaf := must(ca.Issue(pki.Request{CommonName: m.Name, Hosts: render.Names(c, m), Server: true, Client: true}, pki.Profile{}, made))
-	for _, pair := range []render.KeyPair{render.Paths(m).Server, render.Paths(m).Peer} {
+	peerName := cmp.Or(render.Settings(c, m, nil).Get(settings.AllowedPeerName), m.Name)
+	for pair, name := range map[render.KeyPair]string{render.Paths(m).Server: m.Name, render.Paths(m).Peer: peerName} {
+		leaf := must(ca.Issue(pki.Request{CommonName: name, Hosts: render.Names(c, m), Server: true, Client: true}, pki.Profile{}, made))
 		files = append(files, render.File{Path: pair.Cert, Content: leaf.Cert, Mode: render.CertMode},
 			render.File{Path: pair.Key, Content: leaf.Key, Mode: render.KeyMode, Owner: m.User})
 	}

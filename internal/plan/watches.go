@@ -1,0 +1,41 @@
+package plan
+
+import (
+	"slices"
+
+	"etcdwiz/internal/facts"
+)
+
+// etcd asks who may read only as a watch begins, and cannot be told to end one. So when access is taken
+// away, each member restarts once, and the clients that may still read begin their watches again.
+
+func (b *builder) beginEndingAccess(begin BeginEndingAccess) {
+	b.stepAlone("", "begin", "Note on the hosts that access is being taken away", begin)
+}
+
+// endOpenWatches comes after the change to the users. That change does not wait for a missing member, but the restarts must.
+func (b *builder) endOpenWatches(r *roster) {
+	missing := r.missing()
+	if len(missing) > 0 {
+		b.note("Open watches end only as the members restart, and none can without %s. So this run ends the access for new requests, and then fails.", facts.Join(missing))
+		b.stepAlone("", "watches", "End the watches that are open", FinishEndingAccess{Missing: missing})
+		return
+	}
+	for _, s := range leaderLast(r.voters) {
+		b.restartMember(r, &change{Seat: s, settings: s.Host.Configured.Settings, restart: "to end the watches that are open"})
+	}
+	b.stepAlone("", "watches", "Note on the hosts that no watch from before is open", FinishEndingAccess{})
+}
+
+// missing names the voters that do not serve, or cannot be restarted from here.
+func (r *roster) missing() []string {
+	unmatched := memberPool(slices.Clone(r.entries))
+	for _, s := range where(r.voters, serves) {
+		unmatched.take(s)
+	}
+	var missing []string
+	for _, m := range facts.Voters(unmatched) {
+		missing = append(missing, nameOrID(m))
+	}
+	return missing
+}

@@ -1,0 +1,71 @@
+package plan_test
+
+import (
+	"testing"
+
+	"etcdwiz/internal/facts"
+	"etcdwiz/internal/jobs"
+	"etcdwiz/internal/spec"
+	"etcdwiz/internal/users"
+	. "etcdwiz/internal/worldtest"
+)
+
+const (
+	endsWatches = "2:restart | 3:restart | 1:restart | watches"
+	endsAccess  = "begin | users | " + endsWatches + " | verify"
+)
+
+func TestOpenWatchesEnd(t *testing.T) {
+	remove := func(w *facts.World) { w.Cluster.RemoveUser("billing") }
+	unfinished := func(w *facts.World) { Note(w, func(j *facts.Journal) { j.OpenWatches = true }) }
+	newPassword := jobs.Job{Kind: jobs.NewPassword, User: "patroni"}
+	tell(t, []story{
+		{name: "a narrower prefix", file: WithUsers, then: func(w *facts.World) { w.Cluster.Auth.Users[0].Write = []string{"/billing/eu/"} }, want: endsAccess},
+		{name: "a role from elsewhere", file: WithUsers, then: func(w *facts.World) { w.Users.Roles["billing"] = []string{users.RoleOf("billing"), "root"} }, want: endsAccess},
+		{name: "a new user restarts nothing", file: WithUsers, want: "user | users | verify", then: func(w *facts.World) {
+			w.Cluster.Auth.Users = append(w.Cluster.Auth.Users, spec.User{Name: "new", Read: []string{"/"}})
+		}},
+		{name: "a new password", file: WithUsers, job: newPassword, want: "begin | password | " + endsWatches},
+		{name: "killed before the restarts", file: WithUsers, then: unfinished, want: endsWatches + " | verify"},
+		{name: "killed before the new password was made", file: WithUsers, want: "users | " + endsWatches + " | verify", says: "A password is made for patroni",
+			then: func(w *facts.World) {
+				unfinished(w)
+				Note(w, func(j *facts.Journal) { j.EndedPasswords = []string{"first"} })
+			}},
+		{name: "a stopped member starts first", file: WithUsers, then: func(w *facts.World) { remove(w); Stop(w.Hosts[2]) }, want: "3:start | 3:serve | " + endsAccess},
+		{name: "a drained member", file: WithUsers, then: func(w *facts.World) { remove(w); Drain(w.Hosts[2], false) },
+			want: "begin | users | watches | verify", says: "without etcd3. So this run ends the access for new requests, and then fails"},
+		{name: "one out of reach", file: WithUsers, then: func(w *facts.World) { remove(w); Unplug(w.Hosts[1]) }, want: "begin | users | watches | verify", says: "without etcd2"},
+		{name: "a new password beside a stopped one", file: WithUsers, job: newPassword, then: func(w *facts.World) { Stop(w.Hosts[2]) },
+			want: "begin | password | watches", says: "without etcd3"},
+		{name: "a renewal ends nothing", nodes: 1, file: WithUsers, job: jobs.Job{Kind: jobs.Renew}, want: "admin | 1:write | 1:serve"},
+	})
+}
+
+func TestOldCertificatesStayOut(t *testing.T) {
+	wantPassword := func(w *facts.World) { w.Cluster.Auth.Users[0].Password = true }
+	removedUnder := func(w *facts.World, ca string) {
+		delete(w.Users.Roles, "billing")
+		delete(w.Users.Grants, "billing")
+		Note(w, func(j *facts.Journal) { j.RemovedUsers = map[string]string{"billing": ca} })
+	}
+	removed := func(w *facts.World) { removedUnder(w, w.Journal().CA) }
+	const stillValid = "would get in without the password"
+	tell(t, []story{
+		{name: "a password for a user with a certificate", file: WithUsers, then: wantPassword, want: "refused", says: stillValid},
+		{name: "which a colleague has issued", file: WithUsers, then: func(w *facts.World) { wantPassword(w); w.Laptop.Clients = nil }, want: "refused", says: stillValid},
+		{name: "or which was replaced", file: WithUsers, want: "refused", says: stillValid, then: func(w *facts.World) {
+			wantPassword(w)
+			w.Laptop.RetiredClients = []facts.IssuedClient{w.Laptop.Clients[0]}
+			w.Laptop.Clients[0].Chain = ClientChain(w, "", 0)
+		}},
+		{name: "or which is from before auth", then: func(w *facts.World) { AskForUsers(w); Issue(w, "patroni", 0) }, want: "refused", says: stillValid},
+		{name: "a rotation ends it", nodes: 1, file: WithUsers, then: wantPassword, job: jobs.Job{Kind: jobs.RotateCA},
+			want: "create | claim | 1:write | 1:restart | admin | 1:write | 1:write | 1:restart | drop | user user | begin | users | 1:restart | watches | verify"},
+		{name: "a removed name is listed again", file: WithUsers, then: removed, want: "users | verify", says: "--readmit billing"},
+		{name: "with a password", file: WithUsers, then: func(w *facts.World) { removed(w); wantPassword(w); w.Laptop.Clients = nil }, want: "refused", says: stillValid},
+		{name: "under a later CA", file: WithUsers, then: func(w *facts.World) { removedUnder(w, "older") }, want: "users | verify", never: "--readmit"},
+		{name: "auth is turned off", nodes: 1, file: WithUsers, then: func(w *facts.World) { removed(w); w.Cluster.Auth = spec.Auth{} },
+			want: "users | 1:write | 1:restart | 1:auth | verify", says: "the old certificates of billing"},
+	})
+}
