@@ -37,9 +37,6 @@ func Mends(w facts.World, findings facts.Findings, tried func(Step) bool) Plan {
 			step.Stage = len(p.Steps)
 			p.Steps = append(p.Steps, step)
 		}
-		if isDue && f.Check == checkname.Exposure {
-			p.Notes = append(p.Notes, "A client on "+f.Address+" that borrows etcd's key, and runs as another user, can then no longer read it.")
-		}
 		if held != "" {
 			p.Notes = append(p.Notes, held)
 		}
