@@ -183,7 +183,7 @@ func (c *steadyClient) write(ctx context.Context, host int, etcd *clientv3.Clien
 // writesWithin reports whether a write that is sent from now on is acknowledged in time.
 func (c *steadyClient) writesWithin(limit time.Duration) bool {
 	sent := c.lastWrite()
-	return holdsWithin(limit, func() bool { return c.history.newestWrite() > sent })
+	return pollWithin(limit, steadyGap, func() bool { return c.history.newestWrite() > sent })
 }
 
 // acknowledged returns the writes so far.
@@ -217,10 +217,14 @@ func (c *steadyClient) servesAt(k int) bool {
 
 // holdsWithin is eventually for a condition that need not come true.
 func holdsWithin(limit time.Duration, condition func() bool) bool {
+	return pollWithin(limit, limit/20, condition)
+}
+
+func pollWithin(limit, gap time.Duration, condition func() bool) bool {
 	ctx, cancel := context.WithTimeout(context.Background(), limit)
 	defer cancel()
 	held := false
-	every(ctx, min(limit/20, time.Second), func() {
+	every(ctx, gap, func() {
 		held = condition()
 		if held {
 			cancel()

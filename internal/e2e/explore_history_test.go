@@ -56,7 +56,9 @@ type history struct {
 	// servedAt is the time of the last acknowledgement, and refused lists the hosts that have refused a connection since.
 	servedAt time.Time
 	refused  []int
-	outages  []period
+	// allRefusedAt is when that list came to hold every host, or zero.
+	allRefusedAt time.Time
+	outages      []outage
 }
 
 func (h *history) add(n writeNumber, a acknowledgement) {

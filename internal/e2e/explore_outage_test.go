@@ -17,6 +17,13 @@ const (
 // period is a stretch of time. Its end is zero while it lasts.
 type period struct{ from, to time.Time }
 
+// outage lies between two acknowledgements.
+type outage struct {
+	period
+	// evident is when it could no longer be the fault of a slow machine: it had lasted long, or etcd had been down on every host.
+	evident time.Time
+}
+
 func (h *history) setHosts(hosts []int) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -29,20 +36,25 @@ func (h *history) noteRefusal(host int) {
 	if !slices.Contains(h.refused, host) {
 		h.refused = append(h.refused, host)
 	}
-}
-
-// noteServed ends the time without an acknowledgement. That was an outage if it was long. A short
-// one may be the fault of a slow machine, and so counts only if etcd was down on every host.
-func (h *history) noteServed(now time.Time) {
 	someStayedUp := slices.ContainsFunc(h.hosts, func(k int) bool { return !slices.Contains(h.refused, k) })
-	allWentDown := len(h.hosts) > 0 && !someStayedUp
-	if !h.servedAt.IsZero() && (allWentDown || now.Sub(h.servedAt) > outageLimit) {
-		h.outages = append(h.outages, period{h.servedAt, now})
+	if len(h.hosts) > 0 && !someStayedUp && h.allRefusedAt.IsZero() {
+		h.allRefusedAt = time.Now()
 	}
-	h.servedAt, h.refused = now, nil
 }
 
-func (h *history) pastOutages() []period {
+// noteServed ends the time without an acknowledgement.
+func (h *history) noteServed(now time.Time) {
+	evident := h.servedAt.Add(outageLimit)
+	if !h.allRefusedAt.IsZero() && h.allRefusedAt.Before(evident) {
+		evident = h.allRefusedAt
+	}
+	if !h.servedAt.IsZero() && evident.Before(now) {
+		h.outages = append(h.outages, outage{period{h.servedAt, now}, evident})
+	}
+	h.servedAt, h.refused, h.allRefusedAt = now, nil, time.Time{}
+}
+
+func (h *history) pastOutages() []outage {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	return slices.Clone(h.outages)
@@ -55,10 +67,10 @@ func (x *exploration) excuse(from time.Time) *period {
 	return p
 }
 
-// accountsFor reports whether the outage began in the period. A cause that came once the outage was long does not count.
-func (p *period) accountsFor(outage period) bool {
-	cameInTime := p.from.Before(outage.to) && p.from.Before(outage.from.Add(outageLimit))
-	return cameInTime && (p.to.IsZero() || outage.from.Before(p.to.Add(afterEffects)))
+// accountsFor reports whether the outage began in the period. A cause that came once the outage was evident does not count.
+func (p *period) accountsFor(o outage) bool {
+	wasOver := !p.to.IsZero() && o.from.After(p.to.Add(afterEffects))
+	return p.from.Before(o.evident) && !wasOver
 }
 
 // harm takes host k out of service. That excuses an outage unless the other hosts are a quorum.
@@ -99,12 +111,12 @@ func (x *exploration) checkServesAfter(line string) {
 }
 
 func (x *exploration) checkKeptServing() {
-	for _, outage := range x.client.history.pastOutages() {
-		isExcused := slices.ContainsFunc(x.excuses, func(p *period) bool { return p.accountsFor(outage) })
+	for _, o := range x.client.history.pastOutages() {
+		isExcused := slices.ContainsFunc(x.excuses, func(p *period) bool { return p.accountsFor(o) })
 		if isExcused {
-			x.tell("the outage from %s to %s is accounted for", x.timeOf(outage.from), x.timeOf(outage.to))
+			x.tell("the outage from %s to %s is accounted for", x.timeOf(o.from), x.timeOf(o.to))
 			continue
 		}
-		x.complain("the cluster did not serve from %s to %s, and neither a fault nor an announced pause accounts for that", x.timeOf(outage.from), x.timeOf(outage.to))
+		x.complain("the cluster did not serve from %s to %s, and neither a fault nor an announced pause accounts for that", x.timeOf(o.from), x.timeOf(o.to))
 	}
 }

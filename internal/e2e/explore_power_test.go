@@ -18,7 +18,7 @@ func (x *exploration) cutPower(lost []int) {
 	survivors := slices.DeleteFunc(x.all(), func(k int) bool { return slices.Contains(lost, k) })
 	freezer := x.Freezer()
 	last := x.freezeAfterWrite(freezer, survivors)
-	outage := x.excuse(time.Now())
+	excused := x.excuse(time.Now())
 	for _, k := range x.all() {
 		x.Crash(k)
 	}
@@ -26,7 +26,7 @@ func (x *exploration) cutPower(lost []int) {
 	for _, k := range survivors {
 		x.Boot(k)
 	}
-	outage.to = time.Now()
+	excused.to = time.Now()
 	x.tell("the power goes just after %s is acknowledged, and the hosts %v come back", last.key(), survivors)
 }
 
