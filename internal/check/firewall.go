@@ -1,7 +1,6 @@
 package check
 
 import (
-	"net"
 	"net/netip"
 	"slices"
 	"strconv"
@@ -15,13 +14,23 @@ import (
 // keepsFirewalls reports whether the file has etcdwiz keep the firewalls' rules.
 func keepsFirewalls(w facts.World) bool { return w.Cluster != nil && w.Cluster.Firewall.On() }
 
-// checkFirewallReadable finds the hosts whose rules etcdwiz is to keep, and cannot list.
+// checkFirewallReadable finds the hosts whose rules etcdwiz is to keep, and cannot list. It also keeps a
+// new member off a host whose firewall would not do as the file says.
 func checkFirewallReadable(w facts.World, r *report) {
+	if !keepsFirewalls(w) {
+		return
+	}
 	for _, h := range w.Hosts {
-		if keepsFirewalls(w) && h.Firewall.Problem != "" {
+		if h.Firewall.Problem != "" {
 			r.fail(h.Address, "The firewall's rules on %s cannot be listed.", h.Address).
 				evidence("%s", h.Firewall.Problem).
 				advise("Mend the firewall there, or set firewall.enabled to false and keep its rules yourself.")
+		}
+	}
+	for _, s := range w.Seats() {
+		reportUnguardedOpening(w, r, s)
+		if !s.Store().HasData() {
+			reportUnmetFirewall(w, r, s)
 		}
 	}
 }
@@ -31,20 +40,18 @@ func checkFirewallRules(w facts.World, r *report) {
 	if !keepsFirewalls(w) || !w.Journal().Formed() {
 		return
 	}
-	allReached := len(w.Hosts.Reached()) == len(w.Hosts)
 	for _, s := range w.Seats() {
-		state, wanted := s.Host.Firewall, w.WantedOpenings(s)
-		reportMissingRules(w, r, s, state.Missing(wanted))
-		if surplus := state.Surplus(wanted); len(surplus) > 0 && allReached {
-			r.warn(s.Address, "%s on %s has rules of etcdwiz's that the file no longer asks for.", surplus.Programs(), s.Address).
-				evidence("it opens %s", surplus).
+		reportMissingRules(w, r, s, s.Host.Firewall.Missing(w.WantedOpenings(s)))
+		ended := w.EndedRules(s)
+		if len(ended) > 0 {
+			r.warn(s.Address, "%s on %s has rules of etcdwiz's that the file no longer asks for.", ended.Programs(), s.Address).
+				evidence("it opens %s", ended).
 				fix(runApply("removes them"))
 		}
-		reportWideRules(r, s, wanted)
-		if s.Host.Failure == nil && len(state.Running) == 0 && w.Cluster.Firewall.Clients != nil {
-			r.warn(s.Address, "Neither firewalld nor ufw runs on %s, so firewall.clients keeps nobody out there.", s.Address).
-				advise("Switch one of them on and run etcdwiz apply at once, or guard that host in another way.")
+		if s.Store().HasData() {
+			reportUnmetFirewall(w, r, s)
 		}
+		reportLingering(w, r, s)
 	}
 }
 
@@ -63,18 +70,6 @@ func reportMissingRules(w facts.World, r *report, s facts.Seat, missing firewall
 		d.consequence("%s to %s: %s", p.from.Address, p.Target, p.Outcome)
 		if p.Peer {
 			d.withEffect(memberIsolated)
-		}
-	}
-}
-
-// reportWideRules warns if someone else's rule lets in more than the file means to.
-func reportWideRules(r *report, s facts.Seat, wanted []firewall.Opening) {
-	state := s.Host.Firewall
-	for _, rule := range state.RulesFor(wanted).InForce() {
-		isMeantForAnyone := slices.Contains(wanted, firewall.Opening{Port: rule.Port})
-		if state.IsWideOpen(rule) && !isMeantForAnyone {
-			r.warn(s.Address, "A rule in %s on %s opens port %d to more addresses than the file lists.", rule.Kind, s.Address, rule.Port).
-				advise("etcdwiz touches no rule but its own. Remove that one if you do not want it.")
 		}
 	}
 }
@@ -106,20 +101,26 @@ func isFirewalled(w facts.World, p failedPath) bool {
 	return p.Outcome.IsBlocked() && hasLeftCaller && len(lackedOpenings(w, p)) > 0
 }
 
-// lackedOpenings are those that a path needs of the firewall at its end, and that the firewall lacks.
+// lackedOpenings are those that a path needs of the firewall at its end, that the firewall lacks, and that a new rule would make.
 func lackedOpenings(w facts.World, p failedPath) []firewall.Opening {
-	to := w.Hosts.Node(p.To)
-	_, portText, _ := net.SplitHostPort(p.Target)
-	port, _ := strconv.Atoi(portText)
+	state := w.Hosts.Node(p.To).Firewall
+	lacked := filter(neededOpenings(w, p), state.Lacks)
+	if slices.ContainsFunc(lacked, state.Adding(state.Missing(lacked)).Lacks) {
+		return nil
+	}
+	return lacked
+}
+
+func neededOpenings(w facts.World, p failedPath) []firewall.Opening {
 	addresses := []netip.Addr{p.Route}
 	if !p.Route.IsValid() || keepsFirewalls(w) {
-		addresses = w.CallingAddresses(memberOf(w, p.from), to)
+		addresses = w.CallingAddresses(memberOf(w, p.from), w.Hosts.Node(p.To))
 	}
 	var openings []firewall.Opening
 	for _, ip := range addresses {
-		openings = append(openings, firewall.OpenTo(port, firewall.Only(ip)))
+		openings = append(openings, firewall.OpenTo(portOf(p.Target), firewall.Only(ip)))
 	}
-	return filter(openings, to.Firewall.Lacks)
+	return openings
 }
 
 // memberOf is the file's member on a host or, with no file, all that is known of it.

@@ -13,13 +13,14 @@ func checkNetwork(w facts.World, r *report) {
 	for _, blocked := range [][]failedPath{toPeerPorts, toClientPorts} {
 		for _, h := range w.Hosts {
 			if own := filter(blocked, func(p failedPath) bool { return blame(w, p) == h }); len(own) > 0 {
-				reportBlockedPaths(r, h, own)
+				reportBlockedPaths(w, r, h, own)
 			}
 		}
 	}
 	for _, h := range w.Hosts {
 		reportUntriedPaths(r, h)
 	}
+	reportBlockedMoves(w, r)
 }
 
 // blame returns the end of a blocked path where the fix belongs. Firewalls mostly filter what comes in,
@@ -93,7 +94,7 @@ func blockedPaths(w facts.World, r *report) []failedPath {
 }
 
 // reportBlockedPaths makes one finding of the paths to and from a host.
-func reportBlockedPaths(r *report, h *facts.Host, paths []failedPath) {
+func reportBlockedPaths(w facts.World, r *report, h *facts.Host, paths []failedPath) {
 	var callers, targets []string
 	port := ""
 	for _, p := range paths {
@@ -123,5 +124,12 @@ func reportBlockedPaths(r *report, h *facts.Host, paths []failedPath) {
 	d.withEffect(memberIsolated)
 	for _, p := range paths {
 		d.evidence("%s to %s: %s", p.from.Address, p.Target, p.Outcome)
+		to := w.Hosts.Node(p.To)
+		for _, o := range neededOpenings(w, p) {
+			verdict := to.Firewall.Judge(o.From.Addr(), o.Port)
+			if !verdict.Admitted {
+				d.evidence("%s on %s shuts it by %s", verdict.Kind, to.Address, verdict.Reason)
+			}
+		}
 	}
 }

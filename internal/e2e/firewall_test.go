@@ -60,16 +60,18 @@ func TestLabFirewalls(t *testing.T) {
 			r.story("a listed client gets in, and no other, also after a reload and a power cut")
 			r.file.Firewall = keys{"enabled": true, "clients": []string{laptopAddress}}
 			r.save()
+			r.contains(r.refused("firewall-rules", "apply", "--yes").Summary, "Neither firewalld nor ufw runs on "+r.Address(1))
+			r.On(1, "ufw --force enable")
 			r.apply()
 			r.On(2, tool.reload)
 			r.Crash(3)
 			r.Boot(3)
 			r.awaitHealthy()
 			r.oneCluster()
-			for _, k := range []int{2, 3} {
+			for _, k := range []int{1, 2, 3} {
 				r.equal("an unlisted client", r.reaches(4, k, 2379), "no")
 			}
-			r.must("doctor").says("Neither firewalld nor ufw runs on " + r.Address(1))
+			r.must("doctor")
 			r.settled()
 
 			r.story("a rule that is gone is drift")
@@ -79,7 +81,8 @@ func TestLabFirewalls(t *testing.T) {
 			r.story("the rules follow a member to another host")
 			r.file.Nodes[0].Address = r.Address(4)
 			r.save()
-			r.must("replace", name(1), "--yes")
+			r.contains(r.refused("firewall", "replace", name(1), "--yes").Summary, "keeps nobody out")
+			r.must("replace", name(1), "--yes", "--skip-check", "firewall")
 			r.equal("the new member", r.reaches(4, 3, 2380), "yes")
 			r.equal("the old one", r.reaches(1, 3, 2380), "no")
 			r.settled()

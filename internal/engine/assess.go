@@ -87,9 +87,15 @@ func (p *pass) observe(ctx context.Context) error {
 		p.readCopies(ctx)
 	}
 	mayNameFirewall := earlier == nil && p.row.Probes && hasNewcomers(w)
-	if mayNameFirewall || w.Cluster.Firewall.On() && p.row.Applies != jobs.Never {
+	var moves []facts.Move
+	if p.row.Applies != jobs.Never {
+		moves = plan.Moves(w)
+	}
+	if mayNameFirewall || len(moves) > 0 || w.Cluster.Firewall.On() && p.row.Applies != jobs.Never {
 		p.engine.listFirewalls(ctx, w)
 	}
+	// Every look tries them again, since a step or the operator may have changed a firewall.
+	w.MoveTrials = observe.TryMoves(ctx, p.engine.fleet, w, moves)
 	if earlier == nil {
 		p.probe(ctx)
 		return nil
@@ -171,6 +177,9 @@ func (p *pass) decide() error {
 	p.preview.FirewallInWay = check.FirewallInWay(w)
 	if p.preview.Findings.Blocking() {
 		return nil
+	}
+	if p.row.Applies == jobs.Always {
+		p.preview.Findings = append(p.preview.Findings, firewallWarnings(w)...)
 	}
 	p.preview.Plan.Notes = append(p.preview.Plan.Notes, sourceNotes...)
 	return p.sources.usableFor(toInstall(w, p.row, p.preview.Plan))

@@ -26,6 +26,9 @@ func (e *Engine) Do(ctx context.Context, c *spec.Cluster, r Request) (Result, er
 	}
 	defer p.dropSnapshot()
 	result, err := p.do(ctx)
+	if err == nil {
+		result, err = p.confirmFirewalls(ctx, result)
+	}
 	result.Notes = append(result.Notes, p.preview.Notes...)
 	return result, err
 }
@@ -147,8 +150,8 @@ func (p *pass) run(ctx context.Context, lock *run.Lock, log *recorder) error {
 	}
 	runner := &run.Runner{
 		World: *p.world, Fleet: p.engine.fleet, Folder: p.laptop.folder, CA: p.laptop.signer, Releases: p.engine.releases,
-		ScratchParent: p.engine.scratchParent(),
-		Lock:          lock, Emit: log.emit, Pause: p.Pause, Job: p.Job, Diagnose: p.engine.diagnosis(p.cluster), TryPaths: p.tryPaths,
+		Lock: lock, Emit: log.emit, Pause: p.Pause, Job: p.Job, ScratchParent: p.engine.scratchParent(),
+		Diagnose: p.engine.diagnosis(p.cluster), TryPaths: p.tryPaths, TryMoves: p.tryMoves,
 	}
 	return runner.Run(ctx, p.preview.Plan)
 }

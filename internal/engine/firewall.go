@@ -7,7 +7,9 @@ import (
 	"etcdwiz/internal/check"
 	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/jobs"
 	"etcdwiz/internal/observe"
+	"etcdwiz/internal/plan"
 )
 
 // listFirewalls adds the firewalls' rules to the world.
@@ -29,8 +31,87 @@ func (p *pass) tryPaths(ctx context.Context) error {
 		return err
 	}
 	observe.Probe(ctx, p.engine.fleet, w.Cluster.Members(), w.Hosts)
-	if findings := check.Only(w, checkname.Network); findings.Blocking() {
-		return findings
+	return blockedPaths(w)
+}
+
+// tryMoves is tryPaths for the ports and addresses that members are to move to.
+func (p *pass) tryMoves(ctx context.Context) error {
+	if slices.Contains(p.waived, checkname.Network) {
+		return nil
 	}
-	return nil
+	w, err := p.lookAtFirewalls(ctx)
+	if err != nil {
+		return err
+	}
+	for _, h := range w.Hosts {
+		h.Callers = p.callers[h.Node]
+	}
+	// The plan does without a host that a check has found unfit.
+	moves := slices.DeleteFunc(plan.Moves(w), func(m facts.Move) bool { return !p.preview.Plan.Needs(m.Node) })
+	w.MoveTrials = observe.TryMoves(ctx, p.engine.fleet, w, moves)
+	return blockedPaths(w)
+}
+
+// blockedPaths is nil unless the check network has errors.
+func blockedPaths(w facts.World) error {
+	findings := check.Only(w, checkname.Network)
+	if !findings.Blocking() {
+		return nil
+	}
+	return findings
+}
+
+func (p *pass) lookAtFirewalls(ctx context.Context) (facts.World, error) {
+	w, _, err := p.engine.world(ctx, p.sources, p.world)
+	if err == nil {
+		p.engine.listFirewalls(ctx, w)
+	}
+	return w, err
+}
+
+// firewallWarnings say before a run what confirmFirewalls will find. They do not stop it: the rules that can be ended must be.
+func firewallWarnings(w facts.World) facts.Findings {
+	findings := check.UnmetFirewalls(w)
+	for i := range findings {
+		findings[i].Severity = facts.Warning
+	}
+	return findings
+}
+
+// confirmFirewalls fails a job that has done all its steps, unless every firewall is seen to do as the file says.
+// A restore or a recovery only warns, because to run it again would replace the data again.
+func (p *pass) confirmFirewalls(ctx context.Context, result Result) (Result, error) {
+	if !p.cluster.Firewall.On() || !p.row.Converges() || slices.Contains(p.waived, checkname.Firewall) {
+		return result, nil
+	}
+	w := *p.world
+	if result.Changed {
+		var err error
+		w, err = p.lookAtFirewalls(ctx)
+		if err != nil {
+			return result, err
+		}
+	}
+	faults := slices.DeleteFunc(check.Only(w, checkname.Firewall, checkname.FirewallRules), func(f facts.Finding) bool { return f.Severity != facts.Error })
+	faults = append(faults, unseenFirewalls(w)...)
+	if len(faults) == 0 {
+		return result, nil
+	}
+	result.Summary = "The rest is done, but not every firewall is known to do as the file says."
+	return result, faults
+}
+
+// unseenFirewalls names the hosts that are out of reach. Any of them may have a rule which the file has ended.
+func unseenFirewalls(w facts.World) facts.Findings {
+	var findings facts.Findings
+	for _, h := range w.Hosts {
+		if h.Failure != nil {
+			findings = append(findings, facts.Finding{
+				Check: checkname.Firewall, Severity: facts.Error, Address: h.Address,
+				Summary: h.Address + " cannot be reached, so its firewall may still let in what the file does not.",
+				Fix:     facts.Say("Bring that host back, or take its node out of the file. Then run etcdwiz apply.").RunningJob(jobs.Apply),
+			})
+		}
+	}
+	return findings
 }

@@ -1,10 +1,12 @@
 package facts
 
 import (
+	"cmp"
 	"net/netip"
 	"slices"
 
 	"etcdwiz/internal/firewall"
+	"etcdwiz/internal/settings"
 	"etcdwiz/internal/spec"
 )
 
@@ -12,6 +14,32 @@ import (
 // and the client port for the clients.
 func (w World) WantedOpenings(s Seat) []firewall.Opening {
 	return slices.Concat(w.MemberOpenings(s, w.Cluster.Members()), w.ClientOpenings(s))
+}
+
+// EndedRules are etcdwiz's rules on a member's host that the file no longer asks for, and that can go now.
+func (w World) EndedRules(s Seat) firewall.Rules {
+	wanted := w.WantedOpenings(s)
+	if s.Host.IsDrained() {
+		// It comes back at the ports that it has now, whatever the file says.
+		s.ClientPort = cmp.Or(s.Host.Port(settings.ClientPort), s.ClientPort)
+		s.PeerPort = cmp.Or(s.Host.Port(settings.PeerPort), s.PeerPort)
+		wanted = append(wanted, w.WantedOpenings(s)...)
+	}
+	surplus := s.Host.Firewall.Surplus(wanted)
+	if len(w.Hosts.Reached()) == len(w.Hosts) {
+		return surplus
+	}
+	// A member whose host cannot be asked may call from an address that only it knows.
+	return surplus.Where(func(r firewall.Rule) bool {
+		isForMember := slices.ContainsFunc(surplus, func(other firewall.Rule) bool { return other.Port == s.PeerPort && other.From == r.From })
+		return !isForMember || w.isAccountedFor(r.From.Addr(), s.Host)
+	})
+}
+
+// isAccountedFor reports whether an address is known to be that of a departed member, or of a host that answers.
+func (w World) isAccountedFor(ip netip.Addr, callee *Host) bool {
+	hasDeparted := slices.ContainsFunc(w.Departed, func(s Seat) bool { return slices.Contains(w.CallingAddresses(s.Member, callee), ip) })
+	return hasDeparted || slices.ContainsFunc(w.AllHosts(), func(h *Host) bool { return slices.Contains(h.Addresses, ip) })
 }
 
 // MemberOpenings let these members reach both ports of a member.

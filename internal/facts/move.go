@@ -1,6 +1,12 @@
 package facts
 
-import "net/netip"
+import (
+	"net/netip"
+	"slices"
+	"strconv"
+
+	"etcdwiz/internal/settings"
+)
 
 // Move is one of a member's ports that the file gives another number or address.
 type Move struct {
@@ -20,4 +26,19 @@ type MoveTrial struct {
 	Caller   string
 	Source   netip.Addr
 	Old, New Outcome
+}
+
+// UsesPort reports whether the host's member listens on a port, or would.
+func (h *Host) UsesPort(port int) bool {
+	return slices.ContainsFunc(settings.Ports, func(p settings.Port) bool { return h.Port(p) == port })
+}
+
+// Port is the number of one of the member's ports, going by the host's own settings. It is zero if there are none.
+func (h *Host) Port(p settings.Port) int {
+	urls := h.Settings().URLs(p.Listen())
+	if h.Settings() == nil || len(urls) == 0 {
+		return 0
+	}
+	number, _ := strconv.Atoi(urls[0].Port())
+	return number
 }

@@ -36,9 +36,15 @@ func (s State) Remove(rules Rules) []shell.Code {
 			commands = append(commands, shell.Format("firewall-offline-cmd -q %s || [ $? = %s ]", arguments[1:], invalidZone))
 		}
 	}
-	if slices.Contains(s.Installed, UFW) {
-		for _, r := range rules.of(UFW) {
-			commands = append(commands, shell.Format("ufw delete allow %s", r.ufwWords()))
+	for _, r := range rules.of(UFW) {
+		remove := shell.Format("ufw delete allow %s", r.ufwWords())
+		switch {
+		case slices.Contains(s.Running, UFW):
+			commands = append(commands, remove)
+		case slices.Contains(s.Installed, UFW):
+			// A ufw that is enabled but stopped deletes the rule for one family of addresses, and then fails to reload.
+			// It succeeds once the rule is gone for both.
+			commands = append(commands, shell.Format("%[1]s 2>/dev/null || %[1]s 2>/dev/null || %[1]s", remove))
 		}
 	}
 	return commands

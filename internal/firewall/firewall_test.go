@@ -48,6 +48,7 @@ func opening(port int, from string) Opening {
 
 func withFirewalld(interfaces ...string) State {
 	s := State{Installed: []Kind{Firewalld}, Running: []Kind{Firewalld}, IsListed: true, DefaultZone: "public", Interfaces: interfaces}
+	takeServices(&s)
 	s.TakeZones(zones, false)
 	return s
 }
@@ -55,6 +56,7 @@ func withFirewalld(interfaces ...string) State {
 func withUFW() State {
 	s := State{Installed: []Kind{UFW}, Running: []Kind{UFW}, IsListed: true}
 	s.TakeUFW(ufwRules)
+	s.TakeIPv4Table(ufwTable("DROP", "", "-p tcp -m multiport --dports 80,9000:9100 -j ACCEPT", "-s 10.0.0.14/32 -p udp -m udp --dport 2380 -j ACCEPT"))
 	return s
 }
 
@@ -99,6 +101,7 @@ func TestLacks(t *testing.T) {
 		{"a service in the zone", withFirewalld("eth1"), opening(2379, "10.0.0.12/32"), false},
 		{"a service in another zone", withFirewalld(), opening(2379, "10.0.0.12/32"), true},
 		{"a ufw rule", withUFW(), opening(2380, "10.0.0.12/32"), false},
+		{"a ufw rule that denies", withUFW(), opening(2380, "10.0.0.13/32"), true},
 		{"a ufw rule for UDP", withUFW(), opening(2380, "10.0.0.14/32"), true},
 		{"a ufw list of ports", withUFW(), opening(9050, "10.0.0.14/32"), false},
 		{"no firewall", State{IsListed: true}, opening(2380, ""), false},

@@ -1,10 +1,11 @@
 package firewall
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
-	"strings"
 
 	"etcdwiz/internal/spec"
 )
@@ -23,31 +24,23 @@ func (r Rule) richRule() string {
 
 var richRulePattern = regexp.MustCompile(`^rule (?:family="ipv[46]" source address="([^"]+)" )?port port="(\d+)" protocol="tcp" accept$`)
 
-// servicePorts are those of the services that come with firewalld.
-var servicePorts = map[string]int{"etcd-client": spec.DefaultClientPort, "etcd-server": spec.DefaultPeerPort}
-
 // TakeZones adds what firewall-cmd --list-all-zones has printed, with or without --permanent.
 func (s *State) TakeZones(listing string, permanent bool) {
-	zone := ""
-	for line := range strings.Lines(listing) {
-		words := strings.Fields(line)
-		isHeading := strings.TrimLeft(line, " \t") == line
-		switch {
-		case len(words) == 0:
-		case isHeading:
-			zone = words[0]
-			if !permanent {
-				s.Zones = append(s.Zones, Zone{Name: zone})
-			}
-		case zone == "":
-		case words[0] == "rule":
-			if opening, ok := parseRichRule(strings.TrimSpace(line)); ok {
-				s.Present = s.Present.With(Rule{Kind: Firewalld, Opening: opening, Zone: zone, Permanent: permanent})
-			}
-		case !permanent:
-			s.takeZoneSetting(&s.Zones[len(s.Zones)-1], words[0], words[1:])
+	zones := s.parseZones("zone", listing)
+	for _, zone := range zones {
+		for _, opening := range zone.openings {
+			s.Present = s.Present.With(Rule{Kind: Firewalld, Opening: opening, Zone: zone.Name, Permanent: permanent})
 		}
 	}
+	if !permanent {
+		s.Zones = zones
+	}
+}
+
+// TakePolicies adds what firewall-cmd --list-all-policies has printed.
+func (s *State) TakePolicies(listing string) {
+	s.policies = slices.DeleteFunc(s.parseZones("policy", listing), func(p Zone) bool { return !p.guardsHost })
+	slices.SortStableFunc(s.policies, func(a, b Zone) int { return a.priority - b.priority })
 }
 
 func parseRichRule(text string) (Opening, bool) {
@@ -68,38 +61,48 @@ func parseOpening(port, source string) (Opening, bool) {
 	return Opening{Port: number, From: from}, err == nil
 }
 
-func (s *State) takeZoneSetting(zone *Zone, key string, values []string) {
-	openWide := func(first, last int) {
-		s.Wide = append(s.Wide, WideOpening{Kind: Firewalld, Zone: zone.Name, First: first, Last: last})
-	}
-	for _, value := range values {
-		switch key {
-		case "target:":
-			zone.Shuts = value == "DROP" || strings.Contains(value, "REJECT")
-			if value == "ACCEPT" {
-				openWide(1, 65535)
-			}
-		case "interfaces:":
-			zone.Interfaces = append(zone.Interfaces, value)
-		case "sources:":
-			// An ipset or a MAC address is passed over.
-			zone.Sources = append(zone.Sources, spec.Networks{value}.Prefixes()...)
-		case "services:":
-			if port, known := servicePorts[value]; known {
-				openWide(port, port)
-			}
-		case "ports:":
-			if ports, isTCP := strings.CutSuffix(value, "/tcp"); isTCP {
-				openWide(parsePortRange(ports, "-"))
-			}
+// decideFirewalld finds the entry that accepts or denies a packet. Policies come before the packet's zone
+// or after it, by their priority. The zone's target decides on what is left.
+func (s State) decideFirewalld(p packet) entry {
+	zone := s.zoneOf(p)
+	own := slices.Concat(zone.entries, s.presentEntries(Firewalld, zone.Name))
+	var before, after []entry
+	for _, policy := range s.policies {
+		entries := append(inOrder(policy.entries), policy.target)
+		switch {
+		case !slices.Contains(policy.ingress, "ANY") && !slices.Contains(policy.ingress, zone.Name):
+		case policy.priority < 0:
+			before = append(before, entries...)
+		default:
+			after = append(after, entries...)
 		}
 	}
+	for _, e := range slices.Concat(before, inOrder(own), after, []entry{zone.target}) {
+		if e.action != pass && s.applies(e, p) {
+			return e
+		}
+	}
+	return entry{action: deny, text: "the zone " + zone.Name + ", which has no rule for it"}
 }
 
-// parsePortRange also reads a single port.
-func parsePortRange(text, separator string) (first, last int) {
-	from, to, _ := strings.Cut(text, separator)
-	first, _ = strconv.Atoi(from)
-	last, _ = strconv.Atoi(to)
-	return first, max(first, last)
+// inOrder sorts by priority. Within one, what denies comes before what accepts.
+func inOrder(entries []entry) []entry {
+	return slices.SortedStableFunc(slices.Values(entries), func(a, b entry) int {
+		return cmp.Or(a.priority-b.priority, int(b.action-a.action))
+	})
+}
+
+// zoneOf is the first zone that lists the packet's source, or else that of its interface.
+func (s State) zoneOf(p packet) Zone {
+	name := s.zoneOfInterface(p.iface)
+	ofInterface := Zone{Name: name}
+	for _, zone := range s.Zones {
+		if contains(zone.Sources, p.from) {
+			return zone
+		}
+		if zone.Name == name {
+			ofInterface = zone
+		}
+	}
+	return ofInterface
 }

@@ -1,5 +1,5 @@
 // Package firewall is what etcdwiz knows of firewalld and ufw: their rules as plain data, how to read
-// their listings, and the commands that add and remove a rule. It does no I/O.
+// their listings, what they do with a connection, and the commands that add and remove a rule. It does no I/O.
 package firewall
 
 import (
@@ -41,6 +41,11 @@ func (o Opening) IsForAnyone() bool { return !o.From.IsValid() }
 
 // Admits reports whether the opening lets an address reach its port.
 func (o Opening) Admits(ip netip.Addr) bool { return o.IsForAnyone() || o.From.Contains(ip.Unmap()) }
+
+// Admit reports whether any of the openings lets an address reach a port.
+func Admit(openings []Opening, ip netip.Addr, port int) bool {
+	return slices.ContainsFunc(openings, func(o Opening) bool { return o.Port == port && o.Admits(ip) })
+}
 
 // Covers reports whether the opening lets in all that the other does.
 func (o Opening) Covers(other Opening) bool {

@@ -19,14 +19,25 @@ type State struct {
 	Problem string
 	// Present are the rules that have the form of ours, whoever made them.
 	Present Rules
-	// Wide are the ports that rules of other forms open to anyone.
-	Wide []WideOpening
+	// Addresses are the host's own at which the member is called.
+	Addresses []netip.Addr
 	// Zones are firewalld's. Interfaces are those at which members and clients arrive.
 	Zones       []Zone
 	DefaultZone string
 	Interfaces  []string
+	// Connections are those that other hosts have open to the member.
+	Connections []Connection
 	// Routes has, for each member's address, what this host makes of it.
 	Routes map[string]Route
+
+	// denied are ufw's rules that have the form of ours, but deny. ufw keeps one rule for each port and
+	// source, so ours would replace them.
+	denied Rules
+	// ipv4 and ipv6 are ufw's rules in force.
+	ipv4, ipv6 table
+	// policies and definitions are firewalld's.
+	policies    []Zone
+	definitions definitions
 }
 
 // Route is how a host sees another member's address, which may be a name.
@@ -35,22 +46,6 @@ type Route struct {
 	Resolved []netip.Addr
 	// Source is the host's own address from which it calls there.
 	Source netip.Addr
-}
-
-// WideOpening is a range of ports that someone has opened to anyone.
-type WideOpening struct {
-	Kind        Kind
-	Zone        string
-	First, Last int
-}
-
-// Zone is one of firewalld's.
-type Zone struct {
-	Name       string
-	Interfaces []string
-	Sources    []netip.Prefix
-	// Shuts means that the zone is there to drop or reject its packets.
-	Shuts bool
 }
 
 // RulesFor gives the rules that make these openings in the running firewalls.
@@ -81,7 +76,7 @@ func (s State) zonesFor(o Opening) []string {
 	for _, zone := range s.Zones {
 		for _, source := range zone.Sources {
 			// An address that the operator has put in a zone that shuts it out stays shut out.
-			if !zone.Shuts && (o.IsForAnyone() || source.Overlaps(o.From)) {
+			if !zone.shutsAll() && (o.IsForAnyone() || source.Overlaps(o.From)) {
 				zones = append(zones, zone.Name)
 			}
 			allTaken = allTaken || OpenTo(o.Port, source).Covers(o)
@@ -99,37 +94,54 @@ func (s State) interfaceZones() []string {
 	}
 	var zones []string
 	for _, name := range s.Interfaces {
-		zone := s.DefaultZone
-		if i := slices.IndexFunc(s.Zones, func(z Zone) bool { return slices.Contains(z.Interfaces, name) }); i >= 0 {
-			zone = s.Zones[i].Name
-		}
-		zones = append(zones, zone)
+		zones = append(zones, s.zoneOfInterface(name))
 	}
 	return zones
 }
 
+func (s State) zoneOfInterface(name string) string {
+	for _, zone := range s.Zones {
+		if slices.Contains(zone.Interfaces, name) {
+			return zone.Name
+		}
+	}
+	return s.DefaultZone
+}
+
 // Missing are the rules that these openings need, and that the firewalls lack.
-func (s State) Missing(openings []Opening) Rules { return s.RulesFor(openings).Without(s.Present) }
+func (s State) Missing(openings []Opening) Rules {
+	return s.RulesFor(openings).Without(s.Present).Without(s.denied)
+}
 
-// Surplus are our rules in the running firewalls that none of these openings needs.
+// Surplus are our rules that none of these openings needs. Those in a stopped firewall count, since it may start again.
 func (s State) Surplus(openings []Opening) Rules {
-	inRunning := s.Ours.Where(func(r Rule) bool { return s.IsListed && slices.Contains(s.Running, r.Kind) })
-	return inRunning.Without(s.RulesFor(openings))
-}
-
-// IsWideOpen reports whether someone else's rule opens the rule's port to anyone.
-func (s State) IsWideOpen(r Rule) bool {
-	return slices.ContainsFunc(s.Wide, func(w WideOpening) bool {
-		return w.Kind == r.Kind && w.Zone == r.Zone && w.First <= r.Port && r.Port <= w.Last
+	if !s.IsListed {
+		return nil
+	}
+	needed := s.RulesFor(openings)
+	return s.Ours.Where(func(r Rule) bool {
+		if slices.Contains(s.Running, r.Kind) {
+			return !slices.Contains(needed, r)
+		}
+		return !slices.Contains(openings, r.Opening)
 	})
 }
 
-// Lacks reports whether a running firewall has no rule in force that is known to make the opening.
-func (s State) Lacks(o Opening) bool {
-	return slices.ContainsFunc(s.RulesFor([]Opening{o}).InForce(), func(needed Rule) bool {
-		isCovered := slices.ContainsFunc(s.Present.InForce(), func(r Rule) bool {
-			return r.Kind == needed.Kind && r.Zone == needed.Zone && r.Covers(o)
-		})
-		return !isCovered && !s.IsWideOpen(needed)
-	})
+// Adding is the state once etcdwiz has added these rules.
+func (s State) Adding(rules Rules) State {
+	s.Ours = s.Ours.With(rules...)
+	s.Present = s.Present.With(rules...)
+	return s
+}
+
+// Removing is the state once etcdwiz has removed these rules.
+func (s State) Removing(rules Rules) State {
+	s.Ours = s.Ours.Without(rules)
+	s.Present = s.Present.Without(rules)
+	return s
+}
+
+// Keeping is the state once etcdwiz's rules are those of these openings.
+func (s State) Keeping(openings []Opening) State {
+	return s.Adding(s.Missing(openings)).Removing(s.Surplus(openings))
 }

@@ -2,7 +2,6 @@ package firewall
 
 import (
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 )
@@ -16,38 +15,30 @@ func (r Rule) ufwWords() []string {
 	return []string{"from", r.Source(), "to", "any", "port", port, "proto", "tcp"}
 }
 
-// ufw keeps one rule for each port and source. To allow what a rule denies would replace that rule,
-// so these patterns take a rule for present whatever it does.
 var (
-	ufwFromSource = regexp.MustCompile(`^ufw \w+ (?:log\S* )?from (\S+) to any port (\d+) proto tcp(?: comment |$)`)
-	ufwFromAnyone = regexp.MustCompile(`^ufw \w+ (?:log\S* )?()(\d+)/tcp(?: comment |$)`)
-	ufwWide       = regexp.MustCompile(`^ufw allow (?:log\S* )?([\d,:]+)(?:/tcp)?(?: comment |$)`)
+	ufwFromSource = regexp.MustCompile(`^ufw (\w+) (?:log\S* )?from (\S+) to any port (\d+) proto tcp(?: comment |$)`)
+	ufwFromAnyone = regexp.MustCompile(`^ufw (\w+) (?:log\S* )?()(\d+)/tcp(?: comment |$)`)
 )
 
 // TakeUFW adds what ufw show added has printed.
 func (s *State) TakeUFW(listing string) {
 	for line := range strings.Lines(listing) {
 		line = strings.TrimSpace(line)
-		rule, hasOurForm := parseUFWRule(line)
-		if hasOurForm {
+		match := ufwFromSource.FindStringSubmatch(line)
+		if match == nil {
+			match = ufwFromAnyone.FindStringSubmatch(line)
+		}
+		if match == nil {
+			continue
+		}
+		opening, ok := parseOpening(match[3], match[2])
+		rule := Rule{Kind: UFW, Opening: opening}
+		switch {
+		case !ok:
+		case match[1] == "allow" || match[1] == "limit":
 			s.Present = s.Present.With(rule)
-		}
-		isOurs := hasOurForm && slices.Contains(s.Ours, rule)
-		if match := ufwWide.FindStringSubmatch(line); match != nil && !isOurs {
-			for ports := range strings.SplitSeq(match[1], ",") {
-				first, last := parsePortRange(ports, ":")
-				s.Wide = append(s.Wide, WideOpening{Kind: UFW, First: first, Last: last})
-			}
+		default:
+			s.denied = s.denied.With(rule)
 		}
 	}
-}
-
-func parseUFWRule(line string) (Rule, bool) {
-	for _, pattern := range []*regexp.Regexp{ufwFromSource, ufwFromAnyone} {
-		if match := pattern.FindStringSubmatch(line); match != nil {
-			opening, ok := parseOpening(match[2], match[1])
-			return Rule{Kind: UFW, Opening: opening}, ok
-		}
-	}
-	return Rule{}, false
 }

@@ -17,15 +17,15 @@ import (
 var dialScript shell.File
 
 // dial is code that tries all paths at once, and waits so long for each answer.
-func dial(paths []*facts.Path, hosts facts.Hosts, wait time.Duration) shell.Code {
+// asksSource picks the paths at whose end a stand-in is to say where the call came from.
+func dial(paths []*facts.Path, asksSource func(*facts.Path) bool, wait time.Duration) shell.Code {
 	if len(paths) == 0 {
 		return ""
 	}
 	var args []string
 	for _, p := range paths {
 		host, port, _ := net.SplitHostPort(p.Target)
-		askSource := p.Peer && hosts.Node(p.To).Probe.Listened
-		args = append(args, host, port, strconv.FormatBool(askSource))
+		args = append(args, host, port, strconv.FormatBool(asksSource(p)))
 	}
 	script := dialScript.Call(shell.Vars{"seconds": fmt.Sprint(wait.Seconds())}, args...)
 	return shell.Format("if command -v bash >/dev/null; then section paths; bash -c %s; else section nobash; fi\n", string(script))
@@ -55,6 +55,7 @@ func takePaths(paths []*facts.Path, output []section) {
 
 // These are columns of /proc/net/tcp.
 const (
+	localColumn   = 1
 	remoteColumn  = 2
 	stateColumn   = 3
 	resendsColumn = 6
@@ -86,19 +87,19 @@ func isUnanswered(row []string) bool {
 	return len(row) > resendsColumn && row[stateColumn] == synSent && strings.Trim(row[resendsColumn], "0") != ""
 }
 
-// failure reads an error of bash's.
+// failure reads an error of bash's, of an SSH server's or of Go's.
 func failure(said string) facts.Outcome {
 	has := func(texts ...string) bool {
-		return slices.ContainsFunc(texts, func(text string) bool { return strings.Contains(said, text) })
+		return slices.ContainsFunc(texts, func(text string) bool { return strings.Contains(strings.ToLower(said), text) })
 	}
 	switch {
 	case has("refused"):
 		return facts.Refused
 	case has("timed out"):
 		return facts.Dropped
-	case has("not known", "name resolution", "No address"):
+	case has("not known", "name resolution", "no address", "no such host"):
 		return facts.NoSuchName
-	case has("No route", "unreachable", "not permitted", "denied"):
+	case has("no route", "unreachable", "not permitted", "denied"):
 		return facts.NoRoute
 	}
 	return facts.NotChecked

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net/netip"
 	"regexp"
 	"slices"
@@ -44,9 +45,9 @@ func (r *reader) readFirewallLedger() (err error) {
 }
 
 // Firewalls adds the rules of the running firewalls to the hosts' facts, and how each host reaches the
-// others. members holds the address of each of hosts. It costs nothing if no host runs a firewall.
+// others. members holds the address of each of hosts. It costs nothing if no host runs a firewall or has rules of ours.
 func Firewalls(ctx context.Context, f *fleet.Fleet, members []spec.Member, hosts facts.Hosts) {
-	if !slices.ContainsFunc(hosts, func(h *facts.Host) bool { return len(h.Firewall.Running) > 0 }) {
+	if !slices.ContainsFunc(hosts, func(h *facts.Host) bool { return len(h.Firewall.Running)+len(h.Firewall.Ours) > 0 }) {
 		return
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, readDeadline, errors.New("it has not answered in 20 s"))
@@ -76,15 +77,25 @@ func listFirewall(ctx context.Context, f *fleet.Fleet, s facts.Seat, addresses [
 	queries := []firewallQuery{{
 		functions + findRoutesScript.Call(nil, addresses...) + resolveNamesScript.Call(nil, addresses...) + "section addresses; ip -o addr show 2>/dev/null; :",
 		func(output string) { takeRoutes(s, output) },
+	}, {
+		listConnections(s),
+		func(output string) { state.Connections = parseConnections(s.Host, output) },
 	}}
 	if slices.Contains(state.Running, firewall.Firewalld) {
 		queries = append(queries,
+			firewallQuery{"head -v -c 1048576 " + firewall.DefinitionFiles + " 2>/dev/null; :", func(output string) { takeDefinitions(state, output) }},
 			firewallQuery{"firewall-cmd --list-all-zones", func(output string) { state.TakeZones(output, false) }},
 			firewallQuery{"firewall-cmd --permanent --list-all-zones", func(output string) { state.TakeZones(output, true) }},
+			// firewalld has policies from 0.9 on.
+			firewallQuery{"firewall-cmd --list-all-policies 2>/dev/null; :", state.TakePolicies},
 			firewallQuery{"firewall-cmd --get-default-zone", func(output string) { state.DefaultZone = strings.TrimSpace(output) }})
 	}
 	if slices.Contains(state.Running, firewall.UFW) {
-		queries = append(queries, firewallQuery{"ufw show added", state.TakeUFW})
+		queries = append(queries,
+			firewallQuery{"ufw show added", state.TakeUFW},
+			firewallQuery{"iptables -w -S", state.TakeIPv4Table},
+			// A kernel may lack IPv6.
+			firewallQuery{"ip6tables -w -S 2>/dev/null; :", state.TakeIPv6Table})
 	}
 	outputs, errs := make([]string, len(queries)), make([]error, len(queries))
 	var wg sync.WaitGroup
@@ -100,6 +111,14 @@ func listFirewall(ctx context.Context, f *fleet.Fleet, s facts.Seat, addresses [
 		q.take(outputs[i])
 	}
 	state.IsListed = true
+}
+
+// takeDefinitions takes the files in /etc last, because they stand in for those that come with firewalld.
+func takeDefinitions(state *firewall.State, output string) {
+	texts := splitTexts(output)
+	for _, file := range slices.Backward(slices.Sorted(maps.Keys(texts))) {
+		state.TakeDefinition(file, texts[file])
+	}
 }
 
 var routeInterface = regexp.MustCompile(` dev (\S+)`)
@@ -132,6 +151,16 @@ func takeRoutes(s facts.Seat, output string) {
 		}
 		state.Routes[part.argument] = route
 	}
+	state.Addresses = listenAddresses(s)
+}
+
+// listenAddresses are those at which other hosts can call the member. One that goes by a name listens on all.
+func listenAddresses(s facts.Seat) []netip.Addr {
+	ip, err := netip.ParseAddr(cmp.Or(s.Listen, s.Address))
+	if err == nil && !ip.IsUnspecified() {
+		return []netip.Addr{ip}
+	}
+	return slices.DeleteFunc(slices.Clone(s.Host.Addresses), func(own netip.Addr) bool { return !own.IsGlobalUnicast() })
 }
 
 // interfacesOf finds those that have the member's address, in what ip -o addr has printed.

@@ -131,7 +131,8 @@ func (p prober) tryPaths(ctx context.Context, t try, from map[*facts.Host][]*fac
 		}
 	})
 	p.onEach(func(m spec.Member, h *facts.Host) {
-		script := dial(from[h], p.hosts, t.wait) + also(m, h)
+		hasStandIn := func(path *facts.Path) bool { return path.Peer && p.hosts.Node(path.To).Probe.Listened }
+		script := dial(from[h], hasStandIn, t.wait) + also(m, h)
 		if script == "" {
 			return
 		}

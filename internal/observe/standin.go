@@ -26,10 +26,15 @@ var listenScript shell.File
 
 // startStandIn is code that prints the stand-in's process ID, or nothing if there can be none.
 func startStandIn(m spec.Member, lifetime time.Duration) shell.Code {
+	return listen([]string{bindAddress(m, m.ClientPort), bindAddress(m, m.PeerPort)}, m.PeerPort, 1, lifetime)
+}
+
+// listen is startStandIn for any addresses. The stand-in is ready once so many sockets listen on the last one's port.
+func listen(addresses []string, lastPort, sockets int, lifetime time.Duration) shell.Code {
 	return listenScript.Call(shell.Vars{
-		"client_address": bindAddress(m, m.ClientPort), "peer_address": bindAddress(m, m.PeerPort), "peer_port_hex": fmt.Sprintf("%04X", m.PeerPort),
+		"port_hex": fmt.Sprintf("%04X", lastPort), "sockets": strconv.Itoa(sockets),
 		"seconds": strconv.Itoa(int(lifetime.Seconds())), "tag": standInTag,
-	})
+	}, addresses...)
 }
 
 // endStandIn looks for the tag first, because the ID of a stand-in that has ended may be another process's.

@@ -22,6 +22,16 @@ type CloseFirewall struct {
 	Rules, Ours firewall.Rules
 }
 
+// Disconnect ends the connections to a member that are not Wanted, and that its Firewall would not let in again.
+type Disconnect struct {
+	harmless
+	Firewall firewall.State
+	Wanted   []firewall.Opening
+}
+
+// TryMoves fails if a new port or address is blocked. It follows the rules that open it.
+type TryMoves struct{ harmless }
+
 // TryPaths fails if a host cannot connect to another's peer port. Until the firewalls are open, they
 // hide whatever else is in the way.
 type TryPaths struct{ harmless }
@@ -59,6 +69,9 @@ func (b *builder) openFirewalls(seats, leavers []facts.Seat) {
 	if len(b.Steps) > stepsBefore && wereProbed && len(seats) > 1 && !b.job.Kind.Row().Refounds {
 		b.stepAlone("", "try paths", "Confirm that the hosts now reach each other", TryPaths{})
 	}
+	if len(b.Steps) > stepsBefore && len(b.MoveTrials) > 0 {
+		b.stepAlone("", "try ports", "Confirm that the new ports and addresses can be reached", TryMoves{})
+	}
 }
 
 func (b *builder) openFirewall(s facts.Seat, rules firewall.Rules) {
@@ -66,19 +79,29 @@ func (b *builder) openFirewall(s facts.Seat, rules firewall.Rules) {
 		return
 	}
 	state := &s.Host.Firewall
-	state.Ours, state.Present = state.Ours.With(rules...), state.Present.With(rules...)
+	*state = state.Adding(rules)
 	b.step(s.Name, "firewall", fmt.Sprintf("Open in %s: %s", rules.Programs(), rules), OpenFirewall{Rules: rules, Ours: state.Ours})
 }
 
-// closeFirewalls removes our rules that the file no longer calls for.
+// closeFirewalls removes our rules that the file no longer calls for, on these seats and on the drained ones.
+// It then ends the connections that have come in by those rules, or by any other that is gone.
 func (b *builder) closeFirewalls(seats []facts.Seat) {
-	// A host that cannot be asked may call from an address that only it knows.
-	if !b.Cluster.Firewall.On() || len(b.unreachedNodes()) > 0 {
+	if !b.Cluster.Firewall.On() {
 		return
 	}
 	b.nextStage()
-	for _, s := range seats {
-		b.closeFirewall(s, s.Host.Firewall.Surplus(b.WantedOpenings(s)))
+	for _, s := range b.Seats() {
+		inService := slices.Contains(names(seats), s.Name)
+		if !inService && (!s.Host.IsDrained() || slices.Contains(b.Unfit, s.Name)) {
+			continue
+		}
+		ended := b.EndedRules(s)
+		b.closeFirewall(s, ended)
+		state, wanted := s.Host.Firewall, b.WantedOpenings(s)
+		lingering := state.ShutOut(state.Connections, wanted)
+		if inService && len(ended)+len(lingering) > 0 {
+			b.step(s.Name, "disconnect", "End the connections that the firewall no longer lets in", Disconnect{Firewall: state, Wanted: wanted})
+		}
 	}
 	b.nextStage()
 }
@@ -88,7 +111,7 @@ func (b *builder) closeFirewall(s facts.Seat, rules firewall.Rules) {
 		return
 	}
 	state := &s.Host.Firewall
-	state.Ours, state.Present = state.Ours.Without(rules), state.Present.Without(rules)
+	*state = state.Removing(rules)
 	b.step(s.Name, "close firewall", fmt.Sprintf("Close in %s: %s", rules.Programs(), rules), CloseFirewall{Rules: rules, Ours: state.Ours})
 }
 
@@ -106,7 +129,7 @@ func (b *builder) noteRulesLeftAlone() {
 func (b *builder) closedFirewall(s facts.Seat) []barrier {
 	planned := b.Hosts.Node(s.Name).Firewall
 	closed := s.Host.Firewall.Present.InForce().Without(planned.Present)
-	var barriers []barrier
+	barriers := b.endedConnections(s)
 	for _, rule := range closed {
 		if rule.Port != s.ClientPort || !planned.Lacks(rule.Opening) {
 			continue
@@ -127,4 +150,19 @@ func (b *builder) closedFirewall(s facts.Seat) []barrier {
 		}})
 	}
 	return barriers
+}
+
+// endedConnections stop the clients that a member's firewall shuts out already, and that were still connected.
+func (b *builder) endedConnections(s facts.Seat) []barrier {
+	disconnects := slices.ContainsFunc(b.Steps, func(step Step) bool {
+		_, is := step.Action.(Disconnect)
+		return is && step.Node == s.Name
+	})
+	lingering := s.Host.Firewall.ShutOut(s.Host.Firewall.Connections, b.WantedOpenings(s))
+	if !disconnects || len(lingering) == 0 {
+		return nil
+	}
+	return []barrier{{reason: "The connections that the firewalls no longer let in are ended.", hinders: func(c client) bool {
+		return c.connection != nil && slices.Contains(lingering, firewall.Connection{From: c.connection.From, Port: int(c.connection.To.Port())})
+	}}}
 }

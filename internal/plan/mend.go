@@ -89,7 +89,7 @@ func mendStep(w facts.World, h *facts.Host, f facts.Finding) (step Step, held st
 func (p Plan) OnlyMends() bool {
 	needsDecision := func(s Step) bool {
 		switch s.Action.(type) {
-		case Prepare, Install, Write, Start, Await, Restart, Schedule, OpenFirewall, TryPaths, IssueAdmin, Finish:
+		case Prepare, Install, Write, Start, Await, Restart, Schedule, OpenFirewall, TryPaths, TryMoves, IssueAdmin, Finish:
 			return false
 		}
 		return true

@@ -32,6 +32,10 @@ func (t task) do(ctx context.Context, action plan.Action) error {
 		return t.openFirewall(ctx, a)
 	case plan.CloseFirewall:
 		return t.closeFirewall(ctx, a)
+	case plan.Disconnect:
+		return t.disconnect(ctx, a)
+	case plan.TryMoves:
+		return t.TryMoves(ctx)
 	case plan.TryPaths:
 		return t.TryPaths(ctx)
 	case plan.Prepare:

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"etcdwiz/internal/firewall"
+	"etcdwiz/internal/observe"
 	"etcdwiz/internal/plan"
 	"etcdwiz/internal/shell"
 	"etcdwiz/render"
@@ -28,6 +29,17 @@ func (t task) closeFirewall(ctx context.Context, a plan.CloseFirewall) error {
 	var s shell.Script
 	s.Append(t.seat.Host.Firewall.Remove(a.Rules)...)
 	s.Append(writeLedger)
+	return t.change(ctx, s.Code())
+}
+
+// disconnect looks afresh, because a caller may have come in since the plan was made.
+func (t task) disconnect(ctx context.Context, a plan.Disconnect) error {
+	connections, err := observe.Connections(ctx, t.Fleet, t.seat)
+	if err != nil {
+		return err
+	}
+	var s shell.Script
+	s.Append(firewall.End(a.Firewall.ShutOut(connections, a.Wanted))...)
 	return t.change(ctx, s.Code())
 }
 

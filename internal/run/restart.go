@@ -13,12 +13,23 @@ import (
 	"etcdwiz/render"
 )
 
-// restart stops and starts the member, and waits until it serves. If it does not, it gets its old files back.
+// restart stops and starts the member, and waits until it serves. If it does not, or if it has moved
+// out of the others' reach, it gets its old files back.
 func (t task) restart(ctx context.Context, a plan.Restart) error {
+	moves := t.movesPeerPort(a)
+	var before view
+	if moves {
+		before = t.view(ctx)
+		if err := t.checkOthersReached(ctx, before); err != nil {
+			return err
+		}
+	}
+	entry, _ := t.seat.Entry(before.members)
+	peerURLs := entry.PeerURLs
 	// oldEntry is the member's entry in the member list, if the restart changes that.
 	var oldEntry *facts.Member
 	if a.PeerURL != "" {
-		entry, _ := t.seat.Entry(t.view(ctx).members)
+		peerURLs = strings.Split(a.PeerURL, ",")
 		oldEntry = &entry
 		if err := t.updateMember(ctx, entry.ID, a.PeerURL); err != nil {
 			return err
@@ -28,6 +39,9 @@ func (t task) restart(ctx context.Context, a plan.Restart) error {
 	err := t.change(ctx, t.forBothRuntimes(service.Runtime.Stop)+t.startCode())
 	if err == nil {
 		err = t.awaitServing(ctx)
+	}
+	if err == nil && moves {
+		err = t.checkReached(ctx, before, t.seat, peerURLs)
 	}
 	if err == nil {
 		return t.change(ctx, shell.Format("rm -f %s", trialMarker(render.Paths(t.seat.Member))))

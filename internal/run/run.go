@@ -44,6 +44,8 @@ type Runner struct {
 	Diagnose func(context.Context, facts.Findings) facts.Findings
 	// TryPaths probes the paths between the hosts, and returns the findings if one that matters is blocked.
 	TryPaths func(context.Context) error
+	// TryMoves does the same for the ports and addresses that members are to move to.
+	TryMoves func(context.Context) error
 
 	// journal and fenced are what the next record on the hosts will say.
 	journal facts.Journal

@@ -10,6 +10,7 @@ if [ -z "$ETCDWIZ_ROOT" ]; then
 	fi
 	if command -v ufw >/dev/null; then
 		echo installed ufw
-		grep -qsiE '^ENABLED="?yes' /etc/ufw/ufw.conf && echo running ufw
+		# The setting stays when the service is stopped. This chain does not, and ufw status goes by it too.
+		grep -qsiE '^ENABLED="?yes' /etc/ufw/ufw.conf && iptables -w -n -L ufw-user-input >/dev/null 2>&1 && echo running ufw
 	fi
 fi

@@ -1,11 +1,12 @@
 # shellcheck shell=sh
-# Listens on a member's two ports, and prints the listener's process ID. It prints nothing if it cannot listen.
+# Listens at each of "$@", which is a port, or an address and a port. It prints the listener's process ID,
+# or nothing if it cannot listen.
 #
-#   client_address, peer_address  each a port, or an address and a port
-#   peer_port_hex                 the peer port as /proc/net/tcp shows it
-#   seconds                       how long the listener lasts at most
-#   tag                           a word for its command line, by which other scripts know it
-: "${client_address?}" "${peer_address?}" "${peer_port_hex?}" "${seconds?}" "${tag?}"
+#   port_hex  the last port as /proc/net/tcp shows it
+#   sockets   how many sockets listen on that port once the listener is ready
+#   seconds   how long the listener lasts at most
+#   tag       a word for its command line, by which other scripts know it
+: "${port_hex?}" "${sockets?}" "${seconds?}" "${tag?}"
 
 # A caller that sends a line gets the kernel's row for its connection, which has the address that it
 # came from. Other callers get nothing, because finding the row means reading the whole table.
@@ -42,13 +43,17 @@ done
 [ -n "$activate" ] || exit 0
 read_clock
 end=$((now + seconds))
-"$activate" --accept -l "$client_address" -l "$peer_address" sh -c "$answer" "$tag" </dev/null >/dev/null 2>&1 &
+for address; do
+	shift
+	set -- "$@" -l "$address"
+done
+"$activate" --accept "$@" sh -c "$answer" "$tag" </dev/null >/dev/null 2>&1 &
 listener=$!
 # There are two guards, so that one is left if the other is killed.
 guard 0.1 </dev/null >/dev/null 2>&1 &
 guard 0.5 </dev/null >/dev/null 2>&1 &
 while kill -0 "$listener" 2>/dev/null && [ "$now" -lt "$end" ]; do
-	if grep -qs ":$peer_port_hex 0*:0000 0A" /proc/net/tcp6 /proc/net/tcp; then
+	if [ "$(cat /proc/net/tcp6 /proc/net/tcp 2>/dev/null | grep -c ":$port_hex 0*:0000 0A")" -ge "$sockets" ]; then
 		echo "$listener"
 		break
 	fi
