@@ -184,3 +184,32 @@ func TestSweepTrustUnderAnOrganisationsRoot(t *testing.T) {
 	r.founds()
 	r.takesForClientAlone("other")
 }
+
+// TestSweepPatroniThroughChangedUsers has a real Patroni keep its primary, as the manual says, while another user
+// comes and goes. Debian 12's is one that does not renew an outdated login.
+func TestSweepPatroniThroughChangedUsers(t *testing.T) {
+	r := newRig(t, 3)
+	r.write("patroni.yml", patroniSettings)
+	r.follow("patroni.md", "Connect")
+	r.startPatroni(1)
+	r.eventually("Patroni has a primary", func() error { return lacks(r.askLaptop(8011, "/patroni"), `"role": "master"`) })
+	patroni := keys{"name": "patroni", "write": []string{"/service/"}, "password": true}
+
+	r.story("paused, it keeps its primary")
+	r.exec("patronictl", "-c", "patroni.yml", "pause").exits(0)
+	r.eventually("Patroni is paused", func() error { return lacks(r.read("patroni1.log"), "PAUSE:") })
+	r.setUsers(patroni, billing)
+	r.run("apply", "--yes").exits(2).says("patronictl pause")
+	r.apply("--confirm", "prod")
+	r.awaitPatroniRounds()
+	r.exec("patronictl", "-c", "patroni.yml", "resume").exits(0)
+	r.awaitPatroniRounds()
+	r.contains(r.askLaptop(8011, "/patroni"), `"role": "master"`, `"timeline": 1`)
+
+	r.story("unpaused, it has one again afterwards")
+	r.setUsers(patroni)
+	r.apply("--confirm", "prod")
+	r.awaitPatroniRounds()
+	r.eventually("Patroni has a primary", func() error { return lacks(r.askLaptop(8011, "/patroni"), `"role": "master"`) })
+	r.settled()
+}

@@ -14,9 +14,15 @@ import (
 
 // readUsers adds etcd's users to the world, if they are any concern of etcdwiz's.
 func (e *Engine) readUsers(ctx context.Context, w *facts.World, l laptop) {
-	if w.KeepsUsers() {
-		w.Users, w.UsersProblem = observe.Users(ctx, e.fleet, *w, l.folder.Passwords())
+	if !w.KeepsUsers() {
+		return
 	}
+	w.Users, w.UsersProblem = observe.Users(ctx, e.fleet, *w, l.folder.Passwords())
+	if w.Users == nil || !w.HasLogins() {
+		return
+	}
+	// A change to the users ends Patroni's login. If the search for it fails, the plan only warns of that in general.
+	w.Present, _ = observe.Present(ctx, e.fleet, *w)
 }
 
 // UserList is the users of the file and of etcd, side by side.

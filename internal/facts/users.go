@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"etcdwiz/internal/pki"
+	"etcdwiz/internal/spec"
 	"etcdwiz/internal/users"
 )
 
@@ -102,6 +103,11 @@ func (w World) PasswordsElsewhere() []string {
 		}
 	}
 	return names
+}
+
+// HasLogins reports whether authentication is on, and a listed user can log in with a password already.
+func (w World) HasLogins() bool {
+	return w.Users != nil && w.Users.On && slices.ContainsFunc(w.Cluster.Auth.Users, func(u spec.User) bool { return u.Password && w.Users.Has(u.Name) })
 }
 
 // LogsInByCertificate reports whether etcdwiz has made the user, and has given it no password.

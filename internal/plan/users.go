@@ -73,8 +73,9 @@ func (b *builder) keepUsers(r *roster) error {
 		return err
 	}
 	b.confirmLostAccess(changes)
-	endsReading := users.EndsReading(*b.Users, b.Cluster.Auth.Users, changes)
-	if endsReading {
+	strandsPatroni := len(changes) > 0 && len(b.PatroniKeepingLogins()) > 0
+	needsRestarts := strandsPatroni || users.EndsReading(*b.Users, b.Cluster.Auth.Users, changes)
+	if needsRestarts {
 		deleted := users.Named(changes, users.DeleteUser)
 		b.beginEndingAccess(BeginEndingAccess{
 			Removed:     where(deleted, b.LogsInByCertificate),
@@ -82,7 +83,7 @@ func (b *builder) keepUsers(r *roster) error {
 		})
 	}
 	b.changeUsers(changes)
-	if endsReading || b.journal.OpenWatches {
+	if needsRestarts || b.journal.OpenWatches {
 		b.endOpenWatches(r)
 	}
 	return nil
@@ -170,13 +171,17 @@ func (b *builder) confirmLostAccess(changes []users.Change) {
 	if len(takenOver) > 0 {
 		b.confirm(fmt.Sprintf("etcd has the user %s already. It loses all that the file does not give it, and with password: true its password too.", facts.Join(takenOver)))
 	}
-	hasLogins := slices.ContainsFunc(b.Cluster.Auth.Users, func(u spec.User) bool { return u.Password && b.Users.Has(u.Name) })
-	if hasLogins && len(changes) > 0 {
-		b.note("%s", loginsEnd)
+	if b.HasLogins() && len(changes) > 0 {
+		b.warnThatLoginsEnd()
 	}
 }
 
-const loginsEnd = "etcd ends every login when any user changes. Clients with a password must log in again, so pause Patroni first (patronictl pause)."
+func (b *builder) warnThatLoginsEnd() {
+	b.note("etcd ends every login when any user changes. Clients with a password must log in again, which Patroni does at once from 3.2.0 on.")
+	if folders := b.PatroniKeepingLogins(); len(folders) > 0 {
+		b.confirm(fmt.Sprintf("Patroni under %s may be older than 3.2.0. It then loses etcd until the members have restarted, and its primary steps down meanwhile unless you run patronictl pause first.", facts.Join(folders)))
+	}
+}
 
 // changeUsers adds the step, if there is anything to change or to record.
 func (b *builder) changeUsers(changes []users.Change) {
@@ -264,7 +269,7 @@ func (b *builder) newPassword() error {
 	case !b.Users.IsOurs(name) || !b.Users.Has(name):
 		return facts.Refusal(checkname.Auth, "", "etcd does not have the user "+name+" yet.", facts.RunJob(jobs.Apply))
 	}
-	b.note("%s", loginsEnd)
+	b.warnThatLoginsEnd()
 	b.confirm(fmt.Sprintf("The present password of %s stops working at once.", name))
 	b.beginEndingAccess(BeginEndingAccess{PasswordsOf: []string{name}})
 	b.stepAlone("", "password", "Give "+name+" a new password, and keep it in "+b.Laptop.Folder, ReplacePassword{User: name})

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/jobs"
 )
 
 // etcd asks who may read only as a watch begins, and cannot be told to end one. So when access is taken
@@ -21,10 +22,26 @@ func (b *builder) endOpenWatches(r *roster) {
 		b.stepAlone("", "watches", "End the watches that are open", FinishEndingAccess{Missing: missing})
 		return
 	}
+	needsNewKey := len(b.PatroniKeepingLogins()) > 0
+	// A run has one key for logins, and only apply can plan a second run without beginning anew.
+	if needsNewKey && slices.ContainsFunc(b.Steps, copiesTokenKey) && b.job.Kind == jobs.Apply {
+		b.note("The members restart with a new key for logins once they all have the present one.")
+		b.More = true
+		return
+	}
 	for _, s := range leaderLast(r.voters) {
-		b.restartMember(r, &change{Seat: s, settings: s.Host.Configured.Settings, restart: "to end the watches that are open"})
+		c := &change{Seat: s, settings: s.Host.Configured.Settings, restart: "to end the watches that are open"}
+		if needsNewKey && c.signsTokens() {
+			b.stepAlone(s.Name, "token key", "Write a new key for signing logins, which makes Patroni log in again", ReplaceTokenKey{})
+		}
+		b.restartMember(r, c)
 	}
 	b.stepAlone("", "watches", "Note on the hosts that no watch from before is open", FinishEndingAccess{})
+}
+
+func copiesTokenKey(step Step) bool {
+	write, _ := step.Action.(Write)
+	return write.TokenKey != nil && write.TokenKey.Holder != ""
 }
 
 // missing names the voters that do not serve, or cannot be restarted from here.

@@ -18,6 +18,13 @@ const (
 func TestOpenWatchesEnd(t *testing.T) {
 	remove := func(w *facts.World) { w.Cluster.RemoveUser("billing") }
 	unfinished := func(w *facts.World) { Note(w, func(j *facts.Journal) { j.OpenWatches = true }) }
+	widenBeside := func(release string) func(*facts.World) {
+		return func(w *facts.World) {
+			w.Cluster.Auth.Users[0].Read = []string{"/config/"}
+			member := facts.KeyValue{Name: "/service/db/members/db1", Value: `{"version": "` + release + `"}`}
+			w.Present = &facts.Present{Patroni: []facts.Patroni{{Folder: "/service/db/", Keys: []facts.KeyValue{member}}}}
+		}
+	}
 	newPassword := jobs.Job{Kind: jobs.NewPassword, User: "patroni"}
 	tell(t, []story{
 		{name: "a narrower prefix", file: WithUsers, then: func(w *facts.World) { w.Cluster.Auth.Users[0].Write = []string{"/billing/eu/"} }, want: endsAccess},
@@ -25,6 +32,11 @@ func TestOpenWatchesEnd(t *testing.T) {
 		{name: "a new user restarts nothing", file: WithUsers, want: "user | users | verify", then: func(w *facts.World) {
 			w.Cluster.Auth.Users = append(w.Cluster.Auth.Users, spec.User{Name: "new", Read: []string{"/"}})
 		}},
+		{name: "nor beside a Patroni that logs in again", file: WithUsers, then: widenBeside("3.2.0"), want: "users | verify", never: "--confirm"},
+		{name: "an older one is named, and gets a reason to", nodes: 1, file: WithUsers, then: widenBeside("3.1.2"),
+			want: "begin | users | 1:token | 1:restart | watches | verify", says: "patronictl pause first. --confirm prod"},
+		{name: "once the members share one key again", file: WithUsers, then: func(w *facts.World) { widenBeside("3.1.2")(w); LoseTokenKey(w.Hosts[1]) },
+			want: "2:write | 2:restart | begin | users | verify | more"},
 		{name: "a new password", file: WithUsers, job: newPassword, want: "begin | password | " + endsWatches},
 		{name: "killed before the restarts", file: WithUsers, then: unfinished, want: endsWatches + " | verify"},
 		{name: "killed before the new password was made", file: WithUsers, want: "users | " + endsWatches + " | verify", says: "A password is made for patroni",
