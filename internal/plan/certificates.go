@@ -151,8 +151,8 @@ func (b *builder) compareTrust(c *change) {
 	}
 	// A colleague without the CA has nothing to compare the host's file with.
 	cannotCompare := !b.hasCA() && len(have.Certs) > 0
-	// An old checkout may lack a colleague's tls.extra-cas.
-	isKept := b.KeepsSettings && slices.ContainsFunc(have.Certs, b.Laptop.CA.Equal)
+	// A cluster that is down shows no clients, so none could be named. An old checkout may lack a colleague's tls.extra-cas too.
+	isKept := b.job.Kind.Refounds() && b.Laptop.OwnCA && b.Owns(c.Host) && have.Mode == render.CertMode && b.trustsMoreThanAsked(have)
 	if right || cannotCompare || isKept || c.write.Trust != nil {
 		return
 	}

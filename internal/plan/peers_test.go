@@ -113,3 +113,20 @@ func TestMembersTrustTheSigningCAAlone(t *testing.T) {
 		}},
 	})
 }
+
+func TestARecoveryTakesNoTrustAway(t *testing.T) {
+	w := Built(Cluster(3))
+	TrustAnotherCA(&w)
+	Stop(w.Hosts[0])
+	Wipe(w.Hosts[1])
+	Wipe(w.Hosts[2])
+	p, err := plan.Make(w, jobs.Job{Kind: jobs.Recover})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, step := range p.Steps {
+		if write, _ := step.Action.(plan.Write); write.Trust != nil {
+			t.Errorf("%s gets another CA file", step.Node)
+		}
+	}
+}
