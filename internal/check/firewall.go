@@ -14,9 +14,9 @@ import (
 // keepsFirewalls reports whether the file has etcdwiz keep the firewalls' rules.
 func keepsFirewalls(w facts.World) bool { return w.Cluster != nil && w.Cluster.Firewall.On() }
 
-// checkFirewallReadable finds the hosts whose rules etcdwiz is to keep, and cannot list. It also keeps a
+// checkFirewall finds the hosts whose rules etcdwiz is to keep, and cannot list. It also keeps a
 // new member off a host whose firewall would not do as the file says.
-func checkFirewallReadable(w facts.World, r *report) {
+func checkFirewall(w facts.World, r *report) {
 	if !keepsFirewalls(w) {
 		return
 	}
