@@ -169,6 +169,11 @@ func TestCommandsOfTheFirstFix(t *testing.T) {
 			set(h, "initial-advertise-peer-urls", "https://db2:2380")
 			write(h, "listen-peer-urls", "https://127.0.0.1:2380")
 		})},
+		{name: "a file that another etcd reads too", sound: handmade, shows: "must reach etcd as", do: second(func(h *facts.Host) {
+			crash(h)
+			write(h, "listen-peer-urls", quoted)
+			h.OtherEtcds = []facts.OtherEtcd{{Name: "events.service", Files: []string{envFile}}}
+		})},
 		{name: "a unit is enabled", sound: handmade, want: []string{"10.0.0.12: systemctl enable etcd.service"},
 			do: second(func(h *facts.Host) { h.Service.Enabled = false })},
 		{name: "not if the next boot would leave the data", sound: handmade, shows: "leave the data folder", do: second(func(h *facts.Host) {

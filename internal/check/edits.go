@@ -101,7 +101,8 @@ func (e textEdit) sedScript() string {
 func (m member) editCommand(e textEdit, meant intent) facts.Fix {
 	edited, ok := e.applyTo(m.Files[e.file].Text)
 	script := e.sedScript()
-	if !ok || facts.Printable(script) != script || !m.changesOnly(meant, e.file, edited) {
+	_, _, isShared := m.OtherEtcdUsing(e.file)
+	if !ok || isShared || facts.Printable(script) != script || !m.changesOnly(meant, e.file, edited) {
 		return nil
 	}
 	return onHost(m.Host, "sed -i --follow-symlinks %s %s", script, e.file).Undoable(facts.Undo{Edits: e.file})

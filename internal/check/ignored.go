@@ -25,8 +25,8 @@ func reportUnknownNames(r *report, m member) {
 	for _, f := range filter(m.config().Flaws, isUnknownName) {
 		intended := intendedFlag(f, m.Version)
 		switch {
-		case f.Kind == settings.UnknownVariable && m.expands(f.Name):
-			// The unit makes a flag of it.
+		case f.Kind == settings.UnknownVariable && (m.expands(f.Name) || f.Value == m.list.Get(intended)):
+			// The unit, or a script that it runs, makes a flag of it.
 		case m.suffersWithout(intended):
 			harmful = append(harmful, f)
 		case intended == "" && f.Kind == settings.UnknownVariable:

@@ -34,7 +34,7 @@ func TestLabFixStartsNothingThatCouldHarm(t *testing.T) {
 	r.equal("the settings", r.On(3, "cat "+conf), written)
 
 	r.story("a host has no room for the copy of the old file")
-	r.On(3, "sed -i '$d' "+conf+"; mount -t tmpfs -o ro none /var/lib/etcdwiz/mended")
+	r.On(3, "sed -i '$d' "+conf+"; mkdir -p /var/lib/etcdwiz/mended; mount -t tmpfs -o ro none /var/lib/etcdwiz/mended")
 	written = r.On(3, "cat "+conf)
 	staysStopped(3)
 	r.equal("the settings", r.On(3, "cat "+conf), written)

@@ -123,7 +123,7 @@ func (b *builder) changeToStart(r *roster, s facts.Seat) (*change, error) {
 		return c, nil
 	}
 	return nil, facts.Refusal(checkname.Quorum, s.Address, fmt.Sprintf("%s needs a restart, but cannot be asked whether it serves: %s.", s.Name, answer.Problem),
-		facts.Say("Mend that first. If the member is of no use as it is, stop it (systemctl stop etcd) and apply again."))
+		facts.Say("Mend that first. If the member is of no use as it is, stop it and apply again."))
 }
 
 // startTogether brings up members that do not serve. None can be ready before a quorum is, so
