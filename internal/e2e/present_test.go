@@ -45,7 +45,7 @@ func restoreKeepsAccess(t *testing.T, series string) {
 		t.Helper()
 		r.usersHold()
 		gone("get", "/billing/early").exits(1).says("permission denied")
-		leaked("get", "/gateway/a").exits(1).says("authentication failed")
+		leaked("get", "/gateway/a").exits(2).says("authentication failed")
 		r.equal("the snapshot's key", r.get("/billing/early"), "1")
 		r.settled()
 	}
@@ -175,7 +175,7 @@ func TestSweepRecoverFromALearner(t *testing.T) {
 			r.save()
 			// The newcomer cannot catch up, and so is not promoted, before the run is killed.
 			r.filter(2, "output", "tcp dport 2380 drop")
-			p := r.start("apply", "--yes")
+			p := r.start("apply", "--yes", "--skip-check", "network")
 			p.until(`etcd2 done Start etcd`)
 			p.kill()
 			r.unfilter(2)

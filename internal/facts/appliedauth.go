@@ -1,6 +1,7 @@
 package facts
 
 import (
+	"maps"
 	"slices"
 
 	"etcdwiz/internal/spec"
@@ -58,6 +59,21 @@ func (a *AppliedAuth) user(name string) AppliedUser {
 	return AppliedUser{}
 }
 
+// Without is what is left once these users are removed, and these passwords have ended.
+func (a *AppliedAuth) Without(removed, passwordsOf []string) *AppliedAuth {
+	if a == nil {
+		return nil
+	}
+	left := *a
+	left.Users = slices.DeleteFunc(slices.Clone(a.Users), func(u AppliedUser) bool { return slices.Contains(removed, u.Name) })
+	for i, user := range left.Users {
+		if slices.Contains(passwordsOf, user.Name) {
+			left.Users[i].Hash = ""
+		}
+	}
+	return &left
+}
+
 // HasSameUsers reports whether both let in the same users, to the same keys.
 func (a AppliedAuth) HasSameUsers(other AppliedAuth) bool {
 	return a.On == other.On && slices.EqualFunc(a.Users, other.Users, func(x, y AppliedUser) bool {
@@ -86,8 +102,9 @@ func (w World) LastKnownAuth() *AppliedAuth {
 	case applied != nil && hostsRemember:
 		return applied
 	case fileDecides && (wasOn || !hostsRemember):
-		// The laptop's journal may have missed a colleague's change.
-		return new(w.AuthOfFile())
+		// The laptop's journal may have missed a colleague's change, and the file may be older than the journal.
+		removed := slices.DeleteFunc(slices.Collect(maps.Keys(w.Journal().RemovedUsers)), func(name string) bool { return applied.user(name).Name != "" })
+		return new(w.AuthOfFile()).Without(removed, nil)
 	case wasOn:
 		// Nothing at hand lists the users, so root alone gets in.
 		return &AppliedAuth{On: true}

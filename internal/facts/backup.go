@@ -54,6 +54,8 @@ type Restoration struct {
 	Amended bool `json:"amended,omitempty"`
 	// BumpedByAmendment means that the hosts' etcd is too old to add the Bump, so the amendment does.
 	BumpedByAmendment bool `json:"bumped_by_amendment,omitempty"`
+	// EndsLogins means that the new cluster gets another key for signing them.
+	EndsLogins bool `json:"ends_logins,omitempty"`
 	// Carried is the digest of the Present that the new data was made with, or empty if the old cluster could not be asked.
 	Carried        string `json:"carried,omitempty"`
 	CarriesPatroni bool   `json:"carries_patroni,omitempty"`

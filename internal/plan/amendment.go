@@ -11,12 +11,14 @@ import (
 // A restore brings back keys, not the past, and a recovery's survivor may have missed the last changes.
 // So the users and Patroni's keys are settled in the database, before any member starts on it.
 
-// Amendment says how. A database that gets one also loses Patroni's own keys, and every login from before.
+// Amendment says how. A database that gets one also loses its own keys of Patroni's.
 type Amendment struct {
 	// Live is the old cluster, whose users and Patroni keys are carried over. It is nil if that cannot be asked.
 	Live *facts.Present
 	// Known replaces etcdwiz's users if the live ones are not to be had. If it is nil, the database keeps its own.
 	Known *facts.AppliedAuth
+	// EndsLogins goes with a new key for signing them. Without that key, older releases of Patroni never log in again.
+	EndsLogins bool
 	// Bump raises the revision, for a release whose own tool cannot.
 	Bump int64
 }
@@ -41,7 +43,7 @@ type ReplaceTokenKey struct {
 
 // snapshotAmendment is what the world's snapshot needs, or nil if it can be restored as it is.
 func snapshotAmendment(w facts.World, bump int64) *Amendment {
-	a := &Amendment{Live: w.Present, Known: knownAuthFor(w, *w.Snapshot), Bump: bump}
+	a := &Amendment{Live: w.Present, Known: knownAuthFor(w, *w.Snapshot), EndsLogins: true, Bump: bump}
 	inSnapshot := w.Snapshot.Contents
 	isNeeded := bump > 0 || !inSnapshot.Auth.IsEmpty() || len(inSnapshot.Patroni) > 0
 	if a.Live != nil {
@@ -81,6 +83,7 @@ func survivorAmendment(w facts.World, s survivor, bump int64) *Amendment {
 	missedUsers := applied != nil && applied.ClusterID == s.data.ClusterID && s.data.Commit < applied.Index
 	if isFromEarlier || missedUsers {
 		a.Known = w.LastKnownAuth()
+		a.EndsLogins = a.Known != nil
 	}
 	if a.Known == nil && bump == 0 && !s.mayHavePatroni() {
 		return nil

@@ -22,6 +22,11 @@ func (b *builder) compareTokenKey(c *change) {
 	if !c.signsTokens() || b.written[hostFile{c.Name, paths.TokenKey}] != "" {
 		return
 	}
+	if b.newTokenKey != nil {
+		c.write.TokenKey = b.newTokenKey
+		c.written = append(c.written, path.Base(paths.TokenKey))
+		return
+	}
 	shared, holder := b.SharedTokenKey()
 	private, public := c.Host.Files[paths.TokenKey], c.Host.Files[paths.TokenPublicKey]
 	isShared := shared != "" && private.KeyID == shared && pki.PublicKeyID([]byte(public.Text)) == shared
@@ -42,7 +47,7 @@ func (c *change) leaveTokenKey() {
 	c.written = where(c.written, func(name string) bool { return name != path.Base(render.Paths(c.Member).TokenKey) })
 }
 
-// replaceTokenKey ends every login from before a restore. The founders must be stopped.
+// replaceTokenKey ends every login to the old cluster. The founders must be stopped.
 // Each gets the new key just before its new data, so those with that data have it already.
 func (b *builder) replaceTokenKey(founders, withNewData []facts.Seat) {
 	var key TokenKey
@@ -51,6 +56,7 @@ func (b *builder) replaceTokenKey(founders, withNewData []facts.Seat) {
 			key.Holder = s.Name
 		}
 	}
+	b.newTokenKey = &key
 	for _, s := range founders {
 		if !b.compare(s, Settings(b.World, s)).signsTokens() {
 			continue

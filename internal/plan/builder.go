@@ -20,6 +20,8 @@ type builder struct {
 	stage int
 	// oldDataConfirmed means that the operator has agreed to set the old cluster's data aside.
 	oldDataConfirmed bool
+	// newTokenKey is set once the steps have replaced the key that signs logins.
+	newTokenKey *TokenKey
 	issuing
 }
 

@@ -40,7 +40,10 @@ func keptSettings(s facts.Seat, wanted settings.List) settings.List {
 	if len(joining.Differences(onHost.Filter(settings.IsBootstrap))) == 0 {
 		return onHost
 	}
-	return append(onHost.Filter(isLasting), joining...)
+	// They go where the file would put them, or the next apply would restart the member for their order.
+	kept := onHost.Filter(isLasting)
+	peerURLs := slices.IndexFunc(kept, func(s settings.Setting) bool { return s.Name == settings.PeerPort.Advertise() })
+	return slices.Insert(kept, peerURLs+1, joining...)
 }
 
 // isLasting reports whether a setting still counts once the member has data.

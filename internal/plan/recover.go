@@ -93,6 +93,7 @@ func (b *builder) beginRecovery(usable []facts.Seat) error {
 	f.Lost = strings.Join(b.job.Nodes, ",")
 	f.amendment = survivorAmendment(b.World, best, f.takeOverBump())
 	if f.amendment != nil {
+		f.EndsLogins = f.amendment.EndsLogins
 		b.Notes = append(b.Notes, f.amendment.notesOnSurvivor(b.World, best)...)
 	}
 	b.confirmLoss(best)

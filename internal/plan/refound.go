@@ -237,7 +237,7 @@ func (b *builder) prepareFounders(f *refounding) {
 		c := b.compare(s, wanted)
 		c.write.FirstStart = false
 		c.write.Copies = nil
-		if f.job == jobs.Restore {
+		if f.EndsLogins {
 			c.leaveTokenKey()
 		}
 		b.prepareHost(c)
@@ -274,7 +274,7 @@ func (b *builder) uninstallDeparted() {
 }
 
 func (b *builder) swapData(f *refounding) {
-	if f.job == jobs.Restore && f.Phase != facts.Refounded {
+	if f.EndsLogins && f.Phase != facts.Refounded {
 		b.replaceTokenKey(f.founders, b.withPlacedData(f))
 	}
 	for _, s := range f.founders {

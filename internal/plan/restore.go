@@ -94,7 +94,7 @@ func (b *builder) resumeOrBeginRestore() (*refounding, error) {
 	}
 	f := b.newRefounding(jobs.Restore, snap.SHA256, snap.Revision, founders)
 	f.amendment = snapshotAmendment(b.World, f.takeOverBump())
-	f.Amended = f.amendment != nil
+	f.Amended, f.EndsLogins = f.amendment != nil, true
 	f.Carried = b.Present.Digest()
 	f.CarriesPatroni = b.Present != nil && len(b.Present.Patroni) > 0
 	return f, nil

@@ -119,7 +119,7 @@ func (t task) do(ctx context.Context, action plan.Action) error {
 	case plan.RebootHost:
 		return t.rebootHost(ctx)
 	case plan.Stop:
-		return t.stop(ctx)
+		return t.stop(ctx, a)
 	case plan.SetAside:
 		return t.setAside(ctx, a)
 	case plan.Uninstall:

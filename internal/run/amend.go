@@ -69,7 +69,7 @@ func (t task) download(ctx context.Context, print shell.Code, to io.Writer) erro
 
 // amend makes an amended database from what fill writes.
 func (t task) amend(ctx context.Context, planned plan.Amendment, fill func(io.Writer) error) (facts.Snapshot, error) {
-	a := snapshot.Amendment{Bump: planned.Bump}
+	a := snapshot.Amendment{EndsLogins: planned.EndsLogins, Bump: planned.Bump}
 	var err error
 	if planned.Live != nil {
 		a.Patroni = planned.Live.Patroni

@@ -14,6 +14,7 @@ import (
 func (t task) beginEndingAccess(ctx context.Context, a plan.BeginEndingAccess) error {
 	j := &t.journal
 	j.OpenWatches = true
+	j.Auth = j.Auth.Without(a.Removed, a.PasswordsOf)
 	for _, name := range a.PasswordsOf {
 		password := j.Passwords[name]
 		if password != "" && !j.HasEnded(password) {

@@ -82,8 +82,12 @@ func (t task) start(ctx context.Context, a plan.Start) error {
 	return t.change(ctx, code)
 }
 
-func (t task) stop(ctx context.Context) error {
-	return t.change(ctx, t.forBothRuntimes(service.Runtime.Disable)+t.forBothRuntimes(service.Runtime.Stop))
+func (t task) stop(ctx context.Context, a plan.Stop) error {
+	stop := t.forBothRuntimes(service.Runtime.Stop)
+	if a.Together {
+		stop = service.Hurried(stop, t.seat.Host)
+	}
+	return t.change(ctx, t.forBothRuntimes(service.Runtime.Disable)+stop)
 }
 
 // await waits until the member serves. It changes nothing, so it gives up as soon as the run is

@@ -58,7 +58,7 @@ func (r *Runner) removeNewcomer(ctx context.Context) {
 		t.note("%s could not be taken off the member list again (%v).", t.seat.Name, err)
 		return
 	}
-	if err := t.stop(ctx); err == nil {
+	if err := t.stop(ctx, plan.Stop{}); err == nil {
 		// The facts are from before the newcomer had data, so its folders are taken from the file.
 		t.seat.Host = &facts.Host{Stores: map[string]facts.Store{t.seat.DataDir: {WALDir: render.WALDir(t.seat.Member)}}}
 		// If this fails, the next plan finds the data and asks about it.
@@ -80,7 +80,7 @@ func (t task) removeMember(ctx context.Context, a plan.RemoveMember) error {
 		others, down := v.votersWithout(a.ID)
 		leaving, serves := v.findServing(func(s servingMember) bool { return s.ID == a.ID })
 		if serves && others-len(down) >= facts.Quorum(others+1) {
-			if err := t.on(leaving.Seat).stop(context.WithoutCancel(ctx)); err != nil {
+			if err := t.on(leaving.Seat).stop(context.WithoutCancel(ctx), plan.Stop{}); err != nil {
 				return err
 			}
 		}

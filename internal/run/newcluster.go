@@ -39,6 +39,7 @@ func (t task) noteNewCluster(ctx context.Context, a plan.NoteNewCluster) error {
 	}
 	t.fenceRecorded(a.Fenced)
 	t.journal.Revision = max(t.journal.Revision, t.journal.Restoration.Bump)
+	t.journal.OpenWatches = false
 	t.journal = t.journal.Succeeded(newID, time.Now())
 	return t.record(ctx, t.Seats(), t.nodes(t.Cluster.Members(), a.Joining), nil)
 }

@@ -17,14 +17,15 @@ import (
 	"etcdwiz/internal/facts"
 )
 
-// Amendment is what a database gets before a cluster is founded on it. Even the zero value
-// deletes Patroni's keys, and ends every login.
+// Amendment is what a database gets before a cluster is founded on it. Even the zero value deletes Patroni's keys.
 type Amendment struct {
 	// Live, if set, takes the place of the database's accounts.
 	Live *Accounts
 	// Otherwise Known, if set, replaces etcdwiz's users. With KeepPasswords, one whose hash is not known keeps its password.
 	Known         *facts.AppliedAuth
 	KeepPasswords bool
+	// EndsLogins makes etcd refuse every token from before, whatever key has signed it.
+	EndsLogins bool
 	// Patroni are the keys to put in.
 	Patroni []facts.Patroni
 	// Bump is added to the revision, which is then marked compacted.
@@ -79,8 +80,10 @@ func (a Amendment) amendAccounts(tx *bbolt.Tx) error {
 	} else if a.Known != nil {
 		accounts.become(*a.Known, a.KeepPasswords)
 	}
-	// etcd refuses a token from before this revision. The time is past any that a lost cluster has reached.
-	accounts.revision = max(accounts.revision+1, uint64(time.Now().UnixMilli()))
+	if a.EndsLogins {
+		// A token bears the revision of its time. The clock is past any that a lost cluster has reached.
+		accounts.revision = max(accounts.revision+1, uint64(time.Now().UnixMilli()))
+	}
 	return accounts.write(tx)
 }
 

@@ -90,6 +90,10 @@ func TestAmendSettlesTheUsers(t *testing.T) {
 	pat := func(hash string) *facts.AppliedAuth {
 		return &facts.AppliedAuth{On: true, Users: []facts.AppliedUser{{Name: "pat", Password: true, Hash: hash}}}
 	}
+	s, _ := amended(t, before(), Amendment{})
+	if accounts, _ := ReadAccounts(s.Path); accounts.revision != oldRevision {
+		t.Errorf("the revision went to %d, though the logins were to last", accounts.revision)
+	}
 	type hashes = map[string]string
 	for name, c := range map[string]struct {
 		amendment Amendment
@@ -104,6 +108,7 @@ func TestAmendSettlesTheUsers(t *testing.T) {
 		"it was turned off":          {Amendment{Known: &facts.AppliedAuth{}}, false, hashes{"root": "old", "theirs": "old"}},
 	} {
 		t.Run(name, func(t *testing.T) {
+			c.amendment.EndsLogins = true
 			s, _ := amended(t, before(), c.amendment)
 			accounts, err := ReadAccounts(s.Path)
 			got := hashes{}
