@@ -70,7 +70,6 @@ func TestLabPatroniKeepsItsPrimary(t *testing.T) {
 		})
 		r.awaitAnswer(primary, isReplica, "f")
 		r.awaitAnswer(primary, rows, fmt.Sprint(committed))
-		t.Logf("db%d has stepped down %d times so far", primary, count(primary, "Demoting self"))
 	}
 
 	r.story("a restore")

@@ -40,6 +40,32 @@ func TestLabPromises(t *testing.T) {
 	})
 }
 
+// laterCommit is a build with users, which promisedCommit did not have.
+const laterCommit = "a370a1e"
+
+func TestSweepPromisesOfALaterBuild(t *testing.T) {
+	oldBuild := buildCommit(t, laterCommit)
+	t.Run("what it stored still works", func(t *testing.T) { storedThingsWork(t, oldBuild) })
+	t.Run("its users outlast a disaster that comes before the first apply", func(t *testing.T) {
+		r := newRig(t, 3)
+		r.setUsers(billing, gateway)
+		old := r.withBuild(oldBuild)
+		old.apply()
+		old.must("backup", "--out", "old.db")
+		restore := []string{"restore", r.path("old.db"), "--confirm", "prod"}
+		r.colleague().must(restore...)
+		r.usersHold()
+		for _, k := range r.all() {
+			r.wipe(k)
+		}
+		r.colleague().must(restore...)
+		r.usersHold()
+		r.apply()
+		r.usersHold()
+		r.settled()
+	})
+}
+
 // buildCommit builds etcdwiz as it was at a commit, and returns the folder that holds the program.
 func buildCommit(t testing.TB, commit string) string {
 	t.Helper()
@@ -85,11 +111,15 @@ func storedThingsWork(t *testing.T, oldBuild string) {
 	old.On(1, "systemctl start etcdwiz-backup")
 	old.exec("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", "key").exits(0)
 	old.must("state", "export", "old.age", "--recipient", "key.pub")
-	issued, _ := old.certificates()
 
-	r.story("today's build brings its backup script")
+	r.story("today's build brings its backup script and closes the peer port, with nothing typed and no write lost")
+	writer := r.writer()
 	r.apply()
+	writer.check("the first apply")
+	r.contains(r.On(1, "cat /etc/etcd/etcd.env"), "PEER_CERT_ALLOWED_CN")
 	r.contains(r.On(1, "cat /etc/etcd/etcdwiz-backup.sh"), "backup-order")
+
+	issued, _ := r.certificates()
 
 	r.story("and then finds nothing to do")
 	r.untouched(func() {

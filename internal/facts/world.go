@@ -63,7 +63,7 @@ type World struct {
 	Laptop Laptop
 	// Snapshot is the file to restore, if there is one.
 	Snapshot *Snapshot
-	// Present is read only for a restore, and is nil if no member serves.
+	// Present is read for a restore and for a change to the users. It is nil if no member serves.
 	Present *Present
 	// Elsewhere are the hosts that this laptop knows to have held members, if none of the file's hosts does.
 	// They are read only for a restore.

@@ -118,6 +118,9 @@ func (a Amendment) notesOnSnapshot(w facts.World) []string {
 		for _, cluster := range a.Live.Patroni {
 			carried = append(carried, cluster.Folder)
 			notes = append(notes, noteOnCarriedPatroni(cluster))
+			if a.Live.Auth.On && cluster.MayKeepOutdatedLogin() {
+				notes = append(notes, "A Patroni before 3.2.0 may restart its primary once when its login ends. To prevent that, run patronictl pause first, and patronictl resume afterwards.")
+			}
 		}
 	}
 	leftOut := where(inSnapshot.Patroni, func(folder string) bool { return !slices.Contains(carried, folder) })

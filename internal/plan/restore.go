@@ -128,6 +128,8 @@ func (b *builder) withoutSnapshot() facts.Fix {
 		return fix
 	case b.journal.Restoration.Phase == facts.Preparing && len(b.Hosts.Reached()) == len(b.Hosts):
 		return fix.Then(facts.Say("If the snapshot is not at hand, etcdwiz apply gives the restore up.").RunningJob(jobs.Apply))
+	case b.swappingData() && b.Present != nil:
+		return fix.Then(facts.Say("If the snapshot is not at hand, make one of the live data with etcdwiz backup, and restore that."))
 	}
 	return fix.Then(facts.Say("If the snapshot is not at hand, etcdwiz recover goes back to the data from before.").RunningJob(jobs.Recover))
 }
