@@ -69,7 +69,17 @@ func restoreKeepsAccess(t *testing.T, series string) {
 	}
 	r.etcdctl("get", "/billing/early", "--rev", fmt.Sprint(oldRevision)).exits(1).says("compacted")
 
-	r.story("the same when all data is lost")
+	r.story("a stopped cluster's disks have the users that etcdwiz has not made")
+	r.must("backup", "--out", "theirs.db")
+	r.etcdctl("user", "delete", "theirs").exits(0)
+	for _, k := range r.all() {
+		r.On(k, "systemctl stop etcd")
+	}
+	r.must("restore", "theirs.db", "--confirm", "prod")
+	accessIsAsBefore()
+	r.etcdctl("user", "get", "theirs").exits(1).says("not found")
+
+	r.story("an old checkout again, when all data is lost")
 	for _, k := range r.all() {
 		r.wipe(k)
 	}

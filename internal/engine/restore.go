@@ -65,6 +65,10 @@ func (p *pass) observeForRestore(ctx context.Context) (err error) {
 		return facts.Refusal(checkname.Snapshot, "", facts.Printable(fmt.Sprintf("The cluster serves, but its users and Patroni's keys cannot be read: %v.", err)),
 			facts.Say("Nothing was changed. Try again, or run etcdwiz doctor.").Running("doctor"))
 	}
+	if w.Present == nil && w.HadAuth() {
+		// The plan reads some users from the disk that has got furthest.
+		observe.Positions(ctx, p.engine.fleet, w.AllSeats())
+	}
 	return nil
 }
 

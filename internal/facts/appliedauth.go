@@ -1,8 +1,9 @@
 package facts
 
 import (
-	"maps"
+	"fmt"
 	"slices"
+	"strings"
 
 	"etcdwiz/internal/spec"
 )
@@ -16,7 +17,12 @@ type AppliedAuth struct {
 	ClusterID uint64 `json:"cluster_id,omitempty,string"`
 	Index     uint64 `json:"index,omitempty"`
 	Revision  int64  `json:"revision,omitempty"`
+	// Lists are the digests of the latest lists of users that were applied, oldest first. They tell an old file from a new one.
+	Lists []string `json:"lists,omitempty"`
 }
+
+// mostLists keeps the hosts' records small.
+const mostLists = 50
 
 // AppliedUser is one of the file's users.
 type AppliedUser struct {
@@ -81,6 +87,25 @@ func (a AppliedAuth) HasSameUsers(other AppliedAuth) bool {
 	})
 }
 
+// After is this authentication, once it has taken the place of the earlier one, which may be nil.
+func (a AppliedAuth) After(earlier *AppliedAuth) AppliedAuth {
+	var lists []string
+	if earlier != nil {
+		lists = slices.DeleteFunc(slices.Clone(earlier.Lists), func(digest string) bool { return digest == a.digest() })
+	}
+	lists = append(lists, a.digest())
+	a.Lists = lists[max(0, len(lists)-mostLists):]
+	return a
+}
+
+func (a AppliedAuth) digest() string {
+	var text strings.Builder
+	for _, u := range a.Users {
+		fmt.Fprintf(&text, "%q %q %q %t\n", u.Name, u.Write, u.Read, u.Password)
+	}
+	return Digest(text.String())
+}
+
 // AuthIsRecorded reports whether the journal has the file's users, and the hash of each password that is here.
 func (w World) AuthIsRecorded() bool {
 	applied := w.Journal().Auth
@@ -88,26 +113,4 @@ func (w World) AuthIsRecorded() bool {
 		return false
 	}
 	return !slices.ContainsFunc(applied.Users, func(u AppliedUser) bool { return u.Password && u.Hash == "" && w.PasswordOf(u.Name) == Here })
-}
-
-// LastKnownAuth is what the journal and the file say of a cluster that cannot be asked. It is nil if
-// neither shows that etcdwiz has ever kept the users.
-func (w World) LastKnownAuth() *AppliedAuth {
-	applied := w.Journal().Auth
-	hostsRemember := w.Record() != nil
-	// Each host has an admin certificate for as long as authentication is on.
-	wasOn := slices.ContainsFunc(w.AllSeats(), func(s Seat) bool { return s.Host.AdminCert != "" && w.Owns(s.Host) })
-	fileDecides := w.Cluster.Auth.On() && !w.FileIsStale()
-	switch {
-	case applied != nil && hostsRemember:
-		return applied
-	case fileDecides && (wasOn || !hostsRemember):
-		// The laptop's journal may have missed a colleague's change, and the file may be older than the journal.
-		removed := slices.DeleteFunc(slices.Collect(maps.Keys(w.Journal().RemovedUsers)), func(name string) bool { return applied.user(name).Name != "" })
-		return new(w.AuthOfFile()).Without(removed, nil)
-	case wasOn:
-		// Nothing at hand lists the users, so root alone gets in.
-		return &AppliedAuth{On: true}
-	}
-	return applied
 }

@@ -3,8 +3,8 @@ package facts
 import (
 	"cmp"
 	"encoding/json"
-	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 )
@@ -46,7 +46,13 @@ func PatroniFolder(key string) (folder string, hasPatronisName bool) {
 	return "", false
 }
 
-var postgresSystemID = regexp.MustCompile(`^[0-9]{10,20}$`)
+// isPostgresSystemID goes by the ID's upper half, which is the second in which the database was made.
+// A Unix time, in any unit, has a far smaller one.
+func isPostgresSystemID(value string) bool {
+	id, err := strconv.ParseUint(value, 10, 64)
+	made := time.Unix(int64(id>>32), 0).Year()
+	return err == nil && made >= 2010 && made < 2060
+}
 
 // ProvesPatroni reports whether only Patroni would have written the key. Names such as "config" are common.
 func (k KeyValue) ProvesPatroni() bool {
@@ -58,7 +64,7 @@ func (k KeyValue) ProvesPatroni() bool {
 		}
 		return json.Unmarshal([]byte(k.Value), &member) == nil && strings.HasPrefix(member.Postgres, "postgres")
 	}
-	return name == PatroniInitialize && postgresSystemID.MatchString(k.Value)
+	return name == PatroniInitialize && isPostgresSystemID(k.Value)
 }
 
 // Patroni is the keys of one Patroni cluster.

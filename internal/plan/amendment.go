@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/spec"
 	"etcdwiz/internal/users"
 )
 
@@ -17,6 +18,9 @@ type Amendment struct {
 	Live *facts.Present
 	// Known replaces etcdwiz's users if the live ones are not to be had. If it is nil, the database keeps its own.
 	Known *facts.AppliedAuth
+	// Disks names the nodes that still have the old cluster's data, the freshest first. With Known, the first
+	// that can be read gives root and the users that etcdwiz has not made.
+	Disks []string
 	// EndsLogins goes with a new key for signing them. Without that key, older releases of Patroni never log in again.
 	EndsLogins bool
 	// Bump raises the revision, for a release whose own tool cannot.
@@ -48,13 +52,36 @@ func snapshotAmendment(w facts.World, bump int64) *Amendment {
 	isNeeded := bump > 0 || !inSnapshot.Auth.IsEmpty() || len(inSnapshot.Patroni) > 0
 	if a.Live != nil {
 		isNeeded = isNeeded || a.Live.Denied || !a.Live.Auth.IsEmpty() || len(a.Live.Patroni) > 0
-	} else if a.Known != nil {
-		isNeeded = isNeeded || a.Known.On
+	} else if a.Known != nil && a.Known.On {
+		isNeeded = true
+		a.Disks = freshestDisks(w)
 	}
 	if !isNeeded {
 		return nil
 	}
 	return a
+}
+
+func freshestDisks(w facts.World) []string {
+	seats := where(w.AllSeats(), func(s facts.Seat) bool { return w.HasPresentData(s.Host) && s.Store().DBSize > 0 })
+	slices.SortStableFunc(seats, func(a, b facts.Seat) int { return b.Host.Position.Compare(a.Host.Position) })
+	return names(seats)
+}
+
+// withAuthInForce gives a restore or a recovery the file with the authentication that the new cluster will have.
+// An edit of auth that was never applied then reaches no setting, certificate or backup script.
+func withAuthInForce(w facts.World) *spec.Cluster {
+	cluster := *w.Cluster
+	cluster.Auth = spec.Auth{}
+	known := w.LastKnownAuth()
+	isSeenOff := w.Present != nil && !w.Present.Denied && !w.Present.Auth.On
+	if known != nil && known.On && !isSeenOff {
+		cluster.Auth.Users = spec.Users{}
+		for _, user := range known.Users {
+			cluster.Auth.Users = append(cluster.Auth.Users, user.Spec())
+		}
+	}
+	return &cluster
 }
 
 // knownAuthFor is the last known authentication, unless the snapshot has one that is its owner's own.
@@ -81,8 +108,10 @@ func survivorAmendment(w facts.World, s survivor, bump int64) *Amendment {
 	applied := w.Journal().Auth
 	isFromEarlier := s.generation < w.Journal().Generation()
 	missedUsers := applied != nil && applied.ClusterID == s.data.ClusterID && s.data.Commit < applied.Index
-	if isFromEarlier || missedUsers {
-		a.Known = w.LastKnownAuth()
+	known := w.LastKnownAuth()
+	fileIsNewer := applied != nil && !applied.HasSameUsers(*known)
+	if isFromEarlier || missedUsers || fileIsNewer {
+		a.Known = known
 		a.EndsLogins = a.Known != nil
 	}
 	if a.Known == nil && bump == 0 && !s.mayHavePatroni() {
@@ -109,7 +138,7 @@ func (a Amendment) notesOnSnapshot(w facts.World) []string {
 	case a.Live != nil && !inSnapshot.Auth.IsEmpty():
 		notes = append(notes, "The snapshot's users are left out, and authentication stays off.")
 	case a.Live == nil && a.Known != nil:
-		notes = append(notes, a.notesOnKnownUsers(w)...)
+		notes = slices.Concat(notes, a.notesOnKnownUsers(w), a.notesOnOtherUsers(inSnapshot.Auth))
 	case a.Live == nil && !inSnapshot.Auth.IsEmpty():
 		notes = append(notes, "No live cluster can be asked for its users, and etcdwiz does not keep them. So the snapshot's users and passwords count, with authentication "+onOrOff(inSnapshot.Auth.On)+".")
 	}
@@ -140,20 +169,43 @@ func (a Amendment) notesOnKnownUsers(w facts.World) []string {
 	if !a.Known.On {
 		return []string{"Authentication is off, as etcdwiz last set it. The users that it had made are left out."}
 	}
-	names := []string{"root"}
-	var withoutPassword []string
+	names := []string{spec.RootUser}
+	var elsewhere, unmade []string
 	for _, user := range a.Known.Users {
 		names = append(names, user.Name)
-		isLost := user.Password && user.Hash == "" && w.PasswordOf(user.Name) == facts.Elsewhere
-		if isLost {
-			withoutPassword = append(withoutPassword, user.Name)
+		switch {
+		case !user.Password || user.Hash != "":
+		case w.PasswordOf(user.Name) == facts.Elsewhere:
+			elsewhere = append(elsewhere, user.Name)
+		case w.PasswordOf(user.Name) == facts.Unmade:
+			unmade = append(unmade, user.Name)
 		}
 	}
 	notes := []string{facts.Printable("The users come from the journal and the file: " + facts.Join(names) + ". Authentication is on. " + loginsEndInRestore)}
-	if len(withoutPassword) > 0 {
-		notes = append(notes, facts.Printable("The password of "+facts.Join(withoutPassword)+" is not known here. That login may fail until whoever has the state runs etcdwiz apply."))
+	if applied := w.Journal().Auth; applied != nil && !applied.HasSameUsers(*a.Known) {
+		notes = append(notes, "The journal has other users or grants than the file, and may have missed a change. If a password was replaced too, replace it again with etcdwiz users password.")
+	}
+	if len(elsewhere) > 0 {
+		notes = append(notes, facts.Printable("The password of "+facts.Join(elsewhere)+" is not known here. That login may fail until whoever has the state runs etcdwiz apply."))
+	}
+	if len(unmade) > 0 {
+		notes = append(notes, facts.Printable(noteOnNewPasswords(unmade)))
 	}
 	return notes
+}
+
+// notesOnOtherUsers is about those that etcdwiz has not made.
+func (a Amendment) notesOnOtherUsers(inSnapshot facts.AuthOutline) []string {
+	others := where(inSnapshot.Users, func(name string) bool {
+		return name != spec.RootUser && !slices.Contains(inSnapshot.Roles, users.RoleOf(name))
+	})
+	switch {
+	case len(a.Disks) > 0:
+		return []string{"Any other users, and root's password, are read from the old data on the hosts."}
+	case len(others) > 0:
+		return []string{facts.Printable("No host has the old data, so the users that etcdwiz has not made are the snapshot's: " + facts.Join(others) + ". Delete any that has left since.")}
+	}
+	return nil
 }
 
 func noteOnCarriedPatroni(cluster facts.Patroni) string {

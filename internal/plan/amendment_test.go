@@ -126,6 +126,68 @@ func TestASurvivorThatMissedAChangeOfUsersGetsIt(t *testing.T) {
 	}
 }
 
+func TestOnlyWhatBothAllowIfEitherMayBeNewer(t *testing.T) {
+	narrower := spec.Users{{Name: "billing", Write: []string{"/billing/new/"}, Read: []string{"/"}}}
+	applyNarrower := func(w *facts.World) {
+		old := w.Cluster.Auth.Users
+		w.Cluster.Auth.Users = narrower
+		applied := w.AuthOfFile().After(w.Journal().Auth)
+		Note(w, func(j *facts.Journal) { j.Auth = &applied })
+		w.Cluster.Auth.Users = old
+	}
+	lose := func(hosts facts.Hosts) {
+		for _, h := range hosts {
+			*h = facts.Host{Node: h.Node, Address: h.Address, Failure: &facts.Finding{}}
+		}
+	}
+	const limited = "billing [/billing/new/] [/billing/]; "
+	for name, c := range map[string]struct {
+		then func(*facts.World)
+		want string
+	}{
+		"the file is newer than the survivor's journal": {func(w *facts.World) { w.Cluster.Auth.Users = narrower; lose(w.Hosts[1:]) }, limited},
+		"a quorum shows that it was never applied":      {func(w *facts.World) { w.Cluster.Auth.Users = narrower; lose(w.Hosts[2:]) }, "billing [/billing/] []; patroni [/service/] []; "},
+		"the survivor knows the file to be old":         {func(w *facts.World) { applyNarrower(w); lose(w.Hosts[1:]) }, "billing [/billing/new/] [/]; "},
+		"only the laptop knows it to be old":            {func(w *facts.World) { applyNarrower(w); lose(w.Hosts) }, limited},
+	} {
+		cluster := Cluster(3)
+		WithUsers(cluster)
+		w := Built(cluster)
+		c.then(&w)
+		got := ""
+		for _, user := range w.LastKnownAuth().Users {
+			got += fmt.Sprintf("%s %v %v; ", user.Name, user.Write, user.Read)
+		}
+		if got != c.want {
+			t.Errorf("%s: the users are %q, want %q", name, got, c.want)
+		}
+	}
+}
+
+func TestAnUnappliedEditOfAuthReachesNoHostInARestore(t *testing.T) {
+	for name, file := range map[string][2]func(*facts.World){
+		"auth is added":   {func(*facts.World) {}, AskForUsers},
+		"auth is removed": {AskForUsers, func(w *facts.World) { w.Cluster.Auth = spec.Auth{} }},
+	} {
+		before := facts.World{Cluster: Cluster(1)}
+		file[0](&before)
+		w := Built(before.Cluster)
+		file[1](&w)
+		snapshot(&w)
+		Stop(w.Hosts[0])
+		p, err := plan.Make(w, jobs.Job{Kind: jobs.Restore})
+		if err != nil || len(p.Steps) == 0 {
+			t.Fatalf("%s: %v", name, err)
+		}
+		for _, step := range p.Steps {
+			write, _ := step.Action.(plan.Write)
+			if write.Admin || len(write.Files) > 0 {
+				t.Errorf("%s: %s\n%s", name, step.Summary, step.Diff)
+			}
+		}
+	}
+}
+
 func TestWhatARestoreCarriesOver(t *testing.T) {
 	const (
 		rest   = " | commit | 1:stop | 1:swap | new | 1:write | 1:start | 1:serve | verify"

@@ -20,6 +20,7 @@ func (b *builder) recover() error {
 		b.Outcome = "Nothing to do: the recovery has ended, and the cluster serves."
 		return nil
 	}
+	b.Cluster = withAuthInForce(b.World)
 	b.keepSettingsIfFileIsStale()
 	usable := where(b.seatsWithCertificates(), func(s facts.Seat) bool { return !slices.Contains(b.Unfit, s.Name) })
 	begun := b.unfinishedRefounding(jobs.Recover)

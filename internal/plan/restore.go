@@ -17,6 +17,8 @@ func (b *builder) restore() error {
 	if b.journal.Unfinished == jobs.Destroy {
 		return b.checkNothingUnfinished()
 	}
+	authInFile := b.AuthOfFile()
+	b.Cluster = withAuthInForce(b.World)
 	if !b.journal.Formed() || len(b.Seats()) == 0 {
 		if err := b.checkAllReached(); err != nil {
 			return err
@@ -54,7 +56,7 @@ func (b *builder) restore() error {
 		return nil
 	}
 	b.startMembers(f.founders)
-	b.seeToUnappliedUsers()
+	b.seeToUnappliedUsers(authInFile)
 	b.concludeRefounding(f.founders, f.absentFounders())
 	return nil
 }
@@ -109,13 +111,13 @@ func (b *builder) amendSnapshot(f *refounding) {
 }
 
 // seeToUnappliedUsers gives the users of a cluster on new hosts their certificates. Any other edit of them waits for apply.
-func (b *builder) seeToUnappliedUsers() {
+func (b *builder) seeToUnappliedUsers(inFile facts.AppliedAuth) {
 	known := b.LastKnownAuth()
-	isAsInFile := known != nil && known.HasSameUsers(b.AuthOfFile())
+	isAsInFile := known != nil && known.HasSameUsers(inFile)
 	switch {
 	case isAsInFile && known.On && b.canIssue():
 		b.issueUserCertificates()
-	case !isAsInFile && (known != nil || b.Cluster.Auth.On()) && !b.FileIsStale():
+	case !isAsInFile && (known != nil || inFile.On) && !b.FileIsStale():
 		b.note("The file has other users than were last applied. A restore does not apply them, so run etcdwiz apply afterwards.")
 	}
 }
@@ -143,7 +145,7 @@ func (b *builder) confirmRestore(f *refounding) {
 		b.confirm(fmt.Sprintf("The cluster %s is founded on these hosts, with the snapshot's keys and no others.", b.Cluster.Name))
 		b.note("These hosts are new. If the cluster that the snapshot came from still runs elsewhere, it is left running: stop it before clients move.")
 	} else {
-		b.confirm(fmt.Sprintf("The cluster %s stops for a moment, and then holds the snapshot's keys and no others. Its present data stays on the hosts, set aside.", b.Cluster.Name))
+		b.confirm(fmt.Sprintf("The cluster %s stops for a moment, and then holds the snapshot's keys in place of its own. Its present data stays on the hosts, set aside.", b.Cluster.Name))
 	}
 	for _, s := range b.Seats() {
 		if !b.Owns(s.Host) && (s.Host.Process != nil || hasData(s)) {

@@ -210,8 +210,12 @@ func (b *builder) changeUsers(changes []users.Change) {
 func (b *builder) noteNewPasswords() {
 	unmade := where(b.WantedUsers().WithPassword, func(name string) bool { return b.PasswordOf(name) == facts.Unmade })
 	if len(unmade) > 0 {
-		b.note("A password is made for %s, and only this state folder will have it. Run etcdwiz state export afterwards to keep it.", facts.Join(unmade))
+		b.note("%s", noteOnNewPasswords(unmade))
 	}
+}
+
+func noteOnNewPasswords(users []string) string {
+	return "A password is made for " + facts.Join(users) + ", and only this state folder will have it. Run etcdwiz state export afterwards to keep it."
 }
 
 // passwordsAreRecorded is false after a run that was cut short between etcd and the journal.

@@ -53,6 +53,9 @@ func (t task) amendSalvaged(ctx context.Context, database string, a plan.Amendme
 	if err != nil {
 		return amended, err
 	}
+	if folders := amended.Contents.Patroni; len(folders) > 0 {
+		t.note("%s", facts.Printable("Patroni's keys under "+facts.Join(folders)+" are left out."))
+	}
 	return amended, t.change(ctx, shell.Format("rm %s", database))
 }
 
@@ -73,11 +76,12 @@ func (t task) amend(ctx context.Context, planned plan.Amendment, fill func(io.Wr
 	var err error
 	if planned.Live != nil {
 		a.Patroni = planned.Live.Patroni
-		if a.Live, err = t.liveAccounts(ctx, *planned.Live); err != nil {
+		if a.Accounts, err = t.liveAccounts(ctx, *planned.Live); err != nil {
 			return facts.Snapshot{}, err
 		}
 	}
-	if a.Live == nil && planned.Known != nil {
+	if a.Accounts == nil && planned.Known != nil {
+		a.Accounts = t.accountsOnDisks(ctx, planned.Disks)
 		// If no password was ever replaced, the database cannot have an old one.
 		a.KeepPasswords = len(t.journal.EndedPasswords) == 0
 		if a.Known, err = t.completeKnownAuth(*planned.Known); err != nil {
@@ -89,57 +93,6 @@ func (t task) amend(ctx context.Context, planned plan.Amendment, fill func(io.Wr
 		return facts.Snapshot{}, err
 	}
 	return snapshot.Amend(ctx, path, fill, a)
-}
-
-// liveAccounts reads the old cluster's users from a snapshot, because etcd's API does not give out their passwords.
-// It returns nil if that fails and the operator has asked to do without the live data.
-func (t task) liveAccounts(ctx context.Context, live facts.Present) (*snapshot.Accounts, error) {
-	if !live.Denied && live.Auth.IsEmpty() {
-		return &snapshot.Accounts{}, nil
-	}
-	accounts, err := t.readLiveAccounts(ctx, live.Denied)
-	switch {
-	case err == nil || ctx.Err() != nil:
-		return &accounts, err
-	case t.Job.SkipBackup:
-		t.note("%s", facts.Printable(fmt.Sprintf("The live users could not be read: %v. The journal and the file decide or, if etcdwiz does not keep the users, the snapshot.", err)))
-		return nil, nil
-	}
-	fix := fixAndRerun
-	if live.Denied {
-		fix = facts.ActAsRoot
-	}
-	return nil, facts.Refusal(checkname.Auth, "", facts.Printable(fmt.Sprintf("The live users could not be read, so nothing was replaced: %v", err)),
-		fix.Then(facts.Say("If they cannot be had, --skip-backup goes on without them.")))
-}
-
-func (t task) readLiveAccounts(ctx context.Context, isDenied bool) (snapshot.Accounts, error) {
-	if t.plainLiveData != "" {
-		return snapshot.ReadAccounts(t.plainLiveData)
-	}
-	source, err := t.snapshotSource(ctx)
-	if err != nil {
-		return snapshot.Accounts{}, err
-	}
-	fetch := func(w io.Writer) error { return t.client(source.Seat).Snapshot(ctx, w, t.progress) }
-	tries := 1
-	if isDenied {
-		// The member's file is copied instead. That works only if it does not change meanwhile.
-		database := source.Host.Settings().Get("data-dir") + "/member/snap/db"
-		fetch = func(w io.Writer) error { return t.on(source.Seat).download(ctx, snapshot.PrintWithHash(database), w) }
-		tries = 5
-	}
-	path, err := t.scratchFile("live.db")
-	if err != nil {
-		return snapshot.Accounts{}, err
-	}
-	defer os.Remove(path)
-	for range tries {
-		if _, err = snapshot.Save(path, fetch); err == nil {
-			return snapshot.ReadAccounts(path)
-		}
-	}
-	return snapshot.Accounts{}, err
 }
 
 // completeKnownAuth adds the hashes of the passwords that are here or have yet to be made, and puts the result in the journal.

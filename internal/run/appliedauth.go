@@ -18,7 +18,7 @@ func (t task) noteAuth(ctx context.Context, auth facts.AppliedAuth, passwords ma
 		return err
 	}
 	auth.ClusterID, auth.Index, auth.Revision = leader.ClusterID, leader.Index, leader.Revision
-	t.journal.Auth, err = withHashes(auth, passwords)
+	t.journal.Auth, err = withHashes(auth.After(t.journal.Auth), passwords)
 	return err
 }
 

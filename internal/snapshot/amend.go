@@ -19,9 +19,9 @@ import (
 
 // Amendment is what a database gets before a cluster is founded on it. Even the zero value deletes Patroni's keys.
 type Amendment struct {
-	// Live, if set, takes the place of the database's accounts.
-	Live *Accounts
-	// Otherwise Known, if set, replaces etcdwiz's users. With KeepPasswords, one whose hash is not known keeps its password.
+	// Accounts, if set, take the place of the database's.
+	Accounts *Accounts
+	// Known, if set, then replaces etcdwiz's users. With KeepPasswords, one whose hash is not known keeps its password.
 	Known         *facts.AppliedAuth
 	KeepPasswords bool
 	// EndsLogins makes etcd refuse every token from before, whatever key has signed it.
@@ -33,6 +33,7 @@ type Amendment struct {
 }
 
 // Amend makes the file path from the snapshot or database that fill writes, and amends it.
+// Of the result's Contents, only Patroni is set. It lists the folders that the original had.
 func Amend(ctx context.Context, path string, fill func(io.Writer) error, a Amendment) (facts.Snapshot, error) {
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
@@ -54,7 +55,9 @@ func Amend(ctx context.Context, path string, fill func(io.Writer) error, a Amend
 	if err := cutToSize(path); err != nil {
 		return facts.Snapshot{}, err
 	}
-	return Inspect(path, true)
+	amended, err := Inspect(path, true)
+	amended.Contents.Patroni = found.folders()
+	return amended, err
 }
 
 // cutToSize drops what follows the database's last page, such as a snapshot's checksum.
@@ -75,9 +78,10 @@ func (a Amendment) amendAccounts(tx *bbolt.Tx) error {
 	if err != nil {
 		return err
 	}
-	if a.Live != nil {
-		accounts = *a.Live
-	} else if a.Known != nil {
+	if a.Accounts != nil {
+		accounts = *a.Accounts
+	}
+	if a.Known != nil {
 		accounts.become(*a.Known, a.KeepPasswords)
 	}
 	if a.EndsLogins {

@@ -45,7 +45,7 @@ func amended(t *testing.T, content buckets, a Amendment) (facts.Snapshot, map[st
 func TestAmendTakesOnlyPatronisKeysOut(t *testing.T) {
 	others := map[string]string{
 		"/service/db/notes": "kept by hand", "/service/db/members/a/b": "nested",
-		"/service/shop/config": "{}", "/service/shop/leader": "web1", "/service/shop/initialize": "1", "/service/shop/members/web1": `{"url":"x"}`,
+		"/service/shop/config": "{}", "/service/shop/leader": "web1", "/service/shop/initialize": "1767171717000000000", "/service/shop/members/web1": `{"url":"x"}`,
 	}
 	h := newHistory()
 	for key, value := range others {
@@ -101,7 +101,7 @@ func TestAmendSettlesTheUsers(t *testing.T) {
 		want      hashes
 	}{
 		"its own":                    {Amendment{}, true, hashes{"root": "old", "gone": "old", "pat": "old", "theirs": "old"}},
-		"the live cluster has none":  {Amendment{Live: &Accounts{}, Known: pat("new")}, false, hashes{}},
+		"the live cluster has none":  {Amendment{Accounts: &Accounts{}}, false, hashes{}},
 		"the journal's":              {Amendment{Known: pat("new"), KeepPasswords: true}, true, hashes{"root": "old", "pat": "new", "theirs": "old"}},
 		"a password may have ended":  {Amendment{Known: pat("")}, true, hashes{"root": "old", "pat": "", "theirs": "old"}},
 		"no password has ever ended": {Amendment{Known: pat(""), KeepPasswords: true}, true, hashes{"root": "old", "pat": "old", "theirs": "old"}},

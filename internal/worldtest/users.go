@@ -36,7 +36,7 @@ func addAuth(w *facts.World, ca *pki.CA) {
 			w.Users.Accepted = append(w.Users.Accepted, user.Name)
 		}
 	}
-	applied := w.AuthOfFile()
+	applied := w.AuthOfFile().After(nil)
 	for i, user := range applied.Users {
 		if user.Password {
 			applied.Users[i].Hash = "hash of the first"
