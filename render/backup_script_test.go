@@ -202,6 +202,13 @@ func TestBackupsLeaveEtcdItsRoom(t *testing.T) {
 	}
 }
 
+func TestADiskTooSmallForTheQuotaStillGetsOneBackup(t *testing.T) {
+	h := newBackupHost(t, 5)
+	h.elsewhere, h.space = WALDir(h.Member), 10*megabyte
+	h.backUp(2021, 2022, 2023)
+	h.holds(2023)
+}
+
 func TestTheLastGoodBackupStays(t *testing.T) {
 	h := newBackupHost(t, 5)
 	h.backUp(2021, 2022, 2023)

@@ -85,6 +85,9 @@ func (m member) giveFile(name string) facts.Fix {
 	if hidden := filter(slices.Sorted(maps.Keys(m.Probe.Keys)), isHidden); len(hidden) > 0 {
 		// Keys of its own must stay readable to etcd, which may read them as anyone does.
 		own := filter(hidden, func(key string) bool { return slices.Contains(m.list.Files(), key) })
+		if len(own) < len(hidden) {
+			fix = fix.Then(facts.ByHand("%s also holds a key that is not etcd's. If another program reads that, move etcd's files to a folder of their own instead. Otherwise:", path.Dir(name)))
+		}
 		if len(own) > 0 {
 			fix = fix.Then(onHost(m.Host, `find -H %s -user root -perm -o=r -exec chown %s {} +`, own, m.serviceUser()).Undoable(facts.Undo{Modes: own}))
 		}

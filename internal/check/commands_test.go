@@ -20,7 +20,7 @@ const (
 	etcdctlFirst  = "etcdctl --endpoints https://10.0.0.11:2379 --cacert /etc/etcd/pki/ca.crt --cert /etc/etcd/pki/server.crt --key /etc/etcd/pki/server.key"
 )
 
-const restartServingSecond = "10.0.0.12: systemctl daemon-reload; systemctl reset-failed etcd.service; timeout 90 systemctl restart etcd.service"
+const restartServingSecond = "10.0.0.12: systemctl daemon-reload; systemctl reset-failed etcd.service; timeout 90 systemctl restart etcd.service --job-mode=ignore-requirements"
 
 // writeEnvFile gives the host's unit a further env file with one variable, where a command can edit it.
 func writeEnvFile(h *facts.Host, variable, value string) {
@@ -75,9 +75,9 @@ func TestCommandsOfTheFirstFix(t *testing.T) {
 	stopped := second(func(h *facts.Host) { Stop(h); h.Service.Result = "success" })
 	corrupt := second(func(h *facts.Host) { h.Etcd.Alarms = []facts.Alarm{{Member: 2, Name: "CORRUPT"}} })
 	rejoin := []string{
-		`10.0.0.12: systemctl stop etcd.service && for d in /var/lib/etcd/member; do [ -e "$d.20300601-120000.old" ] || mv -T "$d" "$d.20300601-120000.old"; done`,
-		"10.0.0.11: for _ in 1 2 3 4; do " + etcdctlFirst + " member remove 2 && break; sleep 2; done",
-		"10.0.0.11: for _ in 1 2 3 4; do " + etcdctlFirst + " member add etcd2 --peer-urls https://10.0.0.12:2380 && break; sleep 2; done",
+		`10.0.0.12: systemctl stop etcd.service --job-mode=ignore-requirements && for d in /var/lib/etcd/member; do [ -e "$d.20300601-120000.old" ] || mv -T "$d" "$d.20300601-120000.old"; done`,
+		twice("member remove 2"),
+		twice("member add etcd2 --peer-urls https://10.0.0.12:2380"),
 		sed("s|^ETCD_INITIAL_CLUSTER_STATE='new'|ETCD_INITIAL_CLUSTER_STATE='existing'|"),
 	}
 	for _, c := range []struct {
@@ -241,4 +241,10 @@ func TestCommandsOfTheFirstFix(t *testing.T) {
 			}
 		})
 	}
+}
+
+// twice is an etcdctl command on the first host, which fails only if a second try does too.
+func twice(args string) string {
+	command := etcdctlFirst + " " + args
+	return "10.0.0.11: " + command + " || { sleep 6; " + command + "; }"
 }

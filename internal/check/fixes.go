@@ -7,6 +7,7 @@ import (
 
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/jobs"
+	"etcdwiz/internal/service"
 	"etcdwiz/internal/settings"
 	"etcdwiz/internal/shell"
 )
@@ -79,13 +80,13 @@ func (m member) restartAfter(steps ...facts.Fix) facts.Fix {
 	return fix.Then(m.cautionOfStart(), command.Undoable(facts.Undo{Restarts: true}))
 }
 
-// restartAndWait returns once the member is back, so that the next command cannot take a second one out.
+// restartAndWait succeeds only once the member is back, so that the next command cannot take a second one out.
 func (m member) restartAndWait() shell.Code {
-	restart := shell.Format("timeout 90 systemctl restart %s", m.Service.Name)
+	restart := shell.Format("timeout 90 systemctl restart %s %s", m.Service.Name, service.Alone)
 	if m.directive("Type").text == "Type=notify" {
 		return restart
 	}
-	return shell.Format("%s && for _ in $(seq 20); do %s endpoint health >/dev/null 2>&1 && break; sleep 1; done", restart, m.etcdctl())
+	return shell.Format("%s && for _ in $(seq 20); do %s endpoint health >/dev/null 2>&1 && break; sleep 1; done && %[2]s endpoint health", restart, m.etcdctl())
 }
 
 // fileFix is the fix for a fault in the member's files. If etcdwiz wrote them, it is apply.

@@ -51,8 +51,10 @@ func reportBlockedMove(w facts.World, r *report, s facts.Seat, move facts.Move) 
 	for _, t := range blocked {
 		callers = append(callers, callerOf(w, t))
 	}
+	// One of them stands for all.
+	clients = clients[:min(1, len(clients))]
 	for _, verdict := range clients {
-		callers = append(callers, verdict.From.String())
+		callers = append(callers, clientsLike(verdict.From))
 	}
 	address := s.Address
 	if len(blocked) == 1 && blocked[0].New == facts.Withheld {
@@ -64,7 +66,7 @@ func reportBlockedMove(w facts.World, r *report, s facts.Seat, move facts.Move) 
 		d.evidence("%s to %s: %s", callerOf(w, t), move.From, t.Old)
 	}
 	for _, verdict := range clients {
-		d.evidence("%s is connected to %s now, and %s would shut it out by %s", verdict.From, move.From, verdict.Kind, verdict.Reason)
+		d.evidence("%s may call %s now, and %s would shut them out by %s", clientsLike(verdict.From), move.From, verdict.Kind, verdict.Reason)
 	}
 	d.advise("Allow those calls, on the hosts (nft list ruleset, firewall-cmd, ufw) and in any security group. Or put the old port and address back in the file.")
 }
@@ -80,21 +82,24 @@ func reportUndecidedMove(w facts.World, r *report, s facts.Seat, trials []facts.
 	d.advise("See for yourself that no firewall blocks it.")
 }
 
-// clientsLeftBehind are those connected to the old port that the member's firewall would keep from the new one.
-// No call can be made from their hosts, so only its rules can tell.
+// clientsLeftBehind are the addresses that the member's firewall lets in at the old client port, and would keep from the new.
+// No call can be made from there, so only its rules can tell. The members' hosts have had their trials.
 func clientsLeftBehind(w facts.World, s facts.Seat, move facts.Move) []firewall.Verdict {
-	var verdicts []firewall.Verdict
-	for _, c := range s.Host.Callers {
-		if move.Peer || c.Node != "" || isBeingShutOut(w, s, c.From) {
-			continue
-		}
-		before := s.Host.Firewall.Judge(c.From, int(c.To.Port()))
-		after := s.Host.Firewall.Judge(c.From, portOf(move.To))
-		if before.Admitted && !after.Admitted && !slices.Contains(verdicts, after) {
-			verdicts = append(verdicts, after)
-		}
+	if move.Peer {
+		return nil
 	}
-	return verdicts
+	return filter(s.Host.Firewall.LeftBehind(portOf(move.From), portOf(move.To)), func(v firewall.Verdict) bool {
+		isMember := slices.ContainsFunc(w.AllHosts(), func(h *facts.Host) bool { return slices.Contains(h.Addresses, v.From) })
+		return !isMember && !isBeingShutOut(w, s, v.From)
+	})
+}
+
+// clientsLike words an address that stands for a range.
+func clientsLike(address netip.Addr) string {
+	if address.IsUnspecified() {
+		return "clients on other hosts"
+	}
+	return "clients such as " + address.String()
 }
 
 // isBeingShutOut reports whether a rule of etcdwiz's lets a client in, and the file no longer does.

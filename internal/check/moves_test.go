@@ -48,11 +48,10 @@ func TestBlockedMoves(t *testing.T) {
 		}},
 		{name: "it has, and something else blocks", do: opened(laptop.String()), want: "error 10.0.0.11"},
 		{name: "the file shuts the laptop out", do: opened()},
-		{name: "a connected client has a rule for the old port only", do: func(w *facts.World) {
+		{name: "clients have a rule for the old port only, and none is connected", do: func(w *facts.World) {
 			tried(client, "etcd2", facts.Open, facts.Open)(w)
-			Connect(w, client.From)
 			RunFirewalld(w.Hosts[0])
 			w.Hosts[0].Firewall.Present = w.Hosts[0].Firewall.RulesFor([]firewall.Opening{{Port: 2379}})
-		}, want: "error 10.0.0.11", says: "10.0.9.1 is connected"},
+		}, want: "error 10.0.0.11", says: "blocked from clients on other hosts"},
 	})
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/service"
 	"etcdwiz/internal/settings"
 	"etcdwiz/internal/shell"
 )
@@ -62,7 +63,7 @@ func (m member) stopAndSetDataAside(w facts.World) facts.Fix {
 	var fix facts.Fix
 	var commands []string
 	if m.Service.Loaded && m.startRisk != facts.RunsElsewhere {
-		commands = append(commands, string(shell.Format("systemctl stop %s", m.Service.Name)))
+		commands = append(commands, string(shell.Format("systemctl stop %s %s", m.Service.Name, service.Alone)))
 	} else {
 		fix = facts.ByHand("First stop etcd on %s, and keep it from starting until the rest is done.", m.Address)
 	}
@@ -83,14 +84,14 @@ func (m member) stopAndSetDataAside(w facts.World) facts.Fix {
 // replaceEntry has the peer take the member off the member list, and add it as a new one.
 func (m member) replaceEntry(w facts.World, peer member, name string) facts.Fix {
 	// etcd refuses a change of members for five seconds after one has connected.
-	withRetries := func(args shell.Code) facts.Fix {
-		return onHost(peer.Host, "for _ in 1 2 3 4; do %s %s && break; sleep 2; done", peer.etcdctl(), args)
+	withRetry := func(args shell.Code) facts.Fix {
+		return onHost(peer.Host, "%s %s || { sleep 6; %[1]s %[2]s; }", peer.etcdctl(), args)
 	}
 	var fix facts.Fix
 	if old, listed := m.entryOfHost(w); listed {
-		fix = withRetries(shell.Format("member remove %s", hexID(old.ID)))
+		fix = withRetry(shell.Format("member remove %s", hexID(old.ID)))
 	}
-	return fix.Then(withRetries(shell.Format("member add %s --peer-urls %s", name, m.list.Get(settings.PeerPort.Advertise()))))
+	return fix.Then(withRetry(shell.Format("member add %s --peer-urls %s", name, m.list.Get(settings.PeerPort.Advertise()))))
 }
 
 // setJoinSettings changes the settings that are not yet as a joining member needs them.

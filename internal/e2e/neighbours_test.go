@@ -53,8 +53,16 @@ func TestSweepNeighboursAreLeftAlone(t *testing.T) {
 
 	r.save()
 	r.apply()
+	for unit, tie := range map[string]string{"needy": "Requires", "bound": "BindsTo"} {
+		r.On(1, fmt.Sprintf(`printf '[Unit]\n%s=etcd.service\nAfter=etcd.service\n[Service]\nExecStart=/bin/sleep infinity\n' >/etc/systemd/system/%s.service; systemctl start %[2]s`, tie, unit))
+	}
+	const needyProcess = "systemctl show -p MainPID needy"
+	needyBefore := r.On(1, needyProcess)
+	r.must("restart")
 	r.must("backup", "--out", "prod.db")
 	r.must("restore", "prod.db", "--confirm", "prod")
+	r.equal("the unit that requires etcd", r.On(1, needyProcess), needyBefore)
+	r.On(1, "timeout 20 sh -c 'until systemctl -q is-active bound; do sleep 0.1; done'")
 	r.On(1, "systemctl stop etcd")
 	r.must("doctor", "--fix", "--yes")
 	r.must("status")

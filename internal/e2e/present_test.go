@@ -129,6 +129,9 @@ func TestSweepRestoreGuessesNothing(t *testing.T) {
 		r.write("cluster.yaml", drill)
 		r.contains(r.refused("owner", restoreBackup...).Summary, "still serves on "+r.Address(1))
 	})
+	r.On(1, "systemctl stop ssh.socket ssh.service || :")
+	r.run(restoreBackup...).exits(2).says("--fenced " + name(1))
+	r.On(1, "systemctl start ssh")
 	apart := r.colleague()
 	r.write("cluster.yaml", production)
 

@@ -43,9 +43,6 @@ func (p *pass) tryMoves(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	for _, h := range w.Hosts {
-		h.Callers = p.callers[h.Node]
-	}
 	// The plan does without a host that a check has found unfit.
 	moves := slices.DeleteFunc(plan.Moves(w), func(m facts.Move) bool { return !p.preview.Plan.Needs(m.Node) })
 	w.MoveTrials = observe.TryMoves(ctx, p.engine.fleet, w, moves)

@@ -59,7 +59,7 @@ func (p *pass) observeForRestore(ctx context.Context) (err error) {
 		if err := p.checkFileIsTheClusters(); err != nil {
 			return err
 		}
-		w.Elsewhere = observe.All(ctx, p.engine.fleet, p.formerMembers())
+		w.Elsewhere = observe.FormerHosts(ctx, p.engine.fleet, p.formerMembers(), w.Seats())
 	}
 	if w.Present, err = observe.Present(ctx, p.engine.fleet, *w); err != nil {
 		return facts.Refusal(checkname.Snapshot, "", facts.Printable(fmt.Sprintf("The cluster serves, but its users and Patroni's keys cannot be read: %v.", err)),

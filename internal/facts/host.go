@@ -19,6 +19,8 @@ type Host struct {
 	Node, Address string
 	// Failure says why the host could not be read. If it is set, nothing below is.
 	Failure *Finding
+	// PortAnswers means that the client port takes connections all the same. It is tried only on a restore's former hosts.
+	PortAnswers bool
 
 	Hostname, System, Arch string
 	// Identity is equal for two hosts only if they are one machine reached twice.

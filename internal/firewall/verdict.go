@@ -84,6 +84,19 @@ func (s State) Leak(port int, wanted []Opening) (Verdict, bool) {
 	return admitted[0], true
 }
 
+// LeftBehind stands for the addresses that the firewalls let in at one port, and not at another.
+func (s State) LeftBehind(oldPort, newPort int) []Verdict {
+	admitted, _ := s.split(Opening{Port: oldPort}, nil)
+	var shut []Verdict
+	for _, before := range admitted {
+		after := s.Judge(before.From, newPort)
+		if !after.Admitted {
+			shut = append(shut, after)
+		}
+	}
+	return shut
+}
+
 // split judges an opening's addresses, less those of the exceptions.
 func (s State) split(o Opening, exceptions []Opening) (admitted, shut []Verdict) {
 	for _, from := range s.samples(o, exceptions) {

@@ -51,7 +51,7 @@ func (b *builder) removeLeaver(r *roster, l leaver) {
 		b.uninstall(*l.seat)
 		b.nextStage()
 	case l.Started():
-		b.note("The host of %s cannot be reached. It cannot rejoin, but keeps its data and its keys: wipe it when you can.", l.name)
+		b.note("The host of %s cannot be reached. It cannot rejoin, but keeps its data and its keys. Wipe it when you can. If it is in other hands, etcdwiz certs rotate-ca ends those keys.", l.name)
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 
 	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/jobs"
 	"etcdwiz/internal/settings"
 	"etcdwiz/render"
 )
@@ -22,6 +23,22 @@ func checkNotServingElsewhere(w facts.World) error {
 	return facts.Refusal(checkname.Owner, addresses[0],
 		fmt.Sprintf("The cluster %s still serves on %s, which the file does not list. This restore would give it up.", w.Cluster.Name, facts.Join(addresses)),
 		facts.Say("For a drill or a migration, put this file in a folder of its own, without the state folder. To move the cluster with no pause, list the old hosts beside the new ones, and apply."))
+}
+
+// confirmFormerHosts names the hosts on which this state folder's cluster is given up. One that cannot be read,
+// and whose client port answers all the same, may be serving.
+func (b *builder) confirmFormerHosts() {
+	var addresses []string
+	for _, h := range b.Elsewhere {
+		addresses = append(addresses, h.Address)
+		if h.PortAnswers {
+			b.Confirmations = append(b.Confirmations, Confirmation{Flag: jobs.FencedFlag, Word: h.Node, Text: fmt.Sprintf(
+				"%s, at %s, cannot be read, and its client port answers. It must be switched off. For a drill, put this file in a folder of its own instead.", h.Node, h.Address)})
+		}
+	}
+	if len(addresses) > 0 {
+		b.confirm("The cluster on " + facts.Join(addresses) + " is given up.")
+	}
 }
 
 // checkNewClusterCanForm holds a restore and a recovery to what apply refuses too.

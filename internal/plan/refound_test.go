@@ -100,7 +100,7 @@ func TestRecover(t *testing.T) {
 		{name: "the fresher is said to be lost", nodes: 2, job: jobs.Job{Kind: jobs.Recover, Nodes: []string{"etcd2"}}, then: func(w *facts.World) { survive(w, 5, 9) },
 			want: "begin | 1:stop 2:stop | 1:salvage | commit | 1:swap | new | 1:write | 1:start | 1:serve | 2:stop 2:set 2:prepare 2:write | 2:add 2:start 2:promote 2:serve | verify", says: "recovered from etcd1"},
 		{name: "the fresher has left the file", nodes: 5, job: job, then: func(w *facts.World) { survive(w, 5, 9); Drop(w, 2) },
-			want: "begin | 1:stop 3:stop 4:stop 5:stop 2:stop | 1:salvage | commit | 2:stop 2:set 2:uninstall 1:swap | new | 1:write | 1:start | 1:serve | 3:prepare 3:write 4:prepare 4:write 5:prepare 5:write | 3:add 3:start 3:promote 3:serve | 4:add 4:start 4:promote 4:serve | 5:add 5:start 5:promote 5:serve | verify", says: "etcd2 has got further"},
+			want: "refused", says: "has writes that no node of the file has"},
 		{name: "cut short before the commit, since when the survivor may have run", nodes: 2, job: job, then: func(w *facts.World) { survive(w, 5); begun(w, jobs.Recover, facts.Preparing, facts.Prepared) },
 			want: "begin | 1:stop 2:stop | 1:salvage | commit | 1:swap | new | 1:write | 1:start | 1:serve | 2:prepare 2:write | 2:add 2:start 2:promote 2:serve | verify"},
 		{name: "cut short after the commit", nodes: 2, job: job, then: func(w *facts.World) { survive(w, 5); begun(w, jobs.Recover, facts.Committed, facts.Prepared) },

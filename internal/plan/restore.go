@@ -19,6 +19,7 @@ func (b *builder) restore() error {
 	}
 	authInFile := b.AuthOfFile()
 	b.Cluster = withAuthInForce(b.World)
+	b.leaveOutBackupCommand()
 	if !b.journal.Formed() || len(b.Seats()) == 0 {
 		if err := b.checkAllReached(); err != nil {
 			return err
@@ -59,6 +60,16 @@ func (b *builder) restore() error {
 	b.seeToUnappliedUsers(authInFile)
 	b.concludeRefounding(f.founders, f.absentFounders())
 	return nil
+}
+
+// leaveOutBackupCommand is for a cluster that begins with this restore. That may be a drill, whose backups must not
+// be sent where the real cluster's go.
+func (b *builder) leaveOutBackupCommand() {
+	beginsHere := !b.journal.Formed() || len(b.journal.GivenUp) == 0 && b.journal.Restoration.Phase == facts.Refounded
+	if beginsHere && b.Cluster.Backup.After != "" {
+		b.Cluster.Backup.After = ""
+		b.note("backup.after is left out, in case this is a drill. If it is none, run etcdwiz apply afterwards.")
+	}
 }
 
 // absentFounders names the new cluster's members that were lost after the job had begun.
@@ -144,6 +155,7 @@ func (b *builder) confirmRestore(f *refounding) {
 	if b.Record() == nil {
 		b.confirm(fmt.Sprintf("The cluster %s is founded on these hosts, with the snapshot's keys and no others.", b.Cluster.Name))
 		b.note("These hosts are new. If the cluster that the snapshot came from still runs elsewhere, it is left running: stop it before clients move.")
+		b.confirmFormerHosts()
 	} else {
 		b.confirm(fmt.Sprintf("The cluster %s stops for a moment, and then holds the snapshot's keys in place of its own. Its present data stays on the hosts, set aside.", b.Cluster.Name))
 	}
@@ -172,7 +184,8 @@ func (b *builder) checkSnapshotFits(s facts.Seat) error {
 		b.note("The snapshot is from etcd %s, more than one release before %s. Its keys carry over.", snap.Series.Series(), v.Series())
 	}
 	if quota := Settings(b.World, s).Quota(); snap.Size >= quota {
-		b.note("The snapshot is larger than the quota of %s, so the first write raises the alarm NOSPACE. Raise quota-backend-bytes, or run etcdwiz defrag afterwards.", facts.Size(quota))
+		return facts.Refusal(checkname.Snapshot, s.Address, fmt.Sprintf("The snapshot takes %s, and the quota is %s. The restored cluster would refuse every write.", facts.Size(snap.Size), facts.Size(quota)),
+			facts.ByHand("Raise quota-backend-bytes under etcd.options in the file. Nothing was changed."))
 	}
 	return checkRoom(s, snap.Size, nil)
 }

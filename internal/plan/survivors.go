@@ -76,10 +76,9 @@ func (b *builder) bestSurvivor() (survivor, error) {
 	if best.data.Last > 0 {
 		b.note("%s is the freshest in the file. All of its log is kept, and whatever the others agreed on after its entry %d is lost.", best.Name, best.data.Last)
 	}
-	for _, s := range all {
-		if compareSurvivors(s, best) > 0 {
-			b.note("%s has got further, but the file no longer lists it. To keep its writes, put it back and run etcdwiz recover again.", s.Name)
-		}
+	if fresher := slices.MaxFunc(all, compareSurvivors); compareSurvivors(fresher, best) > 0 {
+		return best, facts.Refusal(checkname.Quorum, fresher.Address, fresher.Address+" has writes that no node of the file has, and the file no longer lists it.",
+			facts.ByHand("Put the node %s back in the file with that address, and run etcdwiz recover again. To do without those writes, add --lost %[1]s then.", fresher.Called()))
 	}
 	return best, nil
 }

@@ -22,13 +22,23 @@ func ownName(s facts.Service) string {
 	return path.Base(s.Paths[0])
 }
 
+// Alone, as a flag of systemctl's, keeps a stop or a restart from spreading to the units that require etcd.
+const Alone = "--job-mode=ignore-requirements"
+
+// boundUnits is a file that lists the units which went down with this one. Nothing keeps those with BindsTo running.
+func (s systemd) boundUnits() string { return "/run/etcdwiz-bound-to-" + s.unit }
+
 func (s systemd) Start() shell.Code {
-	return shell.Format("systemctl reset-failed %s 2>/dev/null || :; systemctl --no-block start %[1]s", s.unit)
+	return shell.Format(`systemctl reset-failed %s 2>/dev/null || :; systemctl --no-block start %[1]s
+[ ! -e %[2]s ] || { systemctl --no-block start -- $(cat %[2]s) || :; rm %[2]s; }`, s.unit, s.boundUnits())
 }
 
 func (s systemd) Stop() shell.Code {
 	// Stopping a unit that does not exist is status 5.
-	return shell.Format("systemctl stop %s 2>/dev/null || [ $? = 5 ]", s.unit)
+	return shell.Format(`for bound in $(systemctl show -p BoundBy %s 2>/dev/null | cut -d = -f 2-); do
+	! systemctl -q is-active -- "$bound" || printf '%%s\n' "$bound" >>%s
+done
+systemctl stop %[1]s %[3]s 2>/dev/null || [ $? = 5 ]`, s.unit, s.boundUnits(), Alone)
 }
 
 func (s systemd) Disable() shell.Code {

@@ -110,7 +110,7 @@ share_out() {
 
 make_room() {
 	share_out
-	if [ "$size" -gt "$room" ] || [ $((last + size)) -gt "$room_meanwhile" ]; then
+	if [ $((last + size)) -gt "$room_meanwhile" ]; then
 		[ "$reserved" = 0 ] || shrink_to "$room"
 		echo "$no_room $dir has $((free / 1000000)) MB free, a backup takes $((size / 1000000)) MB, and etcd may need $((reserved / 1000000)) MB there." >&2
 		exit 1

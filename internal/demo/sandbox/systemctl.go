@@ -73,6 +73,7 @@ func (h *Host) answer(pipe string, args []string) {
 // Systemctl does what the command of that name does on the host, for etcdwiz's units alone.
 func (h *Host) Systemctl(args ...string) (string, error) {
 	flags := pflag.NewFlagSet("systemctl", pflag.ContinueOnError)
+	flags.String("job-mode", "", "")
 	flags.SetOutput(io.Discard)
 	flags.BoolP("quiet", "q", false, "")
 	flags.Bool("no-pager", false, "")
