@@ -116,6 +116,7 @@ func storedThingsWork(t *testing.T, oldBuild string) {
 	writer := r.writer()
 	r.apply()
 	writer.check("the first apply")
+	writer.stop()
 	r.contains(r.On(1, "cat /etc/etcd/etcd.env"), "PEER_CERT_ALLOWED_CN")
 	r.contains(r.On(1, "cat /etc/etcd/etcdwiz-backup.sh"), "backup-order")
 

@@ -31,6 +31,8 @@ type writer struct {
 	pool   *pool
 	prefix string
 	lease  clientv3.LeaseID
+	// stop ends it before the test does.
+	stop func()
 
 	mu sync.Mutex
 	// acknowledged and watched hold keys by revision.
@@ -68,11 +70,12 @@ func (r *rig) startWriter(source func() (access, error)) *writer {
 	}
 	ctx, cancel := context.WithCancel(context.Background())
 	var wg sync.WaitGroup
-	r.t.Cleanup(func() {
+	w.stop = sync.OnceFunc(func() {
 		cancel()
 		wg.Wait()
 		w.pool.close()
 	})
+	r.t.Cleanup(w.stop)
 	r.check(w.pool.reseed())
 	wg.Go(func() { every(ctx, 200*time.Millisecond, func() { w.pool.follow(ctx) }) })
 
