@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"path/filepath"
-	"strings"
 	"testing"
 	"time"
 
@@ -70,8 +69,8 @@ func TestAFetchedBackupIsOfferedForARestore(t *testing.T) {
 		o.press("enter")
 		o.choose("Restore")
 		o.press("tab right enter")
-		job := o.engine.jobs[0]
-		o.expect("job", fmt.Sprint(job.Kind, " ", filepath.Base(job.File), " ", job.Copied), "restore etcd1-old.db true")
+		job := o.engine.jobs[0].(*jobs.Restore)
+		o.expect("job", fmt.Sprint(jobs.KindOf(job), " ", filepath.Base(job.File), " ", job.Copied), "restore etcd1-old.db true")
 	})
 }
 
@@ -122,7 +121,7 @@ func TestRecoveryIsOfferedWithoutAQuorumAndWantsEachNameTyped(t *testing.T) {
 		o.expect("steps done", fmt.Sprint(o.engine.done), "[]")
 		o.press("backspace 3 enter")
 		o.sees("The cluster is healthy")
-		o.expect("job", strings.Join(o.engine.jobs[0].Args(), " "), "recover --lost etcd2")
+		o.expect("job", o.engine.commands(), "etcdwiz recover --lost etcd2")
 	})
 }
 
@@ -133,16 +132,16 @@ func TestARestoreCanGoWithoutSavingTheLiveData(t *testing.T) {
 		o.press("tab tab right")
 		o.sees("only set aside on the hosts")
 		o.press("enter")
-		o.expect("job", fmt.Sprint(o.engine.jobs[0].Args()), "[restore --skip-backup]")
+		o.expect("job", o.engine.commands(), "etcdwiz restore --skip-backup")
 	})
 }
 
 func TestAnUnfinishedRestoreIsResumedWithItsFile(t *testing.T) {
 	story(t, func(o *operator) {
 		o.engine.saved, o.engine.situation = cluster(3), engine.Unfinished
-		o.engine.pending = jobs.Job{Kind: jobs.Restore, File: "/safe/prod.db"}
+		o.engine.pending = &jobs.Restore{File: "/safe/prod.db"}
 		o.open(Options{})
 		o.sees("The last run, restore /safe/prod.db, did not finish")
-		o.expect("file", o.engine.jobs[0].File, "/safe/prod.db")
+		o.expect("file", o.engine.jobs[0].(*jobs.Restore).File, "/safe/prod.db")
 	})
 }

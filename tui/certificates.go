@@ -36,15 +36,13 @@ func certificateLines(found engine.Certificates, width int) []string {
 }
 
 // renewCertificates asks whose only on an adopted cluster, which is the kind that kubeadm's is.
-func renewCertificates(d *dashboard, _ string) {
+func renewCertificates(d *dashboard, member string) {
+	job := &jobs.Renew{}
 	if !d.cluster.Etcd.Adopted {
-		d.operate("Renew", "", jobs.Job{Kind: jobs.Renew}, nil)
+		d.operate(job.Help().Title, "", job, nil)
 		return
 	}
-	d.pick("Renew", "Whose certificates should be renewed?", "Renew", []choice{
-		{"", "the members'", "Those of the members and of the admin client."},
-		{"kubeadm", "kubeadm's", "Those of its API server and health check. During a CA rotation, this moves them to the new CA."},
-	}, func(answer string) jobs.Job { return jobs.Job{Kind: jobs.Renew, Kubeadm: answer != ""} })
+	d.openJob(job, member)
 }
 
 func issueCertificate(d *dashboard, _ string) {

@@ -54,8 +54,8 @@ func TestRenewAsksWhoseOnAnAdoptedCluster(t *testing.T) {
 		name, keys string
 		want       jobs.Job
 	}{
-		{"the members'", "enter", jobs.Job{Kind: jobs.Renew}},
-		{"kubeadm's", "right enter", jobs.RenewKubeadm},
+		{"the members'", "enter", &jobs.Renew{}},
+		{"kubeadm's", "right enter", &jobs.Renew{Kubeadm: true}},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			story(t, func(o *operator) {
@@ -63,7 +63,7 @@ func TestRenewAsksWhoseOnAnAdoptedCluster(t *testing.T) {
 				o.choose("Renew certificates")
 				o.sees("Whose certificates")
 				o.press(c.keys)
-				o.expect("the job", fmt.Sprint(o.engine.jobs), fmt.Sprint([]jobs.Job{c.want}))
+				o.expect("the job", o.engine.commands(), jobs.Command(c.want))
 			})
 		})
 	}

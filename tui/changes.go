@@ -26,7 +26,7 @@ func (d *dashboard) request(name, intro string, r engine.Request, change func(*s
 	if change != nil {
 		op.edit, op.unsaved = &edit{change: change}, true
 	}
-	if r.Job.Kind != jobs.Destroy {
+	if !r.Job.Rules().EndsCluster {
 		op.next = op.openDashboard
 	}
 	d.app.push(op)
@@ -35,7 +35,7 @@ func (d *dashboard) request(name, intro string, r engine.Request, change func(*s
 
 // change applies an edit of the file.
 func (d *dashboard) change(name, what string, change func(*spec.Cluster) error) {
-	d.operate(name, d.announce(what), jobs.Job{Kind: jobs.Apply}, change)
+	d.operate(name, d.announce(what), &jobs.Apply{}, change)
 }
 
 // announce completes the sentence that says what becomes of the file.
@@ -50,16 +50,6 @@ func (d *dashboard) trial(change func(*spec.Cluster) error) error {
 		return err
 	}
 	return c.Validate()
-}
-
-func onCluster(name string, kind jobs.Kind) func(*dashboard, string) {
-	return func(d *dashboard, _ string) { d.operate(name, "", jobs.Job{Kind: kind}, nil) }
-}
-
-func onMember(name string, kind jobs.Kind) func(*dashboard, string) {
-	return func(d *dashboard, member string) {
-		d.operate(name, "", jobs.Job{Kind: kind, Nodes: []string{member}}, nil)
-	}
 }
 
 func addMembers(d *dashboard, _ string) {
@@ -188,48 +178,6 @@ func upgrade(d *dashboard, _ string) {
 		} else if a.AsksVersion() {
 			what = "asks for etcd " + strings.TrimSpace(a.Version)
 		}
-		d.request("Upgrade", d.announce(what), engine.Request{Job: jobs.Job{Kind: jobs.Apply}, NewSource: true}, a.Upgrade)
-	})
-}
-
-// pick asks one question, and plans the job that the answer stands for. The first choice is the default.
-func (d *dashboard) pick(name, intro, label string, choices []choice, job func(answer string) jobs.Job) {
-	answer := choices[0].value
-	d.ask(page{name: name, intro: intro, fields: func() []field {
-		return []field{{label: label, value: bind(&answer), choices: choices}}
-	}}, nil, func() { d.operate(name, "", job(answer), nil) })
-}
-
-func defragment(d *dashboard, _ string) {
-	d.pick("Defragment", "Should the keys' history be dropped first?", "History", []choice{
-		{"", "keep", "Only free space is reclaimed. Under the alarm NOSPACE, the history is compacted all the same."},
-		{"compact", "compact", "Every revision but the latest is dropped. A watch from an older one fails."},
-	}, func(answer string) jobs.Job { return jobs.Job{Kind: jobs.Defrag, Compact: answer != ""} })
-}
-
-func rotateCA(d *dashboard, _ string) {
-	d.pick("Rotate CA", "Should the rotation rest, so that outside clients can move over?", "Rest", []choice{
-		{"", "no, finish", "The plan names the clients that this would cut off. This also finishes a rotation that rests."},
-		{string(jobs.Trusted), "after trust", "The way with no outage. It rests once the members trust both CAs, and says how to move each client."},
-		{string(jobs.Swapped), "after leaves", "It rests once the members also have certificates from the new CA, which clients must trust by then."},
-	}, func(answer string) jobs.Job { return jobs.Job{Kind: jobs.RotateCA, StopAfter: jobs.Phase(answer)} })
-}
-
-func destroy(d *dashboard, _ string) {
-	d.pick("Destroy", "What should become of the cluster's data?", "Data", []choice{
-		{"", "set aside", "It stays on each host, in a folder of its own."},
-		{"purge", "delete", "It is deleted on every host, and cannot be brought back."},
-	}, func(answer string) jobs.Job { return jobs.Job{Kind: jobs.Destroy, Purge: answer != ""} })
-}
-
-func rebootHosts(d *dashboard, member string) {
-	var node, command string
-	d.ask(page{name: "Reboot", intro: "Which hosts should reboot, and what should run on each first?", fields: func() []field {
-		return []field{
-			{label: "Hosts", value: bind(&node), choices: []choice{{"", "all", "One at a time, the leader last."}, {member, clean(member), "The selected member's host alone."}}},
-			{label: "First run", value: bind(&command), placeholder: "nothing", help: "A command for root, such as: apt-get update && apt-get -y upgrade"},
-		}
-	}}, nil, func() {
-		d.operate("Reboot", "", jobs.Job{Kind: jobs.Reboot, Nodes: strings.Fields(node), Run: strings.TrimSpace(command)}, nil)
+		d.request("Upgrade", d.announce(what), engine.Request{Job: &jobs.Apply{}, NewSource: true}, a.Upgrade)
 	})
 }

@@ -222,18 +222,18 @@ func TestTheMenuAsksForTheJobsOfTheCommandLine(t *testing.T) {
 		item, keys string
 		want       jobs.Job
 	}{
-		{"Replace NODE", "", jobs.Job{Kind: jobs.Replace, Nodes: []string{"etcd2"}}},
-		{"Restart NODE", "", jobs.Job{Kind: jobs.Restart, Nodes: []string{"etcd2"}}},
-		{"Restart all", "", jobs.Job{Kind: jobs.Restart}},
-		{"Apply the file", "", jobs.Job{Kind: jobs.Apply}},
-		{"Defragment", "enter", jobs.Job{Kind: jobs.Defrag}},
-		{"Defragment", "right enter", jobs.Job{Kind: jobs.Defrag, Compact: true}},
-		{"Renew certificates", "", jobs.Job{Kind: jobs.Renew}},
-		{"Rotate the CA", "enter", jobs.Job{Kind: jobs.RotateCA}},
-		{"Rotate the CA", "right enter", jobs.Job{Kind: jobs.RotateCA, StopAfter: jobs.Trusted}},
-		{"Rotate the CA", "left enter", jobs.Job{Kind: jobs.RotateCA, StopAfter: jobs.Swapped}},
-		{"Destroy", "enter", jobs.Job{Kind: jobs.Destroy}},
-		{"Destroy", "right enter", jobs.Job{Kind: jobs.Destroy, Purge: true}},
+		{"Replace NODE", "", &jobs.Replace{Nodes: []string{"etcd2"}}},
+		{"Restart NODE", "", &jobs.Restart{Nodes: []string{"etcd2"}}},
+		{"Restart all", "", &jobs.Restart{}},
+		{"Apply the file", "", &jobs.Apply{}},
+		{"Defragment", "enter", &jobs.Defrag{}},
+		{"Defragment", "right enter", &jobs.Defrag{Compact: true}},
+		{"Renew certificates", "", &jobs.Renew{}},
+		{"Rotate the CA", "enter", &jobs.RotateCA{}},
+		{"Rotate the CA", "right enter", &jobs.RotateCA{StopAfter: jobs.Trusted}},
+		{"Rotate the CA", "left enter", &jobs.RotateCA{StopAfter: jobs.Swapped}},
+		{"Destroy", "enter", &jobs.Destroy{}},
+		{"Destroy", "right enter", &jobs.Destroy{Purge: true}},
 	} {
 		t.Run(strings.TrimSpace(c.item+" "+c.keys), func(t *testing.T) {
 			story(t, func(o *operator) {
@@ -242,7 +242,7 @@ func TestTheMenuAsksForTheJobsOfTheCommandLine(t *testing.T) {
 				o.choose(c.item)
 				// The last Enter is held down.
 				o.press(c.keys + " enter enter")
-				o.expect(c.item, fmt.Sprint(o.engine.jobs), fmt.Sprint([]jobs.Job{c.want}))
+				o.expect(c.item, o.engine.commands(), jobs.Command(c.want))
 				o.changedNothing()
 				o.accept()
 				o.sees("The cluster is healthy")

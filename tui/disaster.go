@@ -1,52 +1,27 @@
 package tui
 
 import (
+	"cmp"
 	"slices"
 
-	"etcdwiz/internal/answers"
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/jobs"
 )
 
 const recoverKey = "v"
 
-func restore(d *dashboard, _ string) {
-	file := d.snapshot
-	var copied, skipBackup, identity string
-	d.ask(page{name: "Restore", intro: "Which snapshot should the cluster go back to?", fields: func() []field {
-		return []field{
-			snapshotField(&file, "none; finish a restore that was begun"),
-			{label: "It is", value: bind(&copied), choices: []choice{
-				{"", "a snapshot", "From etcdwiz or etcdctl snapshot save. Its SHA-256 is verified."},
-				{"copied", "a copy of member/snap/db", "It has no checksum, as --skip-hash-check allows."},
-			}},
-			{label: "Live data", value: bind(&skipBackup), choices: []choice{
-				{"", "save it first", "If the cluster serves, a snapshot of it goes to the state folder."},
-				{"skip", "do not save it", "It is only set aside on the hosts, as with --skip-backup."},
-			}},
-			identityField(&identity),
-		}
-	}}, func() error { return checkPlace(file) }, func() {
-		job := jobs.Job{Kind: jobs.Restore, File: d.place(file), Identities: d.keyFiles(identity), Copied: copied != "", SkipBackup: skipBackup != ""}
-		d.operate("Restore", "", job, nil)
+// restore adds the fields for files to the job's own dialog.
+func restore(d *dashboard, member string) {
+	job, file, identity := &jobs.Restore{}, d.snapshot, ""
+	form := newJobForm(d, job, member)
+	help := job.Help()
+	d.ask(page{name: help.Title, intro: help.Intro, fields: func() []field {
+		return slices.Concat([]field{snapshotField(&file, "none; finish a restore that was begun")}, form.fields, []field{identityField(&identity)})
+	}}, func() error { return cmp.Or(checkPlace(file), form.check()) }, func() {
+		job := form.answered().(*jobs.Restore)
+		job.File, job.Identities = d.place(file), d.keyFiles(identity)
+		d.operate(help.Title, "", job, nil)
 	})
-}
-
-func recoverCluster(d *dashboard, _ string) {
-	var lost string
-	d.ask(page{name: "Recover", intro: "Should any member count as lost although it still has data?", fields: func() []field {
-		return []field{{
-			label: "Lost", value: bind(&lost), keys: []string{"lost"}, list: true, placeholder: "none",
-			help: "Names, as for --lost. Wiped and unreachable members count as lost anyway. The plan comes next.",
-		}}
-	}}, func() error {
-		for _, name := range answers.Entries(lost) {
-			if _, listed := d.cluster.Member(name); !listed {
-				return fieldProblem("lost", "The file has no node "+clean(name)+".")
-			}
-		}
-		return nil
-	}, func() { d.operate("Recover", "", jobs.Job{Kind: jobs.Recover, Nodes: answers.Entries(lost)}, nil) })
 }
 
 // quorumGone needs a host that answers: if none does, the fault may be the laptop's.

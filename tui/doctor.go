@@ -86,5 +86,5 @@ func (d *doctorScreen) view(width, _ int) frame {
 }
 
 func (d *dashboard) openDoctor() {
-	d.app.push(newDoctor(d.app, d.cluster, func() { d.operate("Fix", "", jobs.Job{Kind: jobs.Mend}, nil) }))
+	d.app.push(newDoctor(d.app, d.cluster, func() { d.operate("Fix", "", &jobs.Mend{}, nil) }))
 }

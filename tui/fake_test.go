@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -63,7 +64,7 @@ type fake struct {
 }
 
 func newFake() *fake {
-	return &fake{pending: jobs.Job{Kind: jobs.Apply}, statuses: make(chan facts.Status), log: make(chan string)}
+	return &fake{pending: &jobs.Apply{}, statuses: make(chan facts.Status), log: make(chan string)}
 }
 
 func (f *fake) File() string                         { return "cluster.yaml" }
@@ -264,4 +265,13 @@ func wait(ctx context.Context, release <-chan struct{}) error {
 	case <-ctx.Done():
 		return ctx.Err()
 	}
+}
+
+// commands words the jobs that were asked for, a line each.
+func (f *fake) commands() string {
+	var lines []string
+	for _, job := range f.jobs {
+		lines = append(lines, jobs.Command(job))
+	}
+	return strings.Join(lines, "\n")
 }

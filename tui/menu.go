@@ -13,6 +13,8 @@ type menuItem struct {
 	key, label string
 	// In name, NODE stands for the selected member.
 	name, help string
+	// job is empty unless the item stands for one.
+	job jobs.Kind
 	// blocked says why the item does not apply to this cluster, if so. It may be nil.
 	blocked func(*dashboard) string
 	// open is called with the file freshly read.
@@ -21,39 +23,62 @@ type menuItem struct {
 
 // menuItems feeds the menu, the dashboard's keys and their help.
 func menuItems() []menuItem {
-	return []menuItem{
+	items := []menuItem{
 		{key: "a", label: "add", name: "Add members", help: "Join new hosts, one at a time", open: addMembers},
 		{key: "x", name: "Remove NODE", help: "Take it out, and set its data aside", open: removeMember},
-		{name: "Replace NODE", help: "Rebuild it, if it is dead or has lost its data", open: onMember("Replace", jobs.Replace)},
-		{key: "r", name: "Restart NODE", help: "Restart it, or start it if it is down", open: onMember("Restart", jobs.Restart)},
-		{key: "R", name: "Restart all", help: "One at a time, the leader last", open: onCluster("Restart", jobs.Restart)},
-		{name: "Drain NODE", help: "Stop it for work on its host, until it is restarted", open: onMember("Drain", jobs.Drain)},
-		{name: "Reboot hosts", help: "One at a time, after a command such as an update", open: rebootHosts},
+		jobItem("", "Replace NODE", &jobs.Replace{}),
+		jobItem("r", "Restart NODE", &jobs.Restart{}),
+		jobItem("R", "Restart all", &jobs.Restart{}).describedAs("One at a time, the leader last"),
+		jobItem("", "Drain NODE", &jobs.Drain{}),
+		jobItem("", "Reboot hosts", &jobs.Reboot{}),
 		{key: "t", name: "Change a setting", help: "Set or remove one of etcd's options", open: changeSetting},
 		{key: "u", name: "Upgrade", help: "Move to another version, source or image", open: upgrade},
 		{name: "Turn TLS on", help: "Move both ports to TLS, one member at a time", blocked: hasTLS, open: turnOnTLS},
 		{name: "Firewall", help: "Keep the rules for etcd's ports, and list the clients", open: changeFirewall},
-		{key: "p", name: "Apply the file", help: "Plan the changes made to it elsewhere", open: onCluster("Apply", jobs.Apply)},
+		jobItem("p", "Apply the file", &jobs.Apply{}),
 		{name: "Adopt changes", help: "Take into the file what other programs changed", blocked: notAdopted, open: adoptChanges},
 		{key: "H", name: "History", help: "Who ran which job, and when", open: showHistory},
 		{key: "U", name: "Usage", help: "What fills the database, by key prefix", open: showUsage},
-		{name: "Defragment", help: "Reclaim space, and clear the alarm NOSPACE", open: defragment},
+		jobItem("", "Defragment", &jobs.Defrag{}),
 		{key: "b", label: "backup", name: "Back up", help: "Save a verified snapshot on this machine", open: backUp},
 		{name: "Back up elsewhere", help: "To a file or to S3, and encrypted if you like", open: backUpElsewhere},
 		{name: "Verify a backup", help: "Prove on this machine that it restores", open: verifyBackup},
 		{name: "Schedule backups", help: "Have each host save snapshots by itself", open: scheduleBackups},
 		{name: "Fetch a backup", help: "List the scheduled ones, and copy one here", open: listBackups},
-		{name: "Restore", help: "Put a snapshot back, and set the data aside", open: restore},
-		{key: recoverKey, name: "Recover", help: "Rebuild from a survivor, if the quorum is lost", open: recoverCluster},
+		jobItem("", "Restore", &jobs.Restore{}).openedBy(restore),
+		jobItem(recoverKey, "Recover", &jobs.Recover{}),
 		{key: "c", name: "List certificates", help: "When each one expires, on disk and as served", blocked: lacksTLS, open: listCertificates},
-		{name: "Renew certificates", help: "From the same CA, with no restart", blocked: lacksTLS, open: renewCertificates},
-		{name: "Rotate the CA", help: "Move to a new CA, or finish that move", blocked: lacksTLS, open: rotateCA},
+		jobItem("", "Renew certificates", &jobs.Renew{}).openedBy(renewCertificates).unless(lacksTLS),
+		jobItem("", "Rotate the CA", &jobs.RotateCA{}).unless(lacksTLS),
 		{name: "Issue a certificate", help: "For a client", blocked: lacksTLS, open: issueCertificate},
 		{name: "Users", help: "List, add and remove them, and change a password", blocked: lacksTLS, open: listUsers},
 		{name: "Export the state", help: "An encrypted copy, for a safe or a colleague", open: exportState},
 		{name: "Import the state", help: "Fill the state folder from such a copy", open: importState},
-		{name: "Destroy", help: "Stop the cluster, and remove etcd from the hosts", open: destroy},
+		jobItem("", "Destroy", &jobs.Destroy{}),
 	}
+	// A job with a MenuLine and no place above goes before the last item.
+	for _, job := range jobs.All() {
+		hasPlace := slices.ContainsFunc(items, func(item menuItem) bool { return item.job == jobs.KindOf(job) })
+		if !hasPlace && job.Help().MenuLine != "" {
+			items = slices.Insert(items, len(items)-1, jobItem("", job.Help().Title, job))
+		}
+	}
+	return items
+}
+
+func (item menuItem) describedAs(help string) menuItem {
+	item.help = help
+	return item
+}
+
+func (item menuItem) openedBy(open func(d *dashboard, member string)) menuItem {
+	item.open = open
+	return item
+}
+
+func (item menuItem) unless(blocked func(*dashboard) string) menuItem {
+	item.blocked = blocked
+	return item
 }
 
 func hasTLS(d *dashboard) string {

@@ -84,7 +84,7 @@ func newOperation(a *app, c *spec.Cluster, request engine.Request, name string) 
 }
 
 func applyRequest(a *app) engine.Request {
-	return engine.Request{Job: jobs.Job{Kind: jobs.Apply}, Skip: a.options.Skip}
+	return engine.Request{Job: &jobs.Apply{}, Skip: a.options.Skip}
 }
 
 // newApply starts to bring the hosts to the file, and ends on the dashboard.
@@ -100,8 +100,8 @@ func newResume(a *app, c *spec.Cluster) *operation {
 	request := applyRequest(a)
 	request.Job = a.engine.Pending(c)
 	op := newOperation(a, c, request, "Resume")
-	op.intro, op.diffs = fmt.Sprintf("The last run, %s, did not finish. This is what is left to do.", strings.Join(request.Job.Args(), " ")), false
-	if request.Job.Kind != jobs.Destroy {
+	op.intro, op.diffs = fmt.Sprintf("The last run, %s, did not finish. This is what is left to do.", strings.Join(jobs.Args(request.Job), " ")), false
+	if !request.Job.Rules().EndsCluster {
 		op.next = op.openDashboard
 	}
 	op.start()

@@ -62,7 +62,7 @@ func (op *operation) keys() []binding {
 
 func (op *operation) planKeys() []binding {
 	table := []binding{{keys: "enter", label: strings.ToLower(op.name), help: "Accept the plan and run it", run: op.confirmNext}}
-	if len(op.preview.Files) > 0 && op.request.Job.Kind.Row().Applies != jobs.Never {
+	if len(op.preview.Files) > 0 && op.request.Job.Rules().Applies != jobs.Never {
 		table = append(table, binding{keys: "f", label: "files", help: "Read each file that will be written", run: func() {
 			op.app.push(newFileList(op.app, op.cluster, op.preview.Files))
 		}})
@@ -194,7 +194,7 @@ func (op *operation) planLines(width int) []string {
 }
 
 func (op *operation) nextCommands() [][]string {
-	if op.request.Job.Kind != jobs.Apply || op.dashboard != nil || op.app.options.Quiet {
+	if jobs.KindOf(op.request.Job) != jobs.ApplyKind || op.dashboard != nil || op.app.options.Quiet {
 		return nil
 	}
 	commands := [][]string{

@@ -46,7 +46,7 @@ func TestRebootAsksForItsCommand(t *testing.T) {
 		o.watchFile(commented)
 		o.choose("Reboot hosts")
 		o.press("right tab true enter")
-		o.expect("the job", o.engine.jobs[0].Command(), "etcdwiz reboot etcd1 --run true")
+		o.expect("the job", o.engine.commands(), "etcdwiz reboot etcd1 --run true")
 	})
 }
 

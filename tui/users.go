@@ -43,7 +43,7 @@ func (l *userList) keys() []binding {
 		user := l.list.Users[l.at]
 		remove := binding{keys: "x", label: "remove", help: "Take the selected user out, which ends its access", run: func() { removeUser(d, user.Name) }}
 		password := binding{keys: "p", label: "new password", help: "Give the selected user a new password", run: func() {
-			d.operate("Password", "", jobs.Job{Kind: jobs.NewPassword, User: user.Name}, nil)
+			d.operate("Password", "", &jobs.NewPassword{User: user.Name}, nil)
 		}}
 		if _, isListed := d.cluster.Auth.Users.Find(user.Name); !isListed {
 			remove.blocked = "The file does not list " + clean(user.Name) + "."

@@ -117,7 +117,7 @@ func reportNoSpace(r *report, m member, all []member) {
 func (m member) noSpaceFix(all []member) facts.Fix {
 	if m.managed {
 		return facts.Say("Run etcdwiz defrag. If the keys themselves fill the quota, raise quota-backend-bytes under etcd.options and apply first.").
-			RunningJob(jobs.Defrag)
+			RunningJob(&jobs.Defrag{})
 	}
 	comparison := ""
 	if larger, ok := find(all, func(other member) bool { return other.quota() > m.quota() }); ok {

@@ -50,10 +50,10 @@ func reportBackupFault(r *report, s facts.Seat) *draft {
 	switch {
 	case !timerFile.Exists:
 		d = r.fail(s.Address, "%s makes no scheduled backups: it has no timer.", s.Address)
-		d.fix(facts.RunJob(jobs.Apply))
+		d.fix(facts.RunJob(&jobs.Apply{}))
 	case schedule.Timer.State != "active" || !schedule.Timer.Enabled:
 		d = r.fail(s.Address, "Scheduled backups have stopped on %s: %s is stopped or disabled.", s.Address, render.BackupTimer)
-		d.fix(facts.RunJob(jobs.Apply))
+		d.fix(facts.RunJob(&jobs.Apply{}))
 	case lastRunFailed && wasSkipped:
 		d = r.fail(s.Address, "The last scheduled backup on %s was skipped, because its disk has too little room.", s.Address).brief("%s has no room for backups", s.Name)
 		d.logEvidence(s.Address, []string{skipped})

@@ -81,7 +81,7 @@ func TestReturnedMembers(t *testing.T) {
 			old(w.Hosts[2])
 			Stop(w.Hosts[2])
 			w.Hosts[2].Service.Enabled = false
-			Note(w, func(j *facts.Journal) { j.Unfinished = jobs.Restore })
+			Note(w, func(j *facts.Journal) { j.Unfinished = jobs.RestoreKind })
 		}, "", ""},
 	})
 }

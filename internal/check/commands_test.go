@@ -63,7 +63,7 @@ func commandLines(fix facts.Fix) []string {
 // recoveryWithoutTwo leaves a recovery from etcd3 cut short, after it has stopped all members.
 func recoveryWithoutTwo(w *facts.World) {
 	Note(w, func(j *facts.Journal) {
-		j.Unfinished, j.Restoration = jobs.Recover, facts.Restoration{From: "etcd3", Lost: "etcd1,etcd2", Phase: facts.Preparing}
+		j.Unfinished, j.Restoration = jobs.RecoverKind, facts.Restoration{From: "etcd3", Lost: "etcd1,etcd2", Phase: facts.Preparing}
 	})
 	for _, h := range w.Hosts {
 		Stop(h)
@@ -215,10 +215,10 @@ func TestCommandsOfTheFirstFix(t *testing.T) {
 		{name: "a wrong clock", sound: Bare, want: []string{"10.0.0.12: timedatectl set-ntp true"},
 			do: second(func(h *facts.Host) { h.Clock = 5 * time.Second })},
 		{name: "an unfinished job", sound: Built, want: []string{"etcdwiz apply"},
-			do: func(w *facts.World) { Note(w, func(j *facts.Journal) { j.Unfinished = jobs.Replace }) }},
+			do: func(w *facts.World) { Note(w, func(j *facts.Journal) { j.Unfinished = jobs.ReplaceKind }) }},
 		{name: "the same, held up by damaged data", sound: Built, want: []string{"etcdwiz replace etcd2"},
 			do: func(w *facts.World) {
-				Note(w, func(j *facts.Journal) { j.Unfinished = jobs.Replace })
+				Note(w, func(j *facts.Journal) { j.Unfinished = jobs.ReplaceKind })
 				exits("panic: tocommit(90) is out of range [lastIndex(12)]")(w)
 			}},
 		{name: "a recovery that was told of lost members", sound: Built, want: []string{"etcdwiz recover --lost etcd1 --lost etcd2"}, do: recoveryWithoutTwo},

@@ -61,7 +61,7 @@ func checkDataFolder(w facts.World, r *report) {
 }
 
 func checkWiped(w facts.World, r *report) {
-	if w.Journal().Unfinished == jobs.Destroy {
+	if w.Journal().Unfinished == jobs.DestroyKind {
 		return
 	}
 	for _, s := range w.Seats() {

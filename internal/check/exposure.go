@@ -25,7 +25,7 @@ func checkExposure(w facts.World, r *report) {
 		case w.Cluster != nil && !w.Cluster.TLS.On():
 			// checkNoTLS warns of that, once for all members.
 		case w.Cluster != nil && !m.list.Secure(settings.PeerPort):
-			r.warn(m.Address, "%s has not moved to TLS yet.", m.Address).fix(facts.RunJob(jobs.Apply))
+			r.warn(m.Address, "%s has not moved to TLS yet.", m.Address).fix(facts.RunJob(&jobs.Apply{}))
 		case m.Process == nil && r.fatalSettingsError(m.Host) != nil:
 			// No port is open, and the settings that were read are not the intended ones.
 		default:

@@ -182,7 +182,7 @@ func offerToKeepRules(w facts.World) facts.Fix {
 	if !w.Cluster.TLS.On() {
 		key = "firewall: {enabled: true, clients: []}"
 	}
-	return facts.Sayf("Add %q to the cluster file, and %s keeps the rules for etcd's ports.", key, jobs.Apply.Command())
+	return facts.Sayf("Add %q to the cluster file, and %s keeps the rules for etcd's ports.", key, jobs.ApplyKind.Command())
 }
 
 // shutsClientsOutOfLoneMember is for a new cluster of one, in which no path is tried.

@@ -22,7 +22,7 @@ func onHost(h *facts.Host, format string, args ...any) facts.Fix {
 
 // runApply is the fix that consists of etcdwiz apply. what completes "Run etcdwiz apply, which".
 func runApply(what string) facts.Fix {
-	return facts.Sayf("Run %s, which %s.", jobs.Apply.Command(), what).RunningJob(jobs.Apply)
+	return facts.Sayf("Run %s, which %s.", jobs.ApplyKind.Command(), what).RunningJob(&jobs.Apply{})
 }
 
 // cautionOfFirstStart comes before commands that would start a member with no data.

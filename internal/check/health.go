@@ -79,7 +79,7 @@ func joinFix(w facts.World, m member) facts.Fix {
 	if isDown(w) && !isAwaited {
 		return facts.ByHand("Once the cluster serves, run etcdwiz apply.")
 	}
-	return facts.RunJob(jobs.Apply)
+	return facts.RunJob(&jobs.Apply{})
 }
 
 // isInRestartLoop reports whether the process is only the latest try of a service that keeps failing.

@@ -33,20 +33,20 @@ func regainQuorumFix(w facts.World) facts.Fix {
 		}
 	}
 	anyStopped := slices.ContainsFunc(sound, func(h *facts.Host) bool { return h.Process == nil })
-	recover := jobs.Job{Kind: jobs.Recover, Nodes: lost}
+	recover := &jobs.Recover{Lost: lost}
 	switch {
 	case len(sound) >= facts.Quorum(w.VoterCount()) && len(w.Drained()) > 0:
 		return facts.EndDrain(w.Drained()...)
 	case len(sound) >= facts.Quorum(w.VoterCount()) && anyStopped:
-		return facts.Say("Enough members have their data for a quorum. Start them with etcdwiz restart.").RunningJob(jobs.Restart)
+		return facts.Say("Enough members have their data for a quorum. Start them with etcdwiz restart.").RunningJob(&jobs.Restart{})
 	case len(sound) >= facts.Quorum(w.VoterCount()):
 		// Enough members run with their data. Another finding says what keeps them apart.
 		return nil
 	case len(sound) == 0:
-		return facts.Sayf("No host that answers has a sound member. If the others are lost for good, run %s, which looks for older data, or etcdwiz restore with a backup.", recover.Command()).
-			Running(recover.Args()...)
+		return facts.Sayf("No host that answers has a sound member. If the others are lost for good, run %s, which looks for older data, or etcdwiz restore with a backup.", jobs.Command(recover)).
+			RunningJob(recover)
 	}
-	return facts.Sayf("Too few members are left for a quorum. If the others are lost for good, run %s.", recover.Command()).Running(recover.Args()...)
+	return facts.Sayf("Too few members are left for a quorum. If the others are lost for good, run %s.", jobs.Command(recover)).RunningJob(recover)
 }
 
 // hasDamagedData reports whether etcd has exited because it cannot use its data.
@@ -58,21 +58,21 @@ func hasDamagedData(h *facts.Host) bool {
 func finishFix(w facts.World) facts.Fix {
 	job := w.Finisher()
 	damaged, anyDamaged := find(w.Seats(), func(s facts.Seat) bool { return w.HasPresentData(s.Host) && hasDamagedData(s.Host) })
-	if anyDamaged && job.Kind == jobs.Apply && len(w.Serving()) > 0 {
+	if anyDamaged && jobs.KindOf(job) == jobs.ApplyKind && len(w.Serving()) > 0 {
 		// An apply would only try to start that member. A replace applies the file too.
 		return facts.Sayf("It cannot finish while %s has damaged data.", damaged.Name).Then(replaceFix(w, damaged.Name))
 	}
-	return facts.Sayf("Run %s to finish it.", job.Command()).Running(job.Args()...)
+	return facts.Sayf("Run %s to finish it.", jobs.Command(job)).RunningJob(job)
 }
 
 // replaceFix has the member rebuilt. Others that need the same are rebuilt with it, because a replace
 // refuses to leave one out.
 func replaceFix(w facts.World, node string) facts.Fix {
-	job := jobs.Job{Kind: jobs.Replace, Nodes: []string{node}}
+	job := &jobs.Replace{Nodes: []string{node}}
 	for _, s := range w.Seats() {
 		if s.Name != node && w.Ran(s) && (!w.HasPresentData(s.Host) || hasDamagedData(s.Host)) {
 			job.Nodes = append(job.Nodes, s.Name)
 		}
 	}
-	return facts.Sayf("Run %s, which sets any data aside and has it join again.", job.Command()).Running(job.Args()...)
+	return facts.Sayf("Run %s, which sets any data aside and has it join again.", jobs.Command(job)).RunningJob(job)
 }

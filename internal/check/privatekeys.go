@@ -28,7 +28,7 @@ func reportCAKeys(r *report, m member) {
 			d.evidence("any user of the host can read it, so take the CA for compromised")
 		}
 		d.advise("Keep a copy somewhere safe, and leave the key where it is: %s. If nothing but etcdwiz is to issue certificates from now on, %s moves an adopted cluster to a CA whose key is on no host.",
-			whoNeeds(file), jobs.RotateCA.Command())
+			whoNeeds(file), jobs.RotateCAKind.Command())
 	}
 }
 

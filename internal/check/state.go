@@ -49,5 +49,5 @@ func checkUnfinished(w facts.World, r *report) {
 		return
 	}
 	// A rotation may be paused on purpose, while clients move to the new CA.
-	r.add(errorIf(job != jobs.RotateCA), "", "A %s is unfinished.", job.Noun()).fix(finishFix(w))
+	r.add(errorIf(job != jobs.RotateCAKind), "", "A %s is unfinished.", job.Noun()).fix(finishFix(w))
 }

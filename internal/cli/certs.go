@@ -9,7 +9,6 @@ import (
 
 	"etcdwiz/internal/engine"
 	"etcdwiz/internal/facts"
-	"etcdwiz/internal/jobs"
 	"etcdwiz/internal/spec"
 )
 
@@ -38,7 +37,7 @@ state folder, only the admin's and the issued clients' are missing.`,
 			return nil
 		}),
 	}
-	cmd.AddCommand(a.renewCommand(), a.rotateCommand(), a.issueCommand())
+	cmd.AddCommand(a.issueCommand())
 	return a.withJSON(cmd, report)
 }
 
@@ -97,57 +96,4 @@ new certificate is made as the old one was, unless flags say otherwise.`,
 	cmd.Flags().BoolVar(&request.Reset, "reset", false, "with --replace, take nothing over from the old certificate")
 	cmd.Flags().BoolVar(&request.Offline, "offline", false, "contact no host, and so do not check that it works")
 	return a.withJSON(cmd, report)
-}
-
-func (a *app) renewCommand() *cobra.Command {
-	var kubeadm bool
-	var within string
-	lifetime := func() time.Duration { return spec.Lifetime(strings.ToLower(within)).Duration() }
-	cmd := &cobra.Command{
-		Use:   "renew",
-		Short: "Issue new certificates to every member, with no restart",
-		Long: `Issue new keys and certificates to every member and to the admin client, from
-the same CA. It works when the old ones have expired, too.
-
-With --kubeadm, renew those of kubeadm's API server and health check instead.
-During a CA rotation, that moves them to the new CA.`,
-		Example: `  etcdwiz certs renew --yes
-  etcdwiz certs renew --within 30d --yes
-  etcdwiz certs renew --kubeadm`,
-		Args: func(cmd *cobra.Command, args []string) error {
-			if cmd.Flags().Changed("within") && lifetime() == 0 {
-				return usagef("--within takes hours, days or years, such as 12h or 30d, not %q.", within)
-			}
-			return cobra.NoArgs(cmd, args)
-		},
-	}
-	cmd.Flags().StringVar(&within, "within", "", "do nothing unless a certificate ends within this `TIME`, such as 30d")
-	cmd.Flags().BoolVar(&kubeadm, "kubeadm", false, "renew kubeadm's client certificates on the members' hosts instead")
-	return a.changing(cmd, jobs.Renew, func(job *jobs.Job, _ []string) { job.Kubeadm, job.Within = kubeadm, lifetime() })
-}
-
-func (a *app) rotateCommand() *cobra.Command {
-	var after string
-	cmd := &cobra.Command{
-		Use:   "rotate-ca",
-		Short: "Move the cluster to a new CA",
-		Long: `Have the members trust a new CA beside the old, swap their certificates, and
-drop the old CA. Members restart twice, one at a time. The old CA's key is not
-needed. With a CA of your own, point tls.ca-cert and tls.ca-key at the new one
-first.
-
-The plan names the known clients that it would cut off, and then wants the
-cluster's name typed. For no outage, stop after trust, move the clients as it
-says, and run rotate-ca again.`,
-		Example: `  etcdwiz certs rotate-ca --stop-after trust
-  etcdwiz certs rotate-ca`,
-		Args: func(cmd *cobra.Command, args []string) error {
-			if phase := jobs.Phase(after); phase != "" && phase != jobs.Trusted && phase != jobs.Swapped {
-				return usagef("--stop-after takes %s or %s, not %q.", jobs.Trusted, jobs.Swapped, after)
-			}
-			return cobra.NoArgs(cmd, args)
-		},
-	}
-	cmd.Flags().StringVar(&after, "stop-after", "", "rest after a `PHASE`, trust or leaves, so that outside clients can move over")
-	return a.changing(cmd, jobs.RotateCA, func(job *jobs.Job, _ []string) { job.StopAfter = jobs.Phase(after) })
 }

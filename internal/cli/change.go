@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -24,9 +23,8 @@ var errDeclined = errors.New("the plan was not accepted, so it was not run")
 // change is one run of a command that changes hosts.
 type change struct {
 	*app
-	yes   bool
-	skip  []string
-	pause time.Duration
+	yes  bool
+	skip []string
 	// words holds, by flag, the confirmations given on the command line.
 	words  map[jobs.Flag]*[]string
 	report changeReport
@@ -41,38 +39,18 @@ type changeReport struct {
 	outcome
 }
 
-// changing makes cmd the command of a job: it shows the plan, has it accepted, and runs it.
-// details, which may be nil, fills the job in from the command's arguments and flags.
-func (a *app) changing(cmd *cobra.Command, kind jobs.Kind, details func(job *jobs.Job, args []string)) *cobra.Command {
-	ch := a.newChange(cmd, kind)
-	cmd.RunE = a.withCluster(func(ctx context.Context, e *engine.Engine, c *spec.Cluster, args []string) error {
-		job := jobs.Job{Kind: kind}
-		if details != nil {
-			details(&job, args)
-		}
-		return ch.run(ctx, e, c, job)
-	})
-	return cmd
-}
-
-// newChange gives cmd the flags that the job's row calls for.
-func (a *app) newChange(cmd *cobra.Command, kind jobs.Kind) *change {
+// newChange gives cmd the flags that every job has, and those that its plans can ask for.
+func (a *app) newChange(cmd *cobra.Command, rules jobs.Rules) *change {
 	ch := &change{app: a, words: map[jobs.Flag]*[]string{}, report: changeReport{Steps: []stepJSON{}, Notes: []string{}}}
 	cmd.Flags().BoolVarP(&ch.yes, "yes", "y", false, "accept the plan without asking")
-	for _, flag := range kind.Row().Flags() {
+	for _, flag := range rules.Flags() {
 		ch.words[flag] = cmd.Flags().StringArray(string(flag), nil, flagUsage[flag])
-	}
-	if kind.Row().Rolls {
-		cmd.Flags().DurationVar(&ch.pause, "pause", 0, "wait for a `DURATION`, such as 30s, between one member and the next")
 	}
 	skipFlag(cmd, &ch.skip)
 	cmd.Flags().BoolVar(&a.events, "events", false, "print the progress as lines of JSON, and then the object of --json")
 	a.withJSON(cmd, &ch.report)
 	return ch
 }
-
-// onNodes is the details of a job whose arguments are nodes.
-func onNodes(job *jobs.Job, args []string) { job.Nodes = args }
 
 var flagUsage = map[jobs.Flag]string{
 	jobs.ConfirmFlag: "the cluster's `NAME`, where a plan wants it typed",
@@ -93,10 +71,6 @@ func (ch *change) run(ctx context.Context, e doer, c *spec.Cluster, job jobs.Job
 	if names := ch.given(jobs.ConfirmFlag); len(names) > 0 && !slices.Contains(names, c.Name) {
 		return usagef("--confirm names %q, but the cluster in %s is %q.", names[0], ch.file, c.Name)
 	}
-	if ch.pause < 0 {
-		return usagef("--pause takes a time to wait, such as 30s, not %s.", ch.pause)
-	}
-	job.Pause = ch.pause
 	var warned facts.Findings
 	warn := func(findings facts.Findings) {
 		for _, f := range findings {

@@ -42,11 +42,11 @@ func (s scripted) Do(ctx context.Context, _ *spec.Cluster, r engine.Request) (en
 
 func (s *session) change(t *testing.T, e doer, flags string) int {
 	cmd := &cobra.Command{}
-	ch := s.newChange(cmd, jobs.Apply)
+	ch := s.newChange(cmd, jobs.ApplyKind.Rules())
 	if err := cmd.ParseFlags(strings.Fields(flags)); err != nil {
 		t.Fatal(err)
 	}
-	return s.finish(cmd, ch.run(s.ctx, e, &spec.Cluster{Name: "prod"}, jobs.Job{}))
+	return s.finish(cmd, ch.run(s.ctx, e, &spec.Cluster{Name: "prod"}, &jobs.Apply{}))
 }
 
 func (s *session) types(t *testing.T, text string) {

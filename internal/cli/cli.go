@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"etcdwiz/internal/engine"
+	"etcdwiz/internal/jobs"
 	"etcdwiz/internal/spec"
 	"etcdwiz/remote"
 )
@@ -103,17 +104,20 @@ func (a *app) commands() *cobra.Command {
 	root.SetVersionTemplate(build.String())
 	root.PersistentFlags().StringVarP(&a.file, "file", "f", spec.DefaultFile, "the cluster `FILE`")
 
-	group := func(title string, commands ...*cobra.Command) {
-		root.AddGroup(&cobra.Group{ID: title, Title: title})
+	group := func(title jobs.Group, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: string(title), Title: string(title)})
 		for _, cmd := range commands {
-			cmd.GroupID = title
+			cmd.GroupID = string(title)
 			root.AddCommand(cmd)
 		}
 	}
-	group("Build and change:", a.demoCommand(), a.adoptCommand(), a.planCommand(), a.applyCommand(), a.renderCommand(), a.dnsCommand(), a.destroyCommand())
-	group("Keep running:", a.restartCommand(), a.drainCommand(), a.rebootCommand(), a.replaceCommand(), a.defragCommand(), a.certsCommand(), a.usersCommand(), a.stateCommand())
-	group("Back up and recover:", a.backupCommand(), a.restoreCommand(), a.recoverCommand())
+	group(jobs.Building, a.demoCommand(), a.adoptCommand(), a.planCommand(), a.renderCommand(), a.dnsCommand())
+	group(jobs.Upkeep, a.certsCommand(), a.usersCommand(), a.stateCommand())
+	group(jobs.Recovering, a.backupCommand())
 	group("Look and use:", a.statusCommand(), a.doctorCommand(), a.historyCommand(), a.usageCommand(), a.monitoringCommand(), a.envCommand(), a.ctlCommand(), a.logsCommand())
+	for _, job := range jobs.All() {
+		a.addJobCommand(root, job)
+	}
 	root.AddCommand(a.versionCommand(build))
 	a.teachCompletion(root)
 	addCompletionCommand(root)

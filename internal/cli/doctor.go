@@ -47,7 +47,7 @@ func (a *app) doctorCommand() *cobra.Command {
 	}
 	ch := &change{app: a, report: changeReport{Steps: []stepJSON{}, Notes: []string{}}}
 	mend := func(ctx context.Context, e doer, c *spec.Cluster) error {
-		err := ch.run(ctx, e, c, jobs.Job{Kind: jobs.Mend})
+		err := ch.run(ctx, e, c, &jobs.Mend{})
 		report.Changed, report.Steps, report.Notes = &ch.report.Changed, ch.report.Steps, ch.report.Notes
 		report.Findings = append(report.Findings, ch.report.Findings...)
 		if left, isFindings := errors.AsType[facts.Findings](err); isFindings {

@@ -1,101 +1,88 @@
 package cli
 
 import (
+	"cmp"
 	"context"
+	"errors"
+	"path/filepath"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"etcdwiz/internal/engine"
 	"etcdwiz/internal/jobs"
-	"etcdwiz/internal/plan"
+	"etcdwiz/internal/snapshot"
 	"etcdwiz/internal/spec"
 )
 
-type planReport struct {
-	Steps []stepJSON `json:"steps"`
-	Notes []string   `json:"notes,omitempty"`
-	outcome
-}
-
-type stepJSON struct {
-	Node    string `json:"node"`
-	Summary string `json:"summary"`
-	Diff    string `json:"diff"`
-}
-
-func stepsJSON(p plan.Plan) []stepJSON {
-	steps := make([]stepJSON, len(p.Steps))
-	for i, step := range p.Steps {
-		steps[i] = stepJSON{Node: step.Node, Summary: step.Summary, Diff: step.Diff}
-	}
-	return steps
-}
-
-func (a *app) planCommand() *cobra.Command {
-	var skip []string
-	var exitCode bool
-	report := &planReport{Steps: []stepJSON{}}
+// addJobCommand adds the command that shows a job's plan, has it accepted, and runs it.
+func (a *app) addJobCommand(root *cobra.Command, job jobs.Job) {
+	help, words := job.Help(), strings.Fields(job.Rules().Command)
 	cmd := &cobra.Command{
-		Use:   "plan",
-		Short: "Show what apply would change",
-		Long: `Compare the hosts with the cluster file, and show the steps and diffs that
-would bring them to it. Nothing is changed, but a release that the plan
-would install is downloaded and verified. It needs no state folder.`,
-		Example: `  etcdwiz plan
-  etcdwiz plan -f staging.yaml --json`,
-		Args: cobra.NoArgs,
-		RunE: a.withCluster(func(ctx context.Context, e *engine.Engine, c *spec.Cluster, _ []string) error {
-			preview, err := e.Preview(ctx, c, engine.Request{Job: jobs.Job{Kind: jobs.Apply}, Skip: skip, ShowOnly: true, Events: printEvents(a.stderr)})
-			if err != nil {
+		Use: words[len(words)-1], GroupID: string(help.Group), Short: help.Short, Long: help.Long, Example: help.Example, Args: cobra.NoArgs,
+	}
+	for _, option := range job.Options() {
+		if option.Flag == "" {
+			cmd.Use += " " + option.Usage
+			cmd.Args = takeArguments(option)
+			continue
+		}
+		flag := cmd.Flags().VarPF(optionFlag{option}, option.Flag, option.Letter, option.Usage)
+		if option.IsSwitch() {
+			flag.NoOptDefVal = jobs.On
+		}
+	}
+	ch := a.newChange(cmd, job.Rules())
+	cmd.RunE = a.withCluster(func(ctx context.Context, e *engine.Engine, c *spec.Cluster, _ []string) error {
+		return ch.run(ctx, e, c, job)
+	})
+	parent, _, _ := root.Find(words[:len(words)-1])
+	parent.AddCommand(cmd)
+}
+
+// takeArguments holds the arguments to the option's pattern, and sets the option from them.
+func takeArguments(option jobs.Option) cobra.PositionalArgs {
+	isOptional, takesMany := strings.HasPrefix(option.Usage, "["), strings.Contains(option.Usage, "...")
+	return func(_ *cobra.Command, args []string) error {
+		// A script gives an empty argument when a variable is not set.
+		if len(args) == 0 && !isOptional || len(args) > 1 && !takesMany || slices.Contains(args, "") {
+			return errors.New(cmp.Or(option.Advice, "an argument is empty"))
+		}
+		for _, arg := range args {
+			if err := (optionFlag{option}).Set(arg); err != nil {
 				return err
 			}
-			printLines(a.stderr, preview.Notes)
-			if preview.Findings.Blocking() {
-				return preview.Findings
-			}
-			report.Steps, report.Notes = stepsJSON(preview.Plan), append(preview.Plan.Notes, preview.Notes...)
-			report.add(preview.Findings)
-			if !a.json {
-				printFindings(a.stderr, preview.Findings)
-				printPlan(a.stdout, preview.Plan)
-			}
-			if exitCode && len(preview.Plan.Steps) > 0 {
-				return silentExit(exitHasSteps)
-			}
-			return nil
-		}),
+		}
+		return nil
 	}
-	cmd.Flags().BoolVar(&exitCode, "exit-code", false, "exit with 3 if there are steps")
-	skipFlag(cmd, &skip)
-	return a.withJSON(cmd, report)
 }
 
-func (a *app) applyCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use:   "apply",
-		Short: "Bring the hosts to the cluster file",
-		Long: `Check the hosts, show the plan, and run it once it is accepted. If a run is
-cut short, apply again: it goes on from what it finds on the hosts.
+// optionFlag is an option as package pflag wants it.
+type optionFlag struct{ jobs.Option }
 
-The first ctrl+c stops at the next safe point, and a second leaves at once.`,
-		Example: `  etcdwiz apply
-  etcdwiz apply --yes --json`,
-		Args: cobra.NoArgs,
+func (f optionFlag) Set(word string) error {
+	if f.IsPath && snapshot.IsFile(word) {
+		word = absolute(word)
 	}
-	return a.changing(cmd, jobs.Apply, nil)
+	return f.Value.Set(word)
 }
 
-func (a *app) destroyCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use:   "destroy",
-		Short: "Stop the cluster and remove what etcdwiz installed",
-		Long: `Stop etcd on every host and remove what etcdwiz installed. The data is renamed
-aside, unless --purge is given. The cluster's name must be typed, or given
-with --confirm.`,
-		Example: `  etcdwiz destroy
-  etcdwiz destroy --purge --confirm prod`,
-		Args: cobra.NoArgs,
+func (f optionFlag) String() string { return strings.Join(f.Value.Words(), ",") }
+
+func (f optionFlag) Type() string {
+	switch {
+	case f.IsSwitch():
+		return "bool"
+	case f.IsList():
+		// Completion offers such a flag again after it was given.
+		return "stringArray"
 	}
-	purge := cmd.Flags().Bool("purge", false, "delete the data too")
-	return a.changing(cmd, jobs.Destroy, func(job *jobs.Job, _ []string) { job.Purge = *purge })
+	return "string"
+}
+
+// absolute leaves a path as it is if the working folder is gone.
+func absolute(path string) string {
+	whole, _ := filepath.Abs(path)
+	return cmp.Or(whole, path)
 }

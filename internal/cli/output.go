@@ -74,7 +74,7 @@ func doesWork(cmd *cobra.Command) bool {
 	if name == "render" {
 		return cmd.Flags().Changed("out")
 	}
-	isJob := slices.ContainsFunc(jobs.Table, func(row jobs.Row) bool { return row.Command == name })
+	isJob := slices.ContainsFunc(jobs.All(), func(job jobs.Job) bool { return job.Rules().Command == name })
 	return isJob || slices.Contains(savers, name)
 }
 

@@ -53,7 +53,8 @@ nodes:
 
 func TestEveryJobAndSaverIsACommandThatDoesWork(t *testing.T) {
 	names := savers
-	for _, row := range jobs.Table {
+	for _, listed := range jobs.All() {
+		row := listed.Rules()
 		names = append(names, row.Command)
 	}
 	for _, name := range names {

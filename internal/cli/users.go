@@ -9,7 +9,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"etcdwiz/internal/engine"
-	"etcdwiz/internal/jobs"
 	"etcdwiz/internal/spec"
 )
 
@@ -57,13 +56,5 @@ has. To add or remove one, change the file and apply.`,
 			return table.Flush()
 		}),
 	}
-	cmd.AddCommand(a.changing(&cobra.Command{
-		Use:   "password USER",
-		Short: "Give a user a new password",
-		Long: `Make a new password for a user that has password: true, and keep it in the
-state folder. The old one stops working at once.`,
-		Example: `  etcdwiz users password patroni`,
-		Args:    needs(1, 1, "name the user, as in 'etcdwiz users password patroni'"),
-	}, jobs.NewPassword, func(job *jobs.Job, args []string) { job.User = args[0] }))
 	return a.withJSON(cmd, report)
 }

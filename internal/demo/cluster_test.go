@@ -25,7 +25,7 @@ import (
 	"etcdwiz/internal/state"
 )
 
-var apply = engine.Request{Job: jobs.Job{Kind: jobs.Apply}}
+var apply = engine.Request{Job: &jobs.Apply{}}
 
 func must(t *testing.T, err error) {
 	t.Helper()
@@ -215,7 +215,7 @@ func TestLifeOfACluster(t *testing.T) {
 		d.ctl(t, c, "put", "later", "lost")
 		saved, err := d.engine.Fetch(t.Context(), c, "", snapshot.Destination{}, func(string, int64, int64) {})
 		must(t, err)
-		_, err = d.engine.Do(t.Context(), c, engine.Request{Job: jobs.Job{Kind: jobs.Restore, File: saved.Path}})
+		_, err = d.engine.Do(t.Context(), c, engine.Request{Job: &jobs.Restore{File: saved.Path}})
 		must(t, err)
 		d.wantHealthy(t, c)
 		if keys := d.ctl(t, c, "get", "--prefix", "--keys-only", ""); keys != "greeting" {
@@ -228,7 +228,7 @@ func TestLifeOfACluster(t *testing.T) {
 			_, err := h.Systemctl("stop", "etcd")
 			must(t, err)
 		}
-		_, err := d.engine.Do(t.Context(), c, engine.Request{Job: jobs.Job{Kind: jobs.Recover, Nodes: []string{"etcd2", "etcd3"}}})
+		_, err := d.engine.Do(t.Context(), c, engine.Request{Job: &jobs.Recover{Lost: []string{"etcd2", "etcd3"}}})
 		must(t, err)
 		d.wantHealthy(t, c)
 		if keys := d.ctl(t, c, "get", "--prefix", "--keys-only", ""); keys != "greeting" {
@@ -237,7 +237,7 @@ func TestLifeOfACluster(t *testing.T) {
 	})
 
 	part("destroy keeps only the data", func(t *testing.T) {
-		_, err := d.engine.Do(t.Context(), c, engine.Request{Job: jobs.Job{Kind: jobs.Destroy}})
+		_, err := d.engine.Do(t.Context(), c, engine.Request{Job: &jobs.Destroy{}})
 		must(t, err)
 		if pids := d.pids(t); !slices.Equal(pids, []string{"0", "0", "0"}) {
 			t.Errorf("still running: %v", pids)

@@ -31,7 +31,7 @@ func (d demo) tour(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	result, err := d.engine.Do(ctx, c, engine.Request{Job: jobs.Job{Kind: jobs.Apply}, Events: d.printEvent})
+	result, err := d.engine.Do(ctx, c, engine.Request{Job: &jobs.Apply{}, Events: d.printEvent})
 	if err != nil {
 		return err
 	}

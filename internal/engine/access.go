@@ -63,7 +63,7 @@ func (e *Engine) ClientAccess(c *spec.Cluster, client string) (Access, error) {
 	}
 	switch (facts.World{Cluster: c, Laptop: l.Laptop}).PasswordOf(client) {
 	case facts.Unmade:
-		return Access{}, facts.Refusal(checkname.State, "", client+" has no password yet.", facts.RunJob(jobs.Apply))
+		return Access{}, facts.Refusal(checkname.State, "", client+" has no password yet.", facts.RunJob(&jobs.Apply{}))
 	case facts.Elsewhere:
 		return Access{}, facts.Refusal(checkname.State, "", fmt.Sprintf("The present password of %s is not in %s.", client, l.Folder),
 			facts.Say("Get the state from whoever has it (etcdwiz state import), or run etcdwiz users password "+client+". If an import has replaced it, it is under set-aside/ there."))

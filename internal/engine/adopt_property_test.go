@@ -84,7 +84,7 @@ func adoptedWorld(t *rapid.T, hosts facts.Hosts, ca *pki.CA) facts.World {
 }
 
 func planApply(t *rapid.T, w facts.World) plan.Plan {
-	preview := judge(w, jobs.Job{Kind: jobs.Apply}, nil)
+	preview := judge(w, &jobs.Apply{}, nil)
 	if preview.Findings.Blocking() {
 		t.Fatalf("apply is refused: %v", preview.Findings)
 	}

@@ -44,12 +44,12 @@ func (p *pass) assess(ctx context.Context) error {
 
 // observe reads the laptop and the hosts. What takes time to find out is found out only the first time.
 func (p *pass) observe(ctx context.Context) error {
-	earlier := p.world
+	earlier, needs := p.world, p.rules.Needs
 	w, local, err := p.engine.world(ctx, p.sources, earlier)
 	if err != nil {
 		return err
 	}
-	if earlier == nil && p.Job.Kind == jobs.Reboot {
+	if earlier == nil && needs.Reboots != nil {
 		if w, local, err = p.awaitRebooting(ctx, w, local); err != nil {
 			return err
 		}
@@ -60,38 +60,38 @@ func (p *pass) observe(ctx context.Context) error {
 	if p.ShowOnly {
 		w.ShowOnly()
 	}
-	if p.Job.Kind == jobs.Replace {
-		w.Replacing = p.Job.Nodes
+	if needs.OldMembers {
+		w.Replacing = p.rules.Nodes
 	}
 	p.world, p.laptop = &w, local
 
-	if p.Job.Kind == jobs.Restore {
+	if needs.Snapshot != nil {
 		if err := p.observeForRestore(ctx); err != nil {
 			return err
 		}
 	}
 	// A restore or a recovery must work even if the login is among what was lost.
 	badLogin := slices.ContainsFunc(w.Hosts, func(h *facts.Host) bool { return h.Etcd.BadLogin })
-	if badLogin && !p.row.Refounds {
+	if badLogin && !p.rules.Refounds {
 		return facts.Refusal(checkname.Auth, "", facts.WrongLogin, facts.Say("Correct them, or unset both to use the state folder's admin certificate."))
 	}
-	if p.row.Applies != jobs.Never && !p.row.Refounds {
+	if p.rules.Applies != jobs.Never && !p.rules.Refounds {
 		if w.Auth, err = p.engine.authBeforeUpgrade(ctx, w); err != nil {
 			return err
 		}
 	}
-	if p.row.Applies != jobs.Never && !p.row.Refounds || p.Job.Kind == jobs.NewPassword {
+	if needs.Users {
 		p.engine.readUsers(ctx, &w, local)
 	}
-	if p.Job.Kind == jobs.Recover {
+	if needs.LogPositions {
 		p.readCopies(ctx)
 	}
-	mayNameFirewall := earlier == nil && p.row.Probes && hasNewcomers(w)
+	mayNameFirewall := earlier == nil && needs.Probes && hasNewcomers(w)
 	var moves []facts.Move
-	if p.row.Applies != jobs.Never {
+	if p.rules.Applies != jobs.Never {
 		moves = plan.Moves(w)
 	}
-	if mayNameFirewall || len(moves) > 0 || w.Cluster.Firewall.On() && p.row.Applies != jobs.Never {
+	if mayNameFirewall || len(moves) > 0 || w.Cluster.Firewall.On() && p.rules.Applies != jobs.Never {
 		p.engine.listFirewalls(ctx, w)
 	}
 	// Every look tries them again, since a step or the operator may have changed a firewall.
@@ -116,7 +116,7 @@ func (p *pass) readCopies(ctx context.Context) {
 	observe.Positions(ctx, p.engine.fleet, w.AllSeats())
 	observe.PatroniTraces(ctx, p.engine.fleet, w.Seats())
 	anySurvives := slices.ContainsFunc(w.Seats(), func(s facts.Seat) bool {
-		return w.HasPresentData(s.Host) && s.Host.Position.Commit > 0 && !slices.Contains(p.Job.Nodes, s.Name)
+		return w.HasPresentData(s.Host) && s.Host.Position.Commit > 0 && !slices.Contains(p.rules.Nodes, s.Name)
 	})
 	if !anySurvives {
 		observe.SetAside(ctx, p.engine.fleet, w.Seats())
@@ -129,10 +129,10 @@ func (p *pass) probe(ctx context.Context) {
 	if w.Snapshot != nil {
 		w.Snapshot.Comparison = observe.Compare(ctx, p.engine.fleet, w)
 	}
-	if p.row.Applies == jobs.Always {
+	if p.rules.Applies == jobs.Always {
 		observe.Packages(ctx, p.engine.fleet, w.Seats())
 	}
-	if p.row.Probes && hasNewcomers(w) {
+	if p.rules.Needs.Probes && hasNewcomers(w) {
 		// The newcomers' programs are fetched and hashed while the probes run.
 		for _, m := range w.Cluster.Members() {
 			go p.engine.releases.Prepare(ctx, m.Source)
@@ -165,7 +165,7 @@ func (e *Engine) authBeforeUpgrade(ctx context.Context, w facts.World) (bool, er
 func (p *pass) decide() error {
 	w := *p.world
 	var sourceNotes []string
-	if p.row.Converges() {
+	if p.rules.Converges() {
 		var err error
 		if sourceNotes, err = p.sources.usable(w, p.NewSource); err != nil {
 			return err
@@ -178,32 +178,32 @@ func (p *pass) decide() error {
 	if p.preview.Findings.Blocking() {
 		return nil
 	}
-	if p.row.Applies == jobs.Always {
+	if p.rules.Applies == jobs.Always {
 		p.preview.Findings = append(p.preview.Findings, firewallWarnings(w)...)
 	}
 	p.preview.Plan.Notes = append(p.preview.Plan.Notes, sourceNotes...)
-	return p.sources.usableFor(toInstall(w, p.row, p.preview.Plan))
+	return p.sources.usableFor(toInstall(w, p.rules, p.preview.Plan))
 }
 
 // judge checks the world and plans the job. If a check stops the job, there is no plan.
 func judge(w facts.World, job jobs.Job, waived []checkname.Name) Preview {
-	row := job.Kind.Row()
-	preview := preflight(w, row, false, waived)
-	if row.LeavesOut {
+	rules := job.Rules()
+	preview := preflight(w, rules, false, waived)
+	if rules.LeavesOut {
 		return judgeWithoutUnfit(w, job, preview)
 	}
 	if preview.Findings.Blocking() {
 		// A restore that was cut short explains whatever else is wrong, once it has begun to replace data.
 		journal := w.Journal()
-		if journal.Unfinished.Refounds() && journal.Restoration.Phase != facts.Preparing && !row.Refounds {
+		if journal.Unfinished.Refounds() && journal.Restoration.Phase != facts.Preparing && !rules.Refounds {
 			preview.Findings = append(check.Only(w, checkname.Unfinished), preview.Findings...)
 		}
 		return preview
 	}
 	planned, refusal := plan.Make(w, job)
 	// The plan's actions have the last word on whether the job needs apply's guards.
-	if planned.AppliesFile() && row.Applies != jobs.Always {
-		preview = preflight(w, row, true, waived)
+	if planned.AppliesFile() && rules.Applies != jobs.Always {
+		preview = preflight(w, rules, true, waived)
 	}
 	preview.Findings = append(facts.Explain(refusal), preview.Findings...)
 	if !preview.Findings.Blocking() {
@@ -242,10 +242,10 @@ func judgeWithoutUnfit(w facts.World, job jobs.Job, preview Preview) Preview {
 }
 
 // preflight runs the checks, of which only those that stop the job give errors.
-func preflight(w facts.World, row jobs.Row, planAppliesFile bool, waived []checkname.Name) Preview {
-	stops := func(c check.Check) bool { return row.Stops(c.Name, planAppliesFile) }
+func preflight(w facts.World, rules jobs.Rules, planAppliesFile bool, waived []checkname.Name) Preview {
+	stops := func(c check.Check) bool { return rules.Stops(c.Name, planAppliesFile) }
 	findings := check.Preflight(w, stops, waived)
-	if !row.Converges() {
+	if !rules.Converges() {
 		// Upkeep and disasters are no time for warnings about other matters.
 		// A host that cannot be read is no other matter: its key may have changed.
 		findings = slices.DeleteFunc(findings, func(f facts.Finding) bool {
@@ -253,5 +253,5 @@ func preflight(w facts.World, row jobs.Row, planAppliesFile bool, waived []check
 			return f.Severity != facts.Error && !f.Waived && !isUnread
 		})
 	}
-	return Preview{Findings: findings, Notes: idleWaivers(waived, row, stops)}
+	return Preview{Findings: findings, Notes: idleWaivers(waived, rules, stops)}
 }

@@ -13,12 +13,13 @@ import (
 
 // A newcomer that is an existing member's machine would cost that member its data.
 func TestNoJobAppliesAFileThatApplyRefuses(t *testing.T) {
-	for _, row := range jobs.Table {
+	for _, listed := range jobs.All() {
+		row := listed.Rules()
 		t.Run(string(row.Kind), func(t *testing.T) {
 			w := worldtest.Built(worldtest.Cluster(3))
 			w.Snapshot = &facts.Snapshot{Revision: 5}
 			worldtest.Add(&w, 4).Identity = w.Hosts[0].Identity
-			preview := judge(w, jobs.Job{Kind: row.Kind}, nil)
+			preview := judge(w, jobs.New(row.Kind), nil)
 			if preview.Plan.AppliesFile() {
 				t.Errorf("the plan applies the file: %+v", preview.Plan.Steps)
 			}
@@ -37,14 +38,14 @@ func TestAWaiverWithNoEffectSaysSo(t *testing.T) {
 		waived checkname.Name
 		want   string
 	}{
-		{"a check that stops the job", jobs.Apply, checkname.Clock, ""},
-		{"a check that stops other jobs", jobs.Restart, checkname.Clock, "that check does not stop etcdwiz restart"},
-		{"a check that only informs", jobs.Apply, checkname.Fsync, "that check does not stop etcdwiz apply"},
-		{"a check that only doctor runs", jobs.Apply, checkname.Quorum, "only doctor runs that check"},
+		{"a check that stops the job", jobs.ApplyKind, checkname.Clock, ""},
+		{"a check that stops other jobs", jobs.RestartKind, checkname.Clock, "that check does not stop etcdwiz restart"},
+		{"a check that only informs", jobs.ApplyKind, checkname.Fsync, "that check does not stop etcdwiz apply"},
+		{"a check that only doctor runs", jobs.ApplyKind, checkname.Quorum, "only doctor runs that check"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			w := worldtest.Built(worldtest.Cluster(3))
-			notes := strings.Join(judge(w, jobs.Job{Kind: c.job}, []checkname.Name{c.waived}).Notes, " ")
+			notes := strings.Join(judge(w, jobs.New(c.job), []checkname.Name{c.waived}).Notes, " ")
 			if !strings.Contains(notes, c.want) || (notes == "") != (c.want == "") {
 				t.Errorf("got %q, want %q", notes, c.want)
 			}

@@ -151,7 +151,7 @@ func tabulate(c *spec.Cluster, l laptop, hosts facts.Hosts, served []servedChain
 	table.remarkOnClientDates()
 	rotating := func(h *facts.Host) bool { return h.Record != nil && h.Record.Rotation != "" }
 	if slices.ContainsFunc(hosts, rotating) {
-		table.Notes = append(table.Notes, jobs.RotateCA.Reminder())
+		table.Notes = append(table.Notes, jobs.RotateCAKind.Reminder())
 	}
 	return table
 }

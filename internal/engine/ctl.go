@@ -80,7 +80,7 @@ func ctlSeat(w facts.World) (facts.Seat, error) {
 	}
 	seats := slices.DeleteFunc(w.Seats(), func(s facts.Seat) bool { return s.Host.Settings() == nil || w.IsStranger(s.Host) })
 	if len(seats) == 0 {
-		return facts.Seat{}, noMember(w, facts.Finding{Summary: "No host that answers has etcd.", Fix: facts.RunJob(jobs.Apply)})
+		return facts.Seat{}, noMember(w, facts.Finding{Summary: "No host that answers has etcd.", Fix: facts.RunJob(&jobs.Apply{})})
 	}
 	running := slices.IndexFunc(seats, func(s facts.Seat) bool { return s.Host.Process != nil })
 	return seats[max(0, running)], nil

@@ -17,7 +17,7 @@ import (
 
 // Do runs a job. Every run plans from what is true now, so running it again resumes it.
 func (e *Engine) Do(ctx context.Context, c *spec.Cluster, r Request) (Result, error) {
-	if r.Job.Kind == jobs.Mend {
+	if jobs.KindOf(r.Job) == jobs.MendKind {
 		return e.mendCluster(ctx, c, r)
 	}
 	p, err := e.newPass(ctx, c, r)
@@ -48,7 +48,7 @@ func (p *pass) do(ctx context.Context) (Result, error) {
 	}
 	defer laptopLock.Release()
 	// The screens have saved their edit of the file by now, so it must be offered again even if the hosts' lock is refused.
-	if p.Job.Kind == jobs.Apply {
+	if p.rules.Kind == jobs.ApplyKind {
 		if err := p.laptop.noteBegun(p.Job); err != nil {
 			return Result{}, err
 		}
@@ -58,7 +58,7 @@ func (p *pass) do(ctx context.Context) (Result, error) {
 		return Result{}, err
 	}
 	defer log.close()
-	hostsLock := p.engine.newHostsLock(laptopLock.Laptop, p.Job.Kind, log.pass)
+	hostsLock := p.engine.newHostsLock(laptopLock.Laptop, p.rules.Kind, log.pass)
 	ctx, err = hostsLock.Take(ctx, run.Members(*p.world))
 	defer hostsLock.Release()
 	if err != nil {
@@ -138,19 +138,16 @@ func (p *pass) run(ctx context.Context, lock *run.Lock, log *recorder) error {
 	if err := p.noteFilesSeen(); err != nil {
 		return err
 	}
-	if p.Job.Kind == jobs.Reboot {
-		p.Job.Round = p.world.RoundFor(p.Job).ID
-	}
-	if err := p.laptop.noteBegun(p.Job); err != nil {
+	if err := p.laptop.noteBegun(p.preview.Plan.Resume); err != nil {
 		return err
 	}
 	if p.history == nil {
 		p.history = &run.History{Lock: lock}
-		p.history.Begin(ctx, *p.world, p.Job, p.checkout.hasEdits)
+		p.history.Begin(ctx, *p.world, p.rules, p.checkout.hasEdits)
 	}
 	runner := &run.Runner{
 		World: *p.world, Fleet: p.engine.fleet, Folder: p.laptop.folder, CA: p.laptop.signer, Releases: p.engine.releases,
-		Lock: lock, Emit: log.emit, Pause: p.Pause, Job: p.Job, ScratchParent: p.engine.scratchParent(),
+		Lock: lock, Emit: log.emit, Pause: p.Pause, ScratchParent: p.engine.scratchParent(),
 		Diagnose: p.engine.diagnosis(p.cluster), TryPaths: p.tryPaths, TryMoves: p.tryMoves,
 	}
 	return runner.Run(ctx, p.preview.Plan)

@@ -39,7 +39,7 @@ func downloads(seats []facts.Seat) (list []download) {
 // download brings the plan's archives into the cache and verifies them, so that no host is changed
 // for the sake of one that cannot be had. If that fails, there is no plan.
 func (p *pass) download(ctx context.Context) {
-	for _, d := range downloads(toInstall(*p.world, p.row, p.preview.Plan)) {
+	for _, d := range downloads(toInstall(*p.world, p.rules, p.preview.Plan)) {
 		if _, err := p.engine.releases.Get(ctx, d.source, d.version, d.arch, p.reportDownload(d)); err != nil {
 			p.preview.Findings = append(explainDownload(err), p.preview.Findings...)
 			p.preview.Plan = plan.Plan{}

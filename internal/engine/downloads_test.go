@@ -23,28 +23,28 @@ func TestWhatAJobDownloads(t *testing.T) {
 		job    jobs.Kind
 		want   []string
 	}{
-		{"one archive for all hosts", worldtest.Bare, func(*facts.World) {}, jobs.Apply, []string{amd64}},
-		{"one for each architecture", worldtest.Bare, func(w *facts.World) { w.Hosts[1].Arch = "arm64" }, jobs.Apply, []string{amd64, arm64}},
-		{"a node's own mirror", worldtest.Bare, func(w *facts.World) { w.Cluster.Nodes[2].Etcd.Source = "https://mirror.example" }, jobs.Apply,
+		{"one archive for all hosts", worldtest.Bare, func(*facts.World) {}, jobs.ApplyKind, []string{amd64}},
+		{"one for each architecture", worldtest.Bare, func(w *facts.World) { w.Hosts[1].Arch = "arm64" }, jobs.ApplyKind, []string{amd64, arm64}},
+		{"a node's own mirror", worldtest.Bare, func(w *facts.World) { w.Cluster.Nodes[2].Etcd.Source = "https://mirror.example" }, jobs.ApplyKind,
 			[]string{amd64, "https://mirror.example 3.6.17 amd64"}},
-		{"what follows a package's installation", worldtest.Bare, func(w *facts.World) { w.Cluster.Nodes[0].Etcd.Source = spec.Package }, jobs.Apply, []string{amd64}},
-		{"nothing for a folder", worldtest.Bare, func(w *facts.World) { w.Cluster.Etcd.Source = "/programs" }, jobs.Apply, nil},
-		{"nothing for a setting", worldtest.Built, func(w *facts.World) { w.Cluster.Etcd.ConfigStyle = spec.YAMLStyle }, jobs.Apply, nil},
-		{"a newcomer", worldtest.Built, addNode, jobs.Apply, []string{amd64}},
-		{"an upgrade", worldtest.Built, upgrade, jobs.Apply, []string{"release 3.6.18 amd64"}},
-		{"nothing for upkeep before an upgrade", worldtest.Built, upgrade, jobs.Defrag, nil},
-		{"nothing for a recovery on the same hosts", worldtest.Built, canRecover, jobs.Recover, nil},
-		{"a newcomer in a recovery", worldtest.Built, func(w *facts.World) { canRecover(w); addNode(w) }, jobs.Recover, []string{amd64}},
+		{"what follows a package's installation", worldtest.Bare, func(w *facts.World) { w.Cluster.Nodes[0].Etcd.Source = spec.Package }, jobs.ApplyKind, []string{amd64}},
+		{"nothing for a folder", worldtest.Bare, func(w *facts.World) { w.Cluster.Etcd.Source = "/programs" }, jobs.ApplyKind, nil},
+		{"nothing for a setting", worldtest.Built, func(w *facts.World) { w.Cluster.Etcd.ConfigStyle = spec.YAMLStyle }, jobs.ApplyKind, nil},
+		{"a newcomer", worldtest.Built, addNode, jobs.ApplyKind, []string{amd64}},
+		{"an upgrade", worldtest.Built, upgrade, jobs.ApplyKind, []string{"release 3.6.18 amd64"}},
+		{"nothing for upkeep before an upgrade", worldtest.Built, upgrade, jobs.DefragKind, nil},
+		{"nothing for a recovery on the same hosts", worldtest.Built, canRecover, jobs.RecoverKind, nil},
+		{"a newcomer in a recovery", worldtest.Built, func(w *facts.World) { canRecover(w); addNode(w) }, jobs.RecoverKind, []string{amd64}},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			w := c.start(worldtest.Cluster(3))
 			c.change(&w)
-			preview := judge(w, jobs.Job{Kind: c.job}, nil)
+			preview := judge(w, jobs.New(c.job), nil)
 			if len(preview.Plan.Steps) == 0 {
 				t.Fatalf("there is no plan: %+v", preview.Findings)
 			}
 			var got []string
-			for _, d := range downloads(toInstall(w, c.job.Row(), preview.Plan)) {
+			for _, d := range downloads(toInstall(w, c.job.Rules(), preview.Plan)) {
 				got = append(got, fmt.Sprint(d.source, " ", d.version, " ", d.arch))
 			}
 			if !slices.Equal(got, c.want) {
@@ -68,7 +68,7 @@ func TestAMissingFolderStopsAJobBeforeItsFirstPart(t *testing.T) {
 	w := worldtest.Bare(worldtest.Cluster(3))
 	w.Cluster.Nodes[0].Etcd.Source, w.Cluster.Nodes[1].Etcd.Source = spec.Package, "/gone"
 	w.Snapshot = &facts.Snapshot{Revision: 5}
-	p := pass{Request: Request{Job: jobs.Job{Kind: jobs.Restore}}, row: jobs.Restore.Row(), world: &w}
+	p := pass{Request: Request{Job: &jobs.Restore{}}, rules: jobs.RestoreKind.Rules(), world: &w}
 	p.sources.unusable = map[string]spec.Problem{"etcd2": {Key: "etcd.source", Cause: "/gone does not exist"}}
 	err := p.decide()
 	if problems, _ := errors.AsType[spec.Problems](err); len(problems) != 1 || problems[0].Key != "etcd.source" {

@@ -106,7 +106,7 @@ func (e *Engine) Situation() (Situation, error) {
 		return Empty, err
 	case !laptop.folder.Exists():
 		return Unknown, nil
-	case laptop.Journal.Formed() && laptop.Journal.Unfinished == "" && laptop.begun().Kind == "":
+	case laptop.Journal.Formed() && laptop.Journal.Unfinished == "" && laptop.Begun == nil:
 		// A CA rotation may be resting on purpose; the dashboard reminds of it.
 		return Built, nil
 	}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"etcdwiz/internal/event"
+	"etcdwiz/internal/jobs"
 	"etcdwiz/internal/state"
 )
 
@@ -21,7 +22,7 @@ type recorder struct {
 }
 
 func newRecorder(folder *state.Folder, r Request) (*recorder, error) {
-	file, err := folder.NewLog(string(r.Job.Kind))
+	file, err := folder.NewLog(string(jobs.KindOf(r.Job)))
 	return &recorder{file: file, sink: r.Events}, err
 }
 

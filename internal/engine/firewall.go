@@ -78,7 +78,7 @@ func firewallWarnings(w facts.World) facts.Findings {
 // confirmFirewalls fails a job that has done all its steps, unless every firewall is seen to do as the file says.
 // A restore or a recovery only warns, because to run it again would replace the data again.
 func (p *pass) confirmFirewalls(ctx context.Context, result Result) (Result, error) {
-	if !p.cluster.Firewall.On() || !p.row.Converges() || slices.Contains(p.waived, checkname.Firewall) {
+	if !p.cluster.Firewall.On() || !p.rules.Converges() || slices.Contains(p.waived, checkname.Firewall) {
 		return result, nil
 	}
 	w := *p.world
@@ -106,7 +106,7 @@ func unseenFirewalls(w facts.World) facts.Findings {
 			findings = append(findings, facts.Finding{
 				Check: checkname.Firewall, Severity: facts.Error, Address: h.Address,
 				Summary: h.Address + " cannot be reached, so its firewall may still let in what the file does not.",
-				Fix:     facts.Say("Bring that host back, or take its node out of the file. Then run etcdwiz apply.").RunningJob(jobs.Apply),
+				Fix:     facts.Say("Bring that host back, or take its node out of the file. Then run etcdwiz apply.").RunningJob(&jobs.Apply{}),
 			})
 		}
 	}

@@ -149,7 +149,7 @@ func (r IssueRequest) notes(l laptop, cert *x509.Certificate, replaces bool) []s
 		notes = append(notes, "It ends with the CA.")
 	}
 	if l.Journal.Rotation != "" {
-		notes = append(notes, "It comes from the new CA, and the CA file holds the old one too. "+jobs.RotateCA.Reminder())
+		notes = append(notes, "It comes from the new CA, and the CA file holds the old one too. "+jobs.RotateCAKind.Reminder())
 	}
 	if r.Offline {
 		notes = append(notes, "It was not checked against the members.")

@@ -112,7 +112,7 @@ func (m *mending) mendNext(ctx context.Context) (acted bool, err error) {
 
 // runUnderLock looks once more under the lock, since the hosts may have changed while the operator read the plan.
 func (m *mending) runUnderLock(ctx context.Context) error {
-	lock := m.engine.newHostsLock(rand.Text(), jobs.Mend, m.Events)
+	lock := m.engine.newHostsLock(rand.Text(), jobs.MendKind, m.Events)
 	reached := slices.DeleteFunc(slices.Clone(m.seen.members), func(member spec.Member) bool { return m.seen.Hosts.Node(member.Name).Failure != nil })
 	ctx, err := lock.Take(ctx, reached)
 	defer lock.Release()
@@ -128,7 +128,7 @@ func (m *mending) runUnderLock(ctx context.Context) error {
 	}
 	history := run.History{Lock: lock}
 	if m.cluster != nil {
-		history.Begin(ctx, m.seen.World, jobs.Job{Kind: jobs.Mend, Nodes: []string{planned.Steps[0].Node}}, false)
+		history.Begin(ctx, m.seen.World, (&jobs.Mend{Nodes: []string{planned.Steps[0].Node}}).Rules(), false)
 	}
 	failure, isFatal := m.runStep(ctx, lock, planned.Steps[0])
 	if m.cluster != nil {
@@ -164,18 +164,18 @@ var errNeedsDecision = errors.New("the plan needs a decision")
 // runAskedJob runs apply or restart, if that is a finding's whole fix. apply is run only to put back the file
 // that was last applied.
 func (m *mending) runAskedJob(ctx context.Context) (acted bool, err error) {
-	for _, kind := range []jobs.Kind{jobs.Apply, jobs.Restart} {
+	for _, kind := range []jobs.Kind{jobs.ApplyKind, jobs.RestartKind} {
 		isAsked := slices.ContainsFunc(m.seen.findings, func(f facts.Finding) bool {
 			commands := f.Fix.Commands()
-			return len(commands) == 1 && slices.Equal(commands[0].Args, kind.Args())
+			return len(commands) == 1 && slices.Equal(commands[0].Args, jobs.Args(jobs.New(kind)))
 		})
-		isAnotherFile := kind == jobs.Apply && m.seen.File != m.seen.Journal().File
+		isAnotherFile := kind == jobs.ApplyKind && m.seen.File != m.seen.Journal().File
 		if !isAsked || isAnotherFile || slices.Contains(m.triedJobs, kind) {
 			continue
 		}
 		m.triedJobs = append(m.triedJobs, kind)
 		request := m.Request
-		request.Job, request.Approve = jobs.Job{Kind: kind}, m.approveIfItOnlyMends
+		request.Job, request.Approve = jobs.New(kind), m.approveIfItOnlyMends
 		result, err := m.engine.Do(ctx, m.cluster, request)
 		m.result.Changed = m.result.Changed || result.Changed
 		_, wasRefused := errors.AsType[facts.Findings](err)

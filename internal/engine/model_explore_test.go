@@ -183,26 +183,26 @@ func (x *exploration) noteToldOf(clusterID uint64) {
 
 func (x *exploration) beginJob() {
 	file := x.operator.file
-	job := jobs.Job{Kind: pick(x, jobs.Restore, jobs.Restore, jobs.Recover, jobs.Recover, jobs.Recover, jobs.Apply, jobs.Apply, jobs.Replace, jobs.Restart)}
+	job := jobs.New(pick(x, jobs.RestoreKind, jobs.RestoreKind, jobs.RecoverKind, jobs.RecoverKind, jobs.RecoverKind, jobs.ApplyKind, jobs.ApplyKind, jobs.ReplaceKind, jobs.RestartKind))
 	isBuilt := x.snapshot != nil
 	if !isBuilt {
-		job.Kind = jobs.Bootstrap
+		job = &jobs.Apply{}
 	}
-	switch job.Kind {
-	case jobs.Bootstrap:
-		job.Kind = jobs.Apply
-	case jobs.Restore:
+	switch job := job.(type) {
+	case *jobs.Restore:
 		job.File = "prod.db"
-	case jobs.Recover:
+	case *jobs.Recover:
 		for _, i := range x.Perm(len(file.Nodes))[:len(file.Nodes)-facts.Quorum(len(file.Nodes))+1] {
 			x.crash(x.hosts[i])
 			x.givenUp = append(x.givenUp, x.hosts[i])
 			x.write()
 		}
-	case jobs.Replace:
+	case *jobs.Replace:
 		job.Nodes = []string{pick(x, file.Nodes...).Name}
-	case jobs.Apply:
-		x.editFile(file)
+	case *jobs.Apply:
+		if isBuilt {
+			x.editFile(file)
+		}
 	}
 	for range 2 + x.IntN(2) {
 		x.faultsAt = append(x.faultsAt, x.IntN(pick(x, 15, 30, 30, 60)))
@@ -302,16 +302,17 @@ func (x *exploration) look(l *modelLaptop) facts.World {
 
 // run is Engine.Do on the model. Every word that a plan asks for is typed. It returns a refusal's findings.
 func (x *exploration) run(l *modelLaptop, job jobs.Job) facts.Findings {
-	x.tell("$ %s", job.Command())
+	x.tell("$ %s", jobs.Command(job))
 	x.fenced = nil
 	for range 4 {
 		w := x.look(l)
 		x.forgetUnseenFounding(w)
-		if job.File != "" {
-			w.Snapshot = &facts.Snapshot{Path: job.File, SHA256: "abc", Size: 1 << 20}
+		rules := job.Rules()
+		if file := rules.Needs.Snapshot; file != nil && file.File != "" {
+			w.Snapshot = &facts.Snapshot{Path: file.File, SHA256: "abc", Size: 1 << 20}
 		}
-		if job.Kind == jobs.Replace {
-			w.Replacing = job.Nodes
+		if rules.Needs.OldMembers {
+			w.Replacing = rules.Nodes
 		}
 		preview := judge(w, job, nil)
 		if preview.Findings.Blocking() {
@@ -324,7 +325,7 @@ func (x *exploration) run(l *modelLaptop, job jobs.Job) facts.Findings {
 			return nil
 		}
 		if !preview.Plan.More {
-			l.Begun = jobs.Job{}
+			l.Begun = nil
 			x.tell("  %s", preview.Plan.Outcome)
 			return nil
 		}
@@ -390,7 +391,7 @@ func (x *exploration) mend() {
 		if x.colleagueActs {
 			x.colleagueActs = false
 			x.tell("A colleague, from an old checkout:")
-			_ = x.run(x.colleague, jobs.Job{Kind: pick(x, jobs.Recover, jobs.Restart, jobs.Defrag)})
+			_ = x.run(x.colleague, jobs.New(pick(x, jobs.RecoverKind, jobs.RestartKind, jobs.DefragKind)))
 			refusal = nil
 		}
 		x.moment()
@@ -400,8 +401,8 @@ func (x *exploration) mend() {
 			refusal = x.follow(findings)
 			continue
 		}
-		if len(judge(w, jobs.Job{Kind: jobs.Apply}, nil).Plan.Steps) > 0 {
-			refusal = x.run(x.operator, jobs.Job{Kind: jobs.Apply})
+		if len(judge(w, &jobs.Apply{}, nil).Plan.Steps) > 0 {
+			refusal = x.run(x.operator, &jobs.Apply{})
 			continue
 		}
 		x.verify()

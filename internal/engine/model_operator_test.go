@@ -31,7 +31,7 @@ func (x *exploration) follow(findings facts.Findings) facts.Findings {
 			return x.run(x.operator, x.moveToSpares(findings))
 		case strings.Contains(advice, "back in the file with that address"):
 			x.putBack(f.Address)
-			return x.run(x.operator, jobs.Job{Kind: jobs.Recover})
+			return x.run(x.operator, &jobs.Recover{})
 		}
 	}
 	x.fail("there is no advice to follow: %+v", findings)
@@ -89,19 +89,19 @@ func (x *exploration) runCommand(c facts.Command) facts.Findings {
 }
 
 func parseJob(args []string) jobs.Job {
-	job := jobs.Job{Kind: jobs.Kind(args[0])}
-	rest := slices.DeleteFunc(slices.Clone(args[1:]), func(arg string) bool { return arg == "--lost" })
-	if job.Kind == jobs.Restore {
-		job.File = strings.Join(rest, "")
-	} else {
-		job.Nodes = rest
+	job := jobs.New(jobs.Kind(args[0]))
+	// The words of the model's jobs are all for their first option.
+	for _, arg := range args[1:] {
+		if arg != "--lost" {
+			_ = job.Options()[0].Value.Set(arg)
+		}
 	}
 	return job
 }
 
 // moveToSpares gives a spare host to each node for which a finding says so.
 func (x *exploration) moveToSpares(findings facts.Findings) jobs.Job {
-	job := jobs.Job{Kind: jobs.Apply}
+	var replaced []string
 	nodes := x.operator.file.Nodes
 	for _, f := range findings {
 		i := slices.IndexFunc(nodes, func(n spec.Node) bool { return n.Address == f.Address })
@@ -111,10 +111,13 @@ func (x *exploration) moveToSpares(findings facts.Findings) jobs.Job {
 		nodes[i].Address = x.spare()
 		x.tell("%s moves from %s to %s", nodes[i].Name, f.Address, nodes[i].Address)
 		if strings.Contains(f.Fix.String(), "etcdwiz replace") {
-			job.Kind, job.Nodes = jobs.Replace, append(job.Nodes, nodes[i].Name)
+			replaced = append(replaced, nodes[i].Name)
 		}
 	}
-	return job
+	if replaced != nil {
+		return &jobs.Replace{Nodes: replaced}
+	}
+	return &jobs.Apply{}
 }
 
 func (x *exploration) spare() string {
@@ -139,5 +142,5 @@ func (x *exploration) startFromBackup() facts.Findings {
 			x.operator.file.Nodes[i].Address = x.spare()
 		}
 	}
-	return x.run(x.operator, jobs.Job{Kind: jobs.Restore, File: "prod.db"})
+	return x.run(x.operator, &jobs.Restore{File: "prod.db"})
 }

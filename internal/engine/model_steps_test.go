@@ -222,7 +222,7 @@ func (r *modelRun) begin(a plan.Begin) error {
 	r.journal.Lineage = cmp.Or(r.journal.Lineage, r.world.Nonce)
 	r.journal.Nonce = cmp.Or(r.journal.Nonce, r.world.Nonce)
 	members, told := r.world.Cluster.Members(), r.world.Seats()
-	if a.Job == jobs.Bootstrap {
+	if a.Job == jobs.BootstrapKind {
 		return r.record(told, members, nil)
 	}
 	for _, s := range r.world.Departed {

@@ -8,7 +8,6 @@ import (
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/jobs"
 	"etcdwiz/internal/run"
-	"etcdwiz/internal/sealing"
 	"etcdwiz/internal/spec"
 )
 
@@ -17,7 +16,7 @@ type pass struct {
 	Request
 	engine  *Engine
 	cluster *spec.Cluster
-	row     jobs.Row
+	rules   jobs.Rules
 
 	// These are read once, before any host is contacted.
 	waived   []checkname.Name
@@ -43,21 +42,19 @@ type pass struct {
 
 // newPass refuses whatever is wrong with a request that can be seen on the laptop alone.
 func (e *Engine) newPass(ctx context.Context, c *spec.Cluster, r Request) (*pass, error) {
-	p := &pass{Request: r, engine: e, cluster: c, row: r.Job.Kind.Row(), dropSnapshot: func() {}}
+	p := &pass{Request: r, engine: e, cluster: c, rules: r.Job.Rules(), dropSnapshot: func() {}}
 	var err error
 	if p.waived, err = parseWaivers(r.Skip); err != nil {
 		return nil, err
 	}
-	for _, name := range r.Job.Nodes {
+	for _, name := range p.rules.Nodes {
 		if _, ok := c.Member(name); !ok {
 			return nil, noSuchNode(c, name)
 		}
 	}
-	if user, _ := c.Auth.Users.Find(r.Job.User); r.Job.Kind == jobs.NewPassword && !user.Password {
-		return nil, &UsageError{fmt.Sprintf("the file has no user %q with password: true; etcdwiz users lists its users", r.Job.User)}
-	}
-	if _, err := sealing.Recipients(r.Job.Recipients); err != nil {
-		return nil, &UsageError{err.Error()}
+	user, _ := c.Auth.Users.Find(p.rules.User)
+	if p.rules.User != "" && !user.Password {
+		return nil, &UsageError{fmt.Sprintf("the file has no user %q with password: true; etcdwiz users lists its users", p.rules.User)}
 	}
 	if p.sources, err = e.inspect(ctx, c); err != nil {
 		return nil, err

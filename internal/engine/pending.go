@@ -1,10 +1,7 @@
 package engine
 
 import (
-	"encoding/json"
-
 	"etcdwiz/internal/jobs"
-	"etcdwiz/internal/snapshot"
 	"etcdwiz/internal/spec"
 )
 
@@ -12,35 +9,34 @@ import (
 func (e *Engine) Pending(c *spec.Cluster) jobs.Job {
 	l, err := e.laptop(c)
 	if err != nil {
-		return jobs.Job{Kind: jobs.Apply}
+		return &jobs.Apply{}
 	}
-	begun := l.begun()
 	switch {
-	case begun.Kind.Row().WantsName:
+	case jobs.KindOf(l.Begun).Rules().WantsName:
 		// Such a job takes over from any other, and this laptop's note has its details.
-		return begun
+		return l.Begun
 	case l.Journal.Unfinished != "":
-		return jobs.Job{Kind: l.Journal.Unfinished.FinishedBy()}
-	case begun.Kind == "" || !l.Journal.Formed():
-		return jobs.Job{Kind: jobs.Apply}
+		return jobs.New(l.Journal.Unfinished.FinishedBy())
+	case l.Begun == nil || !l.Journal.Formed():
+		return &jobs.Apply{}
 	}
-	return begun
+	return l.Begun
 }
 
-// begun is the job that this laptop began and did not end, or zero. Most jobs leave no mark in the journal.
+// begun is the job that this laptop began and did not end, or nil. Most jobs leave no mark in the journal.
 func (l laptop) begun() jobs.Job {
-	var job jobs.Job
-	if json.Unmarshal(l.folder.Job(), &job) != nil {
-		return jobs.Job{}
+	job, err := jobs.Decode(l.folder.Job())
+	if err != nil {
+		return nil
 	}
 	return job
 }
 
 // isInterlude reports whether a job is upkeep in the middle of a change. The change stays on offer after it.
 func (l laptop) isInterlude(job jobs.Job) bool {
-	row := job.Kind.Row()
-	isUpkeep := row.Applies != jobs.Always && !row.WantsName
-	return isUpkeep && l.begun().Kind.Row().Converges()
+	rules := job.Rules()
+	isUpkeep := rules.Applies != jobs.Always && !rules.WantsName
+	return isUpkeep && jobs.KindOf(l.begun()).Rules().Converges()
 }
 
 // noteBegun keeps the job, so that etcdwiz can offer to resume it.
@@ -48,11 +44,7 @@ func (l laptop) noteBegun(job jobs.Job) error {
 	if l.isInterlude(job) {
 		return nil
 	}
-	if job.File == snapshot.Stream {
-		// That cannot be read a second time.
-		job.File = ""
-	}
-	data, err := json.Marshal(job)
+	data, err := jobs.Encode(job)
 	if err != nil {
 		return err
 	}

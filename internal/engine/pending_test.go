@@ -33,10 +33,10 @@ func TestAJobThatDidNotEndIsOfferedAgain(t *testing.T) {
 			t.Fatalf("got %v and %+v, want %v and %+v", got, e.Pending(c), situation, job)
 		}
 	}
-	apply := jobs.Job{Kind: jobs.Apply}
+	apply := &jobs.Apply{}
 	for _, job := range []jobs.Job{
-		apply, {Kind: jobs.Restart, Nodes: []string{"etcd1"}}, {Kind: jobs.Renew}, {Kind: jobs.Defrag, Compact: true},
-		{Kind: jobs.RotateCA, StopAfter: jobs.Trusted}, {Kind: jobs.Destroy, Purge: true},
+		apply, &jobs.Restart{Nodes: []string{"etcd1"}}, &jobs.Renew{}, &jobs.Defrag{Compact: true},
+		&jobs.RotateCA{StopAfter: jobs.Trusted}, &jobs.Destroy{Purge: true},
 	} {
 		must(l.noteBegun(job))
 		expect(Unfinished, job)
@@ -46,12 +46,12 @@ func TestAJobThatDidNotEndIsOfferedAgain(t *testing.T) {
 
 	// Upkeep does not hide a change that is half done.
 	must(l.noteBegun(apply))
-	must(l.noteBegun(jobs.Job{Kind: jobs.Restart}))
-	must(l.noteEnded(jobs.Job{Kind: jobs.Restart}))
+	must(l.noteBegun(&jobs.Restart{}))
+	must(l.noteEnded(&jobs.Restart{}))
 	expect(Unfinished, apply)
 
 	// Once the hosts know of a replacement, apply finishes it.
-	must(l.noteBegun(jobs.Job{Kind: jobs.Replace, Nodes: []string{"etcd1"}}))
-	must(l.folder.SaveJournal(facts.Journal{ClusterID: 1, Unfinished: jobs.Replace}))
+	must(l.noteBegun(&jobs.Replace{Nodes: []string{"etcd1"}}))
+	must(l.folder.SaveJournal(facts.Journal{ClusterID: 1, Unfinished: jobs.ReplaceKind}))
 	expect(Unfinished, apply)
 }

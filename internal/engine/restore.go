@@ -11,25 +11,33 @@ import (
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/jobs"
 	"etcdwiz/internal/observe"
+	"etcdwiz/internal/sealing"
 	"etcdwiz/internal/snapshot"
 	"etcdwiz/internal/spec"
 )
 
 // verifySnapshot reads the snapshot that the job names, if any.
 func (p *pass) verifySnapshot(ctx context.Context) error {
-	if p.Job.File == "" {
-		if len(p.Job.Identities) > 0 {
+	file := p.rules.Needs.Snapshot
+	if file == nil {
+		return nil
+	}
+	if _, err := sealing.Recipients(file.Recipients); err != nil {
+		return &UsageError{err.Error()}
+	}
+	if file.File == "" {
+		if len(file.Identities) > 0 {
 			return &UsageError{"--identity opens a snapshot, and none is named"}
 		}
 		return nil
 	}
-	from := snapshot.Source{Place: p.Job.File, Input: p.Input, Keys: p.Keys, Copied: p.Job.Copied}
-	from.Keys.Identities = p.Job.Identities
+	from := snapshot.Source{Place: file.File, Input: p.Input, Keys: p.Keys, Copied: file.Copied}
+	from.Keys.Identities = file.Identities
 	found, done, err := from.Read(ctx, p.engine.scratchParent())
 	p.dropSnapshot = done
 	if err == nil {
 		if found.Contents, err = snapshot.Contents(ctx, found.Path); err != nil {
-			err = fmt.Errorf("%s %w", p.Job.File, err)
+			err = fmt.Errorf("%s %w", file.File, err)
 		}
 	}
 	switch {
@@ -74,11 +82,13 @@ func (p *pass) observeForRestore(ctx context.Context) (err error) {
 
 // checkSnapshotMayBeMissing lets the very command that began a restore finish it without its file. Any other name may be mistyped.
 func (p *pass) checkSnapshotMayBeMissing() error {
-	missing, begun := "the snapshot "+p.Job.File+" does not exist; ", p.world.Laptop.Begun
+	named := p.rules.Needs.Snapshot.File
+	missing := "the snapshot " + named + " does not exist; "
+	begun, hasBegun := p.world.Laptop.Begun.(*jobs.Restore)
 	switch {
-	case p.world.Journal().Unfinished != jobs.Restore:
+	case p.world.Journal().Unfinished != jobs.RestoreKind:
 		return &UsageError{missing + "a scheduled backup must first be brought here, with etcdwiz backup fetch"}
-	case begun.Kind != jobs.Restore || begun.File != p.Job.File:
+	case !hasBegun || begun.File != named:
 		return &UsageError{missing + "to finish the restore that was begun, name no snapshot"}
 	}
 	return nil

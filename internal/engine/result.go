@@ -6,7 +6,6 @@ import (
 
 	"etcdwiz/internal/check"
 	"etcdwiz/internal/facts"
-	"etcdwiz/internal/jobs"
 )
 
 // concludeUnchanged ends a job that has no steps. The laptop still catches up with the hosts,
@@ -18,7 +17,7 @@ func (p *pass) concludeUnchanged() Result {
 	}
 	var journalErr error
 	journal := p.world.Journal()
-	if p.Job.Kind != jobs.Destroy && !journal.Equal(p.laptop.Journal) {
+	if !p.rules.EndsCluster && !journal.Equal(p.laptop.Journal) {
 		journalErr = p.laptop.folder.SaveJournal(journal)
 	}
 	result.Notes = append(result.Notes, noteUnsaved(journalErr, p.noteFilesSeen(), p.laptop.noteEnded(p.Job))...)
@@ -38,7 +37,7 @@ func (p *pass) noteFilesSeen() error {
 // remainingWarnings are the warnings from before the run, less those that it has mended.
 func (p *pass) remainingWarnings(ctx context.Context) facts.Findings {
 	before := p.preview.Findings
-	if len(before) == 0 || !p.row.Converges() || p.observe(ctx) != nil {
+	if len(before) == 0 || !p.rules.Converges() || p.observe(ctx) != nil {
 		return before
 	}
 	return stillHolding(before, check.Doctor(*p.world))

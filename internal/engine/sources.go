@@ -128,9 +128,9 @@ func (s sources) usableFor(seats []facts.Seat) error {
 }
 
 // toInstall lists the hosts on which a job will install etcd.
-func toInstall(w facts.World, row jobs.Row, p plan.Plan) (seats []facts.Seat) {
+func toInstall(w facts.World, rules jobs.Rules, p plan.Plan) (seats []facts.Seat) {
 	// The later part of a plan is not known yet, and may install on any host that lacks its version.
-	installsLater := p.More && (row.Applies == jobs.Always || p.AppliesFile())
+	installsLater := p.More && (rules.Applies == jobs.Always || p.AppliesFile())
 	for _, s := range w.Seats() {
 		installsNow := slices.ContainsFunc(p.Steps, func(step plan.Step) bool {
 			_, installs := step.Action.(plan.Install)

@@ -36,14 +36,14 @@ func parseWaivers(names []string) ([]checkname.Name, error) {
 }
 
 // idleWaivers has a note for each waiver of a check that would not have stopped the job anyway.
-func idleWaivers(waived []checkname.Name, row jobs.Row, stops func(check.Check) bool) (notes []string) {
+func idleWaivers(waived []checkname.Name, rules jobs.Rules, stops func(check.Check) bool) (notes []string) {
 	for _, name := range waived {
 		c, _ := check.Lookup(name)
 		switch {
 		case c.Gate == check.Diagnoses:
 			notes = append(notes, fmt.Sprintf("--skip-check %s has no effect: only doctor runs that check, and a plan's own refusals cannot be waived.", name))
 		case c.Gate != check.Stops || !stops(c):
-			notes = append(notes, fmt.Sprintf("--skip-check %s has no effect: that check does not stop %s.", name, row.Kind.Command()))
+			notes = append(notes, fmt.Sprintf("--skip-check %s has no effect: that check does not stop %s.", name, rules.Kind.Command()))
 		}
 	}
 	return notes

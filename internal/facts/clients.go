@@ -65,6 +65,6 @@ func (l Laptop) IsFromCA(cert *x509.Certificate) bool {
 
 // TrustBothCAs is the fix for a rotation that was cut short before every member trusted the new CA.
 func TrustBothCAs() Fix {
-	rest := jobs.Job{Kind: jobs.RotateCA, StopAfter: jobs.Trusted}
-	return Sayf("Run %s first, so that every member trusts both CAs.", rest.Command()).Running(rest.Args()...)
+	rest := &jobs.RotateCA{StopAfter: jobs.Trusted}
+	return Sayf("Run %s first, so that every member trusts both CAs.", jobs.Command(rest)).RunningJob(rest)
 }

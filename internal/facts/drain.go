@@ -34,8 +34,8 @@ func (w World) Drained() []string {
 
 // EndDrain is the fix that brings drained members back.
 func EndDrain(nodes ...string) Fix {
-	job := jobs.Job{Kind: jobs.Restart, Nodes: nodes}
-	return Sayf("When the work on the host is done, run %s.", job.Command()).Running(job.Args()...)
+	job := &jobs.Restart{Nodes: nodes}
+	return Sayf("When the work on the host is done, run %s.", jobs.Command(job)).RunningJob(job)
 }
 
 // Round is one pass of reboots over some hosts. The journal keeps the latest.
@@ -70,7 +70,7 @@ func (w World) RebootsLeft() []string {
 }
 
 // RoundFor is the round that a reboot goes on with or, if there is none, a new one.
-func (w World) RoundFor(job jobs.Job) Round {
+func (w World) RoundFor(job *jobs.Reboot) Round {
 	nodes := slices.Compact(slices.Sorted(slices.Values(job.Nodes)))
 	if len(nodes) == 0 {
 		for _, h := range w.Hosts {
@@ -80,7 +80,8 @@ func (w World) RoundFor(job jobs.Job) Round {
 	}
 	last := w.Journal().Round
 	// This laptop's run may have died after the last host was back.
-	isOwn := last.ID != "" && w.Laptop.Begun.Round == last.ID && w.Now.Sub(last.Began) <= roundLapse
+	begun, hasBegun := w.Laptop.Begun.(*jobs.Reboot)
+	isOwn := last.ID != "" && hasBegun && begun.Round == last.ID && w.Now.Sub(last.Began) <= roundLapse
 	command := fmt.Sprintf("%.8x", sha256.Sum256([]byte(job.Run)))
 	// Another command has yet to run on every host, also on those that are done.
 	isSame := slices.Equal(nodes, last.Nodes) && (job.Run == "" || command == last.Command)

@@ -87,17 +87,15 @@ func (f Fix) Then(more ...Fix) Fix { return slices.Concat(f, slices.Concat(more.
 func (f Fix) Running(args ...string) Fix { return f.Then(Fix{{Command: Command{Args: args}}}) }
 
 // RunningJob is Running for a job.
-func (f Fix) RunningJob(kind jobs.Kind, nodes ...string) Fix {
-	return f.Running(jobs.Job{Kind: kind, Nodes: nodes}.Args()...)
-}
+func (f Fix) RunningJob(job jobs.Job) Fix { return f.Running(jobs.Args(job)...) }
 
 // RunJob is the fix that consists of running one job.
-func RunJob(kind jobs.Kind) Fix { return Sayf("Run %s.", kind.Command()).RunningJob(kind) }
+func RunJob(job jobs.Job) Fix { return Sayf("Run %s.", jobs.Command(job)).RunningJob(job) }
 
 // FinishJob is the fix for an unfinished job.
 func FinishJob(unfinished jobs.Kind) Fix {
 	next := unfinished.FinishedBy()
-	return Sayf("Run %s to finish it.", next.Command()).RunningJob(next)
+	return Sayf("Run %s to finish it.", next.Command()).RunningJob(jobs.New(next))
 }
 
 // OnScreens words the last sentence differently for the screens.

@@ -15,7 +15,7 @@ import (
 // has started a member and lost one. Otherwise it returns the record's own journal.
 func (w World) withFounderLost(record *Record) Journal {
 	j := record.Journal
-	if j.Formed() || j.Unfinished != jobs.Bootstrap {
+	if j.Formed() || j.Unfinished != jobs.BootstrapKind {
 		return j
 	}
 	claimed := w.AllHosts().Where(w.marked)

@@ -115,7 +115,7 @@ func (r Replaced) String() string {
 func (j Journal) Replaced() Replaced {
 	r := Replaced{}
 	for item := range strings.SplitSeq(j.Subject, ",") {
-		if name, id, ok := strings.Cut(item, "="); ok && j.Unfinished == jobs.Replace {
+		if name, id, ok := strings.Cut(item, "="); ok && j.Unfinished == jobs.ReplaceKind {
 			r[name], _ = strconv.ParseUint(id, 16, 64)
 		}
 	}

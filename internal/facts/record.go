@@ -70,7 +70,7 @@ const (
 // Pending is the job that has yet to be finished, or "".
 func (j Journal) Pending() jobs.Kind {
 	if j.Unfinished == "" && j.Rotation != "" {
-		return jobs.RotateCA
+		return jobs.RotateCAKind
 	}
 	return j.Unfinished
 }

@@ -30,7 +30,7 @@ func TestARecordOfFormat1ReadsWhole(t *testing.T) {
 	if got, err := json.Marshal(r); err != nil || string(got) != want.String() {
 		t.Errorf("it is written again as %s, %v", got, err)
 	}
-	if r.Unfinished != jobs.Recover || r.Rotation != AtOnce || r.Restoration.Phase != Committed {
+	if r.Unfinished != jobs.RecoverKind || r.Rotation != AtOnce || r.Restoration.Phase != Committed {
 		t.Errorf("its words have lost their meaning: %+v", r.Journal)
 	}
 }

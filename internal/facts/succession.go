@@ -122,7 +122,7 @@ func (w World) OnlyGivenUp(old Hosts) Finding {
 		Summary:  "No host that answers has the cluster's present data. The data on " + Join(addresses) + " is from before it was restored or recovered.",
 		Evidence: []string{fmt.Sprintf("that data has the cluster ID %x, and the cluster is now %x", old[0].ClusterID(), w.Journal().ClusterID)},
 		Fix: Say("Bring a host with the present data back. If all are lost for good, etcdwiz recover goes back to the old data, and loses all that was written since.").
-			RunningJob(jobs.Recover),
+			RunningJob(&jobs.Recover{}),
 	}
 }
 

@@ -32,7 +32,7 @@ type Laptop struct {
 	MemberCerts MemberCerts
 	// Seen names the changes of the cluster file, and the adopted manifests, that this laptop knows of.
 	Seen []string
-	// Begun is the job that this laptop began and did not see to its end.
+	// Begun is the job that this laptop began and did not see to its end, or nil.
 	Begun jobs.Job
 	// Clients are those that certs issue has served from this folder.
 	Clients []IssuedClient
@@ -47,7 +47,7 @@ func (l Laptop) NewCA() Fix {
 	if l.OwnCA {
 		return Say("Point tls.ca-cert and tls.ca-key at a new or renewed CA, or remove both to have one made. Then run etcdwiz certs rotate-ca.")
 	}
-	return RunJob(jobs.RotateCA)
+	return RunJob(&jobs.RotateCA{})
 }
 
 // World is all that checks and plans go by.
@@ -221,11 +221,14 @@ func (s Seat) DataDirs() []string {
 // Finisher is the job that goes on with the one that the journal calls pending.
 func (w World) Finisher() jobs.Job {
 	kind := w.Journal().Pending().FinishedBy()
-	if kind == jobs.Restore && w.Laptop.Begun.Kind == kind {
+	switch {
+	case kind == jobs.RestoreKind && jobs.KindOf(w.Laptop.Begun) == kind:
 		// This laptop knows where the snapshot is.
 		return w.Laptop.Begun
+	case kind == jobs.RecoverKind:
+		return &jobs.Recover{Lost: w.SaidLost()}
 	}
-	return jobs.Job{Kind: kind, Nodes: w.SaidLost()}
+	return jobs.New(kind)
 }
 
 // SaidLost names the nodes that an unfinished recovery was told to count as lost, so that advice can repeat that.

@@ -209,7 +209,7 @@ func TestQuota(t *testing.T) {
 
 func TestNotices(t *testing.T) {
 	tally, s := three(), poll(0, '+')
-	s.host.Record = &facts.Record{Cluster: "prod", Journal: facts.Journal{Unfinished: jobs.Bootstrap}}
+	s.host.Record = &facts.Record{Cluster: "prod", Journal: facts.Journal{Unfinished: jobs.BootstrapKind}}
 	tally.take(s)
 	equal(t, "notices", tally.status(start).Notices, []string{
 		"The cluster has members that the file lacks: https://d:2380. They are not asked, so they are not counted as voting. The file may be out of date.",

@@ -62,7 +62,7 @@ type Begin struct {
 }
 
 // AppliesFile is true because the hosts' record lists the file's nodes from then on.
-func (a Begin) AppliesFile() bool { return a.Job != jobs.Destroy }
+func (a Begin) AppliesFile() bool { return a.Job != jobs.DestroyKind }
 
 // NoteFile makes the cluster file the one that the hosts were last changed from. The rest of their record stays.
 type NoteFile struct{ harmless }

@@ -51,18 +51,18 @@ func stayOnOwnFiles(l settings.List, s facts.Seat) settings.List {
 }
 
 // foreignTrustFault says why an adopted CA file will not do, or "".
-func (b *builder) foreignTrustFault(c *change, file facts.File) string {
-	wanted, _ := pki.ParseCerts(b.trust.File(b.Laptop))
+func (cr *credentials) foreignTrustFault(c *change, file facts.File) string {
+	wanted, _ := pki.ParseCerts(cr.trust.File(cr.world.Laptop))
 	lacksWanted := !containsAll(file.Certs, wanted)
 	hasFurther := !containsAll(wanted, file.Certs)
 	switch {
 	case len(file.Certs) == 0:
 		return "there is none"
-	case b.caCreated && b.Laptop.CA == nil, b.trust.Alone && (lacksWanted || hasFurther):
+	case cr.caCreated && cr.world.Laptop.CA == nil, cr.trust.Alone && (lacksWanted || hasFurther):
 		return "the CA changes"
-	case b.canIssue() && b.Laptop.CA != nil && !slices.ContainsFunc(file.Certs, b.Laptop.CA.Equal):
+	case cr.canIssue() && cr.world.Laptop.CA != nil && !slices.ContainsFunc(file.Certs, cr.world.Laptop.CA.Equal):
 		return "it lacks the CA that etcdwiz issues from"
-	case c.changesUser() && b.Laptop.CA != nil && !hasFurther:
+	case c.changesUser() && cr.world.Laptop.CA != nil && !hasFurther:
 		// The new user may be unable to enter the file's folder. A file with further CAs stays in use all
 		// the same, because clients may depend on them.
 		return "it may be closed to the user " + c.User
@@ -76,7 +76,7 @@ func containsAll(have, want []*x509.Certificate) bool {
 
 // foreignLeafFault says why an adopted certificate will not do, or "". It asks less than leafFault:
 // what works is left alone.
-func (b *builder) foreignLeafFault(c *change, p settings.Port) string {
+func (cr *credentials) foreignLeafFault(c *change, p settings.Port) string {
 	h := c.Host
 	certs, key := h.Files[c.settings.Get(p.Flag("cert-file"))].Certs, h.Files[c.settings.Get(p.Flag("key-file"))]
 	if len(certs) == 0 || key.KeyID != pki.KeyID(certs[0].PublicKey) {
@@ -87,13 +87,13 @@ func (b *builder) foreignLeafFault(c *change, p settings.Port) string {
 	// An address such as 0.0.0.0 is advertised by mistake, and no client depends on it.
 	isDialledWithTLS := len(urls) > 0 && urls[0].Scheme == "https" && !settings.IP(urls[0]).IsUnspecified()
 	switch {
-	case b.renewing, b.canIssue() && cert.NotAfter.Sub(b.Now) < pki.RenewWithin:
+	case cr.renewing, cr.canIssue() && cert.NotAfter.Sub(cr.world.Now) < pki.RenewWithin:
 		return "it is valid until " + facts.When(cert.NotAfter)
-	case b.trust.Alone && !b.acceptsOldCA && (b.Laptop.CA == nil || cert.CheckSignatureFrom(b.Laptop.CA) != nil):
+	case cr.trust.Alone && !cr.acceptsOldCA && (cr.world.Laptop.CA == nil || cert.CheckSignatureFrom(cr.world.Laptop.CA) != nil):
 		return "another CA signed it"
 	case c.changesUser():
 		return "its key is not for the user " + c.User
-	case isDialledWithTLS && (b.canIssue() || moved) && cert.VerifyHostname(urls[0].Hostname()) != nil:
+	case isDialledWithTLS && (cr.canIssue() || moved) && cert.VerifyHostname(urls[0].Hostname()) != nil:
 		return "it lacks " + urls[0].Hostname()
 	case p == settings.PeerPort && moved && len((pki.Request{Server: true, Client: true}).Unmet(cert)) > 0:
 		return "it is not for use both as server and as client"
@@ -134,26 +134,26 @@ func (c *change) keepsManifest() bool {
 }
 
 // confirmRevertedManifest keeps a plan from reverting, unasked, what kubeadm has done to a manifest.
-func (b *builder) confirmRevertedManifest(c *change) {
+func (mw *memberWork) confirmRevertedManifest(c *change) {
 	text, foreign := c.foreignManifest()
-	if foreign && len(c.write.Files) > 0 && !slices.Contains(b.Laptop.Seen, facts.Digest(text)) {
+	if foreign && len(c.write.Files) > 0 && !slices.Contains(mw.world.Laptop.Seen, facts.Digest(text)) {
 		warning := fmt.Sprintf("The manifest %s on %s has been rewritten by another program, such as kubeadm, and this plan would revert that. To keep the change, run etcdwiz adopt, which takes it into the file.", c.Host.Pod.Manifest, c.Address)
-		b.note("%s", warning)
-		b.confirm(warning)
+		mw.plan.note("%s", warning)
+		mw.plan.confirm(warning)
 	}
 }
 
 // noteStartedByHand says what becomes of whatever has run the member so far.
-func (b *builder) noteStartedByHand(c *change) {
+func (d *draft) noteStartedByHand(c *change) {
 	h := c.Host
 	switch {
 	case len(c.write.Files) == 0:
 	case h.Runtime == "" && h.Process != nil:
-		b.note("%s was started by hand. If it does not start from etcdwiz's files, there are none to go back to, and it stays down until an apply succeeds.", c.Name)
+		d.note("%s was started by hand. If it does not start from etcdwiz's files, there are none to go back to, and it stays down until an apply succeeds.", c.Name)
 	case h.Service.Loaded && h.Service.Name != render.UnitName:
-		b.note("%s on %s has run %s so far. It is stopped and disabled.", h.Service.Name, c.Address, c.Name)
+		d.note("%s on %s has run %s so far. It is stopped and disabled.", h.Service.Name, c.Address, c.Name)
 	case h.Container != nil && h.Container.IsInspected:
-		b.note("The container %s on %s has run %s so far. It is stopped, and no longer restarts.", h.Container.Name, c.Address, c.Name)
+		d.note("The container %s on %s has run %s so far. It is stopped, and no longer restarts.", h.Container.Name, c.Address, c.Name)
 	}
 }
 
@@ -207,9 +207,9 @@ func (c *change) tuning() []render.File {
 }
 
 // checkPeerTrust refuses newcomers that the adopted members could not call.
-func (b *builder) checkPeerTrust(r *roster) error {
+func (w *forecast) checkPeerTrust(r *roster) error {
 	for _, s := range r.voters {
-		if len(r.joiners) > 0 && b.Cluster.TLS.On() && Settings(b.World, s).TrustFile(settings.PeerPort) == "" {
+		if len(r.joiners) > 0 && w.Cluster.TLS.On() && Settings(w.World, s).TrustFile(settings.PeerPort) == "" {
 			return facts.Refusal(checkname.Membership, s.Address, fmt.Sprintf("%s has no CA on its peer port, so it could not call a new member.", s.Name),
 				facts.Say("Remove the peer options from the adopted nodes, and apply that first."))
 		}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/jobs"
 	"etcdwiz/internal/spec"
 	"etcdwiz/internal/users"
 )
@@ -21,6 +22,8 @@ type Amendment struct {
 	// Disks names the nodes that still have the old cluster's data, the freshest first. With Known, the first
 	// that can be read gives root and the users that etcdwiz has not made.
 	Disks []string
+	// MayDoWithoutLive lets the run go on as if Live were nil, should its users be unreadable.
+	MayDoWithoutLive bool
 	// EndsLogins goes with a new key for signing them. Without that key, older releases of Patroni never log in again.
 	EndsLogins bool
 	// Bump raises the revision, for a release whose own tool cannot.
@@ -37,6 +40,8 @@ type AmendSnapshot struct {
 type CheckPresent struct {
 	harmless
 	facts.Restoration
+	// Again is the job to run if it fails.
+	Again jobs.Job
 }
 
 // ReplaceTokenKey gives a stopped member the new cluster's key for signing logins.
@@ -66,22 +71,6 @@ func freshestDisks(w facts.World) []string {
 	seats := where(w.AllSeats(), func(s facts.Seat) bool { return w.HasPresentData(s.Host) && s.Store().DBSize > 0 })
 	slices.SortStableFunc(seats, func(a, b facts.Seat) int { return b.Host.Position.Compare(a.Host.Position) })
 	return names(seats)
-}
-
-// withAuthInForce gives a restore or a recovery the file with the authentication that the new cluster will have.
-// An edit of auth that was never applied then reaches no setting, certificate or backup script.
-func withAuthInForce(w facts.World) *spec.Cluster {
-	cluster := *w.Cluster
-	cluster.Auth = spec.Auth{}
-	known := w.LastKnownAuth()
-	isSeenOff := w.Present != nil && !w.Present.Denied && !w.Present.Auth.On
-	if known != nil && known.On && !isSeenOff {
-		cluster.Auth.Users = spec.Users{}
-		for _, user := range known.Users {
-			cluster.Auth.Users = append(cluster.Auth.Users, user.Spec())
-		}
-	}
-	return &cluster
 }
 
 // knownAuthFor is the last known authentication, unless the snapshot has one that is its owner's own.

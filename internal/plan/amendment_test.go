@@ -104,7 +104,7 @@ func TestWhoseUsersCountAfterARestore(t *testing.T) {
 			}
 			snapshot(&w)
 			w.Snapshot.Contents.Auth = c.inSnapshot
-			p, err := plan.Make(w, jobs.Job{Kind: jobs.Restore})
+			p, err := plan.Make(w, &jobs.Restore{})
 			if got := usersAfter(p); err != nil || got != c.want {
 				t.Errorf("the users are %s, want %s; %v", got, c.want, err)
 			}
@@ -119,7 +119,7 @@ func TestASurvivorThatMissedAChangeOfUsersGetsIt(t *testing.T) {
 		w := Built(cluster)
 		Note(&w, func(j *facts.Journal) { j.Auth.ClusterID, j.Auth.Index = j.ClusterID, 50 })
 		survive(&w, commit)
-		p, err := plan.Make(w, jobs.Job{Kind: jobs.Recover})
+		p, err := plan.Make(w, &jobs.Recover{})
 		if got := usersAfter(p); err != nil || got != want {
 			t.Errorf("with the log committed up to %d, the users are %s, want %s; %v", commit, got, want, err)
 		}
@@ -175,7 +175,7 @@ func TestAnUnappliedEditOfAuthReachesNoHostInARestore(t *testing.T) {
 		file[1](&w)
 		snapshot(&w)
 		Stop(w.Hosts[0])
-		p, err := plan.Make(w, jobs.Job{Kind: jobs.Restore})
+		p, err := plan.Make(w, &jobs.Restore{})
 		if err != nil || len(p.Steps) == 0 {
 			t.Fatalf("%s: %v", name, err)
 		}
@@ -193,7 +193,7 @@ func TestWhatARestoreCarriesOver(t *testing.T) {
 		rest   = " | commit | 1:stop | 1:swap | new | 1:write | 1:start | 1:serve | verify"
 		afresh = "snapshot | amend | begin | 1:restore | check" + rest
 	)
-	job := jobs.Job{Kind: jobs.Restore}
+	job := &jobs.Restore{}
 	with := func(present *facts.Present) func(*facts.World) {
 		return func(w *facts.World) { snapshot(w); w.Present = present }
 	}
@@ -201,7 +201,7 @@ func TestWhatARestoreCarriesOver(t *testing.T) {
 	staged := func(phase facts.Progress, now *facts.Present, hosts ...facts.Progress) func(*facts.World) {
 		return func(w *facts.World) {
 			with(now)(w)
-			begun(w, jobs.Restore, phase, hosts...)
+			begun(w, jobs.RestoreKind, phase, hosts...)
 			Note(w, func(j *facts.Journal) {
 				j.Restoration.Amended, j.Restoration.CarriesPatroni, j.Restoration.Carried = true, true, livePatroni("db1", "").Digest()
 			})
@@ -236,7 +236,7 @@ func TestWhatARestoreCarriesOver(t *testing.T) {
 }
 
 func TestARestoreIsHeldToTheGuardsOfApply(t *testing.T) {
-	job := jobs.Job{Kind: jobs.Restore}
+	job := &jobs.Restore{}
 	tell(t, []story{
 		{name: "TLS is not taken away", job: job, want: "refused", says: "does not take that away", then: func(w *facts.World) {
 			snapshot(w)

@@ -10,9 +10,9 @@ import (
 )
 
 // A job can change a member several times, as when it first trusts a new CA and then drops the
-// old. These functions bring the builder's copy of a host up to date between such passes.
+// old. These functions bring the forecast's copy of a host up to date between such passes.
 
-func (b *builder) assumeWritten(c *change) {
+func (cr *credentials) assumeWritten(c *change) {
 	h := c.Host
 	for _, f := range c.write.Files {
 		file := facts.File{Exists: true, Mode: f.Mode, Text: string(f.Content)}
@@ -28,19 +28,19 @@ func (b *builder) assumeWritten(c *change) {
 		h.Files[render.Paths(c.Member).FirstStart] = facts.File{Exists: true}
 	}
 	if t := c.write.Trust; t != nil {
-		b.written[hostFile{c.Name, render.Paths(c.Member).CA}] = t.signature()
+		cr.written[hostFile{c.Name, render.Paths(c.Member).CA}] = t.signature()
 	}
 	for _, leaf := range c.write.Leaves {
-		b.written[hostFile{c.Name, leaf.Cert}] = "issued"
+		cr.written[hostFile{c.Name, leaf.Cert}] = "issued"
 		if leaf.Port == settings.PeerPort {
-			b.peerNames[c.Name] = leaf.CommonName
+			cr.peerNames[c.Name] = leaf.CommonName
 		}
 	}
 	if c.write.Admin {
-		b.written[hostFile{c.Name, render.Paths(c.Member).Admin.Cert}] = "issued"
+		cr.written[hostFile{c.Name, render.Paths(c.Member).Admin.Cert}] = "issued"
 	}
 	if c.write.TokenKey != nil {
-		b.written[hostFile{c.Name, render.Paths(c.Member).TokenKey}] = "placed"
+		cr.written[hostFile{c.Name, render.Paths(c.Member).TokenKey}] = "placed"
 	}
 	if len(c.write.Files) > 0 {
 		h.Runtime = c.Runtime

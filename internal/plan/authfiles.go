@@ -17,17 +17,17 @@ func (c *change) signsTokens() bool {
 	return slices.Contains(c.settings.Files(), render.Paths(c.Member).TokenKey)
 }
 
-func (b *builder) compareTokenKey(c *change) {
+func (cr *credentials) compareTokenKey(c *change) {
 	paths := render.Paths(c.Member)
-	if !c.signsTokens() || b.written[hostFile{c.Name, paths.TokenKey}] != "" {
+	if !c.signsTokens() || cr.written[hostFile{c.Name, paths.TokenKey}] != "" {
 		return
 	}
-	if b.newTokenKey != nil {
-		c.write.TokenKey = b.newTokenKey
+	if cr.newTokenKey != nil {
+		c.write.TokenKey = cr.newTokenKey
 		c.written = append(c.written, path.Base(paths.TokenKey))
 		return
 	}
-	shared, holder := b.SharedTokenKey()
+	shared, holder := cr.world.SharedTokenKey()
 	private, public := c.Host.Files[paths.TokenKey], c.Host.Files[paths.TokenPublicKey]
 	isShared := shared != "" && private.KeyID == shared && pki.PublicKeyID([]byte(public.Text)) == shared
 	isReadable := c.hasRightAccess(private, render.File{Mode: render.KeyMode, Owner: c.User}) && public.Mode == render.CertMode
@@ -49,40 +49,40 @@ func (c *change) leaveTokenKey() {
 
 // replaceTokenKey ends every login to the old cluster. The founders must be stopped.
 // Each gets the new key just before its new data, so those with that data have it already.
-func (b *builder) replaceTokenKey(founders, withNewData []facts.Seat) {
+func (rf *refounder) replaceTokenKey(founders, withNewData []facts.Seat) {
 	var key TokenKey
 	for _, s := range withNewData {
 		if s.Host.TokenKeyID != "" {
 			key.Holder = s.Name
 		}
 	}
-	b.newTokenKey = &key
+	rf.certs.newTokenKey = &key
 	for _, s := range founders {
-		if !b.compare(s, Settings(b.World, s)).signsTokens() {
+		if !rf.members.compare(s, Settings(rf.world.World, s)).signsTokens() {
 			continue
 		}
 		if !slices.Contains(names(withNewData), s.Name) {
-			b.step(s.Name, "token key", "Write a new key for signing logins", ReplaceTokenKey{TokenKey: key})
+			rf.plan.step(s.Name, "token key", "Write a new key for signing logins", ReplaceTokenKey{TokenKey: key})
 		}
-		b.written[hostFile{s.Name, render.Paths(s.Member).TokenKey}] = "placed"
+		rf.certs.written[hostFile{s.Name, render.Paths(s.Member).TokenKey}] = "placed"
 	}
 }
 
 // wantsAdmin reports whether the host is to have an admin certificate. A restore or a recovery does not
 // give up a host for lack of one.
-func (b *builder) wantsAdmin(c *change) bool {
-	if b.job.Kind.Refounds() && !b.canIssue() {
+func (cr *credentials) wantsAdmin(c *change) bool {
+	if cr.plan.refounds && !cr.canIssue() {
 		return false
 	}
-	return c.Host.AdminCert != "" || c.Auth && !b.KeepsSettings
+	return c.Host.AdminCert != "" || c.Auth && !cr.plan.KeepsSettings
 }
 
-func (b *builder) compareAdmin(c *change) {
+func (cr *credentials) compareAdmin(c *change) {
 	pair := render.Paths(c.Member).Admin
-	if b.written[hostFile{c.Name, pair.Cert}] != "" {
+	if cr.written[hostFile{c.Name, pair.Cert}] != "" {
 		return
 	}
-	fault := b.adminFault(c.Host.Files[pair.Cert], c.Host.Files[pair.Key])
+	fault := cr.adminFault(c.Host.Files[pair.Cert], c.Host.Files[pair.Key])
 	if fault == "" {
 		return
 	}
@@ -93,7 +93,7 @@ func (b *builder) compareAdmin(c *change) {
 	}
 }
 
-func (b *builder) adminFault(certs, key facts.File) string {
+func (cr *credentials) adminFault(certs, key facts.File) string {
 	switch {
 	case len(certs.Certs) == 0:
 		return "there is none"
@@ -102,20 +102,20 @@ func (b *builder) adminFault(certs, key facts.File) string {
 	case key.Mode != render.KeyMode:
 		return "its key has another mode"
 	}
-	return b.issuedFault(certs.Certs[0])
+	return cr.issuedFault(certs.Certs[0])
 }
 
 // removeAuthFiles comes last when auth leaves the file, since those files show that it was there.
-func (b *builder) removeAuthFiles(seats []facts.Seat) {
-	if b.Cluster.Auth.On() {
+func removeAuthFiles(w *forecast, d *draft, seats []facts.Seat) {
+	if w.Cluster.Auth.On() {
 		return
 	}
-	b.nextStage()
+	d.nextStage()
 	for _, s := range seats {
 		hasAny := slices.ContainsFunc(render.Paths(s.Member).AuthFiles(), func(file string) bool { return s.Host.Files[file].Exists })
 		if hasAny {
-			b.step(s.Name, "auth files", "Remove its admin certificate and the key that signed logins", RemoveAuthFiles{})
+			d.step(s.Name, "auth files", "Remove its admin certificate and the key that signed logins", RemoveAuthFiles{})
 		}
 	}
-	b.nextStage()
+	d.nextStage()
 }

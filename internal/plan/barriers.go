@@ -42,27 +42,27 @@ type portChange struct {
 }
 
 // barriers compares each member's client port as it was observed with what the steps make of it.
-func (b *builder) barriers(observed facts.World) []barrier {
+func (g *guards) barriers() []barrier {
 	var all []barrier
-	for _, s := range observed.Seats() {
-		if !observed.Owns(s.Host) || s.Host.Settings() == nil {
+	for _, s := range g.observed.Seats() {
+		if !g.observed.Owns(s.Host) || s.Host.Settings() == nil {
 			continue
 		}
-		change := b.portChange(s)
-		found := slices.Concat(b.closedListeners(change), demandedCertificate(change), b.changedCertificate(s, change), b.droppedCAs(observed, change), b.closedFirewall(s))
+		change := g.portChange(s)
+		found := slices.Concat(g.closedListeners(change), demandedCertificate(change), g.changedCertificate(s, change), g.droppedCAs(change), g.closedFirewall(s))
 		for _, barrier := range found {
 			barrier.node = s.Name
 			all = append(all, barrier)
 		}
 	}
-	return slices.Concat(all, b.departures(observed), b.authBarrier(observed))
+	return slices.Concat(all, g.departures(), g.authBarrier())
 }
 
 // departures stop the clients that know only a member which leaves its host. The others go on to the next member.
-func (b *builder) departures(observed facts.World) []barrier {
+func (g *guards) departures() []barrier {
 	var barriers []barrier
-	for _, s := range observed.Departed {
-		if uninstalls(b.Steps, s.Name) && s.Host.APIServerCallsOnlyOwnHost() {
+	for _, s := range g.observed.Departed {
+		if uninstalls(g.plan.Steps, s.Name) && s.Host.APIServerCallsOnlyOwnHost() {
 			reason := "The member leaves " + s.Address + ", where the API server has no other in --etcd-servers."
 			barriers = append(barriers, barrier{reason: reason, node: s.Host.Node, hinders: func(c client) bool { return c.hasNoOtherMember }})
 		}
@@ -77,12 +77,12 @@ func uninstalls(steps []Step, node string) bool {
 	})
 }
 
-func (b *builder) portChange(s facts.Seat) portChange {
+func (g *guards) portChange(s facts.Seat) portChange {
 	before := clientPort{s.Host.Settings(), s.Host.Runs(), s.Host.ClientCAs()}
 	change := portChange{before: before, after: before, oldChain: s.Host.ServerChain()}
-	planned := b.Hosts.Node(s.Name)
+	planned := g.world.Hosts.Node(s.Name)
 	var writes []Write
-	for _, step := range where(b.Steps, func(step Step) bool { return step.Node == s.Name }) {
+	for _, step := range where(g.plan.Steps, func(step Step) bool { return step.Node == s.Name }) {
 		switch action := step.Action.(type) {
 		case Write:
 			writes = append(writes, action)
@@ -95,7 +95,7 @@ func (b *builder) portChange(s facts.Seat) portChange {
 	}
 	for _, write := range writes {
 		if write.Trust != nil && change.after.settings.TrustFile(settings.ClientPort) == render.Paths(s.Member).CA {
-			change.after.trusted, _ = pki.ParseCerts(write.Trust.File(b.Laptop))
+			change.after.trusted, _ = pki.ParseCerts(write.Trust.File(g.world.Laptop))
 		}
 		for _, leaf := range write.Leaves {
 			if leaf.Cert == change.after.settings.Get("cert-file") {
@@ -108,7 +108,7 @@ func (b *builder) portChange(s facts.Seat) portChange {
 
 // closedListeners stop those who are connected there. If the file gives a member another URL, they
 // stop every client that was told the old one. Undoing a hand edit does not: no client was told of that.
-func (b *builder) closedListeners(change portChange) []barrier {
+func (g *guards) closedListeners(change portChange) []barrier {
 	const advertise = "advertise-client-urls"
 	before, after := change.before.settings, change.after.settings
 	var barriers []barrier
@@ -122,7 +122,7 @@ func (b *builder) closedListeners(change portChange) []barrier {
 			}})
 		}
 	}
-	isAppliedAlready := b.journal.File != "" && b.journal.File == b.File
+	isAppliedAlready := g.world.journal.File != "" && g.world.journal.File == g.world.File
 	for _, old := range before.URLs(advertise) {
 		stays := slices.ContainsFunc(slices.Concat(after.URLs(advertise), after.ClientListeners()), sameURL(old))
 		if !stays && !isAppliedAlready {
@@ -179,18 +179,18 @@ func demandedCertificate(change portChange) []barrier {
 
 // droppedCAs stop the clients that have a certificate from one. Outside a rotation, a CA that not
 // every member trusts is a fault which the plan mends.
-func (b *builder) droppedCAs(observed facts.World, change portChange) []barrier {
+func (g *guards) droppedCAs(change portChange) []barrier {
 	before, after := change.before, change.after
 	isDropped := func(ca *x509.Certificate) bool {
 		alone := []*x509.Certificate{ca}
-		someRefuse := slices.ContainsFunc(observed.Hosts, func(h *facts.Host) bool { return h.Refuses(alone) })
-		return !pki.Trusts(after.trusted, alone) && (b.journal.Rotation != "" || !someRefuse)
+		someRefuse := slices.ContainsFunc(g.observed.Hosts, func(h *facts.Host) bool { return h.Refuses(alone) })
+		return !pki.Trusts(after.trusted, alone) && (g.world.journal.Rotation != "" || !someRefuse)
 	}
 	if !before.wantsCertificate() || !after.wantsCertificate() || !slices.ContainsFunc(before.trusted, isDropped) {
 		return nil
 	}
 	reason := "The members stop accepting certificates from the old CA."
-	if b.Laptop.OwnCA && b.journal.Rotation == "" {
+	if g.world.Laptop.OwnCA && g.world.journal.Rotation == "" {
 		reason = "The members stop accepting certificates from other CAs than the cluster's."
 	}
 	return []barrier{{reason: reason, hinders: func(c client) bool {
@@ -200,7 +200,7 @@ func (b *builder) droppedCAs(observed facts.World, change portChange) []barrier 
 }
 
 // changedCertificate stops the clients that would not accept a member's new certificate.
-func (b *builder) changedCertificate(s facts.Seat, change portChange) []barrier {
+func (g *guards) changedCertificate(s facts.Seat, change portChange) []barrier {
 	before := change.before
 	if change.newLeaf == nil || len(change.oldChain) == 0 || !before.settings.Secure(settings.ClientPort) {
 		return nil
@@ -210,7 +210,7 @@ func (b *builder) changedCertificate(s facts.Seat, change portChange) []barrier 
 		return nil
 	}
 	var barriers []barrier
-	if !b.Laptop.IsFromCA(change.oldChain[0]) {
+	if !g.world.Laptop.IsFromCA(change.oldChain[0]) {
 		barriers = append(barriers, barrier{reason: "The members get certificates from another CA.", hinders: func(c client) bool {
 			return before.usesTLS(c) && !c.knowsCA
 		}})

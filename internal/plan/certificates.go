@@ -12,7 +12,6 @@ import (
 
 	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/facts"
-	"etcdwiz/internal/jobs"
 	"etcdwiz/internal/pki"
 	"etcdwiz/internal/settings"
 	"etcdwiz/internal/spec"
@@ -30,9 +29,15 @@ func Profile(t spec.TLS, lifetime spec.Lifetime) pki.Profile {
 	}}
 }
 
-// issuing is how a plan treats certificates, which a CA rotation changes from pass to pass.
-type issuing struct {
+// credentials decides which certificates and keys the members and the laptop get, and remembers those
+// that the steps so far have issued. A CA rotation changes its policy from pass to pass.
+type credentials struct {
+	world *forecast
+	plan  *draft
+
 	trust Trust
+	// rotating means that the job is to move to a new CA.
+	rotating bool
 	// acceptsOldCA leaves the certificates that trust.Keep signed in place.
 	acceptsOldCA bool
 	// renewing replaces every certificate.
@@ -41,12 +46,15 @@ type issuing struct {
 	rotationEnds bool
 	// namingPeers replaces the peer certificates that lack the name which the peer ports are to ask for.
 	namingPeers bool
+
 	// peerNames has, by node, the common name of the peer certificate that an earlier step writes.
 	peerNames map[string]string
 	// written holds the certificate files that earlier steps write.
 	written map[hostFile]string
 	// adminIssued and caCreated say the same of the laptop's.
 	adminIssued, caCreated bool
+	// newTokenKey is set once the steps have replaced the key that signs logins.
+	newTokenKey *TokenKey
 }
 
 type hostFile struct{ node, path string }
@@ -54,22 +62,22 @@ type hostFile struct{ node, path string }
 func (t Trust) signature() string { return fmt.Sprintf("with %d older", len(t.Keep)) }
 
 // hasCA reports whether the laptop has, or is about to have, the CA that the hosts are to trust.
-func (b *builder) hasCA() bool {
-	return b.job.Kind == jobs.RotateCA || b.journal.CA == "" || b.Laptop.CA != nil && pki.Fingerprint(b.Laptop.CA) == b.journal.CA
+func (cr *credentials) hasCA() bool {
+	return cr.rotating || cr.world.journal.CA == "" || cr.world.Laptop.CA != nil && pki.Fingerprint(cr.world.Laptop.CA) == cr.world.journal.CA
 }
 
 // canIssue reports whether the plan can issue certificates, or needs none.
-func (b *builder) canIssue() bool {
+func (cr *credentials) canIssue() bool {
 	// A plan for show is the one that whoever has the key would get. Of an adopted cluster's key, nobody may.
-	hasKey := b.Laptop.CanSign || b.IsForShow && !b.Cluster.Etcd.Adopted
-	return b.journal.CA == "" || b.hasCA() && hasKey
+	hasKey := cr.world.Laptop.CanSign || cr.world.IsForShow && !cr.world.Cluster.Etcd.Adopted
+	return cr.world.journal.CA == "" || cr.hasCA() && hasKey
 }
 
 // leaf is the certificate that a member should hold for a port.
-func (b *builder) leaf(c *change, p settings.Port, old legacy) Leaf {
+func (cr *credentials) leaf(c *change, p settings.Port, old legacy) Leaf {
 	leaf := Leaf{
 		KeyPair: render.Paths(c.Member).Pair(p), Port: p,
-		Request: pki.Request{CommonName: c.Called(), Hosts: namesFromFile(b.Cluster, c.Seat, p), Server: true, Client: true, Keeps: old.Heritage},
+		Request: pki.Request{CommonName: c.Called(), Hosts: namesFromFile(cr.world.Cluster, c.Seat, p), Server: true, Client: true, Keeps: old.Heritage},
 	}
 	if name, inherited := old.CommonName(); inherited {
 		leaf.CommonName = name
@@ -79,7 +87,7 @@ func (b *builder) leaf(c *change, p settings.Port, old legacy) Leaf {
 	}
 	if p == settings.ClientPort {
 		stillListed := where(old.listed, func(name string) bool { return slices.Contains(old.Hosts(), name) })
-		leaf.Remark = render.ExtraSANsLine(pki.Spelled(slices.Concat(b.Cluster.TLS.ExtraSANs, stillListed)))
+		leaf.Remark = render.ExtraSANsLine(pki.Spelled(slices.Concat(cr.world.Cluster.TLS.ExtraSANs, stillListed)))
 	}
 	return leaf
 }
@@ -112,96 +120,96 @@ func sourceAddresses(s facts.Seat) []string {
 	return texts
 }
 
-func (b *builder) compareCertificates(c *change) {
-	if !b.Cluster.TLS.On() {
+func (cr *credentials) compareCertificates(c *change) {
+	if !cr.world.Cluster.TLS.On() {
 		return
 	}
 	own := render.Paths(c.Member).CA
 	for _, p := range []settings.Port{settings.ClientPort, settings.PeerPort} {
 		if file := c.settings.TrustFile(p); file != "" && file != own {
-			if fault := b.foreignTrustFault(c, c.Host.Files[file]); fault != "" {
+			if fault := cr.foreignTrustFault(c, c.Host.Files[file]); fault != "" {
 				useOwnTrust(&c.settings, c.Member, p)
 				c.diff += fmt.Sprintf("%s: %s; it is left as it is, and the %s port moves to %s\n", file, fault, p, own)
 			}
 		}
 		if c.settings.TrustFile(p) == own {
-			b.compareTrust(c)
+			cr.compareTrust(c)
 		}
 	}
-	b.compareLeaves(c)
-	if b.wantsAdmin(c) {
-		b.compareAdmin(c)
+	cr.compareLeaves(c)
+	if cr.wantsAdmin(c) {
+		cr.compareAdmin(c)
 	}
 }
 
-func (b *builder) compareLeaves(c *change) {
+func (cr *credentials) compareLeaves(c *change) {
 	for _, p := range []settings.Port{settings.ClientPort, settings.PeerPort} {
 		if c.settings.Get(p.Flag("cert-file")) != "" {
-			b.compareLeaf(c, p)
+			cr.compareLeaf(c, p)
 		}
 	}
 }
 
-func (b *builder) compareTrust(c *change) {
+func (cr *credentials) compareTrust(c *change) {
 	caPath := render.Paths(c.Member).CA
 	have := c.Host.Files[caPath]
-	right := b.Laptop.CA != nil && have.Text == string(b.trust.File(b.Laptop)) && have.Mode == render.CertMode
-	if signature, ok := b.written[hostFile{c.Name, caPath}]; ok {
-		right = signature == b.trust.signature()
+	right := cr.world.Laptop.CA != nil && have.Text == string(cr.trust.File(cr.world.Laptop)) && have.Mode == render.CertMode
+	if signature, ok := cr.written[hostFile{c.Name, caPath}]; ok {
+		right = signature == cr.trust.signature()
 	}
 	// A colleague without the CA has nothing to compare the host's file with.
-	cannotCompare := !b.hasCA() && len(have.Certs) > 0
+	cannotCompare := !cr.hasCA() && len(have.Certs) > 0
 	// A cluster that is down shows no clients, so none could be named. An old checkout may lack a colleague's tls.extra-cas too.
-	isKept := b.job.Kind.Refounds() && b.Laptop.OwnCA && b.Owns(c.Host) && have.Mode == render.CertMode && b.trustsMoreThanAsked(have)
+	isKept := cr.plan.refounds && cr.world.Laptop.OwnCA && cr.world.Owns(c.Host) && have.Mode == render.CertMode && cr.trustsMoreThanAsked(have)
 	if right || cannotCompare || isKept || c.write.Trust != nil {
 		return
 	}
-	c.write.Trust = new(b.trust)
+	c.write.Trust = new(cr.trust)
 	c.written = append(c.written, path.Base(caPath))
 	switch {
-	case b.trust.Alone && len(b.trust.Keep) > 0:
+	case cr.trust.Alone && len(cr.trust.Keep) > 0:
 		c.diff += caPath + ": holds the new CA and the old\n"
-	case b.trust.Alone:
+	case cr.trust.Alone:
 		c.diff += caPath + ": holds the new CA alone\n"
-	case b.Laptop.OwnCA && b.trustsMoreThanAsked(have):
+	case cr.world.Laptop.OwnCA && cr.trustsMoreThanAsked(have):
 		c.diff += caPath + ": holds more than the CA that signs for this cluster\n"
-		b.note("The members stop trusting the other CAs in their CA file, and refuse any certificate from those. To keep one, put it in a file that tls.extra-cas names.")
+		cr.plan.note("The members stop trusting the other CAs in their CA file, and refuse any certificate from those. To keep one, put it in a file that tls.extra-cas names.")
 	case have.Exists:
 		c.diff += caPath + ": is not the cluster's CA file, or has another mode\n"
 	}
 }
 
 // trustsMoreThanAsked reports whether a member's CA file has the CAs that it should, and others.
-func (b *builder) trustsMoreThanAsked(file facts.File) bool {
-	asked, _ := pki.ParseCerts(b.trust.File(b.Laptop))
+func (cr *credentials) trustsMoreThanAsked(file facts.File) bool {
+	asked, _ := pki.ParseCerts(cr.trust.File(cr.world.Laptop))
 	return containsAll(file.Certs, asked) && !containsAll(asked, file.Certs)
 }
 
-func (b *builder) compareLeaf(c *change, p settings.Port) {
+func (cr *credentials) compareLeaf(c *change, p settings.Port) {
 	own := render.Paths(c.Member).Pair(p).Cert
 	if file := c.settings.Get(p.Flag("cert-file")); file != own {
-		fault := cmp.Or(b.foreignLeafFault(c, p), b.peerNameFault(c, p))
+		fault := cmp.Or(cr.foreignLeafFault(c, p), cr.peerNameFault(c, p))
 		if fault == "" {
 			return
 		}
 		useOwnPair(&c.settings, c.Member, p)
 		c.diff += fmt.Sprintf("%s: %s; it is left as it is, and the %s port moves to %s\n", file, fault, p, own)
 	}
-	if b.written[hostFile{c.Name, own}] != "" && b.peerNameFault(c, p) == "" {
+	if cr.written[hostFile{c.Name, own}] != "" && cr.peerNameFault(c, p) == "" {
 		return
 	}
-	old, dropped := b.legacyFor(c.Seat, p)
-	leaf := b.leaf(c, p, old)
-	fault := cmp.Or(b.leafFault(c, leaf), b.peerNameFault(c, p))
+	old, dropped := cr.legacyFor(c.Seat, p)
+	leaf := cr.leaf(c, p, old)
+	fault := cmp.Or(cr.leafFault(c, leaf), cr.peerNameFault(c, p))
 	// A name that is only inferred to be unwanted waits for the next certificate.
-	if fault == "" && len(dropped) > 0 && old.recorded && b.canIssue() && !b.acceptsOldCA {
+	if fault == "" && len(dropped) > 0 && old.recorded && cr.canIssue() && !cr.acceptsOldCA {
 		fault = "it still has " + facts.Join(dropped)
 	}
 	if fault == "" {
 		return
 	}
 	if len(dropped) > 0 {
-		b.note("tls.extra-sans no longer lists %s, so the new server certificates are not valid there. A client that still connects that way is cut off.", facts.Join(dropped))
+		cr.plan.note("tls.extra-sans no longer lists %s, so the new server certificates are not valid there. A client that still connects that way is cut off.", facts.Join(dropped))
 	}
 	// A renewal applies nothing from the file, which may have another address by now.
 	leaf.Hosts = append(leaf.Hosts, advertisedHosts(c.settings, p)...)
@@ -217,7 +225,7 @@ func (b *builder) compareLeaf(c *change, p settings.Port) {
 	}
 }
 
-func (b *builder) leafFault(c *change, leaf Leaf) string {
+func (cr *credentials) leafFault(c *change, leaf Leaf) string {
 	certs, key := c.Host.Files[leaf.Cert], c.Host.Files[leaf.Key]
 	if len(certs.Certs) == 0 {
 		return "there is none"
@@ -232,82 +240,82 @@ func (b *builder) leafFault(c *change, leaf Leaf) string {
 	if unmet := leaf.Unmet(cert); len(unmet) > 0 {
 		return "it lacks " + facts.Join(unmet)
 	}
-	return b.issuedFault(cert)
+	return cr.issuedFault(cert)
 }
 
 // issuedFault says why a certificate should be replaced, judging by what all the cluster's share.
-func (b *builder) issuedFault(cert *x509.Certificate) string {
-	ca, unmet := b.Laptop.CA, Profile(b.Cluster.TLS, "").Unmet(cert)
-	switch left := cert.NotAfter.Sub(b.Now); {
-	case b.renewing:
+func (cr *credentials) issuedFault(cert *x509.Certificate) string {
+	ca, unmet := cr.world.Laptop.CA, Profile(cr.world.Cluster.TLS, "").Unmet(cert)
+	switch left := cert.NotAfter.Sub(cr.world.Now); {
+	case cr.renewing:
 		return "it is valid until " + facts.When(cert.NotAfter)
-	case !b.hasCA() && left > 0:
+	case !cr.hasCA() && left > 0:
 		// Without the CA, a certificate that is still valid cannot be judged.
-	case b.acceptsOldCA && pki.Trusts(b.trust.Keep, []*x509.Certificate{cert}):
+	case cr.acceptsOldCA && pki.Trusts(cr.trust.Keep, []*x509.Certificate{cert}):
 		// A later phase of the rotation replaces it.
 	case ca == nil || cert.CheckSignatureFrom(ca) != nil:
 		return "another CA signed it"
 	case len(unmet) > 0:
 		return "it lacks " + facts.Join(unmet)
 	// A certificate that ends with its CA is not renewed at every apply.
-	case left < pki.RenewalWindow(cert, b.Cluster.TLS.Validity.Duration()) && cert.NotAfter.Before(ca.NotAfter):
+	case left < pki.RenewalWindow(cert, cr.world.Cluster.TLS.Validity.Duration()) && cert.NotAfter.Before(ca.NotAfter):
 		return "it is valid only until " + facts.When(cert.NotAfter)
 	}
 	return ""
 }
 
 // issueLaptopCredentials adds the steps that give the laptop a CA and a client certificate.
-func (b *builder) issueLaptopCredentials() {
-	if !b.Cluster.TLS.On() || !b.hasCA() || b.Laptop.Borrowed {
+func (cr *credentials) issueLaptopCredentials() {
+	if !cr.world.Cluster.TLS.On() || !cr.hasCA() || cr.world.Laptop.Borrowed {
 		return
 	}
-	if b.Laptop.CA == nil && !b.caCreated {
-		b.caCreated = true
-		b.step("", "create CA", "Create the certificate authority in "+b.Laptop.Folder, CreateCA{})
+	if cr.world.Laptop.CA == nil && !cr.caCreated {
+		cr.caCreated = true
+		cr.plan.step("", "create CA", "Create the certificate authority in "+cr.world.Laptop.Folder, CreateCA{})
 	}
 	// Clients of an adopted cluster have their own certificates, and etcdwiz can borrow a member's.
-	canDoWithout := b.Cluster.Etcd.Adopted && !b.Laptop.CanSign && !b.caCreated
-	hasGoodAdmin := b.adminIssued || b.Laptop.Admin != nil && b.issuedFault(b.Laptop.Admin) == ""
+	canDoWithout := cr.world.Cluster.Etcd.Adopted && !cr.world.Laptop.CanSign && !cr.caCreated
+	hasGoodAdmin := cr.adminIssued || cr.world.Laptop.Admin != nil && cr.issuedFault(cr.world.Laptop.Admin) == ""
 	if !hasGoodAdmin && !canDoWithout {
-		b.adminIssued = true
-		b.step("", "admin cert", "Issue the admin client's certificate", IssueAdmin{})
+		cr.adminIssued = true
+		cr.plan.step("", "admin cert", "Issue the admin client's certificate", IssueAdmin{})
 	}
-	b.nextStage()
+	cr.plan.nextStage()
 }
 
 // needsCAKey reports whether only a laptop with the cluster's CA can do the action.
-func (b *builder) needsCAKey(action Action) bool {
+func (cr *credentials) needsCAKey(action Action) bool {
 	switch a := action.(type) {
 	case IssueAdmin, IssueUser, ReissueKubeadm:
 		return true
 	case Write:
-		return len(a.Leaves) > 0 || a.Admin || a.Trust != nil && !b.hasCA()
+		return len(a.Leaves) > 0 || a.Admin || a.Trust != nil && !cr.hasCA()
 	}
 	return false
 }
 
 // checkCanSign refuses a plan that issues certificates when the CA cannot.
-func (b *builder) checkCanSign() error {
-	issues := slices.ContainsFunc(b.Steps, func(s Step) bool { return b.needsCAKey(s.Action) })
-	if b.Laptop.Borrowed {
-		b.note("This plan is made without the state folder. apply needs that folder.")
+func (cr *credentials) checkCanSign() error {
+	issues := slices.ContainsFunc(cr.plan.Steps, func(s Step) bool { return cr.needsCAKey(s.Action) })
+	if cr.world.Laptop.Borrowed {
+		cr.plan.note("This plan is made without the state folder. apply needs that folder.")
 	}
-	switch ca := b.Laptop.CA; {
-	case !issues || b.caCreated:
+	switch ca := cr.world.Laptop.CA; {
+	case !issues || cr.caCreated:
 		return nil
-	case b.IsForShow && !b.Laptop.CanSign && b.hasCA():
-		b.note("This plan issues certificates. apply needs the CA's key for that, which is not here.")
+	case cr.world.IsForShow && !cr.world.Laptop.CanSign && cr.hasCA():
+		cr.plan.note("This plan issues certificates. apply needs the CA's key for that, which is not here.")
 		return nil
-	case !b.Laptop.CanSign && b.Laptop.OwnCA:
+	case !cr.world.Laptop.CanSign && cr.world.Laptop.OwnCA:
 		return facts.Refusal(checkname.CA, "", "Certificates must be issued, and the CA's key is not at hand.", facts.Say("Check that tls.ca-key, beside tls.ca-cert, names its file on this machine."))
-	case b.Cluster.Etcd.Adopted && (!b.Laptop.CanSign || !b.hasCA()):
-		return facts.Refusal(checkname.CA, "", "Certificates must be issued, and the CA's key is not in "+b.Laptop.Folder+".",
+	case cr.world.Cluster.Etcd.Adopted && (!cr.world.Laptop.CanSign || !cr.hasCA()):
+		return facts.Refusal(checkname.CA, "", "Certificates must be issued, and the CA's key is not in "+cr.world.Laptop.Folder+".",
 			facts.Say("Run etcdwiz adopt --ca-key FILE, or get the state from whoever has it (etcdwiz state import). If the key is lost, run etcdwiz certs rotate-ca."))
-	case !b.Laptop.CanSign || !b.hasCA():
-		return facts.Refusal(checkname.CA, "", "Certificates must be issued, and the CA's key is not in "+b.Laptop.Folder+".",
+	case !cr.world.Laptop.CanSign || !cr.hasCA():
+		return facts.Refusal(checkname.CA, "", "Certificates must be issued, and the CA's key is not in "+cr.world.Laptop.Folder+".",
 			facts.Say("Get the state from whoever has it (etcdwiz state import). If the key is lost, run etcdwiz certs rotate-ca."))
-	case b.Now.After(ca.NotAfter):
-		return facts.Refusal(checkname.CA, "", "Certificates must be issued, and the CA expired at "+facts.When(ca.NotAfter)+".", b.Laptop.NewCA())
+	case cr.world.Now.After(ca.NotAfter):
+		return facts.Refusal(checkname.CA, "", "Certificates must be issued, and the CA expired at "+facts.When(ca.NotAfter)+".", cr.world.Laptop.NewCA())
 	}
 	return nil
 }

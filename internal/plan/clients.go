@@ -3,7 +3,6 @@ package plan
 import (
 	"crypto/x509"
 	"fmt"
-	"slices"
 	"strings"
 
 	"etcdwiz/internal/facts"
@@ -59,7 +58,7 @@ func kubeadmClient(h *facts.Host, pair facts.KubeadmPair, ca *x509.Certificate) 
 	c := client{title: pair.Holder() + " on " + h.Node, chain: pair.Chain, node: h.Node}
 	c.hasNoOtherMember = pair.Role == facts.KubeadmAPIServer && h.APIServerCallsOnlyOwnHost()
 	c.knowsCA = ca != nil && pki.Trusts(h.KubeadmCAs(), []*x509.Certificate{ca})
-	c.move = "Run " + jobs.RenewKubeadm.Command() + ", and restart the API server as it says."
+	c.move = "Run " + jobs.Command(&jobs.Renew{Kubeadm: true}) + ", and restart the API server as it says."
 	if c.knowsCA && pair.Role == facts.KubeadmAPIServer && h.APIServerAwaitsRestart() {
 		c.knowsCA = false
 		c.move = restartAPIServer(h)
@@ -85,15 +84,15 @@ func callingClient(w facts.World, caller facts.Caller, ca *x509.Certificate) cli
 }
 
 // guardClients names the known clients that the plan would shut out, and wants the cluster's name for that.
-func (b *builder) guardClients(observed facts.World) {
-	if b.job.Kind == jobs.Destroy {
+func (g *guards) guardClients() {
+	if g.rules.EndsCluster {
 		return
 	}
-	barriers := b.barriers(observed)
-	b.ChangesAccess = len(barriers) > 0
+	barriers := g.barriers()
+	g.plan.ChangesAccess = len(barriers) > 0
 	var stopped []client
 	var reasons, titles []string
-	for _, c := range knownClients(observed, b.Laptop.CA) {
+	for _, c := range knownClients(g.observed, g.world.Laptop.CA) {
 		for _, barrier := range barriers {
 			if barrier.stops(c) {
 				stopped = append(stopped, c)
@@ -105,22 +104,22 @@ func (b *builder) guardClients(observed facts.World) {
 	if len(stopped) == 0 {
 		return
 	}
-	b.note("%s That can cut off %s.", strings.Join(reasons, " "), facts.Join(titles))
-	b.noteWayWithoutOutage(observed, stopped)
-	b.confirm("This can cut off " + facts.Join(firstFew(titles)) + ".")
+	g.plan.note("%s That can cut off %s.", strings.Join(reasons, " "), facts.Join(titles))
+	g.noteWayWithoutOutage(stopped)
+	g.plan.confirm("This can cut off " + facts.Join(firstFew(titles)) + ".")
 }
 
 // noteWayWithoutOutage says how a CA rotation can spare the clients. One that restarts all members at once cannot rest.
-func (b *builder) noteWayWithoutOutage(observed facts.World, stopped []client) {
-	if b.job.Kind != jobs.RotateCA || b.journal.Rotation != facts.Rolling {
+func (g *guards) noteWayWithoutOutage(stopped []client) {
+	if !g.certs.rotating || g.world.journal.Rotation != facts.Rolling {
 		return
 	}
-	if b.Laptop.CA != nil && len(notYetAccepting(observed, b.Laptop)) == 0 {
-		b.note("The members trust both CAs, so clients can move first, with no outage. %s", moves(stopped))
+	if g.world.Laptop.CA != nil && len(notYetAccepting(g.observed, g.world.Laptop)) == 0 {
+		g.plan.note("The members trust both CAs, so clients can move first, with no outage. %s", moves(stopped))
 		return
 	}
-	rest := jobs.Job{Kind: jobs.RotateCA, StopAfter: jobs.Trusted}
-	b.note("For no outage, run %s. The members then trust both CAs until the clients have moved, and it says how to move each.", rest.Command())
+	rest := &jobs.RotateCA{StopAfter: jobs.Trusted}
+	g.plan.note("For no outage, run %s. The members then trust both CAs until the clients have moved, and it says how to move each.", jobs.Command(rest))
 }
 
 // notYetAccepting names the members that cannot be relied on to accept a certificate from the laptop's CA.
@@ -133,9 +132,9 @@ func notYetAccepting(w facts.World, l facts.Laptop) []string {
 }
 
 // movesLeft says what the clients that are still on the old CA need.
-func (b *builder) movesLeft() string {
-	return moves(where(knownClients(b.World, b.Laptop.CA), func(c client) bool {
-		return c.chain != nil && (!c.knowsCA || !b.Laptop.IsFromCA(c.chain[0]))
+func (w *forecast) movesLeft() string {
+	return moves(where(knownClients(w.World, w.Laptop.CA), func(c client) bool {
+		return c.chain != nil && (!c.knowsCA || !w.Laptop.IsFromCA(c.chain[0]))
 	}))
 }
 
@@ -154,11 +153,4 @@ func firstFew(titles []string) []string {
 		return titles
 	}
 	return append(titles[:few-1:few-1], fmt.Sprintf("%d more", len(titles)-few+1))
-}
-
-func appendNew(list []string, item string) []string {
-	if slices.Contains(list, item) {
-		return list
-	}
-	return append(list, item)
 }

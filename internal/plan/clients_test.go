@@ -67,9 +67,9 @@ func TestNoKnownClientIsCutOffUnnamed(t *testing.T) {
 		apiServer = "kubeadm's API server on etcd1"
 		kubeadms  = apiServer + " and kubeadm's health check on etcd1"
 	)
-	rotate := jobs.Job{Kind: jobs.RotateCA}
-	until := func(phase jobs.Phase) jobs.Job { return jobs.Job{Kind: jobs.RotateCA, StopAfter: phase} }
-	apply, renew := jobs.Job{Kind: jobs.Apply}, jobs.Job{Kind: jobs.Renew}
+	rotate := &jobs.RotateCA{}
+	until := func(phase jobs.Phase) jobs.Job { return &jobs.RotateCA{StopAfter: phase} }
+	apply, renew := &jobs.Apply{}, &jobs.Renew{}
 	everyone := inOrder(issueApp, withKubeadm, connect)
 	const all = app + ", " + apiServer + ", kubeadm's health check on etcd1 and " + caller
 	isApplied := func(w *facts.World) { w.File = "same"; Note(w, func(j *facts.Journal) { j.File = "same" }) }
@@ -126,7 +126,7 @@ func TestNoKnownClientIsCutOffUnnamed(t *testing.T) {
 		{name: "one of the API server's members leaves", then: firstLeaves("https://127.0.0.1:2379", "https://10.0.0.12:2379"), job: apply},
 
 		{name: "a renewal", then: everyone, job: renew},
-		{name: "a restart", then: everyone, job: jobs.Job{Kind: jobs.Restart}},
+		{name: "a restart", then: everyone, job: &jobs.Restart{}},
 		{name: "a setting", then: inOrder(everyone, option), job: apply},
 		{name: "a new peer port", then: inOrder(everyone, func(w *facts.World) { w.Cluster.Etcd.PeerPort = 2390 }), job: apply},
 		{name: "a name is added", then: inOrder(everyone, func(w *facts.World) { withAlias(w.Cluster) }), job: apply},
@@ -174,7 +174,7 @@ func serveAlias(w *facts.World) {
 }
 
 func TestRenewKubeadm(t *testing.T) {
-	job := jobs.RenewKubeadm
+	job := &jobs.Renew{Kubeadm: true}
 	notRestarted := func(w *facts.World) {
 		Edit(w.Hosts[2], "/etc/etcd/pki/ca.crt", func(f *facts.File) { f.Modified = Now })
 	}
@@ -191,8 +191,8 @@ func TestRenewKubeadm(t *testing.T) {
 		{name: "not before all trust the new CA", then: inOrder(withKubeadm, restAtTrust, notRestarted), job: job, want: "refused", says: "--stop-after trust"},
 		{name: "not without the key", then: inOrder(withKubeadm, LoseState), job: job, want: "refused", says: "state import"},
 		{name: "not without kubeadm", job: job, want: "refused", says: "No member's host"},
-		{name: "the rotation's end renews what kubeadm has left", then: inOrder(leftover, swapped, withKubeadm), job: jobs.Job{Kind: jobs.RotateCA},
+		{name: "the rotation's end renews what kubeadm has left", then: inOrder(leftover, swapped, withKubeadm), job: &jobs.RotateCA{},
 			want: finish + "1:kubeadm | drop | verify", says: "Write kubeadm's server.crt"},
-		{name: "but not if kubeadm has not moved", then: inOrder(leftover, withKubeadm, swapped), job: jobs.Job{Kind: jobs.RotateCA}, want: finish + "drop | verify"},
+		{name: "but not if kubeadm has not moved", then: inOrder(leftover, withKubeadm, swapped), job: &jobs.RotateCA{}, want: finish + "drop | verify"},
 	})
 }

@@ -69,8 +69,8 @@ func token(w facts.World) string {
 }
 
 // compare works out what it takes for a member to run with the given settings.
-func (b *builder) compare(s facts.Seat, wanted settings.List) *change {
-	if b.KeepsSettings && b.hasOwnSettings(s) {
+func (mw *memberWork) compare(s facts.Seat, wanted settings.List) *change {
+	if mw.plan.KeepsSettings && mw.world.hasOwnSettings(s) {
 		wanted = keptSettings(s, wanted)
 	}
 	isEmpty := !s.Store().HasData()
@@ -79,18 +79,18 @@ func (b *builder) compare(s facts.Seat, wanted settings.List) *change {
 	c.prepare = s.Host.Account == nil || c.write.FirstStart
 	c.install = !s.Source.IsOnHost() && !installed(s)
 
-	b.postponePeerRule(c)
+	mw.certs.postponePeerRule(c)
 	// Certificates come first, because an adopted member's new ones change its settings.
-	b.compareCertificates(c)
-	b.compareTokenKey(c)
+	mw.certs.compareCertificates(c)
+	mw.certs.compareTokenKey(c)
 	if c.keepsManifest() {
 		// Such a pod runs from its image. Only backups and restores need the programs on the host.
-		c.install = c.install && (s.Backup.Every != "" || b.job.Kind.Refounds())
+		c.install = c.install && (s.Backup.Every != "" || mw.plan.refounds)
 	} else {
 		c.compareFiles()
 	}
 	if isEmpty && wanted.Get("discovery-token") != "" {
-		c.write.Copies = render.DiscoveryFiles(b.Cluster, s.Member)
+		c.write.Copies = render.DiscoveryFiles(mw.world.Cluster, s.Member)
 	}
 	if s.Host.Process != nil {
 		c.restart = c.reasonToRestart()

@@ -6,75 +6,99 @@ import (
 	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/jobs"
-	"etcdwiz/render"
 )
 
-// converge brings a cluster that has formed to the file. Each phase leaves the cluster at least as
-// sound as it found it: dead members go and stopped ones return before any live one is touched.
-func (b *builder) converge() error {
-	r, err := b.roster()
-	if err != nil {
-		return err
-	}
-	phases := []func(*roster) error{
-		b.checkVersions,
-		b.setDrainedAside,
-		func(*roster) error { return b.checkAuthPossible() },
-		b.checkMoves,
-		b.checkPeerTrust,
-		b.installPackagesFirst,
-		b.begin,
-		b.openFirewallsFirst,
-		b.checkRotation,
-		b.restartAllOnNewCA,
-		b.regainQuorum,
-		b.removeDeadLeavers,
-		b.prepareUpgrade,
-		b.startStoppedVoters,
-		b.completeAddedVoters,
-		b.removeUnneededLeavers,
-		b.turnAuthOff,
-		b.updateVoters,
-		b.addNewcomers,
-		b.removeLastLeavers,
-		b.continueRotation,
-		b.closePeerPorts,
-		b.conclude,
-	}
-	for _, phase := range phases {
-		if err := phase(r); err != nil {
-			return err
-		}
-		if b.More {
-			// The later phases depend on what these steps will bring to light.
-			break
-		}
-	}
-	return nil
+// convergence brings a cluster that has formed to the file.
+type convergence struct {
+	tools
+	rotation *rotation
+	// roster is set by the first phase, and kept up to date by the others.
+	roster *roster
 }
 
-func (b *builder) installPackagesFirst(*roster) error {
-	b.installPackages()
+func newConvergence(t tools) *convergence {
+	return &convergence{tools: t, rotation: &rotation{tools: t}}
+}
+
+// phases each leave the cluster at least as sound as they found it: dead members go, and stopped ones
+// return, before any live one is touched.
+func (cv *convergence) phases() []phase {
+	w, d := cv.world, cv.plan
+	onRoster := func(do func(*roster) error) phase {
+		return func() error { return do(cv.roster) }
+	}
+	return []phase{
+		cv.sortMembers,
+		onRoster(w.checkVersions),
+		cv.setDrainedAside,
+		w.checkAuthPossible,
+		onRoster(w.checkMoves),
+		onRoster(w.checkPeerTrust),
+		always(func() { installPackages(w, d) }),
+		cv.begin,
+		cv.openFirewallsFirst,
+		onRoster(cv.rotation.checkRotation),
+		onRoster(cv.rotation.restartAllOnNewCA),
+		cv.regainQuorum,
+		cv.removeDeadLeavers,
+		always(func() { prepareUpgrade(w, d, cv.roster) }),
+		onRoster(cv.members.startStoppedVoters),
+		cv.completeAddedVoters,
+		cv.removeUnneededLeavers,
+		cv.users.turnAuthOff,
+		cv.updateVoters,
+		cv.addNewcomers,
+		cv.removeLastLeavers,
+		onRoster(cv.rotation.continueRotation),
+		cv.closePeerPorts,
+		cv.conclude,
+	}
+}
+
+func (cv *convergence) sortMembers() (err error) {
+	cv.roster, err = cv.world.roster()
+	return err
+}
+
+// setDrainedAside takes the drained members out of the roster's voters, so that they get no steps.
+func (cv *convergence) setDrainedAside() error {
+	for _, s := range cv.roster.voters {
+		if s.Host.IsDrained() {
+			cv.roster.drained = append(cv.roster.drained, s.Name)
+			cv.plan.note("%s is %s, and is left as it is. After etcdwiz restart %[1]s, apply brings it to the file.", s.Name, s.Host.Drain)
+		} else if s.Host.Drain != nil {
+			cv.plan.step(s.Name, "enable", "End the drain, since etcd runs", EndDrain{})
+		}
+	}
+	cv.roster.voters = where(cv.roster.voters, func(s facts.Seat) bool { return !s.Host.IsDrained() })
+	switch {
+	case len(cv.roster.drained) == 0:
+		return nil
+	case cv.certs.rotating || cv.world.journal.Rotation == facts.AtOnce:
+		return cv.world.checkNoneDrained("it could not be given the new CA")
+	case !cv.roster.hasQuorum && len(cv.roster.voters) < facts.Quorum(cv.roster.size()):
+		return cv.world.checkNoneDrained("the cluster has no quorum")
+	}
 	return nil
 }
 
 // begin gives the laptop its credentials, and tells the hosts what they must know before any other step.
-func (b *builder) begin(r *roster) error {
-	begin := Begin{Job: b.journal.Unfinished, Subject: b.journal.Subject, Joining: names(r.joiners)}
+func (cv *convergence) begin() error {
+	begin := Begin{Job: cv.world.journal.Unfinished, Subject: cv.world.journal.Subject, Joining: names(cv.roster.joiners)}
 	summary := ""
-	if b.hasUnmarkedHosts() {
-		summary = "Mark the hosts as members of " + b.Cluster.Name
+	if cv.world.hasUnmarkedHosts() {
+		summary = "Mark the hosts as members of " + cv.world.Cluster.Name
 	}
-	replaced := r.replaced.String()
-	if replaced != "" && replaced != b.journal.Subject {
-		if err := checkReplaceable(r); err != nil {
+	replaced := cv.roster.replaced.String()
+	if replaced != "" && replaced != cv.world.journal.Subject {
+		if err := checkReplaceable(cv.roster); err != nil {
 			return err
 		}
-		begin.Job = jobs.Replace
+		begin.Job = jobs.ReplaceKind
 		begin.Subject = replaced
 		summary = "Note on the hosts which members are being replaced"
 	}
-	rotation, err := b.beginRotation(r)
+	rotation, err := cv.rotation.beginRotation(cv.roster)
 	if err != nil {
 		return err
 	}
@@ -82,17 +106,87 @@ func (b *builder) begin(r *roster) error {
 		begin.Rotation = rotation
 		summary = "Note on the hosts that the cluster is moving to a new CA"
 	}
-	b.issueLaptopCredentials()
+	cv.certs.issueLaptopCredentials()
 	if summary != "" {
-		b.stepAlone("", "claim hosts", summary, begin)
+		cv.plan.stepAlone("", "claim hosts", summary, begin)
 	}
 	return nil
 }
 
-// hasUnmarkedHosts reports whether a host lacks the cluster's record, or the record lacks the CA.
-func (b *builder) hasUnmarkedHosts() bool {
-	unmarked := slices.ContainsFunc(b.Hosts.Reached(), func(h *facts.Host) bool { return h.Record == nil || !b.Owns(h) })
-	return unmarked || b.Cluster.TLS.On() && b.journal.CA == ""
+// openFirewallsFirst also lets the newcomers and the members that stay for them reach each other.
+func (cv *convergence) openFirewallsFirst() error {
+	openFirewalls(cv.world, cv.plan, cv.world.Seats(), cv.roster.staying())
+	return nil
+}
+
+// removeDeadLeavers comes first, because removing a member that does not serve only lowers the quorum.
+func (cv *convergence) removeDeadLeavers() error {
+	for _, l := range slices.Clone(cv.roster.leavers) {
+		if !l.serves() {
+			cv.members.removeLeaver(cv.roster, l)
+		}
+	}
+	return nil
+}
+
+// removeUnneededLeavers removes all leavers but those whose votes are wanted until the newcomers are in.
+func (cv *convergence) removeUnneededLeavers() error {
+	for _, l := range slices.Clone(cv.roster.leavers) {
+		if !cv.roster.staysForNewcomers(l) {
+			cv.members.removeLeaver(cv.roster, l)
+		}
+	}
+	return nil
+}
+
+// removeLastLeavers removes those that stayed for the newcomers.
+func (cv *convergence) removeLastLeavers() error {
+	for _, l := range slices.Clone(cv.roster.leavers) {
+		cv.members.removeLeaver(cv.roster, l)
+	}
+	return nil
+}
+
+// completeAddedVoters starts the joiners that an interrupted run has added as voters. Until they
+// serve, they count against the quorum.
+func (cv *convergence) completeAddedVoters() error {
+	cv.join(where(cv.roster.joiners, func(s facts.Seat) bool {
+		// The vote of a node that is being replaced is its old member's.
+		mustLeaveFirst := slices.ContainsFunc(cv.roster.leavers, func(l leaver) bool { return l.name == s.Name })
+		return cv.roster.votes(s) && !mustLeaveFirst
+	}))
+	return nil
+}
+
+// addNewcomers adds all other joiners.
+func (cv *convergence) addNewcomers() error {
+	cv.join(slices.Clone(cv.roster.joiners))
+	return nil
+}
+
+// updateVoters gives the members that stay their new files, certificates and version.
+func (cv *convergence) updateVoters() error {
+	newSeries := upgradeTarget(cv.roster)
+	cv.members.offerTLS(cv.roster)
+	cv.members.updateInTurn(cv.roster, cv.roster.voters, cv.members.changeToFile)
+	if newSeries != "" {
+		cv.plan.stepAlone("", "new version", "Wait until the cluster as a whole runs etcd "+newSeries, AwaitSeries{Series: newSeries})
+	}
+	return nil
+}
+
+// conclude closes the ports that are no longer needed, sets the backup timers and the users, and tells the hosts that the job has ended.
+func (cv *convergence) conclude() error {
+	closeFirewalls(cv.world, cv.plan, cv.roster.voters)
+	scheduleBackups(cv.world, cv.plan, cv.roster.voters)
+	if err := cv.users.keepUsers(cv.roster); err != nil {
+		return err
+	}
+	removeAuthFiles(cv.world, cv.plan, cv.roster.voters)
+	if len(cv.plan.Steps) > 0 || cv.world.hostsAwaitEnd() {
+		cv.plan.verify(Finish{Rotated: cv.certs.rotationEnds, Absent: cv.roster.drained})
+	}
+	return nil
 }
 
 func checkReplaceable(r *roster) error {
@@ -109,44 +203,16 @@ func checkReplaceable(r *roster) error {
 	}
 	if len(serving) > 1 {
 		return facts.Refusal(checkname.Quorum, "", facts.Join(serving)+" still serve, and replacing them together would leave the data on too few members.",
-			facts.Say("Replace one at a time, beginning with etcdwiz replace "+serving[0]+".").RunningJob(jobs.Replace, serving[0]))
+			facts.Say("Replace one at a time, beginning with etcdwiz replace "+serving[0]+".").RunningJob(&jobs.Replace{Nodes: []string{serving[0]}}))
 	}
 	return nil
 }
 
-// updateVoters gives the members that stay their new files, certificates and version.
-func (b *builder) updateVoters(r *roster) error {
-	newSeries := upgradeTarget(r)
-	b.offerTLS(r)
-	b.updateInTurn(r, r.voters, b.changeToFile)
-	if newSeries != "" {
-		b.stepAlone("", "new version", "Wait until the cluster as a whole runs etcd "+newSeries, AwaitSeries{Series: newSeries})
+// join adds these joiners, and says what the cluster can bear then.
+func (cv *convergence) join(newcomers []facts.Seat) {
+	cv.members.join(cv.roster, newcomers)
+	if len(newcomers) > 0 {
+		size := len(cv.world.Cluster.Nodes)
+		cv.plan.note("A cluster of %s %s.", facts.Count(size, "member"), tolerance(size))
 	}
-	return nil
 }
-
-// conclude closes the ports that are no longer needed, sets the backup timers and the users, and tells the hosts that the job has ended.
-func (b *builder) conclude(r *roster) error {
-	b.closeFirewalls(r.voters)
-	b.scheduleBackups(r.voters)
-	if err := b.keepUsers(r); err != nil {
-		return err
-	}
-	b.removeAuthFiles(r.voters)
-	if len(b.Steps) > 0 || b.hostsAwaitEnd() {
-		b.verify(Finish{Rotated: b.rotationEnds, Absent: r.drained})
-	}
-	return nil
-}
-
-// hostsAwaitEnd reports whether a host has yet to hear that the last job has ended.
-func (b *builder) hostsAwaitEnd() bool {
-	return b.journal.Unfinished != "" || slices.ContainsFunc(b.Seats(), func(s facts.Seat) bool {
-		return s.Host.Record == nil || !s.Host.Record.Equal(b.journal) || mayStartEmpty(s)
-	})
-}
-
-func serves(s facts.Seat) bool { return s.Host.Etcd.Serving }
-
-// mayStartEmpty reports whether the host has the marker that lets etcd start without data.
-func mayStartEmpty(s facts.Seat) bool { return s.Host.Files[render.Paths(s.Member).FirstStart].Exists }

@@ -95,3 +95,12 @@ func outlastsItsStep(action Action) bool {
 	drain, drains := action.(Drain)
 	return drains && drain.ForReboot || action.Disrupts() == AddsVoter || action.Disrupts() == RestartsCluster
 }
+
+// tolerance words how many of so many voters may fail.
+func tolerance(voters int) string {
+	spare := Votes{Up: voters, All: voters}.Spare()
+	if spare > 0 {
+		return "survives the loss of " + facts.Count(spare, "member")
+	}
+	return "stops if any member is lost"
+}

@@ -11,7 +11,7 @@ import (
 )
 
 func TestDrain(t *testing.T) {
-	drain := jobs.Job{Kind: jobs.Drain, Nodes: []string{"etcd2"}}
+	drain := &jobs.Drain{Nodes: []string{"etcd2"}}
 	drained := func(then ...func(*facts.World)) func(*facts.World) {
 		return func(w *facts.World) {
 			Drain(w.Hosts[1], false)
@@ -30,9 +30,9 @@ func TestDrain(t *testing.T) {
 		{name: "apply leaves it", then: drained(), says: "left as it is"},
 		{name: "apply restarts no other", then: drained(option), want: "refused", says: "etcdwiz restart etcd2"},
 		{name: "apply starts another", nodes: 5, then: drained(stopThird), want: "3:start | 3:serve | verify"},
-		{name: "no new CA", then: drained(), job: jobs.Job{Kind: jobs.RotateCA}, want: "refused", says: "is drained"},
-		{name: "restart does not end it unasked", then: drained(stopThird), job: jobs.Job{Kind: jobs.Restart}, want: "3:start | 3:serve"},
-		{name: "its name ends it", then: drained(), job: jobs.Job{Kind: jobs.Restart, Nodes: drain.Nodes}, want: "2:enable 2:start | 2:serve"},
+		{name: "no new CA", then: drained(), job: &jobs.RotateCA{}, want: "refused", says: "is drained"},
+		{name: "restart does not end it unasked", then: drained(stopThird), job: &jobs.Restart{}, want: "3:start | 3:serve"},
+		{name: "its name ends it", then: drained(), job: &jobs.Restart{Nodes: drain.Nodes}, want: "2:enable 2:start | 2:serve"},
 	})
 }
 
@@ -40,7 +40,7 @@ func TestReboot(t *testing.T) {
 	turn := func(node string) string {
 		return strings.ReplaceAll("N:drain N:command N:reboot N:enable N:start N:catch", "N", node)
 	}
-	reboot := jobs.Job{Kind: jobs.Reboot, Run: "patch"}
+	reboot := &jobs.Reboot{Run: "patch"}
 	// begun is a round in which these hosts were told to reboot, in the boot "old".
 	begun := func(age time.Duration, then func(*facts.World), told ...string) func(*facts.World) {
 		return func(w *facts.World) {
@@ -64,16 +64,16 @@ func TestReboot(t *testing.T) {
 			job: reboot, want: "3:enable 3:start 3:catch | " + turn("1")},
 		{name: "a host that was told and has not rebooted", then: begun(time.Hour, func(w *facts.World) { Drain(w.Hosts[0], true); w.Hosts[0].BootID = "old" }, "etcd1", "etcd2", "etcd3"),
 			job: reboot, want: "1:reboot 1:enable 1:start 1:catch"},
-		{name: "killed at the very end", then: begun(time.Hour, func(w *facts.World) { w.Laptop.Begun.Round = "round" }, "etcd1", "etcd2", "etcd3"), job: reboot},
+		{name: "killed at the very end", then: begun(time.Hour, func(w *facts.World) { w.Laptop.Begun = &jobs.Reboot{Round: "round"} }, "etcd1", "etcd2", "etcd3"), job: reboot},
 		{name: "the next patch day", then: begun(time.Hour, nothing, "etcd1", "etcd2", "etcd3"), job: reboot, want: whole},
-		{name: "another command runs everywhere", then: begun(time.Hour, nothing, "etcd2"), job: jobs.Job{Kind: jobs.Reboot, Run: "other"}, want: whole},
+		{name: "another command runs everywhere", then: begun(time.Hour, nothing, "etcd2"), job: &jobs.Reboot{Run: "other"}, want: whole},
 		{name: "a round lapses", then: begun(48*time.Hour, nothing, "etcd2"), job: reboot, want: whole},
 	})
 }
 
 func TestRenewWithin(t *testing.T) {
 	within := func(days int) jobs.Job {
-		return jobs.Job{Kind: jobs.Renew, Within: time.Duration(days) * 24 * time.Hour}
+		return &jobs.Renew{Within: time.Duration(days) * 24 * time.Hour}
 	}
 	tell(t, []story{
 		{name: "not yet", nodes: 1, job: within(30), says: "Nothing to do"},

@@ -36,100 +36,94 @@ type TryMoves struct{ harmless }
 // hide whatever else is in the way.
 type TryPaths struct{ harmless }
 
-// openFirewallsFirst also lets the newcomers and the members that stay for them reach each other.
-func (b *builder) openFirewallsFirst(r *roster) error {
-	b.openFirewalls(b.Seats(), r.staying())
-	return nil
-}
-
 // openFirewalls adds the rules that these seats lack. leavers are members that the file no longer lists.
-func (b *builder) openFirewalls(seats, leavers []facts.Seat) {
-	if !b.Cluster.Firewall.On() {
-		b.noteRulesLeftAlone()
+func openFirewalls(w *forecast, d *draft, seats, leavers []facts.Seat) {
+	if !w.Cluster.Firewall.On() {
+		noteRulesLeftAlone(w, d)
 		return
 	}
-	members := b.Cluster.Members()
+	members := w.Cluster.Members()
 	for _, s := range leavers {
 		members = append(members, s.Member)
 	}
-	stepsBefore := len(b.Steps)
-	b.nextStage()
+	stepsBefore := len(d.Steps)
+	d.nextStage()
 	for _, s := range slices.Concat(seats, leavers) {
-		openings := b.MemberOpenings(s, members)
+		openings := w.MemberOpenings(s, members)
 		// An old checkout must not let a client back in that a colleague has shut out.
-		keepsClients := b.KeepsSettings && len(s.Host.Firewall.Ours) > 0
-		if b.isInFile(s) && !keepsClients {
-			openings = append(openings, b.ClientOpenings(s)...)
+		keepsClients := d.KeepsSettings && len(s.Host.Firewall.Ours) > 0
+		if w.isInFile(s) && !keepsClients {
+			openings = append(openings, w.ClientOpenings(s)...)
 		}
-		b.openFirewall(s, s.Host.Firewall.Missing(openings))
+		d.openFirewall(s, s.Host.Firewall.Missing(openings))
 	}
-	b.nextStage()
+	d.nextStage()
 	wereProbed := slices.ContainsFunc(seats, func(s facts.Seat) bool { return s.Host.Probe != nil })
 	// A restore or a recovery goes on even if some host is cut off.
-	if len(b.Steps) > stepsBefore && wereProbed && len(seats) > 1 && !b.job.Kind.Row().Refounds {
-		b.stepAlone("", "try paths", "Confirm that the hosts now reach each other", TryPaths{})
+	if len(d.Steps) > stepsBefore && wereProbed && len(seats) > 1 && !d.refounds {
+		d.stepAlone("", "try paths", "Confirm that the hosts now reach each other", TryPaths{})
 	}
-	if len(b.Steps) > stepsBefore && len(b.MoveTrials) > 0 {
-		b.stepAlone("", "try ports", "Confirm that the new ports and addresses can be reached", TryMoves{})
+	if len(d.Steps) > stepsBefore && len(w.MoveTrials) > 0 {
+		d.stepAlone("", "try ports", "Confirm that the new ports and addresses can be reached", TryMoves{})
 	}
 }
 
-func (b *builder) openFirewall(s facts.Seat, rules firewall.Rules) {
+func (d *draft) openFirewall(s facts.Seat, rules firewall.Rules) {
 	if len(rules) == 0 {
 		return
 	}
 	state := &s.Host.Firewall
 	*state = state.Adding(rules)
-	b.step(s.Name, "firewall", fmt.Sprintf("Open in %s: %s", rules.Programs(), rules), OpenFirewall{Rules: rules, Ours: state.Ours})
+	d.step(s.Name, "firewall", fmt.Sprintf("Open in %s: %s", rules.Programs(), rules), OpenFirewall{Rules: rules, Ours: state.Ours})
 }
 
 // closeFirewalls removes our rules that the file no longer calls for, on these seats and on the drained ones.
 // It then ends the connections that have come in by those rules, or by any other that is gone.
-func (b *builder) closeFirewalls(seats []facts.Seat) {
-	if !b.Cluster.Firewall.On() {
+func closeFirewalls(w *forecast, d *draft, seats []facts.Seat) {
+	if !w.Cluster.Firewall.On() {
 		return
 	}
-	b.nextStage()
-	for _, s := range b.Seats() {
+	d.nextStage()
+	for _, s := range w.Seats() {
 		inService := slices.Contains(names(seats), s.Name)
-		if !inService && (!s.Host.IsDrained() || slices.Contains(b.Unfit, s.Name)) {
+		if !inService && (!s.Host.IsDrained() || slices.Contains(w.Unfit, s.Name)) {
 			continue
 		}
-		ended := b.EndedRules(s)
-		b.closeFirewall(s, ended)
-		state, wanted := s.Host.Firewall, b.WantedOpenings(s)
+		ended := w.EndedRules(s)
+		d.closeFirewall(s, ended)
+		state, wanted := s.Host.Firewall, w.WantedOpenings(s)
 		lingering := state.ShutOut(state.Connections, wanted)
 		if inService && len(ended)+len(lingering) > 0 {
-			b.step(s.Name, "disconnect", "End the connections that the firewall no longer lets in", Disconnect{Firewall: state, Wanted: wanted})
+			d.step(s.Name, "disconnect", "End the connections that the firewall no longer lets in", Disconnect{Firewall: state, Wanted: wanted})
 		}
 	}
-	b.nextStage()
+	d.nextStage()
 }
 
-func (b *builder) closeFirewall(s facts.Seat, rules firewall.Rules) {
+func (d *draft) closeFirewall(s facts.Seat, rules firewall.Rules) {
 	if len(rules) == 0 {
 		return
 	}
 	state := &s.Host.Firewall
 	*state = state.Removing(rules)
-	b.step(s.Name, "close firewall", fmt.Sprintf("Close in %s: %s", rules.Programs(), rules), CloseFirewall{Rules: rules, Ours: state.Ours})
+	d.step(s.Name, "close firewall", fmt.Sprintf("Close in %s: %s", rules.Programs(), rules), CloseFirewall{Rules: rules, Ours: state.Ours})
 }
 
-func (b *builder) noteRulesLeftAlone() {
-	if len(b.Cluster.Metrics.From) > 0 {
-		b.note("metrics.from has no effect without firewall.enabled: true.")
+func noteRulesLeftAlone(w *forecast, d *draft) {
+	if len(w.Cluster.Metrics.From) > 0 {
+		d.note("metrics.from has no effect without firewall.enabled: true.")
 	}
-	withRules := where(b.Seats(), func(s facts.Seat) bool { return len(s.Host.Firewall.Ours) > 0 })
+	withRules := where(w.Seats(), func(s facts.Seat) bool { return len(s.Host.Firewall.Ours) > 0 })
 	if len(withRules) > 0 {
-		b.note("The file does not have firewall.enabled: true, so etcdwiz's firewall rules on %s stay as they are.", facts.Join(names(withRules)))
+		d.note("The file does not have firewall.enabled: true, so etcdwiz's firewall rules on %s stay as they are.", facts.Join(names(withRules)))
 	}
 }
 
 // closedFirewall stops the clients whose addresses a member's firewall no longer lets in.
-func (b *builder) closedFirewall(s facts.Seat) []barrier {
-	planned := b.Hosts.Node(s.Name).Firewall
+func (g *guards) closedFirewall(s facts.Seat) []barrier {
+	planned := g.world.Hosts.Node(s.Name).Firewall
 	closed := s.Host.Firewall.Present.InForce().Without(planned.Present)
-	barriers := b.endedConnections(s)
+	barriers := g.endedConnections(s)
 	for _, rule := range closed {
 		if rule.Port != s.ClientPort || !planned.Lacks(rule.Opening) {
 			continue
@@ -153,12 +147,12 @@ func (b *builder) closedFirewall(s facts.Seat) []barrier {
 }
 
 // endedConnections stop the clients that a member's firewall shuts out already, and that were still connected.
-func (b *builder) endedConnections(s facts.Seat) []barrier {
-	disconnects := slices.ContainsFunc(b.Steps, func(step Step) bool {
+func (g *guards) endedConnections(s facts.Seat) []barrier {
+	disconnects := slices.ContainsFunc(g.plan.Steps, func(step Step) bool {
 		_, is := step.Action.(Disconnect)
 		return is && step.Node == s.Name
 	})
-	lingering := s.Host.Firewall.ShutOut(s.Host.Firewall.Connections, b.WantedOpenings(s))
+	lingering := s.Host.Firewall.ShutOut(s.Host.Firewall.Connections, g.world.WantedOpenings(s))
 	if !disconnects || len(lingering) == 0 {
 		return nil
 	}

@@ -56,7 +56,7 @@ func TestFirewall(t *testing.T) {
 			w.Cluster.Etcd.ClientPort = 2479
 			w.MoveTrials = []facts.MoveTrial{{Move: plan.Moves(*w)[0]}}
 		}), want: "1:firewall | try | 1:write | 1:restart | 1:close 1:disconnect | verify"},
-		{name: "destroy removes them, key or no key", nodes: 1, job: jobs.Job{Kind: jobs.Destroy},
+		{name: "destroy removes them, key or no key", nodes: 1, job: &jobs.Destroy{},
 			then: inOrder(keepRules(), func(w *facts.World) { w.Cluster.Firewall = spec.Firewall{} }), want: "begin | 1:stop 1:set 1:close 1:uninstall | forget"},
 		{name: "fewer clients, and none is known", then: inOrder(keepRules(), listClients()), want: closeAll, never: "--confirm"},
 		{name: "a caller is shut out", then: inOrder(keepRules("10.0.9.0/24"), connect, listClients()), want: closeAll, says: "cut off 10.0.9.1 (connected now). --confirm"},

@@ -10,31 +10,42 @@ import (
 	"etcdwiz/internal/jobs"
 )
 
+// guards hold a finished plan to what no job may do unasked.
+type guards struct {
+	rules jobs.Rules
+	// observed is the world before any step, and world is as the steps leave it.
+	observed facts.World
+	world    *forecast
+	plan     *draft
+	certs    *credentials
+}
+
 // addGuards reads the finished steps, and adds what they call for. No planner asks for these guards,
-// so none can forget them. observed is the world before any step.
-func (b *builder) addGuards(observed facts.World) error {
-	if err := cmp.Or(b.checkDisruptions(), b.checkCanSign()); err != nil {
+// so none can forget them.
+func (g *guards) addGuards() error {
+	if err := cmp.Or(checkDisruptions(g.world, g.plan), g.certs.checkCanSign()); err != nil {
 		return err
 	}
-	b.guardRemovals(observed)
-	b.guardStops(observed)
-	b.guardStaleFile(observed)
-	b.guardClients(observed)
-	b.guardName()
+	g.guardRemovals()
+	g.guardStops()
+	g.guardStaleFile()
+	g.guardClients()
+	g.guardName()
+	g.notePause()
 	return nil
 }
 
 // guardRemovals wants the name of each member that the plan takes out of the cluster for good.
-func (b *builder) guardRemovals(observed facts.World) {
-	if b.job.Kind == jobs.Destroy {
+func (g *guards) guardRemovals() {
+	if g.rules.EndsCluster {
 		return
 	}
-	for _, step := range b.Steps {
-		name, removes := removedBy(step, observed)
-		asked := slices.ContainsFunc(b.Confirmations, func(c Confirmation) bool { return c.Flag == jobs.RemoveFlag && c.Word == name })
+	for _, step := range g.plan.Steps {
+		name, removes := removedBy(step, g.observed)
+		asked := slices.ContainsFunc(g.plan.Confirmations, func(c Confirmation) bool { return c.Flag == jobs.RemoveFlag && c.Word == name })
 		if removes && !asked {
 			text := fmt.Sprintf("The member %s leaves the cluster, because the file does not list it.", name)
-			b.Confirmations = append(b.Confirmations, Confirmation{Text: text, Word: name, Flag: jobs.RemoveFlag})
+			g.plan.Confirmations = append(g.plan.Confirmations, Confirmation{Text: text, Word: name, Flag: jobs.RemoveFlag})
 		}
 	}
 }
@@ -65,59 +76,59 @@ func removedBy(step Step, w facts.World) (name string, removes bool) {
 }
 
 // guardStaleFile keeps an old checkout from undoing a colleague's work unnoticed.
-func (b *builder) guardStaleFile(observed facts.World) {
-	if !b.FileIsStale() {
+func (g *guards) guardStaleFile() {
+	if !g.world.FileIsStale() {
 		return
 	}
-	cause := b.WhyFileIsStale()
-	if b.KeepsSettings {
-		b.note("%s So the members keep the settings and the backup schedule that they have.", cause)
+	cause := g.world.WhyFileIsStale()
+	if g.plan.KeepsSettings {
+		g.plan.note("%s So the members keep the settings and the backup schedule that they have.", cause)
 	}
 	warning := cause + " This plan may undo that work."
-	if !b.ImposesFile() {
-		changes := b.certificateChanges(observed)
+	if !g.plan.ImposesFile() {
+		changes := g.certificateChanges()
 		if len(changes) == 0 {
 			return
 		}
 		warning += " From your file, the new certificates get " + facts.Join(changes) + "."
 	}
-	b.note("%s", warning)
-	b.confirm(warning)
+	g.plan.note("%s", warning)
+	g.plan.confirm(warning)
 }
 
-// guardName holds a job to its row, should its planner have named nothing that is at stake.
-func (b *builder) guardName() {
-	asked := slices.ContainsFunc(b.Confirmations, func(c Confirmation) bool { return c.Flag == jobs.ConfirmFlag })
+// guardName holds a job to its rules, should its planner have named nothing that is at stake.
+func (g *guards) guardName() {
+	asked := slices.ContainsFunc(g.plan.Confirmations, func(c Confirmation) bool { return c.Flag == jobs.ConfirmFlag })
 	// A plan that only installs packages is followed by the one that asks.
-	onlyPackages := !slices.ContainsFunc(b.Steps, func(s Step) bool {
+	onlyPackages := !slices.ContainsFunc(g.plan.Steps, func(s Step) bool {
 		_, installs := s.Action.(InstallPackage)
 		return !installs
 	})
-	if b.job.Kind.Row().WantsName && !asked && !onlyPackages {
-		b.confirm(fmt.Sprintf("This is a %s of the cluster %s.", b.job.Kind.Noun(), b.Cluster.Name))
+	if g.rules.WantsName && !asked && !onlyPackages {
+		g.plan.confirm(fmt.Sprintf("This is a %s of the cluster %s.", g.rules.Kind.Noun(), g.world.Cluster.Name))
 	}
 }
 
 // checkDisruptions refuses a plan with a step that the other members could not bear.
-func (b *builder) checkDisruptions() error {
+func checkDisruptions(w *forecast, d *draft) error {
 	// A restore or a recovery goes on without the members that it cannot reach.
-	if b.job.Kind.Row().Refounds {
+	if d.refounds {
 		return nil
 	}
-	unreached := b.unreachedNodes()
-	for _, step := range b.Steps {
+	unreached := w.unreachedNodes()
+	for _, step := range d.Steps {
 		if step.Action.Disrupts().NeedsEveryVoter() && len(unreached) > 0 {
-			return facts.Refusal(checkname.Quorum, b.Hosts.Node(unreached[0]).Address,
+			return facts.Refusal(checkname.Quorum, w.Hosts.Node(unreached[0]).Address,
 				fmt.Sprintf("Nothing is restarted or added while %s is out of reach.", facts.Join(unreached)),
 				facts.Say("Bring that host back. If it is lost, take its node out of the file and apply."))
 		}
 	}
-	if slices.ContainsFunc(b.Steps, func(s Step) bool { return s.Action.Disrupts().NeedsEveryVoter() }) {
-		if err := b.checkNoneDrained("no other member is restarted or added"); err != nil {
+	if slices.ContainsFunc(d.Steps, func(s Step) bool { return s.Action.Disrupts().NeedsEveryVoter() }) {
+		if err := w.checkNoneDrained("no other member is restarted or added"); err != nil {
 			return err
 		}
 	}
-	for _, step := range b.Steps {
+	for _, step := range d.Steps {
 		switch disruption := step.Action.Disrupts(); {
 		case disruption == PausesMember && step.Others.Up < step.Others.All:
 			return facts.Refusal(checkname.Quorum, "", step.Node+" is not restarted while another member does not serve.",
@@ -128,4 +139,24 @@ func (b *builder) checkDisruptions() error {
 		}
 	}
 	return nil
+}
+
+func (g *guards) notePause() {
+	turns := where(g.plan.Steps, func(s Step) bool { return s.Action.Disrupts() == PausesMember })
+	if g.plan.Pause > 0 && len(turns) > 1 {
+		g.plan.note("The run waits %s between one member and the next.", g.plan.Pause)
+	}
+}
+
+// checkAllServe refuses to take a member out of service while another is missing.
+func checkAllServe(w *forecast, d *draft, r *roster) error {
+	if r.up() >= max(1, r.size()) {
+		return nil
+	}
+	// This refusal says more, where it applies.
+	if err := checkDisruptions(w, d); err != nil {
+		return err
+	}
+	return facts.Refusal(checkname.Quorum, "", fmt.Sprintf("Only %d of %s serve, so none is taken out of service.", r.up(), facts.Count(r.size(), "voter")),
+		askDoctor("Run etcdwiz doctor to see why, and mend that first."))
 }

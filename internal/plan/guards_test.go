@@ -25,17 +25,19 @@ func colleagueApplied(w *facts.World) {
 // sceneFor is a cluster of five on which the job has something to do, under a file that drops
 // the last node and changes a setting.
 func sceneFor(kind jobs.Kind) (facts.World, jobs.Job) {
-	w, job := Built(Cluster(5)), jobs.Job{Kind: kind}
-	switch kind {
-	case jobs.Replace, jobs.Drain:
+	w, job := Built(Cluster(5)), jobs.New(kind)
+	switch job := job.(type) {
+	case *jobs.Replace:
 		job.Nodes = []string{"etcd2"}
-	case jobs.NewPassword:
+	case *jobs.Drain:
+		job.Nodes = []string{"etcd2"}
+	case *jobs.NewPassword:
 		c := Cluster(5)
 		WithUsers(c)
 		w, job.User = Built(c), "patroni"
-	case jobs.Restore:
+	case *jobs.Restore:
 		snapshot(&w)
-	case jobs.Recover:
+	case *jobs.Recover:
 		survive(&w, 9, 0, 0, 0, 5)
 	}
 	Drop(&w, 5)
@@ -47,8 +49,9 @@ func asks(p plan.Plan, flag jobs.Flag, word string) bool {
 	return slices.ContainsFunc(p.Confirmations, func(c plan.Confirmation) bool { return c.Flag == flag && c.Word == word })
 }
 
-func TestEveryJobIsHeldToItsRow(t *testing.T) {
-	for _, row := range jobs.Table {
+func TestEveryJobIsHeldToItsRules(t *testing.T) {
+	for _, listed := range jobs.All() {
+		row := listed.Rules()
 		t.Run(string(row.Kind), func(t *testing.T) {
 			w, job := sceneFor(row.Kind)
 			p, err := plan.Make(w, job)
@@ -81,7 +84,8 @@ func TestEveryJobIsHeldToItsRow(t *testing.T) {
 }
 
 func TestNoJobUndoesAColleaguesSettingUnasked(t *testing.T) {
-	for _, row := range jobs.Table {
+	for _, listed := range jobs.All() {
+		row := listed.Rules()
 		t.Run(string(row.Kind), func(t *testing.T) {
 			w, job := sceneFor(row.Kind)
 			colleagueApplied(&w)
@@ -100,7 +104,7 @@ func TestNoJobUndoesAColleaguesSettingUnasked(t *testing.T) {
 
 func TestRefoundingFromAStaleFile(t *testing.T) {
 	const swap = "commit | 1:stop | 1:swap | new | 1:write | 1:start | 1:serve | "
-	restore := jobs.Job{Kind: jobs.Restore}
+	restore := &jobs.Restore{}
 	stale := func(edit func(c *spec.Cluster)) func(*facts.World) {
 		return func(w *facts.World) {
 			snapshot(w)
@@ -123,13 +127,13 @@ func TestAPauseIsNoSafePoint(t *testing.T) {
 		// from and to are the labels of the steps that begin and end the pause.
 		from, to string
 	}{
-		"restore":    {jobs.Restore, snapshot, "stop", "serve"},
-		"expired CA": {jobs.RotateCA, after(11), "start", "serve"},
+		"restore":    {jobs.RestoreKind, snapshot, "stop", "serve"},
+		"expired CA": {jobs.RotateCAKind, after(11), "start", "serve"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := Built(Cluster(3))
 			scene.then(&w)
-			p, err := plan.Make(w, jobs.Job{Kind: scene.job})
+			p, err := plan.Make(w, jobs.New(scene.job))
 			if err != nil {
 				t.Fatal(err)
 			}

@@ -7,37 +7,9 @@ import (
 	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/jobs"
-	"etcdwiz/internal/settings"
 )
 
 // A half-added voter is on the member list and has never started. It counts towards the quorum all the same.
-
-// startHalfAddedVoters starts the nodes that may be such a voter and are ready, if the members that
-// run cannot do without them. It returns those nodes.
-func (b *builder) startHalfAddedVoters(r *roster, running []facts.Seat) []facts.Seat {
-	members, voters := b.Members(), r.size()
-	if members == nil {
-		// The hosts' record does not count a newcomer, and they are added one at a time.
-		voters++
-	}
-	if len(running) >= facts.Quorum(voters) {
-		return nil
-	}
-	newcomers := where(b.Seats(), func(s facts.Seat) bool {
-		entry, listed := s.Entry(members)
-		isHalfAdded := listed && !entry.Learner && !entry.Started()
-		// Starting one that was never added is safe: it exits.
-		mayBeHalfAdded := members == nil && !s.Host.Version.Has(settings.Learners)
-		return isReadyToJoin(s) && (isHalfAdded || mayBeHalfAdded)
-	})
-	// A newcomer begins by asking a member for the list.
-	b.nextStage()
-	for _, s := range newcomers {
-		b.step(s.Name, "start", "Start etcd, which the quorum may need", Start{URL: s.Host.Configured.Settings.LocalURL()})
-		b.note("%s was about to join, and may count towards the quorum already. Afterwards, etcdwiz apply finishes adding it.", s.Name)
-	}
-	return newcomers
-}
 
 // isReadyToJoin reports whether a host has all that a new member needs for its first start.
 func isReadyToJoin(s facts.Seat) bool {
@@ -62,9 +34,9 @@ func CheckHalfAdded(w facts.World, members []facts.Member, running []string) err
 	for _, s := range w.Seats() {
 		_, isThatVoter := s.Entry(halfAdded)
 		if isThatVoter {
-			return facts.Refusal(checkname.Quorum, s.Address, summary, facts.Sayf("Run etcdwiz apply, which sets %s up and starts it.", s.Name).RunningJob(jobs.Apply))
+			return facts.Refusal(checkname.Quorum, s.Address, summary, facts.Sayf("Run etcdwiz apply, which sets %s up and starts it.", s.Name).RunningJob(&jobs.Apply{}))
 		}
 	}
 	return facts.Refusal(checkname.Quorum, "", summary,
-		facts.Say("Start etcd there, if you can. Otherwise run etcdwiz recover, which founds the cluster anew without that voter, and loses no write.").RunningJob(jobs.Recover))
+		facts.Say("Start etcd there, if you can. Otherwise run etcdwiz recover, which founds the cluster anew without that voter, and loses no write.").RunningJob(&jobs.Recover{}))
 }

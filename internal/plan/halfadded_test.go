@@ -9,7 +9,7 @@ import (
 )
 
 func TestRestartWithAHalfAddedVoter(t *testing.T) {
-	job, old := jobs.Job{Kind: jobs.Restart}, version("3.3.15")
+	job, old := &jobs.Restart{}, version("3.3.15")
 	// stopped leaves a fourth node ready to join. Nothing tells whether it was added.
 	stopped := func(w *facts.World) { Add(w, 4); Stage(w, 4); stopAll(w) }
 	// waiting leaves the first member running without a quorum, and the fourth node on its list.

@@ -27,25 +27,25 @@ type legacy struct {
 }
 
 // legacyFor is what a member's new certificate for a port inherits, and the names that it does not.
-func (b *builder) legacyFor(s facts.Seat, p settings.Port) (l legacy, dropped []string) {
-	l = b.ownLegacy(s, p)
+func (cr *credentials) legacyFor(s facts.Seat, p settings.Port) (l legacy, dropped []string) {
+	l = cr.world.ownLegacy(s, p)
 	if s.Adopted && !l.whole {
-		l.Heritage = l.With(b.sharedHeritage(s, p))
+		l.Heritage = l.With(cr.sharedHeritage(s, p))
 	}
-	dropped = b.unlisted(s, p, l)
+	dropped = cr.unlisted(s, p, l)
 	l.Heritage = l.Without(dropped)
 	return l, dropped
 }
 
 // ownLegacy goes by the member's own certificates alone.
-func (b *builder) ownLegacy(s facts.Seat, p settings.Port) legacy {
-	file, found := b.lastCertificate(s, p)
+func (w *forecast) ownLegacy(s facts.Seat, p settings.Port) legacy {
+	file, found := w.lastCertificate(s, p)
 	if !found {
 		return legacy{}
 	}
 	l := legacy{Heritage: pki.HeritageOf(file.Certs[0])}
 	// A port may call out with a second certificate. The new one does the work of both.
-	if outgoing := s.Host.Files[s.Host.Settings().Get(p.Flag("client-cert-file"))]; b.isCertificateOf(s, outgoing) {
+	if outgoing := s.Host.Files[s.Host.Settings().Get(p.Flag("client-cert-file"))]; w.isCertificateOf(s, outgoing) {
 		l.Heritage = l.With(pki.HeritageOf(outgoing.Certs[0]))
 	}
 	l.listed, l.recorded = render.ExtraSANsIn(file.Text)
@@ -57,8 +57,8 @@ func (b *builder) ownLegacy(s facts.Seat, p settings.Port) legacy {
 	// An older etcdwiz recorded nothing, and left out some of what the member was adopted with.
 	originalPath := settings.List(s.Options).Get(p.Flag("cert-file"))
 	original := s.Host.Files[originalPath]
-	accountedFor := ownNames(b.World, s, p)
-	if b.isCertificateOf(s, original) {
+	accountedFor := ownNames(w.World, s, p)
+	if w.isCertificateOf(s, original) {
 		l.whole = true
 		l.Heritage = l.With(pki.HeritageOf(original.Certs[0]))
 		accountedFor = append(accountedFor, pki.Hosts(original.Certs[0])...)
@@ -71,37 +71,37 @@ func (b *builder) ownLegacy(s facts.Seat, p settings.Port) legacy {
 }
 
 // lastCertificate finds the file of the certificate that a member has, or last had, on a port.
-func (b *builder) lastCertificate(s facts.Seat, p settings.Port) (facts.File, bool) {
-	if !b.journal.Formed() {
+func (w *forecast) lastCertificate(s facts.Seat, p settings.Port) (facts.File, bool) {
+	if !w.journal.Formed() {
 		return facts.File{}, false
 	}
 	// A member that moves to another host may still have it on the old one.
-	formerSeats := where(b.Departed, func(o facts.Seat) bool { return o.Called() == s.Name })
+	formerSeats := where(w.Departed, func(o facts.Seat) bool { return o.Called() == s.Name })
 	for _, seat := range append([]facts.Seat{s}, formerSeats...) {
 		for _, path := range []string{seat.Host.Settings().Get(p.Flag("cert-file")), render.Paths(seat.Member).Pair(p).Cert} {
-			if file := seat.Host.Files[path]; b.isCertificateOf(seat, file) {
+			if file := seat.Host.Files[path]; w.isCertificateOf(seat, file) {
 				return file, true
 			}
 		}
 	}
-	if file, found := b.Laptop.MemberCerts[facts.MemberPort{Node: s.Name, Port: p}]; found {
+	if file, found := w.Laptop.MemberCerts[facts.MemberPort{Node: s.Name, Port: p}]; found {
 		return file, true
 	}
 	original := s.Host.Files[settings.List(s.Options).Get(p.Flag("cert-file"))]
-	return original, b.isCertificateOf(s, original)
+	return original, w.isCertificateOf(s, original)
 }
 
 // isCertificateOf reports whether a file on a member's host holds a certificate of that member.
 // A newcomer's host may have one of some other etcd in the same place.
-func (b *builder) isCertificateOf(s facts.Seat, file facts.File) bool {
+func (w *forecast) isCertificateOf(s facts.Seat, file facts.File) bool {
 	if len(file.Certs) == 0 || s.Host.Record != nil && s.Host.Record.Member != s.Called() {
 		return false
 	}
-	if !s.Adopted && isAnotherNodes(b.Cluster, s, file.Certs[0]) {
+	if !s.Adopted && isAnotherNodes(w.Cluster, s, file.Certs[0]) {
 		return false
 	}
-	cas, _ := pki.ParseCerts(b.Laptop.CAFile)
-	return s.Host.Store().ClusterID == b.journal.ClusterID || pki.Trusts(cas, file.Certs)
+	cas, _ := pki.ParseCerts(w.Laptop.CAFile)
+	return s.Host.Store().ClusterID == w.journal.ClusterID || pki.Trusts(cas, file.Certs)
 }
 
 // isAnotherNodes goes by the member's name, which each certificate bears in a cluster that etcdwiz has built.
@@ -117,18 +117,18 @@ func isAnotherNodes(c *spec.Cluster, s facts.Seat, cert *x509.Certificate) bool 
 }
 
 // sharedHeritage is what the other members' certificates have in common, such as a load balancer's name.
-func (b *builder) sharedHeritage(s facts.Seat, p settings.Port) pki.Heritage {
+func (cr *credentials) sharedHeritage(s facts.Seat, p settings.Port) pki.Heritage {
 	var others []facts.Seat
 	var heritages []pki.Heritage
-	for _, other := range b.AllSeats() {
-		if _, found := b.lastCertificate(other, p); found && other.Called() == other.Name && other.Name != s.Name {
-			l := b.ownLegacy(other, p)
+	for _, other := range cr.world.AllSeats() {
+		if _, found := cr.world.lastCertificate(other, p); found && other.Called() == other.Name && other.Name != s.Name {
+			l := cr.world.ownLegacy(other, p)
 			others = append(others, other)
-			heritages = append(heritages, l.Without(b.unlisted(other, p, l)))
+			heritages = append(heritages, l.Without(cr.unlisted(other, p, l)))
 		}
 	}
 	if len(others) == 1 {
-		return withoutIdentity(b.World, others[0], p, heritages[0])
+		return withoutIdentity(cr.world.World, others[0], p, heritages[0])
 	}
 	var shared pki.Heritage
 	for i, one := range heritages {
@@ -149,12 +149,12 @@ func withoutIdentity(w facts.World, s facts.Seat, p settings.Port, h pki.Heritag
 }
 
 // unlisted are the names that tls.extra-sans has put into a certificate, and that are wanted no more.
-func (b *builder) unlisted(s facts.Seat, p settings.Port, l legacy) []string {
+func (cr *credentials) unlisted(s facts.Seat, p settings.Port, l legacy) []string {
 	// The file may be from before a colleague added the name, and these jobs do not ask about that.
-	if b.FileIsStale() && (b.renewing || b.KeepsSettings) {
+	if cr.world.FileIsStale() && (cr.renewing || cr.plan.KeepsSettings) {
 		return nil
 	}
-	wanted := pki.Spelled(slices.Concat(ownNames(b.World, s, p), b.Cluster.TLS.ExtraSANs))
+	wanted := pki.Spelled(slices.Concat(ownNames(cr.world.World, s, p), cr.world.Cluster.TLS.ExtraSANs))
 	return where(l.listed, func(name string) bool { return !slices.Contains(wanted, name) })
 }
 

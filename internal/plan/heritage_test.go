@@ -117,7 +117,11 @@ func installed(t *testing.T, nodes int) *certified {
 // do plans a job, issues its certificates and returns their number.
 func (w *certified) do(kind jobs.Kind, nodes ...string) (issued int) {
 	w.t.Helper()
-	p, err := plan.Make(w.World, jobs.Job{Kind: kind, Nodes: nodes})
+	job := jobs.New(kind)
+	if replace, is := job.(*jobs.Replace); is {
+		replace.Nodes = nodes
+	}
+	p, err := plan.Make(w.World, job)
 	if err != nil {
 		w.t.Fatal(err)
 	}
@@ -168,40 +172,40 @@ func TestAnAdoptedMemberKeepsWhatItHad(t *testing.T) {
 	t.Run("through renewals, once the installer's files are gone", func(t *testing.T) {
 		w := installed(t, 3)
 		for range 3 {
-			w.do(jobs.Renew)
+			w.do(jobs.RenewKind)
 			w.expectInstallers(2, subject)
 			delete(w.Hosts[1].Files, installerCert)
 		}
-		if issued := w.do(jobs.Apply); issued != 0 {
+		if issued := w.do(jobs.ApplyKind); issued != 0 {
 			t.Errorf("apply issues %d certificates", issued)
 		}
 	})
 	t.Run("through a rotation", func(t *testing.T) {
 		w := installed(t, 3)
-		w.do(jobs.RotateCA)
+		w.do(jobs.RotateCAKind)
 		w.expectInstallers(2, subject)
 	})
 	t.Run("on a reinstalled host, from the laptop's copy", func(t *testing.T) {
 		w := installed(t, 3)
-		w.do(jobs.Renew)
+		w.do(jobs.RenewKind)
 		w.reinstall(2)
-		w.do(jobs.Replace, "etcd2")
+		w.do(jobs.ReplaceKind, "etcd2")
 		w.expectInstallers(2, subject)
 	})
 	t.Run("or, without a copy, what the others share", func(t *testing.T) {
 		w := installed(t, 3)
 		w.reinstall(2)
-		w.do(jobs.Replace, "etcd2")
+		w.do(jobs.ReplaceKind, "etcd2")
 		w.expect(2, "CN=etcd2", []string{"db.corp"}, "etcd1.corp", "10.0.0.11")
 	})
 	for name, kept := range map[string][]string{"once": {"db.corp", "etcd2.corp"}, "twice": nil} {
 		t.Run("after 945f6a4 has renewed "+name, func(t *testing.T) {
 			w := installed(t, 3)
 			w.issueAsBefore(w.Seats()[1], kept...)
-			if issued := w.do(jobs.Apply); issued != 0 {
+			if issued := w.do(jobs.ApplyKind); issued != 0 {
 				t.Errorf("apply issues %d certificates", issued)
 			}
-			w.do(jobs.Renew)
+			w.do(jobs.RenewKind)
 			w.expectInstallers(2, "CN=etcd2")
 		})
 	}
@@ -209,13 +213,13 @@ func TestAnAdoptedMemberKeepsWhatItHad(t *testing.T) {
 		w := installed(t, 3)
 		w.issueAsBefore(w.Seats()[1], "etcd2.corp")
 		delete(w.Hosts[1].Files, installerCert)
-		w.do(jobs.Renew)
+		w.do(jobs.RenewKind)
 		w.expect(2, "CN=etcd2", []string{"db.corp", "etcd2.corp"})
 	})
 	t.Run("but for the subject that the file asks for", func(t *testing.T) {
 		w := installed(t, 3)
 		w.Cluster.TLS.Subject.Organization = "Other"
-		w.do(jobs.Renew)
+		w.do(jobs.RenewKind)
 		w.expectInstallers(2, "CN=member-etcd2,O=Other")
 	})
 }
@@ -225,7 +229,7 @@ func TestANewMemberGetsTheSharedNames(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			w := installed(t, nodes)
 			Add(&w.World, nodes+1)
-			w.do(jobs.Apply)
+			w.do(jobs.ApplyKind)
 			w.expect(nodes+1, "CN="+Node(nodes+1).Name, []string{"db.corp"}, "etcd1.corp", "10.0.0.11")
 		})
 	}
@@ -234,7 +238,7 @@ func TestANewMemberGetsTheSharedNames(t *testing.T) {
 		h := Add(&w.World, 4)
 		s := w.Seats()[3]
 		h.Files[render.Paths(s.Member).Server.Cert], _ = certify(t, Cluster(1)).foreignCertificate(s)
-		w.do(jobs.Apply)
+		w.do(jobs.ApplyKind)
 		w.expect(4, "CN=etcd4", nil, "db.corp")
 	})
 }
@@ -252,15 +256,15 @@ func TestOnlyExtraSANsAreTakenOut(t *testing.T) {
 			w.t.Errorf("the notes are %q", w.notes)
 		}
 	}
-	for _, job := range []jobs.Kind{jobs.Apply, jobs.Renew} {
+	for _, job := range []jobs.Kind{jobs.ApplyKind, jobs.RenewKind} {
 		t.Run("by "+string(job), func(t *testing.T) {
 			w := installed(t, 3)
 			w.Cluster.TLS.ExtraSANs = []string{"LB.corp", "192.0.2.7"}
-			w.do(jobs.Renew)
+			w.do(jobs.RenewKind)
 			w.Cluster.TLS.ExtraSANs = []string{"192.0.2.7"}
 			w.do(job)
 			expectDropped(w, "CN=member-etcd2,O=Acme", "192.0.2.7", "db.corp")
-			if issued := w.do(jobs.Apply); issued != 0 {
+			if issued := w.do(jobs.ApplyKind); issued != 0 {
 				t.Errorf("the next apply issues %d certificates", issued)
 			}
 		})
@@ -268,38 +272,38 @@ func TestOnlyExtraSANsAreTakenOut(t *testing.T) {
 	t.Run("from a certificate of 945f6a4, at its renewal", func(t *testing.T) {
 		w := listing(t)
 		w.Cluster.TLS.ExtraSANs = []string{"192.0.2.7"}
-		if issued := w.do(jobs.Apply); issued != 0 {
+		if issued := w.do(jobs.ApplyKind); issued != 0 {
 			t.Errorf("apply issues %d certificates", issued)
 		}
-		w.do(jobs.Renew)
+		w.do(jobs.RenewKind)
 		expectDropped(w, "CN=etcd2", "192.0.2.7")
 	})
 	t.Run("an installer's name, once it was listed", func(t *testing.T) {
 		w := installed(t, 3)
 		w.Cluster.TLS.ExtraSANs = []string{"db.corp"}
-		w.do(jobs.Renew)
+		w.do(jobs.RenewKind)
 		w.Cluster.TLS.ExtraSANs = nil
-		w.do(jobs.Apply)
-		w.do(jobs.Renew)
+		w.do(jobs.ApplyKind)
+		w.do(jobs.RenewKind)
 		w.expect(2, "CN=member-etcd2,O=Acme", []string{"etcd2.corp"}, "db.corp")
 	})
 	t.Run("not by a renewal from an old checkout", func(t *testing.T) {
 		w := listing(t)
 		w.Cluster.TLS.ExtraSANs = nil
 		Note(&w.World, func(j *facts.Journal) { j.File = "a colleague's" })
-		w.do(jobs.Renew)
+		w.do(jobs.RenewKind)
 		w.expect(2, "CN=etcd2", []string{"lb.corp"})
 		w.File = "a colleague's"
 		w.Cluster.TLS.ExtraSANs = []string{"192.0.2.7"}
-		w.do(jobs.Apply)
+		w.do(jobs.ApplyKind)
 		expectDropped(w, "CN=etcd2", "192.0.2.7")
 	})
 	t.Run("not from a certificate that the operator has signed", func(t *testing.T) {
 		w := listing(t)
 		s := w.Seats()[1]
 		s.Host.Files[render.Paths(s.Member).Server.Cert], _ = w.foreignCertificate(s)
-		w.do(jobs.Renew)
-		w.do(jobs.Renew)
+		w.do(jobs.RenewKind)
+		w.do(jobs.RenewKind)
 		w.expectInstallers(2, "CN=member-etcd2,O=Acme")
 	})
 }

@@ -12,19 +12,19 @@ import (
 // applied a newer file since, the members keep the settings that this gave them.
 
 // keepSettingsIfFileIsStale decides whether this plan does so.
-func (b *builder) keepSettingsIfFileIsStale() {
-	installed := where(b.Seats(), b.hasOwnSettings)
-	b.KeepsSettings = b.FileIsStale() && len(installed) > 0 && !slices.ContainsFunc(installed, b.isLaidOutDifferently)
+func (rf *refounder) keepSettingsIfFileIsStale() {
+	installed := where(rf.world.Seats(), rf.world.hasOwnSettings)
+	rf.plan.KeepsSettings = rf.world.FileIsStale() && len(installed) > 0 && !slices.ContainsFunc(installed, rf.world.isLaidOutDifferently)
 }
 
-func (b *builder) hasOwnSettings(s facts.Seat) bool {
-	return b.Owns(s.Host) && s.Host.Configured != nil
+func (w *forecast) hasOwnSettings(s facts.Seat) bool {
+	return w.Owns(s.Host) && s.Host.Configured != nil
 }
 
 // isLaidOutDifferently reports whether the file and the host differ in something that the new data
 // is made from. The host's settings cannot be kept then.
-func (b *builder) isLaidOutDifferently(s facts.Seat) bool {
-	inFile, onHost := Settings(b.World, s), s.Host.Configured.Settings
+func (w *forecast) isLaidOutDifferently(s facts.Seat) bool {
+	inFile, onHost := Settings(w.World, s), s.Host.Configured.Settings
 	for _, name := range []string{"name", "data-dir", "wal-dir", settings.PeerPort.Advertise(), settings.ClientPort.Advertise()} {
 		if inFile.Get(name) != onHost.Get(name) {
 			return true

@@ -24,51 +24,51 @@ type ReissueKubeadm struct {
 }
 
 // renewKubeadm gives kubeadm's API server and health check new certificates. In a rotation, that moves them to the new CA.
-func (b *builder) renewKubeadm() error {
-	seats := where(b.Seats(), func(s facts.Seat) bool { return len(b.KubeadmClients(s.Host)) > 0 })
+func (j *renewJob) renewKubeadm() error {
+	seats := where(j.world.Seats(), func(s facts.Seat) bool { return len(j.world.KubeadmClients(s.Host)) > 0 })
 	if len(seats) == 0 {
 		return facts.Refusal(checkname.Certificate, "", "No member's host has kubeadm's certificates for this cluster.",
 			facts.Say("For an API server on another host, run etcdwiz certs issue, and copy the files there."))
 	}
 	var certs []*x509.Certificate
 	for _, s := range seats {
-		for _, pair := range b.KubeadmClients(s.Host) {
+		for _, pair := range j.world.KubeadmClients(s.Host) {
 			certs = append(certs, pair.Chain[0])
 		}
 	}
-	if !b.isDue(certs) {
+	if !j.isDue(certs) {
 		return nil
 	}
-	if late := notYetAccepting(b.World, b.Laptop); len(late) > 0 && b.hasCA() && b.Laptop.CanSign {
+	if late := notYetAccepting(j.world.World, j.world.Laptop); len(late) > 0 && j.certs.hasCA() && j.world.Laptop.CanSign {
 		fix := askDoctor("Run etcdwiz doctor to see why, and mend that first.")
-		if b.journal.Rotation != "" {
+		if j.world.journal.Rotation != "" {
 			fix = facts.TrustBothCAs()
 		}
 		return facts.Refusal(checkname.CA, "", facts.Join(late)+" would not accept a certificate from the CA on this machine.", fix)
 	}
-	b.Outcome = "kubeadm's API server and health check have new certificates."
+	j.plan.Outcome = "kubeadm's API server and health check have new certificates."
 	for _, s := range seats {
-		action := ReissueKubeadm{Pairs: unusedByMember(s.Host), Trust: b.kubeadmTrust(s.Host)}
-		b.reissueKubeadm(s, action)
+		action := ReissueKubeadm{Pairs: unusedByMember(s.Host), Trust: j.world.kubeadmTrust(s.Host)}
+		j.plan.reissueKubeadm(s, action)
 		if action.Trust != nil && s.Host.Kubeadm.APIServerPID != 0 {
-			b.Outcome += " " + restartAPIServer(s.Host)
+			j.plan.Outcome += " " + restartAPIServer(s.Host)
 		}
 	}
-	if b.journal.Rotation != "" {
-		b.Outcome += " When all clients have moved, run " + jobs.RotateCA.Command() + " to finish the rotation."
+	if j.world.journal.Rotation != "" {
+		j.plan.Outcome += " When all clients have moved, run " + jobs.RotateCAKind.Command() + " to finish the rotation."
 	}
 	return nil
 }
 
 // kubeadmTrust is nil if kubeadm's CA file will do as it is. Otherwise the file gets the cluster's CA
 // first, because kubeadm reads no further, and keeps those that the members' certificates still need.
-func (b *builder) kubeadmTrust(h *facts.Host) *Trust {
+func (w *forecast) kubeadmTrust(h *facts.Host) *Trust {
 	present := h.KubeadmCAs()
-	if b.Laptop.CA == nil || len(present) > 0 && present[0].Equal(b.Laptop.CA) {
+	if w.Laptop.CA == nil || len(present) > 0 && present[0].Equal(w.Laptop.CA) {
 		return nil
 	}
 	isNeeded := func(ca *x509.Certificate) bool {
-		return !ca.Equal(b.Laptop.CA) && slices.ContainsFunc(b.Hosts, func(member *facts.Host) bool {
+		return !ca.Equal(w.Laptop.CA) && slices.ContainsFunc(w.Hosts, func(member *facts.Host) bool {
 			return len(member.ServerChain()) > 0 && pki.Trusts([]*x509.Certificate{ca}, member.ServerChain())
 		})
 	}
@@ -85,18 +85,20 @@ func unusedByMember(h *facts.Host) []facts.KubeadmPair {
 
 // reissueLeftovers is for the end of a rotation. Once kubeadm's CA file has the new CA, kubeadm holds
 // all its certificates for etcd against that, even the two that the member has stopped using.
-func (b *builder) reissueLeftovers(r *roster) {
+func (rot *rotation) reissueLeftovers(r *roster) {
 	for _, s := range r.voters {
 		cas := s.Host.KubeadmCAs()
-		hasMoved := len(cas) > 0 && cas[0].Equal(b.Laptop.CA) && b.Laptop.CanSign
-		stale := where(unusedByMember(s.Host), func(pair facts.KubeadmPair) bool { return !pair.IsClient() && !b.Laptop.IsFromCA(pair.Chain[0]) })
+		hasMoved := len(cas) > 0 && cas[0].Equal(rot.world.Laptop.CA) && rot.world.Laptop.CanSign
+		stale := where(unusedByMember(s.Host), func(pair facts.KubeadmPair) bool {
+			return !pair.IsClient() && !rot.world.Laptop.IsFromCA(pair.Chain[0])
+		})
 		if hasMoved && len(stale) > 0 {
-			b.reissueKubeadm(s, ReissueKubeadm{Pairs: stale})
+			rot.plan.reissueKubeadm(s, ReissueKubeadm{Pairs: stale})
 		}
 	}
 }
 
-func (b *builder) reissueKubeadm(s facts.Seat, action ReissueKubeadm) {
+func (d *draft) reissueKubeadm(s facts.Seat, action ReissueKubeadm) {
 	k := s.Host.Kubeadm
 	var files []string
 	diff := ""
@@ -110,9 +112,9 @@ func (b *builder) reissueKubeadm(s facts.Seat, action ReissueKubeadm) {
 	}
 	if action.Trust != nil && k.HasCAKey {
 		diff += fmt.Sprintf("%s: is the old CA's, and moves to %s\n", k.CAKey(), render.Paths(s.Member).Originals)
-		b.note("From now on kubeadm cannot renew its certificates for etcd. %s does, and doctor says when.", jobs.RenewKubeadm.Command())
+		d.note("From now on kubeadm cannot renew its certificates for etcd. %s does, and doctor says when.", jobs.Command(&jobs.Renew{Kubeadm: true}))
 	}
-	b.step(s.Name, "kubeadm certs", "Write kubeadm's "+facts.Join(files), action).Diff = diff
+	d.step(s.Name, "kubeadm certs", "Write kubeadm's "+facts.Join(files), action).Diff = diff
 }
 
 func restartAPIServer(h *facts.Host) string {

@@ -1,132 +1,93 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
+	"reflect"
 
 	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/jobs"
 )
 
-// planners has the function that plans each job.
-var planners = map[jobs.Kind]func(*builder) error{
-	jobs.Apply:       (*builder).apply,
-	jobs.Bootstrap:   (*builder).apply,
-	jobs.Replace:     onFormedCluster((*builder).converge),
-	jobs.RotateCA:    onFormedCluster((*builder).converge),
-	jobs.Renew:       onFormedCluster((*builder).renew),
-	jobs.Restart:     onFormedCluster((*builder).restart),
-	jobs.Defrag:      onFormedCluster((*builder).defrag),
-	jobs.NewPassword: onFormedCluster((*builder).newPassword),
-	jobs.Drain:       onFormedCluster((*builder).drain),
-	jobs.Reboot:      onFormedCluster((*builder).reboot),
-	jobs.Restore:     (*builder).restore,
-	jobs.Recover:     (*builder).recover,
-	jobs.Destroy:     (*builder).destroy,
+// planner plans one job. Each is a type of its own in a file named job_*.go, and holds that job's options and state.
+type planner interface {
+	// phases run in order. They end at an error, once the plan is complete, or once it has More.
+	phases() []phase
+}
+
+// phase adds steps to the plan, or refuses the job.
+type phase func() error
+
+// always is a phase that cannot refuse.
+func always(addSteps func()) phase {
+	return func() error {
+		addSteps()
+		return nil
+	}
+}
+
+// tools are what every planner works with. Each uses only those above it.
+type tools struct {
+	world   *forecast
+	plan    *draft
+	certs   *credentials
+	members *memberWork
+	users   *userWork
+}
+
+func newTools(w facts.World, rules jobs.Rules) tools {
+	t := tools{world: newForecast(w), plan: &draft{clusterName: w.Cluster.Name, refounds: rules.Refounds}}
+	t.certs = &credentials{world: t.world, plan: t.plan, written: map[hostFile]string{}, peerNames: map[string]string{}}
+	t.members = &memberWork{world: t.world, plan: t.plan, certs: t.certs}
+	t.users = &userWork{world: t.world, plan: t.plan, certs: t.certs}
+	return t
+}
+
+// planners has, for each type of job, the function that makes its planner.
+var planners = map[reflect.Type]func(tools, jobs.Job) planner{}
+
+// register is called by each job's file.
+func register[J jobs.Job](newPlanner func(tools, J) planner) {
+	planners[reflect.TypeFor[J]()] = func(t tools, job jobs.Job) planner { return newPlanner(t, job.(J)) }
 }
 
 // Make plans a job. The error is a facts.Findings that says why the job cannot be done safely.
 func Make(w facts.World, job jobs.Job) (Plan, error) {
-	planner, known := planners[job.Kind]
+	rules := job.Rules()
+	newPlanner, known := planners[reflect.TypeOf(job)]
 	if !known {
-		return Plan{}, facts.Refusal(checkname.Unfinished, "", fmt.Sprintf("This etcdwiz does not know the job %q.", job.Kind), facts.Say("Use a newer etcdwiz."))
+		return Plan{}, facts.Refusal(checkname.Unfinished, "", fmt.Sprintf("This etcdwiz does not know the job %q.", rules.Kind), facts.Say("Use a newer etcdwiz."))
 	}
-	if job.Kind == jobs.Replace {
-		w.Replacing = job.Nodes
+	if rules.Needs.OldMembers {
+		w.Replacing = rules.Nodes
 	}
-	b := newBuilder(w, job)
-	if err := planner(b); err != nil {
+	t := newTools(w, rules)
+	t.plan.Resume, t.plan.Pause = job, rules.Pause
+	for _, phase := range newPlanner(t, job).phases() {
+		if err := phase(); err != nil {
+			return Plan{}, err
+		}
+		if t.plan.isComplete || t.plan.More {
+			break
+		}
+	}
+	g := guards{observed: w, rules: rules, world: t.world, plan: t.plan, certs: t.certs}
+	if err := g.addGuards(); err != nil {
 		return Plan{}, err
 	}
-	if err := b.addGuards(w); err != nil {
-		return Plan{}, err
-	}
-	b.notePause()
-	if b.Outcome == "" {
-		b.Outcome = b.usualOutcome()
-	}
-	return b.sparingNeighbours(w)
+	t.plan.Outcome = cmp.Or(t.plan.Outcome, usualOutcome(t.world, t.plan))
+	return t.plan.sparingNeighbours(w)
 }
 
-func (b *builder) notePause() {
-	turns := where(b.Steps, func(s Step) bool { return s.Action.Disrupts() == PausesMember })
-	if b.job.Pause > 0 && len(turns) > 1 {
-		b.note("The run waits %s between one member and the next.", b.job.Pause)
-	}
-}
-
-func (b *builder) usualOutcome() string {
-	if drained := b.Drained(); len(drained) > 0 {
+func usualOutcome(w *forecast, d *draft) string {
+	if drained := w.Drained(); len(drained) > 0 {
 		return "The hosts are as the file says, but for what is drained: " + facts.Join(drained) + "."
 	}
-	if len(b.Steps) == 0 {
+	if len(d.Steps) == 0 {
 		return "Nothing to do: the hosts are as the file says."
 	}
-	return fmt.Sprintf("The cluster %s is healthy, with %s.", b.Cluster.Name, facts.Count(len(b.Cluster.Nodes), "member"))
-}
-
-// apply founds the cluster if it has not formed, and otherwise brings it to the file.
-func (b *builder) apply() error {
-	if b.mayTakeOver() {
-		b.takeOverFromRefounding()
-	}
-	if err := b.checkNothingUnfinished(); err != nil {
-		return err
-	}
-	if !b.journal.Formed() {
-		return b.bootstrap()
-	}
-	return b.converge()
-}
-
-// onFormedCluster lets a planner run only on a cluster that has formed, and that no other job holds.
-func onFormedCluster(planner func(*builder) error) func(*builder) error {
-	return func(b *builder) error {
-		if b.mayTakeOver() && b.job.Kind == jobs.Replace {
-			b.takeOverFromRefounding()
-		}
-		if err := b.checkFormed(); err != nil {
-			return err
-		}
-		return planner(b)
-	}
-}
-
-func (b *builder) checkFormed() error {
-	if err := b.checkNothingUnfinished(); err != nil {
-		return err
-	}
-	if !b.journal.Formed() {
-		return facts.Refusal(checkname.Unfinished, "", "The cluster is not built yet.", facts.RunJob(jobs.Apply))
-	}
-	return nil
-}
-
-// checkNothingUnfinished refuses to begin while another job is unfinished. A job that apply finishes is no obstacle.
-func (b *builder) checkNothingUnfinished() error {
-	unfinished := b.journal.Unfinished
-	if unfinished == "" || unfinished.FinishedBy() == jobs.Apply {
-		return nil
-	}
-	// Starting the members that are down may be what it takes to finish the other job, or to give it up.
-	if b.job.Kind == jobs.Restart && b.mayTakeOver() {
-		return nil
-	}
-	words := "Run " + b.Finisher().Command() + " again to finish it."
-	if unfinished.Refounds() && b.journal.Restoration.Phase == facts.Preparing && b.job.Kind != jobs.Apply {
-		words += " It has replaced no data yet, so etcdwiz apply can give it up."
-	}
-	return facts.Refusal(checkname.Unfinished, "", fmt.Sprintf("A %s is unfinished.", unfinished.Noun()), facts.Say(words).Running(b.Finisher().Args()...))
-}
-
-// checkAllReached refuses a job that cannot leave a host out, even if the ssh check is waived.
-func (b *builder) checkAllReached() error {
-	for _, h := range b.Hosts {
-		if h.Failure != nil {
-			return facts.Findings{*h.Failure}
-		}
-	}
-	return nil
+	return fmt.Sprintf("The cluster %s is healthy, with %s.", w.Cluster.Name, facts.Count(len(w.Cluster.Nodes), "member"))
 }
 
 // askDoctor is the fix for a refusal whose cause only doctor can tell.

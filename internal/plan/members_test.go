@@ -75,7 +75,6 @@ func TestShrink(t *testing.T) {
 	drop := func(w *facts.World) { Drop(w, 3) }
 	tell(t, []story{
 		{name: "a member", then: drop, want: third, says: "--remove etcd3"},
-		{name: "purge is for destroy alone", then: drop, job: jobs.Job{Purge: true}, want: third},
 		{name: "the leader", then: func(w *facts.World) { Drop(w, 1) }, want: "1:remove | 1:stop 1:set 1:uninstall | verify", says: "then 2 of 2 voting, can lose 0"},
 		{name: "the dead before the living", nodes: 5, then: func(w *facts.World) { Stop(w.Hosts[4]); drop(w); Drop(w, 5) },
 			want: "5:remove | 5:stop 5:set 5:uninstall | " + third},
@@ -98,12 +97,12 @@ func TestShrink(t *testing.T) {
 
 func TestReplace(t *testing.T) {
 	const rejoins = "2:add 2:start 2:promote 2:serve | verify"
-	replace := jobs.Job{Kind: jobs.Replace, Nodes: []string{"etcd2"}}
+	replace := &jobs.Replace{Nodes: []string{"etcd2"}}
 	wipe := func(w *facts.World) { Wipe(w.Hosts[1]) }
 	begun := func(subject string) func(*facts.World) {
 		return func(w *facts.World) {
 			wipe(w)
-			Note(w, func(j *facts.Journal) { j.Unfinished, j.Subject = jobs.Replace, subject })
+			Note(w, func(j *facts.Journal) { j.Unfinished, j.Subject = jobs.ReplaceKind, subject })
 		}
 	}
 	tell(t, []story{
@@ -119,8 +118,8 @@ func TestReplace(t *testing.T) {
 		{name: "given up by dropping the node", then: func(w *facts.World) { begun("etcd2=2")(w); Drop(w, 2) },
 			want: "2:remove | 2:stop 2:set 2:uninstall | verify", says: "--remove etcd2"},
 		{name: "without a quorum", then: func(w *facts.World) { stopAll(w); wipe(w) }, job: replace, want: "refused", says: "etcdwiz recover"},
-		{name: "two that serve", job: jobs.Job{Kind: jobs.Replace, Nodes: []string{"etcd1", "etcd2"}}, want: "refused", says: "one at a time"},
-		{name: "the only member", nodes: 1, job: jobs.Job{Kind: jobs.Replace, Nodes: []string{"etcd1"}}, want: "refused", says: "while others serve"},
+		{name: "two that serve", job: &jobs.Replace{Nodes: []string{"etcd1", "etcd2"}}, want: "refused", says: "one at a time"},
+		{name: "the only member", nodes: 1, job: &jobs.Replace{Nodes: []string{"etcd1"}}, want: "refused", says: "while others serve"},
 	})
 }
 

@@ -63,7 +63,7 @@ func (m *model) asks(flag jobs.Flag, about string) bool {
 // walk returns the first harm that the plan does.
 func (m *model) walk() error {
 	pause := slices.ContainsFunc(m.plan.Notes, func(note string) bool { return strings.Contains(note, "cluster pauses") })
-	destroys := m.job.Kind == jobs.Destroy && m.asks("confirm", "stops serving")
+	destroys := m.job.Rules().Kind == jobs.DestroyKind && m.asks("confirm", "stops serving")
 	for steps := m.plan.Steps; len(steps) > 0; {
 		had := m.quorum()
 		// The nodes of a stage work side by side, so all that restart in it may be down at once.
@@ -125,7 +125,7 @@ func (m *model) take(h *machine, action plan.Action, destroys bool) string {
 		h.running, h.data, h.started = true, true, true
 	case plan.Await:
 		// The other jobs leave newcomers alone, and so cannot always bring about a quorum.
-		if !h.running || m.job.Kind.Row().Converges() && !m.quorum() {
+		if !h.running || m.job.Rules().Converges() && !m.quorum() {
 			return "waits for what cannot come"
 		}
 	case plan.Stop:
@@ -151,7 +151,7 @@ func (m *model) take(h *machine, action plan.Action, destroys bool) string {
 		if h == nil {
 			return "of no member"
 		}
-		if replaced := m.job.Kind == jobs.Replace && slices.Contains(m.job.Nodes, h.name); h.started && !replaced && !m.asks("remove", h.name) {
+		if replaced := m.job.Rules().Kind == jobs.ReplaceKind && slices.Contains(m.job.Rules().Nodes, h.name); h.started && !replaced && !m.asks("remove", h.name) {
 			return "unasked"
 		}
 		h.id, h.learner = 0, false
@@ -161,7 +161,7 @@ func (m *model) take(h *machine, action plan.Action, destroys bool) string {
 
 func (m *model) setAside(h *machine, a plan.SetAside, destroys bool) string {
 	switch {
-	case a.Purge && (!destroys || !m.job.Purge || !m.asks("confirm", "deleted")):
+	case a.Purge && (!destroys || !m.job.(*jobs.Destroy).Purge || !m.asks("confirm", "deleted")):
 		return "deletes data"
 	case h.running:
 		return "under a running etcd"

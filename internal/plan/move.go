@@ -16,8 +16,8 @@ import (
 // address, port or scheme must reach that list as it restarts.
 
 // moves reports whether the file gives a voter another peer URL than the member list has.
-func (b *builder) moves(r *roster, s facts.Seat) bool {
-	return !sameURLs(r.listedPeerURL(s), render.PeerURL(b.Cluster, s.Member))
+func (w *forecast) moves(r *roster, s facts.Seat) bool {
+	return !sameURLs(r.listedPeerURL(s), render.PeerURL(w.Cluster, s.Member))
 }
 
 func sameURLs(a, b string) bool {
@@ -25,18 +25,18 @@ func sameURLs(a, b string) bool {
 }
 
 // toTLS reports whether the member list has a plain URL for a member that is to have TLS.
-func (b *builder) toTLS(r *roster, s facts.Seat) bool {
-	return strings.HasPrefix(r.listedPeerURL(s), "http:") && strings.HasPrefix(render.PeerURL(b.Cluster, s.Member), "https:")
+func (w *forecast) toTLS(r *roster, s facts.Seat) bool {
+	return strings.HasPrefix(r.listedPeerURL(s), "http:") && strings.HasPrefix(render.PeerURL(w.Cluster, s.Member), "https:")
 }
 
 var errTLSTakenAway = facts.Refusal(checkname.Membership, "", "The cluster has TLS, and etcdwiz does not take that away.", facts.Say("Remove tls.enabled: false from the file."))
 
-func (b *builder) checkMoves(r *roster) error {
+func (w *forecast) checkMoves(r *roster) error {
 	for _, s := range r.voters {
 		switch {
-		case strings.HasPrefix(r.listedPeerURL(s), "https:") && !strings.HasPrefix(render.PeerURL(b.Cluster, s.Member), "https:"):
+		case strings.HasPrefix(r.listedPeerURL(s), "https:") && !strings.HasPrefix(render.PeerURL(w.Cluster, s.Member), "https:"):
 			return errTLSTakenAway
-		case b.toTLS(r, s) && len(r.staying()) > 0:
+		case w.toTLS(r, s) && len(r.staying()) > 0:
 			return facts.Refusal(checkname.Membership, "", "The file turns TLS on, and also exchanges members.", facts.Say("Apply one change, and then the other."))
 		}
 	}
@@ -44,22 +44,22 @@ func (b *builder) checkMoves(r *roster) error {
 }
 
 // changeToFile is the change that gives a voter what the file says.
-func (b *builder) changeToFile(r *roster, s facts.Seat) *change {
-	c := b.compare(s, Settings(b.World, s))
+func (mw *memberWork) changeToFile(r *roster, s facts.Seat) *change {
+	c := mw.compare(s, Settings(mw.world.World, s))
 	entry, _ := s.Entry(r.entries)
-	if entry.ID != 0 && b.moves(r, s) {
-		c.peerURL = render.PeerURL(b.Cluster, s.Member)
+	if entry.ID != 0 && mw.world.moves(r, s) {
+		c.peerURL = render.PeerURL(mw.world.Cluster, s.Member)
 		c.diff += fmt.Sprintf("the member list: %s becomes %s\n", r.listedPeerURL(s), c.peerURL)
-		b.noteAboutDNS("The SRV records change; etcdwiz dns prints the new ones.")
+		mw.noteAboutDNS("The SRV records change; etcdwiz dns prints the new ones.")
 	}
 	return c
 }
 
 // settingsAtListedURL is what the file says, but at the peer URL that the others know.
-func (b *builder) settingsAtListedURL(r *roster, s facts.Seat) settings.List {
+func (w *forecast) settingsAtListedURL(r *roster, s facts.Seat) settings.List {
 	const peer = settings.PeerPort
-	wanted, present, listed := Settings(b.World, s), s.Host.Settings(), r.listedPeerURL(s)
-	if !b.moves(r, s) || listed == "" {
+	wanted, present, listed := Settings(w.World, s), s.Host.Settings(), r.listedPeerURL(s)
+	if !w.moves(r, s) || listed == "" {
 		return wanted
 	}
 	listen := listed
@@ -68,7 +68,7 @@ func (b *builder) settingsAtListedURL(r *roster, s facts.Seat) settings.List {
 	}
 	wanted.Set(peer.Advertise(), listed)
 	wanted.Set(peer.Listen(), listen)
-	if b.toTLS(r, s) && strings.HasPrefix(present.Get(settings.ClientPort.Advertise()), "http:") {
+	if w.toTLS(r, s) && strings.HasPrefix(present.Get(settings.ClientPort.Advertise()), "http:") {
 		keepPlainClients(&wanted, render.Version(s.Member))
 	}
 	return wanted
@@ -88,36 +88,36 @@ func keepPlainClients(wanted *settings.List, v settings.Version) {
 }
 
 // offerTLS gives every plain member certificates, so that it can call the first one that moves.
-func (b *builder) offerTLS(r *roster) {
-	plain := where(r.voters, func(s facts.Seat) bool { return b.toTLS(r, s) })
+func (mw *memberWork) offerTLS(r *roster) {
+	plain := where(r.voters, func(s facts.Seat) bool { return mw.world.toTLS(r, s) })
 	if len(plain) > 0 {
-		b.note("Once the last member has moved to TLS, clients need https and a certificate; etcdwiz env prints both.")
+		mw.plan.note("Once the last member has moved to TLS, clients need https and a certificate; etcdwiz env prints both.")
 	}
 	if r.size() == 1 {
 		return
 	}
 	withoutCertificate := where(plain, func(s facts.Seat) bool { return s.Host.Settings().Get("peer-cert-file") == "" })
-	b.updateInTurn(r, withoutCertificate, func(r *roster, s facts.Seat) *change { return b.compare(s, b.settingsAtListedURL(r, s)) })
+	mw.updateInTurn(r, withoutCertificate, func(r *roster, s facts.Seat) *change { return mw.compare(s, mw.world.settingsAtListedURL(r, s)) })
 }
 
 // startableSettings is what a voter that is down can start with. If its host has lost the listed
 // address, this adds the step that changes the member list first.
-func (b *builder) startableSettings(r *roster, s facts.Seat) (settings.List, error) {
-	wanted := b.settingsAtListedURL(r, s)
-	if !b.moves(r, s) || !listensOnLostAddress(s.Host, wanted) {
+func (mw *memberWork) startableSettings(r *roster, s facts.Seat) (settings.List, error) {
+	wanted := mw.world.settingsAtListedURL(r, s)
+	if !mw.world.moves(r, s) || !listensOnLostAddress(s.Host, wanted) {
 		return wanted, nil
 	}
-	moving := where(r.voters, func(o facts.Seat) bool { return b.moves(r, o) })
+	moving := where(r.voters, func(o facts.Seat) bool { return mw.world.moves(r, o) })
 	switch {
 	case r.hasQuorum:
-		b.updatePeerURL(r, s, render.PeerURL(b.Cluster, s.Member))
-		b.nextStage()
+		mw.plan.updatePeerURL(r, s, render.PeerURL(mw.world.Cluster, s.Member))
+		mw.plan.nextStage()
 	case r.size() > 1 && len(r.voters)-len(moving) < facts.Quorum(r.size()):
 		return nil, facts.Refusal(checkname.Quorum, s.Address,
 			fmt.Sprintf("The host of %s no longer has the address of %s, and the member list cannot be changed without a quorum.", s.Name, r.listedPeerURL(s)),
 			facts.Say("Give the hosts their old addresses as well, for the time of the change. Or run etcdwiz recover."))
 	}
-	return Settings(b.World, s), nil
+	return Settings(mw.world.World, s), nil
 }
 
 // listensOnLostAddress reports whether the settings put the peer port on an address that the host does not have.
@@ -127,8 +127,8 @@ func listensOnLostAddress(h *facts.Host, list settings.List) bool {
 	})
 }
 
-func (b *builder) updatePeerURL(r *roster, s facts.Seat, url string) {
+func (d *draft) updatePeerURL(r *roster, s facts.Seat, url string) {
 	entry, _ := s.Entry(r.entries)
-	b.step(s.Name, "update", fmt.Sprintf("Change its URL in the member list from %s to %s", r.listedPeerURL(s), url), UpdateMember{ID: entry.ID, PeerURL: url})
+	d.step(s.Name, "update", fmt.Sprintf("Change its URL in the member list from %s to %s", r.listedPeerURL(s), url), UpdateMember{ID: entry.ID, PeerURL: url})
 	r.setPeerURL(s, url)
 }

@@ -28,16 +28,16 @@ func TestNoJobReachesBeyondTheMember(t *testing.T) {
 		do      func(*facts.World)
 		refusal string
 	}{
-		{"apply under a supervisor", jobs.Job{Kind: jobs.Apply}, supervised, "keeper.service"},
-		{"restart", jobs.Job{Kind: jobs.Restart}, supervised, "keeper.service"},
-		{"drain", jobs.Job{Kind: jobs.Drain, Nodes: []string{"etcd2"}}, supervised, "keeper.service"},
-		{"replace", jobs.Job{Kind: jobs.Replace, Nodes: []string{"etcd2"}}, supervised, "keeper.service"},
-		{"destroy", jobs.Job{Kind: jobs.Destroy}, supervised, "keeper.service"},
-		{"defrag stops nothing", jobs.Job{Kind: jobs.Defrag}, supervised, ""},
-		{"another etcd's unit", jobs.Job{Kind: jobs.Apply}, sharing("/etc/systemd/system/etcd.service"), "other.service"},
-		{"another etcd's env file", jobs.Job{Kind: jobs.Destroy}, sharing("/etc/etcd/etcd.env"), "other.service"},
-		{"another etcd with files of its own", jobs.Job{Kind: jobs.Apply}, sharing("/etc/other.env"), ""},
-		{"a volume would fall out of use", jobs.Job{Kind: jobs.Apply}, inVolume, "volume certs"},
+		{"apply under a supervisor", &jobs.Apply{}, supervised, "keeper.service"},
+		{"restart", &jobs.Restart{}, supervised, "keeper.service"},
+		{"drain", &jobs.Drain{Nodes: []string{"etcd2"}}, supervised, "keeper.service"},
+		{"replace", &jobs.Replace{Nodes: []string{"etcd2"}}, supervised, "keeper.service"},
+		{"destroy", &jobs.Destroy{}, supervised, "keeper.service"},
+		{"defrag stops nothing", &jobs.Defrag{}, supervised, ""},
+		{"another etcd's unit", &jobs.Apply{}, sharing("/etc/systemd/system/etcd.service"), "other.service"},
+		{"another etcd's env file", &jobs.Destroy{}, sharing("/etc/etcd/etcd.env"), "other.service"},
+		{"another etcd with files of its own", &jobs.Apply{}, sharing("/etc/other.env"), ""},
+		{"a volume would fall out of use", &jobs.Apply{}, inVolume, "volume certs"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			w := Built(Cluster(3))
@@ -57,7 +57,7 @@ func TestSupervisedMembersAreHandedOverInTurn(t *testing.T) {
 	w.Hosts[0].Supervisor = &facts.Supervisor{Unit: "keeper.service"}
 	w.Hosts[1].Supervisor = w.Hosts[0].Supervisor
 	Stop(w.Hosts[2])
-	p, err := plan.Make(w, jobs.Job{Kind: jobs.Apply})
+	p, err := plan.Make(w, &jobs.Apply{})
 	if err != nil || !p.More || !p.Needs("etcd3") || p.Needs("etcd1") || p.Needs("etcd2") {
 		t.Errorf("want only etcd3 started, and more to plan; got %+v and %v", p, err)
 	}

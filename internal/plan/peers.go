@@ -14,29 +14,29 @@ import (
 // that asks for it refuses any other that lacks it. So all get the name before the first one asks.
 
 // closePeerPorts brings that rule to the members that do not have it yet.
-func (b *builder) closePeerPorts(r *roster) error {
+func (cv *convergence) closePeerPorts() error {
 	isOpen := func(s facts.Seat) bool {
-		return peerRule(s) != Settings(b.World, s).Get(settings.AllowedPeerName)
+		return peerRule(s) != Settings(cv.world.World, s).Get(settings.AllowedPeerName)
 	}
-	open := where(r.voters, isOpen)
-	if len(open) == 0 || !b.Cluster.TLS.On() {
+	open := where(cv.roster.voters, isOpen)
+	if len(open) == 0 || !cv.world.Cluster.TLS.On() {
 		return nil
 	}
 	const staysOpen = "The peer port goes on answering any certificate of the CA, until apply runs "
 	// A rule from the file's options is not skipped for want of the key. The plan is refused then.
 	isAskedFor := render.HasPeerRule(settings.List(open[0].Options))
 	switch {
-	case r.up() < r.size():
-		b.note(staysOpen + "with every member in service.")
-	case b.journal.Rotation != "" && !b.rotationEnds:
-		b.note(staysOpen + "after the CA rotation.")
-	case !b.canIssue() && !isAskedFor:
-		b.note(staysOpen + "with the CA's key.")
+	case cv.roster.up() < cv.roster.size():
+		cv.plan.note(staysOpen + "with every member in service.")
+	case cv.world.journal.Rotation != "" && !cv.certs.rotationEnds:
+		cv.plan.note(staysOpen + "after the CA rotation.")
+	case !cv.certs.canIssue() && !isAskedFor:
+		cv.plan.note(staysOpen + "with the CA's key.")
 	default:
-		b.note("The peer ports begin to answer members alone. First every peer certificate gets the common name that they ask for.")
-		b.namingPeers = true
-		b.updateInTurn(r, r.voters, b.changeToFile)
-		b.updateInTurn(r, where(r.voters, isOpen), b.changeToFile)
+		cv.plan.note("The peer ports begin to answer members alone. First every peer certificate gets the common name that they ask for.")
+		cv.certs.namingPeers = true
+		cv.members.updateInTurn(cv.roster, cv.roster.voters, cv.members.changeToFile)
+		cv.members.updateInTurn(cv.roster, where(cv.roster.voters, isOpen), cv.members.changeToFile)
 	}
 	return nil
 }
@@ -45,15 +45,15 @@ func (b *builder) closePeerPorts(r *roster) error {
 func peerRule(s facts.Seat) string { return s.Host.Settings().Get(settings.AllowedPeerName) }
 
 // postponePeerRule takes the rule out of a member's new settings, if it would part that member from another.
-func (b *builder) postponePeerRule(c *change) {
+func (cr *credentials) postponePeerRule(c *change) {
 	rule, names := c.settings.Get(settings.AllowedPeerName), c.settings.Items(settings.AllowedPeerName)
-	members := where(b.AllSeats(), func(s facts.Seat) bool { return b.Owns(s.Host) && !b.hasLeft(s) })
+	members := where(cr.world.AllSeats(), func(s facts.Seat) bool { return cr.world.Owns(s.Host) && !cr.hasLeft(s) })
 	isInForce := slices.ContainsFunc(members, func(s facts.Seat) bool { return peerRule(s) == rule })
 	if rule == "" || isInForce {
 		return
 	}
-	someLackName := slices.ContainsFunc(members, func(s facts.Seat) bool { return b.lacksPeerName(s, names) })
-	someAreUnknown := c.Host.Configured != nil && len(b.unreachedNodes()) > 0
+	someLackName := slices.ContainsFunc(members, func(s facts.Seat) bool { return cr.lacksPeerName(s, names) })
+	someAreUnknown := c.Host.Configured != nil && len(cr.world.unreachedNodes()) > 0
 	if !someLackName && !someAreUnknown {
 		return
 	}
@@ -65,14 +65,14 @@ func (b *builder) postponePeerRule(c *change) {
 }
 
 // hasLeft reports whether a node that the file no longer lists is stopped, as the steps so far leave it.
-func (b *builder) hasLeft(s facts.Seat) bool {
-	_, isListed := b.Cluster.Member(s.Name)
-	return !isListed && (s.Host.Process == nil || uninstalls(b.Steps, s.Name))
+func (cr *credentials) hasLeft(s facts.Seat) bool {
+	_, isListed := cr.world.Cluster.Member(s.Name)
+	return !isListed && (s.Host.Process == nil || uninstalls(cr.plan.Steps, s.Name))
 }
 
 // lacksPeerName reports whether a member has a peer certificate, as the steps so far leave it, with none of the names.
-func (b *builder) lacksPeerName(s facts.Seat, names []string) bool {
-	issued, isIssued := b.peerNames[s.Name]
+func (cr *credentials) lacksPeerName(s facts.Seat, names []string) bool {
+	issued, isIssued := cr.peerNames[s.Name]
 	if isIssued {
 		return !slices.Contains(names, issued)
 	}
@@ -86,9 +86,9 @@ func (b *builder) lacksPeerName(s facts.Seat, names []string) bool {
 }
 
 // peerNameFault says why a certificate must be replaced before the rule can come, or "".
-func (b *builder) peerNameFault(c *change, p settings.Port) string {
-	isDue := b.namingPeers && p == settings.PeerPort && len(c.comingPeerNames) > 0
-	if !isDue || !b.lacksPeerName(c.Seat, c.comingPeerNames) {
+func (cr *credentials) peerNameFault(c *change, p settings.Port) string {
+	isDue := cr.namingPeers && p == settings.PeerPort && len(c.comingPeerNames) > 0
+	if !isDue || !cr.lacksPeerName(c.Seat, c.comingPeerNames) {
 		return ""
 	}
 	return fmt.Sprintf("it lacks the common name %q", c.comingPeerNames[0])

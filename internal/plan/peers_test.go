@@ -48,14 +48,14 @@ func TestNoMemberAsksForANameThatAnotherLacks(t *testing.T) {
 		then   func(*facts.World)
 		closes bool
 	}{
-		{"a stopped member", jobs.Job{Kind: jobs.Apply}, func(w *facts.World) { Stop(w.Hosts[1]) }, true},
-		{"another setting", jobs.Job{Kind: jobs.Apply}, option, true},
-		{"a newcomer", jobs.Job{Kind: jobs.Apply}, func(w *facts.World) { Add(w, 4) }, true},
-		{"an exchange", jobs.Job{Kind: jobs.Apply}, func(w *facts.World) { Add(w, 4); Drop(w, 3) }, true},
-		{"a replacement", jobs.Job{Kind: jobs.Replace, Nodes: []string{"etcd2"}}, func(w *facts.World) { Wipe(w.Hosts[1]) }, true},
-		{"a rotation", jobs.Job{Kind: jobs.RotateCA}, func(*facts.World) {}, true},
-		{"a renewal", jobs.Job{Kind: jobs.Renew}, func(*facts.World) {}, false},
-		{"a recovery without the key", jobs.Job{Kind: jobs.Recover}, func(w *facts.World) {
+		{"a stopped member", &jobs.Apply{}, func(w *facts.World) { Stop(w.Hosts[1]) }, true},
+		{"another setting", &jobs.Apply{}, option, true},
+		{"a newcomer", &jobs.Apply{}, func(w *facts.World) { Add(w, 4) }, true},
+		{"an exchange", &jobs.Apply{}, func(w *facts.World) { Add(w, 4); Drop(w, 3) }, true},
+		{"a replacement", &jobs.Replace{Nodes: []string{"etcd2"}}, func(w *facts.World) { Wipe(w.Hosts[1]) }, true},
+		{"a rotation", &jobs.RotateCA{}, func(*facts.World) {}, true},
+		{"a renewal", &jobs.Renew{}, func(*facts.World) {}, false},
+		{"a recovery without the key", &jobs.Recover{}, func(w *facts.World) {
 			w.Laptop.CanSign = false
 			Stop(w.Hosts[0])
 			Wipe(w.Hosts[1])
@@ -120,7 +120,7 @@ func TestARecoveryTakesNoTrustAway(t *testing.T) {
 	Stop(w.Hosts[0])
 	Wipe(w.Hosts[1])
 	Wipe(w.Hosts[2])
-	p, err := plan.Make(w, jobs.Job{Kind: jobs.Recover})
+	p, err := plan.Make(w, &jobs.Recover{})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -3,6 +3,7 @@ package plan
 
 import (
 	"slices"
+	"time"
 
 	"etcdwiz/internal/jobs"
 )
@@ -23,6 +24,10 @@ type Plan struct {
 	ChangesAccess bool
 	// Outcome is said when the last step is done, or at once if there is none.
 	Outcome string
+	// Pause is how long the run waits between one member's turn and the next.
+	Pause time.Duration
+	// Resume is the job that goes on with this plan, should its run be cut short.
+	Resume jobs.Job
 }
 
 // Step is one intent. Within a stage each node takes its own steps in order, beside the other

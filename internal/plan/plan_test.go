@@ -51,7 +51,9 @@ func tell(t *testing.T, stories []story) {
 			if s.then != nil {
 				s.then(&w)
 			}
-			s.job.Kind = cmp.Or(s.job.Kind, jobs.Apply)
+			if s.job == nil {
+				s.job = &jobs.Apply{}
+			}
 			p, err := plan.Make(w, s.job)
 			got, said := outline(p), strings.Join(p.Notes, "\n")+p.Outcome
 			if p.More {
@@ -88,7 +90,7 @@ func TestApply(t *testing.T) {
 		{name: "bare hosts", nodes: 2, then: func(w *facts.World) { *w = Bare(w.Cluster) },
 			want: "create admin | claim | 1:prepare 1:install 1:write 2:prepare 2:install 2:write | 1:start 2:start | 1:serve 2:serve | verify", says: "stops if any member is lost"},
 		{name: "killed before the last step", nodes: 1, then: func(w *facts.World) {
-			w.Hosts[0].Record.ClusterID, w.Hosts[0].Record.Unfinished = 0, jobs.Bootstrap
+			w.Hosts[0].Record.ClusterID, w.Hosts[0].Record.Unfinished = 0, jobs.BootstrapKind
 		}, want: "1:serve | verify"},
 		{name: "the members changed during the bootstrap", then: func(w *facts.World) {
 			for _, h := range w.Hosts {
@@ -128,11 +130,11 @@ func TestApply(t *testing.T) {
 }
 
 func TestDestroy(t *testing.T) {
-	destroy := jobs.Job{Kind: jobs.Destroy}
+	destroy := &jobs.Destroy{}
 	tell(t, []story{
 		{name: "sets data aside", nodes: 1, job: destroy, want: "begin | 1:stop 1:set 1:uninstall | forget", says: "--confirm prod"},
-		{name: "purges", nodes: 1, job: jobs.Job{Kind: jobs.Destroy, Purge: true}, want: "begin | 1:stop 1:delete 1:uninstall | forget", says: "deleted for good"},
-		{name: "says that backups stay", nodes: 1, job: jobs.Job{Kind: jobs.Destroy, Purge: true}, then: func(w *facts.World) { w.Hosts[0].Schedule.Backups = make([]facts.Backup, 2) },
+		{name: "purges", nodes: 1, job: &jobs.Destroy{Purge: true}, want: "begin | 1:stop 1:delete 1:uninstall | forget", says: "deleted for good"},
+		{name: "says that backups stay", nodes: 1, job: &jobs.Destroy{Purge: true}, then: func(w *facts.World) { w.Hosts[0].Schedule.Backups = make([]facts.Backup, 2) },
 			want: "begin | 1:stop 1:delete 1:uninstall | forget", says: "keeps 2 scheduled backups in /var/backups/etcd"},
 		{name: "leaves a stranger's etcd", nodes: 2, job: destroy, then: func(w *facts.World) { w.Hosts[0].Record = nil },
 			want: "begin | 2:stop 2:set 2:uninstall | forget", says: "left alone"},
@@ -145,6 +147,6 @@ func TestDestroy(t *testing.T) {
 			want: "begin | 1:stop 1:set 1:uninstall", says: "cannot be reached"},
 		{name: "names the folder in use", nodes: 1, job: destroy, then: func(w *facts.World) { w.Cluster.Etcd.DataDir = "/srv/etcd" },
 			want: "begin | 1:stop 1:set 1:uninstall | forget", says: "data in /var/lib/etcd aside"},
-		{name: "must be finished", nodes: 1, then: func(w *facts.World) { w.Hosts[0].Record.Unfinished = jobs.Destroy }, want: "refused", says: "destroy again"},
+		{name: "must be finished", nodes: 1, then: func(w *facts.World) { w.Hosts[0].Record.Unfinished = jobs.DestroyKind }, want: "refused", says: "destroy again"},
 	})
 }

@@ -123,24 +123,41 @@ func (d *dice) editFile() {
 }
 
 func (d *dice) pickJob() {
-	kinds := []jobs.Kind{jobs.Apply, jobs.Apply, jobs.Apply, jobs.Apply, jobs.Replace, jobs.Replace, jobs.Restart, jobs.Defrag, jobs.Renew, jobs.RotateCA, jobs.Destroy}
-	d.job = jobs.Job{Kind: kinds[d.IntN(len(kinds))], Purge: d.oneIn(3), Compact: d.oneIn(3), StopAfter: []jobs.Phase{"", jobs.Trusted, jobs.Swapped}[d.IntN(3)]}
-	if d.job.Kind != jobs.Replace && (d.job.Kind != jobs.Restart || d.oneIn(2)) {
-		return
+	kinds := []jobs.Kind{jobs.ApplyKind, jobs.ApplyKind, jobs.ApplyKind, jobs.ApplyKind, jobs.ReplaceKind, jobs.ReplaceKind, jobs.RestartKind, jobs.DefragKind, jobs.RenewKind, jobs.RotateCAKind, jobs.DestroyKind}
+	d.job = jobs.New(kinds[d.IntN(len(kinds))])
+	purge, compact, stopAfter := d.oneIn(3), d.oneIn(3), []jobs.Phase{"", jobs.Trusted, jobs.Swapped}[d.IntN(3)]
+	switch job := d.job.(type) {
+	case *jobs.Destroy:
+		job.Purge = purge
+	case *jobs.Defrag:
+		job.Compact = compact
+	case *jobs.RotateCA:
+		job.StopAfter = stopAfter
+	case *jobs.Replace:
+		job.Nodes = d.someNodes()
+	case *jobs.Restart:
+		if !d.oneIn(2) {
+			job.Nodes = d.someNodes()
+		}
 	}
+}
+
+// someNodes names one node, and perhaps others that have no data.
+func (d *dice) someNodes() (nodes []string) {
 	first := d.IntN(len(d.w.Hosts))
 	for i, h := range d.w.Hosts {
 		if i == first || !h.Store().HasData() && d.oneIn(2) {
-			d.job.Nodes = append(d.job.Nodes, h.Node)
+			nodes = append(nodes, h.Node)
 		}
 	}
+	return nodes
 }
 
 // arrived says how the members differ from the file at the end of a plan that is to apply it.
 func (d *dice) arrived() error {
 	for _, h := range d.machines {
 		_, wanted := d.w.Cluster.Member(h.name)
-		if d.job.Kind.Row().Converges() && !d.plan.More && (wanted != (h.id != 0) || h.learner || wanted && !h.unplugged && !h.running) {
+		if d.job.Rules().Converges() && !d.plan.More && (wanted != (h.id != 0) || h.learner || wanted && !h.unplugged && !h.running) {
 			return fmt.Errorf("it ends with %+v", *h)
 		}
 	}

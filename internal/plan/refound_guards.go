@@ -27,31 +27,31 @@ func checkNotServingElsewhere(w facts.World) error {
 
 // confirmFormerHosts names the hosts on which this state folder's cluster is given up. One that cannot be read,
 // and whose client port answers all the same, may be serving.
-func (b *builder) confirmFormerHosts() {
+func (j *restoreJob) confirmFormerHosts() {
 	var addresses []string
-	for _, h := range b.Elsewhere {
+	for _, h := range j.world.Elsewhere {
 		addresses = append(addresses, h.Address)
 		if h.PortAnswers {
-			b.Confirmations = append(b.Confirmations, Confirmation{Flag: jobs.FencedFlag, Word: h.Node, Text: fmt.Sprintf(
+			j.plan.Confirmations = append(j.plan.Confirmations, Confirmation{Flag: jobs.FencedFlag, Word: h.Node, Text: fmt.Sprintf(
 				"%s, at %s, cannot be read, and its client port answers. It must be switched off. For a drill, put this file in a folder of its own instead.", h.Node, h.Address)})
 		}
 	}
 	if len(addresses) > 0 {
-		b.confirm("The cluster on " + facts.Join(addresses) + " is given up.")
+		j.plan.confirm("The cluster on " + facts.Join(addresses) + " is given up.")
 	}
 }
 
 // checkNewClusterCanForm holds a restore and a recovery to what apply refuses too.
-func (b *builder) checkNewClusterCanForm() error {
-	seats := b.Seats()
+func (w *forecast) checkNewClusterCanForm() error {
+	seats := w.Seats()
 	for _, s := range seats {
-		hadTLS := b.HasPresentData(s.Host) && strings.HasPrefix(s.Host.Settings().Get(settings.PeerPort.Advertise()), "https:")
-		if hadTLS && !strings.HasPrefix(render.PeerURL(b.Cluster, s.Member), "https:") {
+		hadTLS := w.HasPresentData(s.Host) && strings.HasPrefix(s.Host.Settings().Get(settings.PeerPort.Advertise()), "https:")
+		if hadTLS && !strings.HasPrefix(render.PeerURL(w.Cluster, s.Member), "https:") {
 			return errTLSTakenAway
 		}
 	}
 	newcomers := where(seats, func(s facts.Seat) bool {
-		return !b.HasPresentData(s.Host) && Settings(b.World, s).TrustFile(settings.PeerPort) != ""
+		return !w.HasPresentData(s.Host) && Settings(w.World, s).TrustFile(settings.PeerPort) != ""
 	})
-	return b.checkPeerTrust(&roster{voters: seats, joiners: newcomers})
+	return w.checkPeerTrust(&roster{voters: seats, joiners: newcomers})
 }

@@ -29,7 +29,7 @@ func (m *model) refounds() error {
 		case plan.MakeNewData:
 			staged[h], harm = true, committed || a.Salvage.Dir != "" && (h.running || !h.data)
 		case plan.Stop:
-			h.running, harm = false, m.job.Kind == jobs.Restore && !committed
+			h.running, harm = false, m.job.Rules().Kind == jobs.RestoreKind && !committed
 		case plan.SetAside:
 			harm = a.Purge || h.running || !committed
 		case plan.SwapData:
@@ -49,9 +49,9 @@ func TestOldDataGivesWayOnlyToNewAndWithOldMembersOff(t *testing.T) {
 		d := &dice{Rand: rand.New(rand.NewPCG(seed, 1))}
 		d.build()
 		d.addNodes()
-		d.job.Kind = jobs.Restore
+		d.job = &jobs.Restore{}
 		if snapshot(&d.w); seed%2 == 0 {
-			d.job.Kind = jobs.Recover
+			d.job = &jobs.Recover{}
 			for i, truth := range d.machines {
 				if truth.running && d.oneIn(2) {
 					truth.running, truth.data = false, false
@@ -65,15 +65,15 @@ func TestOldDataGivesWayOnlyToNewAndWithOldMembersOff(t *testing.T) {
 		if d.plan, err = plan.Make(d.w, d.job); err != nil {
 			continue
 		}
-		planned[d.job.Kind]++
+		planned[d.job.Rules().Kind]++
 		if again, _ := plan.Make(d.w, d.job); outline(again) != outline(d.plan) {
 			t.Errorf("seed %d: planning has changed the facts:\n%s\n%s", seed, outline(d.plan), outline(again))
 		}
 		if err := d.refounds(); err != nil {
-			t.Errorf("seed %d: %s: %v\n%s", seed, d.job.Kind, err, outline(d.plan))
+			t.Errorf("seed %d: %s: %v\n%s", seed, d.job.Rules().Kind, err, outline(d.plan))
 		}
 	}
-	if planned[jobs.Restore] < cases/10 || planned[jobs.Recover] < cases/20 {
+	if planned[jobs.RestoreKind] < cases/10 || planned[jobs.RecoverKind] < cases/20 {
 		t.Errorf("too few plans: %v", planned)
 	}
 }

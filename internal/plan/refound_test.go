@@ -19,7 +19,7 @@ func snapshot(w *facts.World) {
 // begun leaves a restore of snapshot, or a recovery from etcd1, cut short. The first founders have got as far as hosts says.
 func begun(w *facts.World, job jobs.Kind, phase facts.Progress, hosts ...facts.Progress) {
 	r := facts.Restoration{Token: "fresh", From: "abc", Founders: render.InitialCluster(w.Cluster), Phase: phase}
-	if job == jobs.Recover {
+	if job == jobs.RecoverKind {
 		r.From, r.Founders = "etcd1", "etcd1="+render.PeerURL(w.Cluster, w.Cluster.Members()[0])
 	}
 	Note(w, func(j *facts.Journal) { j.Unfinished, j.Restoration = job, r })
@@ -46,7 +46,7 @@ func survive(w *facts.World, commits ...uint64) {
 }
 
 func TestRestore(t *testing.T) {
-	job := jobs.Job{Kind: jobs.Restore}
+	job := &jobs.Restore{}
 	const staged = facts.Prepared
 	tell(t, []story{
 		{name: "the data is ready before anything stops", job: job, then: snapshot,
@@ -60,19 +60,19 @@ func TestRestore(t *testing.T) {
 		{name: "no file", job: job, want: "refused", says: "no restore is unfinished"},
 		{name: "a full disk", job: job, then: func(w *facts.World) { snapshot(w); fill(w.Hosts[1]) }, want: "refused", says: "10.0.0.12"},
 		{name: "a later release's snapshot", job: job, then: func(w *facts.World) { snapshot(w); w.Snapshot.Series, _ = settings.ParseVersion("3.7.0") }, want: "refused", says: "3.7 or later"},
-		{name: "half staged, without the file", job: job, then: func(w *facts.World) { begun(w, jobs.Restore, facts.Preparing, staged) }, want: "refused", says: "snapshot is needed"},
-		{name: "half staged", job: job, then: func(w *facts.World) { snapshot(w); begun(w, jobs.Restore, facts.Preparing, staged, staged) },
+		{name: "half staged, without the file", job: job, then: func(w *facts.World) { begun(w, jobs.RestoreKind, facts.Preparing, staged) }, want: "refused", says: "snapshot is needed"},
+		{name: "half staged", job: job, then: func(w *facts.World) { snapshot(w); begun(w, jobs.RestoreKind, facts.Preparing, staged, staged) },
 			want: "snapshot | 3:restore | commit | 1:stop 2:stop 3:stop | 1:swap 2:swap 3:swap | new | 1:write 2:write 3:write | 1:start 2:start 3:start | 1:serve 2:serve 3:serve | verify", says: "goes on"},
-		{name: "committed, without the file", job: job, then: func(w *facts.World) { begun(w, jobs.Restore, facts.Committed, staged, staged, staged) },
+		{name: "committed, without the file", job: job, then: func(w *facts.World) { begun(w, jobs.RestoreKind, facts.Committed, staged, staged, staged) },
 			want: "snapshot | 1:stop 2:stop 3:stop | 1:swap 2:swap 3:swap | new | 1:write 2:write 3:write | 1:start 2:start 3:start | 1:serve 2:serve 3:serve | verify", says: "goes on"},
-		{name: "given up", then: func(w *facts.World) { begun(w, jobs.Restore, facts.Preparing, staged) }, want: "1:clean 2:clean 3:clean | take | verify", says: "gives it up"},
-		{name: "another job meanwhile", job: jobs.Job{Kind: jobs.Defrag}, then: func(w *facts.World) { begun(w, jobs.Restore, facts.Preparing) }, want: "refused", says: "apply can give it up"},
-		{name: "too late to give up", then: func(w *facts.World) { begun(w, jobs.Restore, facts.Committed, staged, staged, staged) }, want: "refused", says: "etcdwiz restore"},
+		{name: "given up", then: func(w *facts.World) { begun(w, jobs.RestoreKind, facts.Preparing, staged) }, want: "1:clean 2:clean 3:clean | take | verify", says: "gives it up"},
+		{name: "another job meanwhile", job: &jobs.Defrag{}, then: func(w *facts.World) { begun(w, jobs.RestoreKind, facts.Preparing) }, want: "refused", says: "apply can give it up"},
+		{name: "too late to give up", then: func(w *facts.World) { begun(w, jobs.RestoreKind, facts.Committed, staged, staged, staged) }, want: "refused", says: "etcdwiz restore"},
 	})
 }
 
 func TestRecover(t *testing.T) {
-	job := jobs.Job{Kind: jobs.Recover}
+	job := &jobs.Recover{}
 	tell(t, []story{
 		{name: "there is a quorum", job: job, want: "refused", says: "nothing to recover"},
 		{name: "starting is enough", job: job, then: func(w *facts.World) { survive(w, 5, 5) }, want: "refused", says: "Starting them is enough"},
@@ -97,21 +97,21 @@ func TestRecover(t *testing.T) {
 			Unplug(w.Hosts[3])
 			Unplug(w.Hosts[4])
 		}, want: "begin | 1:stop 2:stop | 2:salvage | commit | 2:swap | new | 2:write | 2:start | 2:serve | 1:stop 1:set 1:prepare 1:write | 1:add 1:start 1:promote 1:serve | verify", says: "after its entry 6"},
-		{name: "the fresher is said to be lost", nodes: 2, job: jobs.Job{Kind: jobs.Recover, Nodes: []string{"etcd2"}}, then: func(w *facts.World) { survive(w, 5, 9) },
+		{name: "the fresher is said to be lost", nodes: 2, job: &jobs.Recover{Lost: []string{"etcd2"}}, then: func(w *facts.World) { survive(w, 5, 9) },
 			want: "begin | 1:stop 2:stop | 1:salvage | commit | 1:swap | new | 1:write | 1:start | 1:serve | 2:stop 2:set 2:prepare 2:write | 2:add 2:start 2:promote 2:serve | verify", says: "recovered from etcd1"},
 		{name: "the fresher has left the file", nodes: 5, job: job, then: func(w *facts.World) { survive(w, 5, 9); Drop(w, 2) },
 			want: "refused", says: "has writes that no node of the file has"},
-		{name: "cut short before the commit, since when the survivor may have run", nodes: 2, job: job, then: func(w *facts.World) { survive(w, 5); begun(w, jobs.Recover, facts.Preparing, facts.Prepared) },
+		{name: "cut short before the commit, since when the survivor may have run", nodes: 2, job: job, then: func(w *facts.World) { survive(w, 5); begun(w, jobs.RecoverKind, facts.Preparing, facts.Prepared) },
 			want: "begin | 1:stop 2:stop | 1:salvage | commit | 1:swap | new | 1:write | 1:start | 1:serve | 2:prepare 2:write | 2:add 2:start 2:promote 2:serve | verify"},
-		{name: "cut short after the commit", nodes: 2, job: job, then: func(w *facts.World) { survive(w, 5); begun(w, jobs.Recover, facts.Committed, facts.Prepared) },
+		{name: "cut short after the commit", nodes: 2, job: job, then: func(w *facts.World) { survive(w, 5); begun(w, jobs.RecoverKind, facts.Committed, facts.Prepared) },
 			want: "1:stop 2:stop | 1:swap | new | 1:write | 1:start | 1:serve | 2:prepare 2:write | 2:add 2:start 2:promote 2:serve | verify", says: "goes on"},
 		{name: "cut short, and the others have come back", job: job, then: func(w *facts.World) {
 			Stop(w.Hosts[0])
-			begun(w, jobs.Recover, facts.Preparing, facts.Prepared)
+			begun(w, jobs.RecoverKind, facts.Preparing, facts.Prepared)
 		}, want: "1:clean 2:clean 3:clean | take | 1:enable 1:start | 1:serve", says: "gives it up"},
 		{name: "cut short, and a fresher one has come back", nodes: 5, job: job, then: func(w *facts.World) {
 			survive(w, 5, 9)
-			begun(w, jobs.Recover, facts.Preparing, facts.Prepared)
+			begun(w, jobs.RecoverKind, facts.Preparing, facts.Prepared)
 			Unplug(w.Hosts[2])
 			Unplug(w.Hosts[3])
 			Unplug(w.Hosts[4])

@@ -15,40 +15,42 @@ import (
 // SaveLiveData saves the data that a restore is about to replace, in the state folder.
 type SaveLiveData struct {
 	harmless
+	// Recipients are the public keys that it is encrypted to, if any.
+	Recipients []string
 	// Without is the job to run if that cannot be done.
 	Without jobs.Job
 }
 
 // protectLiveData says what a restore would replace, and saves that first, if the old cluster still serves.
-func (b *builder) protectLiveData(f *refounding) {
-	if f.Phase == facts.Refounded || len(b.Serving()) == 0 {
+func (j *restoreJob) protectLiveData(f *refounding) {
+	if f.Phase == facts.Refounded || len(j.world.Serving()) == 0 {
 		return
 	}
-	if b.Snapshot != nil && b.Snapshot.Comparison != nil {
-		b.noteFigures(*b.Snapshot.Comparison)
-		b.warnOfOtherCluster(*b.Snapshot.Comparison)
+	if j.world.Snapshot != nil && j.world.Snapshot.Comparison != nil {
+		j.noteFigures(*j.world.Snapshot.Comparison)
+		j.warnOfOtherCluster(*j.world.Snapshot.Comparison)
 	}
 	const stillKept = "It is only set aside on the hosts."
-	isAllowed := slices.ContainsFunc(b.Serving(), func(h *facts.Host) bool { return !h.Etcd.Denied })
+	isAllowed := slices.ContainsFunc(j.world.Serving(), func(h *facts.Host) bool { return !h.Etcd.Denied })
 	switch {
-	case b.job.SkipBackup:
-		b.note("The live data is not saved on this machine, as you ask. %s", stillKept)
+	case j.options.SkipBackup:
+		j.plan.note("The live data is not saved on this machine, as you ask. %s", stillKept)
 	case !isAllowed:
-		b.note("The live data is not saved on this machine, because etcd's own authentication refuses this login. %s", stillKept)
+		j.plan.note("The live data is not saved on this machine, because etcd's own authentication refuses this login. %s", stillKept)
 	default:
-		without := b.job
+		without := *j.options
 		without.SkipBackup = true
-		b.stepAlone("", "snapshot", "Save a snapshot of the live data in "+b.Laptop.Folder, SaveLiveData{Without: without})
+		j.plan.stepAlone("", "snapshot", "Save a snapshot of the live data in "+j.world.Laptop.Folder, SaveLiveData{Recipients: j.options.Recipients, Without: &without})
 	}
 }
 
-func (b *builder) noteFigures(c facts.Comparison) {
-	b.note("The snapshot: revision %d, %s, in a file that is %s.", b.Snapshot.Revision, facts.Count(int(b.Snapshot.Contents.Keys), "key"), howOld(c.Age))
+func (j *restoreJob) noteFigures(c facts.Comparison) {
+	j.plan.note("The snapshot: revision %d, %s, in a file that is %s.", j.world.Snapshot.Revision, facts.Count(int(j.world.Snapshot.Contents.Keys), "key"), howOld(c.Age))
 	if c.Live == nil {
-		b.note("The live cluster: its keys could not be counted.")
+		j.plan.note("The live cluster: its keys could not be counted.")
 		return
 	}
-	b.note("The live cluster: revision %d, %s.", c.Live.Revision, facts.Count(int(c.Live.Keys), "key"))
+	j.plan.note("The live cluster: revision %d, %s.", c.Live.Revision, facts.Count(int(c.Live.Keys), "key"))
 }
 
 func howOld(age time.Duration) string {
@@ -62,9 +64,9 @@ func howOld(age time.Duration) string {
 	return humanize.RelTime(start, start.Add(age), "old", "")
 }
 
-func (b *builder) warnOfOtherCluster(c facts.Comparison) {
-	contents := b.Snapshot.Contents
-	if len(contents.Members) == 0 || c.Ancestor || contents.SharesMember(b.KnownMembers()) {
+func (j *restoreJob) warnOfOtherCluster(c facts.Comparison) {
+	contents := j.world.Snapshot.Contents
+	if len(contents.Members) == 0 || c.Ancestor || contents.SharesMember(j.world.KnownMembers()) {
 		return
 	}
 	var members []string
@@ -73,6 +75,6 @@ func (b *builder) warnOfOtherCluster(c facts.Comparison) {
 	}
 	slices.Sort(members)
 	const warning = "The snapshot seems to come from another cluster."
-	b.note("Warning: %s", facts.Printable(fmt.Sprintf("%s It lists %s, and %s has no trace of them.", warning, facts.Join(members), b.Cluster.Name)))
-	b.confirm(warning)
+	j.plan.note("Warning: %s", facts.Printable(fmt.Sprintf("%s It lists %s, and %s has no trace of them.", warning, facts.Join(members), j.world.Cluster.Name)))
+	j.plan.confirm(warning)
 }

@@ -33,7 +33,7 @@ func TestRestoreOverLiveData(t *testing.T) {
 		elsewhere = "https://10.9.9.9:2380"
 		warning   = "another cluster"
 	)
-	job := jobs.Job{Kind: jobs.Restore}
+	job := &jobs.Restore{}
 	ancestor := func(w *facts.World) { w.Snapshot.Comparison.Ancestor = true }
 	denied := func(w *facts.World) { w.Hosts[0].Etcd.Denied, w.Snapshot.Comparison.Live = true, nil }
 	tell(t, []story{
@@ -44,7 +44,7 @@ func TestRestoreOverLiveData(t *testing.T) {
 		{name: "from before every host was replaced", nodes: 1, job: job, then: compared(77, elsewhere, ancestor), want: saved, never: warning},
 		{name: "another cluster with the same names", nodes: 1, job: job, then: compared(77, elsewhere), want: saved, says: "another cluster. It lists etcd1 at " + elsewhere},
 		{name: "another cluster on the same host", nodes: 1, job: job, then: compared(77, "https://10.0.0.11:2480"), want: saved, says: "another cluster. --confirm prod"},
-		{name: "no backup is wanted", nodes: 1, job: jobs.Job{Kind: jobs.Restore, SkipBackup: true}, then: compared(1, here), want: unsaved, says: "as you ask"},
+		{name: "no backup is wanted", nodes: 1, job: &jobs.Restore{SkipBackup: true}, then: compared(1, here), want: unsaved, says: "as you ask"},
 		{name: "the login is lost", nodes: 1, job: job, then: compared(1, here, denied), want: unsaved, says: "authentication refuses"},
 		{name: "nothing serves", nodes: 1, job: job, then: compared(77, elsewhere, stopAll), want: unsaved, never: "live cluster"},
 	})
@@ -53,7 +53,7 @@ func TestRestoreOverLiveData(t *testing.T) {
 func TestARestorePlanHoldsWhileClientsWrite(t *testing.T) {
 	w := Built(Cluster(3))
 	compared(1, "https://10.0.0.11:2380")(&w)
-	approved, err := plan.Make(w, jobs.Job{Kind: jobs.Restore})
+	approved, err := plan.Make(w, &jobs.Restore{})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -61,7 +61,7 @@ func TestARestorePlanHoldsWhileClientsWrite(t *testing.T) {
 	for _, h := range w.Hosts {
 		h.Etcd.Revision += 1000
 	}
-	later, err := plan.Make(w, jobs.Job{Kind: jobs.Restore})
+	later, err := plan.Make(w, &jobs.Restore{})
 	if err != nil || !later.Within(approved) {
 		t.Errorf("%v; the notes went from %q to %q", err, approved.Notes, later.Notes)
 	}

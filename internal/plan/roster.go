@@ -47,22 +47,22 @@ func (l leaver) serves() bool {
 }
 
 // roster sorts the file's nodes, the departed nodes and any other members.
-func (b *builder) roster() (*roster, error) {
-	if err := b.checkNotOnlyGivenUp(); err != nil {
+func (w *forecast) roster() (*roster, error) {
+	if err := w.checkNotOnlyGivenUp(); err != nil {
 		return nil, err
 	}
-	r := &roster{entries: b.KnownMembers(), hasQuorum: len(b.Serving()) > 0, replaced: b.journal.Replaced()}
+	r := &roster{entries: w.KnownMembers(), hasQuorum: len(w.Serving()) > 0, replaced: w.journal.Replaced()}
 	unmatched := memberPool(slices.Clone(r.entries))
-	for _, s := range b.fileSeats() {
+	for _, s := range w.fileSeats() {
 		entry, listed := unmatched.take(s)
-		if err := b.sortNode(r, s, entry, listed); err != nil {
+		if err := w.sortNode(r, s, entry, listed); err != nil {
 			return nil, err
 		}
 	}
-	for _, s := range b.Departed {
+	for _, s := range w.Departed {
 		entry, listed := unmatched.take(s)
 		l := leaver{Member: entry, name: s.Name}
-		if s.Host.Failure == nil && b.Owns(s.Host) {
+		if s.Host.Failure == nil && w.Owns(s.Host) {
 			l.seat = &s
 		}
 		if listed || l.seat != nil {
@@ -76,22 +76,22 @@ func (b *builder) roster() (*roster, error) {
 }
 
 // checkNotOnlyGivenUp refuses to work on hosts that are all from before a restore or a recovery.
-func (b *builder) checkNotOnlyGivenUp() error {
-	givenUp := b.AllHosts().Where(b.HasGivenUpData)
-	if len(givenUp) == 0 || slices.ContainsFunc(b.AllHosts(), b.HasPresentData) {
+func (w *forecast) checkNotOnlyGivenUp() error {
+	givenUp := w.AllHosts().Where(w.HasGivenUpData)
+	if len(givenUp) == 0 || slices.ContainsFunc(w.AllHosts(), w.HasPresentData) {
 		return nil
 	}
-	return facts.Findings{b.OnlyGivenUp(givenUp)}
+	return facts.Findings{w.OnlyGivenUp(givenUp)}
 }
 
 // sortNode puts one of the file's nodes into the roster. entry is its place on the member list, if it is listed.
-func (b *builder) sortNode(r *roster, s facts.Seat, entry facts.Member, listed bool) error {
+func (w *forecast) sortNode(r *roster, s facts.Seat, entry facts.Member, listed bool) error {
 	store := s.Store()
-	hasOwnData := store.WALDir != "" && store.ClusterID == b.journal.ClusterID && (store.MemberID == entry.ID || entry.ID == 0)
+	hasOwnData := store.WALDir != "" && store.ClusterID == w.journal.ClusterID && (store.MemberID == entry.ID || entry.ID == 0)
 	_, replaceBegun := r.replaced[s.Name]
 	// The member that an unfinished replace has made can be lost in its turn.
 	lostAgain := entry.ID != 0 && entry.Started() && !hasOwnData
-	if slices.Contains(b.Replacing, s.Name) && (!replaceBegun || lostAgain) {
+	if slices.Contains(w.Replacing, s.Name) && (!replaceBegun || lostAgain) {
 		r.replaced[s.Name] = entry.ID
 	}
 	oldID, isReplaced := r.replaced[s.Name]
@@ -111,10 +111,10 @@ func (b *builder) sortNode(r *roster, s facts.Seat, entry facts.Member, listed b
 	case !hasOwnData && entry.Started():
 		fix := askDoctor(fmt.Sprintf("Run etcdwiz replace %s, or etcdwiz recover if the quorum is lost. etcdwiz doctor says which.", s.Name))
 		if r.hasQuorum {
-			fix = facts.Sayf("Run etcdwiz replace %s.", s.Name).RunningJob(jobs.Replace, s.Name)
+			fix = facts.Sayf("Run etcdwiz replace %s.", s.Name).RunningJob(&jobs.Replace{Nodes: []string{s.Name}})
 		}
 		return facts.Refusal(checkname.Wiped, s.Address, fmt.Sprintf("%s is a member, but the data in %s on %s is not that member's.", s.Name, s.DataDir, s.Address), fix)
-	case halfJoined && !isAt(b.Cluster, s, entry):
+	case halfJoined && !isAt(w.Cluster, s, entry):
 		// It was added under another address.
 		r.leavers = append(r.leavers, leaver{Member: entry, name: s.Name, rejoins: true})
 		r.joiners = append(r.joiners, s)
@@ -128,26 +128,6 @@ func (b *builder) sortNode(r *roster, s facts.Seat, entry facts.Member, listed b
 // isAt reports whether the member list has the member at the peer URL that the file gives the node.
 func isAt(c *spec.Cluster, s facts.Seat, entry facts.Member) bool {
 	return slices.Contains(entry.PeerURLs, render.PeerURL(c, s.Member))
-}
-
-// unreachedNodes names the file's nodes whose hosts are out of reach.
-func (b *builder) unreachedNodes() []string {
-	var nodes []string
-	for _, h := range b.Hosts {
-		if h.Failure != nil {
-			nodes = append(nodes, h.Node)
-		}
-	}
-	return nodes
-}
-
-// fileSeats has a seat for each of the file's nodes, whether or not its host could be read.
-func (b *builder) fileSeats() []facts.Seat {
-	var seats []facts.Seat
-	for _, m := range b.Cluster.Members() {
-		seats = append(seats, facts.Seat{Member: m, Host: b.Hosts.Node(m.Name)})
-	}
-	return seats
 }
 
 // memberPool is the members that no node has been matched with yet.
@@ -236,3 +216,17 @@ func initialCluster(entries []facts.Member) string {
 
 // nameOrID names a member. One that has never started has no name.
 func nameOrID(m facts.Member) string { return cmp.Or(m.Name, fmt.Sprintf("%x", m.ID)) }
+
+// presentRoster is the roster of the members that have their data, whether or not the file lists them.
+func (w *forecast) presentRoster() *roster {
+	r := &roster{entries: w.KnownMembers()}
+	members := w.Members()
+	for _, s := range w.AllSeats() {
+		entry, listed := s.Entry(members)
+		canRun := s.Host.Store().ClusterID == w.journal.ClusterID && s.Host.Configured != nil
+		if canRun && (members == nil || listed && !entry.Learner) {
+			r.voters = append(r.voters, s)
+		}
+	}
+	return r
+}

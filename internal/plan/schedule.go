@@ -11,20 +11,20 @@ import (
 )
 
 // scheduleBackups brings the backup timers of members that serve to the file.
-func (b *builder) scheduleBackups(seats []facts.Seat) {
-	b.nextStage()
+func scheduleBackups(w *forecast, d *draft, seats []facts.Seat) {
+	d.nextStage()
 	for _, s := range seats {
-		b.scheduleBackup(s)
+		scheduleBackup(w, d, s)
 	}
-	b.nextStage()
+	d.nextStage()
 }
 
-func (b *builder) scheduleBackup(s facts.Seat) {
-	files := render.BackupFiles(s.Member, Settings(b.World, s))
+func scheduleBackup(w *forecast, d *draft, s facts.Seat) {
+	files := render.BackupFiles(s.Member, Settings(w.World, s))
 	hasTimer := s.Host.Files[render.Paths(s.Member).BackupTimer].Exists
 	if files == nil {
 		if hasTimer {
-			b.step(s.Name, "backups", "Stop the scheduled backups; those that were made stay", Schedule{})
+			d.step(s.Name, "backups", "Stop the scheduled backups; those that were made stay", Schedule{})
 		}
 		return
 	}
@@ -37,19 +37,19 @@ func (b *builder) scheduleBackup(s facts.Seat) {
 		return
 	}
 	found, held := s.Host.Schedule.Backups, len(s.Host.Schedule.Own())
-	if len(found) > 0 && !b.journal.Formed() {
+	if len(found) > 0 && !w.journal.Formed() {
 		var paths []string
 		for _, backup := range found {
 			paths = append(paths, backup.Path)
 		}
 		// It comes first, so that no script is ever there without it.
 		files = slices.Insert(files, 0, render.SparedBackups(s.Member, paths))
-		b.note("%s holds %s of an earlier cluster in %s, which will stay there.", s.Name, facts.Count(len(found), "backup"), s.Backup.Dir)
+		d.note("%s holds %s of an earlier cluster in %s, which will stay there.", s.Name, facts.Count(len(found), "backup"), s.Backup.Dir)
 	} else if held > s.Backup.Keep {
-		b.note("%s holds %s, and all but the last %d are deleted.", s.Name, facts.Count(held, "backup"), s.Backup.Keep)
+		d.note("%s holds %s, and all but the last %d are deleted.", s.Name, facts.Count(held, "backup"), s.Backup.Keep)
 	}
 	summary := fmt.Sprintf("Save a snapshot in %s every %s, and keep the last %d", s.Backup.Dir, s.Backup.Every, s.Backup.Keep)
-	step := b.step(s.Name, "backups", summary, Schedule{Files: files})
+	step := d.step(s.Name, "backups", summary, Schedule{Files: files})
 	if hasTimer {
 		step.Diff = facts.Printable(diff)
 	}

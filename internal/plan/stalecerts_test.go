@@ -14,7 +14,7 @@ import (
 // atStake is what the plan of a job says when it wants a word typed.
 func atStake(t *testing.T, w facts.World, kind jobs.Kind) (text string) {
 	t.Helper()
-	p, err := plan.Make(w, jobs.Job{Kind: kind})
+	p, err := plan.Make(w, jobs.New(kind))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -61,11 +61,11 @@ func TestARenewalFromAStaleFile(t *testing.T) {
 			if c.then != nil {
 				c.then(&w)
 			}
-			if text := atStake(t, w, jobs.Renew); text != "" {
+			if text := atStake(t, w, jobs.RenewKind); text != "" {
 				t.Errorf("with a file that is not stale, the plan asks: %s", text)
 			}
 			colleagueApplied(&w)
-			text := atStake(t, w, jobs.Renew)
+			text := atStake(t, w, jobs.RenewKind)
 			_, change, _ := strings.Cut(strings.TrimSuffix(text, "."), "the new certificates get ")
 			if change != c.change || (text == "") != (c.change == "") {
 				t.Errorf("the plan asks %q, and the change is %q", text, c.change)
@@ -79,7 +79,7 @@ func TestARestoreNamesWhatAStaleFileDoesToCertificates(t *testing.T) {
 	snapshot(&w)
 	colleagueApplied(&w)
 	w.Cluster.TLS.ExtraSANs = []string{"lb.corp"}
-	if text := atStake(t, w, jobs.Restore); !strings.Contains(text, "the new certificates get the name lb.corp.") {
+	if text := atStake(t, w, jobs.RestoreKind); !strings.Contains(text, "the new certificates get the name lb.corp.") {
 		t.Errorf("the plan asks %q", text)
 	}
 }
@@ -105,7 +105,7 @@ func TestARenewalNotesTheFileThatChangesCertificates(t *testing.T) {
 			if !c.stale {
 				w.Laptop.Seen = []string{w.Journal().File}
 			}
-			if got := outline(sure(plan.Make(w, jobs.Job{Kind: jobs.Renew}))); got != c.want {
+			if got := outline(sure(plan.Make(w, &jobs.Renew{}))); got != c.want {
 				t.Errorf("got %s, want %s", got, c.want)
 			}
 		})

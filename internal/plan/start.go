@@ -11,55 +11,55 @@ import (
 )
 
 // regainQuorum starts a cluster that has no quorum. Only then can its member list be known or changed.
-func (b *builder) regainQuorum(r *roster) error {
-	if r.hasQuorum {
+func (cv *convergence) regainQuorum() error {
+	if cv.roster.hasQuorum {
 		return nil
 	}
-	addedVoters, possibleVoters := b.joinersThatMayVote(r)
-	leavingVoters := b.leaversWithData(r)
-	startable := len(r.voters) + len(addedVoters)
-	if startable+len(leavingVoters) < facts.Quorum(r.size()) {
+	addedVoters, possibleVoters := cv.world.joinersThatMayVote(cv.roster)
+	leavingVoters := cv.world.leaversWithData(cv.roster)
+	startable := len(cv.roster.voters) + len(addedVoters)
+	if startable+len(leavingVoters) < facts.Quorum(cv.roster.size()) {
 		return facts.Refusal(checkname.Quorum, "",
-			fmt.Sprintf("The cluster has no quorum: only %d of its %s can be started.", startable+len(leavingVoters), facts.Count(r.size(), "voter")),
-			facts.Say("Bring the other hosts back. If they are lost, run etcdwiz recover.").RunningJob(jobs.Recover))
+			fmt.Sprintf("The cluster has no quorum: only %d of its %s can be started.", startable+len(leavingVoters), facts.Count(cv.roster.size(), "voter")),
+			facts.Say("Bring the other hosts back. If they are lost, run etcdwiz recover.").RunningJob(&jobs.Recover{}))
 	}
-	changes, err := b.changesToStartVoters(r)
+	changes, err := cv.members.changesToStartVoters(cv.roster)
 	if err != nil {
 		return err
 	}
 	for _, s := range addedVoters {
-		changes = append(changes, b.compare(s, b.joinSettings(s, r.entries)))
+		changes = append(changes, cv.members.compare(s, cv.world.joinSettings(s, cv.roster.entries)))
 	}
 	// Each possible voter may have raised the quorum. If so, the leavers' votes are needed too.
 	support := possibleVoters
-	if startable < facts.Quorum(r.size()+len(possibleVoters)) {
+	if startable < facts.Quorum(cv.roster.size()+len(possibleVoters)) {
 		support = append(support, leavingVoters...)
 	}
-	anyMoves := slices.ContainsFunc(r.voters, func(s facts.Seat) bool { return b.moves(r, s) })
-	b.More = r.changesMembers() || anyMoves
-	b.startTogether(changes, support...)
-	if b.More {
-		b.note("The rest is planned once the cluster has a quorum.")
+	anyMoves := slices.ContainsFunc(cv.roster.voters, func(s facts.Seat) bool { return cv.world.moves(cv.roster, s) })
+	cv.plan.More = cv.roster.changesMembers() || anyMoves
+	cv.members.startTogether(changes, support...)
+	if cv.plan.More {
+		cv.plan.note("The rest is planned once the cluster has a quorum.")
 	}
 	return nil
 }
 
 // joinersThatMayVote finds the joiners that an interrupted run has left counting towards the quorum.
 // Those in added are on the member list as voters. Of those in possible, that cannot be told without a quorum.
-func (b *builder) joinersThatMayVote(r *roster) (added, possible []facts.Seat) {
+func (w *forecast) joinersThatMayVote(r *roster) (added, possible []facts.Seat) {
 	for _, s := range r.joiners {
 		store := s.Store()
 		entry, _ := s.Entry(r.entries)
 		oldID, isReplaced := r.replaced[s.Name]
-		hasJoined := store.ClusterID == b.journal.ClusterID && s.Host.Configured != nil && (!isReplaced || store.MemberID != oldID)
-		awaitsFirstStart := !store.HasData() && !entry.Started() && isAt(b.Cluster, s, entry)
+		hasJoined := store.ClusterID == w.journal.ClusterID && s.Host.Configured != nil && (!isReplaced || store.MemberID != oldID)
+		awaitsFirstStart := !store.HasData() && !entry.Started() && isAt(w.Cluster, s, entry)
 		switch {
 		case hasJoined:
 			// It may have been promoted since the hosts' record was written.
 			possible = append(possible, s)
 		case r.votes(s) && awaitsFirstStart:
 			added = append(added, s)
-		case isReadyToJoin(s) && b.Members() == nil && !s.Host.Version.Has(settings.Learners):
+		case isReadyToJoin(s) && w.Members() == nil && !s.Host.Version.Has(settings.Learners):
 			// Without learners, a node votes from the moment it is added, and no member can say whether
 			// it was. Starting it is safe: if it was not added, it exits.
 			possible = append(possible, s)
@@ -69,10 +69,10 @@ func (b *builder) joinersThatMayVote(r *roster) (added, possible []facts.Seat) {
 }
 
 // leaversWithData are the leavers that are still members, and could be started.
-func (b *builder) leaversWithData(r *roster) []facts.Seat {
+func (w *forecast) leaversWithData(r *roster) []facts.Seat {
 	var seats []facts.Seat
 	for _, l := range r.leavers {
-		if l.PeerURLs != nil && l.seat != nil && l.seat.Host.Store().ClusterID == b.journal.ClusterID {
+		if l.PeerURLs != nil && l.seat != nil && l.seat.Host.Store().ClusterID == w.journal.ClusterID {
 			seats = append(seats, *l.seat)
 		}
 	}
@@ -80,23 +80,23 @@ func (b *builder) leaversWithData(r *roster) []facts.Seat {
 }
 
 // startStoppedVoters starts the voters that do not serve, while the others do.
-func (b *builder) startStoppedVoters(r *roster) error {
-	changes, err := b.changesToStartVoters(r)
+func (mw *memberWork) startStoppedVoters(r *roster) error {
+	changes, err := mw.changesToStartVoters(r)
 	if err != nil {
 		return err
 	}
-	b.startTogether(changes)
+	mw.startTogether(changes)
 	return nil
 }
 
 // changesToStartVoters has a change for each voter that does not serve.
-func (b *builder) changesToStartVoters(r *roster) ([]*change, error) {
+func (mw *memberWork) changesToStartVoters(r *roster) ([]*change, error) {
 	var changes []*change
 	for _, s := range r.voters {
 		if serves(s) {
 			continue
 		}
-		c, err := b.changeToStart(r, s)
+		c, err := mw.changeToStart(r, s)
 		if err != nil {
 			return nil, err
 		}
@@ -105,19 +105,19 @@ func (b *builder) changesToStartVoters(r *roster) ([]*change, error) {
 	return changes, nil
 }
 
-func (b *builder) changeToStart(r *roster, s facts.Seat) (*change, error) {
-	wanted, err := b.startableSettings(r, s)
+func (mw *memberWork) changeToStart(r *roster, s facts.Seat) (*change, error) {
+	wanted, err := mw.startableSettings(r, s)
 	if err != nil {
 		return nil, err
 	}
-	c := b.compare(s, wanted)
+	c := mw.compare(s, wanted)
 	answer := s.Host.Etcd
 	mayBeServing := !answer.Up && (answer.Blind || s.Host.Service.State == "active")
 	quorumMayRestOnIt := mayBeServing && r.up() < facts.Quorum(r.size())
 	if c.restart == "" || !quorumMayRestOnIt {
 		return c, nil
 	}
-	if len(c.write.Leaves) > 0 || b.adminIssued {
+	if len(c.write.Leaves) > 0 || mw.certs.adminIssued {
 		// With valid certificates it can be asked again. It then restarts in its turn, like any other.
 		c.restart = ""
 		return c, nil
@@ -128,40 +128,40 @@ func (b *builder) changeToStart(r *roster, s facts.Seat) (*change, error) {
 
 // startTogether brings up members that do not serve. None can be ready before a quorum is, so
 // all are started before any is waited for. Those in support start as they are, for their votes alone.
-func (b *builder) startTogether(changes []*change, support ...facts.Seat) {
+func (mw *memberWork) startTogether(changes []*change, support ...facts.Seat) {
 	for _, c := range changes {
-		b.prepareHost(c)
-		b.writeFiles(c)
+		mw.plan.prepareHost(c)
+		mw.writeFiles(c)
 	}
-	b.nextStage()
+	mw.plan.nextStage()
 	for _, s := range support {
 		if s.Host.Process == nil {
-			b.step(s.Name, "start", "Start etcd, which the quorum may need", Start{URL: s.Host.Settings().LocalURL()})
+			mw.plan.step(s.Name, "start", "Start etcd, which the quorum may need", Start{URL: s.Host.Settings().LocalURL()})
 		}
 	}
 	for i, c := range changes {
 		start := Start{URL: c.settings.LocalURL()}
-		if !b.journal.Formed() {
+		if !mw.world.journal.Formed() {
 			start.Turn = i
 		}
 		switch {
 		case c.Host.Process == nil:
-			b.step(c.Name, "start", "Start etcd", start)
+			mw.plan.step(c.Name, "start", "Start etcd", start)
 		case c.restart != "":
-			start.Together = b.journal.Rotation == facts.AtOnce
-			b.step(c.Name, "start", "Restart etcd, which does not serve, "+c.restart, start)
+			start.Together = mw.world.journal.Rotation == facts.AtOnce
+			mw.plan.step(c.Name, "start", "Restart etcd, which does not serve, "+c.restart, start)
 		}
 		c.assumeRunning()
 	}
-	b.nextStage()
+	mw.plan.nextStage()
 	for _, c := range changes {
-		b.awaitServing(c.Seat)
+		mw.plan.awaitServing(c.Seat)
 	}
-	b.nextStage()
+	mw.plan.nextStage()
 }
 
-func (b *builder) awaitServing(s facts.Seat) { b.awaitServingWith(s, Await{}) }
+func (d *draft) awaitServing(s facts.Seat) { d.awaitServingWith(s, Await{}) }
 
-func (b *builder) awaitServingWith(s facts.Seat, await Await) {
-	b.step(s.Name, "serve", "Wait until it serves a linearizable read", await)
+func (d *draft) awaitServingWith(s facts.Seat, await Await) {
+	d.step(s.Name, "serve", "Wait until it serves a linearizable read", await)
 }

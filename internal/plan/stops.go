@@ -1,19 +1,17 @@
 package plan
 
-import "etcdwiz/internal/facts"
-
 // guardStops makes sure that no safe point lies between stopping an etcd that may have clients and
 // starting the cluster that takes its place. That etcd may be another cluster's, or one that cannot be asked.
-func (b *builder) guardStops(observed facts.World) {
-	for i, step := range b.Steps {
+func (g *guards) guardStops() {
+	for i, step := range g.plan.Steps {
 		_, stops := step.Action.(Stop)
-		_, hasSuccessor := b.newClusterAfter(i)
+		_, hasSuccessor := g.plan.newClusterAfter(i)
 		if !stops || !hasSuccessor {
 			continue
 		}
-		h := observed.AllHosts().Node(step.Node)
+		h := g.observed.AllHosts().Node(step.Node)
 		if h != nil && (h.Etcd.Serving || h.Etcd.Blind) {
-			b.Steps[i].Action = Stop{Together: true}
+			g.plan.Steps[i].Action = Stop{Together: true}
 		}
 	}
 }

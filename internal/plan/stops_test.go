@@ -22,17 +22,17 @@ func TestAnEtcdThatMayServeIsNotLeftStopped(t *testing.T) {
 		then  func(*facts.World)
 		lasts bool
 	}{
-		{"restore of members that cannot be asked", jobs.Restore, blindAll, true},
-		{"restore over another cluster", jobs.Restore, squatAll, true},
-		{"restore of a stopped cluster", jobs.Restore, stopAll, false},
-		{"recovery from a member that cannot be asked", jobs.Recover, func(w *facts.World) { survive(w, 5); Blind(w.Hosts[0]) }, true},
-		{"recovery from a stopped member, which can still be given up", jobs.Recover, func(w *facts.World) { survive(w, 5) }, false},
+		{"restore of members that cannot be asked", jobs.RestoreKind, blindAll, true},
+		{"restore over another cluster", jobs.RestoreKind, squatAll, true},
+		{"restore of a stopped cluster", jobs.RestoreKind, stopAll, false},
+		{"recovery from a member that cannot be asked", jobs.RecoverKind, func(w *facts.World) { survive(w, 5); Blind(w.Hosts[0]) }, true},
+		{"recovery from a stopped member, which can still be given up", jobs.RecoverKind, func(w *facts.World) { survive(w, 5) }, false},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			w := Built(Cluster(3))
 			snapshot(&w)
 			c.then(&w)
-			p, err := plan.Make(w, jobs.Job{Kind: c.job})
+			p, err := plan.Make(w, jobs.New(c.job))
 			if err != nil {
 				t.Fatal(err)
 			}

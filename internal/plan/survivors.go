@@ -12,33 +12,33 @@ import (
 )
 
 // startableVoters are the voters that have their data, and that could run on it.
-func (b *builder) startableVoters() []facts.Seat {
-	entries := b.KnownMembers()
-	return where(b.AllSeats(), func(s facts.Seat) bool {
+func (j *recoverJob) startableVoters() []facts.Seat {
+	entries := j.world.KnownMembers()
+	return where(j.world.AllSeats(), func(s facts.Seat) bool {
 		entry, listed := s.Entry(entries)
 		store := s.Store()
-		hasOwnData := store.WALDir != "" && store.ClusterID == b.journal.ClusterID && (entry.ID == 0 || entry.ID == store.MemberID)
+		hasOwnData := store.WALDir != "" && store.ClusterID == j.world.journal.ClusterID && (entry.ID == 0 || entry.ID == store.MemberID)
 		votes := entries == nil || listed && !entry.Learner
-		return hasOwnData && votes && !b.isSaidLost(s) && !listensOnLostAddress(s.Host, s.Host.Settings())
+		return hasOwnData && votes && !j.isSaidLost(s) && !listensOnLostAddress(s.Host, s.Host.Settings())
 	})
 }
 
 // startingGivesQuorum reports whether the cluster needs no recovery, only a start.
-func (b *builder) startingGivesQuorum() bool {
-	votes := len(b.startableVoters())
-	if votes > 0 && b.journal.Restoration.Phase == facts.Refounded {
+func (j *recoverJob) startingGivesQuorum() bool {
+	votes := len(j.startableVoters())
+	if votes > 0 && j.world.journal.Restoration.Phase == facts.Refounded {
 		// Without learners, a node that the recovery has added votes before its first start.
-		votes += len(where(b.Seats(), b.awaitsFirstStartAsVoter))
+		votes += len(where(j.world.Seats(), j.world.awaitsFirstStartAsVoter))
 	}
-	return votes >= facts.Quorum(b.VoterCount())
+	return votes >= facts.Quorum(j.world.VoterCount())
 }
 
-func (b *builder) awaitsFirstStartAsVoter(s facts.Seat) bool {
-	entry, listed := s.Entry(b.Members())
+func (w *forecast) awaitsFirstStartAsVoter(s facts.Seat) bool {
+	entry, listed := s.Entry(w.Members())
 	return listed && !entry.Learner && !entry.Started() && !hasData(s) && mayStartEmpty(s) && !s.Host.Version.Has(settings.Learners)
 }
 
-func (b *builder) isSaidLost(s facts.Seat) bool { return slices.Contains(b.job.Nodes, s.Name) }
+func (j *recoverJob) isSaidLost(s facts.Seat) bool { return slices.Contains(j.lost, s.Name) }
 
 // survivor is a host with a copy of the cluster's data.
 type survivor struct {
@@ -58,14 +58,14 @@ func compareSurvivors(a, b survivor) int {
 }
 
 // bestSurvivor picks the copy to recover from, and says what became of each member.
-func (b *builder) bestSurvivor() (survivor, error) {
+func (j *recoverJob) bestSurvivor() (survivor, error) {
 	var all []survivor
-	for _, s := range b.AllSeats() {
-		all = append(all, b.copiesOn(s)...)
+	for _, s := range j.world.AllSeats() {
+		all = append(all, j.copiesOn(s)...)
 	}
-	inFile := where(all, func(s survivor) bool { return b.isInFile(s.Seat) })
+	inFile := where(all, func(s survivor) bool { return j.world.isInFile(s.Seat) })
 	if len(inFile) == 0 {
-		return survivor{}, b.noSurvivor(all)
+		return survivor{}, j.noSurvivor(all)
 	}
 	best := slices.MaxFunc(inFile, compareSurvivors)
 	have, want := best.Host.Runs(), render.Version(best.Member)
@@ -74,7 +74,7 @@ func (b *builder) bestSurvivor() (survivor, error) {
 			facts.Say("Put the version back for the recovery, and upgrade afterwards."))
 	}
 	if best.data.Last > 0 {
-		b.note("%s is the freshest in the file. All of its log is kept, and whatever the others agreed on after its entry %d is lost.", best.Name, best.data.Last)
+		j.plan.note("%s is the freshest in the file. All of its log is kept, and whatever the others agreed on after its entry %d is lost.", best.Name, best.data.Last)
 	}
 	if fresher := slices.MaxFunc(all, compareSurvivors); compareSurvivors(fresher, best) > 0 {
 		return best, facts.Refusal(checkname.Quorum, fresher.Address, fresher.Address+" has writes that no node of the file has, and the file no longer lists it.",
@@ -84,7 +84,7 @@ func (b *builder) bestSurvivor() (survivor, error) {
 }
 
 // noSurvivor is the refusal for a file none of whose hosts has a copy. departed are the copies on other hosts.
-func (b *builder) noSurvivor(departed []survivor) error {
+func (j *recoverJob) noSurvivor(departed []survivor) error {
 	if len(departed) > 0 {
 		s := slices.MaxFunc(departed, compareSurvivors)
 		return facts.Refusal(checkname.Quorum, s.Address, fmt.Sprintf("Only %s holds a copy of the cluster's data, and the file no longer lists it.", s.Address),
@@ -95,28 +95,28 @@ func (b *builder) noSurvivor(departed []survivor) error {
 }
 
 // copiesOn returns the host's copies of the cluster's data, and notes the fate of its member.
-func (b *builder) copiesOn(s facts.Seat) []survivor {
-	if b.isSaidLost(s) {
-		b.note("%s is lost, as you say.", s.Name)
+func (j *recoverJob) copiesOn(s facts.Seat) []survivor {
+	if j.isSaidLost(s) {
+		j.plan.note("%s is lost, as you say.", s.Name)
 		return nil
 	}
 	inUse := survivor{Seat: s, data: facts.Copy{Dir: s.DataDir, Store: s.Store(), Position: s.Host.Position}}
-	inUse.generation = b.GenerationOf(s.Host, inUse.data.ClusterID)
+	inUse.generation = j.world.GenerationOf(s.Host, inUse.data.ClusterID)
 	var copies []survivor
 	switch {
 	case inUse.data.WALDir == "" || inUse.generation == facts.Unrelated:
-		b.note("%s is lost: %s holds none of the cluster's data.", s.Name, s.Address)
-	case inUse.data.Commit == 0 && !b.hasVoted(s):
-		b.note("%s was joining and has received no data, so it is passed over.", s.Name)
-	case inUse.generation < b.journal.Generation():
-		b.note("%s has data from before the last restore or recovery: %s.", s.Name, standingOf(s.Host))
+		j.plan.note("%s is lost: %s holds none of the cluster's data.", s.Name, s.Address)
+	case inUse.data.Commit == 0 && !j.world.hasVoted(s):
+		j.plan.note("%s was joining and has received no data, so it is passed over.", s.Name)
+	case inUse.generation < j.world.journal.Generation():
+		j.plan.note("%s has data from before the last restore or recovery: %s.", s.Name, standingOf(s.Host))
 		copies = append(copies, inUse)
 	default:
-		b.note("%s survives: %s.", s.Name, standingOf(s.Host))
+		j.plan.note("%s survives: %s.", s.Name, standingOf(s.Host))
 		copies = append(copies, inUse)
 	}
 	for _, data := range s.Host.SetAside {
-		generation := b.GenerationOf(s.Host, data.ClusterID)
+		generation := j.world.GenerationOf(s.Host, data.ClusterID)
 		if generation != facts.Unrelated && data.Commit > 0 {
 			copies = append(copies, survivor{Seat: s, data: data, generation: generation})
 		}
@@ -125,25 +125,25 @@ func (b *builder) copiesOn(s facts.Seat) []survivor {
 }
 
 // hasVoted reports whether the node is known to have run as a voter.
-func (b *builder) hasVoted(s facts.Seat) bool {
-	entries := b.KnownMembers()
+func (w *forecast) hasVoted(s facts.Seat) bool {
+	entries := w.KnownMembers()
 	entry, listed := s.Entry(entries)
 	return entries == nil || listed && !entry.Learner && entry.Started()
 }
 
 // confirmLoss says what a recovery from this survivor loses.
-func (b *builder) confirmLoss(s survivor) {
-	if s.generation < b.journal.Generation() {
-		b.confirm(fmt.Sprintf("No host that answers has the data of the present cluster, and that of %s is from before the last restore or recovery. All that was written since then is lost.", s.Name))
+func (j *recoverJob) confirmLoss(s survivor) {
+	if s.generation < j.world.journal.Generation() {
+		j.plan.confirm(fmt.Sprintf("No host that answers has the data of the present cluster, and that of %s is from before the last restore or recovery. All that was written since then is lost.", s.Name))
 	}
 	if s.isSetAside() {
-		b.confirm(fmt.Sprintf("The only data left is what was set aside in %s on %s. All that was written since then is lost, and a backup may be newer.", s.data.Dir, s.Address))
+		j.plan.confirm(fmt.Sprintf("The only data left is what was set aside in %s on %s. All that was written since then is lost, and a backup may be newer.", s.data.Dir, s.Address))
 	}
-	b.confirm(b.rebuiltFrom(s.Name))
+	j.plan.confirm(j.rebuiltFrom(s.Name))
 }
 
-func (b *builder) rebuiltFrom(node string) string {
-	return fmt.Sprintf("The cluster %s is rebuilt from %s alone. Writes that never reached it are lost. All old data stays on the hosts, set aside.", b.Cluster.Name, node)
+func (j *recoverJob) rebuiltFrom(node string) string {
+	return fmt.Sprintf("The cluster %s is rebuilt from %s alone. Writes that never reached it are lost. All old data stays on the hosts, set aside.", j.world.Cluster.Name, node)
 }
 
 func standingOf(h *facts.Host) string {

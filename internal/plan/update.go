@@ -9,43 +9,52 @@ import (
 	"etcdwiz/render"
 )
 
+// memberWork adds the steps that install, start, change, add and remove members.
+type memberWork struct {
+	world *forecast
+	plan  *draft
+	certs *credentials
+	// oldDataConfirmed means that the operator has agreed to set the old cluster's data aside.
+	oldDataConfirmed bool
+}
+
 // updateInTurn changes members that serve. Those that need a restart take turns, the leader last.
-func (b *builder) updateInTurn(r *roster, seats []facts.Seat, changeFor func(*roster, facts.Seat) *change) {
+func (mw *memberWork) updateInTurn(r *roster, seats []facts.Seat, changeFor func(*roster, facts.Seat) *change) {
 	var restarts []*change
-	b.nextStage()
+	mw.plan.nextStage()
 	for _, s := range leaderLast(seats) {
 		c := changeFor(r, s)
-		b.prepareHost(c)
+		mw.plan.prepareHost(c)
 		if c.restart != "" {
 			restarts = append(restarts, c)
 			continue
 		}
-		b.writeFiles(c)
+		mw.writeFiles(c)
 		if c.peerURL != "" {
-			b.updatePeerURL(r, c.Seat, c.peerURL)
+			mw.plan.updatePeerURL(r, c.Seat, c.peerURL)
 		}
 	}
 	for _, c := range restarts {
-		b.nextStage()
+		mw.plan.nextStage()
 		c.write.Trial = true
-		b.writeFiles(c)
-		b.restartMember(r, c)
+		mw.writeFiles(c)
+		mw.plan.restartMember(r, c)
 	}
-	b.nextStage()
+	mw.plan.nextStage()
 }
 
 // restartMember restarts one member, and says what that costs.
-func (b *builder) restartMember(r *roster, c *change) {
+func (d *draft) restartMember(r *roster, c *change) {
 	others := r.others(c.Seat)
 	meanwhile := PausesMember.Leaves(others)
 	if meanwhile.HaveQuorum() {
-		b.note("Members restart one at a time. Meanwhile %d of %d vote, and %d more may fail.", meanwhile.Up, meanwhile.All, meanwhile.Spare())
+		d.note("Members restart one at a time. Meanwhile %d of %d vote, and %d more may fail.", meanwhile.Up, meanwhile.All, meanwhile.Spare())
 	} else {
-		b.note("With %s, the cluster pauses for a few seconds at each restart.", facts.Count(meanwhile.All, "member"))
+		d.note("With %s, the cluster pauses for a few seconds at each restart.", facts.Count(meanwhile.All, "member"))
 	}
-	b.nextStage()
-	b.disruptiveStep(c.Name, "restart", "Restart etcd "+c.restart+" (meanwhile %s)", Restart{URL: c.settings.LocalURL(), PeerURL: c.peerURL}, others)
-	b.nextStage()
+	d.nextStage()
+	d.disruptiveStep(c.Name, "restart", "Restart etcd "+c.restart+" (meanwhile %s)", Restart{URL: c.settings.LocalURL(), PeerURL: c.peerURL}, others)
+	d.nextStage()
 	c.assumeRunning()
 	if c.peerURL != "" {
 		r.setPeerURL(c.Seat, c.peerURL)
@@ -59,13 +68,13 @@ func leaderLast(seats []facts.Seat) []facts.Seat {
 }
 
 // prepareHost adds the steps that a running member does not notice: its account, folders and programs.
-func (b *builder) prepareHost(c *change) {
+func (d *draft) prepareHost(c *change) {
 	if c.prepare {
 		summary := fmt.Sprintf("Create the user %s and the folder %s", c.User, c.DataDir)
 		if _, isNumeric := c.UID(); isNumeric {
 			summary = fmt.Sprintf("Create the folder %s for the user %s", c.DataDir, c.User)
 		}
-		b.step(c.Name, "prepare", summary, Prepare{})
+		d.step(c.Name, "prepare", summary, Prepare{})
 	}
 	if c.install {
 		summary := "Install etcd " + c.Version
@@ -73,7 +82,7 @@ func (b *builder) prepareHost(c *change) {
 			summary = "Get the image " + render.Image(c.Member) + " unless it is there, and copy its programs out"
 			c.Host.Files[render.ImageNote(c.Member)] = facts.File{Exists: true, Text: render.Image(c.Member)}
 		}
-		b.step(c.Name, "install", summary, Install{})
+		d.step(c.Name, "install", summary, Install{})
 		c.Host.Installed = append(slices.Clip(c.Host.Installed), render.Version(c.Member))
 	}
 	c.prepare = false
@@ -84,7 +93,7 @@ func (b *builder) prepareHost(c *change) {
 }
 
 // writeFiles adds the step that brings a member's files up to date, if they are not.
-func (b *builder) writeFiles(c *change) {
+func (mw *memberWork) writeFiles(c *change) {
 	if !c.writes() {
 		return
 	}
@@ -94,8 +103,8 @@ func (b *builder) writeFiles(c *change) {
 	} else if len(c.write.Remove) > 0 {
 		summary = "Remove " + facts.Join(c.write.Remove)
 	}
-	b.confirmRevertedManifest(c)
-	b.noteStartedByHand(c)
-	b.step(c.Name, "write files", summary, c.write).Diff = c.diff
-	b.assumeWritten(c)
+	mw.confirmRevertedManifest(c)
+	mw.plan.noteStartedByHand(c)
+	mw.plan.step(c.Name, "write files", summary, c.write).Diff = c.diff
+	mw.certs.assumeWritten(c)
 }

@@ -26,8 +26,8 @@ func oldestOf(seats []facts.Seat) (v settings.Version) {
 
 // checkVersions holds the file to the steps between releases that etcd supports. Until the last
 // member is upgraded, the way back is open.
-func (b *builder) checkVersions(r *roster) error {
-	from, seats := oldest(r), b.Seats()
+func (w *forecast) checkVersions(r *roster) error {
+	from, seats := oldest(r), w.Seats()
 	if from.IsZero() {
 		return nil
 	}
@@ -42,7 +42,7 @@ func (b *builder) checkVersions(r *roster) error {
 				facts.Sayf("Put the version back. To go back to %s, build a cluster on it and restore the snapshot from before the upgrade.", to.Series()))
 		}
 		if to.Minor > from.Minor {
-			if err := b.checkUpgrade(r, s, from, to); err != nil {
+			if err := w.checkUpgrade(r, s, from, to); err != nil {
 				return err
 			}
 		}
@@ -55,7 +55,7 @@ func (b *builder) checkVersions(r *roster) error {
 }
 
 // checkUpgrade refuses a move to a later series that is not safe now.
-func (b *builder) checkUpgrade(r *roster, s facts.Seat, from, to settings.Version) error {
+func (w *forecast) checkUpgrade(r *roster, s facts.Seat, from, to settings.Version) error {
 	refuse := func(summary string, fix facts.Fix) error {
 		return facts.Refusal(checkname.Version, s.Address, summary, fix)
 	}
@@ -66,15 +66,15 @@ func (b *builder) checkUpgrade(r *roster, s facts.Seat, from, to settings.Versio
 		return refuse(fmt.Sprintf("The cluster runs etcd %s, and the file asks for %s. etcd can be upgraded only one minor release at a time.", from, to), inTurn)
 	case from.Compare(from.Stepping()) < 0:
 		return refuse(fmt.Sprintf("etcd %s cannot be upgraded to %s safely.", from, to.Series()), inTurn)
-	case b.Auth && changesAuthRecords && r.size() > 1:
+	case w.Auth && changesAuthRecords && r.size() > 1:
 		fix := facts.Say("Turn it off for the upgrade (etcdctl auth disable), or restore a backup onto a new cluster.")
-		if b.KeepsUsers() {
+		if w.KeepsUsers() {
 			fix = facts.Say("Apply three times: without auth, then with the new version, then with auth again. Passwords and certificates stay. Meanwhile any certificate may use every key.")
 		}
 		return refuse(fmt.Sprintf("With its own authentication on, etcd cannot roll from %s to %s: users could be lost.", from.Series(), to.Series()), fix)
 	case !r.hasQuorum && !isUpgrading(r):
 		return refuse("An upgrade begins with a snapshot, and the cluster does not serve.",
-			facts.Say("Start it with etcdwiz restart, then apply again.").RunningJob(jobs.Restart).RunningJob(jobs.Apply))
+			facts.Say("Start it with etcdwiz restart, then apply again.").RunningJob(&jobs.Restart{}).RunningJob(&jobs.Apply{}))
 	case len(r.staying()) > 0:
 		// Those that leave would take part in the upgrade unchecked, and hold it back.
 		return refuse("The file upgrades etcd, and also exchanges members.", facts.Say("Apply one change, and then the other."))
@@ -111,7 +111,7 @@ func upgradeTarget(r *roster) string {
 }
 
 // prepareUpgrade adds the checks and the snapshot that come before the first member is upgraded.
-func (b *builder) prepareUpgrade(r *roster) error {
+func prepareUpgrade(w *forecast, d *draft, r *roster) {
 	from := oldest(r)
 	var behind []facts.Seat
 	for _, s := range r.voters {
@@ -120,34 +120,33 @@ func (b *builder) prepareUpgrade(r *roster) error {
 		}
 	}
 	if len(behind) == 0 || !r.hasQuorum {
-		return nil
+		return
 	}
 	to := render.Version(behind[0].Member)
 	if to.Minor > from.Minor && !isUpgrading(r) {
-		b.stepAlone("", "old version", "Confirm that the cluster as a whole runs etcd "+from.Series(), AwaitSeries{Series: from.Series()})
-		b.note("Until the last member runs %s, putting the old version back in the file undoes the upgrade. After that only the snapshot does.", to.Series())
+		d.stepAlone("", "old version", "Confirm that the cluster as a whole runs etcd "+from.Series(), AwaitSeries{Series: from.Series()})
+		d.note("Until the last member runs %s, putting the old version back in the file undoes the upgrade. After that only the snapshot does.", to.Series())
 	}
 	if !isUpgrading(r) && to.Has(settings.MembersInDatabase) && !from.Has(settings.MembersInDatabase) {
-		b.stepAlone("", "checkpoint", "Write and delete one key, so that the databases record their place in the log", Checkpoint{})
+		d.stepAlone("", "checkpoint", "Write and delete one key, so that the databases record their place in the log", Checkpoint{})
 	}
 	if to.Has(settings.NoV2Content) {
-		b.clearOfV2(where(behind, func(s facts.Seat) bool { return !s.Host.Runs().Has(settings.NoV2Content) }))
+		clearOfV2(w, d, where(behind, func(s facts.Seat) bool { return !s.Host.Runs().Has(settings.NoV2Content) }))
 	}
 	if !isUpgrading(r) {
-		b.stepAlone("", "snapshot", "Save a snapshot in "+b.Laptop.Folder, Snapshot{})
+		d.stepAlone("", "snapshot", "Save a snapshot in "+w.Laptop.Folder, Snapshot{})
 	}
-	b.nextStage()
-	return nil
+	d.nextStage()
 }
 
 // clearOfV2 readies members for a release that does not start on anything from the v2 API.
-func (b *builder) clearOfV2(seats []facts.Seat) {
+func clearOfV2(w *forecast, d *draft, seats []facts.Seat) {
 	if len(seats) == 0 {
 		return
 	}
-	b.note("A health check on an old release leaves a v2 request in the log. Any such are flushed out with up to snapshot-count requests that change no key.")
-	b.stepAlone("", "flush v2", "Flush any v2 requests out of the members' logs", FlushV2{Nodes: names(seats)})
+	d.note("A health check on an old release leaves a v2 request in the log. Any such are flushed out with up to snapshot-count requests that change no key.")
+	d.stepAlone("", "flush v2", "Flush any v2 requests out of the members' logs", FlushV2{Nodes: names(seats)})
 	for _, s := range seats {
-		b.step(s.Name, "check v2", "Check that its data holds nothing from the v2 API", CheckV2{})
+		d.step(s.Name, "check v2", "Check that its data holds nothing from the v2 API", CheckV2{})
 	}
 }

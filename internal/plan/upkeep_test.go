@@ -23,7 +23,7 @@ func unplugSecond(w *facts.World) { Unplug(w.Hosts[1]) }
 
 func TestRestart(t *testing.T) {
 	const together = "1:start 2:start 3:start | 1:serve 2:serve 3:serve"
-	all, third := jobs.Job{Kind: jobs.Restart}, jobs.Job{Kind: jobs.Restart, Nodes: []string{"etcd3"}}
+	all, third := &jobs.Restart{}, &jobs.Restart{Nodes: []string{"etcd3"}}
 	stopSecond := func(w *facts.World) { Stop(w.Hosts[1]) }
 	tell(t, []story{
 		{name: "the leader last, and nothing from the file", then: option, job: all, want: "2:restart | 3:restart | 1:restart", says: "2 of 3 voting"},
@@ -42,11 +42,11 @@ func TestRestart(t *testing.T) {
 
 func TestDefrag(t *testing.T) {
 	const turns = "2:defragment | 3:defragment | 1:defragment"
-	defrag := jobs.Job{Kind: jobs.Defrag}
+	defrag := &jobs.Defrag{}
 	tell(t, []story{
 		{name: "the leader last", job: defrag, want: turns, never: "pauses"},
 		{name: "two members pause", nodes: 2, job: defrag, want: "2:defragment | 1:defragment", says: "pauses while"},
-		{name: "compacting first", job: jobs.Job{Kind: jobs.Defrag, Compact: true}, want: "compact | " + turns, says: "drops the history"},
+		{name: "compacting first", job: &jobs.Defrag{Compact: true}, want: "compact | " + turns, says: "drops the history"},
 		{name: "out of NOSPACE", then: func(w *facts.World) { w.Hosts[1].Etcd.Alarms = []facts.Alarm{{Member: 2, Name: "NOSPACE"}} }, job: defrag, want: "compact | " + turns + " | disarm"},
 		{name: "not while a member is down", then: func(w *facts.World) { Stop(w.Hosts[1]) }, job: defrag, want: "refused", says: "Only 2 of 3 voters"},
 	})
@@ -54,7 +54,7 @@ func TestDefrag(t *testing.T) {
 
 func TestRenew(t *testing.T) {
 	const renewed = "admin | 1:write 2:write 3:write | 1:serve 2:serve 3:serve"
-	renew := jobs.Job{Kind: jobs.Renew}
+	renew := &jobs.Renew{}
 	tell(t, []story{
 		{name: "without a restart", job: renew, want: renewed},
 		{name: "once all have expired", then: after(2), job: renew, want: renewed},
@@ -74,12 +74,12 @@ func TestRotateCA(t *testing.T) {
 		swap  = "admin | 2:write 3:write 1:write | "
 		drop  = roll + "drop | verify"
 	)
-	rotate := jobs.Job{Kind: jobs.RotateCA}
+	rotate := &jobs.RotateCA{}
 	resting := func(swapped bool) func(*facts.World) { return func(w *facts.World) { Rest(w, swapped) } }
 	tell(t, []story{
 		{name: "in one go", job: rotate, want: trust + swap + drop, says: "holds the new CA alone", never: "--confirm"},
-		{name: "rests once both are trusted", job: jobs.Job{Kind: jobs.RotateCA, StopAfter: jobs.Trusted}, want: trust + "verify", says: "rotate-ca to finish"},
-		{name: "rests once the leaves are swapped", job: jobs.Job{Kind: jobs.RotateCA, StopAfter: jobs.Swapped}, want: trust + swap + "verify", never: "new CA alone"},
+		{name: "rests once both are trusted", job: &jobs.RotateCA{StopAfter: jobs.Trusted}, want: trust + "verify", says: "rotate-ca to finish"},
+		{name: "rests once the leaves are swapped", job: &jobs.RotateCA{StopAfter: jobs.Swapped}, want: trust + swap + "verify", never: "new CA alone"},
 		{name: "goes on from the first rest", then: resting(false), job: rotate, want: swap + drop},
 		{name: "goes on from the second", then: resting(true), job: rotate, want: drop},
 		{name: "apply leaves the first rest alone", then: resting(false), says: "Nothing to do"},

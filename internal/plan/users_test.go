@@ -56,7 +56,7 @@ func TestUsers(t *testing.T) {
 
 func TestPauseIsAnnounced(t *testing.T) {
 	tell(t, []story{
-		{name: "between members", job: jobs.Job{Kind: jobs.Restart, Pause: time.Minute}, want: "2:restart | 3:restart | 1:restart", says: "waits 1m0s"},
-		{name: "not for one", job: jobs.Job{Kind: jobs.Restart, Nodes: []string{"etcd2"}, Pause: time.Minute}, want: "2:restart", never: "waits"},
+		{name: "between members", job: &jobs.Restart{Pause: time.Minute}, want: "2:restart | 3:restart | 1:restart", says: "waits 1m0s"},
+		{name: "not for one", job: &jobs.Restart{Nodes: []string{"etcd2"}, Pause: time.Minute}, want: "2:restart", never: "waits"},
 	})
 }

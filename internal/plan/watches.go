@@ -4,39 +4,38 @@ import (
 	"slices"
 
 	"etcdwiz/internal/facts"
-	"etcdwiz/internal/jobs"
 )
 
 // etcd asks who may read only as a watch begins, and cannot be told to end one. So when access is taken
 // away, each member restarts once, and the clients that may still read begin their watches again.
 
-func (b *builder) beginEndingAccess(begin BeginEndingAccess) {
-	b.stepAlone("", "begin", "Note on the hosts that access is being taken away", begin)
+func (d *draft) beginEndingAccess(begin BeginEndingAccess) {
+	d.stepAlone("", "begin", "Note on the hosts that access is being taken away", begin)
 }
 
 // endOpenWatches comes after the change to the users. That change does not wait for a missing member, but the restarts must.
-func (b *builder) endOpenWatches(r *roster) {
+func (uw *userWork) endOpenWatches(r *roster) {
 	missing := r.missing()
 	if len(missing) > 0 {
-		b.note("Open watches end only as the members restart, and none can without %s. So this run ends the access for new requests, and then fails.", facts.Join(missing))
-		b.stepAlone("", "watches", "End the watches that are open", FinishEndingAccess{Missing: missing})
+		uw.plan.note("Open watches end only as the members restart, and none can without %s. So this run ends the access for new requests, and then fails.", facts.Join(missing))
+		uw.plan.stepAlone("", "watches", "End the watches that are open", FinishEndingAccess{Missing: missing})
 		return
 	}
-	needsNewKey := len(b.PatroniKeepingLogins()) > 0
+	needsNewKey := len(uw.world.PatroniKeepingLogins()) > 0
 	// A run has one key for logins, and only apply can plan a second run without beginning anew.
-	if needsNewKey && slices.ContainsFunc(b.Steps, copiesTokenKey) && b.job.Kind == jobs.Apply {
-		b.note("The members restart with a new key for logins once they all have the present one.")
-		b.More = true
+	if needsNewKey && slices.ContainsFunc(uw.plan.Steps, copiesTokenKey) && uw.mustFinish {
+		uw.plan.note("The members restart with a new key for logins once they all have the present one.")
+		uw.plan.More = true
 		return
 	}
 	for _, s := range leaderLast(r.voters) {
 		c := &change{Seat: s, settings: s.Host.Configured.Settings, restart: "to end the watches that are open"}
 		if needsNewKey && c.signsTokens() {
-			b.stepAlone(s.Name, "token key", "Write a new key for signing logins, which makes Patroni log in again", ReplaceTokenKey{})
+			uw.plan.stepAlone(s.Name, "token key", "Write a new key for signing logins, which makes Patroni log in again", ReplaceTokenKey{})
 		}
-		b.restartMember(r, c)
+		uw.plan.restartMember(r, c)
 	}
-	b.stepAlone("", "watches", "Note on the hosts that no watch from before is open", FinishEndingAccess{})
+	uw.plan.stepAlone("", "watches", "Note on the hosts that no watch from before is open", FinishEndingAccess{})
 }
 
 func copiesTokenKey(step Step) bool {

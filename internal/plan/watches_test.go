@@ -25,7 +25,7 @@ func TestOpenWatchesEnd(t *testing.T) {
 			w.Present = &facts.Present{Patroni: []facts.Patroni{{Folder: "/service/db/", Keys: []facts.KeyValue{member}}}}
 		}
 	}
-	newPassword := jobs.Job{Kind: jobs.NewPassword, User: "patroni"}
+	newPassword := &jobs.NewPassword{User: "patroni"}
 	tell(t, []story{
 		{name: "a narrower prefix", file: WithUsers, then: func(w *facts.World) { w.Cluster.Auth.Users[0].Write = []string{"/billing/eu/"} }, want: endsAccess},
 		{name: "a role from elsewhere", file: WithUsers, then: func(w *facts.World) { w.Users.Roles["billing"] = []string{users.RoleOf("billing"), "root"} }, want: endsAccess},
@@ -50,7 +50,7 @@ func TestOpenWatchesEnd(t *testing.T) {
 		{name: "one out of reach", file: WithUsers, then: func(w *facts.World) { remove(w); Unplug(w.Hosts[1]) }, want: "begin | users | watches | verify", says: "without etcd2"},
 		{name: "a new password beside a stopped one", file: WithUsers, job: newPassword, then: func(w *facts.World) { Stop(w.Hosts[2]) },
 			want: "begin | password | watches", says: "without etcd3"},
-		{name: "a renewal ends nothing", nodes: 1, file: WithUsers, job: jobs.Job{Kind: jobs.Renew}, want: "admin | 1:write | 1:serve"},
+		{name: "a renewal ends nothing", nodes: 1, file: WithUsers, job: &jobs.Renew{}, want: "admin | 1:write | 1:serve"},
 	})
 }
 
@@ -72,7 +72,7 @@ func TestOldCertificatesStayOut(t *testing.T) {
 			w.Laptop.Clients[0].Chain = ClientChain(w, "", 0)
 		}},
 		{name: "or which is from before auth", then: func(w *facts.World) { AskForUsers(w); Issue(w, "patroni", 0) }, want: "refused", says: stillValid},
-		{name: "a rotation ends it", nodes: 1, file: WithUsers, then: wantPassword, job: jobs.Job{Kind: jobs.RotateCA},
+		{name: "a rotation ends it", nodes: 1, file: WithUsers, then: wantPassword, job: &jobs.RotateCA{},
 			want: "create | claim | 1:write | 1:restart | admin | 1:write | 1:write | 1:restart | drop | user user | begin | users | 1:restart | watches | verify"},
 		{name: "a removed name is listed again", file: WithUsers, then: removed, want: "users | verify", says: "--readmit billing"},
 		{name: "with a password", file: WithUsers, then: func(w *facts.World) { removed(w); wantPassword(w); w.Laptop.Clients = nil }, want: "refused", says: stillValid},

@@ -10,12 +10,14 @@ import (
 
 	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/plan"
 	"etcdwiz/internal/snapshot"
 )
 
 // liveAccounts reads the old cluster's users from a snapshot, because etcd's API does not give out their passwords.
 // It returns nil if that fails and the operator has asked to do without the live data.
-func (t task) liveAccounts(ctx context.Context, live facts.Present) (*snapshot.Accounts, error) {
+func (t task) liveAccounts(ctx context.Context, planned plan.Amendment) (*snapshot.Accounts, error) {
+	live := planned.Live
 	if !live.Denied && live.Auth.IsEmpty() {
 		return &snapshot.Accounts{}, nil
 	}
@@ -23,7 +25,7 @@ func (t task) liveAccounts(ctx context.Context, live facts.Present) (*snapshot.A
 	switch {
 	case err == nil || ctx.Err() != nil:
 		return &accounts, err
-	case t.Job.SkipBackup:
+	case planned.MayDoWithoutLive:
 		t.note("%s", facts.Printable(fmt.Sprintf("The live users could not be read: %v. The journal and the file decide or, if etcdwiz does not keep the users, the snapshot.", err)))
 		return nil, nil
 	}

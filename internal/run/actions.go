@@ -117,7 +117,7 @@ func (t task) do(ctx context.Context, action plan.Action) error {
 	case plan.RunCommand:
 		return t.runCommand(ctx, a)
 	case plan.RebootHost:
-		return t.rebootHost(ctx)
+		return t.rebootHost(ctx, a)
 	case plan.Stop:
 		return t.stop(ctx, a)
 	case plan.SetAside:

@@ -76,7 +76,7 @@ func (t task) amend(ctx context.Context, planned plan.Amendment, fill func(io.Wr
 	var err error
 	if planned.Live != nil {
 		a.Patroni = planned.Live.Patroni
-		if a.Accounts, err = t.liveAccounts(ctx, *planned.Live); err != nil {
+		if a.Accounts, err = t.liveAccounts(ctx, planned); err != nil {
 			return facts.Snapshot{}, err
 		}
 	}
@@ -123,5 +123,5 @@ func (t task) checkPresent(ctx context.Context, a plan.CheckPresent) error {
 		err = errors.New("they have changed since the new data was made")
 	}
 	return facts.Refusal(checkname.Snapshot, "", facts.Printable(fmt.Sprintf("The live users and Patroni's keys cannot be carried over: %v.", err)),
-		facts.Say("No data was replaced. Run the restore again.").Running(t.Job.Args()...))
+		facts.Say("No data was replaced. Run the restore again.").RunningJob(a.Again))
 }

@@ -35,7 +35,7 @@ func (t task) finishEndingAccess(ctx context.Context, a plan.FinishEndingAccess)
 	if len(a.Missing) > 0 {
 		return facts.Refusal(checkname.Auth, "",
 			"The access has ended for new requests, but a watch that is open still gets every change. A restart ends it, and no member restarts without "+facts.Join(a.Missing)+".",
-			facts.Say("Bring every member back into service, or take it out of the file. Then run etcdwiz apply.").RunningJob(jobs.Apply))
+			facts.Say("Bring every member back into service, or take it out of the file. Then run etcdwiz apply.").RunningJob(&jobs.Apply{}))
 	}
 	t.journal.OpenWatches = false
 	return t.recordOnMembers(ctx)

@@ -2,7 +2,6 @@ package run
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/json"
@@ -26,17 +25,19 @@ type History struct {
 	Lock    *Lock
 	earlier []facts.Change
 	change  facts.Change
+	// endsCluster means that the run takes the records off the hosts.
+	endsCluster bool
 }
 
 // Begin notes the run as unfinished, which is what stays if it is killed.
-func (h *History) Begin(ctx context.Context, w facts.World, job jobs.Job, fileIsEdited bool) {
-	h.earlier = w.History()
+func (h *History) Begin(ctx context.Context, w facts.World, rules jobs.Rules, fileIsEdited bool) {
+	h.earlier, h.endsCluster = w.History(), rules.EndsCluster
 	h.change = facts.Change{
 		ID: rand.Text()[:12], Serial: 1, At: time.Now().UTC().Truncate(time.Second), By: state.Operator(),
-		Job: cmp.Or(job.Kind.Row().Command, string(job.Kind)), Subjects: job.Nodes, Outcome: facts.Unended, Commit: w.Commit, Edited: fileIsEdited,
+		Job: rules.Command, Subjects: rules.Nodes, Outcome: facts.Unended, Commit: w.Commit, Edited: fileIsEdited,
 	}
-	if job.User != "" {
-		h.change.Subjects = []string{job.User}
+	if rules.User != "" {
+		h.change.Subjects = []string{rules.User}
 	}
 	if n := len(h.earlier); n > 0 {
 		h.change.Serial = h.earlier[n-1].Serial + 1
@@ -73,7 +74,7 @@ func (h *History) write(ctx context.Context, w facts.World, seats []facts.Seat) 
 		paths := render.Paths(s.Member)
 		code := h.Lock.guard(s.Member) + commonFunctions.Functions()
 		// The run may have uninstalled the host, or never claimed it. An adopted one has no record until its first change.
-		if s.Host.Record != nil || !w.Owns(s.Host) || h.change.Job == jobs.Destroy.Row().Command {
+		if s.Host.Record != nil || !w.Owns(s.Host) || h.endsCluster {
 			code += shell.Format("[ -e %s ] || exit 0\n", paths.Record)
 		}
 		code += put(render.File{Path: paths.History, Content: text.Bytes(), Mode: 0o600})

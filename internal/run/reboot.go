@@ -47,7 +47,7 @@ func (t task) runCommand(ctx context.Context, a plan.RunCommand) error {
 	log := render.Paths(t.seat.Member).RebootLog
 	// Descriptor 9 is the lock's. A service that the command starts must not keep it.
 	out, err := t.changeAndRead(ctx, shell.Format(`(umask 077; : >%[3]s)
-ETCDWIZ_NODE=%[1]s sh -c %[2]s >>%[3]s 2>&1 </dev/null 9>&- || { echo $?; tail -n 8 %[3]s | cut -c -300; }`, t.seat.Name, t.Job.Run, log))
+ETCDWIZ_NODE=%[1]s sh -c %[2]s >>%[3]s 2>&1 </dev/null 9>&- || { echo $?; tail -n 8 %[3]s | cut -c -300; }`, t.seat.Name, a.Command, log))
 	if err != nil || out == "" {
 		return err
 	}
@@ -73,7 +73,7 @@ func (t task) bringBack(ctx context.Context, url string) error {
 const readBootID shell.Code = "cat /proc/sys/kernel/random/boot_id"
 
 // rebootHost notes the present boot in the journal first. A later run then knows whether the host has rebooted.
-func (t task) rebootHost(ctx context.Context) error {
+func (t task) rebootHost(ctx context.Context, a plan.RebootHost) error {
 	m, boot := t.seat.Member, t.seat.Host.BootID
 	told := map[string]string{}
 	maps.Copy(told, t.journal.Round.Told)
@@ -88,7 +88,7 @@ func (t task) rebootHost(ctx context.Context) error {
 	if exit, refused := errors.AsType[*remote.ExitError](err); refused && exit.Status == 1 {
 		return err
 	}
-	if err := AwaitNewBoot(ctx, t.Fleet, m, boot, t.Job.ReturnDeadline()); err != nil {
+	if err := AwaitNewBoot(ctx, t.Fleet, m, boot, a.Wait); err != nil {
 		return err
 	}
 	t.Fleet.Redial(m.SSH)

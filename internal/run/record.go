@@ -31,14 +31,14 @@ func (t task) begin(ctx context.Context, a plan.Begin) error {
 	hasCA := t.Cluster.TLS.On() && t.Laptop.CA != nil
 	// A cluster that has formed keeps the CA on record, unless the job is to rotate it.
 	takesLaptopCA := !j.Formed() || j.CA == "" || a.Rotation != ""
-	if a.Job != jobs.Destroy && hasCA && takesLaptopCA {
+	if a.Job != jobs.DestroyKind && hasCA && takesLaptopCA {
 		j.CA = pki.Fingerprint(t.Laptop.CA)
 	}
 	if a.Job.Refounds() {
 		t.fenceUnrecorded()
 	}
 	members := t.Cluster.Members()
-	if a.Job != jobs.Bootstrap {
+	if a.Job != jobs.BootstrapKind {
 		// Departed members stay on the record until the job is finished.
 		for _, s := range t.Departed {
 			members = append(members, s.Member)
@@ -49,12 +49,12 @@ func (t task) begin(ctx context.Context, a plan.Begin) error {
 
 // hostsToTell lists the hosts whose record is to say that the job has begun.
 func (t task) hostsToTell(job jobs.Kind) []facts.Seat {
-	if job == jobs.Bootstrap {
+	if job == jobs.BootstrapKind {
 		return t.Seats()
 	}
 	var seats []facts.Seat
 	// destroy must not put a record on a host that has none of this cluster.
-	if job != jobs.Destroy {
+	if job != jobs.DestroyKind {
 		seats = t.Seats()
 	}
 	for _, s := range t.AllSeats() {

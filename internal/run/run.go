@@ -12,7 +12,6 @@ import (
 	"etcdwiz/internal/event"
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/fleet"
-	"etcdwiz/internal/jobs"
 	"etcdwiz/internal/pki"
 	"etcdwiz/internal/plan"
 	"etcdwiz/internal/release"
@@ -27,7 +26,6 @@ var ErrPaused = errors.New("stopped at a safe point; run the same command again 
 type Runner struct {
 	// World is what the plan was made from.
 	facts.World
-	Job      jobs.Job
 	Fleet    *fleet.Fleet
 	Folder   *state.Folder
 	Releases release.Store
@@ -65,6 +63,8 @@ type Runner struct {
 	scratch *snapshot.Scratch
 	// plainLiveData is the snapshot that a restore has saved of the old cluster, unless that is encrypted.
 	plainLiveData string
+	// gap is the wait between one member's turn and the next.
+	gap time.Duration
 	// hadTurn means that a member has been out of service. Such steps never run side by side.
 	hadTurn bool
 
@@ -100,6 +100,7 @@ func (r *Runner) reset(p plan.Plan) {
 	r.failed = make(chan struct{})
 	r.appliesFile = p.ImposesFile()
 	r.dispensable = p.Dispensable
+	r.gap = p.Pause
 	r.safePoints = newSafePoints(p, r.Pause)
 	if record := r.Record(); record != nil {
 		expired := func(f facts.Fenced) bool { return r.began.After(f.Until) }

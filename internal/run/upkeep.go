@@ -15,7 +15,7 @@ import (
 )
 
 func (t task) snapshot(ctx context.Context) error {
-	file, err := t.saveSnapshot(ctx, "before-upgrade")
+	file, err := t.saveSnapshot(ctx, "before-upgrade", nil)
 	if err != nil {
 		return err
 	}

@@ -168,7 +168,7 @@ func v2Fix(s facts.Seat, found v2Content) facts.Fix {
 	case found.inStore:
 		return facts.ByHand("Copy the v2 keys that you need, and delete them all, with ETCDCTL_API=2 etcdctl. That takes enable-v2: true under etcd.options, on the present version. Then upgrade again.")
 	case !s.Host.Etcd.Serving:
-		return facts.Sayf("Only a member that serves can be flushed. Run etcdwiz restart %s, and apply again.", s.Name).RunningJob(jobs.Restart, s.Name).RunningJob(jobs.Apply)
+		return facts.Sayf("Only a member that serves can be flushed. Run etcdwiz restart %s, and apply again.", s.Name).RunningJob(&jobs.Restart{Nodes: []string{s.Name}}).RunningJob(&jobs.Apply{})
 	case snapshotCount(s) > mostFiller:
 		return facts.ByHand("Its snapshot-count is too high to flush them out. %s with a lower one. Then upgrade again.", presentVersion)
 	}

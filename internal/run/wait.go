@@ -45,7 +45,7 @@ func (r *Runner) awaitGap(ctx context.Context) error {
 		return nil
 	}
 	select {
-	case <-time.After(r.Job.Pause):
+	case <-time.After(r.gap):
 	case <-r.Pause:
 	case <-ctx.Done():
 	}

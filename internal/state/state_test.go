@@ -100,7 +100,7 @@ func TestOpenRefuses(t *testing.T) {
 
 func TestJournal(t *testing.T) {
 	f, _ := newFolder(t)
-	want := facts.Journal{ClusterID: math.MaxUint64, Unfinished: jobs.Bootstrap}
+	want := facts.Journal{ClusterID: math.MaxUint64, Unfinished: jobs.BootstrapKind}
 	check(f.SaveJournal(want))
 	if got := must(f.Journal()); !got.Equal(want) {
 		t.Errorf("got %+v", got)

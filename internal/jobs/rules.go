@@ -2,12 +2,13 @@ package jobs
 
 import (
 	"slices"
+	"time"
 
 	"etcdwiz/internal/checkname"
 )
 
-// Row is all that is decided about a kind of job before its plan is made.
-type Row struct {
+// Rules are all that shared code knows of a job.
+type Rules struct {
 	Kind Kind
 	// Command is what follows "etcdwiz".
 	Command string
@@ -20,21 +21,42 @@ type Row struct {
 	Applies Applies
 	// Refounds means that the job founds the cluster anew, under a new cluster ID.
 	Refounds bool
-	// Probes means that the disks and the network are tried before a host gets a new member.
-	Probes bool
-	// Rolls means that the job may take the members out of service in turn, and can pause between them.
-	Rolls bool
+	// EndsCluster means that there is no cluster afterwards.
+	EndsCluster bool
 	// LeavesOut means that a fault on a host does not stop the job, if that can do without the host.
 	LeavesOut bool
+	Needs     Needs
 
 	// StoppedBy are the checks whose errors stop a plan that applies nothing from the file.
 	StoppedBy []checkname.Name
 	// Tolerates are the checks whose errors do not stop a plan that applies the file. The errors of all
 	// other checks do, unless their gate says that they never stop a change.
 	Tolerates []checkname.Name
-
 	// WantsName means that the cluster's name must always be typed. Any plan may ask for it.
 	WantsName bool
+
+	// Nodes are those that the operator has named. The file must list them.
+	Nodes []string
+	// User is the one that the operator has named. The file must give it a password.
+	User string
+	// Pause is how long the run waits between one member and the next.
+	Pause time.Duration
+}
+
+// Needs are the facts that are read for a job, besides the hosts and their members' state.
+type Needs struct {
+	// Probes tries the disks and the network, if a host is to get a new member.
+	Probes bool
+	// Users reads etcd's users, if etcdwiz keeps them.
+	Users bool
+	// LogPositions finds out how far each copy of the data has got. Rules.Nodes do not count as copies.
+	LogPositions bool
+	// OldMembers looks for the members that the nodes in Rules.Nodes have been, on other hosts too.
+	OldMembers bool
+	// Snapshot, if set, verifies the snapshot of that job, and reads all that it carries over from the live cluster.
+	Snapshot *Restore
+	// Reboots, if set, first waits for a host that an earlier run of that job has told to reboot.
+	Reboots *Reboot
 }
 
 // Applies says whether a job brings the hosts to the cluster file.
@@ -60,39 +82,8 @@ var (
 	disasters = slices.Concat(unreachable, withoutCA, []checkname.Name{checkname.Wiped, checkname.DNS})
 )
 
-// Table has a row for each kind of job.
-var Table = []Row{
-	{Kind: Apply, Command: "apply", Applies: Always, Probes: true, Rolls: true},
-	{Kind: Bootstrap, Command: "apply", FinishedBy: Apply, Applies: Always, Probes: true},
-	{Kind: Replace, Command: "replace", FinishedBy: Apply, Applies: Always, Probes: true, Rolls: true, Tolerates: withoutCA},
-	{Kind: RotateCA, Command: "certs rotate-ca", Noun: "CA rotation", Applies: Always, Probes: true, Rolls: true, Tolerates: withoutCA},
-	// The first renewal of an adopted cluster moves the members to new files, which applies the file.
-	{Kind: Renew, Command: "certs renew", Noun: "renewal", Applies: Sometimes, Probes: true, Rolls: true,
-		StoppedBy: slices.Concat(unreachable, unstartable, []checkname.Name{checkname.SameHost, checkname.State})},
-	// Members that are down can be started while a host is unreachable. The plan then restarts no other.
-	{Kind: Restart, Command: "restart", Rolls: true, StoppedBy: unstartable},
-	{Kind: Defrag, Command: "defrag", Rolls: true, StoppedBy: unreachable},
-	// The plan counts an unreachable member as down.
-	{Kind: Drain, Command: "drain", StoppedBy: unstartable},
-	{Kind: Reboot, Command: "reboot", Rolls: true, StoppedBy: slices.Concat(unreachable, unstartable, []checkname.Name{checkname.SameHost, checkname.Mount})},
-	{Kind: NewPassword, Command: "users password", Noun: "change of a password", Rolls: true, StoppedBy: unstartable, WantsName: true},
-	{Kind: Restore, Command: "restore", Applies: Always, Refounds: true, Probes: true, Tolerates: disasters, WantsName: true},
-	{Kind: Recover, Command: "recover", Noun: "recovery", Applies: Always, Refounds: true, LeavesOut: true, Tolerates: disasters, WantsName: true},
-	{Kind: Destroy, Command: "destroy", StoppedBy: slices.Concat(unreachable, []checkname.Name{checkname.Manifest}), WantsName: true},
-}
-
-// Row returns the kind's row. It is zero for a kind that only a newer etcdwiz knows.
-func (k Kind) Row() Row {
-	for _, row := range Table {
-		if row.Kind == k {
-			return row
-		}
-	}
-	return Row{}
-}
-
 // Stops reports whether a check's errors stop the job. planAppliesFile is what its plan's actions say.
-func (r Row) Stops(check checkname.Name, planAppliesFile bool) bool {
+func (r Rules) Stops(check checkname.Name, planAppliesFile bool) bool {
 	if r.Applies == Always || planAppliesFile {
 		return !slices.Contains(r.Tolerates, check)
 	}
@@ -100,7 +91,7 @@ func (r Row) Stops(check checkname.Name, planAppliesFile bool) bool {
 }
 
 // Converges reports whether the job changes a cluster step by step until it is as the file says.
-func (r Row) Converges() bool { return r.Applies == Always && !r.Refounds }
+func (r Rules) Converges() bool { return r.Applies == Always && !r.Refounds }
 
 // Flag is a command-line flag that stands in for a word that the operator would have to type.
 type Flag string
@@ -117,7 +108,7 @@ const (
 )
 
 // Flags are those that the job's plans can ask for.
-func (r Row) Flags() []Flag {
+func (r Rules) Flags() []Flag {
 	flags := []Flag{ConfirmFlag}
 	if r.Applies != Never {
 		flags = append(flags, RemoveFlag)

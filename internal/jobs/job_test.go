@@ -1,0 +1,46 @@
+package jobs
+
+import (
+	"reflect"
+	"strings"
+	"testing"
+	"time"
+)
+
+func TestAJobIsKeptWhole(t *testing.T) {
+	for command, job := range map[string]Job{
+		"apply --pause 30s":                        &Apply{Pause: 30 * time.Second},
+		"replace a b":                              &Replace{Nodes: []string{"a", "b"}},
+		"reboot a --run true --wait 1m0s":          &Reboot{Nodes: []string{"a"}, Run: "true", Wait: time.Minute, Round: "r"},
+		"certs renew --within 720h --kubeadm":      &Renew{Within: 720 * time.Hour, Kubeadm: true},
+		"certs rotate-ca --stop-after trust":       &RotateCA{StopAfter: Trusted},
+		"recover --lost a --lost b":                &Recover{Lost: []string{"a", "b"}},
+		"restore /a.db --identity k --skip-backup": &Restore{File: "/a.db", Identities: []string{"k"}, SkipBackup: true},
+	} {
+		if got := strings.Join(Args(job), " "); got != command {
+			t.Errorf("the command is %q, want %q", got, command)
+		}
+		text, err := Encode(job)
+		if err != nil {
+			t.Fatal(err)
+		}
+		again, err := Decode(text)
+		if err != nil || !reflect.DeepEqual(again, job) {
+			t.Errorf("%s came back as %+v, %v", text, again, err)
+		}
+	}
+}
+
+// The state folder's format 1 has every option of every job in each job.json.
+func TestAStoredJobOpens(t *testing.T) {
+	for text, want := range map[string]Job{
+		`{"Kind":"recovery","Purge":false,"Nodes":["a"],"File":"","Copied":false,"Compact":false,"StopAfter":""}`:   &Recover{Lost: []string{"a"}},
+		`{"Kind":"restore","Purge":false,"Nodes":null,"File":"/a.db","Copied":true,"Compact":false,"StopAfter":""}`: &Restore{File: "/a.db", Copied: true},
+		`{"Kind":"rotate-ca","Purge":false,"Nodes":null,"File":"","StopAfter":"leaves","Pause":1000000000}`:         &RotateCA{StopAfter: Swapped, Pause: time.Second},
+	} {
+		got, err := Decode([]byte(text))
+		if err != nil || !reflect.DeepEqual(got, want) {
+			t.Errorf("%s opens as %+v, %v", text, got, err)
+		}
+	}
+}

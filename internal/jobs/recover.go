@@ -1,0 +1,40 @@
+package jobs
+
+// Recover founds the cluster anew from its freshest survivor.
+type Recover struct {
+	// Lost are the nodes that count as lost although they have data.
+	Lost []string `json:"Nodes"`
+}
+
+const RecoverKind Kind = "recover"
+
+func init() { register(func() Job { return &Recover{} }) }
+
+func (j *Recover) Rules() Rules {
+	return Rules{
+		Kind: RecoverKind, Command: "recover", Noun: "recovery", Applies: Always, Refounds: true, LeavesOut: true, Tolerates: disasters, WantsName: true,
+		Needs: Needs{LogPositions: true},
+		Nodes: j.Lost,
+	}
+}
+
+func (*Recover) Help() Help {
+	return Help{
+		Group: Recovering, Short: "Rebuild the cluster from its best survivor, after the quorum is lost",
+		Long: `Show what each member has left, found the cluster anew from the freshest, and
+have the other hosts join it. All old data is set aside. If starting the
+members would be enough, this refuses.`,
+		Example: `  etcdwiz recover
+  etcdwiz recover --confirm prod --fenced etcd2 --fenced etcd3`,
+		Title: "Recover", MenuLine: "Rebuild from a survivor, if the quorum is lost", Intro: "Should any member count as lost although it still has data?",
+	}
+}
+
+func (j *Recover) Options() []Option {
+	return []Option{
+		{
+			Flag: "lost", Usage: "count `NODE` as lost although it has data; repeatable", Value: list{&j.Lost},
+			Label: "Lost", Hint: "Names, as for --lost. Wiped and unreachable members count as lost anyway. The plan comes next.",
+		},
+	}
+}

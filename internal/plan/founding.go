@@ -1,0 +1,111 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+
+	"etcdwiz/internal/checkname"
+	"etcdwiz/internal/facts"
+	"etcdwiz/internal/jobs"
+	"etcdwiz/internal/settings"
+	"etcdwiz/internal/spec"
+	"etcdwiz/render"
+)
+
+// founding founds a cluster, or goes on with founding it.
+type founding struct {
+	tools
+	changes []*change
+}
+
+func (fd *founding) phases() []phase {
+	w, d := fd.world, fd.plan
+	return []phase{
+		w.checkAllReached,
+		w.checkFoundersUnchanged,
+		w.checkAuthPossible,
+		always(fd.compareFounders),
+		always(fd.registerForDiscovery),
+		always(fd.certs.issueLaptopCredentials),
+		always(fd.claimHosts),
+		always(func() { installPackages(w, d) }),
+		always(fd.start),
+		always(fd.users.foundUsers),
+		always(func() { d.verify(Finish{}) }),
+	}
+}
+
+func (fd *founding) compareFounders() {
+	for _, s := range fd.world.Seats() {
+		fd.changes = append(fd.changes, fd.members.compare(s, Settings(fd.world.World, s)))
+	}
+	fd.plan.note("A cluster of %s %s.", facts.Count(len(fd.changes), "member"), tolerance(len(fd.changes)))
+}
+
+func (fd *founding) claimHosts() {
+	if fd.world.hasUnmarkedHosts() || !fd.world.recordMatchesFile() {
+		fd.plan.stepAlone("", "claim hosts", "Mark the hosts as members of "+fd.world.Cluster.Name, Begin{Job: jobs.BootstrapKind})
+	}
+}
+
+func (fd *founding) start() {
+	w, d := fd.world, fd.plan
+	openFirewalls(w, d, w.Seats(), nil)
+	fd.members.startTogether(fd.changes)
+	closeFirewalls(w, d, w.Seats())
+	scheduleBackups(w, d, w.Seats())
+}
+
+// checkFoundersUnchanged refuses a new member list once a founder has started. Its first start
+// fixes the list, whether or not a quorum ever met.
+func (w *forecast) checkFoundersUnchanged() error {
+	for _, s := range where(w.Seats(), hasData) {
+		startedWith := Settings(w.World, s).Filter(settings.IsBootstrap)
+		inFile := render.Founding(w.Cluster, s.Member, token(w.World))
+		if len(startedWith.Differences(inFile)) > 0 || !w.recordMatchesFile() {
+			return facts.Refusal(checkname.Unfinished, s.Address,
+				fmt.Sprintf("%s was already started, and the members or the discovery in the file have changed since.", s.Name),
+				facts.Say("Put them back and finish, then change them. Or run etcdwiz destroy, and apply afresh."))
+		}
+	}
+	return nil
+}
+
+// registerForDiscovery tells the discovery service of the cluster, unless a founder has used it already.
+func (fd *founding) registerForDiscovery() {
+	if fd.world.Cluster.Discovery.Mode != spec.Service || slices.ContainsFunc(fd.world.Seats(), hasData) {
+		return
+	}
+	for _, s := range fd.world.Seats() {
+		fd.plan.step(s.Name, "register", "Register the cluster at "+fd.world.Cluster.Discovery.URL, Register{Token: token(fd.world.World)})
+	}
+	fd.plan.nextStage()
+}
+
+// recordMatchesFile reports whether the hosts' record lists the file's members and no others.
+func (w *forecast) recordMatchesFile() bool {
+	record, members := w.Record(), w.Cluster.Members()
+	if record == nil || len(record.Nodes) != len(members) {
+		return false
+	}
+	for _, m := range members {
+		isRecorded := slices.ContainsFunc(record.Nodes, func(n facts.Node) bool { return n.Name == m.Name && n.PeerURL == render.PeerURL(w.Cluster, m) })
+		if !isRecorded {
+			return false
+		}
+	}
+	return true
+}
+
+// installPackages installs the distribution's etcd where it is wanted and missing. If it does, it sets
+// More: the settings depend on the version that the package turns out to hold.
+func installPackages(w *forecast, d *draft) {
+	for _, s := range w.Seats() {
+		hasPackage := s.Host.Own != nil && s.Host.Own.Ctl
+		if s.Source == spec.Package && !hasPackage {
+			d.step(s.Name, "package", "Install the distribution's etcd package, without starting it", InstallPackage{})
+			d.note("The rest is planned once the package's version is known.")
+			d.More = true
+		}
+	}
+}

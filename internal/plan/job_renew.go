@@ -1,0 +1,147 @@
+package plan
+
+import (
+	"crypto/x509"
+	"slices"
+
+	"etcdwiz/internal/checkname"
+	"etcdwiz/internal/facts"
+	"etcdwiz/internal/jobs"
+	"etcdwiz/internal/settings"
+)
+
+func init() {
+	register(func(t tools, options *jobs.Renew) planner {
+		return &renewJob{tools: t, options: options, roster: t.world.presentRoster()}
+	})
+}
+
+// renewJob issues every certificate anew. etcd reads its own at each handshake, so nothing restarts.
+type renewJob struct {
+	tools
+	options *jobs.Renew
+	// roster has the members that hold their data.
+	roster *roster
+}
+
+func (j *renewJob) phases() []phase {
+	checks := []phase{j.world.checkFormed, j.checkHasCA}
+	switch {
+	case j.options.Kubeadm:
+		return append(checks, j.renewKubeadm)
+	case usesForeignLeaves(j.roster):
+		return slices.Concat(checks, []phase{j.beginIfDue, always(j.noteMoveToOwnFiles)}, newConvergence(j.tools).phases())
+	}
+	return append(checks, j.beginIfDue, always(j.renewInPlace))
+}
+
+func (j *renewJob) checkHasCA() error {
+	if j.world.journal.CA == "" {
+		return facts.Refusal(checkname.CA, "", "The cluster has no certificates to renew.", facts.Say("To move it to TLS, remove tls.enabled: false from the file and apply."))
+	}
+	return nil
+}
+
+// beginIfDue completes the plan if no member's certificate is due.
+func (j *renewJob) beginIfDue() error {
+	switch {
+	case j.world.journal.Rotation != "":
+		return facts.Refusal(checkname.Unfinished, "", "A CA rotation is unfinished, and renews every certificate.", facts.FinishJob(jobs.RotateCAKind))
+	case len(j.roster.voters) == 0:
+		return facts.Refusal(checkname.Member, "", "No host that answers holds a member.", askDoctor("Run etcdwiz doctor to see why."))
+	case !j.membersAreDue(j.roster):
+		j.renewAdminIfDue()
+		j.plan.complete(j.plan.Outcome)
+		return nil
+	}
+	j.certs.renewing = true
+	j.plan.Outcome = "The certificates are renewed. Those of other clients are not; see etcdwiz certs."
+	return nil
+}
+
+func (j *renewJob) noteMoveToOwnFiles() {
+	j.plan.note("The certificates that the members were adopted with may be shared, so they are left as they are. The members move to new files, for which this applies the cluster file, with one restart each.")
+}
+
+func (j *renewJob) renewInPlace() {
+	r := j.roster
+	j.certs.issueLaptopCredentials()
+	j.noteFileOfRenewal(r)
+	for _, s := range r.voters {
+		c := &change{Seat: s, settings: slices.Clone(s.Host.Configured.Settings)}
+		j.certs.compareLeaves(c)
+		if s.Host.AdminCert != "" {
+			j.certs.compareAdmin(c)
+		}
+		j.members.writeFiles(c)
+	}
+	j.plan.nextStage()
+	running := where(r.voters, func(s facts.Seat) bool { return s.Host.Process != nil })
+	if len(running) >= facts.Quorum(r.size()) {
+		for _, s := range running {
+			j.plan.awaitServing(s)
+		}
+	}
+	if unreached := j.world.unreachedNodes(); len(unreached) > 0 {
+		j.plan.note("%s cannot be reached, and keeps its certificates.", facts.Join(unreached))
+	}
+}
+
+// isDue reports whether the job is to renew these certificates now. If not, it words the outcome.
+// One that ends with its CA is not due, since a new one would end no later.
+func (j *renewJob) isDue(certs []*x509.Certificate) bool {
+	if j.options.Within == 0 || len(certs) == 0 {
+		return true
+	}
+	first := slices.MinFunc(certs, func(x, y *x509.Certificate) int { return x.NotAfter.Compare(y.NotAfter) })
+	j.plan.Outcome = "Nothing to do: the first of the certificates ends at " + facts.When(first.NotAfter) + "."
+	if first.NotAfter.Sub(j.world.Now) > j.options.Within {
+		return false
+	}
+	if ca := j.world.Laptop.CA; ca != nil && !first.NotAfter.Before(ca.NotAfter) {
+		j.plan.note("The CA itself ends then. %s", j.world.Laptop.NewCA())
+		return false
+	}
+	return true
+}
+
+// membersAreDue is isDue for the certificates on the members' hosts. One that is missing is due.
+func (j *renewJob) membersAreDue(r *roster) bool {
+	var certs []*x509.Certificate
+	for _, s := range r.voters {
+		list := s.Host.Configured.Settings
+		for _, file := range []string{list.Get(settings.ClientPort.Flag("cert-file")), list.Get(settings.PeerPort.Flag("cert-file")), s.Host.AdminCert} {
+			chain := s.Host.Files[file].Certs
+			if file != "" && len(chain) == 0 {
+				return true
+			}
+			certs = append(certs, chain[:min(1, len(chain))]...)
+		}
+	}
+	return j.isDue(certs)
+}
+
+// renewAdminIfDue is for a laptop whose own certificate is older than the members', as in a state export.
+func (j *renewJob) renewAdminIfDue() {
+	admin, ca := j.world.Laptop.Admin, j.world.Laptop.CA
+	if admin != nil && ca != nil && admin.NotAfter.Sub(j.world.Now) <= j.options.Within && admin.NotAfter.Before(ca.NotAfter) {
+		j.plan.step("", "admin cert", "Issue the admin client's certificate", IssueAdmin{})
+		j.plan.Outcome = "The admin's certificate is renewed. The members' are not due yet."
+	}
+}
+
+// noteFileOfRenewal tells the hosts of a file that changes their certificates, so that other checkouts count
+// as old from then on. A stale file is not noted, for it must go on counting as stale.
+func (j *renewJob) noteFileOfRenewal(r *roster) {
+	if j.world.Record() == nil || j.world.journal.File == j.world.File || j.world.FileIsStale() {
+		return
+	}
+	for _, s := range r.voters {
+		for _, p := range settings.Ports {
+			if _, dropped := j.certs.legacyFor(s, p); len(dropped) > 0 || len(j.world.changesTo(s, p)) > 0 {
+				j.plan.stepAlone("", "note file", "Note on the hosts that this file changes their certificates", NoteFile{})
+				return
+			}
+		}
+	}
+}

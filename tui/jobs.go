@@ -1,0 +1,102 @@
+package tui
+
+import (
+	"slices"
+	"strings"
+
+	"etcdwiz/internal/answers"
+	"etcdwiz/internal/jobs"
+	"etcdwiz/internal/spec"
+)
+
+// jobItem is the menu's item for a job. If name has NODE in it, the job is for the selected member.
+func jobItem(key, name string, job jobs.Job) menuItem {
+	kind := jobs.KindOf(job)
+	return menuItem{key: key, name: name, help: job.Help().MenuLine, job: kind, open: func(d *dashboard, member string) {
+		job := jobs.New(kind)
+		if strings.Contains(name, "NODE") {
+			// The arguments come first among the options, and take any word.
+			_ = job.Options()[0].Value.Set(member)
+		}
+		d.openJob(job, member)
+	}}
+}
+
+// openJob asks the job's questions, if it has any, and plans it.
+func (d *dashboard) openJob(job jobs.Job, member string) {
+	help, form := job.Help(), newJobForm(d, job, member)
+	if len(form.fields) == 0 {
+		d.operate(help.Title, "", job, nil)
+		return
+	}
+	d.ask(page{name: help.Title, intro: help.Intro, fields: func() []field { return form.fields }},
+		form.check, func() { d.operate(help.Title, "", form.answered(), nil) })
+}
+
+// jobForm has a field for each of a job's options that has a label.
+type jobForm struct {
+	cluster *spec.Cluster
+	// job has what was set before the dialog opened.
+	job    jobs.Job
+	fields []field
+}
+
+func newJobForm(d *dashboard, job jobs.Job, member string) jobForm {
+	form := jobForm{cluster: d.cluster, job: job}
+	for _, option := range job.Options() {
+		if option.Label == "" {
+			continue
+		}
+		f := field{label: option.Label, help: option.Hint, value: bind(new("")), keys: []string{option.Label}, list: option.IsList(), placeholder: "none"}
+		for _, c := range option.Choices {
+			f.choices = append(f.choices, choice{c.Value, c.Label, c.Help})
+		}
+		if option.Usage == "[NODE...]" {
+			f.choices = []choice{{"", "all", "One at a time, the leader last."}, {member, clean(member), "The selected member alone."}}
+		}
+		form.fields = append(form.fields, f)
+	}
+	return form
+}
+
+// fill returns a copy of the job, with the answers so far. The dialog may be entered more than once.
+func (f jobForm) fill() (jobs.Job, error) {
+	job := jobs.New(jobs.KindOf(f.job))
+	for i, option := range job.Options() {
+		words := f.job.Options()[i].Value.Words()
+		at := slices.IndexFunc(f.fields, func(field field) bool { return field.label == option.Label })
+		if at >= 0 {
+			words = f.fields[at].words()
+		}
+		for _, word := range words {
+			_, isNode := f.cluster.Member(word)
+			if strings.Contains(option.Usage, "NODE") && !isNode {
+				return nil, fieldProblem(option.Label, "The file has no node "+clean(word)+".")
+			}
+			if err := option.Value.Set(word); err != nil {
+				return nil, fieldProblem(option.Label, err.Error())
+			}
+		}
+	}
+	return job, nil
+}
+
+func (f jobForm) check() error {
+	_, err := f.fill()
+	return err
+}
+
+// answered is the job, once check has passed.
+func (f jobForm) answered() jobs.Job {
+	job, _ := f.fill()
+	return job
+}
+
+// words is the field's answer as a command line would give it.
+func (f field) words() []string {
+	answer := strings.TrimSpace(f.value.get())
+	if f.list || answer == "" {
+		return answers.Entries(answer)
+	}
+	return []string{answer}
+}
