@@ -149,7 +149,7 @@ func (r *rig) saveByHand(like saved) (tunnel, whole time.Duration) {
 }
 
 // BenchmarkOffsite puts an encrypted backup to S3 beside a plain one to a file, and restore beside
-// a script, on 1 GB. docs/benchmarks.md has the command and the targets.
+// a script, on 1 GB. docs/benchmarks.md has the command and the figures.
 func BenchmarkOffsite(b *testing.B) {
 	r := newRig(b, 3)
 	r.startS3()

@@ -15,7 +15,7 @@ import (
 )
 
 // BenchmarkSpeed runs each case in turn with its baseline, so that the machine's load weighs on
-// both alike. docs/benchmarks.md has the command and the targets.
+// both alike. docs/benchmarks.md has the command and the figures.
 func BenchmarkSpeed(b *testing.B) {
 	programs := lab.Programs(b, series)
 	apply := func(r *rig) { r.must("apply", "--yes") }

@@ -11,7 +11,7 @@ import (
 )
 
 // BenchmarkDoctor times doctor on three hosts, from the start of its process to the end.
-// docs/benchmarks.md has the command and the targets.
+// docs/benchmarks.md has the command and the figures.
 func BenchmarkDoctor(b *testing.B) {
 	r := newRig(b, 3)
 	r.Script("handmade", "env", lab.Programs(b, series))

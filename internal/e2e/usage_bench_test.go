@@ -16,7 +16,7 @@ import (
 )
 
 // BenchmarkUsage puts usage beside backup, and times pages of the key browser, on 1 GB with a million keys.
-// docs/benchmarks.md has the command and the targets.
+// docs/benchmarks.md has the command and the figures.
 func BenchmarkUsage(b *testing.B) {
 	r := newRig(b, 2)
 	r.file.Etcd["options"] = keys{"max-txn-ops": keysInOneWrite}
