@@ -22,7 +22,7 @@ func (r *rig) runner(revision string) *rig {
 	return &runner
 }
 
-// TestLabPipeline runs the commands of docs/pipeline.md.
+// TestLabPipeline runs the commands of docs/team.md.
 func TestLabPipeline(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, 1)
@@ -30,15 +30,15 @@ func TestLabPipeline(t *testing.T) {
 	r.save()
 	r.commit("Build it")
 	r.apply()
-	r.follow("pipeline.md", "Once")
+	r.follow("team.md", "Set up a CI pipeline")
 	for _, every := range []string{"1d", "2d"} {
 		r.file.Backup = keys{"every": every}
 		r.save()
 		r.commit("Back up every " + every)
 		review := r.runner("HEAD")
-		review.follow("pipeline.md", "On a pull request")
+		review.follow("team.md", "On a pull request")
 		review.run("plan", "--exit-code").exits(3).says("every " + every)
-		r.runner("HEAD").follow("pipeline.md", "On a merge")
+		r.runner("HEAD").follow("team.md", "On a merge")
 		review.must("plan", "--exit-code")
 	}
 
@@ -50,7 +50,7 @@ func TestLabPipeline(t *testing.T) {
 	r.story("each night")
 	nightly := r.runner("HEAD")
 	before, _ := r.certificates()
-	nightly.follow("pipeline.md", "Each night")
+	nightly.follow("team.md", "Each night")
 	if after, _ := r.certificates(); !slices.Equal(before, after) {
 		t.Error("certificates were renewed that were not due")
 	}
