@@ -138,7 +138,7 @@ func TestARestoreCanGoWithoutSavingTheLiveData(t *testing.T) {
 
 func TestAnUnfinishedRestoreIsResumedWithItsFile(t *testing.T) {
 	story(t, func(o *operator) {
-		o.engine.saved, o.engine.situation = cluster(3), engine.Unfinished
+		o.engine.saved, o.engine.localState = cluster(3), engine.Unfinished
 		o.engine.pending = &jobs.Restore{File: "/safe/prod.db"}
 		o.open(Options{})
 		o.sees("The last run, restore /safe/prod.db, did not finish")

@@ -22,7 +22,7 @@ import (
 
 // fake is an engine whose hosts are always well, until a test sets one of its functions.
 type fake struct {
-	situation engine.Situation
+	localState engine.LocalState
 	saved     *spec.Cluster
 	saveErr   error
 	loadErr   error
@@ -71,7 +71,7 @@ func (f *fake) File() string                         { return "cluster.yaml" }
 func (f *fake) SetAsker(ask remote.Asker)            { f.ask = ask }
 func (f *fake) RetryLogins()                         { f.retries++ }
 func (f *fake) Pending(*spec.Cluster) jobs.Job       { return f.pending }
-func (f *fake) Situation() (engine.Situation, error) { return f.situation, nil }
+func (f *fake) LocalState() (engine.LocalState, error) { return f.localState, nil }
 func (f *fake) Load() (*spec.Cluster, error)         { return f.saved, f.loadErr }
 func (f *fake) Draft() ([]byte, error)               { return f.draft, nil }
 

@@ -123,7 +123,7 @@ func TestAFileThatCannotBeWrittenChangesNoHost(t *testing.T) {
 
 func TestUnfinishedWorkIsOfferedAndConfirmationsAreTyped(t *testing.T) {
 	story(t, func(o *operator) {
-		o.engine.situation, o.engine.saved = engine.Unfinished, cluster(3)
+		o.engine.localState, o.engine.saved = engine.Unfinished, cluster(3)
 		o.engine.amend = func(_ context.Context, p *engine.Preview) {
 			p.Plan.Notes = []string{"The cluster pauses for a moment."}
 			p.Plan.Confirmations = []plan.Confirmation{{Text: "etcd4 leaves the cluster.", Word: "etcd4"}, {Text: "All keys go back in time.", Word: "prod"}}
@@ -145,7 +145,7 @@ func TestAFileWithoutStateLeadsWhereTheHostsPoint(t *testing.T) {
 	for want, status := range map[string]facts.Status{"enter details": healthy(cluster(3)), "enter apply": {}} {
 		t.Run(want, func(t *testing.T) {
 			story(t, func(o *operator) {
-				o.engine.situation, o.engine.saved = engine.Unknown, cluster(3)
+				o.engine.localState, o.engine.saved = engine.Unknown, cluster(3)
 				o.open(Options{})
 				o.sees("Asking the hosts")
 				o.engine.statuses <- status

@@ -28,7 +28,7 @@ type Engine interface {
 	File() string
 	SetAsker(remote.Asker)
 	RetryLogins()
-	Situation() (engine.Situation, error)
+	LocalState() (engine.LocalState, error)
 	Pending(*spec.Cluster) jobs.Job
 	Load() (*spec.Cluster, error)
 	Save(*spec.Cluster) error
@@ -94,7 +94,7 @@ const (
 	leaveGrace = 3 * time.Second
 )
 
-// Run takes over the terminal with the screen that suits the cluster's situation, until the operator
+// Run takes over the terminal with the screen that suits the cluster's localState, until the operator
 // leaves or a signal comes. Work left unfinished gives context.Canceled, and a failed job its error.
 func Run(ctx context.Context, e Engine, options Options) error {
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
@@ -128,14 +128,14 @@ func Run(ctx context.Context, e Engine, options Options) error {
 
 // open chooses the first screen.
 func (a *app) open() error {
-	situation := engine.Built
+	localState := engine.Built
 	if !a.options.Dashboard {
 		var err error
-		if situation, err = a.engine.Situation(); err != nil {
+		if localState, err = a.engine.LocalState(); err != nil {
 			return err
 		}
 	}
-	if situation == engine.Empty {
+	if localState == engine.Empty {
 		a.push(newWizard(a))
 		return nil
 	}
@@ -143,7 +143,7 @@ func (a *app) open() error {
 	if err != nil {
 		return err
 	}
-	switch situation {
+	switch localState {
 	case engine.Unfinished:
 		a.push(newResume(a, c))
 	case engine.Unknown:

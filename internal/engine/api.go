@@ -32,13 +32,13 @@ type Options struct {
 // Login is a user of etcd's own authentication.
 type Login = etcd.Login
 
-// Situation is what the laptop alone can tell about the cluster.
-type Situation int
+// LocalState is what the laptop alone can tell about the cluster.
+type LocalState int
 
-// The situations.
+// The states.
 const (
 	// Empty means that there is no cluster file.
-	Empty Situation = iota
+	Empty LocalState = iota
 	// Unfinished means that a job was begun and not completed, or that the cluster is not built yet.
 	Unfinished
 	Built

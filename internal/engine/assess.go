@@ -8,6 +8,7 @@ import (
 	"etcdwiz/internal/check"
 	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/fleet"
 	"etcdwiz/internal/jobs"
 	"etcdwiz/internal/observe"
 	"etcdwiz/internal/plan"
@@ -76,12 +77,12 @@ func (p *pass) observe(ctx context.Context) error {
 		return facts.Refusal(checkname.Auth, "", facts.WrongLogin, facts.Say("Correct them, or unset both to use the state folder's admin certificate."))
 	}
 	if p.rules.Applies != jobs.Never && !p.rules.Refounds {
-		if w.Auth, err = p.engine.authBeforeUpgrade(ctx, w); err != nil {
+		if w.Auth, err = authBeforeUpgrade(ctx, p.engine.fleet, w); err != nil {
 			return err
 		}
 	}
 	if needs.Users {
-		p.engine.readUsers(ctx, &w, local)
+		readUsers(ctx, p.engine.fleet, &w, local)
 	}
 	if needs.LogPositions {
 		p.readCopies(ctx)
@@ -92,7 +93,7 @@ func (p *pass) observe(ctx context.Context) error {
 		moves = plan.Moves(w)
 	}
 	if mayNameFirewall || len(moves) > 0 || w.Cluster.Firewall.On() && p.rules.Applies != jobs.Never {
-		p.engine.listFirewalls(ctx, w)
+		listFirewalls(ctx, p.engine.fleet, w)
 	}
 	// Every look tries them again, since a step or the operator may have changed a firewall.
 	w.MoveTrials = observe.TryMoves(ctx, p.engine.fleet, w, moves)
@@ -149,13 +150,13 @@ func hasNewcomers(w facts.World) bool {
 
 // authBeforeUpgrade reports whether etcd's own authentication is on. It asks only before the one
 // upgrade that cannot be done with it on.
-func (e *Engine) authBeforeUpgrade(ctx context.Context, w facts.World) (bool, error) {
+func authBeforeUpgrade(ctx context.Context, f *fleet.Fleet, w facts.World) (bool, error) {
 	for _, s := range w.Seats() {
 		crosses := !s.Host.Runs().Has(settings.NewAuthRecords) && render.Version(s.Member).Has(settings.NewAuthRecords)
 		if s.Host.Etcd.Serving && crosses {
 			ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
 			defer cancel()
-			return e.fleet.Client(s.SSH, s.Host.Etcd.URL).AuthOn(ctx)
+			return f.Client(s.SSH, s.Host.Etcd.URL).AuthOn(ctx)
 		}
 	}
 	return false, nil

@@ -15,6 +15,7 @@ import (
 	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/etcd"
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/fleet"
 	"etcdwiz/internal/observe"
 	"etcdwiz/internal/plain"
 	"etcdwiz/internal/shell"
@@ -39,7 +40,7 @@ func (e *Engine) Backup(ctx context.Context, c *spec.Cluster, out snapshot.Desti
 	if err != nil {
 		return Saved{}, err
 	}
-	s, err := e.freshest(ctx, w)
+	s, err := freshest(ctx, e.fleet, w)
 	if err != nil {
 		return Saved{}, err
 	}
@@ -53,7 +54,7 @@ func (e *Engine) Backup(ctx context.Context, c *spec.Cluster, out snapshot.Desti
 	if !s.Host.Etcd.Up {
 		saved.Notes = append(saved.Notes, "No member answers, so the snapshot is a copy of its database file.")
 	}
-	if saved.Snapshot, err = save(ctx, l, s, out, progress, e.snapshotOf(s)); err != nil {
+	if saved.Snapshot, err = save(ctx, l, s, out, progress, snapshotOf(e.fleet, s)); err != nil {
 		return saved, err
 	}
 	if saved.Revision == 0 {
@@ -69,13 +70,13 @@ func (e *Engine) Backup(ctx context.Context, c *spec.Cluster, out snapshot.Desti
 }
 
 // snapshotOf fetches a member's snapshot or, if the member does not answer, its database file.
-func (e *Engine) snapshotOf(s facts.Seat) func(context.Context, *watched) error {
+func snapshotOf(f *fleet.Fleet, s facts.Seat) func(context.Context, *watched) error {
 	return func(ctx context.Context, w *watched) error {
 		if s.Host.Etcd.Up {
-			return e.fleet.Client(s.SSH, s.Host.Etcd.URL).Snapshot(ctx, w, func(_, total int64) { w.total = total })
+			return f.Client(s.SSH, s.Host.Etcd.URL).Snapshot(ctx, w, func(_, total int64) { w.total = total })
 		}
 		w.total = s.Store().DBSize
-		return e.stream(ctx, s.Member, snapshot.PrintWithHash(s.DataDir+"/member/snap/db"), nil, w, io.Discard)
+		return stream(ctx, f, s.Member, snapshot.PrintWithHash(s.DataDir+"/member/snap/db"), nil, w, io.Discard)
 	}
 }
 
@@ -92,7 +93,7 @@ func (e *Engine) forBackups(ctx context.Context, c *spec.Cluster, out snapshot.D
 }
 
 // freshest picks a follower that serves, else the leader, else the member that has got furthest.
-func (e *Engine) freshest(ctx context.Context, w facts.World) (facts.Seat, error) {
+func freshest(ctx context.Context, f *fleet.Fleet, w facts.World) (facts.Seat, error) {
 	seats := slices.DeleteFunc(w.Seats(), func(s facts.Seat) bool {
 		return s.Store().DBSize == 0 || s.Host.Etcd.Learner || !isToBeBackedUp(w, s)
 	})
@@ -108,7 +109,7 @@ func (e *Engine) freshest(ctx context.Context, w facts.World) (facts.Seat, error
 		return seats[i], nil
 	}
 	if len(seats) > 1 {
-		observe.Positions(ctx, e.fleet, seats)
+		observe.Positions(ctx, f, seats)
 	}
 	return slices.MaxFunc(seats, func(a, b facts.Seat) int { return cmp.Compare(a.Host.Position.Commit, b.Host.Position.Commit) }), nil
 }
@@ -221,7 +222,7 @@ func (e *Engine) Fetch(ctx context.Context, c *spec.Cluster, name string, out sn
 			m, _ := w.Cluster.Member(b.Node)
 			saved, err := save(ctx, l, facts.Seat{Member: m}, out, progress, func(ctx context.Context, w *watched) error {
 				w.total = b.Size
-				return e.stream(ctx, m, shell.Format("cat %s", b.Path), nil, w, io.Discard)
+				return stream(ctx, e.fleet, m, shell.Format("cat %s", b.Path), nil, w, io.Discard)
 			})
 			notes := append(PassedOver(unreached(w.Hosts)), "It was made at "+b.When()+".")
 			if err == nil && snapshot.IsFile(saved.Path) {

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/fleet"
 	"etcdwiz/internal/jobs"
 	"etcdwiz/internal/observe"
 	"etcdwiz/internal/pki"
@@ -88,7 +89,7 @@ func (e *Engine) Certificates(ctx context.Context, c *spec.Cluster) (Certificate
 			hosts[i], served[i] = observe.Host(ctx, e.fleet, m), servedChains{}
 			for _, p := range settings.Ports {
 				if process := hosts[i].Process; process != nil {
-					served[i][p] = e.served(ctx, m, process.Settings.Local(p))
+					served[i][p] = servedChain(ctx, e.fleet, m, process.Settings.Local(p))
 				}
 			}
 		})
@@ -105,22 +106,22 @@ func (e *Engine) Certificates(ctx context.Context, c *spec.Cluster) (Certificate
 	return table, context.Cause(ctx)
 }
 
-// served shakes hands afresh, since a kept connection shows the certificate of its own day.
-func (e *Engine) served(ctx context.Context, m spec.Member, address string) (chain []*x509.Certificate) {
+// servedChain shakes hands afresh, since a kept connection shows the certificate of its own day.
+func servedChain(ctx context.Context, f *fleet.Fleet, m spec.Member, address string) (chain []*x509.Certificate) {
 	u, err := url.Parse(address)
 	if err != nil || u.Scheme != "https" {
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
 	defer cancel()
-	conn, err := e.fleet.Dial(ctx, m.SSH, u.Host)
+	conn, err := f.Dial(ctx, m.SSH, u.Host)
 	if err != nil {
 		return nil
 	}
 	// SSH has identified the host, and a bad certificate is just what must be seen. The member's
 	// own is presented so that its log gets no complaint.
 	secured := tls.Client(conn, &tls.Config{
-		ServerName: u.Hostname(), InsecureSkipVerify: true, Certificates: e.fleet.Peer(m.SSH, address, nil).Certificates(),
+		ServerName: u.Hostname(), InsecureSkipVerify: true, Certificates: f.Peer(m.SSH, address, nil).Certificates(),
 		VerifyConnection: func(state tls.ConnectionState) error { chain = state.PeerCertificates; return nil },
 	})
 	defer secured.Close()

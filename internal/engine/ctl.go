@@ -10,6 +10,7 @@ import (
 
 	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/fleet"
 	"etcdwiz/internal/jobs"
 	"etcdwiz/internal/observe"
 	"etcdwiz/internal/pki"
@@ -26,7 +27,7 @@ import (
 func (e *Engine) Ctl(ctx context.Context, c *spec.Cluster, args []string, stdin io.Reader, stdout, stderr io.Writer) error {
 	// The state folder's faults do not stop a command that can do without it.
 	l, _ := e.laptop(c)
-	w := e.glance(ctx, e.placed(c), l)
+	w := glance(ctx, e.fleet, e.placed(c), l)
 	s, err := ctlSeat(w)
 	if err != nil {
 		return err
@@ -36,9 +37,9 @@ func (e *Engine) Ctl(ctx context.Context, c *spec.Cluster, args []string, stdin 
 	}
 	call := ctlCall{endpoints: ownEndpoints(w), host: s.Host, args: args, login: e.login}
 	if e.login.User == "" && s.Host.AdminCert == "" && !call.given("user") && !call.given("cert") && !call.given("key") {
-		call.admin = e.adminFor(ctx, l, s)
+		call.admin = adminFor(ctx, e.fleet, l, s)
 	}
-	return e.stream(ctx, s.Member, call.script(), stdin, stdout, stderr)
+	return stream(ctx, e.fleet, s.Member, call.script(), stdin, stdout, stderr)
 }
 
 // stragglerWait is how long ctl waits for further hosts, once it has a member to use. Any of them may know of a
@@ -46,12 +47,12 @@ func (e *Engine) Ctl(ctx context.Context, c *spec.Cluster, args []string, stdin 
 const stragglerWait = 2 * time.Second
 
 // glance reads the hosts without asking their members. It leaves out those that are much slower than the rest.
-func (e *Engine) glance(ctx context.Context, c *spec.Cluster, l laptop) facts.World {
+func glance(ctx context.Context, f *fleet.Fleet, c *spec.Cluster, l laptop) facts.World {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	read := make(chan *facts.Host, len(c.Nodes))
 	for _, m := range c.Members() {
-		go func() { read <- observe.Host(ctx, e.fleet, m) }()
+		go func() { read <- observe.Host(ctx, f, m) }()
 	}
 	w := facts.World{Cluster: c, Laptop: l.Laptop}
 	var waited <-chan time.Time
@@ -104,7 +105,7 @@ func ownEndpoints(w facts.World) []string {
 
 // adminFor returns the admin's pair if the member would accept it. Its key stays on the laptop
 // when the member says that authentication is off.
-func (e *Engine) adminFor(ctx context.Context, l laptop, s facts.Seat) pki.Pair {
+func adminFor(ctx context.Context, f *fleet.Fleet, l laptop, s facts.Seat) pki.Pair {
 	if l.Admin == nil || time.Now().After(l.Admin.NotAfter) {
 		return pki.Pair{}
 	}
@@ -115,7 +116,7 @@ func (e *Engine) adminFor(ctx context.Context, l laptop, s facts.Seat) pki.Pair 
 	}
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
 	defer cancel()
-	if on, err := e.fleet.Client(s.SSH, list.LocalURL()).AuthOn(ctx); err == nil && !on {
+	if on, err := f.Client(s.SSH, list.LocalURL()).AuthOn(ctx); err == nil && !on {
 		return pki.Pair{}
 	}
 	return pair

@@ -8,6 +8,7 @@ import (
 
 	"etcdwiz/internal/event"
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/fleet"
 	"etcdwiz/internal/jobs"
 	"etcdwiz/internal/plan"
 	"etcdwiz/internal/run"
@@ -58,7 +59,7 @@ func (p *pass) do(ctx context.Context) (Result, error) {
 		return Result{}, err
 	}
 	defer log.close()
-	hostsLock := p.engine.newHostsLock(laptopLock.Laptop, p.rules.Kind, log.pass)
+	hostsLock := newHostsLock(p.engine.fleet, laptopLock.Laptop, p.rules.Kind, log.pass)
 	ctx, err = hostsLock.Take(ctx, run.Members(*p.world))
 	defer hostsLock.Release()
 	if err != nil {
@@ -100,9 +101,9 @@ func (p *pass) planAndApprove(ctx context.Context) error {
 	return p.Approve(ctx, p.preview)
 }
 
-func (e *Engine) newHostsLock(laptopID string, job jobs.Kind, emit func(event.Event)) *run.Lock {
+func newHostsLock(f *fleet.Fleet, laptopID string, job jobs.Kind, emit func(event.Event)) *run.Lock {
 	return &run.Lock{
-		Fleet:   e.fleet,
+		Fleet:   f,
 		Laptop:  laptopID,
 		Holder:  fmt.Sprintf("%s (%s, since %s)", state.Operator(), job, facts.When(time.Now())),
 		Waiting: func(text string) { emit(event.Event{Kind: event.Note, Text: text}) },

@@ -9,6 +9,7 @@ import (
 	"etcdwiz/internal/check"
 	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/fleet"
 	"etcdwiz/internal/observe"
 	"etcdwiz/internal/spec"
 )
@@ -70,22 +71,22 @@ func (e *Engine) examineClusterOnce(ctx context.Context, c *spec.Cluster) (exami
 	old := make(chan facts.Hosts, 1)
 	go func(members []spec.Member) { old <- observe.All(ctx, e.fleet, members) }(fenced(w))
 	observe.Packages(ctx, e.fleet, w.Seats())
-	e.listFirewalls(ctx, w)
-	e.readUsers(ctx, &w, local)
-	e.examine(ctx, w.Cluster.Members(), w.Hosts)
+	listFirewalls(ctx, e.fleet, w)
+	readUsers(ctx, e.fleet, &w, local)
+	examine(ctx, e.fleet, w.Cluster.Members(), w.Hosts)
 	w.Fenced = <-old
 	return examination{w, w.Cluster.Members(), check.Doctor(w)}, context.Cause(ctx)
 }
 
 // examine probes the hosts while it measures their members.
-func (e *Engine) examine(ctx context.Context, members []spec.Member, hosts facts.Hosts) {
+func examine(ctx context.Context, f *fleet.Fleet, members []spec.Member, hosts facts.Hosts) {
 	var measuring, probing sync.WaitGroup
-	measuring.Go(func() { observe.Vitals(ctx, e.fleet, members, hosts) })
-	measuring.Go(func() { observe.Hashes(ctx, e.fleet, members, hosts) })
-	probing.Go(func() { observe.Inspect(ctx, e.fleet, members, hosts) })
-	observe.Probe(ctx, e.fleet, members, hosts)
+	measuring.Go(func() { observe.Vitals(ctx, f, members, hosts) })
+	measuring.Go(func() { observe.Hashes(ctx, f, members, hosts) })
+	probing.Go(func() { observe.Inspect(ctx, f, members, hosts) })
+	observe.Probe(ctx, f, members, hosts)
 	probing.Wait()
-	observe.Deliveries(ctx, e.fleet, members, hosts)
+	observe.Deliveries(ctx, f, members, hosts)
 	measuring.Wait()
 }
 
@@ -117,7 +118,7 @@ func (e *Engine) examineHosts(ctx context.Context, hosts []spec.SSH) (examinatio
 		observe.DNS(ctx, e.fleet, nil, members, w.Hosts)
 		found := observe.AsFound(members, w.Hosts)
 		observe.Firewalls(ctx, e.fleet, found, w.Hosts)
-		e.examine(ctx, found, w.Hosts)
+		examine(ctx, e.fleet, found, w.Hosts)
 		return examination{w, members, check.Doctor(w)}, context.Cause(ctx)
 	})
 }

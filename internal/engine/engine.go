@@ -91,8 +91,8 @@ func (e *Engine) Draft() ([]byte, error) { return state.LoadDraft(e.file) }
 // SaveDraft keeps the wizard's answers.
 func (e *Engine) SaveDraft(data []byte) error { return state.SaveDraft(e.file, data) }
 
-// Situation looks at the laptop only.
-func (e *Engine) Situation() (Situation, error) {
+// LocalState looks at the laptop only.
+func (e *Engine) LocalState() (LocalState, error) {
 	c, err := e.Load()
 	if errors.Is(err, fs.ErrNotExist) {
 		return Empty, nil

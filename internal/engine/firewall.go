@@ -7,18 +7,19 @@ import (
 	"etcdwiz/internal/check"
 	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/fleet"
 	"etcdwiz/internal/jobs"
 	"etcdwiz/internal/observe"
 	"etcdwiz/internal/plan"
 )
 
 // listFirewalls adds the firewalls' rules to the world.
-func (e *Engine) listFirewalls(ctx context.Context, w facts.World) {
+func listFirewalls(ctx context.Context, f *fleet.Fleet, w facts.World) {
 	members := w.Cluster.Members()
 	for _, s := range w.Departed {
 		members = append(members, s.Member)
 	}
-	observe.Firewalls(ctx, e.fleet, members, w.AllHosts())
+	observe.Firewalls(ctx, f, members, w.AllHosts())
 }
 
 // tryPaths looks at the hosts afresh, and returns the errors of the check network.
@@ -61,7 +62,7 @@ func blockedPaths(w facts.World) error {
 func (p *pass) lookAtFirewalls(ctx context.Context) (facts.World, error) {
 	w, _, err := p.engine.world(ctx, p.sources, p.world)
 	if err == nil {
-		p.engine.listFirewalls(ctx, w)
+		listFirewalls(ctx, p.engine.fleet, w)
 	}
 	return w, err
 }

@@ -22,7 +22,7 @@ func (e *Engine) Keys(ctx context.Context, c *spec.Cluster) (reader KeyReader, n
 	if err != nil {
 		return nil, "", err
 	}
-	s, err := e.freshest(ctx, w)
+	s, err := freshest(ctx, e.fleet, w)
 	if err != nil {
 		return nil, "", err
 	}

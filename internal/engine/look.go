@@ -105,11 +105,11 @@ func (e *Engine) Logs(ctx context.Context, c *spec.Cluster, node string, lines i
 	}
 	out := &printable{to: w}
 	defer out.flush()
-	return e.stream(ctx, m, service.Found(m, h).Log(lines, follow)+" 2>&1", nil, out, io.Discard)
+	return stream(ctx, e.fleet, m, service.Found(m, h).Log(lines, follow)+" 2>&1", nil, out, io.Discard)
 }
 
-func (e *Engine) stream(ctx context.Context, m spec.Member, code shell.Code, stdin io.Reader, stdout, stderr io.Writer) error {
-	host, err := e.fleet.Host(ctx, m.SSH)
+func stream(ctx context.Context, f *fleet.Fleet, m spec.Member, code shell.Code, stdin io.Reader, stdout, stderr io.Writer) error {
+	host, err := f.Host(ctx, m.SSH)
 	if err != nil {
 		return facts.Findings{fleet.Explain(m.Address, err)}
 	}

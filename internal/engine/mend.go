@@ -112,7 +112,7 @@ func (m *mending) mendNext(ctx context.Context) (acted bool, err error) {
 
 // runUnderLock looks once more under the lock, since the hosts may have changed while the operator read the plan.
 func (m *mending) runUnderLock(ctx context.Context) error {
-	lock := m.engine.newHostsLock(rand.Text(), jobs.MendKind, m.Events)
+	lock := newHostsLock(m.engine.fleet, rand.Text(), jobs.MendKind, m.Events)
 	reached := slices.DeleteFunc(slices.Clone(m.seen.members), func(member spec.Member) bool { return m.seen.Hosts.Node(member.Name).Failure != nil })
 	ctx, err := lock.Take(ctx, reached)
 	defer lock.Release()

@@ -330,7 +330,7 @@ func (x *exploration) run(l *modelLaptop, job jobs.Job) facts.Findings {
 			return nil
 		}
 	}
-	x.tell("  it plans again and again")
+	x.fail("the job plans again and again")
 	return nil
 }
 

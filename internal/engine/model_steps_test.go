@@ -52,9 +52,12 @@ func (r *modelRun) step(step plan.Step) error {
 		return r.changeMembers(func(d *modelData) {
 			d.members = slices.DeleteFunc(d.members, func(m facts.Member) bool { return m.ID == a.ID })
 		})
+	case plan.SaveLiveData, plan.AmendSnapshot:
+		// These only make files on the laptop.
+		return nil
 	}
 	if step.Node == "" {
-		return nil
+		r.fail("the model does not know the action %s", plan.ActionName(step.Action))
 	}
 	s := r.seat(step.Node)
 	h := r.at(s.Address)
@@ -84,7 +87,7 @@ func (r *modelRun) stepOnHost(action plan.Action, s facts.Seat, h *modelHost) er
 	case plan.Restart:
 		r.start(h)
 		return serves(h)
-	case plan.Await:
+	case plan.Await, plan.Defragment:
 		return serves(h)
 	case plan.Stop:
 		h.running, h.enabled, h.exit = nil, false, ""
@@ -103,6 +106,8 @@ func (r *modelRun) stepOnHost(action plan.Action, s facts.Seat, h *modelHost) er
 		delete(h.files, modelPaths.Restored)
 	case plan.SwapData:
 		return r.swapData(h, a)
+	default:
+		r.fail("the model does not know the action %s", plan.ActionName(action))
 	}
 	return nil
 }

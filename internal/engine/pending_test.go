@@ -26,11 +26,11 @@ func TestAJobThatDidNotEndIsOfferedAgain(t *testing.T) {
 	l, err := e.laptop(c)
 	must(err)
 	must(l.folder.SaveJournal(facts.Journal{ClusterID: 1}))
-	expect := func(situation Situation, job jobs.Job) {
+	expect := func(want LocalState, job jobs.Job) {
 		t.Helper()
-		got, err := e.Situation()
-		if must(err); got != situation || !reflect.DeepEqual(e.Pending(c), job) {
-			t.Fatalf("got %v and %+v, want %v and %+v", got, e.Pending(c), situation, job)
+		got, err := e.LocalState()
+		if must(err); got != want || !reflect.DeepEqual(e.Pending(c), job) {
+			t.Fatalf("got %v and %+v, want %v and %+v", got, e.Pending(c), want, job)
 		}
 	}
 	apply := &jobs.Apply{}

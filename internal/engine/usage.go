@@ -16,7 +16,7 @@ func (e *Engine) Usage(ctx context.Context, c *spec.Cluster, progress Transfer) 
 	if err != nil {
 		return usage, "", err
 	}
-	s, err := e.freshest(ctx, w)
+	s, err := freshest(ctx, e.fleet, w)
 	if err != nil {
 		return usage, "", err
 	}
@@ -25,7 +25,7 @@ func (e *Engine) Usage(ctx context.Context, c *spec.Cluster, progress Transfer) 
 		return usage, "", err
 	}
 	defer scratch.Remove()
-	saved, err := save(ctx, l, s, snapshot.Destination{Place: filepath.Join(scratch.Dir, "snapshot.db")}, progress, e.snapshotOf(s))
+	saved, err := save(ctx, l, s, snapshot.Destination{Place: filepath.Join(scratch.Dir, "snapshot.db")}, progress, snapshotOf(e.fleet, s))
 	if err != nil {
 		return usage, "", err
 	}

@@ -7,22 +7,23 @@ import (
 
 	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/fleet"
 	"etcdwiz/internal/observe"
 	"etcdwiz/internal/spec"
 	"etcdwiz/internal/users"
 )
 
 // readUsers adds etcd's users to the world, if they are any concern of etcdwiz's.
-func (e *Engine) readUsers(ctx context.Context, w *facts.World, l laptop) {
+func readUsers(ctx context.Context, f *fleet.Fleet, w *facts.World, l laptop) {
 	if !w.KeepsUsers() {
 		return
 	}
-	w.Users, w.UsersProblem = observe.Users(ctx, e.fleet, *w, l.folder.Passwords())
+	w.Users, w.UsersProblem = observe.Users(ctx, f, *w, l.folder.Passwords())
 	if w.Users == nil || !w.HasLogins() {
 		return
 	}
 	// A change to the users ends Patroni's login. If the search for it fails, the plan only warns of that in general.
-	w.Present, _ = observe.Present(ctx, e.fleet, *w)
+	w.Present, _ = observe.Present(ctx, f, *w)
 }
 
 // UserList is the users of the file and of etcd, side by side.
