@@ -58,7 +58,7 @@ func TestSweepNeighboursAreLeftAlone(t *testing.T) {
 	}
 	const needyProcess = "systemctl show -p MainPID needy"
 	needyBefore := r.On(1, needyProcess)
-	r.must("restart")
+	r.must("restart", "--yes")
 	r.must("backup", "--out", "prod.db")
 	r.must("restore", "prod.db", "--confirm", "prod")
 	r.equal("the unit that requires etcd", r.On(1, needyProcess), needyBefore)
