@@ -46,7 +46,8 @@ func Describe(c *spec.Cluster, sites []Site, members []facts.Member) (notes []st
 		alone := *c
 		alone.Nodes = c.Nodes[i : i+1]
 		more, err := Refresh(&alone, 0, s.Host, members)
-		if notes = append(notes, more...); err != nil {
+		notes = append(notes, more...)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -126,7 +127,8 @@ func locate(s Site, entry facts.Member) spec.Node {
 	if n.Address == "" && !slices.Contains(h.Reachable(), s.SSH.Host) {
 		n.Address = append(h.Reachable(), "")[0]
 	}
-	if n.Address = cmp.Or(n.Address, s.SSH.Host); n.SSH.Host == n.Address {
+	n.Address = cmp.Or(n.Address, s.SSH.Host)
+	if n.SSH.Host == n.Address {
 		n.SSH.Host = ""
 	}
 	for _, u := range l.URLs(settings.PeerPort.Listen()) {
@@ -251,7 +253,8 @@ func keysOf(h *facts.Host, l settings.List, adopted bool) spec.Etcd {
 		e.User = "root"
 	}
 	if h.Container != nil {
-		if e.Image = h.Container.Image; settings.ImageVersion(e.Image).IsZero() {
+		e.Image = h.Container.Image
+		if settings.ImageVersion(e.Image).IsZero() {
 			e.Version = h.Runs().String()
 		}
 		return e

@@ -56,7 +56,8 @@ func (a *Answers) Upgrade(c *spec.Cluster) error {
 		return nil
 	}
 	c.SetRelease(a.EtcdSource(), a.version())
-	if c.Etcd.BinDir = ""; a.EtcdSource().IsOnHost() {
+	c.Etcd.BinDir = ""
+	if a.EtcdSource().IsOnHost() {
 		c.Etcd.BinDir = trim(a.BinDir)
 	}
 	return nil

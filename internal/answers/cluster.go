@@ -89,7 +89,8 @@ func (a *Answers) Cluster(base *spec.Cluster, found func(host spec.SSH) Found) *
 	c.Etcd.Source, c.Etcd.Version = a.EtcdSource(), a.version()
 	c.Etcd.DataDir = unless(strings.TrimSpace(a.DataDir), spec.DefaultDataDir)
 	c.Etcd.WALDir, c.Etcd.ConfigStyle = trim(a.WALDir), spec.ConfigStyle(a.ConfigStyle)
-	if c.Etcd.Runtime, c.Etcd.Image = spec.Runtime(a.Runtime), a.EtcdImage(); a.InContainer() {
+	c.Etcd.Runtime, c.Etcd.Image = spec.Runtime(a.Runtime), a.EtcdImage()
+	if a.InContainer() {
 		c.Etcd.ConfigStyle = ""
 	}
 	c.Etcd.Options, _ = a.options()

@@ -44,7 +44,8 @@ func (a *app) saving(cmd *cobra.Command, get download) *cobra.Command {
 		}
 		progress, done := a.transfer()
 		saved, err := get(ctx, e, c, args, out, progress)
-		if done(); err != nil {
+		done()
+		if err != nil {
 			return err
 		}
 		*report = savedReport{File: saved.Path, Node: saved.Node, Revision: saved.Revision, Size: saved.Size, SHA256: saved.SHA256, Notes: append(report.Notes, saved.Notes...)}

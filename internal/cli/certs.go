@@ -28,7 +28,8 @@ state folder, only the admin's and the issued clients' are missing.`,
 			if err != nil {
 				return err
 			}
-			if report.fill(table); !a.json {
+			report.fill(table)
+			if !a.json {
 				printCertificates(a.stdout, table)
 			}
 			if table.Incomplete {

@@ -125,7 +125,7 @@ func TestExitStatus(t *testing.T) {
 }
 
 func TestLeavingIsSaidInPlainWords(t *testing.T) {
-	for err, want := range map[error]string{parted(context.Canceled): "", context.Canceled: "etcdwiz: Interrupted.\n"} {
+	for err, want := range map[error]string{afterScreens(context.Canceled): "", context.Canceled: "etcdwiz: Interrupted.\n"} {
 		t.Run(fmt.Sprint(err), func(t *testing.T) {
 			var stderr strings.Builder
 			if status := (&app{stderr: &stderr}).finish(nil, err); status != exitInterrupted || stderr.String() != want {

@@ -28,8 +28,8 @@ type silentExit int
 
 func (s silentExit) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
 
-// parted is how the screens ended. Of work left unfinished they have told already.
-func parted(err error) error {
+// afterScreens is how the screens ended. Of work left unfinished they have told already.
+func afterScreens(err error) error {
 	if errors.Is(err, context.Canceled) {
 		return silentExit(exitInterrupted)
 	}

@@ -41,7 +41,7 @@ Exit status: 0 done or healthy, 1 failed or unhealthy, 2 bad usage or bad file,
 			if !a.screen {
 				return usagef("The wizard and the dashboard need a terminal. Without one, use 'etcdwiz apply --yes' or 'etcdwiz status'; see 'etcdwiz --help'.")
 			}
-			return parted(tui.Run(cmd.Context(), e, tui.Options{Source: sourceFlag(source), Skip: skip}))
+			return afterScreens(tui.Run(cmd.Context(), e, tui.Options{Source: sourceFlag(source), Skip: skip}))
 		},
 	}
 	cmd.Flags().StringVar(&source, "etcd-source", "", "the wizard's `SOURCE` of etcd: release, package, host, a mirror's URL, an archive or a folder")

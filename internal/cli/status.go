@@ -94,7 +94,7 @@ whenever a member's state or role changes, or a warning comes or goes.`,
 			case watch && strict:
 				return usagef("--strict sets the exit status of one look, so it cannot go with --watch.")
 			case watch && a.screen:
-				return parted(tui.Run(ctx, e, tui.Options{Dashboard: true}))
+				return afterScreens(tui.Run(ctx, e, tui.Options{Dashboard: true}))
 			case watch:
 				err := e.Watch(ctx, c, printChanges(a.stdout))
 				return cmp.Or(err, ctx.Err())

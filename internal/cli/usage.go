@@ -45,7 +45,8 @@ func (a *app) usageCommand() *cobra.Command {
 	ofCluster := a.withCluster(func(ctx context.Context, e *engine.Engine, c *spec.Cluster, _ []string) error {
 		progress, done := a.transfer()
 		usage, node, err := e.Usage(ctx, c, progress)
-		if done(); err != nil {
+		done()
+		if err != nil {
 			return err
 		}
 		report.Node = node

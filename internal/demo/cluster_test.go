@@ -298,7 +298,7 @@ func TestResume(t *testing.T) {
 			t.Fatalf("run %d made a second CA", run)
 		}
 		if errors.Is(err, engine.ErrInterrupted) || errors.Is(err, context.Canceled) {
-			if situation, err := d.engine.Situation(); situation != engine.Unfinished || err != nil {
+			if situation, err := d.engine.LocalState(); situation != engine.Unfinished || err != nil {
 				t.Errorf("after run %d the situation is %v, %v; want unfinished", run, situation, err)
 			}
 			continue

@@ -85,7 +85,8 @@ func (d demo) await(ctx context.Context, c *spec.Cluster, goal string, reached f
 	var last facts.Status
 	err := d.engine.Watch(watch, c, func(s facts.Status) {
 		if watch.Err() == nil {
-			if last = s; reached(s) {
+			last = s
+			if reached(s) {
 				stop()
 			}
 		}

@@ -72,7 +72,8 @@ func (l *laptop) readOwnCA(c *spec.Cluster) error {
 	}
 	if c.TLS.CAKey != "" {
 		// A colleague may lack the key; a plan that needs it says so.
-		if pair.Key, err = os.ReadFile(c.LocalPath(c.TLS.CAKey)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		pair.Key, err = os.ReadFile(c.LocalPath(c.TLS.CAKey))
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return spec.Problems{c.Problem("tls.ca-key", err.Error())}
 		}
 	}

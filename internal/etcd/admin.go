@@ -45,7 +45,7 @@ func (c *Client) RemoveMember(ctx context.Context, id uint64) error {
 	return unless(err, rpctypes.ErrMemberNotFound)
 }
 
-// UpdateMember gives a member other peer URLs, parted by commas.
+// UpdateMember gives a member other peer URLs, separated by commas.
 func (c *Client) UpdateMember(ctx context.Context, id uint64, peerURLs string) error {
 	_, err := call(ctx, c, func(ctx context.Context, conn *grpc.ClientConn) (*pb.MemberUpdateResponse, error) {
 		return pb.NewClusterClient(conn).MemberUpdate(ctx, &pb.MemberUpdateRequest{ID: id, PeerURLs: strings.Split(peerURLs, ",")})

@@ -95,7 +95,8 @@ func (c *Client) connect(ctx context.Context) (*link, error) {
 	}
 	var err error
 	for _, certificate := range append(certificates, tls.Certificate{}) {
-		if c.link, err = c.open(ctx, certificate); !errors.Is(err, ErrRejected) {
+		c.link, err = c.open(ctx, certificate)
+		if !errors.Is(err, ErrRejected) {
 			break
 		}
 	}
@@ -178,7 +179,8 @@ func (c *Client) greet(ctx context.Context, l *link, secured bool) error {
 		reply, err = pb.NewAuthClient(l).Authenticate(ctx, &pb.AuthenticateRequest{Name: login.User, Password: login.Password})
 		l.token = reply.GetToken()
 		// Logging in takes a quorum; without one the member can still be looked at.
-		if err = plain(err); !errors.Is(err, rpctypes.ErrAuthFailed) {
+		err = plain(err)
+		if !errors.Is(err, rpctypes.ErrAuthFailed) {
 			err = nil
 		}
 	}

@@ -366,7 +366,8 @@ func (hs Hosts) ClusterID() uint64 {
 		if id == 0 {
 			continue
 		}
-		if votes[id] += 1000; h.Etcd.Serving {
+		votes[id] += 1000
+		if h.Etcd.Serving {
 			votes[id] += len(h.Etcd.Members)
 		}
 		if votes[id] > votes[best] {

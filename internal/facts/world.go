@@ -130,7 +130,8 @@ func (w World) lineage() string {
 	best, votes := "", map[string]int{}
 	for _, h := range w.Hosts {
 		if r := h.Record; r != nil && r.Cluster == w.Cluster.Name {
-			if votes[r.Lineage]++; votes[r.Lineage] > votes[best] {
+			votes[r.Lineage]++
+			if votes[r.Lineage] > votes[best] {
 				best = r.Lineage
 			}
 		}

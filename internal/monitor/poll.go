@@ -91,11 +91,13 @@ func Watch(ctx context.Context, f *fleet.Fleet, w facts.World, report func(facts
 	for {
 		select {
 		case s := <-samples:
-			if t.take(s); due == nil {
+			t.take(s)
+			if due == nil {
 				due = time.After(gather)
 			}
 		case <-due:
-			if due = nil; ctx.Err() == nil {
+			due = nil
+			if ctx.Err() == nil {
 				report(t.status(time.Now()))
 			}
 		case <-ctx.Done():
@@ -190,7 +192,8 @@ func (p *poller) ask(ctx context.Context, link *remote.Host) sample {
 	ping := sync.OnceValue(func() error { return link.Ping(ctx) })
 	defer time.AfterFunc(pollDeadline/3, func() { _ = ping() }).Stop()
 	s := sample{host: p.host}
-	if s.answer, _ = p.client().Look(ctx); s.answer.Up {
+	s.answer, _ = p.client().Look(ctx)
+	if s.answer.Up {
 		return s
 	}
 	if err := ping(); errors.Is(err, context.DeadlineExceeded) {

@@ -132,7 +132,8 @@ func fill(m *facts.MemberStatus, s sample) {
 	a := s.answer
 	m.SeenAt, m.ID, m.ClusterID, m.Learner = s.at, a.ID, a.ClusterID, a.Learner
 	m.Term, m.Index, m.Revision = a.Term, a.Index, a.Revision
-	if m.Version = a.Version; m.Version == "" && s.host.Process != nil {
+	m.Version = a.Version
+	if m.Version == "" && s.host.Process != nil {
 		m.Version = s.host.Process.Version.String()
 	}
 	configured, _ := strconv.ParseInt(s.host.Settings().Get("quota-backend-bytes"), 10, 64)

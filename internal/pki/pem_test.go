@@ -61,12 +61,12 @@ func TestPEMAsPeopleHaveIt(t *testing.T) {
 
 func TestLoadCARefuses(t *testing.T) {
 	ca, other := must(NewCA("ca", Profile{}, now)), must(NewCA("other", Profile{}, now))
-	legacy := pem.EncodeToMemory(&pem.Block{Type: "RSA PRIVATE KEY", Headers: map[string]string{"Proc-Type": "4,ENCRYPTED"}, Bytes: []byte{1}})
+	carriedOver := pem.EncodeToMemory(&pem.Block{Type: "RSA PRIVATE KEY", Headers: map[string]string{"Proc-Type": "4,ENCRYPTED"}, Bytes: []byte{1}})
 	for _, test := range []struct {
 		pair Pair
 		want string
 	}{
-		{Pair{ca.Cert, legacy}, "is encrypted"},
+		{Pair{ca.Cert, carriedOver}, "is encrypted"},
 		{Pair{ca.Cert, block("ENCRYPTED PRIVATE KEY", []byte{1})}, "is encrypted"},
 		{Pair{ca.Cert, block("OPENSSH PRIVATE KEY", []byte{1})}, "SSH key"},
 		{Pair{ca.Cert, block("PRIVATE KEY", []byte{1})}, "key is damaged"},

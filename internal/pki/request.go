@@ -70,7 +70,7 @@ type Request struct {
 	Hosts          []string
 	Server, Client bool
 	// Keeps is what the certificate takes over from the one that it replaces. Unmet does not look at it.
-	Keeps Heritage
+	Keeps Attributes
 }
 
 // Unmet lists what the certificate lacks, as phrases that can follow "lacks".
@@ -108,7 +108,8 @@ func allows(cert *x509.Certificate, usage x509.ExtKeyUsage) bool {
 func Spelled(hosts []string) []string {
 	var spelled []string
 	for _, host := range hosts {
-		if host = spell(host); !slices.Contains(spelled, host) {
+		host = spell(host)
+		if !slices.Contains(spelled, host) {
 			spelled = append(spelled, host)
 		}
 	}

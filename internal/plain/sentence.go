@@ -14,7 +14,8 @@ import (
 func Sentence(text string) string {
 	text = strings.TrimSpace(text)
 	word, _, _ := strings.Cut(text, " ")
-	if word = strings.TrimRight(word, ":,"); word != "" && !strings.HasPrefix(word, "etcd") && !strings.ContainsFunc(word, func(r rune) bool { return !unicode.IsLower(r) }) {
+	word = strings.TrimRight(word, ":,")
+	if word != "" && !strings.HasPrefix(word, "etcd") && !strings.ContainsFunc(word, func(r rune) bool { return !unicode.IsLower(r) }) {
 		first, size := utf8.DecodeRuneInString(text)
 		text = string(unicode.ToUpper(first)) + text[size:]
 	}

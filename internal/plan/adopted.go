@@ -196,11 +196,11 @@ func (c *change) tuning() []render.File {
 		strings.HasPrefix(h.Files[render.Paths(c.Member).Unit].Text, render.Header) {
 		return nil
 	}
-	var sourceAddresses []settings.Source
+	var unitFiles []settings.Source
 	for _, p := range h.Service.Paths {
-		sourceAddresses = append(sourceAddresses, settings.Source{Path: p, Text: h.Files[p].Text})
+		unitFiles = append(unitFiles, settings.Source{Path: p, Text: h.Files[p].Text})
 	}
-	if file, needed := render.Tuning(c.Member, settings.ParseUnit(sourceAddresses...), h.Configured.Env); needed {
+	if file, needed := render.Tuning(c.Member, settings.ParseUnit(unitFiles...), h.Configured.Env); needed {
 		return []render.File{file}
 	}
 	return nil

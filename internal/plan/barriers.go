@@ -216,7 +216,7 @@ func (g *guards) changedCertificate(s facts.Seat, change portChange) []barrier {
 		}})
 	}
 	kept := slices.Concat(change.newLeaf.Hosts, change.newLeaf.Keeps.Hosts())
-	for _, name := range pki.HeritageOf(change.oldChain[0]).Without(kept).Hosts() {
+	for _, name := range pki.AttributesOf(change.oldChain[0]).Without(kept).Hosts() {
 		barriers = append(barriers, barrier{reason: "The name " + name + " leaves the certificates.", hinders: before.usesTLS})
 	}
 	return barriers

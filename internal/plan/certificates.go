@@ -74,10 +74,10 @@ func (cr *credentials) canIssue() bool {
 }
 
 // leaf is the certificate that a member should hold for a port.
-func (cr *credentials) leaf(c *change, p settings.Port, old legacy) Leaf {
+func (cr *credentials) leaf(c *change, p settings.Port, old carriedOver) Leaf {
 	leaf := Leaf{
 		KeyPair: render.Paths(c.Member).Pair(p), Port: p,
-		Request: pki.Request{CommonName: c.Called(), Hosts: namesFromFile(cr.world.Cluster, c.Seat, p), Server: true, Client: true, Keeps: old.Heritage},
+		Request: pki.Request{CommonName: c.Called(), Hosts: namesFromFile(cr.world.Cluster, c.Seat, p), Server: true, Client: true, Keeps: old.Attributes},
 	}
 	if name, inherited := old.CommonName(); inherited {
 		leaf.CommonName = name
@@ -198,7 +198,7 @@ func (cr *credentials) compareLeaf(c *change, p settings.Port) {
 	if cr.written[hostFile{c.Name, own}] != "" && cr.peerNameFault(c, p) == "" {
 		return
 	}
-	old, dropped := cr.legacyFor(c.Seat, p)
+	old, dropped := cr.carriedOverFor(c.Seat, p)
 	leaf := cr.leaf(c, p, old)
 	fault := cmp.Or(cr.leafFault(c, leaf), cr.peerNameFault(c, p))
 	// A name that is only inferred to be unwanted waits for the next certificate.

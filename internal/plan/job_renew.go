@@ -138,7 +138,7 @@ func (j *renewJob) noteFileOfRenewal(r *roster) {
 	}
 	for _, s := range r.voters {
 		for _, p := range settings.Ports {
-			if _, dropped := j.certs.legacyFor(s, p); len(dropped) > 0 || len(j.world.changesTo(s, p)) > 0 {
+			if _, dropped := j.certs.carriedOverFor(s, p); len(dropped) > 0 || len(j.world.changesTo(s, p)) > 0 {
 				j.plan.stepAlone("", "note file", "Note on the hosts that this file changes their certificates", NoteFile{})
 				return
 			}

@@ -189,7 +189,8 @@ type breaking struct {
 
 func (b *breaking) Write(data []byte) (int, error) {
 	n, err := b.ResponseWriter.Write(data[:min(len(data), b.left)])
-	if b.left -= n; n < len(data) {
+	b.left -= n
+	if n < len(data) {
 		_ = http.NewResponseController(b.ResponseWriter).Flush()
 		panic(http.ErrAbortHandler)
 	}

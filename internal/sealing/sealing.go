@@ -39,7 +39,8 @@ func parseRecipients(text string) ([]age.Recipient, error) {
 	}
 	var recipients []age.Recipient
 	for line := range strings.Lines(text) {
-		if line = strings.TrimSpace(line); line == "" || line[0] == '#' {
+		line = strings.TrimSpace(line)
+		if line == "" || line[0] == '#' {
 			continue
 		}
 		if recipient, err := agessh.ParseRecipient(line); err == nil {
@@ -158,7 +159,8 @@ func (a *askedIdentity) Unwrap(stanzas []*age.Stanza) ([]byte, error) {
 		return nil, age.ErrIncorrectIdentity
 	}
 	var passphrase string
-	if passphrase, a.err = a.ask(); a.err != nil {
+	passphrase, a.err = a.ask()
+	if a.err != nil {
 		return nil, a.err
 	}
 	a.asked = true

@@ -25,7 +25,8 @@ func RunStandIn() {
 	case "etcdutl":
 		// Its root command cannot be imported, and etcdwiz uses only this part.
 		root := &cobra.Command{Use: "etcdutl"}
-		if root.AddCommand(etcdutl.NewSnapshotCommand()); root.Execute() != nil {
+		root.AddCommand(etcdutl.NewSnapshotCommand())
+		if root.Execute() != nil {
 			os.Exit(1)
 		}
 	case sweeperName:

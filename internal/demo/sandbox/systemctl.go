@@ -121,19 +121,23 @@ func (h *Host) Systemctl(args ...string) (string, error) {
 			return "", err
 		}
 	case "reset-failed":
-		if s.result, s.restarts = "success", 0; s.state == failed {
+		s.result, s.restarts = "success", 0
+		if s.state == failed {
 			s.become(dead)
 		}
 	case "stop":
-		if s.stop(); !*noBlock {
+		s.stop()
+		if !*noBlock {
 			s.waitWhile(stopping)
 		}
 	case "restart":
 		s.stop()
 		fallthrough
 	case "start":
-		if s.start(); !*noBlock {
-			if s.waitWhile(starting); s.state != running {
+		s.start()
+		if !*noBlock {
+			s.waitWhile(starting)
+			if s.state != running {
 				return "", fmt.Errorf("Job for %s failed; its journal says why.", unitName)
 			}
 		}

@@ -34,11 +34,11 @@ func unusual(t *testing.T, ca *CA) *x509.Certificate {
 	return must(x509.ParseCertificate(must(x509.CreateCertificate(rand.Reader, template, ca.Certificate, key.Public(), ca.key))))
 }
 
-func TestHeritage(t *testing.T) {
+func TestAttributes(t *testing.T) {
 	ca := must(NewCA("CA", Profile{}, now))
 	first := unusual(t, ca)
 	succeed := func(old *x509.Certificate, commonName string, profile Profile) *x509.Certificate {
-		request := Request{CommonName: commonName, Hosts: []string{"10.0.0.9", "new"}, Server: true, Client: true, Keeps: HeritageOf(old)}
+		request := Request{CommonName: commonName, Hosts: []string{"10.0.0.9", "new"}, Server: true, Client: true, Keeps: AttributesOf(old)}
 		return leafOf(must(ca.Issue(request, profile, now)))
 	}
 
@@ -72,7 +72,7 @@ func TestHeritage(t *testing.T) {
 		}
 	})
 	t.Run("a name goes in any spelling", func(t *testing.T) {
-		if got := HeritageOf(first).Without([]string{"*.db.corp.", "::ffff:10.0.0.9"}).Hosts(); !slices.Equal(got, []string{"10.0.0.1"}) {
+		if got := AttributesOf(first).Without([]string{"*.db.corp.", "::ffff:10.0.0.9"}).Hosts(); !slices.Equal(got, []string{"10.0.0.1"}) {
 			t.Errorf("got %q", got)
 		}
 	})

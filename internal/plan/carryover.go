@@ -15,9 +15,9 @@ import (
 // Clients and peers may rely on anything in a member's certificate, so a new one keeps all that the
 // old one had. The exception is a name that tls.extra-sans has put there and lists no longer.
 
-// legacy is what a member's old certificates leave to its new one.
-type legacy struct {
-	pki.Heritage
+// carriedOver is what a member's old certificates leave to its new one.
+type carriedOver struct {
+	pki.Attributes
 	// listed are the names that came from tls.extra-sans.
 	listed []string
 	// recorded means that the old certificate's file says which those are. Otherwise they are inferred.
@@ -26,27 +26,27 @@ type legacy struct {
 	whole bool
 }
 
-// legacyFor is what a member's new certificate for a port inherits, and the names that it does not.
-func (cr *credentials) legacyFor(s facts.Seat, p settings.Port) (l legacy, dropped []string) {
-	l = cr.world.ownLegacy(s, p)
+// carriedOverFor is what a member's new certificate for a port inherits, and the names that it does not.
+func (cr *credentials) carriedOverFor(s facts.Seat, p settings.Port) (l carriedOver, dropped []string) {
+	l = cr.world.ownCarriedOver(s, p)
 	if s.Adopted && !l.whole {
-		l.Heritage = l.With(cr.sharedHeritage(s, p))
+		l.Attributes = l.With(cr.sharedAttributes(s, p))
 	}
 	dropped = cr.unlisted(s, p, l)
-	l.Heritage = l.Without(dropped)
+	l.Attributes = l.Without(dropped)
 	return l, dropped
 }
 
-// ownLegacy goes by the member's own certificates alone.
-func (w *forecast) ownLegacy(s facts.Seat, p settings.Port) legacy {
+// ownCarriedOver goes by the member's own certificates alone.
+func (w *forecast) ownCarriedOver(s facts.Seat, p settings.Port) carriedOver {
 	file, found := w.lastCertificate(s, p)
 	if !found {
-		return legacy{}
+		return carriedOver{}
 	}
-	l := legacy{Heritage: pki.HeritageOf(file.Certs[0])}
+	l := carriedOver{Attributes: pki.AttributesOf(file.Certs[0])}
 	// A port may call out with a second certificate. The new one does the work of both.
 	if outgoing := s.Host.Files[s.Host.Settings().Get(p.Flag("client-cert-file"))]; w.isCertificateOf(s, outgoing) {
-		l.Heritage = l.With(pki.HeritageOf(outgoing.Certs[0]))
+		l.Attributes = l.With(pki.AttributesOf(outgoing.Certs[0]))
 	}
 	l.listed, l.recorded = render.ExtraSANsIn(file.Text)
 	l.whole = l.recorded || !pki.IssuedByEtcdwiz(file.Certs[0])
@@ -60,7 +60,7 @@ func (w *forecast) ownLegacy(s facts.Seat, p settings.Port) legacy {
 	accountedFor := ownNames(w.World, s, p)
 	if w.isCertificateOf(s, original) {
 		l.whole = true
-		l.Heritage = l.With(pki.HeritageOf(original.Certs[0]))
+		l.Attributes = l.With(pki.AttributesOf(original.Certs[0]))
 		accountedFor = append(accountedFor, pki.Hosts(original.Certs[0])...)
 	}
 	// If the original is gone, any further name may have come from there.
@@ -116,31 +116,31 @@ func isAnotherNodes(c *spec.Cluster, s facts.Seat, cert *x509.Certificate) bool 
 	return !bears(s.Called()) && slices.ContainsFunc(c.Nodes, func(n spec.Node) bool { return bears(n.Name) })
 }
 
-// sharedHeritage is what the other members' certificates have in common, such as a load balancer's name.
-func (cr *credentials) sharedHeritage(s facts.Seat, p settings.Port) pki.Heritage {
+// sharedAttributes is what the other members' certificates have in common, such as a load balancer's name.
+func (cr *credentials) sharedAttributes(s facts.Seat, p settings.Port) pki.Attributes {
 	var others []facts.Seat
-	var heritages []pki.Heritage
+	var ofOthers []pki.Attributes
 	for _, other := range cr.world.AllSeats() {
 		if _, found := cr.world.lastCertificate(other, p); found && other.Called() == other.Name && other.Name != s.Name {
-			l := cr.world.ownLegacy(other, p)
+			l := cr.world.ownCarriedOver(other, p)
 			others = append(others, other)
-			heritages = append(heritages, l.Without(cr.unlisted(other, p, l)))
+			ofOthers = append(ofOthers, l.Without(cr.unlisted(other, p, l)))
 		}
 	}
 	if len(others) == 1 {
-		return withoutIdentity(cr.world.World, others[0], p, heritages[0])
+		return withoutIdentity(cr.world.World, others[0], p, ofOthers[0])
 	}
-	var shared pki.Heritage
-	for i, one := range heritages {
-		for _, another := range heritages[:i] {
+	var shared pki.Attributes
+	for i, one := range ofOthers {
+		for _, another := range ofOthers[:i] {
 			shared = shared.With(another.Common(one))
 		}
 	}
 	return shared
 }
 
-// withoutIdentity takes out of a heritage all that is known to mean this member alone.
-func withoutIdentity(w facts.World, s facts.Seat, p settings.Port, h pki.Heritage) pki.Heritage {
+// withoutIdentity takes out of the attributes all that is known to mean this member alone.
+func withoutIdentity(w facts.World, s facts.Seat, p settings.Port, h pki.Attributes) pki.Attributes {
 	firstLabel := func(name string) string { return strings.ToLower(strings.Split(name, ".")[0]) }
 	aliases := where(h.Hosts(), func(host string) bool {
 		return firstLabel(host) == firstLabel(s.Name) || firstLabel(host) == firstLabel(s.Host.Hostname)
@@ -149,7 +149,7 @@ func withoutIdentity(w facts.World, s facts.Seat, p settings.Port, h pki.Heritag
 }
 
 // unlisted are the names that tls.extra-sans has put into a certificate, and that are wanted no more.
-func (cr *credentials) unlisted(s facts.Seat, p settings.Port, l legacy) []string {
+func (cr *credentials) unlisted(s facts.Seat, p settings.Port, l carriedOver) []string {
 	// The file may be from before a colleague added the name, and these jobs do not ask about that.
 	if cr.world.FileIsStale() && (cr.renewing || cr.plan.KeepsSettings) {
 		return nil

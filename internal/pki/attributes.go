@@ -11,9 +11,9 @@ import (
 	"slices"
 )
 
-// Heritage is what a new certificate takes over from an older one: its subject, its names, its
+// Attributes are what a new certificate takes over from an older one: its subject, its names, its
 // usages and its kind of key. The zero value holds nothing.
-type Heritage struct {
+type Attributes struct {
 	// subject is the certificate whose subject is kept, or nil.
 	subject     *x509.Certificate
 	algorithm   string
@@ -23,9 +23,9 @@ type Heritage struct {
 	otherUsages []asn1.ObjectIdentifier
 }
 
-// HeritageOf is all that a certificate has to hand down. The right to sign certificates is no part of that.
-func HeritageOf(cert *x509.Certificate) Heritage {
-	return Heritage{
+// AttributesOf is all of a certificate's. The right to sign certificates is no part of that.
+func AttributesOf(cert *x509.Certificate) Attributes {
+	return Attributes{
 		subject:     cert,
 		algorithm:   nearestAlgorithm(cert),
 		names:       altNames(cert),
@@ -37,7 +37,7 @@ func HeritageOf(cert *x509.Certificate) Heritage {
 
 // Like asks for a certificate with all that this one has, and no more.
 func Like(cert *x509.Certificate) Request {
-	return Request{CommonName: cert.Subject.CommonName, Keeps: HeritageOf(cert)}
+	return Request{CommonName: cert.Subject.CommonName, Keeps: AttributesOf(cert)}
 }
 
 // nearestAlgorithm is the weakest choice of the certificate's kind that is no weaker than its key, or
@@ -61,8 +61,8 @@ func nearestAlgorithm(cert *x509.Certificate) string {
 }
 
 // With adds the other's names and usages. Its subject and its kind of key count only if h has none.
-func (h Heritage) With(other Heritage) Heritage {
-	return Heritage{
+func (h Attributes) With(other Attributes) Attributes {
+	return Attributes{
 		subject:     cmp.Or(h.subject, other.subject),
 		algorithm:   cmp.Or(h.algorithm, other.algorithm),
 		names:       union(h.names, other.names, equal),
@@ -73,7 +73,7 @@ func (h Heritage) With(other Heritage) Heritage {
 }
 
 // Common keeps the names that the other has too, and the subject if the other has the same.
-func (h Heritage) Common(other Heritage) Heritage {
+func (h Attributes) Common(other Attributes) Attributes {
 	h.names = slices.DeleteFunc(slices.Clone(h.names), func(n altName) bool { return !slices.Contains(other.names, n) })
 	if h.subject == nil || other.subject == nil || !bytes.Equal(h.subject.RawSubject, other.subject.RawSubject) {
 		h.subject = nil
@@ -82,21 +82,21 @@ func (h Heritage) Common(other Heritage) Heritage {
 }
 
 // Without leaves out the given addresses and DNS names.
-func (h Heritage) Without(hosts []string) Heritage {
+func (h Attributes) Without(hosts []string) Attributes {
 	unwanted := Spelled(hosts)
 	h.names = slices.DeleteFunc(slices.Clone(h.names), func(n altName) bool { return slices.Contains(unwanted, n.host()) })
 	return h
 }
 
 // Anonymous leaves out the subject, and every name that is neither an address nor a DNS name.
-func (h Heritage) Anonymous() Heritage {
+func (h Attributes) Anonymous() Attributes {
 	h.subject = nil
 	h.names = slices.DeleteFunc(slices.Clone(h.names), func(n altName) bool { return n.host() == "" })
 	return h
 }
 
 // Hosts lists its addresses and DNS names.
-func (h Heritage) Hosts() []string {
+func (h Attributes) Hosts() []string {
 	var hosts []string
 	for _, n := range h.names {
 		if host := n.host(); host != "" {
@@ -107,7 +107,7 @@ func (h Heritage) Hosts() []string {
 }
 
 // CommonName is that of its subject, or false if it has no subject.
-func (h Heritage) CommonName() (string, bool) {
+func (h Attributes) CommonName() (string, bool) {
 	if h.subject == nil {
 		return "", false
 	}
@@ -116,8 +116,8 @@ func (h Heritage) CommonName() (string, bool) {
 
 var commonNameID = asn1.ObjectIdentifier{2, 5, 4, 3}
 
-// fill adds the heritage to a template. A subject that the profile asks for outranks the inherited one.
-func (h Heritage) fill(template *x509.Certificate, profile Profile) error {
+// fill adds the attributes to a template. A subject that the profile asks for outranks the inherited one.
+func (h Attributes) fill(template *x509.Certificate, profile Profile) error {
 	template.KeyUsage |= h.keyUsage
 	template.ExtKeyUsage = union(template.ExtKeyUsage, h.usages, equal)
 	template.UnknownExtKeyUsage = h.otherUsages
