@@ -41,7 +41,7 @@ func access(h *facts.Host) shell.Code {
 			}
 		}
 	}
-	folders := slices.DeleteFunc([]string{list.Get("data-dir"), list.Get("wal-dir")}, func(p string) bool { return p == "" })
+	folders := nonEmpty(list.Get("data-dir"), list.Get("wal-dir"))
 	var s shell.Script
 	s.Append(findKeysScript.Call(shell.Vars{"folders": shell.Words(dirs)}, keys...))
 	user := cmp.Or(h.Service.User, "0")
@@ -60,9 +60,9 @@ func takeAccess(p *facts.Probe, s section) {
 	case "nouser":
 		p.NoUser = true
 	case "closed":
-		p.Closed = lines(s.body)
+		p.Closed = Lines(s.body)
 	case "public":
-		p.Public = lines(s.body)
+		p.Public = Lines(s.body)
 	case "key":
 		if p.Keys == nil {
 			p.Keys = map[string]string{}

@@ -163,7 +163,7 @@ func (r *reader) restarter(ancestors []task) (task, bool) {
 // runsOtherThings reports whether a process shares its unit with a program that is not there for its sake.
 func (r *reader) runsOtherThings(t task, ancestors []task) bool {
 	r.need("cgroup_processes %s", t.cgroup)
-	for _, line := range lines(r.cgroups[t.cgroup]) {
+	for _, line := range Lines(r.cgroups[t.cgroup]) {
 		number, name, _ := strings.Cut(line, " ")
 		pid, _ := strconv.Atoi(number)
 		if pid != t.pid && !hasTask(ancestors, pid) && !slices.Contains(assistants, name) {

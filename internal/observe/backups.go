@@ -17,9 +17,9 @@ func (r *reader) takeSchedule(s section) {
 	case "service":
 		schedule.Service = parseService(render.BackupService, s.body)
 	case "log":
-		schedule.Log = lines(facts.Printable(s.body))
+		schedule.Log = Lines(facts.Printable(s.body))
 	case "backups":
-		for _, line := range lines(facts.Printable(s.body)) {
+		for _, line := range Lines(facts.Printable(s.body)) {
 			if f := strings.SplitN(line, " ", 3); len(f) == 3 {
 				size, _ := strconv.ParseInt(f[0], 10, 64)
 				schedule.Backups = append(schedule.Backups, facts.Backup{Node: r.member.Name, Path: f[2], Size: size, At: unixTime(f[1])})
@@ -31,11 +31,11 @@ func (r *reader) takeSchedule(s section) {
 // finishSchedule adds what the backup script has noted, once the host's clock is known.
 func (r *reader) finishSchedule() {
 	h, paths := r.host, render.Paths(r.member)
-	h.Schedule.AfterFailure = lines(facts.Printable(r.texts[paths.AfterFailure]))
+	h.Schedule.AfterFailure = Lines(facts.Printable(r.texts[paths.AfterFailure]))
 	h.Schedule.IsCrowded = h.Files[paths.BackupsCrowded].Exists
-	spared := lines(r.texts[paths.BackupsSpared])
+	spared := Lines(r.texts[paths.BackupsSpared])
 	for i, b := range h.Schedule.Backups {
 		h.Schedule.Backups[i].IsSpared = slices.Contains(spared, b.Path)
 	}
-	h.Schedule.Backups = h.ArrangeBackups(h.Schedule.Backups, lines(r.texts[paths.BackupOrder]))
+	h.Schedule.Backups = h.ArrangeBackups(h.Schedule.Backups, Lines(r.texts[paths.BackupOrder]))
 }

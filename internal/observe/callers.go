@@ -10,7 +10,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/fleet"
@@ -38,17 +37,13 @@ func Callers(ctx context.Context, f *fleet.Fleet, seats []facts.Seat) (map[strin
 
 	tables := make([]socketTable, len(seats))
 	failures := make([]facts.Findings, len(seats))
-	var wg sync.WaitGroup
-	for i, s := range seats {
-		wg.Go(func() {
-			out, err := f.Run(ctx, s.SSH, functions+script+":")
-			if err != nil {
-				failures[i] = facts.Findings{fleet.Explain(s.Address, errors.Join(context.Cause(ctx), err))}
-			}
-			tables[i] = parseSocketTable(s.Host, out)
-		})
-	}
-	wg.Wait()
+	AtOnce(seats, func(i int, s facts.Seat) {
+		out, err := f.Run(ctx, s.SSH, functions+script+":")
+		if err != nil {
+			failures[i] = facts.Findings{fleet.Explain(s.Address, errors.Join(context.Cause(ctx), err))}
+		}
+		tables[i] = parseSocketTable(s.Host, out)
+	})
 	if failed := slices.Concat(failures...); len(failed) > 0 {
 		return nil, failed
 	}
@@ -92,7 +87,7 @@ var relayPrograms = []string{"bash", "cat"}
 func parseSocketTable(h *facts.Host, output string) socketTable {
 	rows := map[string][]string{}
 	for _, s := range sections(output) {
-		rows[s.name] = lines(s.body)
+		rows[s.name] = Lines(s.body)
 	}
 	t := socketTable{host: h, holders: map[connection]string{}, programs: map[string]string{}, tunnelPrograms: slices.Clone(relayPrograms)}
 	holderOfSocket := map[string]string{}

@@ -28,7 +28,7 @@ func listConnections(s facts.Seat) shell.Code {
 
 func parseConnections(h *facts.Host, rows string) []firewall.Connection {
 	var connections []firewall.Connection
-	for _, row := range lines(rows) {
+	for _, row := range Lines(rows) {
 		fields := strings.Fields(row)
 		if len(fields) <= remoteColumn {
 			continue

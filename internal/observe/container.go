@@ -33,7 +33,8 @@ func (r *reader) derivePod() *settings.Container {
 	var live *settings.Container
 	var otherPods []string
 	for _, p := range r.manifests() {
-		switch c, err := settings.ParsePod(settings.Source{Path: p, Text: r.texts[p]}); {
+		c, err := settings.ParsePod(settings.Source{Path: p, Text: r.texts[p]})
+		switch {
 		case err != nil && p == paths.Manifest:
 			pod.Problem = facts.Printable(err.Error())
 		case c != nil && (slices.Contains(r.otherManifests, p) || slices.Contains(otherPods, c.Name)):
@@ -45,7 +46,8 @@ func (r *reader) derivePod() *settings.Container {
 		}
 	}
 	for _, p := range []string{paths.NextManifest, paths.StoppedManifest} {
-		if c, _ := settings.ParsePod(settings.Source{Path: p, Text: r.texts[p]}); c != nil && (pod.File == "" || p == paths.NextManifest) {
+		c, _ := settings.ParsePod(settings.Source{Path: p, Text: r.texts[p]})
+		if c != nil && (pod.File == "" || p == paths.NextManifest) {
 			live, pod.File = c, p
 		}
 	}
@@ -102,7 +104,8 @@ func locateVolumes(byUnit, inspected *settings.Container) {
 // configureContainer is deriveConfigured for a member in a container.
 func (r *reader) configureContainer() {
 	h, c := r.host, r.host.Container
-	switch h.Version = settings.ImageVersion(c.Image); {
+	h.Version = settings.ImageVersion(c.Image)
+	switch {
 	case !h.Version.IsZero():
 	case c.Image == r.member.Image:
 		h.Version = render.Version(r.member)

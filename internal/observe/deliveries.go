@@ -51,7 +51,8 @@ func Deliveries(ctx context.Context, f *fleet.Fleet, members []spec.Member, host
 	})
 	for from, h := range hosts {
 		for to, other := range hosts {
-			if d := delivery(sent[from], received[to]); d.Sent+d.LargeSent > 0 && from != to {
+			d := delivery(sent[from], received[to])
+			if d.Sent+d.LargeSent > 0 && from != to {
 				d.To = other.Node
 				h.Deliveries = append(h.Deliveries, d)
 			}
@@ -112,7 +113,7 @@ func parseSockets(listing string) (sockets []tcpCounts) {
 		parsed, _ := netip.ParseAddrPort(text)
 		return netip.AddrPortFrom(parsed.Addr().Unmap(), parsed.Port())
 	}
-	for _, line := range lines(listing) {
+	for _, line := range Lines(listing) {
 		if m := socketEnds.FindStringSubmatch(line); m != nil && line[0] != '\t' {
 			queued, _ := strconv.Atoi(m[1])
 			sockets = append(sockets, tcpCounts{local: end(m[2]), remote: end(m[3]), queued: queued, counts: map[string]int{}})

@@ -43,7 +43,7 @@ func takePaths(paths []*facts.Path, output []section) {
 				p.Outcome = facts.NotChecked
 			}
 		case "paths":
-			for _, line := range lines(s.body) {
+			for _, line := range Lines(s.body) {
 				number, said, _ := strings.Cut(line, " ")
 				if i, err := strconv.Atoi(number); err == nil && i >= 0 && i < len(paths) {
 					takePath(paths[i], said)

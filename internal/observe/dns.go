@@ -32,8 +32,7 @@ func DNS(ctx context.Context, f *fleet.Fleet, c *spec.Cluster, members []spec.Me
 			names = append(names, m.Hostname)
 		}
 	}
-	var wg sync.WaitGroup
-	for i, h := range hosts {
+	AtOnce(hosts, func(i int, h *facts.Host) {
 		d := &facts.DNS{Domain: h.Settings().Get("discovery-srv"), Service: h.Settings().Get("discovery-srv-name")}
 		if c != nil {
 			d.Domain, d.Service = "", ""
@@ -43,10 +42,9 @@ func DNS(ctx context.Context, f *fleet.Fleet, c *spec.Cluster, members []spec.Me
 		}
 		if h.Failure == nil && (d.Domain != "" || len(names) > 0) {
 			h.DNS = d
-			wg.Go(func() { resolveAs(ctx, f, members[i].SSH, d, names) })
+			resolveAs(ctx, f, members[i].SSH, d, names)
 		}
-	}
-	wg.Wait()
+	})
 }
 
 //go:embed scripts/resolve_names.sh
@@ -56,7 +54,7 @@ var resolveNamesScript shell.File
 // Addresses come from getent, which heeds /etc/hosts as etcd does.
 func resolveAs(ctx context.Context, f *fleet.Fleet, ssh spec.SSH, d *facts.DNS, names []string) {
 	conf, _ := f.Run(ctx, ssh, "cat /etc/resolv.conf")
-	for _, line := range lines(conf) {
+	for _, line := range Lines(conf) {
 		if words := strings.Fields(line); len(words) > 1 && words[0] == "nameserver" {
 			d.Servers = append(d.Servers, facts.Printable(words[1]))
 		}
@@ -106,7 +104,8 @@ func lookUpSRV(ctx context.Context, dial dialer, d *facts.DNS) {
 				for _, server := range d.Servers {
 					records, answered, final := askSRV(ctx, dial, server, name)
 					mu.Lock()
-					if d.SRV[name] = records; answered {
+					d.SRV[name] = records
+					if answered {
 						d.Problem = ""
 					}
 					mu.Unlock()

@@ -38,7 +38,7 @@ func Elections(ctx context.Context, f *fleet.Fleet, m spec.Member, h *facts.Host
 // parseElections takes the times off a clock that is so far ahead of the laptop's.
 func parseElections(log string, ahead time.Duration) []facts.Election {
 	var elections []facts.Election
-	for _, line := range lines(log) {
+	for _, line := range Lines(log) {
 		match := electionLine.FindStringSubmatch(line)
 		if match == nil {
 			continue

@@ -10,7 +10,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/firewall"
@@ -22,8 +21,9 @@ import (
 
 func (r *reader) takeFirewalls(s section) {
 	state := &r.host.Firewall
-	for _, line := range lines(s.body) {
-		switch word, kind, _ := strings.Cut(line, " "); word {
+	for _, line := range Lines(s.body) {
+		word, kind, _ := strings.Cut(line, " ")
+		switch word {
 		case "installed":
 			state.Installed = append(state.Installed, firewall.Kind(kind))
 		case "running":
@@ -38,7 +38,8 @@ func (r *reader) readFirewallLedger() (err error) {
 	if !exists {
 		return nil
 	}
-	if r.host.Firewall.Ours, err = firewall.DecodeLedger(text); err != nil {
+	r.host.Firewall.Ours, err = firewall.DecodeLedger(text)
+	if err != nil {
 		return fmt.Errorf("%s on %s cannot be read (%w); if you delete it, etcdwiz takes its firewall rules there for someone else's", path, r.member.Address, err)
 	}
 	return nil
@@ -56,13 +57,11 @@ func Firewalls(ctx context.Context, f *fleet.Fleet, members []spec.Member, hosts
 	for _, m := range members {
 		addresses = append(addresses, m.Address)
 	}
-	var wg sync.WaitGroup
-	for i, h := range hosts {
+	AtOnce(hosts, func(i int, h *facts.Host) {
 		if h.Failure == nil {
-			wg.Go(func() { listFirewall(ctx, f, facts.Seat{Member: members[i], Host: h}, addresses) })
+			listFirewall(ctx, f, facts.Seat{Member: members[i], Host: h}, addresses)
 		}
-	}
-	wg.Wait()
+	})
 }
 
 // firewallQuery is a command, and what to do with its output.
@@ -98,11 +97,7 @@ func listFirewall(ctx context.Context, f *fleet.Fleet, s facts.Seat, addresses [
 			firewallQuery{"ip6tables -w -S 2>/dev/null; :", state.TakeIPv6Table})
 	}
 	outputs, errs := make([]string, len(queries)), make([]error, len(queries))
-	var wg sync.WaitGroup
-	for i, q := range queries {
-		wg.Go(func() { outputs[i], errs[i] = f.Run(ctx, s.SSH, "export LC_ALL=C\n"+q.code) })
-	}
-	wg.Wait()
+	AtOnce(queries, func(i int, q firewallQuery) { outputs[i], errs[i] = f.Run(ctx, s.SSH, "export LC_ALL=C\n"+q.code) })
 	for i, q := range queries {
 		if errs[i] != nil {
 			state.Problem = facts.Printable(cmp.Or(context.Cause(ctx), errs[i]).Error())
@@ -165,7 +160,7 @@ func listenAddresses(s facts.Seat) []netip.Addr {
 
 // interfacesOf finds those that have the member's address, in what ip -o addr has printed.
 func interfacesOf(s facts.Seat, listing string) (names []string) {
-	for _, line := range lines(listing) {
+	for _, line := range Lines(listing) {
 		fields := append(strings.Fields(line), "", "", "", "")
 		text, _, _ := strings.Cut(fields[3], "/")
 		ip, _ := netip.ParseAddr(text)

@@ -3,7 +3,6 @@ package observe
 import (
 	"context"
 	"net"
-	"sync"
 	"time"
 
 	"etcdwiz/internal/facts"
@@ -18,19 +17,15 @@ const formerPortWait = 2 * time.Second
 // tried from the first of the new hosts.
 func FormerHosts(ctx context.Context, f *fleet.Fleet, former []spec.Member, newSeats []facts.Seat) facts.Hosts {
 	hosts := All(ctx, f, former)
-	var wg sync.WaitGroup
-	for i, h := range hosts {
+	AtOnce(hosts, func(i int, h *facts.Host) {
 		if h.Failure == nil || len(newSeats) == 0 {
-			continue
+			return
 		}
-		wg.Go(func() {
-			dial := func(ctx context.Context) (net.Conn, error) {
-				return f.Dial(ctx, newSeats[0].SSH, former[i].ClientAddress())
-			}
-			outcome, _ := connect(ctx, formerPortWait, dial)
-			h.PortAnswers = outcome == facts.Open
-		})
-	}
-	wg.Wait()
+		dial := func(ctx context.Context) (net.Conn, error) {
+			return f.Dial(ctx, newSeats[0].SSH, former[i].ClientAddress())
+		}
+		outcome, _ := connect(ctx, formerPortWait, dial)
+		h.PortAnswers = outcome == facts.Open
+	})
 	return hosts
 }

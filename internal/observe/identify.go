@@ -244,7 +244,8 @@ func (r *reader) launched(l settings.Launch, dir string, container *settings.Con
 		return i
 	}
 	i.config = r.resolveIn(container, l, settings.Version{}, dir)
-	if data := i.config.Settings.Get("data-dir"); container == nil || container.Shows(data) {
+	data := i.config.Settings.Get("data-dir")
+	if container == nil || container.Shows(data) {
 		i.dataDir = data
 	}
 	return i
@@ -258,7 +259,8 @@ func (r *reader) unitInstance(s facts.Service) (instance, bool) {
 	launch := unit.Launch(r.file)
 	var i instance
 	var isEtcd bool
-	switch container := settings.DockerRun(launch, r.file); {
+	container := settings.DockerRun(launch, r.file)
+	switch {
 	case container != nil:
 		i = r.launched(container.Launch, "/", container)
 		isEtcd = container.RunsEtcd() && (settings.IsEtcdImage(container.Image) || container.Image == r.member.Image)
@@ -311,7 +313,8 @@ func (r *reader) processInstance(c candidate, pods []podInstance) (instance, boo
 		return instance{}, false
 	}
 	var i instance
-	switch own := r.units[render.UnitName]; {
+	own := r.units[render.UnitName]
+	switch {
 	case own.PID == t.pid:
 		i = r.launched(launch, c.dir, nil)
 		i.service = own

@@ -37,7 +37,7 @@ func Inspect(ctx context.Context, f *fleet.Fleet, members []spec.Member, hosts f
 		if h.Process != nil {
 			pid = strconv.Itoa(h.Process.PID)
 		}
-		folders := slices.DeleteFunc([]string{list.Get("data-dir"), list.Get("wal-dir")}, func(dir string) bool { return dir == "" })
+		folders := nonEmpty(list.Get("data-dir"), list.Get("wal-dir"))
 		script := inspectScript.Call(shell.Vars{"pid": pid, "is_unwell": strconv.FormatBool(!h.Etcd.Serving), "peer_port": strconv.Itoa(m.PeerPort)}, folders...)
 		if out, err := f.Run(ctx, m.SSH, functions+script); err == nil {
 			h.Inspection = parseInspection(sections(out))
@@ -49,11 +49,12 @@ func parseInspection(output []section) *facts.Inspection {
 	in := &facts.Inspection{}
 	var before []tcpCounts
 	for _, s := range output {
-		rows := lines(facts.Printable(s.body))
+		rows := Lines(facts.Printable(s.body))
 		switch {
 		case len(rows) == 0:
 		case s.name == "unmounted":
-			if volume := (facts.Volume{Dir: s.argument, Origin: rows[0]}); !slices.Contains(in.Unmounted, volume) {
+			volume := facts.Volume{Dir: s.argument, Origin: rows[0]}
+			if !slices.Contains(in.Unmounted, volume) {
 				in.Unmounted = append(in.Unmounted, volume)
 			}
 		case s.name == "locker":

@@ -28,7 +28,7 @@ func readKubeadm(dir string) shell.Code {
 }
 
 func (r *reader) takeKubeadm(s section) {
-	rows := append(lines(s.body), "", "")
+	rows := append(Lines(s.body), "", "")
 	k := facts.Kubeadm{Dir: s.argument, HasCAKey: rows[0] == "has-key"}
 	if stat := rows[1]; stat != "" {
 		_, _ = fmt.Sscan(stat, &k.APIServerPID)

@@ -31,7 +31,7 @@ func (r *reader) readRecord() error {
 // readNotes passes over what is damaged, since none of these is needed to keep the data safe.
 func (r *reader) readNotes() {
 	h, paths := r.host, render.Paths(r.member)
-	for _, line := range lines(r.texts[paths.History]) {
+	for _, line := range Lines(r.texts[paths.History]) {
 		var change facts.Change
 		if json.Unmarshal([]byte(line), &change) == nil && change.ID != "" {
 			h.History = append(h.History, change)

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -47,7 +46,8 @@ func seemWiped(hosts facts.Hosts, members []spec.Member) (names []string) {
 	known := hosts.Membership()
 	for i, m := range members {
 		ran := slices.ContainsFunc(known, func(k facts.Member) bool { return k.Name == m.Name && len(k.ClientURLs) > 0 })
-		if h := hosts[i]; ran && h.Stores[m.DataDir].WALDir == "" && h.Files[render.Paths(m).FirstStart].Exists {
+		h := hosts[i]
+		if ran && h.Stores[m.DataDir].WALDir == "" && h.Files[render.Paths(m).FirstStart].Exists {
 			names = append(names, m.Name)
 		}
 	}
@@ -101,7 +101,8 @@ func ask(ctx context.Context, f *fleet.Fleet, m spec.Member, h *facts.Host) (err
 	}
 	look, cancel := context.WithTimeout(ctx, answerDeadline+4*h.ClockDoubt)
 	defer cancel()
-	if h.Etcd, err = f.Client(m.SSH, h.Process.Settings.LocalURL()).Look(look); h.Etcd.Members == nil && !h.Process.Frozen {
+	h.Etcd, err = f.Client(m.SSH, h.Process.Settings.LocalURL()).Look(look)
+	if h.Etcd.Members == nil && !h.Process.Frozen {
 		// The peer port tells whom a member is waiting for.
 		look, cancel := context.WithTimeout(ctx, answerDeadline/4+4*h.ClockDoubt)
 		defer cancel()
@@ -117,5 +118,14 @@ func Log(ctx context.Context, f *fleet.Fleet, ssh spec.SSH, runtime service.Runt
 	ctx, cancel := context.WithTimeout(ctx, answerDeadline)
 	defer cancel()
 	out, _ := f.Run(ctx, ssh, runtime.Log(logLines, false))
-	return strings.FieldsFunc(facts.Printable(out), func(r rune) bool { return r == '\n' })
+	return Lines(facts.Printable(out))
+}
+
+// AtOnce calls do for all items at the same time, and returns when every call has.
+func AtOnce[T any](items []T, do func(i int, item T)) {
+	var wg sync.WaitGroup
+	for i, item := range items {
+		wg.Go(func() { do(i, item) })
+	}
+	wg.Wait()
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	_ "embed"
 	"strings"
-	"sync"
 	"time"
 
 	"etcdwiz/internal/facts"
@@ -23,22 +22,19 @@ var findPackageScript shell.File
 func Packages(ctx context.Context, f *fleet.Fleet, seats []facts.Seat) {
 	ctx, cancel := context.WithTimeout(ctx, packageDeadline)
 	defer cancel()
-	var wg sync.WaitGroup
-	for _, s := range seats {
+	AtOnce(seats, func(_ int, s facts.Seat) {
 		if s.Source == spec.Package && s.Host.Own == nil {
-			wg.Go(func() {
-				out, _ := f.Run(ctx, s.SSH, functions+findPackageScript.Call(nil))
-				s.Host.Package = parseOffer(sections(out))
-			})
+			out, _ := f.Run(ctx, s.SSH, functions+findPackageScript.Call(nil))
+			s.Host.Package = parseOffer(sections(out))
 		}
-	}
-	wg.Wait()
+	})
 }
 
 func parseOffer(output []section) *facts.Offer {
 	const shownLines = 3
 	for _, s := range output {
-		if rows := lines(facts.Printable(s.body)); s.name == "offer" && len(rows) >= 2 {
+		rows := Lines(facts.Printable(s.body))
+		if s.name == "offer" && len(rows) >= 2 {
 			said := rows[2:]
 			return &facts.Offer{Answered: true, Manager: strings.TrimPrefix(rows[0], "none"), Has: rows[1] == "yes", Said: said[max(0, len(said)-shownLines):]}
 		}

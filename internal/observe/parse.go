@@ -51,7 +51,7 @@ var virtualLink = regexp.MustCompile(`^(docker|br-|virbr|cni|flannel|cali|tunl|k
 // parseAddresses reads "ip -o addr", and puts the likeliest addresses for a cluster first.
 func parseAddresses(text string) []netip.Addr {
 	var real, virtual []netip.Addr
-	for _, line := range lines(text) {
+	for _, line := range Lines(text) {
 		f := append(strings.Fields(line), "", "", "", "")
 		host, _, _ := strings.Cut(f[3], "/")
 		if ip, err := netip.ParseAddr(host); err == nil && virtualLink.MatchString(f[1]) {
@@ -65,7 +65,7 @@ func parseAddresses(text string) []netip.Addr {
 
 // parseListeners reads rows of /proc/net/tcp.
 func parseListeners(text string) (listeners []facts.Listener) {
-	for _, line := range lines(text) {
+	for _, line := range Lines(text) {
 		if f := strings.Fields(line); len(f) > 9 && f[3] == "0A" {
 			listeners = append(listeners, facts.Listener{Address: kernelAddress(f[1]), Socket: f[9]})
 		}
@@ -97,7 +97,7 @@ func parseAccount(passwd string) *facts.Account {
 
 func parseService(name, shown string) facts.Service {
 	values := map[string]string{}
-	for _, line := range lines(facts.Printable(shown)) {
+	for _, line := range Lines(facts.Printable(shown)) {
 		key, value, _ := strings.Cut(line, "=")
 		values[key] = value
 	}
@@ -155,7 +155,7 @@ func withSection(store facts.Store, s section) facts.Store {
 			store.FreeInodes = -1
 		}
 	case "strays":
-		names := lines(facts.Printable(s.body))
+		names := Lines(facts.Printable(s.body))
 		store.Strays = names[:min(len(names), 5)]
 	case "db":
 		_, _ = fmt.Sscan(s.body, &store.DBSize)

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
 
 	"etcdwiz/internal/etcd"
@@ -34,22 +33,19 @@ func callPeers(ctx context.Context, f *fleet.Fleet, m spec.Member, h *facts.Host
 		}
 		roots.AddCert(ca)
 	}
-	var wg sync.WaitGroup
-	for i, p := range h.Probe.Paths {
-		if to := hosts.Node(p.To); p.Peer && p.Outcome == facts.Open && to.Process != nil && !to.Process.Frozen {
-			wg.Go(func() {
-				for _, u := range to.Settings().URLs(settings.PeerPort.Advertise()) {
-					err := callPeer(ctx, f.Peer(m.SSH, u.String(), roots), 8*h.ClockDoubt)
-					if errors.Is(err, etcd.ErrLate) {
-						h.Probe.Paths[i].Unanswered = true
-					} else if err != nil {
-						h.Probe.Paths[i].Rebuff = rebuff(err)
-					}
+	AtOnce(h.Probe.Paths, func(i int, p facts.Path) {
+		to := hosts.Node(p.To)
+		if p.Peer && p.Outcome == facts.Open && to.Process != nil && !to.Process.Frozen {
+			for _, u := range to.Settings().URLs(settings.PeerPort.Advertise()) {
+				err := callPeer(ctx, f.Peer(m.SSH, u.String(), roots), 8*h.ClockDoubt)
+				if errors.Is(err, etcd.ErrLate) {
+					h.Probe.Paths[i].Unanswered = true
+				} else if err != nil {
+					h.Probe.Paths[i].Rebuff = rebuff(err)
 				}
-			})
+			}
 		}
-	}
-	wg.Wait()
+	})
 }
 
 // callPeer tries again if no answer comes. slack is for the link to the calling host.
@@ -95,7 +91,8 @@ func AsFound(members []spec.Member, hosts facts.Hosts) []spec.Member {
 			m.ClientPort, _ = strconv.Atoi(u.Port())
 		}
 		for _, u := range list.URLs(settings.PeerPort.Advertise()) {
-			if m.PeerPort, _ = strconv.Atoi(u.Port()); !settings.IP(u).IsLoopback() || h.Root != "" {
+			m.PeerPort, _ = strconv.Atoi(u.Port())
+			if !settings.IP(u).IsLoopback() || h.Root != "" {
 				m.Address = u.Hostname()
 			}
 		}

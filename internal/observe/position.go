@@ -8,7 +8,6 @@ import (
 	"io"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"etcdwiz/internal/facts"
@@ -23,15 +22,11 @@ const positionDeadline = 5 * time.Minute
 // Positions reads how far each member's log has got. It goes by the disk, since a member that is
 // stopped, or has started without a quorum, answers nobody. One that cannot be read gets none.
 func Positions(ctx context.Context, f *fleet.Fleet, seats []facts.Seat) {
-	var wg sync.WaitGroup
-	for _, s := range seats {
-		wg.Go(func() {
-			s.Host.Position = readPosition(ctx, f, s, s.Store().WALDir)
-			// The last commit may not have reached the disk yet.
-			s.Host.Position.Commit = max(s.Host.Position.Commit, s.Host.Etcd.Index)
-		})
-	}
-	wg.Wait()
+	AtOnce(seats, func(_ int, s facts.Seat) {
+		s.Host.Position = readPosition(ctx, f, s, s.Store().WALDir)
+		// The last commit may not have reached the disk yet.
+		s.Host.Position.Commit = max(s.Host.Position.Commit, s.Host.Etcd.Index)
+	})
 }
 
 // readPosition is as far as the log in walDir can be read. That is zero if there is none.

@@ -3,7 +3,6 @@ package observe
 import (
 	"context"
 	"slices"
-	"sync"
 	"time"
 
 	"etcdwiz/internal/facts"
@@ -37,14 +36,11 @@ func PatroniTraces(ctx context.Context, f *fleet.Fleet, seats []facts.Seat) {
 	defer cancel()
 	// The byte after a key's name begins the next field: one in the database, and another in the log.
 	inDatabase, inLog := "/"+facts.PatroniInitialize+"\x10", "/"+facts.PatroniInitialize+"\x12"
-	var wg sync.WaitGroup
-	for _, s := range slices.DeleteFunc(slices.Clone(seats), func(s facts.Seat) bool { return s.Store().WALDir == "" }) {
-		wg.Go(func() {
-			const nothingFound = "1"
-			search := shell.Format(`LC_ALL=C grep -qsF -e %s -e %s %s/member/snap/db %s/*.wal; printf $?`, inDatabase, inLog, s.DataDir, s.Store().WALDir)
-			status, _ := f.Run(ctx, s.SSH, search)
-			s.Host.MayHavePatroni = status != nothingFound
-		})
-	}
-	wg.Wait()
+	withLog := slices.DeleteFunc(slices.Clone(seats), func(s facts.Seat) bool { return s.Store().WALDir == "" })
+	AtOnce(withLog, func(_ int, s facts.Seat) {
+		const nothingFound = "1"
+		search := shell.Format(`LC_ALL=C grep -qsF -e %s -e %s %s/member/snap/db %s/*.wal; printf $?`, inDatabase, inLog, s.DataDir, s.Store().WALDir)
+		status, _ := f.Run(ctx, s.SSH, search)
+		s.Host.MayHavePatroni = status != nothingFound
+	})
 }

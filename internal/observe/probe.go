@@ -11,7 +11,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
 
 	"etcdwiz/internal/facts"
@@ -82,13 +81,11 @@ func deservesSecondTry(p facts.Path) bool {
 
 // onEach runs do for all hosts that could be read, at the same time.
 func (p prober) onEach(do func(spec.Member, *facts.Host)) {
-	var wg sync.WaitGroup
-	for i, h := range p.hosts {
+	AtOnce(p.hosts, func(i int, h *facts.Host) {
 		if h.Failure == nil {
-			wg.Go(func() { do(p.members[i], h) })
+			do(p.members[i], h)
 		}
-	}
-	wg.Wait()
+	})
 }
 
 func (p prober) pathsFrom(m spec.Member) (paths []facts.Path) {
@@ -173,7 +170,8 @@ var findRoutesScript shell.File
 func routes(paths []facts.Path) shell.Code {
 	var addresses []string
 	for _, p := range paths {
-		if host, _, _ := net.SplitHostPort(p.Target); p.Peer {
+		host, _, _ := net.SplitHostPort(p.Target)
+		if p.Peer {
 			addresses = append(addresses, host)
 		}
 	}
@@ -208,7 +206,8 @@ func takeProbe(p *facts.Probe, s section) {
 			seconds, _ := strconv.ParseFloat(m[1], 64)
 			times = append(times, time.Duration(seconds*float64(time.Second)))
 		}
-		if slices.Sort(times); len(times) > 0 {
+		slices.Sort(times)
+		if len(times) > 0 {
 			p.Fsync = times[(len(times)*9-1)/10]
 		}
 	default:

@@ -23,7 +23,7 @@ type candidate struct {
 
 func (r *reader) takeProcess(s section) {
 	// A process in another network namespace cannot be the member that the host's address reaches.
-	if links := lines(s.body); len(links) >= 4 && links[2] == links[3] {
+	if links := Lines(s.body); len(links) >= 4 && links[2] == links[3] {
 		r.processes = append(r.processes, candidate{s.argument, strings.TrimSuffix(links[0], " (deleted)"), links[1], links[4:]})
 	}
 }
@@ -61,7 +61,8 @@ func (r *reader) deriveProcess() {
 		p.Version = r.version(c.proc + "/exe")
 	}
 	p.Config = r.resolve(r.launchOf(*c), p.Version, c.dir)
-	if h.Bin = path.Dir(c.exe); h.Container != nil {
+	h.Bin = path.Dir(c.exe)
+	if h.Container != nil {
 		h.Bin = c.proc + "/root" + h.Bin
 	}
 	p.Started = h.Now.Add(-time.Duration(r.ticks-startTicks(r.texts[c.proc+"/stat"])) * tick)

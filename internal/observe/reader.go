@@ -88,7 +88,8 @@ func (r *reader) read(ctx context.Context, f *fleet.Fleet) error {
 
 // need has a line of script run in the next round, unless it has run already.
 func (r *reader) need(format string, args ...any) {
-	if code := shell.Format(format, args...); !r.asked[code] {
+	code := shell.Format(format, args...)
+	if !r.asked[code] {
 		r.asked[code] = true
 		r.next.Add("%s", code)
 	}
@@ -105,7 +106,7 @@ func (r *reader) file(p string) (string, bool) {
 }
 
 func (r *reader) take(s section, sent time.Time) {
-	h, rows := r.host, append(lines(s.body), "", "")
+	h, rows := r.host, append(Lines(s.body), "", "")
 	switch s.name {
 	case "began":
 		r.ticks, h.Now = startTicks(rows[0]), unixTime(rows[1])
@@ -119,7 +120,7 @@ func (r *reader) take(s section, sent time.Time) {
 		h.Identity = rows[0]
 		h.BootID, _, _ = strings.Cut(rows[0], " ")
 	case "missing":
-		h.Missing = lines(s.body)
+		h.Missing = Lines(s.body)
 	case "fapolicyd":
 		h.Fapolicyd = true
 	case "nodockerunit":
@@ -138,7 +139,7 @@ func (r *reader) take(s section, sent time.Time) {
 	case "account":
 		h.Account = parseAccount(s.body)
 	case "installed":
-		for _, dir := range lines(s.body) {
+		for _, dir := range Lines(s.body) {
 			if v, err := settings.ParseVersion(path.Base(path.Dir(dir))); err == nil {
 				h.Installed = append(h.Installed, v)
 			}
@@ -164,7 +165,7 @@ func (r *reader) take(s section, sent time.Time) {
 		h.Own = &facts.Program{Path: s.argument, Version: parseVersion(s.body), Ctl: slices.Contains(rows, "ctl"), Utl: slices.Contains(rows, "utl")}
 		r.versions[s.argument] = h.Own.Version
 	case "stat":
-		for _, line := range lines(s.body) {
+		for _, line := range Lines(s.body) {
 			if p, file := parseStat(line); file.Exists && !strings.HasPrefix(p, "/proc/") {
 				h.Files[p] = file
 			}
@@ -177,7 +178,7 @@ func (r *reader) take(s section, sent time.Time) {
 			}
 		}
 	case "runtimes":
-		for _, runtime := range lines(s.body) {
+		for _, runtime := range Lines(s.body) {
 			h.Runtimes = append(h.Runtimes, spec.Runtime(runtime))
 		}
 	case "docker":
@@ -209,7 +210,8 @@ func (r *reader) derive() {
 	h := r.host
 	h.Hostname = strings.TrimSpace(facts.Printable(r.texts[settings.HostnameFile]))
 	h.System = facts.Printable(systemName(r.texts["/etc/os-release"]))
-	if admin := render.Paths(r.member).Admin; h.Files[admin.Cert].Exists {
+	admin := render.Paths(r.member).Admin
+	if h.Files[admin.Cert].Exists {
 		h.AdminCert, h.AdminKey = admin.Cert, admin.Key
 	}
 	h.TokenKeyID = h.Files[render.Paths(r.member).TokenKey].KeyID
@@ -262,12 +264,14 @@ func (r *reader) deriveConfigured(unit settings.Unit) {
 	h.Service.Groups = strings.Fields(strings.Join(unit.All("Service", "SupplementaryGroups"), " "))
 	launch := unit.Launch(r.file)
 	program := settings.Resolve(launch, settings.Version{}, r.file)
-	if h.Version = r.version(program.Program); h.Process != nil && program.Opaque() {
+	h.Version = r.version(program.Program)
+	if h.Process != nil && program.Opaque() {
 		// What the wrapper made of its settings last time is the best guess at the next.
 		h.Version, h.Configured = h.Process.Version, new(h.Process.Config)
 		return
 	}
-	if h.Configured = new(r.resolve(launch, h.Version, unit.Get("Service", "WorkingDirectory"))); h.Process == nil {
+	h.Configured = new(r.resolve(launch, h.Version, unit.Get("Service", "WorkingDirectory")))
+	if h.Process == nil {
 		h.Bin = path.Dir(h.Configured.Program)
 	}
 }
@@ -330,8 +334,9 @@ func (r *reader) follow(list settings.List) {
 }
 
 func (r *reader) followStore(dir, wal string) {
-	if store, seen := r.host.Stores[dir]; !seen || wal != "" && store.WALDir == "" {
-		r.need("store %s %s", dir, slices.DeleteFunc([]string{wal, dir + "/member/wal"}, func(p string) bool { return p == "" }))
+	store, seen := r.host.Stores[dir]
+	if !seen || wal != "" && store.WALDir == "" {
+		r.need("store %s %s", dir, nonEmpty(wal, dir+"/member/wal"))
 	}
 }
 
@@ -345,7 +350,8 @@ func (r *reader) loan() fleet.Loan {
 	for _, prefix := range []string{"client-", "", "peer-client-", "peer-"} {
 		cert, key := r.texts[list.Get(prefix+"cert-file")], r.texts[list.Get(prefix+"key-file")]
 		if pair, err := tls.X509KeyPair([]byte(cert), []byte(key)); err == nil {
-			if loan.Borrowed = append(loan.Borrowed, pair); prefix+"cert-file" == list.Outgoing(settings.PeerPort) {
+			loan.Borrowed = append(loan.Borrowed, pair)
+			if prefix+"cert-file" == list.Outgoing(settings.PeerPort) {
 				loan.Peer = []tls.Certificate{pair}
 			}
 		}

@@ -4,6 +4,7 @@ import (
 	"crypto/rand"
 	_ "embed"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -128,6 +129,11 @@ func splitTexts(body string) map[string]string {
 	return texts
 }
 
-func lines(body string) []string {
+// Lines splits a script's output into its lines, and leaves out the empty ones.
+func Lines(body string) []string {
 	return strings.FieldsFunc(body, func(r rune) bool { return r == '\n' })
+}
+
+func nonEmpty(paths ...string) []string {
+	return slices.DeleteFunc(paths, func(p string) bool { return p == "" })
 }

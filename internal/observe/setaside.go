@@ -5,7 +5,6 @@ import (
 	_ "embed"
 	"maps"
 	"slices"
-	"sync"
 
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/fleet"
@@ -20,21 +19,17 @@ var findSetAsideScript shell.File
 func SetAside(ctx context.Context, f *fleet.Fleet, seats []facts.Seat) {
 	ctx, cancel := context.WithTimeout(ctx, positionDeadline)
 	defer cancel()
-	var wg sync.WaitGroup
-	for _, s := range seats {
-		wg.Go(func() {
-			find := findSetAsideScript.Call(shell.Vars{"data_dir": s.DataDir, "wal_dir": render.WALDir(s.Member)})
-			// A host that cannot be read has nothing to offer.
-			out, _ := f.Run(ctx, s.SSH, functions+find)
-			stores := map[string]facts.Store{}
-			for _, part := range sections(out) {
-				stores[part.argument] = withSection(stores[part.argument], part)
-			}
-			for _, dir := range slices.Sorted(maps.Keys(stores)) {
-				found := facts.Copy{Dir: dir, Store: stores[dir], Position: readPosition(ctx, f, s, stores[dir].WALDir)}
-				s.Host.SetAside = append(s.Host.SetAside, found)
-			}
-		})
-	}
-	wg.Wait()
+	AtOnce(seats, func(_ int, s facts.Seat) {
+		find := findSetAsideScript.Call(shell.Vars{"data_dir": s.DataDir, "wal_dir": render.WALDir(s.Member)})
+		// A host that cannot be read has nothing to offer.
+		out, _ := f.Run(ctx, s.SSH, functions+find)
+		stores := map[string]facts.Store{}
+		for _, part := range sections(out) {
+			stores[part.argument] = withSection(stores[part.argument], part)
+		}
+		for _, dir := range slices.Sorted(maps.Keys(stores)) {
+			found := facts.Copy{Dir: dir, Store: stores[dir], Position: readPosition(ctx, f, s, stores[dir].WALDir)}
+			s.Host.SetAside = append(s.Host.SetAside, found)
+		}
+	})
 }

@@ -27,7 +27,8 @@ func Vitals(ctx context.Context, f *fleet.Fleet, members []spec.Member, hosts fa
 	nodes, urls := make([]string, len(hosts)), make([]string, len(hosts))
 	for i, h := range hosts {
 		nodes[i] = h.Node
-		if advertised := h.Settings().Items(settings.PeerPort.Advertise()); h.Etcd.Up && len(advertised) > 0 {
+		advertised := h.Settings().Items(settings.PeerPort.Advertise())
+		if h.Etcd.Up && len(advertised) > 0 {
 			urls[i] = advertised[0]
 		}
 	}
