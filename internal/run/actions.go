@@ -9,121 +9,122 @@ import (
 	"etcdwiz/render"
 )
 
-// do hands an action to the method of the same name.
-func (t task) do(ctx context.Context, action plan.Action) error {
-	switch a := action.(type) {
+// do hands a step's action to the part or the function that carries it out.
+func (r *Runner) do(ctx context.Context, sh hostShell, step plan.Step) error {
+	m := member{hostShell: sh, world: &r.World, api: r.api, runtimes: r.runtimes}
+	switch a := step.Action.(type) {
 	case plan.CreateCA:
-		return t.createCA(a)
+		return r.credentials.createCA(a)
 	case plan.WriteClientTrust:
-		return t.writeClientTrust(a)
+		return r.credentials.writeClientTrust(a)
 	case plan.IssueAdmin:
-		return t.issueAdmin()
+		return r.credentials.issueAdmin()
 	case plan.NoteFile:
-		return t.noteFile(ctx)
+		return r.records.noteFile(ctx, sh)
 	case plan.ReissueKubeadm:
-		return t.reissueKubeadm(ctx, a)
+		return r.credentials.reissueKubeadm(ctx, sh, a)
 	case plan.Begin:
-		return t.begin(ctx, a)
+		return r.records.begin(ctx, sh, a)
 	case plan.Finish:
-		return t.finish(ctx, a)
+		return r.records.finish(ctx, sh, r.api, r.runtimes, a)
 	case plan.ForgetCluster:
-		return t.forgetCluster()
+		return r.records.forgetCluster()
 	case plan.OpenFirewall:
-		return t.openFirewall(ctx, a)
+		return openFirewall(ctx, sh, a)
 	case plan.CloseFirewall:
-		return t.closeFirewall(ctx, a)
+		return closeFirewall(ctx, sh, a)
 	case plan.Disconnect:
-		return t.disconnect(ctx, a)
+		return disconnect(ctx, sh, a)
 	case plan.TryMoves:
-		return t.TryMoves(ctx)
+		return r.TryMoves(ctx)
 	case plan.TryPaths:
-		return t.TryPaths(ctx)
+		return r.TryPaths(ctx)
 	case plan.Prepare:
-		return t.prepare(ctx)
+		return prepare(ctx, sh, r.records.journal.ClusterID)
 	case plan.Install:
-		return t.install(ctx)
+		return install(ctx, sh, r.Releases)
 	case plan.InstallPackage:
-		return t.installPackage(ctx)
+		return installPackage(ctx, sh)
 	case plan.Register:
-		return t.register(ctx, a)
+		return register(ctx, sh, r.World.Cluster, a)
 	case plan.Write:
-		return t.write(ctx, a)
+		return m.write(ctx, r.credentials, a)
 	case plan.Start:
-		return t.start(ctx, a)
+		return m.start(ctx, a)
 	case plan.Await:
-		return t.await(ctx, a)
+		return r.await(ctx, m, a)
 	case plan.Restart:
-		return t.restart(ctx, a)
+		return m.restart(ctx, r.Diagnose, a)
 	case plan.UpdateMember:
-		return t.updateMember(ctx, a.ID, a.PeerURL)
+		return r.api.updateMember(ctx, a.ID, a.PeerURL)
 	case plan.AddMember:
-		return t.addMember(ctx, a)
+		return r.membership.addMember(ctx, m, step, a)
 	case plan.Promote:
-		return t.promote(ctx)
+		return r.membership.promote(ctx, m)
 	case plan.RemoveMember:
-		return t.removeMember(ctx, a)
+		return removeMember(ctx, m, step, a)
 	case plan.Snapshot:
-		return t.snapshot(ctx)
+		return snapshotBeforeUpgrade(ctx, sh, r.api, r.Folder)
 	case plan.SaveLiveData:
-		return t.saveLiveData(ctx, a)
+		return r.newData.saveLiveData(ctx, sh, r.Folder, a)
 	case plan.FlushV2:
-		return t.flushV2(ctx, a.Nodes)
+		return flushV2(ctx, sh, r.api, r.safePoints, a.Nodes)
 	case plan.CheckV2:
-		return t.checkV2(ctx)
+		return checkV2(ctx, sh)
 	case plan.Checkpoint:
-		return t.checkpoint(ctx)
+		return r.api.checkpoint(ctx)
 	case plan.AwaitSeries:
-		return t.awaitSeries(ctx, a)
+		return r.api.awaitSeries(ctx, a)
 	case plan.Compact:
-		return t.compact(ctx)
+		return r.api.compact(ctx)
 	case plan.Defragment:
-		return t.defragment(ctx)
+		return m.defragment(ctx)
 	case plan.Disarm:
-		return t.disarm(ctx)
+		return r.api.disarm(ctx)
 	case plan.MakeNewData:
-		return t.makeNewData(ctx, a)
+		return r.newData.makeNewData(ctx, sh, a)
 	case plan.AmendSnapshot:
-		return t.amendSnapshot(ctx, a)
+		return r.newData.amendSnapshot(ctx, sh, a)
 	case plan.CheckPresent:
-		return t.checkPresent(ctx, a)
+		return checkPresent(ctx, sh, &r.World, a)
 	case plan.ReplaceTokenKey:
-		return t.replaceTokenKey(ctx, a)
+		return r.credentials.replaceTokenKey(ctx, sh, a)
 	case plan.DiscardNewData:
-		return t.discardNewData(ctx)
+		return discardNewData(ctx, sh)
 	case plan.SwapData:
-		return t.swapData(ctx, a)
+		return swapData(ctx, sh, a)
 	case plan.NoteNewCluster:
-		return t.noteNewCluster(ctx, a)
+		return r.records.noteNewCluster(ctx, sh, a)
 	case plan.Schedule:
-		return t.schedule(ctx, a)
+		return schedule(ctx, sh, a)
 	case plan.IssueUser:
-		return t.issueUser(a.User)
+		return r.credentials.issueUser(a.User)
 	case plan.SetUsers:
-		return t.setUsers(ctx)
+		return r.users.setUsers(ctx, sh)
 	case plan.ReplacePassword:
-		return t.replacePassword(ctx, a.User)
+		return r.users.replacePassword(ctx, sh, a.User)
 	case plan.BeginEndingAccess:
-		return t.beginEndingAccess(ctx, a)
+		return r.records.beginEndingAccess(ctx, sh, a)
 	case plan.FinishEndingAccess:
-		return t.finishEndingAccess(ctx, a)
+		return r.records.finishEndingAccess(ctx, sh, a)
 	case plan.RemoveAuthFiles:
-		return t.change(ctx, shell.Format("rm -f %s", render.Paths(t.seat.Member).AuthFiles()))
+		return sh.change(ctx, shell.Format("rm -f %s", render.Paths(sh.seat.Member).AuthFiles()))
 	case plan.Drain:
-		return t.drain(ctx, a)
+		return m.drain(ctx, a)
 	case plan.EndDrain:
-		return t.endDrain(ctx)
+		return m.endDrain(ctx)
 	case plan.BeginRound:
-		return t.beginRound(ctx, a)
+		return r.records.beginRound(ctx, sh, a)
 	case plan.RunCommand:
-		return t.runCommand(ctx, a)
+		return m.runCommand(ctx, a)
 	case plan.RebootHost:
-		return t.rebootHost(ctx, a)
+		return rebootHost(ctx, sh, r.records, a)
 	case plan.Stop:
-		return t.stop(ctx, a)
+		return m.stop(ctx, a)
 	case plan.SetAside:
-		return t.setAside(ctx, a)
+		return setAside(ctx, sh, a)
 	case plan.Uninstall:
-		return t.uninstall(ctx)
+		return uninstall(ctx, sh)
 	}
-	return fmt.Errorf("no way to carry out %T", action)
+	return fmt.Errorf("no way to carry out %T", step.Action)
 }

@@ -17,104 +17,79 @@ import (
 )
 
 // scratchFile names a file in a private folder that lasts as long as the run.
-func (r *Runner) scratchFile(name string) (path string, err error) {
-	if r.scratch == nil {
-		if r.scratch, err = snapshot.NewScratch(r.ScratchParent); err != nil {
+func (d *newData) scratchFile(name string) (path string, err error) {
+	if d.scratch == nil {
+		d.scratch, err = snapshot.NewScratch(d.scratchParent)
+		if err != nil {
 			return "", err
 		}
 	}
-	return filepath.Join(r.scratch.Dir, name), nil
+	return filepath.Join(d.scratch.Dir, name), nil
 }
 
-func (r *Runner) removeScratch() {
-	if r.scratch != nil {
-		r.scratch.Remove()
+func (d *newData) removeScratch() {
+	if d.scratch != nil {
+		d.scratch.Remove()
 	}
 }
 
 // amendSnapshot makes the copy that the later steps send to the hosts.
-func (t task) amendSnapshot(ctx context.Context, a plan.AmendSnapshot) error {
-	original, err := os.Open(t.Snapshot.Path)
+func (d *newData) amendSnapshot(ctx context.Context, sh hostShell, a plan.AmendSnapshot) error {
+	original, err := os.Open(d.world.Snapshot.Path)
 	if err != nil {
 		return err
 	}
 	defer original.Close()
-	amended, err := t.amend(ctx, a.Amendment, func(to io.Writer) error {
+	amended, err := d.amend(ctx, sh, a.Amendment, func(to io.Writer) error {
 		_, err := io.Copy(to, original)
 		return err
 	})
-	t.Snapshot = &amended
+	d.world.Snapshot = &amended
 	return err
 }
 
 // amendSalvaged brings a salvaged database to the laptop and amends it there, since the host has no program for that.
-func (t task) amendSalvaged(ctx context.Context, database string, a plan.Amendment) (facts.Snapshot, error) {
-	amended, err := t.amend(ctx, a, func(to io.Writer) error { return t.download(ctx, snapshot.PrintWithHash(database), to) })
+func (d *newData) amendSalvaged(ctx context.Context, sh hostShell, database string, a plan.Amendment) (facts.Snapshot, error) {
+	amended, err := d.amend(ctx, sh, a, func(to io.Writer) error { return sh.download(ctx, snapshot.PrintWithHash(database), to) })
 	if err != nil {
 		return amended, err
 	}
 	if folders := amended.Contents.Patroni; len(folders) > 0 {
-		t.note("%s", facts.Printable("Patroni's keys under "+facts.Join(folders)+" are left out."))
+		sh.note("%s", facts.Printable("Patroni's keys under "+facts.Join(folders)+" are left out."))
 	}
-	return amended, t.change(ctx, shell.Format("rm %s", database))
-}
-
-// download has the task's host print a snapshot, and fails unless all of it has arrived.
-func (t task) download(ctx context.Context, print shell.Code, to io.Writer) error {
-	ctx, cancel := context.WithTimeout(ctx, scriptDeadline(plan.MakeNewData{}))
-	defer cancel()
-	host, err := t.Fleet.Host(ctx, t.seat.SSH)
-	if err != nil {
-		return err
-	}
-	return snapshot.Verified(to, func(w io.Writer) error { return host.Stream(ctx, string(print), nil, w, io.Discard) })
+	return amended, sh.change(ctx, shell.Format("rm %s", database))
 }
 
 // amend makes an amended database from what fill writes.
-func (t task) amend(ctx context.Context, planned plan.Amendment, fill func(io.Writer) error) (facts.Snapshot, error) {
+func (d *newData) amend(ctx context.Context, sh hostShell, planned plan.Amendment, fill func(io.Writer) error) (facts.Snapshot, error) {
 	a := snapshot.Amendment{EndsLogins: planned.EndsLogins, Bump: planned.Bump}
 	var err error
 	if planned.Live != nil {
 		a.Patroni = planned.Live.Patroni
-		if a.Accounts, err = t.liveAccounts(ctx, planned); err != nil {
+		a.Accounts, err = d.liveAccounts(ctx, sh, planned)
+		if err != nil {
 			return facts.Snapshot{}, err
 		}
 	}
 	if a.Accounts == nil && planned.Known != nil {
-		a.Accounts = t.accountsOnDisks(ctx, planned.Disks)
+		a.Accounts = d.accountsOnDisks(ctx, sh, planned.Disks)
 		// If no password was ever replaced, the database cannot have an old one.
-		a.KeepPasswords = len(t.journal.EndedPasswords) == 0
-		if a.Known, err = t.completeKnownAuth(*planned.Known); err != nil {
+		a.KeepPasswords = len(d.journal.EndedPasswords) == 0
+		a.Known, err = d.users.completeKnownAuth(*planned.Known)
+		if err != nil {
 			return facts.Snapshot{}, err
 		}
 	}
-	path, err := t.scratchFile("amended.db")
+	path, err := d.scratchFile("amended.db")
 	if err != nil {
 		return facts.Snapshot{}, err
 	}
 	return snapshot.Amend(ctx, path, fill, a)
 }
 
-// completeKnownAuth adds the hashes of the passwords that are here or have yet to be made, and puts the result in the journal.
-func (t task) completeKnownAuth(known facts.AppliedAuth) (*facts.AppliedAuth, error) {
-	var unhashed []string
-	for _, user := range known.Users {
-		if user.Password && user.Hash == "" && t.PasswordOf(user.Name) != facts.Elsewhere {
-			unhashed = append(unhashed, user.Name)
-		}
-	}
-	passwords, err := t.passwordsFor(unhashed)
-	if err != nil {
-		return nil, err
-	}
-	t.addPasswordsToJournal(passwords)
-	t.journal.Auth, err = withHashes(known, passwords)
-	return t.journal.Auth, err
-}
-
 // checkPresent is the last look at the old cluster before it stops.
-func (t task) checkPresent(ctx context.Context, a plan.CheckPresent) error {
-	present, err := observe.Present(ctx, t.Fleet, t.World)
+func checkPresent(ctx context.Context, sh hostShell, world *facts.World, a plan.CheckPresent) error {
+	present, err := observe.Present(ctx, sh.fleet, *world)
 	// Without Patroni, a cluster that has failed meanwhile has nothing newer to tell.
 	if err != nil && !a.CarriesPatroni || err == nil && present.Digest() == a.Carried {
 		return ctx.Err()

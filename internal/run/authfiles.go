@@ -13,44 +13,39 @@ import (
 )
 
 // authFiles makes or fetches what a Write asks for because of auth.
-func (t task) authFiles(ctx context.Context, w plan.Write) ([]render.File, error) {
-	paths := render.Paths(t.seat.Member)
+func (c *credentials) authFiles(ctx context.Context, seat facts.Seat, w plan.Write) ([]render.File, error) {
+	paths := render.Paths(seat.Member)
 	var files []render.File
 	if w.Admin {
-		pair, err := t.issue(AdminRequest)
+		pair, err := c.issue(AdminRequest)
 		if err != nil {
 			return nil, err
 		}
-		files = append(files,
-			render.File{Path: paths.Admin.Key, Content: pair.Key, Mode: render.KeyMode},
-			render.File{Path: paths.Admin.Cert, Content: pair.Cert, Mode: render.CertMode})
+		files = append(files, pairFiles(pair, paths.Admin.Key, paths.Admin.Cert, "")...)
 	}
 	if w.TokenKey == nil {
 		return files, nil
 	}
-	pair, err := t.tokenKeyFiles(ctx, *w.TokenKey)
+	pair, err := c.tokenKeyFiles(ctx, seat, *w.TokenKey)
 	return append(files, pair...), err
 }
 
-func (t task) tokenKeyFiles(ctx context.Context, key plan.TokenKey) ([]render.File, error) {
-	private, err := t.sharedTokenKey(ctx, key.Holder)
+func (c *credentials) tokenKeyFiles(ctx context.Context, seat facts.Seat, key plan.TokenKey) ([]render.File, error) {
+	private, err := c.sharedTokenKey(ctx, key.Holder)
 	if err != nil {
 		return nil, err
 	}
 	public, err := pki.PublicHalf(private)
-	paths := render.Paths(t.seat.Member)
-	return []render.File{
-		{Path: paths.TokenKey, Content: private, Mode: render.KeyMode, Owner: t.seat.User},
-		{Path: paths.TokenPublicKey, Content: public, Mode: render.CertMode},
-	}, err
+	paths := render.Paths(seat.Member)
+	return pairFiles(pki.Pair{Key: private, Cert: public}, paths.TokenKey, paths.TokenPublicKey, seat.User), err
 }
 
-func (t task) replaceTokenKey(ctx context.Context, a plan.ReplaceTokenKey) error {
-	files, err := t.tokenKeyFiles(ctx, a.TokenKey)
+func (c *credentials) replaceTokenKey(ctx context.Context, sh hostShell, a plan.ReplaceTokenKey) error {
+	files, err := c.tokenKeyFiles(ctx, sh.seat, a.TokenKey)
 	if err != nil {
 		return err
 	}
-	return t.change(ctx, put(files...))
+	return sh.change(ctx, put(files...))
 }
 
 // tokenKey is the key that signs logins. The laptop holds it in memory alone.
@@ -61,26 +56,26 @@ type tokenKey struct {
 }
 
 // sharedTokenKey reads the key from its holder or, if there is none, makes one. A run does that once.
-func (r *Runner) sharedTokenKey(ctx context.Context, holder string) ([]byte, error) {
-	key := &r.tokenKey
+func (c *credentials) sharedTokenKey(ctx context.Context, holder string) ([]byte, error) {
+	key := &c.tokenKey
 	key.once.Do(func() {
-		i := slices.IndexFunc(r.AllSeats(), func(s facts.Seat) bool { return s.Name == holder })
+		i := slices.IndexFunc(c.world.AllSeats(), func(s facts.Seat) bool { return s.Name == holder })
 		if i < 0 {
 			key.pem, key.err = pki.NewTokenKey()
 			return
 		}
-		s := r.AllSeats()[i]
-		text, err := r.Fleet.Run(ctx, s.SSH, shell.Format("cat %s", render.Paths(s.Member).TokenKey))
+		s := c.world.AllSeats()[i]
+		text, err := c.fleet.Run(ctx, s.SSH, shell.Format("cat %s", render.Paths(s.Member).TokenKey))
 		key.pem, key.err = []byte(text), err
 	})
 	return key.pem, key.err
 }
 
 // fetchTokenKey gets the key before any step runs, because one of them may uninstall its holder.
-func (r *Runner) fetchTokenKey(ctx context.Context, p plan.Plan) error {
+func (c *credentials) fetchTokenKey(ctx context.Context, p plan.Plan) error {
 	for _, step := range p.Steps {
 		if write, writes := step.Action.(plan.Write); writes && write.TokenKey != nil && write.TokenKey.Holder != "" {
-			_, err := r.sharedTokenKey(ctx, write.TokenKey.Holder)
+			_, err := c.sharedTokenKey(ctx, write.TokenKey.Holder)
 			return err
 		}
 	}

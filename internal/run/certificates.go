@@ -1,15 +1,19 @@
 package run
 
 import (
+	"context"
 	"crypto/tls"
 	"os"
 	"slices"
 	"time"
 
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/fleet"
 	"etcdwiz/internal/pki"
 	"etcdwiz/internal/plan"
+	"etcdwiz/internal/shell"
 	"etcdwiz/internal/spec"
+	"etcdwiz/internal/state"
 	"etcdwiz/render"
 )
 
@@ -22,45 +26,57 @@ const (
 // AdminRequest has the common name that etcd's own authentication takes for the user root.
 var AdminRequest = pki.Request{CommonName: spec.RootUser, Client: true}
 
-func (t task) createCA(a plan.CreateCA) error {
-	name := "etcdwiz " + t.Cluster.Name + " CA"
+// credentials makes the cluster's certificates, and holds the keys of the CA and of the login tokens.
+type credentials struct {
+	world  *facts.World
+	fleet  *fleet.Fleet
+	folder *state.Folder
+	// ca is nil until there is one whose key is at hand.
+	ca *pki.CA
+	// began is when the run began. It tells a new CA's name from the old one's.
+	began    time.Time
+	tokenKey tokenKey
+}
+
+func (c *credentials) createCA(a plan.CreateCA) error {
+	name := "etcdwiz " + c.world.Cluster.Name + " CA"
 	if len(a.Beside) > 0 {
 		// Some TLS libraries try only the first CA of a name.
-		name += " " + t.began.UTC().Format("20060102-150405")
+		name += " " + c.began.UTC().Format("20060102-150405")
 	}
-	ca, err := pki.NewCA(name, plan.Profile(t.Cluster.TLS, t.Cluster.TLS.CAValidity), time.Now())
+	ca, err := pki.NewCA(name, plan.Profile(c.world.Cluster.TLS, c.world.Cluster.TLS.CAValidity), time.Now())
 	if err != nil {
 		return err
 	}
-	t.CA = ca
-	t.Laptop.CA = ca.Certificate
-	t.Laptop.CAFile = ca.Cert
-	if err := t.Folder.Retire(CAPair); err != nil {
+	c.ca = ca
+	c.world.Laptop.CA = ca.Certificate
+	c.world.Laptop.CAFile = ca.Cert
+	if err := c.folder.Retire(CAPair); err != nil {
 		return err
 	}
-	return t.writeClientTrust(plan.WriteClientTrust{Beside: a.Beside})
+	return c.writeClientTrust(plan.WriteClientTrust{Beside: a.Beside})
 }
 
 // writeClientTrust writes the CA file that the laptop's clients use.
-func (t task) writeClientTrust(a plan.WriteClientTrust) error {
-	if !t.Laptop.OwnCA {
-		file := plan.Trust{Alone: true, Keep: a.Beside}.File(t.Laptop)
-		return t.Folder.SavePair(CAPair, pki.Pair{Cert: file, Key: t.CA.Key})
+func (c *credentials) writeClientTrust(a plan.WriteClientTrust) error {
+	if !c.world.Laptop.OwnCA {
+		file := plan.Trust{Alone: true, Keep: a.Beside}.File(c.world.Laptop)
+		return c.folder.SavePair(CAPair, pki.Pair{Cert: file, Key: c.ca.Key})
 	}
-	if err := t.Folder.Retire(CAPair); err != nil {
+	if err := c.folder.Retire(CAPair); err != nil {
 		return err
 	}
 	// Unlike etcd, a client that uses OpenSSL needs the chain up to its root.
-	return t.Folder.SaveCert(CAPair, slices.Concat(t.Laptop.CAFile, pki.EncodeCerts(a.Beside...)))
+	return c.folder.SaveCert(CAPair, slices.Concat(c.world.Laptop.CAFile, pki.EncodeCerts(a.Beside...)))
 }
 
 // issue makes a certificate with the key type and the lifetime that the file asks for.
-func (t task) issue(request pki.Request) (pki.Pair, error) {
-	return t.CA.Issue(request, plan.Profile(t.Cluster.TLS, t.Cluster.TLS.Validity), time.Now())
+func (c *credentials) issue(request pki.Request) (pki.Pair, error) {
+	return c.ca.Issue(request, plan.Profile(c.world.Cluster.TLS, c.world.Cluster.TLS.Validity), time.Now())
 }
 
-func (t task) issueAdmin() error {
-	pair, err := t.issue(AdminRequest)
+func (c *credentials) issueAdmin() error {
+	pair, err := c.issue(AdminRequest)
 	if err != nil {
 		return err
 	}
@@ -68,37 +84,85 @@ func (t task) issueAdmin() error {
 	if err != nil {
 		return err
 	}
-	t.Fleet.Own(admin)
-	return t.Folder.SavePair(AdminPair, pair)
+	c.fleet.Own(admin)
+	return c.folder.SavePair(AdminPair, pair)
 }
 
 // certificateFiles reads or issues the certificates that a Write asks for. A member's keys go to its host,
 // and are kept nowhere else.
-func (t task) certificateFiles(w plan.Write) ([]render.File, error) {
+func (c *credentials) certificateFiles(seat facts.Seat, w plan.Write) ([]render.File, error) {
 	var files []render.File
-	for _, c := range w.Copies {
-		content, err := os.ReadFile(c.From)
+	for _, copied := range w.Copies {
+		content, err := os.ReadFile(copied.From)
 		if err != nil {
 			return nil, err
 		}
-		c.Content = content
-		files = append(files, c.File)
+		copied.Content = content
+		files = append(files, copied.File)
 	}
 	if w.Trust != nil {
-		files = append(files, render.File{Path: render.Paths(t.seat.Member).CA, Content: w.Trust.File(t.Laptop), Mode: render.CertMode})
+		files = append(files, render.File{Path: render.Paths(seat.Member).CA, Content: w.Trust.File(c.world.Laptop), Mode: render.CertMode})
 	}
 	for _, leaf := range w.Leaves {
-		pair, err := t.issue(leaf.Request)
+		pair, err := c.issue(leaf.Request)
 		if err != nil {
 			return nil, err
 		}
 		pair.Cert = append(pair.Cert, leaf.Remark...)
-		if err := t.Folder.SaveMemberCert(facts.MemberPort{Node: t.seat.Called(), Port: leaf.Port}, pair.Cert); err != nil {
+		if err := c.folder.SaveMemberCert(facts.MemberPort{Node: seat.Called(), Port: leaf.Port}, pair.Cert); err != nil {
 			return nil, err
 		}
-		files = append(files,
-			render.File{Path: leaf.Key, Content: pair.Key, Mode: render.KeyMode, Owner: t.seat.User},
-			render.File{Path: leaf.Cert, Content: pair.Cert, Mode: render.CertMode})
+		files = append(files, pairFiles(pair, leaf.Key, leaf.Cert, seat.User)...)
 	}
 	return files, nil
+}
+
+func (c *credentials) issueUser(user spec.User) error {
+	name, err := state.ClientPair(user.Name)
+	if err != nil {
+		return err
+	}
+	request := pki.Request{CommonName: user.CommonName(), Client: true}
+	pair, err := c.issue(request)
+	if err != nil {
+		return err
+	}
+	if err := c.folder.Retire(name); err != nil {
+		return err
+	}
+	return c.folder.SavePair(name, pair)
+}
+
+func (c *credentials) reissueKubeadm(ctx context.Context, sh hostShell, a plan.ReissueKubeadm) error {
+	profile := pki.Profile{Validity: c.world.Cluster.TLS.Validity.Duration()}
+	var files []render.File
+	for _, old := range a.Pairs {
+		pair, err := c.ca.Issue(pki.Like(old.Chain[0]), profile, time.Now())
+		if err != nil {
+			return err
+		}
+		files = append(files, pairFiles(pair, old.Key, old.Cert, "")...)
+	}
+	var s shell.Script
+	if a.Trust != nil {
+		kubeadm := sh.seat.Host.Kubeadm
+		// The CA file lands last, because a second try knows by it that the old key has gone.
+		files = append(files, render.File{Path: kubeadm.CAFile(), Content: a.Trust.File(c.world.Laptop), Mode: render.CertMode})
+		replaced := []string{kubeadm.CAKey()}
+		for _, f := range files {
+			replaced = append(replaced, f.Path)
+		}
+		s.Append(keepOriginals(render.Paths(sh.seat.Member), replaced))
+		s.Add("sync; rm -f %s", kubeadm.CAKey())
+	}
+	s.Append(put(files...))
+	return sh.change(ctx, s.Code())
+}
+
+// pairFiles are the files of a key and its certificate or public key. The key is root's if keyOwner is empty.
+func pairFiles(pair pki.Pair, keyPath, certPath, keyOwner string) []render.File {
+	return []render.File{
+		{Path: keyPath, Content: pair.Key, Mode: render.KeyMode, Owner: keyOwner},
+		{Path: certPath, Content: pair.Cert, Mode: render.CertMode},
+	}
 }

@@ -15,21 +15,22 @@ import (
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/plan"
 	"etcdwiz/internal/settings"
+	"etcdwiz/internal/spec"
 	"etcdwiz/render"
 )
 
 const registerDeadline = 10 * time.Second
 
-func (t task) register(ctx context.Context, a plan.Register) error {
+func register(ctx context.Context, sh hostShell, cluster *spec.Cluster, a plan.Register) error {
 	ctx, cancel := context.WithTimeout(ctx, registerDeadline)
 	defer cancel()
-	config, err := t.discoveryService()
+	config, err := discoveryService(sh, cluster)
 	if err != nil {
 		return err
 	}
 	key := render.Registry(a.Token) + "/_config/size"
-	size := fmt.Sprint(len(t.Cluster.Nodes))
-	version := render.Version(t.seat.Member)
+	size := fmt.Sprint(len(cluster.Nodes))
+	version := render.Version(sh.seat.Member)
 	fix := "Check discovery.url, and that the host can reach it. Nothing is installed yet."
 	if version.Has(settings.DiscoveryV3) {
 		client := etcd.New(config)
@@ -42,16 +43,16 @@ func (t task) register(ctx context.Context, a plan.Register) error {
 		fix = fmt.Sprintf("etcd %s needs a service that runs etcd 3.5 or older with --enable-v2. Nothing is installed yet.", version)
 	}
 	if err != nil {
-		return facts.Refusal(checkname.Discovery, t.seat.Address, fmt.Sprintf("%s cannot use the discovery service at %s.", t.seat.Address, config.URL), facts.Say(fix), err.Error())
+		return facts.Refusal(checkname.Discovery, sh.seat.Address, fmt.Sprintf("%s cannot use the discovery service at %s.", sh.seat.Address, config.URL), facts.Say(fix), err.Error())
 	}
 	return nil
 }
 
 // discoveryService is the service as the member's host reaches it.
-func (t task) discoveryService() (etcd.Config, error) {
-	c, d := t.Cluster, t.Cluster.Discovery
+func discoveryService(sh hostShell, c *spec.Cluster) (etcd.Config, error) {
+	d := c.Discovery
 	config := etcd.Config{URL: d.URL, Dial: func(ctx context.Context, address string) (net.Conn, error) {
-		return t.Fleet.Dial(ctx, t.seat.SSH, address)
+		return sh.fleet.Dial(ctx, sh.seat.SSH, address)
 	}}
 	if d.Cert != "" {
 		pair, err := tls.LoadX509KeyPair(c.LocalPath(d.Cert), c.LocalPath(d.Key))

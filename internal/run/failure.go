@@ -77,8 +77,8 @@ func (r *Runner) afterFailure(ctx context.Context, err error) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
 	defer cancel()
 	findings = r.Diagnose(ctx, findings)
-	if r.newcomer != nil {
-		r.removeNewcomer(ctx)
+	if r.membership.newcomer != nil {
+		r.membership.removeNewcomer(ctx)
 	}
 	return findings
 }

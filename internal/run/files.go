@@ -42,18 +42,23 @@ func put(files ...render.File) shell.Code {
 	}, args...)
 }
 
+// putPrivate is put for one file that only root may read.
+func putPrivate(path string, content []byte) shell.Code {
+	return put(render.File{Path: path, Content: content, Mode: 0o600})
+}
+
 //go:embed scripts/create_account.sh
 var createAccountScript shell.File
 
-func (t task) prepare(ctx context.Context) error {
-	m := t.seat.Member
+func prepare(ctx context.Context, sh hostShell, clusterID uint64) error {
+	m := sh.seat.Member
 	var s shell.Script
 	if _, known := m.UID(); !known {
 		s.Append(createAccountScript.Call(shell.Vars{"user": m.User, "home": m.DataDir}))
 	}
 	// A member that has data may be running as another user, and gets the folders at its restart.
-	if t.seat.Store().HasData() && t.seat.Host.Process != nil && t.seat.Store().ClusterID == t.journal.ClusterID {
-		return t.change(ctx, s.Code())
+	if sh.seat.Store().HasData() && sh.seat.Host.Process != nil && sh.seat.Store().ClusterID == clusterID {
+		return sh.change(ctx, s.Code())
 	}
 	// Docker gives a volume's folder to root as it creates the volume, so that comes first.
 	if m.Runtime == spec.Docker {
@@ -66,16 +71,16 @@ func (t task) prepare(ctx context.Context) error {
 			s.Add(`mkdir -p %s; chown "$(owner_of %s)" %[1]s; chmod 700 %[1]s; relabel %[1]s`, dir, m.User)
 		}
 	}
-	return t.change(ctx, s.Code())
+	return sh.change(ctx, s.Code())
 }
 
-func (t task) write(ctx context.Context, w plan.Write) error {
-	m, paths := t.seat.Member, render.Paths(t.seat.Member)
-	files, err := t.certificateFiles(w)
+func (m member) write(ctx context.Context, credentials *credentials, w plan.Write) error {
+	paths := render.Paths(m.seat.Member)
+	files, err := credentials.certificateFiles(m.seat, w)
 	if err != nil {
 		return err
 	}
-	secrets, err := t.authFiles(ctx, w)
+	secrets, err := credentials.authFiles(ctx, m.seat, w)
 	if err != nil {
 		return err
 	}
@@ -108,8 +113,8 @@ func (t task) write(ctx context.Context, w plan.Write) error {
 		files = append(files, render.File{Path: paths.FirstStart, Mode: 0o600})
 	}
 	var s shell.Script
-	if m.Adopted && len(originals) > 0 {
-		s.Append(keepOriginals(paths, append(originals, t.seat.Host.Pod.File)))
+	if m.seat.Adopted && len(originals) > 0 {
+		s.Append(keepOriginals(paths, append(originals, m.seat.Host.Pod.File)))
 	}
 	s.Append(keepPrevious(paths, replaced, w.Trial), put(files...))
 	if len(w.Remove) > 0 {
@@ -117,29 +122,30 @@ func (t task) write(ctx context.Context, w plan.Write) error {
 	}
 	// A folder that was there before may be closed to etcd's user.
 	s.Add(`for p in %s; do [ ! -d "$p" ] || chmod go+x "$p"; done`, []string{path.Dir(paths.Env), path.Dir(paths.CA)})
-	if len(w.Files) > 0 && !m.Source.IsOnHost() {
-		s.Append(linkPrograms(m))
+	if len(w.Files) > 0 && !m.seat.Source.IsOnHost() {
+		s.Append(linkPrograms(m.seat.Member))
 	}
 	if len(w.Files) > 0 {
-		if found := t.foundRuntime(); found != service.For(m) {
+		found := foundRuntime(m.seat)
+		if found != service.For(m.seat.Member) {
 			s.Append(found.Disable())
 		}
-		t.setWritten(true)
+		m.runtimes.setWritten(m.seat, true)
 	}
-	if len(w.Files) > 0 && t.hasNewUnit() {
+	if len(w.Files) > 0 && m.hasNewUnit() {
 		s.Append(service.EnableNewUnit(paths.Unit))
 	} else if len(w.Files) > 0 || len(w.Leaves) == 0 {
-		s.Append(service.For(m).Reload())
+		s.Append(service.For(m.seat.Member).Reload())
 	}
-	return t.change(ctx, s.Code())
+	return m.change(ctx, s.Code())
 }
 
 //go:embed scripts/remove_programs.sh
 var removeProgramsScript shell.File
 
 // uninstall removes the record last, because a second try knows by it that the host is this cluster's.
-func (t task) uninstall(ctx context.Context) error {
-	m, paths := t.seat.Member, render.Paths(t.seat.Member)
+func uninstall(ctx context.Context, sh hostShell) error {
+	m, paths := sh.seat.Member, render.Paths(sh.seat.Member)
 	var s shell.Script
 	s.Append(removeSchedule(paths), removeStaging(m))
 	s.Add("rm -f %s", []string{paths.Unit, paths.Env, paths.YAML, paths.CA, paths.Server.Cert, paths.Server.Key, paths.Peer.Cert, paths.Peer.Key,
@@ -149,5 +155,5 @@ func (t task) uninstall(ctx context.Context) error {
 	s.Append(service.For(m).Forget())
 	s.Append(removeProgramsScript.Call(shell.Vars{"links": paths.Links, "releases": paths.Releases}))
 	s.Add("rm -rf %s", paths.Home)
-	return t.change(ctx, s.Code())
+	return sh.change(ctx, s.Code())
 }

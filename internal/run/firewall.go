@@ -3,6 +3,7 @@ package run
 import (
 	"context"
 
+	"etcdwiz/internal/facts"
 	"etcdwiz/internal/firewall"
 	"etcdwiz/internal/observe"
 	"etcdwiz/internal/plan"
@@ -10,40 +11,40 @@ import (
 	"etcdwiz/render"
 )
 
-func (t task) openFirewall(ctx context.Context, a plan.OpenFirewall) error {
-	writeLedger, err := t.putLedger(a.Ours)
+func openFirewall(ctx context.Context, sh hostShell, a plan.OpenFirewall) error {
+	writeLedger, err := putLedger(sh.seat, a.Ours)
 	if err != nil {
 		return err
 	}
 	var s shell.Script
 	s.Append(writeLedger)
 	s.Append(firewall.Add(a.Rules)...)
-	return t.change(ctx, s.Code())
+	return sh.change(ctx, s.Code())
 }
 
-func (t task) closeFirewall(ctx context.Context, a plan.CloseFirewall) error {
-	writeLedger, err := t.putLedger(a.Ours)
+func closeFirewall(ctx context.Context, sh hostShell, a plan.CloseFirewall) error {
+	writeLedger, err := putLedger(sh.seat, a.Ours)
 	if err != nil {
 		return err
 	}
 	var s shell.Script
-	s.Append(t.seat.Host.Firewall.Remove(a.Rules)...)
+	s.Append(sh.seat.Host.Firewall.Remove(a.Rules)...)
 	s.Append(writeLedger)
-	return t.change(ctx, s.Code())
+	return sh.change(ctx, s.Code())
 }
 
 // disconnect looks afresh, because a caller may have come in since the plan was made.
-func (t task) disconnect(ctx context.Context, a plan.Disconnect) error {
-	connections, err := observe.Connections(ctx, t.Fleet, t.seat)
+func disconnect(ctx context.Context, sh hostShell, a plan.Disconnect) error {
+	connections, err := observe.Connections(ctx, sh.fleet, sh.seat)
 	if err != nil {
 		return err
 	}
 	var s shell.Script
 	s.Append(firewall.End(a.Firewall.ShutOut(connections, a.Wanted))...)
-	return t.change(ctx, s.Code())
+	return sh.change(ctx, s.Code())
 }
 
-func (t task) putLedger(ours firewall.Rules) (shell.Code, error) {
+func putLedger(seat facts.Seat, ours firewall.Rules) (shell.Code, error) {
 	text, err := firewall.EncodeLedger(ours)
-	return put(render.File{Path: render.Paths(t.seat.Member).FirewallLedger, Content: text, Mode: 0o600}), err
+	return putPrivate(render.Paths(seat.Member).FirewallLedger, text), err
 }

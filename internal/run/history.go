@@ -6,12 +6,11 @@ import (
 	"crypto/rand"
 	"encoding/json"
 	"errors"
-	"slices"
-	"sync"
 	"time"
 
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/jobs"
+	"etcdwiz/internal/observe"
 	"etcdwiz/internal/shell"
 	"etcdwiz/internal/state"
 	"etcdwiz/render"
@@ -33,7 +32,7 @@ type History struct {
 func (h *History) Begin(ctx context.Context, w facts.World, rules jobs.Rules, fileIsEdited bool) {
 	h.earlier, h.endsCluster = w.History(), rules.EndsCluster
 	h.change = facts.Change{
-		ID: rand.Text()[:12], Serial: 1, At: time.Now().UTC().Truncate(time.Second), By: state.Operator(),
+		ID: rand.Text()[:12], Serial: 1, At: recordTime(), By: state.Operator(),
 		Job: rules.Command, Subjects: rules.Nodes, Outcome: facts.Unended, Commit: w.Commit, Edited: fileIsEdited,
 	}
 	if rules.User != "" {
@@ -42,7 +41,7 @@ func (h *History) Begin(ctx context.Context, w facts.World, rules jobs.Rules, fi
 	if n := len(h.earlier); n > 0 {
 		h.change.Serial = h.earlier[n-1].Serial + 1
 	}
-	h.write(ctx, w, slices.DeleteFunc(w.AllSeats(), func(s facts.Seat) bool { return !w.Owns(s.Host) }))
+	h.write(ctx, w, ownSeats(w))
 }
 
 // End notes how the run has ended.
@@ -66,10 +65,9 @@ func (h *History) write(ctx context.Context, w facts.World, seats []facts.Seat) 
 	}
 	ctx, cancel := context.WithTimeout(ctx, historyDeadline)
 	defer cancel()
-	var wg sync.WaitGroup
-	for _, s := range seats {
+	observe.AtOnce(seats, func(_ int, s facts.Seat) {
 		if !h.Lock.Fleet.Connected(s.SSH) || s.Host.Record != nil && !w.Owns(s.Host) {
-			continue
+			return
 		}
 		paths := render.Paths(s.Member)
 		code := h.Lock.guard(s.Member) + commonFunctions.Functions()
@@ -77,8 +75,7 @@ func (h *History) write(ctx context.Context, w facts.World, seats []facts.Seat) 
 		if s.Host.Record != nil || !w.Owns(s.Host) || h.endsCluster {
 			code += shell.Format("[ -e %s ] || exit 0\n", paths.Record)
 		}
-		code += put(render.File{Path: paths.History, Content: text.Bytes(), Mode: 0o600})
-		wg.Go(func() { _, _ = h.Lock.Fleet.Run(ctx, s.SSH, code) })
-	}
-	wg.Wait()
+		code += putPrivate(paths.History, text.Bytes())
+		_, _ = h.Lock.Fleet.Run(ctx, s.SSH, code)
+	})
 }

@@ -12,6 +12,7 @@ import (
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/observe"
 	"etcdwiz/internal/release"
+	"etcdwiz/internal/settings"
 	"etcdwiz/internal/shell"
 	"etcdwiz/internal/spec"
 	"etcdwiz/render"
@@ -19,17 +20,17 @@ import (
 
 // install uploads into a folder beside the destination, where whatever has arrived stays
 // until the version is installed. A resumed run therefore sends only the rest.
-func (t task) install(ctx context.Context) error {
-	m := t.seat.Member
+func install(ctx context.Context, sh hostShell, releases release.Store) error {
+	m := sh.seat.Member
 	if m.Source == spec.FromImage {
-		return t.installImage(ctx)
+		return installImage(ctx, sh)
 	}
-	bundle, err := t.Releases.Get(ctx, m.Source, render.Version(m), t.seat.Host.Arch, t.progress)
+	bundle, err := releases.Get(ctx, m.Source, render.Version(m), sh.seat.Host.Arch, sh.report.progress)
 	if err != nil {
 		return facts.Refusal(checkname.Source, "", err.Error(), fixAndRerun)
 	}
 	files := bundle.Uploads()
-	go t.timeLink(ctx)
+	go sh.timeLink(ctx)
 	// Hashing goes on beside the upload.
 	checksums := sync.OnceValues(func() ([]string, error) { return checksumList(files) })
 	go func() { _, _ = checksums() }()
@@ -39,11 +40,11 @@ func (t task) install(ctx context.Context) error {
 	for _, f := range files {
 		wanted = append(wanted, whole(f, path.Join(home, "upload", uploadName(f, bundle))))
 	}
-	missing, err := unsent(wanted, func(code shell.Code) (string, error) { return t.changeAndRead(ctx, code) })
+	missing, err := unsent(wanted, func(code shell.Code) (string, error) { return sh.changeAndRead(ctx, code) })
 	if err != nil {
 		return err
 	}
-	if err := t.upload(ctx, missing...); err != nil {
+	if err := sh.upload(ctx, missing...); err != nil {
 		return err
 	}
 	sums, err := checksums()
@@ -51,11 +52,11 @@ func (t task) install(ctx context.Context) error {
 		return err
 	}
 	user := m.User
-	if t.seat.Host.Root != "" {
+	if sh.seat.Host.Root != "" {
 		// A sandbox has only one real user.
 		user = ""
 	}
-	return t.change(ctx, installFunctions()+installUpload(home, user, bundle, sums))
+	return sh.change(ctx, installFunctions()+installUpload(home, user, bundle, sums))
 }
 
 // versionFolder holds all that etcdwiz installs of the member's version.
@@ -113,14 +114,14 @@ var installPackageScript shell.File
 
 // installPackage first writes a unit that starts nothing. It outranks the package's own unit, which
 // would start a cluster of one.
-func (t task) installPackage(ctx context.Context) error {
-	m := t.seat.Member
+func installPackage(ctx context.Context, sh hostShell) error {
+	m := sh.seat.Member
 	var s shell.Script
-	if !t.seat.Host.Files[render.Paths(m).Unit].Exists {
+	if !sh.seat.Host.Files[render.Paths(m).Unit].Exists {
 		s.Append(put(render.Placeholder(m)), "systemctl daemon-reload")
 	}
 	s.Append(installPackageScript.Call(shell.Vars{"program": render.Program(m, "etcd")}))
-	return t.change(ctx, s.Code())
+	return sh.change(ctx, s.Code())
 }
 
 //go:embed scripts/link_programs.sh
@@ -132,6 +133,22 @@ func linkPrograms(m spec.Member) shell.Code {
 	return linkProgramsScript.Call(shell.Vars{"bin": path.Dir(render.Program(m, "etcd")), "links": paths.Links, "releases": paths.Releases})
 }
 
-func lines(text string) []string {
-	return strings.FieldsFunc(text, func(r rune) bool { return r == '\n' })
+//go:embed scripts/install_image.sh
+var installImageScript shell.File
+
+// installImage pulls the image unless the host has it, and copies its programs out. That proves
+// its version, and lets ctl, backups and restores work as on any other host.
+func installImage(ctx context.Context, sh hostShell) error {
+	m := sh.seat.Member
+	tool := ""
+	if m.Runtime == spec.Docker {
+		tool = "docker"
+	}
+	install := installImageScript.Call(shell.Vars{"home": versionFolder(m), "version": m.Version, "image": render.Image(m), "tool": tool})
+	etcdutl := render.Program(m, "etcdutl")
+	out, err := sh.changeAndRead(ctx, installFunctions()+install+shell.Format("[ -e %s ] || echo %[1]s", etcdutl))
+	if strings.Contains(out, etcdutl) && render.Version(m).Has(settings.EtcdutlAlone) {
+		sh.note("The image %s has no etcdutl, which a restore needs. Put the one from etcd %s at %s.", render.Image(m), m.Version, etcdutl)
+	}
+	return err
 }

@@ -16,6 +16,7 @@ import (
 	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/fleet"
+	"etcdwiz/internal/observe"
 	"etcdwiz/internal/shell"
 	"etcdwiz/internal/spec"
 	"etcdwiz/remote"
@@ -41,19 +42,19 @@ type Lock struct {
 	held   []spec.Member
 	cancel context.CancelCauseFunc
 	beats  sync.WaitGroup
-	// pulses goes by node. It is filled while the lock is taken.
-	pulses map[string]*pulse
+	// heartbeats goes by node. It is filled while the lock is taken.
+	heartbeats map[string]*heartbeat
 }
 
-// pulse is one host's heartbeat. Its mutex is held during each beat.
-type pulse struct {
+// heartbeat is the renewal of one host's lease. Its mutex is held during each beat.
+type heartbeat struct {
 	sync.Mutex
 	isSuspended bool
 }
 
 const (
-	heartbeat    = time.Second
-	lapseSeconds = 15
+	heartbeatInterval = time.Second
+	lapseSeconds      = 15
 	// lockDeadline bounds the wait for a dead run's last commands.
 	lockDeadline = 2 * time.Minute
 	lostStatus   = 75
@@ -62,14 +63,10 @@ const (
 // Take locks the hosts. The context that it returns ends if the lock is lost. Call Release
 // whether or not Take succeeds.
 func (l *Lock) Take(ctx context.Context, members []spec.Member) (context.Context, error) {
-	l.token, l.pulses = rand.Text(), map[string]*pulse{}
+	l.token, l.heartbeats = rand.Text(), map[string]*heartbeat{}
 	ctx, l.cancel = context.WithCancelCause(ctx)
 	answers := make([]string, len(members))
-	var wg sync.WaitGroup
-	for i, m := range members {
-		wg.Go(func() { answers[i], _ = l.tryTake(ctx, m) })
-	}
-	wg.Wait()
+	observe.AtOnce(members, func(i int, m spec.Member) { answers[i], _ = l.tryTake(ctx, m) })
 	gotAll := !slices.ContainsFunc(answers, func(a string) bool { return a != taken })
 	if gotAll {
 		for _, m := range members {
@@ -124,7 +121,7 @@ func (l *Lock) waitAndTake(ctx context.Context, m spec.Member, waiting func()) e
 			last = answer
 		}
 		waiting()
-		if err := sleep(ctx, heartbeat/4); err != nil {
+		if err := sleep(ctx, heartbeatInterval/4); err != nil {
 			return err
 		}
 	}
@@ -136,17 +133,17 @@ func (l *Lock) waitAndTake(ctx context.Context, m spec.Member, waiting func()) e
 func (l *Lock) keepAlive(ctx context.Context, m spec.Member) {
 	l.held = append(l.held, m)
 	beat := l.requireLease(m) + shell.Format(`read -r now _ </proc/uptime; echo "${now%%.*}" 1<>%s/beat`, render.Paths(m).Lock)
-	p := &pulse{}
-	l.pulses[m.Name] = p
+	h := &heartbeat{}
+	l.heartbeats[m.Name] = h
 	l.beats.Go(func() {
-		for sleep(ctx, heartbeat) == nil {
+		for sleep(ctx, heartbeatInterval) == nil {
 			// A host that is out of reach fails the step that needs it, with a better message.
 			var err error
-			p.Lock()
-			if !p.isSuspended {
+			h.Lock()
+			if !h.isSuspended {
 				_, err = l.Fleet.Run(ctx, m.SSH, beat)
 			}
-			p.Unlock()
+			h.Unlock()
 			if exit, ok := errors.AsType[*remote.ExitError](err); ok && exit.Status == lostStatus {
 				l.cancel(facts.Refusal(checkname.Lock, m.Address, fmt.Sprintf("The lock on %s was lost: the host has restarted, or was out of reach while another run began.", m.Address),
 					facts.Say("Run the same command again; it goes on from here.")))
@@ -168,10 +165,10 @@ func (l *Lock) retake(ctx context.Context, m spec.Member) error {
 }
 
 func (l *Lock) setSuspended(m spec.Member, isSuspended bool) {
-	p := l.pulses[m.Name]
-	p.Lock()
-	defer p.Unlock()
-	p.isSuspended = isSuspended
+	h := l.heartbeats[m.Name]
+	h.Lock()
+	defer h.Unlock()
+	h.isSuspended = isSuspended
 }
 
 // requireLease is code that exits with lostStatus unless this run holds the lease.
@@ -196,13 +193,9 @@ func (l *Lock) Release() {
 func (l *Lock) dropLeases(members []spec.Member) {
 	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
 	defer cancel()
-	var wg sync.WaitGroup
-	for _, m := range members {
-		wg.Go(func() {
-			_, _ = l.Fleet.Run(ctx, m.SSH, l.requireLease(m)+shell.Format("rm -f %s/lease", render.Paths(m).Lock))
-		})
-	}
-	wg.Wait()
+	observe.AtOnce(members, func(_ int, m spec.Member) {
+		_, _ = l.Fleet.Run(ctx, m.SSH, l.requireLease(m)+shell.Format("rm -f %s/lease", render.Paths(m).Lock))
+	})
 }
 
 // Members lists the hosts that a run in this world locks.

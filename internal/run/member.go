@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"sync"
 	"time"
 
 	"etcdwiz/internal/checkname"
@@ -29,93 +28,44 @@ const (
 	bytesPerSecond = 5 << 20
 )
 
-// client reaches a member where it listens now.
-func (r *Runner) client(s facts.Seat) *etcd.Client {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return r.Fleet.Client(s.SSH, r.urls[s.Name])
+// member is the etcd on one host. It writes that etcd's files, starts and stops it, and waits until it serves.
+type member struct {
+	hostShell
+	world    *facts.World
+	api      *memberAPI
+	runtimes *runtimes
 }
 
-// setURL notes where the member listens from now on, and returns the URL that it had before.
-func (t task) setURL(url string) (before string) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	before = t.urls[t.seat.Name]
-	t.urls[t.seat.Name] = url
-	return before
-}
-
-// look asks a member for its state. ClockDoubt is half a round trip, so a far host gets more time.
-func (r *Runner) look(ctx context.Context, s facts.Seat) (facts.Answer, error) {
-	ctx, cancel := context.WithTimeout(ctx, lookDeadline+4*s.Host.ClockDoubt)
-	defer cancel()
-	return r.client(s).Look(ctx)
-}
-
-// lookAll asks the members at once; the answers are in their order.
-func (r *Runner) lookAll(ctx context.Context, seats []facts.Seat) []facts.Answer {
-	answers := make([]facts.Answer, len(seats))
-	var wg sync.WaitGroup
-	for i, s := range seats {
-		wg.Go(func() { answers[i], _ = r.look(ctx, s) })
+func (m member) start(ctx context.Context, a plan.Start) error {
+	code := m.startCode()
+	if m.seat.Host.Configured != nil || m.seat.Host.Process != nil {
+		code = m.forBothRuntimes(service.Runtime.Stop) + code
 	}
-	wg.Wait()
-	return answers
-}
-
-func (t task) start(ctx context.Context, a plan.Start) error {
-	code := t.startCode()
-	if t.seat.Host.Configured != nil || t.seat.Host.Process != nil {
-		code = t.forBothRuntimes(service.Runtime.Stop) + code
-	}
-	if t.seat.Host.Drain != nil {
+	if m.seat.Host.Drain != nil {
 		// A member that is rebuilt or restored is no longer drained.
-		code = shell.Format("rm -f %s\n", render.Paths(t.seat.Member).Drained) + code
+		code = shell.Format("rm -f %s\n", render.Paths(m.seat.Member).Drained) + code
 	}
-	if t.hasNewUnit() && t.isWritten() {
+	if m.hasNewUnit() && m.runtimes.isWritten(m.seat) {
 		code += service.ReloadAfterStart
 	}
-	t.setURL(a.URL)
+	m.api.setURL(m.seat, a.URL)
 	if err := sleep(ctx, time.Duration(a.Turn)*startGap); err != nil {
 		return err
 	}
-	return t.change(ctx, code)
+	return m.change(ctx, code)
 }
 
-func (t task) stop(ctx context.Context, a plan.Stop) error {
-	stop := t.forBothRuntimes(service.Runtime.Stop)
+func (m member) stop(ctx context.Context, a plan.Stop) error {
+	stop := m.forBothRuntimes(service.Runtime.Stop)
 	if a.Together {
-		stop = service.Hurried(stop, t.seat.Host)
+		stop = service.Hurried(stop, m.seat.Host)
 	}
-	return t.change(ctx, t.forBothRuntimes(service.Runtime.Disable)+stop)
+	return m.change(ctx, m.forBothRuntimes(service.Runtime.Disable)+stop)
 }
 
-// await waits until the member serves. It changes nothing, so it gives up as soon as the run is
-// paused or another node has failed.
-func (t task) await(ctx context.Context, a plan.Await) error {
-	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
-	go func() {
-		select {
-		case <-t.safePoints.interruption():
-		case <-t.failed:
-		case <-ctx.Done():
-		}
-		cancel(ErrPaused)
-	}()
-	if a.Running != nil {
-		go func() { cancel(t.watchForHalfAdded(ctx, a.Running)) }()
-	}
-	err := t.awaitServing(ctx)
-	if err == nil && t.newcomer != nil && t.newcomer.Name == t.seat.Name {
-		t.newcomer = nil
-	}
-	return err
-}
-
-func (t task) awaitServing(ctx context.Context) error {
-	return t.awaitReady(ctx, "does not serve", func() error {
-		if a, _ := t.look(ctx, t.seat); !a.Serving {
+func (m member) awaitServing(ctx context.Context) error {
+	return m.awaitReady(ctx, "does not serve", func() error {
+		if a, _ := m.api.look(ctx, m.seat); !a.Serving {
 			return errors.New(a.Problem)
 		}
 		return nil
@@ -124,8 +74,8 @@ func (t task) awaitServing(ctx context.Context) error {
 
 // awaitReady polls a member that has just been started, until ready returns nil. It fails as soon as the
 // member has exited. complaint words the failure if the time runs out.
-func (t task) awaitReady(ctx context.Context, complaint string, ready func() error) error {
-	limit := t.startDeadline()
+func (m member) awaitReady(ctx context.Context, complaint string, ready func() error) error {
+	limit := m.startDeadline()
 	began := time.Now()
 	lastExitCheck := began
 	for {
@@ -135,12 +85,12 @@ func (t task) awaitReady(ctx context.Context, complaint string, ready func() err
 		}
 		if time.Since(lastExitCheck) > exitCheckInterval {
 			lastExitCheck = time.Now()
-			if err := t.failIfExited(ctx); err != nil {
+			if err := m.failIfExited(ctx); err != nil {
 				return err
 			}
 		}
 		if time.Since(began) > limit {
-			return t.startFailure(ctx, fmt.Sprintf("%s %s after %s: %v.", t.seat.Name, complaint, limit, problem))
+			return m.startFailure(ctx, fmt.Sprintf("%s %s after %s: %v.", m.seat.Name, complaint, limit, problem))
 		}
 		if err := sleep(ctx, pollInterval); err != nil {
 			return err
@@ -149,12 +99,12 @@ func (t task) awaitReady(ctx context.Context, complaint string, ready func() err
 }
 
 // startDeadline allows for the largest database that the member may have to read or receive.
-func (t task) startDeadline() time.Duration {
+func (m member) startDeadline() time.Duration {
 	var largest int64
-	if t.Snapshot != nil {
-		largest = t.Snapshot.Size
+	if m.world.Snapshot != nil {
+		largest = m.world.Snapshot.Size
 	}
-	for _, h := range t.Hosts {
+	for _, h := range m.world.Hosts {
 		largest = max(largest, h.Stores[h.Settings().Get("data-dir")].DBSize)
 	}
 	return serveDeadline + timeToRead(largest)
@@ -166,10 +116,10 @@ func timeToRead(size int64) time.Duration {
 }
 
 // failIfExited returns an error if the member has exited, or if its host is out of reach.
-func (t task) failIfExited(ctx context.Context) error {
-	_, err := t.Fleet.Run(ctx, t.seat.SSH, t.runtime().Failed())
+func (m member) failIfExited(ctx context.Context) error {
+	_, err := m.fleet.Run(ctx, m.seat.SSH, m.runtimes.current(m.seat).Failed())
 	if err == nil {
-		return t.startFailure(ctx, fmt.Sprintf("etcd exits as it starts on %s.", t.seat.Address))
+		return m.startFailure(ctx, fmt.Sprintf("etcd exits as it starts on %s.", m.seat.Address))
 	}
 	if _, unreachable := errors.AsType[*remote.Error](err); unreachable && ctx.Err() == nil {
 		return err
@@ -178,7 +128,31 @@ func (t task) failIfExited(ctx context.Context) error {
 }
 
 // startFailure adds the member's last log lines to the summary.
-func (t task) startFailure(ctx context.Context, summary string) error {
-	log := observe.Log(context.WithoutCancel(ctx), t.Fleet, t.seat.SSH, t.runtime())
-	return facts.Refusal(checkname.Start, t.seat.Address, summary, fixAndRerun, facts.LastExit(log)...)
+func (m member) startFailure(ctx context.Context, summary string) error {
+	log := observe.Log(context.WithoutCancel(ctx), m.fleet, m.seat.SSH, m.runtimes.current(m.seat))
+	return facts.Refusal(checkname.Start, m.seat.Address, summary, fixAndRerun, facts.LastExit(log)...)
+}
+
+// watchForHalfAdded returns a refusal once the member's own list shows that the running nodes wait for a
+// voter that has never started. A stopped cluster does not show its list, so no plan can know that.
+// It returns nil when ctx ends.
+func (m member) watchForHalfAdded(ctx context.Context, running []string) error {
+	// A member that replays its log goes through earlier lists, so one look is not enough.
+	const looksNeeded = 3
+	looks := 0
+	for sleep(ctx, time.Second) == nil {
+		ask, cancel := context.WithTimeout(ctx, lookDeadline)
+		members, _, _ := etcd.Members(ask, m.api.peerPort(m.seat))
+		cancel()
+		refusal := plan.CheckHalfAdded(*m.world, members, running)
+		if refusal == nil {
+			looks = 0
+			continue
+		}
+		looks++
+		if looks == looksNeeded {
+			return refusal
+		}
+	}
+	return nil
 }

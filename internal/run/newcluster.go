@@ -17,61 +17,61 @@ const fencedFor = 30 * 24 * time.Hour
 
 // noteNewCluster puts the founders' cluster in the journal, in place of the old one. It reads the ID
 // from their disks, because they have not started yet.
-func (t task) noteNewCluster(ctx context.Context, a plan.NoteNewCluster) error {
+func (r *records) noteNewCluster(ctx context.Context, sh hostShell, a plan.NoteNewCluster) error {
 	var newID uint64
-	for _, m := range t.Cluster.Members() {
+	for _, m := range r.world.Cluster.Members() {
 		if !slices.Contains(a.Founders, m.Name) {
 			continue
 		}
-		h := observe.Host(ctx, t.Fleet, m)
+		h := observe.Host(ctx, sh.fleet, m)
 		if h.Failure != nil {
 			return facts.Findings{*h.Failure}
 		}
 		id := h.Stores[m.DataDir].ClusterID
-		isNew := id != 0 && id != t.journal.ClusterID
+		isNew := id != 0 && id != r.journal.ClusterID
 		sameAsOthers := newID == 0 || id == newID
 		if !isNew || !sameAsOthers {
 			return facts.Refusal(checkname.ClusterID, m.Address, fmt.Sprintf("%s does not have the new cluster's data, but that of cluster %x.", m.Name, id), fixAndRerun)
 		}
 		newID = id
 		// Later steps must find the member as it is now.
-		*t.Hosts.Node(m.Name) = *h
+		*r.world.Hosts.Node(m.Name) = *h
 	}
-	t.fenceRecorded(a.Fenced)
-	t.journal.Revision = max(t.journal.Revision, t.journal.Restoration.Bump)
-	t.journal.OpenWatches = false
-	t.journal = t.journal.Succeeded(newID, time.Now())
-	return t.record(ctx, t.Seats(), t.nodes(t.Cluster.Members(), a.Joining), nil)
+	r.fenceRecorded(a.Fenced)
+	r.journal.Revision = max(r.journal.Revision, r.journal.Restoration.Bump)
+	r.journal.OpenWatches = false
+	r.journal = r.journal.Succeeded(newID, time.Now())
+	return r.record(ctx, sh, r.world.Seats(), r.nodes(r.world.Cluster.Members(), a.Joining), nil)
 }
 
 // fenceRecorded notes the old cluster's members of these names, which may still be running.
-func (t task) fenceRecorded(names []string) {
-	record := t.Record()
+func (r *records) fenceRecorded(names []string) {
+	record := r.world.Record()
 	if record == nil {
 		return
 	}
 	for _, n := range record.Nodes {
 		if slices.Contains(names, n.Name) {
-			t.fence(n)
+			r.fence(n)
 		}
 	}
 }
 
 // fenceUnrecorded notes the old members that only this laptop knows of. That happens when the file has
 // new hosts for all that had the newest record.
-func (t task) fenceUnrecorded() {
-	if !t.journal.Formed() || t.Record() != nil && !t.RecordIsBehind() {
+func (r *records) fenceUnrecorded() {
+	if !r.journal.Formed() || r.world.Record() != nil && !r.world.RecordIsBehind() {
 		return
 	}
-	for _, n := range t.Folder.Hosts() {
-		if !slices.ContainsFunc(t.AllSeats(), func(s facts.Seat) bool { return s.Address == n.Address }) {
-			t.fence(n)
+	for _, n := range r.folder.Hosts() {
+		if !slices.ContainsFunc(r.world.AllSeats(), func(s facts.Seat) bool { return s.Address == n.Address }) {
+			r.fence(n)
 		}
 	}
 }
 
 // fence has doctor look out for an old member from now on.
-func (t task) fence(n facts.Node) {
-	t.fenced = slices.DeleteFunc(t.fenced, func(f facts.Fenced) bool { return f.Address == n.Address })
-	t.fenced = append(t.fenced, facts.Fenced{Node: n, Until: time.Now().UTC().Truncate(time.Second).Add(fencedFor)})
+func (r *records) fence(n facts.Node) {
+	r.fenced = slices.DeleteFunc(r.fenced, func(f facts.Fenced) bool { return f.Address == n.Address })
+	r.fenced = append(r.fenced, facts.Fenced{Node: n, Until: recordTime().Add(fencedFor)})
 }

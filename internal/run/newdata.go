@@ -1,6 +1,7 @@
 package run
 
 import (
+	"bytes"
 	"context"
 	_ "embed"
 	"fmt"
@@ -9,13 +10,28 @@ import (
 	"strconv"
 
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/observe"
 	"etcdwiz/internal/plan"
 	"etcdwiz/internal/release"
 	"etcdwiz/internal/settings"
 	"etcdwiz/internal/shell"
+	"etcdwiz/internal/snapshot"
 	"etcdwiz/internal/spec"
 	"etcdwiz/render"
 )
+
+// newData makes the data of a restore or a recovery, and owns the copies that this leaves on the laptop.
+type newData struct {
+	world         *facts.World
+	api           *memberAPI
+	users         *userAccounts
+	journal       *facts.Journal
+	scratchParent string
+	// scratch is nil until a step needs it.
+	scratch *snapshot.Scratch
+	// plainLiveData is the snapshot that a restore has saved of the old cluster, unless that is encrypted.
+	plainLiveData string
+}
 
 // stagingName is the folder, inside the data folder and the WAL folder, where new data is made.
 // It is on their file systems, so that putting the data in place is a rename.
@@ -34,25 +50,25 @@ func removeStaging(m spec.Member) shell.Code {
 	return shell.Format("rm -rf %s\n", slices.DeleteFunc([]string{data, wal}, func(p string) bool { return p == "" }))
 }
 
-func (t task) discardNewData(ctx context.Context) error {
-	return t.change(ctx, shell.Format("rm -f %s\n", render.Paths(t.seat.Member).Restored)+removeStaging(t.seat.Member))
+func discardNewData(ctx context.Context, sh hostShell) error {
+	return sh.change(ctx, shell.Format("rm -f %s\n", render.Paths(sh.seat.Member).Restored)+removeStaging(sh.seat.Member))
 }
 
 // makeNewData makes a founder's new data. It leaves nothing behind if it fails.
-func (t task) makeNewData(ctx context.Context, a plan.MakeNewData) error {
-	m := t.seat.Member
+func (d *newData) makeNewData(ctx context.Context, sh hostShell, a plan.MakeNewData) error {
+	m := sh.seat.Member
 	dir, _ := staging(m)
 	var s shell.Script
 	s.Add("[ -x %s ] || fail %s", restorer(m), fmt.Sprintf("%s is missing; put the one from etcd %s there", restorer(m), m.Version))
 	s.Add("rm -f %s", render.Paths(m).Restored)
 	s.Append(removeStaging(m))
 	s.Add("mkdir -m 700 %s", dir)
-	if err := t.change(ctx, s.Code()); err != nil {
+	if err := sh.change(ctx, s.Code()); err != nil {
 		return err
 	}
-	err := t.fillStaging(ctx, a)
+	err := d.fillStaging(ctx, sh, a)
 	if err != nil && ctx.Err() == nil {
-		_ = t.discardNewData(ctx)
+		_ = discardNewData(ctx, sh)
 	}
 	return err
 }
@@ -61,35 +77,35 @@ func (t task) makeNewData(ctx context.Context, a plan.MakeNewData) error {
 var makeDataScript shell.File
 
 // fillStaging gets a database into the empty staging folder, and makes the member's data from it.
-func (t task) fillStaging(ctx context.Context, a plan.MakeNewData) error {
-	m := t.seat.Member
+func (d *newData) fillStaging(ctx context.Context, sh hostShell, a plan.MakeNewData) error {
+	m := sh.seat.Member
 	dir, wal := staging(m)
 	var s shell.Script
-	source, err := t.bringDatabase(ctx, a, dir+"/db")
+	source, err := d.bringDatabase(ctx, sh, a, dir+"/db")
 	if err != nil {
 		return err
 	}
 	restore := restoreCommand(m, a.Restoration, source.Copied)
 	s.Append(uploadFunctions.Functions())
 	s.Append(makeDataScript.Call(shell.Vars{"staging": dir, "wal_staging": wal, "checksum": source.SHA256, "user": m.User}, restore...))
-	s.Append(put(render.File{Path: render.Paths(m).Restored, Content: []byte(a.Marker(facts.Prepared)), Mode: 0o600}))
-	return t.change(ctx, s.Code())
+	s.Append(putPrivate(render.Paths(m).Restored, []byte(a.Marker(facts.Prepared))))
+	return sh.change(ctx, s.Code())
 }
 
 // bringDatabase puts the snapshot or the salvaged database at that path on the host. What it returns has no
 // checksum if the database has never left the host.
-func (t task) bringDatabase(ctx context.Context, a plan.MakeNewData, path string) (facts.Snapshot, error) {
+func (d *newData) bringDatabase(ctx context.Context, sh hostShell, a plan.MakeNewData, path string) (facts.Snapshot, error) {
 	send := func(s facts.Snapshot) (facts.Snapshot, error) {
-		return s, t.upload(ctx, whole(release.File{Path: s.Path, Size: s.Size}, path))
+		return s, sh.upload(ctx, whole(release.File{Path: s.Path, Size: s.Size}, path))
 	}
 	if a.Salvage.Dir == "" {
-		return send(*t.Snapshot)
+		return send(*d.world.Snapshot)
 	}
-	err := t.salvage(ctx, a.Salvage)
+	err := salvage(ctx, sh, a.Salvage)
 	if err != nil || a.Amendment == nil {
 		return facts.Snapshot{Copied: true}, err
 	}
-	amended, err := t.amendSalvaged(ctx, path, *a.Amendment)
+	amended, err := d.amendSalvaged(ctx, sh, path, *a.Amendment)
 	if err != nil {
 		return amended, err
 	}
@@ -122,8 +138,8 @@ func restoreCommand(m spec.Member, r facts.Restoration, unchecked bool) []string
 var swapDataScript shell.File
 
 // swapData sets the old data aside, and moves the new into its place. The member stays disabled.
-func (t task) swapData(ctx context.Context, a plan.SwapData) error {
-	m := t.seat.Member
+func swapData(ctx context.Context, sh hostShell, a plan.SwapData) error {
+	m := sh.seat.Member
 	dir, walStaging := staging(m)
 	var newWAL, walDir string
 	switch {
@@ -133,15 +149,37 @@ func (t task) swapData(ctx context.Context, a plan.SwapData) error {
 		// An adopted member's options name a folder for its log.
 		newWAL, walDir = dir+"/new/member/wal", render.WALDir(m)
 	}
-	oldData := append([]string{asideName()}, t.dataFolders(a.Dirs)...)
+	oldData := append([]string{asideName()}, dataFolders(sh.seat, a.Dirs)...)
 	var s shell.Script
 	s.Append(dataFunctions.Functions())
 	s.Append(swapDataScript.Call(shell.Vars{
 		"staging": dir, "marker": render.Paths(m).Restored, "data_dir": m.DataDir, "new_wal": newWAL, "wal_dir": walDir,
 	}, oldData...))
-	s.Append(put(render.File{Path: render.Paths(m).Restored, Content: []byte(a.Marker(facts.Placed)), Mode: 0o600}))
+	s.Append(putPrivate(render.Paths(m).Restored, []byte(a.Marker(facts.Placed))))
 	s.Append(removeStaging(m))
-	out, err := t.changeAndRead(ctx, s.Code())
-	t.noteAside(out)
-	return err
+	return changeAndNoteAside(ctx, sh, s.Code())
+}
+
+//go:embed scripts/salvage.sh
+var salvageScript shell.File
+
+// salvage leaves the stopped member's own database in the staging folder, with every entry of its log applied.
+func salvage(ctx context.Context, sh hostShell, from facts.Copy) error {
+	m := sh.seat.Member
+	dir, _ := staging(m)
+	tail, err := observe.LogTail(ctx, sh.fleet, sh.seat, from.WALDir)
+	if err != nil {
+		return fmt.Errorf("its log cannot be read (%w); add --lost %s to try another member, or restore a backup", err, m.Name)
+	}
+	host, err := sh.fleet.Host(ctx, m.SSH)
+	if err != nil {
+		return err
+	}
+	if err := host.Put(ctx, dir+"/records", bytes.NewReader(tail.CommitAll())); err != nil {
+		return err
+	}
+	return sh.change(ctx, salvageScript.Call(shell.Vars{
+		"staging": dir, "etcd": render.Program(m, "etcd"), "name": m.Name, "data_dir": from.Dir, "wal_dir": from.WALDir,
+		"quota": strconv.FormatInt(sh.seat.Host.Settings().Quota(), 10), "log_size": strconv.FormatInt(tail.Size, 10),
+	}))
 }

@@ -11,44 +11,45 @@ import (
 
 // awaitSafeToDisrupt comes before every step. If the step disrupts the cluster, it waits until the other
 // members can bear that, and takes the leadership from a member that is to pause.
-func (t task) awaitSafeToDisrupt(ctx context.Context) error {
-	disruption := t.planned.Action.Disrupts()
+func awaitSafeToDisrupt(ctx context.Context, api *memberAPI, seat facts.Seat, step plan.Step) error {
+	disruption := step.Action.Disrupts()
 	if !disruption.NeedsQuorumTest() {
 		return nil
 	}
 	// The test is repeated, because another member may be just returning, or an election under way.
 	return retryFor(ctx, agreeDeadline, func() error {
-		v := t.view(ctx)
-		id := t.disruptedMember(v)
-		if err := t.testQuorum(v, disruption, id); err != nil {
+		v := api.view(ctx)
+		id := disruptedMember(v, seat, step)
+		if err := testQuorum(v, step, seat.Name, id); err != nil {
 			return err
 		}
 		if disruption == plan.PausesMember || disruption == plan.StopsMember {
-			return t.moveLeaderFrom(ctx, v, id)
+			return api.moveLeaderFrom(ctx, v, id)
 		}
 		return nil
 	})
 }
 
 // disruptedMember is the ID of the member that the step is about. One that is removed may have no host.
-func (t task) disruptedMember(v view) uint64 {
-	if remove, removes := t.planned.Action.(plan.RemoveMember); removes {
+func disruptedMember(v view, seat facts.Seat, step plan.Step) uint64 {
+	if remove, removes := step.Action.(plan.RemoveMember); removes {
 		return remove.ID
 	}
-	entry, _ := t.seat.Entry(v.members)
+	entry, _ := seat.Entry(v.members)
 	return entry.ID
 }
 
-// testQuorum refuses a disruption of the member with that ID, if the other voters cannot bear it now.
-func (t task) testQuorum(v view, disruption plan.Disruption, id uint64) error {
+// testQuorum refuses a step if the voters other than the one with that ID cannot bear it now.
+func testQuorum(v view, step plan.Step, node string, id uint64) error {
 	if _, err := v.leader(); err != nil {
 		return err
 	}
+	disruption := step.Action.Disrupts()
 	count, down := v.votersWithout(id)
 	left := disruption.Leaves(plan.Votes{Up: count - len(down), All: count})
 	// A cluster of one or two must pause, and the operator has accepted a plan that says so. A removal
 	// that costs the quorum is never allowed, since that loss would last.
-	pauseAnnounced := t.planned.Pauses() && disruption != plan.RemovesMember
+	pauseAnnounced := step.Pauses() && disruption != plan.RemovesMember
 	var cause string
 	switch {
 	case len(down) > 0 && (disruption.NeedsEveryVoter() || !left.HaveQuorum()):
@@ -58,10 +59,10 @@ func (t task) testQuorum(v view, disruption plan.Disruption, id uint64) error {
 	default:
 		return nil
 	}
-	outcome := t.seat.Name + " was not added"
+	outcome := node + " was not added"
 	switch disruption {
 	case plan.PausesMember, plan.StopsMember:
-		outcome = t.seat.Name + " was left in service"
+		outcome = node + " was left in service"
 	case plan.RemovesMember:
 		outcome = fmt.Sprintf("Member %x was not removed", id)
 	}

@@ -56,10 +56,8 @@ func TestTheQuorumTestBeforeActing(t *testing.T) {
 		{"remove the last, even if announced", "s", plan.Step{Action: plan.RemoveMember{}}, first, "Member 1 was not removed, because 0 of 0 members are no quorum."},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			running := task{planned: c.step}
-			running.seat.Name = "x"
 			got := ""
-			if err := running.testQuorum(viewFrom(c.states), c.step.Action.Disrupts(), c.id); err != nil {
+			if err := testQuorum(viewFrom(c.states), c.step, "x", c.id); err != nil {
 				got = err.Error()
 			}
 			if got != c.refusal {

@@ -21,78 +21,78 @@ import (
 )
 
 // drain writes its note first, so that a member is never found stopped without one.
-func (t task) drain(ctx context.Context, a plan.Drain) error {
-	note, err := json.Marshal(facts.Drain{By: state.Operator(), At: time.Now().UTC().Truncate(time.Second), ForReboot: a.ForReboot})
+func (m member) drain(ctx context.Context, a plan.Drain) error {
+	note, err := json.Marshal(facts.Drain{By: state.Operator(), At: recordTime(), ForReboot: a.ForReboot})
 	if err != nil {
 		return err
 	}
-	runtime := t.runtime()
+	runtime := m.runtimes.current(m.seat)
 	var s shell.Script
-	s.Append(put(render.File{Path: render.Paths(t.seat.Member).Drained, Content: append(note, '\n'), Mode: 0o600}))
+	s.Append(putPrivate(render.Paths(m.seat.Member).Drained, append(note, '\n')))
 	s.Append(runtime.Stop(), runtime.Disable())
-	return t.change(ctx, s.Code())
+	return m.change(ctx, s.Code())
 }
 
-func (t task) endDrain(ctx context.Context) error {
-	return t.change(ctx, t.runtime().Reload()+shell.Format("\nrm -f %s", render.Paths(t.seat.Member).Drained))
+func (m member) endDrain(ctx context.Context) error {
+	return m.change(ctx, m.runtimes.current(m.seat).Reload()+shell.Format("\nrm -f %s", render.Paths(m.seat.Member).Drained))
 }
 
-func (t task) beginRound(ctx context.Context, a plan.BeginRound) error {
-	t.journal.Round = a.Round
-	return t.recordOnOwnHosts(ctx)
+func (r *records) beginRound(ctx context.Context, sh hostShell, a plan.BeginRound) error {
+	r.journal.Round = a.Round
+	return r.recordOnOwnHosts(ctx, sh)
 }
 
 // runCommand sends the output to a file, so that the command outlives a broken connection.
-func (t task) runCommand(ctx context.Context, a plan.RunCommand) error {
-	log := render.Paths(t.seat.Member).RebootLog
+func (m member) runCommand(ctx context.Context, a plan.RunCommand) error {
+	log := render.Paths(m.seat.Member).RebootLog
 	// Descriptor 9 is the lock's. A service that the command starts must not keep it.
-	out, err := t.changeAndRead(ctx, shell.Format(`(umask 077; : >%[3]s)
-ETCDWIZ_NODE=%[1]s sh -c %[2]s >>%[3]s 2>&1 </dev/null 9>&- || { echo $?; tail -n 8 %[3]s | cut -c -300; }`, t.seat.Name, a.Command, log))
+	out, err := m.changeAndRead(ctx, shell.Format(`(umask 077; : >%[3]s)
+ETCDWIZ_NODE=%[1]s sh -c %[2]s >>%[3]s 2>&1 </dev/null 9>&- || { echo $?; tail -n 8 %[3]s | cut -c -300; }`, m.seat.Name, a.Command, log))
 	if err != nil || out == "" {
 		return err
 	}
 	said := strings.Split(strings.TrimSpace(facts.Printable(out)), "\n")
 	outcome := "The host was not rebooted, and its member stays drained."
-	if a.URL != "" && t.bringBack(ctx, a.URL) == nil {
+	if a.URL != "" && m.bringBack(ctx, a.URL) == nil {
 		outcome = "The host was not rebooted, and its member serves again."
 	}
-	return facts.Refusal(checkname.Command, t.seat.Address, fmt.Sprintf("The command failed on %s, with exit status %s. %s", t.seat.Address, said[0], outcome),
+	return facts.Refusal(checkname.Command, m.seat.Address, fmt.Sprintf("The command failed on %s, with exit status %s. %s", m.seat.Address, said[0], outcome),
 		facts.Sayf("Its whole output is in %s there. Mend that, and run the same command again; it leaves out the hosts that are done.", log), said[1:]...)
 }
 
-func (t task) bringBack(ctx context.Context, url string) error {
-	if err := t.endDrain(ctx); err != nil {
+func (m member) bringBack(ctx context.Context, url string) error {
+	if err := m.endDrain(ctx); err != nil {
 		return err
 	}
-	if err := t.start(ctx, plan.Start{URL: url}); err != nil {
+	if err := m.start(ctx, plan.Start{URL: url}); err != nil {
 		return err
 	}
-	return t.awaitServing(ctx)
+	return m.awaitServing(ctx)
 }
 
 const readBootID shell.Code = "cat /proc/sys/kernel/random/boot_id"
 
 // rebootHost notes the present boot in the journal first. A later run then knows whether the host has rebooted.
-func (t task) rebootHost(ctx context.Context, a plan.RebootHost) error {
-	m, boot := t.seat.Member, t.seat.Host.BootID
+func rebootHost(ctx context.Context, sh hostShell, records *records, a plan.RebootHost) error {
+	m, boot := sh.seat.Member, sh.seat.Host.BootID
 	told := map[string]string{}
-	maps.Copy(told, t.journal.Round.Told)
+	maps.Copy(told, records.journal.Round.Told)
 	told[m.Name] = boot
-	t.journal.Round.Told = told
-	if err := t.recordOnOwnHosts(ctx); err != nil {
+	records.journal.Round.Told = told
+	if err := records.recordOnOwnHosts(ctx, sh); err != nil {
 		return err
 	}
-	t.Lock.suspend(m)
+	sh.lock.suspend(m)
 	// An earlier run may have asked already. The shutdown may also end the connection before the answer comes.
-	err := t.change(ctx, `[ "$(systemctl is-system-running)" = stopping ] || systemctl reboot`)
+	err := sh.change(ctx, `[ "$(systemctl is-system-running)" = stopping ] || systemctl reboot`)
 	if exit, refused := errors.AsType[*remote.ExitError](err); refused && exit.Status == 1 {
 		return err
 	}
-	if err := AwaitNewBoot(ctx, t.Fleet, m, boot, a.Wait); err != nil {
+	if err := AwaitNewBoot(ctx, sh.fleet, m, boot, a.Wait); err != nil {
 		return err
 	}
-	t.Fleet.Redial(m.SSH)
-	return t.Lock.retake(ctx, m)
+	sh.fleet.Redial(m.SSH)
+	return sh.lock.retake(ctx, m)
 }
 
 const (

@@ -20,102 +20,124 @@ import (
 	"etcdwiz/render"
 )
 
-func (t task) begin(ctx context.Context, a plan.Begin) error {
-	j := &t.journal
+// records keeps the journal, and writes it to the hosts and to the laptop.
+type records struct {
+	world  *facts.World
+	folder *state.Folder
+	// journal and fenced are what the next record on the hosts will say.
+	journal facts.Journal
+	fenced  []facts.Fenced
+	// appliesFile means that the journal is to name the cluster file as the one last applied.
+	appliesFile bool
+	// dispensable are the nodes whose hosts need not take the record.
+	dispensable []string
+}
+
+func newRecords(w *facts.World, folder *state.Folder, p plan.Plan, now time.Time) *records {
+	r := &records{world: w, folder: folder, journal: w.Journal(), appliesFile: p.ImposesFile(), dispensable: p.Dispensable}
+	if record := w.Record(); record != nil {
+		expired := func(f facts.Fenced) bool { return now.After(f.Until) }
+		r.fenced = slices.DeleteFunc(slices.Clone(record.Fenced), expired)
+	}
+	return r
+}
+
+func (r *records) begin(ctx context.Context, sh hostShell, a plan.Begin) error {
+	j := &r.journal
 	j.Unfinished = a.Job
 	j.Subject = a.Subject
 	j.Restoration = a.Restoration
 	j.Rotation = cmp.Or(a.Rotation, j.Rotation)
 	j.Lineage = cmp.Or(j.Lineage, rand.Text())
-	j.Nonce = cmp.Or(j.Nonce, t.Nonce)
-	hasCA := t.Cluster.TLS.On() && t.Laptop.CA != nil
+	j.Nonce = cmp.Or(j.Nonce, r.world.Nonce)
+	hasCA := r.world.Cluster.TLS.On() && r.world.Laptop.CA != nil
 	// A cluster that has formed keeps the CA on record, unless the job is to rotate it.
 	takesLaptopCA := !j.Formed() || j.CA == "" || a.Rotation != ""
 	if a.Job != jobs.DestroyKind && hasCA && takesLaptopCA {
-		j.CA = pki.Fingerprint(t.Laptop.CA)
+		j.CA = pki.Fingerprint(r.world.Laptop.CA)
 	}
 	if a.Job.Refounds() {
-		t.fenceUnrecorded()
+		r.fenceUnrecorded()
 	}
-	members := t.Cluster.Members()
+	members := r.world.Cluster.Members()
 	if a.Job != jobs.BootstrapKind {
 		// Departed members stay on the record until the job is finished.
-		for _, s := range t.Departed {
+		for _, s := range r.world.Departed {
 			members = append(members, s.Member)
 		}
 	}
-	return t.record(ctx, t.hostsToTell(a.Job), t.nodes(members, a.Joining), nil)
+	return r.record(ctx, sh, r.hostsToTell(a.Job), r.nodes(members, a.Joining), nil)
 }
 
 // hostsToTell lists the hosts whose record is to say that the job has begun.
-func (t task) hostsToTell(job jobs.Kind) []facts.Seat {
+func (r *records) hostsToTell(job jobs.Kind) []facts.Seat {
 	if job == jobs.BootstrapKind {
-		return t.Seats()
+		return r.world.Seats()
 	}
 	var seats []facts.Seat
 	// destroy must not put a record on a host that has none of this cluster.
 	if job != jobs.DestroyKind {
-		seats = t.Seats()
+		seats = r.world.Seats()
 	}
-	for _, s := range t.AllSeats() {
+	for _, s := range r.world.AllSeats() {
 		listed := slices.ContainsFunc(seats, func(other facts.Seat) bool { return other.Name == s.Name })
-		if t.Owns(s.Host) && !listed {
+		if r.world.Owns(s.Host) && !listed {
 			seats = append(seats, s)
 		}
 	}
 	return seats
 }
 
-func (t task) noteFile(ctx context.Context) error {
-	if err := t.putFileInJournal(); err != nil {
+func (r *records) noteFile(ctx context.Context, sh hostShell) error {
+	if err := r.putFileInJournal(); err != nil {
 		return err
 	}
-	return t.recordOnOwnHosts(ctx)
+	return r.recordOnOwnHosts(ctx, sh)
 }
 
 // putFileInJournal tells the laptop of the change before any host, or its next edit of the file would count as stale.
-func (t task) putFileInJournal() error {
-	t.journal = t.journal.WithFile(t.File, t.Commit, rand.Text())
-	return t.Folder.See(t.journal.FileChange())
+func (r *records) putFileInJournal() error {
+	r.journal = r.journal.WithFile(r.world.File, r.world.Commit, rand.Text())
+	return r.folder.See(r.journal.FileChange())
 }
 
 // recordOnOwnHosts writes the journal, and leaves the rest of the record as it is.
-func (t task) recordOnOwnHosts(ctx context.Context) error {
-	owned := slices.DeleteFunc(t.AllSeats(), func(s facts.Seat) bool { return !t.Owns(s.Host) })
-	if record := t.Record(); record != nil {
-		return t.record(ctx, owned, record.Nodes, nil)
+func (r *records) recordOnOwnHosts(ctx context.Context, sh hostShell) error {
+	owned := ownSeats(*r.world)
+	if record := r.world.Record(); record != nil {
+		return r.record(ctx, sh, owned, record.Nodes, nil)
 	}
 	// An adopted cluster has no record until its first change.
-	t.journal.Lineage = cmp.Or(t.journal.Lineage, rand.Text())
-	return t.record(ctx, owned, t.nodes(t.Cluster.Members(), nil), nil)
+	r.journal.Lineage = cmp.Or(r.journal.Lineage, rand.Text())
+	return r.record(ctx, sh, owned, r.nodes(r.world.Cluster.Members(), nil), nil)
 }
 
-func (t task) forgetCluster() error { return t.Folder.SaveJournal(facts.Journal{}) }
+func (r *records) forgetCluster() error { return r.folder.SaveJournal(facts.Journal{}) }
 
 // record writes the journal to the hosts, and then to the laptop. If then is set, its code runs on each
 // host after the write, in the same round trip.
-func (t task) record(ctx context.Context, seats []facts.Seat, nodes []facts.Node, then func(task) shell.Code) error {
-	t.journal.Serial++
-	if t.appliesFile {
-		if err := t.putFileInJournal(); err != nil {
+func (r *records) record(ctx context.Context, sh hostShell, seats []facts.Seat, nodes []facts.Node, then func(facts.Seat) shell.Code) error {
+	r.journal.Serial++
+	if r.appliesFile {
+		if err := r.putFileInJournal(); err != nil {
 			return err
 		}
 	}
-	now := time.Now().UTC().Truncate(time.Second)
-	err := t.onEach(seats, func(t task) error {
+	now := recordTime()
+	err := sh.onEach(seats, func(sh hostShell) error {
 		text, err := json.MarshalIndent(facts.Record{
-			Format: facts.RecordFormat, Cluster: t.Cluster.Name, Member: t.seat.Called(), Journal: t.journal, Nodes: nodes, Fenced: t.fenced, By: state.Operator(), At: now,
+			Format: facts.RecordFormat, Cluster: r.world.Cluster.Name, Member: sh.seat.Called(), Journal: r.journal, Nodes: nodes, Fenced: r.fenced, By: state.Operator(), At: now,
 		}, "", "  ")
 		if err != nil {
 			return err
 		}
-		code := put(render.File{Path: render.Paths(t.seat.Member).Record, Content: append(text, '\n'), Mode: 0o600})
+		code := putPrivate(render.Paths(sh.seat.Member).Record, append(text, '\n'))
 		if then != nil {
-			code += then(t)
+			code += then(sh.seat)
 		}
-		err = t.change(ctx, code)
-		if err != nil && ctx.Err() == nil && slices.Contains(t.dispensable, t.seat.Name) {
-			t.note("%s could not be told of this change. The job goes on without it.", t.seat.Address)
+		err = sh.change(ctx, code)
+		if err != nil && ctx.Err() == nil && slices.Contains(r.dispensable, sh.seat.Name) {
+			sh.note("%s could not be told of this change. The job goes on without it.", sh.seat.Address)
 			return nil
 		}
 		return err
@@ -123,46 +145,46 @@ func (t task) record(ctx context.Context, seats []facts.Seat, nodes []facts.Node
 	if err != nil {
 		return err
 	}
-	if err := t.Folder.SaveJournal(t.journal); err != nil {
+	if err := r.folder.SaveJournal(r.journal); err != nil {
 		return err
 	}
 	known := slices.Clone(nodes)
-	for _, f := range t.fenced {
+	for _, f := range r.fenced {
 		known = append(known, f.Node)
 	}
-	return t.Folder.SaveHosts(known)
+	return r.folder.SaveHosts(known)
 }
 
-func (t task) nodes(members []spec.Member, joining []string) []facts.Node {
+func (r *records) nodes(members []spec.Member, joining []string) []facts.Node {
 	nodes := make([]facts.Node, len(members))
 	for i, m := range members {
 		name := facts.Seat{Member: m}.Called()
 		nodes[i] = facts.Node{
-			Name: name, Address: m.Address, PeerURL: render.PeerURL(t.Cluster, m), Root: m.Root, Joining: slices.Contains(joining, name),
+			Name: name, Address: m.Address, PeerURL: render.PeerURL(r.world.Cluster, m), Root: m.Root, Joining: slices.Contains(joining, name),
 			SSHHost: m.SSH.Host, SSHUser: m.SSH.User, SSHPort: m.SSH.Port, SSHJump: m.SSH.Jump,
 		}
 	}
 	return nodes
 }
 
-func (t task) finish(ctx context.Context, a plan.Finish) error {
+func (r *records) finish(ctx context.Context, sh hostShell, api *memberAPI, runtimes *runtimes, a plan.Finish) error {
 	notAsked := slices.Concat(a.Without, a.Absent)
-	members := slices.DeleteFunc(t.Seats(), func(s facts.Seat) bool { return slices.Contains(notAsked, s.Name) })
+	members := slices.DeleteFunc(r.world.Seats(), func(s facts.Seat) bool { return slices.Contains(notAsked, s.Name) })
 	size := len(a.Absent)
-	for _, n := range t.Cluster.Nodes {
+	for _, n := range r.world.Cluster.Nodes {
 		if !slices.Contains(notAsked, n.Name) {
 			size++
 		}
 	}
 	var answers []facts.Answer
 	err := retryFor(ctx, agreeDeadline, func() error {
-		answers = t.lookAll(ctx, members)
-		return t.disagreement(members, answers, size)
+		answers = api.lookAll(ctx, members)
+		return r.disagreement(members, answers, size)
 	})
 	if err != nil {
 		return err
 	}
-	j := &t.journal
+	j := &r.journal
 	j.ClusterID = cmp.Or(j.ClusterID, answers[0].ClusterID)
 	if j.Restoration.Phase == facts.Refounded {
 		j.Revision = max(j.Revision, answers[0].Revision)
@@ -174,23 +196,23 @@ func (t task) finish(ctx context.Context, a plan.Finish) error {
 		j.Rotation = ""
 	}
 	// A fenced host that is a member again needs no more watching.
-	t.fenced = slices.DeleteFunc(t.fenced, func(f facts.Fenced) bool {
+	r.fenced = slices.DeleteFunc(r.fenced, func(f facts.Fenced) bool {
 		return slices.ContainsFunc(members, func(s facts.Seat) bool { return s.Address == f.Address })
 	})
-	return t.record(ctx, t.Seats(), t.nodes(t.Cluster.Members(), a.Without), func(t task) shell.Code {
-		if slices.Contains(notAsked, t.seat.Name) {
+	return r.record(ctx, sh, r.world.Seats(), r.nodes(r.world.Cluster.Members(), a.Without), func(seat facts.Seat) shell.Code {
+		if slices.Contains(notAsked, seat.Name) {
 			return ""
 		}
-		paths := render.Paths(t.seat.Member)
-		return shell.Format("%s\nrm -f %s; sync %s", t.runtime().Settle(), []string{paths.FirstStart, trialMarker(paths), paths.Discovery.Key}, paths.Home)
+		paths := render.Paths(seat.Member)
+		return shell.Format("%s\nrm -f %s; sync %s", runtimes.current(seat).Settle(), []string{paths.FirstStart, trialMarker(paths), paths.Discovery.Key}, paths.Home)
 	})
 }
 
 // disagreement says how the members fall short of being one cluster of that size, with one leader.
-func (t task) disagreement(members []facts.Seat, answers []facts.Answer, size int) error {
+func (r *records) disagreement(members []facts.Seat, answers []facts.Answer, size int) error {
 	var evidence []string
 	culprit := ""
-	id := cmp.Or(t.journal.ClusterID, answers[0].ClusterID)
+	id := cmp.Or(r.journal.ClusterID, answers[0].ClusterID)
 	for i, s := range members {
 		a := answers[i]
 		if a.Serving {
@@ -205,7 +227,8 @@ func (t task) disagreement(members []facts.Seat, answers []facts.Answer, size in
 			culprit = s.Address
 		}
 	}
-	if n := len(answers[0].Members); culprit == "" && n != size && n > 0 {
+	n := len(answers[0].Members)
+	if culprit == "" && n != size && n > 0 {
 		return facts.Refusal(checkname.Membership, "", fmt.Sprintf("The cluster has %s, and the file %d.", facts.Count(n, "member"), size), facts.Say("Run etcdwiz plan to see what is left to do."))
 	}
 	if culprit == "" {
@@ -214,3 +237,19 @@ func (t task) disagreement(members []facts.Seat, answers []facts.Answer, size in
 	return facts.Refusal(checkname.Cluster, culprit, fmt.Sprintf("The members do not all serve as cluster %x under one leader.", id),
 		facts.Say("Read that member's log with etcdwiz logs.").Then(fixAndRerun), evidence...)
 }
+
+// recordOnMembers writes the journal late in a run. If that applies the file, the members are the file's by then.
+func (r *records) recordOnMembers(ctx context.Context, sh hostShell) error {
+	if r.appliesFile {
+		return r.record(ctx, sh, r.world.Seats(), r.nodes(r.world.Cluster.Members(), nil), nil)
+	}
+	return r.recordOnOwnHosts(ctx, sh)
+}
+
+// ownSeats lists the seats whose hosts belong to this cluster.
+func ownSeats(w facts.World) []facts.Seat {
+	return slices.DeleteFunc(w.AllSeats(), func(s facts.Seat) bool { return !w.Owns(s.Host) })
+}
+
+// recordTime is the present time as the hosts' records hold it.
+func recordTime() time.Time { return time.Now().UTC().Truncate(time.Second) }

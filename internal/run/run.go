@@ -5,17 +5,16 @@ package run
 import (
 	"context"
 	"errors"
-	"slices"
 	"sync"
 	"time"
 
 	"etcdwiz/internal/event"
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/fleet"
+	"etcdwiz/internal/observe"
 	"etcdwiz/internal/pki"
 	"etcdwiz/internal/plan"
 	"etcdwiz/internal/release"
-	"etcdwiz/internal/snapshot"
 	"etcdwiz/internal/state"
 )
 
@@ -25,7 +24,7 @@ var ErrPaused = errors.New("stopped at a safe point; run the same command again 
 // Runner runs one plan.
 type Runner struct {
 	// World is what the plan was made from.
-	facts.World
+	World    facts.World
 	Fleet    *fleet.Fleet
 	Folder   *state.Folder
 	Releases release.Store
@@ -45,44 +44,30 @@ type Runner struct {
 	// TryMoves does the same for the ports and addresses that members are to move to.
 	TryMoves func(context.Context) error
 
-	// journal and fenced are what the next record on the hosts will say.
-	journal facts.Journal
-	fenced  []facts.Fenced
+	// These parts carry the steps out. Each lasts as long as the run.
+	api         *memberAPI
+	runtimes    *runtimes
+	records     *records
+	credentials *credentials
+	users       *userAccounts
+	membership  *membership
+	newData     *newData
 
-	began      time.Time
 	safePoints *safePoints
-	// appliesFile means that the journal is to name the cluster file as the one last applied.
-	appliesFile bool
-	// dispensable are the nodes whose hosts need not take the record.
-	dispensable []string
 	// failed is closed at the first failure, so that other nodes stop waiting for what cannot come.
 	failed chan struct{}
-
-	tokenKey tokenKey
-	// scratch is nil until a step needs it.
-	scratch *snapshot.Scratch
-	// plainLiveData is the snapshot that a restore has saved of the old cluster, unless that is encrypted.
-	plainLiveData string
 	// gap is the wait between one member's turn and the next.
 	gap time.Duration
 	// hadTurn means that a member has been out of service. Such steps never run side by side.
 	hadTurn bool
-
-	mu sync.Mutex
-	// urls is where each member listens, which a restart can change.
-	urls map[string]string
-	// written holds the members whose unit or manifest a step has written.
-	written map[string]bool
-	// newcomer is the member that was added and has yet to become a voter that serves.
-	newcomer *newcomer
 }
 
 // Run takes the plan's stages in order, and ends with the first that fails.
 func (r *Runner) Run(ctx context.Context, p plan.Plan) error {
-	r.reset(p)
-	defer r.removeScratch()
+	r.setUp(p)
+	defer r.newData.removeScratch()
 	r.announce(p)
-	if err := r.fetchTokenKey(ctx, p); err != nil {
+	if err := r.credentials.fetchTokenKey(ctx, p); err != nil {
 		return explain("", "Read the key that signs logins", err)
 	}
 	for _, stage := range splitStages(p.Steps) {
@@ -93,24 +78,19 @@ func (r *Runner) Run(ctx context.Context, p plan.Plan) error {
 	return nil
 }
 
-// reset sets what the steps share to what the plan was made from.
-func (r *Runner) reset(p plan.Plan) {
-	r.journal = r.Journal()
-	r.began = time.Now()
-	r.failed = make(chan struct{})
-	r.appliesFile = p.ImposesFile()
-	r.dispensable = p.Dispensable
-	r.gap = p.Pause
+// setUp makes the parts. They share one world, because a step may give it a new CA, snapshot or host.
+func (r *Runner) setUp(p plan.Plan) {
+	world, began := &r.World, time.Now()
+	r.records = newRecords(world, r.Folder, p, began)
+	r.api = newMemberAPI(world, r.Fleet, &r.records.journal)
+	r.runtimes = &runtimes{written: map[string]bool{}}
+	r.credentials = &credentials{world: world, fleet: r.Fleet, folder: r.Folder, ca: r.CA, began: began}
+	r.users = &userAccounts{world: world, folder: r.Folder, api: r.api, records: r.records}
+	r.membership = &membership{}
+	r.newData = &newData{world: world, api: r.api, users: r.users, journal: &r.records.journal, scratchParent: r.ScratchParent}
 	r.safePoints = newSafePoints(p, r.Pause)
-	if record := r.Record(); record != nil {
-		expired := func(f facts.Fenced) bool { return r.began.After(f.Until) }
-		r.fenced = slices.DeleteFunc(slices.Clone(record.Fenced), expired)
-	}
-	r.written = map[string]bool{}
-	r.urls = map[string]string{}
-	for _, h := range r.AllHosts() {
-		r.urls[h.Node] = h.Settings().LocalURL()
-	}
+	r.failed = make(chan struct{})
+	r.gap = p.Pause
 }
 
 // announce emits the list of all steps.
@@ -130,16 +110,12 @@ func describe(s plan.Step) event.Step {
 func (r *Runner) runStage(ctx context.Context, lanes stage) error {
 	errs := make([]error, len(lanes))
 	signalFailure := sync.OnceFunc(func() { close(r.failed) })
-	var wg sync.WaitGroup
-	for i, steps := range lanes {
-		wg.Go(func() {
-			errs[i] = r.runLane(ctx, steps)
-			if errs[i] != nil {
-				signalFailure()
-			}
-		})
-	}
-	wg.Wait()
+	observe.AtOnce(lanes, func(i int, steps lane) {
+		errs[i] = r.runLane(ctx, steps)
+		if errs[i] != nil {
+			signalFailure()
+		}
+	})
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
@@ -165,22 +141,50 @@ func (r *Runner) runStep(ctx context.Context, s numberedStep) error {
 	if !mayRun {
 		return ErrPaused
 	}
-	t := r.newTask(s)
-	t.emit(event.Started)
-	err := t.awaitSafeToDisrupt(ctx)
+	seat := r.seatOf(s.Step)
+	report := stepReport{sink: r.Emit, event: event.Event{Index: s.index, Step: describe(s.Step)}}
+	report.emit(event.Started)
+	err := awaitSafeToDisrupt(ctx, r.api, seat, s.Step)
 	if err == nil {
-		err = t.do(ctx, s.Action)
+		err = r.do(ctx, hostShell{fleet: r.Fleet, lock: r.Lock, seat: seat, deadline: scriptDeadline(s.Action), report: report}, s.Step)
 	}
 	if err == nil {
 		r.safePoints.leave(s.index)
-		t.emit(event.Done)
+		report.emit(event.Done)
 		return nil
 	}
 	// A step that was interrupted has not failed.
 	if ctx.Err() != nil || errors.Is(err, ErrPaused) {
 		return err
 	}
-	t.shown.Findings = explain(t.seat.Address, s.Summary, err)
-	t.emit(event.Failed)
-	return t.shown.Findings
+	report.event.Findings = explain(seat.Address, s.Summary, err)
+	report.emit(event.Failed)
+	return report.event.Findings
+}
+
+// seatOf finds a step's seat. A step with no node gets an empty seat with an empty host.
+func (r *Runner) seatOf(step plan.Step) facts.Seat {
+	seat := facts.Seat{Host: &facts.Host{}}
+	for _, s := range r.World.AllSeats() {
+		if s.Name == step.Node {
+			seat = s
+		}
+	}
+	return seat
+}
+
+// stepReport emits the events of one step.
+type stepReport struct {
+	sink  event.Sink
+	event event.Event
+}
+
+func (r stepReport) emit(kind event.Kind) {
+	r.event.Kind = kind
+	r.sink(r.event)
+}
+
+func (r stepReport) progress(sent, total int64) {
+	r.event.Sent, r.event.Total = sent, total
+	r.emit(event.Progress)
 }

@@ -3,6 +3,7 @@ package run
 import (
 	_ "embed"
 	"strconv"
+	"sync"
 
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/service"
@@ -12,40 +13,46 @@ import (
 	"etcdwiz/render"
 )
 
-// runtime is what starts the member now. That is the one that it was found under, until a step has
-// written the member's files.
-func (t task) runtime() service.Runtime {
-	if t.isWritten() {
-		return service.For(t.seat.Member)
-	}
-	return t.foundRuntime()
+// runtimes knows what starts each member. A step that writes a member's files can change that.
+type runtimes struct {
+	mu sync.Mutex
+	// written holds the members whose unit or manifest this run has written.
+	written map[string]bool
 }
 
-func (t task) foundRuntime() service.Runtime { return service.Found(t.seat.Member, t.seat.Host) }
+func (r *runtimes) isWritten(s facts.Seat) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.written[s.Name]
+}
+
+func (r *runtimes) setWritten(s facts.Seat, written bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.written[s.Name] = written
+}
+
+// current is what starts the member now. That is the one that it was found under, until a step has
+// written the member's files.
+func (r *runtimes) current(s facts.Seat) service.Runtime {
+	if r.isWritten(s) {
+		return service.For(s.Member)
+	}
+	return foundRuntime(s)
+}
+
+func foundRuntime(s facts.Seat) service.Runtime { return service.Found(s.Member, s.Host) }
 
 // hasNewUnit reports whether the member is to run under systemd, on a host where nothing was set up to run etcd.
-func (t task) hasNewUnit() bool {
-	h := t.seat.Host
-	return t.seat.Runtime != spec.StaticPod && !h.Service.Loaded && h.Configured == nil && h.Process == nil
-}
-
-// isWritten reports whether this run has written the member's unit or manifest.
-func (t task) isWritten() bool {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return t.written[t.seat.Name]
-}
-
-func (t task) setWritten(written bool) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.written[t.seat.Name] = written
+func (m member) hasNewUnit() bool {
+	h := m.seat.Host
+	return m.seat.Runtime != spec.StaticPod && !h.Service.Loaded && h.Configured == nil && h.Process == nil
 }
 
 // forBothRuntimes is code for the old runtime and for the new, because a member that is being
 // moved may run under either.
-func (t task) forBothRuntimes(code func(service.Runtime) shell.Code) shell.Code {
-	found, now := t.foundRuntime(), t.runtime()
+func (m member) forBothRuntimes(code func(service.Runtime) shell.Code) shell.Code {
+	found, now := foundRuntime(m.seat), m.runtimes.current(m.seat)
 	if found == now {
 		return code(found) + "\n"
 	}
@@ -53,15 +60,15 @@ func (t task) forBothRuntimes(code func(service.Runtime) shell.Code) shell.Code 
 }
 
 // startCode starts the member. First it gives the data to the member's user, as another user may have run it before.
-func (t task) startCode() shell.Code {
-	if !t.seat.Store().HasData() {
-		return t.runtime().Start()
+func (m member) startCode() shell.Code {
+	if !m.seat.Store().HasData() {
+		return m.runtimes.current(m.seat).Start()
 	}
-	user := foundUser(t.seat.Host)
-	if t.isWritten() {
-		user = t.seat.User
+	user := foundUser(m.seat.Host)
+	if m.runtimes.isWritten(m.seat) {
+		user = m.seat.User
 	}
-	return chownData(t.seat.Member, user) + t.runtime().Start()
+	return chownData(m.seat.Member, user) + m.runtimes.current(m.seat).Start()
 }
 
 // foundUser is the user that the host's present files run the member as, or "" if that is not known.

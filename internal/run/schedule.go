@@ -11,20 +11,20 @@ import (
 )
 
 // schedule makes one backup at once, so that a fault shows today.
-func (t task) schedule(ctx context.Context, a plan.Schedule) error {
-	paths := render.Paths(t.seat.Member)
+func schedule(ctx context.Context, sh hostShell, a plan.Schedule) error {
+	paths := render.Paths(sh.seat.Member)
 	if a.Files == nil {
-		return t.change(ctx, removeSchedule(paths)+"systemctl daemon-reload")
+		return sh.change(ctx, removeSchedule(paths)+"systemctl daemon-reload")
 	}
 	// A backup that takes longer goes on by itself. timeout then exits with 124.
-	out, err := t.changeAndRead(ctx, put(a.Files...)+shell.Format(`systemctl -q --no-reload enable %s; systemctl daemon-reload; systemctl restart %[1]s
+	out, err := sh.changeAndRead(ctx, put(a.Files...)+shell.Format(`systemctl -q --no-reload enable %s; systemctl daemon-reload; systemctl restart %[1]s
 rm -f %[3]s
 timeout 240 systemctl start %[2]s 2>/dev/null || [ $? = 124 ] || echo failed
 [ ! -e %[3]s ] || echo after`, render.BackupTimer, render.BackupService, paths.AfterFailure))
 	if strings.Contains(out, "after") {
-		t.note("The first scheduled backup on %s is made, but backup.after has failed. Run etcdwiz doctor to see why.", t.seat.Address)
+		sh.note("The first scheduled backup on %s is made, but backup.after has failed. Run etcdwiz doctor to see why.", sh.seat.Address)
 	} else if out != "" {
-		t.note("The first scheduled backup on %s was not made. Run etcdwiz doctor to see why.", t.seat.Address)
+		sh.note("The first scheduled backup on %s was not made. Run etcdwiz doctor to see why.", sh.seat.Address)
 	}
 	return err
 }

@@ -6,6 +6,8 @@ import (
 	"path"
 	"time"
 
+	"etcdwiz/internal/facts"
+	"etcdwiz/internal/observe"
 	"etcdwiz/internal/plan"
 	"etcdwiz/internal/shell"
 )
@@ -13,14 +15,12 @@ import (
 //go:embed scripts/data_functions.sh
 var dataFunctions shell.File
 
-func (t task) setAside(ctx context.Context, a plan.SetAside) error {
-	call := shell.Format("set_aside %s %s", asideName(), t.dataFolders(a.Dirs))
+func setAside(ctx context.Context, sh hostShell, a plan.SetAside) error {
+	call := shell.Format("set_aside %s %s", asideName(), dataFolders(sh.seat, a.Dirs))
 	if a.Purge {
-		call = shell.Format("purge %s", t.dataFolders(a.Dirs))
+		call = shell.Format("purge %s", dataFolders(sh.seat, a.Dirs))
 	}
-	out, err := t.changeAndRead(ctx, dataFunctions.Functions()+call)
-	t.noteAside(out)
-	return err
+	return changeAndNoteAside(ctx, sh, dataFunctions.Functions()+call)
 }
 
 // asideName is the name of a new folder for data that is set aside.
@@ -28,10 +28,10 @@ func asideName() string { return "set-aside-" + time.Now().UTC().Format("2006010
 
 // dataFolders lists a parent and a name for each folder that holds the data of these data folders.
 // That includes a log that is kept elsewhere.
-func (t task) dataFolders(dataDirs []string) []string {
+func dataFolders(seat facts.Seat, dataDirs []string) []string {
 	var pairs []string
 	for _, dir := range dataDirs {
-		if wal := t.seat.Host.Stores[dir].WALDir; wal != "" && wal != dir+"/member/wal" {
+		if wal := seat.Host.Stores[dir].WALDir; wal != "" && wal != dir+"/member/wal" {
 			pairs = append(pairs, path.Dir(wal), path.Base(wal))
 		}
 		pairs = append(pairs, dir, "member")
@@ -39,9 +39,11 @@ func (t task) dataFolders(dataDirs []string) []string {
 	return pairs
 }
 
-// noteAside tells the operator where the data is, from what set_aside has printed.
-func (t task) noteAside(out string) {
-	for _, dir := range lines(out) {
-		t.note("The data of %s is kept in %s on %s.", t.seat.Name, dir, t.seat.Address)
+// changeAndNoteAside runs code that calls set_aside, and tells the operator where the data is, even if the code fails.
+func changeAndNoteAside(ctx context.Context, sh hostShell, code shell.Code) error {
+	out, err := sh.changeAndRead(ctx, code)
+	for _, dir := range observe.Lines(out) {
+		sh.note("The data of %s is kept in %s on %s.", sh.seat.Name, dir, sh.seat.Address)
 	}
+	return err
 }

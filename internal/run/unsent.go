@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 
+	"etcdwiz/internal/observe"
 	"etcdwiz/internal/release"
 	"etcdwiz/internal/shell"
 )
@@ -40,7 +41,7 @@ func unsent(files []piece, run func(shell.Code) (string, error)) ([]piece, error
 		return files, err
 	}
 	var missing []piece
-	arrived := lines(out)
+	arrived := observe.Lines(out)
 	for i, f := range files {
 		gaps, err := f.gaps(func(n int, sum []byte) bool { return slices.Contains(arrived, fmt.Sprintf("%d %d %x", i, n, sum)) })
 		if err != nil {
@@ -63,7 +64,8 @@ func (p piece) gaps(arrived func(n int, sum []byte) bool) (gaps []piece, err err
 		if _, err := io.CopyN(hash, file, size); err != nil {
 			return nil, fmt.Errorf("cannot read %s: %w", p.file.Path, err)
 		}
-		switch last := len(gaps) - 1; {
+		last := len(gaps) - 1
+		switch {
 		case arrived(int(at/block)+1, hash.Sum(nil)):
 		case last >= 0 && gaps[last].at+gaps[last].size == at:
 			gaps[last].size += size

@@ -24,16 +24,16 @@ const (
 //go:embed scripts/upload_functions.sh
 var uploadFunctions shell.File
 
-// upload sends pieces to the task's host. The caller verifies the files there.
-func (t task) upload(ctx context.Context, pieces ...piece) error {
-	host, err := t.Fleet.Host(ctx, t.seat.SSH)
+// upload sends pieces to the host. The caller verifies the files there.
+func (sh hostShell) upload(ctx context.Context, pieces ...piece) error {
+	host, err := sh.fleet.Host(ctx, sh.seat.SSH)
 	if err != nil || len(pieces) == 0 {
 		return err
 	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	stalled := fmt.Errorf("the host has taken no data for %s; look for a hung disk", stallDeadline)
-	meter := &meter{report: t.progress, watchdog: time.AfterFunc(stallDeadline, func() { cancel(stalled) })}
+	meter := &meter{report: sh.report.progress, watchdog: time.AfterFunc(stallDeadline, func() { cancel(stalled) })}
 	defer meter.watchdog.Stop()
 	var uploads []remote.Upload
 	for _, p := range pieces {
@@ -63,8 +63,8 @@ func (t task) upload(ctx context.Context, pieces ...piece) error {
 }
 
 // timeLink finds out ahead of an upload whether the link is slow.
-func (t task) timeLink(ctx context.Context) {
-	if host, err := t.Fleet.Host(ctx, t.seat.SSH); err == nil {
+func (sh hostShell) timeLink(ctx context.Context) {
+	if host, err := sh.fleet.Host(ctx, sh.seat.SSH); err == nil {
 		host.IsSlow(ctx)
 	}
 }

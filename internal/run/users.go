@@ -7,11 +7,13 @@ import (
 	"slices"
 	"time"
 
+	"golang.org/x/crypto/bcrypt"
+
 	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/etcd"
 	"etcdwiz/internal/facts"
-	"etcdwiz/internal/pki"
-	"etcdwiz/internal/spec"
+	"etcdwiz/internal/jobs"
+	"etcdwiz/internal/plan"
 	"etcdwiz/internal/state"
 	"etcdwiz/internal/users"
 )
@@ -19,30 +21,22 @@ import (
 // usersDeadline allows for a hundred users, each of which costs etcd the hash of a password.
 const usersDeadline = 3 * time.Minute
 
-func (t task) issueUser(user spec.User) error {
-	name, err := state.ClientPair(user.Name)
-	if err != nil {
-		return err
-	}
-	request := pki.Request{CommonName: user.CommonName(), Client: true}
-	pair, err := t.issue(request)
-	if err != nil {
-		return err
-	}
-	if err := t.Folder.Retire(name); err != nil {
-		return err
-	}
-	return t.Folder.SavePair(name, pair)
+// userAccounts keeps etcd's users, their passwords on the laptop and their entries in the journal in step.
+type userAccounts struct {
+	world   *facts.World
+	folder  *state.Folder
+	api     *memberAPI
+	records *records
 }
 
 // setUsers saves a password before etcd gets it, and leaves the journal to the step that ends the job, unless that is far off.
-func (t task) setUsers(ctx context.Context) error {
-	wanted := t.WantedUsers()
-	passwords, err := t.passwordsFor(wanted.WithPassword)
+func (u *userAccounts) setUsers(ctx context.Context, sh hostShell) error {
+	wanted := u.world.WantedUsers()
+	passwords, err := u.passwordsFor(wanted.WithPassword)
 	if err != nil {
 		return err
 	}
-	err = t.askLeaderAsAdmin(ctx, func(ctx context.Context, leader *etcd.Client) error {
+	err = u.api.askLeaderAsAdmin(ctx, func(ctx context.Context, leader *etcd.Client) error {
 		have, err := leader.Users(ctx, passwords)
 		if err != nil {
 			return err
@@ -55,81 +49,51 @@ func (t task) setUsers(ctx context.Context) error {
 		return nil
 	})
 	if err == nil {
-		err = t.noteAuth(ctx, t.AuthOfFile(), passwords)
+		err = u.noteAuth(ctx, u.world.AuthOfFile(), passwords)
 	}
 	if err != nil || !wanted.On() {
 		// With authentication off the passwords are kept, for when it is turned on again.
 		return err
 	}
-	if err := t.checkLogins(ctx, passwords); err != nil {
+	if err := u.checkLogins(ctx, passwords); err != nil {
 		return err
 	}
-	if err := t.notePasswords(passwords); err != nil {
+	if err := u.notePasswords(passwords); err != nil {
 		return err
 	}
-	if t.journal.OpenWatches {
-		return t.recordOnMembers(ctx)
+	if u.records.journal.OpenWatches {
+		return u.records.recordOnMembers(ctx, sh)
 	}
 	return nil
 }
 
 // passwordsFor reads these users' passwords, and makes those that are missing or have ended.
-func (t task) passwordsFor(names []string) (map[string]string, error) {
-	saved, passwords := t.Folder.Passwords(), map[string]string{}
+func (u *userAccounts) passwordsFor(names []string) (map[string]string, error) {
+	saved, passwords := u.folder.Passwords(), map[string]string{}
 	for _, name := range names {
 		passwords[name] = saved[name]
-		if saved[name] != "" && !t.journal.HasEnded(users.Fingerprint(saved[name])) {
+		if saved[name] != "" && !u.records.journal.HasEnded(users.Fingerprint(saved[name])) {
 			continue
 		}
 		passwords[name] = rand.Text()
-		if err := t.Folder.SavePassword(name, passwords[name]); err != nil {
+		if err := u.folder.SavePassword(name, passwords[name]); err != nil {
 			return nil, err
 		}
 	}
 	return passwords, nil
 }
 
-// askLeaderAsAdmin is askLeader over new connections. The old ones may be from before there was an admin certificate.
-func (t task) askLeaderAsAdmin(ctx context.Context, request func(context.Context, *etcd.Client) error) error {
-	for _, s := range t.AllSeats() {
-		t.Fleet.Redial(s.SSH)
-	}
-	return retryFor(ctx, agreeDeadline, func() error {
-		leader, err := t.anyLeader(ctx)
-		if err != nil {
-			return err
-		}
-		ctx, cancel := context.WithTimeout(ctx, usersDeadline)
-		defer cancel()
-		return request(ctx, t.client(leader.Seat))
-	})
-}
-
-// anyLeader also finds the leader of a new cluster, whose ID is not on record yet.
-func (t task) anyLeader(ctx context.Context) (servingMember, error) {
-	if t.journal.Formed() {
-		return t.view(ctx).leader()
-	}
-	var v view
-	for i, a := range t.lookAll(ctx, t.Seats()) {
-		if a.Serving {
-			v.serving = append(v.serving, servingMember{t.Seats()[i], a})
-		}
-	}
-	return v.leader()
-}
-
 // checkLogins finds a user that someone has made with --no-password. etcd takes a password for it, and then refuses that.
-func (t task) checkLogins(ctx context.Context, passwords map[string]string) error {
+func (u *userAccounts) checkLogins(ctx context.Context, passwords map[string]string) error {
 	// Only a user that was there before can be such a one.
-	taken := slices.DeleteFunc(slices.Sorted(maps.Keys(passwords)), func(name string) bool { return t.Users == nil || !t.Users.Has(name) })
-	if len(taken) == 0 {
+	existing := slices.DeleteFunc(slices.Sorted(maps.Keys(passwords)), func(name string) bool { return u.world.Users == nil || !u.world.Users.Has(name) })
+	if len(existing) == 0 {
 		return nil
 	}
 	var refused []string
-	err := t.askLeaderAsAdmin(ctx, func(ctx context.Context, leader *etcd.Client) error {
+	err := u.api.askLeaderAsAdmin(ctx, func(ctx context.Context, leader *etcd.Client) error {
 		have, err := leader.Users(ctx, passwords)
-		refused = slices.DeleteFunc(slices.Clone(taken), func(name string) bool { return slices.Contains(have.Accepted, name) })
+		refused = slices.DeleteFunc(slices.Clone(existing), func(name string) bool { return slices.Contains(have.Accepted, name) })
 		return err
 	})
 	if err != nil || len(refused) == 0 {
@@ -140,44 +104,128 @@ func (t task) checkLogins(ctx context.Context, passwords map[string]string) erro
 }
 
 // notePasswords puts these into the journal, and forgets those of users that are to have none.
-func (t task) notePasswords(passwords map[string]string) error {
+func (u *userAccounts) notePasswords(passwords map[string]string) error {
 	recorded := map[string]string{}
-	for _, name := range t.PasswordsElsewhere() {
-		recorded[name] = t.journal.Passwords[name]
+	for _, name := range u.world.PasswordsElsewhere() {
+		recorded[name] = u.records.journal.Passwords[name]
 	}
 	for name, password := range passwords {
 		recorded[name] = users.Fingerprint(password)
 	}
-	for name := range t.Folder.Passwords() {
+	for name := range u.folder.Passwords() {
 		if recorded[name] != "" {
 			continue
 		}
-		if err := t.Folder.DropPassword(name); err != nil {
+		if err := u.folder.DropPassword(name); err != nil {
 			return err
 		}
 	}
-	t.journal.SetPasswords(recorded)
+	u.records.journal.SetPasswords(recorded)
 	return nil
 }
 
 // replacePassword saves the new password first. If it is cut short then, apply gives that one to etcd.
-func (t task) replacePassword(ctx context.Context, user string) error {
+func (u *userAccounts) replacePassword(ctx context.Context, sh hostShell, user string) error {
 	password := rand.Text()
-	if err := t.Folder.SavePassword(user, password); err != nil {
+	if err := u.folder.SavePassword(user, password); err != nil {
 		return err
 	}
-	err := t.askLeaderAsAdmin(ctx, func(ctx context.Context, leader *etcd.Client) error {
+	err := u.api.askLeaderAsAdmin(ctx, func(ctx context.Context, leader *etcd.Client) error {
 		return leader.ChangeUser(ctx, users.Change{Kind: users.SetPassword, User: user}, password)
 	})
 	if err != nil {
 		return err
 	}
 	passwords := map[string]string{user: password}
-	t.addPasswordsToJournal(passwords)
-	if t.journal.Auth != nil {
-		if err := t.noteAuth(ctx, *t.journal.Auth, passwords); err != nil {
+	u.addPasswordsToJournal(passwords)
+	if u.records.journal.Auth != nil {
+		if err := u.noteAuth(ctx, *u.records.journal.Auth, passwords); err != nil {
 			return err
 		}
 	}
-	return t.recordOnOwnHosts(ctx)
+	return u.records.recordOnOwnHosts(ctx, sh)
+}
+
+// noteAuth puts what etcd has just been told into the journal, with the hashes of these passwords.
+func (u *userAccounts) noteAuth(ctx context.Context, auth facts.AppliedAuth, passwords map[string]string) error {
+	leader, err := u.api.anyLeader(ctx)
+	if err != nil {
+		return err
+	}
+	auth.ClusterID, auth.Index, auth.Revision = leader.ClusterID, leader.Index, leader.Revision
+	u.records.journal.Auth, err = withHashes(auth.After(u.records.journal.Auth), passwords)
+	return err
+}
+
+func withHashes(auth facts.AppliedAuth, passwords map[string]string) (*facts.AppliedAuth, error) {
+	auth.Users = slices.Clone(auth.Users)
+	for i, user := range auth.Users {
+		password, isGiven := passwords[user.Name]
+		if !isGiven {
+			continue
+		}
+		hash, err := bcrypt.GenerateFromPassword([]byte(password), bcrypt.DefaultCost)
+		if err != nil {
+			return nil, err
+		}
+		auth.Users[i].Hash = string(hash)
+	}
+	return &auth, nil
+}
+
+// addPasswordsToJournal notes these users' passwords, and leaves the others' as they are.
+func (u *userAccounts) addPasswordsToJournal(passwords map[string]string) {
+	recorded := map[string]string{}
+	maps.Copy(recorded, u.records.journal.Passwords)
+	for user, password := range passwords {
+		recorded[user] = users.Fingerprint(password)
+	}
+	u.records.journal.SetPasswords(recorded)
+}
+
+// completeKnownAuth adds the hashes of the passwords that are here or have yet to be made, and puts the result in the journal.
+func (u *userAccounts) completeKnownAuth(known facts.AppliedAuth) (*facts.AppliedAuth, error) {
+	var unhashed []string
+	for _, user := range known.Users {
+		if user.Password && user.Hash == "" && u.world.PasswordOf(user.Name) != facts.Elsewhere {
+			unhashed = append(unhashed, user.Name)
+		}
+	}
+	passwords, err := u.passwordsFor(unhashed)
+	if err != nil {
+		return nil, err
+	}
+	u.addPasswordsToJournal(passwords)
+	u.records.journal.Auth, err = withHashes(known, passwords)
+	return u.records.journal.Auth, err
+}
+
+func (r *records) beginEndingAccess(ctx context.Context, sh hostShell, a plan.BeginEndingAccess) error {
+	j := &r.journal
+	j.OpenWatches = true
+	j.Auth = j.Auth.Without(a.Removed, a.PasswordsOf)
+	for _, name := range a.PasswordsOf {
+		password := j.Passwords[name]
+		if password != "" && !j.HasEnded(password) {
+			j.EndedPasswords = append(slices.Clip(j.EndedPasswords), password)
+		}
+	}
+	j.RemovedUsers = maps.Clone(j.RemovedUsers)
+	for _, name := range a.Removed {
+		if j.RemovedUsers == nil {
+			j.RemovedUsers = map[string]string{}
+		}
+		j.RemovedUsers[name] = j.CA
+	}
+	return r.recordOnMembers(ctx, sh)
+}
+
+func (r *records) finishEndingAccess(ctx context.Context, sh hostShell, a plan.FinishEndingAccess) error {
+	if len(a.Missing) > 0 {
+		return facts.Refusal(checkname.Auth, "",
+			"The access has ended for new requests, but a watch that is open still gets every change. A restart ends it, and no member restarts without "+facts.Join(a.Missing)+".",
+			facts.Say("Bring every member back into service, or take it out of the file. Then run etcdwiz apply.").RunningJob(&jobs.Apply{}))
+	}
+	r.journal.OpenWatches = false
+	return r.recordOnMembers(ctx, sh)
 }

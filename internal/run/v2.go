@@ -15,6 +15,7 @@ import (
 	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/jobs"
+	"etcdwiz/internal/observe"
 	"etcdwiz/internal/shell"
 	"etcdwiz/remote"
 )
@@ -48,20 +49,20 @@ func parseV2Content(said string) v2Content {
 }
 
 // findV2 has etcdutl read the member's data.
-func (t task) findV2(ctx context.Context) (v2Content, error) {
-	h, list := t.seat.Host, t.seat.Host.Settings()
+func findV2(ctx context.Context, sh hostShell) (v2Content, error) {
+	h, list := sh.seat.Host, sh.seat.Host.Settings()
 	args := []string{path.Join(h.Bin, "etcdutl"), "check", "v2store", "--data-dir", list.Get("data-dir")}
 	if wal := list.Get("wal-dir"); wal != "" {
 		args = append(args, "--wal-dir", wal)
 	}
-	err := t.change(ctx, shell.Format("%s >&2", args))
+	err := sh.change(ctx, shell.Format("%s >&2", args))
 	exit, exited := errors.AsType[*remote.ExitError](err)
 	if !exited {
 		return v2Content{}, err
 	}
 	if exit.Status == 127 {
-		return v2Content{}, facts.Refusal(checkname.Version, t.seat.Address,
-			fmt.Sprintf("The data of %s cannot be checked for v2 content: there is no %s.", t.seat.Name, args[0]), facts.Say("Put the etcdutl of its release there. Nothing is upgraded yet."))
+		return v2Content{}, facts.Refusal(checkname.Version, sh.seat.Address,
+			fmt.Sprintf("The data of %s cannot be checked for v2 content: there is no %s.", sh.seat.Name, args[0]), facts.Say("Put the etcdutl of its release there. Nothing is upgraded yet."))
 	}
 	found := parseV2Content(exit.Stderr)
 	if found == (v2Content{}) {
@@ -76,10 +77,10 @@ func snapshotCount(s facts.Seat) int {
 }
 
 // flushV2 fills the log until none of the nodes has a v2 request to replay. What it cannot flush, checkV2 reports.
-func (t task) flushV2(ctx context.Context, nodes []string) error {
+func flushV2(ctx context.Context, sh hostShell, api *memberAPI, safePoints *safePoints, nodes []string) error {
 	var pending []facts.Seat
 	most := 0
-	for _, s := range t.view(ctx).serving {
+	for _, s := range api.view(ctx).serving {
 		if slices.Contains(nodes, s.Name) && snapshotCount(s.Seat) <= mostFiller {
 			pending = append(pending, s.Seat)
 			most = max(most, snapshotCount(s.Seat))
@@ -89,21 +90,21 @@ func (t task) flushV2(ctx context.Context, nodes []string) error {
 	most += 2 * fillerRound
 	for sent := 0; ; sent += fillerRound {
 		var err error
-		pending, err = t.withV2InLog(ctx, pending)
+		pending, err = withV2InLog(ctx, sh, pending)
 		if err != nil {
 			return err
 		}
 		if len(pending) == 0 || sent >= most {
 			if sent > 0 {
-				t.note("To flush v2 requests out of the log, %d requests were sent that change no key.", sent)
+				sh.note("To flush v2 requests out of the log, %d requests were sent that change no key.", sent)
 			}
 			return nil
 		}
-		if t.safePoints.pauseRequested() {
+		if safePoints.pauseRequested() {
 			return ErrPaused
 		}
 		// A round is repeated if an election breaks it off.
-		err = retryFor(ctx, agreeDeadline, func() error { return t.sendFiller(ctx) })
+		err = retryFor(ctx, agreeDeadline, func() error { return api.sendFiller(ctx) })
 		if err != nil {
 			return err
 		}
@@ -111,15 +112,15 @@ func (t task) flushV2(ctx context.Context, nodes []string) error {
 }
 
 // withV2InLog returns the members that have a v2 request to replay.
-func (t task) withV2InLog(ctx context.Context, seats []facts.Seat) ([]facts.Seat, error) {
+func withV2InLog(ctx context.Context, sh hostShell, seats []facts.Seat) ([]facts.Seat, error) {
 	var mu sync.Mutex
 	var found []facts.Seat
-	err := t.onEach(seats, func(t task) error {
-		content, err := t.findV2(ctx)
+	err := sh.onEach(seats, func(sh hostShell) error {
+		content, err := findV2(ctx, sh)
 		mu.Lock()
 		defer mu.Unlock()
 		if content.inLog {
-			found = append(found, t.seat)
+			found = append(found, sh.seat)
 		}
 		return err
 	})
@@ -127,29 +128,25 @@ func (t task) withV2InLog(ctx context.Context, seats []facts.Seat) ([]facts.Seat
 }
 
 // sendFiller adds one round of entries to the log.
-func (t task) sendFiller(ctx context.Context) error {
-	leader, err := t.view(ctx).leader()
+func (api *memberAPI) sendFiller(ctx context.Context) error {
+	leader, err := api.view(ctx).leader()
 	if err != nil {
 		return err
 	}
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
-	client := t.client(leader.Seat)
+	client := api.client(leader.Seat)
 	errs := make([]error, fillerWriters)
-	var wg sync.WaitGroup
-	for i := range errs {
-		wg.Go(func() {
-			for sent := 0; sent < fillerEach && errs[i] == nil; sent++ {
-				errs[i] = client.Delete(ctx, fillerKey)
-			}
-		})
-	}
-	wg.Wait()
+	observe.AtOnce(errs, func(i int, _ error) {
+		for sent := 0; sent < fillerEach && errs[i] == nil; sent++ {
+			errs[i] = client.Delete(ctx, fillerKey)
+		}
+	})
 	return cmp.Or(errs...)
 }
 
-func (t task) checkV2(ctx context.Context) error {
-	found, err := t.findV2(ctx)
+func checkV2(ctx context.Context, sh hostShell) error {
+	found, err := findV2(ctx, sh)
 	if err != nil || found == (v2Content{}) {
 		return err
 	}
@@ -157,8 +154,8 @@ func (t task) checkV2(ctx context.Context) error {
 	if found.inStore {
 		what = "keys from the v2 API"
 	}
-	summary := fmt.Sprintf("The data of %s holds %s, on which the next release would not start.", t.seat.Name, what)
-	return facts.Refusal(checkname.Version, t.seat.Address, summary, facts.Say("Nothing is upgraded yet.").Then(v2Fix(t.seat, found)))
+	summary := fmt.Sprintf("The data of %s holds %s, on which the next release would not start.", sh.seat.Name, what)
+	return facts.Refusal(checkname.Version, sh.seat.Address, summary, facts.Say("Nothing is upgraded yet.").Then(v2Fix(sh.seat, found)))
 }
 
 // v2Fix says how to get rid of what a flush has left.

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"etcdwiz/internal/etcd"
+	"etcdwiz/internal/plan"
 )
 
 const (
@@ -50,4 +51,27 @@ func (r *Runner) awaitGap(ctx context.Context) error {
 	case <-ctx.Done():
 	}
 	return context.Cause(ctx)
+}
+
+// await waits until the member serves. It changes nothing, so it gives up as soon as the run is
+// paused or another node has failed.
+func (r *Runner) await(ctx context.Context, m member, a plan.Await) error {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	go func() {
+		select {
+		case <-r.safePoints.interruption():
+		case <-r.failed:
+		case <-ctx.Done():
+		}
+		cancel(ErrPaused)
+	}()
+	if a.Running != nil {
+		go func() { cancel(m.watchForHalfAdded(ctx, a.Running)) }()
+	}
+	err := m.awaitServing(ctx)
+	if err == nil && r.membership.newcomer != nil && r.membership.newcomer.seat.Name == m.seat.Name {
+		r.membership.newcomer = nil
+	}
+	return err
 }
