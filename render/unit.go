@@ -84,7 +84,7 @@ func hardening(m spec.Member, l settings.List) string {
 	// A sandbox that hid the data folder or the programs would keep etcd from starting.
 	under := func(paths []string, roots ...string) bool {
 		return slices.ContainsFunc(paths, func(p string) bool {
-			return slices.ContainsFunc(roots, func(root string) bool { return strings.HasPrefix(p+"/", root+"/") })
+			return slices.ContainsFunc(roots, func(root string) bool { return settings.IsWithin(p, root) })
 		})
 	}
 	written, capabilities := writtenFolders(m, l), "CapabilityBoundingSet=\n"

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/settings"
 )
 
 func checkAccess(w facts.World, r *report) {
@@ -15,17 +16,18 @@ func checkAccess(w facts.World, r *report) {
 			continue
 		}
 		user, closed := m.serviceUser(), m.Probe.Closed
+		isAboveDataDir := func(name string) bool { return strings.HasPrefix(m.dataDir(), strings.TrimSuffix(name, "/")+"/") }
 		switch {
 		case m.Probe.NoUser:
 			createUser := onHost(m.Host, "id %s >/dev/null 2>&1 || useradd -r -s /sbin/nologin %[1]s", user).Undoable(facts.Undo{})
 			r.fail(m.Address, "The user %s, which etcd is to run as, does not exist on %s.", user, m.Address).
 				withEffect(memberDown).
-				fix(facts.Say("Create it."), createUser, m.giveDataFolder(), m.restart())
+				fix(facts.Say("Create it."), createUser, giveDataFolder(m), m.restarter.restart())
 		case len(closed) > 0 && user == "root":
 			r.fail(m.Address, "%s on %s cannot be written, even by root.", closed[0], m.Address).
 				withEffect(memberDown).
-				fix(facts.ByHand("Its file system is mounted read-only, or the file is immutable. Look in dmesg for disk errors, then mount it for writing."), m.restart())
-		case slices.ContainsFunc(closed, m.isAboveDataDir):
+				fix(facts.ByHand("Its file system is mounted read-only, or the file is immutable. Look in dmesg for disk errors, then mount it for writing."), m.restarter.restart())
+		case slices.ContainsFunc(closed, isAboveDataDir):
 			reportMissingDataDir(r, m)
 		case len(closed) > 0:
 			reportClosedPaths(r, m)
@@ -56,11 +58,11 @@ func reportClosedPaths(r *report, m member) {
 		switch {
 		case file.Exists:
 			d.evidence("%s has mode %04o and owner %d:%d", closed, file.Mode, file.UID, file.GID)
-			commands = commands.Then(m.giveFile(closed))
-		case m.isInDataDir(closed):
+			commands = commands.Then(giveFile(m, closed))
+		case settings.IsWithin(closed, m.dataDir()):
 			d.evidence("%s cannot be written", closed)
 			if !dataDirIsOpened {
-				commands = commands.Then(m.giveDataFolder())
+				commands = commands.Then(giveDataFolder(m))
 			}
 			dataDirIsOpened = true
 		default:
@@ -68,11 +70,11 @@ func reportClosedPaths(r *report, m member) {
 			intro = facts.ByHand(advice)
 		}
 	}
-	d.fix(intro, commands, m.restart())
+	d.fix(intro, commands, m.restarter.restart())
 }
 
 // giveFile has etcd's user read a file. Opening the folders above it opens no other key.
-func (m member) giveFile(name string) facts.Fix {
+func giveFile(m member, name string) facts.Fix {
 	var fix facts.Fix
 	owner := m.Files[name].UID
 	isUsers := m.Account != nil && owner == m.Account.UID
@@ -98,16 +100,10 @@ func (m member) giveFile(name string) facts.Fix {
 }
 
 // giveDataFolder has etcd's user write its data. Whatever else lies in the data folder keeps its owner.
-func (m member) giveDataFolder() facts.Fix {
+func giveDataFolder(m member) facts.Fix {
 	dir, data := m.dataDir(), m.dataDir()+"/member"
 	const script = "chown %s: %s; chmod u+rwx %[2]s; [ ! -e %[3]s ] || { chown -R %[1]s: %[3]s; chmod -R u+rwX %[3]s; }"
 	return onHost(m.Host, script, m.serviceUser(), dir, data).Undoable(facts.Undo{Modes: []string{dir}, Trees: []string{data}})
-}
-
-func (m member) isInDataDir(name string) bool { return strings.HasPrefix(name+"/", m.dataDir()+"/") }
-
-func (m member) isAboveDataDir(name string) bool {
-	return strings.HasPrefix(m.dataDir(), strings.TrimSuffix(name, "/")+"/")
 }
 
 // foldersAbove lists a file's folder and those above that. It stops before the system's own, such as /etc.

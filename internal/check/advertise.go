@@ -36,24 +36,24 @@ func checkAdvertise(w facts.World, r *report) {
 // reportAdvertisedURL makes a finding if a call to u would not reach the member.
 func reportAdvertisedURL(r *report, m member, all []member, p settings.Port, u *url.URL) {
 	ip, listener := settings.IP(u), m.listenerFor(p, u)
-	owner, isAnothers := m.otherOwnerOf(ip, all)
-	advertiseOwnAddress := m.set(p.Advertise(), withHost(u, m.outsideAddress()))
+	owner, isAnothers := otherOwnerOf(m, ip, all)
+	advertiseOwnAddress := m.set(p.Advertise(), withHost(u, outsideAddress(m)))
 
 	var d *draft
 	switch {
 	case isAnothers:
 		d = r.fail(m.Address, "%s advertises %s, which is the address of %s.", m.Address, u, owner.Address)
 		d.fix(m.fileFix(advertiseOwnAddress))
-	case m.advertisesOnlyLocally(p, ip) && m.isCalledFromOtherHosts(all):
+	case advertisesOnlyLocally(m, p, ip) && isCalledFromOtherHosts(m, all):
 		d = r.add(errorIf(p == settings.PeerPort && !m.serves()), m.Address, "%s advertises %s, which leads nowhere from another host.", m.Address, u)
 		d.fix(m.fileFix(advertiseOwnAddress))
 	case listener == nil:
 		problem := "does not listen there"
-		if m.listensOnLoopbackOnly(p) {
+		if listensOnLoopbackOnly(m, p) {
 			problem = "listens on loopback only"
 		}
 		d = r.fail(m.Address, "%s advertises %s to %ss, but %s.", m.Address, u, p, problem)
-		d.fix(m.fileFix(m.cautionOfOpening(all, p, u), m.addListener(p, u)))
+		d.fix(m.fileFix(cautionOfOpening(m, all, p, u), addListener(m, p, u)))
 	case listener.Scheme != u.Scheme && listener.Port() == u.Port():
 		d = r.fail(m.Address, "%s advertises %s, but that port speaks %s.", m.Address, u, listener.Scheme)
 		d.fix(m.fileFix(facts.ByHand("Use one scheme in both settings, the one that the other members use.")))
@@ -67,7 +67,7 @@ func reportAdvertisedURL(r *report, m member, all []member, p settings.Port, u *
 }
 
 // otherOwnerOf finds the member that has an address, if this one does not have it.
-func (m member) otherOwnerOf(ip netip.Addr, all []member) (member, bool) {
+func otherOwnerOf(m member, ip netip.Addr, all []member) (member, bool) {
 	if !ip.IsValid() || m.Has(ip) {
 		return member{}, false
 	}
@@ -75,13 +75,13 @@ func (m member) otherOwnerOf(ip netip.Addr, all []member) (member, bool) {
 }
 
 // advertisesOnlyLocally reports whether ip is all that a port advertises, and has a meaning only on the host itself.
-func (m member) advertisesOnlyLocally(p settings.Port, ip netip.Addr) bool {
+func advertisesOnlyLocally(m member, p settings.Port, ip netip.Addr) bool {
 	isLocal := ip.IsLoopback() || ip.IsUnspecified()
 	return isLocal && len(m.list.URLs(p.Advertise())) == 1
 }
 
 // isCalledFromOtherHosts reports whether the member is in one cluster with members on other machines.
-func (m member) isCalledFromOtherHosts(all []member) bool {
+func isCalledFromOtherHosts(m member, all []member) bool {
 	var hosts facts.Hosts
 	for _, each := range all {
 		hosts = append(hosts, each.Host)
@@ -89,12 +89,12 @@ func (m member) isCalledFromOtherHosts(all []member) bool {
 	return len(all) > 1 && !isSandbox(m.Host) && m.Store().ClusterID == hosts.ClusterID()
 }
 
-func (m member) listensOnLoopbackOnly(p settings.Port) bool {
+func listensOnLoopbackOnly(m member, p settings.Port) bool {
 	return !slices.ContainsFunc(m.list.URLs(p.Listen()), func(u *url.URL) bool { return !isLoopback(u) })
 }
 
 // outsideAddress is the address at which other hosts most likely reach this one.
-func (m member) outsideAddress() string {
+func outsideAddress(m member) string {
 	if reachable := m.Reachable(); len(reachable) > 0 {
 		return reachable[0]
 	}
@@ -102,27 +102,27 @@ func (m member) outsideAddress() string {
 }
 
 // letsAnyoneIn reports whether a listener at u would take callers that have no certificate.
-func (m member) letsAnyoneIn(p settings.Port, u *url.URL) bool {
-	return u.Scheme == "http" || !m.requiresCertificate(p)
+func letsAnyoneIn(m member, p settings.Port, u *url.URL) bool {
+	return u.Scheme == "http" || !m.tls(p).requiresCertificate()
 }
 
 // cautionOfOpening comes before the edit that adds a listener at u. It is nil unless that would be
 // the first way into the cluster, from another host, without a certificate.
-func (m member) cautionOfOpening(all []member, p settings.Port, u *url.URL) facts.Fix {
+func cautionOfOpening(m member, all []member, p settings.Port, u *url.URL) facts.Fix {
 	isOpen := func(other member) bool {
-		return slices.ContainsFunc(other.list.URLs(p.Listen()), func(l *url.URL) bool { return !isLoopback(l) && other.letsAnyoneIn(p, l) })
+		return slices.ContainsFunc(other.list.URLs(p.Listen()), func(l *url.URL) bool { return !isLoopback(l) && letsAnyoneIn(other, p, l) })
 	}
-	if !m.letsAnyoneIn(p, u) || slices.ContainsFunc(all, isOpen) {
+	if !letsAnyoneIn(m, p, u) || slices.ContainsFunc(all, isOpen) {
 		return nil
 	}
 	return facts.ByHand("Take it out of %s. Or, if whoever can reach it may get in with no certificate:", p.Advertise())
 }
 
 // addListener has the member listen for calls to u, as well as where it does now.
-func (m member) addListener(p settings.Port, u *url.URL) facts.Fix {
+func addListener(m member, p settings.Port, u *url.URL) facts.Fix {
 	ip := settings.IP(u)
 	if !ip.IsValid() || !m.Has(ip) {
-		ip = settings.IP(&url.URL{Host: net.JoinHostPort(m.outsideAddress(), u.Port())})
+		ip = settings.IP(&url.URL{Host: net.JoinHostPort(outsideAddress(m), u.Port())})
 	}
 	// etcd listens only on IP addresses, and none is known if the host was named and could not list its own.
 	if !ip.IsValid() {

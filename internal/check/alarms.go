@@ -10,9 +10,7 @@ import (
 	"etcdwiz/internal/jobs"
 )
 
-func (m member) quota() int64 { return m.list.Quota() }
-
-func (m member) fullness() float64 { return float64(m.Etcd.DBSize) / float64(m.quota()) }
+func shareOfQuotaUsed(m member) float64 { return float64(m.Etcd.DBSize) / float64(m.list.Quota()) }
 
 func checkAlarm(w facts.World, r *report) {
 	all := members(w)
@@ -30,7 +28,7 @@ func checkAlarm(w facts.World, r *report) {
 			continue
 		}
 		r.fail(m.Address, "The alarm %s is raised: the data of %s differs from the other members', and the cluster takes no writes.", alarm.Name, m.Address).
-			fix(m.rejoinFix(w), m.disarmAfterRejoin(w))
+			fix(m.rejoinFix(w), disarmAfterRejoin(w, m))
 	}
 }
 
@@ -39,19 +37,19 @@ func isNoSpace(alarm facts.Alarm) bool { return alarm.Name == "NOSPACE" }
 // memberBehind is the member that an alarm names. It is the fullest member instead if the named one
 // was not looked at, or if the alarm is NOSPACE and the fullest has a smaller quota.
 func memberBehind(alarm facts.Alarm, all []member) member {
-	fullest := slices.MaxFunc(all, func(a, b member) int { return cmp.Compare(a.fullness(), b.fullness()) })
+	fullest := slices.MaxFunc(all, func(a, b member) int { return cmp.Compare(shareOfQuotaUsed(a), shareOfQuotaUsed(b)) })
 	named, ok := find(all, func(m member) bool { return m.Etcd.ID == alarm.Member })
 	if !ok {
 		return fullest
 	}
-	if isNoSpace(alarm) && fullest.quota() < named.quota() {
+	if isNoSpace(alarm) && fullest.list.Quota() < named.list.Quota() {
 		return fullest
 	}
 	return named
 }
 
 // disarmAfterRejoin clears the alarms through another member, since this one has only just started.
-func (m member) disarmAfterRejoin(w facts.World) facts.Fix {
+func disarmAfterRejoin(w facts.World, m member) facts.Fix {
 	peer, ok := m.servingPeer(w)
 	switch {
 	case !ok:
@@ -59,7 +57,7 @@ func (m member) disarmAfterRejoin(w facts.World) facts.Fix {
 	case m.managed:
 		return facts.Say("Then clear the alarm: etcdwiz ctl -- alarm disarm.").Running("ctl", "--", "alarm", "disarm")
 	}
-	return facts.Say("Then clear the alarm.").Then(onHost(peer.Host, "%s alarm disarm", peer.etcdctl()))
+	return facts.Say("Then clear the alarm.").Then(onHost(peer.Host, "%s alarm disarm", etcdctl(peer.Host)))
 }
 
 // reportNearlyFull warns of the fullest database, since all hold the same keys.
@@ -67,20 +65,20 @@ func reportNearlyFull(r *report, all []member) {
 	if len(all) == 0 {
 		return
 	}
-	m := slices.MaxFunc(all, func(a, b member) int { return cmp.Compare(a.fullness(), b.fullness()) })
+	m := slices.MaxFunc(all, func(a, b member) int { return cmp.Compare(shareOfQuotaUsed(a), shareOfQuotaUsed(b)) })
 	var growth float64
 	if m.Vitals != nil {
 		growth = m.Vitals.Growth
 	}
-	left, isFullSoon := timeToFill(m.quota()-m.Etcd.DBSize, growth)
+	left, isFullSoon := timeToFill(m.list.Quota()-m.Etcd.DBSize, growth)
 	var d *draft
 	switch {
 	case isFullSoon:
-		d = r.warn(m.Address, "At this rate the database on %s reaches its quota of %s in %s; at the quota, writes stop.", m.Address, facts.Size(m.quota()), left)
+		d = r.warn(m.Address, "At this rate the database on %s reaches its quota of %s in %s; at the quota, writes stop.", m.Address, facts.Size(m.list.Quota()), left)
 		d.brief("the database is full in %s", left).evidence("it grows by %s a minute", facts.Size(int64(60*growth)))
-	case m.fullness() > facts.QuotaShare:
-		d = r.warn(m.Address, "The database on %s has reached %s of its quota of %s; at the quota, writes stop.", m.Address, facts.Size(m.Etcd.DBSize), facts.Size(m.quota()))
-		d.brief("the database is at %.0f%% of its quota", 100*m.fullness())
+	case shareOfQuotaUsed(m) > facts.QuotaShare:
+		d = r.warn(m.Address, "The database on %s has reached %s of its quota of %s; at the quota, writes stop.", m.Address, facts.Size(m.Etcd.DBSize), facts.Size(m.list.Quota()))
+		d.brief("the database is at %.0f%% of its quota", 100*shareOfQuotaUsed(m))
 	default:
 		return
 	}
@@ -108,25 +106,25 @@ func timeToFill(room int64, rate float64) (words string, isSoon bool) {
 }
 
 func reportNoSpace(r *report, m member, all []member) {
-	r.fail(m.Address, "The database on %s has reached its quota of %s, so the alarm NOSPACE is raised and the cluster takes no writes.", m.Address, facts.Size(m.quota())).
+	r.fail(m.Address, "The database on %s has reached its quota of %s, so the alarm NOSPACE is raised and the cluster takes no writes.", m.Address, facts.Size(m.list.Quota())).
 		evidence("it takes %s, of which %s is in use", facts.Size(m.Etcd.DBSize), facts.Size(m.Etcd.DBInUse)).
 		settingEvidence(m, "quota-backend-bytes").
-		fix(m.noSpaceFix(all))
+		fix(noSpaceFix(m, all))
 }
 
-func (m member) noSpaceFix(all []member) facts.Fix {
+func noSpaceFix(m member, all []member) facts.Fix {
 	if m.managed {
 		return facts.Say("Run etcdwiz defrag. If the keys themselves fill the quota, raise quota-backend-bytes under etcd.options and apply first.").
 			RunningJob(&jobs.Defrag{})
 	}
 	comparison := ""
-	if larger, ok := find(all, func(other member) bool { return other.quota() > m.quota() }); ok {
-		comparison = fmt.Sprintf(" %s has a quota of %s.", larger.Address, facts.Size(larger.quota()))
+	if larger, ok := find(all, func(other member) bool { return other.list.Quota() > m.list.Quota() }); ok {
+		comparison = fmt.Sprintf(" %s has a quota of %s.", larger.Address, facts.Size(larger.list.Quota()))
 	}
 	fix := facts.Sayf("Drop old revisions, reclaim the space and clear the alarm. If the keys themselves fill the quota, raise quota-backend-bytes first.%s", comparison)
-	fix = fix.Then(onHost(m.Host, "%s compact --physical %s", m.etcdctl(), m.Etcd.Revision))
+	fix = fix.Then(onHost(m.Host, "%s compact --physical %s", etcdctl(m.Host), m.Etcd.Revision))
 	for _, each := range all {
-		fix = fix.Then(onHost(each.Host, "%s defrag", each.etcdctl()))
+		fix = fix.Then(onHost(each.Host, "%s defrag", etcdctl(each.Host)))
 	}
-	return fix.Then(onHost(m.Host, "%s alarm disarm", m.etcdctl()))
+	return fix.Then(onHost(m.Host, "%s alarm disarm", etcdctl(m.Host)))
 }

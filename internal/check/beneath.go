@@ -32,13 +32,13 @@ func checkVolume(w facts.World, r *report) {
 				withEffect(memberDown).
 				evidence("%s names that mount point", volume.Origin).
 				settingEvidence(m, "data-dir").
-				fix(m.mountFix(volume))
+				fix(mountFix(m, volume))
 			r.misplacedData = append(r.misplacedData, m.Host)
 		}
 	}
 }
 
-func (m member) mountFix(volume facts.Volume) facts.Fix {
+func mountFix(m member, volume facts.Volume) facts.Fix {
 	words := fmt.Sprintf("Stop etcd, mount the volume and start etcd again. Do not replace the member before you have looked there. RequiresMountsFor=%s in its unit has it wait for the volume.", volume.Dir)
 	if !m.Service.Loaded {
 		return facts.ByHand("%s", words)
@@ -81,18 +81,18 @@ func checkLimits(w facts.World, r *report) {
 		in := m.Inspection
 		switch {
 		case in.OpenFiles.IsNearLimit() || m.hasJustLogged(tooManyFiles):
-			m.reportLimit(r, "open files", fmt.Sprintf("LimitNOFILE=%d", max(65536, 2*in.OpenFiles.Limit))).useEvidence(in.OpenFiles, "files are open")
+			reportLimit(r, m, "open files", fmt.Sprintf("LimitNOFILE=%d", max(65536, 2*in.OpenFiles.Limit))).useEvidence(in.OpenFiles, "files are open")
 		case in.Tasks.IsNearLimit() || m.hasJustLogged(tooManyThreads):
-			m.reportLimit(r, "threads", "TasksMax=infinity", "LimitNPROC=infinity").useEvidence(in.Tasks, "threads run")
+			reportLimit(r, m, "threads", "TasksMax=infinity", "LimitNPROC=infinity").useEvidence(in.Tasks, "threads run")
 		case m.hasJustLogged(fileTooLarge):
-			m.reportLimit(r, "file size", "LimitFSIZE=infinity")
-		case in.Memory.IsNearLimit() || m.ranOutOfMemory() && m.directive(memoryDirectives...).text != "":
-			d := m.reportLimit(r, "memory", "MemoryMax=infinity", "MemoryHigh=infinity", "LimitAS=infinity", "LimitDATA=infinity")
+			reportLimit(r, m, "file size", "LimitFSIZE=infinity")
+		case in.Memory.IsNearLimit() || ranOutOfMemory(m) && unitDirective(m.Host, memoryDirectives...).text != "":
+			d := reportLimit(r, m, "memory", "MemoryMax=infinity", "MemoryHigh=infinity", "LimitAS=infinity", "LimitDATA=infinity")
 			if in.Memory.Limit > 0 {
 				d.evidence("it takes %s of %s", facts.Size(in.Memory.Taken), facts.Size(in.Memory.Limit))
 			}
 		case in.CPUShare > 0 && in.Throttled > 0.25:
-			m.reportLimit(r, "processor time", "CPUQuota=").
+			reportLimit(r, m, "processor time", "CPUQuota=").
 				evidence("it may use %.0f%% of a core, and was held back in %.0f%% of its turns", 100*in.CPUShare, 100*in.Throttled)
 		case in.MemoryTotal > 0 && in.MemoryLeft*50 < in.MemoryTotal:
 			r.warn(m.Address, "%s has only %s of memory left, so the kernel may kill etcd.", m.Address, facts.Size(in.MemoryLeft)).
@@ -104,7 +104,7 @@ func checkLimits(w facts.World, r *report) {
 
 var memoryDirectives = []string{"MemoryMax", "MemoryHigh", "MemoryLimit", "LimitAS", "LimitDATA"}
 
-func (m member) ranOutOfMemory() bool {
+func ranOutOfMemory(m member) bool {
 	wasKilled := m.Service.Result == "oom-kill" || m.Service.Result == "signal" && m.Process == nil
 	return !m.serves() && (wasKilled || m.hasJustLogged(noMoreMemory))
 }
@@ -115,7 +115,7 @@ func (m member) hasJustLogged(pattern *regexp.Regexp) bool {
 }
 
 // reportLimit names a limit that the member has reached. lifted are the lines of a unit that would lift it.
-func (m member) reportLimit(r *report, what string, lifted ...string) *draft {
+func reportLimit(r *report, m member, what string, lifted ...string) *draft {
 	d := r.add(errorIf(!m.serves()), m.Address, "etcd on %s is at its limit of %s.", m.Address, what)
 	if !m.serves() {
 		d.withEffect(memberDown)
@@ -125,7 +125,7 @@ func (m member) reportLimit(r *report, what string, lifted ...string) *draft {
 		name, _, _ := strings.Cut(line, "=")
 		names = append(names, name)
 	}
-	if line := m.directive(names...); line.text != "" {
+	if line := unitDirective(m.Host, names...); line.text != "" {
 		d.evidence("%s", line)
 	}
 	if !m.Service.Loaded || m.Container != nil {
@@ -135,7 +135,7 @@ func (m member) reportLimit(r *report, what string, lifted ...string) *draft {
 	// systemd reads drop-ins in the order of their names, and the last one wins.
 	file := "/etc/systemd/system/" + m.Service.Name + ".d/zz-" + strings.ReplaceAll(what, " ", "-") + ".conf"
 	write := onHost(m.Host, `mkdir -p %s; printf '%%s\n' '[Service]' %s >%s`, path.Dir(file), lifted, file).Undoable(facts.Undo{Edits: file})
-	d.fix(facts.Say("Lift the limit."), write, m.restart())
+	d.fix(facts.Say("Lift the limit."), write, m.restarter.restart())
 	return d
 }
 

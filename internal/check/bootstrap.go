@@ -36,7 +36,7 @@ func reportBootstrapFault(w facts.World, r *report, m member) *draft {
 
 	var d *draft
 	switch {
-	case m.usesDiscovery():
+	case usesDiscovery(m):
 		d = r.fail(m.Address, "etcd on %s is given both initial-cluster and a way of discovery, and takes only one.", m.Address)
 		d.fix(m.fileFix(facts.ByHand("Remove one of them.")))
 	case len(listedURLs) == 0:
@@ -51,7 +51,7 @@ func reportBootstrapFault(w facts.World, r *report, m member) *draft {
 	return d
 }
 
-func (m member) usesDiscovery() bool {
+func usesDiscovery(m member) bool {
 	return m.list.Get("discovery") != "" || m.list.Get("discovery-srv") != "" || m.list.Get("discovery-token") != ""
 }
 

@@ -25,16 +25,16 @@ func checkClusterID(w facts.World, r *report) {
 			cause.consequence("etcd keeps its data in %s", m.dataDir())
 			continue
 		}
-		twin, hasTwin := find(all[:i], m.hasSameIDs)
+		twin, hasTwin := find(all[:i], func(other member) bool { return hasSameIDs(m, other) })
 		switch {
 		case m.Store().ClusterID != id:
 			d := reportOtherClustersData(r, m, all, id)
 			if hasTwin {
-				d.fix(m.copiedDataFix(w))
+				d.fix(copiedDataFix(w, m))
 			} else {
 				d.fix(m.rejoinFix(w))
 			}
-		case hasTwin && m.isAloneOnLoopback() && twin.isAloneOnLoopback():
+		case hasTwin && isAloneOnLoopback(m) && isAloneOnLoopback(twin):
 			// The same default settings give the same IDs, so nothing was copied.
 			r.fail(m.Address, "%s and %s each run a cluster of their own, on localhost, as a package starts one when it is installed.", m.Address, twin.Address).
 				withEffect(memberDown).
@@ -54,12 +54,12 @@ func causeOfDefaultDataDir(r *report, m member) *draft {
 	return r.fatalSettingsError(m.Host)
 }
 
-func (m member) hasSameIDs(other member) bool {
+func hasSameIDs(m, other member) bool {
 	return m.Store().MemberID == other.Store().MemberID && m.Store().ClusterID == other.Store().ClusterID
 }
 
 // isAloneOnLoopback reports whether the member has a cluster to itself, which no other host could join.
-func (m member) isAloneOnLoopback() bool {
+func isAloneOnLoopback(m member) bool {
 	if len(m.Etcd.Members) > 1 {
 		return false
 	}
@@ -75,7 +75,7 @@ func reportOtherClustersData(r *report, m member, all []member, id uint64) *draf
 	var differing []string
 	peer, ok := find(all, func(other member) bool { return other.Store().ClusterID == id })
 	if ok {
-		differing = m.differingFoundingSettings(peer)
+		differing = differingFoundingSettings(m, peer)
 	}
 
 	var d *draft
@@ -100,7 +100,7 @@ func reportOtherClustersData(r *report, m member, all []member, id uint64) *draf
 
 // differingFoundingSettings names the settings that would give the member another cluster ID than
 // its peer's, even on a clean disk.
-func (m member) differingFoundingSettings(peer member) []string {
+func differingFoundingSettings(m, peer member) []string {
 	if m.isJoining() {
 		return nil
 	}
@@ -117,11 +117,11 @@ func reportCopiedData(w facts.World, r *report, m, twin member) {
 	}
 	r.fail(copied.Address, "The data on %s is a copy of that on %s, so both claim to be member %x.", copied.Address, original.Address, m.Store().MemberID).
 		withEffect(memberDown).
-		fix(copied.copiedDataFix(w))
+		fix(copiedDataFix(w, copied))
 }
 
 // copiedDataFix is rejoinFix, unless the running copy keeps the cluster from having a leader.
-func (m member) copiedDataFix(w facts.World) facts.Fix {
+func copiedDataFix(w facts.World, m member) facts.Fix {
 	if m.Process == nil || len(w.Current().Serving()) > 0 {
 		return m.rejoinFix(w)
 	}

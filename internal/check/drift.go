@@ -6,7 +6,7 @@ func checkDrift(w facts.World, r *report) {
 	for _, m := range members(w) {
 		if m.Service.Loaded && !m.Service.Enabled && !m.IsDrained() && m.Supervisor == nil {
 			r.warn(m.Address, "etcd on %s does not start at boot.", m.Address).
-				fix(m.cautionOfStart(), facts.Say("Enable it."), onHost(m.Host, "systemctl enable %s", m.Service.Name).Undoable(facts.Undo{}))
+				fix(m.restarter.cautionOfStart(), facts.Say("Enable it."), onHost(m.Host, "systemctl enable %s", m.Service.Name).Undoable(facts.Undo{}))
 		}
 		if m.Supervisor != nil {
 			r.warn(m.Address, "etcd on %s is run by %s, so etcdwiz cannot stop or start it.", m.Address, m.Supervisor).

@@ -3,6 +3,7 @@ package check
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -10,32 +11,9 @@ import (
 	"etcdwiz/internal/settings"
 )
 
-// These make the commands that change a setting in the file where it is written. A command finds its place
+// editor makes the commands that change a setting in the file where it is written. A command finds its place
 // by the text there, so it does the same after any other command, and nothing if it is run again.
-
-// edit is a change to a setting. Without a command, the operator must follow the words by hand.
-func edit(words string, command facts.Fix) facts.Fix {
-	if command == nil {
-		return facts.ByHand("%s", words)
-	}
-	return facts.Say(words).Then(command)
-}
-
-// set gives a setting a value.
-func (m member) set(name, value string) facts.Fix {
-	s := m.setting(name)
-	return edit(fmt.Sprintf("Set %s to %s.", name, value), m.replaceCommand(s, s.Value, value))
-}
-
-// cautionOfMove comes before an edit of the named setting. It is nil unless that edit would leave the member's data behind.
-func (m member) cautionOfMove(name string) facts.Fix {
-	if !namesDataFolder(name) || m.Store().WALDir == "" {
-		return nil
-	}
-	return facts.ByHand("etcd has its data in %q and its log in %q. Stop it and move them to fit the corrected %s, or it starts with no data.", m.dataDir(), m.Store().WALDir, name)
-}
-
-func namesDataFolder(name string) bool { return name == "data-dir" || name == "wal-dir" }
+type editor struct{ host *facts.Host }
 
 // sourceLine is the line of a file on which a setting is written. The text is empty if it is not known.
 type sourceLine struct {
@@ -44,15 +22,29 @@ type sourceLine struct {
 	text   string
 }
 
+func (l sourceLine) String() string { return fmt.Sprintf("%s:%d: %s", l.file, l.number, l.text) }
+
+// unitDirective finds the last line of etcd's unit and drop-ins that sets one of these. Its text is empty if there is none.
+func unitDirective(h *facts.Host, names ...string) (last sourceLine) {
+	for _, file := range h.Service.Paths {
+		for i, text := range strings.Split(h.Files[file].Text, "\n") {
+			if name, _, _ := strings.Cut(text, "="); slices.Contains(names, strings.TrimSpace(name)) {
+				last = sourceLine{file, i + 1, strings.TrimSpace(text)}
+			}
+		}
+	}
+	return last
+}
+
 // sourceLine follows a setting's origin, which has the form FILE:NUMBER.
-func (m member) sourceLine(s settings.Setting) sourceLine {
+func (e editor) sourceLine(s settings.Setting) sourceLine {
 	colon := strings.LastIndexByte(s.Origin, ':')
 	if colon < 0 {
 		return sourceLine{}
 	}
 	file := s.Origin[:colon]
 	number, _ := strconv.Atoi(s.Origin[colon+1:])
-	lines := strings.Split(m.Files[file].Text, "\n")
+	lines := strings.Split(e.host.Files[file].Text, "\n")
 	if number < 1 || number > len(lines) {
 		return sourceLine{}
 	}
@@ -98,14 +90,14 @@ func (e textEdit) sedScript() string {
 }
 
 // editCommand is nil unless the edit does to the member's settings what is meant, and no more.
-func (m member) editCommand(e textEdit, meant intent) facts.Fix {
-	edited, ok := e.applyTo(m.Files[e.file].Text)
-	script := e.sedScript()
-	_, _, isShared := m.OtherEtcdUsing(e.file)
-	if !ok || isShared || facts.Printable(script) != script || !m.changesOnly(meant, e.file, edited) {
+func (e editor) editCommand(change textEdit, meant intent) facts.Fix {
+	edited, ok := change.applyTo(e.host.Files[change.file].Text)
+	script := change.sedScript()
+	_, _, isShared := e.host.OtherEtcdUsing(change.file)
+	if !ok || isShared || facts.Printable(script) != script || !e.changesOnly(meant, change.file, edited) {
 		return nil
 	}
-	return onHost(m.Host, "sed -i --follow-symlinks %s %s", script, e.file).Undoable(facts.Undo{Edits: e.file})
+	return onHost(e.host, "sed -i --follow-symlinks %s %s", script, change.file).Undoable(facts.Undo{Edits: change.file})
 }
 
 // nameBefore matches the end of what precedes a value on its line: the setting's name, and the blank before that.
@@ -123,42 +115,42 @@ func (l sourceLine) replacement(from, to string) (textEdit, bool) {
 }
 
 // replaceCommand changes a part of a setting's value. Like the others here, it is nil if no command is safe.
-func (m member) replaceCommand(s settings.Setting, from, to string) facts.Fix {
-	e, ok := m.sourceLine(s).replacement(from, to)
+func (e editor) replaceCommand(s settings.Setting, from, to string) facts.Fix {
+	change, ok := e.sourceLine(s).replacement(from, to)
 	if !ok {
 		return nil
 	}
-	return m.editCommand(e, intent{setting: s.Name, value: strings.Replace(s.Value, from, to, 1)})
+	return e.editCommand(change, intent{setting: s.Name, value: strings.Replace(s.Value, from, to, 1)})
 }
 
 // renameCommand corrects a name that etcd does not know, so that it sets a flag.
-func (m member) renameCommand(s settings.Setting, from, to, flag string) facts.Fix {
-	e, ok := m.sourceLine(s).replacement(from, to)
+func (e editor) renameCommand(s settings.Setting, from, to, flag string) facts.Fix {
+	change, ok := e.sourceLine(s).replacement(from, to)
 	if !ok {
 		return nil
 	}
-	return m.editCommand(e, intent{setting: flag, takesAnyValue: true, variable: from})
+	return e.editCommand(change, intent{setting: flag, takesAnyValue: true, variable: from})
 }
 
 // removeCommand deletes a setting's line, if it has one to itself.
-func (m member) removeCommand(s settings.Setting) facts.Fix {
-	return m.deleteLine(s, intent{setting: s.Name})
+func (e editor) removeCommand(s settings.Setting) facts.Fix {
+	return e.deleteLine(s, intent{setting: s.Name})
 }
 
 // removeShadowedCommand deletes a variable that a flag outranks. The setting keeps its value.
-func (m member) removeShadowedCommand(variable, flag settings.Setting) facts.Fix {
-	if m.expands(settings.EnvName(variable.Name)) {
+func (e editor) removeShadowedCommand(variable, flag settings.Setting) facts.Fix {
+	if e.expands(settings.EnvName(variable.Name)) {
 		return nil
 	}
-	return m.deleteLine(variable, intent{setting: flag.Name, value: flag.Value})
+	return e.deleteLine(variable, intent{setting: flag.Name, value: flag.Value})
 }
 
-func (m member) deleteLine(s settings.Setting, meant intent) facts.Fix {
-	line := m.sourceLine(s)
+func (e editor) deleteLine(s settings.Setting, meant intent) facts.Fix {
+	line := e.sourceLine(s)
 	if !holdsOnly(strings.TrimSpace(line.text), s.Name) {
 		return nil
 	}
-	return m.editCommand(textEdit{line.file, "\n" + line.text + "\n", "\n"}, meant)
+	return e.editCommand(textEdit{line.file, "\n" + line.text + "\n", "\n"}, meant)
 }
 
 // holdsOnly reports whether a line begins with the named setting, and can go without breaking the lines around it.

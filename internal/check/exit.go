@@ -28,7 +28,7 @@ var killReasons = map[string]string{
 // reportExit explains a member whose etcd does not run.
 func reportExit(w facts.World, r *report, m member) {
 	cause := r.cause(memberDown, m.Host)
-	stopped := m.wasStoppedCleanly()
+	stopped := wasStoppedCleanly(m)
 	switch {
 	case cause != nil && stopped:
 		cause.evidence("etcd is stopped on %s", m.Address)
@@ -38,7 +38,7 @@ func reportExit(w facts.World, r *report, m member) {
 		r.fail(m.Address, "etcd is stopped on %s, and its data folder %s holds no etcd log.", m.Address, m.dataDir()).
 			withEffect(memberDown).
 			settingEvidence(m, "data-dir").
-			fix(m.restartAfter(cautionOfFirstStart))
+			fix(m.restarter.restartAfter(cautionOfFirstStart))
 	case stopped:
 		r.fail(m.Address, "etcd is stopped on %s.", m.Address).
 			withEffect(memberDown).
@@ -50,7 +50,7 @@ func reportExit(w facts.World, r *report, m member) {
 }
 
 // wasStoppedCleanly looks at the log too, because etcd can exit with success after a fault or its own removal.
-func (m member) wasStoppedCleanly() bool {
+func wasStoppedCleanly(m member) bool {
 	showsFault := func(line string) bool { return facts.ParseLogLine(line).Fatal || strings.Contains(line, "removed") }
 	endedWell := m.Service.State == "inactive" && m.Service.Result == "success"
 	return endedWell && !slices.ContainsFunc(lastLines(m.Log, 3), showsFault)
@@ -64,7 +64,7 @@ func reportFailedRun(w facts.World, r *report, m member) {
 		return
 	}
 	reason := exitReason(service, log)
-	suspect, isOdd, hasSuspect := m.settingBehind(w, reason)
+	suspect, isOdd, hasSuspect := settingBehind(w, m, reason)
 	isExplained := true
 	summary := fmt.Sprintf("etcd exits on %s: %s", m.Address, sentence(reason))
 	var fix facts.Fix
@@ -72,7 +72,7 @@ func reportFailedRun(w facts.World, r *report, m member) {
 	case failedExec.MatchString(reason):
 		fix = m.fileFix(facts.ByHand("Put an etcd program that this host can run at %s, with mode 0755, or correct ExecStart.", m.config().Program))
 	case deniedAccess.MatchString(reason):
-		fix = facts.ByHand("Give the service that access. Look at the path's owner and mode, at the unit's ProtectSystem, ProtectHome and ReadWritePaths, and at SELinux or AppArmor denials.").Then(m.restart())
+		fix = facts.ByHand("Give the service that access. Look at the path's owner and mode, at the unit's ProtectSystem, ProtectHome and ReadWritePaths, and at SELinux or AppArmor denials.").Then(m.restarter.restart())
 	case lostEntries.MatchString(reason):
 		summary = fmt.Sprintf("The data in %s on %s lacks writes that the member has acknowledged, as an older copy does, so etcd exits.", m.dataDir(), m.Address)
 		fix = m.rejoinFix(w)
@@ -80,23 +80,23 @@ func reportFailedRun(w facts.World, r *report, m member) {
 		summary = fmt.Sprintf("The data in %s on %s is damaged, so etcd exits.", m.dataDir(), m.Address)
 		fix = m.rejoinFix(w)
 	case service.Result == "timeout":
-		fix = facts.ByHand("systemd gave up waiting for it. Set TimeoutStartSec=0, and have ExecStart run etcd itself, so that its ready signal arrives.").Then(m.restart())
+		fix = facts.ByHand("systemd gave up waiting for it. Set TimeoutStartSec=0, and have ExecStart run etcd itself, so that its ready signal arrives.").Then(m.restarter.restart())
 	case service.Result == "oom-kill" || service.Result == "signal":
-		fix = facts.Say("Something killed it; look in dmesg, and at the unit's memory limits.").Then(m.restart())
+		fix = facts.Say("Something killed it; look in dmesg, and at the unit's memory limits.").Then(m.restarter.restart())
 	case isOdd:
 		summary = fmt.Sprintf("etcd exits on %s over its setting %s: %s", m.Address, suspect.Name, sentence(reason))
-		fix = m.likeTheOthers(suspect)
+		fix = likeTheOthers(m, suspect)
 	case hasSuspect:
-		fix = facts.ByHand("Look at %s, which that line is about.", suspect.Name).Then(m.restart())
+		fix = facts.ByHand("Look at %s, which that line is about.", suspect.Name).Then(m.restarter.restart())
 	default:
 		isExplained = false
-		fix = facts.ByHand("The cause is not known beyond that. Mend what the log names. If the data is damaged and the others have a quorum, have the member join afresh (etcdwiz replace).").Then(m.restart())
+		fix = facts.ByHand("The cause is not known beyond that. Mend what the log names. If the data is damaged and the others have a quorum, have the member join afresh (etcdwiz replace).").Then(m.restarter.restart())
 	}
 	d := r.fail(m.Address, "%s", summary).withEffect(memberDown).logEvidence(m.Address, log)
 	if service.Loaded {
 		d.evidence("%s is %s (%s), with the result %s", service.Name, service.State, service.Detail, service.Result)
 	}
-	if limit := m.directive("TimeoutStartSec", "TimeoutSec"); service.Result == "timeout" && limit.text != "" {
+	if limit := unitDirective(m.Host, "TimeoutStartSec", "TimeoutSec"); service.Result == "timeout" && limit.text != "" {
 		d.evidence("%s", limit)
 	}
 	switch {

@@ -51,8 +51,8 @@ func reportPlainListeners(r *report, m member, p settings.Port) {
 		d := r.warn(m.Address, "%s listens for %ss on %s, a plain port without TLS: %s gets in with no certificate.", m.Address, p, u, who)
 		d.settingEvidence(m, p.Listen())
 		if m.list.Secure(p) {
-			useHTTPS := m.replaceCommand(m.setting(p.Listen()), u.String(), "https://"+u.Host)
-			d.fix(m.optionFix(p.Listen(), "Use https there too, once its callers have certificates.", useHTTPS))
+			useHTTPS := m.editor.replaceCommand(m.setting(p.Listen()), u.String(), "https://"+u.Host)
+			d.fix(optionFix(m, p.Listen(), "Use https there too, once its callers have certificates.", useHTTPS))
 		} else {
 			d.advise("Move the cluster to TLS; etcdwiz can do that with no pause, after etcdwiz adopt.")
 		}
@@ -65,21 +65,31 @@ func reportUnverifiedCallers(r *report, m member, p settings.Port) {
 		return
 	}
 	autoTLS, caFile, certAuth := p.Flag("auto-tls"), p.Flag("trusted-ca-file"), p.Flag("client-cert-auth")
-	if m.usesAutoTLS(p) {
+	if m.tls(p).usesAutoTLS() {
 		cause := r.cause(memberDown, m.Host)
 		if p == settings.PeerPort && cause != nil && cause.explainsAutoTLS {
 			return
 		}
 		r.warn(m.Address, "The %s port of %s uses auto-tls, which encrypts but lets any caller in.", p, m.Address).
 			settingEvidence(m, autoTLS).
-			fix(m.optionFix(autoTLS, fmt.Sprintf("Give the port a certificate from a CA, and set %s and %s.", caFile, certAuth)))
+			fix(optionFix(m, autoTLS, fmt.Sprintf("Give the port a certificate from a CA, and set %s and %s.", caFile, certAuth)))
 		return
 	}
 	hasCertificate := m.list.Get(p.Flag("cert-file")) != ""
-	checksCallers := m.requiresCertificate(p) || m.Etcd.Denied
+	checksCallers := m.tls(p).requiresCertificate() || m.Etcd.Denied
 	if hasCertificate && !checksCallers {
 		r.warn(m.Address, "The %s port of %s does not require a certificate from its callers.", p, m.Address).
 			settingEvidence(m, certAuth).
-			fix(m.optionFix(certAuth, fmt.Sprintf("Set %s, and %s to true, once its callers have certificates.", caFile, certAuth)))
+			fix(optionFix(m, certAuth, fmt.Sprintf("Set %s, and %s to true, once its callers have certificates.", caFile, certAuth)))
 	}
+}
+
+// optionFix is fileFix for a setting that may come from the options of an adopted node. Apply would
+// keep such a setting, so the operator must follow the advice in the cluster file.
+func optionFix(m member, name, advice string, commands ...facts.Fix) facts.Fix {
+	option, isOption := m.options.Find(name)
+	if m.managed && isOption && option.Value == m.list.Get(name) {
+		return facts.ByHand("%s Do that in the options of %s in the cluster file, where %s is, and run etcdwiz apply.", advice, m.Node, name)
+	}
+	return m.fileFix(facts.ByHand("%s", advice).Then(commands...))
 }

@@ -1,13 +1,12 @@
 package check
 
 import (
-	"slices"
+	"fmt"
 	"strconv"
 	"strings"
 
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/jobs"
-	"etcdwiz/internal/service"
 	"etcdwiz/internal/settings"
 	"etcdwiz/internal/shell"
 )
@@ -25,96 +24,22 @@ func runApply(what string) facts.Fix {
 	return facts.Sayf("Run %s, which %s.", jobs.ApplyKind.Command(), what).RunningJob(&jobs.Apply{})
 }
 
-// cautionOfFirstStart comes before commands that would start a member with no data.
-var cautionOfFirstStart = facts.ByHand("If this member has run before, data-dir is wrong or a disk is not mounted. Mend that, or etcd starts with no data. For a member that is new:")
-
-// cautionOfStart comes before commands that have the member start, now or at boot. It is nil if that is safe.
-func (m member) cautionOfStart() facts.Fix {
-	switch m.startRisk {
-	case facts.NoStartRisk:
-		return nil
-	case facts.NoLog:
-		return cautionOfFirstStart
-	}
-	return facts.ByHand("Do not let etcd start on %s while %s. Mend that first. Then:", m.Address, m.startRisk)
-}
-
-// curing is the member for a fix that does away with these risks before it starts etcd.
-func (m member) curing(risks ...facts.StartRisk) member {
-	if slices.Contains(risks, m.startRisk) {
-		m.startRisk = facts.NoStartRisk
-	}
-	// StartRisk names only the first risk, and this one is the last that it looks for.
-	stillForces := m.Configured != nil && m.Configured.Settings.IsOn("force-new-cluster") && !slices.Contains(risks, facts.ForcesNewCluster)
-	if m.startRisk == facts.NoStartRisk && stillForces {
-		m.startRisk = facts.ForcesNewCluster
-	}
-	return m
-}
-
-// restart has the member start again, with its files as they are then.
-func (m member) restart() facts.Fix { return m.restartAfter() }
-
-// restartAfter is the given steps, and then a restart.
-func (m member) restartAfter(steps ...facts.Fix) facts.Fix {
-	fix := slices.Concat(steps...)
-	if m.holdsQuorum {
-		fix = facts.ByHand("Bring the other members back first: the cluster has no quorum while this one restarts.").Then(fix)
-	}
-	isCautioned := m.startRisk == facts.NoLog && slices.ContainsFunc(fix, func(line facts.FixLine) bool { return line.Words == cautionOfFirstStart[0].Words })
-	if isCautioned {
-		m.startRisk = facts.NoStartRisk
-	}
-	switch {
-	case m.Pod.Manifest != "":
-		// The edit itself is what restarts a pod.
-		return m.cautionOfStart().Then(fix, facts.Sayf("kubelet restarts etcd within about 20 s of a change to %s. Leave no backup file in that folder.", m.Pod.Manifest))
-	case !m.Service.Loaded:
-		return fix.Then(facts.ByHand("Then restart etcd on %s.", m.Address))
-	}
-	restart := shell.Format("systemctl --no-block restart %s", m.Service.Name)
-	if m.serves() {
-		restart = m.restartAndWait()
-	}
-	command := onHost(m.Host, "systemctl daemon-reload; systemctl reset-failed %s; %s", m.Service.Name, restart)
-	return fix.Then(m.cautionOfStart(), command.Undoable(facts.Undo{Restarts: true}))
-}
-
-// restartAndWait succeeds only once the member is back, so that the next command cannot take a second one out.
-func (m member) restartAndWait() shell.Code {
-	restart := shell.Format("timeout 90 systemctl restart %s %s", m.Service.Name, service.Alone)
-	if m.directive("Type").text == "Type=notify" {
-		return restart
-	}
-	return shell.Format("%s && for _ in $(seq 20); do %s endpoint health >/dev/null 2>&1 && break; sleep 1; done && %[2]s endpoint health", restart, m.etcdctl())
-}
-
 // fileFix is the fix for a fault in the member's files. If etcdwiz wrote them, it is apply.
 // Otherwise it is the given steps, and then a restart.
 func (m member) fileFix(steps ...facts.Fix) facts.Fix {
 	if m.managed {
 		return runApply("puts back what the cluster file says")
 	}
-	return m.restartAfter(steps...)
+	return m.restarter.restartAfter(steps...)
 }
 
-// optionFix is fileFix for a setting that may come from the options of an adopted node. Apply would
-// keep such a setting, so the operator must follow the advice in the cluster file.
-func (m member) optionFix(name, advice string, commands ...facts.Fix) facts.Fix {
-	option, isOption := m.options.Find(name)
-	if m.managed && isOption && option.Value == m.list.Get(name) {
-		return facts.ByHand("%s Do that in the options of %s in the cluster file, where %s is, and run etcdwiz apply.", advice, m.Node, name)
-	}
-	return m.fileFix(facts.ByHand("%s", advice).Then(commands...))
-}
-
-// etcdctl is the start of a command that calls this member, with a certificate that its host has.
-func (m member) etcdctl() shell.Code {
+// etcdctl is the start of a command that calls the member on a host, with a certificate that the host has.
+func etcdctl(h *facts.Host) shell.Code {
 	var words []string
-	if !m.Runs().Has(settings.V3ByDefault) {
+	if !h.Runs().Has(settings.V3ByDefault) {
 		words = []string{"env", "ETCDCTL_API=3"}
 	}
-	endpoint := m.list.LocalURL()
+	endpoint := h.Settings().LocalURL()
 	words = append(words, "etcdctl", "--endpoints", endpoint)
 	addFile := func(flag, file string) {
 		if file != "" {
@@ -122,8 +47,8 @@ func (m member) etcdctl() shell.Code {
 		}
 	}
 	if strings.HasPrefix(endpoint, "https") {
-		cert, key := m.ClientPair()
-		addFile("--cacert", m.list.Get("trusted-ca-file"))
+		cert, key := h.ClientPair()
+		addFile("--cacert", h.Settings().Get("trusted-ca-file"))
 		addFile("--cert", cert)
 		addFile("--key", key)
 	}
@@ -132,3 +57,27 @@ func (m member) etcdctl() shell.Code {
 
 // hexID writes a member's ID as etcdctl takes it.
 func hexID(id uint64) string { return strconv.FormatUint(id, 16) }
+
+// edit is a change to a setting. Without a command, the operator must follow the words by hand.
+func edit(words string, command facts.Fix) facts.Fix {
+	if command == nil {
+		return facts.ByHand("%s", words)
+	}
+	return facts.Say(words).Then(command)
+}
+
+// set gives a setting a value.
+func (m member) set(name, value string) facts.Fix {
+	s := m.setting(name)
+	return edit(fmt.Sprintf("Set %s to %s.", name, value), m.editor.replaceCommand(s, s.Value, value))
+}
+
+// cautionOfMove comes before an edit of the named setting. It is nil unless that edit would leave the member's data behind.
+func cautionOfMove(m member, name string) facts.Fix {
+	if !namesDataFolder(name) || m.Store().WALDir == "" {
+		return nil
+	}
+	return facts.ByHand("etcd has its data in %q and its log in %q. Stop it and move them to fit the corrected %s, or it starts with no data.", m.dataDir(), m.Store().WALDir, name)
+}
+
+func namesDataFolder(name string) bool { return name == "data-dir" || name == "wal-dir" }

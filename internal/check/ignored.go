@@ -25,9 +25,9 @@ func reportUnknownNames(r *report, m member) {
 	for _, f := range filter(m.config().Flaws, isUnknownName) {
 		intended := intendedFlag(f, m.Version)
 		switch {
-		case f.Kind == settings.UnknownVariable && (m.expands(f.Name) || f.Value == m.list.Get(intended)):
+		case f.Kind == settings.UnknownVariable && (m.editor.expands(f.Name) || f.Value == m.list.Get(intended)):
 			// The unit, or a script that it runs, makes a flag of it.
-		case m.suffersWithout(intended):
+		case suffersWithout(m, intended):
 			harmful = append(harmful, f)
 		case intended == "" && f.Kind == settings.UnknownVariable:
 			// Units keep variables of their own under etcd's prefix, such as ETCD_OPTS.
@@ -41,7 +41,7 @@ func reportUnknownNames(r *report, m member) {
 
 // suffersWithout reports whether a vital setting is unset, and that does harm. A member can serve
 // without its TLS files, but not safely.
-func (m member) suffersWithout(flag string) bool {
+func suffersWithout(m member, flag string) bool {
 	unset := m.list.Get(flag) == "" || m.usesDefault(flag)
 	doesHarm := !m.serves() || strings.HasSuffix(flag, "-file")
 	return vitalSetting.MatchString(flag) && unset && doesHarm
@@ -49,9 +49,9 @@ func (m member) suffersWithout(flag string) bool {
 
 // cannotServeWithout reports whether setting the flag can only help. Any other could turn away clients or
 // drop history. A first trusted-ca-file has etcd ask every client for a certificate.
-func (m member) cannotServeWithout(flag string) bool {
+func cannotServeWithout(m member, flag string) bool {
 	turnsClientsAway := flag == "trusted-ca-file" && !m.list.IsOn("client-cert-auth")
-	return m.suffersWithout(flag) && !m.serves() && !turnsClientsAway
+	return suffersWithout(m, flag) && !m.serves() && !turnsClientsAway
 }
 
 func reportIgnored(r *report, m member, severity facts.Severity, flaws []settings.Flaw) {
@@ -70,16 +70,16 @@ func reportIgnored(r *report, m member, severity facts.Severity, flaws []setting
 	intro := facts.Say(advice)
 	var cautions, commands facts.Fix
 	for _, f := range flaws {
-		hint, command := m.correction(f)
+		hint, command := correction(m, f)
 		d.evidence("%s: %s%s", f.Origin, f.Name, hint)
 		intended := intendedFlag(f, m.Version)
-		cautions = cautions.Then(m.cautionOfMove(intended))
+		cautions = cautions.Then(cautionOfMove(m, intended))
 		commands = commands.Then(command)
-		if command == nil || !m.cannotServeWithout(intended) {
+		if command == nil || !cannotServeWithout(m, intended) {
 			intro = facts.ByHand(advice + " A corrected setting counts for the first time, so check its value.")
 		}
 	}
-	if m.usesAutoTLS(settings.PeerPort) {
+	if m.tls(settings.PeerPort).usesAutoTLS() {
 		d.explainsAutoTLS = true
 		d.consequence("auto-tls takes over, with a self-signed certificate that the other members do not trust")
 	}
@@ -93,7 +93,7 @@ func splitKey(key string) (block, name string) {
 }
 
 // correction returns words to follow an unknown name, and the command that corrects it. Either may be empty.
-func (m member) correction(f settings.Flaw) (hint string, command facts.Fix) {
+func correction(m member, f settings.Flaw) (hint string, command facts.Fix) {
 	flag, inRelease := settings.Lookup(intendedFlag(f, m.Version), m.Version)
 	if flag.Name == "" {
 		return "", nil
@@ -112,7 +112,7 @@ func (m member) correction(f settings.Flaw) (hint string, command facts.Fix) {
 	}
 	// sed can rename a key, but cannot move it to another block.
 	if correctBlock, correctName := splitKey(correct); correctBlock == block {
-		command = m.renameCommand(f.Setting, name, correctName, flag.Name)
+		command = m.editor.renameCommand(f.Setting, name, correctName, flag.Name)
 	}
 	return " should be " + correct, command
 }

@@ -1,7 +1,6 @@
 package check
 
 import (
-	"fmt"
 	"path"
 	"regexp"
 	"slices"
@@ -55,10 +54,10 @@ func reportSetupFailure(r *report, m member) *draft {
 	log := strings.Join(facts.LastRun(m.Log), "\n")
 	if status := exitStatus.FindStringSubmatch(log); status != nil {
 		if step, isKnown := setupSteps[status[1]]; isKnown {
-			return m.reportSetupStep(r, step)
+			return reportSetupStep(r, m, step)
 		}
 	}
-	line := m.directive("ExecStartPre")
+	line := unitDirective(m.Host, "ExecStartPre")
 	if status := controlProcess.FindStringSubmatch(log); status != nil && line.text != "" {
 		d := r.fail(m.Address, "systemd cannot start etcd on %s, because a command that the unit runs first (ExecStartPre) exits with status %s.", m.Address, status[1])
 		d.evidence("%s", line).fix(m.fileFix(facts.ByHand("Mend that command, or take it out of the unit.")))
@@ -67,8 +66,8 @@ func reportSetupFailure(r *report, m member) *draft {
 	return nil
 }
 
-func (m member) reportSetupStep(r *report, step setupStep) *draft {
-	line := m.directive(step.directives...)
+func reportSetupStep(r *report, m member, step setupStep) *draft {
+	line := unitDirective(m.Host, step.directives...)
 	if line.text == "" {
 		d := r.fail(m.Address, "systemd cannot start etcd on %s, because %s.", m.Address, step.failure)
 		d.fix(m.fileFix(facts.ByHand("Look for %s in: systemctl cat %s", facts.Join(step.directives), m.Service.Name)))
@@ -78,33 +77,19 @@ func (m member) reportSetupStep(r *report, step setupStep) *draft {
 	// A relative data folder would lie in the new directory, and be empty.
 	dir, isWorkingDir := strings.CutPrefix(line.text, "WorkingDirectory=")
 	if isWorkingDir && path.IsAbs(dir) && m.Store().WALDir != "" {
-		d.fix(facts.Say("Make that folder, or correct the line."), onHost(m.Host, "mkdir -p %s", dir).Undoable(facts.Undo{}), m.restart())
+		d.fix(facts.Say("Make that folder, or correct the line."), onHost(m.Host, "mkdir -p %s", dir).Undoable(facts.Undo{}), m.restarter.restart())
 	} else {
-		d.fix(facts.ByHand("Correct or remove that line, or provide what it names."), m.restart())
+		d.fix(facts.ByHand("Correct or remove that line, or provide what it names."), m.restarter.restart())
 	}
 	return d
 }
-
-// directive finds the last line of the member's unit and drop-ins that sets one of these. Its text is empty if there is none.
-func (m member) directive(names ...string) (last sourceLine) {
-	for _, file := range m.Service.Paths {
-		for i, text := range strings.Split(m.Files[file].Text, "\n") {
-			if name, _, _ := strings.Cut(text, "="); slices.Contains(names, strings.TrimSpace(name)) {
-				last = sourceLine{file, i + 1, strings.TrimSpace(text)}
-			}
-		}
-	}
-	return last
-}
-
-func (l sourceLine) String() string { return fmt.Sprintf("%s:%d: %s", l.file, l.number, l.text) }
 
 // commonWords are in many settings' names and in many of etcd's messages, so they tie nothing together.
 var commonWords = []string{"client", "cluster", "config", "enable", "etcd", "experimental", "false", "member", "mode", "peer", "server", "true"}
 
 // settingBehind finds the setting that etcd's last words are about. They name it or its value or, if
 // it is one that the other members do not share, a word of either.
-func (m member) settingBehind(w facts.World, lastWords string) (s oddSetting, isOdd, found bool) {
+func settingBehind(w facts.World, m member, lastWords string) (s oddSetting, isOdd, found bool) {
 	said := strings.ToLower(lastWords)
 	saidWords := wordsOf(said)
 	for _, odd := range m.oddSettings(w) {

@@ -74,25 +74,35 @@ func (l leaf) reissueFix(extraHosts ...string) facts.Fix {
 	}
 	hosts := strings.Join(append(pki.Hosts(l.cert()), extraHosts...), ", ")
 	return facts.ByHand("From the cluster's CA, issue a certificate for %s, with the usages serverAuth and clientAuth. Put it in %s and its key in %s.",
-		cmp.Or(hosts, l.Address), l.file, l.keyFile()).Then(l.restart())
+		cmp.Or(hosts, l.Address), l.file, l.keyFile()).Then(l.restarter.restart())
 }
 
+// portTLS says whom one of a member's ports trusts.
+type portTLS struct {
+	port    settings.Port
+	list    settings.List
+	files   map[string]facts.File
+	version settings.Version
+}
+
+func (m member) tls(p settings.Port) portTLS { return portTLS{p, m.list, m.Files, m.Runs()} }
+
 // trustedCAs are those in the port's CA file.
-func (m member) trustedCAs(p settings.Port) []*x509.Certificate {
-	return m.Files[m.list.TrustFile(p)].Certs
+func (t portTLS) trustedCAs() []*x509.Certificate {
+	return t.files[t.list.TrustFile(t.port)].Certs
 }
 
 // verifiesWithCA reports whether the port has TLS and a CA to hold certificates against.
-func (m member) verifiesWithCA(p settings.Port) bool {
-	return m.list.Secure(p) && len(m.trustedCAs(p)) > 0
+func (t portTLS) verifiesWithCA() bool {
+	return t.list.Secure(t.port) && len(t.trustedCAs()) > 0
 }
 
-// requiresCertificate reports whether a port wants a certificate from its callers.
-func (m member) requiresCertificate(p settings.Port) bool {
-	return m.list.RequiresCertificate(p, m.Runs())
+// requiresCertificate reports whether the port wants a certificate from its callers.
+func (t portTLS) requiresCertificate() bool {
+	return t.list.RequiresCertificate(t.port, t.version)
 }
 
 // usesAutoTLS reports whether etcd makes the port a self-signed certificate. A given one has precedence.
-func (m member) usesAutoTLS(p settings.Port) bool {
-	return m.list.IsOn(p.Flag("auto-tls")) && m.list.Get(p.Flag("cert-file")) == ""
+func (t portTLS) usesAutoTLS() bool {
+	return t.list.IsOn(t.port.Flag("auto-tls")) && t.list.Get(t.port.Flag("cert-file")) == ""
 }

@@ -17,20 +17,13 @@ type member struct {
 	// managed means that etcdwiz wrote its files, so that apply is the way to change them.
 	managed bool
 	// options are those that the cluster file gives its node, in an adopted cluster.
-	options settings.List
-	// startRisk is what speaks against a start with its files as they are.
-	startRisk facts.StartRisk
-	// holdsQuorum means that so many others are down that the cluster cannot do without this one.
-	holdsQuorum bool
+	options   settings.List
+	editor    editor
+	restarter restarter
 }
 
 func memberOn(w facts.World, h *facts.Host) member {
-	m := member{Host: h, list: h.Settings(), startRisk: w.StartRisk(h)}
-	voters := len(facts.Voters(h.Etcd.Members))
-	down := w.Hosts.Reached().Where(func(other *facts.Host) bool {
-		return !other.Etcd.Serving && !other.Etcd.Blind && !other.Etcd.Learner
-	})
-	m.holdsQuorum = h.Etcd.Serving && voters > 2 && voters-len(down) <= facts.Quorum(voters)
+	m := member{Host: h, list: h.Settings(), editor: editor{h}, restarter: newRestarter(w, h)}
 	if w.Cluster == nil {
 		m.managed = h.Record != nil
 		return m
@@ -118,6 +111,13 @@ func quote(s settings.Setting) string {
 		return s.Name + "=" + s.Value
 	}
 	return s.Origin + ": " + s.Name + "=" + s.Value
+}
+
+// servingPeer finds another member of the same cluster, through which the member list can be changed.
+func (m member) servingPeer(w facts.World) (member, bool) {
+	return find(members(w), func(other member) bool {
+		return other.Host != m.Host && other.serves() && other.Etcd.ClusterID == w.Current().ClusterID()
+	})
 }
 
 // entryByID finds the member in the cluster's member list, by the ID in its data.

@@ -92,17 +92,17 @@ func reportLostData(w facts.World, r *report, m member, entry facts.Member) {
 func reportOutdatedPeerURLs(w facts.World, r *report, m member, entry facts.Member) {
 	listenFlag := settings.PeerPort.Listen()
 	for _, u := range settings.ParseURLs(entry.PeerURLs) {
-		if m.peersCanCallAt(u) || r.hasCause(memberIsolated, m.Host) {
+		if peersCanCallAt(m, u) || r.hasCause(memberIsolated, m.Host) {
 			continue
 		}
 		r.fail(m.Address, "The cluster's member list has %s at %s, and it listens for peers on %s.", m.Address, u, m.list.Get(listenFlag)).
 			withEffect(memberIsolated).
 			settingEvidence(m, listenFlag).
-			fix(m.outdatedPeerURLFix(w, entry, u))
+			fix(outdatedPeerURLFix(w, m, entry, u))
 	}
 }
 
-func (m member) peersCanCallAt(u *url.URL) bool {
+func peersCanCallAt(m member, u *url.URL) bool {
 	listener := m.listenerFor(settings.PeerPort, u)
 	if listener == nil || listener.Scheme != u.Scheme || m.isForeignPeerURL(u) {
 		return false
@@ -111,7 +111,7 @@ func (m member) peersCanCallAt(u *url.URL) bool {
 	return !isLoopback(u) || isSandbox(m.Host)
 }
 
-func (m member) outdatedPeerURLFix(w facts.World, entry facts.Member, listed *url.URL) facts.Fix {
+func outdatedPeerURLFix(w facts.World, m member, entry facts.Member, listed *url.URL) facts.Fix {
 	const p = settings.PeerPort
 	listener := m.listenerFor(p, listed)
 	droppedTLS := listener != nil && listener.Scheme == "http" && listed.Scheme == "https"
@@ -127,7 +127,7 @@ func (m member) outdatedPeerURLFix(w facts.World, entry facts.Member, listed *ur
 		)
 	case anyServes:
 		return facts.Say("Update the list, which a change of flags does not do.").
-			Then(onHost(serving.Host, "%s member update %s --peer-urls %s", serving.etcdctl(), hexID(entry.ID), m.list.Get(p.Advertise())))
+			Then(onHost(serving.Host, "%s member update %s --peer-urls %s", etcdctl(serving.Host), hexID(entry.ID), m.list.Get(p.Advertise())))
 	}
 	return facts.ByHand("Listen on %s again until the cluster has a quorum. Then, one member at a time, run etcdctl member update and change its flags.", listed)
 }
@@ -144,7 +144,7 @@ func compareEntryWithHosts(w facts.World, r *report, entry facts.Member, all []m
 		via = all[0]
 	}
 	changeEntry := func(verb string) facts.Fix {
-		return onHost(via.Host, "%s member %s %s", via.etcdctl(), verb, hexID(entry.ID))
+		return onHost(via.Host, "%s member %s %s", etcdctl(via.Host), verb, hexID(entry.ID))
 	}
 	urls := facts.Join(entry.PeerURLs)
 	isSecondVoter := !entry.Learner && len(w.Current().Membership()) == 2

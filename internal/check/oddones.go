@@ -48,9 +48,9 @@ func (s oddSetting) String() string {
 }
 
 // likeTheOthers is the fix that gives a member the usual value.
-func (m member) likeTheOthers(s oddSetting) facts.Fix {
+func likeTheOthers(m member, s oddSetting) facts.Fix {
 	if s.usual == "" {
-		return m.fileFix(edit("Remove the setting, or correct it.", m.removeCommand(s.Setting)))
+		return m.fileFix(edit("Remove the setting, or correct it.", m.editor.removeCommand(s.Setting)))
 	}
 	return m.fileFix(m.set(s.Name, s.usual))
 }

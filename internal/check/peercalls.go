@@ -88,7 +88,7 @@ func reportOutdatedCAs(w facts.World, r *report, m member, calls []failedPath) {
 		}
 	}
 	addCallEvidence(w, d, calls)
-	d.fix(facts.Say("Restart it."), m.restart())
+	d.fix(facts.Say("Restart it."), m.restarter.restart())
 }
 
 // callerRule matches the settings by which a member may turn away a caller whose certificate it trusts.

@@ -13,7 +13,7 @@ import (
 // checkPeerPort names the peer ports that take a client for a member. Its advice is for the cluster as a whole,
 // because a member that follows it alone refuses the others.
 func checkPeerPort(w facts.World, r *report) {
-	open := filter(members(w), member.takesClientsForPeers)
+	open := filter(members(w), takesClientsForPeers)
 	// Without authentication, a client may do everything on the client port too. A file may be about to turn it on.
 	matters := w.Cluster != nil || slices.ContainsFunc(open, func(m member) bool { return m.Etcd.Denied })
 	if len(open) == 0 || !matters {
@@ -37,12 +37,12 @@ func checkPeerPort(w facts.World, r *report) {
 }
 
 // takesClientsForPeers is false for a port that lets anyone in, which the check exposure names.
-func (m member) takesClientsForPeers() bool {
+func takesClientsForPeers(m member) bool {
 	const peer = settings.PeerPort
-	if !m.list.Secure(peer) || !m.requiresCertificate(peer) || render.HasPeerRule(m.list) {
+	if !m.list.Secure(peer) || !m.tls(peer).requiresCertificate() || render.HasPeerRule(m.list) {
 		return false
 	}
-	peerCAs, clientCAs := m.trustedCAs(peer), m.trustedCAs(settings.ClientPort)
+	peerCAs, clientCAs := m.tls(peer).trustedCAs(), m.tls(settings.ClientPort).trustedCAs()
 	return vouchesForAny(clientCAs, peerCAs) || vouchesForAny(peerCAs, clientCAs)
 }
 

@@ -20,7 +20,7 @@ import (
 
 func reportCAKeys(r *report, m member) {
 	for _, file := range slices.Sorted(maps.Keys(m.Probe.Keys)) {
-		if !m.isCAKey(file) {
+		if !isCAKey(m, file) {
 			continue
 		}
 		d := r.warn(m.Address, "The CA's key lies on %s, in %s: whoever gets that file can issue certificates for the cluster.", m.Address, file)
@@ -54,12 +54,12 @@ func whoNeeds(file string) string {
 var caKeyName = regexp.MustCompile(`(?i)(^|[-_.])ca([-_.]?key|.*\.key$)`)
 
 // isCAKey goes by the key's ID or, if the host could not work that out, by the file's name.
-func (m member) isCAKey(file string) bool {
+func isCAKey(m member, file string) bool {
 	id := m.Probe.Keys[file]
 	if id == "" {
 		return caKeyName.MatchString(path.Base(file))
 	}
-	cas := slices.Concat(m.trustedCAs(settings.PeerPort), m.trustedCAs(settings.ClientPort))
+	cas := slices.Concat(m.tls(settings.PeerPort).trustedCAs(), m.tls(settings.ClientPort).trustedCAs())
 	return slices.ContainsFunc(cas, func(ca *x509.Certificate) bool { return ca.IsCA && pki.KeyID(ca.PublicKey) == id })
 }
 

@@ -13,7 +13,7 @@ import (
 func checkProxy(w facts.World, r *report) {
 	all := members(w)
 	for _, m := range all {
-		proxied := m.proxiedPeers(all)
+		proxied := proxiedPeers(m, all)
 		if len(proxied) == 0 {
 			continue
 		}
@@ -25,12 +25,12 @@ func checkProxy(w facts.World, r *report) {
 				d.evidence("%s is set in %s", variable.Name, variable.Origin)
 			}
 		}
-		d.fix(facts.ByHand("Add %s to NO_PROXY in etcd's environment, or remove the proxy variables from it.", strings.Join(proxied, ",")), m.restart())
+		d.fix(facts.ByHand("Add %s to NO_PROXY in etcd's environment, or remove the proxy variables from it.", strings.Join(proxied, ",")), m.restarter.restart())
 	}
 }
 
 // proxiedPeers lists the other members' hosts that the member's environment has it call through a proxy.
-func (m member) proxiedPeers(all []member) []string {
+func proxiedPeers(m member, all []member) []string {
 	env := m.config().Env
 	inEitherCase := func(name string) string { return cmp.Or(env.Get(name), env.Get(strings.ToLower(name))) }
 	config := httpproxy.Config{HTTPProxy: inEitherCase("HTTP_PROXY"), HTTPSProxy: inEitherCase("HTTPS_PROXY"), NoProxy: inEitherCase("NO_PROXY")}

@@ -25,15 +25,15 @@ func (m member) rejoinFixAs(w facts.World, name string) facts.Fix {
 		return replaceFix(w, m.nodeName())
 	}
 	steps := facts.Say("Set its data aside, and have it join as a new member.").Then(
-		m.stopAndSetDataAside(w),
-		m.replaceEntry(w, peer, name),
-		m.setJoinSettings(w, name),
+		stopAndSetDataAside(w, m),
+		replaceEntry(w, m, peer, name),
+		setJoinSettings(w, m, name),
 	)
-	return m.cautionOfLeaving(w).Then(m.curing(facts.NoLog, facts.OtherClusterData).restartAfter(steps))
+	return cautionOfLeaving(w, m).Then(m.restarter.curing(facts.NoLog, facts.OtherClusterData).restartAfter(steps))
 }
 
 // cautionOfLeaving comes before the commands that stop a member for good. It is nil unless clients would miss that member.
-func (m member) cautionOfLeaving(w facts.World) facts.Fix {
+func cautionOfLeaving(w facts.World, m member) facts.Fix {
 	if !m.serves() {
 		return nil
 	}
@@ -51,18 +51,11 @@ func (m member) cautionOfLeaving(w facts.World) facts.Fix {
 	return nil
 }
 
-// servingPeer finds another member of the same cluster, through which the member list can be changed.
-func (m member) servingPeer(w facts.World) (member, bool) {
-	return find(members(w), func(other member) bool {
-		return other.Host != m.Host && other.serves() && other.Etcd.ClusterID == w.Current().ClusterID()
-	})
-}
-
 // stopAndSetDataAside names the new folders after this look. So a second run finds them there, and moves nothing.
-func (m member) stopAndSetDataAside(w facts.World) facts.Fix {
+func stopAndSetDataAside(w facts.World, m member) facts.Fix {
 	var fix facts.Fix
 	var commands []string
-	if m.Service.Loaded && m.startRisk != facts.RunsElsewhere {
+	if m.Service.Loaded && m.restarter.startRisk != facts.RunsElsewhere {
 		commands = append(commands, string(shell.Format("systemctl stop %s %s", m.Service.Name, service.Alone)))
 	} else {
 		fix = facts.ByHand("First stop etcd on %s, and keep it from starting until the rest is done.", m.Address)
@@ -82,10 +75,10 @@ func (m member) stopAndSetDataAside(w facts.World) facts.Fix {
 }
 
 // replaceEntry has the peer take the member off the member list, and add it as a new one.
-func (m member) replaceEntry(w facts.World, peer member, name string) facts.Fix {
+func replaceEntry(w facts.World, m, peer member, name string) facts.Fix {
 	// etcd refuses a change of members for five seconds after one has connected.
 	withRetry := func(args shell.Code) facts.Fix {
-		return onHost(peer.Host, "%s %s || { sleep 6; %[1]s %[2]s; }", peer.etcdctl(), args)
+		return onHost(peer.Host, "%s %s || { sleep 6; %[1]s %[2]s; }", etcdctl(peer.Host), args)
 	}
 	var fix facts.Fix
 	if old, listed := m.entryOfHost(w); listed {
@@ -95,12 +88,12 @@ func (m member) replaceEntry(w facts.World, peer member, name string) facts.Fix 
 }
 
 // setJoinSettings changes the settings that are not yet as a joining member needs them.
-func (m member) setJoinSettings(w facts.World, name string) facts.Fix {
+func setJoinSettings(w facts.World, m member, name string) facts.Fix {
 	var fix facts.Fix
 	if name != m.list.MemberName() {
 		fix = m.set("name", name)
 	}
-	cluster := m.initialClusterToJoin(w, name)
+	cluster := initialClusterToJoin(w, m, name)
 	if m.list.Get("discovery-srv") == "" && !sameItems(cluster, m.list.Items("initial-cluster")) {
 		fix = fix.Then(m.set("initial-cluster", strings.Join(cluster, ",")))
 	}
@@ -111,7 +104,7 @@ func (m member) setJoinSettings(w facts.World, name string) facts.Fix {
 }
 
 // initialClusterToJoin is the member list as it will be once the member was added anew, as NAME=URL items.
-func (m member) initialClusterToJoin(w facts.World, name string) []string {
+func initialClusterToJoin(w facts.World, m member, name string) []string {
 	old, _ := m.entryOfHost(w)
 	cluster := []string{name + "=" + m.list.Get(settings.PeerPort.Advertise())}
 	for _, entry := range w.Current().Membership() {

@@ -20,7 +20,7 @@ func checkSettings(w facts.World, r *report) {
 		for _, file := range config.Missing {
 			reportMissingEnvFile(r, m, file, "systemd cannot start etcd")
 		}
-		if m.lostOptionalEnvFile(w) {
+		if lostOptionalEnvFile(w, m) {
 			reportMissingEnvFile(r, m, config.Skipped[0], "etcd starts with its defaults, as a cluster of its own")
 		}
 		for _, flaw := range config.Flaws {
@@ -46,7 +46,7 @@ func reportMissingEnvFile(r *report, m member, file settings.Setting, result str
 
 // lostOptionalEnvFile reports whether a missing optional file leaves one of several members with etcd's
 // defaults. Absence alone is no fault, because packages name optional files that nobody has written.
-func (m member) lostOptionalEnvFile(w facts.World) bool {
+func lostOptionalEnvFile(w facts.World, m member) bool {
 	config, listenFlag := m.config(), settings.PeerPort.Listen()
 	hasOtherSettings := len(config.Files) > 0 || config.File != "" || config.Settings.Get(listenFlag) != ""
 	othersAreSetUp := slices.ContainsFunc(members(w), func(other member) bool { return other.list.Get(listenFlag) != "" })
@@ -62,12 +62,12 @@ func reportFatalFlaw(r *report, m member, f settings.Flaw) {
 			withEffect(memberDown).
 			evidence("%s: %s=%s", f.Origin, variable, f.Value).
 			evidence("%s: --%s=%s", f.Other.Origin, f.Name, f.Other.Value).
-			fix(m.fileFix(m.conflictFix(f)))
+			fix(m.fileFix(conflictFix(m, f)))
 	case settings.UnknownFlag:
 		r.fail(m.Address, "etcd on %s cannot start with the flag --%s: %s", m.Address, f.Name, sentence(whyUnknownFlag(f.Name, m.Version))).
 			withEffect(memberDown).
 			evidence("%s: --%s", f.Origin, f.Name).
-			fix(m.unknownFlagFix(f))
+			fix(unknownFlagFix(m, f))
 	case settings.StrayArgument:
 		r.fail(m.Address, "etcd on %s cannot start with the word %q on its command line, which belongs to no flag.", m.Address, f.Value).
 			withEffect(memberDown).
@@ -82,8 +82,8 @@ func reportFatalFlaw(r *report, m member, f settings.Flaw) {
 }
 
 // conflictFix keeps the flag's value, which is the one in force. The variable may be what the flag is made from.
-func (m member) conflictFix(f settings.Flaw) facts.Fix {
-	if remove := m.removeShadowedCommand(f.Setting, f.Other); remove != nil {
+func conflictFix(m member, f settings.Flaw) facts.Fix {
+	if remove := m.editor.removeShadowedCommand(f.Setting, f.Other); remove != nil {
 		return facts.Say("Remove the variable.").Then(remove)
 	}
 	if f.Value == f.Other.Value {
@@ -93,16 +93,17 @@ func (m member) conflictFix(f settings.Flaw) facts.Fix {
 }
 
 // unknownFlagFix removes a flag that etcd has dropped. One that is misspelt was meant to do something, so it is left to the operator.
-func (m member) unknownFlagFix(f settings.Flaw) facts.Fix {
+func unknownFlagFix(m member, f settings.Flaw) facts.Fix {
 	wasKnown := false
 	for minor := 3; minor < m.Version.Minor; minor++ {
 		_, isKnown := settings.Lookup(f.Name, settings.Version{Major: 3, Minor: minor, Patch: 99})
 		wasKnown = wasKnown || isKnown
 	}
-	if _, isRenamed := settings.Lookup(strings.TrimPrefix(f.Name, "experimental-"), m.Version); wasKnown && !isRenamed && !strings.HasSuffix(f.Name, "-file") {
-		return m.fileFix(edit("Remove the flag.", m.removeCommand(f.Setting)))
+	_, isRenamed := settings.Lookup(strings.TrimPrefix(f.Name, "experimental-"), m.Version)
+	if wasKnown && !isRenamed && !strings.HasSuffix(f.Name, "-file") {
+		return m.fileFix(edit("Remove the flag.", m.editor.removeCommand(f.Setting)))
 	}
-	return m.fileFix(facts.ByHand("Remove the flag, or correct it."), m.removeCommand(f.Setting))
+	return m.fileFix(facts.ByHand("Remove the flag, or correct it."), m.editor.removeCommand(f.Setting))
 }
 
 var (
@@ -119,7 +120,7 @@ func reportBadValue(r *report, m member, s settings.Setting) {
 		r.fail(m.Address, "On %s, the value of %s holds %s, which etcd takes as part of it.", m.Address, s.Name, describeExtraText(s.Value)).
 			withEffect(memberDown).
 			evidence("%s", quote(s)).
-			fix(m.fileFix(m.cautionOfMove(s.Name), edit("The value must reach etcd as "+clean+".", m.replaceCommand(s, s.Value, clean))))
+			fix(m.fileFix(cautionOfMove(m, s.Name), edit("The value must reach etcd as "+clean+".", m.editor.replaceCommand(s, s.Value, clean))))
 	case fault != "" && s.Value != "":
 		r.fail(m.Address, "etcd on %s cannot start with its value of %s: it %s.", m.Address, s.Name, fault).
 			withEffect(memberDown).
@@ -156,9 +157,11 @@ func checkForceNewCluster(w facts.World, r *report) {
 			continue
 		}
 		s, _ := written.Find(name)
+		cured := m
+		cured.restarter = m.restarter.curing(facts.ForcesNewCluster)
 		r.fail(m.Address, "force-new-cluster is left set on %s, so that it drops all other members at every start.", m.Address).
 			withEffect(memberIsolated).
 			evidence("%s", quote(s)).
-			fix(m.curing(facts.ForcesNewCluster).fileFix(edit("Remove the setting. Members that it has dropped must be added again.", m.removeCommand(s))))
+			fix(cured.fileFix(edit("Remove the setting. Members that it has dropped must be added again.", m.editor.removeCommand(s))))
 	}
 }

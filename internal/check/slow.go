@@ -12,15 +12,15 @@ func (m member) hasSlowDisk() bool {
 	return m.Vitals != nil && (m.Vitals.Fsync.Exceeds(facts.SlowFsync) || m.Vitals.Commit.Exceeds(facts.SlowCommit))
 }
 
-// link gives the round trip from the other members, and whether that is slow. It is zero if it was not measured.
-func (m member) link(w facts.World) (roundTrip time.Duration, isSlow bool) {
+// roundTripTo gives the round trip from the other members, and whether that is slow. It is zero if it was not measured.
+func roundTripTo(w facts.World, m member) (roundTrip time.Duration, isSlow bool) {
 	roundTrip, _ = w.Hosts.RoundTripTo(m.Node)
 	return roundTrip, roundTrip > facts.SlowRoundTrip(m.list.Heartbeat())
 }
 
 func checkSlowDisk(w facts.World, r *report) {
 	for _, m := range filter(members(w), member.hasSlowDisk) {
-		roundTrip, isLinkSlow := m.link(w)
+		roundTrip, isLinkSlow := roundTripTo(w, m)
 		comparison := ""
 		if roundTrip > 0 && !isLinkSlow {
 			comparison = "; its network is not"
@@ -37,7 +37,7 @@ func checkSlowDisk(w facts.World, r *report) {
 
 func checkSlowLink(w facts.World, r *report) {
 	for _, m := range members(w) {
-		roundTrip, isSlow := m.link(w)
+		roundTrip, isSlow := roundTripTo(w, m)
 		if !isSlow {
 			continue
 		}

@@ -20,9 +20,9 @@ type intent struct {
 }
 
 // changesOnly reports whether the member would start as is meant, if a file had that text.
-func (m member) changesOnly(meant intent, file, text string) bool {
-	before, _ := m.configWith(file, m.Files[file].Text)
-	after, usesFile := m.configWith(file, text)
+func (e editor) changesOnly(meant intent, file, text string) bool {
+	before, _ := e.configWith(file, e.host.Files[file].Text)
+	after, usesFile := e.configWith(file, text)
 	if !usesFile {
 		return false
 	}
@@ -44,31 +44,31 @@ func (m member) changesOnly(meant intent, file, text string) bool {
 }
 
 // configWith works out what the member would start with, if a file had that text. usesFile is false if nothing reads it.
-func (m member) configWith(file, text string) (config settings.Config, usesFile bool) {
+func (e editor) configWith(file, text string) (config settings.Config, usesFile bool) {
 	read := func(name string) (string, bool) {
 		switch name {
 		case file:
 			usesFile = true
 			return text, true
 		case settings.HostnameFile:
-			return m.Hostname, true
+			return e.host.Hostname, true
 		}
-		return m.Files[name].Text, m.Files[name].Exists
+		return e.host.Files[name].Text, e.host.Files[name].Exists
 	}
 	var sources []settings.Source
-	for _, name := range m.startFiles() {
+	for _, name := range e.startFiles() {
 		text, _ := read(name)
 		sources = append(sources, settings.Source{Path: name, Text: text})
 	}
 	launch := settings.ParseUnit(sources...).Launch(read)
 	container := settings.DockerRun(launch, read)
-	if m.Runtime == spec.StaticPod {
+	if e.host.Runtime == spec.StaticPod {
 		container, _ = settings.ParsePod(sources[0])
 	}
 	if container != nil {
 		launch = container.Launch
 	}
-	config = settings.Resolve(launch, m.Version, func(name string) (string, bool) {
+	config = settings.Resolve(launch, e.host.Version, func(name string) (string, bool) {
 		if container != nil {
 			name, _ = container.HostPath(name)
 		}
@@ -78,15 +78,15 @@ func (m member) configWith(file, text string) (config settings.Config, usesFile 
 }
 
 // startFiles are the member's manifest, or its unit and drop-ins.
-func (m member) startFiles() []string {
-	if m.Runtime == spec.StaticPod {
-		return []string{m.Pod.File}
+func (e editor) startFiles() []string {
+	if e.host.Runtime == spec.StaticPod {
+		return []string{e.host.Pod.File}
 	}
-	return m.Service.Paths
+	return e.host.Service.Paths
 }
 
 // expands reports whether the member's unit or manifest uses a variable itself, in any of its commands.
-func (m member) expands(variable string) bool {
+func (e editor) expands(variable string) bool {
 	use := regexp.MustCompile(`\$[{(]?` + regexp.QuoteMeta(variable) + `\b`)
-	return slices.ContainsFunc(m.startFiles(), func(file string) bool { return use.MatchString(m.Files[file].Text) })
+	return slices.ContainsFunc(e.startFiles(), func(file string) bool { return use.MatchString(e.host.Files[file].Text) })
 }

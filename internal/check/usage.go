@@ -9,7 +9,7 @@ import (
 func checkUsage(w facts.World, r *report) {
 	for _, l := range readableLeaves(w) {
 		lacksServerAuth := l.asServer && !l.meets(pki.Request{Server: true})
-		lacksClientAuth := l.asClient && l.requiresCertificate(l.port) && !l.meets(pki.Request{Client: true})
+		lacksClientAuth := l.asClient && l.tls(l.port).requiresCertificate() && !l.meets(pki.Request{Client: true})
 		// If the peer port uses the same file, the graver finding about that port is enough.
 		usedForPeerCalls := l.file == l.list.Get(l.list.Outgoing(settings.PeerPort))
 

@@ -33,7 +33,7 @@ type Mount struct {
 
 // Holds reports whether a path of the host lies in the mount.
 func (m Mount) Holds(p string) bool {
-	return m.Host != "" && strings.HasPrefix(p+"/", path.Clean(m.Host)+"/")
+	return m.Host != "" && IsWithin(p, path.Clean(m.Host))
 }
 
 // Shows reports whether a path of the host can be seen in the container.
@@ -46,7 +46,7 @@ func (c *Container) Shows(p string) bool {
 func (c *Container) HostPath(inside string) (string, bool) {
 	var best Mount
 	for _, m := range c.Mounts {
-		if m.Inside = path.Clean(m.Inside); strings.HasPrefix(inside+"/", m.Inside+"/") && len(m.Inside) > len(best.Inside) {
+		if m.Inside = path.Clean(m.Inside); IsWithin(inside, m.Inside) && len(m.Inside) > len(best.Inside) {
 			best = m
 		}
 	}
@@ -142,3 +142,6 @@ func dockerMount(value string) (m Mount) {
 	}
 	return m
 }
+
+// IsWithin reports whether a clean path on a host is the folder or lies in it.
+func IsWithin(p, folder string) bool { return strings.HasPrefix(p+"/", folder+"/") }

@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"etcdwiz/internal/settings"
 )
 
 // What scheduled backups do where the file is silent.
@@ -54,7 +56,7 @@ func (v *validator) backup() {
 	}
 	v.rule("backup.dir", optional(b.Dir, dataFolder))
 	for _, m := range v.Members() {
-		if b.Every != "" && under(m.Backup.Dir, m.DataDir) {
+		if b.Every != "" && settings.IsWithin(m.Backup.Dir, m.DataDir) {
 			v.rule("backup.dir", errors.New("lies in data-dir, and would be lost with it; use a folder of its own"))
 		}
 	}

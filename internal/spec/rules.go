@@ -188,7 +188,7 @@ func dataFolder(p string) error {
 		return err
 	}
 	p = path.Clean(p)
-	holds := func(tree string) bool { return under(p, tree) }
+	holds := func(tree string) bool { return settings.IsWithin(p, tree) }
 	switch {
 	case slices.Contains(sharedFolders, p) || path.Dir(p) == "/home" || slices.ContainsFunc(systemTrees, holds):
 		return fmt.Errorf("%s belongs to the system; give etcd a folder of its own, such as %s", quote(p), DefaultDataDir)
@@ -197,6 +197,3 @@ func dataFolder(p string) error {
 	}
 	return nil
 }
-
-// under reports whether the clean path p is folder or lies in it.
-func under(p, folder string) bool { return strings.HasPrefix(p+"/", folder+"/") }

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+
+	"etcdwiz/internal/settings"
 )
 
 // Validate returns everything that is wrong with the cluster as Problems, or nil.
@@ -148,7 +150,7 @@ func (v *validator) consistent(m Member) {
 	if m.BinDir != "" && !m.Source.IsOnHost() {
 		v.rule(v.EtcdKey(m.Name, "bin-dir"), errors.New("is only for source: host or package"))
 	}
-	if m.WALDir != "" && under(m.DataDir, m.WALDir) {
+	if m.WALDir != "" && settings.IsWithin(m.DataDir, m.WALDir) {
 		v.rule(v.EtcdKey(m.Name, "wal-dir"), errors.New("is data-dir or holds it; etcd replaces the WAL folder at its first start, so give it a folder of its own"))
 	}
 }
