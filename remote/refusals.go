@@ -83,7 +83,8 @@ func (r *refusals) failed(d door, err *Error, limit int) *Error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	last := r.doors[d]
-	if last.inARow++; last.inARow >= limit {
+	last.inARow++
+	if last.inARow >= limit {
 		err = &Error{err.Kind, err.Hop, heldCause{err.Cause}, err.Fix}
 		last.held, last.notBefore = err, time.Now().Add(refusalPause)
 	}

@@ -79,7 +79,8 @@ func (d *Dialer) bastion(ctx context.Context, c *config, via *link) (*link, erro
 		stored, found := d.bastions.LoadOrStore(key, &bastionLogin{done: make(chan struct{})})
 		b := stored.(*bastionLogin)
 		if !found {
-			if b.link, b.err = d.login(ctx, c, via); b.err != nil {
+			b.link, b.err = d.login(ctx, c, via)
+			if b.err != nil {
 				d.bastions.Delete(key)
 			}
 			if b.err != nil && ctx.Err() != nil {

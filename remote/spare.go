@@ -24,7 +24,8 @@ func (l *link) newSession(ctx context.Context) (*session, error) {
 	}
 	defer l.spareTurn.release()
 	for _, spare := range l.spares {
-		if s, err = spare.trySession(ctx); !isFull(err) {
+		s, err = spare.trySession(ctx)
+		if !isFull(err) {
 			return s, err
 		}
 	}

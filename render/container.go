@@ -127,7 +127,8 @@ func manifest(m spec.Member, l settings.List) File {
 	}
 	count := map[string]int{}
 	volume := func(name, dir, inside string, readOnly bool) {
-		if count[name]++; count[name] > 1 {
+		count[name]++
+		if count[name] > 1 {
 			name = fmt.Sprintf("%s-%d", name, count[name])
 		}
 		fmt.Fprintf(&mounted, "    - {name: %s, mountPath: %q, readOnly: %t}\n", name, inside, readOnly)

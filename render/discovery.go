@@ -67,7 +67,8 @@ func DiscoveryFiles(c *spec.Cluster, m spec.Member) []Copy {
 		{File{Path: paths.Discovery.Cert, Mode: CertMode}, c.Discovery.Cert, "discovery-cert"},
 		{File{Path: paths.Discovery.Key, Mode: KeyMode, Owner: m.User}, c.Discovery.Key, "discovery-key"},
 	} {
-		if f.From = c.LocalPath(f.From); f.From != "" {
+		f.From = c.LocalPath(f.From)
+		if f.From != "" {
 			copies = append(copies, f)
 		}
 	}

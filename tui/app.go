@@ -128,7 +128,8 @@ func (a *app) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 
 // tick schedules the spinner's next turn. An idle screen has no timer at all.
 func (a *app) tick() tea.Cmd {
-	if s, ok := a.top().(worker); a.ticking || !ok || !s.busy() {
+	s, ok := a.top().(worker)
+	if a.ticking || !ok || !s.busy() {
 		return nil
 	}
 	a.ticking = true
@@ -181,7 +182,8 @@ func (a *app) interrupt() {
 
 // active is the screen that gets the keys: a prompt, the help, or the top of the stack.
 func (a *app) active() screen {
-	if s, ok := a.top().(shy); len(a.prompts) > 0 && (!ok || !s.holdsPrompts()) {
+	s, ok := a.top().(shy)
+	if len(a.prompts) > 0 && (!ok || !s.holdsPrompts()) {
 		return a.prompts[0]
 	}
 	if a.help != nil {

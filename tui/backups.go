@@ -41,7 +41,8 @@ func backUpElsewhere(d *dashboard, _ string) {
 		}
 	}}, func() error { return checkPlace(place) }, func() {
 		out := snapshot.Destination{Place: d.place(place)}
-		if recipient = strings.TrimSpace(recipient); strings.HasPrefix(recipient, "age1") || strings.HasPrefix(recipient, "ssh-") {
+		recipient = strings.TrimSpace(recipient)
+		if strings.HasPrefix(recipient, "age1") || strings.HasPrefix(recipient, "ssh-") {
 			out.Recipients = []string{recipient}
 		} else {
 			out.Recipients = d.keyFiles(recipient)
@@ -89,7 +90,8 @@ func checkPlace(typed string) error {
 
 // place reads where a snapshot is, as it was typed.
 func (d *dashboard) place(typed string) string {
-	if typed = strings.TrimSpace(typed); !snapshot.IsFile(typed) {
+	typed = strings.TrimSpace(typed)
+	if !snapshot.IsFile(typed) {
 		return typed
 	}
 	return d.cluster.LocalPath(typed)
@@ -97,7 +99,8 @@ func (d *dashboard) place(typed string) string {
 
 // keyFiles is the one file that was typed, or none.
 func (d *dashboard) keyFiles(typed string) []string {
-	if typed = strings.TrimSpace(typed); typed == "" {
+	typed = strings.TrimSpace(typed)
+	if typed == "" {
 		return nil
 	}
 	return []string{d.cluster.LocalPath(typed)}

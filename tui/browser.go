@@ -57,7 +57,8 @@ func (b *browser) pickMember() {
 	b.cancel = b.app.spawn(func(ctx context.Context, post func(func())) {
 		reader, node, err := b.app.engine.Keys(ctx, b.cluster)
 		post(func() {
-			if b.reader, b.node, b.err, b.loading = reader, node, err, false; err == nil {
+			b.reader, b.node, b.err, b.loading = reader, node, err, false
+			if err == nil {
 				b.load()
 			}
 		})

@@ -42,7 +42,8 @@ func (b *browser) followChanges(ctx context.Context, post func(func()), reader e
 	err := reader.WatchKeys(ctx, prefix, after, func(change facts.KeyChange) {
 		mu.Lock()
 		defer mu.Unlock()
-		if waiting = append(waiting, change); len(waiting) == 1 {
+		waiting = append(waiting, change)
+		if len(waiting) == 1 {
 			time.AfterFunc(changesEvery, handOver)
 		}
 	})

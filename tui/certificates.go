@@ -65,7 +65,8 @@ func issueCertificate(d *dashboard, _ string) {
 			}},
 		}
 	}}, func() error {
-		if name = strings.TrimSpace(name); name == "" {
+		name = strings.TrimSpace(name)
+		if name == "" {
 			return fieldProblem("name", "Give the client a name.")
 		}
 		return nil

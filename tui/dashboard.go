@@ -280,7 +280,8 @@ func (l *eventList) keys() []binding { return []binding{l.dashboard.app.backKey(
 
 func (l *eventList) view(width, _ int) frame {
 	f := frame{body: eventLines(l.dashboard.status.Events, width), scroll: &l.scroll}
-	if f.title, f.corner = l.dashboard.header(width); f.body == nil {
+	f.title, f.corner = l.dashboard.header(width)
+	if f.body == nil {
 		f.body = []string{"  Nothing has happened since the dashboard was opened."}
 	}
 	return f

@@ -64,8 +64,10 @@ func (q *dialog) gate() gate {
 }
 
 func (q *dialog) settle() {
-	if gate := q.gate(); q.waiting && gate != gateWaiting {
-		if q.waiting = false; gate == gateOpen {
+	gate := q.gate()
+	if q.waiting && gate != gateWaiting {
+		q.waiting = false
+		if gate == gateOpen {
 			q.done()
 		}
 	}
@@ -111,11 +113,7 @@ func (q *dialog) close() {
 func (q *dialog) view(width, _ int) frame {
 	f := frame{title: heading(elide(clean(q.cluster), 24), bold(q.page.name)), scroll: &q.scroll, pinned: q.form.help(width)}
 	intro := painted(bold, hang("  ", q.page.intro, width))
-	fields, focus := q.form.view(q.problemOf, width)
-	if f.focus = (span{focus.start + len(intro) + 1, focus.end + len(intro) + 1}); q.form.focus == 0 {
-		f.focus.start = 0
-	}
-	f.body = sections(intro, fields)
+	f.body, f.focus = q.form.viewBelow(intro, q.problemOf, width)
 	if !slices.ContainsFunc(q.form.fields(), func(f field) bool { return q.problemOf(f) != "" }) {
 		f.body = sections(f.body, indented(findingLines(facts.Explain(q.err), width-2)))
 	}

@@ -79,7 +79,8 @@ func (d *doctorScreen) view(width, _ int) frame {
 	default:
 		f.body = sections([]string{bold(d.findings.Tally())}, findingLines(d.findings, inner))
 	}
-	if f.body = indented(f.body); !d.running {
+	f.body = indented(f.body)
+	if !d.running {
 		f.corner = faint("checked at " + d.at.Format(time.TimeOnly))
 	}
 	return f

@@ -31,7 +31,8 @@ func newFileList(a *app, c *spec.Cluster, files []engine.File) *fileList {
 func (l *fileList) read(on bool) { l.reading, l.scroll = on, scroller{} }
 
 func (l *fileList) move(step int) {
-	if l.at = (l.at + step + len(l.files)) % len(l.files); l.reading {
+	l.at = (l.at + step + len(l.files)) % len(l.files)
+	if l.reading {
 		l.scroll = scroller{}
 	}
 }

@@ -143,6 +143,16 @@ func (f *form) keys() []binding {
 	return table
 }
 
+// viewBelow draws the form under an introduction, which stays in sight while the first field has the focus.
+func (f *form) viewBelow(intro []string, problemOf func(field) string, width int) (lines []string, focus span) {
+	fields, focus := f.view(problemOf, width)
+	focus = span{focus.start + len(intro) + 1, focus.end + len(intro) + 1}
+	if f.focus == 0 {
+		focus.start = 0
+	}
+	return sections(intro, fields), focus
+}
+
 // view draws the fields, each with its problem, and returns where the focused one is.
 func (f *form) view(problemOf func(field) string, width int) (lines []string, focus span) {
 	labels := 0
@@ -206,7 +216,8 @@ func choiceLine(f field, width int) string {
 	chosen := f.chosen()
 	items := make([]string, len(f.choices))
 	for i, c := range f.choices {
-		if items[i] = faint("○ " + c.label); i == chosen {
+		items[i] = faint("○ " + c.label)
+		if i == chosen {
 			items[i] = accent("●") + " " + c.label
 		}
 	}

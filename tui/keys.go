@@ -119,7 +119,8 @@ func newHelp(a *app, s screen) *helpScreen {
 	for _, b := range a.bindings(s) {
 		// Of two rows with the same key, the first one gets it.
 		keys := slices.DeleteFunc(strings.Fields(b.keys), func(k string) bool { return slices.Contains(taken, k) })
-		if taken = append(taken, keys...); len(keys) == 0 || b.help == "" {
+		taken = append(taken, keys...)
+		if len(keys) == 0 || b.help == "" {
 			continue
 		}
 		text := b.help

@@ -57,7 +57,8 @@ func (l *logScreen) follow() {
 	l.cancel = l.app.spawn(func(ctx context.Context, post func(func())) {
 		err := l.app.engine.Logs(ctx, l.cluster, l.member, logBacklog, true, writerFunc(func(text string) { post(func() { l.add(text) }) }))
 		post(func() {
-			if l.ended, l.err = true, err; l.partial != "" {
+			l.ended, l.err = true, err
+			if l.partial != "" {
 				l.add("\n")
 			}
 		})

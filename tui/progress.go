@@ -205,7 +205,8 @@ func (s stepState) mark(active string) string {
 }
 
 func (s stepState) line(text, active string, width int) string {
-	if text = clean(text); s.state == event.Planned {
+	text = clean(text)
+	if s.state == event.Planned {
 		text = faint(text)
 	}
 	line := s.mark(active) + " " + text

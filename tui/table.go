@@ -37,7 +37,8 @@ func table(columns []column, rows [][]string, selected, width int) []string {
 			if widths[i] == 0 {
 				continue
 			}
-			if cell = elide(cell, widths[i]); columns[i].right {
+			cell = elide(cell, widths[i])
+			if columns[i].right {
 				cell = strings.Repeat(" ", max(0, widths[i]-widthOf(cell))) + cell
 			}
 			cells = append(cells, pad(cell, widths[i]))

@@ -93,7 +93,8 @@ func (w *wizard) show(i int) {
 	w.checks.stop()
 	w.records.stop()
 	w.at, w.problems, w.scroll = i, nil, scroller{}
-	if w.form = (form{app: w.app, all: w.page().fields}); w.form.all != nil {
+	w.form = form{app: w.app, all: w.page().fields}
+	if w.form.all != nil {
 		w.form.reveal()
 		w.form.focusOn(0)
 	}
@@ -133,7 +134,8 @@ func (w *wizard) gate() gate {
 }
 
 func (w *wizard) enter() {
-	if w.enters++; w.enters == 1 {
+	w.enters++
+	if w.enters == 1 {
 		w.submit()
 	}
 	w.proceed()
@@ -177,7 +179,8 @@ func (w *wizard) proceed() {
 		if opened := w.page().opened; opened != nil {
 			opened()
 		}
-		if w.enters--; w.enters > 0 {
+		w.enters--
+		if w.enters > 0 {
 			w.submit()
 		}
 	}
@@ -193,7 +196,8 @@ func (w *wizard) review() {
 	op.back, op.next = w.app.pop, op.openDashboard
 	for i, p := range w.pages() {
 		b := binding{keys: strconv.Itoa(i + 1), help: "Go back to " + p.name, run: func() {
-			if w.app.pop(); i != w.at {
+			w.app.pop()
+			if i != w.at {
 				w.show(i)
 			}
 		}}
@@ -310,7 +314,8 @@ func (w *wizard) settle() {
 	if err == nil {
 		err = w.app.engine.SaveDraft(draft)
 	}
-	if w.draft, w.hasDraft = draft, err == nil; err != nil {
+	w.draft, w.hasDraft = draft, err == nil
+	if err != nil {
 		w.app.flash = warnMark + " Your answers could not be saved. " + sentence(err.Error())
 	}
 }
@@ -354,7 +359,8 @@ func (w *wizard) header(at, width int) (title, corner string) {
 	}
 	corner = faint(fmt.Sprintf("%d/%d", at+1, len(names)))
 	for _, gap := range []string{"  ", " "} {
-		if title = heading(strings.Join(steps, gap)); widthOf(title) <= width {
+		title = heading(strings.Join(steps, gap))
+		if widthOf(title) <= width {
 			return title, corner
 		}
 	}
@@ -365,11 +371,8 @@ func (w *wizard) view(width, _ int) frame {
 	f := frame{scroll: &w.scroll, body: painted(bold, hang("  ", w.page().intro, width))}
 	f.title, f.corner = w.header(w.at, width)
 	if w.form.all != nil {
-		fields, focus := w.form.view(w.problemOf, width)
-		if f.focus = (span{focus.start + len(f.body) + 1, focus.end + len(f.body) + 1}); w.form.focus == 0 {
-			f.focus.start = 0
-		}
-		f.body, f.pinned = sections(f.body, fields), w.form.help(width)
+		f.body, f.focus = w.form.viewBelow(f.body, w.problemOf, width)
+		f.pinned = w.form.help(width)
 	}
 	if aside := w.page().aside; aside != nil {
 		f.body = sections(f.body, aside(width))

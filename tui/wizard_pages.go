@@ -43,7 +43,8 @@ func (w *wizard) pages() []page {
 		},
 	}
 	if with, without := w.hosts.byEtcd(); with != nil {
-		if pages = append(pages, w.adoptPage(with, without)); w.adopts() {
+		pages = append(pages, w.adoptPage(with, without))
+		if w.adopts() {
 			return pages
 		}
 	}

@@ -45,7 +45,8 @@ func (l *hostList) runtimeField() field {
 	}
 	set := func(runtime string) {
 		untouched := a.Image == "" || a.Image == l.firstImage()
-		if a.Runtime = runtime; untouched {
+		a.Runtime = runtime
+		if untouched {
 			a.Image = l.firstImage()
 		}
 	}

@@ -91,7 +91,8 @@ func checkElections(w facts.World, r *report) {
 	for i, e := range recent {
 		leaders = append(leaders, nameOfID(w, e.Leader))
 		if i < len(recent)-1 {
-			if losses[e.Leader]++; losses[e.Leader] >= losses[suspect] {
+			losses[e.Leader]++
+			if losses[e.Leader] >= losses[suspect] {
 				suspect = e.Leader
 			}
 		}

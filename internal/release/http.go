@@ -77,7 +77,8 @@ func (t *transfer) request(ctx context.Context) error {
 		watchdog.Reset(t.stall)
 		n, err := response.Body.Read(buffer)
 		watchdog.Stop()
-		if at += int64(n); at > t.done {
+		at += int64(n)
+		if at > t.done {
 			if _, err := t.to.Write(buffer[n-int(at-t.done) : n]); err != nil {
 				return cacheError(err)
 			}

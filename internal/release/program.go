@@ -16,8 +16,10 @@ type programs map[string]Info
 
 func (p programs) add(name string, r io.ReaderAt, size int64) error {
 	file, err := elf.NewFile(r)
-	if magic := make([]byte, len(elf.ELFMAG)); err != nil {
-		if _, _ = r.ReadAt(magic, 0); string(magic) == elf.ELFMAG {
+	if err != nil {
+		magic := make([]byte, len(elf.ELFMAG))
+		_, _ = r.ReadAt(magic, 0)
+		if string(magic) == elf.ELFMAG {
 			return cutShort(name)
 		}
 	}
@@ -32,7 +34,8 @@ func (p programs) add(name string, r io.ReaderAt, size int64) error {
 	}
 	info := Info{Arch: architecture(file)}
 	if name == "etcd" {
-		if info.Version = readVersion(file); info.Version.IsZero() {
+		info.Version = readVersion(file)
+		if info.Version.IsZero() {
 			return errors.New("its etcd carries no etcd 3 version, so it is some other program or a packed one; give an official release")
 		}
 	}

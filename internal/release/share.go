@@ -65,7 +65,8 @@ func (g *group) lead(ctx context.Context, key string, f *flight, progress func(d
 		g.mu.Unlock()
 		progress(done, total)
 	})
-	if f.abandoned = f.err != nil && ctx.Err() != nil; f.abandoned {
+	f.abandoned = f.err != nil && ctx.Err() != nil
+	if f.abandoned {
 		f.err = ctx.Err()
 	}
 	g.mu.Lock()

@@ -46,7 +46,8 @@ func (c *Container) Shows(p string) bool {
 func (c *Container) HostPath(inside string) (string, bool) {
 	var best Mount
 	for _, m := range c.Mounts {
-		if m.Inside = path.Clean(m.Inside); IsWithin(inside, m.Inside) && len(m.Inside) > len(best.Inside) {
+		m.Inside = path.Clean(m.Inside)
+		if IsWithin(inside, m.Inside) && len(m.Inside) > len(best.Inside) {
 			best = m
 		}
 	}

@@ -18,7 +18,8 @@ func ParseEnvFile(source Source) List {
 		if name, _, ok := strings.Cut(head, "="); ok && !strings.ContainsAny(strings.TrimSpace(head)[:1], "#;") {
 			var value string
 			value, rest = envValue(text[len(name)+1:])
-			if name = strings.Trim(name, " \t\r"); variableName.MatchString(name) {
+			name = strings.Trim(name, " \t\r")
+			if variableName.MatchString(name) {
 				variables.Put(Setting{name, value, at(source.Path, line)})
 			}
 		}
@@ -40,7 +41,8 @@ func envValue(text string) (value, rest string) {
 		case quote != 0 && c == quote:
 			quote = 0
 		case c == '\\' && quote != '\'':
-			if i++; i == len(text) {
+			i++
+			if i == len(text) {
 				return string(out), ""
 			}
 			if quote == '"' && !strings.Contains("\"\\`$\n", text[i:i+1]) {

@@ -25,7 +25,8 @@ type verifier struct {
 func newVerifier() *verifier { return &verifier{hash: sha256.New()} }
 
 func (v *verifier) Write(p []byte) (int, error) {
-	if v.size += int64(len(p)); len(p) >= sha256.Size {
+	v.size += int64(len(p))
+	if len(p) >= sha256.Size {
 		// The usual case needs no copy of the whole.
 		v.hash.Write(v.tail)
 		v.hash.Write(p[:len(p)-sha256.Size])

@@ -103,7 +103,8 @@ func runawayAlias(n *yaml.Node, budget *int) *yaml.Node {
 func affordable(n *yaml.Node, budget *int) bool {
 	const perNode = 16
 	n = resolve(n)
-	if *budget -= perNode + len(n.Value); *budget < 0 {
+	*budget -= perNode + len(n.Value)
+	if *budget < 0 {
 		return false
 	}
 	for _, child := range n.Content {

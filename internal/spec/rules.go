@@ -142,7 +142,8 @@ func optionName(name string) error {
 		return nil
 	}
 	flag := strings.TrimPrefix(strings.TrimLeft(strings.ToLower(name), "-"), "etcd_")
-	if flag = strings.ReplaceAll(flag, "_", "-"); optionPattern.MatchString(flag) {
+	flag = strings.ReplaceAll(flag, "_", "-")
+	if optionPattern.MatchString(flag) {
 		return fmt.Errorf("is not the name of a flag; did you mean %q?", flag)
 	}
 	return errors.New("is not the name of a flag; write it as in \"snapshot-count: 50000\"")

@@ -111,7 +111,8 @@ func unpack(r io.Reader) (*Export, error) {
 		} else if err != nil {
 			return nil, fmt.Errorf("it is no export of etcdwiz: %w", err)
 		}
-		if room -= header.Size; room < 0 {
+		room -= header.Size
+		if room < 0 {
 			return nil, errOversize
 		}
 		data, err := io.ReadAll(archive)
