@@ -11,7 +11,7 @@ import (
 	"etcdwiz/internal/spec"
 )
 
-// byEtcd parts the hosts into those that have etcd already, and the rest.
+// byEtcd splits the hosts into those that have etcd already, and the rest.
 func (l *hostList) byEtcd() (with, without []spec.SSH) {
 	for _, target := range l.targets() {
 		if s := l.surveys[target]; s != nil && s.HasEtcd {
@@ -77,7 +77,7 @@ func (w *wizard) adopt() {
 	s.title = func(width int) (string, string) { return w.header(len(w.pages()), width) }
 	s.next = func() {
 		d := newDashboard(w.app, s.result.Cluster)
-		d.parting = s.summary() + "\nTo see what managing it would change, run: " + w.app.command("plan")
+		d.exitText = s.summary() + "\nTo see what managing it would change, run: " + w.app.command("plan")
 		w.app.replace(d)
 	}
 }
@@ -165,7 +165,7 @@ func (s *adoption) summary() string {
 	return clean(fmt.Sprintf("%s now describes the cluster %s: %s. Nothing was changed on the hosts.", s.app.fileName(), s.result.Cluster.Name, facts.Join(names)))
 }
 
-func (s *adoption) farewell() (string, error) {
+func (s *adoption) exitReport() (string, error) {
 	if s.running || s.err != nil {
 		return "No host was changed.", context.Canceled
 	}

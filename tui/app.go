@@ -30,10 +30,10 @@ type (
 	closer interface{ close() }
 	// pauser takes ctrl+c, if it can stop more gently than by leaving.
 	pauser interface{ pause() bool }
-	// leaver says what to print and return if the program ends now.
-	leaver interface{ farewell() (string, error) }
-	// shy holds prompts back, so that they do not catch keys meant for its input.
-	shy interface{ holdsPrompts() bool }
+	// exitReporter says what to print and return if the program ends now.
+	exitReporter interface{ exitReport() (string, error) }
+	// promptHolder holds prompts back, so that they do not catch keys meant for its input.
+	promptHolder interface{ holdsPrompts() bool }
 )
 
 // app is the root model: it routes keys, runs background work and frames the top screen.
@@ -182,7 +182,7 @@ func (a *app) interrupt() {
 
 // active is the screen that gets the keys: a prompt, the help, or the top of the stack.
 func (a *app) active() screen {
-	s, ok := a.top().(shy)
+	s, ok := a.top().(promptHolder)
 	if len(a.prompts) > 0 && (!ok || !s.holdsPrompts()) {
 		return a.prompts[0]
 	}
@@ -213,10 +213,10 @@ func (a *app) replace(s screen) {
 
 func (a *app) quit() { a.quitting = true }
 
-func (a *app) farewell() (string, error) {
+func (a *app) exitReport() (string, error) {
 	for _, s := range slices.Backward(a.stack) {
-		if s, ok := s.(leaver); ok {
-			return s.farewell()
+		if s, ok := s.(exitReporter); ok {
+			return s.exitReport()
 		}
 	}
 	return "", nil

@@ -21,10 +21,10 @@ type dashboard struct {
 	selected string
 	// snapshot is the file that was last saved from here, which a restore suggests.
 	snapshot string
-	// parting is printed on the way out.
-	parting string
-	cancel  context.CancelFunc
-	scroll  scroller
+	// exitText is printed on the way out.
+	exitText string
+	cancel   context.CancelFunc
+	scroll   scroller
 }
 
 func newDashboard(a *app, c *spec.Cluster) *dashboard {
@@ -86,7 +86,7 @@ func (d *dashboard) close() {
 	}
 }
 
-func (d *dashboard) farewell() (string, error) { return d.parting, d.err }
+func (d *dashboard) exitReport() (string, error) { return d.exitText, d.err }
 
 func (d *dashboard) row() int {
 	return max(0, slices.IndexFunc(d.status.Members, func(m facts.MemberStatus) bool { return m.Name == d.selected }))

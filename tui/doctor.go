@@ -21,10 +21,10 @@ type doctorScreen struct {
 	at  time.Time
 	// mend opens doctor --fix.
 	mend func()
-	// parting is printed on the way out.
-	parting string
-	cancel  context.CancelFunc
-	scroll  scroller
+	// exitText is printed on the way out.
+	exitText string
+	cancel   context.CancelFunc
+	scroll   scroller
 }
 
 func newDoctor(a *app, c *spec.Cluster, mend func()) *doctorScreen {
@@ -47,7 +47,7 @@ func (d *doctorScreen) busy() bool { return d.running }
 
 func (d *doctorScreen) close() { d.cancel() }
 
-func (d *doctorScreen) farewell() (string, error) { return d.parting, nil }
+func (d *doctorScreen) exitReport() (string, error) { return d.exitText, nil }
 
 func (d *doctorScreen) keys() []binding {
 	table := []binding{{keys: "r", label: "check again", help: "Run the checks again", run: d.start}}
@@ -59,7 +59,7 @@ func (d *doctorScreen) keys() []binding {
 	}
 	if len(d.findings) > 0 && !d.app.options.Quiet {
 		table = append(table, binding{keys: "p", label: "print and quit", help: "Leave, and print the findings with no line wrapped", run: func() {
-			d.parting = plain.Findings(d.findings) + "\n" + d.findings.Tally()
+			d.exitText = plain.Findings(d.findings) + "\n" + d.findings.Tally()
 			d.app.quit()
 		}})
 	}

@@ -59,7 +59,7 @@ func TestDoctorShowsFindingsAndChecksAgain(t *testing.T) {
 
 		found = facts.Findings{stoppedOn("10.0.0.12")}
 		o.press("r p")
-		if text, err := o.app.farewell(); !o.app.quitting || err != nil || !strings.Contains(text, "  "+restartCommand+"\n") {
+		if text, err := o.app.exitReport(); !o.app.quitting || err != nil || !strings.Contains(text, "  "+restartCommand+"\n") {
 			o.Fatalf("left with %q, %v", text, err)
 		}
 	})

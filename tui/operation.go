@@ -116,7 +116,7 @@ func (op *operation) openDashboard() {
 		return
 	}
 	d := newDashboard(op.app, op.cluster)
-	d.parting, _ = op.farewell()
+	d.exitText, _ = op.exitReport()
 	op.app.replace(d)
 }
 
@@ -278,7 +278,7 @@ func (op *operation) notes() []string {
 	return notes
 }
 
-func (op *operation) farewell() (string, error) {
+func (op *operation) exitReport() (string, error) {
 	resume := op.app.command("")
 	switch {
 	case op.phase == finished:

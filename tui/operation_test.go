@@ -34,7 +34,7 @@ func TestAFailureShowsCauseAndLogAndCanBeRetried(t *testing.T) {
 		o.reachReview()
 		o.press("enter enter")
 		o.sees("✗ 10.0.0.12: etcd stopped", "│ listen tcp", "→ Stop what", "✗ start", "apply.log", "r retry")
-		if _, err := o.app.farewell(); !isFindings(err) {
+		if _, err := o.app.exitReport(); !isFindings(err) {
 			o.Fatalf("leaving now returns %v", err)
 		}
 		o.engine.step = nil
@@ -75,7 +75,7 @@ func TestCtrlCPausesThenLeaves(t *testing.T) {
 			o.Fatal("the first ctrl+c of a run left")
 		}
 		o.press("ctrl+c")
-		summary, err := o.app.farewell()
+		summary, err := o.app.exitReport()
 		if !o.app.quitting || !errors.Is(err, context.Canceled) || !strings.Contains(summary, "to go on, run: etcdwiz") {
 			o.Fatalf("left with %q, %v", summary, err)
 		}

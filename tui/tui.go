@@ -119,7 +119,7 @@ func Run(ctx context.Context, e Engine, options Options) error {
 	if err != nil && ctx.Err() == nil {
 		return fmt.Errorf("the terminal failed: %w", err)
 	}
-	summary, err := a.farewell()
+	summary, err := a.exitReport()
 	if summary != "" && !options.Quiet {
 		fmt.Println(facts.Printable(summary))
 	}

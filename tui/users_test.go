@@ -70,8 +70,8 @@ func TestThePurposeFillsInTheFileAndEndsWithSettings(t *testing.T) {
 				o.sees("● Review", c.reviewed, "auto-compaction-retention", "Backups every")
 				o.press("enter")
 				o.sees(c.setting)
-				if parting, _ := o.app.farewell(); !strings.Contains(parting, c.setting) {
-					o.Errorf("leaving prints %q", parting)
+				if exitText, _ := o.app.exitReport(); !strings.Contains(exitText, c.setting) {
+					o.Errorf("leaving prints %q", exitText)
 				}
 			})
 		})

@@ -324,13 +324,13 @@ func (w *wizard) busy() bool { return w.gate() == gateWaiting }
 
 func (w *wizard) holdsPrompts() bool { return w.form.all != nil && w.enters == 0 }
 
-func (w *wizard) farewell() (string, error) {
+func (w *wizard) exitReport() (string, error) {
 	if !w.hasDraft {
 		return "No host was changed.", context.Canceled
 	}
 	text := "No host was changed. Your answers are saved; to go on, run: " + w.app.command("")
-	if parting := w.page().parting; parting != nil {
-		text = parting() + "\n\n" + text
+	if exitText := w.page().exitText; exitText != nil {
+		text = exitText() + "\n\n" + text
 	}
 	return text, context.Canceled
 }

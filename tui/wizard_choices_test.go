@@ -27,7 +27,7 @@ func TestTheWizardWaitsForTheRecords(t *testing.T) {
 		o.reachRecords(Options{})
 		o.press("f")
 		o.sees("host-record=etcd3.corp.example,10.0.0.13")
-		if text, _ := o.app.farewell(); !strings.Contains(text, "\nsrv-host=_etcd-client-ssl-db._tcp.corp.example,etcd3.corp.example,2379\n") {
+		if text, _ := o.app.exitReport(); !strings.Contains(text, "\nsrv-host=_etcd-client-ssl-db._tcp.corp.example,etcd3.corp.example,2379\n") {
 			o.Fatalf("leaving prints %q", text)
 		}
 		o.expect("lookups before Enter", fmt.Sprint(o.engine.lookups), "0")

@@ -22,7 +22,7 @@ type hostList struct {
 	answers *answers.Answers
 	base    *spec.Cluster
 	// owner is the screen that shows the list.
-	owner shy
+	owner promptHolder
 	// members counts those that the cluster has already.
 	members int
 	// surveys are kept by target, so that another key or jump host means another connection.

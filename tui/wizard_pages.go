@@ -22,8 +22,8 @@ type page struct {
 	gate func() gate
 	// closed runs when a dialog is left.
 	closed func()
-	// parting is printed if the operator leaves from this page.
-	parting func() string
+	// exitText is printed if the operator leaves from this page.
+	exitText func() string
 }
 
 type gate int
@@ -66,7 +66,7 @@ func (w *wizard) pages() []page {
 	if r := w.records; w.answers.Discovery == string(spec.DNS) {
 		pages = append(pages, page{
 			name: "DNS", intro: "Publish these records in your DNS.",
-			aside: r.view, keys: r.keys, submitted: r.start, gate: r.gate, parting: r.text,
+			aside: r.view, keys: r.keys, submitted: r.start, gate: r.gate, exitText: r.text,
 		})
 	}
 	return append(pages, page{

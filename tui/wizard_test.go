@@ -31,7 +31,7 @@ func TestEnterAloneLeadsFromPastedHostsToTheDashboard(t *testing.T) {
 		o.dialled("ops@10.0.0.11 ops@10.0.0.12 ops@10.0.0.13")
 		o.expect("draft", string(o.engine.draft), "")
 		o.press("q")
-		if summary, err := o.app.farewell(); err != nil || !strings.Contains(summary, `eval "$(etcdwiz env)"`) {
+		if summary, err := o.app.exitReport(); err != nil || !strings.Contains(summary, `eval "$(etcdwiz env)"`) {
 			o.Fatalf("left with %q, %v", summary, err)
 		}
 	})

@@ -12,7 +12,7 @@ import (
 	"unicode"
 )
 
-// ParseHosts reads a list of [user@]host[:port], parted by spaces, commas, semicolons or
+// ParseHosts reads a list of [user@]host[:port], separated by spaces, commas, semicolons or
 // newlines. An IPv6 address needs brackets only if a port follows.
 func ParseHosts(text string) ([]SSH, error) {
 	words := strings.FieldsFunc(text, func(r rune) bool {
