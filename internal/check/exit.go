@@ -96,7 +96,8 @@ func reportFailedRun(w facts.World, r *report, m member) {
 	if service.Loaded {
 		d.evidence("%s is %s (%s), with the result %s", service.Name, service.State, service.Detail, service.Result)
 	}
-	if limit := unitDirective(m.Host, "TimeoutStartSec", "TimeoutSec"); service.Result == "timeout" && limit.text != "" {
+	limit := unitDirective(m.Host, "TimeoutStartSec", "TimeoutSec")
+	if service.Result == "timeout" && limit.text != "" {
 		d.evidence("%s", limit)
 	}
 	switch {

@@ -88,19 +88,13 @@ type portTLS struct {
 func (m member) tls(p settings.Port) portTLS { return portTLS{p, m.list, m.Files, m.Runs()} }
 
 // trustedCAs are those in the port's CA file.
-func (t portTLS) trustedCAs() []*x509.Certificate {
-	return t.files[t.list.TrustFile(t.port)].Certs
-}
+func (t portTLS) trustedCAs() []*x509.Certificate { return t.files[t.list.TrustFile(t.port)].Certs }
 
 // verifiesWithCA reports whether the port has TLS and a CA to hold certificates against.
-func (t portTLS) verifiesWithCA() bool {
-	return t.list.Secure(t.port) && len(t.trustedCAs()) > 0
-}
+func (t portTLS) verifiesWithCA() bool { return t.list.Secure(t.port) && len(t.trustedCAs()) > 0 }
 
 // requiresCertificate reports whether the port wants a certificate from its callers.
-func (t portTLS) requiresCertificate() bool {
-	return t.list.RequiresCertificate(t.port, t.version)
-}
+func (t portTLS) requiresCertificate() bool { return t.list.RequiresCertificate(t.port, t.version) }
 
 // usesAutoTLS reports whether etcd makes the port a self-signed certificate. A given one has precedence.
 func (t portTLS) usesAutoTLS() bool {

@@ -23,10 +23,7 @@ func dropsLargePackets(d facts.Delivery) bool {
 }
 
 func checkPackets(w facts.World, r *report) {
-	for faulty := directionsWhere(w, dropsLargePackets); len(faulty) > 0; {
-		var h *facts.Host
-		var own []failedPath
-		h, own, faulty = splitByCommonHost(w, faulty)
+	for h, own := range byCommonHost(w, directionsWhere(w, dropsLargePackets)) {
 		d := r.fail(h.Address, "Large packets vanish between %s and other members, and small ones arrive: the link's MTU is smaller than the hosts assume.", h.Address)
 		for _, p := range own {
 			delivery := deliveryOf(p)
@@ -35,10 +32,7 @@ func checkPackets(w facts.World, r *report) {
 		}
 		d.withEffect(memberIsolated).advise("Lower the MTU of %s's interface to what the path carries, or raise that of the switch or tunnel between. Let ICMP \"packet too big\" through.", h.Address)
 	}
-	for faulty := directionsWhere(w, losesPackets); len(faulty) > 0; {
-		var h *facts.Host
-		var own []failedPath
-		h, own, faulty = splitByCommonHost(w, faulty)
+	for h, own := range byCommonHost(w, directionsWhere(w, losesPackets)) {
 		reportLoss(w, r, h, own)
 	}
 }

@@ -1,6 +1,7 @@
 package check
 
 import (
+	"iter"
 	"slices"
 
 	"etcdwiz/internal/facts"
@@ -42,12 +43,19 @@ type failedPath struct {
 	facts.Path
 }
 
-// splitByCommonHost finds the host that most failed paths have in common, which is where the fix
-// belongs. It returns that host's paths, and the rest, which are another fault.
-func splitByCommonHost(w facts.World, failed []failedPath) (common *facts.Host, own, rest []failedPath) {
-	common = slices.MaxFunc(w.Hosts, func(a, b *facts.Host) int { return failureScore(a, failed) - failureScore(b, failed) })
-	own, rest = partition(failed, func(p failedPath) bool { return p.from == common || p.To == common.Node })
-	return common, own, rest
+// byCommonHost yields the host that most failed paths have in common, which is where the fix belongs,
+// with that host's paths. It goes on with the rest, which are another fault.
+func byCommonHost(w facts.World, failed []failedPath) iter.Seq2[*facts.Host, []failedPath] {
+	return func(yield func(*facts.Host, []failedPath) bool) {
+		for len(failed) > 0 {
+			common := slices.MaxFunc(w.Hosts, func(a, b *facts.Host) int { return failureScore(a, failed) - failureScore(b, failed) })
+			own, rest := partition(failed, func(p failedPath) bool { return p.from == common || p.To == common.Node })
+			if !yield(common, own) {
+				return
+			}
+			failed = rest
+		}
+	}
 }
 
 // failureScore counts a host's failed paths. Inbound ones weigh more, since firewalls mostly filter those.

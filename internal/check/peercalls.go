@@ -12,7 +12,8 @@ import (
 // checkPeerCalls names the calls between members that are turned away.
 func checkPeerCalls(w facts.World, r *report) {
 	var unexplained []failedPath
-	for _, call := range refusedCalls(w) {
+	isRefused := func(call failedPath) bool { return call.Rebuff != "" }
+	for _, call := range callsWhere(w, isRefused) {
 		cause := r.cause(memberIsolated, call.from, w.Hosts.Node(call.To))
 		if cause != nil {
 			cause.consequence("a call from %s to %s fails: %s", call.from.Address, call.Target, call.Rebuff)
@@ -30,41 +31,33 @@ func checkPeerCalls(w facts.World, r *report) {
 		reportOutdatedCAs(w, r, memberOn(w, w.Hosts.Node(first.To)), own)
 		unexplained = rest
 	}
-	for len(unexplained) > 0 {
-		h, own, rest := splitByCommonHost(w, unexplained)
+	for h, own := range byCommonHost(w, unexplained) {
 		reportRefusedCalls(w, r, memberOn(w, h), own)
-		unexplained = rest
 	}
 	reportUnansweredCalls(w, r)
 }
 
 // reportUnansweredCalls names the calls that connect and then get no answer. That is no refusal.
 func reportUnansweredCalls(w facts.World, r *report) {
-	var calls []failedPath
-	for _, m := range members(w) {
-		for _, p := range probedPaths(m.Host) {
-			if p.Unanswered && !r.hasCause(memberIsolated, m.Host, w.Hosts.Node(p.To)) {
-				calls = append(calls, failedPath{m.Host, p})
-			}
-		}
-	}
-	for len(calls) > 0 {
-		h, own, rest := splitByCommonHost(w, calls)
+	calls := callsWhere(w, func(call failedPath) bool {
+		return call.Unanswered && !r.hasCause(memberIsolated, call.from, w.Hosts.Node(call.To))
+	})
+	for h, own := range byCommonHost(w, calls) {
 		isCutOff := h.Process != nil && !h.Etcd.Serving
 		d := r.add(errorIf(isCutOff), h.Address, "Calls between %s and other members connect, and then get no answer in time.", h.Address)
 		for _, call := range own {
 			d.evidence("%s to %s: no answer, in two tries", call.from.Address, call.Target)
 		}
 		d.withEffect(memberIsolated).advise("The cause is not known; the port is open. Look for an overloaded host, or a link that loses large packets.")
-		calls = rest
 	}
 }
 
-func refusedCalls(w facts.World) []failedPath {
+// callsWhere lists the calls between members that failed in a certain way.
+func callsWhere(w facts.World, hasFailed func(failedPath) bool) []failedPath {
 	var calls []failedPath
 	for _, m := range members(w) {
 		for _, p := range probedPaths(m.Host) {
-			if p.Rebuff != "" {
+			if hasFailed(failedPath{m.Host, p}) {
 				calls = append(calls, failedPath{m.Host, p})
 			}
 		}
