@@ -24,10 +24,7 @@ func (l *hostList) byEtcd() (with, without []spec.SSH) {
 }
 
 func hostNames(hosts []spec.SSH) string {
-	names := make([]string, len(hosts))
-	for i, host := range hosts {
-		names[i] = clean(host.Host)
-	}
+	names := mapped(hosts, func(host spec.SSH) string { return clean(host.Host) })
 	return facts.Join(names)
 }
 
@@ -85,7 +82,7 @@ func (w *wizard) adopt() {
 func adoptChanges(d *dashboard, _ string) {
 	s := startAdoption(d.app, engine.AdoptRequest{})
 	s.title = func(int) (string, string) {
-		return heading(elide(clean(d.cluster.Name), 24), bold("Adopt changes")), ""
+		return clusterHeading(d.cluster.Name, "Adopt changes"), ""
 	}
 	s.next = d.resurface
 }
@@ -99,22 +96,21 @@ func notAdopted(d *dashboard) string {
 
 // adoption reads a cluster into the file, and shows what came of it.
 type adoption struct {
+	background
 	app   *app
 	title func(width int) (title, corner string)
 	next  func()
 
-	running bool
 	// question waits for its answer on consent.
 	question string
 	consent  chan bool
 	result   engine.Adoption
 	err      error
-	cancel   context.CancelFunc
 	scroll   scroller
 }
 
 func startAdoption(a *app, request engine.AdoptRequest) *adoption {
-	s := &adoption{app: a, running: true, consent: make(chan bool, 1)}
+	s := &adoption{app: a, background: background{running: true}, consent: make(chan bool, 1)}
 	a.engine.RetryLogins()
 	s.cancel = a.spawn(func(ctx context.Context, post func(func())) {
 		request.Consent = func(ctx context.Context, question string) (bool, error) {
@@ -134,8 +130,6 @@ func startAdoption(a *app, request engine.AdoptRequest) *adoption {
 }
 
 func (s *adoption) busy() bool { return s.running && s.question == "" }
-
-func (s *adoption) close() { s.cancel() }
 
 func (s *adoption) keys() []binding {
 	answer := func(agreed bool) func() {
@@ -158,10 +152,7 @@ func (s *adoption) keys() []binding {
 }
 
 func (s *adoption) summary() string {
-	var names []string
-	for _, node := range s.result.Cluster.Nodes {
-		names = append(names, node.Name)
-	}
+	names := mapped(s.result.Cluster.Nodes, func(node spec.Node) string { return node.Name })
 	return clean(fmt.Sprintf("%s now describes the cluster %s: %s. Nothing was changed on the hosts.", s.app.fileName(), s.result.Cluster.Name, facts.Join(names)))
 }
 

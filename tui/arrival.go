@@ -11,27 +11,22 @@ import (
 
 // arrival is for a cluster file without a state folder: a cluster still to be built, or a colleague's.
 type arrival struct {
+	background
 	app     *app
 	cluster *spec.Cluster
-	asking  bool
 	status  facts.Status
 	err     error
-	cancel  context.CancelFunc
 	scroll  scroller
 }
 
 func newArrival(a *app, c *spec.Cluster) *arrival {
-	s := &arrival{app: a, cluster: c, asking: true}
+	s := &arrival{app: a, cluster: c, background: background{running: true}}
 	s.cancel = a.spawn(func(ctx context.Context, post func(func())) {
 		status, err := a.engine.Status(ctx, c)
-		post(func() { s.status, s.err, s.asking = status, err, false })
+		post(func() { s.status, s.err, s.running = status, err, false })
 	})
 	return s
 }
-
-func (s *arrival) busy() bool { return s.asking }
-
-func (s *arrival) close() { s.cancel() }
 
 func (s *arrival) answering() bool {
 	return slices.ContainsFunc(s.status.Members, func(m facts.MemberStatus) bool {
@@ -47,7 +42,7 @@ func (s *arrival) keys() []binding {
 	}}
 	watch := binding{keys: "w", label: "dashboard", help: "Watch the cluster", run: func() { s.app.replace(newDashboard(s.app, s.cluster)) }}
 	switch {
-	case s.asking:
+	case s.running:
 	case s.answering():
 		watch.keys = "enter w"
 		return []binding{watch, apply, s.app.quitKey()}
@@ -62,7 +57,7 @@ func (s *arrival) view(width, _ int) frame {
 	var members []string
 	verdict := "No member answers. Press enter to see the plan that builds the cluster."
 	switch {
-	case s.asking:
+	case s.running:
 		verdict = s.app.spinner() + " Asking the hosts whether the cluster runs."
 	case s.answering():
 		verdict = "The cluster runs. Press enter to watch it."

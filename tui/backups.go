@@ -108,7 +108,7 @@ func (d *dashboard) keyFiles(typed string) []string {
 
 // download brings a snapshot to the state folder, under a progress bar. Leaving calls it off.
 func (d *dashboard) download(name string, get func(context.Context, engine.Transfer) (engine.Saved, error)) {
-	r := &report{dashboard: d, name: name, running: true}
+	r := &report{dashboard: d, name: name, background: background{running: true}}
 	r.cancel = d.app.spawn(func(ctx context.Context, post func(func())) {
 		saved, err := get(ctx, r.showTransfer(post))
 		post(func() {
@@ -159,28 +159,23 @@ func scheduleBackups(d *dashboard, _ string) {
 
 // backupList shows the scheduled backups on the hosts, newest first.
 type backupList struct {
+	background
 	dashboard *dashboard
-	asking    bool
 	backups   []facts.Backup
 	problems  facts.Findings
 	at        int
-	cancel    context.CancelFunc
 	scroll    scroller
 }
 
 func listBackups(d *dashboard, _ string) {
-	l, c := &backupList{dashboard: d, asking: true}, d.cluster
+	l, c := &backupList{dashboard: d, background: background{running: true}}, d.cluster
 	l.cancel = d.app.spawn(func(ctx context.Context, post func(func())) {
 		backups, unreached, err := d.app.engine.Backups(ctx, c)
 		slices.Reverse(backups)
-		post(func() { l.asking, l.backups, l.problems = false, backups, append(facts.Explain(err), unreached...) })
+		post(func() { l.running, l.backups, l.problems = false, backups, append(facts.Explain(err), unreached...) })
 	})
 	d.app.push(l)
 }
-
-func (l *backupList) busy() bool { return l.asking }
-
-func (l *backupList) close() { l.cancel() }
 
 func (l *backupList) fetch() {
 	d, c, chosen := l.dashboard, l.dashboard.cluster, l.backups[l.at]
@@ -203,13 +198,10 @@ func (l *backupList) keys() []binding {
 }
 
 func (l *backupList) view(width, _ int) frame {
-	f := frame{title: heading(elide(clean(l.dashboard.cluster.Name), 24), bold("Scheduled backups")), scroll: &l.scroll}
-	var rows [][]string
-	for _, b := range l.backups {
-		rows = append(rows, []string{clean(path.Base(b.Path)), b.When(), facts.Size(b.Size)})
-	}
+	f := frame{title: clusterHeading(l.dashboard.cluster.Name, "Scheduled backups"), scroll: &l.scroll}
+	rows := mapped(l.backups, func(b facts.Backup) []string { return []string{clean(path.Base(b.Path)), b.When(), facts.Size(b.Size)} })
 	switch {
-	case l.asking:
+	case l.running:
 		f.body = []string{"  " + l.dashboard.app.spinner() + " Asking the hosts."}
 	case rows == nil:
 		f.body = hang("  ", `No host that answers has a scheduled backup. "Schedule backups" in the menu turns them on.`, width)

@@ -18,30 +18,29 @@ const longestValue = 32 << 10
 
 // keyScreen shows one key. Its value is not even read until the operator asks, since it may be a secret.
 type keyScreen struct {
+	background
 	browser   *browser
 	details   facts.KeyDetails
 	withValue bool
-	loading   bool
 	err       error
-	cancel    context.CancelFunc
 	scroll    scroller
 }
 
 func newKeyScreen(b *browser, name string) *keyScreen {
-	k := &keyScreen{browser: b, details: facts.KeyDetails{Key: facts.Key{Name: name}}, cancel: func() {}}
+	k := &keyScreen{browser: b, details: facts.KeyDetails{Key: facts.Key{Name: name}}}
 	k.load()
 	return k
 }
 
 func (k *keyScreen) load() {
-	k.cancel()
-	k.loading, k.details.Value = true, nil
+	k.close()
+	k.running, k.details.Value = true, nil
 	reader, name, withValue := k.browser.reader, k.details.Name, k.withValue
 	k.cancel = k.browser.app.spawn(func(ctx context.Context, post func(func())) {
 		try, cancel := context.WithTimeout(ctx, readDeadline)
 		defer cancel()
 		details, err := reader.DescribeKey(try, name, withValue)
-		post(func() { k.details, k.err, k.loading = details, err, false })
+		post(func() { k.details, k.err, k.running = details, err, false })
 	})
 }
 
@@ -50,14 +49,10 @@ func (k *keyScreen) settle() {
 	hasChanged := slices.ContainsFunc(k.browser.live.latest, func(c facts.KeyChange) bool {
 		return c.Name == k.details.Name && c.Modified > k.details.Modified
 	})
-	if hasChanged && !k.loading && k.err == nil && k.details.Exists {
+	if hasChanged && !k.running && k.err == nil && k.details.Exists {
 		k.load()
 	}
 }
-
-func (k *keyScreen) close() { k.cancel() }
-
-func (k *keyScreen) busy() bool { return k.loading }
 
 func (k *keyScreen) keys() []binding {
 	label := "show value"
@@ -78,7 +73,7 @@ func (k *keyScreen) view(width, _ int) frame {
 	switch {
 	case k.err != nil:
 		below = indented(findingLines(facts.Explain(k.err), width-2))
-	case !d.Exists && k.loading:
+	case !d.Exists && k.running:
 		below = []string{"  " + k.browser.app.spinner() + " Reading the key."}
 	case !d.Exists:
 		below = []string{"  The key has been deleted."}
@@ -90,7 +85,7 @@ func (k *keyScreen) view(width, _ int) frame {
 		rows = append(rows,
 			[]string{"Revision", fmt.Sprintf("%d, created at %d", d.Modified, d.Created)}, []string{"Writes", fmt.Sprint(d.Version)}, []string{"Lease", lease})
 		if d.Value != nil {
-			rows, below = append(rows, []string{"Size", size(int64(len(d.Value)))}), indented(valueLines(d.Value, width-2))
+			rows, below = append(rows, []string{"Size", facts.Size(int64(len(d.Value)))}), indented(valueLines(d.Value, width-2))
 		}
 	}
 	f.body = sections(pairs(rows, width, faint), below)
@@ -109,7 +104,7 @@ func valueLines(value []byte, width int) []string {
 		lines = hexLines(shown, width)
 	}
 	if len(shown) < len(value) {
-		lines = append(lines, faint(fmt.Sprintf("This is the first %s. etcdwiz ctl -- get prints it all.", size(longestValue))))
+		lines = append(lines, faint(fmt.Sprintf("This is the first %s. etcdwiz ctl -- get prints it all.", facts.Size(longestValue))))
 	}
 	return lines
 }

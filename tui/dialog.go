@@ -111,7 +111,7 @@ func (q *dialog) close() {
 }
 
 func (q *dialog) view(width, _ int) frame {
-	f := frame{title: heading(elide(clean(q.cluster), 24), bold(q.page.name)), scroll: &q.scroll, pinned: q.form.help(width)}
+	f := frame{title: clusterHeading(q.cluster, q.page.name), scroll: &q.scroll, pinned: q.form.help(width)}
 	intro := painted(bold, hang("  ", q.page.intro, width))
 	f.body, f.focus = q.form.viewBelow(intro, q.problemOf, width)
 	if !slices.ContainsFunc(q.form.fields(), func(f field) bool { return q.problemOf(f) != "" }) {

@@ -12,9 +12,9 @@ import (
 
 // doctorScreen runs every check on the cluster, and shows the findings.
 type doctorScreen struct {
+	background
 	app      *app
 	cluster  *spec.Cluster
-	running  bool
 	findings facts.Findings
 	// err is why the checks could not run.
 	err error
@@ -23,18 +23,17 @@ type doctorScreen struct {
 	mend func()
 	// exitText is printed on the way out.
 	exitText string
-	cancel   context.CancelFunc
 	scroll   scroller
 }
 
 func newDoctor(a *app, c *spec.Cluster, mend func()) *doctorScreen {
-	d := &doctorScreen{app: a, cluster: c, mend: mend, cancel: func() {}}
+	d := &doctorScreen{app: a, cluster: c, mend: mend}
 	d.start()
 	return d
 }
 
 func (d *doctorScreen) start() {
-	d.cancel()
+	d.close()
 	d.app.engine.RetryLogins()
 	d.running, d.findings, d.err, d.scroll = true, nil, nil, scroller{}
 	d.cancel = d.app.spawn(func(ctx context.Context, post func(func())) {
@@ -42,10 +41,6 @@ func (d *doctorScreen) start() {
 		post(func() { d.running, d.findings, d.err, d.at = false, findings, err, time.Now() })
 	})
 }
-
-func (d *doctorScreen) busy() bool { return d.running }
-
-func (d *doctorScreen) close() { d.cancel() }
 
 func (d *doctorScreen) exitReport() (string, error) { return d.exitText, nil }
 
@@ -67,7 +62,7 @@ func (d *doctorScreen) keys() []binding {
 }
 
 func (d *doctorScreen) view(width, _ int) frame {
-	f := frame{title: heading(elide(clean(d.cluster.Name), 24), bold("Doctor")), scroll: &d.scroll}
+	f := frame{title: clusterHeading(d.cluster.Name, "Doctor"), scroll: &d.scroll}
 	inner := width - 2
 	switch {
 	case d.running:

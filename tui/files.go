@@ -66,7 +66,7 @@ func (l *fileList) view(width, _ int) frame {
 	}
 	var rows [][]string
 	for _, file := range l.files {
-		rows = append(rows, []string{clean(file.Node), clean(file.Path), size(int64(len(file.Content)))})
+		rows = append(rows, []string{clean(file.Node), clean(file.Path), facts.Size(int64(len(file.Content)))})
 	}
 	f.body = table([]column{{title: "HOST", least: 12}, {title: "FILE", least: 20}, {title: "SIZE", right: true}}, rows, l.at, width)
 	f.focus = rowFocus(0, l.at)

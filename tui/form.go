@@ -191,10 +191,7 @@ func (f *form) view(problemOf func(field) string, width int) (lines []string, fo
 			focus = span{start, len(lines)}
 		}
 	}
-	var more []string
-	for _, field := range f.folded() {
-		more = append(more, field.label)
-	}
+	more := mapped(f.folded(), func(folded field) string { return folded.label })
 	if more != nil {
 		lines = append(lines, faint(pad("  ctrl+o", len(indent))+cut("More: "+strings.Join(more, ", "), room)))
 	}

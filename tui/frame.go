@@ -110,3 +110,8 @@ func rule(width int, arrow string, hidden int) string {
 func heading(parts ...string) string {
 	return bold("etcdwiz") + "   " + strings.Join(parts, faint(" › "))
 }
+
+// clusterHeading is the heading of a screen that is about a cluster.
+func clusterHeading(cluster, screen string) string {
+	return heading(elide(clean(cluster), 24), bold(screen))
+}

@@ -63,7 +63,7 @@ func memberTable(s facts.Status, selected, width int) []string {
 func fullness(m facts.MemberStatus, gauge int) string {
 	text := bar(m.DBSize, m.Quota, gauge) + fmt.Sprintf(" %3d%%", 100*m.DBSize/max(m.Quota, 1))
 	if gauge > 5 {
-		text += fmt.Sprintf(" %7s", size(m.DBSize))
+		text += fmt.Sprintf(" %7s", facts.Size(m.DBSize))
 	}
 	return text
 }
@@ -191,7 +191,7 @@ func (v *details) view(width, _ int) frame {
 			{"Member ID", fmt.Sprintf("%x", m.ID) + faint(fmt.Sprintf(" in cluster %x", m.ClusterID))},
 			{"Raft", fmt.Sprintf("term %d, index %d, %d behind the leader", m.Term, m.Index, m.Lag)},
 			{"Revision", strconv.FormatInt(m.Revision, 10)},
-			{"Database", fmt.Sprintf("%s %s of %s, %s in use", bar(m.DBSize, m.Quota, 12), size(m.DBSize), size(m.Quota), size(m.DBInUse))},
+			{"Database", fmt.Sprintf("%s %s of %s, %s in use", bar(m.DBSize, m.Quota, 12), facts.Size(m.DBSize), facts.Size(m.Quota), facts.Size(m.DBInUse))},
 			{"Disk", fmt.Sprintf("fsync p99 %s, commit p99 %s, %s free", figures.fsync, figures.commit, figures.diskFree)},
 			{"Peers' calls", "round trip " + figures.roundTrip},
 			{"Process", fmt.Sprintf("CPU %s, memory %s", figures.cpu, figures.memory)},

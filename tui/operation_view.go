@@ -83,7 +83,7 @@ func (op *operation) checkWord() {
 }
 
 func (op *operation) view(width, height int) frame {
-	f := frame{title: heading(elide(clean(op.cluster.Name), 24), bold(op.name)), scroll: &op.scroll}
+	f := frame{title: clusterHeading(op.cluster.Name, op.name), scroll: &op.scroll}
 	if done, all := op.progress.count(); all > 0 && op.phase >= running {
 		f.corner = faint(fmt.Sprintf("%d of %s", done, plural(all, "step")))
 	}
@@ -238,10 +238,7 @@ func (op *operation) summary() string {
 	for _, c := range commands {
 		column = max(column, widthOf(c[0]))
 	}
-	var next []string
-	for _, c := range commands {
-		next = append(next, "  "+pad(c[0], column+3)+"# "+c[1])
-	}
+	next := mapped(commands, func(c []string) string { return "  " + pad(c[0], column+3) + "# " + c[1] })
 	var settings []string
 	if op.connection.lines != nil {
 		settings = append([]string{op.connection.intro}, op.connection.lines...)

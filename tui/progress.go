@@ -222,10 +222,8 @@ func (s stepState) line(text, active string, width int) string {
 func (s stepState) transfer(room int) string {
 	const longestBar = 16
 	figure := fmt.Sprintf(" %2d%%", 100*min(s.sent, s.total)/s.total)
-	if total := " of " + size(s.total); room >= longestBar+widthOf(figure+total) {
+	if total := " of " + facts.Size(s.total); room >= longestBar+widthOf(figure+total) {
 		figure += faint(total)
 	}
 	return bar(s.sent, s.total, min(max(room-widthOf(figure), 1), longestBar)) + figure
 }
-
-func size(bytes int64) string { return humanize.Bytes(uint64(max(0, bytes))) }

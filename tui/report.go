@@ -9,32 +9,27 @@ import (
 
 // report does one piece of work that has no plan, and shows what came of it.
 type report struct {
+	background
 	dashboard *dashboard
 	name      string
-	running   bool
 	lines     func(width int) []string
 	err       error
 	// progress, if any, says how far the work has got.
 	progress string
 	// writes means that the work cannot be called off, and that its dialog is spent once it succeeds.
 	writes bool
-	cancel context.CancelFunc
 	scroll scroller
 }
 
 // report starts work, which returns what draws its result.
 func (d *dashboard) report(name string, writes bool, work func(context.Context) (func(width int) []string, error)) {
-	r := &report{dashboard: d, name: name, writes: writes, running: true}
+	r := &report{dashboard: d, name: name, writes: writes, background: background{running: true}}
 	r.cancel = d.app.spawn(func(ctx context.Context, post func(func())) {
 		lines, err := work(ctx)
 		post(func() { r.running, r.lines, r.err = false, lines, err })
 	})
 	d.app.push(r)
 }
-
-func (r *report) busy() bool { return r.running }
-
-func (r *report) close() { r.cancel() }
 
 func (r *report) keys() []binding {
 	back := r.dashboard.app.backKey()
@@ -48,7 +43,7 @@ func (r *report) keys() []binding {
 }
 
 func (r *report) view(width, _ int) frame {
-	f := frame{title: heading(elide(clean(r.dashboard.cluster.Name), 24), bold(r.name)), scroll: &r.scroll}
+	f := frame{title: clusterHeading(r.dashboard.cluster.Name, r.name), scroll: &r.scroll}
 	switch {
 	case r.running:
 		f.body = []string{"  " + r.dashboard.app.spinner() + " " + cmp.Or(r.progress, "One moment.")}

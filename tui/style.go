@@ -65,10 +65,7 @@ func bar(part, whole int64, width int) string {
 // than a few milliseconds a level, so that a quiet cluster looks quiet.
 func sparkline(latencies []time.Duration, width int) string {
 	const quiet = 20 * time.Millisecond
-	var values []float64
-	for _, latency := range latencies {
-		values = append(values, float64(cmp.Or(latency, -1)))
-	}
+	values := mapped(latencies, func(latency time.Duration) float64 { return float64(cmp.Or(latency, -1)) })
 	return graphOf(values, float64(quiet), width)
 }
 

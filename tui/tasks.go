@@ -72,3 +72,18 @@ func (t *tasks) stop(grace time.Duration) {
 	case <-time.After(grace):
 	}
 }
+
+// background is the one piece of work that a screen or a page is waiting for.
+type background struct {
+	running bool
+	// cancel is nil until the work has been started.
+	cancel context.CancelFunc
+}
+
+func (b *background) busy() bool { return b.running }
+
+func (b *background) close() {
+	if b.cancel != nil {
+		b.cancel()
+	}
+}

@@ -13,7 +13,7 @@ const prefixesShown = 100
 
 // showUsage reads a snapshot under a progress bar, and then says what fills it.
 func showUsage(d *dashboard, _ string) {
-	r, c := &report{dashboard: d, name: "Usage", running: true}, d.cluster
+	r, c := &report{dashboard: d, name: "Usage", background: background{running: true}}, d.cluster
 	r.cancel = d.app.spawn(func(ctx context.Context, post func(func())) {
 		usage, _, err := d.app.engine.Usage(ctx, c, r.showTransfer(post))
 		post(func() {
@@ -27,7 +27,7 @@ func showUsage(d *dashboard, _ string) {
 func usageLines(u facts.Usage, width int) []string {
 	var prefixes, busiest [][]string
 	for _, p := range u.Prefixes[:min(len(u.Prefixes), prefixesShown)] {
-		prefixes = append(prefixes, []string{p.Shown(), bar(p.Whole(), u.Total.Whole(), 10), strconv.FormatInt(p.Keys, 10), size(p.Bytes), size(p.History)})
+		prefixes = append(prefixes, []string{p.Shown(), bar(p.Whole(), u.Total.Whole(), 10), strconv.FormatInt(p.Keys, 10), facts.Size(p.Bytes), facts.Size(p.History)})
 	}
 	for _, busy := range u.Busiest {
 		busiest = append(busiest, []string{facts.ShownKey(busy.Key), strconv.FormatInt(busy.Revisions, 10)})

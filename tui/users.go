@@ -14,27 +14,22 @@ import (
 
 // userList shows the users of the file and of etcd.
 type userList struct {
+	background
 	dashboard *dashboard
-	asking    bool
 	list      engine.UserList
 	err       error
 	at        int
-	cancel    context.CancelFunc
 	scroll    scroller
 }
 
 func listUsers(d *dashboard, _ string) {
-	l, c := &userList{dashboard: d, asking: true}, d.cluster
+	l, c := &userList{dashboard: d, background: background{running: true}}, d.cluster
 	l.cancel = d.app.spawn(func(ctx context.Context, post func(func())) {
 		list, err := d.app.engine.Users(ctx, c)
-		post(func() { l.asking, l.list, l.err = false, list, err })
+		post(func() { l.running, l.list, l.err = false, list, err })
 	})
 	d.app.push(l)
 }
-
-func (l *userList) busy() bool { return l.asking }
-
-func (l *userList) close() { l.cancel() }
 
 func (l *userList) keys() []binding {
 	d := l.dashboard
@@ -59,19 +54,16 @@ func (l *userList) keys() []binding {
 }
 
 func (l *userList) view(width, _ int) frame {
-	f := frame{title: heading(elide(clean(l.dashboard.cluster.Name), 24), bold("Users")), scroll: &l.scroll}
+	f := frame{title: clusterHeading(l.dashboard.cluster.Name, "Users"), scroll: &l.scroll}
 	switch {
-	case l.asking:
+	case l.running:
 		f.body = []string{"  " + l.dashboard.app.spinner() + " Asking etcd."}
 	case l.err != nil:
 		f.body = indented(findingLines(facts.Explain(l.err), width-2))
 	case len(l.list.Users) == 0:
 		f.body = hang("  ", l.list.Summary()+" There are no users yet.", width)
 	default:
-		var rows [][]string
-		for _, user := range l.list.Users {
-			rows = append(rows, user.Columns())
-		}
+		rows := mapped(l.list.Users, engine.User.Columns)
 		summary := hang("  ", l.list.Summary(), width)
 		columns := []column{{title: "USER", least: 12}, {title: "WRITE", least: 12}, {title: "READ", least: 10}, {title: "LOGIN", drop: 1}, {title: "IN ETCD"}}
 		f.body, f.focus = sections(summary, table(columns, rows, l.at, width)), rowFocus(len(summary)+1, l.at)

@@ -24,12 +24,12 @@ func vitalsOf(s facts.Status, m facts.MemberStatus) vitals {
 	}
 	shown.fsync = timeFigure(v.Fsync.P99(), v.Fsync.Exceeds(facts.SlowFsync))
 	shown.commit = timeFigure(v.Commit.P99(), v.Commit.Exceeds(facts.SlowCommit))
-	shown.memory = size(v.Latest.Memory)
+	shown.memory = facts.Size(v.Latest.Memory)
 	if v.Window > 0 {
 		shown.cpu = fmt.Sprintf("%.0f%%", 100*v.CPU)
 	}
 	if v.Latest.DiskFree >= 0 {
-		shown.diskFree = size(v.Latest.DiskFree)
+		shown.diskFree = facts.Size(v.Latest.DiskFree)
 	}
 	return shown
 }
@@ -52,15 +52,11 @@ func loadLines(history []facts.Load, width int) []string {
 	now, length := history[len(history)-1], min(max((width-62)/3, 4), 40)
 	// The graphs' scales have a floor, so that a quiet cluster looks quiet.
 	graph := func(floor float64, value func(facts.Load) float64) string {
-		var values []float64
-		for _, load := range history {
-			values = append(values, value(load))
-		}
-		return accent(graphOf(values, floor, length))
+		return accent(graphOf(mapped(history, value), floor, length))
 	}
 	growth := "steady"
 	if perMinute := int64(60 * now.Growth); perMinute > 0 {
-		growth = "+" + size(perMinute) + "/min"
+		growth = "+" + facts.Size(perMinute) + "/min"
 	}
 	return flow([]string{
 		faint("writes ") + graph(10, func(l facts.Load) float64 { return l.Writes }) + fmt.Sprintf(" %.0f/s", now.Writes),

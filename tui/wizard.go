@@ -90,7 +90,7 @@ func (w *wizard) cluster() *spec.Cluster {
 func (w *wizard) page() page { return w.pages()[w.at] }
 
 func (w *wizard) show(i int) {
-	w.checks.stop()
+	w.checks.close()
 	w.records.stop()
 	w.at, w.problems, w.scroll = i, nil, scroller{}
 	w.form = form{app: w.app, all: w.page().fields}
@@ -212,10 +212,7 @@ func (w *wizard) review() {
 
 // about sums up the answers above the plan.
 func (w *wizard) about(c *spec.Cluster) [][]string {
-	var members []string
-	for _, node := range c.Nodes {
-		members = append(members, node.Name+" "+node.Address)
-	}
+	members := mapped(c.Nodes, func(node spec.Node) string { return node.Name + " " + node.Address })
 	version := c.Etcd.Version
 	switch {
 	case c.Etcd.Runtime.InContainer():
@@ -337,10 +334,7 @@ func (w *wizard) exitReport() (string, error) {
 
 // header shows the steps, or only the present one if they do not fit.
 func (w *wizard) header(at, width int) (title, corner string) {
-	var names []string
-	for _, p := range w.pages() {
-		names = append(names, p.name)
-	}
+	names := mapped(w.pages(), func(p page) string { return p.name })
 	if w.adopts() {
 		names = append(names, "Adopt")
 	} else {

@@ -17,12 +17,11 @@ import (
 
 // localSource reads the version from an archive or a folder, which also proves that it is one.
 type localSource struct {
+	background
 	wizard  *wizard
 	source  spec.Source
 	version settings.Version
 	err     error
-	reading bool
-	cancel  context.CancelFunc
 }
 
 func (s *localSource) current() bool {
@@ -35,23 +34,21 @@ func (s *localSource) read() {
 	if w.answers.Source != answers.FromLocal || !w.answers.EtcdSource().IsLocal() || s.current() && s.err == nil {
 		return
 	}
-	if s.cancel != nil {
-		s.cancel()
-	}
-	*s = localSource{wizard: w, source: w.answers.EtcdSource(), reading: true}
+	s.close()
+	*s = localSource{wizard: w, source: w.answers.EtcdSource(), background: background{running: true}}
 	path := spec.Source(w.base.LocalPath(string(s.source)))
 	s.cancel = w.app.spawn(func(ctx context.Context, post func(func())) {
 		version, err := w.app.engine.SourceVersion(ctx, path)
 		if err == nil {
 			err = version.Supported()
 		}
-		post(func() { s.version, s.err, s.reading = version, err, false })
+		post(func() { s.version, s.err, s.running = version, err, false })
 	})
 }
 
 func (s *localSource) gate() gate {
 	switch {
-	case s.current() && s.reading:
+	case s.current() && s.running:
 		return gateWaiting
 	case s.current() && s.err != nil:
 		return gateShut
@@ -63,7 +60,7 @@ func (s *localSource) view(width int) []string {
 	switch {
 	case !s.current():
 		return nil
-	case s.reading:
+	case s.running:
 		return []string{"  " + s.wizard.app.spinner() + " Reading the version."}
 	case s.err != nil:
 		return hang("  "+badMark+" ", sentence(s.err.Error()), width)
@@ -73,23 +70,16 @@ func (s *localSource) view(width int) []string {
 
 // checks is the preflight: the preview of the install, with the slow probes.
 type checks struct {
+	background
 	wizard  *wizard
 	cluster *spec.Cluster
 	preview engine.Preview
-	running bool
 	// download is the latest word of one, while the checks run.
 	download event.Event
-	cancel   context.CancelFunc
-}
-
-func (c *checks) stop() {
-	if c.cancel != nil {
-		c.cancel()
-	}
 }
 
 func (c *checks) start() {
-	c.stop()
+	c.close()
 	a, cluster := c.wizard.app, c.wizard.cluster()
 	c.cluster, c.preview, c.download, c.running = cluster, engine.Preview{}, event.Event{}, true
 	request := applyRequest(a)

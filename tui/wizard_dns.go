@@ -72,11 +72,7 @@ func (r *records) keys() []binding {
 }
 
 func (r *records) lines() []string {
-	var lines []string
-	for _, record := range render.Records(r.wizard.cluster()) {
-		lines = append(lines, record.Line(r.zone))
-	}
-	return lines
+	return mapped(render.Records(r.wizard.cluster()), func(record render.Record) string { return record.Line(r.zone) })
 }
 
 // text is the records for the terminal's own screen, where no line is broken.
