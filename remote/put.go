@@ -29,7 +29,7 @@ func (h *Host) Put(ctx context.Context, path string, r io.Reader) error {
 	}
 	ctx, cancel := h.bind(ctx)
 	defer cancel()
-	err := awaitDone(ctx, func() error { return h.put(ctx, path, contextReader{ctx, r}) })
+	err := awaitDone(ctx, func() error { return h.put(ctx, path, ContextReader{ctx, r}) })
 	if err != nil {
 		err = fmt.Errorf("cannot upload %s: %w", path, err)
 	}
@@ -120,15 +120,15 @@ func (h *Host) sftpClient(ctx context.Context) (*sftp.Client, error) {
 	return client, nil
 }
 
-// contextReader stops an upload, which takes no context, at its next block.
-type contextReader struct {
-	ctx context.Context
-	r   io.Reader
+// ContextReader stops a copy, which takes no context, at its next block.
+type ContextReader struct {
+	Context context.Context
+	Reader  io.Reader
 }
 
-func (c contextReader) Read(p []byte) (int, error) {
-	if err := c.ctx.Err(); err != nil {
+func (c ContextReader) Read(p []byte) (int, error) {
+	if err := c.Context.Err(); err != nil {
 		return 0, err
 	}
-	return c.r.Read(p)
+	return c.Reader.Read(p)
 }

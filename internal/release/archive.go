@@ -14,6 +14,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"etcdwiz/remote"
 )
 
 // A release is about 25 MB, and 70 MB unpacked.
@@ -39,7 +41,7 @@ func readArchive(ctx context.Context, name string) (contents, error) {
 		return contents{}, err
 	}
 	defer func() { _ = file.Close() }()
-	unzipped, err := gzip.NewReader(bufio.NewReaderSize(contextReader{ctx, file}, 1<<16))
+	unzipped, err := gzip.NewReader(bufio.NewReaderSize(remote.ContextReader{Context: ctx, Reader: file}, 1<<16))
 	if err != nil {
 		return contents{}, errors.New("it is not a .tar.gz archive; give an etcd release for Linux, or the folder of its programs")
 	}
@@ -114,16 +116,4 @@ func damaged(err error) error {
 		return errors.New("it is cut short; download or copy it again")
 	}
 	return fmt.Errorf("it is damaged or is not a .tar.gz archive (%w); download or copy it again", err)
-}
-
-type contextReader struct {
-	ctx context.Context
-	r   io.Reader
-}
-
-func (c contextReader) Read(p []byte) (int, error) {
-	if err := c.ctx.Err(); err != nil {
-		return 0, err
-	}
-	return c.r.Read(p)
 }

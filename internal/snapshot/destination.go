@@ -14,6 +14,7 @@ import (
 	"etcdwiz/internal/bucket"
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/sealing"
+	"etcdwiz/internal/state"
 )
 
 // Stream is the place that stands for standard input or output.
@@ -90,7 +91,7 @@ func (d Destination) Save(ctx context.Context, fetch func(io.Writer) error) (fac
 	case bucket.IsURL(d.Place):
 		err = upload(ctx, d.Place, send)
 	default:
-		err = writeWhole(d.Place, func(temp *os.File) error { return send(temp) })
+		err = state.WriteWhole(d.Place, ".part", func(temp *os.File) error { return send(temp) })
 	}
 	return facts.Snapshot{Path: d.Place, Size: v.size, SHA256: v.whole()}, err
 }

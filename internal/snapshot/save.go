@@ -10,9 +10,9 @@ import (
 	"hash"
 	"io"
 	"os"
-	"path/filepath"
 
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/state"
 )
 
 // verifier hashes all but the last bytes that are written to it, which should be the hash.
@@ -66,7 +66,7 @@ func Verified(to io.Writer, fetch func(io.Writer) error) error { return newVerif
 // Save writes what fetch sends to path, if it is whole. Otherwise it leaves no file of that name.
 func Save(path string, fetch func(io.Writer) error) (facts.Snapshot, error) {
 	var s facts.Snapshot
-	err := writeWhole(path, func(temp *os.File) error {
+	err := state.WriteWhole(path, ".part", func(temp *os.File) error {
 		v := newVerifier()
 		if err := v.pass(temp, fetch); err != nil {
 			return err
@@ -79,17 +79,4 @@ func Save(path string, fetch func(io.Writer) error) (facts.Snapshot, error) {
 	})
 	s.Path = path
 	return s, err
-}
-
-// writeWhole has fill write a temporary file, which takes the name path if all goes well.
-func writeWhole(path string, fill func(*os.File) error) error {
-	temp, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+".*.part")
-	if err != nil {
-		return err
-	}
-	defer func() { _ = os.Remove(temp.Name()) }()
-	if err := errors.Join(fill(temp), temp.Sync(), temp.Close()); err != nil {
-		return err
-	}
-	return os.Rename(temp.Name(), path)
 }

@@ -13,26 +13,29 @@ func WriteFile(path string, data []byte, mode fs.FileMode) error {
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		path = target
 	}
-	if err := replace(path, data, mode); err != nil {
+	err := WriteWhole(path, ".tmp", func(temp *os.File) error {
+		_, err := temp.Write(data)
+		return errors.Join(err, temp.Chmod(mode))
+	})
+	if err != nil {
 		return fmt.Errorf("cannot write %s: %w", path, err)
 	}
 	syncDir(filepath.Dir(path))
 	return nil
 }
 
-func replace(path string, data []byte, mode fs.FileMode) error {
-	temp, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+".*.tmp")
+// WriteWhole has fill write a hidden file beside path, which takes that name if all goes well.
+// The hidden file's name ends in suffix.
+func WriteWhole(path, suffix string, fill func(*os.File) error) error {
+	temp, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+".*"+suffix)
 	if err != nil {
 		return err
 	}
-	_, err = temp.Write(data)
-	if err = errors.Join(err, temp.Chmod(mode), temp.Sync(), temp.Close()); err == nil {
-		err = os.Rename(temp.Name(), path)
+	defer func() { _ = os.Remove(temp.Name()) }()
+	if err := errors.Join(fill(temp), temp.Sync(), temp.Close()); err != nil {
+		return err
 	}
-	if err != nil {
-		_ = os.Remove(temp.Name())
-	}
-	return err
+	return os.Rename(temp.Name(), path)
 }
 
 // syncDir makes a folder's entries durable where it can: Windows and some network file systems refuse.

@@ -80,15 +80,17 @@ func (f *Folder) Journal() (facts.Journal, error) {
 }
 
 // SaveJournal replaces the journal.
-func (f *Folder) SaveJournal(journal facts.Journal) error {
-	data, err := json.MarshalIndent(journal, "", "  ")
+func (f *Folder) SaveJournal(journal facts.Journal) error { return f.saveJSON(journalName, journal) }
+
+func (f *Folder) saveJSON(name string, value any) error {
+	data, err := json.MarshalIndent(value, "", "  ")
 	if err != nil {
 		return err
 	}
 	if err := f.create(); err != nil {
 		return err
 	}
-	return WriteFile(f.Path(journalName), append(data, '\n'), 0o600)
+	return WriteFile(f.Path(name), append(data, '\n'), 0o600)
 }
 
 // NewLog starts the log file of one run. The names sort by time.

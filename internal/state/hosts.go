@@ -26,12 +26,5 @@ func (f *Folder) SaveHosts(nodes []facts.Node) error {
 	if slices.Equal(nodes, f.Hosts()) {
 		return nil
 	}
-	data, err := json.MarshalIndent(nodes, "", "  ")
-	if err != nil {
-		return err
-	}
-	if err := f.create(); err != nil {
-		return err
-	}
-	return WriteFile(f.Path(hostsName), append(data, '\n'), 0o600)
+	return f.saveJSON(hostsName, nodes)
 }
