@@ -12,29 +12,28 @@ import (
 
 // doctorScreen runs every check on the cluster, and shows the findings.
 type doctorScreen struct {
+	background
 	app      *app
 	cluster  *spec.Cluster
-	running  bool
 	findings facts.Findings
 	// err is why the checks could not run.
 	err error
 	at  time.Time
 	// mend opens doctor --fix.
 	mend func()
-	// parting is printed on the way out.
-	parting string
-	cancel  context.CancelFunc
-	scroll  scroller
+	// exitText is printed on the way out.
+	exitText string
+	scroll   scroller
 }
 
 func newDoctor(a *app, c *spec.Cluster, mend func()) *doctorScreen {
-	d := &doctorScreen{app: a, cluster: c, mend: mend, cancel: func() {}}
+	d := &doctorScreen{app: a, cluster: c, mend: mend}
 	d.start()
 	return d
 }
 
 func (d *doctorScreen) start() {
-	d.cancel()
+	d.close()
 	d.app.engine.RetryLogins()
 	d.running, d.findings, d.err, d.scroll = true, nil, nil, scroller{}
 	d.cancel = d.app.spawn(func(ctx context.Context, post func(func())) {
@@ -43,11 +42,7 @@ func (d *doctorScreen) start() {
 	})
 }
 
-func (d *doctorScreen) busy() bool { return d.running }
-
-func (d *doctorScreen) close() { d.cancel() }
-
-func (d *doctorScreen) farewell() (string, error) { return d.parting, nil }
+func (d *doctorScreen) exitReport() (string, error) { return d.exitText, nil }
 
 func (d *doctorScreen) keys() []binding {
 	table := []binding{{keys: "r", label: "check again", help: "Run the checks again", run: d.start}}
@@ -59,7 +54,7 @@ func (d *doctorScreen) keys() []binding {
 	}
 	if len(d.findings) > 0 && !d.app.options.Quiet {
 		table = append(table, binding{keys: "p", label: "print and quit", help: "Leave, and print the findings with no line wrapped", run: func() {
-			d.parting = plain.Findings(d.findings) + "\n" + d.findings.Tally()
+			d.exitText = plain.Findings(d.findings) + "\n" + d.findings.Tally()
 			d.app.quit()
 		}})
 	}
@@ -67,7 +62,7 @@ func (d *doctorScreen) keys() []binding {
 }
 
 func (d *doctorScreen) view(width, _ int) frame {
-	f := frame{title: heading(elide(clean(d.cluster.Name), 24), bold("Doctor")), scroll: &d.scroll}
+	f := frame{title: clusterHeading(d.cluster.Name, "Doctor"), scroll: &d.scroll}
 	inner := width - 2
 	switch {
 	case d.running:
@@ -79,7 +74,8 @@ func (d *doctorScreen) view(width, _ int) frame {
 	default:
 		f.body = sections([]string{bold(d.findings.Tally())}, findingLines(d.findings, inner))
 	}
-	if f.body = indented(f.body); !d.running {
+	f.body = indented(f.body)
+	if !d.running {
 		f.corner = faint("checked at " + d.at.Format(time.TimeOnly))
 	}
 	return f

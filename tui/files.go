@@ -31,7 +31,8 @@ func newFileList(a *app, c *spec.Cluster, files []engine.File) *fileList {
 func (l *fileList) read(on bool) { l.reading, l.scroll = on, scroller{} }
 
 func (l *fileList) move(step int) {
-	if l.at = (l.at + step + len(l.files)) % len(l.files); l.reading {
+	l.at = (l.at + step + len(l.files)) % len(l.files)
+	if l.reading {
 		l.scroll = scroller{}
 	}
 }
@@ -65,7 +66,7 @@ func (l *fileList) view(width, _ int) frame {
 	}
 	var rows [][]string
 	for _, file := range l.files {
-		rows = append(rows, []string{clean(file.Node), clean(file.Path), size(int64(len(file.Content)))})
+		rows = append(rows, []string{clean(file.Node), clean(file.Path), facts.Size(int64(len(file.Content)))})
 	}
 	f.body = table([]column{{title: "HOST", least: 12}, {title: "FILE", least: 20}, {title: "SIZE", right: true}}, rows, l.at, width)
 	f.focus = rowFocus(0, l.at)

@@ -143,6 +143,16 @@ func (f *form) keys() []binding {
 	return table
 }
 
+// viewBelow draws the form under an introduction, which stays in sight while the first field has the focus.
+func (f *form) viewBelow(intro []string, problemOf func(field) string, width int) (lines []string, focus span) {
+	fields, focus := f.view(problemOf, width)
+	focus = span{focus.start + len(intro) + 1, focus.end + len(intro) + 1}
+	if f.focus == 0 {
+		focus.start = 0
+	}
+	return sections(intro, fields), focus
+}
+
 // view draws the fields, each with its problem, and returns where the focused one is.
 func (f *form) view(problemOf func(field) string, width int) (lines []string, focus span) {
 	labels := 0
@@ -181,10 +191,7 @@ func (f *form) view(problemOf func(field) string, width int) (lines []string, fo
 			focus = span{start, len(lines)}
 		}
 	}
-	var more []string
-	for _, field := range f.folded() {
-		more = append(more, field.label)
-	}
+	more := mapped(f.folded(), func(folded field) string { return folded.label })
 	if more != nil {
 		lines = append(lines, faint(pad("  ctrl+o", len(indent))+cut("More: "+strings.Join(more, ", "), room)))
 	}
@@ -206,7 +213,8 @@ func choiceLine(f field, width int) string {
 	chosen := f.chosen()
 	items := make([]string, len(f.choices))
 	for i, c := range f.choices {
-		if items[i] = faint("○ " + c.label); i == chosen {
+		items[i] = faint("○ " + c.label)
+		if i == chosen {
 			items[i] = accent("●") + " " + c.label
 		}
 	}

@@ -90,10 +90,11 @@ func (w *wizard) cluster() *spec.Cluster {
 func (w *wizard) page() page { return w.pages()[w.at] }
 
 func (w *wizard) show(i int) {
-	w.checks.stop()
+	w.checks.close()
 	w.records.stop()
 	w.at, w.problems, w.scroll = i, nil, scroller{}
-	if w.form = (form{app: w.app, all: w.page().fields}); w.form.all != nil {
+	w.form = form{app: w.app, all: w.page().fields}
+	if w.form.all != nil {
 		w.form.reveal()
 		w.form.focusOn(0)
 	}
@@ -133,7 +134,8 @@ func (w *wizard) gate() gate {
 }
 
 func (w *wizard) enter() {
-	if w.enters++; w.enters == 1 {
+	w.enters++
+	if w.enters == 1 {
 		w.submit()
 	}
 	w.proceed()
@@ -177,7 +179,8 @@ func (w *wizard) proceed() {
 		if opened := w.page().opened; opened != nil {
 			opened()
 		}
-		if w.enters--; w.enters > 0 {
+		w.enters--
+		if w.enters > 0 {
 			w.submit()
 		}
 	}
@@ -193,7 +196,8 @@ func (w *wizard) review() {
 	op.back, op.next = w.app.pop, op.openDashboard
 	for i, p := range w.pages() {
 		b := binding{keys: strconv.Itoa(i + 1), help: "Go back to " + p.name, run: func() {
-			if w.app.pop(); i != w.at {
+			w.app.pop()
+			if i != w.at {
 				w.show(i)
 			}
 		}}
@@ -208,10 +212,7 @@ func (w *wizard) review() {
 
 // about sums up the answers above the plan.
 func (w *wizard) about(c *spec.Cluster) [][]string {
-	var members []string
-	for _, node := range c.Nodes {
-		members = append(members, node.Name+" "+node.Address)
-	}
+	members := mapped(c.Nodes, func(node spec.Node) string { return node.Name + " " + node.Address })
 	version := c.Etcd.Version
 	switch {
 	case c.Etcd.Runtime.InContainer():
@@ -310,7 +311,8 @@ func (w *wizard) settle() {
 	if err == nil {
 		err = w.app.engine.SaveDraft(draft)
 	}
-	if w.draft, w.hasDraft = draft, err == nil; err != nil {
+	w.draft, w.hasDraft = draft, err == nil
+	if err != nil {
 		w.app.flash = warnMark + " Your answers could not be saved. " + sentence(err.Error())
 	}
 }
@@ -319,23 +321,20 @@ func (w *wizard) busy() bool { return w.gate() == gateWaiting }
 
 func (w *wizard) holdsPrompts() bool { return w.form.all != nil && w.enters == 0 }
 
-func (w *wizard) farewell() (string, error) {
+func (w *wizard) exitReport() (string, error) {
 	if !w.hasDraft {
 		return "No host was changed.", context.Canceled
 	}
 	text := "No host was changed. Your answers are saved; to go on, run: " + w.app.command("")
-	if parting := w.page().parting; parting != nil {
-		text = parting() + "\n\n" + text
+	if exitText := w.page().exitText; exitText != nil {
+		text = exitText() + "\n\n" + text
 	}
 	return text, context.Canceled
 }
 
 // header shows the steps, or only the present one if they do not fit.
 func (w *wizard) header(at, width int) (title, corner string) {
-	var names []string
-	for _, p := range w.pages() {
-		names = append(names, p.name)
-	}
+	names := mapped(w.pages(), func(p page) string { return p.name })
 	if w.adopts() {
 		names = append(names, "Adopt")
 	} else {
@@ -354,7 +353,8 @@ func (w *wizard) header(at, width int) (title, corner string) {
 	}
 	corner = faint(fmt.Sprintf("%d/%d", at+1, len(names)))
 	for _, gap := range []string{"  ", " "} {
-		if title = heading(strings.Join(steps, gap)); widthOf(title) <= width {
+		title = heading(strings.Join(steps, gap))
+		if widthOf(title) <= width {
 			return title, corner
 		}
 	}
@@ -365,11 +365,8 @@ func (w *wizard) view(width, _ int) frame {
 	f := frame{scroll: &w.scroll, body: painted(bold, hang("  ", w.page().intro, width))}
 	f.title, f.corner = w.header(w.at, width)
 	if w.form.all != nil {
-		fields, focus := w.form.view(w.problemOf, width)
-		if f.focus = (span{focus.start + len(f.body) + 1, focus.end + len(f.body) + 1}); w.form.focus == 0 {
-			f.focus.start = 0
-		}
-		f.body, f.pinned = sections(f.body, fields), w.form.help(width)
+		f.body, f.focus = w.form.viewBelow(f.body, w.problemOf, width)
+		f.pinned = w.form.help(width)
 	}
 	if aside := w.page().aside; aside != nil {
 		f.body = sections(f.body, aside(width))
