@@ -25,7 +25,7 @@ type Site struct {
 
 // Holds reports whether a host has a member that can be described.
 func Holds(h *facts.Host) bool {
-	return h.Failure == nil && h.Settings() != nil && h.Store().WALDir != ""
+	return h.Failure == nil && h.Settings() != nil && h.Store().HasLog()
 }
 
 // Describe fills in a cluster that has only its name. members is the cluster's own list.

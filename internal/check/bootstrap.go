@@ -11,7 +11,7 @@ import (
 func checkBootstrap(w facts.World, r *report) {
 	for _, m := range members(w) {
 		// etcd passes over these settings once it has a log. A database is not enough: a failed first start leaves one.
-		hasStarted := m.Store().WALDir != ""
+		hasStarted := m.Store().HasLog()
 		if hasStarted || len(m.list.InitialCluster()) == 0 || r.hasCause(memberDown, m.Host) {
 			continue
 		}

@@ -66,10 +66,10 @@ func checkWiped(w facts.World, r *report) {
 	}
 	for _, s := range w.Seats() {
 		shouldHaveData := w.Ran(s) && !w.Rebuilds(s.Name)
-		if !shouldHaveData || s.Store().WALDir != "" {
+		if !shouldHaveData || s.Store().HasLog() {
 			continue
 		}
-		if inUse := s.Host.Store(); inUse.WALDir != "" {
+		if inUse := s.Host.Store(); inUse.HasLog() {
 			r.fail(s.Address, "%s has its data in %s and its log in %s, which is not where the file says.", s.Name, s.Host.Settings().Get("data-dir"), inUse.WALDir).
 				advise("etcdwiz does not move data. Put data-dir and wal-dir back in the file.")
 			continue

@@ -74,7 +74,7 @@ func (m member) set(name, value string) facts.Fix {
 
 // cautionOfMove comes before an edit of the named setting. It is nil unless that edit would leave the member's data behind.
 func cautionOfMove(m member, name string) facts.Fix {
-	if !namesDataFolder(name) || m.Store().WALDir == "" {
+	if !namesDataFolder(name) || !m.Store().HasLog() {
 		return nil
 	}
 	return facts.ByHand("etcd has its data in %q and its log in %q. Stop it and move them to fit the corrected %s, or it starts with no data.", m.dataDir(), m.Store().WALDir, name)

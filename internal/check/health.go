@@ -69,7 +69,7 @@ func reportNotJoined(w facts.World, r *report, m member) {
 // may have left it a database, but no log.
 func isYetToJoin(w facts.World, m member) bool {
 	seat, inFile := find(w.Seats(), func(s facts.Seat) bool { return s.Host == m.Host })
-	return inFile && w.Journal().Formed() && !w.Ran(seat) && seat.Store().WALDir == ""
+	return inFile && w.Journal().Formed() && !w.Ran(seat) && !seat.Store().HasLog()
 }
 
 // joinFix has a node join. That takes a cluster that serves, or one that only waits for this node's vote.

@@ -76,7 +76,7 @@ func reportSetupStep(r *report, m member, step setupStep) *draft {
 	d := r.fail(m.Address, "systemd cannot start etcd on %s, because %s: %s.", m.Address, step.failure, line.text).evidence("%s", line)
 	// A relative data folder would lie in the new directory, and be empty.
 	dir, isWorkingDir := strings.CutPrefix(line.text, "WorkingDirectory=")
-	if isWorkingDir && path.IsAbs(dir) && m.Store().WALDir != "" {
+	if isWorkingDir && path.IsAbs(dir) && m.Store().HasLog() {
 		d.fix(facts.Say("Make that folder, or correct the line."), onHost(m.Host, "mkdir -p %s", dir).Undoable(facts.Undo{}), m.restarter.restart())
 	} else {
 		d.fix(facts.ByHand("Correct or remove that line, or provide what it names."), m.restarter.restart())

@@ -34,7 +34,7 @@ func checkMembership(w facts.World, r *report) {
 func compareMemberWithList(w facts.World, r *report, m member) {
 	store := m.Store()
 	hostEntry, hostIsListed := m.entryOfHost(w)
-	lostItsData := store.WALDir == "" && hostIsListed && hostEntry.Started()
+	lostItsData := !store.HasLog() && hostIsListed && hostEntry.Started()
 	// With a cluster file, checkWiped reports this.
 	if lostItsData && w.Cluster == nil {
 		reportLostData(w, r, m, hostEntry)

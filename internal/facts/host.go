@@ -202,8 +202,11 @@ type Store struct {
 	Free, FreeInodes int64
 }
 
+// HasLog reports whether the folder has a write-ahead log, without which etcd starts as a new member.
+func (s Store) HasLog() bool { return s.WALDir != "" }
+
 // HasData reports whether etcd has ever run on the folder.
-func (s Store) HasData() bool { return s.WALDir != "" || s.DBSize > 0 }
+func (s Store) HasData() bool { return s.HasLog() || s.DBSize > 0 }
 
 // Service is what the service manager says of etcd.
 type Service struct {

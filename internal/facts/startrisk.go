@@ -31,7 +31,7 @@ func (w World) StartRisk(h *Host) StartRisk {
 		return RunsElsewhere
 	case next.Get("data-dir") != present.Get("data-dir") || next.Get("wal-dir") != present.Get("wal-dir"):
 		return OtherDataFolder
-	case h.Store().WALDir == "":
+	case !h.Store().HasLog():
 		return NoLog
 	case h.Store().ClusterID != w.Current().ClusterID():
 		return OtherClusterData

@@ -47,7 +47,7 @@ func seemWiped(hosts facts.Hosts, members []spec.Member) (names []string) {
 	for i, m := range members {
 		ran := slices.ContainsFunc(known, func(k facts.Member) bool { return k.Name == m.Name && len(k.ClientURLs) > 0 })
 		h := hosts[i]
-		if ran && h.Stores[m.DataDir].WALDir == "" && h.Files[render.Paths(m).FirstStart].Exists {
+		if ran && !h.Stores[m.DataDir].HasLog() && h.Files[render.Paths(m).FirstStart].Exists {
 			names = append(names, m.Name)
 		}
 	}

@@ -335,7 +335,7 @@ func (r *reader) follow(list settings.List) {
 
 func (r *reader) followStore(dir, wal string) {
 	store, seen := r.host.Stores[dir]
-	if !seen || wal != "" && store.WALDir == "" {
+	if !seen || wal != "" && !store.HasLog() {
 		r.need("store %s %s", dir, nonEmpty(wal, dir+"/member/wal"))
 	}
 }

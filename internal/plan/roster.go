@@ -87,7 +87,7 @@ func (w *forecast) checkNotOnlyGivenUp() error {
 // sortNode puts one of the file's nodes into the roster. entry is its place on the member list, if it is listed.
 func (w *forecast) sortNode(r *roster, s facts.Seat, entry facts.Member, listed bool) error {
 	store := s.Store()
-	hasOwnData := store.WALDir != "" && store.ClusterID == w.journal.ClusterID && (store.MemberID == entry.ID || entry.ID == 0)
+	hasOwnData := store.HasLog() && store.ClusterID == w.journal.ClusterID && (store.MemberID == entry.ID || entry.ID == 0)
 	_, replaceBegun := r.replaced[s.Name]
 	// The member that an unfinished replace has made can be lost in its turn.
 	lostAgain := entry.ID != 0 && entry.Started() && !hasOwnData

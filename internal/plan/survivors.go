@@ -17,7 +17,7 @@ func (j *recoverJob) startableVoters() []facts.Seat {
 	return where(j.world.AllSeats(), func(s facts.Seat) bool {
 		entry, listed := s.Entry(entries)
 		store := s.Store()
-		hasOwnData := store.WALDir != "" && store.ClusterID == j.world.journal.ClusterID && (entry.ID == 0 || entry.ID == store.MemberID)
+		hasOwnData := store.HasLog() && store.ClusterID == j.world.journal.ClusterID && (entry.ID == 0 || entry.ID == store.MemberID)
 		votes := entries == nil || listed && !entry.Learner
 		return hasOwnData && votes && !j.isSaidLost(s) && !listensOnLostAddress(s.Host, s.Host.Settings())
 	})
@@ -104,7 +104,7 @@ func (j *recoverJob) copiesOn(s facts.Seat) []survivor {
 	inUse.generation = j.world.GenerationOf(s.Host, inUse.data.ClusterID)
 	var copies []survivor
 	switch {
-	case inUse.data.WALDir == "" || inUse.generation == facts.Unrelated:
+	case !inUse.data.HasLog() || inUse.generation == facts.Unrelated:
 		j.plan.note("%s is lost: %s holds none of the cluster's data.", s.Name, s.Address)
 	case inUse.data.Commit == 0 && !j.world.hasVoted(s):
 		j.plan.note("%s was joining and has received no data, so it is passed over.", s.Name)
