@@ -128,3 +128,6 @@ ExecStart=/bin/false
 `
 	return File{Path: Paths(m).Unit, Content: []byte(Header + unit), Mode: 0o644}
 }
+
+// SpareDependents is a flag of systemctl's. It keeps a stop or a restart from spreading to the units that require etcd.
+const SpareDependents = "--job-mode=ignore-requirements"

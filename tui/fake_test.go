@@ -23,9 +23,9 @@ import (
 // fake is an engine whose hosts are always well, until a test sets one of its functions.
 type fake struct {
 	localState engine.LocalState
-	saved     *spec.Cluster
-	saveErr   error
-	loadErr   error
+	saved      *spec.Cluster
+	saveErr    error
+	loadErr    error
 	// jobs are those that were asked for, and watched is the cluster of the latest watch.
 	jobs    []jobs.Job
 	watched *spec.Cluster
@@ -67,13 +67,13 @@ func newFake() *fake {
 	return &fake{pending: &jobs.Apply{}, statuses: make(chan facts.Status), log: make(chan string)}
 }
 
-func (f *fake) File() string                         { return "cluster.yaml" }
-func (f *fake) SetAsker(ask remote.Asker)            { f.ask = ask }
-func (f *fake) RetryLogins()                         { f.retries++ }
-func (f *fake) Pending(*spec.Cluster) jobs.Job       { return f.pending }
+func (f *fake) File() string                           { return "cluster.yaml" }
+func (f *fake) SetAsker(ask remote.Asker)              { f.ask = ask }
+func (f *fake) RetryLogins()                           { f.retries++ }
+func (f *fake) Pending(*spec.Cluster) jobs.Job         { return f.pending }
 func (f *fake) LocalState() (engine.LocalState, error) { return f.localState, nil }
-func (f *fake) Load() (*spec.Cluster, error)         { return f.saved, f.loadErr }
-func (f *fake) Draft() ([]byte, error)               { return f.draft, nil }
+func (f *fake) Load() (*spec.Cluster, error)           { return f.saved, f.loadErr }
+func (f *fake) Draft() ([]byte, error)                 { return f.draft, nil }
 
 func (f *fake) SaveDraft(draft []byte) error {
 	f.draft = draft

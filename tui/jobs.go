@@ -29,7 +29,7 @@ func (d *dashboard) openJob(job jobs.Job, member string) {
 		d.operate(help.Title, "", job, nil)
 		return
 	}
-	d.ask(page{name: help.Title, intro: help.Intro, fields: func() []field { return form.fields }},
+	d.ask(page{name: help.Title, intro: help.Intro, fields: func() []field { return slices.Clone(form.fields) }},
 		form.check, func() { d.operate(help.Title, "", form.answered(), nil) })
 }
 

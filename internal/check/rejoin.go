@@ -5,9 +5,9 @@ import (
 	"strings"
 
 	"etcdwiz/internal/facts"
-	"etcdwiz/internal/service"
 	"etcdwiz/internal/settings"
 	"etcdwiz/internal/shell"
+	"etcdwiz/render"
 )
 
 // rejoinFix is the fix for a member that must give up its data and join the cluster as a new member.
@@ -56,7 +56,7 @@ func stopAndSetDataAside(w facts.World, m member) facts.Fix {
 	var fix facts.Fix
 	var commands []string
 	if m.Service.Loaded && m.restarter.startRisk != facts.RunsElsewhere {
-		commands = append(commands, string(shell.Format("systemctl stop %s %s", m.Service.Name, service.Alone)))
+		commands = append(commands, string(shell.Format("systemctl stop %s %s", m.Service.Name, render.SpareDependents)))
 	} else {
 		fix = facts.ByHand("First stop etcd on %s, and keep it from starting until the rest is done.", m.Address)
 	}

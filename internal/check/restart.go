@@ -4,8 +4,8 @@ import (
 	"slices"
 
 	"etcdwiz/internal/facts"
-	"etcdwiz/internal/service"
 	"etcdwiz/internal/shell"
+	"etcdwiz/render"
 )
 
 // restarter makes the commands that restart a member, and the cautions that must come before them.
@@ -83,7 +83,7 @@ func (r restarter) restartAfter(steps ...facts.Fix) facts.Fix {
 
 // restartAndWait succeeds only once the member is back, so that the next command cannot take a second one out.
 func (r restarter) restartAndWait() shell.Code {
-	restart := shell.Format("timeout 90 systemctl restart %s %s", r.host.Service.Name, service.Alone)
+	restart := shell.Format("timeout 90 systemctl restart %s %s", r.host.Service.Name, render.SpareDependents)
 	if unitDirective(r.host, "Type").text == "Type=notify" {
 		return restart
 	}

@@ -22,9 +22,6 @@ func ownName(s facts.Service) string {
 	return path.Base(s.Paths[0])
 }
 
-// Alone, as a flag of systemctl's, keeps a stop or a restart from spreading to the units that require etcd.
-const Alone = "--job-mode=ignore-requirements"
-
 // boundUnits is a file that lists the units which went down with this one. Nothing keeps those with BindsTo running.
 func (s systemd) boundUnits() string { return "/run/etcdwiz-bound-to-" + s.unit }
 
@@ -38,7 +35,7 @@ func (s systemd) Stop() shell.Code {
 	return shell.Format(`for bound in $(systemctl show -p BoundBy %s 2>/dev/null | cut -d = -f 2-); do
 	! systemctl -q is-active -- "$bound" || printf '%%s\n' "$bound" >>%s
 done
-systemctl stop %[1]s %[3]s 2>/dev/null || [ $? = 5 ]`, s.unit, s.boundUnits(), Alone)
+systemctl stop %[1]s %[3]s 2>/dev/null || [ $? = 5 ]`, s.unit, s.boundUnits(), render.SpareDependents)
 }
 
 func (s systemd) Disable() shell.Code {
