@@ -47,12 +47,15 @@ func newJobForm(d *dashboard, job jobs.Job, member string) jobForm {
 		if option.Label == "" {
 			continue
 		}
-		f := field{label: option.Label, help: option.Hint, value: bind(new("")), keys: []string{option.Label}, list: option.IsList(), placeholder: "none"}
+		f := field{label: option.Label, help: option.Hint, value: bind(new("")), keys: []string{option.Label}, list: option.IsList(), placeholder: option.Placeholder}
 		for _, c := range option.Choices {
+			if c.Value == jobs.SelectedNode {
+				c.Value, c.Label = member, clean(member)
+			}
 			f.choices = append(f.choices, choice{c.Value, c.Label, c.Help})
 		}
-		if option.Usage == "[NODE...]" {
-			f.choices = []choice{{"", "all", "One at a time, the leader last."}, {member, clean(member), "The selected member alone."}}
+		if option.IsSwitch() && f.choices == nil {
+			f.choices = []choice{{"", "no", ""}, {jobs.On, "yes", ""}}
 		}
 		form.fields = append(form.fields, f)
 	}
@@ -69,12 +72,13 @@ func (f jobForm) fill() (jobs.Job, error) {
 			words = f.fields[at].words()
 		}
 		for _, word := range words {
-			_, isNode := f.cluster.Member(word)
-			if strings.Contains(option.Usage, "NODE") && !isNode {
-				return nil, fieldProblem(option.Label, "The file has no node "+clean(word)+".")
-			}
 			if err := option.Value.Set(word); err != nil {
 				return nil, fieldProblem(option.Label, err.Error())
+			}
+		}
+		for _, node := range job.Rules().Nodes {
+			if _, isListed := f.cluster.Member(node); !isListed {
+				return nil, fieldProblem(option.Label, "The file has no node "+clean(node)+".")
 			}
 		}
 	}

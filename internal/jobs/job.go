@@ -4,6 +4,7 @@ package jobs
 
 import (
 	"encoding/json"
+	"errors"
 	"strings"
 )
 
@@ -99,6 +100,9 @@ func Decode(text []byte) (Job, error) {
 	var head struct{ Kind Kind }
 	if err := json.Unmarshal(text, &head); err != nil {
 		return nil, err
+	}
+	if head.Kind == "" {
+		return nil, errors.New("the job has no kind")
 	}
 	job := New(head.Kind)
 	return job, json.Unmarshal(text, job)

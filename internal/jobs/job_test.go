@@ -31,6 +31,12 @@ func TestAJobIsKeptWhole(t *testing.T) {
 	}
 }
 
+func TestAJobWithoutAKindIsRefused(t *testing.T) {
+	if job, err := Decode([]byte("{}")); err == nil {
+		t.Errorf("it opens as %+v", job)
+	}
+}
+
 // The state folder's format 1 has every option of every job in each job.json.
 func TestAStoredJobOpens(t *testing.T) {
 	for text, want := range map[string]Job{

@@ -23,13 +23,19 @@ type Option struct {
 	IsPath bool
 	Value  Value
 
-	// Label, if set, puts the option in the job's dialog. Without Choices it is typed there, and Hint explains it.
-	Label, Hint string
-	Choices     []Choice
+	// Label, if set, puts the option in the job's dialog.
+	Label string
+	// Choices are its answers there. A switch without any gets no and yes, and any other option is typed.
+	Choices []Choice
+	// Hint explains a typed answer, and Placeholder says what an empty one means.
+	Hint, Placeholder string
 }
 
 // Choice is one answer in a dialog. The first is the default, and has the empty Value.
 type Choice struct{ Value, Label, Help string }
+
+// SelectedNode, as the Value of a Choice, stands for the member that is selected on the dashboard.
+const SelectedNode = "NODE"
 
 // Value reads and writes one field of a job.
 type Value interface {

@@ -48,10 +48,13 @@ go on; no host is rebooted twice.`,
 
 func (j *Reboot) Options() []Option {
 	return []Option{
-		{Usage: "[NODE...]", Value: list{&j.Nodes}, Label: "Hosts"},
+		{Usage: "[NODE...]", Value: list{&j.Nodes}, Label: "Hosts", Choices: []Choice{
+			{"", "all", "One at a time, the leader last."},
+			{SelectedNode, "", "The selected member's host alone."},
+		}},
 		{
 			Flag: "run", Usage: "a shell `COMMAND` to run as root on each host before it reboots", Value: text{field: &j.Run},
-			Label: "First run", Hint: "A command for root, such as: apt-get update && apt-get -y upgrade",
+			Label: "First run", Placeholder: "nothing", Hint: "A command for root, such as: apt-get update && apt-get -y upgrade",
 		},
 		{Flag: "wait", Usage: "the `DURATION` that a host may take to come back (default 15m)", Value: wait{field: &j.Wait}},
 		pauseOption(&j.Pause),

@@ -34,7 +34,7 @@ func (j *Recover) Options() []Option {
 	return []Option{
 		{
 			Flag: "lost", Usage: "count `NODE` as lost although it has data; repeatable", Value: list{&j.Lost},
-			Label: "Lost", Hint: "Names, as for --lost. Wiped and unreachable members count as lost anyway. The plan comes next.",
+			Label: "Lost", Placeholder: "none", Hint: "Names, as for --lost. Wiped and unreachable members count as lost anyway. The plan comes next.",
 		},
 	}
 }
