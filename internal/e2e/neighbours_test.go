@@ -99,7 +99,7 @@ func TestSweepSupervisedMembers(t *testing.T) {
 
 	r.story("one member at a time is taken out of its supervisor")
 	r.On(1, "systemctl disable -q --now keeper; while pgrep -x etcd; do sleep 0.1; done")
-	r.run("apply", "--yes").exits(1).says("is run by again")
+	r.run("apply", "--yes").exits(1).says("is run by again", "only starts the members that are down")
 	r.must("status").says("3 of 3 voting")
 	r.On(2, "kill $(ps -o ppid= -C etcd) $(pgrep -x etcd); while pgrep -x etcd; do sleep 0.1; done")
 	r.must("apply", "--yes").says("store.service")

@@ -42,8 +42,8 @@ const (
 // PasswordOf says where a user's password is.
 func (w World) PasswordOf(user string) Whereabouts {
 	recorded, held := w.Journal().Passwords[user], w.Laptop.Passwords[user]
-	if w.Journal().HasEnded(recorded) {
-		// The run that was to replace it was cut short.
+	if w.Journal().HasEnded(recorded) || w.Laptop.Journal.HasEnded(recorded) {
+		// The run that was to replace it was cut short, or a colleague has recovered from a member that missed that run.
 		recorded = ""
 	}
 	// A run that was cut short may have set a password and not yet recorded it.

@@ -164,6 +164,17 @@ func TestOnlyWhatBothAllowIfEitherMayBeNewer(t *testing.T) {
 	}
 }
 
+func TestAPasswordThatThisLaptopHasEndedStaysEndedAfterAColleaguesRecovery(t *testing.T) {
+	cluster := Cluster(1)
+	WithUsers(cluster)
+	w := Built(cluster)
+	w.Laptop.Passwords = map[string]string{"patroni": "newer"}
+	w.Laptop.Journal.SetPasswords(w.Laptop.Passwords)
+	if got := w.PasswordOf("patroni"); got != facts.Here {
+		t.Errorf("the password is %v, want this laptop's", got)
+	}
+}
+
 func TestAnUnappliedEditOfAuthReachesNoHostInARestore(t *testing.T) {
 	for name, file := range map[string][2]func(*facts.World){
 		"auth is added":   {func(*facts.World) {}, AskForUsers},
