@@ -43,32 +43,38 @@ func takesCharge(action Action) bool {
 	return false
 }
 
-// untilSupervised refuses a plan whose step at that index is for a supervised member. If earlier stages only
-// start members that are down, those are kept. So a cluster can be handed over one member at a time.
+// untilSupervised refuses a plan whose step at that index is for a supervised member. If the plan begins by
+// starting members that are down, that part is kept. So a cluster can be handed over one member at a time.
 func (p Plan) untilSupervised(index int, s facts.Seat) (Plan, error) {
 	var earlier []Step
-	starts, disrupts := false, false
-	for _, step := range p.Steps {
-		if step.Stage >= p.Steps[index].Stage {
+	for i, step := range p.Steps {
+		if step.Stage >= p.Steps[index].Stage || takesSomethingAway(step.Action) {
 			break
 		}
-		earlier = append(earlier, step)
-		switch step.Action.(type) {
-		case Start:
-			starts = true
-		case Stop, SetAside, MakeNewData:
-			disrupts = true
+		if _, awaits := step.Action.(Await); awaits {
+			earlier = p.Steps[:i+1]
 		}
-		disrupts = disrupts || step.Action.Disrupts() != NoDisruption
 	}
+	starts := slices.ContainsFunc(earlier, func(step Step) bool {
+		_, is := step.Action.(Start)
+		return is
+	})
 	supervisor := s.Host.Supervisor
 	summary := fmt.Sprintf("etcd on %s is run by %s, which could start it again behind etcdwiz's back.", s.Address, supervisor)
-	if !starts || disrupts {
+	if !starts {
 		return Plan{}, facts.Refusal(checkname.Runtime, s.Address, summary, supervisor.Handover())
 	}
 	p.Steps, p.More = earlier, true
 	p.Notes = []string{summary + " So this plan only starts the members that are down."}
 	return p, nil
+}
+
+func takesSomethingAway(action Action) bool {
+	switch action.(type) {
+	case Stop, SetAside, MakeNewData:
+		return true
+	}
+	return action.Disrupts() != NoDisruption
 }
 
 // checkOtherEtcds refuses an action that would replace another etcd's file, or stop its unit.

@@ -52,13 +52,17 @@ func TestNoJobReachesBeyondTheMember(t *testing.T) {
 }
 
 func TestSupervisedMembersAreHandedOverInTurn(t *testing.T) {
-	w := Built(Cluster(3))
-	w.Cluster.Etcd.Options = spec.Options{{Name: "max-wals", Value: "9"}}
-	w.Hosts[0].Supervisor = &facts.Supervisor{Unit: "keeper.service"}
-	w.Hosts[1].Supervisor = w.Hosts[0].Supervisor
-	Stop(w.Hosts[2])
-	p, err := plan.Make(w, &jobs.Apply{})
-	if err != nil || !p.More || !p.Needs("etcd3") || p.Needs("etcd1") || p.Needs("etcd2") {
-		t.Errorf("want only etcd3 started, and more to plan; got %+v and %v", p, err)
+	// Whichever leads, the other restarts first.
+	for _, supervised := range [][]int{{0, 1}, {0}, {1}} {
+		w := Built(Cluster(3))
+		w.Cluster.Etcd.Options = spec.Options{{Name: "max-wals", Value: "9"}}
+		for _, i := range supervised {
+			w.Hosts[i].Supervisor = &facts.Supervisor{Unit: "keeper.service"}
+		}
+		Stop(w.Hosts[2])
+		p, err := plan.Make(w, &jobs.Apply{})
+		if err != nil || !p.More || !p.Needs("etcd3") || p.Needs("etcd1") || p.Needs("etcd2") {
+			t.Errorf("want only etcd3 started, and more to plan; got %+v and %v", p, err)
+		}
 	}
 }
