@@ -115,7 +115,7 @@ func kubeadmExpiryFix(w facts.World, m member, c facts.KubeadmPair) facts.Fix {
 
 func renewKubeadm(w facts.World) facts.Fix {
 	if w.Laptop.CanSign {
-		return facts.Sayf("Run %s.", jobs.Command(&jobs.Renew{Kubeadm: true})).RunningJob(&jobs.Renew{Kubeadm: true})
+		return facts.RunJob(&jobs.Renew{Kubeadm: true})
 	}
 	return facts.ByHand("Run %s where the cluster file and the CA's key are. etcdwiz adopt --ca-key FILE takes that key.", jobs.Command(&jobs.Renew{Kubeadm: true}))
 }

@@ -89,7 +89,7 @@ func clientsLeftBehind(w facts.World, s facts.Seat, move facts.Move) []firewall.
 		return nil
 	}
 	return filter(s.Host.Firewall.LeftBehind(portOf(move.From), portOf(move.To)), func(v firewall.Verdict) bool {
-		isMember := slices.ContainsFunc(w.AllHosts(), func(h *facts.Host) bool { return slices.Contains(h.Addresses, v.From) })
+		isMember := w.AllHosts().AnyHasAddress(v.From)
 		return !isMember && !isBeingShutOut(w, s, v.From)
 	})
 }

@@ -5,7 +5,6 @@ import (
 
 	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/facts"
-	"etcdwiz/internal/jobs"
 )
 
 // checkReached serves the checks ssh and root. A host that could not be read comes with its
@@ -26,7 +25,7 @@ func checkReached(w facts.World, r *report) {
 // lostHostAdvice says what to do if a member's host will not be back.
 func lostHostAdvice(w facts.World, h *facts.Host) facts.Fix {
 	// Before the first apply, a host that does not answer is more likely mistyped than lost.
-	isBegun := w.Journal().Formed() || w.Journal().Unfinished != "" || jobs.KindOf(w.Laptop.Begun) != ""
+	isBegun := w.Journal().Formed() || w.Journal().Unfinished != "" || w.Laptop.Begun != nil
 	if w.Cluster == nil || !isBegun {
 		return nil
 	}

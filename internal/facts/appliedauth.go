@@ -89,11 +89,12 @@ func (a AppliedAuth) HasSameUsers(other AppliedAuth) bool {
 
 // After is this authentication, once it has taken the place of the earlier one, which may be nil.
 func (a AppliedAuth) After(earlier *AppliedAuth) AppliedAuth {
+	latest := a.digest()
 	var lists []string
 	if earlier != nil {
-		lists = slices.DeleteFunc(slices.Clone(earlier.Lists), func(digest string) bool { return digest == a.digest() })
+		lists = slices.DeleteFunc(slices.Clone(earlier.Lists), func(digest string) bool { return digest == latest })
 	}
-	lists = append(lists, a.digest())
+	lists = append(lists, latest)
 	a.Lists = lists[max(0, len(lists)-mostLists):]
 	return a
 }

@@ -39,7 +39,7 @@ func (w World) EndedRules(s Seat) firewall.Rules {
 // isAccountedFor reports whether an address is known to be that of a departed member, or of a host that answers.
 func (w World) isAccountedFor(ip netip.Addr, callee *Host) bool {
 	hasDeparted := slices.ContainsFunc(w.Departed, func(s Seat) bool { return slices.Contains(w.CallingAddresses(s.Member, callee), ip) })
-	return hasDeparted || slices.ContainsFunc(w.AllHosts(), func(h *Host) bool { return slices.Contains(h.Addresses, ip) })
+	return hasDeparted || w.AllHosts().AnyHasAddress(ip)
 }
 
 // MemberOpenings let these members reach both ports of a member.

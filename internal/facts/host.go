@@ -353,6 +353,11 @@ func (hs Hosts) Where(keep func(*Host) bool) Hosts {
 	return slices.DeleteFunc(slices.Clone(hs), func(h *Host) bool { return !keep(h) })
 }
 
+// AnyHasAddress reports whether one of the hosts is known to have the address.
+func (hs Hosts) AnyHasAddress(ip netip.Addr) bool {
+	return slices.ContainsFunc(hs, func(h *Host) bool { return slices.Contains(h.Addresses, ip) })
+}
+
 // Reached returns the hosts that could be read.
 func (hs Hosts) Reached() Hosts { return hs.Where(func(h *Host) bool { return h.Failure == nil }) }
 

@@ -1,8 +1,8 @@
 package facts
 
 import (
-	"crypto/sha256"
 	"fmt"
+	"strings"
 )
 
 // A restore brings back keys, not the past. Who may log in, and which node holds Patroni's lock, stay as they are.
@@ -31,12 +31,12 @@ func (p *Present) Digest() string {
 	if p == nil {
 		return ""
 	}
-	hash := sha256.New()
-	fmt.Fprintf(hash, "%t %t %q %q %d\n", p.Denied, p.Auth.On, p.Auth.Users, p.Auth.Roles, p.Auth.Revision)
+	var text strings.Builder
+	fmt.Fprintf(&text, "%t %t %q %q %d\n", p.Denied, p.Auth.On, p.Auth.Users, p.Auth.Roles, p.Auth.Revision)
 	for _, cluster := range p.Patroni {
 		for _, key := range cluster.decisions() {
-			fmt.Fprintf(hash, "%q %q\n", key.Name, key.Value)
+			fmt.Fprintf(&text, "%q %q\n", key.Name, key.Value)
 		}
 	}
-	return fmt.Sprintf("%x", hash.Sum(nil)[:8])
+	return Digest(text.String())
 }

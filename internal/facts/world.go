@@ -207,6 +207,16 @@ func (w World) AllSeats() []Seat {
 	return seats
 }
 
+// SeatOf finds a node among AllSeats.
+func (w World) SeatOf(node string) (seat Seat, found bool) {
+	for _, s := range w.AllSeats() {
+		if s.Name == node {
+			return s, true
+		}
+	}
+	return Seat{}, false
+}
+
 // DataDirs are the folders that hold the member's data: the file's, and the one in use if that is another.
 func (s Seat) DataDirs() []string {
 	used := s.Host.Settings().Get("data-dir")

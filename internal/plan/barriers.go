@@ -71,10 +71,7 @@ func (g *guards) departures() []barrier {
 }
 
 func uninstalls(steps []Step, node string) bool {
-	return slices.ContainsFunc(steps, func(step Step) bool {
-		_, isUninstall := step.Action.(Uninstall)
-		return isUninstall && step.Node == node
-	})
+	return slices.ContainsFunc(steps, func(step Step) bool { return does[Uninstall](step) && step.Node == node })
 }
 
 func (g *guards) portChange(s facts.Seat) portChange {

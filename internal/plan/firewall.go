@@ -148,10 +148,7 @@ func (g *guards) closedFirewall(s facts.Seat) []barrier {
 
 // endedConnections stop the clients that a member's firewall shuts out already, and that were still connected.
 func (g *guards) endedConnections(s facts.Seat) []barrier {
-	disconnects := slices.ContainsFunc(g.plan.Steps, func(step Step) bool {
-		_, is := step.Action.(Disconnect)
-		return is && step.Node == s.Name
-	})
+	disconnects := slices.ContainsFunc(g.plan.Steps, func(step Step) bool { return does[Disconnect](step) && step.Node == s.Name })
 	lingering := s.Host.Firewall.ShutOut(s.Host.Firewall.Connections, g.world.WantedOpenings(s))
 	if !disconnects || len(lingering) == 0 {
 		return nil

@@ -100,10 +100,7 @@ func (g *guards) guardStaleFile() {
 func (g *guards) guardName() {
 	asked := slices.ContainsFunc(g.plan.Confirmations, func(c Confirmation) bool { return c.Flag == jobs.ConfirmFlag })
 	// A plan that only installs packages is followed by the one that asks.
-	onlyPackages := !slices.ContainsFunc(g.plan.Steps, func(s Step) bool {
-		_, installs := s.Action.(InstallPackage)
-		return !installs
-	})
+	onlyPackages := !slices.ContainsFunc(g.plan.Steps, func(s Step) bool { return !does[InstallPackage](s) })
 	if g.rules.WantsName && !asked && !onlyPackages {
 		g.plan.confirm(fmt.Sprintf("This is a %s of the cluster %s.", g.rules.Kind.Noun(), g.world.Cluster.Name))
 	}

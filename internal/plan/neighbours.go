@@ -55,10 +55,7 @@ func (p Plan) untilSupervised(index int, s facts.Seat) (Plan, error) {
 			earlier = p.Steps[:i+1]
 		}
 	}
-	starts := slices.ContainsFunc(earlier, func(step Step) bool {
-		_, is := step.Action.(Start)
-		return is
-	})
+	starts := slices.ContainsFunc(earlier, does[Start])
 	supervisor := s.Host.Supervisor
 	summary := fmt.Sprintf("etcd on %s is run by %s, which could start it again behind etcdwiz's back.", s.Address, supervisor)
 	if !starts {

@@ -65,10 +65,13 @@ func (p Plan) ImposesFile() bool { return p.AppliesFile() && !p.KeepsSettings }
 
 // Needs reports whether the plan does more on a node's host than to stop its etcd.
 func (p Plan) Needs(node string) bool {
-	return slices.ContainsFunc(p.Steps, func(s Step) bool {
-		_, stops := s.Action.(Stop)
-		return s.Node == node && !stops
-	})
+	return slices.ContainsFunc(p.Steps, func(s Step) bool { return s.Node == node && !does[Stop](s) })
+}
+
+// does reports whether a step's action is of that type.
+func does[A Action](step Step) bool {
+	_, is := step.Action.(A)
+	return is
 }
 
 // Within reports whether an operator who approved the other plan has approved this one too.

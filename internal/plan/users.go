@@ -248,10 +248,7 @@ func (w *forecast) passwordsAreRecorded() bool {
 
 // authBarrier stops the clients that are no user once authentication is on.
 func (g *guards) authBarrier() []barrier {
-	setsUsers := slices.ContainsFunc(g.plan.Steps, func(s Step) bool {
-		_, sets := s.Action.(SetUsers)
-		return sets
-	})
+	setsUsers := slices.ContainsFunc(g.plan.Steps, does[SetUsers])
 	wasOn := g.observed.HadAuth()
 	if g.observed.Users != nil {
 		wasOn = g.observed.Users.On

@@ -2,7 +2,6 @@ package run
 
 import (
 	"context"
-	"slices"
 	"sync"
 
 	"etcdwiz/internal/facts"
@@ -59,12 +58,11 @@ type tokenKey struct {
 func (c *credentials) sharedTokenKey(ctx context.Context, holder string) ([]byte, error) {
 	key := &c.tokenKey
 	key.once.Do(func() {
-		i := slices.IndexFunc(c.world.AllSeats(), func(s facts.Seat) bool { return s.Name == holder })
-		if i < 0 {
+		s, hasHolder := c.world.SeatOf(holder)
+		if !hasHolder {
 			key.pem, key.err = pki.NewTokenKey()
 			return
 		}
-		s := c.world.AllSeats()[i]
 		text, err := c.fleet.Run(ctx, s.SSH, shell.Format("cat %s", render.Paths(s.Member).TokenKey))
 		key.pem, key.err = []byte(text), err
 	})

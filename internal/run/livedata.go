@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"slices"
 
 	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/facts"
@@ -93,10 +92,9 @@ func (d *newData) readLiveAccounts(ctx context.Context, sh hostShell, isDenied b
 
 // accountsOnDisks reads those of the first node whose database is whole. It returns nil if none is.
 func (d *newData) accountsOnDisks(ctx context.Context, sh hostShell, nodes []string) *snapshot.Accounts {
-	seats := d.world.AllSeats()
 	for _, node := range nodes {
-		at := slices.IndexFunc(seats, func(s facts.Seat) bool { return s.Name == node })
-		accounts, err := d.readAccountsOnDisk(ctx, sh, seats[at])
+		seat, _ := d.world.SeatOf(node)
+		accounts, err := d.readAccountsOnDisk(ctx, sh, seat)
 		if err == nil {
 			return &accounts
 		}
