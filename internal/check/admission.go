@@ -32,7 +32,7 @@ func Admission(w facts.World, chain, trusted []*x509.Certificate) (notes []strin
 			accepting = append(accepting, h.Node)
 		}
 	}
-	record := w.Record()
+	record := w.Record
 	isFormerCA := record != nil && record.CA != "" && record.CA != pki.Fingerprint(w.Laptop.CA)
 	switch {
 	case isFormerCA:
@@ -42,7 +42,7 @@ func Admission(w facts.World, chain, trusted []*x509.Certificate) (notes []strin
 		return nil, facts.Refusal(checkname.CA, "", facts.Join(refusing)+" would not accept a certificate from the new CA yet, so none was issued.", facts.TrustBothCAs())
 	case len(refusing) > 0 && len(accepting) == 0:
 		return nil, facts.Refusal(checkname.CA, "", "A certificate from the CA on this machine would not work with "+facts.Join(refusing)+", so none was issued.",
-			facts.Say("Run etcdwiz doctor to see why.").Running("doctor"))
+			facts.AskDoctor("Run etcdwiz doctor to see why."))
 	case len(refusing) > 0:
 		notes = append(notes, fmt.Sprintf("It does not work with %s; etcdwiz doctor says why.", facts.Join(refusing)))
 	case len(accepting) == 0 && len(unread) == 0:

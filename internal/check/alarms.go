@@ -54,7 +54,7 @@ func disarmAfterRejoin(w facts.World, m member) facts.Fix {
 	switch {
 	case !ok:
 		return facts.ByHand("Then clear the alarm: etcdctl alarm disarm.")
-	case m.managed:
+	case m.Claimed:
 		return facts.Say("Then clear the alarm: etcdwiz ctl -- alarm disarm.").Running("ctl", "--", "alarm", "disarm")
 	}
 	return facts.Say("Then clear the alarm.").Then(onHost(peer.Host, "%s alarm disarm", etcdctl(peer.Host)))
@@ -113,7 +113,7 @@ func reportNoSpace(r *report, m member, all []member) {
 }
 
 func noSpaceFix(m member, all []member) facts.Fix {
-	if m.managed {
+	if m.Claimed {
 		return facts.Say("Run etcdwiz defrag. If the keys themselves fill the quota, raise quota-backend-bytes under etcd.options and apply first.").
 			RunningJob(&jobs.Defrag{})
 	}

@@ -11,7 +11,7 @@ import (
 
 // checkAuth compares etcd's users, and what the hosts have for them, with the file.
 func checkAuth(w facts.World, r *report) {
-	if !w.KeepsUsers() || !w.Journal().Formed() {
+	if !w.KeepsUsers() || !w.Journal.Formed() {
 		return
 	}
 	reportUsers(w, r)
@@ -57,12 +57,12 @@ func reportUsers(w facts.World, r *report) {
 
 // reportEndedAccess names the ways in that outlast a change of the users.
 func reportEndedAccess(w facts.World, r *report) {
-	if w.Journal().OpenWatches {
+	if w.Journal.OpenWatches {
 		r.fail("", "Access was taken away, and not every member has restarted since, so a watch from before may still get every change.").
 			fix(runApply("restarts them one at a time"))
 	}
 	for _, user := range w.Cluster.Auth.Users {
-		hasPassword := user.Password && w.Journal().Passwords[user.Name] != ""
+		hasPassword := user.Password && w.Journal.Passwords[user.Name] != ""
 		if hasPassword && len(w.CertificatesNaming(user.Name)) > 0 {
 			r.warn("", "%s logs in with a password, but an older certificate bears its name and gets in without.", user.Name).
 				advise("Give the user another name in the file and apply, or run etcdwiz certs rotate-ca.")

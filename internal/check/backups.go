@@ -16,11 +16,11 @@ const backupGrace = 10 * time.Minute
 const moreRoom = "Free some space there, or set backup.dir to a folder on another disk and apply."
 
 func checkBackups(w facts.World, r *report) {
-	if !w.Journal().Formed() {
+	if !w.Journal.Formed() {
 		return
 	}
 	for _, s := range w.Seats() {
-		if s.Backup.Every.Duration() == 0 || !w.Owns(s.Host) || s.Host.IsDrained() {
+		if s.Backup.Every.Duration() == 0 || !s.Host.Claimed || s.Host.IsDrained() {
 			continue
 		}
 		d := reportBackupFault(r, s)

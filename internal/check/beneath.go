@@ -21,7 +21,7 @@ func inspected(w facts.World) []member {
 func checkVolume(w facts.World, r *report) {
 	for _, m := range inspected(w) {
 		for _, volume := range m.Inspection.Unmounted {
-			hasClustersData := m.Store().ClusterID != 0 && m.Store().ClusterID == w.Current().ClusterID()
+			hasClustersData := m.Store().ClusterID != 0 && m.Store().ClusterID == w.NotGivenUp().ClusterID()
 			if m.serves() && hasClustersData {
 				r.warn(m.Address, "%s is not mounted on %s, and etcd keeps its data beneath it. Once it is mounted, as at the next boot, that data is hidden.", volume.Dir, m.Address).
 					evidence("%s names that mount point", volume.Origin).

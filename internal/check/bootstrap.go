@@ -73,10 +73,10 @@ func reportUnlistedName(r *report, m member, advertised []string) *draft {
 
 // reportJoinFault returns nil if nothing is known to keep the member from joining.
 func reportJoinFault(w facts.World, r *report, m member) *draft {
-	memberList, expected := w.Current().Membership(), len(m.list.InitialCluster())
+	memberList, expected := w.NotGivenUp().Membership(), len(m.list.InitialCluster())
 	if memberList == nil {
 		sawAllHosts := len(w.Hosts.Reached()) >= expected
-		if !sawAllHosts || w.Current().ClusterID() != 0 {
+		if !sawAllHosts || w.NotGivenUp().ClusterID() != 0 {
 			return nil
 		}
 		d := r.fail(m.Address, "etcd on %s is to join an existing cluster, and there is none.", m.Address)
@@ -87,7 +87,7 @@ func reportJoinFault(w facts.World, r *report, m member) *draft {
 	_, listed := m.entryOfHost(w)
 	var d *draft
 	switch {
-	case m.managed && m.Process == nil:
+	case m.Claimed && m.Process == nil:
 		// etcdwiz writes a new member's files before it adds the member to the list.
 		return nil
 	case !listed:

@@ -95,6 +95,7 @@ var All = []Check{
 	{checkname.PeerPort, "A client's certificate gets no answer on the peer port. Without a cluster file, this is checked only under authentication.", Diagnoses, checkPeerPort},
 	{checkname.Fsync, "The data folder's disk syncs a write within 10 ms.", Informs, checkFsync},
 	{checkname.NoTLS, "The cluster uses TLS.", Informs, checkNoTLS},
+	{checkname.Unchecked, "Every fact that the other checks go by could be read.", Diagnoses, checkUnchecked},
 }
 
 // Lookup finds a check by name.

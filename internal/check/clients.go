@@ -18,7 +18,7 @@ import (
 
 // checkClients finds the known clients that a CA rotation has cut off, or is going to.
 func checkClients(w facts.World, r *report) {
-	rotating := w.Journal().Rotation == facts.Rolling && w.Laptop.CA != nil && pki.Fingerprint(w.Laptop.CA) == w.Journal().CA
+	rotating := w.Journal.Rotation == facts.Rolling && w.Laptop.CA != nil && pki.Fingerprint(w.Laptop.CA) == w.Journal.CA
 	for _, c := range w.Laptop.Clients {
 		if rotating && !w.Laptop.IsFromCA(c.Chain[0]) && isValidAt(c.Chain[0], w.Now) && !allRefuse(w, c.Chain) {
 			r.warn("", "The client %s has a certificate from the old CA, so the end of the rotation cuts it off.", c.Name).fix(reissueClient(w, c))
@@ -87,7 +87,7 @@ func reportClientDates(w facts.World, r *report, cas []*x509.Certificate) {
 				continue
 			}
 			what := fmt.Sprintf("The certificate of %s, %s on %s,", c.Holder(), c.Cert, m.Address)
-			if d := reportDates(r, m.Address, what, c.Chain[0], w.Now, warningWindow(w, c.Chain[0], m.managed)); d != nil {
+			if d := reportDates(r, m.Address, what, c.Chain[0], w.Now, warningWindow(w, c.Chain[0], m.Claimed)); d != nil {
 				d.withEffect(noEffect).fix(kubeadmExpiryFix(w, m, c))
 			}
 		}
@@ -106,7 +106,7 @@ func reissueClient(w facts.World, c facts.IssuedClient) facts.Fix {
 // kubeadmExpiryFix leaves the renewal to kubeadm while that can sign for the member.
 func kubeadmExpiryFix(w facts.World, m member, c facts.KubeadmPair) facts.Fix {
 	cas := m.KubeadmCAs()
-	if m.Kubeadm.HasCAKey && len(cas) > 0 && !m.Refuses(cas[:1]) && w.Journal().Rotation == "" {
+	if m.Kubeadm.HasCAKey && len(cas) > 0 && !m.Refuses(cas[:1]) && w.Journal.Rotation == "" {
 		return facts.Say("Have kubeadm renew it. Nothing needs a restart.").
 			Then(onHost(m.Host, "kubeadm certs renew %s --cert-dir %s", string(c.Role), m.Kubeadm.Dir))
 	}

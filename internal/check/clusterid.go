@@ -6,12 +6,12 @@ import (
 )
 
 func checkClusterID(w facts.World, r *report) {
-	journal := w.Journal()
+	journal := w.Journal
 	// Old and new data are side by side until a restore or a recovery is finished.
 	if journal.Unfinished.Refounds() {
 		return
 	}
-	id := w.Current().ClusterID()
+	id := w.NotGivenUp().ClusterID()
 	if journal.Formed() && journal.Unfinished == "" {
 		id = journal.ClusterID
 	}
@@ -122,7 +122,7 @@ func reportCopiedData(w facts.World, r *report, m, twin member) {
 
 // copiedDataFix is rejoinFix, unless the running copy keeps the cluster from having a leader.
 func copiedDataFix(w facts.World, m member) facts.Fix {
-	if m.Process == nil || len(w.Current().Serving()) > 0 {
+	if m.Process == nil || len(w.NotGivenUp().Serving()) > 0 {
 		return m.rejoinFix(w)
 	}
 	fix := facts.Sayf("Stop etcd on %s, so that the others can elect a leader. Then run doctor again, for the steps that have it join afresh.", m.Address)

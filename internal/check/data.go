@@ -7,7 +7,7 @@ import (
 
 func checkOldData(w facts.World, r *report) {
 	// Once the cluster has formed, the plan offers to set old data aside.
-	if w.Journal().Formed() {
+	if w.Journal.Formed() {
 		return
 	}
 	for _, s := range w.Seats() {
@@ -61,26 +61,28 @@ func checkDataFolder(w facts.World, r *report) {
 }
 
 func checkWiped(w facts.World, r *report) {
-	if w.Journal().Unfinished == jobs.DestroyKind {
+	if w.Journal.Unfinished == jobs.DestroyKind {
 		return
 	}
 	for _, s := range w.Seats() {
-		shouldHaveData := w.Ran(s) && !w.Rebuilds(s.Name)
-		if !shouldHaveData || s.Store().HasLog() {
+		if w.Rebuilds(s.Name) {
 			continue
 		}
-		if inUse := s.Host.Store(); inUse.HasLog() {
+		inUse := s.Host.Store()
+		if w.Ran(s) && inUse.HasLog() && !s.Store().HasLog() {
 			r.fail(s.Address, "%s has its data in %s and its log in %s, which is not where the file says.", s.Name, s.Host.Settings().Get("data-dir"), inUse.WALDir).
 				advise("etcdwiz does not move data. Put data-dir and wal-dir back in the file.")
+		}
+		if s.Host.Standing != facts.HostWiped {
 			continue
 		}
-		if w.Record() == nil && isDown(w) {
+		if w.Record == nil && isDown(w) {
 			reportClusterUnknown(w, r, s)
 			continue
 		}
 		d := r.fail(s.Address, "%s has lost its data: %s on %s holds no etcd log. Started afresh, it could found a second cluster.", s.Name, s.DataDir, s.Address)
 		d.withEffect(memberDown)
-		d.evidence("it was a member of cluster %x", w.Journal().ClusterID)
+		d.evidence("it was a member of cluster %x", w.Journal.ClusterID)
 		d.fix(lostDataFix(w, s))
 	}
 }
@@ -99,7 +101,7 @@ func lostDataFix(w facts.World, s facts.Seat) facts.Fix {
 func reportClusterUnknown(w facts.World, r *report, s facts.Seat) {
 	d := r.fail(s.Address, "%s holds no data of this cluster, and no host that answers has a record of it. Started afresh, %s could found a second cluster.", s.Address, s.Name)
 	d.withEffect(memberDown)
-	d.evidence("this laptop knows the cluster as %x", w.Journal().ClusterID)
+	d.evidence("this laptop knows the cluster as %x", w.Journal.ClusterID)
 	d.evidence("%s holds no etcd log", s.DataDir)
 	d.fix(
 		facts.Say("If the cluster still runs on hosts that the file no longer lists, put them back. Add the new hosts beside them, apply, and only then take the old ones out."),

@@ -49,7 +49,7 @@ func checkDNS(w facts.World, r *report) {
 // reportPlainSRVOn34 refuses a founding that etcd 3.4 cannot do: it exits unless it finds -ssl records.
 func reportPlainSRVOn34(w facts.World, r *report) {
 	c := w.Cluster
-	if c == nil || w.Journal().Formed() {
+	if c == nil || w.Journal.Formed() {
 		return
 	}
 	usesPlainSRV := c.Discovery.Mode == spec.DNS && !c.TLS.On()

@@ -13,7 +13,7 @@ func checkDrained(w facts.World, r *report) {
 		if !m.IsDrained() {
 			continue
 		}
-		isNeeded := len(w.Current().Serving()) == 0
+		isNeeded := len(w.NotGivenUp().Serving()) == 0
 		d := r.add(errorIf(isNeeded), m.Address, "%s is %s.", m.nodeName(), m.Drain).brief("%s is drained", m.nodeName())
 		if isNeeded {
 			d.withEffect(memberDown)
@@ -24,7 +24,7 @@ func checkDrained(w facts.World, r *report) {
 		d.fix(facts.EndDrain(m.nodeName()))
 	}
 	if len(left) > 0 {
-		r.warn("", "The reboots that began at %s are unfinished, for %s.", facts.When(w.Journal().Round.Began), facts.Join(left)).
+		r.warn("", "The reboots that began at %s are unfinished, for %s.", facts.When(w.Journal.Round.Began), facts.Join(left)).
 			advise("Run the same etcdwiz reboot again. It leaves out the hosts that are done.")
 	}
 }

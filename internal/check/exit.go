@@ -34,7 +34,7 @@ func reportExit(w facts.World, r *report, m member) {
 		cause.evidence("etcd is stopped on %s", m.Address)
 	case cause != nil:
 		cause.consequence("etcd exits on %s", m.Address).logEvidence(m.Address, facts.LastExit(m.Log))
-	case stopped && !m.Store().HasLog() && !m.managed:
+	case stopped && !m.Store().HasLog() && !m.Claimed:
 		r.fail(m.Address, "etcd is stopped on %s, and its data folder %s holds no etcd log.", m.Address, m.dataDir()).
 			withEffect(memberDown).
 			settingEvidence(m, "data-dir").

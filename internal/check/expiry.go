@@ -30,7 +30,7 @@ func checkExpiry(w facts.World, r *report) {
 			continue
 		}
 		what := fmt.Sprintf("The certificate %s on %s", l.file, l.Address)
-		if d := reportDates(r, l.Address, what, l.cert(), w.Now, warningWindow(w, l.cert(), l.managed)); d != nil {
+		if d := reportDates(r, l.Address, what, l.cert(), w.Now, warningWindow(w, l.cert(), l.Claimed)); d != nil {
 			d.fix(l.reissueFix())
 		}
 	}
@@ -63,7 +63,7 @@ func reportCADates(w facts.World, r *report, l leaf, ca *x509.Certificate) {
 	if d == nil {
 		return
 	}
-	if l.managed {
+	if l.Claimed {
 		d.fix(w.Laptop.NewCA())
 	} else {
 		d.advise("On every member, trust a new or renewed CA beside it and restart, then replace the certificates that it signed.")

@@ -88,7 +88,7 @@ func reportUnverifiedCallers(r *report, m member, p settings.Port) {
 // keep such a setting, so the operator must follow the advice in the cluster file.
 func optionFix(m member, name, advice string, commands ...facts.Fix) facts.Fix {
 	option, isOption := m.options.Find(name)
-	if m.managed && isOption && option.Value == m.list.Get(name) {
+	if m.Claimed && isOption && option.Value == m.list.Get(name) {
 		return facts.ByHand("%s Do that in the options of %s in the cluster file, where %s is, and run etcdwiz apply.", advice, m.Node, name)
 	}
 	return m.fileFix(facts.ByHand("%s", advice).Then(commands...))

@@ -37,7 +37,7 @@ func checkFirewall(w facts.World, r *report) {
 
 // checkFirewallRules compares the rules with the file.
 func checkFirewallRules(w facts.World, r *report) {
-	if !keepsFirewalls(w) || !w.Journal().Formed() {
+	if !keepsFirewalls(w) || !w.Journal.Formed() {
 		return
 	}
 	for _, s := range w.Seats() {
@@ -187,7 +187,7 @@ func offerToKeepRules(w facts.World) facts.Fix {
 
 // shutsClientsOutOfLoneMember is for a new cluster of one, in which no path is tried.
 func shutsClientsOutOfLoneMember(w facts.World, h *facts.Host) bool {
-	if w.Cluster == nil || len(w.Hosts) > 1 || w.Journal().Formed() {
+	if w.Cluster == nil || len(w.Hosts) > 1 || w.Journal.Formed() {
 		return false
 	}
 	port := memberOf(w, h).ClientPort

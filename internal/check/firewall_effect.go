@@ -18,11 +18,7 @@ func UnmetFirewalls(w facts.World) facts.Findings {
 			reportUnmetFirewall(w, &r, s)
 		}
 	}
-	var findings facts.Findings
-	for _, d := range r.drafts {
-		findings = append(findings, d.Finding)
-	}
-	return findings
+	return r.findings(w)
 }
 
 // reportUnmetFirewall judges a firewall by what it does once it has the rules that the file asks for.

@@ -27,7 +27,7 @@ func runApply(what string) facts.Fix {
 // fileFix is the fix for a fault in the member's files. If etcdwiz wrote them, it is apply.
 // Otherwise it is the given steps, and then a restart.
 func (m member) fileFix(steps ...facts.Fix) facts.Fix {
-	if m.managed {
+	if m.Claimed {
 		return runApply("puts back what the cluster file says")
 	}
 	return m.restarter.restartAfter(steps...)

@@ -11,7 +11,7 @@ import (
 // checkMember names each member that does not serve. If an earlier check has found the cause,
 // it adds to that finding instead.
 func checkMember(w facts.World, r *report) {
-	for _, h := range w.Current().Reached() {
+	for _, h := range w.NotGivenUp().Reached() {
 		reportNotRunning(w, r, memberOn(w, h))
 	}
 	// These come second, because a member that runs may only be waiting for one that does not.
@@ -26,10 +26,10 @@ func checkMember(w facts.World, r *report) {
 
 func reportNotRunning(w facts.World, r *report, m member) {
 	switch {
-	case m.IsDrained() && m.managed:
+	case m.IsDrained() && m.Claimed:
 		// checkDrained has named it.
-	case w.Cluster != nil && !w.Owns(m.Host):
-		if w.Journal().Formed() && !r.hasCause(noEffect, m.Host) {
+	case w.Cluster != nil && !m.Host.Claimed:
+		if w.Journal.Formed() && !r.hasCause(noEffect, m.Host) {
 			r.fail(m.Address, "%s is not set up on %s yet.", m.Node, m.Address).fix(joinFix(w, m))
 		}
 	case !m.Etcd.Up && isYetToJoin(w, m):
@@ -39,7 +39,7 @@ func reportNotRunning(w facts.World, r *report, m member) {
 			withEffect(memberDown).
 			fix(facts.Say("Somebody meant it not to run. If that no longer holds, unmask it. Then run doctor again, which can check its settings only then."),
 				onHost(m.Host, "systemctl unmask %s", m.Service.Name))
-	case m.list == nil && m.managed && w.Cluster != nil:
+	case m.list == nil && m.Claimed && w.Cluster != nil:
 		r.fail(m.Address, "Nothing on %s would start etcd.", m.Address).withEffect(memberDown).fix(m.fileFix())
 	case m.list == nil:
 		r.fail(m.Address, "No etcd was found on %s: no process, and nothing that would start one.", m.Address).
@@ -69,7 +69,7 @@ func reportNotJoined(w facts.World, r *report, m member) {
 // may have left it a database, but no log.
 func isYetToJoin(w facts.World, m member) bool {
 	seat, inFile := find(w.Seats(), func(s facts.Seat) bool { return s.Host == m.Host })
-	return inFile && w.Journal().Formed() && !w.Ran(seat) && !seat.Store().HasLog()
+	return inFile && w.Journal.Formed() && !w.Ran(seat) && !seat.Store().HasLog()
 }
 
 // joinFix has a node join. That takes a cluster that serves, or one that only waits for this node's vote.
@@ -91,7 +91,7 @@ func (m member) isInRestartLoop() bool {
 func reportNotServing(w facts.World, r *report, m member) {
 	cause := r.cause(memberIsolated, m.Host)
 	// If no member serves, a fault on another host may have cost the quorum.
-	if cause == nil && len(w.Current().Serving()) == 0 && !m.Etcd.Blind {
+	if cause == nil && len(w.NotGivenUp().Serving()) == 0 && !m.Etcd.Blind {
 		cause = r.cause(memberIsolated, w.Hosts...)
 	}
 	switch {
@@ -112,16 +112,16 @@ func reportNotServing(w facts.World, r *report, m member) {
 
 func checkQuorum(w facts.World, r *report) {
 	allWereAsked := !slices.ContainsFunc(w.Hosts, func(h *facts.Host) bool { return h.Etcd.Blind })
-	noneServes := len(members(w)) > 0 && len(w.Current().Serving()) == 0
+	noneServes := len(members(w)) > 0 && len(w.NotGivenUp().Serving()) == 0
 	cause := r.cause(memberIsolated, w.Hosts...)
-	voters := facts.Voters(w.Current().Membership())
+	voters := facts.Voters(w.NotGivenUp().Membership())
 	switch {
 	case allWereAsked && noneServes && cause != nil:
 		cause.consequence("the cluster has no quorum, and serves no reads or writes")
 	case len(voters) == 2:
 		r.warn("", "With two voters, the cluster stops if either is lost.").advise("Add a third member.")
-	case len(voters) > 2 && allWereAsked && len(w.Hosts.Reached()) >= len(voters) && len(w.Current().Serving()) == facts.Quorum(len(voters)):
-		reportNoSpare(r, cause, len(w.Current().Serving()), len(voters))
+	case len(voters) > 2 && allWereAsked && len(w.Hosts.Reached()) >= len(voters) && len(w.NotGivenUp().Serving()) == facts.Quorum(len(voters)):
+		reportNoSpare(r, cause, len(w.NotGivenUp().Serving()), len(voters))
 	}
 }
 

@@ -69,7 +69,7 @@ func (l leaf) keyFile() string { return l.list.Get(l.keyFlag()) }
 
 // reissueFix replaces the certificate with one for the same hosts, and for the extra ones.
 func (l leaf) reissueFix(extraHosts ...string) facts.Fix {
-	if l.managed {
+	if l.Claimed {
 		return runApply("issues a new one")
 	}
 	hosts := strings.Join(append(pki.Hosts(l.cert()), extraHosts...), ", ")

@@ -10,12 +10,11 @@ import (
 )
 
 // member is a host on which etcd runs or is set up to run, whoever set it up.
+// If it is Claimed, apply is the way to change its files.
 type member struct {
 	*facts.Host
 	// list holds the settings that it runs with, or would start with.
 	list settings.List
-	// managed means that etcdwiz wrote its files, so that apply is the way to change them.
-	managed bool
 	// options are those that the cluster file gives its node, in an adopted cluster.
 	options   settings.List
 	editor    editor
@@ -24,12 +23,7 @@ type member struct {
 
 func memberOn(w facts.World, h *facts.Host) member {
 	m := member{Host: h, list: h.Settings(), editor: editor{h}, restarter: newRestarter(w, h)}
-	if w.Cluster == nil {
-		m.managed = h.Record != nil
-		return m
-	}
-	m.managed = w.Owns(h)
-	if w.Cluster.Etcd.Adopted {
+	if w.Cluster != nil && w.Cluster.Etcd.Adopted {
 		node, _ := w.Cluster.Member(h.Node)
 		m.options = settings.List(node.Options)
 	}
@@ -39,8 +33,8 @@ func memberOn(w facts.World, h *facts.Host) member {
 // members leaves out the hosts whose etcd is not the file's or was given up, and those whose settings are unknown.
 func members(w facts.World) []member {
 	var all []member
-	for _, h := range w.Current().Reached() {
-		belongs := w.Cluster == nil || w.Owns(h)
+	for _, h := range w.NotGivenUp().Reached() {
+		belongs := w.Cluster == nil || h.Claimed
 		if belongs && settingsKnown(h) {
 			all = append(all, memberOn(w, h))
 		}
@@ -116,23 +110,23 @@ func quote(s settings.Setting) string {
 // servingPeer finds another member of the same cluster, through which the member list can be changed.
 func (m member) servingPeer(w facts.World) (member, bool) {
 	return find(members(w), func(other member) bool {
-		return other.Host != m.Host && other.serves() && other.Etcd.ClusterID == w.Current().ClusterID()
+		return other.Host != m.Host && other.serves() && other.Etcd.ClusterID == w.NotGivenUp().ClusterID()
 	})
 }
 
 // entryByID finds the member in the cluster's member list, by the ID in its data.
 func (m member) entryByID(w facts.World) (facts.Member, bool) {
-	return find(w.Current().Membership(), func(entry facts.Member) bool { return entry.ID == m.Store().MemberID })
+	return find(w.NotGivenUp().Membership(), func(entry facts.Member) bool { return entry.ID == m.Store().MemberID })
 }
 
 // entryOfHost finds the entry of the member list that stands for this host, whatever data it has.
 // It tries the URL before the name: a member that starts on a copy of another's data writes its
 // own name into that other member's entry.
 func (m member) entryOfHost(w facts.World) (facts.Member, bool) {
-	if entry, ok := find(w.Current().Membership(), m.isAt); ok {
+	if entry, ok := find(w.NotGivenUp().Membership(), m.isAt); ok {
 		return entry, true
 	}
-	return find(w.Current().Membership(), func(entry facts.Member) bool { return entry.Name == m.list.MemberName() })
+	return find(w.NotGivenUp().Membership(), func(entry facts.Member) bool { return entry.Name == m.list.MemberName() })
 }
 
 // isAt reports whether one of the entry's peer URLs leads to this host.

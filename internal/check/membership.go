@@ -12,7 +12,7 @@ import (
 )
 
 func checkMembership(w facts.World, r *report) {
-	memberList, all := w.Current().Membership(), members(w)
+	memberList, all := w.NotGivenUp().Membership(), members(w)
 	if memberList == nil || len(all) == 0 {
 		return
 	}
@@ -22,7 +22,7 @@ func checkMembership(w facts.World, r *report) {
 		}
 	}
 	// An unfinished job may be about to start, promote or remove a member.
-	if w.Journal().Unfinished != "" {
+	if w.Journal.Unfinished != "" {
 		return
 	}
 	for _, entry := range memberList {
@@ -40,15 +40,15 @@ func compareMemberWithList(w facts.World, r *report, m member) {
 		reportLostData(w, r, m, hostEntry)
 		return
 	}
-	hasClustersData := store.ClusterID != 0 && store.ClusterID == w.Current().ClusterID()
+	hasClustersData := store.ClusterID != 0 && store.ClusterID == w.NotGivenUp().ClusterID()
 	if !hasClustersData {
 		return
 	}
 	entry, idIsListed := m.entryByID(w)
 	switch {
-	case !idIsListed && len(w.Current().Serving()) > 0:
+	case !idIsListed && len(w.NotGivenUp().Serving()) > 0:
 		reportRemoved(w, r, m)
-	case idIsListed && len(w.Current().Membership()) > 1:
+	case idIsListed && len(w.NotGivenUp().Membership()) > 1:
 		reportOutdatedPeerURLs(w, r, m, entry)
 	}
 }
@@ -62,7 +62,7 @@ func reportRemoved(w facts.World, r *report, m member) {
 		_, isListed := other.entryByID(w)
 		return other.Store().ClusterID == m.Store().ClusterID && !isListed
 	})
-	left := len(w.Current().Membership())
+	left := len(w.NotGivenUp().Membership())
 	if len(removed) <= left {
 		d.fix(m.rejoinFix(w))
 		return
@@ -117,7 +117,7 @@ func outdatedPeerURLFix(w facts.World, m member, entry facts.Member, listed *url
 	droppedTLS := listener != nil && listener.Scheme == "http" && listed.Scheme == "https"
 	serving, anyServes := find(members(w), member.serves)
 	switch {
-	case m.managed:
+	case m.Claimed:
 		return m.fileFix()
 	case droppedTLS:
 		return m.fileFix(
@@ -147,7 +147,7 @@ func compareEntryWithHosts(w facts.World, r *report, entry facts.Member, all []m
 		return onHost(via.Host, "%s member %s %s", etcdctl(via.Host), verb, hexID(entry.ID))
 	}
 	urls := facts.Join(entry.PeerURLs)
-	isSecondVoter := !entry.Learner && len(w.Current().Membership()) == 2
+	isSecondVoter := !entry.Learner && len(w.NotGivenUp().Membership()) == 2
 
 	switch {
 	case hasOwner && entry.Learner && owner.Etcd.Up:
@@ -179,7 +179,7 @@ func mayBeOnUnreadHost(w facts.World, entry facts.Member) bool {
 
 // reportUnlisted names a member that has run, and that none of the file's nodes stands for.
 func reportUnlisted(w facts.World, r *report, entry facts.Member) {
-	if w.Cluster == nil || !w.Journal().Formed() || !entry.Started() || len(w.Serving()) == 0 {
+	if w.Cluster == nil || !w.Journal.Formed() || !entry.Started() || len(w.ServingMembers()) == 0 {
 		return
 	}
 	isListed := slices.ContainsFunc(w.Cluster.Members(), func(m spec.Member) bool {

@@ -9,7 +9,7 @@ import (
 
 // isDown reports whether the file's cluster has formed, and no member that could be asked serves.
 func isDown(w facts.World) bool {
-	return w.Cluster != nil && w.Journal().Formed() && len(w.Serving()) == 0
+	return w.Cluster != nil && w.Journal.Formed() && len(w.ServingMembers()) == 0
 }
 
 // regainQuorumFix is the next step for a cluster that is down. It has a command wherever one can help.
@@ -17,7 +17,7 @@ func regainQuorumFix(w facts.World) facts.Fix {
 	if len(w.AllHosts().Reached()) == 0 {
 		return facts.ByHand("If every host is lost for good, give each node another address in the file, and run etcdwiz restore with a backup.")
 	}
-	if w.Journal().Restoration.Phase == facts.Committed {
+	if w.Journal.IsSwappingData() {
 		return finishFix(w)
 	}
 	var sound facts.Hosts
@@ -25,7 +25,7 @@ func regainQuorumFix(w facts.World) facts.Fix {
 	for _, s := range w.AllSeats() {
 		entry, listed := s.Entry(w.KnownMembers())
 		switch {
-		case !w.HasPresentData(s.Host) || !listed || entry.Learner || slices.Contains(lost, s.Name):
+		case s.Host.Standing != facts.HostMember || !listed || entry.Learner || slices.Contains(lost, s.Name):
 		case hasDamagedData(s.Host):
 			lost = append(lost, s.Name)
 		default:
@@ -54,15 +54,14 @@ func hasDamagedData(h *facts.Host) bool {
 	return !h.Etcd.Up && damagedData.MatchString(exitReason(h.Service, facts.LastExit(h.Log)))
 }
 
-// finishFix is the fix for the job that the journal calls pending.
+// finishFix is the fix for the unfinished job.
 func finishFix(w facts.World) facts.Fix {
-	job := w.Finisher()
-	damaged, anyDamaged := find(w.Seats(), func(s facts.Seat) bool { return w.HasPresentData(s.Host) && hasDamagedData(s.Host) })
-	if anyDamaged && jobs.KindOf(job) == jobs.ApplyKind && len(w.Serving()) > 0 {
+	damaged, anyDamaged := find(w.Seats(), func(s facts.Seat) bool { return s.Host.Standing == facts.HostMember && hasDamagedData(s.Host) })
+	if anyDamaged && jobs.KindOf(w.Unfinished.Finisher) == jobs.ApplyKind && len(w.ServingMembers()) > 0 {
 		// An apply would only try to start that member. A replace applies the file too.
 		return facts.Sayf("It cannot finish while %s has damaged data.", damaged.Name).Then(replaceFix(w, damaged.Name))
 	}
-	return facts.Sayf("Run %s to finish it.", jobs.Command(job)).RunningJob(job)
+	return w.Unfinished.Fix()
 }
 
 // replaceFix has the member rebuilt. Others that need the same are rebuilt with it, because a replace
@@ -70,7 +69,7 @@ func finishFix(w facts.World) facts.Fix {
 func replaceFix(w facts.World, node string) facts.Fix {
 	job := &jobs.Replace{Nodes: []string{node}}
 	for _, s := range w.Seats() {
-		if s.Name != node && w.Ran(s) && (!w.HasPresentData(s.Host) || hasDamagedData(s.Host)) {
+		if s.Name != node && w.Ran(s) && (s.Host.Standing != facts.HostMember || hasDamagedData(s.Host)) {
 			job.Nodes = append(job.Nodes, s.Name)
 		}
 	}

@@ -8,6 +8,7 @@ import (
 
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/settings"
+	"etcdwiz/internal/topic"
 )
 
 // ownSetting matches the settings that each member rightly has a value of its own for.
@@ -64,7 +65,7 @@ func (m member) addWhatIsKnown(w facts.World, d *draft) {
 		d.evidence("it differs: it has etcd %s, and %s has %s", m.Runs(), other.Address, other.Runs())
 	}
 	ruledOut := []string{"known faults of its settings, certificates and member list", "a full disk", "a port that is taken"}
-	if m.Probe != nil {
+	if m.Probe != nil && m.Unread[topic.Probes] == "" {
 		ruledOut = append(ruledOut, "its files' modes", "blocked ports")
 	}
 	if len(m.Deliveries) > 0 {

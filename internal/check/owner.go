@@ -26,7 +26,7 @@ func checkOwner(w facts.World, r *report) {
 		if record == nil {
 			continue
 		}
-		ours := w.Owns(s.Host)
+		ours := s.Host.Claimed
 		switch {
 		case !ours && record.Cluster == w.Cluster.Name:
 			r.fail(s.Address, "%s is a member of another cluster that is also called %s.", s.Address, record.Cluster).

@@ -103,7 +103,7 @@ func reportRefusedCalls(w facts.World, r *report, m member, calls []failedPath) 
 		d.advise("Its log says why. Have the callers' certificates meet its rules, or relax the rule and restart it.")
 	case natAddress != "" && l.isReadable():
 		d = r.fail(m.Address, "The calls of %s reach the other members from %s, through a NAT, and its certificate %s lacks that address.", m.Address, natAddress, l.file)
-		if m.managed {
+		if m.Claimed {
 			d.advise("Exempt the calls between members from the NAT, or have the member's certificate carry %s.", natAddress)
 		} else {
 			d.fix(l.reissueFix(natAddress))

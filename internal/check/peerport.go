@@ -25,7 +25,7 @@ func checkPeerPort(w facts.World, r *report) {
 	}
 	const rule = settings.AllowedPeerName
 	switch {
-	case w.Cluster == nil && open[0].managed, w.Cluster != nil && !w.Cluster.Etcd.Adopted:
+	case w.Cluster == nil && open[0].Claimed, w.Cluster != nil && !w.Cluster.Etcd.Adopted:
 		d.fix(runApply("gives the peer certificates a name of their own, and has each member ask for it"))
 	case w.Cluster == nil:
 		d.advise("First give every member a peer certificate with one common name that no client has. Then set %s to that name, and restart one member at a time.", rule)

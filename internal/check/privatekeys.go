@@ -74,7 +74,7 @@ func reportReadableKeys(r *report, m member) {
 			d.evidence("%s has mode %04o", name, file.Mode)
 		}
 	}
-	if m.managed && !slices.ContainsFunc(files, mayServeClients) {
+	if m.Claimed && !slices.ContainsFunc(files, mayServeClients) {
 		d.fix(facts.Say("Keep them to etcd's user."), onHost(m.Host, "chown %s %s; chmod 600 %[2]s", m.serviceUser(), files).Undoable(facts.Undo{Modes: files}))
 		return
 	}

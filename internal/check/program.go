@@ -109,7 +109,7 @@ func checkOwnPrograms(w facts.World, r *report) {
 			r.fail(s.Address, "%s has no etcdctl beside %s.", s.Address, own.Path).advise("Put it there; backups and restores need it.")
 		case first.Host == nil:
 			first = s
-		case !w.Journal().Formed() && own.Version.Series() != first.Host.Own.Version.Series():
+		case !w.Journal.Formed() && own.Version.Series() != first.Host.Own.Version.Series():
 			r.fail(s.Address, "%s has etcd %s, and %s has %s.", s.Address, own.Version, first.Address, first.Host.Own.Version).
 				advise("Found a cluster on one release series; choose a source that gives every host the same.")
 		}

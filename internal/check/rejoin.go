@@ -17,11 +17,11 @@ func (m member) rejoinFix(w facts.World) facts.Fix { return m.rejoinFixAs(w, m.l
 func (m member) rejoinFixAs(w facts.World, name string) facts.Fix {
 	peer, ok := m.servingPeer(w)
 	switch {
-	case !ok && m.managed && isDown(w) && regainQuorumFix(w) != nil:
+	case !ok && m.Claimed && isDown(w) && regainQuorumFix(w) != nil:
 		return regainQuorumFix(w)
 	case !ok:
 		return facts.ByHand("Start the members that still have the cluster's data first. If too few have, run etcdwiz recover, after etcdwiz adopt if there is no cluster file.")
-	case m.managed:
+	case m.Claimed:
 		return replaceFix(w, m.nodeName())
 	}
 	steps := facts.Say("Set its data aside, and have it join as a new member.").Then(
@@ -39,13 +39,13 @@ func cautionOfLeaving(w facts.World, m member) facts.Fix {
 	}
 	_, isVoter := m.entryByID(w)
 	_, isExpected := m.entryOfHost(w)
-	id := w.Current().ClusterID()
+	id := w.NotGivenUp().ClusterID()
 	isInAnother := m.Store().ClusterID != id
-	others := w.Current().Serving().Where(func(h *facts.Host) bool { return h != m.Host && h.Store().ClusterID == id })
+	others := w.NotGivenUp().Serving().Where(func(h *facts.Host) bool { return h != m.Host && h.Store().ClusterID == id })
 	switch {
 	case isInAnother && (!isExpected || len(m.Etcd.Members) > 1):
 		return facts.ByHand("It serves another cluster, which would lose it. Go on only if this is the right host, and nothing uses that cluster.")
-	case !isInAnother && isVoter && len(others) < facts.Quorum(len(facts.Voters(w.Current().Membership()))):
+	case !isInAnother && isVoter && len(others) < facts.Quorum(len(facts.Voters(w.NotGivenUp().Membership()))):
 		return facts.ByHand("Too few other members are seen to serve, so stopping this one could cost the quorum. Go on only once they have one without it.")
 	}
 	return nil
@@ -107,7 +107,7 @@ func setJoinSettings(w facts.World, m member, name string) facts.Fix {
 func initialClusterToJoin(w facts.World, m member, name string) []string {
 	old, _ := m.entryOfHost(w)
 	cluster := []string{name + "=" + m.list.Get(settings.PeerPort.Advertise())}
-	for _, entry := range w.Current().Membership() {
+	for _, entry := range w.NotGivenUp().Membership() {
 		if entry.ID == old.ID {
 			continue
 		}

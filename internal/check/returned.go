@@ -8,9 +8,9 @@ import (
 
 // checkReturned names the members that were given up at a restore or a recovery, and are back.
 func checkReturned(w facts.World, r *report) {
-	for _, h := range slices.Concat(w.AllHosts(), w.Fenced).Where(w.HasGivenUpData) {
+	for _, h := range slices.Concat(w.AllHosts(), w.Fenced).With(facts.HostGivenUp) {
 		mayRun := h.Process != nil || h.Service.Enabled
-		if !mayRun && w.Journal().Unfinished != "" {
+		if !mayRun && w.Journal.Unfinished != "" {
 			// The job has stopped it, and has yet to have it join.
 			continue
 		}

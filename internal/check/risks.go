@@ -27,7 +27,7 @@ func Risks(w facts.World) []facts.Risk {
 	for _, f := range run(w, func(c Check) bool { return riskBriefs[c.Name] != "" }) {
 		f.Brief = cmp.Or(f.Brief, riskBriefs[f.Check])
 		risk := facts.Risk{Finding: f}
-		if h, found := find(w.Hosts, func(h *facts.Host) bool { return h.Address == f.Address }); found {
+		if h := w.Hosts.At(f.Address); h != nil {
 			risk.Node = h.Node
 		}
 		risks = append(risks, risk)

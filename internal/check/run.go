@@ -8,7 +8,7 @@ import (
 )
 
 // Doctor runs every check. Errors come before warnings.
-func Doctor(w facts.World) facts.Findings { return run(w, func(Check) bool { return true }) }
+func Doctor(w facts.World) facts.Findings { return run(w, Every) }
 
 // Only runs the named checks.
 func Only(w facts.World, names ...checkname.Name) facts.Findings {
@@ -45,7 +45,10 @@ func run(w facts.World, wanted func(Check) bool) facts.Findings {
 			r.dropMisled(known)
 		}
 	}
-	var findings facts.Findings
+	return errorsFirst(r.findings(w))
+}
+
+func (r *report) findings(w facts.World) (findings facts.Findings) {
 	for _, d := range r.drafts {
 		finding := d.Finding
 		if w.Cluster == nil {
@@ -53,7 +56,7 @@ func run(w facts.World, wanted func(Check) bool) facts.Findings {
 		}
 		findings = append(findings, finding)
 	}
-	return errorsFirst(findings)
+	return findings
 }
 
 // judgesData are the checks that go by what a data folder holds.

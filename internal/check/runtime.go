@@ -35,7 +35,7 @@ func checkManifest(w facts.World, r *report) {
 	for _, h := range w.Hosts.Reached() {
 		if h.Pod.Problem != "" {
 			// An error would stop the very apply that writes the manifest anew.
-			applyCanFixIt := w.Cluster != nil && w.Owns(h)
+			applyCanFixIt := w.Cluster != nil && h.Claimed
 			r.add(errorIf(!applyCanFixIt), h.Address, "kubelet on %s cannot read etcd's manifest, and so stops the pod: %s", h.Address, sentence(h.Pod.Problem)).
 				withEffect(memberDown).
 				fix(unreadableManifestFix(applyCanFixIt))

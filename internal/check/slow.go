@@ -81,7 +81,7 @@ func checkElections(w facts.World, r *report) {
 			since = change.Ended
 		}
 	}
-	recent := filter(w.Current().Elections(), func(e facts.Election) bool { return e.At.After(since) })
+	recent := filter(w.NotGivenUp().Elections(), func(e facts.Election) bool { return e.At.After(since) })
 	if len(recent) < facts.ManyElections || w.Now.Sub(recent[len(recent)-1].At) > facts.ElectionCalm {
 		return
 	}
@@ -109,6 +109,6 @@ func checkElections(w facts.World, r *report) {
 }
 
 func nameOfID(w facts.World, id uint64) string {
-	entry, _ := find(w.Current().Membership(), func(m facts.Member) bool { return m.ID == id })
+	entry, _ := find(w.NotGivenUp().Membership(), func(m facts.Member) bool { return m.ID == id })
 	return cmp.Or(entry.Name, strconv.FormatUint(id, 16))
 }

@@ -15,7 +15,7 @@ import (
 // srvFaults holds the SRV records that a host sees against those that the cluster needs.
 func srvFaults(w facts.World, h *facts.Host) []dnsFault {
 	// Members read the records only at their first start.
-	pastFirstStart := w.Journal().Formed() || (w.Cluster == nil && h.Store().HasData())
+	pastFirstStart := w.Journal.Formed() || (w.Cluster == nil && h.Store().HasData())
 	tls, peers, clients := wantedRecords(w)
 	var faults []dnsFault
 	for _, f := range srvFaultsOfRole(h.DNS, "server", tls, peers) {

@@ -7,8 +7,8 @@ import (
 )
 
 func checkState(w facts.World, r *report) {
-	record, laptop := w.Record(), w.Laptop
-	trusted := w.Journal().CA
+	record, laptop := w.Record, w.Laptop
+	trusted := w.Journal.CA
 	if record == nil || trusted == "" {
 		return
 	}
@@ -44,7 +44,7 @@ func checkState(w facts.World, r *report) {
 }
 
 func checkUnfinished(w facts.World, r *report) {
-	job := w.Journal().Pending()
+	job := w.Unfinished.Kind
 	if job == "" {
 		return
 	}

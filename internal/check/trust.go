@@ -136,7 +136,7 @@ func reportUnknownIssuer(r *report, m member, own []distrust, memberCount int) *
 	portIsUsed := memberCount > 1 || l.port == settings.ClientPort
 	d := r.add(errorIf(portIsUsed), l.Address, "The certificate %s on %s comes from a CA that the members do not trust.", l.file, l.Address)
 	d.evidence("it was issued by %s", l.chain[len(l.chain)-1].Issuer)
-	if l.managed {
+	if l.Claimed {
 		d.fix(l.reissueFix())
 	} else {
 		d.fix(facts.ByHand("If an intermediate CA signed it, append that CA's certificate to the file. Otherwise:"), l.reissueFix())

@@ -25,7 +25,7 @@ func checkReached(w facts.World, r *report) {
 // lostHostAdvice says what to do if a member's host will not be back.
 func lostHostAdvice(w facts.World, h *facts.Host) facts.Fix {
 	// Before the first apply, a host that does not answer is more likely mistyped than lost.
-	isBegun := w.Journal().Formed() || w.Journal().Unfinished != "" || w.Laptop.Begun != nil
+	isBegun := w.Journal.Formed() || w.Journal.Unfinished != "" || w.Laptop.Begun != nil
 	if w.Cluster == nil || !isBegun {
 		return nil
 	}
@@ -33,7 +33,7 @@ func lostHostAdvice(w facts.World, h *facts.Host) facts.Fix {
 		return regainQuorumFix(w)
 	}
 	isMember := slices.ContainsFunc(w.Members(), func(m facts.Member) bool { return m.Name == h.Node })
-	if isMember && w.Journal().Formed() {
+	if isMember && w.Journal.Formed() {
 		return facts.ByHand("If the host is lost for good, give %s another address in the file and run etcdwiz replace %[1]s, or delete its node and apply.", h.Node)
 	}
 	return facts.ByHand("If the host is lost for good, give %s another address in the file, or delete its node. Then run etcdwiz apply.", h.Node)

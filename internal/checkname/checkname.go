@@ -67,6 +67,7 @@ const (
 	Backups         Name = "backups"
 	Fsync           Name = "fsync"
 	NoTLS           Name = "no-tls"
+	Unchecked       Name = "unchecked"
 )
 
 // These name the subject of a refusal or of a failed step. Doctor has no check for them.

@@ -25,6 +25,8 @@ type change struct {
 	*app
 	yes  bool
 	skip []string
+	// hosts stand in for the cluster file, for a job that needs none.
+	hosts []spec.SSH
 	// words holds, by flag, the confirmations given on the command line.
 	words  map[jobs.Flag]*[]string
 	report changeReport
@@ -63,11 +65,7 @@ func skipFlag(cmd *cobra.Command, skip *[]string) {
 	cmd.Flags().StringSliceVar(skip, "skip-check", nil, "waive the `CHECK` of that name; repeatable")
 }
 
-type doer interface {
-	Do(context.Context, *spec.Cluster, engine.Request) (engine.Result, error)
-}
-
-func (ch *change) run(ctx context.Context, e doer, c *spec.Cluster, job jobs.Job) error {
+func (ch *change) run(ctx context.Context, e *engine.Engine, c *spec.Cluster, job jobs.Job) error {
 	if names := ch.given(jobs.ConfirmFlag); len(names) > 0 && !slices.Contains(names, c.Name) {
 		return usagef("--confirm names %q, but the cluster in %s is %q.", names[0], ch.file, c.Name)
 	}
@@ -92,7 +90,7 @@ func (ch *change) run(ctx context.Context, e doer, c *spec.Cluster, job jobs.Job
 		}
 	}
 	result, err := e.Do(ctx, c, engine.Request{
-		Job: job, Skip: ch.skip, Events: events, Pause: ch.interrupts.pause,
+		Job: job, Hosts: ch.hosts, Skip: ch.skip, Events: events, Pause: ch.interrupts.pause,
 		Input: ch.stdin, Keys: ch.keys(ctx, nil),
 		Approve: func(ctx context.Context, preview engine.Preview) error {
 			ch.interrupts.changing.Store(false)

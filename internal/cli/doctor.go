@@ -46,7 +46,7 @@ func (a *app) doctorCommand() *cobra.Command {
 		return nil
 	}
 	ch := &change{app: a, report: changeReport{Steps: []stepJSON{}, Notes: []string{}}}
-	mend := func(ctx context.Context, e doer, c *spec.Cluster) error {
+	mend := func(ctx context.Context, e *engine.Engine, c *spec.Cluster) error {
 		err := ch.run(ctx, e, c, &jobs.Mend{})
 		report.Changed, report.Steps, report.Notes = &ch.report.Changed, ch.report.Steps, ch.report.Notes
 		report.Findings = append(report.Findings, ch.report.Findings...)
@@ -88,7 +88,8 @@ a decision, such as on data or members, is only named.`,
 			e := a.newEngine()
 			defer e.Close()
 			if fix {
-				return mend(cmd.Context(), hostsMender{e, hosts}, nil)
+				ch.hosts = hosts
+				return mend(cmd.Context(), e, nil)
 			}
 			return show(e.DoctorHosts(cmd.Context(), hosts))
 		},
@@ -96,14 +97,4 @@ a decision, such as on data or members, is only named.`,
 	cmd.Flags().BoolVar(&fix, "fix", false, "mend what is safe to mend")
 	cmd.Flags().BoolVarP(&ch.yes, "yes", "y", false, "with --fix, accept the plans without asking")
 	return a.withJSON(cmd, report)
-}
-
-// hostsMender mends hosts that no file describes.
-type hostsMender struct {
-	engine *engine.Engine
-	hosts  []spec.SSH
-}
-
-func (m hostsMender) Do(ctx context.Context, _ *spec.Cluster, r engine.Request) (engine.Result, error) {
-	return m.engine.MendHosts(ctx, m.hosts, r)
 }

@@ -61,7 +61,7 @@ func (e *Engine) ClientAccess(c *spec.Cluster, client string) (Access, error) {
 	if !user.Password {
 		return access, nil
 	}
-	switch (facts.World{Cluster: c, Laptop: l.Laptop}).PasswordOf(client) {
+	switch (facts.NewWorld(facts.Observation{Cluster: c, Laptop: l.Laptop})).PasswordOf(client) {
 	case facts.Unmade:
 		return Access{}, facts.Refusal(checkname.State, "", client+" has no password yet.", facts.RunJob(&jobs.Apply{}))
 	case facts.Elsewhere:

@@ -72,8 +72,7 @@ func (e *Engine) describeOrRefresh(ctx context.Context, r AdoptRequest) (*spec.C
 }
 
 func (e *Engine) visit(ctx context.Context, hosts []spec.SSH) (sites []adopt.Site) {
-	_, w := e.strangers(ctx, hosts)
-	for i, h := range w.Hosts {
+	for i, h := range e.namedHosts(ctx, look{hosts: hosts}).Hosts {
 		sites = append(sites, adopt.Site{SSH: hosts[i], Host: h})
 	}
 	return sites
@@ -148,7 +147,7 @@ func (e *Engine) redescribe(ctx context.Context, c *spec.Cluster, named []spec.S
 		if h.Failure != nil {
 			notes = append(notes, h.Failure.Summary+" Its node is left as it is.")
 		}
-		if !w.Owns(h) || !adopt.Holds(h) {
+		if !h.Claimed || !adopt.Holds(h) {
 			continue
 		}
 		sites = append(sites, adopt.Site{SSH: m.SSH, Host: h})
@@ -197,7 +196,7 @@ func (e *Engine) reroute(ctx context.Context, c *spec.Cluster, named []spec.SSH)
 		return w, err
 	}
 	for _, i := range moved {
-		if !w.Owns(w.Hosts[i]) {
+		if !w.Hosts[i].Claimed {
 			return w, stranger(c.Nodes[i].SSH.Host)
 		}
 	}

@@ -27,8 +27,8 @@ func (e *Engine) adoptState(ctx context.Context, a *Adoption, sites []adopt.Site
 	if err != nil {
 		return err
 	}
-	w := facts.World{Cluster: a.Cluster, Hosts: hostsAt(sites)}
-	journal := w.Journal()
+	w := facts.NewWorld(facts.Observation{Cluster: a.Cluster, Hosts: hostsAt(sites)})
+	journal := w.Journal
 	if l.Journal.Lineage != "" && l.Journal.Lineage != journal.Lineage {
 		return &UsageError{fmt.Sprintf("%s holds the state of another cluster; give this one another name with --name", l.Folder)}
 	}
@@ -38,7 +38,7 @@ func (e *Engine) adoptState(ctx context.Context, a *Adoption, sites []adopt.Site
 		if err != nil {
 			return err
 		}
-		if w.Record() == nil {
+		if w.Record == nil {
 			journal.CA = ca
 		}
 	}

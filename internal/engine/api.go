@@ -64,6 +64,8 @@ type Survey struct {
 // Request asks for a job.
 type Request struct {
 	Job jobs.Job
+	// Hosts stand in for the cluster file, for a job that needs none.
+	Hosts []spec.SSH
 	// Skip names the checks whose errors are waived.
 	Skip []string
 	// NewSource means that the source was just chosen, so it must be readable even if no host needs it.

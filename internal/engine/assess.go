@@ -3,18 +3,13 @@ package engine
 import (
 	"context"
 	"slices"
-	"time"
 
 	"etcdwiz/internal/check"
 	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/facts"
-	"etcdwiz/internal/fleet"
 	"etcdwiz/internal/jobs"
-	"etcdwiz/internal/observe"
 	"etcdwiz/internal/plan"
-	"etcdwiz/internal/settings"
 	"etcdwiz/internal/spec"
-	"etcdwiz/render"
 )
 
 // Preview says what a job would do. It takes no lock, and changes nothing but the cache of downloads.
@@ -43,20 +38,33 @@ func (p *pass) assess(ctx context.Context) error {
 	return context.Cause(ctx)
 }
 
-// observe reads the laptop and the hosts. What takes time to find out is found out only the first time.
+// look is what the job needs to have observed: the topics of its plan, and those of the checks that can stop it.
+func (p *pass) look() look {
+	needs := p.rules.Needs
+	canStop := func(c check.Check) bool {
+		return (c.Gate == check.Stops || c.Gate == check.Guards) && p.rules.Stops(c.Name, p.rules.Applies != jobs.Never)
+	}
+	return look{
+		cluster: p.cluster, hosts: p.Hosts, sources: &p.sources, earlier: p.world, isBeforeChange: true,
+		topics: append(check.Needs(canStop), needs.Topics...).Without(needs.Without...), lostNodes: p.rules.Nodes,
+	}
+}
+
+// observe reads the laptop and the hosts.
 func (p *pass) observe(ctx context.Context) error {
-	earlier, needs := p.world, p.rules.Needs
-	w, local, err := p.engine.world(ctx, p.sources, earlier)
+	isFirstLook, needs := p.world == nil, p.rules.Needs
+	read := p.engine.world
+	if p.rules.Diagnoses {
+		read = p.engine.examine
+	}
+	w, local, err := read(ctx, p.look())
+	if err == nil && isFirstLook && needs.Reboots != nil {
+		w, local, err = p.awaitRebooting(ctx, w, local)
+	}
 	if err != nil {
 		return err
 	}
-	if earlier == nil && needs.Reboots != nil {
-		if w, local, err = p.awaitRebooting(ctx, w, local); err != nil {
-			return err
-		}
-	}
 	w.Snapshot = p.snapshot
-	w.File = p.cluster.Digest()
 	p.checkout.inform(ctx, &w)
 	if p.ShowOnly {
 		w.ShowOnly()
@@ -65,101 +73,16 @@ func (p *pass) observe(ctx context.Context) error {
 		w.Replacing = p.rules.Nodes
 	}
 	p.world, p.laptop = &w, local
-
 	if needs.Snapshot != nil {
-		if err := p.observeForRestore(ctx); err != nil {
-			return err
-		}
+		return p.observeForRestore(ctx, isFirstLook)
 	}
+
 	// A restore or a recovery must work even if the login is among what was lost.
 	badLogin := slices.ContainsFunc(w.Hosts, func(h *facts.Host) bool { return h.Etcd.BadLogin })
 	if badLogin && !p.rules.Refounds {
 		return facts.Refusal(checkname.Auth, "", facts.WrongLogin, facts.Say("Correct them, or unset both to use the state folder's admin certificate."))
 	}
-	if p.rules.Applies != jobs.Never && !p.rules.Refounds {
-		if w.Auth, err = authBeforeUpgrade(ctx, p.engine.fleet, w); err != nil {
-			return err
-		}
-	}
-	if needs.Users {
-		readUsers(ctx, p.engine.fleet, &w, local)
-	}
-	if needs.LogPositions {
-		p.readCopies(ctx)
-	}
-	mayNameFirewall := earlier == nil && needs.Probes && hasNewcomers(w)
-	var moves []facts.Move
-	if p.rules.Applies != jobs.Never {
-		moves = plan.Moves(w)
-	}
-	if mayNameFirewall || len(moves) > 0 || w.Cluster.Firewall.On() && p.rules.Applies != jobs.Never {
-		listFirewalls(ctx, p.engine.fleet, w)
-	}
-	// Every look tries them again, since a step or the operator may have changed a firewall.
-	w.MoveTrials = observe.TryMoves(ctx, p.engine.fleet, w, moves)
-	if earlier == nil {
-		p.probe(ctx)
-		return nil
-	}
-	for i, h := range w.Hosts {
-		h.Probe, h.Package = earlier.Hosts[i].Probe, earlier.Hosts[i].Package
-	}
 	return nil
-}
-
-// readCopies finds out how far each copy of the data has got. It does so at every look, because a
-// member that had a quorum meanwhile has got further.
-func (p *pass) readCopies(ctx context.Context) {
-	w := *p.world
-	if len(w.Serving()) > 0 && w.Journal().Restoration.Phase != facts.Committed {
-		return
-	}
-	observe.Positions(ctx, p.engine.fleet, w.AllSeats())
-	observe.PatroniTraces(ctx, p.engine.fleet, w.Seats())
-	anySurvives := slices.ContainsFunc(w.Seats(), func(s facts.Seat) bool {
-		return w.HasPresentData(s.Host) && s.Host.Position.Commit > 0 && !slices.Contains(p.rules.Nodes, s.Name)
-	})
-	if !anySurvives {
-		observe.SetAside(ctx, p.engine.fleet, w.Seats())
-	}
-}
-
-// probe adds the facts that take time to get, if the job needs them.
-func (p *pass) probe(ctx context.Context) {
-	w := *p.world
-	if w.Snapshot != nil {
-		w.Snapshot.Comparison = observe.Compare(ctx, p.engine.fleet, w)
-	}
-	if p.rules.Applies == jobs.Always {
-		observe.Packages(ctx, p.engine.fleet, w.Seats())
-	}
-	if p.rules.Needs.Probes && hasNewcomers(w) {
-		// The newcomers' programs are fetched and hashed while the probes run.
-		for _, m := range w.Cluster.Members() {
-			go p.engine.releases.Prepare(ctx, m.Source)
-		}
-		observe.Probe(ctx, p.engine.fleet, w.Cluster.Members(), w.Hosts)
-	}
-}
-
-func hasNewcomers(w facts.World) bool {
-	return slices.ContainsFunc(w.Seats(), func(s facts.Seat) bool {
-		return !s.Store().HasData() || w.Journal().Formed() && !w.Ran(s)
-	})
-}
-
-// authBeforeUpgrade reports whether etcd's own authentication is on. It asks only before the one
-// upgrade that cannot be done with it on.
-func authBeforeUpgrade(ctx context.Context, f *fleet.Fleet, w facts.World) (bool, error) {
-	for _, s := range w.Seats() {
-		crosses := !s.Host.Runs().Has(settings.NewAuthRecords) && render.Version(s.Member).Has(settings.NewAuthRecords)
-		if s.Host.Etcd.Serving && crosses {
-			ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
-			defer cancel()
-			return f.Client(s.SSH, s.Host.Etcd.URL).AuthOn(ctx)
-		}
-	}
-	return false, nil
 }
 
 // decide makes the preview from what was observed. It reads nothing more.
@@ -195,7 +118,7 @@ func judge(w facts.World, job jobs.Job, waived []checkname.Name) Preview {
 	}
 	if preview.Findings.Blocking() {
 		// A restore that was cut short explains whatever else is wrong, once it has begun to replace data.
-		journal := w.Journal()
+		journal := w.Journal
 		if journal.Unfinished.Refounds() && journal.Restoration.Phase != facts.Preparing && !rules.Refounds {
 			preview.Findings = append(check.Only(w, checkname.Unfinished), preview.Findings...)
 		}
@@ -219,14 +142,14 @@ func judgeWithoutUnfit(w facts.World, job jobs.Job, preview Preview) Preview {
 	var hostFaults []int
 	for i, f := range preview.Findings {
 		c, _ := check.Lookup(f.Check)
-		at := w.Hosts.Where(func(h *facts.Host) bool { return h.Address == f.Address })
+		h := w.Hosts.At(f.Address)
 		if f.Severity != facts.Error {
 			continue
 		}
-		if c.Gate != check.Stops || len(at) == 0 {
+		if c.Gate != check.Stops || h == nil {
 			return preview
 		}
-		w.Unfit = append(w.Unfit, at[0].Node)
+		w.Unfit = append(w.Unfit, h.Node)
 		hostFaults = append(hostFaults, i)
 	}
 	planned, refusal := plan.Make(w, job)

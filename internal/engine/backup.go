@@ -45,7 +45,7 @@ func (e *Engine) Backup(ctx context.Context, c *spec.Cluster, out snapshot.Desti
 		return Saved{}, err
 	}
 	saved, began := Saved{Node: s.Name, Notes: PassedOver(unreached(w.Hosts))}, time.Now()
-	if job := w.Journal().Unfinished; job != "" {
+	if job := w.Journal.Unfinished; job != "" {
 		saved.Notes = append(saved.Notes, job.Reminder())
 	}
 	if !s.Host.Etcd.Serving {
@@ -62,8 +62,8 @@ func (e *Engine) Backup(ctx context.Context, c *spec.Cluster, out snapshot.Desti
 		saved.Revision = s.Host.Etcd.Revision
 	}
 	// A colleague's folder must not look like that of a cluster that is yet to be built.
-	if !l.Journal.Formed() && w.Journal().Formed() {
-		err = l.folder.SaveJournal(w.Journal())
+	if !l.Journal.Formed() && w.Journal.Formed() {
+		err = l.folder.SaveJournal(w.Journal)
 	}
 	saved.Notes = append(saved.Notes, noteUnsaved(err, l.folder.NoteBackup(began))...)
 	return saved, nil
@@ -116,12 +116,12 @@ func freshest(ctx context.Context, f *fleet.Fleet, w facts.World) (facts.Seat, e
 
 // isToBeBackedUp reports whether a member's data is the cluster's.
 func isToBeBackedUp(w facts.World, s facts.Seat) bool {
-	journal := w.Journal()
-	if journal.Formed() && journal.Restoration.Phase != facts.Committed {
-		return w.HasPresentData(s.Host) && !w.IsStranger(s.Host)
+	journal := w.Journal
+	if journal.Formed() && !journal.IsSwappingData() {
+		return s.Host.Standing == facts.HostMember
 	}
 	// The journal has no ID yet, or one that is being replaced.
-	return (s.Host.Record == nil || w.Owns(s.Host)) && s.Store().ClusterID == w.Hosts.ClusterID()
+	return !s.Host.HasForeignRecord() && s.Store().ClusterID == w.Hosts.ClusterID()
 }
 
 // PassedOver words, as notes, the hosts that could not be read. One whose key has changed must not go unnoticed.
@@ -204,7 +204,7 @@ func (e *Engine) Backups(ctx context.Context, c *spec.Cluster) ([]facts.Backup, 
 func scheduled(w facts.World) []facts.Backup {
 	var schedules []facts.Schedule
 	for _, h := range w.Hosts {
-		if h.Record == nil || w.Owns(h) {
+		if !h.HasForeignRecord() {
 			schedules = append(schedules, h.Schedule)
 		}
 	}

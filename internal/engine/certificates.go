@@ -148,7 +148,7 @@ func tabulate(c *spec.Cluster, l laptop, hosts facts.Hosts, served []servedChain
 	if l.folder != nil {
 		table.addClients(l, trusted)
 	}
-	table.Rows = append(table.Rows, kubeadmRows(facts.World{Cluster: c, Hosts: hosts, Laptop: l.Laptop})...)
+	table.Rows = append(table.Rows, kubeadmRows(facts.NewWorld(facts.Observation{Cluster: c, Hosts: hosts, Laptop: l.Laptop}))...)
 	table.remarkOnClientDates()
 	rotating := func(h *facts.Host) bool { return h.Record != nil && h.Record.Rotation != "" }
 	if slices.ContainsFunc(hosts, rotating) {

@@ -103,7 +103,7 @@ func (c checkout) inform(ctx context.Context, w *facts.World) {
 		w.GitProblem = facts.Printable(err.Error())
 	}
 	if isCurrent {
-		w.Laptop.Seen = append(w.Laptop.Seen, w.Journal().FileChange())
+		w.Laptop.Seen = append(w.Laptop.Seen, w.Journal.FileChange())
 	}
 }
 
@@ -115,7 +115,7 @@ func (c checkout) hasLatestChange(ctx context.Context, w *facts.World) (bool, er
 	if c.commit == "" {
 		return false, c.failure
 	}
-	applied := w.Journal()
+	applied := w.Journal
 	if applied.Commit != c.commit && c.isAncestor(ctx, c.commit, applied.Commit) {
 		return false, nil
 	}

@@ -54,12 +54,13 @@ func glance(ctx context.Context, f *fleet.Fleet, c *spec.Cluster, l laptop) fact
 	for _, m := range c.Members() {
 		go func() { read <- observe.Host(ctx, f, m) }()
 	}
-	w := facts.World{Cluster: c, Laptop: l.Laptop}
+	w := facts.NewWorld(facts.Observation{Cluster: c, Laptop: l.Laptop})
 	var waited <-chan time.Time
 	for len(w.Hosts) < len(c.Nodes) {
 		select {
 		case h := <-read:
 			w.Hosts = append(w.Hosts, h)
+			w = facts.NewWorld(w.Observation)
 		case <-waited:
 			return w
 		}
@@ -75,11 +76,10 @@ func glance(ctx context.Context, f *fleet.Fleet, c *spec.Cluster, l laptop) fact
 
 // ctlSeat picks a member of the file's cluster, and one that runs if there is any.
 func ctlSeat(w facts.World) (facts.Seat, error) {
-	if w.Journal().Restoration.Phase == facts.Committed {
-		job := w.Journal().Unfinished
-		return facts.Seat{}, facts.Refusal(checkname.Unfinished, "", "A "+job.Noun()+" is replacing the cluster's data, so a write could be lost.", facts.FinishJob(job))
+	if w.Journal.IsSwappingData() {
+		return facts.Seat{}, facts.Refusal(checkname.Unfinished, "", "A "+w.Unfinished.Kind.Noun()+" is replacing the cluster's data, so a write could be lost.", w.Unfinished.Fix())
 	}
-	seats := slices.DeleteFunc(w.Seats(), func(s facts.Seat) bool { return s.Host.Settings() == nil || w.IsStranger(s.Host) })
+	seats := slices.DeleteFunc(w.Seats(), func(s facts.Seat) bool { return s.Host.Settings() == nil || s.Host.Standing.IsOtherCluster() })
 	if len(seats) == 0 {
 		return facts.Seat{}, noMember(w, facts.Finding{Summary: "No host that answers has etcd.", Fix: facts.RunJob(&jobs.Apply{})})
 	}
@@ -94,7 +94,7 @@ func ownEndpoints(w facts.World) []string {
 		h := w.Hosts.Node(m.Name)
 		isStranger := w.IsLeftOut(m.Name)
 		if h != nil && h.Failure == nil {
-			isStranger = w.IsStranger(h)
+			isStranger = h.Standing.IsOtherCluster()
 		}
 		if !isStranger {
 			urls = append(urls, render.Endpoint(w.Cluster, m))

@@ -4,12 +4,11 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"path/filepath"
 	"time"
 
 	"etcdwiz/internal/event"
 	"etcdwiz/internal/facts"
-	"etcdwiz/internal/fleet"
-	"etcdwiz/internal/jobs"
 	"etcdwiz/internal/plan"
 	"etcdwiz/internal/run"
 	"etcdwiz/internal/spec"
@@ -18,9 +17,6 @@ import (
 
 // Do runs a job. Every run plans from what is true now, so running it again resumes it.
 func (e *Engine) Do(ctx context.Context, c *spec.Cluster, r Request) (Result, error) {
-	if jobs.KindOf(r.Job) == jobs.MendKind {
-		return e.mendCluster(ctx, c, r)
-	}
 	p, err := e.newPass(ctx, c, r)
 	if err != nil {
 		return Result{}, err
@@ -29,6 +25,9 @@ func (e *Engine) Do(ctx context.Context, c *spec.Cluster, r Request) (Result, er
 	result, err := p.do(ctx)
 	if err == nil {
 		result, err = p.confirmFirewalls(ctx, result)
+	}
+	if err == nil && p.rules.Diagnoses {
+		result, err = p.followAdvice(ctx, result)
 	}
 	result.Notes = append(result.Notes, p.preview.Notes...)
 	return result, err
@@ -43,24 +42,37 @@ func (p *pass) do(ctx context.Context) (Result, error) {
 		return p.concludeUnchanged(), nil
 	}
 
-	laptopLock, err := p.laptop.folder.Lock()
+	folder, err := p.workFolder()
+	if err != nil {
+		return Result{}, err
+	}
+	laptopLock, err := folder.Lock()
 	if err != nil {
 		return Result{}, err
 	}
 	defer laptopLock.Release()
-	// The screens have saved their edit of the file by now, so it must be offered again even if the hosts' lock is refused.
-	if p.rules.Kind == jobs.ApplyKind {
+	if p.rules.OfferedOnceApproved {
 		if err := p.laptop.noteBegun(p.Job); err != nil {
 			return Result{}, err
 		}
 	}
-	log, err := newRecorder(p.laptop.folder, p.Request)
+
+	log, err := newRecorder(folder, p.Request)
 	if err != nil {
 		return Result{}, err
 	}
 	defer log.close()
-	hostsLock := newHostsLock(p.engine.fleet, laptopLock.Laptop, p.rules.Kind, log.pass)
-	ctx, err = hostsLock.Take(ctx, run.Members(*p.world))
+	hostsLock := &run.Lock{
+		Fleet:   p.engine.fleet,
+		Laptop:  laptopLock.Laptop,
+		Holder:  fmt.Sprintf("%s (%s, since %s)", state.Operator(), p.rules.Kind, facts.When(time.Now())),
+		Waiting: func(text string) { log.pass(event.Event{Kind: event.Note, Text: text}) },
+	}
+	var members []spec.Member
+	for _, s := range p.world.AllSeats() {
+		members = append(members, s.Member)
+	}
+	ctx, err = hostsLock.Take(ctx, members)
 	defer hostsLock.Release()
 	if err != nil {
 		return Result{}, err
@@ -101,13 +113,12 @@ func (p *pass) planAndApprove(ctx context.Context) error {
 	return p.Approve(ctx, p.preview)
 }
 
-func newHostsLock(f *fleet.Fleet, laptopID string, job jobs.Kind, emit func(event.Event)) *run.Lock {
-	return &run.Lock{
-		Fleet:   f,
-		Laptop:  laptopID,
-		Holder:  fmt.Sprintf("%s (%s, since %s)", state.Operator(), job, facts.When(time.Now())),
-		Waiting: func(text string) { emit(event.Event{Kind: event.Note, Text: text}) },
+// workFolder holds the laptop's lock and the run's log. Without a cluster file it lies in the cache.
+func (p *pass) workFolder() (*state.Folder, error) {
+	if p.cluster == nil {
+		return state.Open(filepath.Join(p.engine.releases.Dir, spec.DefaultFile), "hosts")
 	}
+	return p.laptop.folder, nil
 }
 
 // runUnderLock plans and runs until the job is done. It plans before the first run too: the hosts may
@@ -130,16 +141,13 @@ func (p *pass) runUnderLock(ctx context.Context, lock *run.Lock, log *recorder) 
 		if err := p.run(ctx, lock, log); err != nil || !planned.More {
 			return changed, err
 		}
-		previous = planned
+		previous, p.Job = planned, planned.Resume
 	}
 }
 
 // run carries out the latest plan.
 func (p *pass) run(ctx context.Context, lock *run.Lock, log *recorder) error {
-	if err := p.noteFilesSeen(); err != nil {
-		return err
-	}
-	if err := p.laptop.noteBegun(p.preview.Plan.Resume); err != nil {
+	if err := p.noteStart(); err != nil {
 		return err
 	}
 	if p.history == nil {

@@ -106,8 +106,7 @@ func (e *Engine) LocalState() (LocalState, error) {
 		return Empty, err
 	case !laptop.folder.Exists():
 		return Unknown, nil
-	case laptop.Journal.Formed() && laptop.Journal.Unfinished == "" && laptop.Begun == nil:
-		// A CA rotation may be resting on purpose; the dashboard reminds of it.
+	case e.lookAt(c).Unfinished.ToResume == nil:
 		return Built, nil
 	}
 	return Unfinished, nil

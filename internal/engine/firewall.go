@@ -7,19 +7,16 @@ import (
 	"etcdwiz/internal/check"
 	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/facts"
-	"etcdwiz/internal/fleet"
 	"etcdwiz/internal/jobs"
 	"etcdwiz/internal/observe"
 	"etcdwiz/internal/plan"
+	"etcdwiz/internal/topic"
 )
 
-// listFirewalls adds the firewalls' rules to the world.
-func listFirewalls(ctx context.Context, f *fleet.Fleet, w facts.World) {
-	members := w.Cluster.Members()
-	for _, s := range w.Departed {
-		members = append(members, s.Member)
-	}
-	observe.Firewalls(ctx, f, members, w.AllHosts())
+// lookAgain observes the hosts afresh, with one topic, and leaves the job's own world as it is.
+func (p *pass) lookAgain(ctx context.Context, t topic.Topic) (facts.World, error) {
+	w, _, err := p.engine.world(ctx, look{cluster: p.cluster, sources: &p.sources, earlier: p.world, topics: topic.Set{t}})
+	return w, err
 }
 
 // tryPaths looks at the hosts afresh, and returns the errors of the check network.
@@ -27,11 +24,10 @@ func (p *pass) tryPaths(ctx context.Context) error {
 	if slices.Contains(p.waived, checkname.Network) {
 		return nil
 	}
-	w, _, err := p.engine.world(ctx, p.sources, p.world)
+	w, err := p.lookAgain(ctx, topic.Probes)
 	if err != nil {
 		return err
 	}
-	observe.Probe(ctx, p.engine.fleet, w.Cluster.Members(), w.Hosts)
 	return blockedPaths(w)
 }
 
@@ -40,7 +36,7 @@ func (p *pass) tryMoves(ctx context.Context) error {
 	if slices.Contains(p.waived, checkname.Network) {
 		return nil
 	}
-	w, err := p.lookAtFirewalls(ctx)
+	w, err := p.lookAgain(ctx, topic.Firewalls)
 	if err != nil {
 		return err
 	}
@@ -59,14 +55,6 @@ func blockedPaths(w facts.World) error {
 	return findings
 }
 
-func (p *pass) lookAtFirewalls(ctx context.Context) (facts.World, error) {
-	w, _, err := p.engine.world(ctx, p.sources, p.world)
-	if err == nil {
-		listFirewalls(ctx, p.engine.fleet, w)
-	}
-	return w, err
-}
-
 // firewallWarnings say before a run what confirmFirewalls will find. They do not stop it: the rules that can be ended must be.
 func firewallWarnings(w facts.World) facts.Findings {
 	findings := check.UnmetFirewalls(w)
@@ -79,13 +67,13 @@ func firewallWarnings(w facts.World) facts.Findings {
 // confirmFirewalls fails a job that has done all its steps, unless every firewall is seen to do as the file says.
 // A restore or a recovery only warns, because to run it again would replace the data again.
 func (p *pass) confirmFirewalls(ctx context.Context, result Result) (Result, error) {
-	if !p.cluster.Firewall.On() || !p.rules.Converges() || slices.Contains(p.waived, checkname.Firewall) {
+	if !p.rules.Converges() || !p.cluster.Firewall.On() || slices.Contains(p.waived, checkname.Firewall) {
 		return result, nil
 	}
 	w := *p.world
 	if result.Changed {
 		var err error
-		w, err = p.lookAtFirewalls(ctx)
+		w, err = p.lookAgain(ctx, topic.Firewalls)
 		if err != nil {
 			return result, err
 		}

@@ -31,7 +31,7 @@ func (e *Engine) Keys(ctx context.Context, c *spec.Cluster) (reader KeyReader, n
 		seats := w.Seats()
 		i := slices.IndexFunc(seats, func(s facts.Seat) bool { return s.Host.Etcd.Up && !s.Host.Etcd.Learner && isToBeBackedUp(w, s) })
 		if i < 0 {
-			return nil, "", facts.Refusal(checkname.Member, "", "No member answers, so the keys cannot be read.", facts.Say("Run etcdwiz doctor.").Running("doctor"))
+			return nil, "", facts.Refusal(checkname.Member, "", "No member answers, so the keys cannot be read.", facts.AskDoctor("Run etcdwiz doctor."))
 		}
 		s = seats[i]
 	}

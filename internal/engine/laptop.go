@@ -21,6 +21,8 @@ type laptop struct {
 	folder *state.Folder
 	// signer is nil unless the CA's key is at hand.
 	signer *pki.CA
+	// passwords has each user's.
+	passwords map[string]string
 }
 
 // laptop reads the state folder and the CA, and hands the admin certificate to the fleet.
@@ -32,8 +34,8 @@ func (e *Engine) laptop(c *spec.Cluster) (l laptop, err error) {
 	l.Begun = l.begun()
 	l.MemberCerts = l.folder.MemberCerts(c.Nodes)
 	l.Clients, l.RetiredClients = issuedClients(l.folder)
-	l.Passwords = map[string]string{}
-	for user, password := range l.folder.Passwords() {
+	l.passwords, l.Passwords = l.folder.Passwords(), map[string]string{}
+	for user, password := range l.passwords {
 		l.Passwords[user] = users.Fingerprint(password)
 	}
 	if l.Journal, err = l.folder.Journal(); err != nil {

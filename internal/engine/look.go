@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 
 	"etcdwiz/internal/check"
@@ -17,6 +16,7 @@ import (
 	"etcdwiz/internal/shell"
 	"etcdwiz/internal/spec"
 	"etcdwiz/internal/state"
+	"etcdwiz/internal/topic"
 	"etcdwiz/render"
 )
 
@@ -24,29 +24,24 @@ import (
 // where the state folder has none to give, so the folder's faults do not stop it.
 func (e *Engine) lookAt(c *spec.Cluster) facts.World {
 	l, _ := e.laptop(c)
-	return facts.World{Cluster: e.placed(c), Laptop: l.Laptop}
+	return facts.NewWorld(facts.Observation{Cluster: e.placed(c), Laptop: l.Laptop})
 }
 
 // look observes the file's hosts for a command that changes none. A fault in the CA does not stop it.
 func (e *Engine) look(ctx context.Context, c *spec.Cluster) (facts.World, laptop, error) {
-	l, err := e.laptop(c)
-	if l.folder == nil {
-		return facts.World{}, l, err
-	}
-	c = e.placed(c)
-	return facts.World{Cluster: c, Laptop: l.Laptop, Hosts: observe.All(ctx, e.fleet, c.Members())}, l, context.Cause(ctx)
+	return e.world(ctx, look{cluster: c})
 }
 
 // noMember explains why no host has a member of the file's cluster. otherwise is what to say if no other cluster is to blame.
 func noMember(w facts.World, otherwise facts.Finding) facts.Findings {
 	findings := append(unreached(w.Hosts), check.Only(w, checkname.Owner)...)
-	if givenUp := w.Hosts.Where(w.HasGivenUpData); len(givenUp) > 0 {
+	if givenUp := w.Hosts.With(facts.HostGivenUp); len(givenUp) > 0 {
 		return append(findings, w.OnlyGivenUp(givenUp))
 	}
-	if slices.ContainsFunc(w.Hosts, w.IsStranger) {
+	if len(w.Hosts.With(facts.HostForeign)) > 0 {
 		return append(findings, facts.Finding{
 			Check: checkname.ClusterID, Severity: facts.Error, Summary: "No host that answers is a member of " + w.Cluster.Name + ".",
-			Fix: facts.Say("Run etcdwiz doctor.").Running("doctor"),
+			Fix: facts.AskDoctor("Run etcdwiz doctor."),
 		})
 	}
 	otherwise.Check, otherwise.Severity = checkname.Member, facts.Error
@@ -150,10 +145,11 @@ func (e *Engine) Records(c *spec.Cluster, zone render.Zone) ([]string, error) {
 
 // CheckRecords says what is wrong with those records, as each host resolves them now.
 func (e *Engine) CheckRecords(ctx context.Context, c *spec.Cluster) (facts.Findings, error) {
-	c = e.lookAt(c).Cluster
-	w := facts.World{Cluster: c, Hosts: observe.All(ctx, e.fleet, c.Members())}
-	observe.DNS(ctx, e.fleet, c, c.Members(), w.Hosts)
-	return check.Only(w, checkname.SSH, checkname.Root, checkname.DNS), context.Cause(ctx)
+	w, _, err := e.world(ctx, look{cluster: c, topics: topic.Set{topic.DNS}})
+	if err != nil {
+		return nil, err
+	}
+	return check.Only(w, checkname.SSH, checkname.Root, checkname.DNS), nil
 }
 
 // History lists the changes that the hosts know of, oldest first. The findings name the hosts that did not answer.

@@ -14,7 +14,8 @@ import (
 // pass is one request on its way through the engine.
 type pass struct {
 	Request
-	engine  *Engine
+	engine *Engine
+	// cluster is nil if the request names hosts.
 	cluster *spec.Cluster
 	rules   jobs.Rules
 
@@ -46,6 +47,9 @@ func (e *Engine) newPass(ctx context.Context, c *spec.Cluster, r Request) (*pass
 	var err error
 	if p.waived, err = parseWaivers(r.Skip); err != nil {
 		return nil, err
+	}
+	if c == nil {
+		return p, nil
 	}
 	for _, name := range p.rules.Nodes {
 		if _, ok := c.Member(name); !ok {

@@ -1,26 +1,15 @@
 package engine
 
 import (
+	"cmp"
+
 	"etcdwiz/internal/jobs"
 	"etcdwiz/internal/spec"
 )
 
 // Pending is the job that goes on with unfinished work.
 func (e *Engine) Pending(c *spec.Cluster) jobs.Job {
-	l, err := e.laptop(c)
-	if err != nil {
-		return &jobs.Apply{}
-	}
-	switch {
-	case jobs.KindOf(l.Begun).Rules().WantsName:
-		// Such a job takes over from any other, and this laptop's note has its details.
-		return l.Begun
-	case l.Journal.Unfinished != "":
-		return jobs.New(l.Journal.Unfinished.FinishedBy())
-	case l.Begun == nil || !l.Journal.Formed():
-		return &jobs.Apply{}
-	}
-	return l.Begun
+	return cmp.Or[jobs.Job](e.lookAt(c).Unfinished.ToResume, &jobs.Apply{})
 }
 
 // begun is the job that this laptop began and did not end, or nil. Most jobs leave no mark in the journal.
@@ -32,11 +21,11 @@ func (l laptop) begun() jobs.Job {
 	return job
 }
 
-// isInterlude reports whether a job is upkeep in the middle of a change. The change stays on offer after it.
+// isInterlude reports whether a job is a diagnosis, or upkeep in the middle of a change. What was on offer before it stays so.
 func (l laptop) isInterlude(job jobs.Job) bool {
 	rules := job.Rules()
 	isUpkeep := rules.Applies != jobs.Always && !rules.WantsName
-	return isUpkeep && jobs.KindOf(l.begun()).Rules().Converges()
+	return rules.Diagnoses || isUpkeep && jobs.KindOf(l.begun()).Rules().Converges()
 }
 
 // noteBegun keeps the job, so that etcdwiz can offer to resume it.

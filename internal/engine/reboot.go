@@ -22,7 +22,7 @@ func (p *pass) awaitRebooting(ctx context.Context, w facts.World, local laptop) 
 		if err := run.AwaitNewBoot(ctx, p.engine.fleet, m, oldBoot, p.rules.Needs.Reboots.ReturnDeadline()); err != nil {
 			return w, local, err
 		}
-		return p.engine.world(ctx, p.sources, nil)
+		return p.engine.world(ctx, p.look())
 	}
 	return w, local, nil
 }

@@ -25,7 +25,7 @@ func (e *Engine) Render(c *spec.Cluster) ([]File, error) {
 	if err != nil {
 		return nil, err
 	}
-	w := facts.World{Cluster: settled}
+	w := facts.NewWorld(facts.Observation{Cluster: settled})
 	for _, m := range settled.Members() {
 		w.Hosts = append(w.Hosts, &facts.Host{Node: m.Name})
 	}

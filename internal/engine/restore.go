@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"slices"
 
 	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/facts"
@@ -56,26 +55,30 @@ func (p *pass) verifySnapshot(ctx context.Context) error {
 }
 
 // observeForRestore adds what only a restore needs to the world.
-func (p *pass) observeForRestore(ctx context.Context) (err error) {
+func (p *pass) observeForRestore(ctx context.Context, isFirstLook bool) (err error) {
 	w := p.world
 	if p.snapshotMissing {
 		if err := p.checkSnapshotMayBeMissing(); err != nil {
 			return err
 		}
 	}
-	if w.Journal().Formed() && len(w.AllHosts().Where(w.HasPresentData)) == 0 {
+	if w.Journal.Formed() && len(w.AllHosts().With(facts.HostMember)) == 0 {
 		if err := p.checkFileIsTheClusters(); err != nil {
 			return err
 		}
 		w.Elsewhere = observe.FormerHosts(ctx, p.engine.fleet, p.formerMembers(), w.Seats())
+		*w = facts.NewWorld(w.Observation)
 	}
 	if w.Present, err = observe.Present(ctx, p.engine.fleet, *w); err != nil {
 		return facts.Refusal(checkname.Snapshot, "", facts.Printable(fmt.Sprintf("The cluster serves, but its users and Patroni's keys cannot be read: %v.", err)),
-			facts.Say("Nothing was changed. Try again, or run etcdwiz doctor.").Running("doctor"))
+			facts.AskDoctor("Nothing was changed. Try again, or run etcdwiz doctor."))
 	}
 	if w.Present == nil && w.HadAuth() {
 		// The plan reads some users from the disk that has got furthest.
 		observe.Positions(ctx, p.engine.fleet, w.AllSeats())
+	}
+	if w.Snapshot != nil && isFirstLook {
+		w.Snapshot.Comparison = observe.Compare(ctx, p.engine.fleet, *w)
 	}
 	return nil
 }
@@ -86,7 +89,7 @@ func (p *pass) checkSnapshotMayBeMissing() error {
 	missing := "the snapshot " + named + " does not exist; "
 	begun, hasBegun := p.world.Laptop.Begun.(*jobs.Restore)
 	switch {
-	case p.world.Journal().Unfinished != jobs.RestoreKind:
+	case p.world.Journal.Unfinished != jobs.RestoreKind:
 		return &UsageError{missing + "a scheduled backup must first be brought here, with etcdwiz backup fetch"}
 	case !hasBegun || begun.File != named:
 		return &UsageError{missing + "to finish the restore that was begun, name no snapshot"}
@@ -98,7 +101,7 @@ func (p *pass) checkSnapshotMayBeMissing() error {
 // Files in one folder share a state folder, so its restore would give up the cluster of the first.
 func (p *pass) checkFileIsTheClusters() error {
 	usual := filepath.Join(filepath.Dir(p.engine.file), spec.DefaultFile)
-	if filepath.Base(p.engine.file) == spec.DefaultFile || p.world.Record() != nil {
+	if filepath.Base(p.engine.file) == spec.DefaultFile || p.world.Record != nil {
 		return nil
 	}
 	other, err := spec.Load(usual)
@@ -114,7 +117,7 @@ func (p *pass) formerMembers() []spec.Member {
 	var members []spec.Member
 	for _, n := range p.laptop.folder.Hosts() {
 		m, isValid := recorded(p.world.Cluster, n)
-		isLookedAt := slices.ContainsFunc(p.world.AllHosts(), func(h *facts.Host) bool { return h.Address == n.Address })
+		isLookedAt := p.world.AllHosts().At(n.Address) != nil
 		if isValid && !isLookedAt {
 			members = append(members, m)
 		}

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -12,11 +13,11 @@ import (
 // because an earlier run can have died after telling them and before telling the laptop.
 func (p *pass) concludeUnchanged() Result {
 	result := Result{Summary: p.preview.Plan.Outcome, Notes: p.preview.Plan.Notes, Warnings: p.preview.Findings}
-	if !p.laptop.folder.Exists() {
+	if p.cluster == nil || !p.laptop.folder.Exists() {
 		return result
 	}
 	var journalErr error
-	journal := p.world.Journal()
+	journal := p.world.Journal
 	if !p.rules.EndsCluster && !journal.Equal(p.laptop.Journal) {
 		journalErr = p.laptop.folder.SaveJournal(journal)
 	}
@@ -24,10 +25,24 @@ func (p *pass) concludeUnchanged() Result {
 	return result
 }
 
+// noteStart tells the state folder of the plan that is about to run.
+func (p *pass) noteStart() error {
+	if p.cluster == nil {
+		return nil
+	}
+	// A colleague's folder must not look like that of a cluster that is yet to be built.
+	if !p.laptop.Journal.Formed() && p.world.Journal.Formed() {
+		if err := p.laptop.folder.SaveJournal(p.world.Journal); err != nil {
+			return err
+		}
+	}
+	return cmp.Or(p.noteFilesSeen(), p.laptop.noteBegun(p.preview.Plan.Resume))
+}
+
 // noteFilesSeen records that the operator knows of the latest change of the cluster file. That is so if they have
 // that very file, or have approved a plan that replaces it. No other plan says that all of it is at stake.
 func (p *pass) noteFilesSeen() error {
-	journal := p.world.Journal()
+	journal := p.world.Journal
 	if journal.File == p.world.File || p.preview.Plan.ImposesFile() {
 		return p.laptop.folder.See(journal.FileChange())
 	}

@@ -68,9 +68,8 @@ func (s sources) settle(hosts facts.Hosts) (*spec.Cluster, error) {
 	for _, h := range hosts {
 		c.Arch[h.Node] = h.Arch
 	}
-	w := facts.World{Cluster: &c, Hosts: hosts}
 	usual := settings.DefaultVersion
-	for _, h := range hosts.Where(w.Owns) {
+	for _, h := range hosts.Claimed() {
 		if !h.Version.IsZero() {
 			usual = h.Version
 		}
@@ -82,7 +81,7 @@ func (s sources) settle(hosts facts.Hosts) (*spec.Cluster, error) {
 		}
 		if v.IsZero() {
 			v = usual
-			if h != nil && w.Owns(h) && !h.Version.IsZero() {
+			if h != nil && h.Claimed && !h.Version.IsZero() {
 				v = h.Version
 			}
 		}

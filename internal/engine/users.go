@@ -7,24 +7,10 @@ import (
 
 	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/facts"
-	"etcdwiz/internal/fleet"
 	"etcdwiz/internal/observe"
 	"etcdwiz/internal/spec"
 	"etcdwiz/internal/users"
 )
-
-// readUsers adds etcd's users to the world, if they are any concern of etcdwiz's.
-func readUsers(ctx context.Context, f *fleet.Fleet, w *facts.World, l laptop) {
-	if !w.KeepsUsers() {
-		return
-	}
-	w.Users, w.UsersProblem = observe.Users(ctx, f, *w, l.folder.Passwords())
-	if w.Users == nil || !w.HasLogins() {
-		return
-	}
-	// A change to the users ends Patroni's login. If the search for it fails, the plan only warns of that in general.
-	w.Present, _ = observe.Present(ctx, f, *w)
-}
 
 // UserList is the users of the file and of etcd, side by side.
 type UserList struct {
@@ -62,7 +48,7 @@ func (e *Engine) Users(ctx context.Context, c *spec.Cluster) (UserList, error) {
 	case w.UsersProblem != "":
 		return UserList{}, facts.Refusal(checkname.Auth, "", "etcd's users cannot be read: "+w.UsersProblem+".", facts.ActAsRoot)
 	case w.Users == nil:
-		return UserList{}, noMember(w, facts.Finding{Summary: "No member serves, so etcd's users cannot be read.", Fix: facts.Say("Run etcdwiz doctor.").Running("doctor")})
+		return UserList{}, noMember(w, facts.Finding{Summary: "No member serves, so etcd's users cannot be read.", Fix: facts.AskDoctor("Run etcdwiz doctor.")})
 	}
 	return listUsers(w), nil
 }

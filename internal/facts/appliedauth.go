@@ -46,7 +46,7 @@ func (w World) AuthOfFile() AppliedAuth {
 	for _, user := range w.Cluster.Auth.Users {
 		listed := AppliedUser{Name: user.Name, Write: user.Write, Read: user.Read, Password: user.Password}
 		if user.Password {
-			listed.Hash = w.Journal().Auth.user(user.Name).Hash
+			listed.Hash = w.Journal.Auth.user(user.Name).Hash
 		}
 		auth.Users = append(auth.Users, listed)
 	}
@@ -109,7 +109,7 @@ func (a AppliedAuth) digest() string {
 
 // AuthIsRecorded reports whether the journal has the file's users, and the hash of each password that is here.
 func (w World) AuthIsRecorded() bool {
-	applied := w.Journal().Auth
+	applied := w.Journal.Auth
 	if applied == nil || !applied.HasSameUsers(w.AuthOfFile()) {
 		return false
 	}

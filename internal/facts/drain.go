@@ -59,7 +59,7 @@ func (r Round) HasRebooted(h *Host) bool {
 
 // RebootsLeft names the hosts that the latest round has yet to reboot or to bring back, unless it has lapsed.
 func (w World) RebootsLeft() []string {
-	round := w.Journal().Round
+	round := w.Journal.Round
 	if w.Now.Sub(round.Began) > roundLapse {
 		return nil
 	}
@@ -78,7 +78,7 @@ func (w World) RoundFor(job *jobs.Reboot) Round {
 		}
 		slices.Sort(nodes)
 	}
-	last := w.Journal().Round
+	last := w.Journal.Round
 	// This laptop's run may have died after the last host was back.
 	begun, hasBegun := w.Laptop.Begun.(*jobs.Reboot)
 	isOwn := last.ID != "" && hasBegun && begun.Round == last.ID && w.Now.Sub(last.Began) <= roundLapse

@@ -28,8 +28,9 @@ type Command struct {
 	// Address is the host that is to run Script.
 	Address string
 	Script  shell.Code
-	// Args are etcdwiz's arguments.
+	// Args are etcdwiz's arguments. Job is set too if they ask for a job, which a screen can then run.
 	Args []string
+	Job  jobs.Job
 	// Undo is set if the script can be undone, and touches neither the data nor the members. doctor --fix runs only such.
 	Undo *Undo
 }
@@ -87,16 +88,15 @@ func (f Fix) Then(more ...Fix) Fix { return slices.Concat(f, slices.Concat(more.
 func (f Fix) Running(args ...string) Fix { return f.Then(Fix{{Command: Command{Args: args}}}) }
 
 // RunningJob is Running for a job.
-func (f Fix) RunningJob(job jobs.Job) Fix { return f.Running(jobs.Args(job)...) }
+func (f Fix) RunningJob(job jobs.Job) Fix {
+	return f.Then(Fix{{Command: Command{Args: jobs.Args(job), Job: job}}})
+}
 
 // RunJob is the fix that consists of running one job.
 func RunJob(job jobs.Job) Fix { return Sayf("Run %s.", jobs.Command(job)).RunningJob(job) }
 
-// FinishJob is the fix for an unfinished job.
-func FinishJob(unfinished jobs.Kind) Fix {
-	next := unfinished.FinishedBy()
-	return Sayf("Run %s to finish it.", next.Command()).RunningJob(jobs.New(next))
-}
+// AskDoctor is the fix for a failure whose cause only doctor can tell.
+func AskDoctor(words string) Fix { return Say(words).Running("doctor") }
 
 // OnScreens words the last sentence differently for the screens.
 func (f Fix) OnScreens(words string) Fix {

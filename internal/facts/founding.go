@@ -18,7 +18,7 @@ func (w World) withFounderLost(record *Record) Journal {
 	if j.Formed() || j.Unfinished != jobs.BootstrapKind {
 		return j
 	}
-	claimed := w.AllHosts().Where(w.marked)
+	claimed := w.AllHosts().Where(w.hasOurRecord)
 	started := claimed.Where(func(h *Host) bool { return h.ClusterID() != 0 })
 	isLost := func(founder Node) bool { return isLostFounder(founder, claimed) }
 	awaitsDropped := func(h *Host) bool { return awaitsDroppedFounder(h, record) }

@@ -57,7 +57,7 @@ func (c Change) Columns() []string {
 func (w World) History() []Change {
 	var all []Change
 	for _, h := range w.AllHosts().Reached() {
-		if w.Cluster == nil || w.Owns(h) {
+		if h.Claimed {
 			all = append(all, h.History...)
 		}
 	}

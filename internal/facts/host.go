@@ -1,4 +1,5 @@
-// Package facts is what observing the hosts yields, and what the checks make of it. It is plain data.
+// Package facts is what observing the hosts yields, the situation that follows, and what the checks make of it.
+// It does no I/O.
 package facts
 
 import (
@@ -11,6 +12,7 @@ import (
 	"etcdwiz/internal/firewall"
 	"etcdwiz/internal/settings"
 	"etcdwiz/internal/spec"
+	"etcdwiz/internal/topic"
 )
 
 // Host is everything seen on one host.
@@ -21,6 +23,12 @@ type Host struct {
 	Failure *Finding
 	// PortAnswers means that the client port takes connections all the same. It is tried only on a restore's former hosts.
 	PortAnswers bool
+	// Standing and Claimed are set by NewWorld. Claimed means that the host bears this cluster's record or,
+	// if the cluster is adopted, has its data. With no cluster file, any record counts.
+	Standing Standing
+	Claimed  bool
+	// Unread says, for each topic that was asked for and could not be read here, why not.
+	Unread [topic.Count]string
 
 	Hostname, System, Arch string
 	// Identity is equal for two hosts only if they are one machine reached twice.
@@ -239,6 +247,13 @@ type Process struct {
 	Version settings.Version
 }
 
+// NoteUnread records that a topic could not be read, if there is an error. Different topics may be noted at the same time.
+func (h *Host) NoteUnread(t topic.Topic, err error) {
+	if err != nil {
+		h.Unread[t] = Printable(err.Error())
+	}
+}
+
 // Settings are the ones that etcd runs with or, if it does not run, would start with.
 func (h *Host) Settings() settings.List {
 	switch {
@@ -343,6 +358,14 @@ type Hosts []*Host
 // Node returns the host of the node called name, or nil.
 func (hs Hosts) Node(name string) *Host {
 	if i := slices.IndexFunc(hs, func(h *Host) bool { return h.Node == name }); i >= 0 {
+		return hs[i]
+	}
+	return nil
+}
+
+// At returns the host with that address, or nil.
+func (hs Hosts) At(address string) *Host {
+	if i := slices.IndexFunc(hs, func(h *Host) bool { return h.Address == address }); i >= 0 {
 		return hs[i]
 	}
 	return nil

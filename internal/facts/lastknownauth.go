@@ -9,10 +9,10 @@ import (
 // LastKnownAuth is what the journal and the file say of a cluster that cannot be asked. It is nil if
 // neither shows that etcdwiz has ever kept the users. If either may be the newer, it allows only what both allow.
 func (w World) LastKnownAuth() *AppliedAuth {
-	applied, inFile := w.Journal().Auth, w.AuthOfFile()
-	hostsRemember := w.Record() != nil
+	applied, inFile := w.Journal.Auth, w.AuthOfFile()
+	hostsRemember := w.Record != nil
 	// Each host has an admin certificate for as long as authentication is on.
-	wasOn := slices.ContainsFunc(w.AllSeats(), func(s Seat) bool { return s.Host.AdminCert != "" && w.Owns(s.Host) })
+	wasOn := slices.ContainsFunc(w.AllSeats(), func(s Seat) bool { return s.Host.AdminCert != "" && s.Host.Claimed })
 	fileDecides := inFile.On && !w.FileIsStale()
 	switch {
 	case w.isUnsureOfUsers():
@@ -21,7 +21,7 @@ func (w World) LastKnownAuth() *AppliedAuth {
 		return applied
 	case fileDecides && (wasOn || !hostsRemember):
 		// The laptop's journal may have missed a colleague's change, and the file may be older than the journal.
-		removed := slices.DeleteFunc(slices.Collect(maps.Keys(w.Journal().RemovedUsers)), func(name string) bool { return applied.user(name).Name != "" })
+		removed := slices.DeleteFunc(slices.Collect(maps.Keys(w.Journal.RemovedUsers)), func(name string) bool { return applied.user(name).Name != "" })
 		return inFile.Without(removed, nil)
 	case wasOn:
 		// Nothing at hand lists the users, so root alone gets in.
@@ -32,12 +32,12 @@ func (w World) LastKnownAuth() *AppliedAuth {
 
 // isUnsureOfUsers reports whether the journal and the file both list users, and either list may be the newer.
 func (w World) isUnsureOfUsers() bool {
-	journal, inFile := w.Journal(), w.AuthOfFile()
+	journal, inFile := w.Journal, w.AuthOfFile()
 	if journal.Auth == nil || !journal.Auth.On || !inFile.On {
 		return false
 	}
 	isOldList := slices.Contains(journal.Auth.Lists, inFile.digest()) || slices.Contains(journal.EarlierFiles, w.File)
-	if w.Record() == nil {
+	if w.Record == nil {
 		// Either the checkout is old, or a colleague has gone back to that list.
 		return isOldList
 	}
@@ -48,7 +48,7 @@ func (w World) isUnsureOfUsers() bool {
 // hostsMayHaveMissedAChange reports whether the voters whose records are not at hand were a quorum by themselves.
 func (w World) hostsMayHaveMissedAChange() bool {
 	voters := w.VoterCount()
-	return voters-len(w.AllHosts().Where(w.marked)) >= Quorum(voters)
+	return voters-len(w.AllHosts().Where(w.hasOurRecord)) >= Quorum(voters)
 }
 
 // limitedTo keeps the users that the other has too, with the keys that both give them.

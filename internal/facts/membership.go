@@ -12,7 +12,7 @@ import (
 )
 
 // AllHosts is Hosts followed by those of the departed members.
-func (w World) AllHosts() Hosts {
+func (w Observation) AllHosts() Hosts {
 	hosts := slices.Clone(w.Hosts)
 	for _, s := range w.Departed {
 		hosts = append(hosts, s.Host)
@@ -22,14 +22,14 @@ func (w World) AllHosts() Hosts {
 
 // Members is the cluster's own member list, or nil if no member of it answered.
 func (w World) Members() []Member {
-	id := w.Journal().ClusterID
+	id := w.Journal.ClusterID
 	return w.AllHosts().Where(func(h *Host) bool { return id == 0 || h.Etcd.ClusterID == id }).Membership()
 }
 
 // KnownMembers is the member list or, if no member answers, what the hosts remember of it, without IDs.
 func (w World) KnownMembers() []Member {
 	members := slices.Clone(w.Members())
-	record := w.Record()
+	record := w.Record
 	if members != nil || record == nil {
 		return members
 	}
@@ -51,14 +51,12 @@ func Voters(members []Member) []Member {
 	return slices.DeleteFunc(slices.Clone(members), func(m Member) bool { return m.Learner })
 }
 
-// Serving returns the hosts that serve as members of the cluster, and not of another.
-func (w World) Serving() Hosts {
-	return w.AllHosts().Serving().Where(func(h *Host) bool { return h.Store().ClusterID == w.Journal().ClusterID })
-}
+// ServingMembers returns the hosts that serve as members of the cluster, and not of another.
+func (w World) ServingMembers() Hosts { return w.AllHosts().Serving().With(HostMember) }
 
 // ServingSeats are the seats of those hosts.
 func (w World) ServingSeats() []Seat {
-	serving := w.Serving()
+	serving := w.ServingMembers()
 	return slices.DeleteFunc(w.AllSeats(), func(s Seat) bool { return !slices.Contains(serving, s.Host) })
 }
 
@@ -94,8 +92,8 @@ func (w World) Ran(s Seat) bool {
 		entry, ok := s.Entry(members)
 		return ok && entry.Started()
 	}
-	record := w.Record()
-	return w.Journal().Formed() && (record == nil || slices.ContainsFunc(record.Nodes, func(n Node) bool { return n.Name == s.Name && !n.Joining }))
+	record := w.Record
+	return w.Journal.Formed() && (record == nil || slices.ContainsFunc(record.Nodes, func(n Node) bool { return n.Name == s.Name && !n.Joining }))
 }
 
 // Replaced holds, for each node that is being rebuilt, the ID of the member that it was.
@@ -124,7 +122,7 @@ func (j Journal) Replaced() Replaced {
 
 // Rebuilds reports whether a node is to be rebuilt, now or by a replace that is unfinished.
 func (w World) Rebuilds(node string) bool {
-	_, begun := w.Journal().Replaced()[node]
+	_, begun := w.Journal.Replaced()[node]
 	return begun || slices.Contains(w.Replacing, node)
 }
 

@@ -67,13 +67,8 @@ const (
 	AtOnce Rotation = "at once"
 )
 
-// Pending is the job that has yet to be finished, or "".
-func (j Journal) Pending() jobs.Kind {
-	if j.Unfinished == "" && j.Rotation != "" {
-		return jobs.RotateCAKind
-	}
-	return j.Unfinished
-}
+// IsSwappingData reports whether a restore or a recovery may have left the hosts with a mix of old data and new.
+func (j Journal) IsSwappingData() bool { return j.Restoration.Phase == Committed }
 
 // Equal reports whether two copies say the same.
 func (j Journal) Equal(other Journal) bool { return reflect.DeepEqual(j, other) }

@@ -29,13 +29,13 @@ func (j Journal) FileChange() string { return cmp.Or(j.FileChangeID, j.File) }
 
 // FileIsStale reports whether the hosts have moved to another cluster file, in a change that this laptop has not seen.
 func (w World) FileIsStale() bool {
-	j := w.Journal()
-	return w.Record() != nil && j.File != "" && j.File != w.File && !slices.Contains(w.Laptop.Seen, j.FileChange())
+	j := w.Journal
+	return w.Record != nil && j.File != "" && j.File != w.File && !slices.Contains(w.Laptop.Seen, j.FileChange())
 }
 
 // WhyFileIsStale says so in whole sentences.
 func (w World) WhyFileIsStale() string {
-	record, j := w.Record(), w.Journal()
+	record, j := w.Record, w.Journal
 	changed := fmt.Sprintf("The hosts were last changed by %s at %s", record.By, When(record.At))
 	switch {
 	case w.GitProblem != "":

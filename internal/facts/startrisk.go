@@ -33,7 +33,7 @@ func (w World) StartRisk(h *Host) StartRisk {
 		return OtherDataFolder
 	case !h.Store().HasLog():
 		return NoLog
-	case h.Store().ClusterID != w.Current().ClusterID():
+	case h.Store().ClusterID != w.NotGivenUp().ClusterID():
 		return OtherClusterData
 	case next.IsOn("force-new-cluster"):
 		return ForcesNewCluster

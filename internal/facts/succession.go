@@ -45,42 +45,29 @@ func (j Journal) Generation() Generation { return unlisted + 1 + Generation(len(
 
 // GenerationOf ranks data with this cluster ID, which was found on that host.
 func (w World) GenerationOf(h *Host, clusterID uint64) Generation {
-	j := w.Journal()
+	j := w.Journal
 	place := slices.Index(j.GivenUp, clusterID)
 	switch {
 	case clusterID == 0 || !j.Formed():
 		return Unrelated
 	case clusterID == j.ClusterID:
 		return j.Generation()
-	case h.Record != nil && !w.marked(h):
+	case h.Record != nil && !w.hasOurRecord(h):
 		// IDs follow from the cluster's name and addresses, so another cluster may have the same.
 		return Unrelated
 	case place >= 0:
 		return unlisted + 1 + Generation(place)
-	case w.marked(h) && h.Record.ClusterID == clusterID:
+	case w.hasOurRecord(h) && h.Record.ClusterID == clusterID:
 		return unlisted
 	}
 	return Unrelated
-}
-
-// HasPresentData reports whether the host's member belongs to the cluster that the journal means.
-func (w World) HasPresentData(h *Host) bool {
-	return w.GenerationOf(h, h.ClusterID()) == w.Journal().Generation()
-}
-
-// HasGivenUpData reports whether the host's member belongs to a cluster that a restore or a recovery gave up.
-func (w World) HasGivenUpData(h *Host) bool {
-	if w.Cluster == nil {
-		return w.SuccessorOf(h) != 0
-	}
-	return w.GenerationOf(h, h.ClusterID()) != Unrelated && !w.HasPresentData(h)
 }
 
 // SuccessorOf is the ID of the cluster that took the place of the host's given-up one.
 // Without a cluster file there is no journal, so the other hosts' records tell. It is 0 if none does.
 func (w World) SuccessorOf(h *Host) uint64 {
 	if w.Cluster != nil {
-		return w.Journal().ClusterID
+		return w.Journal.ClusterID
 	}
 	var newest Record
 	for _, other := range w.Hosts {
@@ -96,18 +83,9 @@ func (w World) SuccessorOf(h *Host) uint64 {
 	return newest.ClusterID
 }
 
-// IsStranger reports whether the etcd on a host belongs to another cluster than the file's: one of
-// another name, one that was given up, or one that has founded itself.
-func (w World) IsStranger(h *Host) bool {
-	if h.Record != nil && !w.marked(h) {
-		return true
-	}
-	return w.Journal().Formed() && h.ClusterID() != 0 && !w.HasPresentData(h)
-}
-
 // IsLeftOut reports whether the hosts' record says that a node has yet to become a member.
 func (w World) IsLeftOut(node string) bool {
-	record := w.Record()
+	record := w.Record
 	return record != nil && slices.ContainsFunc(record.Nodes, func(n Node) bool { return n.Name == node && n.Joining })
 }
 
@@ -120,16 +98,10 @@ func (w World) OnlyGivenUp(old Hosts) Finding {
 	return Finding{
 		Check: checkname.Returned, Severity: Error,
 		Summary:  "No host that answers has the cluster's present data. The data on " + Join(addresses) + " is from before it was restored or recovered.",
-		Evidence: []string{fmt.Sprintf("that data has the cluster ID %x, and the cluster is now %x", old[0].ClusterID(), w.Journal().ClusterID)},
+		Evidence: []string{fmt.Sprintf("that data has the cluster ID %x, and the cluster is now %x", old[0].ClusterID(), w.Journal.ClusterID)},
 		Fix: Say("Bring a host with the present data back. If all are lost for good, etcdwiz recover goes back to the old data, and loses all that was written since.").
 			RunningJob(&jobs.Recover{}),
 	}
-}
-
-// Current is Hosts without those whose members were given up. However many those are, they have no
-// say in which cluster is meant.
-func (w World) Current() Hosts {
-	return w.Hosts.Where(func(h *Host) bool { return !w.HasGivenUpData(h) })
 }
 
 // ClusterID is that of the member's data or, if the data was not read, the one that it answers with.

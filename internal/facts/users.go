@@ -20,7 +20,7 @@ func (h *Host) ClientPair() (cert, key string) {
 // HadAuth reports whether a file with auth has been applied, and not yet undone. The hosts' admin
 // certificates come before authentication goes on, and go after it is off.
 func (w World) HadAuth() bool {
-	return slices.ContainsFunc(w.Seats(), func(s Seat) bool { return s.Host.AdminCert != "" && w.Owns(s.Host) && w.HasPresentData(s.Host) })
+	return slices.ContainsFunc(w.Seats(), func(s Seat) bool { return s.Host.AdminCert != "" && s.Host.Claimed && s.Host.Standing == HostMember })
 }
 
 // KeepsUsers reports whether etcd's users are any concern of etcdwiz's.
@@ -41,15 +41,15 @@ const (
 
 // PasswordOf says where a user's password is.
 func (w World) PasswordOf(user string) Whereabouts {
-	recorded, held := w.Journal().Passwords[user], w.Laptop.Passwords[user]
-	if w.Journal().HasEnded(recorded) || w.Laptop.Journal.HasEnded(recorded) {
+	recorded, held := w.Journal.Passwords[user], w.Laptop.Passwords[user]
+	if w.Journal.HasEnded(recorded) || w.Laptop.Journal.HasEnded(recorded) {
 		// The run that was to replace it was cut short, or a colleague has recovered from a member that missed that run.
 		recorded = ""
 	}
 	// A run that was cut short may have set a password and not yet recorded it.
 	isAccepted := w.Users != nil && slices.Contains(w.Users.Accepted, user)
 	switch {
-	case held != "" && !w.Journal().HasEnded(held) && (recorded == "" || recorded == held || isAccepted):
+	case held != "" && !w.Journal.HasEnded(held) && (recorded == "" || recorded == held || isAccepted):
 		return Here
 	case recorded != "":
 		return Elsewhere
@@ -87,7 +87,7 @@ func (w World) WantedUsers() users.Wanted {
 		switch {
 		case user.Password && w.PasswordOf(user.Name) != Elsewhere:
 			wanted.WithPassword = append(wanted.WithPassword, user.Name)
-		case !user.Password && w.Journal().Passwords[user.Name] != "":
+		case !user.Password && w.Journal.Passwords[user.Name] != "":
 			wanted.Voided = append(wanted.Voided, user.Name)
 		}
 	}
@@ -112,12 +112,12 @@ func (w World) HasLogins() bool {
 
 // LogsInByCertificate reports whether etcdwiz has made the user, and has given it no password.
 func (w World) LogsInByCertificate(user string) bool {
-	return w.Users != nil && w.Users.Has(user) && w.Users.IsOurs(user) && w.Journal().Passwords[user] == ""
+	return w.Users != nil && w.Users.Has(user) && w.Users.IsOurs(user) && w.Journal.Passwords[user] == ""
 }
 
 // RemovedWithCertificate names the users that were removed, and whose certificates the members still accept.
 func (w World) RemovedWithCertificate() []string {
-	journal := w.Journal()
+	journal := w.Journal
 	var names []string
 	for _, name := range slices.Sorted(maps.Keys(journal.RemovedUsers)) {
 		isTrusted := journal.RemovedUsers[name] == journal.CA || journal.Rotation != ""
@@ -144,11 +144,11 @@ func (w World) SharedTokenKey() (id string, holder Seat) {
 	for _, s := range w.AllSeats() {
 		key := s.Host.TokenKeyID
 		// A host that has missed a restore has the old cluster's key, which must never sign again.
-		if key == "" || !w.Owns(s.Host) || w.HasGivenUpData(s.Host) {
+		if key == "" || !s.Host.Claimed || s.Host.Standing == HostGivenUp {
 			continue
 		}
 		votes[key]++
-		if w.HasPresentData(s.Host) {
+		if s.Host.Standing == HostMember {
 			// One member outweighs all hosts without data.
 			votes[key] += len(w.AllSeats())
 		}

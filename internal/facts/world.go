@@ -3,13 +3,13 @@ package facts
 import (
 	"crypto/x509"
 	"slices"
-	"strings"
 	"time"
 
 	"etcdwiz/internal/jobs"
 	"etcdwiz/internal/pki"
 	"etcdwiz/internal/settings"
 	"etcdwiz/internal/spec"
+	"etcdwiz/internal/topic"
 	"etcdwiz/internal/users"
 )
 
@@ -50,11 +50,22 @@ func (l Laptop) NewCA() Fix {
 	return RunJob(&jobs.RotateCA{})
 }
 
-// World is all that checks and plans go by.
+// World is all that checks and plans go by. NewWorld makes it.
 type World struct {
+	Observation
+	Situation
+}
+
+// Observation is what was read from the cluster file, the laptop and the hosts.
+type Observation struct {
 	// Cluster has every member's version filled in. It is nil when there is no file.
 	Cluster *spec.Cluster
 	Hosts   Hosts
+	// Named says how to reach each of Hosts, if there is no file.
+	Named []spec.Member
+	// Asked are the topics that were read. The facts of any other are not known, whatever their fields say.
+	// Within these, an empty fact means that there is no such thing, unless the host has the topic as Unread.
+	Asked topic.Set
 	// Departed are the members that the hosts remember and the file no longer lists. Their hosts
 	// may be out of reach.
 	Departed []Seat
@@ -103,74 +114,13 @@ func (w *World) ShowOnly() {
 	if w.Laptop.CA != nil {
 		return
 	}
-	for _, h := range w.Hosts.Reached().Where(w.Owns) {
+	for _, h := range w.Hosts.Claimed() {
 		file := h.Files[h.Settings().TrustFile(settings.ClientPort)]
-		if i := slices.IndexFunc(file.Certs, func(ca *x509.Certificate) bool { return pki.Fingerprint(ca) == w.Journal().CA }); i >= 0 {
+		if i := slices.IndexFunc(file.Certs, func(ca *x509.Certificate) bool { return pki.Fingerprint(ca) == w.Journal.CA }); i >= 0 {
 			w.Laptop.CA, w.Laptop.CAFile, w.Laptop.Borrowed = file.Certs[i], []byte(file.Text), true
 			return
 		}
 	}
-}
-
-// Owns reports whether a host bears this cluster's record or, if the cluster is adopted, has its data.
-func (w World) Owns(h *Host) bool {
-	isAdopted := h.Record == nil && w.Cluster != nil && w.Cluster.Etcd.Adopted
-	return w.marked(h) || isAdopted && w.GenerationOf(h, h.Store().ClusterID) != Unrelated
-}
-
-func (w World) marked(h *Host) bool {
-	return w.Cluster != nil && h.Record != nil && h.Record.Cluster == w.Cluster.Name && h.Record.Lineage == w.lineage()
-}
-
-// lineage is that of the cluster which the file means: the laptop's, else most of the hosts'.
-func (w World) lineage() string {
-	if w.Laptop.Journal.Lineage != "" {
-		return w.Laptop.Journal.Lineage
-	}
-	best, votes := "", map[string]int{}
-	for _, h := range w.Hosts {
-		if r := h.Record; r != nil && r.Cluster == w.Cluster.Name {
-			votes[r.Lineage]++
-			if votes[r.Lineage] > votes[best] {
-				best = r.Lineage
-			}
-		}
-	}
-	return best
-}
-
-// Record is the newest of the hosts' records, or nil.
-func (w World) Record() *Record {
-	var newest *Record
-	for _, h := range w.AllHosts().Where(w.marked) {
-		if newest == nil || h.Record.Serial > newest.Serial {
-			newest = h.Record
-		}
-	}
-	return newest
-}
-
-// Journal is the newest copy: a host's, or else the laptop's. Colleagues write to the hosts too, so
-// those are often ahead. The laptop is ahead if the hosts that know what it knows cannot be reached.
-func (w World) Journal() Journal {
-	record := w.Record()
-	switch {
-	case record != nil && !w.laptopIsAheadOf(record):
-		return w.withFounderLost(record)
-	case record == nil && !w.Laptop.Journal.Formed() && w.Cluster != nil && w.Cluster.Etcd.Adopted:
-		return w.asFound()
-	}
-	return w.Laptop.Journal
-}
-
-func (w World) laptopIsAheadOf(record *Record) bool {
-	return w.Laptop.Journal.Lineage == record.Lineage && w.Laptop.Journal.Serial > record.Serial
-}
-
-// RecordIsBehind reports whether every host that answers has missed a change that the laptop knows of.
-func (w World) RecordIsBehind() bool {
-	record := w.Record()
-	return record != nil && w.laptopIsAheadOf(record)
 }
 
 // Seat is a member of the file with what was seen on its host.
@@ -183,7 +133,7 @@ type Seat struct {
 func (s Seat) Store() Store { return s.Host.Stores[s.DataDir] }
 
 // Seats returns the file's members whose hosts could be read.
-func (w World) Seats() []Seat {
+func (w Observation) Seats() []Seat {
 	if w.Cluster == nil {
 		return nil
 	}
@@ -196,19 +146,24 @@ func (w World) Seats() []Seat {
 	return seats
 }
 
-// AllSeats is Seats followed by the departed members whose hosts could be read.
-func (w World) AllSeats() []Seat {
+// AllSeats has every host that could be read: the file's, the departed members' and, with no file, the named ones.
+func (w Observation) AllSeats() []Seat {
 	seats := w.Seats()
 	for _, s := range w.Departed {
 		if s.Host.Failure == nil {
 			seats = append(seats, s)
 		}
 	}
+	for i, m := range w.Named {
+		if w.Hosts[i].Failure == nil {
+			seats = append(seats, Seat{m, w.Hosts[i]})
+		}
+	}
 	return seats
 }
 
 // SeatOf finds a node among AllSeats.
-func (w World) SeatOf(node string) (seat Seat, found bool) {
+func (w Observation) SeatOf(node string) (seat Seat, found bool) {
 	for _, s := range w.AllSeats() {
 		if s.Name == node {
 			return s, true
@@ -227,41 +182,4 @@ func (s Seat) DataDirs() []string {
 		return []string{used}
 	}
 	return []string{s.DataDir, used}
-}
-
-// Finisher is the job that goes on with the one that the journal calls pending.
-func (w World) Finisher() jobs.Job {
-	kind := w.Journal().Pending().FinishedBy()
-	switch {
-	case kind == jobs.RestoreKind && jobs.KindOf(w.Laptop.Begun) == kind:
-		// This laptop knows where the snapshot is.
-		return w.Laptop.Begun
-	case kind == jobs.RecoverKind:
-		return &jobs.Recover{Lost: w.SaidLost()}
-	}
-	return jobs.New(kind)
-}
-
-// SaidLost names the nodes that an unfinished recovery was told to count as lost, so that advice can repeat that.
-// It is empty if the cluster serves, or if only those nodes have data left.
-func (w World) SaidLost() []string {
-	restoration := w.Journal().Restoration
-	if restoration.Lost == "" || w.Cluster == nil {
-		return nil
-	}
-	var lost []string
-	anotherHasData := false
-	for _, s := range w.Seats() {
-		hasRejoined := restoration.Phase == Refounded && w.HasPresentData(s.Host)
-		switch {
-		case slices.Contains(strings.Split(restoration.Lost, ","), s.Name) && !hasRejoined:
-			lost = append(lost, s.Name)
-		case w.GenerationOf(s.Host, s.Host.ClusterID()) != Unrelated:
-			anotherHasData = true
-		}
-	}
-	if !anotherHasData || len(w.Serving()) > 0 {
-		return nil
-	}
-	return lost
 }

@@ -15,8 +15,10 @@ func init() { register(func() Job { return &Apply{} }) }
 
 func (j *Apply) Rules() Rules {
 	return Rules{
-		Kind: ApplyKind, Command: "apply", Applies: Always, Needs: Needs{Probes: true, Users: true},
-		Pause: j.Pause,
+		Kind: ApplyKind, Command: "apply", Applies: Always, Needs: Needs{Topics: toConverge},
+		Passes: Refounding, Pause: j.Pause,
+		// The screens have saved their edit of the file by then.
+		OfferedOnceApproved: true,
 	}
 }
 

@@ -18,7 +18,7 @@ func init() { register(func() Job { return &Destroy{} }) }
 
 func (*Destroy) Rules() Rules {
 	return Rules{
-		Kind: DestroyKind, Command: "destroy", EndsCluster: true, WantsName: true,
+		Kind: DestroyKind, Command: "destroy", EndsCluster: true, WantsName: true, Passes: Destruction,
 		StoppedBy: slices.Concat(unreachable, []checkname.Name{checkname.Manifest}),
 	}
 }

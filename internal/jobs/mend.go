@@ -1,13 +1,20 @@
 package jobs
 
-// Mend is doctor --fix. Its steps come from findings, and it needs no cluster file.
+// Mend is doctor --fix. Its steps are the findings' fixes that can be undone.
 type Mend struct {
-	// Nodes is no option. In the history it names the host that a step has mended.
-	Nodes []string
+	// Tried is no option. It holds the fixes that have had their one chance in this run.
+	Tried []TriedFix
 }
 
-const MendKind Kind = "doctor --fix"
+// TriedFix is the commands of a fix, and the node that they were run for.
+type TriedFix struct{ Node, Commands string }
 
-func (j *Mend) Rules() Rules    { return Rules{Kind: MendKind, Command: "doctor --fix", Nodes: j.Nodes} }
+const MendKind Kind = "fix"
+
+func (*Mend) Rules() Rules {
+	// While another job is unfinished, doctor's first error says so. A fix may be what lets that job go on.
+	return Rules{Kind: MendKind, Command: "doctor --fix", Diagnoses: true, Passes: Destruction}
+}
+
 func (*Mend) Help() Help        { return Help{Title: "Fix"} }
 func (*Mend) Options() []Option { return nil }

@@ -2,6 +2,8 @@ package jobs
 
 import (
 	"time"
+
+	"etcdwiz/internal/topic"
 )
 
 // NewPassword gives one of etcd's users another password.
@@ -17,7 +19,7 @@ func init() { register(func() Job { return &NewPassword{} }) }
 func (j *NewPassword) Rules() Rules {
 	return Rules{
 		Kind: NewPasswordKind, Command: "users password", Noun: "change of a password", StoppedBy: unstartable, WantsName: true,
-		Needs: Needs{Users: true},
+		Needs: Needs{Topics: topic.Set{topic.Users}},
 		User:  j.User, Pause: j.Pause,
 	}
 }

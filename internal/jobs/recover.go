@@ -1,5 +1,7 @@
 package jobs
 
+import "etcdwiz/internal/topic"
+
 // Recover founds the cluster anew from its freshest survivor.
 type Recover struct {
 	// Lost are the nodes that count as lost although they have data.
@@ -13,8 +15,9 @@ func init() { register(func() Job { return &Recover{} }) }
 func (j *Recover) Rules() Rules {
 	return Rules{
 		Kind: RecoverKind, Command: "recover", Noun: "recovery", Applies: Always, Refounds: true, LeavesOut: true, Tolerates: disasters, WantsName: true,
-		Needs: Needs{LogPositions: true},
-		Nodes: j.Lost,
+		Passes: DataInDoubt, Nodes: j.Lost,
+		// A blocked path could be blamed on the survivor, and so stop a recovery that works without the other hosts.
+		Needs: Needs{Topics: topic.Set{topic.MoveTrials, topic.LogPositions}, Without: topic.Set{topic.Probes}},
 	}
 }
 

@@ -22,7 +22,7 @@ func init() { register(func() Job { return &Renew{} }) }
 
 func (j *Renew) Rules() Rules {
 	return Rules{
-		Kind: RenewKind, Command: "certs renew", Noun: "renewal", Needs: Needs{Probes: true, Users: true},
+		Kind: RenewKind, Command: "certs renew", Noun: "renewal", Needs: Needs{Topics: toConverge},
 		// The first renewal of an adopted cluster moves the members to new files, which applies the file.
 		Applies:   Sometimes,
 		StoppedBy: slices.Concat(unreachable, unstartable, []checkname.Name{checkname.SameHost, checkname.State}),

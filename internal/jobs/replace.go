@@ -17,8 +17,8 @@ func init() { register(func() Job { return &Replace{} }) }
 func (j *Replace) Rules() Rules {
 	return Rules{
 		Kind: ReplaceKind, Command: "replace", FinishedBy: ApplyKind, Applies: Always, Tolerates: withoutCA,
-		Needs: Needs{Probes: true, Users: true, OldMembers: true},
-		Nodes: j.Nodes, Pause: j.Pause,
+		Needs:  Needs{Topics: toConverge, OldMembers: true},
+		Passes: Refounding, Nodes: j.Nodes, Pause: j.Pause,
 	}
 }
 

@@ -20,7 +20,9 @@ func (j *Restart) Rules() Rules {
 		Kind: RestartKind, Command: "restart",
 		// Members that are down can be started while a host is unreachable. The plan then restarts no other.
 		StoppedBy: unstartable,
-		Nodes:     j.Nodes, Pause: j.Pause,
+		// Starting them may be what it takes to finish a restore or a recovery, or to give it up.
+		Passes: Refounding,
+		Nodes:  j.Nodes, Pause: j.Pause,
 	}
 }
 

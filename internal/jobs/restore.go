@@ -1,5 +1,7 @@
 package jobs
 
+import "etcdwiz/internal/topic"
+
 // Restore founds the cluster anew from a snapshot, on the file's hosts.
 type Restore struct {
 	// File is a path, s3://BUCKET/KEY, or "-". It is empty to finish a restore whose data every host has.
@@ -21,7 +23,7 @@ func init() { register(func() Job { return &Restore{} }) }
 func (j *Restore) Rules() Rules {
 	return Rules{
 		Kind: RestoreKind, Command: "restore", Applies: Always, Refounds: true, Tolerates: disasters, WantsName: true,
-		Needs: Needs{Probes: true, Snapshot: j},
+		Passes: DataInDoubt, Needs: Needs{Topics: topic.Set{topic.MoveTrials}, Snapshot: j},
 	}
 }
 

@@ -18,7 +18,7 @@ func init() { register(func() Job { return &RotateCA{} }) }
 func (j *RotateCA) Rules() Rules {
 	return Rules{
 		Kind: RotateCAKind, Command: "certs rotate-ca", Noun: "CA rotation", Applies: Always, Tolerates: withoutCA,
-		Needs: Needs{Probes: true, Users: true},
+		Needs: Needs{Topics: toConverge},
 		Pause: j.Pause,
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"etcdwiz/internal/checkname"
+	"etcdwiz/internal/topic"
 )
 
 // Rules are all that shared code knows of a job.
@@ -23,9 +24,16 @@ type Rules struct {
 	Refounds bool
 	// EndsCluster means that there is no cluster afterwards.
 	EndsCluster bool
+	// Diagnoses means that the plan is made from doctor's findings, and that the jobs which those advise follow it.
+	// Such a job needs no cluster file, and is never offered for resuming.
+	Diagnoses bool
+	// OfferedOnceApproved means that etcdwiz offers to resume the job even if it was refused the hosts' lock.
+	OfferedOnceApproved bool
 	// LeavesOut means that a fault on a host does not stop the job, if that can do without the host.
 	LeavesOut bool
-	Needs     Needs
+	// Passes is the greatest obstacle that another, unfinished job may be for this one.
+	Passes Obstacle
+	Needs  Needs
 
 	// StoppedBy are the checks whose errors stop a plan that applies nothing from the file.
 	StoppedBy []checkname.Name
@@ -45,12 +53,8 @@ type Rules struct {
 
 // Needs are the facts that are read for a job, besides the hosts and their members' state.
 type Needs struct {
-	// Probes tries the disks and the network, if a host is to get a new member.
-	Probes bool
-	// Users reads etcd's users, if etcdwiz keeps them.
-	Users bool
-	// LogPositions finds out how far each copy of the data has got. Rules.Nodes do not count as copies.
-	LogPositions bool
+	// Topics are those that its plan goes by. The checks that can stop the job add their own, less those in Without.
+	Topics, Without topic.Set
 	// OldMembers looks for the members that the nodes in Rules.Nodes have been, on other hosts too.
 	OldMembers bool
 	// Snapshot, if set, verifies the snapshot of that job, and reads all that it carries over from the live cluster.
@@ -58,6 +62,20 @@ type Needs struct {
 	// Reboots, if set, first waits for a host that an earlier run of that job has told to reboot.
 	Reboots *Reboot
 }
+
+// Obstacle is how much an unfinished job stands in the way of others, from least to most.
+type Obstacle int
+
+const (
+	// NoObstacle is also any job that apply finishes.
+	NoObstacle Obstacle = iota
+	// Refounding is a restore or a recovery that another job could end, or give up.
+	Refounding
+	// DataInDoubt is one that is swapping the data, or a job that only a newer etcdwiz knows.
+	DataInDoubt
+	// Destruction is a destroy.
+	Destruction
+)
 
 // Applies says whether a job brings the hosts to the cluster file.
 type Applies int
@@ -81,6 +99,9 @@ var (
 	// disasters are the faults that a restore or a recovery is there to get past.
 	disasters = slices.Concat(unreachable, withoutCA, []checkname.Name{checkname.Wiped, checkname.DNS})
 )
+
+// toConverge is what a plan goes by that may bring a cluster to the file.
+var toConverge = topic.Set{topic.MoveTrials, topic.Users, topic.AuthBeforeUpgrade}
 
 // Stops reports whether a check's errors stop the job. planAppliesFile is what its plan's actions say.
 func (r Rules) Stops(check checkname.Name, planAppliesFile bool) bool {

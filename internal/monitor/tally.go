@@ -48,7 +48,7 @@ func newTally(w facts.World) *tally {
 }
 
 func (t *tally) world() facts.World {
-	return facts.World{Cluster: t.cluster, Laptop: t.laptop, Hosts: t.hosts}
+	return facts.NewWorld(facts.Observation{Cluster: t.cluster, Laptop: t.laptop, Hosts: t.hosts})
 }
 
 func (t *tally) take(s sample) {
@@ -99,7 +99,7 @@ func (t *tally) take(s sample) {
 }
 
 // present leaves out the members that a restore or a recovery gave up.
-func (t *tally) present() facts.Hosts { return t.world().Current() }
+func (t *tally) present() facts.Hosts { return t.world().NotGivenUp() }
 
 func stateOf(s sample) (facts.MemberState, string) {
 	a := s.answer
@@ -204,7 +204,7 @@ func (t *tally) status(now time.Time) facts.Status {
 	for i := range s.Members {
 		m := &s.Members[i]
 		// Another host's record can show this at any time, so it is not part of the member's own sample.
-		if t.world().HasGivenUpData(t.hosts[i]) {
+		if t.world().Hosts[i].Standing == facts.HostGivenUp {
 			m.State, m.Healthy, m.Leader = facts.GivenUp, false, false
 			m.Problem = "It has come back with the cluster's old data, and what clients write to it is lost. Run etcdwiz doctor."
 		}
@@ -266,7 +266,7 @@ func (t *tally) status(now time.Time) facts.Status {
 	if len(strangers) > 0 {
 		s.Notices = append(s.Notices, "The cluster has members that the file lacks: "+facts.Join(strangers)+". They are not asked, so they are not counted as voting. The file may be out of date.")
 	}
-	if job := t.world().Journal().Pending(); job != "" {
+	if job := t.world().Unfinished.Kind; job != "" {
 		s.Notices = append(s.Notices, job.Reminder())
 	}
 	return s
@@ -279,9 +279,9 @@ func (t *tally) isUnbuilt() bool {
 			return false
 		}
 	}
-	journal := t.world().Journal()
-	hasRun := journal.Formed() || t.cluster.Etcd.Adopted
-	return !hasRun && journal.Pending() == ""
+	w := t.world()
+	hasRun := w.Journal.Formed() || t.cluster.Etcd.Adopted
+	return !hasRun && w.Unfinished.Kind == ""
 }
 
 func (t *tally) strangers() []string {

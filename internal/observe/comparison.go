@@ -40,7 +40,7 @@ func Compare(ctx context.Context, f *fleet.Fleet, w facts.World) *facts.Comparis
 		return c
 	}
 	// A restore onto other hosts leaves no trace but the keys. Without one, equal keys are only chance.
-	wasRestored := w.Journal().Revision > 0
+	wasRestored := w.Journal.Revision > 0
 	c.Ancestor = wasRestored && hasAnyKey(ctx, client, contents.Newest) ||
 		slices.ContainsFunc(serving, func(s facts.Seat) bool { return remembersAny(ctx, f, s, contents.Members) })
 	return c

@@ -6,9 +6,11 @@ import (
 	"slices"
 	"time"
 
+	"etcdwiz/internal/etcd"
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/fleet"
 	"etcdwiz/internal/spec"
+	"etcdwiz/internal/topic"
 )
 
 // hashDeadline is for one member to read its database.
@@ -31,7 +33,12 @@ func Hashes(ctx context.Context, f *fleet.Fleet, members []spec.Member, hosts fa
 				return
 			}
 			h.Hash = nil
-			if hash, err := f.Client(m.SSH, h.Etcd.URL).Hash(ctx, revision); err == nil {
+			hash, err := f.Client(m.SSH, h.Etcd.URL).Hash(ctx, revision)
+			// etcd's own authentication keeps the hash from a borrowed certificate. That is as it should be.
+			if !etcd.IsDenied(err) {
+				h.NoteUnread(topic.Hashes, err)
+			}
+			if err == nil {
 				h.Hash = &hash
 			}
 		})

@@ -15,6 +15,7 @@ import (
 	"etcdwiz/internal/fleet"
 	"etcdwiz/internal/shell"
 	"etcdwiz/internal/spec"
+	"etcdwiz/internal/topic"
 )
 
 //go:embed scripts/inspect.sh
@@ -39,7 +40,9 @@ func Inspect(ctx context.Context, f *fleet.Fleet, members []spec.Member, hosts f
 		}
 		folders := nonEmpty(list.Get("data-dir"), list.Get("wal-dir"))
 		script := inspectScript.Call(shell.Vars{"pid": pid, "is_unwell": strconv.FormatBool(!h.Etcd.Serving), "peer_port": strconv.Itoa(m.PeerPort)}, folders...)
-		if out, err := f.Run(ctx, m.SSH, functions+script); err == nil {
+		out, err := f.Run(ctx, m.SSH, functions+script)
+		h.NoteUnread(topic.Inspection, err)
+		if err == nil {
 			h.Inspection = parseInspection(sections(out))
 		}
 	})

@@ -18,6 +18,7 @@ import (
 	"etcdwiz/internal/service"
 	"etcdwiz/internal/shell"
 	"etcdwiz/internal/spec"
+	"etcdwiz/internal/topic"
 )
 
 // try is one go at the paths between the hosts.
@@ -133,7 +134,10 @@ func (p prober) tryPaths(ctx context.Context, t try, from map[*facts.Host][]*fac
 		if script == "" {
 			return
 		}
-		out, _ := p.fleet.Run(ctx, m.SSH, functions+script)
+		out, err := p.fleet.Run(ctx, m.SSH, functions+script)
+		if t == firstTry {
+			h.NoteUnread(topic.Probes, err)
+		}
 		output := sections(out)
 		takePaths(from[h], output)
 		for _, s := range output {

@@ -19,7 +19,7 @@ func Users(ctx context.Context, f *fleet.Fleet, w facts.World, passwords map[str
 	ctx, cancel := context.WithTimeout(ctx, usersDeadline)
 	defer cancel()
 	for _, s := range w.AllSeats() {
-		if !s.Host.Etcd.Serving || !w.HasPresentData(s.Host) {
+		if !s.Host.Etcd.Serving || s.Host.Standing != facts.HostMember {
 			continue
 		}
 		client := f.Client(s.SSH, s.Host.Etcd.URL)

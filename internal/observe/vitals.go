@@ -3,6 +3,7 @@ package observe
 import (
 	"cmp"
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"sync"
@@ -12,6 +13,7 @@ import (
 	"etcdwiz/internal/fleet"
 	"etcdwiz/internal/settings"
 	"etcdwiz/internal/spec"
+	"etcdwiz/internal/topic"
 )
 
 const (
@@ -42,6 +44,9 @@ func Vitals(ctx context.Context, f *fleet.Fleet, members []spec.Member, hosts fa
 			meter := NewMeter(f, members[i].SSH, h, PeersOf(i, nodes, urls))
 			defer meter.Close()
 			h.Vitals = meter.Read(ctx)
+			if h.Vitals == nil && h.Etcd.Serving {
+				h.NoteUnread(topic.Vitals, errors.New("a request for them has failed"))
+			}
 			if h.Vitals == nil || !needsWindow(h) {
 				return
 			}

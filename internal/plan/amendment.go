@@ -68,7 +68,7 @@ func snapshotAmendment(w facts.World, bump int64) *Amendment {
 }
 
 func freshestDisks(w facts.World) []string {
-	seats := where(w.AllSeats(), func(s facts.Seat) bool { return w.HasPresentData(s.Host) && s.Store().DBSize > 0 })
+	seats := where(w.AllSeats(), func(s facts.Seat) bool { return s.Host.Standing == facts.HostMember && s.Store().DBSize > 0 })
 	slices.SortStableFunc(seats, func(a, b facts.Seat) int { return b.Host.Position.Compare(a.Host.Position) })
 	return names(seats)
 }
@@ -81,7 +81,7 @@ func knownAuthFor(w facts.World, s facts.Snapshot) *facts.AppliedAuth {
 		return isOurs
 	})
 	switch {
-	case known == nil && hasOurUsers && w.Record() != nil:
+	case known == nil && hasOurUsers && w.Record != nil:
 		// etcdwiz has made these users, and the hosts show that it has turned authentication off since.
 		return &facts.AppliedAuth{}
 	case known != nil && !known.On && !hasOurUsers && s.Revision > known.Revision:
@@ -94,8 +94,8 @@ func knownAuthFor(w facts.World, s facts.Snapshot) *facts.AppliedAuth {
 // survivorAmendment is what a recovery's data needs, or nil if it can be used as it is.
 func survivorAmendment(w facts.World, s survivor, bump int64) *Amendment {
 	a := &Amendment{Bump: bump}
-	applied := w.Journal().Auth
-	isFromEarlier := s.generation < w.Journal().Generation()
+	applied := w.Journal.Auth
+	isFromEarlier := s.generation < w.Journal.Generation()
 	missedUsers := applied != nil && applied.ClusterID == s.data.ClusterID && s.data.Commit < applied.Index
 	known := w.LastKnownAuth()
 	fileIsNewer := applied != nil && !applied.HasSameUsers(*known)
@@ -171,7 +171,7 @@ func (a Amendment) notesOnKnownUsers(w facts.World) []string {
 		}
 	}
 	notes := []string{facts.Printable("The users come from the journal and the file: " + facts.Join(names) + ". Authentication is on. " + loginsEndInRestore)}
-	if applied := w.Journal().Auth; applied != nil && !applied.HasSameUsers(*a.Known) {
+	if applied := w.Journal.Auth; applied != nil && !applied.HasSameUsers(*a.Known) {
 		notes = append(notes, "The journal has other users or grants than the file, and may have missed a change. If a password was replaced too, replace it again with etcdwiz users password.")
 	}
 	if len(elsewhere) > 0 {

@@ -45,7 +45,7 @@ type portChange struct {
 func (g *guards) barriers() []barrier {
 	var all []barrier
 	for _, s := range g.observed.Seats() {
-		if !g.observed.Owns(s.Host) || s.Host.Settings() == nil {
+		if !s.Host.Claimed || s.Host.Settings() == nil {
 			continue
 		}
 		change := g.portChange(s)
@@ -119,7 +119,7 @@ func (g *guards) closedListeners(change portChange) []barrier {
 			}})
 		}
 	}
-	isAppliedAlready := g.world.journal.File != "" && g.world.journal.File == g.world.File
+	isAppliedAlready := g.world.Journal.File != "" && g.world.Journal.File == g.world.File
 	for _, old := range before.URLs(advertise) {
 		stays := slices.ContainsFunc(slices.Concat(after.URLs(advertise), after.ClientListeners()), sameURL(old))
 		if !stays && !isAppliedAlready {
@@ -181,13 +181,13 @@ func (g *guards) droppedCAs(change portChange) []barrier {
 	isDropped := func(ca *x509.Certificate) bool {
 		alone := []*x509.Certificate{ca}
 		someRefuse := slices.ContainsFunc(g.observed.Hosts, func(h *facts.Host) bool { return h.Refuses(alone) })
-		return !pki.Trusts(after.trusted, alone) && (g.world.journal.Rotation != "" || !someRefuse)
+		return !pki.Trusts(after.trusted, alone) && (g.world.Journal.Rotation != "" || !someRefuse)
 	}
 	if !before.wantsCertificate() || !after.wantsCertificate() || !slices.ContainsFunc(before.trusted, isDropped) {
 		return nil
 	}
 	reason := "The members stop accepting certificates from the old CA."
-	if g.world.Laptop.OwnCA && g.world.journal.Rotation == "" {
+	if g.world.Laptop.OwnCA && g.world.Journal.Rotation == "" {
 		reason = "The members stop accepting certificates from other CAs than the cluster's."
 	}
 	return []barrier{{reason: reason, hinders: func(c client) bool {

@@ -72,7 +72,7 @@ func (w *forecast) ownCarriedOver(s facts.Seat, p settings.Port) carriedOver {
 
 // lastCertificate finds the file of the certificate that a member has, or last had, on a port.
 func (w *forecast) lastCertificate(s facts.Seat, p settings.Port) (facts.File, bool) {
-	if !w.journal.Formed() {
+	if !w.Journal.Formed() {
 		return facts.File{}, false
 	}
 	// A member that moves to another host may still have it on the old one.
@@ -101,7 +101,7 @@ func (w *forecast) isCertificateOf(s facts.Seat, file facts.File) bool {
 		return false
 	}
 	cas, _ := pki.ParseCerts(w.Laptop.CAFile)
-	return s.Host.Store().ClusterID == w.journal.ClusterID || pki.Trusts(cas, file.Certs)
+	return s.Host.Store().ClusterID == w.Journal.ClusterID || pki.Trusts(cas, file.Certs)
 }
 
 // isAnotherNodes goes by the member's name, which each certificate bears in a cluster that etcdwiz has built.

@@ -63,14 +63,14 @@ func (t Trust) signature() string { return fmt.Sprintf("with %d older", len(t.Ke
 
 // hasCA reports whether the laptop has, or is about to have, the CA that the hosts are to trust.
 func (cr *credentials) hasCA() bool {
-	return cr.rotating || cr.world.journal.CA == "" || cr.world.Laptop.CA != nil && pki.Fingerprint(cr.world.Laptop.CA) == cr.world.journal.CA
+	return cr.rotating || cr.world.Journal.CA == "" || cr.world.Laptop.CA != nil && pki.Fingerprint(cr.world.Laptop.CA) == cr.world.Journal.CA
 }
 
 // canIssue reports whether the plan can issue certificates, or needs none.
 func (cr *credentials) canIssue() bool {
 	// A plan for show is the one that whoever has the key would get. Of an adopted cluster's key, nobody may.
 	hasKey := cr.world.Laptop.CanSign || cr.world.IsForShow && !cr.world.Cluster.Etcd.Adopted
-	return cr.world.journal.CA == "" || cr.hasCA() && hasKey
+	return cr.world.Journal.CA == "" || cr.hasCA() && hasKey
 }
 
 // leaf is the certificate that a member should hold for a port.
@@ -160,7 +160,7 @@ func (cr *credentials) compareTrust(c *change) {
 	// A colleague without the CA has nothing to compare the host's file with.
 	cannotCompare := !cr.hasCA() && len(have.Certs) > 0
 	// A cluster that is down shows no clients, so none could be named. An old checkout may lack a colleague's tls.extra-cas too.
-	isKept := cr.plan.refounds && cr.world.Laptop.OwnCA && cr.world.Owns(c.Host) && have.Mode == render.CertMode && cr.trustsMoreThanAsked(have)
+	isKept := cr.plan.refounds && cr.world.Laptop.OwnCA && c.Host.Claimed && have.Mode == render.CertMode && cr.trustsMoreThanAsked(have)
 	if right || cannotCompare || isKept || c.write.Trust != nil {
 		return
 	}

@@ -111,7 +111,7 @@ func (g *guards) guardClients() {
 
 // noteWayWithoutOutage says how a CA rotation can spare the clients. One that restarts all members at once cannot rest.
 func (g *guards) noteWayWithoutOutage(stopped []client) {
-	if !g.certs.rotating || g.world.journal.Rotation != facts.Rolling {
+	if !g.certs.rotating || g.world.Journal.Rotation != facts.Rolling {
 		return
 	}
 	if g.world.Laptop.CA != nil && len(notYetAccepting(g.observed, g.world.Laptop)) == 0 {
@@ -125,7 +125,7 @@ func (g *guards) noteWayWithoutOutage(stopped []client) {
 // notYetAccepting names the members that cannot be relied on to accept a certificate from the laptop's CA.
 func notYetAccepting(w facts.World, l facts.Laptop) []string {
 	chain, _ := pki.ParseCerts(Trust{Alone: true}.File(l))
-	rotating := w.Journal().Rotation != ""
+	rotating := w.Journal.Rotation != ""
 	return names(where(w.Seats(), func(s facts.Seat) bool {
 		return s.Store().HasData() && (len(chain) == 0 || s.Host.Refuses(chain) || rotating && s.Host.AwaitsRestartForTrust())
 	}))

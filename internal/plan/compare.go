@@ -63,7 +63,7 @@ func bootstrapOnHost(s facts.Seat) (settings.List, bool) {
 func token(w facts.World) string {
 	nonce := ""
 	if w.Cluster.Discovery.Mode == spec.Service {
-		nonce = cmp.Or(w.Journal().Nonce, w.Nonce)
+		nonce = cmp.Or(w.Journal.Nonce, w.Nonce)
 	}
 	return render.Token(w.Cluster, nonce)
 }

@@ -74,7 +74,7 @@ func (cv *convergence) setDrainedAside() error {
 	switch {
 	case len(cv.roster.drained) == 0:
 		return nil
-	case cv.certs.rotating || cv.world.journal.Rotation == facts.AtOnce:
+	case cv.certs.rotating || cv.world.Journal.Rotation == facts.AtOnce:
 		return cv.world.checkNoneDrained("it could not be given the new CA")
 	case !cv.roster.hasQuorum && len(cv.roster.voters) < facts.Quorum(cv.roster.size()):
 		return cv.world.checkNoneDrained("the cluster has no quorum")
@@ -84,13 +84,13 @@ func (cv *convergence) setDrainedAside() error {
 
 // begin gives the laptop its credentials, and tells the hosts what they must know before any other step.
 func (cv *convergence) begin() error {
-	begin := Begin{Job: cv.world.journal.Unfinished, Subject: cv.world.journal.Subject, Joining: names(cv.roster.joiners)}
+	begin := Begin{Job: cv.world.Journal.Unfinished, Subject: cv.world.Journal.Subject, Joining: names(cv.roster.joiners)}
 	summary := ""
 	if cv.world.hasUnmarkedHosts() {
 		summary = "Mark the hosts as members of " + cv.world.Cluster.Name
 	}
 	replaced := cv.roster.replaced.String()
-	if replaced != "" && replaced != cv.world.journal.Subject {
+	if replaced != "" && replaced != cv.world.Journal.Subject {
 		if err := checkReplaceable(cv.roster); err != nil {
 			return err
 		}
@@ -192,7 +192,7 @@ func (cv *convergence) conclude() error {
 func checkReplaceable(r *roster) error {
 	if !r.hasQuorum || !slices.ContainsFunc(r.voters, serves) {
 		return facts.Refusal(checkname.Quorum, "", "A member can be replaced only while others serve, with a quorum.",
-			askDoctor("If members are only stopped, start them with etcdwiz restart. If they are lost, run etcdwiz recover. etcdwiz doctor says which."))
+			facts.AskDoctor("If members are only stopped, start them with etcdwiz restart. If they are lost, run etcdwiz recover. etcdwiz doctor says which."))
 	}
 	// All replaced members leave before any rejoins. That is harmless only for those that are dead already.
 	var serving []string

@@ -18,6 +18,8 @@ type draft struct {
 	isComplete bool
 	// refounds means that the plan founds the cluster anew. It then goes on without what it cannot have.
 	refounds bool
+	// opensPeerPort means that a step lets other members through the firewall of one that runs.
+	opensPeerPort bool
 }
 
 // complete ends the plan here, with this outcome.

@@ -32,7 +32,7 @@ func (w *forecast) voterCalled(r *roster, name string) (facts.Seat, error) {
 	}
 	i := slices.IndexFunc(r.voters, func(s facts.Seat) bool { return s.Name == name })
 	if i < 0 {
-		return facts.Seat{}, facts.Refusal(checkname.Member, "", name+" is not a member that has its data.", askDoctor("Run etcdwiz doctor to see why."))
+		return facts.Seat{}, facts.Refusal(checkname.Member, "", name+" is not a member that has its data.", facts.AskDoctor("Run etcdwiz doctor to see why."))
 	}
 	return r.voters[i], nil
 }

@@ -72,6 +72,10 @@ func (d *draft) openFirewall(s facts.Seat, rules firewall.Rules) {
 	if len(rules) == 0 {
 		return
 	}
+	isForPeers := func(r firewall.Rule) bool { return r.Port == s.PeerPort }
+	if s.Host.Process != nil && slices.ContainsFunc(rules.InForce(), isForPeers) {
+		d.opensPeerPort = true
+	}
 	state := &s.Host.Firewall
 	*state = state.Adding(rules)
 	d.step(s.Name, "firewall", fmt.Sprintf("Open in %s: %s", rules.Programs(), rules), OpenFirewall{Rules: rules, Ours: state.Ours})

@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -14,53 +13,33 @@ import (
 
 // forecast is the world as the steps so far would leave it. Its hosts are copies, which assume.go changes.
 // Its methods are questions: they change nothing, and add no step.
-type forecast struct {
-	facts.World
-	// journal is as those steps leave it too. Journal gives the one that was observed.
-	journal facts.Journal
-}
+// Each host keeps the standing that it was observed with.
+type forecast struct{ facts.World }
 
 func newForecast(w facts.World) *forecast {
-	clone := func(h *facts.Host) *facts.Host {
-		h = new(*h)
-		h.Files = maps.Clone(h.Files)
-		h.Stores = maps.Clone(h.Stores)
-		return h
+	w = facts.NewWorld(w.Observation)
+	for _, h := range w.AllHosts() {
+		h.Files, h.Stores = maps.Clone(h.Files), maps.Clone(h.Stores)
 	}
-	w.Hosts = slices.Clone(w.Hosts)
-	for i, h := range w.Hosts {
-		w.Hosts[i] = clone(h)
-	}
-	w.Departed = slices.Clone(w.Departed)
-	for i, s := range w.Departed {
-		w.Departed[i].Host = clone(s.Host)
-	}
-	return &forecast{World: w, journal: w.Journal()}
+	return &forecast{w}
 }
 
-// checkFormed refuses if the cluster is not built yet, or if another job is unfinished.
+// checkFormed refuses if the cluster is not built yet.
 func (w *forecast) checkFormed() error {
-	return cmp.Or(w.checkNothingUnfinished(), w.checkBuilt())
-}
-
-func (w *forecast) checkBuilt() error {
-	if !w.journal.Formed() {
+	if !w.Journal.Formed() {
 		return facts.Refusal(checkname.Unfinished, "", "The cluster is not built yet.", facts.RunJob(&jobs.Apply{}))
 	}
 	return nil
 }
 
-// checkNothingUnfinished refuses to begin while another job is unfinished. A job that apply finishes is no obstacle.
-func (w *forecast) checkNothingUnfinished() error {
-	unfinished := w.journal.Unfinished
-	if unfinished == "" || unfinished.FinishedBy() == jobs.ApplyKind {
-		return nil
-	}
-	words := "Run " + jobs.Command(w.Finisher()) + " again to finish it."
-	if w.mayTakeOver() && w.journal.Restoration.Phase == facts.Preparing {
+// finishFirst refuses a job because another is unfinished.
+func (w *forecast) finishFirst() error {
+	u := w.Unfinished
+	words := "Run " + jobs.Command(u.Finisher) + " again to finish it."
+	if u.Obstacle == jobs.Refounding && w.Journal.Restoration.Phase == facts.Preparing {
 		words += " It has replaced no data yet, so etcdwiz apply can give it up."
 	}
-	return facts.Refusal(checkname.Unfinished, "", fmt.Sprintf("A %s is unfinished.", unfinished.Noun()), facts.Say(words).RunningJob(w.Finisher()))
+	return facts.Refusal(checkname.Unfinished, "", fmt.Sprintf("A %s is unfinished.", u.Kind.Noun()), facts.Say(words).RunningJob(u.Finisher))
 }
 
 // checkAllReached refuses a job that cannot leave a host out, even if the ssh check is waived.
@@ -97,19 +76,16 @@ func (w *forecast) isInFile(s facts.Seat) bool { return w.Hosts.Node(s.Name) != 
 
 // hasUnmarkedHosts reports whether a host lacks the cluster's record, or the record lacks the CA.
 func (w *forecast) hasUnmarkedHosts() bool {
-	unmarked := slices.ContainsFunc(w.Hosts.Reached(), func(h *facts.Host) bool { return h.Record == nil || !w.Owns(h) })
-	return unmarked || w.Cluster.TLS.On() && w.journal.CA == ""
+	unmarked := slices.ContainsFunc(w.Hosts.Reached(), func(h *facts.Host) bool { return h.Record == nil || !h.Claimed })
+	return unmarked || w.Cluster.TLS.On() && w.Journal.CA == ""
 }
 
 // hostsAwaitEnd reports whether a host has yet to hear that the last job has ended.
 func (w *forecast) hostsAwaitEnd() bool {
-	return w.journal.Unfinished != "" || slices.ContainsFunc(w.Seats(), func(s facts.Seat) bool {
-		return s.Host.Record == nil || !s.Host.Record.Equal(w.journal) || mayStartEmpty(s)
+	return w.Journal.Unfinished != "" || slices.ContainsFunc(w.Seats(), func(s facts.Seat) bool {
+		return s.Host.Record == nil || !s.Host.Record.Equal(w.Journal) || mayStartEmpty(s)
 	})
 }
-
-// swappingData reports whether the hosts may hold a mix of old data and new.
-func (w *forecast) swappingData() bool { return w.journal.Restoration.Phase == facts.Committed }
 
 func hasData(s facts.Seat) bool { return s.Store().HasData() }
 

@@ -84,7 +84,7 @@ func (fd *founding) registerForDiscovery() {
 
 // recordMatchesFile reports whether the hosts' record lists the file's members and no others.
 func (w *forecast) recordMatchesFile() bool {
-	record, members := w.Record(), w.Cluster.Members()
+	record, members := w.Record, w.Cluster.Members()
 	if record == nil || len(record.Nodes) != len(members) {
 		return false
 	}

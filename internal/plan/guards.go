@@ -65,7 +65,7 @@ func removedBy(step Step, w facts.World) (name string, removes bool) {
 			entry, listed := s.Entry(members)
 			// Dropping a member without data, or giving it another host, loses nothing. Only a stale file makes that doubtful.
 			hasNewHost := s.Name != s.Called()
-			isAtStake := w.FileIsStale() || w.HasPresentData(s.Host) && !hasNewHost
+			isAtStake := w.FileIsStale() || s.Host.Standing == facts.HostMember && !hasNewHost
 			isMember := listed && entry.Started()
 			if s.Name == step.Node && isMember && isAtStake {
 				return s.Called(), true
@@ -129,7 +129,7 @@ func checkDisruptions(w *forecast, d *draft) error {
 		switch disruption := step.Action.Disrupts(); {
 		case disruption == PausesMember && step.Others.Up < step.Others.All:
 			return facts.Refusal(checkname.Quorum, "", step.Node+" is not restarted while another member does not serve.",
-				askDoctor("Run etcdwiz doctor to see why, and mend that first."))
+				facts.AskDoctor("Run etcdwiz doctor to see why, and mend that first."))
 		case disruption == RemovesMember && !step.Others.HaveQuorum():
 			return facts.Refusal(checkname.Quorum, "", fmt.Sprintf("%q would leave too few members in service for a quorum.", step.Summary),
 				facts.Say("Bring the members that are down back first."))
@@ -155,5 +155,5 @@ func checkAllServe(w *forecast, d *draft, r *roster) error {
 		return err
 	}
 	return facts.Refusal(checkname.Quorum, "", fmt.Sprintf("Only %d of %s serve, so none is taken out of service.", r.up(), facts.Count(r.size(), "voter")),
-		askDoctor("Run etcdwiz doctor to see why, and mend that first."))
+		facts.AskDoctor("Run etcdwiz doctor to see why, and mend that first."))
 }

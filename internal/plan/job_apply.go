@@ -13,11 +13,9 @@ func init() {
 type applyJob struct{ tools }
 
 func (j *applyJob) phases() []phase {
-	first := []phase{always(j.takeOver), j.world.checkNothingUnfinished}
-	if !j.world.journal.Formed() {
+	first := []phase{takeOver(j.tools, jobs.ApplyKind)}
+	if !j.world.Journal.Formed() {
 		return append(first, (&founding{tools: j.tools}).phases()...)
 	}
 	return append(first, newConvergence(j.tools).phases()...)
 }
-
-func (j *applyJob) takeOver() { takeOverFromRefounding(j.world, j.plan, jobs.ApplyKind) }

@@ -41,7 +41,7 @@ func (j *destroyJob) destroy() {
 		j.plan.Outcome = "The cluster " + j.world.Cluster.Name + " is destroyed."
 	}
 
-	if len(ours) > 0 && j.world.journal.Unfinished != jobs.DestroyKind {
+	if len(ours) > 0 && j.world.Journal.Unfinished != jobs.DestroyKind {
 		j.plan.stepAlone("", "begin", "Note on the hosts that the cluster is being destroyed", Begin{Job: jobs.DestroyKind})
 	}
 	for _, s := range ours {
@@ -62,7 +62,7 @@ func (j *destroyJob) destroy() {
 func (j *destroyJob) seatsToDestroy() []facts.Seat {
 	var ours []facts.Seat
 	for _, s := range j.world.AllSeats() {
-		if j.world.Owns(s.Host) {
+		if s.Host.Claimed {
 			ours = append(ours, s)
 		} else if s.Host.Process != nil || hasData(s) {
 			j.plan.note("%s is left alone: its etcd is not this cluster's.", s.Address)

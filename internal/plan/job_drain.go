@@ -52,5 +52,5 @@ func (j *drainJob) howToGainVoters(left Votes) facts.Fix {
 	case len(j.world.Drained()) > 0:
 		return facts.EndDrain(j.world.Drained()...)
 	}
-	return askDoctor("Run etcdwiz doctor to see why another member does not serve, and mend that first.")
+	return facts.AskDoctor("Run etcdwiz doctor to see why another member does not serve, and mend that first.")
 }

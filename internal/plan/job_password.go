@@ -27,7 +27,7 @@ func (j *passwordJob) newPassword() error {
 	name := j.options.User
 	switch {
 	case j.world.Users == nil:
-		return facts.Refusal(checkname.Auth, "", "etcd's users cannot be read: "+cmp.Or(j.world.UsersProblem, "no member serves")+".", askDoctor("Run etcdwiz doctor to see why."))
+		return facts.Refusal(checkname.Auth, "", "etcd's users cannot be read: "+cmp.Or(j.world.UsersProblem, "no member serves")+".", facts.AskDoctor("Run etcdwiz doctor to see why."))
 	case !j.world.Users.IsOurs(name) || !j.world.Users.Has(name):
 		return facts.Refusal(checkname.Auth, "", "etcd does not have the user "+name+" yet.", facts.RunJob(&jobs.Apply{}))
 	}

@@ -39,7 +39,7 @@ func (j *rebootJob) reboot() error {
 		seats = append(seats, s)
 	}
 	j.plan.Outcome = facts.Join(round.Nodes) + " rebooted."
-	if round.ID != j.world.journal.Round.ID {
+	if round.ID != j.world.Journal.Round.ID {
 		j.plan.stepAlone("", "begin", "Note on the hosts which of them are to be rebooted", BeginRound{Round: round})
 	} else {
 		j.noteResumedRound(round, seats)

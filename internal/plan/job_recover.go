@@ -21,7 +21,8 @@ type recoverJob struct{ refounder }
 
 func (j *recoverJob) phases() []phase {
 	return []phase{
-		j.checkNothingInTheWay,
+		j.checkNoRestoreInTheWay,
+		j.world.checkFormed,
 		always(j.completeIfEnded),
 		always(j.useAuthInForce),
 		always(j.keepSettingsIfFileIsStale),
@@ -30,11 +31,12 @@ func (j *recoverJob) phases() []phase {
 	}
 }
 
-// checkNothingInTheWay lets a recovery past any unfinished job but a destroy, and a restore that is swapping data.
-func (j *recoverJob) checkNothingInTheWay() error {
-	restoreIsSwapping := j.world.swappingData() && j.unfinishedRefounding(jobs.RestoreKind) != nil
-	if !j.world.journal.Formed() || j.world.journal.Unfinished == jobs.DestroyKind || restoreIsSwapping {
-		return j.world.checkFormed()
+// checkNoRestoreInTheWay refuses while a restore is swapping the data and could go on, or has yet to found the cluster.
+func (j *recoverJob) checkNoRestoreInTheWay() error {
+	restoreCanGoOn := j.world.Journal.IsSwappingData() && j.unfinishedRefounding(jobs.RestoreKind) != nil
+	awaitsFirstRestore := !j.world.Journal.Formed() && j.world.Unfinished.Obstacle != jobs.NoObstacle
+	if restoreCanGoOn || awaitsFirstRestore {
+		return j.world.finishFirst()
 	}
 	return nil
 }
@@ -42,7 +44,7 @@ func (j *recoverJob) checkNothingInTheWay() error {
 // completeIfEnded is for a run that died after it had told the hosts of its end.
 func (j *recoverJob) completeIfEnded() {
 	w := j.world
-	if jobs.KindOf(w.Laptop.Begun) == jobs.RecoverKind && w.journal.Unfinished == "" && len(w.Serving()) > 0 {
+	if jobs.KindOf(w.Laptop.Begun) == jobs.RecoverKind && w.Journal.Unfinished == "" && len(w.ServingMembers()) > 0 {
 		j.plan.complete("Nothing to do: the recovery has ended, and the cluster serves.")
 	}
 }
@@ -51,23 +53,23 @@ func (j *recoverJob) completeIfEnded() {
 func (j *recoverJob) recover() error {
 	usable := where(j.certified, func(s facts.Seat) bool { return !slices.Contains(j.world.Unfit, s.Name) })
 	begun := j.unfinishedRefounding(jobs.RecoverKind)
-	isRefounded := j.world.journal.Unfinished == jobs.RecoverKind && j.world.journal.Restoration.Phase == facts.Refounded
+	isRefounded := j.world.Journal.Unfinished == jobs.RecoverKind && j.world.Journal.Restoration.Phase == facts.Refounded
 	// The order matters: a job that was begun is dealt with before a new recovery is considered.
 	switch {
-	case j.world.swappingData() && begun != nil:
+	case j.world.Journal.IsSwappingData() && begun != nil:
 		j.plan.note("This goes on with the recovery from %s that was begun.", begun.From)
 		return j.recoverFrom(begun, facts.Copy{}, usable)
-	case j.world.swappingData():
+	case j.world.Journal.IsSwappingData():
 		// The old cluster's members are stopped and disabled, so it is too late to go back to it.
 		return j.beginRecovery(usable)
-	case isRefounded && len(j.world.Serving()) > 0:
+	case isRefounded && len(j.world.ServingMembers()) > 0:
 		return j.finishRecovery(usable)
 	case isRefounded && j.startingGivesQuorum():
 		j.startRecoveredCluster()
 		return nil
-	case len(j.world.Serving()) == 0 && !j.startingGivesQuorum():
+	case len(j.world.ServingMembers()) == 0 && !j.startingGivesQuorum():
 		return j.beginRecovery(usable)
-	case j.world.mayTakeOver():
+	case j.world.Unfinished.Obstacle == jobs.Refounding:
 		j.giveUpAndStart()
 		return nil
 	}
@@ -75,7 +77,7 @@ func (j *recoverJob) recover() error {
 }
 
 func (j *recoverJob) nothingToRecover() error {
-	if serving := j.world.Serving(); len(serving) > 0 {
+	if serving := j.world.ServingMembers(); len(serving) > 0 {
 		return facts.Refusal(checkname.Quorum, "", fmt.Sprintf("The cluster has a quorum: %s serves. There is nothing to recover.", serving[0].Node),
 			facts.Say("To rebuild a member that is lost, run etcdwiz replace."))
 	}
@@ -91,7 +93,7 @@ func (j *recoverJob) giveUpAndStart() {
 	j.plan.Outcome = "The cluster " + j.world.Cluster.Name + " serves, with the data that it had. Run etcdwiz doctor to see what is left to mend."
 	voters := j.startableVoters()
 	j.plan.Dispensable = j.world.nodesOtherThan(voters)
-	takeOverFromRefounding(j.world, j.plan, jobs.RecoverKind)
+	endRefounding(j.world, j.plan, jobs.RecoverKind)
 	down := where(voters, func(s facts.Seat) bool { return !serves(s) && s.Host.Configured != nil })
 	for _, s := range down {
 		j.plan.step(s.Name, "enable", "Enable etcd at boot", Write{})
@@ -164,7 +166,7 @@ func (j *recoverJob) recoverFrom(f *refounding, data facts.Copy, usable []facts.
 
 // finishRecovery plans a recovery whose new cluster serves.
 func (j *recoverJob) finishRecovery(usable []facts.Seat) error {
-	f := &refounding{Restoration: j.world.journal.Restoration, job: jobs.RecoverKind, resumed: true}
+	f := &refounding{Restoration: j.world.Journal.Restoration, job: jobs.RecoverKind, resumed: true}
 	j.plan.note("This goes on with the recovery from %s that was begun.", f.From)
 	j.confirmFinishing()
 	r := &roster{entries: j.world.Members(), voters: where(j.startableVoters(), j.world.isInFile)}
@@ -178,7 +180,7 @@ func (j *recoverJob) finishRecovery(usable []facts.Seat) error {
 
 func (j *recoverJob) confirmFinishing() {
 	j.plan.confirm(fmt.Sprintf("The recovery of %s goes on. Whatever clients have written to the recovered cluster is kept. All old data stays on the hosts, set aside.", j.world.Cluster.Name))
-	for _, h := range j.world.AllHosts().Serving().Where(j.world.HasGivenUpData) {
+	for _, h := range j.world.AllHosts().Serving().With(facts.HostGivenUp) {
 		j.plan.confirm(fmt.Sprintf("%s serves the old data as part of a second cluster. What clients have written there since the recovery began is lost.", h.Address))
 	}
 }
@@ -220,7 +222,7 @@ func (j *recoverJob) addOthers(f *refounding, r *roster, usable []facts.Seat) er
 
 // canJoinAs reports whether a node can complete the joining of a member that is on the list.
 func (w *forecast) canJoinAs(s facts.Seat, entry facts.Member) bool {
-	hasOwnData := w.HasPresentData(s.Host) && s.Store().MemberID == entry.ID
+	hasOwnData := s.Host.Standing == facts.HostMember && s.Store().MemberID == entry.ID
 	return isAt(w.Cluster, s, entry) && (!entry.Started() || entry.Learner && hasOwnData)
 }
 
@@ -244,7 +246,7 @@ func (j *recoverJob) startRecoveredCluster() {
 	voters := where(j.startableVoters(), j.world.isInFile)
 	var possibleVoters []facts.Seat
 	for _, s := range j.world.AllSeats() {
-		isJoining := j.world.HasPresentData(s.Host) || !hasData(s) && mayStartEmpty(s)
+		isJoining := s.Host.Standing == facts.HostMember || !hasData(s) && mayStartEmpty(s)
 		if isJoining && !slices.Contains(names(voters), s.Name) {
 			possibleVoters = append(possibleVoters, s)
 		}

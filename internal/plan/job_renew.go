@@ -36,7 +36,7 @@ func (j *renewJob) phases() []phase {
 }
 
 func (j *renewJob) checkHasCA() error {
-	if j.world.journal.CA == "" {
+	if j.world.Journal.CA == "" {
 		return facts.Refusal(checkname.CA, "", "The cluster has no certificates to renew.", facts.Say("To move it to TLS, remove tls.enabled: false from the file and apply."))
 	}
 	return nil
@@ -45,10 +45,10 @@ func (j *renewJob) checkHasCA() error {
 // beginIfDue completes the plan if no member's certificate is due.
 func (j *renewJob) beginIfDue() error {
 	switch {
-	case j.world.journal.Rotation != "":
-		return facts.Refusal(checkname.Unfinished, "", "A CA rotation is unfinished, and renews every certificate.", facts.FinishJob(jobs.RotateCAKind))
+	case j.world.Journal.Rotation != "":
+		return facts.Refusal(checkname.Unfinished, "", "A CA rotation is unfinished, and renews every certificate.", j.world.Unfinished.Fix())
 	case len(j.roster.voters) == 0:
-		return facts.Refusal(checkname.Member, "", "No host that answers holds a member.", askDoctor("Run etcdwiz doctor to see why."))
+		return facts.Refusal(checkname.Member, "", "No host that answers holds a member.", facts.AskDoctor("Run etcdwiz doctor to see why."))
 	case !j.membersAreDue(j.roster):
 		j.renewAdminIfDue()
 		j.plan.complete(j.plan.Outcome)
@@ -133,7 +133,7 @@ func (j *renewJob) renewAdminIfDue() {
 // noteFileOfRenewal tells the hosts of a file that changes their certificates, so that other checkouts count
 // as old from then on. A stale file is not noted, for it must go on counting as stale.
 func (j *renewJob) noteFileOfRenewal(r *roster) {
-	if j.world.Record() == nil || j.world.journal.File == j.world.File || j.world.FileIsStale() {
+	if j.world.Record == nil || j.world.Journal.File == j.world.File || j.world.FileIsStale() {
 		return
 	}
 	for _, s := range r.voters {

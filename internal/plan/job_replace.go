@@ -8,7 +8,5 @@ func init() { register(func(t tools, _ *jobs.Replace) planner { return &replaceJ
 type replaceJob struct{ tools }
 
 func (j *replaceJob) phases() []phase {
-	return append([]phase{always(j.takeOver), j.world.checkFormed}, newConvergence(j.tools).phases()...)
+	return append([]phase{takeOver(j.tools, jobs.ReplaceKind), j.world.checkFormed}, newConvergence(j.tools).phases()...)
 }
-
-func (j *replaceJob) takeOver() { takeOverFromRefounding(j.world, j.plan, jobs.ReplaceKind) }

@@ -21,16 +21,7 @@ type restartJob struct {
 }
 
 func (j *restartJob) phases() []phase {
-	return []phase{j.checkNothingInTheWay, j.world.checkBuilt, j.restart}
-}
-
-// checkNothingInTheWay lets a restart past an unfinished restore or recovery that is not swapping data.
-// Starting the members that are down may be what it takes to finish that job, or to give it up.
-func (j *restartJob) checkNothingInTheWay() error {
-	if j.world.mayTakeOver() {
-		return nil
-	}
-	return j.world.checkNothingUnfinished()
+	return []phase{j.world.checkFormed, j.restart}
 }
 
 func (j *restartJob) restart() error {
@@ -44,7 +35,7 @@ func (j *restartJob) restart() error {
 		}
 	}
 	if len(chosen) == 0 {
-		return facts.Refusal(checkname.Member, "", "No host that answers holds a member to restart.", askDoctor("Run etcdwiz doctor to see why."))
+		return facts.Refusal(checkname.Member, "", "No host that answers holds a member to restart.", facts.AskDoctor("Run etcdwiz doctor to see why."))
 	}
 	mayServe := func(s facts.Seat) bool { return serves(s) || s.Host.Etcd.Blind }
 	up := where(leaderLast(chosen), mayServe)
@@ -83,7 +74,7 @@ func (j *restartJob) restart() error {
 		return nil
 	case r.up() == 0:
 		return facts.Refusal(checkname.Quorum, up[0].Address, fmt.Sprintf("%s cannot be asked whether it serves: %s.", up[0].Name, up[0].Host.Etcd.Problem),
-			askDoctor("Run etcdwiz doctor to see why, and mend that first."))
+			facts.AskDoctor("Run etcdwiz doctor to see why, and mend that first."))
 	}
 	for _, s := range up {
 		j.plan.restartMember(r, &change{Seat: s, settings: s.Host.Configured.Settings, restart: "as it is"})

@@ -31,7 +31,7 @@ func (j *restoreJob) phases() []phase {
 	w, d := j.world, j.plan
 	return []phase{
 		always(j.resumeWithoutStream),
-		j.checkCanBegin,
+		j.checkEnoughReached,
 		always(j.useAuthInForce),
 		always(j.leaveOutBackupCommand),
 		always(func() { installPackages(w, d) }),
@@ -56,14 +56,10 @@ func (j *restoreJob) resumeWithoutStream() {
 	}
 }
 
-// checkCanBegin lets a restore past any unfinished job but a destroy. Only a cluster that has formed can do without a host.
-func (j *restoreJob) checkCanBegin() error {
-	w := j.world
-	switch {
-	case w.journal.Unfinished == jobs.DestroyKind:
-		return w.checkNothingUnfinished()
-	case !w.journal.Formed() || len(w.Seats()) == 0:
-		return w.checkAllReached()
+// checkEnoughReached lets only a cluster that has formed do without a host.
+func (j *restoreJob) checkEnoughReached() error {
+	if !j.world.Journal.Formed() || len(j.world.Seats()) == 0 {
+		return j.world.checkAllReached()
 	}
 	return nil
 }
@@ -77,7 +73,7 @@ func (j *restoreJob) resumeOrBegin() error {
 		begun = nil
 	}
 	switch {
-	case snap == nil && j.world.journal.Unfinished != jobs.RestoreKind:
+	case snap == nil && j.world.Journal.Unfinished != jobs.RestoreKind:
 		return facts.Refusal(checkname.Snapshot, "", "No snapshot is named, and no restore is unfinished.",
 			facts.Say("Run etcdwiz restore FILE. etcdwiz backup fetch brings a scheduled backup here."))
 	case snap == nil && (begun == nil || len(begun.withoutNewData()) > 0):
@@ -107,7 +103,7 @@ func (j *restoreJob) checkAttemptCanSucceed() error {
 			return err
 		}
 	}
-	if f.Phase == facts.Refounded && !f.foundersAreQuorum() && len(j.world.Serving()) == 0 {
+	if f.Phase == facts.Refounded && !f.foundersAreQuorum() && len(j.world.ServingMembers()) == 0 {
 		return facts.Refusal(checkname.Quorum, "",
 			fmt.Sprintf("The restored cluster has no quorum: only %d of its %s can be started.", len(f.founders), facts.Count(len(f.listed()), "member")),
 			facts.Say("Bring the other hosts back. If they are lost, run etcdwiz recover, which keeps what clients have written since the restore.").RunningJob(&jobs.Recover{}))
@@ -135,7 +131,7 @@ func (j *restoreJob) startNewCluster() {
 // leaveOutBackupCommand is for a cluster that begins with this restore. That may be a drill, whose backups must not
 // be sent where the real cluster's go.
 func (j *restoreJob) leaveOutBackupCommand() {
-	beginsHere := !j.world.journal.Formed() || len(j.world.journal.GivenUp) == 0 && j.world.journal.Restoration.Phase == facts.Refounded
+	beginsHere := !j.world.Journal.Formed() || len(j.world.Journal.GivenUp) == 0 && j.world.Journal.Restoration.Phase == facts.Refounded
 	if beginsHere && j.world.Cluster.Backup.After != "" {
 		j.world.Cluster.Backup.After = ""
 		j.plan.note("backup.after is left out, in case this is a drill. If it is none, run etcdwiz apply afterwards.")
@@ -178,11 +174,11 @@ func (j *restoreJob) seeToUnappliedUsers() {
 func (j *restoreJob) withoutSnapshot() facts.Fix {
 	fix := facts.Say("Run etcdwiz restore FILE.")
 	switch {
-	case !j.world.journal.Formed():
+	case !j.world.Journal.Formed():
 		return fix
-	case j.world.journal.Restoration.Phase == facts.Preparing && len(j.world.Hosts.Reached()) == len(j.world.Hosts):
+	case j.world.Journal.Restoration.Phase == facts.Preparing && len(j.world.Hosts.Reached()) == len(j.world.Hosts):
 		return fix.Then(facts.Say("If the snapshot is not at hand, etcdwiz apply gives the restore up.").RunningJob(&jobs.Apply{}))
-	case j.world.swappingData() && j.world.Present != nil:
+	case j.world.Journal.IsSwappingData() && j.world.Present != nil:
 		return fix.Then(facts.Say("If the snapshot is not at hand, make one of the live data with etcdwiz backup, and restore that."))
 	}
 	return fix.Then(facts.Say("If the snapshot is not at hand, etcdwiz recover goes back to the data from before.").RunningJob(&jobs.Recover{}))
@@ -193,7 +189,7 @@ func (j *restoreJob) confirmRestore(f *refounding) {
 		j.plan.confirm(fmt.Sprintf("The restore of %s goes on. Whatever clients have written to the restored cluster is kept.", j.world.Cluster.Name))
 		return
 	}
-	if j.world.Record() == nil {
+	if j.world.Record == nil {
 		j.plan.confirm(fmt.Sprintf("The cluster %s is founded on these hosts, with the snapshot's keys and no others.", j.world.Cluster.Name))
 		j.plan.note("These hosts are new. If the cluster that the snapshot came from still runs elsewhere, it is left running: stop it before clients move.")
 		j.confirmFormerHosts()
@@ -201,7 +197,7 @@ func (j *restoreJob) confirmRestore(f *refounding) {
 		j.plan.confirm(fmt.Sprintf("The cluster %s stops for a moment, and then holds the snapshot's keys in place of its own. Its present data stays on the hosts, set aside.", j.world.Cluster.Name))
 	}
 	for _, s := range j.world.Seats() {
-		if !j.world.Owns(s.Host) && (s.Host.Process != nil || hasData(s)) {
+		if !s.Host.Claimed && (s.Host.Process != nil || hasData(s)) {
 			j.members.confirmOtherData(s)
 		}
 	}

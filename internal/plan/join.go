@@ -54,8 +54,8 @@ func (mw *memberWork) clearForNewcomer(r *roster, s facts.Seat) {
 	if !holdsData && !runsUnlisted {
 		return
 	}
-	unexpected := mw.world.holdsOtherEtcd(s) || holdsData && !mw.world.Rebuilds(s.Name)
-	confirmedAlready := mw.oldDataConfirmed && mw.world.Owns(s.Host)
+	unexpected := mw.world.holdsOtherData(s) || holdsData && !mw.world.Rebuilds(s.Name)
+	confirmedAlready := mw.oldDataConfirmed && s.Host.Claimed
 	if unexpected && !confirmedAlready {
 		mw.confirmOtherData(s)
 	}
@@ -63,18 +63,18 @@ func (mw *memberWork) clearForNewcomer(r *roster, s facts.Seat) {
 	assumeSetAside(s)
 }
 
-// holdsOtherEtcd reports whether the etcd on a host is not this cluster's.
-func (w *forecast) holdsOtherEtcd(s facts.Seat) bool {
-	return !w.Owns(s.Host) || slices.ContainsFunc(s.DataDirs(), func(dir string) bool {
+// holdsOtherData reports whether a folder that would be set aside is not known to be the present cluster's.
+func (w *forecast) holdsOtherData(s facts.Seat) bool {
+	return !s.Host.Claimed || slices.ContainsFunc(s.DataDirs(), func(dir string) bool {
 		id := s.Host.Stores[dir].ClusterID
-		return id != 0 && id != w.journal.ClusterID
+		return id != 0 && id != w.Journal.ClusterID
 	})
 }
 
 func (mw *memberWork) confirmOtherData(s facts.Seat) {
 	dirs := facts.Join(s.DataDirs())
 	holds := fmt.Sprintf("%s holds other etcd data in %s.", s.Address, dirs)
-	if mw.world.HasGivenUpData(s.Host) {
+	if s.Host.Standing == facts.HostGivenUp {
 		holds = fmt.Sprintf("%s holds data in %s from before the cluster was restored or recovered.", s.Address, dirs)
 	}
 	mw.plan.confirm(holds + " That etcd is stopped, and its data set aside.")

@@ -18,7 +18,7 @@ func (rf *refounder) keepSettingsIfFileIsStale() {
 }
 
 func (w *forecast) hasOwnSettings(s facts.Seat) bool {
-	return w.Owns(s.Host) && s.Host.Configured != nil
+	return s.Host.Claimed && s.Host.Configured != nil
 }
 
 // isLaidOutDifferently reports whether the file and the host differ in something that the new data

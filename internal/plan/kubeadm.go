@@ -40,8 +40,8 @@ func (j *renewJob) renewKubeadm() error {
 		return nil
 	}
 	if late := notYetAccepting(j.world.World, j.world.Laptop); len(late) > 0 && j.certs.hasCA() && j.world.Laptop.CanSign {
-		fix := askDoctor("Run etcdwiz doctor to see why, and mend that first.")
-		if j.world.journal.Rotation != "" {
+		fix := facts.AskDoctor("Run etcdwiz doctor to see why, and mend that first.")
+		if j.world.Journal.Rotation != "" {
 			fix = facts.TrustBothCAs()
 		}
 		return facts.Refusal(checkname.CA, "", facts.Join(late)+" would not accept a certificate from the CA on this machine.", fix)
@@ -54,7 +54,7 @@ func (j *renewJob) renewKubeadm() error {
 			j.plan.Outcome += " " + restartAPIServer(s.Host)
 		}
 	}
-	if j.world.journal.Rotation != "" {
+	if j.world.Journal.Rotation != "" {
 		j.plan.Outcome += " When all clients have moved, run " + jobs.RotateCAKind.Command() + " to finish the rotation."
 	}
 	return nil

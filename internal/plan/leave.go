@@ -17,7 +17,7 @@ func (mw *memberWork) removeLeaver(r *roster, l leaver) {
 	case l.rejoins:
 		// Its host is cleared when it joins.
 	case l.seat != nil:
-		if mw.world.holdsOtherEtcd(*l.seat) {
+		if mw.world.holdsOtherData(*l.seat) {
 			mw.confirmOtherData(*l.seat)
 		}
 		mw.plan.uninstall(*l.seat, false)

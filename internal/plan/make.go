@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"cmp"
 	"fmt"
 	"reflect"
 
@@ -37,7 +36,10 @@ type tools struct {
 }
 
 func newTools(w facts.World, rules jobs.Rules) tools {
-	t := tools{world: newForecast(w), plan: &draft{clusterName: w.Cluster.Name, refounds: rules.Refounds}}
+	t := tools{world: newForecast(w), plan: &draft{refounds: rules.Refounds}}
+	if w.Cluster != nil {
+		t.plan.clusterName = w.Cluster.Name
+	}
 	t.certs = &credentials{world: t.world, plan: t.plan, written: map[hostFile]string{}, peerNames: map[string]string{}}
 	t.members = &memberWork{world: t.world, plan: t.plan, certs: t.certs}
 	t.users = &userWork{world: t.world, plan: t.plan, certs: t.certs}
@@ -59,10 +61,10 @@ func Make(w facts.World, job jobs.Job) (Plan, error) {
 	if !known {
 		return Plan{}, facts.Refusal(checkname.Unfinished, "", fmt.Sprintf("This etcdwiz does not know the job %q.", rules.Kind), facts.Say("Use a newer etcdwiz."))
 	}
-	if rules.Needs.OldMembers {
-		w.Replacing = rules.Nodes
-	}
 	t := newTools(w, rules)
+	if w.Unfinished.Obstacle > rules.Passes {
+		return Plan{}, t.world.finishFirst()
+	}
 	t.plan.Resume, t.plan.Pause = job, rules.Pause
 	for _, phase := range newPlanner(t, job).phases() {
 		if err := phase(); err != nil {
@@ -76,7 +78,9 @@ func Make(w facts.World, job jobs.Job) (Plan, error) {
 	if err := g.addGuards(); err != nil {
 		return Plan{}, err
 	}
-	t.plan.Outcome = cmp.Or(t.plan.Outcome, usualOutcome(t.world, t.plan))
+	if t.plan.Outcome == "" {
+		t.plan.Outcome = usualOutcome(t.world, t.plan)
+	}
 	return t.plan.sparingNeighbours(w)
 }
 
@@ -89,6 +93,3 @@ func usualOutcome(w *forecast, d *draft) string {
 	}
 	return fmt.Sprintf("The cluster %s is healthy, with %s.", w.Cluster.Name, facts.Count(len(w.Cluster.Nodes), "member"))
 }
-
-// askDoctor is the fix for a refusal whose cause only doctor can tell.
-func askDoctor(words string) facts.Fix { return facts.Say(words).Running("doctor") }

@@ -24,7 +24,7 @@ func Moves(w facts.World) []facts.Move {
 			peerURLs = settings.ParseURLs(entry.PeerURLs)
 			clientURLs = settings.ParseURLs(entry.ClientURLs)
 		}
-		if w.Owns(old.Host) && old.Host.Store().HasData() {
+		if old.Host.Claimed && old.Host.Store().HasData() {
 			clientURLs = old.Host.Settings().URLs(settings.ClientPort.Advertise())
 			if peerURLs == nil {
 				// A recovery has taken it off the list, and it is about to join again.
@@ -82,7 +82,7 @@ func movesOfPort(w facts.World, s facts.Seat, move facts.Move, before []*url.URL
 
 // formerAddress is the one that the hosts have on record for a node.
 func formerAddress(w facts.World, s facts.Seat) string {
-	record := w.Record()
+	record := w.Record
 	if record == nil {
 		return s.Address
 	}

@@ -12,13 +12,11 @@ import (
 
 // sparingNeighbours refuses a plan that would reach beyond the member on some host. w is the world before any step.
 func (p Plan) sparingNeighbours(w facts.World) (Plan, error) {
-	seats := w.AllSeats()
 	for i, step := range p.Steps {
-		at := slices.IndexFunc(seats, func(s facts.Seat) bool { return s.Name == step.Node })
-		if at < 0 {
+		s, isOnHost := w.SeatOf(step.Node)
+		if !isOnHost {
 			continue
 		}
-		s := seats[at]
 		if err := checkOtherEtcds(s, step.Action); err != nil {
 			return Plan{}, err
 		}

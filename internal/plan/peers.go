@@ -28,7 +28,7 @@ func (cv *convergence) closePeerPorts() error {
 	switch {
 	case cv.roster.up() < cv.roster.size():
 		cv.plan.note(staysOpen + "with every member in service.")
-	case cv.world.journal.Rotation != "" && !cv.certs.rotationEnds:
+	case cv.world.Journal.Rotation != "" && !cv.certs.rotationEnds:
 		cv.plan.note(staysOpen + "after the CA rotation.")
 	case !cv.certs.canIssue() && !isAskedFor:
 		cv.plan.note(staysOpen + "with the CA's key.")
@@ -47,7 +47,7 @@ func peerRule(s facts.Seat) string { return s.Host.Settings().Get(settings.Allow
 // postponePeerRule takes the rule out of a member's new settings, if it would part that member from another.
 func (cr *credentials) postponePeerRule(c *change) {
 	rule, names := c.settings.Get(settings.AllowedPeerName), c.settings.Items(settings.AllowedPeerName)
-	members := where(cr.world.AllSeats(), func(s facts.Seat) bool { return cr.world.Owns(s.Host) && !cr.hasLeft(s) })
+	members := where(cr.world.AllSeats(), func(s facts.Seat) bool { return s.Host.Claimed && !cr.hasLeft(s) })
 	isInForce := slices.ContainsFunc(members, func(s facts.Seat) bool { return peerRule(s) == rule })
 	if rule == "" || isInForce {
 		return

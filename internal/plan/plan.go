@@ -16,6 +16,8 @@ type Plan struct {
 	Confirmations []Confirmation
 	// More means that the rest of the job can be planned only once these steps are done.
 	More bool
+	// FirstStepOnly means that the job is planned again after the first step. The others show what is likely to follow.
+	FirstStepOnly bool
 	// KeepsSettings means that the members keep the settings that they have, though the file has others.
 	KeepsSettings bool
 	// Dispensable names the nodes that the job can do without. It goes on if their hosts cannot take the record.
@@ -26,7 +28,7 @@ type Plan struct {
 	Outcome string
 	// Pause is how long the run waits between one member's turn and the next.
 	Pause time.Duration
-	// Resume is the job that goes on with this plan, should its run be cut short.
+	// Resume is the job that goes on with this plan: if it has More, or should its run be cut short.
 	Resume jobs.Job
 }
 
@@ -43,6 +45,8 @@ type Step struct {
 	Action  Action
 	// Others are the voters apart from the step's member, as the plan expects them. Only a step that disrupts has them.
 	Others Votes
+	// MayFail means that the run notes a failure of this step, and goes on.
+	MayFail bool
 }
 
 // Confirmation is a word that the operator must type before the plan runs.

@@ -17,7 +17,7 @@ func (uw *userWork) guardOldCertificates() error {
 	for _, user := range uw.world.Cluster.Auth.Users {
 		name := user.Name
 		wasRemoved := !uw.certs.rotationEnds && slices.Contains(uw.world.RemovedWithCertificate(), name)
-		getsFirstPassword := user.Password && uw.world.journal.Passwords[name] == ""
+		getsFirstPassword := user.Password && uw.world.Journal.Passwords[name] == ""
 		switch {
 		case getsFirstPassword && (wasRemoved || uw.hasNamedCertificate(name)):
 			return facts.Refusal(checkname.Auth, "", fmt.Sprintf("A certificate that bears the name %s is still valid, and would get in without the password.", name),

@@ -66,7 +66,7 @@ func (rf *refounder) newRefounding(job jobs.Kind, from string, revision int64, f
 	f := &refounding{job: job, founders: founders, Restoration: facts.Restoration{
 		Token: render.Token(rf.world.Cluster, rf.world.Nonce), From: from, Founders: initialCluster(rf.world.asMembers(founders)), Phase: facts.Preparing,
 	}}
-	reached := rf.world.journal.Revision
+	reached := rf.world.Journal.Revision
 	for _, h := range rf.world.AllHosts() {
 		reached = max(reached, h.Etcd.Revision)
 	}
@@ -88,10 +88,10 @@ func (f *refounding) takeOverBump() int64 {
 
 // unfinishedRefounding returns the job that was begun, or nil if it must begin again.
 func (rf *refounder) unfinishedRefounding(job jobs.Kind) *refounding {
-	if rf.world.journal.Unfinished != job {
+	if rf.world.Journal.Unfinished != job {
 		return nil
 	}
-	f := &refounding{Restoration: rf.world.journal.Restoration, job: job, resumed: true}
+	f := &refounding{Restoration: rf.world.Journal.Restoration, job: job, resumed: true}
 	for _, s := range rf.world.Seats() {
 		isFounder := f.listed().Get(s.Name) == render.PeerURL(rf.world.Cluster, s.Member)
 		hasNewData := f.reached(s, facts.Prepared) || rf.world.hasPlacedData(f, s)
@@ -133,9 +133,9 @@ func (f *refounding) foundersAreQuorum() bool {
 func (w *forecast) hasPlacedData(f *refounding, s facts.Seat) bool {
 	id := s.Store().ClusterID
 	if f.Phase == facts.Refounded {
-		return id == w.journal.ClusterID
+		return id == w.Journal.ClusterID
 	}
-	return f.reached(s, facts.Placed) && id != 0 && id != w.journal.ClusterID
+	return f.reached(s, facts.Placed) && id != 0 && id != w.Journal.ClusterID
 }
 
 // reached reports whether the job stands at exactly that point on a host.
@@ -223,7 +223,7 @@ func (rf *refounder) confirmFenced() (fenced []string) {
 	}
 	unmatched := memberPool(rf.world.KnownMembers())
 	// Without a member list, a record that is up to date is the only proof that a host holds no member.
-	recordMayLack := unmatched == nil || rf.world.RecordIsBehind() || rf.world.journal.Restoration.Phase == facts.Refounded
+	recordMayLack := unmatched == nil || rf.world.RecordIsBehind || rf.world.Journal.Restoration.Phase == facts.Refounded
 	anyMayBeMember := rf.world.Members() == nil && recordMayLack
 	for _, s := range slices.Concat(rf.world.Departed, rf.world.fileSeats()) {
 		_, listed := unmatched.take(s)
@@ -260,15 +260,15 @@ func (rf *refounder) prepareFounders(f *refounding) {
 
 // stopOldMembers stops and disables whatever runs, or could run, on the old data.
 func (rf *refounder) stopOldMembers(f *refounding) {
-	stop := Stop{Together: len(rf.world.Serving()) > 0 && f.Phase != facts.Refounded}
+	stop := Stop{Together: len(rf.world.ServingMembers()) > 0 && f.Phase != facts.Refounded}
 	rf.plan.nextStage()
 	for _, s := range rf.world.AllSeats() {
 		couldRun := s.Host.Process != nil || s.Host.Service.Enabled
-		isOurs := rf.world.Owns(s.Host) || rf.world.Hosts.Node(s.Name) != nil
+		isOurs := s.Host.Claimed || rf.world.Hosts.Node(s.Name) != nil
 		isOld := isOurs && !rf.world.hasPlacedData(f, s)
 		if f.Phase == facts.Refounded {
 			// Other hosts may be joining the new cluster by now.
-			isOld = rf.world.HasGivenUpData(s.Host)
+			isOld = s.Host.Standing == facts.HostGivenUp
 		}
 		if couldRun && isOld {
 			rf.plan.step(s.Name, "stop", "Stop etcd and disable it", stop)
@@ -280,7 +280,7 @@ func (rf *refounder) stopOldMembers(f *refounding) {
 
 func (rf *refounder) uninstallDeparted() {
 	for _, s := range rf.world.Departed {
-		if s.Host.Failure == nil && rf.world.Owns(s.Host) {
+		if s.Host.Failure == nil && s.Host.Claimed {
 			rf.plan.uninstall(s, false)
 		}
 	}

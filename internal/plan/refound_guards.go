@@ -14,7 +14,7 @@ import (
 // checkNotServingElsewhere refuses to give up a cluster that serves on hosts which the file does not list.
 func checkNotServingElsewhere(w facts.World) error {
 	var addresses []string
-	for _, h := range w.Elsewhere.Serving().Where(w.HasPresentData) {
+	for _, h := range w.Elsewhere.Serving().With(facts.HostMember) {
 		addresses = append(addresses, h.Address)
 	}
 	if len(addresses) == 0 {
@@ -45,13 +45,13 @@ func (j *restoreJob) confirmFormerHosts() {
 func (w *forecast) checkNewClusterCanForm() error {
 	seats := w.Seats()
 	for _, s := range seats {
-		hadTLS := w.HasPresentData(s.Host) && strings.HasPrefix(s.Host.Settings().Get(settings.PeerPort.Advertise()), "https:")
+		hadTLS := s.Host.Standing == facts.HostMember && strings.HasPrefix(s.Host.Settings().Get(settings.PeerPort.Advertise()), "https:")
 		if hadTLS && !strings.HasPrefix(render.PeerURL(w.Cluster, s.Member), "https:") {
 			return errTLSTakenAway
 		}
 	}
 	newcomers := where(seats, func(s facts.Seat) bool {
-		return !w.HasPresentData(s.Host) && Settings(w.World, s).TrustFile(settings.PeerPort) != ""
+		return s.Host.Standing != facts.HostMember && Settings(w.World, s).TrustFile(settings.PeerPort) != ""
 	})
 	return w.checkPeerTrust(&roster{voters: seats, joiners: newcomers})
 }

@@ -23,7 +23,7 @@ type SaveLiveData struct {
 
 // protectLiveData says what a restore would replace, and saves that first, if the old cluster still serves.
 func (j *restoreJob) protectLiveData(f *refounding) {
-	if f.Phase == facts.Refounded || len(j.world.Serving()) == 0 {
+	if f.Phase == facts.Refounded || len(j.world.ServingMembers()) == 0 {
 		return
 	}
 	if j.world.Snapshot != nil && j.world.Snapshot.Comparison != nil {
@@ -31,7 +31,7 @@ func (j *restoreJob) protectLiveData(f *refounding) {
 		j.warnOfOtherCluster(*j.world.Snapshot.Comparison)
 	}
 	const stillKept = "It is only set aside on the hosts."
-	isAllowed := slices.ContainsFunc(j.world.Serving(), func(h *facts.Host) bool { return !h.Etcd.Denied })
+	isAllowed := slices.ContainsFunc(j.world.ServingMembers(), func(h *facts.Host) bool { return !h.Etcd.Denied })
 	switch {
 	case j.options.SkipBackup:
 		j.plan.note("The live data is not saved on this machine, as you ask. %s", stillKept)

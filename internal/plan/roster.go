@@ -51,7 +51,7 @@ func (w *forecast) roster() (*roster, error) {
 	if err := w.checkNotOnlyGivenUp(); err != nil {
 		return nil, err
 	}
-	r := &roster{entries: w.KnownMembers(), hasQuorum: len(w.Serving()) > 0, replaced: w.journal.Replaced()}
+	r := &roster{entries: w.KnownMembers(), hasQuorum: len(w.ServingMembers()) > 0, replaced: w.Journal.Replaced()}
 	unmatched := memberPool(slices.Clone(r.entries))
 	for _, s := range w.fileSeats() {
 		entry, listed := unmatched.take(s)
@@ -62,7 +62,7 @@ func (w *forecast) roster() (*roster, error) {
 	for _, s := range w.Departed {
 		entry, listed := unmatched.take(s)
 		l := leaver{Member: entry, name: s.Name}
-		if s.Host.Failure == nil && w.Owns(s.Host) {
+		if s.Host.Failure == nil && s.Host.Claimed {
 			l.seat = &s
 		}
 		if listed || l.seat != nil {
@@ -77,8 +77,8 @@ func (w *forecast) roster() (*roster, error) {
 
 // checkNotOnlyGivenUp refuses to work on hosts that are all from before a restore or a recovery.
 func (w *forecast) checkNotOnlyGivenUp() error {
-	givenUp := w.AllHosts().Where(w.HasGivenUpData)
-	if len(givenUp) == 0 || slices.ContainsFunc(w.AllHosts(), w.HasPresentData) {
+	givenUp := w.AllHosts().With(facts.HostGivenUp)
+	if len(givenUp) == 0 || len(w.AllHosts().With(facts.HostMember)) > 0 {
 		return nil
 	}
 	return facts.Findings{w.OnlyGivenUp(givenUp)}
@@ -87,7 +87,7 @@ func (w *forecast) checkNotOnlyGivenUp() error {
 // sortNode puts one of the file's nodes into the roster. entry is its place on the member list, if it is listed.
 func (w *forecast) sortNode(r *roster, s facts.Seat, entry facts.Member, listed bool) error {
 	store := s.Store()
-	hasOwnData := store.HasLog() && store.ClusterID == w.journal.ClusterID && (store.MemberID == entry.ID || entry.ID == 0)
+	hasOwnData := store.HasLog() && store.ClusterID == w.Journal.ClusterID && (store.MemberID == entry.ID || entry.ID == 0)
 	_, replaceBegun := r.replaced[s.Name]
 	// The member that an unfinished replace has made can be lost in its turn.
 	lostAgain := entry.ID != 0 && entry.Started() && !hasOwnData
@@ -109,7 +109,7 @@ func (w *forecast) sortNode(r *roster, s facts.Seat, entry facts.Member, listed 
 	case hasOwnData && !entry.Learner:
 		r.voters = append(r.voters, s)
 	case !hasOwnData && entry.Started():
-		fix := askDoctor(fmt.Sprintf("Run etcdwiz replace %s, or etcdwiz recover if the quorum is lost. etcdwiz doctor says which.", s.Name))
+		fix := facts.AskDoctor(fmt.Sprintf("Run etcdwiz replace %s, or etcdwiz recover if the quorum is lost. etcdwiz doctor says which.", s.Name))
 		if r.hasQuorum {
 			fix = facts.Sayf("Run etcdwiz replace %s.", s.Name).RunningJob(&jobs.Replace{Nodes: []string{s.Name}})
 		}
@@ -223,7 +223,7 @@ func (w *forecast) presentRoster() *roster {
 	members := w.Members()
 	for _, s := range w.AllSeats() {
 		entry, listed := s.Entry(members)
-		canRun := s.Host.Store().ClusterID == w.journal.ClusterID && s.Host.Configured != nil
+		canRun := s.Host.Standing == facts.HostMember && s.Host.Store().HasLog() && s.Host.Configured != nil
 		if canRun && (members == nil || listed && !entry.Learner) {
 			r.voters = append(r.voters, s)
 		}

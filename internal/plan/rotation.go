@@ -26,13 +26,13 @@ type rotation struct {
 
 // hasCAOfRotation reports whether a rotation is under way, and this laptop has its new CA.
 func (w *forecast) hasCAOfRotation() bool {
-	return w.journal.Rotation != "" && w.Laptop.CA != nil && pki.Fingerprint(w.Laptop.CA) == w.journal.CA
+	return w.Journal.Rotation != "" && w.Laptop.CA != nil && pki.Fingerprint(w.Laptop.CA) == w.Journal.CA
 }
 
 // followRotation has the members trust the new CA. With keepOld, a rolling rotation's old CAs count too.
 func (cr *credentials) followRotation(r *roster, keepOld bool) {
 	cr.trust = Trust{Alone: true}
-	if cr.world.journal.Rotation == facts.Rolling && keepOld {
+	if cr.world.Journal.Rotation == facts.Rolling && keepOld {
 		cr.trust.Keep, cr.acceptsOldCA = cr.world.oldCAs(r), true
 	}
 }
@@ -44,7 +44,7 @@ func (rot *rotation) beginRotation(r *roster) (facts.Rotation, error) {
 	if !certs.rotating && !isUnderWay {
 		return "", nil
 	}
-	if !w.Cluster.TLS.On() || w.journal.CA == "" {
+	if !w.Cluster.TLS.On() || w.Journal.CA == "" {
 		return "", facts.Refusal(checkname.CA, "", "The cluster has no CA to replace.", facts.Say("To move it to TLS, remove tls.enabled: false from the file and apply."))
 	}
 	var started facts.Rotation
@@ -56,7 +56,7 @@ func (rot *rotation) beginRotation(r *roster) (facts.Rotation, error) {
 		if w.hasExpiredChain(r) {
 			started = facts.AtOnce
 		}
-		w.journal.Rotation = started
+		w.Journal.Rotation = started
 	}
 	isFinishing := certs.rotating && rot.stopAfter == "" && w.allLeavesAreNew(r)
 	certs.followRotation(r, !isFinishing)
@@ -68,7 +68,7 @@ func (rot *rotation) beginRotation(r *roster) (facts.Rotation, error) {
 
 // checkRotation refuses what would part members that trust the new CA from those that do not yet.
 func (rot *rotation) checkRotation(r *roster) error {
-	atOnce := rot.world.journal.Rotation == facts.AtOnce && rot.certs.hasCA()
+	atOnce := rot.world.Journal.Rotation == facts.AtOnce && rot.certs.hasCA()
 	if !atOnce && !rot.certs.rotating {
 		return nil
 	}
@@ -99,12 +99,12 @@ func (rot *rotation) checkRotation(r *roster) error {
 // newCA readies the CA to move to: the file's, one that an interrupted run has made, or a new one.
 func (rot *rotation) newCA(r *roster) error {
 	l := rot.world.Laptop
-	isClustersCA := l.CA != nil && pki.Fingerprint(l.CA) == rot.world.journal.CA
+	isClustersCA := l.CA != nil && pki.Fingerprint(l.CA) == rot.world.Journal.CA
 	bundled, _ := pki.ParseCerts(l.CAFile)
-	madeByEarlierRun := !isClustersCA && l.CanSign && slices.ContainsFunc(bundled, func(c *x509.Certificate) bool { return pki.Fingerprint(c) == rot.world.journal.CA })
+	madeByEarlierRun := !isClustersCA && l.CanSign && slices.ContainsFunc(bundled, func(c *x509.Certificate) bool { return pki.Fingerprint(c) == rot.world.Journal.CA })
 	// The operator's own CA has been swapped in the file by now. An admin certificate shows that this
 	// machine held the former one. A journal alone does not, because any job leaves one.
-	heldOldKey := isClustersCA && l.CanSign || l.OwnCA && l.Admin != nil && l.Journal.CA == rot.world.journal.CA
+	heldOldKey := isClustersCA && l.CanSign || l.OwnCA && l.Admin != nil && l.Journal.CA == rot.world.Journal.CA
 	switch {
 	case l.OwnCA && isClustersCA:
 		return facts.Refusal(checkname.CA, "", "tls.ca-cert still names the CA that the cluster has.", facts.Say("Point tls.ca-cert and tls.ca-key at the new CA, or remove both to have one made, and run this again."))
@@ -166,7 +166,7 @@ func (w *forecast) allLeavesAreNew(r *roster) bool {
 
 // restartAllOnNewCA gives every voter the new CA and certificates at one stroke, if the old ones have expired.
 func (rot *rotation) restartAllOnNewCA(r *roster) error {
-	if rot.world.journal.Rotation != facts.AtOnce || !rot.certs.hasCA() {
+	if rot.world.Journal.Rotation != facts.AtOnce || !rot.certs.hasCA() {
 		return nil
 	}
 	var changes []*change
@@ -214,7 +214,7 @@ func (rot *rotation) whatFollowsRest() string {
 }
 
 func (rot *rotation) restsAfter(phase jobs.Phase) bool {
-	return rot.stopAfter == phase && rot.world.journal.Rotation != facts.AtOnce
+	return rot.stopAfter == phase && rot.world.Journal.Rotation != facts.AtOnce
 }
 
 func (rot *rotation) swapLeaves(r *roster) {

@@ -37,7 +37,7 @@ func scheduleBackup(w *forecast, d *draft, s facts.Seat) {
 		return
 	}
 	found, held := s.Host.Schedule.Backups, len(s.Host.Schedule.Own())
-	if len(found) > 0 && !w.journal.Formed() {
+	if len(found) > 0 && !w.Journal.Formed() {
 		var paths []string
 		for _, backup := range found {
 			paths = append(paths, backup.Path)

@@ -51,7 +51,7 @@ func (w *forecast) joinersThatMayVote(r *roster) (added, possible []facts.Seat) 
 		store := s.Store()
 		entry, _ := s.Entry(r.entries)
 		oldID, isReplaced := r.replaced[s.Name]
-		hasJoined := store.ClusterID == w.journal.ClusterID && s.Host.Configured != nil && (!isReplaced || store.MemberID != oldID)
+		hasJoined := store.ClusterID == w.Journal.ClusterID && s.Host.Configured != nil && (!isReplaced || store.MemberID != oldID)
 		awaitsFirstStart := !store.HasData() && !entry.Started() && isAt(w.Cluster, s, entry)
 		switch {
 		case hasJoined:
@@ -72,7 +72,7 @@ func (w *forecast) joinersThatMayVote(r *roster) (added, possible []facts.Seat) 
 func (w *forecast) leaversWithData(r *roster) []facts.Seat {
 	var seats []facts.Seat
 	for _, l := range r.leavers {
-		if l.PeerURLs != nil && l.seat != nil && l.seat.Host.Store().ClusterID == w.journal.ClusterID {
+		if l.PeerURLs != nil && l.seat != nil && l.seat.Host.Store().ClusterID == w.Journal.ClusterID {
 			seats = append(seats, *l.seat)
 		}
 	}
@@ -112,6 +112,11 @@ func (mw *memberWork) changeToStart(r *roster, s facts.Seat) (*change, error) {
 	}
 	c := mw.compare(s, wanted)
 	answer := s.Host.Etcd
+	// A firewall that is switched on over a running member also drops the answers on the connections which
+	// that member has opened. No rule for its ports mends those, and etcd waits on them for many minutes.
+	if c.restart == "" && mw.plan.opensPeerPort && answer.Up && s.Host.Supervisor == nil {
+		c.restart = "to connect anew through the firewall"
+	}
 	mayBeServing := !answer.Up && (answer.Blind || s.Host.Service.State == "active")
 	quorumMayRestOnIt := mayBeServing && r.up() < facts.Quorum(r.size())
 	if c.restart == "" || !quorumMayRestOnIt {
@@ -141,14 +146,14 @@ func (mw *memberWork) startTogether(changes []*change, support ...facts.Seat) {
 	}
 	for i, c := range changes {
 		start := Start{URL: c.settings.LocalURL()}
-		if !mw.world.journal.Formed() {
+		if !mw.world.Journal.Formed() {
 			start.Turn = i
 		}
 		switch {
 		case c.Host.Process == nil:
 			mw.plan.step(c.Name, "start", "Start etcd", start)
 		case c.restart != "":
-			start.Together = mw.world.journal.Rotation == facts.AtOnce
+			start.Together = mw.world.Journal.Rotation == facts.AtOnce
 			mw.plan.step(c.Name, "start", "Restart etcd, which does not serve, "+c.restart, start)
 		}
 		c.assumeRunning()

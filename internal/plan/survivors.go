@@ -17,7 +17,7 @@ func (j *recoverJob) startableVoters() []facts.Seat {
 	return where(j.world.AllSeats(), func(s facts.Seat) bool {
 		entry, listed := s.Entry(entries)
 		store := s.Store()
-		hasOwnData := store.HasLog() && store.ClusterID == j.world.journal.ClusterID && (entry.ID == 0 || entry.ID == store.MemberID)
+		hasOwnData := store.HasLog() && store.ClusterID == j.world.Journal.ClusterID && (entry.ID == 0 || entry.ID == store.MemberID)
 		votes := entries == nil || listed && !entry.Learner
 		return hasOwnData && votes && !j.isSaidLost(s) && !listensOnLostAddress(s.Host, s.Host.Settings())
 	})
@@ -26,7 +26,7 @@ func (j *recoverJob) startableVoters() []facts.Seat {
 // startingGivesQuorum reports whether the cluster needs no recovery, only a start.
 func (j *recoverJob) startingGivesQuorum() bool {
 	votes := len(j.startableVoters())
-	if votes > 0 && j.world.journal.Restoration.Phase == facts.Refounded {
+	if votes > 0 && j.world.Journal.Restoration.Phase == facts.Refounded {
 		// Without learners, a node that the recovery has added votes before its first start.
 		votes += len(where(j.world.Seats(), j.world.awaitsFirstStartAsVoter))
 	}
@@ -108,7 +108,7 @@ func (j *recoverJob) copiesOn(s facts.Seat) []survivor {
 		j.plan.note("%s is lost: %s holds none of the cluster's data.", s.Name, s.Address)
 	case inUse.data.Commit == 0 && !j.world.hasVoted(s):
 		j.plan.note("%s was joining and has received no data, so it is passed over.", s.Name)
-	case inUse.generation < j.world.journal.Generation():
+	case inUse.generation < j.world.Journal.Generation():
 		j.plan.note("%s has data from before the last restore or recovery: %s.", s.Name, standingOf(s.Host))
 		copies = append(copies, inUse)
 	default:
@@ -133,7 +133,7 @@ func (w *forecast) hasVoted(s facts.Seat) bool {
 
 // confirmLoss says what a recovery from this survivor loses.
 func (j *recoverJob) confirmLoss(s survivor) {
-	if s.generation < j.world.journal.Generation() {
+	if s.generation < j.world.Journal.Generation() {
 		j.plan.confirm(fmt.Sprintf("No host that answers has the data of the present cluster, and that of %s is from before the last restore or recovery. All that was written since then is lost.", s.Name))
 	}
 	if s.isSetAside() {

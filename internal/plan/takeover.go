@@ -7,32 +7,33 @@ import (
 	"etcdwiz/internal/jobs"
 )
 
-// mayTakeOver reports whether a restore or a recovery is unfinished, and another job could end it.
-func (w *forecast) mayTakeOver() bool {
-	return w.journal.Unfinished.Refounds() && !w.swappingData() && w.Record() != nil
+// takeOver is the phase that ends an unfinished restore or recovery, if there is one.
+func takeOver(t tools, by jobs.Kind) phase {
+	return always(func() {
+		if t.world.Unfinished.Obstacle == jobs.Refounding {
+			endRefounding(t.world, t.plan, by)
+		}
+	})
 }
 
-// takeOverFromRefounding ends any unfinished restore or recovery that it may. One that has replaced no data is given up.
-func takeOverFromRefounding(w *forecast, d *draft, by jobs.Kind) {
-	if !w.mayTakeOver() {
-		return
-	}
-	job := w.journal.Unfinished
+// endRefounding gives the job up if it has replaced no data.
+func endRefounding(w *forecast, d *draft, by jobs.Kind) {
+	job := w.Journal.Unfinished
 	if by != job {
 		d.note("%s", job.Reminder())
 	}
-	if w.journal.Restoration.Phase == facts.Preparing {
+	if w.Journal.Restoration.Phase == facts.Preparing {
 		d.confirm(fmt.Sprintf("A %s is unfinished, and has not replaced any data yet. This plan gives it up.", job.Noun()))
 		for _, s := range w.Seats() {
 			d.step(s.Name, "clean up", fmt.Sprintf("Delete what the %s had staged", job.Noun()), DiscardNewData{})
 		}
 	}
-	w.journal.Unfinished = ""
-	if !w.journal.Formed() {
-		w.journal.Unfinished = jobs.BootstrapKind
+	w.Journal.Unfinished = ""
+	if !w.Journal.Formed() {
+		w.Journal.Unfinished = jobs.BootstrapKind
 	}
-	begin := Begin{Job: w.journal.Unfinished}
-	for _, n := range w.Record().Nodes {
+	begin := Begin{Job: w.Journal.Unfinished}
+	for _, n := range w.Record.Nodes {
 		if n.Joining {
 			begin.Joining = append(begin.Joining, n.Name)
 		}

@@ -64,7 +64,7 @@ func (uw *userWork) turnAuthOff() error {
 // keepUsers brings the users of a cluster that has formed to the file.
 func (uw *userWork) keepUsers(r *roster) error {
 	if !uw.world.Cluster.Auth.On() {
-		if uw.world.journal.OpenWatches {
+		if uw.world.Journal.OpenWatches {
 			uw.plan.stepAlone("", "watches", "Note on the hosts that no user's watch is left to end", FinishEndingAccess{})
 		}
 		return nil
@@ -92,7 +92,7 @@ func (uw *userWork) keepUsers(r *roster) error {
 		})
 	}
 	uw.changeUsers(changes)
-	if needsRestarts || uw.world.journal.OpenWatches {
+	if needsRestarts || uw.world.Journal.OpenWatches {
 		uw.endOpenWatches(r)
 	}
 	return nil
@@ -148,7 +148,7 @@ func (uw *userWork) lacksCertificate(user spec.User) bool {
 		return true
 	}
 	cert := uw.world.Laptop.Clients[i].Chain[0]
-	oldCACounts := uw.world.journal.Rotation != "" && !uw.certs.rotationEnds
+	oldCACounts := uw.world.Journal.Rotation != "" && !uw.certs.rotationEnds
 	return cert.Subject.CommonName != user.CommonName() || !oldCACounts && !uw.world.Laptop.IsFromCA(cert)
 }
 
@@ -235,14 +235,14 @@ func (w *forecast) passwordsAreRecorded() bool {
 	if !w.Cluster.Auth.On() {
 		return true
 	}
-	for name := range w.journal.Passwords {
+	for name := range w.Journal.Passwords {
 		if user, _ := w.Cluster.Auth.Users.Find(name); !user.Password {
 			return false
 		}
 	}
 	return !slices.ContainsFunc(w.WantedUsers().WithPassword, func(name string) bool {
-		recorded := w.journal.Passwords[name]
-		return recorded != w.Laptop.Passwords[name] || w.journal.HasEnded(recorded)
+		recorded := w.Journal.Passwords[name]
+		return recorded != w.Laptop.Passwords[name] || w.Journal.HasEnded(recorded)
 	})
 }
 
@@ -253,7 +253,7 @@ func (g *guards) authBarrier() []barrier {
 	if g.observed.Users != nil {
 		wasOn = g.observed.Users.On
 	}
-	if !setsUsers || wasOn || !g.world.Cluster.Auth.On() || !g.observed.Journal().Formed() {
+	if !setsUsers || wasOn || !g.world.Cluster.Auth.On() || !g.observed.Journal.Formed() {
 		return nil
 	}
 	var others []string

@@ -119,6 +119,8 @@ func (r *Runner) do(ctx context.Context, sh hostShell, step plan.Step) error {
 		return m.runCommand(ctx, a)
 	case plan.RebootHost:
 		return rebootHost(ctx, sh, r.records, a)
+	case plan.Mend:
+		return m.mend(ctx, a)
 	case plan.Stop:
 		return m.stop(ctx, a)
 	case plan.SetAside:

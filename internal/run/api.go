@@ -75,7 +75,7 @@ func (api *memberAPI) viewOf(ctx context.Context, seats []facts.Seat) view {
 			entry, _ := seats[i].Entry(a.Members)
 			a.ID = entry.ID
 		}
-		if !a.Serving || a.ClusterID != api.journal.ClusterID {
+		if !a.Serving || a.ClusterID != api.clusterID() {
 			continue
 		}
 		v.serving = append(v.serving, servingMember{seats[i], a})
@@ -85,6 +85,14 @@ func (api *memberAPI) viewOf(ctx context.Context, seats []facts.Seat) view {
 		}
 	}
 	return v
+}
+
+// clusterID is the journal's. Without a cluster file there is no journal, and the hosts' data decides.
+func (api *memberAPI) clusterID() uint64 {
+	if api.world.Cluster == nil {
+		return api.world.NotGivenUp().ClusterID()
+	}
+	return api.journal.ClusterID
 }
 
 func (api *memberAPI) peerPort(s facts.Seat) etcd.Config {

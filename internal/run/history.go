@@ -59,6 +59,10 @@ func (h *History) End(ctx context.Context, w facts.World, err error) {
 }
 
 func (h *History) write(ctx context.Context, w facts.World, seats []facts.Seat) {
+	if w.Cluster == nil {
+		// The hosts may be of several clusters, whose histories must not mix.
+		return
+	}
 	var text bytes.Buffer
 	for _, change := range facts.JoinChanges(append(h.earlier, h.change)) {
 		_ = json.NewEncoder(&text).Encode(change) // It holds nothing that cannot be encoded.
@@ -66,13 +70,13 @@ func (h *History) write(ctx context.Context, w facts.World, seats []facts.Seat) 
 	ctx, cancel := context.WithTimeout(ctx, historyDeadline)
 	defer cancel()
 	observe.AtOnce(seats, func(_ int, s facts.Seat) {
-		if !h.Lock.Fleet.Connected(s.SSH) || s.Host.Record != nil && !w.Owns(s.Host) {
+		if !h.Lock.Fleet.Connected(s.SSH) || s.Host.HasForeignRecord() {
 			return
 		}
 		paths := render.Paths(s.Member)
 		code := h.Lock.guard(s.Member) + commonFunctions.Functions()
 		// The run may have uninstalled the host, or never claimed it. An adopted one has no record until its first change.
-		if s.Host.Record != nil || !w.Owns(s.Host) || h.endsCluster {
+		if s.Host.Record != nil || !s.Host.Claimed || h.endsCluster {
 			code += shell.Format("[ -e %s ] || exit 0\n", paths.Record)
 		}
 		code += putPrivate(paths.History, text.Bytes())

@@ -197,12 +197,3 @@ func (l *Lock) dropLeases(members []spec.Member) {
 		_, _ = l.Fleet.Run(ctx, m.SSH, l.requireLease(m)+shell.Format("rm -f %s/lease", render.Paths(m).Lock))
 	})
 }
-
-// Members lists the hosts that a run in this world locks.
-func Members(w facts.World) []spec.Member {
-	var members []spec.Member
-	for _, s := range w.AllSeats() {
-		members = append(members, s.Member)
-	}
-	return members
-}

@@ -46,7 +46,7 @@ func (r *records) noteNewCluster(ctx context.Context, sh hostShell, a plan.NoteN
 
 // fenceRecorded notes the old cluster's members of these names, which may still be running.
 func (r *records) fenceRecorded(names []string) {
-	record := r.world.Record()
+	record := r.world.Record
 	if record == nil {
 		return
 	}
@@ -60,7 +60,7 @@ func (r *records) fenceRecorded(names []string) {
 // fenceUnrecorded notes the old members that only this laptop knows of. That happens when the file has
 // new hosts for all that had the newest record.
 func (r *records) fenceUnrecorded() {
-	if !r.journal.Formed() || r.world.Record() != nil && !r.world.RecordIsBehind() {
+	if !r.journal.Formed() || r.world.Record != nil && !r.world.RecordIsBehind {
 		return
 	}
 	for _, n := range r.folder.Hosts() {

@@ -34,8 +34,8 @@ type records struct {
 }
 
 func newRecords(w *facts.World, folder *state.Folder, p plan.Plan, now time.Time) *records {
-	r := &records{world: w, folder: folder, journal: w.Journal(), appliesFile: p.ImposesFile(), dispensable: p.Dispensable}
-	if record := w.Record(); record != nil {
+	r := &records{world: w, folder: folder, journal: w.Journal, appliesFile: p.ImposesFile(), dispensable: p.Dispensable}
+	if record := w.Record; record != nil {
 		expired := func(f facts.Fenced) bool { return now.After(f.Until) }
 		r.fenced = slices.DeleteFunc(slices.Clone(record.Fenced), expired)
 	}
@@ -81,7 +81,7 @@ func (r *records) hostsToTell(job jobs.Kind) []facts.Seat {
 	}
 	for _, s := range r.world.AllSeats() {
 		listed := slices.ContainsFunc(seats, func(other facts.Seat) bool { return other.Name == s.Name })
-		if r.world.Owns(s.Host) && !listed {
+		if s.Host.Claimed && !listed {
 			seats = append(seats, s)
 		}
 	}
@@ -104,7 +104,7 @@ func (r *records) putFileInJournal() error {
 // recordOnOwnHosts writes the journal, and leaves the rest of the record as it is.
 func (r *records) recordOnOwnHosts(ctx context.Context, sh hostShell) error {
 	owned := ownSeats(*r.world)
-	if record := r.world.Record(); record != nil {
+	if record := r.world.Record; record != nil {
 		return r.record(ctx, sh, owned, record.Nodes, nil)
 	}
 	// An adopted cluster has no record until its first change.
@@ -248,7 +248,7 @@ func (r *records) recordOnMembers(ctx context.Context, sh hostShell) error {
 
 // ownSeats lists the seats whose hosts belong to this cluster.
 func ownSeats(w facts.World) []facts.Seat {
-	return slices.DeleteFunc(w.AllSeats(), func(s facts.Seat) bool { return !w.Owns(s.Host) })
+	return slices.DeleteFunc(w.AllSeats(), func(s facts.Seat) bool { return !s.Host.Claimed })
 }
 
 // recordTime is the present time as the hosts' records hold it.

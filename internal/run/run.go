@@ -64,6 +64,9 @@ type Runner struct {
 
 // Run takes the plan's stages in order, and ends with the first that fails.
 func (r *Runner) Run(ctx context.Context, p plan.Plan) error {
+	if p.FirstStepOnly {
+		p.Steps = p.Steps[:1]
+	}
 	r.setUp(p)
 	defer r.newData.removeScratch()
 	r.announce(p)
@@ -141,7 +144,10 @@ func (r *Runner) runStep(ctx context.Context, s numberedStep) error {
 	if !mayRun {
 		return ErrPaused
 	}
-	seat := r.seatOf(s.Step)
+	seat, isOnHost := r.World.SeatOf(s.Node)
+	if !isOnHost {
+		seat.Host = &facts.Host{}
+	}
 	report := stepReport{sink: r.Emit, event: event.Event{Index: s.index, Step: describe(s.Step)}}
 	report.emit(event.Started)
 	err := awaitSafeToDisrupt(ctx, r.api, seat, s.Step)
@@ -159,18 +165,11 @@ func (r *Runner) runStep(ctx context.Context, s numberedStep) error {
 	}
 	report.event.Findings = explain(seat.Address, s.Summary, err)
 	report.emit(event.Failed)
-	return report.event.Findings
-}
-
-// seatOf finds a step's seat. A step with no node gets an empty seat with an empty host.
-func (r *Runner) seatOf(step plan.Step) facts.Seat {
-	seat := facts.Seat{Host: &facts.Host{}}
-	for _, s := range r.World.AllSeats() {
-		if s.Name == step.Node {
-			seat = s
-		}
+	if s.MayFail {
+		r.Emit(event.Event{Kind: event.Note, Text: report.event.Findings.Error()})
+		return nil
 	}
-	return seat
+	return report.event.Findings
 }
 
 // stepReport emits the events of one step.

@@ -54,7 +54,7 @@ func BareHost(m spec.Member) *facts.Host {
 
 // Bare is the world before the first apply.
 func Bare(c *spec.Cluster) facts.World {
-	w := facts.World{Cluster: c, Now: Now, Laptop: facts.Laptop{Folder: "/laptop/.etcdwiz/prod"}}
+	w := facts.NewWorld(facts.Observation{Cluster: c, Now: Now, Laptop: facts.Laptop{Folder: "/laptop/.etcdwiz/prod"}})
 	for _, m := range c.Members() {
 		w.Hosts = append(w.Hosts, BareHost(m))
 	}
