@@ -3,7 +3,6 @@ package check_test
 import (
 	"testing"
 
-	"etcdwiz/internal/check"
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/spec"
 	. "etcdwiz/internal/worldtest"
@@ -47,7 +46,7 @@ func TestAdoptedOptions(t *testing.T) {
 			if c.then != nil {
 				c.then(&w)
 			}
-			if err := check.Options(cluster, w.Hosts...); (err == nil) != c.accepted {
+			if err := options(t, cluster, w.Hosts...); (err == nil) != c.accepted {
 				t.Errorf("got %v", err)
 			}
 		})

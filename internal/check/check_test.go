@@ -9,6 +9,7 @@ import (
 	"etcdwiz/internal/check"
 	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/golden"
 	"etcdwiz/internal/settings"
 	"etcdwiz/internal/spec"
 	. "etcdwiz/internal/worldtest"
@@ -98,10 +99,18 @@ func TestOnlySomeChecksCanBeWaived(t *testing.T) {
 	w := Bare(Cluster(1))
 	store(w.Hosts[0], func(s *facts.Store) { s.Free, s.DBSize = 0, 1 })
 	waived := []checkname.Name{checkname.DiskSpace, checkname.OldData}
-	got := wellFormed(t, w, check.Preflight(w, func(check.Check) bool { return true }, waived))
+	got := worded(t, w, check.Preflight(w, func(check.Check) bool { return true }, waived))
 	if len(got) != 2 || got[0].Check != "old-data" || got[0].Severity != facts.Error || !got[1].Waived || got[1].Severity != facts.Warning {
 		t.Errorf("got %+v", got)
 	}
+}
+
+// options is check.Options, with its verdict held to the test's golden file.
+func options(t *testing.T, c *spec.Cluster, hosts ...*facts.Host) error {
+	t.Helper()
+	err := check.Options(c, hosts...)
+	golden.Add(t, golden.Findings(facts.Explain(err)))
+	return err
 }
 
 func TestOptionsThatClash(t *testing.T) {
@@ -119,7 +128,8 @@ func TestOptionsThatClash(t *testing.T) {
 				name, value, _ := strings.Cut(pair, "=")
 				cluster.Etcd.Options = append(cluster.Etcd.Options, settings.Setting{Name: name, Value: value})
 			}
-			if err := check.Options(cluster); (err == nil) != (says == "") || err != nil && !strings.Contains(err.Error(), says) {
+			err := options(t, cluster)
+			if (err == nil) != (says == "") || err != nil && !strings.Contains(err.Error(), says) {
 				t.Errorf("got %v, want %q", err, says)
 			}
 		})
@@ -154,7 +164,7 @@ func TestOptions(t *testing.T) {
 		t.Run(c.name+"="+c.value+" on "+c.version, func(t *testing.T) {
 			cluster := Cluster(2)
 			cluster.Etcd = spec.Etcd{Version: c.version, ConfigStyle: spec.ConfigStyle(c.style), Options: spec.Options{{Name: c.name, Value: c.value}}}
-			err := check.Options(cluster)
+			err := options(t, cluster)
 			if (err == nil) != (c.says == "") || err != nil && strings.Count(err.Error(), c.says) != 1 {
 				t.Errorf("got %v, want %q once", err, c.says)
 			}

@@ -8,6 +8,7 @@ import (
 	"etcdwiz/internal/check"
 	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/golden"
 	"etcdwiz/internal/pki"
 	. "etcdwiz/internal/worldtest"
 )
@@ -124,9 +125,10 @@ func TestAdmission(t *testing.T) {
 			notes, err := check.Admission(w, ClientChain(&w, "app", 0), trusted)
 			got := ""
 			for _, note := range notes {
+				golden.Add(t, "note: "+note)
 				got += "note: " + note
 			}
-			for _, f := range wellFormed(t, w, facts.Explain(err)) {
+			for _, f := range worded(t, w, facts.Explain(err)) {
 				got += "refused: " + f.Summary
 			}
 			if !strings.HasPrefix(got, c.want) || c.want == "" && got != "" {

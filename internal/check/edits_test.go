@@ -9,7 +9,9 @@ import (
 	"strings"
 	"testing"
 
+	"etcdwiz/internal/check"
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/golden"
 	"etcdwiz/internal/settings"
 	"etcdwiz/internal/spec"
 	. "etcdwiz/internal/worldtest"
@@ -103,7 +105,11 @@ func TestPrintedEdits(t *testing.T) {
 				startFrom(w.Hosts[0], dir)
 				var edits []string
 				said := ""
-				for _, f := range slices.Concat(only(t, w, "settings"), only(t, w, "force-new-cluster")) {
+				findings := slices.Concat(check.Only(w, "settings"), check.Only(w, "force-new-cluster"))
+				if order == "forward" {
+					golden.Add(t, strings.ReplaceAll(golden.Findings(findings), dir, "DIR"))
+				}
+				for _, f := range wellFormed(t, w, findings) {
 					said += f.Fix.String()
 					for _, line := range f.Fix {
 						if script := string(line.Command.Script); strings.HasPrefix(script, "sed") {

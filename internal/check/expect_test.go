@@ -7,6 +7,7 @@ import (
 	"etcdwiz/internal/check"
 	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/golden"
 	"etcdwiz/internal/spec"
 	. "etcdwiz/internal/worldtest"
 )
@@ -22,7 +23,7 @@ type fault struct {
 // expect runs all checks after each fault. A fault's want is "check severity address" of the first finding.
 func expect(t *testing.T, sound func(*spec.Cluster) facts.World, faults []fault) {
 	t.Helper()
-	if findings := doctor(t, sound(Cluster(3))); len(findings) > 0 {
+	if findings := check.Doctor(sound(Cluster(3))); len(findings) > 0 {
 		t.Fatalf("a sound world has findings: %+v", findings)
 	}
 	for _, c := range faults {
@@ -67,16 +68,23 @@ func textOf(f facts.Finding) string {
 	return f.Summary + strings.Join(f.Evidence, "\n") + f.Fix.String()
 }
 
-// doctor is check.Doctor, with every fix held to wellFormed.
+// doctor is check.Doctor, with its findings held to worded.
 func doctor(t *testing.T, w facts.World) facts.Findings {
 	t.Helper()
-	return wellFormed(t, w, check.Doctor(w))
+	return worded(t, w, check.Doctor(w))
 }
 
-// only is check.Only, with every fix held to wellFormed.
+// only is check.Only, with its findings held to worded.
 func only(t *testing.T, w facts.World, name checkname.Name) facts.Findings {
 	t.Helper()
-	return wellFormed(t, w, check.Only(w, name))
+	return worded(t, w, check.Only(w, name))
+}
+
+// worded holds the findings to the test's golden file, and to wellFormed. It returns them.
+func worded(t *testing.T, w facts.World, findings facts.Findings) facts.Findings {
+	t.Helper()
+	golden.Add(t, golden.Findings(findings))
+	return wellFormed(t, w, findings)
 }
 
 // wellFormed wants of each fix what a program needs in order to follow it. It returns the findings.

@@ -1,14 +1,13 @@
 package check
 
 import (
-	"flag"
 	"fmt"
 	"os"
 	"strings"
 	"testing"
-)
 
-var update = flag.Bool("update", false, "rewrite the table in docs/checks.md")
+	"etcdwiz/internal/golden"
+)
 
 func TestManualListsEveryCheck(t *testing.T) {
 	const (
@@ -34,7 +33,7 @@ func TestManualListsEveryCheck(t *testing.T) {
 	switch {
 	case !found:
 		t.Fatalf("%s lacks the line %q", page, marker)
-	case *update:
+	case *golden.Update:
 		if err := os.WriteFile(page, []byte(prose+marker+table.String()), 0o644); err != nil {
 			t.Fatal(err)
 		}

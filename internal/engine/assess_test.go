@@ -7,9 +7,22 @@ import (
 
 	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/golden"
 	"etcdwiz/internal/jobs"
 	"etcdwiz/internal/worldtest"
 )
+
+// judged is judge, with the preview held to the test's golden file.
+func judged(t *testing.T, w facts.World, job jobs.Job, waived []checkname.Name) Preview {
+	t.Helper()
+	preview := judge(w, job, waived)
+	text := golden.Findings(preview.Findings)
+	for _, note := range preview.Notes {
+		text += "about the request: " + note + "\n"
+	}
+	golden.Add(t, text+golden.Plan(preview.Plan))
+	return preview
+}
 
 // A newcomer that is an existing member's machine would cost that member its data.
 func TestNoJobAppliesAFileThatApplyRefuses(t *testing.T) {
@@ -19,7 +32,7 @@ func TestNoJobAppliesAFileThatApplyRefuses(t *testing.T) {
 			w := worldtest.Built(worldtest.Cluster(3))
 			w.Snapshot = &facts.Snapshot{Revision: 5}
 			worldtest.Add(&w, 4).Identity = w.Hosts[0].Identity
-			preview := judge(w, jobs.New(row.Kind), nil)
+			preview := judged(t, w, jobs.New(row.Kind), nil)
 			if preview.Plan.AppliesFile() {
 				t.Errorf("the plan applies the file: %+v", preview.Plan.Steps)
 			}
@@ -45,7 +58,7 @@ func TestAWaiverWithNoEffectSaysSo(t *testing.T) {
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			w := worldtest.Built(worldtest.Cluster(3))
-			notes := strings.Join(judge(w, jobs.New(c.job), []checkname.Name{c.waived}).Notes, " ")
+			notes := strings.Join(judged(t, w, jobs.New(c.job), []checkname.Name{c.waived}).Notes, " ")
 			if !strings.Contains(notes, c.want) || (notes == "") != (c.want == "") {
 				t.Errorf("got %q, want %q", notes, c.want)
 			}

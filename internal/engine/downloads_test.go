@@ -39,7 +39,7 @@ func TestWhatAJobDownloads(t *testing.T) {
 		t.Run(c.name, func(t *testing.T) {
 			w := c.start(worldtest.Cluster(3))
 			c.change(&w)
-			preview := judge(w, jobs.New(c.job), nil)
+			preview := judged(t, w, jobs.New(c.job), nil)
 			if len(preview.Plan.Steps) == 0 {
 				t.Fatalf("there is no plan: %+v", preview.Findings)
 			}

@@ -13,6 +13,7 @@ import (
 	"etcdwiz/internal/check"
 	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/golden"
 	"etcdwiz/internal/jobs"
 	"etcdwiz/internal/spec"
 	"etcdwiz/internal/worldtest"
@@ -24,6 +25,9 @@ var (
 	seedCount = flag.Uint64("seeds", 400, "how many seeds the model explorer tries")
 )
 
+// goldenSeeds is how many seeds have their stories in the golden file.
+const goldenSeeds = 30
+
 // TestModelExplorer picks a job and two or three faults from each seed. An operator then follows the
 // findings until the cluster is healthy, while a client writes.
 func TestModelExplorer(t *testing.T) {
@@ -33,6 +37,9 @@ func TestModelExplorer(t *testing.T) {
 			x := newExploration(t, seed)
 			x.beginJob()
 			x.mend()
+			if seed < goldenSeeds {
+				golden.Add(t, strings.Join(x.story, "\n"))
+			}
 		})
 	}
 }

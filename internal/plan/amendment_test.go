@@ -104,7 +104,7 @@ func TestWhoseUsersCountAfterARestore(t *testing.T) {
 			}
 			snapshot(&w)
 			w.Snapshot.Contents.Auth = c.inSnapshot
-			p, err := plan.Make(w, &jobs.Restore{})
+			p, err := makePlan(t, w, &jobs.Restore{})
 			if got := usersAfter(p); err != nil || got != c.want {
 				t.Errorf("the users are %s, want %s; %v", got, c.want, err)
 			}
@@ -114,15 +114,17 @@ func TestWhoseUsersCountAfterARestore(t *testing.T) {
 
 func TestASurvivorThatMissedAChangeOfUsersGetsIt(t *testing.T) {
 	for commit, want := range map[uint64]string{49: "[billing patroni]", 50: "the data's own"} {
-		cluster := Cluster(3)
-		WithUsers(cluster)
-		w := Built(cluster)
-		Note(&w, func(j *facts.Journal) { j.Auth.ClusterID, j.Auth.Index = j.ClusterID, 50 })
-		survive(&w, commit)
-		p, err := plan.Make(w, &jobs.Recover{})
-		if got := usersAfter(p); err != nil || got != want {
-			t.Errorf("with the log committed up to %d, the users are %s, want %s; %v", commit, got, want, err)
-		}
+		t.Run(fmt.Sprint(commit), func(t *testing.T) {
+			cluster := Cluster(3)
+			WithUsers(cluster)
+			w := Built(cluster)
+			Note(&w, func(j *facts.Journal) { j.Auth.ClusterID, j.Auth.Index = j.ClusterID, 50 })
+			survive(&w, commit)
+			p, err := makePlan(t, w, &jobs.Recover{})
+			if got := usersAfter(p); err != nil || got != want {
+				t.Errorf("with the log committed up to %d, the users are %s, want %s; %v", commit, got, want, err)
+			}
+		})
 	}
 }
 
@@ -180,22 +182,24 @@ func TestAnUnappliedEditOfAuthReachesNoHostInARestore(t *testing.T) {
 		"auth is added":   {func(*facts.World) {}, AskForUsers},
 		"auth is removed": {AskForUsers, func(w *facts.World) { w.Cluster.Auth = spec.Auth{} }},
 	} {
-		before := facts.World{Cluster: Cluster(1)}
-		file[0](&before)
-		w := Built(before.Cluster)
-		file[1](&w)
-		snapshot(&w)
-		Stop(w.Hosts[0])
-		p, err := plan.Make(w, &jobs.Restore{})
-		if err != nil || len(p.Steps) == 0 {
-			t.Fatalf("%s: %v", name, err)
-		}
-		for _, step := range p.Steps {
-			write, _ := step.Action.(plan.Write)
-			if write.Admin || len(write.Files) > 0 {
-				t.Errorf("%s: %s\n%s", name, step.Summary, step.Diff)
+		t.Run(name, func(t *testing.T) {
+			before := facts.World{Cluster: Cluster(1)}
+			file[0](&before)
+			w := Built(before.Cluster)
+			file[1](&w)
+			snapshot(&w)
+			Stop(w.Hosts[0])
+			p, err := makePlan(t, w, &jobs.Restore{})
+			if err != nil || len(p.Steps) == 0 {
+				t.Fatalf("%s: %v", name, err)
 			}
-		}
+			for _, step := range p.Steps {
+				write, _ := step.Action.(plan.Write)
+				if write.Admin || len(write.Files) > 0 {
+					t.Errorf("%s: %s\n%s", name, step.Summary, step.Diff)
+				}
+			}
+		})
 	}
 }
 

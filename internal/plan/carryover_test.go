@@ -121,7 +121,7 @@ func (w *certified) do(kind jobs.Kind, nodes ...string) (issued int) {
 	if replace, is := job.(*jobs.Replace); is {
 		replace.Nodes = nodes
 	}
-	p, err := plan.Make(w.World, job)
+	p, err := makePlan(w.t, w.World, job)
 	if err != nil {
 		w.t.Fatal(err)
 	}

@@ -143,7 +143,7 @@ func TestNoKnownClientIsCutOffUnnamed(t *testing.T) {
 			}
 			w := Built(file)
 			c.then(&w)
-			p, err := plan.Make(w, c.job)
+			p, err := makePlan(t, w, c.job)
 			if err != nil || len(p.Steps) == 0 {
 				t.Fatalf("no plan: %v", err)
 			}

@@ -54,7 +54,7 @@ func TestEveryJobIsHeldToItsRules(t *testing.T) {
 		row := listed.Rules()
 		t.Run(string(row.Kind), func(t *testing.T) {
 			w, job := sceneFor(row.Kind)
-			p, err := plan.Make(w, job)
+			p, err := makePlan(t, w, job)
 			if err != nil || len(p.Steps) == 0 {
 				t.Fatalf("no plan: %v", err)
 			}
@@ -89,7 +89,7 @@ func TestNoJobUndoesAColleaguesSettingUnasked(t *testing.T) {
 		t.Run(string(row.Kind), func(t *testing.T) {
 			w, job := sceneFor(row.Kind)
 			colleagueApplied(&w)
-			p, err := plan.Make(w, job)
+			p, err := makePlan(t, w, job)
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -133,7 +133,7 @@ func TestAPauseIsNoSafePoint(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			w := Built(Cluster(3))
 			scene.then(&w)
-			p, err := plan.Make(w, jobs.New(scene.job))
+			p, err := makePlan(t, w, jobs.New(scene.job))
 			if err != nil {
 				t.Fatal(err)
 			}

@@ -1,12 +1,14 @@
 package plan_test
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"testing"
 
 	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/golden"
 	"etcdwiz/internal/plan"
 	"etcdwiz/internal/settings"
 	. "etcdwiz/internal/worldtest"
@@ -68,6 +70,7 @@ func TestMends(t *testing.T) {
 			w := Built(Cluster(3))
 			c.do(w.Hosts)
 			p := plan.Mends(w, c.findings, func(plan.Step) bool { return false })
+			golden.Add(t, cmp.Or(golden.Plan(p), "nothing to mend"))
 			got := ""
 			for _, s := range p.Steps {
 				got += s.Node + " " + s.Diff + ";"

@@ -6,7 +6,6 @@ import (
 
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/jobs"
-	"etcdwiz/internal/plan"
 	"etcdwiz/internal/spec"
 	. "etcdwiz/internal/worldtest"
 )
@@ -43,7 +42,7 @@ func TestNoJobReachesBeyondTheMember(t *testing.T) {
 			w := Built(Cluster(3))
 			w.Cluster.Etcd.Options = spec.Options{{Name: "max-wals", Value: "9"}}
 			c.do(&w)
-			p, err := plan.Make(w, c.job)
+			p, err := makePlan(t, w, c.job)
 			if c.refusal == "" && (err != nil || len(p.Steps) == 0) || c.refusal != "" && (err == nil || !strings.Contains(err.Error(), c.refusal)) {
 				t.Errorf("got %d steps and the error %v, want the refusal %q", len(p.Steps), err, c.refusal)
 			}
@@ -60,7 +59,7 @@ func TestSupervisedMembersAreHandedOverInTurn(t *testing.T) {
 			w.Hosts[i].Supervisor = &facts.Supervisor{Unit: "keeper.service"}
 		}
 		Stop(w.Hosts[2])
-		p, err := plan.Make(w, &jobs.Apply{})
+		p, err := makePlan(t, w, &jobs.Apply{})
 		if err != nil || !p.More || !p.Needs("etcd3") || p.Needs("etcd1") || p.Needs("etcd2") {
 			t.Errorf("want only etcd3 started, and more to plan; got %+v and %v", p, err)
 		}

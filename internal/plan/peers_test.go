@@ -66,7 +66,7 @@ func TestNoMemberAsksForANameThatAnotherLacks(t *testing.T) {
 			w := Built(Cluster(3))
 			OpenPeerPorts(&w)
 			c.then(&w)
-			p, err := plan.Make(w, c.job)
+			p, err := makePlan(t, w, c.job)
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -120,7 +120,7 @@ func TestARecoveryTakesNoTrustAway(t *testing.T) {
 	Stop(w.Hosts[0])
 	Wipe(w.Hosts[1])
 	Wipe(w.Hosts[2])
-	p, err := plan.Make(w, &jobs.Recover{})
+	p, err := makePlan(t, w, &jobs.Recover{})
 	if err != nil {
 		t.Fatal(err)
 	}

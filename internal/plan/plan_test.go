@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/golden"
 	"etcdwiz/internal/jobs"
 	"etcdwiz/internal/plan"
 	"etcdwiz/internal/spec"
@@ -24,6 +25,18 @@ func outline(p plan.Plan) string {
 		text += " " + strings.TrimPrefix(strings.TrimPrefix(s.Node, "etcd")+":", ":") + strings.Fields(s.Label)[0]
 	}
 	return strings.TrimSpace(text)
+}
+
+// makePlan is plan.Make, with the plan or the refusal held to the test's golden file.
+func makePlan(t *testing.T, w facts.World, job jobs.Job) (plan.Plan, error) {
+	t.Helper()
+	p, err := plan.Make(w, job)
+	if err != nil {
+		golden.Add(t, golden.Findings(facts.Explain(err)))
+	} else {
+		golden.Add(t, golden.Plan(p))
+	}
+	return p, err
 }
 
 type story struct {
@@ -54,7 +67,7 @@ func tell(t *testing.T, stories []story) {
 			if s.job == nil {
 				s.job = &jobs.Apply{}
 			}
-			p, err := plan.Make(w, s.job)
+			p, err := makePlan(t, w, s.job)
 			got, said := outline(p), strings.Join(p.Notes, "\n")+p.Outcome
 			if p.More {
 				got += " | more"

@@ -6,7 +6,6 @@ import (
 
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/jobs"
-	"etcdwiz/internal/plan"
 	. "etcdwiz/internal/worldtest"
 )
 
@@ -53,7 +52,7 @@ func TestRestoreOverLiveData(t *testing.T) {
 func TestARestorePlanHoldsWhileClientsWrite(t *testing.T) {
 	w := Built(Cluster(3))
 	compared(1, "https://10.0.0.11:2380")(&w)
-	approved, err := plan.Make(w, &jobs.Restore{})
+	approved, err := makePlan(t, w, &jobs.Restore{})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -61,7 +60,7 @@ func TestARestorePlanHoldsWhileClientsWrite(t *testing.T) {
 	for _, h := range w.Hosts {
 		h.Etcd.Revision += 1000
 	}
-	later, err := plan.Make(w, &jobs.Restore{})
+	later, err := makePlan(t, w, &jobs.Restore{})
 	if err != nil || !later.Within(approved) {
 		t.Errorf("%v; the notes went from %q to %q", err, approved.Notes, later.Notes)
 	}

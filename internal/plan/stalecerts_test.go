@@ -6,7 +6,6 @@ import (
 
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/jobs"
-	"etcdwiz/internal/plan"
 	"etcdwiz/internal/spec"
 	. "etcdwiz/internal/worldtest"
 )
@@ -14,7 +13,7 @@ import (
 // atStake is what the plan of a job says when it wants a word typed.
 func atStake(t *testing.T, w facts.World, kind jobs.Kind) (text string) {
 	t.Helper()
-	p, err := plan.Make(w, jobs.New(kind))
+	p, err := makePlan(t, w, jobs.New(kind))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -105,7 +104,7 @@ func TestARenewalNotesTheFileThatChangesCertificates(t *testing.T) {
 			if !c.stale {
 				w.Laptop.Seen = []string{w.Journal().File}
 			}
-			if got := outline(sure(plan.Make(w, &jobs.Renew{}))); got != c.want {
+			if got := outline(sure(makePlan(t, w, &jobs.Renew{}))); got != c.want {
 				t.Errorf("got %s, want %s", got, c.want)
 			}
 		})

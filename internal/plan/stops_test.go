@@ -32,7 +32,7 @@ func TestAnEtcdThatMayServeIsNotLeftStopped(t *testing.T) {
 			w := Built(Cluster(3))
 			snapshot(&w)
 			c.then(&w)
-			p, err := plan.Make(w, jobs.New(c.job))
+			p, err := makePlan(t, w, jobs.New(c.job))
 			if err != nil {
 				t.Fatal(err)
 			}
