@@ -46,7 +46,7 @@ linters:
             - {pkg: etcdwiz/, desc: "render, check and plan are pure functions of the plain data"}
             - {pkg: os/exec, desc: "render, check and plan do no I/O"}
             - {pkg: net/http, desc: "render, check and plan do no I/O"}
-          allow: [etcdwiz/internal/spec, etcdwiz/internal/settings, etcdwiz/internal/facts, etcdwiz/internal/suggest, etcdwiz/internal/shell, etcdwiz/internal/pki, etcdwiz/internal/jobs, etcdwiz/internal/checkname, etcdwiz/internal/topic, etcdwiz/internal/firewall, etcdwiz/internal/users, etcdwiz/internal/check, etcdwiz/render]
+          allow: [etcdwiz/internal/spec, etcdwiz/internal/settings, etcdwiz/internal/facts, etcdwiz/internal/suggest, etcdwiz/internal/shell, etcdwiz/internal/pki, etcdwiz/internal/jobs, etcdwiz/internal/checkname, etcdwiz/internal/topic, etcdwiz/internal/firewall, etcdwiz/internal/users, etcdwiz/render]
         observe:
           files: ["**/internal/observe/*.go", "!$test"]
           deny:

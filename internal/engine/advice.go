@@ -5,7 +5,6 @@ import (
 	"errors"
 	"slices"
 
-	"etcdwiz/internal/check"
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/jobs"
 )
@@ -45,7 +44,7 @@ func (p *pass) isAdvised(job jobs.Job) bool {
 	if job.Rules().Applies != jobs.Never && p.world.File != p.world.Journal.File {
 		return false
 	}
-	return slices.ContainsFunc(check.Doctor(*p.world), func(f facts.Finding) bool {
+	return slices.ContainsFunc(p.world.Diagnosis, func(f facts.Finding) bool {
 		commands := f.Fix.Commands()
 		return len(commands) == 1 && slices.Equal(commands[0].Args, jobs.Args(job))
 	})
@@ -72,7 +71,7 @@ func (r *Result) add(later Result) {
 }
 
 func (p *pass) concludeDiagnosis(result Result) (Result, error) {
-	left := check.Doctor(*p.world)
+	left := p.world.Diagnosis
 	for _, note := range p.preview.Plan.Notes {
 		if !slices.Contains(result.Notes, note) {
 			result.Notes = append(result.Notes, note)

@@ -17,26 +17,20 @@ func (e *Engine) Doctor(ctx context.Context, c *spec.Cluster) (facts.Findings, e
 	if err != nil {
 		return nil, err
 	}
-	return e.diagnose(ctx, look{cluster: c, sources: &s})
+	w, _, err := e.examine(ctx, look{cluster: c, sources: &s})
+	return w.Diagnosis, err
 }
 
 // DoctorHosts is Doctor for any cluster, with no file.
 func (e *Engine) DoctorHosts(ctx context.Context, hosts []spec.SSH) (facts.Findings, error) {
-	return e.diagnose(ctx, look{hosts: hosts})
-}
-
-func (e *Engine) diagnose(ctx context.Context, l look) (facts.Findings, error) {
-	w, _, err := e.examine(ctx, l)
-	if err != nil {
-		return nil, err
-	}
-	return check.Doctor(w), nil
+	w, _, err := e.examine(ctx, look{hosts: hosts})
+	return w.Diagnosis, err
 }
 
 // settleTime is enough for a member to stop and to start again, or to fail.
 const settleTime = 2 * time.Second
 
-// examine reads all that any check needs. It looks a second time if it has caught a member on its way down or up.
+// examine reads all that any check needs, and runs them all. It looks a second time if it has caught a member on its way down or up.
 func (e *Engine) examine(ctx context.Context, l look) (facts.World, laptop, error) {
 	l.topics, l.isBeforeChange = check.Needs(check.Every), false
 	lookAfresh := func() (facts.World, laptop, error) {
@@ -45,7 +39,11 @@ func (e *Engine) examine(ctx context.Context, l look) (facts.World, laptop, erro
 				e.fleet.Redial(m.SSH)
 			}
 		}
-		return e.world(ctx, l)
+		w, local, err := e.world(ctx, l)
+		if err == nil {
+			w.Diagnosis = check.Doctor(w)
+		}
+		return w, local, err
 	}
 	settled := time.After(settleTime)
 	w, local, err := lookAfresh()

@@ -106,6 +106,8 @@ type Observation struct {
 	// serves did not list them.
 	Users        *users.State
 	UsersProblem string
+	// Diagnosis is what doctor makes of all the rest. It is set only for doctor, and for a job that goes by its findings.
+	Diagnosis Findings
 }
 
 // ShowOnly readies the world for a plan that is only shown. If the laptop lacks the CA, a host's copy stands in for it.

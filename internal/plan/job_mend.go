@@ -4,7 +4,6 @@ import (
 	"slices"
 	"strings"
 
-	"etcdwiz/internal/check"
 	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/jobs"
@@ -31,10 +30,9 @@ func (j *mendJob) phases() []phase {
 
 // mendEachHost gives a host one step at most, since the next look may find other faults, or find them on other lines.
 func (j *mendJob) mendEachHost() {
-	findings := check.Doctor(j.world.World)
-	j.plan.Outcome = findings.Tally()
+	j.plan.Outcome = j.world.Diagnosis.Tally()
 	var passed []string
-	for _, f := range findings {
+	for _, f := range j.world.Diagnosis {
 		h := j.world.Hosts.At(f.Address)
 		if h == nil || slices.Contains(passed, f.Address) {
 			continue

@@ -79,6 +79,7 @@ func Note(w *facts.World, edit func(*facts.Journal)) {
 			edit(&h.Record.Journal)
 		}
 	}
+	w.Situation = Reassess(*w).Situation
 }
 
 // LoseState empties the state folder.

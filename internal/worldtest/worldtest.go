@@ -13,6 +13,7 @@ import (
 	"etcdwiz/internal/pki"
 	"etcdwiz/internal/settings"
 	"etcdwiz/internal/spec"
+	"etcdwiz/internal/topic"
 	"etcdwiz/render"
 )
 
@@ -55,11 +56,17 @@ func BareHost(m spec.Member) *facts.Host {
 // Bare is the world before the first apply.
 func Bare(c *spec.Cluster) facts.World {
 	w := facts.NewWorld(facts.Observation{Cluster: c, Now: Now, Laptop: facts.Laptop{Folder: "/laptop/.etcdwiz/prod"}})
+	for t := range topic.Count {
+		w.Asked = append(w.Asked, t)
+	}
 	for _, m := range c.Members() {
 		w.Hosts = append(w.Hosts, BareHost(m))
 	}
-	return w
+	return Reassess(w)
 }
+
+// Reassess works the situation out again, after a test has changed the facts.
+func Reassess(w facts.World) facts.World { return facts.NewWorld(w.Observation) }
 
 // Built is the world after it. The first member leads, and member IDs count from 1.
 func Built(c *spec.Cluster) facts.World {
@@ -104,7 +111,7 @@ func Built(c *spec.Cluster) facts.World {
 	if c.Auth.On() {
 		addAuth(&w, ca)
 	}
-	return w
+	return Reassess(w)
 }
 
 // leaves are a member's certificates and keys.
