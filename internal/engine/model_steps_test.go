@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -9,10 +8,8 @@ import (
 	"time"
 
 	"etcdwiz/internal/facts"
-	"etcdwiz/internal/jobs"
 	"etcdwiz/internal/plan"
 	"etcdwiz/internal/settings"
-	"etcdwiz/internal/spec"
 	"etcdwiz/internal/worldtest"
 	"etcdwiz/render"
 )
@@ -43,7 +40,7 @@ func (r *modelRun) step(step plan.Step) error {
 	}
 	switch a := step.Action.(type) {
 	case plan.Begin:
-		return r.begin(a)
+		return r.record(a.Recording(r.world, r.journal, r.world.Nonce))
 	case plan.NoteNewCluster:
 		return r.noteNewCluster(a)
 	case plan.Finish:
@@ -222,31 +219,13 @@ func (r *modelRun) swapData(h *modelHost, a plan.SwapData) error {
 	return nil
 }
 
-func (r *modelRun) begin(a plan.Begin) error {
-	r.journal.Unfinished, r.journal.Subject, r.journal.Restoration = a.Job, a.Subject, a.Restoration
-	r.journal.Lineage = cmp.Or(r.journal.Lineage, r.world.Nonce)
-	r.journal.Nonce = cmp.Or(r.journal.Nonce, r.world.Nonce)
-	members, told := r.world.Cluster.Members(), r.world.Seats()
-	if a.Job == jobs.BootstrapKind {
-		return r.record(told, members, nil)
-	}
-	for _, s := range r.world.Departed {
-		members = append(members, s.Member)
-		if s.Host.Failure == nil && r.world.Owns(s.Host) {
-			told = append(told, s)
-		}
-	}
-	return r.record(told, members, a.Joining)
-}
-
 func (r *modelRun) noteNewCluster(a plan.NoteNewCluster) error {
 	founder := r.at(r.seat(a.Founders[0]).Address)
 	if !founder.answers() || founder.data == nil {
 		return errUnreachable
 	}
 	r.clock = r.clock.Add(time.Minute)
-	r.journal = r.journal.Succeeded(founder.data.clusterID, r.clock)
-	return r.record(r.world.Seats(), r.world.Cluster.Members(), a.Joining)
+	return r.record(a.Recording(r.world, r.journal, founder.data.clusterID, r.clock))
 }
 
 func (r *modelRun) finish(a plan.Finish) error {
@@ -258,36 +237,30 @@ func (r *modelRun) finish(a plan.Finish) error {
 			asked = append(asked, r.at(m.Address))
 		}
 	}
-	if asked[0].serving {
-		r.journal.ClusterID = cmp.Or(r.journal.ClusterID, asked[0].data.clusterID)
+	if err := serves(asked[0]); err != nil {
+		return err
 	}
+	next := a.Recording(r.world, r.journal, r.answer(asked[0]))
 	for _, h := range asked {
-		if !h.answers() || !h.serving || h.data.clusterID != r.journal.ClusterID || len(h.data.members) != size {
+		if !h.answers() || !h.serving || h.data.clusterID != next.Journal.ClusterID || len(h.data.members) != size {
 			return fmt.Errorf("%s does not serve as one of %d members", h.address, size)
 		}
 	}
-	r.journal.Unfinished, r.journal.Subject, r.journal.Restoration = "", "", facts.Restoration{}
-	r.journal.Nonce = ""
 	for _, h := range asked {
 		delete(h.files, modelPaths.FirstStart)
 	}
-	return r.record(r.world.Seats(), r.world.Cluster.Members(), a.Without)
+	return r.record(next)
 }
 
 // record writes the journal to the hosts and then to the laptop. A fault can strike between any two of them.
-func (r *modelRun) record(told []facts.Seat, members []spec.Member, joining []string) error {
-	r.journal.Serial++
-	var nodes []facts.Node
-	for _, m := range members {
-		name := facts.Seat{Member: m}.Called()
-		nodes = append(nodes, facts.Node{Name: name, Address: m.Address, SSHHost: m.Address, PeerURL: render.PeerURL(r.world.Cluster, m), Joining: slices.Contains(joining, name)})
-	}
+func (r *modelRun) record(next plan.Recording) error {
+	r.journal = next.Journal
 	var failure error
-	for _, s := range told {
+	for _, s := range next.Seats {
 		h := r.at(s.Address)
 		switch {
 		case h.answers() && !h.full:
-			h.record = &facts.Record{Format: facts.RecordFormat, Cluster: r.world.Cluster.Name, Member: s.Called(), Journal: r.journal, Nodes: nodes}
+			h.record = &facts.Record{Format: facts.RecordFormat, Cluster: r.world.Cluster.Name, Member: s.Called(), Journal: r.journal, Nodes: next.Nodes}
 			r.noteToldOf(r.journal.ClusterID)
 		case !slices.Contains(r.plan.Dispensable, s.Name):
 			failure = fmt.Errorf("%s does not take the record", h.address)

@@ -38,10 +38,7 @@ func (r *records) noteNewCluster(ctx context.Context, sh hostShell, a plan.NoteN
 		*r.world.Hosts.Node(m.Name) = *h
 	}
 	r.fenceRecorded(a.Fenced)
-	r.journal.Revision = max(r.journal.Revision, r.journal.Restoration.Bump)
-	r.journal.OpenWatches = false
-	r.journal = r.journal.Succeeded(newID, time.Now())
-	return r.record(ctx, sh, r.world.Seats(), r.nodes(r.world.Cluster.Members(), a.Joining), nil)
+	return r.record(ctx, sh, a.Recording(*r.world, r.journal, newID, time.Now()), nil)
 }
 
 // fenceRecorded notes the old cluster's members of these names, which may still be running.

@@ -11,11 +11,8 @@ import (
 
 	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/facts"
-	"etcdwiz/internal/jobs"
-	"etcdwiz/internal/pki"
 	"etcdwiz/internal/plan"
 	"etcdwiz/internal/shell"
-	"etcdwiz/internal/spec"
 	"etcdwiz/internal/state"
 	"etcdwiz/render"
 )
@@ -43,49 +40,10 @@ func newRecords(w *facts.World, folder *state.Folder, p plan.Plan, now time.Time
 }
 
 func (r *records) begin(ctx context.Context, sh hostShell, a plan.Begin) error {
-	j := &r.journal
-	j.Unfinished = a.Job
-	j.Subject = a.Subject
-	j.Restoration = a.Restoration
-	j.Rotation = cmp.Or(a.Rotation, j.Rotation)
-	j.Lineage = cmp.Or(j.Lineage, rand.Text())
-	j.Nonce = cmp.Or(j.Nonce, r.world.Nonce)
-	hasCA := r.world.Cluster.TLS.On() && r.world.Laptop.CA != nil
-	// A cluster that has formed keeps the CA on record, unless the job is to rotate it.
-	takesLaptopCA := !j.Formed() || j.CA == "" || a.Rotation != ""
-	if a.Job != jobs.DestroyKind && hasCA && takesLaptopCA {
-		j.CA = pki.Fingerprint(r.world.Laptop.CA)
-	}
 	if a.Job.Refounds() {
 		r.fenceUnrecorded()
 	}
-	members := r.world.Cluster.Members()
-	if a.Job != jobs.BootstrapKind {
-		// Departed members stay on the record until the job is finished.
-		for _, s := range r.world.Departed {
-			members = append(members, s.Member)
-		}
-	}
-	return r.record(ctx, sh, r.hostsToTell(a.Job), r.nodes(members, a.Joining), nil)
-}
-
-// hostsToTell lists the hosts whose record is to say that the job has begun.
-func (r *records) hostsToTell(job jobs.Kind) []facts.Seat {
-	if job == jobs.BootstrapKind {
-		return r.world.Seats()
-	}
-	var seats []facts.Seat
-	// destroy must not put a record on a host that has none of this cluster.
-	if job != jobs.DestroyKind {
-		seats = r.world.Seats()
-	}
-	for _, s := range r.world.AllSeats() {
-		listed := slices.ContainsFunc(seats, func(other facts.Seat) bool { return other.Name == s.Name })
-		if r.world.Owns(s.Host) && !listed {
-			seats = append(seats, s)
-		}
-	}
-	return seats
+	return r.record(ctx, sh, a.Recording(*r.world, r.journal, rand.Text()), nil)
 }
 
 func (r *records) noteFile(ctx context.Context, sh hostShell) error {
@@ -103,30 +61,32 @@ func (r *records) putFileInJournal() error {
 
 // recordOnOwnHosts writes the journal, and leaves the rest of the record as it is.
 func (r *records) recordOnOwnHosts(ctx context.Context, sh hostShell) error {
-	owned := ownSeats(*r.world)
+	next := plan.NewRecording(*r.world, r.journal, nil)
+	next.Seats = ownSeats(*r.world)
 	if record := r.world.Record(); record != nil {
-		return r.record(ctx, sh, owned, record.Nodes, nil)
+		next.Nodes = record.Nodes
+	} else {
+		// An adopted cluster has no record until its first change.
+		next.Journal.Lineage = cmp.Or(next.Journal.Lineage, rand.Text())
 	}
-	// An adopted cluster has no record until its first change.
-	r.journal.Lineage = cmp.Or(r.journal.Lineage, rand.Text())
-	return r.record(ctx, sh, owned, r.nodes(r.world.Cluster.Members(), nil), nil)
+	return r.record(ctx, sh, next, nil)
 }
 
 func (r *records) forgetCluster() error { return r.folder.SaveJournal(facts.Journal{}) }
 
 // record writes the journal to the hosts, and then to the laptop. If then is set, its code runs on each
 // host after the write, in the same round trip.
-func (r *records) record(ctx context.Context, sh hostShell, seats []facts.Seat, nodes []facts.Node, then func(facts.Seat) shell.Code) error {
-	r.journal.Serial++
+func (r *records) record(ctx context.Context, sh hostShell, next plan.Recording, then func(facts.Seat) shell.Code) error {
+	r.journal = next.Journal
 	if r.appliesFile {
 		if err := r.putFileInJournal(); err != nil {
 			return err
 		}
 	}
 	now := recordTime()
-	err := sh.onEach(seats, func(sh hostShell) error {
+	err := sh.onEach(next.Seats, func(sh hostShell) error {
 		text, err := json.MarshalIndent(facts.Record{
-			Format: facts.RecordFormat, Cluster: r.world.Cluster.Name, Member: sh.seat.Called(), Journal: r.journal, Nodes: nodes, Fenced: r.fenced, By: state.Operator(), At: now,
+			Format: facts.RecordFormat, Cluster: r.world.Cluster.Name, Member: sh.seat.Called(), Journal: r.journal, Nodes: next.Nodes, Fenced: r.fenced, By: state.Operator(), At: now,
 		}, "", "  ")
 		if err != nil {
 			return err
@@ -148,23 +108,11 @@ func (r *records) record(ctx context.Context, sh hostShell, seats []facts.Seat, 
 	if err := r.folder.SaveJournal(r.journal); err != nil {
 		return err
 	}
-	known := slices.Clone(nodes)
+	known := slices.Clone(next.Nodes)
 	for _, f := range r.fenced {
 		known = append(known, f.Node)
 	}
 	return r.folder.SaveHosts(known)
-}
-
-func (r *records) nodes(members []spec.Member, joining []string) []facts.Node {
-	nodes := make([]facts.Node, len(members))
-	for i, m := range members {
-		name := facts.Seat{Member: m}.Called()
-		nodes[i] = facts.Node{
-			Name: name, Address: m.Address, PeerURL: render.PeerURL(r.world.Cluster, m), Root: m.Root, Joining: slices.Contains(joining, name),
-			SSHHost: m.SSH.Host, SSHUser: m.SSH.User, SSHPort: m.SSH.Port, SSHJump: m.SSH.Jump,
-		}
-	}
-	return nodes
 }
 
 func (r *records) finish(ctx context.Context, sh hostShell, api *memberAPI, runtimes *runtimes, a plan.Finish) error {
@@ -184,22 +132,11 @@ func (r *records) finish(ctx context.Context, sh hostShell, api *memberAPI, runt
 	if err != nil {
 		return err
 	}
-	j := &r.journal
-	j.ClusterID = cmp.Or(j.ClusterID, answers[0].ClusterID)
-	if j.Restoration.Phase == facts.Refounded {
-		j.Revision = max(j.Revision, answers[0].Revision)
-		j.OpenWatches = false
-	}
-	j.Unfinished, j.Subject, j.Nonce = "", "", ""
-	j.Restoration = facts.Restoration{}
-	if a.Rotated {
-		j.Rotation = ""
-	}
 	// A fenced host that is a member again needs no more watching.
 	r.fenced = slices.DeleteFunc(r.fenced, func(f facts.Fenced) bool {
 		return slices.ContainsFunc(members, func(s facts.Seat) bool { return s.Address == f.Address })
 	})
-	return r.record(ctx, sh, r.world.Seats(), r.nodes(r.world.Cluster.Members(), a.Without), func(seat facts.Seat) shell.Code {
+	return r.record(ctx, sh, a.Recording(*r.world, r.journal, answers[0]), func(seat facts.Seat) shell.Code {
 		if slices.Contains(notAsked, seat.Name) {
 			return ""
 		}
@@ -241,7 +178,7 @@ func (r *records) disagreement(members []facts.Seat, answers []facts.Answer, siz
 // recordOnMembers writes the journal late in a run. If that applies the file, the members are the file's by then.
 func (r *records) recordOnMembers(ctx context.Context, sh hostShell) error {
 	if r.appliesFile {
-		return r.record(ctx, sh, r.world.Seats(), r.nodes(r.world.Cluster.Members(), nil), nil)
+		return r.record(ctx, sh, plan.NewRecording(*r.world, r.journal, nil), nil)
 	}
 	return r.recordOnOwnHosts(ctx, sh)
 }

@@ -201,22 +201,7 @@ func (u *userAccounts) completeKnownAuth(known facts.AppliedAuth) (*facts.Applie
 }
 
 func (r *records) beginEndingAccess(ctx context.Context, sh hostShell, a plan.BeginEndingAccess) error {
-	j := &r.journal
-	j.OpenWatches = true
-	j.Auth = j.Auth.Without(a.Removed, a.PasswordsOf)
-	for _, name := range a.PasswordsOf {
-		password := j.Passwords[name]
-		if password != "" && !j.HasEnded(password) {
-			j.EndedPasswords = append(slices.Clip(j.EndedPasswords), password)
-		}
-	}
-	j.RemovedUsers = maps.Clone(j.RemovedUsers)
-	for _, name := range a.Removed {
-		if j.RemovedUsers == nil {
-			j.RemovedUsers = map[string]string{}
-		}
-		j.RemovedUsers[name] = j.CA
-	}
+	r.journal = a.Noted(r.journal)
 	return r.recordOnMembers(ctx, sh)
 }
 
