@@ -8,6 +8,7 @@ import (
 
 	"etcdwiz/internal/adopt"
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/golden"
 	"etcdwiz/internal/settings"
 	"etcdwiz/internal/spec"
 	. "etcdwiz/internal/worldtest"
@@ -100,9 +101,9 @@ func TestTheLogsParentIsNotClaimed(t *testing.T) {
 func TestNotes(t *testing.T) {
 	for want, do := range map[string]func(*facts.World){
 		"10.0.0.12 could not be read": func(w *facts.World) { Unplug(w.Hosts[1]) },
-		"The file leaves it out":      func(w *facts.World) { *w = handmade("force-new-cluster=true") },
+		"leaves it out":               func(w *facts.World) { *w = handmade("force-new-cluster=true") },
 		"has proxy=on":                func(w *facts.World) { *w = handmade("proxy=on") },
-		"runs with --novel, which etcdwiz does not know": func(w *facts.World) {
+		"--novel": func(w *facts.World) {
 			w.Hosts[0].Process.Flaws = []settings.Flaw{{Kind: settings.UnknownFlag, Setting: settings.Setting{Name: "novel"}}}
 		},
 		"say other things": func(w *facts.World) { w.Hosts[0].Configured = handmade("cors=*").Hosts[0].Configured },
@@ -112,10 +113,11 @@ func TestNotes(t *testing.T) {
 			}
 		},
 	} {
-		t.Run(want, func(t *testing.T) {
+		t.Run(cmp.Or(want, "stopped members"), func(t *testing.T) {
 			w := handmade()
 			do(&w)
 			c, notes, err := describe(w.Hosts)
+			golden.Add(t, cmp.Or(notes, "no notes"))
 			if err != nil || len(c.Nodes) != 3 || !strings.Contains(notes, want) || want == "" && notes != "" {
 				t.Fatalf("want %q, got %q and %v", want, notes, err)
 			}

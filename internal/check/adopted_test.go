@@ -13,11 +13,11 @@ func TestAdoptedPlainListener(t *testing.T) {
 	c := Cluster(3)
 	c.Etcd.Adopted = true
 	expectOf(t, "exposure", Built(c), []fault{
-		{"added by hand", setting("listen-client-urls", urls), "warning 10.0.0.12", "puts back what the cluster file says"},
+		{"added by hand", setting("listen-client-urls", urls), "warning 10.0.0.12", "puts back"},
 		{"kept by the file", func(w *facts.World) {
 			setting("listen-client-urls", urls)(w)
 			w.Cluster.Nodes[1].Etcd.Options = spec.Options{{Name: "listen-client-urls", Value: urls}}
-		}, "warning 10.0.0.12", "in the options of etcd2"},
+		}, "warning 10.0.0.12", "options of etcd2"},
 	})
 }
 

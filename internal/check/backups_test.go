@@ -57,8 +57,8 @@ func TestReturnedMembers(t *testing.T) {
 			old(w.Hosts[2])
 			w.Hosts[0].Etcd.Members = w.Hosts[0].Etcd.Members[:2]
 			w.Hosts[2].Etcd.ClusterID = 0xdead
-		}, "error 10.0.0.13", "Run etcdwiz apply"},
-		{"where a member of the new cluster ran", func(w *facts.World) { old(w.Hosts[2]) }, "error 10.0.0.13", "Run etcdwiz replace etcd3"},
+		}, "error 10.0.0.13", "etcdwiz apply"},
+		{"where a member of the new cluster ran", func(w *facts.World) { old(w.Hosts[2]) }, "error 10.0.0.13", "etcdwiz replace etcd3"},
 		{"while the others are out of reach", func(w *facts.World) {
 			old(w.Hosts[2])
 			Unplug(w.Hosts[0])

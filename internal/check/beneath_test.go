@@ -90,7 +90,7 @@ func TestPackets(t *testing.T) {
 		}
 	}
 	expect(t, inspectedWorld, []fault{
-		{"a sender loses half", where(func(from, _ int) bool { return from == 1 }, 40, 4), "packets error 10.0.0.12", "50% of the packets that 10.0.0.12 sends"},
+		{"a sender loses half", where(func(from, _ int) bool { return from == 1 }, 40, 4), "packets error 10.0.0.12", "50% of the packets that 10.0.0.12"},
 		{"a receiver loses half", where(func(_, to int) bool { return to == 2 }, 40, 0), "packets error 10.0.0.13", "send to 10.0.0.13"},
 		{"only large ones vanish", where(func(from, to int) bool { return from == 2 || to == 2 }, 80, 0), "packets error 10.0.0.13", "MTU"},
 		{"a stray packet is lost", where(func(from, _ int) bool { return from == 0 }, 79, 7), "", ""},

@@ -120,7 +120,7 @@ func TestOptionsThatClash(t *testing.T) {
 		"auto-compaction-mode=revision auto-compaction-retention=1h":    "a number of revisions",
 		"tls-min-version=TLS1.2 tls-max-version=TLS1.2":                 "",
 		"tls-min-version=TLS1.3 tls-max-version=TLS1.2":                 "below tls-min-version",
-		"tls-min-version=TLS1.3 cipher-suites=TLS_AES_128_GCM_SHA256":   "remove one of the two",
+		"tls-min-version=TLS1.3 cipher-suites=TLS_AES_128_GCM_SHA256":   "remove one",
 	} {
 		t.Run(pairs, func(t *testing.T) {
 			cluster := Cluster(1)
@@ -141,7 +141,7 @@ func TestOptions(t *testing.T) {
 		{"3.6.17", "env", "snapshot-count", "50000", ""},
 		{"3.6.17", "env", "snapshot-cuont", "1", "did you mean snapshot-count?"},
 		{"3.6.17", "env", "snapshot-count", "5k", "whole number"},
-		{"3.6.17", "env", "enable-v2", "true", "the last series with it is 3.5"},
+		{"3.6.17", "env", "enable-v2", "true", "with it is 3.5"},
 		{"3.7.4", "env", "experimental-memory-mlock", "true", "did you mean memory-mlock?"},
 		{"3.4.23", "env", "tls-min-version", "TLS1.3", "came with 3.4.25"},
 		{"3.6.17", "env", "peer-auto-tls", "true", "would fight"},
@@ -159,7 +159,7 @@ func TestOptions(t *testing.T) {
 		{"3.6.17", "env", "auto-compaction-mode", "revision", "a number of revisions"},
 		{"3.6.17", "env", "auto-compaction-retention", "30m", ""},
 		{"3.6.17", "env", "auto-compaction-retention", "1d", "a time such as"},
-		{"3.6.17", "yaml", "peer-crl-file", "/etc/crl", "cannot take this from a YAML file"},
+		{"3.6.17", "yaml", "peer-crl-file", "/etc/crl", "YAML file"},
 	} {
 		t.Run(c.name+"="+c.value+" on "+c.version, func(t *testing.T) {
 			cluster := Cluster(2)

@@ -68,7 +68,7 @@ func TestClientsLeftBehindAreFound(t *testing.T) {
 		{"kubeadm's have yet to move", func(w *facts.World) { AddKubeadm(w, 0); Rest(w, false) }, "warning 10.0.0.11warning 10.0.0.11", "certs renew --kubeadm"},
 		{"all have moved", func(w *facts.World) { Rest(w, false); Issue(w, "app", 0); AddKubeadm(w, 0) }, "", ""},
 		{"the API server has yet to restart", func(w *facts.World) { Rest(w, false); AddKubeadm(w, 0); TouchKubeadmCA(w) }, "warning 10.0.0.11", "kill 77"},
-		{"the API server is refused", strangersFile("/etc/kubernetes/pki/apiserver-etcd-client.crt"), "error 10.0.0.11", "refuses the certificate of kubeadm's API server"},
+		{"the API server is refused", strangersFile("/etc/kubernetes/pki/apiserver-etcd-client.crt"), "error 10.0.0.11", "refuses the certificate"},
 		{"the API server refuses", strangersFile("/etc/kubernetes/pki/etcd/ca.crt"), "error 10.0.0.11", "lacks the CA"},
 	})
 }
@@ -98,25 +98,26 @@ func TestAdmission(t *testing.T) {
 	for _, c := range []struct {
 		name string
 		do   func(*facts.World)
-		want string
+		// want is "note" or "refused", or empty if there must be neither. says must be in its text.
+		want, says string
 	}{
-		{"a sound cluster", func(*facts.World) {}, ""},
-		{"stopped members", func(w *facts.World) { Stop(w.Hosts[0]); Stop(w.Hosts[1]) }, ""},
-		{"a rotation at rest", func(w *facts.World) { Rest(w, false) }, ""},
-		{"one host is out of reach", unplug(1), "note: It could not be checked against etcd1."},
-		{"all are", unplug(3), "note: It could not be checked against etcd1."},
+		{"a sound cluster", func(*facts.World) {}, "", ""},
+		{"stopped members", func(w *facts.World) { Stop(w.Hosts[0]); Stop(w.Hosts[1]) }, "", ""},
+		{"a rotation at rest", func(w *facts.World) { Rest(w, false) }, "", ""},
+		{"one host is out of reach", unplug(1), "note", "against etcd1"},
+		{"all are", unplug(3), "note", "against etcd1"},
 		{"a host's key has changed", func(w *facts.World) { Unplug(w.Hosts[1]); w.Hosts[1].Failure.Summary = "Its key has changed." },
-			"note: It could not be checked against etcd2. Its key has changed."},
-		{"no cluster yet", func(w *facts.World) { w.Hosts = Bare(w.Cluster).Hosts }, "note: No member"},
-		{"a colleague has begun a rotation", colleagueRotates, "refused: The cluster has moved"},
-		{"one host is enough to tell", func(w *facts.World) { colleagueRotates(w); unplug(2)(w) }, "refused: The cluster has moved"},
+			"note", "etcd2. Its key has changed."},
+		{"no cluster yet", func(w *facts.World) { w.Hosts = Bare(w.Cluster).Hosts }, "note", "No member"},
+		{"a colleague has begun a rotation", colleagueRotates, "refused", "has moved"},
+		{"one host is enough to tell", func(w *facts.World) { colleagueRotates(w); unplug(2)(w) }, "refused", "has moved"},
 		{"a member has yet to restart in a rotation", func(w *facts.World) {
 			Rest(w, false)
 			Edit(w.Hosts[1], caFile, func(f *facts.File) { f.Modified = Now })
-		}, "refused: etcd2 would not accept"},
-		{"one member has a wrong CA file", strangersFile(caFile, 1), "note: It does not work with etcd1;"},
-		{"all trust another CA", strangersFile(caFile, 3), "refused: A certificate from the CA on this machine"},
-		{"all serve from another CA", strangersFile(serverFile, 3), "refused: A certificate from the CA on this machine"},
+		}, "refused", "etcd2 would not accept"},
+		{"one member has a wrong CA file", strangersFile(caFile, 1), "note", "not work with etcd1;"},
+		{"all trust another CA", strangersFile(caFile, 3), "refused", "CA on this machine"},
+		{"all serve from another CA", strangersFile(serverFile, 3), "refused", "CA on this machine"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			w := Built(Cluster(3))
@@ -131,8 +132,8 @@ func TestAdmission(t *testing.T) {
 			for _, f := range worded(t, w, facts.Explain(err)) {
 				got += "refused: " + f.Summary
 			}
-			if !strings.HasPrefix(got, c.want) || c.want == "" && got != "" {
-				t.Errorf("got %q, want %q", got, c.want)
+			if !strings.HasPrefix(got, c.want) || !strings.Contains(got, c.says) || c.want == "" && got != "" {
+				t.Errorf("got %q, want %q saying %q", got, c.want, c.says)
 			}
 		})
 	}

@@ -89,29 +89,29 @@ func TestCommandsOfTheFirstFix(t *testing.T) {
 		shows string
 	}{
 		{name: "a stopped member is started", sound: handmade, do: stopped, want: []string{restartSecond}},
-		{name: "a first start needs a decision", sound: handmade, shows: "If this member has run before", do: func(w *facts.World) {
+		{name: "a first start needs a decision", sound: handmade, shows: "has run before", do: func(w *facts.World) {
 			for _, h := range w.Hosts {
 				Wipe(h)
 				h.Service.Result = "success"
 			}
 		}},
 		{name: "a stopped member of ours is applied", sound: Built, do: stopped, want: []string{"etcdwiz apply"}},
-		{name: "apply needs the file", sound: Built, do: func(w *facts.World) { stopped(w); w.Cluster = nil }, shows: "Run etcdwiz apply"},
+		{name: "apply needs the file", sound: Built, do: func(w *facts.World) { stopped(w); w.Cluster = nil }, shows: "etcdwiz apply"},
 		{name: "no service can restart it", sound: handmade, shows: "sed -i",
 			do: second(func(h *facts.Host) { crash(h); write(h, "listen-peer-urls", quoted); h.Service.Loaded = false })},
 		{name: "an edit comes before the restart", sound: handmade,
 			do:   second(func(h *facts.Host) { crash(h); write(h, "listen-peer-urls", quoted) }),
 			want: []string{sed(`s|^ETCD_LISTEN_PEER_URLS='"https://10\.0\.0\.12:2380"'|ETCD_LISTEN_PEER_URLS='https://10.0.0.12:2380'|`), restartSecond}},
-		{name: "a corrected data-dir would leave the data behind", sound: handmade, shows: "Stop it and move them", do: second(func(h *facts.Host) {
+		{name: "a corrected data-dir would leave the data behind", sound: handmade, shows: "move them", do: second(func(h *facts.Host) {
 			const commented = "/var/lib/etcd # on the fast disk"
 			h.Stores[commented] = h.Store()
 			write(h, "data-dir", commented)
 		})},
-		{name: "so would a corrected key", sound: handmade, shows: "Stop it and move them",
+		{name: "so would a corrected key", sound: handmade, shows: "move them",
 			do: second(func(h *facts.Host) { misspell(h, "ETCD_DATADIR", "/srv/etcd") })},
-		{name: "a setting that has never counted", sound: handmade, shows: "counts for the first time",
+		{name: "a setting that has never counted", sound: handmade, shows: "first time",
 			do: second(func(h *facts.Host) { misspell(h, "ETCD_QUOTA_BACKEND_BYTE", "2000000") })},
-		{name: "a first CA would turn clients away", sound: handmade, shows: "counts for the first time", do: second(func(h *facts.Host) {
+		{name: "a first CA would turn clients away", sound: handmade, shows: "first time", do: second(func(h *facts.Host) {
 			crash(h)
 			set(h, "trusted-ca-file", "")
 			set(h, "client-cert-auth", "false")
@@ -124,7 +124,7 @@ func TestCommandsOfTheFirstFix(t *testing.T) {
 				misspell(h, "ETCD_KEY_FLE", "/etc/etcd/pki/server.key")
 			}),
 			want: []string{sed("s|^ETCD_KEY_FLE=|ETCD_KEY_FILE=|"), restartSecond}},
-		{name: "a plain listener would let anyone in", sound: handmade, shows: "may get in with no certificate", do: second(func(h *facts.Host) {
+		{name: "a plain listener would let anyone in", sound: handmade, shows: "no certificate", do: second(func(h *facts.Host) {
 			set(h, "advertise-client-urls", "https://10.0.0.12:2379,http://10.0.0.12:4001")
 			write(h, "listen-client-urls", "https://10.0.0.12:2379")
 		})},
@@ -163,7 +163,7 @@ func TestCommandsOfTheFirstFix(t *testing.T) {
 				cutOff(h)
 			}
 		}},
-		{name: "no address is known to listen on", sound: handmade, shows: "Add the host's IP address", do: second(func(h *facts.Host) {
+		{name: "no address is known to listen on", sound: handmade, shows: "IP address", do: second(func(h *facts.Host) {
 			crash(h)
 			h.Address, h.Addresses = "db2", nil
 			set(h, "initial-advertise-peer-urls", "https://db2:2380")
@@ -176,20 +176,20 @@ func TestCommandsOfTheFirstFix(t *testing.T) {
 		})},
 		{name: "a unit is enabled", sound: handmade, want: []string{"10.0.0.12: systemctl enable etcd.service"},
 			do: second(func(h *facts.Host) { h.Service.Enabled = false })},
-		{name: "not if the next boot would leave the data", sound: handmade, shows: "leave the data folder", do: second(func(h *facts.Host) {
+		{name: "not if the next boot would leave the data", sound: handmade, shows: "leave the data", do: second(func(h *facts.Host) {
 			h.Service.Enabled = false
 			h.Configured.Settings = slices.Clone(h.Configured.Settings)
 			h.Configured.Settings.Set("data-dir", "/srv/empty")
 		})},
-		{name: "nor beside an etcd that was started by hand", sound: handmade, shows: "there would be two",
+		{name: "nor beside an etcd that was started by hand", sound: handmade, shows: "be two",
 			do: second(func(h *facts.Host) { h.Service.Enabled, h.Process.IsDetached = false, true })},
-		{name: "an earlier fix does not start what would drop the members", sound: handmade, shows: "force-new-cluster is set there",
+		{name: "an earlier fix does not start what would drop the members", sound: handmade, shows: "force-new-cluster is set",
 			do: second(func(h *facts.Host) {
 				crash(h)
 				set(h, "force-new-cluster", "true")
 				write(h, "listen-peer-urls", quoted)
 			})},
-		{name: "nor cost the quorum", sound: handmade, shows: "Bring the other members back first", do: func(w *facts.World) {
+		{name: "nor cost the quorum", sound: handmade, shows: "members back first", do: func(w *facts.World) {
 			write(w.Hosts[1], "listen-metrics-urls", `"http://127.0.0.1:2381"`)
 			Stop(w.Hosts[2])
 		}},
@@ -197,7 +197,7 @@ func TestCommandsOfTheFirstFix(t *testing.T) {
 			corrupt(w)
 			w.Hosts[1].Service.Loaded = false
 		}},
-		{name: "a key that a client may borrow", sound: handmade, shows: "would be locked out",
+		{name: "a key that a client may borrow", sound: handmade, shows: "locked out",
 			do: second(func(h *facts.Host) { h.Probe.Public = []string{"/etc/etcd/pki/server.key"} })},
 		{name: "a key for the members alone", sound: Built, want: []string{"10.0.0.12: chown etcd /etc/etcd/pki/peer.key; chmod 600 /etc/etcd/pki/peer.key"},
 			do: second(func(h *facts.Host) { h.Probe = &facts.Probe{Public: []string{"/etc/etcd/pki/peer.key"}} })},
@@ -206,9 +206,9 @@ func TestCommandsOfTheFirstFix(t *testing.T) {
 			key.UID = 26
 			h.Files["/etc/etcd/pki/server.key"], h.Probe.Closed = key, []string{"/etc/etcd/pki/server.key"}
 		})},
-		{name: "Kubespray's CA key", sound: handmade, shows: "leave the key where it is: without it Kubespray",
+		{name: "Kubespray's CA key", sound: handmade, shows: "without it Kubespray",
 			do: second(func(h *facts.Host) { h.Probe.Keys = map[string]string{"/etc/ssl/etcd/ssl/ca-key.pem": ""} })},
-		{name: "an unknown installer's", sound: handmade, shows: "leave the key where it is: whatever installed",
+		{name: "an unknown installer's", sound: handmade, shows: "whatever installed",
 			do: second(func(h *facts.Host) { h.Probe.Keys = map[string]string{"/etc/etcd/tls/ca.key": ""} })},
 		{name: "a masked unit", sound: Bare, want: []string{"10.0.0.12: systemctl unmask etcd.service"},
 			do: second(func(h *facts.Host) { h.Service.Masked = true })},

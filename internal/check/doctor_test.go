@@ -117,15 +117,15 @@ func TestDoctorSettings(t *testing.T) {
 		{"a removed flag", flaw(settings.UnknownFlag, "enable-v2"), "settings error 10.0.0.12", "--enable-v2"},
 		{"a flag and its variable", flaw(settings.Conflict, "name"), "settings error 10.0.0.12", "ETCD_NAME"},
 		{"literal quotes", setting("listen-peer-urls", `"https://10.0.0.12:2380"`), "settings error 10.0.0.12", "literal quotes"},
-		{"a name to listen on", setting("listen-peer-urls", "https://db2:2380"), "settings error 10.0.0.12", "only on IP addresses"},
+		{"a name to listen on", setting("listen-peer-urls", "https://db2:2380"), "settings error 10.0.0.12", "IP addresses"},
 		{"a short election", setting("election-timeout", "200"), "settings error 10.0.0.12", "five times"},
-		{"a forced new cluster", setting("force-new-cluster", "true"), "force-new-cluster error 10.0.0.12", "drops all other members"},
+		{"a forced new cluster", setting("force-new-cluster", "true"), "force-new-cluster error 10.0.0.12", "drops all"},
 		{"another's address", setting("listen-peer-urls", "https://10.0.0.99:2380"), "address error 10.0.0.12", "10.0.0.99"},
 		{"peers on loopback", setting("listen-peer-urls", "https://127.0.0.1:2380"), "advertise error 10.0.0.12", "loopback only"},
 		{"a copied URL", setting("initial-advertise-peer-urls", "https://10.0.0.11:2380"), "advertise error 10.0.0.12", "the address of 10.0.0.11"},
 		{"a plain port", second(func(h *facts.Host) {
 			set(h, "listen-client-urls", "https://10.0.0.12:2379,http://127.0.0.1:2379")
-		}), "exposure warning 10.0.0.12", "any user of the host"},
+		}), "exposure warning 10.0.0.12", "any user"},
 		{"a closed key", second(func(h *facts.Host) {
 			crash(h)
 			h.Probe.Closed = []string{h.Settings().Get("key-file")}
@@ -176,7 +176,7 @@ func TestDoctorCertificates(t *testing.T) {
 			put(h, "peer-key-file", must(other.Issue(own, pki.Profile{}, Now)).Key)
 		}), "key error 10.0.0.12", "does not belong"},
 		{"a certificate for a key", second(func(h *facts.Host) { put(h, "key-file", other.Cert) }), "key error 10.0.0.12", "not a key"},
-		{"a CA of the same name", second(func(h *facts.Host) { put(h, "trusted-ca-file", other.Cert) }), "trust error 10.0.0.12", "same name, other key"},
+		{"a CA of the same name", second(func(h *facts.Host) { put(h, "trusted-ca-file", other.Cert) }), "trust error 10.0.0.12", "other key"},
 		{"an unknown issuer", second(func(h *facts.Host) { issue(h, other, own, Now) }), "trust error 10.0.0.12", "intermediate"},
 		{"20 days left", issued(own, 345*day), "expiry warning 10.0.0.12", "expires in"},
 		{"5 days left", issued(own, 360*day), "expiry error 10.0.0.12", "expires in"},
@@ -225,7 +225,7 @@ func TestDoctorMembers(t *testing.T) {
 			editMembers(w, func(all []facts.Member) []facts.Member { return all[:1] })
 			crash(w.Hosts[1])
 			crash(w.Hosts[2])
-		}, "membership error 10.0.0.12", "may hold writes that the cluster lacks"},
+		}, "membership error 10.0.0.12", "may hold writes"},
 		{"never started", func(w *facts.World) {
 			editMembers(w, func(all []facts.Member) []facts.Member {
 				return append(all, facts.Member{ID: 9, PeerURLs: []string{"https://10.0.0.99:2380"}})
@@ -255,7 +255,7 @@ func TestASilentCallIsNoRefusal(t *testing.T) {
 		}
 	}
 	expect(t, handmade, []fault{
-		{"from a member that serves", second(silence), "peer-calls warning 10.0.0.12", "The cause is not known"},
+		{"from a member that serves", second(silence), "peer-calls warning 10.0.0.12", "not known"},
 		{"from one that is cut off", second(func(h *facts.Host) { silence(h); cutOff(h) }), "peer-calls error 10.0.0.12", "get no answer"},
 	})
 }

@@ -36,7 +36,7 @@ func TestFirewallInTheWay(t *testing.T) {
 			shutSecondHost(w)
 			RunFirewalld(w.Hosts[1])
 			w.Hosts[1].Firewall.TakeZones("public\n  rule port port=\"2380\" protocol=\"tcp\" reject", false)
-		}, want: "network error 10.0.0.12", says: "firewalld on 10.0.0.12 shuts it by the rule port"},
+		}, want: "network error 10.0.0.12", says: "by the rule port"},
 		{name: "a new member would be open to the unlisted", do: func(w *facts.World) {
 			KeepRules(w, spec.Networks{})
 			w.Hosts[1].Firewall = firewall.State{}

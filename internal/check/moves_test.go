@@ -52,6 +52,6 @@ func TestBlockedMoves(t *testing.T) {
 			tried(client, "etcd2", facts.Open, facts.Open)(w)
 			RunFirewalld(w.Hosts[0])
 			w.Hosts[0].Firewall.Present = w.Hosts[0].Firewall.RulesFor([]firewall.Opening{{Port: 2379}})
-		}, want: "error 10.0.0.11", says: "blocked from clients on other hosts"},
+		}, want: "error 10.0.0.11", says: "from clients"},
 	})
 }

@@ -49,6 +49,6 @@ func TestWhoIsBlamedForABlockedPath(t *testing.T) {
 
 func TestASlowHostIsNoFirewall(t *testing.T) {
 	expectOf(t, checkname.Network, Bare(Cluster(3)), []fault{
-		{"late", func(w *facts.World) { probe(w, func(from, _ int) facts.Outcome { return when(from == 1, facts.Late) }) }, "warning 10.0.0.12", "did not finish in time"},
+		{"late", func(w *facts.World) { probe(w, func(from, _ int) facts.Outcome { return when(from == 1, facts.Late) }) }, "warning 10.0.0.12", "in time"},
 	})
 }

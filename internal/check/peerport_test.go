@@ -23,7 +23,7 @@ func TestPeerPort(t *testing.T) {
 	}
 	expectOf(t, checkname.PeerPort, Built(Cluster(3)), []fault{
 		{"closed", func(*facts.World) {}, "", ""},
-		{"open", OpenPeerPorts, "warning ", "Run etcdwiz apply, which"},
+		{"open", OpenPeerPorts, "warning ", "etcdwiz apply"},
 		{"adopted", adopted, "warning ", "Add `peer-cert-allowed-cn: etcdwiz-peer:prod`"},
 		{"adopted without the key", func(w *facts.World) { adopted(w); w.Laptop.CanSign = false }, "warning ", "adopt --ca-key"},
 		{"a CA of the peers' own", func(w *facts.World) {

@@ -54,8 +54,8 @@ func elect(ago ...time.Duration) func(*facts.World) {
 func TestRisks(t *testing.T) {
 	const minute = time.Minute
 	expect(t, measured, []fault{
-		{"a slow disk", second(func(h *facts.Host) { h.Vitals.Fsync[0].Count = 10 }), "slow-disk warning 10.0.0.12", "etcd2's disk is slow; its network is not"},
-		{"a slow link", slowLinkOfSecond, "slow-link warning 10.0.0.12", "etcd2's network is slow; its disk is not"},
+		{"a slow disk", second(func(h *facts.Host) { h.Vitals.Fsync[0].Count = 10 }), "slow-disk warning 10.0.0.12", "network is not"},
+		{"a slow link", slowLinkOfSecond, "slow-link warning 10.0.0.12", "disk is not"},
 		{"a long link that the heartbeats allow for", func(w *facts.World) {
 			slowLinkOfSecond(w)
 			w.Cluster, w.Laptop = nil, facts.Laptop{}

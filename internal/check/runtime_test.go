@@ -29,7 +29,7 @@ func TestManifest(t *testing.T) {
 		{"all is well", pod(facts.Pod{Manifest: manifest}), "", ""},
 		{"apply can mend it", broken, "warning 10.0.0.12", "is no YAML"},
 		{"with no file it cannot", func(w *facts.World) { broken(w); w.Cluster = nil }, "error 10.0.0.12", "is no YAML"},
-		{"a backup file", shadowed, "error 10.0.0.12", "etcd.yaml old on 10.0.0.12 shadows the manifest etcd.yaml"},
+		{"a backup file", shadowed, "error 10.0.0.12", "etcd.yaml old on 10.0.0.12 shadows"},
 		{"and it is what runs", func(w *facts.World) {
 			shadowed(w)
 			running := w.Hosts[1].Process.Settings

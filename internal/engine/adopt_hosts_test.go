@@ -2,6 +2,7 @@ package engine
 
 import (
 	"fmt"
+	"maps"
 	"path"
 	"slices"
 	"strconv"
@@ -231,8 +232,8 @@ func (in *installation) files(n int) map[string]string {
 			"  - {name: etcd, image: '%s', volumeMounts: [{name: data, mountPath: %[1]s}], command: [etcd, %[3]s]}", data, image, strings.Join(flags, ", "))}
 	}
 	config := ""
-	for key, value := range blocks {
-		config += key + ":" + value + "\n"
+	for _, key := range slices.Sorted(maps.Keys(blocks)) {
+		config += key + ":" + blocks[key] + "\n"
 	}
 	return map[string]string{unitPath: service + " --config-file /etc/etcd.conf", "/etc/etcd.conf": config}
 }

@@ -52,9 +52,9 @@ func TestAWaiverWithNoEffectSaysSo(t *testing.T) {
 		want   string
 	}{
 		{"a check that stops the job", jobs.ApplyKind, checkname.Clock, ""},
-		{"a check that stops other jobs", jobs.RestartKind, checkname.Clock, "that check does not stop etcdwiz restart"},
-		{"a check that only informs", jobs.ApplyKind, checkname.Fsync, "that check does not stop etcdwiz apply"},
-		{"a check that only doctor runs", jobs.ApplyKind, checkname.Quorum, "only doctor runs that check"},
+		{"a check that stops other jobs", jobs.RestartKind, checkname.Clock, "not stop etcdwiz restart"},
+		{"a check that only informs", jobs.ApplyKind, checkname.Fsync, "not stop etcdwiz apply"},
+		{"a check that only doctor runs", jobs.ApplyKind, checkname.Quorum, "only doctor"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			w := worldtest.Built(worldtest.Cluster(3))

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/golden"
 	"etcdwiz/internal/pki"
 	"etcdwiz/internal/settings"
 	"etcdwiz/internal/state"
@@ -57,7 +58,9 @@ admin root ["not trusted by the members"]
 client app ["replaced, and still valid"]
 client app ["not trusted by the members" "no common name"]
 `
-	if got != want || !table.Incomplete || strings.Join(table.Notes, "") != "c could not be read: No answer." {
+	golden.Add(t, strings.Join(table.Notes, "\n"))
+	namesFailure := len(table.Notes) == 1 && strings.HasPrefix(table.Notes[0], "c ") && strings.Contains(table.Notes[0], "No answer.")
+	if got != want || !table.Incomplete || !namesFailure {
 		t.Errorf("got\n%s%q\nwant\n%s", got, table.Notes, want)
 	}
 }

@@ -79,7 +79,7 @@ func (r *repository) world() facts.World {
 }
 
 func TestWhichCheckoutsAreOld(t *testing.T) {
-	const current, unseen, wentBack = "", "from a cluster file that this laptop has not seen", "went back to an earlier cluster file"
+	const current, unseen, wentBack = "", "has not seen", "went back"
 	revert := func(r *repository) { r.commit(1); r.apply() }
 	// Each case begins with two commits that were both applied. The branch "old" is at the second.
 	for _, c := range []struct {

@@ -112,7 +112,8 @@ func renew(file, name, text string) error {
 // prepareFolder deletes the old files if all of the package's tests run, so that no section outlives its case.
 var prepareFolder = sync.OnceValue(func() error {
 	err := os.MkdirAll("testdata", 0o755)
-	if flag.Lookup("test.run").Value.String() != "" {
+	filters := flag.Lookup("test.run").Value.String() + flag.Lookup("test.skip").Value.String()
+	if filters != "" {
 		return err
 	}
 	old, _ := filepath.Glob("testdata/*.golden")

@@ -8,7 +8,7 @@ import (
 
 // Scripts match on these names, so renaming a type must not change them.
 func TestActionNamesStay(t *testing.T) {
-	for want, action := range map[string]plan.Action{
+	for want, action := range byKey(map[string]plan.Action{
 		"add-member":    plan.AddMember{},
 		"await":         plan.Await{},
 		"create-ca":     plan.CreateCA{},
@@ -26,7 +26,7 @@ func TestActionNamesStay(t *testing.T) {
 		"stop":          plan.Stop{},
 		"swap-data":     plan.SwapData{},
 		"write":         plan.Write{},
-	} {
+	}) {
 		if got := plan.ActionName(action); got != want {
 			t.Errorf("%T is named %q, want %q", action, got, want)
 		}

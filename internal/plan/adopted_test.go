@@ -21,11 +21,11 @@ func handWritten(service, dropIn string) func(*facts.World) {
 }
 
 func TestAdopted(t *testing.T) {
-	const first = "1:write | 1:restart | verify"
+	const first = "1:write | 1:restart | finish"
 	tell(t, []story{
 		{name: "nothing to do", file: adopted},
 		{name: "a unit with another name", file: adopted, then: func(w *facts.World) { w.Hosts[0].Service.Name = "etcd3.service" }, want: first, says: "from etcdwiz's files"},
-		{name: "started by hand", file: adopted, then: func(w *facts.World) { w.Hosts[0].Runtime = "" }, want: first, says: "none to go back to"},
+		{name: "started by hand", file: adopted, then: func(w *facts.World) { w.Hosts[0].Runtime = "" }, want: first, says: "go back"},
 		{name: "a drop-in that would outrank the file goes", file: adopted, then: handWritten("", "Environment=ETCD_CORS=*\n"), want: first, says: "-Environment=ETCD_CORS", never: "adopted.conf"},
 		{name: "any other stays", file: adopted, then: handWritten("LimitNOFILE=65536\n", "Restart=on-failure\n"), want: first, never: ".conf"},
 		{name: "tuning is kept", file: adopted, then: handWritten("Nice=-10\nExecStartPre=/bin/true\n", "User=etcd\nLimitNOFILE=1048576\n"), want: first,

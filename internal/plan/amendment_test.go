@@ -70,7 +70,7 @@ func TestWhoseUsersCountAfterARestore(t *testing.T) {
 		return func(w *facts.World) { w.Present = &facts.Present{Auth: auth} }
 	}
 	type changes = []func(*facts.World)
-	for name, c := range map[string]struct {
+	for name, c := range byKey(map[string]struct {
 		file       func(*spec.Cluster)
 		then       changes
 		inSnapshot facts.AuthOutline
@@ -94,7 +94,7 @@ func TestWhoseUsersCountAfterARestore(t *testing.T) {
 		"a migration, with users in the file":        {WithUsers, changes{newHosts}, ownUsers, "[billing patroni]"},
 		"users in the file that were never applied":  {noAuth, changes{lost, AskForUsers}, facts.AuthOutline{}, "the data's own"},
 		"an old checkout from before it was put off": {noAuth, changes{turnedOffAt(9), oldCheckout, lost}, ourUsers, "off"},
-	} {
+	}) {
 		t.Run(name, func(t *testing.T) {
 			cluster := Cluster(1)
 			c.file(cluster)
@@ -113,7 +113,7 @@ func TestWhoseUsersCountAfterARestore(t *testing.T) {
 }
 
 func TestASurvivorThatMissedAChangeOfUsersGetsIt(t *testing.T) {
-	for commit, want := range map[uint64]string{49: "[billing patroni]", 50: "the data's own"} {
+	for commit, want := range byKey(map[uint64]string{49: "[billing patroni]", 50: "the data's own"}) {
 		t.Run(fmt.Sprint(commit), func(t *testing.T) {
 			cluster := Cluster(3)
 			WithUsers(cluster)
@@ -143,7 +143,7 @@ func TestOnlyWhatBothAllowIfEitherMayBeNewer(t *testing.T) {
 		}
 	}
 	const limited = "billing [/billing/new/] [/billing/]; "
-	for name, c := range map[string]struct {
+	for name, c := range byKey(map[string]struct {
 		then func(*facts.World)
 		want string
 	}{
@@ -151,7 +151,7 @@ func TestOnlyWhatBothAllowIfEitherMayBeNewer(t *testing.T) {
 		"a quorum shows that it was never applied":      {func(w *facts.World) { w.Cluster.Auth.Users = narrower; lose(w.Hosts[2:]) }, "billing [/billing/] []; patroni [/service/] []; "},
 		"the survivor knows the file to be old":         {func(w *facts.World) { applyNarrower(w); lose(w.Hosts[1:]) }, "billing [/billing/new/] [/]; "},
 		"only the laptop knows it to be old":            {func(w *facts.World) { applyNarrower(w); lose(w.Hosts) }, limited},
-	} {
+	}) {
 		cluster := Cluster(3)
 		WithUsers(cluster)
 		w := Built(cluster)
@@ -178,10 +178,10 @@ func TestAPasswordThatThisLaptopHasEndedStaysEndedAfterAColleaguesRecovery(t *te
 }
 
 func TestAnUnappliedEditOfAuthReachesNoHostInARestore(t *testing.T) {
-	for name, file := range map[string][2]func(*facts.World){
+	for name, file := range byKey(map[string][2]func(*facts.World){
 		"auth is added":   {func(*facts.World) {}, AskForUsers},
 		"auth is removed": {AskForUsers, func(w *facts.World) { w.Cluster.Auth = spec.Auth{} }},
-	} {
+	}) {
 		t.Run(name, func(t *testing.T) {
 			before := facts.World{Cluster: Cluster(1)}
 			file[0](&before)
@@ -205,8 +205,8 @@ func TestAnUnappliedEditOfAuthReachesNoHostInARestore(t *testing.T) {
 
 func TestWhatARestoreCarriesOver(t *testing.T) {
 	const (
-		rest   = " | commit | 1:stop | 1:swap | new | 1:write | 1:start | 1:serve | verify"
-		afresh = "snapshot | amend | begin | 1:restore | check" + rest
+		rest   = " | begin(committed) | 1:stop | 1:swap-data | note-new-cluster | 1:write | 1:start | 1:await | finish"
+		afresh = "save-live-data | amend-snapshot | begin(restore) | 1:make-new-data | check-present" + rest
 	)
 	job := &jobs.Restore{}
 	with := func(present *facts.Present) func(*facts.World) {
@@ -223,20 +223,20 @@ func TestWhatARestoreCarriesOver(t *testing.T) {
 		}
 	}
 	tell(t, []story{
-		{name: "nothing", nodes: 1, job: job, then: with(&facts.Present{}), want: "snapshot | begin | 1:restore | check" + rest, never: "Patroni keeps"},
+		{name: "nothing", nodes: 1, job: job, then: with(&facts.Present{}), want: "save-live-data | begin(restore) | 1:make-new-data | check-present" + rest, never: "Patroni keeps"},
 		{name: "Patroni's lock", nodes: 1, job: job, then: with(livePatroni("db2", `{"retry_timeout":25}`)), want: afresh,
-			says: "db2 stays the primary. If etcd's pause outlasts the retry_timeout of 25s"},
+			says: "db2 stays ... retry_timeout of 25s"},
 		{name: "in failsafe mode", nodes: 1, job: job, then: with(livePatroni("db2", `{"failsafe_mode":true}`)), want: afresh, says: "takes writes throughout"},
-		{name: "a Patroni that only the snapshot has", nodes: 1, job: job, want: afresh, says: "under /pg/old/ are left out", then: func(w *facts.World) {
+		{name: "a Patroni that only the snapshot has", nodes: 1, job: job, want: afresh, says: "/pg/old/ are left out", then: func(w *facts.World) {
 			with(&facts.Present{})(w)
 			w.Snapshot.Contents.Patroni = []string{"/pg/old/"}
 		}},
-		{name: "no login", nodes: 1, job: job, file: WithUsers, then: with(&facts.Present{Auth: ourUsers}), says: "must log in again",
-			want: "snapshot | amend | begin | 1:restore | check | commit | 1:stop | 1:token 1:swap | new | 1:write | 1:start | 1:serve | verify"},
+		{name: "no login", nodes: 1, job: job, file: WithUsers, then: with(&facts.Present{Auth: ourUsers}), says: "log in again",
+			want: "save-live-data | amend-snapshot | begin(restore) | 1:make-new-data | check-present | begin(committed) | 1:stop | 1:replace-token-key 1:swap-data | note-new-cluster | 1:write | 1:start | 1:await | finish"},
 		{name: "resumed, with the same leader", nodes: 1, job: job, then: staged(facts.Preparing, livePatroni("db1", ""), facts.Prepared),
-			want: "snapshot | check" + rest, says: "goes on"},
+			want: "save-live-data | check-present" + rest, says: "goes on"},
 		{name: "resumed after a switchover", nodes: 1, job: job, then: staged(facts.Committed, livePatroni("db2", ""), facts.Prepared), want: afresh, says: "db2 stays"},
-		{name: "that needs the snapshot", nodes: 1, job: job, want: "refused", says: "snapshot is needed", then: func(w *facts.World) {
+		{name: "that needs the snapshot", nodes: 1, job: job, want: "refused snapshot", says: "snapshot is needed", then: func(w *facts.World) {
 			staged(facts.Committed, livePatroni("db2", ""), facts.Prepared)(w)
 			w.Snapshot = nil
 		}},
@@ -244,20 +244,20 @@ func TestWhatARestoreCarriesOver(t *testing.T) {
 			staged(facts.Preparing, nil, facts.Prepared)(w)
 			w.Snapshot.Contents.Patroni = []string{"/service/db/"}
 			Stop(w.Hosts[0])
-		}, want: "amend | begin | 1:restore" + rest},
+		}, want: "amend-snapshot | begin(restore) | 1:make-new-data" + rest},
 		{name: "resumed with half of the hosts staged", nodes: 2, job: job, then: staged(facts.Preparing, livePatroni("db1", ""), facts.Prepared),
-			want: "snapshot | amend | begin | 1:restore 2:restore | check | commit | 1:stop 2:stop | 1:swap 2:swap | new | 1:write 2:write | 1:start 2:start | 1:serve 2:serve | verify"},
+			want: "save-live-data | amend-snapshot | begin(restore) | 1:make-new-data 2:make-new-data | check-present | begin(committed) | 1:stop 2:stop | 1:swap-data 2:swap-data | note-new-cluster | 1:write 2:write | 1:start 2:start | 1:await 2:await | finish"},
 	})
 }
 
 func TestARestoreIsHeldToTheGuardsOfApply(t *testing.T) {
 	job := &jobs.Restore{}
 	tell(t, []story{
-		{name: "TLS is not taken away", job: job, want: "refused", says: "does not take that away", then: func(w *facts.World) {
+		{name: "TLS is not taken away", job: job, want: "refused membership", says: "take that away", then: func(w *facts.World) {
 			snapshot(w)
 			w.Cluster.TLS.Enabled = new(false)
 		}},
-		{name: "a cluster that serves elsewhere is not given up", nodes: 1, job: job, want: "refused", says: "still serves on 10.0.0.11", then: func(w *facts.World) {
+		{name: "a cluster that serves elsewhere is not given up", nodes: 1, job: job, want: "refused owner 10.0.0.11", says: "still serves on 10.0.0.11", then: func(w *facts.World) {
 			snapshot(w)
 			w.Elsewhere = w.Hosts
 			w.Cluster.Nodes = []spec.Node{Node(2)}

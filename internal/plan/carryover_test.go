@@ -198,7 +198,7 @@ func TestAnAdoptedMemberKeepsWhatItHad(t *testing.T) {
 		w.do(jobs.ReplaceKind, "etcd2")
 		w.expect(2, "CN=etcd2", []string{"db.corp"}, "etcd1.corp", "10.0.0.11")
 	})
-	for name, kept := range map[string][]string{"once": {"db.corp", "etcd2.corp"}, "twice": nil} {
+	for name, kept := range byKey(map[string][]string{"once": {"db.corp", "etcd2.corp"}, "twice": nil}) {
 		t.Run("after 945f6a4 has renewed "+name, func(t *testing.T) {
 			w := installed(t, 3)
 			w.issueAsBefore(w.Seats()[1], kept...)
@@ -225,7 +225,7 @@ func TestAnAdoptedMemberKeepsWhatItHad(t *testing.T) {
 }
 
 func TestANewMemberGetsTheSharedNames(t *testing.T) {
-	for name, nodes := range map[string]int{"beside one": 1, "beside three": 3} {
+	for name, nodes := range byKey(map[string]int{"beside one": 1, "beside three": 3}) {
 		t.Run(name, func(t *testing.T) {
 			w := installed(t, nodes)
 			Add(&w.World, nodes+1)

@@ -84,17 +84,17 @@ func TestNoKnownClientIsCutOffUnnamed(t *testing.T) {
 		cuts, says string
 	}{
 		{name: "a rotation with no known client", then: inOrder(), job: rotate},
-		{name: "a rotation in one go", then: everyone, job: rotate, cuts: all, says: "run etcdwiz certs rotate-ca --stop-after trust"},
-		{name: "resting after trust", then: everyone, job: until(jobs.Trusted), says: "certs issue app --replace, and give app all three files. Run etcdwiz certs renew --kubeadm"},
-		{name: "resting after leaves", then: everyone, job: until(jobs.Swapped), cuts: all, says: "certificates from another CA"},
-		{name: "finishing too soon", then: inOrder(everyone, restAtTrust), job: rotate, cuts: all, says: "clients can move first"},
+		{name: "a rotation in one go", then: everyone, job: rotate, cuts: all, says: "etcdwiz certs rotate-ca --stop-after trust"},
+		{name: "resting after trust", then: everyone, job: until(jobs.Trusted), says: "certs issue app --replace ... three files ... certs renew --kubeadm"},
+		{name: "resting after leaves", then: everyone, job: until(jobs.Swapped), cuts: all, says: "another CA"},
+		{name: "finishing too soon", then: inOrder(everyone, restAtTrust), job: rotate, cuts: all, says: "move first"},
 		{name: "finishing too soon, after leaves", then: inOrder(issueApp, func(w *facts.World) { Rest(w, true) }), job: rotate, cuts: app, says: "stop accepting"},
 		{name: "an issued client has moved", then: inOrder(issueApp, restAtTrust, issueApp), job: rotate},
 		{name: "kubeadm's have moved", then: inOrder(withKubeadm, restAtTrust, withKubeadm, callFromHost("kube-apiserver")), job: rotate},
 		{name: "the API server has not restarted", then: inOrder(restAtTrust, withKubeadm, TouchKubeadmCA), job: rotate, cuts: apiServer, says: "kill 77"},
 		{name: "the API server is named once", then: inOrder(withKubeadm, callFromHost("kube-apiserver")), job: rotate, cuts: kubeadms},
 		{name: "a program on a member's host", then: callFromHost("patroni"), job: rotate, cuts: "patroni on etcd1 (connected now)"},
-		{name: "a caller cannot be seen to move", then: inOrder(restAtTrust, connect), job: rotate, cuts: caller, says: "does not show its certificate"},
+		{name: "a caller cannot be seen to move", then: inOrder(restAtTrust, connect), job: rotate, cuts: caller, says: "does not show"},
 		{name: "an expired client", then: func(w *facts.World) { Issue(w, "app", time.Hour) }, job: rotate},
 		{name: "a kubeadm with an etcd of its own", job: rotate, then: func(w *facts.World) {
 			other := Built(Cluster(1))
@@ -112,7 +112,7 @@ func TestNoKnownClientIsCutOffUnnamed(t *testing.T) {
 
 		{name: "TLS is turned on", file: plain, then: inOrder(connect, func(w *facts.World) { w.Cluster.TLS.Enabled = nil }), job: apply, cuts: caller, says: "moves to TLS"},
 		{name: "TLS is turned on, with no caller", file: plain, then: func(w *facts.World) { w.Cluster.TLS.Enabled = nil }, job: apply},
-		{name: "a new client port", then: inOrder(everyone, newClientPort), job: apply, cuts: all, says: "address or port changes"},
+		{name: "a new client port", then: inOrder(everyone, newClientPort), job: apply, cuts: all, says: "port changes"},
 		{name: "a port that was changed by hand", then: inOrder(issueApp, isApplied, runsWith("listen-client-urls", "https://0.0.0.0:4000"), runsWith("advertise-client-urls", "https://10.0.0.11:4000")), job: apply},
 		{name: "a listener that was added by hand", job: apply, cuts: caller,
 			then: inOrder(isApplied, runsWith("listen-client-urls", "https://0.0.0.0:2379"), func(w *facts.World) { Connect(w, "192.168.0.11:2379") })},
@@ -147,18 +147,21 @@ func TestNoKnownClientIsCutOffUnnamed(t *testing.T) {
 			if err != nil || len(p.Steps) == 0 {
 				t.Fatalf("no plan: %v", err)
 			}
-			var want []plan.Confirmation
+			var want []string
 			if c.cuts != "" {
-				want = []plan.Confirmation{{Text: "This can cut off " + c.cuts + ".", Word: "prod", Flag: jobs.ConfirmFlag}}
+				want = []string{c.cuts}
+			}
+			names := func(c plan.Confirmation, clients string) bool {
+				return c.Flag == jobs.ConfirmFlag && c.Word == "prod" && strings.HasSuffix(c.Text, " off "+clients+".")
 			}
 			got := slices.DeleteFunc(p.Confirmations, func(c plan.Confirmation) bool { return c.Flag == jobs.RemoveFlag && len(w.Departed) > 0 })
-			if fmt.Sprint(got) != fmt.Sprint(want) {
+			if !slices.EqualFunc(got, want, names) {
 				t.Errorf("got  %v\nwant %v", got, want)
 			}
 			if c.cuts != "" && !p.ChangesAccess {
 				t.Error("the engine would not list the callers for this plan")
 			}
-			if said := strings.Join(p.Notes, "\n") + p.Outcome; !strings.Contains(said, c.says) {
+			if said := strings.Join(p.Notes, "\n") + p.Outcome; !mentions(said, c.says) {
 				t.Errorf("no %q in:\n%s", c.says, said)
 			}
 		})
@@ -185,14 +188,14 @@ func TestRenewKubeadm(t *testing.T) {
 	const finish = "2:write | 2:restart | 3:write | 3:restart | 1:write | 1:restart | "
 	swapped := func(w *facts.World) { Rest(w, true) }
 	tell(t, []story{
-		{name: "from the same CA, nothing else changes", then: withKubeadm, job: job, want: "1:kubeadm", says: "apiserver-etcd-client.crt and healthcheck-client.crt", never: "ca."},
-		{name: "in a rotation, the old key goes", then: inOrder(withKubeadm, restAtTrust), job: job, want: "1:kubeadm", says: "ca.key: is the old CA's"},
-		{name: "and the API server must restart", then: inOrder(withKubeadm, restAtTrust), job: job, want: "1:kubeadm", says: "kill 77"},
-		{name: "not before all trust the new CA", then: inOrder(withKubeadm, restAtTrust, notRestarted), job: job, want: "refused", says: "--stop-after trust"},
-		{name: "not without the key", then: inOrder(withKubeadm, LoseState), job: job, want: "refused", says: "state import"},
-		{name: "not without kubeadm", job: job, want: "refused", says: "No member's host"},
+		{name: "from the same CA, nothing else changes", then: withKubeadm, job: job, want: "1:reissue-kubeadm", says: "apiserver-etcd-client.crt and healthcheck-client.crt", never: "ca."},
+		{name: "in a rotation, the old key goes", then: inOrder(withKubeadm, restAtTrust), job: job, want: "1:reissue-kubeadm", says: "ca.key: is the old CA's"},
+		{name: "and the API server must restart", then: inOrder(withKubeadm, restAtTrust), job: job, want: "1:reissue-kubeadm", says: "kill 77"},
+		{name: "not before all trust the new CA", then: inOrder(withKubeadm, restAtTrust, notRestarted), job: job, want: "refused ca", says: "--stop-after trust"},
+		{name: "not without the key", then: inOrder(withKubeadm, LoseState), job: job, want: "refused ca", says: "state import"},
+		{name: "not without kubeadm", job: job, want: "refused certificate", says: "No member's host"},
 		{name: "the rotation's end renews what kubeadm has left", then: inOrder(leftover, swapped, withKubeadm), job: &jobs.RotateCA{},
-			want: finish + "1:kubeadm | drop | verify", says: "Write kubeadm's server.crt"},
-		{name: "but not if kubeadm has not moved", then: inOrder(leftover, withKubeadm, swapped), job: &jobs.RotateCA{}, want: finish + "drop | verify"},
+			want: finish + "1:reissue-kubeadm | write-client-trust | finish", says: "Write kubeadm's server.crt"},
+		{name: "but not if kubeadm has not moved", then: inOrder(leftover, withKubeadm, swapped), job: &jobs.RotateCA{}, want: finish + "write-client-trust | finish"},
 	})
 }

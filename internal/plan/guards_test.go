@@ -94,7 +94,7 @@ func TestNoJobUndoesAColleaguesSettingUnasked(t *testing.T) {
 				t.Fatal(err)
 			}
 			changes := slices.ContainsFunc(p.Steps, func(s plan.Step) bool { return strings.Contains(s.Diff, "SNAPSHOT_COUNT") })
-			warns := slices.ContainsFunc(p.Confirmations, func(c plan.Confirmation) bool { return strings.Contains(c.Text, "may undo that work") })
+			warns := slices.ContainsFunc(p.Confirmations, func(c plan.Confirmation) bool { return strings.Contains(c.Text, "may undo") })
 			if changes != warns || changes != row.Converges() {
 				t.Errorf("the setting changes: %v, the plan warns: %v\n%s", changes, warns, outline(p))
 			}
@@ -103,7 +103,7 @@ func TestNoJobUndoesAColleaguesSettingUnasked(t *testing.T) {
 }
 
 func TestRefoundingFromAStaleFile(t *testing.T) {
-	const swap = "commit | 1:stop | 1:swap | new | 1:write | 1:start | 1:serve | "
+	const swap = "begin(committed) | 1:stop | 1:swap-data | note-new-cluster | 1:write | 1:start | 1:await | "
 	restore := &jobs.Restore{}
 	stale := func(edit func(c *spec.Cluster)) func(*facts.World) {
 		return func(w *facts.World) {
@@ -114,22 +114,22 @@ func TestRefoundingFromAStaleFile(t *testing.T) {
 	}
 	tell(t, []story{
 		{name: "keeps the backup schedule", nodes: 1, job: restore, then: stale(func(c *spec.Cluster) { c.Backup.Every = "1d" }),
-			want: "snapshot | begin | 1:restore | " + swap + "verify", says: "keep the settings", never: "may undo"},
+			want: "save-live-data | begin(restore) | 1:make-new-data | " + swap + "finish", says: "keep the settings", never: "may undo"},
 		{name: "cannot keep another version's settings", nodes: 1, job: restore, then: stale(func(c *spec.Cluster) { c.Etcd.Version = "3.7.4" }),
-			want: "snapshot | begin | 1:install 1:write 1:restore | " + swap + "verify", says: "may undo that work", never: "keep the settings"},
+			want: "save-live-data | begin(restore) | 1:install 1:write 1:make-new-data | " + swap + "finish", says: "may undo", never: "keep the settings"},
 	})
 }
 
 func TestAPauseIsNoSafePoint(t *testing.T) {
-	for name, scene := range map[string]struct {
+	for name, scene := range byKey(map[string]struct {
 		job  jobs.Kind
 		then func(*facts.World)
-		// from and to are the labels of the steps that begin and end the pause.
+		// from and to are the kinds of the steps that begin and end the pause.
 		from, to string
 	}{
-		"restore":    {jobs.RestoreKind, snapshot, "stop", "serve"},
-		"expired CA": {jobs.RotateCAKind, after(11), "start", "serve"},
-	} {
+		"restore":    {jobs.RestoreKind, snapshot, "stop", "await"},
+		"expired CA": {jobs.RotateCAKind, after(11), "start", "await"},
+	}) {
 		t.Run(name, func(t *testing.T) {
 			w := Built(Cluster(3))
 			scene.then(&w)
@@ -137,9 +137,9 @@ func TestAPauseIsNoSafePoint(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			first := slices.IndexFunc(p.Steps, func(s plan.Step) bool { return s.Label == scene.from })
+			first := slices.IndexFunc(p.Steps, func(s plan.Step) bool { return kindOf(s.Action) == scene.from })
 			end, lasts := p.DisruptionEnd(first)
-			if !lasts || p.Steps[end].Label != scene.to {
+			if !lasts || kindOf(p.Steps[end].Action) != scene.to {
 				t.Errorf("the pause lasts: %v, until %q", lasts, p.Steps[end].Label)
 			}
 		})

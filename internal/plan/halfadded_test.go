@@ -22,13 +22,13 @@ func TestRestartWithAHalfAddedVoter(t *testing.T) {
 		}
 	}
 	tell(t, []story{
-		{name: "it starts too", nodes: 1, file: old, job: job, then: stopped, want: "1:start | 4:start | 1:serve", says: "etcdwiz apply finishes"},
-		{name: "not if the others are a quorum anyway", nodes: 2, file: old, job: job, then: stopped, want: "1:start 2:start | 1:serve 2:serve"},
-		{name: "not if it can only be a learner", nodes: 1, job: job, then: stopped, want: "1:start | 1:serve"},
-		{name: "it is on the list", nodes: 1, file: old, job: job, then: waiting(func(w *facts.World) { Stage(w, 4) }), want: "1:start | 4:start | 1:serve"},
-		{name: "its host is bare", nodes: 1, file: old, job: job, then: waiting(func(*facts.World) {}), want: "refused", says: "etcdwiz apply, which sets etcd4 up"},
-		{name: "its host is lost", nodes: 1, file: old, job: job, then: waiting(func(w *facts.World) { Unplug(w.Hosts[1]) }), want: "refused", says: "etcdwiz recover"},
-		{name: "it was added by hand", nodes: 1, job: job, want: "refused", says: "voter at https://10.0.0.14:2380",
+		{name: "it starts too", nodes: 1, file: old, job: job, then: stopped, want: "1:start | 4:start | 1:await", says: "etcdwiz apply finishes"},
+		{name: "not if the others are a quorum anyway", nodes: 2, file: old, job: job, then: stopped, want: "1:start 2:start | 1:await 2:await"},
+		{name: "not if it can only be a learner", nodes: 1, job: job, then: stopped, want: "1:start | 1:await"},
+		{name: "it is on the list", nodes: 1, file: old, job: job, then: waiting(func(w *facts.World) { Stage(w, 4) }), want: "1:start | 4:start | 1:await"},
+		{name: "its host is bare", nodes: 1, file: old, job: job, then: waiting(func(*facts.World) {}), want: "refused quorum 10.0.0.14", says: "sets etcd4 up"},
+		{name: "its host is lost", nodes: 1, file: old, job: job, then: waiting(func(w *facts.World) { Unplug(w.Hosts[1]) }), want: "refused quorum", says: "etcdwiz recover"},
+		{name: "it was added by hand", nodes: 1, job: job, want: "refused quorum", says: "voter at https://10.0.0.14:2380",
 			then: waiting(func(w *facts.World) { w.Cluster.Nodes, w.Hosts = w.Cluster.Nodes[:1], w.Hosts[:1] })},
 	})
 }

@@ -53,14 +53,14 @@ func TestMends(t *testing.T) {
 		findings   facts.Findings
 		want, note string
 	}{
-		{"one step a host", asBuilt, facts.Findings{mode(first), restart(first), restart(second)}, "etcd1 chmod;etcd2 restart;", "keeps the old files"},
+		{"one step a host", asBuilt, facts.Findings{mode(first), restart(first), restart(second)}, "etcd1 chmod;etcd2 restart;", "old files"},
 		{"a fix that needs a decision holds back its host", asBuilt, facts.Findings{removal, restart(first), mode(second)}, "etcd2 chmod;", ""},
-		{"the member that is down comes first", secondDown, facts.Findings{restart(first), restart(second)}, "etcd2 restart;", "10.0.0.11 is not restarted until"},
+		{"the member that is down comes first", secondDown, facts.Findings{restart(first), restart(second)}, "etcd2 restart;", "10.0.0.11 is not restarted"},
 		{"a restart would drop the other members", write("force-new-cluster", "true"), restartFirst, "", "force-new-cluster"},
 		{"an edit that has never run", write("cipher-suites", "TLS_BOGUS"), restartFirst, "", "nobody has tried: cipher-suites"},
 		{"the fix removes force-new-cluster", stoppedAndForced, facts.Findings{unforce}, "etcd1 restart;", ""},
-		{"the files name another data folder", write("data-dir", "/srv/etcd"), restartFirst, "", "leave the data folder"},
-		{"the files name another log folder", write("wal-dir", "/srv/wal"), restartFirst, "", "leave the data folder"},
+		{"the files name another data folder", write("data-dir", "/srv/etcd"), restartFirst, "", "leave the data"},
+		{"the files name another log folder", write("wal-dir", "/srv/wal"), restartFirst, "", "leave the data"},
 		{"unknown settings", stopAnd(func(h *facts.Host) { h.Configured = nil }), restartFirst, "", "not known"},
 		{"another cluster's data", stopAnd(Squat), restartFirst, "", "another cluster"},
 		{"no data on one host", stopAnd(Wipe), restartFirst, "", "no etcd log"},

@@ -20,7 +20,7 @@ func askForPeerName(w *facts.World) {
 }
 
 func TestClosingThePeerPorts(t *testing.T) {
-	const closes = "2:write 3:write 1:write | " + roll + " | verify"
+	const closes = "2:write 3:write 1:write | " + roll + " | finish"
 	open := func(then func(*facts.World)) func(*facts.World) {
 		return func(w *facts.World) { OpenPeerPorts(w); then(w) }
 	}
@@ -28,14 +28,14 @@ func TestClosingThePeerPorts(t *testing.T) {
 	tell(t, []story{
 		{name: "all get the name before one asks for it", then: OpenPeerPorts, want: closes, says: `lacks the common name "etcdwiz-peer:prod"`, never: "--confirm"},
 		{name: "a connected client is not at stake", then: open(func(w *facts.World) { Connect(w, "10.0.0.11:2379") }), want: closes, never: "--confirm"},
-		{name: "killed once all have the name", then: func(w *facts.World) { Unset(w, settings.AllowedPeerName) }, want: roll + " | verify"},
+		{name: "killed once all have the name", then: func(w *facts.World) { Unset(w, settings.AllowedPeerName) }, want: roll + " | finish"},
 		{name: "without the CA's key", then: open(withoutKey), says: "with the CA's key"},
-		{name: "beside a drained member", then: open(func(w *facts.World) { Drain(w.Hosts[2], false) }), says: "with every member in service"},
-		{name: "beside one that is out of reach", then: func(w *facts.World) { Unset(w, settings.AllowedPeerName); Unplug(w.Hosts[2]) }, says: "with every member in service"},
+		{name: "beside a drained member", then: open(func(w *facts.World) { Drain(w.Hosts[2], false) }), says: "every member in service"},
+		{name: "beside one that is out of reach", then: func(w *facts.World) { Unset(w, settings.AllowedPeerName); Unplug(w.Hosts[2]) }, says: "every member in service"},
 		{name: "not while a rotation rests", then: func(w *facts.World) { Rest(w, true); OpenPeerPorts(w) }, says: "after the CA rotation"},
 		{name: "an adopted cluster is left alone", file: adopted},
 		{name: "unless its file asks", file: adopted, then: askForPeerName, want: closes},
-		{name: "which needs the key", file: adopted, then: func(w *facts.World) { askForPeerName(w); withoutKey(w) }, want: "refused", says: "adopt --ca-key"},
+		{name: "which needs the key", file: adopted, then: func(w *facts.World) { askForPeerName(w); withoutKey(w) }, want: "refused ca", says: "adopt --ca-key"},
 		{name: "another name goes by way of none", then: askForPeerName, want: roll + " | " + closes},
 	})
 }
@@ -103,10 +103,10 @@ func TestNoMemberAsksForANameThatAnotherLacks(t *testing.T) {
 func TestMembersTrustTheSigningCAAlone(t *testing.T) {
 	trustsMore := func(w *facts.World) { TrustAnotherCA(w) }
 	tell(t, []story{
-		{name: "the others go", then: trustsMore, want: roll + " | verify", says: "tls.extra-cas", never: "--confirm"},
+		{name: "the others go", then: trustsMore, want: roll + " | finish", says: "tls.extra-cas", never: "--confirm"},
 		{name: "a connected client is named", then: func(w *facts.World) { trustsMore(w); Connect(w, "10.0.0.11:2379") },
-			want: roll + " | verify", says: "This can cut off 10.0.9.1"},
-		{name: "an issued one is not at stake", then: func(w *facts.World) { trustsMore(w); Issue(w, "app", 0) }, want: roll + " | verify", never: "cut off"},
+			want: roll + " | finish", says: "cut off 10.0.9.1"},
+		{name: "an issued one is not at stake", then: func(w *facts.World) { trustsMore(w); Issue(w, "app", 0) }, want: roll + " | finish", never: "cut off"},
 		{name: "the file asks for more", then: func(w *facts.World) {
 			other := TrustAnotherCA(w)
 			w.Laptop.ExtraCAs = []*x509.Certificate{other.Certificate, w.Laptop.CA}

@@ -26,8 +26,8 @@ func compared(id uint64, peerURL string, more ...func(*facts.World)) func(*facts
 
 func TestRestoreOverLiveData(t *testing.T) {
 	const (
-		unsaved   = "begin | 1:restore | commit | 1:stop | 1:swap | new | 1:write | 1:start | 1:serve | verify"
-		saved     = "snapshot | " + unsaved
+		unsaved   = "begin(restore) | 1:make-new-data | begin(committed) | 1:stop | 1:swap-data | note-new-cluster | 1:write | 1:start | 1:await | finish"
+		saved     = "save-live-data | " + unsaved
 		here      = "https://10.0.0.11:2380"
 		elsewhere = "https://10.9.9.9:2380"
 		warning   = "another cluster"
@@ -37,11 +37,11 @@ func TestRestoreOverLiveData(t *testing.T) {
 	denied := func(w *facts.World) { w.Hosts[0].Etcd.Denied, w.Snapshot.Comparison.Live = true, nil }
 	tell(t, []story{
 		{name: "the figures", nodes: 1, job: job, then: compared(1, here), want: saved, never: warning,
-			says: "The snapshot: revision 7, 5 keys, in a file that is 3 days old.\nThe live cluster: revision 90, 1 key."},
+			says: "revision 7, 5 keys ... 3 days ... revision 90, 1 key"},
 		{name: "from before a restore and a move to TLS", nodes: 1, job: job, then: compared(77, "http://10.0.0.11:2380"), want: saved, never: warning},
 		{name: "from before a new address", nodes: 1, job: job, then: compared(1, elsewhere), want: saved, never: warning},
 		{name: "from before every host was replaced", nodes: 1, job: job, then: compared(77, elsewhere, ancestor), want: saved, never: warning},
-		{name: "another cluster with the same names", nodes: 1, job: job, then: compared(77, elsewhere), want: saved, says: "another cluster. It lists etcd1 at " + elsewhere},
+		{name: "another cluster with the same names", nodes: 1, job: job, then: compared(77, elsewhere), want: saved, says: "another cluster ... etcd1 at " + elsewhere},
 		{name: "another cluster on the same host", nodes: 1, job: job, then: compared(77, "https://10.0.0.11:2480"), want: saved, says: "another cluster. --confirm prod"},
 		{name: "no backup is wanted", nodes: 1, job: &jobs.Restore{SkipBackup: true}, then: compared(1, here), want: unsaved, says: "as you ask"},
 		{name: "the login is lost", nodes: 1, job: job, then: compared(1, here, denied), want: unsaved, says: "authentication refuses"},

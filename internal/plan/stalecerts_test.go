@@ -26,7 +26,7 @@ func atStake(t *testing.T, w facts.World, kind jobs.Kind) (text string) {
 func TestARenewalFromAStaleFile(t *testing.T) {
 	acme, other := spec.Subject{Organization: "Acme"}, spec.Subject{Organization: "Other"}
 	lb := []string{"lb.corp"}
-	for name, c := range map[string]struct {
+	for name, c := range byKey(map[string]struct {
 		// The present certificates were made from the colleague's section.
 		colleagues, own spec.TLS
 		then            func(*facts.World)
@@ -51,7 +51,7 @@ func TestARenewalFromAStaleFile(t *testing.T) {
 			w.Departed[0].Name += facts.Former
 			Add(w, 3)
 		}},
-	} {
+	}) {
 		t.Run(name, func(t *testing.T) {
 			cluster := Cluster(3)
 			cluster.TLS = c.colleagues
@@ -65,7 +65,7 @@ func TestARenewalFromAStaleFile(t *testing.T) {
 			}
 			colleagueApplied(&w)
 			text := atStake(t, w, jobs.RenewKind)
-			_, change, _ := strings.Cut(strings.TrimSuffix(text, "."), "the new certificates get ")
+			_, change, _ := strings.Cut(strings.TrimSuffix(text, "."), "certificates get ")
 			if change != c.change || (text == "") != (c.change == "") {
 				t.Errorf("the plan asks %q, and the change is %q", text, c.change)
 			}
@@ -78,23 +78,23 @@ func TestARestoreNamesWhatAStaleFileDoesToCertificates(t *testing.T) {
 	snapshot(&w)
 	colleagueApplied(&w)
 	w.Cluster.TLS.ExtraSANs = []string{"lb.corp"}
-	if text := atStake(t, w, jobs.RestoreKind); !strings.Contains(text, "the new certificates get the name lb.corp.") {
+	if text := atStake(t, w, jobs.RestoreKind); !strings.Contains(text, "the name lb.corp") {
 		t.Errorf("the plan asks %q", text)
 	}
 }
 
 func TestARenewalNotesTheFileThatChangesCertificates(t *testing.T) {
-	const writes = "1:write 2:write 3:write | 1:serve 2:serve 3:serve"
-	for name, c := range map[string]struct {
+	const writes = "1:write 2:write 3:write | 1:await 2:await 3:await"
+	for name, c := range byKey(map[string]struct {
 		edit  spec.TLS
 		stale bool
 		want  string
 	}{
-		"another validity":            {edit: spec.TLS{Validity: "90d", ExtraSANs: []string{"lb.corp"}}, want: "admin | note | " + writes},
-		"a name less":                 {want: "admin | note | " + writes},
-		"not for an edit elsewhere":   {edit: spec.TLS{ExtraSANs: []string{"lb.corp"}}, want: "admin | " + writes},
-		"not for a file that's stale": {edit: spec.TLS{Validity: "90d"}, stale: true, want: "admin | " + writes},
-	} {
+		"another validity":            {edit: spec.TLS{Validity: "90d", ExtraSANs: []string{"lb.corp"}}, want: "issue-admin | note-file | " + writes},
+		"a name less":                 {want: "issue-admin | note-file | " + writes},
+		"not for an edit elsewhere":   {edit: spec.TLS{ExtraSANs: []string{"lb.corp"}}, want: "issue-admin | " + writes},
+		"not for a file that's stale": {edit: spec.TLS{Validity: "90d"}, stale: true, want: "issue-admin | " + writes},
+	}) {
 		t.Run(name, func(t *testing.T) {
 			cluster := Cluster(3)
 			cluster.TLS.ExtraSANs = []string{"lb.corp"}

@@ -36,7 +36,7 @@ func TestAnEtcdThatMayServeIsNotLeftStopped(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			first := slices.IndexFunc(p.Steps, func(s plan.Step) bool { return s.Label == "stop" })
+			first := slices.IndexFunc(p.Steps, func(s plan.Step) bool { return kindOf(s.Action) == "stop" })
 			end, lasts := p.DisruptionEnd(first)
 			_, endsByServing := p.Steps[end].Action.(plan.Await)
 			if lasts != c.lasts || lasts && !endsByServing {

@@ -1,9 +1,11 @@
 package run
 
 import (
+	"strings"
 	"testing"
 
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/golden"
 	"etcdwiz/internal/plan"
 )
 
@@ -36,32 +38,31 @@ func TestTheQuorumTestBeforeActing(t *testing.T) {
 		name, states string
 		step         plan.Step
 		id           uint64
-		refusal      string
+		// cause must be in the refusal, and is empty if there must be none.
+		cause string
 	}{
 		{"restart one of three", "sss", restart, first, ""},
 		{"restart the one that is down", "dss", restart, first, ""},
 		{"restart beside a learner", "sssl", restart, first, ""},
-		{"restart while one of five is down", "ssssd", restart, first, "x was left in service, because e at e:2380 does not serve."},
-		{"restart one of two unannounced", "ss", restart, first, "x was left in service, because 1 of 2 members are no quorum."},
+		{"restart while one of five is down", "ssssd", restart, first, "e at e:2380"},
+		{"restart one of two unannounced", "ss", restart, first, "1 of 2"},
 		{"restart one of two as announced", "ss", plan.Step{Action: plan.Restart{}}, first, ""},
-		{"restart as announced while the other is down", "sd", plan.Step{Action: plan.Restart{}}, first, "x was left in service, because b at b:2380 does not serve."},
-		{"restart while none serves", "ddd", restart, first, "No member serves, so the cluster cannot be changed."},
+		{"restart as announced while the other is down", "sd", plan.Step{Action: plan.Restart{}}, first, "b at b:2380"},
+		{"restart while none serves", "ddd", restart, first, "No member"},
 		{"add a learner to one", "s", addLearner, notListed, ""},
-		{"add a learner while one is down", "ssd", addLearner, notListed, "x was not added, because c at c:2380 does not serve."},
+		{"add a learner while one is down", "ssd", addLearner, notListed, "c at c:2380"},
 		{"add a voter to two", "ss", addVoter, notListed, ""},
-		{"add a voter to one unannounced", "s", addVoter, notListed, "x was not added, because 1 of 2 members are no quorum."},
+		{"add a voter to one unannounced", "s", addVoter, notListed, "1 of 2"},
 		{"remove the one that is down", "dss", remove, first, ""},
 		{"remove while one of five is down", "ssssd", remove, first, ""},
-		{"remove while one of three is down", "ssd", remove, first, "Member 1 was not removed, because c at c:2380 does not serve."},
-		{"remove the last, even if announced", "s", plan.Step{Action: plan.RemoveMember{}}, first, "Member 1 was not removed, because 0 of 0 members are no quorum."},
+		{"remove while one of three is down", "ssd", remove, first, "c at c:2380"},
+		{"remove the last, even if announced", "s", plan.Step{Action: plan.RemoveMember{}}, first, "0 of 0"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			got := ""
-			if err := testQuorum(viewFrom(c.states), c.step, "x", c.id); err != nil {
-				got = err.Error()
-			}
-			if got != c.refusal {
-				t.Errorf("got %q, want %q", got, c.refusal)
+			findings := facts.Explain(testQuorum(viewFrom(c.states), c.step, "x", c.id))
+			golden.Add(t, golden.Findings(findings))
+			if findings.Blocking() != (c.cause != "") || !strings.Contains(findings.Error(), c.cause) {
+				t.Errorf("got %q, want the cause %q", findings.Error(), c.cause)
 			}
 		})
 	}
