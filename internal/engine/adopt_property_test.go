@@ -72,14 +72,14 @@ func adoptedWorld(t *rapid.T, hosts facts.Hosts, ca *pki.CA) facts.World {
 	}
 	inspected, err := new(Engine).inspect(context.Background(), loaded)
 	succeed("checking the file", err)
-	w := facts.World{Hosts: hosts, Now: worldtest.Now}
+	w := facts.NewWorld(facts.Observation{Hosts: hosts, Now: worldtest.Now})
 	w.Cluster, err = inspected.settle(hosts)
 	succeed("checking the file against the hosts", err)
 	if w.Cluster.TLS.On() {
 		admin := sure(ca.Issue(pki.Request{Client: true}, pki.Profile{}, w.Now))
 		w.Laptop = facts.Laptop{CA: ca.Certificate, CAFile: ca.Cert, CanSign: true, Admin: sure(pki.ParseCerts(admin.Cert))[0]}
 	}
-	w.Laptop.Journal = w.Journal()
+	w.Laptop.Journal = w.Journal
 	return w
 }
 

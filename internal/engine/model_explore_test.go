@@ -297,7 +297,7 @@ func (x *exploration) bringBackGivenUp() {
 
 // look is Engine.world on the model.
 func (x *exploration) look(l *modelLaptop) facts.World {
-	w := facts.World{Cluster: l.file, Laptop: l.Laptop, Now: worldtest.Now, Nonce: fmt.Sprint(x.newID())}
+	w := facts.NewWorld(facts.Observation{Cluster: l.file, Laptop: l.Laptop, Now: worldtest.Now, Nonce: fmt.Sprint(x.newID())})
 	for _, m := range l.file.Members() {
 		w.Hosts = append(w.Hosts, x.observe(m))
 	}
@@ -327,7 +327,7 @@ func (x *exploration) run(l *modelLaptop, job jobs.Job) facts.Findings {
 			return preview.Findings
 		}
 		l.Begun = job
-		r := &modelRun{exploration: x, operator: l, world: w, plan: preview.Plan, journal: w.Journal()}
+		r := &modelRun{exploration: x, operator: l, world: w, plan: preview.Plan, journal: w.Journal}
 		if !r.allSteps() {
 			return nil
 		}
@@ -346,7 +346,7 @@ func (x *exploration) forgetUnseenFounding(w facts.World) {
 	hasCopy := slices.ContainsFunc(x.hosts, func(h *modelHost) bool {
 		return h.data != nil && h.data.clusterID == x.meant && !slices.Contains(x.givenUp, h)
 	})
-	if !w.Journal().Formed() && !hasCopy {
+	if !w.Journal.Formed() && !hasCopy {
 		x.meant, x.owed = 0, nil
 	}
 }

@@ -27,7 +27,7 @@ func TestTheNewestJournalCounts(t *testing.T) {
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			w := World{Cluster: &spec.Cluster{Name: "prod"}, Laptop: Laptop{Journal: c.laptop}, Hosts: c.hosts}
-			if got := w.Journal().Serial; got != c.want {
+			if got := w.Journal.Serial; got != c.want {
 				t.Errorf("got the serial %d, want %d", got, c.want)
 			}
 		})
@@ -57,10 +57,10 @@ func TestAGivenUpClusterNeverOutranksItsSuccessor(t *testing.T) {
 		t.Run(c.name, func(t *testing.T) {
 			returned := recordOf("prod", c.returned)
 			w := World{Cluster: &spec.Cluster{Name: "prod"}, Laptop: Laptop{Journal: c.laptop}, Hosts: append(Hosts{returned, returned}, c.others...)}
-			if id := w.Journal().ClusterID; id != 0xb {
+			if id := w.Journal.ClusterID; id != 0xb {
 				t.Errorf("the cluster is taken to be %x", id)
 			}
-			if !w.HasGivenUpData(returned) || !w.IsStranger(returned) || len(w.Current()) != len(c.others) {
+			if returned.Standing != HostGivenUp || !returned.Standing.IsOtherCluster() || len(w.NotGivenUp()) != len(c.others) {
 				t.Error("the returned member counts as one of the cluster")
 			}
 		})

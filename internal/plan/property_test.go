@@ -174,7 +174,7 @@ func TestNoPlanDeletesDataOrLosesQuorumUnannounced(t *testing.T) {
 		d.breakThings()
 		d.editFile()
 		// With no state and no host that bears a record, the file would describe a new cluster.
-		if d.oneIn(15) && len(d.w.Hosts.Where(d.w.Owns)) > 0 {
+		if d.oneIn(15) && len(d.w.Hosts.Claimed()) > 0 {
 			LoseState(&d.w)
 		}
 		d.pickJob()
