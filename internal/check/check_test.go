@@ -99,7 +99,7 @@ func TestOnlySomeChecksCanBeWaived(t *testing.T) {
 	w := Bare(Cluster(1))
 	store(w.Hosts[0], func(s *facts.Store) { s.Free, s.DBSize = 0, 1 })
 	waived := []checkname.Name{checkname.DiskSpace, checkname.OldData}
-	got := worded(t, w, check.Preflight(w, func(check.Check) bool { return true }, waived))
+	got := worded(t, w, check.Preflight(Reassess(w), func(check.Check) bool { return true }, waived))
 	if len(got) != 2 || got[0].Check != "old-data" || got[0].Severity != facts.Error || !got[1].Waived || got[1].Severity != facts.Warning {
 		t.Errorf("got %+v", got)
 	}

@@ -123,7 +123,7 @@ func TestAdmission(t *testing.T) {
 			w := Built(Cluster(3))
 			c.do(&w)
 			trusted, _ := pki.ParseCerts(w.Laptop.CAFile)
-			notes, err := check.Admission(w, ClientChain(&w, "app", 0), trusted)
+			notes, err := check.Admission(Reassess(w), ClientChain(&w, "app", 0), trusted)
 			got := ""
 			for _, note := range notes {
 				golden.Add(t, "note: "+note)

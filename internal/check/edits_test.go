@@ -105,7 +105,7 @@ func TestPrintedEdits(t *testing.T) {
 				startFrom(w.Hosts[0], dir)
 				var edits []string
 				said := ""
-				findings := slices.Concat(check.Only(w, "settings"), check.Only(w, "force-new-cluster"))
+				findings := slices.Concat(check.Only(Reassess(w), "settings"), check.Only(Reassess(w), "force-new-cluster"))
 				if order == "forward" {
 					golden.Add(t, strings.ReplaceAll(golden.Findings(findings), dir, "DIR"))
 				}

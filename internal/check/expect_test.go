@@ -23,7 +23,7 @@ type fault struct {
 // expect runs all checks after each fault. A fault's want is "check severity address" of the first finding.
 func expect(t *testing.T, sound func(*spec.Cluster) facts.World, faults []fault) {
 	t.Helper()
-	if findings := check.Doctor(sound(Cluster(3))); len(findings) > 0 {
+	if findings := check.Doctor(Reassess(sound(Cluster(3)))); len(findings) > 0 {
 		t.Fatalf("a sound world has findings: %+v", findings)
 	}
 	for _, c := range faults {
@@ -71,13 +71,13 @@ func textOf(f facts.Finding) string {
 // doctor is check.Doctor, with its findings held to worded.
 func doctor(t *testing.T, w facts.World) facts.Findings {
 	t.Helper()
-	return worded(t, w, check.Doctor(w))
+	return worded(t, w, check.Doctor(Reassess(w)))
 }
 
 // only is check.Only, with its findings held to worded.
 func only(t *testing.T, w facts.World, name checkname.Name) facts.Findings {
 	t.Helper()
-	return worded(t, w, check.Only(w, name))
+	return worded(t, w, check.Only(Reassess(w), name))
 }
 
 // worded holds the findings to the test's golden file, and to wellFormed. It returns them.

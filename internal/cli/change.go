@@ -65,7 +65,12 @@ func skipFlag(cmd *cobra.Command, skip *[]string) {
 	cmd.Flags().StringSliceVar(skip, "skip-check", nil, "waive the `CHECK` of that name; repeatable")
 }
 
-func (ch *change) run(ctx context.Context, e *engine.Engine, c *spec.Cluster, job jobs.Job) error {
+// doer is the engine, or a test's stand-in for it.
+type doer interface {
+	Do(context.Context, *spec.Cluster, engine.Request) (engine.Result, error)
+}
+
+func (ch *change) run(ctx context.Context, e doer, c *spec.Cluster, job jobs.Job) error {
 	if names := ch.given(jobs.ConfirmFlag); len(names) > 0 && !slices.Contains(names, c.Name) {
 		return usagef("--confirm names %q, but the cluster in %s is %q.", names[0], ch.file, c.Name)
 	}

@@ -79,12 +79,12 @@ func adoptedWorld(t *rapid.T, hosts facts.Hosts, ca *pki.CA) facts.World {
 		admin := sure(ca.Issue(pki.Request{Client: true}, pki.Profile{}, w.Now))
 		w.Laptop = facts.Laptop{CA: ca.Certificate, CAFile: ca.Cert, CanSign: true, Admin: sure(pki.ParseCerts(admin.Cert))[0]}
 	}
-	w.Laptop.Journal = w.Journal
+	w.Laptop.Journal = facts.NewWorld(w.Observation).Journal
 	return w
 }
 
 func planApply(t *rapid.T, w facts.World) plan.Plan {
-	preview := judge(w, &jobs.Apply{}, nil)
+	preview := judge(facts.NewWorld(w.Observation), &jobs.Apply{}, nil)
 	if preview.Findings.Blocking() {
 		t.Fatalf("apply is refused: %v", preview.Findings)
 	}

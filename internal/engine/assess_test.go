@@ -15,7 +15,7 @@ import (
 // judged is judge, with the preview held to the test's golden file.
 func judged(t *testing.T, w facts.World, job jobs.Job, waived []checkname.Name) Preview {
 	t.Helper()
-	preview := judge(w, job, waived)
+	preview := judge(worldtest.Reassess(w), job, waived)
 	text := golden.Findings(preview.Findings)
 	for _, note := range preview.Notes {
 		text += "about the request: " + note + "\n"

@@ -297,14 +297,14 @@ func (x *exploration) bringBackGivenUp() {
 
 // look is Engine.world on the model.
 func (x *exploration) look(l *modelLaptop) facts.World {
-	w := facts.NewWorld(facts.Observation{Cluster: l.file, Laptop: l.Laptop, Now: worldtest.Now, Nonce: fmt.Sprint(x.newID())})
+	w := facts.NewWorld(facts.Observation{Cluster: l.file, Laptop: l.Laptop, Now: worldtest.Now, Nonce: fmt.Sprint(x.newID()), Asked: check.Needs(check.Every)})
 	for _, m := range l.file.Members() {
 		w.Hosts = append(w.Hosts, x.observe(m))
 	}
-	for _, m := range departed(w) {
+	for _, m := range departed(worldtest.Reassess(w)) {
 		w.Departed = append(w.Departed, facts.Seat{Member: m, Host: x.observe(m)})
 	}
-	return w
+	return worldtest.Reassess(w)
 }
 
 // run is Engine.Do on the model. Every word that a plan asks for is typed. It returns a refusal's findings.

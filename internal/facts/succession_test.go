@@ -26,7 +26,7 @@ func TestTheNewestJournalCounts(t *testing.T) {
 		{"no state folder", Journal{}, Hosts{recordOf("prod", at(3))}, 3},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			w := World{Cluster: &spec.Cluster{Name: "prod"}, Laptop: Laptop{Journal: c.laptop}, Hosts: c.hosts}
+			w := NewWorld(Observation{Cluster: &spec.Cluster{Name: "prod"}, Laptop: Laptop{Journal: c.laptop}, Hosts: c.hosts})
 			if got := w.Journal.Serial; got != c.want {
 				t.Errorf("got the serial %d, want %d", got, c.want)
 			}
@@ -56,11 +56,11 @@ func TestAGivenUpClusterNeverOutranksItsSuccessor(t *testing.T) {
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			returned := recordOf("prod", c.returned)
-			w := World{Cluster: &spec.Cluster{Name: "prod"}, Laptop: Laptop{Journal: c.laptop}, Hosts: append(Hosts{returned, returned}, c.others...)}
+			w := NewWorld(Observation{Cluster: &spec.Cluster{Name: "prod"}, Laptop: Laptop{Journal: c.laptop}, Hosts: append(Hosts{returned, returned}, c.others...)})
 			if id := w.Journal.ClusterID; id != 0xb {
 				t.Errorf("the cluster is taken to be %x", id)
 			}
-			if returned.Standing != HostGivenUp || !returned.Standing.IsOtherCluster() || len(w.NotGivenUp()) != len(c.others) {
+			if w.Hosts[0].Standing != HostGivenUp || len(w.NotGivenUp()) != len(c.others) {
 				t.Error("the returned member counts as one of the cluster")
 			}
 		})

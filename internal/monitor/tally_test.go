@@ -25,7 +25,7 @@ func equal[T any](t *testing.T, what string, got, want T) {
 }
 
 func three() *tally {
-	return newTally(facts.World{Cluster: &spec.Cluster{Name: "prod", Nodes: []spec.Node{{Name: "a"}, {Name: "b"}, {Name: "c"}}}})
+	return newTally(facts.NewWorld(facts.Observation{Cluster: &spec.Cluster{Name: "prod", Nodes: []spec.Node{{Name: "a"}, {Name: "b"}, {Name: "c"}}}}))
 }
 
 // poll is a sample of member i, in the condition that a letter stands for. Member 0 leads.

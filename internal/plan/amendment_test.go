@@ -157,7 +157,7 @@ func TestOnlyWhatBothAllowIfEitherMayBeNewer(t *testing.T) {
 		w := Built(cluster)
 		c.then(&w)
 		got := ""
-		for _, user := range w.LastKnownAuth().Users {
+		for _, user := range Reassess(w).LastKnownAuth().Users {
 			got += fmt.Sprintf("%s %v %v; ", user.Name, user.Write, user.Read)
 		}
 		if got != c.want {

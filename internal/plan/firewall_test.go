@@ -54,7 +54,7 @@ func TestFirewall(t *testing.T) {
 		}), want: "1:disconnect | finish", says: "cut off 10.0.9.1"},
 		{name: "a new port is opened and tried before the member moves", nodes: 1, then: inOrder(keepRules(), func(w *facts.World) {
 			w.Cluster.Etcd.ClientPort = 2479
-			w.MoveTrials = []facts.MoveTrial{{Move: plan.Moves(*w)[0]}}
+			w.MoveTrials = []facts.MoveTrial{{Move: plan.Moves(Reassess(*w))[0]}}
 		}), want: "1:open-firewall | try-moves | 1:write | 1:restart | 1:close-firewall 1:disconnect | finish"},
 		{name: "destroy removes them, key or no key", nodes: 1, job: &jobs.Destroy{},
 			then: inOrder(keepRules(), func(w *facts.World) { w.Cluster.Firewall = spec.Firewall{} }), want: "begin(destroy) | 1:stop 1:set-aside 1:close-firewall 1:uninstall | forget-cluster"},

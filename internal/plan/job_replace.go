@@ -2,9 +2,14 @@ package plan
 
 import "etcdwiz/internal/jobs"
 
-func init() { register(func(t tools, _ *jobs.Replace) planner { return &replaceJob{t} }) }
+func init() {
+	register(func(t tools, options *jobs.Replace) planner {
+		t.world.Replacing = options.Nodes
+		return &replaceJob{t}
+	})
+}
 
-// replaceJob is an apply in which the members that the world lists as Replacing leave and join again.
+// replaceJob is an apply in which the named members leave and join again.
 type replaceJob struct{ tools }
 
 func (j *replaceJob) phases() []phase {

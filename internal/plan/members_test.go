@@ -62,7 +62,7 @@ func TestGrow(t *testing.T) {
 			Enlist(w, 4, false)
 			w.Hosts[0].Etcd.Serving = false
 		}, want: staged + "4:start | 1:await 4:await | more"},
-		{name: "a stopped cluster starts a newcomer that may vote by now", nodes: 2, then: func(w *facts.World) { stopAll(w); w.Record.Nodes[1].Joining = true },
+		{name: "a stopped cluster starts a newcomer that may vote by now", nodes: 2, then: func(w *facts.World) { stopAll(w); w.Hosts[0].Record.Nodes[1].Joining = true },
 			want: "2:start 1:start | 1:await | more"},
 		{name: "a stopped 3.3 starts a newcomer that may have been added", nodes: 1, file: version("3.3.15"), then: func(w *facts.World) { grow(w); Stage(w, 4); stopAll(w) },
 			want: "begin | 4:start 1:start | 1:await | more"},

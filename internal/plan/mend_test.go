@@ -1,7 +1,6 @@
 package plan_test
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 	"testing"
@@ -9,6 +8,7 @@ import (
 	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/golden"
+	"etcdwiz/internal/jobs"
 	"etcdwiz/internal/plan"
 	"etcdwiz/internal/settings"
 	. "etcdwiz/internal/worldtest"
@@ -69,8 +69,16 @@ func TestMends(t *testing.T) {
 		t.Run(c.name, func(t *testing.T) {
 			w := Built(Cluster(3))
 			c.do(w.Hosts)
-			p := plan.Mends(w, c.findings, func(plan.Step) bool { return false })
-			golden.Add(t, cmp.Or(golden.Plan(p), "nothing to mend"))
+			w.Diagnosis = c.findings
+			mends := func(job jobs.Job) plan.Plan {
+				p, err := plan.Make(Reassess(w), job)
+				if err != nil {
+					t.Fatal(err)
+				}
+				return p
+			}
+			p := mends(&jobs.Mend{})
+			golden.Add(t, golden.Plan(p))
 			got := ""
 			for _, s := range p.Steps {
 				got += s.Node + " " + s.Diff + ";"
@@ -78,8 +86,19 @@ func TestMends(t *testing.T) {
 			if notes := strings.Join(p.Notes, " "); got != c.want || !strings.Contains(notes, c.note) {
 				t.Errorf("got %q with the notes %q, want %q and %q", got, notes, c.want, c.note)
 			}
-			if again := plan.Mends(w, c.findings, func(plan.Step) bool { return true }); len(again.Steps) > 0 {
-				t.Errorf("a step is tried twice: %+v", again.Steps)
+			for _, s := range p.Steps {
+				restartsLiveMember := s.Diff == "restart" && w.Hosts.Node(s.Node).Etcd.Serving
+				if restartsLiveMember != (s.Action.Disrupts() == plan.PausesMember) {
+					t.Errorf("the step %q on %s declares the disruption %d", s.Diff, s.Node, s.Action.Disrupts())
+				}
+			}
+			tried := map[string]bool{}
+			for ; len(p.Steps) > 0; p = mends(p.Resume) {
+				step := p.Steps[0].Node + " " + p.Steps[0].Diff
+				if tried[step] {
+					t.Fatalf("%s is tried twice", step)
+				}
+				tried[step] = true
 			}
 		})
 	}

@@ -33,7 +33,7 @@ func TestMoves(t *testing.T) {
 			w := Built(Cluster(3))
 			c.then(&w)
 			var moves []string
-			for _, m := range plan.Moves(w) {
+			for _, m := range plan.Moves(Reassess(w)) {
 				moves = append(moves, fmt.Sprintf("%s>%s", m.From, m.To))
 			}
 			if got := strings.Join(moves, " "); got != c.want {

@@ -59,7 +59,7 @@ func kindOf(action plan.Action) string {
 // makePlan is plan.Make, with the plan or the refusal held to the test's golden file.
 func makePlan(t *testing.T, w facts.World, job jobs.Job) (plan.Plan, error) {
 	t.Helper()
-	p, err := plan.Make(w, job)
+	p, err := plan.Make(Reassess(w), job)
 	if err != nil {
 		golden.Add(t, golden.Findings(facts.Explain(err)))
 	} else {

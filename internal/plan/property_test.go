@@ -174,12 +174,12 @@ func TestNoPlanDeletesDataOrLosesQuorumUnannounced(t *testing.T) {
 		d.breakThings()
 		d.editFile()
 		// With no state and no host that bears a record, the file would describe a new cluster.
-		if d.oneIn(15) && len(d.w.Hosts.Claimed()) > 0 {
+		if d.oneIn(15) && len(Reassess(d.w).Hosts.Claimed()) > 0 {
 			LoseState(&d.w)
 		}
 		d.pickJob()
 		var err error
-		if d.plan, err = plan.Make(d.w, d.job); err != nil {
+		if d.plan, err = plan.Make(Reassess(d.w), d.job); err != nil {
 			if findings, ok := errors.AsType[facts.Findings](err); !ok || !findings.Blocking() {
 				t.Errorf("seed %d: %v is no refusal", seed, err)
 			}

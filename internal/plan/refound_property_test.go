@@ -62,11 +62,11 @@ func TestOldDataGivesWayOnlyToNewAndWithOldMembersOff(t *testing.T) {
 		d.breakThings()
 		d.editFile()
 		var err error
-		if d.plan, err = plan.Make(d.w, d.job); err != nil {
+		if d.plan, err = plan.Make(Reassess(d.w), d.job); err != nil {
 			continue
 		}
 		planned[d.job.Rules().Kind]++
-		if again, _ := plan.Make(d.w, d.job); outline(again) != outline(d.plan) {
+		if again, _ := plan.Make(Reassess(d.w), d.job); outline(again) != outline(d.plan) {
 			t.Errorf("seed %d: planning has changed the facts:\n%s\n%s", seed, outline(d.plan), outline(again))
 		}
 		if err := d.refounds(); err != nil {

@@ -102,7 +102,7 @@ func TestARenewalNotesTheFileThatChangesCertificates(t *testing.T) {
 			w.Cluster.TLS = c.edit
 			colleagueApplied(&w)
 			if !c.stale {
-				w.Laptop.Seen = []string{w.Journal.File}
+				w.Laptop.Seen = []string{Reassess(w).Journal.File}
 			}
 			if got := outline(sure(makePlan(t, w, &jobs.Renew{}))); got != c.want {
 				t.Errorf("got %s, want %s", got, c.want)
