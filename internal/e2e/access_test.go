@@ -18,7 +18,7 @@ type userWatch struct {
 }
 
 // watchAs returns once the watch has shown a value. It goes on with the login and the certificate of that time.
-func (r *rig) watchAs(user, prefix string, k int) userWatch {
+func watchAs(r *rig, user, prefix string, k int) userWatch {
 	r.t.Helper()
 	w := userWatch{r, prefix, filepath.Join(r.t.TempDir(), "watch")}
 	r.write(w.file, "")
@@ -49,13 +49,13 @@ func (w userWatch) hasEnded() {
 func TestSweepEndedWatches(t *testing.T) {
 	r := newRig(t, 3)
 	stays := keys{"name": "stays", "read": []string{"/config/"}}
-	r.setUsers(billing, stays)
+	setUsers(r, billing, stays)
 	r.apply()
-	kept := r.watchAs("stays", "/config/", 1)
+	kept := watchAs(r, "stays", "/config/", 1)
 
 	r.story("a prefix is taken away, in a run that is killed before the restarts")
-	narrowed := r.watchAs("billing", "/config/", 2)
-	r.setUsers(keys{"name": "billing", "write": []string{"/billing/"}}, stays)
+	narrowed := watchAs(r, "billing", "/config/", 2)
+	setUsers(r, keys{"name": "billing", "write": []string{"/billing/"}}, stays)
 	killed := r.start("apply", "--confirm", "prod")
 	killed.until(`done Bring etcd's users`)
 	killed.kill()
@@ -64,11 +64,11 @@ func TestSweepEndedWatches(t *testing.T) {
 	narrowed.hasEnded()
 
 	r.story("a user is removed while a member is drained")
-	removed := r.watchAs("billing", "/billing/", 1)
+	removed := watchAs(r, "billing", "/billing/", 1)
 	r.must("drain", "--yes", name(3))
-	r.setUsers(stays)
+	setUsers(r, stays)
 	r.contains(r.refused("auth", "apply", "--confirm", "prod").Summary, "without etcd3")
-	r.as("billing", "get", "/billing/a").exits(1).says("permission denied")
+	etcdctlAs(r, "billing", "get", "/billing/a").exits(1).says("permission denied")
 	r.must("restart", "--yes", name(3))
 	r.apply()
 	removed.hasEnded()
@@ -83,16 +83,16 @@ func TestSweepEndedLogins(t *testing.T) {
 
 	r.story("authentication is turned on")
 	r.must("certs", "issue", "legacy")
-	stranger := r.watchAs("legacy", "/billing/", 1)
-	r.setUsers(billing, gateway)
+	stranger := watchAs(r, "legacy", "/billing/", 1)
+	setUsers(r, billing, gateway)
 	r.apply("--confirm", "prod")
 	stranger.hasEnded()
 
 	r.story("a new password")
-	loggedIn := r.watchAs("gateway", "/gateway/", 1)
+	loggedIn := watchAs(r, "gateway", "/gateway/", 1)
 	r.must("users", "password", "gateway", "--confirm", "prod")
 	loggedIn.hasEnded()
-	r.as("gateway", "put", "/gateway/a", "1").exits(0)
+	etcdctlAs(r, "gateway", "put", "/gateway/a", "1").exits(0)
 
 	r.story("one whose run is killed ends all the same")
 	older := r.checkout()
@@ -100,41 +100,41 @@ func TestSweepEndedLogins(t *testing.T) {
 	killed.until(`done Note on the hosts that access`)
 	killed.kill()
 	r.apply()
-	older.as("gateway", "get", "/gateway/a").says("authentication failed")
+	etcdctlAs(older, "gateway", "get", "/gateway/a").says("authentication failed")
 	r.usersHold()
 
 	r.story("a removed user's certificate comes back only if that is asked for")
-	r.setUsers(gateway)
+	setUsers(r, gateway)
 	r.apply("--confirm", "prod")
-	r.setUsers(billing, gateway)
+	setUsers(r, billing, gateway)
 	r.run("apply", "--confirm", "prod").exits(2).says("--readmit billing")
-	r.as("billing", "get", "/billing/a").exits(1).says("permission denied")
+	etcdctlAs(r, "billing", "get", "/billing/a").exits(1).says("permission denied")
 	r.apply("--readmit", "billing")
 	r.usersHold()
 
 	r.story("a password for that user takes a new CA")
 	older = r.checkout()
-	r.setUsers(keys{"name": "billing", "write": []string{"/billing/"}, "read": []string{"/config/"}, "password": true}, gateway)
+	setUsers(r, keys{"name": "billing", "write": []string{"/billing/"}, "read": []string{"/config/"}, "password": true}, gateway)
 	r.contains(r.refused("auth", "apply", "--confirm", "prod").Fix, "certs rotate-ca")
 	r.must("certs", "rotate-ca", "--confirm", "prod")
 	r.usersHold()
-	r.equal("the old certificate gets in", fmt.Sprint(r.answers(1, 2379, older.state("pki/client-billing"))), "false")
+	r.equal("the old certificate gets in", fmt.Sprint(portAnswers(r, 1, 2379, older.state("pki/client-billing"))), "false")
 	r.refused("auth", "certs", "issue", "billing", "--replace", "--no-common-name=false")
 	r.settled()
 }
 
-// answers reports whether a member's port answers a caller with the certificate PAIR.crt and the key PAIR.key.
-func (r *rig) answers(k, port int, pair string) bool {
+// portAnswers reports whether a member's port answers a caller with the certificate PAIR.crt and the key PAIR.key.
+func portAnswers(r *rig, k, port int, pair string) bool {
 	r.t.Helper()
 	url := fmt.Sprintf("https://%s:%d/version", r.Address(k), port)
 	return r.exec("curl", "--http1.1", "-fsSk", "--noproxy", "*", "--cert", pair+".crt", "--key", pair+".key", url).status == 0
 }
 
 // takesForClientAlone fails unless each member answers a certificate on its client port, and not on its peer port.
-func (r *rig) takesForClientAlone(pair string) {
+func takesForClientAlone(r *rig, pair string) {
 	r.t.Helper()
 	for _, k := range r.all() {
-		if !r.answers(k, 2379, pair) || r.answers(k, 2380, pair) {
+		if !portAnswers(r, k, 2379, pair) || portAnswers(r, k, 2380, pair) {
 			r.t.Fatalf("%s: its client port refuses %s, or its peer port answers", name(k), pair)
 		}
 	}
@@ -148,7 +148,7 @@ func TestSweepPeerPortOfEachSeries(t *testing.T) {
 		r.setup(t, c.series+" "+c.style, c.series, 2, func(r *rig) {
 			r.file.Etcd["config-style"] = c.style
 			r.founds()
-			r.takesForClientAlone(r.state("pki/admin"))
+			takesForClientAlone(r, r.state("pki/admin"))
 		})
 	}
 }
@@ -158,7 +158,7 @@ func TestSweepPeerPortOfAnAdoptedCluster(t *testing.T) {
 	r.Script("handmade", "env", lab.Programs(t, series))
 	r.adopt("ops@"+r.Address(1), "--ca-key", filepath.Join(r.Home(), "handmade", "ca-key.pem"))
 	r.apply()
-	r.equal("the peer port answers the admin", fmt.Sprint(r.answers(1, 2380, r.state("pki/admin"))), "true")
+	r.equal("the peer port answers the admin", fmt.Sprint(portAnswers(r, 1, 2380, r.state("pki/admin"))), "true")
 
 	r.must("doctor").says("Add `peer-cert-allowed-cn: etcdwiz-peer:prod` under etcd.options")
 	w := r.writer()
@@ -166,7 +166,7 @@ func TestSweepPeerPortOfAnAdoptedCluster(t *testing.T) {
 	r.save()
 	r.apply()
 	w.check("closing the peer port")
-	r.takesForClientAlone(r.state("pki/admin"))
+	takesForClientAlone(r, r.state("pki/admin"))
 	r.must("doctor").omits("peer port")
 	r.settled()
 }
@@ -178,11 +178,11 @@ func TestSweepTrustUnderAnOrganisationsRoot(t *testing.T) {
 		new other -CA root.crt -CAkey root.key -addext basicConstraints=CA:FALSE -addext subjectAltName=DNS:localhost,IP:$0`, r.Address(1)).exits(0)
 	r.file.TLS = keys{"ca-cert": "chain.crt", "ca-key": "ca.key"}
 	r.founds()
-	r.equal("another certificate under the root gets in", fmt.Sprint(r.answers(1, 2379, "other")), "false")
+	r.equal("another certificate under the root gets in", fmt.Sprint(portAnswers(r, 1, 2379, "other")), "false")
 
 	r.file.TLS["extra-cas"] = "root.crt"
 	r.founds()
-	r.takesForClientAlone("other")
+	takesForClientAlone(r, "other")
 }
 
 // TestSweepPatroniThroughChangedUsers has a real Patroni keep its primary, as the manual says, while another user
@@ -191,25 +191,25 @@ func TestSweepPatroniThroughChangedUsers(t *testing.T) {
 	r := newRig(t, 3)
 	r.write("patroni.yml", patroniSettings)
 	r.follow("patroni.md", "Connect")
-	r.startPatroni(1)
-	r.eventually("Patroni has a primary", func() error { return lacks(r.askLaptop(8011, "/patroni"), `"role": "master"`) })
+	startPatroni(r, 1)
+	r.eventually("Patroni has a primary", func() error { return lacks(askLaptop(r, 8011, "/patroni"), `"role": "master"`) })
 	patroni := keys{"name": "patroni", "write": []string{"/service/"}, "password": true}
 
 	r.story("paused, it keeps its primary")
 	r.exec("patronictl", "-c", "patroni.yml", "pause").exits(0)
 	r.eventually("Patroni is paused", func() error { return lacks(r.read("patroni1.log"), "PAUSE:") })
-	r.setUsers(patroni, billing)
+	setUsers(r, patroni, billing)
 	r.run("apply", "--yes").exits(2).says("patronictl pause")
 	r.apply("--confirm", "prod")
-	r.awaitPatroniRounds()
+	awaitPatroniRounds(r)
 	r.exec("patronictl", "-c", "patroni.yml", "resume").exits(0)
-	r.awaitPatroniRounds()
-	r.contains(r.askLaptop(8011, "/patroni"), `"role": "master"`, `"timeline": 1`)
+	awaitPatroniRounds(r)
+	r.contains(askLaptop(r, 8011, "/patroni"), `"role": "master"`, `"timeline": 1`)
 
 	r.story("unpaused, it has one again afterwards")
-	r.setUsers(patroni)
+	setUsers(r, patroni)
 	r.apply("--confirm", "prod")
-	r.awaitPatroniRounds()
-	r.eventually("Patroni has a primary", func() error { return lacks(r.askLaptop(8011, "/patroni"), `"role": "master"`) })
+	awaitPatroniRounds(r)
+	r.eventually("Patroni has a primary", func() error { return lacks(askLaptop(r, 8011, "/patroni"), `"role": "master"`) })
 	r.settled()
 }

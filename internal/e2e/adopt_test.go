@@ -110,7 +110,7 @@ func adoptOtherUsers(t *testing.T) {
 // adoptPackage adopts the cluster of one that Debian's package starts, and grows it.
 func adoptPackage(t *testing.T) {
 	r := newRig(t, 2)
-	r.offerPackages()
+	offerPackages(r)
 	r.On(1, "rm -f /usr/sbin/policy-rc.d; apt-get -qq update; apt-get -qy install etcd-server etcd-client; systemctl start etcd; etcdctl put kept yes")
 	r.adopt("ops@" + r.Address(1))
 	r.apply()
@@ -127,7 +127,7 @@ func adoptPackage(t *testing.T) {
 // adoptContainer adopts what docker run has started, with no unit and with other paths inside.
 func adoptContainer(t *testing.T) {
 	r := newRig(t, 1, lab.Docker)
-	r.loadImage(series, image)
+	loadImage(r, series, image)
 	r.On(1, fmt.Sprintf(`mkdir -p /srv/data; docker run -d --restart always --name etcd --net host -v /srv/data:/etcd-data -e ETCD_SNAPSHOT_COUNT=7777 %s etcd --name solo \
 		--data-dir /etcd-data --listen-client-urls http://0.0.0.0:2379 --advertise-client-urls http://%s:2379`, image, r.Address(1)))
 	r.eventually("it serves", func() error { _, err := r.Try(1, "docker exec etcd etcdctl put kept yes"); return err })

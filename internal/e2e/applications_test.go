@@ -22,12 +22,12 @@ func TestLabApplications(t *testing.T) {
 	// Each page lists its own user alone, and the cluster is to have both.
 	r.follow("kubernetes.md", "Connect", r.file.Auth["users"].([]any)...)
 
-	api := r.startOwnAPIServer(strings.Fields(r.read("etcd-flags.txt")))
-	r.startPatroni(1)
-	r.eventually("Patroni has a primary", func() error { return lacks(r.askLaptop(8011, "/patroni"), `"role": "master"`) })
-	r.startPatroni(2)
-	r.eventually("Patroni has a replica", func() error { return lacks(r.askLaptop(8011, "/patroni"), `"state": "streaming"`) })
-	leadership := r.leaderKey()
+	api := startOwnAPIServer(r, strings.Fields(r.read("etcd-flags.txt")))
+	startPatroni(r, 1)
+	r.eventually("Patroni has a primary", func() error { return lacks(askLaptop(r, 8011, "/patroni"), `"role": "master"`) })
+	startPatroni(r, 2)
+	r.eventually("Patroni has a replica", func() error { return lacks(askLaptop(r, 8011, "/patroni"), `"state": "streaming"`) })
+	leadership := leaderKey(r)
 	stopWriting := api.keepWriting()
 
 	for _, job := range []struct {
@@ -45,8 +45,8 @@ func TestLabApplications(t *testing.T) {
 	} {
 		r.story(job.name)
 		job.do()
-		r.awaitPatroniRounds()
-		r.equal("Patroni's leader key", r.leaderKey(), leadership)
+		awaitPatroniRounds(r)
+		r.equal("Patroni's leader key", leaderKey(r), leadership)
 		if log := r.read("patroni1.log"); strings.Contains(strings.ToLower(log), "demot") {
 			t.Fatalf("Patroni has demoted its primary:\n%s", log)
 		}
@@ -54,7 +54,7 @@ func TestLabApplications(t *testing.T) {
 	if written, failed := stopWriting(); written == 0 || len(failed) > 0 {
 		t.Errorf("%d writes through the API server succeeded, and these failed: %v", written, failed)
 	}
-	r.contains(r.askLaptop(8011, "/patroni"), `"role": "master"`, `"timeline": 1`)
+	r.contains(askLaptop(r, 8011, "/patroni"), `"role": "master"`, `"timeline": 1`)
 	r.settled()
 }
 
@@ -72,7 +72,7 @@ postgresql:
 `
 
 // startPatroni runs node k on the laptop, with its API on port 8010+k.
-func (r *rig) startPatroni(k int) {
+func startPatroni(r *rig, k int) {
 	r.t.Helper()
 	// PostgreSQL refuses to run as root, so root gets another name. The process namespace ends all that Patroni starts.
 	r.launch("sh", "-c", fmt.Sprintf(`export PATRONI_NAME=db%[1]d PATRONI_POSTGRESQL_DATA_DIR=$PWD/db%[1]d PATRONI_POSTGRESQL_PGPASS=$PWD/pgpass%[1]d
@@ -86,7 +86,7 @@ func (r *rig) startPatroni(k int) {
 }
 
 // leaderKey changes if Patroni's leader key has been lost or taken, however briefly.
-func (r *rig) leaderKey() string {
+func leaderKey(r *rig) string {
 	r.t.Helper()
 	found := decode[struct {
 		Kvs []struct {
@@ -98,7 +98,7 @@ func (r *rig) leaderKey() string {
 }
 
 // awaitPatroniRounds waits until the primary has renewed its lease twice more, so that any harm has shown.
-func (r *rig) awaitPatroniRounds() {
+func awaitPatroniRounds(r *rig) {
 	r.t.Helper()
 	rounds := func() int { return strings.Count(r.read("patroni1.log"), "the leader with the lock") }
 	wanted := rounds() + 2
@@ -111,7 +111,7 @@ func (r *rig) awaitPatroniRounds() {
 }
 
 // startOwnAPIServer runs kube-apiserver on the laptop, with these flags for etcd.
-func (r *rig) startOwnAPIServer(etcdFlags []string) apiServer {
+func startOwnAPIServer(r *rig, etcdFlags []string) apiServer {
 	r.t.Helper()
 	r.exec("openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/O=system:masters/CN=test",
 		"-addext", "subjectAltName=IP:127.0.0.1", "-keyout", "api.key", "-out", "api.crt").exits(0)
@@ -125,5 +125,5 @@ func (r *rig) startOwnAPIServer(etcdFlags []string) apiServer {
 			r.t.Errorf("etcd has denied the API server something:\n%s", r.exec("grep", "-m5", "permission denied", "apiserver.log").stdout)
 		}
 	})
-	return r.apiServerAt("127.0.0.1", "api.crt")
+	return apiServerAt(r, "127.0.0.1", "api.crt")
 }

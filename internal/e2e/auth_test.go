@@ -17,8 +17,8 @@ type certificateRow struct {
 	Differs        bool
 }
 
-// certificates returns the expiry table, in which every member must serve what its files hold.
-func (r *rig) certificates() (rows []certificateRow, names string) {
+// listCertificates returns the expiry table, in which every member must serve what its files hold.
+func listCertificates(r *rig) (rows []certificateRow, names string) {
 	r.t.Helper()
 	res := r.must("certs", "--json")
 	rows = decode[struct{ Certificates []certificateRow }](res).Certificates
@@ -70,7 +70,7 @@ func withAuth(t *testing.T, series string) {
 		r.equal("ctl's output", listed.stdout+listed.stderr, "app\nroot\n")
 		operator.must("restart", "--yes", name(r.leader()))
 		operator.must("defrag", "--compact", "--yes")
-		_, names := operator.certificates()
+		_, names := listCertificates(operator)
 		r.contains(names, "ca etcdwiz prod CA", "server etcd1", "peer etcd3")
 
 		// While etcdctl runs, it starts a program that looks for the secrets on its host.
@@ -105,12 +105,12 @@ func withAuth(t *testing.T, series string) {
 
 	r.story("with the exported state, a colleague renews")
 	stranger.run("certs", "renew", "--yes").exits(1).says("state import")
-	before, _ := r.certificates()
+	before, _ := listCertificates(r)
 	r.exec("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", "key").exits(0)
 	r.must("state", "export", "prod.age", "--recipient", "key.pub")
 	stranger.must("state", "import", r.path("prod.age"), "--identity", r.path("key"))
 	stranger.must("certs", "renew", "--yes")
-	after, names := stranger.certificates()
+	after, names := listCertificates(stranger)
 	r.contains(names, "admin root", "client app")
 	for _, row := range after {
 		if kept := row.Kind == "ca" || row.Kind == "client"; slices.Contains(before, row) != kept {

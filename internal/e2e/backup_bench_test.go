@@ -34,27 +34,27 @@ func BenchmarkBackup(b *testing.B) {
 		b.Run(fmt.Sprintf("%dMB", size/megabyte), func(b *testing.B) {
 			r := *r
 			r.t = b
-			r.fill(size)
+			fillDatabase(&r, size)
 			var backups, baselines, tunnels []time.Duration
 			var ratios []float64
 			var peak float64
 			var backup saved
 			for b.Loop() {
 				r.check(os.RemoveAll(r.path("backup.db")))
-				res, took, memory := r.measured("etcdwiz", "backup", "--out", "backup.db", "--json")
+				res, took, memory := runMeasured(&r, "etcdwiz", "backup", "--out", "backup.db", "--json")
 				backup = decode[saved](res)
-				tunnel, whole := r.saveByHand(backup)
+				tunnel, whole := saveByHand(&r, backup)
 				backups, baselines, tunnels, peak = append(backups, took), append(baselines, whole), append(tunnels, tunnel), max(peak, memory)
 				ratios = append(ratios, took.Seconds()/whole.Seconds())
 			}
 			load, _, _ := strings.Cut(r.read("/proc/loadavg"), " ")
 			b.Log("bytes", backup.Size, "load", load, "backup", backups, "etcdctl", baselines)
 
-			want := r.sample()
+			want := sampleKeys(&r)
 			r.put("late", "after-the-snapshot")
-			_, restore, restorePeak := r.measured("etcdwiz", "restore", "backup.db", "--confirm", r.file.Name)
+			_, restore, restorePeak := runMeasured(&r, "etcdwiz", "restore", "backup.db", "--confirm", r.file.Name)
 			r.oneCluster()
-			r.equal("the restored keys", r.sample(), want)
+			r.equal("the restored keys", sampleKeys(&r), want)
 
 			b.ReportMetric(0, "ns/op")
 			b.ReportMetric(median(backups), "backup-s")
@@ -71,8 +71,8 @@ func BenchmarkBackup(b *testing.B) {
 	}
 }
 
-// fill adds random values of 100 kB until the database has about this size.
-func (r *rig) fill(size int64) {
+// fillDatabase adds random values of 100 kB until the database has about this size.
+func fillDatabase(r *rig, size int64) {
 	r.t.Helper()
 	p := &pool{dial: r.Dial, source: r.published, links: map[string]link{}}
 	r.check(p.reseed())
@@ -99,16 +99,16 @@ func (r *rig) fill(size int64) {
 	syscall.Sync()
 }
 
-// sample is the number of keys, and a digest of some values from both ends of their range.
-func (r *rig) sample() string {
+// sampleKeys is the number of keys, and a digest of some values from both ends of their range.
+func sampleKeys(r *rig) string {
 	r.t.Helper()
 	count := decode[struct{ Count int }](r.etcdctl("get", "", "--prefix", "--limit", "1", "-w", "json").exits(0)).Count
 	ends := r.etcdctl("get", "fill/A", "--prefix", "--limit", "3").exits(0).stdout + r.etcdctl("get", "fill/Z", "--prefix", "--limit", "3").exits(0).stdout
 	return fmt.Sprintf("%d keys, %x", count, sha256.Sum256([]byte(ends)))
 }
 
-// measured runs a program that has to succeed, and returns its time and its peak memory in MB.
-func (r *rig) measured(program string, args ...string) (result, time.Duration, float64) {
+// runMeasured runs a program that has to succeed, and returns its time and its peak memory in MB.
+func runMeasured(r *rig, program string, args ...string) (result, time.Duration, float64) {
 	r.t.Helper()
 	// A child's maxrss starts from its parent's peak, so that is brought down first.
 	debug.FreeOSMemory()
@@ -125,7 +125,7 @@ func (r *rig) measured(program string, args ...string) (result, time.Duration, f
 }
 
 // saveByHand takes the same snapshot with ssh and etcdctl. The whole time includes the tunnel's.
-func (r *rig) saveByHand(like saved) (tunnel, whole time.Duration) {
+func saveByHand(r *rig, like saved) (tunnel, whole time.Duration) {
 	r.t.Helper()
 	const local = "127.0.0.1:23790"
 	a, err := r.published()
@@ -143,7 +143,7 @@ func (r *rig) saveByHand(like saved) (tunnel, whole time.Duration) {
 	_, err = bufio.NewReader(ready).ReadString('\n')
 	r.check(err)
 	tunnel = time.Since(began).Round(time.Millisecond)
-	_, took, _ := r.measured("etcdctl", "--endpoints", "https://"+local, "--cacert", a.CACert, "--cert", a.Cert, "--key", a.Key, "snapshot", "save", "by-hand.db")
+	_, took, _ := runMeasured(r, "etcdctl", "--endpoints", "https://"+local, "--cacert", a.CACert, "--cert", a.Cert, "--key", a.Key, "snapshot", "save", "by-hand.db")
 	r.check(os.Remove(r.path("by-hand.db")))
 	return tunnel, tunnel + took
 }
@@ -152,20 +152,20 @@ func (r *rig) saveByHand(like saved) (tunnel, whole time.Duration) {
 // a script, on 1 GB. docs/benchmarks.md has the command and the figures.
 func BenchmarkOffsite(b *testing.B) {
 	r := newRig(b, 3)
-	r.startS3()
-	r.makeKey("team")
+	startS3(r)
+	makeKey(r, "team")
 	r.save()
 	r.apply()
-	r.fill(1000 * megabyte)
+	fillDatabase(r, 1000*megabyte)
 	b.Run("backup", func(b *testing.B) {
 		var peak float64
 		inTurn(b, func(*testing.B) time.Duration {
-			_, took, memory := r.measured("etcdwiz", "backup", "--out", "s3://backups/"+rand.Text(), "--recipient", "team.pub")
+			_, took, memory := runMeasured(r, "etcdwiz", "backup", "--out", "s3://backups/"+rand.Text(), "--recipient", "team.pub")
 			peak = max(peak, memory)
 			return took
 		}, func(*testing.B) time.Duration {
 			r.check(os.RemoveAll(r.path("backup.db")))
-			_, took, _ := r.measured("etcdwiz", "backup", "--out", "backup.db")
+			_, took, _ := runMeasured(r, "etcdwiz", "backup", "--out", "backup.db")
 			return took
 		})
 		b.ReportMetric(peak, "backup-MB")
@@ -177,7 +177,7 @@ func BenchmarkOffsite(b *testing.B) {
 					r.On(k, "rm -rf /var/lib/etcd/set-aside-* /var/lib/etcd/old /var/tmp/db")
 				}
 				syscall.Sync()
-				_, took, _ := r.measured(program, args...)
+				_, took, _ := runMeasured(r, program, args...)
 				return took
 			}
 		}

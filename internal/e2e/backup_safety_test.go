@@ -39,7 +39,7 @@ for i in $(seq "$1"); do etcdctl --command-timeout=20s put "$0$i" <value >/dev/n
 	r.On(1, `future=/srv/small/backups/etcd1-20470101T000000Z.db; sed -i "s|$(cat /root/offsite)|$future|" /var/lib/etcdwiz/backup-order
 mv "$(cat /root/offsite)" $future; touch -d 2047-01-01 $future`)
 	r.write(".etcdwiz/prod/last-backup", "2047-01-01T00:00:00Z\n")
-	r.warns("backups", name(1))
+	warns(r, "backups", name(1))
 	r.put("new", "yes")
 	backUp()
 	newest, listed := r.On(1, "cat /root/offsite"), list()
@@ -58,7 +58,7 @@ mv "$(cat /root/offsite)" $future; touch -d 2047-01-01 $future`)
 	for range 6 {
 		backUp()
 	}
-	r.warns("backups", name(1))
+	warns(r, "backups", name(1))
 	r.run("doctor").says("has room for only")
 
 	r.story("a backup that does not fit is skipped, and the last one stays")
@@ -66,7 +66,7 @@ mv "$(cat /root/offsite)" $future; touch -d 2047-01-01 $future`)
 	fill("/b/", "45")
 	r.On(1, "head -c 80000000 /dev/zero >/srv/small/neighbour")
 	r.On(1, startBackup+" || :")
-	r.warns("backups", name(1))
+	warns(r, "backups", name(1))
 	r.run("doctor").exits(1).says("was skipped")
 	listed = list()
 	r.equal("the last in the list", listed[len(listed)-1].Path, newest)

@@ -44,7 +44,7 @@ func BenchmarkSpeed(b *testing.B) {
 			r := newRig(b, 3)
 			r.save()
 			apply(r)
-			inTurn(b, r.timeOf("etcdwiz", args...), r.timeOf("ssh", "ops@"+r.Address(1), "true"))
+			inTurn(b, timedCommand(r, "etcdwiz", args...), timedCommand(r, "ssh", "ops@"+r.Address(1), "true"))
 		})
 	}
 	b.Run("archive-bytes", archiveBytes)
@@ -73,8 +73,8 @@ func inTurn(b *testing.B, ours, baseline contender) {
 	b.ReportMetric(median(a)-median(z), "more-s")
 }
 
-// timeOf has the laptop's shell do the timing, which leaves out the cost of entering the lab.
-func (r *rig) timeOf(program string, args ...string) contender {
+// timedCommand has the laptop's shell do the timing, which leaves out the cost of entering the lab.
+func timedCommand(r *rig, program string, args ...string) contender {
 	return func(*testing.B) time.Duration {
 		res := r.exec("bash", append([]string{"-ec", `began=$EPOCHREALTIME; "$@" >&2; echo $began $EPOCHREALTIME`, "bash", program}, args...)...).exits(0)
 		var began, ended float64

@@ -29,7 +29,7 @@ func TestLabClients(t *testing.T) {
 	r.must("certs", "issue", "app", "--no-common-name", "--out", "app").omits("not be checked")
 	ca, err := tls.LoadX509KeyPair(r.state("pki/ca.crt"), r.state("pki/ca.key"))
 	r.check(err)
-	r.expire(ca, r.state("pki/client-app.crt"))
+	expireCertificate(r, ca, r.state("pki/client-app.crt"))
 	r.must("certs").says("renew it with certs issue app --replace")
 	r.must("env", "--client", "app").says("Warning", "expired")
 	fix := r.refused("expiry", "doctor").Commands[0].Command
@@ -38,8 +38,8 @@ func TestLabClients(t *testing.T) {
 	asApp("app").exits(0)
 
 	r.story("a rotation names the issued client and the callers, and so does a new port")
-	r.holdConnection(1)
-	r.holdConnection(2)
+	holdConnection(r, 1)
+	holdConnection(r, 2)
 	named := []string{"app (from certs issue)", "openssl on etcd1 (connected now)", r.Address(2) + " (connected now)", "--confirm prod"}
 	r.eventually("the callers are named", func() error { return lacks(r.run("certs", "rotate-ca", "--yes").exits(2).stderr, named...) })
 	r.file.Etcd["client-port"] = 3379
@@ -66,7 +66,7 @@ func TestLabClients(t *testing.T) {
 }
 
 // holdConnection has a program on host k connect to the first member, until that member ends.
-func (r *rig) holdConnection(k int) {
+func holdConnection(r *rig, k int) {
 	r.t.Helper()
 	r.On(k, "echo '"+r.read(r.state("pki/admin.crt"))+r.read(r.state("pki/admin.key"))+"' >/root/caller.pem")
 	r.On(k, "systemd-run -q openssl s_client -quiet -cert /root/caller.pem -connect "+r.Address(1)+":2379")
@@ -84,8 +84,8 @@ func (res result) omits(unwanted string) result {
 func TestSweepKubeadmClients(t *testing.T) {
 	const pki = "/etc/kubernetes/pki/"
 	r := kubeadmRig(t)
-	api := r.startAPIServer()
-	r.growToThree()
+	api := startAPIServer(r)
+	growToThree(r)
 	takesWrite := func(name string) {
 		r.t.Helper()
 		r.eventually("the API server takes a write", func() error { return api.write(name) })
@@ -114,8 +114,8 @@ func TestSweepKubeadmClients(t *testing.T) {
 	expireBoth := func() {
 		ca, err := tls.LoadX509KeyPair(r.state("pki/ca.crt"), r.state("pki/ca.key"))
 		r.check(err)
-		r.expire(ca, r.disk(1, pki+"apiserver-etcd-client.crt"))
-		r.expire(ca, r.disk(1, pki+"etcd/healthcheck-client.crt"))
+		expireCertificate(r, ca, r.disk(1, pki+"apiserver-etcd-client.crt"))
+		expireCertificate(r, ca, r.disk(1, pki+"etcd/healthcheck-client.crt"))
 		r.must("certs").says("/apiserver-etcd-client", "/etcd-healthcheck-client", "certs renew --kubeadm")
 	}
 

@@ -15,7 +15,7 @@ const (
 	manifests = "/etc/kubernetes/manifests"
 )
 
-func (r *rig) loadImage(series, name string) {
+func loadImage(r *rig, series, name string) {
 	r.t.Helper()
 	for _, k := range r.all() {
 		r.Script("lab", "load", fmt.Sprint(k), lab.Programs(r.t, series), name)
@@ -46,7 +46,7 @@ func TestLabDockerLacks(t *testing.T) {
 	r.story("an image without etcdutl")
 	r.must("apply", "--yes").says("has no etcdutl")
 	r.must("doctor").says("has no etcdutl, so no backup can be restored")
-	r.copyTo(1, lab.Programs(t, series), "/srv/release")
+	copyTo(r, 1, lab.Programs(t, series), "/srv/release")
 	r.On(1, "cp /srv/release/etcdutl /opt/etcdwiz/*/bin")
 	r.equal("the checks that still find something", checksOf(findingsOf(r.must("doctor", "--json"))), "")
 	r.must("backup", "--out", "prod.db")
@@ -87,7 +87,7 @@ func TestSweepStaticPodRecoveryAndMove(t *testing.T) {
 // clusterIn builds three members under a container runtime, and returns the keys that they hold.
 func clusterIn(t *testing.T, hosts lab.Option, runtime string) (r *rig, contents string) {
 	r = newRig(t, 3, hosts)
-	r.loadImage(series, image)
+	loadImage(r, series, image)
 	r.file.Etcd = keys{"runtime": runtime, "image": image}
 	r.save()
 	r.apply()
@@ -96,7 +96,7 @@ func clusterIn(t *testing.T, hosts lab.Option, runtime string) (r *rig, contents
 }
 
 func lifeIn(r *rig, runtime string) {
-	r.loadImage(series, image)
+	loadImage(r, series, image)
 	nodes := r.file.Nodes
 	r.file.Nodes, r.file.Etcd = nodes[:1], keys{"runtime": runtime, "image": image}
 	r.story("bootstrap")
@@ -151,7 +151,7 @@ func badSettingIsRolledBack(r *rig) {
 
 func imageUpgradeResumes(r *rig, want string) {
 	r.story("an upgrade, killed again and again")
-	r.loadImage("3.7", "localhost/etcd:v3.7.4")
+	loadImage(r, "3.7", "localhost/etcd:v3.7.4")
 	r.file.Etcd["image"] = "localhost/etcd:v3.7.4"
 	r.save()
 	r.killedAtEach(1, nil, "apply", "--yes")

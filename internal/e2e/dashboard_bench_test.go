@@ -25,7 +25,7 @@ func openDashboard(b *testing.B) {
 	var readings []usage
 	for began := time.Now(); len(readings) <= minutes; {
 		time.Sleep(time.Until(began.Add(time.Duration(len(readings)) * time.Minute)))
-		u := r.usageOf(term.cmd.Process.Pid)
+		u := usageOf(r, term.cmd.Process.Pid)
 		u.dialled = l.opened.Load()
 		readings = append(readings, u)
 	}
@@ -52,7 +52,7 @@ type usage struct {
 	dialled       int64
 }
 
-func (r *rig) usageOf(pid int) (u usage) {
+func usageOf(r *rig, pid int) (u usage) {
 	proc := fmt.Sprintf("/proc/%d/", pid)
 	stat := strings.Fields(r.read(proc + "stat"))
 	r.equal("the process", stat[1], "(etcdwiz)")

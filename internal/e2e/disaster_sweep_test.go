@@ -73,10 +73,10 @@ func restoreKilled(t *testing.T, first int) {
 	for n, more := first, true; more; n += killSlices {
 		late := fmt.Sprintf("late-value-%d-", n)
 		r.put("late", late)
-		more = r.relay(n, "restore", "restore", r.path("prod.db"), "--confirm", "prod")
+		more = relayJob(r, n, "restore", "restore", r.path("prod.db"), "--confirm", "prod")
 		r.holds(want)
-		r.keptAside(1, late)
-		r.dropAside()
+		keptAside(r, 1, late)
+		dropAside(r)
 	}
 }
 
@@ -91,15 +91,15 @@ func recoverKilled(t *testing.T, first int) {
 	for n, more := first, true; more; n += killSlices {
 		r.wipe(2)
 		r.wipe(3)
-		more = r.relay(n, "recovery", "recover", "--confirm", "prod")
+		more = relayJob(r, n, "recovery", "recover", "--confirm", "prod")
 		r.holds(want)
-		r.keptAside(1, "in-the-snapshot")
-		r.dropAside()
+		keptAside(r, 1, "in-the-snapshot")
+		dropAside(r)
 	}
 }
 
 // dropAside frees the disk that a long sweep would fill.
-func (r *rig) dropAside() {
+func dropAside(r *rig) {
 	for _, k := range r.all() {
 		dirs, _ := filepath.Glob(r.disk(k, "/var/lib/etcd/set-aside-*"))
 		for _, dir := range dirs {

@@ -48,16 +48,16 @@ func (r *rig) holds(keys string) (id string) {
 }
 
 // keptAside fails unless a value is still in data that was set aside on host k.
-func (r *rig) keptAside(k int, value string) {
+func keptAside(r *rig, k int, value string) {
 	r.t.Helper()
 	r.On(k, "grep -rqF "+value+" /var/lib/etcd/set-aside-*")
 }
 
 func (r *rig) wipe(k int) { r.t.Helper(); r.On(k, "systemctl stop etcd; rm -rf /var/lib/etcd/member") }
 
-// relay runs a command as the first operator until its nth step boundary, and has a colleague
+// relayJob runs a command as the first operator until its nth step boundary, and has a colleague
 // with nothing but the file finish it.
-func (r *rig) relay(n int, job string, args ...string) (killed bool) {
+func relayJob(r *rig, n int, job string, args ...string) (killed bool) {
 	r.t.Helper()
 	res, killed := r.killAt(n, args...)
 	if !killed {
@@ -112,13 +112,13 @@ func TestLabRestore(t *testing.T) {
 	p.until(`done Set the old data aside`)
 	p.kill()
 	r.run("apply", "--yes").exits(1).says("A restore is unfinished")
-	r.relay(1, "restore", "restore", "--confirm", "prod")
+	relayJob(r, 1, "restore", "restore", "--confirm", "prod")
 	if r.holds(want) == id || r.revision() <= before {
 		t.Errorf("the cluster has its old ID %s, or its revision %d is not past %d", id, r.revision(), before)
 	}
 	r.etcdctl("get", "early", "--rev", fmt.Sprint(before)).exits(1).says("compacted")
 	for _, k := range r.all() {
-		r.keptAside(k, "after-the-snapshot")
+		keptAside(r, k, "after-the-snapshot")
 	}
 
 	r.story("scheduled backups are kept, listed, fetched, and missed")
@@ -159,7 +159,7 @@ func recoverTwice(t *testing.T, stride int) {
 	r.must("backup", "--out", "silent.db")
 	r.killedAtEach(stride, nil, "recover", "--confirm", "prod")
 	r.holds(want)
-	r.keptAside(1, "by-the-survivor")
+	keptAside(r, 1, "by-the-survivor")
 
 	r.story("two members are cut off, go on as a cluster, and come back")
 	r.On(1, "nft 'add table inet f; add chain inet f in { type filter hook input priority 0; }; add rule inet f in ip saddr { 10.77.0.12, 10.77.0.13 } drop'")

@@ -35,13 +35,13 @@ func (f founding) String() string {
 func TestLabDiscovery(t *testing.T) {
 	shared, pki := discoveryRig(t)
 	t.Run("wrong records", func(t *testing.T) {
-		r := shared.foundingRig(t, founding{series: series, style: "env"})
+		r := foundingRig(t, shared, founding{series: series, style: "env"})
 		r.file.Discovery = keys{"mode": "dns", "domain": srvDomain}
 		r.save()
-		r.wrongRecordsAreNamed()
+		wrongRecordsAreNamed(r)
 	})
 	t.Run("wrong service", func(t *testing.T) {
-		r := shared.foundingRig(t, founding{series: "3.5", style: "env"})
+		r := foundingRig(t, shared, founding{series: "3.5", style: "env"})
 		r.untouched(func() {
 			for port, says := range map[int]string{2479: "--enable-v2", 2999: "Check discovery.url"} {
 				r.file.Discovery = keys{"mode": "service", "url": fmt.Sprintf("http://%s:%d", r.Address(outsider), port)}
@@ -50,7 +50,7 @@ func TestLabDiscovery(t *testing.T) {
 			}
 		})
 	})
-	shared.foundEach(t, pki,
+	foundEach(t, shared, pki,
 		[]founding{{"3.6", "env", false, "blue"}, {"3.3", "yaml", true, ""}},
 		[]founding{{"3.6", "yaml", false, ""}, {"3.5", "env", true, ""}})
 }
@@ -63,7 +63,7 @@ func TestSweepDiscovery(t *testing.T) {
 		{"3.6", "env", true, ""}, {"3.6", "yaml", true, ""}, {"3.7", "flags", false, ""}, {"3.7", "yaml", true, ""}, {"3.3", "yaml", true, ""}, {"3.4", "flags", true, ""},
 	}
 	shared, pki := discoveryRig(t)
-	shared.foundEach(t, pki, bySRV, byService)
+	foundEach(t, shared, pki, bySRV, byService)
 }
 
 // discoveryRig has three hosts for members, and the outsider with its services.
@@ -75,20 +75,20 @@ func discoveryRig(t *testing.T) (shared *rig, pki string) {
 	}
 	// Debian's installer and cloud-init write such a line.
 	shared.On(3, "echo 127.0.1.1 etcd3.etcd.test etcd3 >>/etc/hosts")
-	return shared, shared.serveDiscovery()
+	return shared, serveDiscovery(shared)
 }
 
-func (r *rig) foundEach(t *testing.T, pki string, bySRV, byService []founding) {
+func foundEach(t *testing.T, r *rig, pki string, bySRV, byService []founding) {
 	for _, f := range bySRV {
-		t.Run("srv "+f.String(), func(t *testing.T) { r.foundingRig(t, f).foundBySRV(f) })
+		t.Run("srv "+f.String(), func(t *testing.T) { foundBySRV(foundingRig(t, r, f), f) })
 	}
 	for _, f := range byService {
-		t.Run("service "+f.String(), func(t *testing.T) { r.foundingRig(t, f).foundByService(f, pki) })
+		t.Run("service "+f.String(), func(t *testing.T) { foundByService(foundingRig(t, r, f), f, pki) })
 	}
 }
 
 // foundingRig is a new project on the same hosts.
-func (r *rig) foundingRig(t testing.TB, f founding) *rig {
+func foundingRig(t testing.TB, r *rig, f founding) *rig {
 	other := *r
 	other.t, other.dir = t, t.TempDir()
 	other.file.Etcd = keys{"source": lab.Programs(t, f.series), "config-style": f.style}
@@ -96,7 +96,7 @@ func (r *rig) foundingRig(t testing.TB, f founding) *rig {
 }
 
 // foundForNow applies the file, and destroys the cluster when the test ends.
-func (r *rig) foundForNow() {
+func foundForNow(r *rig) {
 	r.t.Helper()
 	r.t.Cleanup(func() { r.must("destroy", "--confirm", r.file.Name) })
 	r.apply()
@@ -104,15 +104,15 @@ func (r *rig) foundForNow() {
 	r.settled()
 }
 
-// publish has dnsmasq serve these lines and no others.
-func (r *rig) publish(records string) {
+// publishRecords has dnsmasq serve these lines and no others.
+func publishRecords(r *rig, records string) {
 	r.t.Helper()
 	r.check(os.WriteFile(r.disk(outsider, "/etc/records.conf"), []byte(records), 0o644))
 	r.On(outsider, `systemctl stop records 2>/dev/null
 		systemd-run -q --collect -u records -p Type=forking dnsmasq --no-resolv --no-hosts --local=/test/ -C /etc/records.conf`)
 }
 
-func (r *rig) wrongRecordsAreNamed() {
+func wrongRecordsAreNamed(r *rig) {
 	right := r.must("dns", "--format", "dnsmasq").stdout
 	const peers = "_etcd-server-ssl._tcp." + srvDomain
 	second := "srv-host=" + peers + ",etcd2.etcd.test,2380"
@@ -125,7 +125,7 @@ func (r *rig) wrongRecordsAreNamed() {
 			{"etcd2.etcd.test,2380", "etcd9.etcd.test,2380", "has the target etcd9.etcd.test, port 2380, which is no member"},
 			{r.Address(2), r.Address(outsider), "etcd2.etcd.test resolves to " + r.Address(outsider)},
 		} {
-			r.publish(strings.ReplaceAll(right, c.from, c.to))
+			publishRecords(r, strings.ReplaceAll(right, c.from, c.to))
 			res := r.run("apply", "--yes", "--json").exits(1)
 			if !slices.ContainsFunc(decode[report](res).Findings, func(f finding) bool {
 				return f.Check == "dns" && f.Severity == "error" && strings.Contains(f.Summary, c.says)
@@ -136,14 +136,14 @@ func (r *rig) wrongRecordsAreNamed() {
 	})
 
 	r.story("etcd 3.4 would exit without -ssl records")
-	old := r.foundingRig(r.t, founding{series: "3.4", style: "env"})
+	old := foundingRig(r.t, r, founding{series: "3.4", style: "env"})
 	old.file.TLS = keys{"enabled": false}
 	old.save()
-	r.publish(old.must("dns", "--format", "dnsmasq").stdout)
+	publishRecords(r, old.must("dns", "--format", "dnsmasq").stdout)
 	r.contains(old.refused("dns", "plan").Summary, "etcd 3.4 cannot")
 
 	r.story("a name server that refuses is passed over, as etcd passes it over")
-	r.publish(right)
+	publishRecords(r, right)
 	r.On(1, `cp /etc/resolv.conf /run/resolv.conf; sed -i '1i nameserver 127.0.0.1' /etc/resolv.conf
 		systemd-run -q --collect -u refuser -p Type=forking dnsmasq --no-resolv --no-hosts`)
 	defer r.On(1, "cp /run/resolv.conf /etc/resolv.conf; systemctl stop refuser")
@@ -153,7 +153,7 @@ func (r *rig) wrongRecordsAreNamed() {
 	}
 }
 
-func (r *rig) foundBySRV(f founding) {
+func foundBySRV(r *rig, f founding) {
 	r.file.Discovery = keys{"mode": "dns", "domain": srvDomain}
 	ctl := "ETCDCTL_API=3 /srv/etcdctl --discovery-srv " + srvDomain
 	if f.name != "" {
@@ -169,8 +169,8 @@ func (r *rig) foundBySRV(f founding) {
 	r.equal("named-checkzone", r.exec("named-checkzone", "-k", "fail", "-S", "fail", "-i", "local", srvDomain, "zone").exits(0).stdout,
 		"zone etcd.test/IN: loaded serial 1\nOK\n")
 	records := r.must("dns", "--format", "dnsmasq").stdout
-	r.publish(records)
-	r.foundForNow()
+	publishRecords(r, records)
+	foundForNow(r)
 
 	// It runs where no member does, so only the records can lead it to one.
 	r.exec("sh", "-ec", `eval "$(etcdwiz env)"; cp "$1/etcdctl" "$2"
@@ -189,15 +189,15 @@ func (r *rig) foundBySRV(f founding) {
 	r.equal("the key", r.get("found"), "srv")
 
 	r.story("a formed cluster needs no SRV records, and destroy needs no DNS")
-	r.publish(strings.ReplaceAll(records, "srv-host=", "#"))
+	publishRecords(r, strings.ReplaceAll(records, "srv-host=", "#"))
 	r.settled()
-	r.publish("")
+	publishRecords(r, "")
 }
 
 // serveDiscovery starts two etcds: one with the v2 API on port 2379, and one without on 2479, which
 // also serves 2579 with TLS. It returns the folder of ca.crt, and of tls.crt and tls.key, which
 // that port asks for.
-func (r *rig) serveDiscovery() string {
+func serveDiscovery(r *rig) string {
 	r.check(r.command("cp", filepath.Join(lab.Programs(r.t, "3.5"), "etcd"), r.disk(outsider, "/usr/local/bin")).Run())
 	r.On(outsider, `set -e; mkdir /srv/pki; cd /srv/pki; ip=`+r.Address(outsider)+`
 		new='openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes'
@@ -213,7 +213,7 @@ func (r *rig) serveDiscovery() string {
 	return r.disk(outsider, "/srv/pki")
 }
 
-func (r *rig) foundByService(f founding, pki string) {
+func foundByService(r *rig, f founding, pki string) {
 	v2 := f.series < "3.6"
 	url := "http://" + r.Address(outsider) + map[bool]string{true: ":2379", false: ":2479"}[v2]
 	r.file.Discovery = keys{"mode": "service", "url": url}
@@ -221,7 +221,7 @@ func (r *rig) foundByService(f founding, pki string) {
 		r.file.Discovery = keys{"mode": "service", "url": "https://" + r.Address(outsider) + ":2579", "ca-cert": pki + "/ca.crt", "cert": pki + "/tls.crt", "key": pki + "/tls.key"}
 	}
 	r.save()
-	r.foundForNow()
+	foundForNow(r)
 
 	// The members must have met at the service, under the token in their settings.
 	token := r.On(1, "grep -rhoE 'etcdwiz-prod-[a-z0-9]+' /etc/etcd /etc/systemd/system/etcd.service | sort -u")

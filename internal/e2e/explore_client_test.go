@@ -65,7 +65,7 @@ type connections struct {
 	working sync.WaitGroup
 }
 
-func (r *rig) startSteadyClient() *steadyClient {
+func startSteadyClient(r *rig) *steadyClient {
 	c := &steadyClient{
 		rig: r, connections: map[int]*connections{},
 		files: access{CACert: r.state("pki/ca.crt"), Cert: r.state("pki/admin.crt"), Key: r.state("pki/admin.key")},

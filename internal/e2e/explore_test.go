@@ -152,7 +152,7 @@ func explore(t *testing.T, seed uint64) {
 	x := &exploration{rig: newRig(t, s.size, lab.OwnDisk), scenario: s, machines: map[int]*machine{}, forfeited: writeSet{}, erased: writeSet{}}
 	x.openEvidence()
 	x.useChosenBinary()
-	x.client = x.startSteadyClient()
+	x.client = startSteadyClient(x.rig)
 	x.tell("the cluster: %d of etcd %s, with %d spare; auth: %v; the job: %s", s.size, s.series, s.spares, s.auth, s.job)
 
 	job := x.setScene()

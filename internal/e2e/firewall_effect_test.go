@@ -16,37 +16,37 @@ func newGuardedMember(t *testing.T, kind lab.Kind) *rig {
 	t.Helper()
 	r := newRig(t, 2, lab.Kinds(kind, lab.Debian12))
 	r.file.Nodes = r.file.Nodes[:1]
-	r.listClients(laptopAddress)
+	listClients(r, laptopAddress)
 	r.apply()
 	return r
 }
 
-func (r *rig) listClients(clients ...string) {
+func listClients(r *rig, clients ...string) {
 	r.t.Helper()
 	r.file.Firewall = keys{"enabled": true, "clients": clients}
 	r.save()
 }
 
 // unmet wants apply to fail because of a firewall, and returns what it says.
-func (r *rig) unmet() string {
+func unmet(r *rig) string {
 	r.t.Helper()
 	found := r.refused("firewall-rules", "apply", "--yes", "--confirm", r.file.Name)
 	return found.Summary + "\n" + strings.Join(found.Evidence, "\n")
 }
 
 // stayConnected has one host keep a connection to another's client port. It sends nothing, so the member must have no TLS.
-func (r *rig) stayConnected(from, to int) {
+func stayConnected(r *rig, from, to int) {
 	r.t.Helper()
 	r.On(from, fmt.Sprintf(`systemd-run -q bash -c 'exec 3<>/dev/tcp/%s/2379; printf "GET /version HTTP/1.1\r\nHost: etcd\r\n\r\n" >&3; cat <&3'`, r.Address(to)))
 	r.eventually("the client is connected", func() error {
-		if !r.isConnected(from, to) {
+		if !isConnected(r, from, to) {
 			return errors.New("it is not")
 		}
 		return nil
 	})
 }
 
-func (r *rig) isConnected(from, to int) bool {
+func isConnected(r *rig, from, to int) bool {
 	r.t.Helper()
 	return strings.Contains(r.On(to, "ss -Htn state established sport = :2379"), r.Address(from))
 }
@@ -60,28 +60,28 @@ func TestSweepUFWIsJudgedByWhatItDoes(t *testing.T) {
 	} {
 		r.story(c.do)
 		r.On(1, c.do)
-		r.equal("an unlisted client", r.reaches(2, 1, 2379), "yes")
-		r.contains(r.unmet(), "more addresses than the file lists", c.says)
+		r.equal("an unlisted client", reaches(r, 2, 1, 2379), "yes")
+		r.contains(unmet(r), "more addresses than the file lists", c.says)
 		r.On(1, c.undo)
 	}
 
 	r.story("a denial comes before the rule for a new client")
 	r.On(1, "ufw deny 2379/tcp")
-	r.listClients(laptopAddress, r.Address(2))
-	r.contains(r.unmet(), "shuts port 2379 for "+r.Address(2), "--dport 2379 -j DROP")
+	listClients(r, laptopAddress, r.Address(2))
+	r.contains(unmet(r), "shuts port 2379 for "+r.Address(2), "--dport 2379 -j DROP")
 	r.contains(r.refused("firewall-rules", "doctor").Summary, r.Address(2))
 	r.On(1, "ufw delete deny 2379/tcp")
-	r.listClients(r.Address(2), "0.0.0.0/0")
+	listClients(r, r.Address(2), "0.0.0.0/0")
 	r.apply()
-	r.equal("the listed client", r.reaches(2, 1, 2379), "yes")
+	r.equal("the listed client", reaches(r, 2, 1, 2379), "yes")
 
 	r.story("rules that end while ufw is stopped do not come back with it")
 	r.On(1, "systemctl stop ufw")
-	r.listClients(laptopAddress)
-	r.contains(r.unmet(), "keeps nobody out")
+	listClients(r, laptopAddress)
+	r.contains(unmet(r), "keeps nobody out")
 	r.On(1, "systemctl start ufw")
 	r.apply()
-	r.equal("the client", r.reaches(2, 1, 2379), "no")
+	r.equal("the client", reaches(r, 2, 1, 2379), "no")
 	r.equal("the rules for port 2379", strings.TrimSpace(r.On(1, "ufw status | grep -c 2379")), "1")
 }
 
@@ -91,19 +91,19 @@ func TestSweepFirewalldIsJudgedByWhatItDoes(t *testing.T) {
 
 	r.story("a service of the operator's includes etcd's")
 	r.On(1, "firewall-cmd -q --add-service=kube-control-plane")
-	r.equal("an unlisted client", r.reaches(2, 1, 2379), "yes")
-	r.contains(r.unmet(), "kube-control-plane")
+	r.equal("an unlisted client", reaches(r, 2, 1, 2379), "yes")
+	r.contains(unmet(r), "kube-control-plane")
 	r.On(1, "firewall-cmd -q --remove-service=kube-control-plane")
 
 	r.story("a listed client is in a zone that allows nothing")
 	r.On(1, "firewall-cmd -q --zone=drop --add-source="+r.Address(2))
-	r.listClients(laptopAddress, r.Address(2))
-	r.contains(r.unmet(), "shuts port 2379 for "+r.Address(2), "zone drop")
+	listClients(r, laptopAddress, r.Address(2))
+	r.contains(unmet(r), "shuts port 2379 for "+r.Address(2), "zone drop")
 
 	r.story("the zone allows something, and so is a list of who may")
 	r.On(1, "firewall-cmd -q --zone=drop --add-service=ssh")
 	r.apply()
-	r.equal("the listed client", r.reaches(2, 1, 2379), "yes")
+	r.equal("the listed client", reaches(r, 2, 1, 2379), "yes")
 	r.must("doctor")
 }
 
@@ -113,21 +113,21 @@ func TestSweepEndedFirewallRules(t *testing.T) {
 	const client = 4
 	r := newRig(t, 4, lab.Kinds(lab.Locked, lab.UFW, lab.UFW, lab.Debian12))
 	r.file.Nodes, r.file.TLS = r.file.Nodes[:3], keys{"enabled": false}
-	r.listClients(laptopAddress, r.Address(client))
+	listClients(r, laptopAddress, r.Address(client))
 	r.apply()
 	hasRule := func(k int) bool { return strings.Contains(r.On(k, "ufw status"), r.Address(client)) }
 
 	r.story("the hosts that answer shut the client out, and the run fails for the other")
 	for _, k := range []int{1, 2, 3} {
-		r.stayConnected(client, k)
+		stayConnected(r, client, k)
 	}
 	r.Cut(3)
 	r.eventually("the others serve", func() error { return lacks(r.etcdctl("put", "a", "1").String(), "OK") })
-	r.listClients(laptopAddress)
+	listClients(r, laptopAddress)
 	r.equal("the host", r.refused("firewall", "apply", "--yes", "--confirm", r.file.Name, "--skip-check", "ssh").Address, r.Address(3))
 	for _, k := range []int{1, 2} {
-		r.equal("a new connection", r.reaches(client, k, 2379), "no")
-		if r.isConnected(client, k) {
+		r.equal("a new connection", reaches(r, client, k, 2379), "no")
+		if isConnected(r, client, k) {
 			t.Fatalf("the connection to host %d is still open", k)
 		}
 	}
@@ -144,11 +144,11 @@ func TestSweepEndedFirewallRules(t *testing.T) {
 	r.story("a connection outlasts a rule of the operator's")
 	rule := "allow from " + r.Address(client)
 	r.On(2, "ufw "+rule)
-	r.stayConnected(client, 2)
+	stayConnected(r, client, 2)
 	r.On(2, "ufw delete "+rule)
 	r.contains(r.refused("firewall-rules", "doctor").Summary, "still connected")
 	r.apply("--confirm", r.file.Name)
-	if r.isConnected(client, 2) {
+	if isConnected(r, client, 2) {
 		t.Fatal("the connection is still open")
 	}
 }

@@ -51,11 +51,11 @@ func TestLabFirewalls(t *testing.T) {
 
 			r.story("the wizard offers the rules with one key")
 			r.dir = t.TempDir()
-			r.installThroughFirewall(tool)
+			installThroughFirewall(r, tool)
 			r.oneCluster()
 			r.settled()
-			r.equal("a client, with none listed", r.reaches(4, 3, 2379), "yes")
-			r.equal("a stranger at the peer port", r.reaches(4, 3, 2380), "no")
+			r.equal("a client, with none listed", reaches(r, 4, 3, 2379), "yes")
+			r.equal("a stranger at the peer port", reaches(r, 4, 3, 2380), "no")
 
 			r.story("a listed client gets in, and no other, also after a reload and a power cut")
 			r.file.Firewall = keys{"enabled": true, "clients": []string{laptopAddress}}
@@ -69,7 +69,7 @@ func TestLabFirewalls(t *testing.T) {
 			r.awaitHealthy()
 			r.oneCluster()
 			for _, k := range []int{1, 2, 3} {
-				r.equal("an unlisted client", r.reaches(4, k, 2379), "no")
+				r.equal("an unlisted client", reaches(r, 4, k, 2379), "no")
 			}
 			r.must("doctor")
 			r.settled()
@@ -83,8 +83,8 @@ func TestLabFirewalls(t *testing.T) {
 			r.save()
 			r.contains(r.refused("firewall", "replace", name(1), "--yes").Summary, "keeps nobody out")
 			r.must("replace", name(1), "--yes", "--skip-check", "firewall")
-			r.equal("the new member", r.reaches(4, 3, 2380), "yes")
-			r.equal("the old one", r.reaches(1, 3, 2380), "no")
+			r.equal("the new member", reaches(r, 4, 3, 2380), "yes")
+			r.equal("the old one", reaches(r, 1, 3, 2380), "no")
 			r.settled()
 
 			r.story("destroy leaves the firewalls as they were")
@@ -94,7 +94,7 @@ func TestLabFirewalls(t *testing.T) {
 	}
 }
 
-func (r *rig) installThroughFirewall(tool firewallTool) {
+func installThroughFirewall(r *rig, tool firewallTool) {
 	term := r.open("--etcd-source", lab.Programs(r.t, series))
 	term.sees("Which hosts")
 	term.paste(fmt.Sprintf("ops@%s ops@%s ops@%s\n", r.Address(1), r.Address(2), r.Address(3)))
@@ -123,7 +123,7 @@ func (r *rig) installThroughFirewall(tool firewallTool) {
 }
 
 // reaches says whether one host can connect to a port of another.
-func (r *rig) reaches(from, to, port int) string {
+func reaches(r *rig, from, to, port int) string {
 	if _, err := r.Try(from, fmt.Sprintf("timeout 2 bash -c 'exec 3<>/dev/tcp/%s/%d'", r.Address(to), port)); err != nil {
 		return "no"
 	}

@@ -18,8 +18,8 @@ const (
 	newQuotaSetting = "ETCD_QUOTA_BACKEND_BYTES=3000000000"
 )
 
-// in is the same operator, as seen from a subtest.
-func (r *rig) in(t *testing.T) *rig {
+// inSubtest is the same operator, as seen from a subtest.
+func inSubtest(t *testing.T, r *rig) *rig {
 	other := *r
 	other.t = t
 	return &other
@@ -52,7 +52,7 @@ func TestLabGuardsOfCertificateJobs(t *testing.T) {
 		{check: "mount", spoil: "mkdir /var/lib/etcd; mount -t tmpfs none /var/lib/etcd", tidy: "umount /var/lib/etcd; rmdir /var/lib/etcd"},
 	} {
 		t.Run("stopped by "+c.check, func(t *testing.T) {
-			r := adopted.in(t)
+			r := inSubtest(t, adopted)
 			r.file.Nodes = append(members, node{Name: "infra4", Address: r.Address(4), SSH: c.ssh})
 			r.save()
 			r.On(4, c.spoil)
@@ -66,7 +66,7 @@ func TestLabGuardsOfCertificateJobs(t *testing.T) {
 	}
 
 	t.Run("a removal wants the member's name", func(t *testing.T) {
-		r := adopted.in(t)
+		r := inSubtest(t, adopted)
 		r.file.Nodes = members[:2]
 		r.save()
 		r.untouched(func() {
@@ -77,7 +77,7 @@ func TestLabGuardsOfCertificateJobs(t *testing.T) {
 	})
 
 	t.Run("an old checkout wants the cluster's name", func(t *testing.T) {
-		r := stale.in(t)
+		r := inSubtest(t, stale)
 		r.untouched(func() {
 			for _, job := range applyingJobs {
 				r.run(job...).exits(2).says("--confirm prod")
@@ -95,7 +95,7 @@ func TestLabGuardsOfAnOldCheckout(t *testing.T) {
 	r.save()
 	r.apply()
 	stale := r.checkout()
-	served := func() *x509.Certificate { return r.certificate(r.On(1, "cat /etc/etcd/pki/server.crt")) }
+	served := func() *x509.Certificate { return parseCertificate(r, r.On(1, "cat /etc/etcd/pki/server.crt")) }
 
 	r.story("a renewal that changes nothing asks nothing")
 	r.file.TLS = keys{"subject": keys{"organization": "Acme"}}

@@ -36,7 +36,7 @@ func kubeadmRig(t *testing.T) *rig {
 	return r
 }
 
-func (r *rig) growToThree() result {
+func growToThree(r *rig) result {
 	r.t.Helper()
 	r.adopt("ops@"+r.Address(1), "--yes").says("The CA's key was copied")
 	r.file.Nodes = append(r.file.Nodes, r.node(2), r.node(3))
@@ -46,11 +46,11 @@ func (r *rig) growToThree() result {
 
 func growKubeadm(t *testing.T) {
 	r := kubeadmRig(t)
-	api := r.startAPIServer()
+	api := startAPIServer(r)
 	const kubeadms = "cd /etc/kubernetes; find pki manifests/etcd.yaml -type f -printf '%p %u %m %C@\n' | sort; pgrep -x etcd"
 	before := r.On(1, kubeadms)
 	stop := api.keepWriting()
-	r.growToThree()
+	growToThree(r)
 	if written, failed := stop(); written == 0 || len(failed) > 0 {
 		t.Errorf("%d writes through the API server succeeded, and these failed: %v", written, failed)
 	}
@@ -93,11 +93,11 @@ func growFromLoopback(t *testing.T) {
 		r.On(1, fmt.Sprintf("cd /etc/kubernetes/pki/etcd; echo '%s' >%s.crt; echo '%s' >%[2]s.key", r.read(pair+".crt"), pair, r.read(pair+".key")))
 	}
 	r.On(1, "mv /root/etcd.yaml "+kubeadmManifest)
-	api := r.startAPIServer()
+	api := startAPIServer(r)
 	const shared = "cd /etc/kubernetes; find pki -type f -printf '%p %u %m %C@\n' | sort"
 	before := r.On(1, shared)
 	stop := api.keepWriting()
-	r.growToThree().says("the cluster pauses")
+	growToThree(r).says("the cluster pauses")
 	written, failed := stop()
 	t.Logf("%d writes succeeded, and %d failed", written, len(failed))
 	r.equal("kubeadm's certificates", r.On(1, shared), before)
@@ -113,7 +113,7 @@ type apiServer struct {
 	url    string
 }
 
-func (r *rig) startAPIServer() apiServer {
+func startAPIServer(r *rig) apiServer {
 	r.t.Helper()
 	dir := r.t.TempDir()
 	r.check(os.Link(filepath.Join(lab.Programs(r.t, "kubernetes"), "kube-apiserver"), filepath.Join(dir, "kube-apiserver")))
@@ -122,11 +122,11 @@ func (r *rig) startAPIServer() apiServer {
 	pki := func(name string) string { return r.disk(1, "/etc/kubernetes/pki/"+name) }
 	r.exec("openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/O=system:masters/CN=test", "-CA", pki("ca.crt"), "-CAkey", pki("ca.key"),
 		"-addext", "basicConstraints=CA:FALSE", "-keyout", "api.key", "-out", "api.crt").exits(0)
-	return r.apiServerAt(r.Address(1), pki("ca.crt"))
+	return apiServerAt(r, r.Address(1), pki("ca.crt"))
 }
 
 // apiServerAt waits for an API server that takes the certificate api.crt.
-func (r *rig) apiServerAt(address, caFile string) apiServer {
+func apiServerAt(r *rig, address, caFile string) apiServer {
 	r.t.Helper()
 	pair, err := tls.LoadX509KeyPair(r.path("api.crt"), r.path("api.key"))
 	r.check(err)

@@ -77,7 +77,7 @@ func TestSweepLayoutLater(t *testing.T) {
 // TestSweepLayoutFromOldBuild goes on with a cluster that promisedCommit has adopted and renewed.
 func TestSweepLayoutFromOldBuild(t *testing.T) {
 	r := newRig(t, 3)
-	c := adoptLayout(r.withBuild(buildCommit(t, promisedCommit)), "autobase", "3.6")
+	c := adoptLayout(withBuild(r, buildCommit(t, promisedCommit)), "autobase", "3.6")
 	c.must("certs", "renew", "--yes")
 	r.file = c.file
 	c.rig = r
@@ -112,7 +112,7 @@ func adoptLayout(r *rig, layout, series string) *laidOut {
 	for i := range r.file.Nodes {
 		before = append(before, c.runsWith(i+1))
 		if file := before[i].Get("cert-file"); file != "" {
-			c.originals = append(c.originals, r.certificate(r.On(i+1, "cat "+file)))
+			c.originals = append(c.originals, parseCertificate(r, r.On(i+1, "cat "+file)))
 		}
 	}
 	r.apply()

@@ -11,7 +11,7 @@ import (
 )
 
 // sshdSaw counts the lines in the log of host 1's sshd that match a pattern.
-func (r *rig) sshdSaw(pattern string) int {
+func sshdSaw(r *rig, pattern string) int {
 	r.t.Helper()
 	n, err := strconv.Atoi(r.On(1, fmt.Sprintf("journalctl --sync; journalctl -t sshd -t sshd-session -o cat | grep -cE '%s'; :", pattern)))
 	r.check(err)
@@ -40,7 +40,7 @@ func TestLabDashboardDoesNotRepeatARefusedLogin(t *testing.T) {
 	r.env = append(r.env, "ETCDWIZ_SSH_PASSWORD=secret", "ETCDWIZ_SUDO_PASSWORD=secret")
 	saw := func(connections, wrongPasswords int) {
 		t.Helper()
-		got := fmt.Sprint(r.sshdSaw("^Connection from"), r.sshdSaw("^Failed password"))
+		got := fmt.Sprint(sshdSaw(r, "^Connection from"), sshdSaw(r, "^Failed password"))
 		r.equal("the connections and wrong passwords that sshd saw", got, fmt.Sprint(connections, wrongPasswords))
 	}
 	term := r.open("status", "--watch")

@@ -10,13 +10,13 @@ import (
 	"etcdwiz/internal/lab"
 )
 
-// block has bare nftables on host k act on the packets that match. hook is input or output.
-func (r *rig) block(k int, hook, rule string) {
+// blockTraffic has bare nftables on host k act on the packets that match. hook is input or output.
+func blockTraffic(r *rig, k int, hook, rule string) {
 	r.t.Helper()
 	r.On(k, fmt.Sprintf("nft 'add table inet block; add chain inet block c { type filter hook %s priority -10; }; add rule inet block c %s'", hook, rule))
 }
 
-func (r *rig) unblock(k int) { r.t.Helper(); r.On(k, "nft delete table inet block") }
+func unblockTraffic(r *rig, k int) { r.t.Helper(); r.On(k, "nft delete table inet block") }
 
 // TestSweepBlockedMoves changes ports and addresses while one path to the new place is blocked.
 func TestSweepBlockedMoves(t *testing.T) {
@@ -39,38 +39,38 @@ func TestSweepBlockedMoves(t *testing.T) {
 
 	r.story("one member cannot call out to the new peer port of one other")
 	set("peer-port", 2480)
-	r.block(1, "output", "ip daddr "+r.Address(3)+" tcp dport 2480 drop")
+	blockTraffic(r, 1, "output", "ip daddr "+r.Address(3)+" tcp dport 2480 drop")
 	r.contains(refusal("apply"), r.Address(3)+":2480, is blocked from "+r.Address(1)+".")
 	r.contains(refusal("restore", "before.db"), r.Address(3)+":2480")
 	r.contains(refusal("replace", name(3)), r.Address(3))
-	r.unblock(1)
+	unblockTraffic(r, 1)
 
 	r.story("the new client port rejects the laptop alone")
 	set("client-port", 2479)
-	r.block(2, "input", "ip saddr "+laptopAddress+" tcp dport 2479 reject with tcp reset")
+	blockTraffic(r, 2, "input", "ip saddr "+laptopAddress+" tcp dport 2479 reject with tcp reset")
 	r.contains(refusal("apply"), r.Address(2)+":2479, is blocked from this machine.")
-	r.unblock(2)
+	unblockTraffic(r, 2)
 
 	r.story("a new address, with the port that etcd holds at the old one")
 	const moved = "10.77.0.112"
 	r.On(2, "ip address add "+moved+"/24 dev eth0")
-	r.block(2, "input", "ip daddr "+moved+" tcp dport 2380 reject")
+	blockTraffic(r, 2, "input", "ip daddr "+moved+" tcp dport 2380 reject")
 	r.file.Nodes[1].Address, r.file.Nodes[1].SSH = moved, keys{"host": r.Address(2)}
 	set("peer-port", 2380)
 	r.contains(refusal("apply"), moved+":2380, is blocked")
-	r.unblock(2)
+	unblockTraffic(r, 2)
 	r.file.Nodes[1] = r.node(2)
 
 	r.story("with the trial waived, the first member moves back and no other follows")
 	set("peer-port", 2480)
 	for _, k := range r.all() {
-		r.block(k, "input", "tcp dport 2480 reject")
+		blockTraffic(r, k, "input", "tcp dport 2480 reject")
 	}
 	r.run("apply", "--yes", "--skip-check", "network").exits(1).says("Not every member reaches", "has its old files back, and serves again")
 	members := r.etcdctl("member", "list").exits(0)
 	for _, k := range r.all() {
 		members.says(r.Address(k) + ":2380")
-		r.unblock(k)
+		unblockTraffic(r, k)
 	}
 
 	r.story("with nothing in the way, all move")
@@ -82,7 +82,7 @@ func TestSweepBlockedMoves(t *testing.T) {
 	set("client-port", 2479)
 	for _, k := range r.all() {
 		r.On(k, "systemctl kill -s KILL etcd; systemctl stop etcd")
-		r.block(k, "input", "tcp dport 2479 reject")
+		blockTraffic(r, k, "input", "tcp dport 2479 reject")
 	}
 	r.contains(refusal("recover"), ":2479, is blocked")
 }
@@ -97,12 +97,12 @@ func TestSweepMoveThroughKeptFirewalls(t *testing.T) {
 
 	r.file.Etcd["client-port"], r.file.Etcd["peer-port"] = 2479, 2480
 	r.save()
-	r.block(2, "input", "tcp dport 2480 reject")
+	blockTraffic(r, 2, "input", "tcp dport 2480 reject")
 	before := r.invocation(1) + r.invocation(2)
 	r.contains(r.refused("network", "apply", "--yes").Summary, "peer port of "+name(2))
 	r.equal("the members' processes", r.invocation(1)+r.invocation(2), before)
 
-	r.unblock(2)
+	unblockTraffic(r, 2)
 	r.apply()
 	r.oneCluster()
 	r.settled()

@@ -11,24 +11,24 @@ import (
 )
 
 // plainFlags are those of a member without TLS on host k, whose client port is the given one.
-func (r *rig) plainFlags(k, port int, dataDir string) string {
+func plainFlags(r *rig, k, port int, dataDir string) string {
 	return fmt.Sprintf("--name %s --data-dir %s --listen-client-urls http://%s:%d --advertise-client-urls http://%[3]s:%[4]d --listen-peer-urls http://%[3]s:%[5]d --initial-advertise-peer-urls http://%[3]s:%[5]d",
 		name(k), dataDir, r.Address(k), port, port+1)
 }
 
 // addUnit enables and starts a service on host k.
-func (r *rig) addUnit(k int, unit, command string) {
+func addUnit(r *rig, k int, unit, command string) {
 	r.t.Helper()
 	r.On(k, fmt.Sprintf("cat >/etc/systemd/system/%s.service <<'END'\n[Service]\nExecStart=%s\n[Install]\nWantedBy=multi-user.target\nEND\nsystemctl daemon-reload; systemctl enable -q --now %[1]s", unit, command))
 }
 
-func (r *rig) addScript(k int, file, code string) {
+func addScript(r *rig, k int, file, code string) {
 	r.t.Helper()
 	r.On(k, fmt.Sprintf("mkdir -p \"$(dirname %s)\"; cat >%[1]s <<'END'\n#!/bin/sh\n%s\nEND\nchmod +x %[1]s", file, code))
 }
 
 // putPlain writes a key through a port without TLS, as soon as that serves.
-func (r *rig) putPlain(k, port int) {
+func putPlain(r *rig, k, port int) {
 	r.t.Helper()
 	r.eventually("it takes a write", func() error {
 		res := r.exec("etcdctl", "--endpoints", fmt.Sprintf("%s:%d", r.Address(k), port), "--command-timeout", "1s", "put", "kept", "yes")
@@ -39,14 +39,14 @@ func (r *rig) putPlain(k, port int) {
 // TestSweepNeighboursAreLeftAlone takes a member through its life, on a host where much else is called etcd.
 func TestSweepNeighboursAreLeftAlone(t *testing.T) {
 	r := newRig(t, 1)
-	r.copyTo(1, lab.Programs(t, series), "/srv/bin")
-	r.addScript(1, "/opt/jobs/etcd", "sleep infinity")
-	r.addUnit(1, "archive", "/opt/jobs/etcd /var/lib/etcd")
-	r.addUnit(1, "etcd-gateway", "/srv/bin/etcd gateway start --endpoints "+r.Address(1)+":2379")
-	r.addUnit(1, "etcd-events", "/srv/bin/etcd "+r.plainFlags(1, 4379, "/srv/events"))
-	r.addUnit(1, "dormant", "/srv/bin/etcd "+r.plainFlags(1, 5379, "/srv/dormant"))
-	r.putPlain(1, 4379)
-	r.putPlain(1, 5379)
+	copyTo(r, 1, lab.Programs(t, series), "/srv/bin")
+	addScript(r, 1, "/opt/jobs/etcd", "sleep infinity")
+	addUnit(r, 1, "archive", "/opt/jobs/etcd /var/lib/etcd")
+	addUnit(r, 1, "etcd-gateway", "/srv/bin/etcd gateway start --endpoints "+r.Address(1)+":2379")
+	addUnit(r, 1, "etcd-events", "/srv/bin/etcd "+plainFlags(r, 1, 4379, "/srv/events"))
+	addUnit(r, 1, "dormant", "/srv/bin/etcd "+plainFlags(r, 1, 5379, "/srv/dormant"))
+	putPlain(r, 1, 4379)
+	putPlain(r, 1, 5379)
 	r.On(1, "systemctl stop dormant")
 	const state = "systemctl show -p MainPID,UnitFileState archive etcd-gateway etcd-events dormant; ls /srv/events /srv/dormant"
 	before := r.On(1, state)
@@ -82,17 +82,17 @@ func TestSweepSupervisedMembers(t *testing.T) {
 		peers = append(peers, fmt.Sprintf("%s=http://%s:2380", name(k), r.Address(k)))
 	}
 	command := func(k int) string {
-		r.copyTo(k, lab.Programs(t, series), "/srv/bin")
-		return "/srv/bin/etcd " + r.plainFlags(k, 2379, "/srv/data") + " --initial-cluster " + strings.Join(peers, ",")
+		copyTo(r, k, lab.Programs(t, series), "/srv/bin")
+		return "/srv/bin/etcd " + plainFlags(r, k, 2379, "/srv/data") + " --initial-cluster " + strings.Join(peers, ",")
 	}
-	r.addScript(1, "/opt/keeper", "while sleep 1; do "+command(1)+"; done")
-	r.addUnit(1, "keeper", "/opt/keeper")
-	r.addScript(2, "/opt/again", "while sleep 1; do "+command(2)+"; done")
+	addScript(r, 1, "/opt/keeper", "while sleep 1; do "+command(1)+"; done")
+	addUnit(r, 1, "keeper", "/opt/keeper")
+	addScript(r, 2, "/opt/again", "while sleep 1; do "+command(2)+"; done")
 	r.exec("ssh", "ops@"+r.Address(2), "sudo setsid -f /opt/again >/dev/null 2>&1 </dev/null").exits(0)
-	r.addScript(3, "/opt/wrapper", command(3)+"\necho ended")
-	r.addUnit(3, "store", "/opt/wrapper")
+	addScript(r, 3, "/opt/wrapper", command(3)+"\necho ended")
+	addUnit(r, 3, "store", "/opt/wrapper")
 	for _, k := range r.all() {
-		r.putPlain(k, 2379)
+		putPlain(r, k, 2379)
 	}
 	r.adopt("ops@"+r.Address(1), "--yes").says("keeper.service", "again (process")
 	r.contains(r.refused("runtime", "apply", "--yes").Summary, "is run by")
@@ -111,9 +111,9 @@ func TestSweepSupervisedMembers(t *testing.T) {
 // TestSweepDockerVolumesStay adopts a container that removes itself, with its data in an anonymous volume and its log in a named one.
 func TestSweepDockerVolumesStay(t *testing.T) {
 	r := newRig(t, 1, lab.Docker)
-	r.loadImage(series, image)
-	r.On(1, "docker run -d --rm --net host -v /data --mount source=logs,target=/logs "+image+" etcd --wal-dir /logs/wal "+r.plainFlags(1, 2379, "/data"))
-	r.putPlain(1, 2379)
+	loadImage(r, series, image)
+	r.On(1, "docker run -d --rm --net host -v /data --mount source=logs,target=/logs "+image+" etcd --wal-dir /logs/wal "+plainFlags(r, 1, 2379, "/data"))
+	putPlain(r, 1, 2379)
 	volumes := r.On(1, "docker volume ls -q")
 	r.adopt("ops@"+r.Address(1), "--yes")
 	r.apply()

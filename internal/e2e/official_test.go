@@ -14,7 +14,7 @@ import (
 )
 
 // officialArchive packs a series' real programs as etcd's releases are packed.
-func (r *rig) officialArchive(series string) (version string, archive []byte) {
+func officialArchive(r *rig, series string) (version string, archive []byte) {
 	r.t.Helper()
 	programs := lab.Programs(r.t, series)
 	said, err := exec.Command(programs+"/etcd", "--version").Output()
@@ -33,7 +33,7 @@ func TestLabOfficialRelease(t *testing.T) {
 	listener, err := r.Listen()
 	r.check(err)
 	site := releasetest.Start(t, listener)
-	version, archive := r.officialArchive(series)
+	version, archive := officialArchive(r, series)
 	site.Publish(version, runtime.GOARCH, archive)
 	r.write("site.crt", string(site.CA))
 	cache := t.TempDir()

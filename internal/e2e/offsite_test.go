@@ -13,18 +13,18 @@ import (
 
 // startS3 runs a real S3 server on the laptop, with the bucket "backups", and points every command at it.
 // It returns the server's folder.
-func (r *rig) startS3() (dir string) {
+func startS3(r *rig) (dir string) {
 	r.t.Helper()
 	dir = r.t.TempDir()
 	r.check(os.Mkdir(filepath.Join(dir, "backups"), 0o700))
 	r.env = append(r.env, "AWS_ENDPOINT_URL=http://127.0.0.1:9000", "AWS_ACCESS_KEY_ID=lab-user", "AWS_SECRET_ACCESS_KEY=lab-secret", "AWS_EC2_METADATA_DISABLED=true",
 		"MINIO_ROOT_USER=lab-user", "MINIO_ROOT_PASSWORD=lab-secret", "MINIO_UPDATE=off", "MINIO_BROWSER=off")
 	r.launch("sh", "-c", `exec "$0"/minio server --address 127.0.0.1:9000 "$1" >/dev/null 2>&1`, lab.Programs(r.t, "minio"), dir)
-	r.eventually("the S3 server answers", func() error { return lacks(r.askLaptop(9000, "/backups"), "AccessDenied") })
+	r.eventually("the S3 server answers", func() error { return lacks(askLaptop(r, 9000, "/backups"), "AccessDenied") })
 	return dir
 }
 
-func (r *rig) makeKey(name string) {
+func makeKey(r *rig, name string) {
 	r.exec("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", name).exits(0)
 }
 
@@ -32,23 +32,23 @@ func TestLabOffsiteBackups(t *testing.T) {
 	t.Parallel()
 	const object = "s3://backups/prod.db.age"
 	r := newRig(t, 2)
-	store := r.startS3()
-	r.makeKey("team")
-	r.makeKey("other")
+	store := startS3(r)
+	makeKey(r, "team")
+	makeKey(r, "other")
 	r.file.Backup = keys{"every": "1d", "after": `cp "$1" "/srv/it's here.db"`}
 	r.save()
 	r.apply()
-	r.fill(20 * megabyte)
+	fillDatabase(r, 20*megabyte)
 	r.put("secret", "a-plain-value")
-	want := r.sample()
+	want := sampleKeys(r)
 
 	r.story("backup.after gets each snapshot, and its failure is a warning")
 	r.On(1, `test -s "/srv/it's here.db"`)
 	r.On(1, "rm -r /srv; systemctl start etcdwiz-backup")
-	r.warns("backups", "etcd1")
+	warns(r, "backups", "etcd1")
 	r.must("doctor").says("backup.after failed on "+r.Address(1), "cannot create regular file")
 	r.On(1, "mkdir /srv; systemctl start etcdwiz-backup")
-	if slices.ContainsFunc(r.warnings(), func(w warning) bool { return w.Check == "backups" }) {
+	if slices.ContainsFunc(statusWarnings(r), func(w warning) bool { return w.Check == "backups" }) {
 		t.Error("the warning outlasts a success")
 	}
 
@@ -84,6 +84,6 @@ func TestLabOffsiteBackups(t *testing.T) {
 	r.save()
 	r.must("restore", object, "--identity", "team", "--confirm", "prod")
 	r.oneCluster()
-	r.equal("the restored keys", r.sample(), want)
+	r.equal("the restored keys", sampleKeys(r), want)
 	r.exec("grep", "-rl", "a-plain-value", ".", r.Home()).exits(1)
 }

@@ -21,7 +21,7 @@ func TestLabOperate(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, 3)
 	r.file.SSH["user"] = "pw"
-	r.file.Etcd = keys{"source": r.archive(), "options": keys{"tls-min-version": "TLS1.2", "distributed-tracing-service-name": awkward}}
+	r.file.Etcd = keys{"source": releaseArchive(r), "options": keys{"tls-min-version": "TLS1.2", "distributed-tracing-service-name": awkward}}
 	r.file.Nodes[1].Etcd = keys{"config-style": "yaml"}
 	r.file.Nodes[2].Etcd = keys{"config-style": "flags"}
 	r.save()
@@ -60,8 +60,8 @@ func TestLabOperate(t *testing.T) {
 	destroyAndApplyAgain(r)
 }
 
-// archive packs the real programs as a release is packed, and returns the file's name.
-func (r *rig) archive() string {
+// releaseArchive packs the real programs as a release is packed, and returns the file's name.
+func releaseArchive(r *rig) string {
 	r.t.Helper()
 	r.exec("sh", "-c", `tar -c -C "$1" --transform 's,^,etcd-linux/,' etcd etcdctl etcdutl | gzip -1 >etcd.tar.gz`, "sh", lab.Programs(r.t, series)).exits(0)
 	return "etcd.tar.gz"
@@ -166,11 +166,11 @@ func lostStateIsRefused(r *rig) {
 	other := r.colleague()
 	other.write("etcd.tar.gz", r.read("etcd.tar.gz"))
 	other.contains(other.refused("state", "apply", "--yes").Fix, "Put the state folder back", "etcdwiz destroy")
-	other.hasNoCA()
+	hasNoCA(other)
 	other.must("status").says("healthy")
 }
 
-func (r *rig) hasNoCA() {
+func hasNoCA(r *rig) {
 	r.t.Helper()
 	if _, err := os.Stat(r.state("pki/ca.key")); !os.IsNotExist(err) {
 		r.t.Fatalf("a refused run made a CA (%v)", err)

@@ -11,9 +11,9 @@ import (
 )
 
 // bootsOf counts how often host k has booted since countBoots.
-func (r *rig) bootsOf(k int) string { return strings.TrimSpace(r.On(k, "wc -l </root/boots")) }
+func bootsOf(r *rig, k int) string { return strings.TrimSpace(r.On(k, "wc -l </root/boots")) }
 
-func (r *rig) countBoots(k int) {
+func countBoots(r *rig, k int) {
 	r.On(k, `: >/root/boots; printf '[Unit]\nBefore=ssh.service\n[Service]\nType=oneshot\nExecStart=sh -c "echo >>/root/boots"\n[Install]\nWantedBy=multi-user.target\n' >/etc/systemd/system/count.service; systemctl -q enable count`)
 }
 
@@ -24,7 +24,7 @@ func TestLabReboot(t *testing.T) {
 	r.save()
 	r.apply()
 	for _, k := range r.all() {
-		r.countBoots(k)
+		countBoots(r, k)
 	}
 	w := r.writer()
 
@@ -47,7 +47,7 @@ func TestLabReboot(t *testing.T) {
 	killed.kill()
 	r.must("reboot", "--yes", "--run", patch).says("This goes on with the reboots")
 	for _, k := range r.all() {
-		r.equal("the boots of "+name(k), r.bootsOf(k), "1")
+		r.equal("the boots of "+name(k), bootsOf(r, k), "1")
 		r.equal("the patches", strings.TrimSpace(r.On(k, "cat /root/patched")), name(k))
 	}
 	if stall := w.check("reboot"); stall > time.Second {

@@ -8,16 +8,16 @@ import (
 	"testing"
 )
 
-// sql asks Patroni's node k.
-func (r *rig) sql(k int, query string) result {
+// querySQL asks Patroni's node k.
+func querySQL(r *rig, k int, query string) result {
 	r.t.Helper()
 	return r.exec("psql", "-qAt", "-h", "127.0.0.1", "-p", fmt.Sprintf("543%d", k), "-U", "postgres", "-c", query)
 }
 
-func (r *rig) awaitAnswer(k int, query, want string) {
+func awaitAnswer(r *rig, k int, query, want string) {
 	r.t.Helper()
 	r.eventually(fmt.Sprintf("db%d answers %s", k, want), func() error {
-		res := r.sql(k, query)
+		res := querySQL(r, k, query)
 		if strings.TrimSpace(res.stdout) != want {
 			return fmt.Errorf("%s", res)
 		}
@@ -31,25 +31,25 @@ func TestLabPatroniKeepsItsPrimary(t *testing.T) {
 	r := newRig(t, 3)
 	r.write("patroni.yml", patroniSettings)
 	r.follow("patroni.md", "Connect")
-	r.startPatroni(1)
-	r.awaitAnswer(1, isReplica, "f")
-	r.startPatroni(2)
-	r.awaitAnswer(1, "select state from pg_stat_replication", "streaming")
+	startPatroni(r, 1)
+	awaitAnswer(r, 1, isReplica, "f")
+	startPatroni(r, 2)
+	awaitAnswer(r, 1, "select state from pg_stat_replication", "streaming")
 	r.must("backup", "--out", "before.db")
 
 	// switchOver leaves the primary with a hundred rows more, which the other node does not get.
 	committed := 0
 	switchOver := func(from, to int) {
 		t.Helper()
-		r.sql(from, "alter role replicator login").exits(0)
-		r.awaitAnswer(from, "select replay_lsn = pg_current_wal_lsn() from pg_stat_replication", "t")
+		querySQL(r, from, "alter role replicator login").exits(0)
+		awaitAnswer(r, from, "select replay_lsn = pg_current_wal_lsn() from pg_stat_replication", "t")
 		r.eventually("Patroni switches over", func() error {
 			return lacks(r.exec("patronictl", "-c", "patroni.yml", "switchover", "--candidate", fmt.Sprintf("db%d", to), "--force").stdout, "Successfully")
 		})
-		r.awaitAnswer(to, "select state from pg_stat_replication", "streaming")
-		r.sql(to, "alter role replicator nologin").exits(0)
-		r.awaitAnswer(to, "select count(pg_terminate_backend(pid)) from pg_stat_replication", "0")
-		r.sql(to, "create table if not exists orders (n int); insert into orders select generate_series(1, 100)").exits(0)
+		awaitAnswer(r, to, "select state from pg_stat_replication", "streaming")
+		querySQL(r, to, "alter role replicator nologin").exits(0)
+		awaitAnswer(r, to, "select count(pg_terminate_backend(pid)) from pg_stat_replication", "0")
+		querySQL(r, to, "create table if not exists orders (n int); insert into orders select generate_series(1, 100)").exits(0)
 		committed += 100
 	}
 	// keepsPrimary runs a job, and then waits until both nodes have acted on the new data a few times.
@@ -68,8 +68,8 @@ func TestLabPatroniKeepsItsPrimary(t *testing.T) {
 			}
 			return nil
 		})
-		r.awaitAnswer(primary, isReplica, "f")
-		r.awaitAnswer(primary, rows, fmt.Sprint(committed))
+		awaitAnswer(r, primary, isReplica, "f")
+		awaitAnswer(r, primary, rows, fmt.Sprint(committed))
 	}
 
 	r.story("a restore")

@@ -8,13 +8,13 @@ import (
 	"testing"
 )
 
-func (r *rig) commit(message string) {
+func gitCommit(r *rig, message string) {
 	r.t.Helper()
 	r.exec("sh", "-ec", `git init -q; git add cluster.yaml; git -c user.name=test -c user.email=test@example.com commit -qm "$0"`, message).exits(0)
 }
 
-// runner is a job of a pipeline: a fresh clone at a revision, with the secrets as files.
-func (r *rig) runner(revision string) *rig {
+// ciRunner is a job of a pipeline: a fresh clone at a revision, with the secrets as files.
+func ciRunner(r *rig, revision string) *rig {
 	r.t.Helper()
 	runner := *r
 	runner.dir = r.t.TempDir()
@@ -26,32 +26,32 @@ func (r *rig) runner(revision string) *rig {
 func TestLabPipeline(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, 1)
-	r.startS3()
+	startS3(r)
 	r.save()
-	r.commit("Build it")
+	gitCommit(r, "Build it")
 	r.apply()
 	r.follow("team.md", "Set up a CI pipeline")
 	for _, every := range []string{"1d", "2d"} {
 		r.file.Backup = keys{"every": every}
 		r.save()
-		r.commit("Back up every " + every)
-		review := r.runner("HEAD")
+		gitCommit(r, "Back up every "+every)
+		review := ciRunner(r, "HEAD")
 		review.follow("team.md", "On a pull request")
 		review.run("plan", "--exit-code").exits(3).says("every " + every)
-		r.runner("HEAD").follow("team.md", "On a merge")
+		ciRunner(r, "HEAD").follow("team.md", "On a merge")
 		review.must("plan", "--exit-code")
 	}
 
 	r.story("an older checkout is refused")
-	older := r.runner("HEAD~1")
+	older := ciRunner(r, "HEAD~1")
 	older.must("state", "import", "state.age", "--identity", "ci.key")
 	older.run("apply", "--yes").exits(2).says("this laptop has not seen")
 
 	r.story("each night")
-	nightly := r.runner("HEAD")
-	before, _ := r.certificates()
+	nightly := ciRunner(r, "HEAD")
+	before, _ := listCertificates(r)
 	nightly.follow("team.md", "Each night")
-	if after, _ := r.certificates(); !slices.Equal(before, after) {
+	if after, _ := listCertificates(r); !slices.Equal(before, after) {
 		t.Error("certificates were renewed that were not due")
 	}
 	nightly.must("certs", "renew", "--within", "2y", "--yes").says("The certificates are renewed")

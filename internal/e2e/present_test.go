@@ -12,7 +12,7 @@ import (
 )
 
 // keptLogin is a user's login as it is now, which later changes to the state folder do not touch.
-func (r *rig) keptLogin(user string) func(args ...string) result {
+func keptLogin(r *rig, user string) func(args ...string) result {
 	r.t.Helper()
 	copied := r.checkout()
 	variables := copied.must("env", "--client", user).stdout
@@ -29,15 +29,15 @@ func TestSweepRestoreKeepsAccess37(t *testing.T) { restoreKeepsAccess(t, "3.7") 
 func restoreKeepsAccess(t *testing.T, series string) {
 	r := newRig(t, 3)
 	r.file.Etcd["source"] = lab.Programs(t, series)
-	r.setUsers(billing, gateway, keys{"name": "gone", "write": []string{"/"}})
+	setUsers(r, billing, gateway, keys{"name": "gone", "write": []string{"/"}})
 	r.apply()
 	r.put("/billing/early", "1")
 	r.must("backup", "--out", "old.db")
 	restore := []string{"restore", r.path("old.db"), "--confirm", "prod"}
-	gone, leaked, oldCheckout := r.keptLogin("gone"), r.keptLogin("gateway"), r.colleague()
+	gone, leaked, oldCheckout := keptLogin(r, "gone"), keptLogin(r, "gateway"), r.colleague()
 
 	r.story("access is ended")
-	r.setUsers(billing, gateway)
+	setUsers(r, billing, gateway)
 	r.apply("--confirm", "prod")
 	r.On(3, "systemctl stop etcd; cp -a /var/lib/etcd/member /root/behind; systemctl start etcd")
 	r.must("users", "password", "gateway", "--confirm", "prod")
@@ -187,11 +187,11 @@ func TestSweepRecoverFromALearner(t *testing.T) {
 			r.file.Nodes = both
 			r.save()
 			// The newcomer cannot catch up, and so is not promoted, before the run is killed.
-			r.filter(2, "output", "tcp dport 2380 drop")
+			filterTraffic(r, 2, "output", "tcp dport 2380 drop")
 			p := r.start("apply", "--yes", "--skip-check", "network")
 			p.until(`etcd2 done Start etcd`)
 			p.kill()
-			r.unfilter(2)
+			unfilterTraffic(r, 2)
 			r.On(2, "systemctl restart etcd")
 			r.must("ctl", "--", "--endpoints", "https://"+r.Address(1)+":2379", "put", "late", "reached-the-learner")
 			r.eventually("the learner has the write", func() error {

@@ -10,8 +10,8 @@ import (
 	"etcdwiz/internal/lab"
 )
 
-// shadow puts a script before a program of host k, and returns the function that takes it away.
-func (r *rig) shadow(k int, program, script string) (remove func()) {
+// shadowProgram puts a script before a program of host k, and returns the function that takes it away.
+func shadowProgram(r *rig, k int, program, script string) (remove func()) {
 	r.t.Helper()
 	path := "/usr/local/sbin/" + program
 	r.write(r.disk(k, "/root/shadow"), "#!/bin/sh\n"+script+"\n")
@@ -19,14 +19,17 @@ func (r *rig) shadow(k int, program, script string) (remove func()) {
 	return func() { r.On(k, "rm "+path) }
 }
 
-// filter gives host k one rule, in place of the last one. The hook is input or output.
-func (r *rig) filter(k int, hook, rule string) {
+// filterTraffic gives host k one rule, in place of the last one. The hook is input or output.
+func filterTraffic(r *rig, k int, hook, rule string) {
 	r.t.Helper()
-	r.unfilter(k)
+	unfilterTraffic(r, k)
 	r.On(k, fmt.Sprintf("nft 'add table inet f; add chain inet f c { type filter hook %s priority 0; }; add rule inet f c %s'", hook, rule))
 }
 
-func (r *rig) unfilter(k int) { r.t.Helper(); r.On(k, "nft 'add table inet f; delete table inet f'") }
+func unfilterTraffic(r *rig, k int) {
+	r.t.Helper()
+	r.On(k, "nft 'add table inet f; delete table inet f'")
+}
 
 // networkFindings has a line for each finding about the network.
 func networkFindings(res result) string {
@@ -43,7 +46,7 @@ func networkFindings(res result) string {
 const loginProcesses = "$(grep -lsa SUDO_USER= /proc/[0-9]*/environ | cut -d/ -f3)"
 
 // awaitNoProbe waits until host k has no process that a login has started.
-func (r *rig) awaitNoProbe(k int) {
+func awaitNoProbe(r *rig, k int) {
 	r.t.Helper()
 	r.eventually("no probe is left", func() error {
 		if left, _ := r.Try(k, "for pid in "+loginProcesses+"; do ps -o args= $pid; done"); left != "" {
@@ -59,7 +62,7 @@ func TestLabProbes(t *testing.T) {
 	nodes := r.file.Nodes
 
 	r.story("a stand-in that gets its calls as systemd 219 passes them sees their source")
-	r.shadow(2, "systemd-socket-activate", `exec /usr/bin/systemd-socket-activate --inetd "$@"`)
+	shadowProgram(r, 2, "systemd-socket-activate", `exec /usr/bin/systemd-socket-activate --inetd "$@"`)
 	r.On(1, `ip addr add 10.77.0.51/24 dev eth0; nft 'add table ip n; add chain ip n c { type nat hook postrouting priority 100; }
 		add rule ip n c ip daddr 10.77.0.12 tcp dport 2380 snat to 10.77.0.51'`)
 	r.file.Nodes = nodes[:2]
@@ -70,33 +73,33 @@ func TestLabProbes(t *testing.T) {
 	r.save()
 
 	r.story("members that let in only each other are named, by plan")
-	r.filter(1, "input", "ip saddr 10.77.0.13 tcp dport 2380 drop")
-	r.filter(2, "input", "ip saddr 10.77.0.13 tcp dport 2380 reject with tcp reset")
+	filterTraffic(r, 1, "input", "ip saddr 10.77.0.13 tcp dport 2380 drop")
+	filterTraffic(r, 2, "input", "ip saddr 10.77.0.13 tcp dport 2380 reject with tcp reset")
 	r.equal("the findings", networkFindings(r.run("plan", "--json").exits(1)),
 		"error 10.77.0.11: 10.77.0.13 to 10.77.0.11:2380: dropped, with no answer to several packets\n"+
 			"error 10.77.0.12: 10.77.0.13 to 10.77.0.12:2380: refused, though a program listens there")
-	r.awaitNoProbe(3)
-	r.unfilter(1)
-	r.unfilter(2)
+	awaitNoProbe(r, 3)
+	unfilterTraffic(r, 1)
+	unfilterTraffic(r, 2)
 
 	r.story("a newcomer that lets nothing out is named")
-	r.filter(3, "output", "ip daddr 10.77.0.11 tcp dport 2380 drop")
+	filterTraffic(r, 3, "output", "ip daddr 10.77.0.11 tcp dport 2380 drop")
 	r.equal("the findings", networkFindings(r.run("plan", "--json").exits(1)),
 		"error 10.77.0.13: 10.77.0.13 to 10.77.0.11:2380: dropped before it left the caller")
 
 	r.story("two lost packets and a slow shell are no firewall")
-	r.filter(3, "input", "tcp dport 2380 ip saddr 10.77.0.11 quota until 130 bytes drop")
-	removeSlowBash := r.shadow(2, "bash", `sleep 2.5; exec /bin/bash "$@"`)
+	filterTraffic(r, 3, "input", "tcp dport 2380 ip saddr 10.77.0.11 quota until 130 bytes drop")
+	removeSlowBash := shadowProgram(r, 2, "bash", `sleep 2.5; exec /bin/bash "$@"`)
 	r.equal("the findings", networkFindings(r.must("plan", "--json")), "")
 	removeSlowBash()
-	r.unfilter(3)
+	unfilterTraffic(r, 3)
 
 	r.story("a killed run leaves nothing, even with a guard gone and a caller that stays")
-	r.shadow(1, "bash", `exec /bin/bash -c 'exec 3<>/dev/tcp/10.77.0.13/2380; touch /run/called; read -r _ <&3'`)
+	shadowProgram(r, 1, "bash", `exec /bin/bash -c 'exec 3<>/dev/tcp/10.77.0.13/2380; touch /run/called; read -r _ <&3'`)
 	run := r.start("plan")
 	r.eventually("the stand-in has a caller", func() error { _, err := r.Try(1, "rm /run/called"); return err })
 	// The guards are the shells that have lost their parent.
 	r.On(3, "for pid in "+loginProcesses+`; do [ "$(ps -o ppid=,comm= $pid | xargs)" = "1 sh" ] && exec kill -KILL $pid; done; exit 1`)
 	run.kill()
-	r.awaitNoProbe(3)
+	awaitNoProbe(r, 3)
 }

@@ -26,7 +26,7 @@ func TestLabPrometheus(t *testing.T) {
 	r.file.Firewall, r.file.Metrics = keys{"enabled": true}, keys{"from": []string{laptopAddress}}
 	r.save()
 	r.apply()
-	r.equal("a host that is not in metrics.from", r.reaches(1, 3, 2381), "no")
+	r.equal("a host that is not in metrics.from", reaches(r, 1, 3, 2381), "no")
 	r.must("monitoring", "--out", "monitoring")
 
 	r.story("every rule has a test, which it passes")
@@ -42,7 +42,7 @@ func TestLabPrometheus(t *testing.T) {
 	r.launch("sh", "-c", "exec "+programs+"/prometheus --config.file monitoring/prometheus.yml --web.listen-address 127.0.0.1:9090 2>/dev/null")
 	answers := func(query, wanted string) {
 		r.t.Helper()
-		r.eventually(query, func() error { return lacks(r.askLaptop(9090, "/api/v1/query?query="+url.QueryEscape(query)), wanted) })
+		r.eventually(query, func() error { return lacks(askLaptop(r, 9090, "/api/v1/query?query="+url.QueryEscape(query)), wanted) })
 	}
 	answers("sum(up)", `"3"]`)
 	for _, metric := range regexp.MustCompile(`(etcd_\w+)\{`).FindAllStringSubmatch(r.read("monitoring/alerts.yml"), -1) {
@@ -55,7 +55,7 @@ func TestLabPrometheus(t *testing.T) {
 }
 
 // askLaptop returns a page from a server on the laptop, or why there is none.
-func (r *rig) askLaptop(port int, path string) string {
+func askLaptop(r *rig, port int, path string) string {
 	client := http.Client{Transport: &http.Transport{
 		DialContext:       func(ctx context.Context, _, address string) (net.Conn, error) { return r.Dial(ctx, address) },
 		DisableKeepAlives: true,

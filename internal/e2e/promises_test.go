@@ -25,7 +25,7 @@ func TestLabPromises(t *testing.T) {
 	t.Run("what the old build stored still works", func(t *testing.T) { storedThingsWork(t, oldBuild) })
 	t.Run("no JSON field is lost", func(t *testing.T) {
 		var before, now map[string]jsonFields
-		t.Run("old build", func(t *testing.T) { before = fieldsOfEveryCommand(newRig(t, 3).withBuild(oldBuild)) })
+		t.Run("old build", func(t *testing.T) { before = fieldsOfEveryCommand(withBuild(newRig(t, 3), oldBuild)) })
 		t.Run("today's build", func(t *testing.T) { now = fieldsOfEveryCommand(newRig(t, 3)) })
 		if t.Failed() {
 			return
@@ -48,8 +48,8 @@ func TestSweepPromisesOfALaterBuild(t *testing.T) {
 	t.Run("what it stored still works", func(t *testing.T) { storedThingsWork(t, oldBuild) })
 	t.Run("its users outlast a disaster that comes before the first apply", func(t *testing.T) {
 		r := newRig(t, 3)
-		r.setUsers(billing, gateway)
-		old := r.withBuild(oldBuild)
+		setUsers(r, billing, gateway)
+		old := withBuild(r, oldBuild)
 		old.apply()
 		old.must("backup", "--out", "old.db")
 		restore := []string{"restore", r.path("old.db"), "--confirm", "prod"}
@@ -88,7 +88,7 @@ func buildCommit(t testing.TB, commit string) string {
 }
 
 // withBuild is the same operator in the same folder, with another etcdwiz in PATH.
-func (r *rig) withBuild(dir string) *rig {
+func withBuild(r *rig, dir string) *rig {
 	other := *r
 	path := strings.Join([]string{dir, lab.Programs(r.t, series), os.Getenv("PATH")}, ":")
 	other.env = append(slices.Clone(r.env), "PATH="+path)
@@ -102,7 +102,7 @@ func storedThingsWork(t *testing.T, oldBuild string) {
 	r.save()
 
 	r.story("the old build makes a cluster, a client, a snapshot and an export")
-	old := r.withBuild(oldBuild)
+	old := withBuild(r, oldBuild)
 	old.apply()
 	old.put("early", "in-the-snapshot")
 	want := old.contents()
@@ -120,7 +120,7 @@ func storedThingsWork(t *testing.T, oldBuild string) {
 	r.contains(r.On(1, "cat /etc/etcd/etcd.env"), "PEER_CERT_ALLOWED_CN")
 	r.contains(r.On(1, "cat /etc/etcd/etcdwiz-backup.sh"), "backup-order")
 
-	issued, _ := r.certificates()
+	issued, _ := listCertificates(r)
 
 	r.story("and then finds nothing to do")
 	r.untouched(func() {
@@ -137,7 +137,7 @@ func storedThingsWork(t *testing.T, oldBuild string) {
 	r.check(os.Remove(heir.path("cluster.yaml")))
 	heir.must("state", "import", r.path("old.age"), "--identity", r.path("key"))
 	heir.equal("the imported file", heir.read("cluster.yaml"), r.read("cluster.yaml"))
-	imported, _ := heir.certificates()
+	imported, _ := listCertificates(heir)
 	heir.equal("the imported certificates", fmt.Sprint(imported), fmt.Sprint(issued))
 	heir.settled()
 
@@ -146,7 +146,7 @@ func storedThingsWork(t *testing.T, oldBuild string) {
 	processes := members.processes(r.all()...)
 	heir.must("certs", "renew", "--yes")
 	r.equal("the members' processes", members.processes(r.all()...), processes)
-	renewed, _ := heir.certificates()
+	renewed, _ := listCertificates(heir)
 	for _, row := range renewed {
 		wantKept := row.Kind == "ca" || row.Kind == "client"
 		if kept := slices.Contains(issued, row); kept != wantKept {

@@ -32,12 +32,12 @@ func TestLabRestoreSavesLiveData(t *testing.T) {
 	full := r.exec("unshare", "--mount", "sh", "-c", withoutRoom, r.state("snapshots"), "restore", "live.db", "--confirm", "prod", "--json").exits(1)
 	full.says("no space left", "The snapshot: revision 6, 2 keys,")
 	r.equal("the keys", r.contents(), old)
-	r.shell(decode[report](full).Findings[0].Commands[0].Command + " --confirm prod").exits(0).says("as you ask")
+	runShell(r, decode[report](full).Findings[0].Commands[0].Command+" --confirm prod").exits(0).says("as you ask")
 	r.holds(live)
 }
 
 // suspects fails unless the plan to restore a file has the warning about another cluster, or lacks it, as wanted.
-func (r *rig) suspects(file string, want bool) {
+func suspects(r *rig, file string, want bool) {
 	r.t.Helper()
 	res := r.run("restore", file).exits(2).says("The live cluster: revision")
 	if got := strings.Contains(res.stdout, "another cluster"); got != want {
@@ -53,13 +53,13 @@ func TestSweepSnapshotOfAnotherCluster(t *testing.T) {
 			r.file.Etcd["source"], r.file.Nodes = lab.Programs(t, series), on(1)
 			withBackup(r)
 			file := r.path("prod.db")
-			r.suspects(file, false)
+			suspects(r, file, false)
 
 			r.story("another cluster has the same names and the same keys")
 			twin := r.colleague()
 			twin.file.Nodes = on(2)
 			withBackup(twin)
-			twin.suspects(file, true)
+			suspects(twin, file, true)
 			twin.must("destroy", "--purge", "--confirm", "prod")
 
 			r.story("the cluster has moved by a restore")
@@ -67,7 +67,7 @@ func TestSweepSnapshotOfAnotherCluster(t *testing.T) {
 			moved.file.Nodes = on(2)
 			moved.save()
 			moved.must("restore", file, "--confirm", "prod")
-			moved.suspects(file, false)
+			suspects(moved, file, false)
 
 			r.story("its keys are deleted, and its only host is exchanged")
 			r.etcdctl("del", "kept").exits(0)
@@ -80,12 +80,12 @@ func TestSweepSnapshotOfAnotherCluster(t *testing.T) {
 			r.file.Nodes = []node{r.node(3)}
 			r.save()
 			r.apply("--remove", name(1))
-			r.colleague().suspects(file, false)
+			suspects(r.colleague(), file, false)
 
 			r.story("and then it is restored")
 			r.must("backup", "--out", "empty.db")
 			r.must("restore", "empty.db", "--confirm", "prod")
-			r.suspects(file, false)
+			suspects(r, file, false)
 		})
 	}
 }

@@ -22,7 +22,7 @@ func TestLabResume(t *testing.T) {
 	r.save()
 	oldDataIsRefused(r)
 	wrongArchitectureIsRefused(r)
-	r.hasNoCA()
+	hasNoCA(r)
 	secondOperatorIsRefused(r)
 
 	w := newWork(r)
@@ -281,7 +281,7 @@ func secondOperatorIsRefused(r *rig) {
 		other := r.colleague()
 		refusal := other.refused("lock", "apply", "--yes")
 		r.contains(refusal.Summary+refusal.Fix, "Another operator", "root@", "Wait until")
-		other.hasNoCA()
+		hasNoCA(other)
 		r.run("apply", "--yes").exits(1).says("Another etcdwiz")
 	})
 	first.kill()

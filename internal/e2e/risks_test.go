@@ -30,7 +30,7 @@ const namedWithin = 30 * time.Second
 
 type warning struct{ Check, Node, Summary string }
 
-func (r *rig) warnings() []warning {
+func statusWarnings(r *rig) []warning {
 	return decode[struct{ Warnings []warning }](r.run("status", "--json")).Warnings
 }
 
@@ -48,28 +48,28 @@ func TestLabRisks(t *testing.T) {
 
 	r.story("repeated elections, which status sees without having been open")
 	for range facts.ManyElections {
-		r.pauseLeader()
+		pauseLeader(r)
 	}
 	term.namesSoon("elections in", "lost the leadership")
 	r.awaitHealthy()
-	r.warns("elections", "")
+	warns(r, "elections", "")
 	r.must("status").says("at risk")
 	r.run("status", "--strict").exits(1)
 
-	writes := r.startStrictWriter()
+	writes := startStrictWriter(r)
 	follower := r.leader()%3 + 1
 
 	r.story("a slow disk")
-	mend := r.slowDisk(follower, 120*time.Millisecond)
+	mend := slowDisk(r, follower, 120*time.Millisecond)
 	term.namesSoon(name(follower) + "'s disk is slow; its network is not.")
-	r.warns("slow-disk", name(follower))
+	warns(r, "slow-disk", name(follower))
 	mend()
 	term.stopsSaying(name(follower) + "'s disk is slow;")
 
 	r.story("a slow link")
-	mend = r.fillLink(follower)
+	mend = fillLink(r, follower)
 	term.namesSoon(name(follower) + "'s network is slow; its disk is not.")
-	r.warns("slow-link", name(follower))
+	warns(r, "slow-link", name(follower))
 	mend()
 	term.stopsSaying(name(follower) + "'s network is slow;")
 
@@ -113,16 +113,16 @@ func (term *terminal) stopsSaying(text string) {
 }
 
 // warns wants a warning from status. An empty node stands for any.
-func (r *rig) warns(check, node string) {
+func warns(r *rig, check, node string) {
 	r.t.Helper()
-	found := r.warnings()
+	found := statusWarnings(r)
 	if !slices.ContainsFunc(found, func(w warning) bool { return w.Check == check && (node == "" || w.Node == node) }) {
 		r.t.Errorf("status has no warning %s for %q: %+v", check, node, found)
 	}
 }
 
 // pauseLeader freezes the leader until the others have elected another.
-func (r *rig) pauseLeader() {
+func pauseLeader(r *rig) {
 	r.t.Helper()
 	r.awaitHealthy()
 	leader := r.leader()
@@ -138,10 +138,10 @@ func (r *rig) pauseLeader() {
 }
 
 // slowDisk delays each sync of host k's member.
-func (r *rig) slowDisk(k int, delay time.Duration) (mend func()) {
+func slowDisk(r *rig, k int, delay time.Duration) (mend func()) {
 	r.t.Helper()
 	strace := exec.Command("strace", "-f", "-qq", "-o", os.DevNull, "-e", "trace=fdatasync",
-		"-e", fmt.Sprintf("inject=fdatasync:delay_enter=%d", delay.Microseconds()), "-p", r.outerPID(k))
+		"-e", fmt.Sprintf("inject=fdatasync:delay_enter=%d", delay.Microseconds()), "-p", outerPID(r, k))
 	r.check(strace.Start())
 	mend = sync.OnceFunc(func() { _, _ = strace.Process.Signal(syscall.SIGTERM), strace.Wait() })
 	r.t.Cleanup(mend)
@@ -149,7 +149,7 @@ func (r *rig) slowDisk(k int, delay time.Duration) (mend func()) {
 }
 
 // outerPID is the process of host k's member, as this machine numbers it.
-func (r *rig) outerPID(k int) string {
+func outerPID(r *rig, k int) string {
 	r.t.Helper()
 	hostsProcesses := r.On(k, "readlink /proc/1/ns/pid")
 	names, _ := filepath.Glob("/proc/[0-9]*/comm")
@@ -165,7 +165,7 @@ func (r *rig) outerPID(k int) string {
 }
 
 // fillLink narrows host k's uplink and keeps it full, so that every packet waits in line.
-func (r *rig) fillLink(k int) (mend func()) {
+func fillLink(r *rig, k int) (mend func()) {
 	r.t.Helper()
 	const flood = `import socket
 s = socket.socket(type=socket.SOCK_DGRAM)
@@ -182,7 +182,7 @@ type strictWriter struct {
 	stop func()
 }
 
-func (r *rig) startStrictWriter() *strictWriter {
+func startStrictWriter(r *rig) *strictWriter {
 	r.t.Helper()
 	p := &pool{dial: r.Dial, source: r.published, links: map[string]link{}}
 	r.check(p.reseed())

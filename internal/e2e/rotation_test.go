@@ -35,11 +35,11 @@ func certificatesInTrouble(t *testing.T, stride int) {
 	r.story("every certificate has expired, and renew restarts nothing")
 	ca, err := tls.LoadX509KeyPair(r.state("pki/ca.crt"), r.state("pki/ca.key"))
 	r.check(err)
-	r.expire(ca, r.state("pki/admin.crt"))
+	expireCertificate(r, ca, r.state("pki/admin.crt"))
 	before := ""
 	for _, k := range r.all() {
-		r.expire(ca, r.disk(k, "/etc/etcd/pki/server.crt"))
-		r.expire(ca, r.disk(k, "/etc/etcd/pki/peer.crt"))
+		expireCertificate(r, ca, r.disk(k, "/etc/etcd/pki/server.crt"))
+		expireCertificate(r, ca, r.disk(k, "/etc/etcd/pki/peer.crt"))
 		before += r.invocation(k)
 	}
 	r.must("certs", "renew", "--yes")
@@ -67,8 +67,8 @@ func certificatesInTrouble(t *testing.T, stride int) {
 	r.oneCluster()
 }
 
-// expire signs the certificate in a file again, with an end that has passed.
-func (r *rig) expire(ca tls.Certificate, file string) {
+// expireCertificate signs the certificate in a file again, with an end that has passed.
+func expireCertificate(r *rig, ca tls.Certificate, file string) {
 	r.t.Helper()
 	certs, err := pki.ParseCerts([]byte(r.read(file)))
 	r.check(err)

@@ -143,16 +143,16 @@ func (s sabotage) try(t *testing.T, series string, toMend int) {
 		t.Parallel()
 		r, programs := newRig(t, 3), lab.Programs(t, series)
 		r.Script("handmade", s.style, programs)
-		r.examineHealthy()
+		examineHealthy(r)
 		for _, k := range r.all() {
 			r.On(k, "cp -a /etc/etcd/ssl /root/ssl")
 		}
 		for i, f := range s.faults {
 			r.story(f.name)
 			address := r.Script("sabotage", f.name, programs, "keep")
-			findings := r.diagnose(f, address)
+			findings := diagnoseFault(r, f, address)
 			if i < toMend {
-				r.mend(f, findings)
+				mendFault(r, f, findings)
 			}
 		}
 	})
@@ -172,7 +172,7 @@ func forcedNewCluster(t *testing.T) {
 	left := findingsOf(r.doctorHosts("--fix", "--yes").exits(1))
 	r.equal("what --fix leaves", checksOf(left), "membership membership")
 	r.contains(left[0].String(), "may hold writes that the cluster lacks", "run doctor again for the next")
-	r.runCommands(left[0])
+	runCommands(r, left[0])
 	r.eventually("one member is left to mend", func() error {
 		left = findingsOf(r.doctorHosts())
 		if got := checksOf(left); got != "membership quorum" {
@@ -180,12 +180,12 @@ func forcedNewCluster(t *testing.T) {
 		}
 		return nil
 	})
-	r.runCommands(left[0])
-	r.awaitHealed("forced-new-cluster")
+	runCommands(r, left[0])
+	awaitHealed(r, "forced-new-cluster")
 }
 
 // examineHealthy wants no finding on a hand-made cluster, and no trace of the visit.
-func (r *rig) examineHealthy() {
+func examineHealthy(r *rig) {
 	r.t.Helper()
 	keyFiles := func() string {
 		all := r.exec("sh", "-c", `grep -rls "PRIVATE KEY" . "$HOME" | sort`).stdout
@@ -204,7 +204,7 @@ func (r *rig) examineHealthy() {
 	r.equal("the working folder", r.exec("ls", "-A").stdout, "")
 }
 
-func (r *rig) diagnose(f fault, address string) []finding {
+func diagnoseFault(r *rig, f fault, address string) []finding {
 	r.t.Helper()
 	res := r.doctorHosts()
 	findings := findingsOf(res)
@@ -229,7 +229,7 @@ func (r *rig) diagnose(f fault, address string) []finding {
 }
 
 // onHostAt runs a script as root on the host that has the address.
-func (r *rig) onHostAt(address, script string) {
+func onHostAt(r *rig, address, script string) {
 	r.t.Helper()
 	for _, k := range r.all() {
 		if r.Address(k) == address {
@@ -240,8 +240,8 @@ func (r *rig) onHostAt(address, script string) {
 	r.t.Fatalf("no host has the address %q, for: %s", address, script)
 }
 
-// mend has doctor --fix do what is safe, follows the fixes for the rest, and waits until all is well.
-func (r *rig) mend(f fault, findings []finding) {
+// mendFault has doctor --fix do what is safe, follows the fixes for the rest, and waits until all is well.
+func mendFault(r *rig, f fault, findings []finding) {
 	r.t.Helper()
 	// Without --yes, it stops at any step that it has.
 	asked := r.doctorHosts("--fix")
@@ -254,26 +254,26 @@ func (r *rig) mend(f fault, findings []finding) {
 	switch {
 	case f.isSafe:
 	case f.byHand != "":
-		r.onHostAt(findings[0].Address, f.byHand)
+		onHostAt(r, findings[0].Address, f.byHand)
 	default:
 		for i, found := range findings {
 			if i == 0 || found.Severity == "error" {
-				r.runCommands(found)
+				runCommands(r, found)
 			}
 		}
 	}
-	r.awaitHealed(f.name)
+	awaitHealed(r, f.name)
 }
 
-func (r *rig) runCommands(found finding) {
+func runCommands(r *rig, found finding) {
 	r.t.Helper()
 	for _, c := range found.Commands {
-		r.onHostAt(c.Address, c.Command)
+		onHostAt(r, c.Address, c.Command)
 	}
 }
 
 // awaitHealed waits until all members of a hand-made cluster serve, and then wants no finding.
-func (r *rig) awaitHealed(fault string) {
+func awaitHealed(r *rig, fault string) {
 	r.t.Helper()
 	r.eventually(fault+" has healed", func() error {
 		for _, k := range r.all() {

@@ -132,8 +132,8 @@ func (term *terminal) survivesResize(wanted ...string) {
 	term.complete(wanted...)
 }
 
-// showing accepts a dashboard in which host k's row has a role. The address gives way to a long one.
-func (r *rig) showing(k int, role string) func(screen string) error {
+// showsRole accepts a dashboard in which host k's row has a role. The address gives way to a long one.
+func showsRole(r *rig, k int, role string) func(screen string) error {
 	return func(screen string) error {
 		return lacks(strings.ReplaceAll(screen, r.Address(k), ""), name(k)+" "+role)
 	}
@@ -153,7 +153,7 @@ func dashboardShowsOutages(r *rig, term *terminal) {
 	follower := leader%r.hosts + 1
 	stopped := time.Now()
 	r.On(follower, "systemctl stop --no-block etcd")
-	term.await(r.showing(follower, "✗ etcd down"))
+	term.await(showsRole(r, follower, "✗ etcd down"))
 	shows("the stopped member", stopped)
 	term.complete("degraded", "2 of 3 voting", "stale")
 	r.On(follower, "systemctl start etcd")
@@ -163,12 +163,12 @@ func dashboardShowsOutages(r *rig, term *terminal) {
 	leader = r.leader()
 	r.Cut(leader)
 	cut := time.Now()
-	term.await(r.showing(leader, "✗"))
+	term.await(showsRole(r, leader, "✗"))
 	shows("the dead member", cut)
 	successor := 0
 	term.await(func(screen string) error {
 		for _, successor = range r.all() {
-			if successor != leader && r.showing(successor, "● leader")(screen) == nil {
+			if successor != leader && showsRole(r, successor, "● leader")(screen) == nil {
 				return nil
 			}
 		}
@@ -179,7 +179,7 @@ func dashboardShowsOutages(r *rig, term *terminal) {
 	won, err := strconv.ParseFloat(r.On(successor, "journalctl -u etcd -o short-unix | grep 'became leader' | tail -1 | cut -d' ' -f1"), 64)
 	r.check(err)
 	shows("the new leader", time.UnixMilli(int64(won*1000)).Add(time.Since(looking)))
-	term.await(r.showing(leader, "✗ SSH unreachable"))
+	term.await(showsRole(r, leader, "✗ SSH unreachable"))
 	term.complete("degraded", "leader moved")
 	r.Heal(leader)
 	term.sees("● healthy", "3 of 3 voting")

@@ -9,7 +9,7 @@ import (
 )
 
 // loseQuorum crashes these hosts, and returns the command line that recovers without them.
-func (r *rig) loseQuorum(hosts ...int) []string {
+func loseQuorum(r *rig, hosts ...int) []string {
 	r.t.Helper()
 	args := []string{"recover", "--confirm", "prod"}
 	for _, k := range hosts {
@@ -20,7 +20,7 @@ func (r *rig) loseQuorum(hosts ...int) []string {
 }
 
 // awaitSecondCluster waits until doctor has seen old members serve.
-func (r *rig) awaitSecondCluster() {
+func awaitSecondCluster(r *rig) {
 	r.t.Helper()
 	r.eventually("the old members serve", func() error {
 		if res := r.run("doctor"); !strings.Contains(res.stdout, "second cluster") {
@@ -31,7 +31,7 @@ func (r *rig) awaitSecondCluster() {
 }
 
 // valueOn reads a key from the member on host k alone.
-func (r *rig) valueOn(k int, key string) string {
+func valueOn(r *rig, k int, key string) string {
 	r.t.Helper()
 	return strings.TrimSpace(r.must("ctl", "--", "--endpoints", "https://"+r.Address(k)+":2379", "get", key, "--print-value-only").stdout)
 }
@@ -51,14 +51,14 @@ func TestLabOldClusterNeverOutranks(t *testing.T) {
 	r.equal("the keys", r.contents(), "")
 
 	r.story("the fenced members boot after a recovery, and every write reaches the recovered cluster")
-	r.must(r.loseQuorum(2, 3)...)
+	r.must(loseQuorum(r, 2, 3)...)
 	r.Boot(2)
 	r.Boot(3)
-	r.awaitSecondCluster()
+	awaitSecondCluster(r)
 	for i := range 4 {
 		key := fmt.Sprint("after-", i)
 		r.must("ctl", "--", "put", key, "kept")
-		r.equal(key, r.valueOn(1, key), "kept")
+		r.equal(key, valueOn(r, 1, key), "kept")
 	}
 
 	r.story("doctor, given only the hosts, blames the old members and not the recovered one")
@@ -81,7 +81,7 @@ func TestLabOldClusterNeverOutranks(t *testing.T) {
 	r.file.Nodes = r.file.Nodes[:2]
 	r.save()
 	r.apply("--confirm", "prod", "--remove", name(3))
-	r.equal("the key on the member that joined", r.valueOn(2, "after-3"), "kept")
+	r.equal("the key on the member that joined", valueOn(r, 2, "after-3"), "kept")
 	r.equal("etcd on the dropped host", r.On(3, "systemctl is-active etcd || :"), "inactive")
 	r.settled()
 }
@@ -93,7 +93,7 @@ func TestSweepRecoveryOutlivesItsFounder(t *testing.T) {
 	r.put("before", "the-disaster")
 	r.holds("before\nthe-disaster\n")
 
-	recover := r.loseQuorum(3, 4, 5)
+	recover := loseQuorum(r, 3, 4, 5)
 	p := r.start(recover...)
 	founder, other := 1, 2
 	if strings.HasPrefix(p.until(`done Make a new cluster's data`), name(2)) {
@@ -103,7 +103,7 @@ func TestSweepRecoveryOutlivesItsFounder(t *testing.T) {
 	p.kill()
 	r.Crash(founder)
 	r.must(append(recover, "--fenced", name(founder))...)
-	r.equal("the key", r.valueOn(other, "before"), "the-disaster")
+	r.equal("the key", valueOn(r, other, "before"), "the-disaster")
 }
 
 func TestSweepRecoveryLeavesOutFullHosts(t *testing.T) {
@@ -118,14 +118,14 @@ func TestSweepRecoveryLeavesOutFullHosts(t *testing.T) {
 		r.On(k, "systemctl stop etcd; cat /dev/zero >/var/lib/fill 2>/dev/null || :")
 	}
 	r.must("recover", "--confirm", "prod", "--lost", name(2), "--lost", name(3), "--skip-check", "mount").says("etcd2 and etcd3 can join")
-	r.equal("the key", r.valueOn(1, "before"), "the-disaster")
+	r.equal("the key", valueOn(r, 1, "before"), "the-disaster")
 
 	r.story("once there is room, they join")
 	for _, k := range []int{2, 3} {
 		r.On(k, "rm /var/lib/fill")
 	}
 	r.apply("--confirm", "prod", "--skip-check", "mount")
-	r.equal("the key", r.valueOn(3, "before"), "the-disaster")
+	r.equal("the key", valueOn(r, 3, "before"), "the-disaster")
 }
 
 func TestSweepRestoreKeepsLaterWrites(t *testing.T) {

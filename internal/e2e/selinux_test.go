@@ -20,12 +20,12 @@ func TestSweepSELinuxAndPowerCuts(t *testing.T) {
 	r.save()
 
 	r.story("a denial would be seen")
-	denials := r.watchDenials()
+	denials := watchDenials(r)
 	r.On(vm, "restorecon /etc/hostname 9>>/run/not-for-restorecon")
 	r.eventually("the denial is logged", func() error { return lacks(denials(), "not-for-restorecon") })
 
 	r.story("the power fails during the first apply")
-	r.finishesAfterPowerCut(`^etcd3 done Write`, "apply", "--yes")
+	finishesAfterPowerCut(r, `^etcd3 done Write`, "apply", "--yes")
 	r.oneCluster()
 	r.put("early", "in-the-snapshot")
 	want := r.contents()
@@ -33,18 +33,18 @@ func TestSweepSELinuxAndPowerCuts(t *testing.T) {
 	r.put("late", "after-the-snapshot")
 
 	r.story("the power fails during a restore")
-	r.finishesAfterPowerCut(`^etcd3 done Set the old data aside`, "restore", "prod.db", "--confirm", "prod")
+	finishesAfterPowerCut(r, `^etcd3 done Set the old data aside`, "restore", "prod.db", "--confirm", "prod")
 	r.holds(want)
-	r.keptAside(vm, "after-the-snapshot")
+	keptAside(r, vm, "after-the-snapshot")
 	r.settled()
 }
 
 // finishesAfterPowerCut cuts the virtual machine's power at a line of a job's progress, boots it, and
 // runs the job again. SELinux must deny nothing to either run.
-func (r *rig) finishesAfterPowerCut(line string, args ...string) {
+func finishesAfterPowerCut(r *rig, line string, args ...string) {
 	r.t.Helper()
-	denials := r.watchDenials()
-	cut := r.startPatiently(args...)
+	denials := watchDenials(r)
+	cut := startPatiently(r, args...)
 	cut.until(line)
 	r.Crash(vm)
 	// The run would otherwise wait for the host that is gone.
@@ -53,13 +53,13 @@ func (r *rig) finishesAfterPowerCut(line string, args ...string) {
 
 	r.Boot(vm)
 	r.equal("the boot's denials to etcd", r.On(vm, "dmesg | grep 'avc: *denied' | grep etcd; :"), "")
-	denials = r.watchDenials()
-	r.startPatiently(args...).wait().exits(0)
+	denials = watchDenials(r)
+	startPatiently(r, args...).wait().exits(0)
 	r.equal("the denials after the cut", denials(), "")
 }
 
 // startPatiently is start for a job that has to wait for an emulated processor.
-func (r *rig) startPatiently(args ...string) *process {
+func startPatiently(r *rig, args ...string) *process {
 	r.t.Helper()
 	p := r.start(args...)
 	p.silence = 5 * patience
@@ -70,7 +70,7 @@ var enforcedDenial = regexp.MustCompile(`avc: +denied.*permissive=0`)
 
 // watchDenials returns a function that gives what SELinux has denied since. It reads the console,
 // which a power cut does not lose.
-func (r *rig) watchDenials() func() string {
+func watchDenials(r *rig) func() string {
 	r.t.Helper()
 	r.equal("SELinux's mode", r.On(vm, "sysctl -q kernel.printk=8 kernel.printk_ratelimit=0; getenforce"), "Enforcing")
 	console := r.disk(vm, "../log")

@@ -12,19 +12,19 @@ import (
 
 const day = 24 * time.Hour
 
-func (r *rig) certificate(text string) *x509.Certificate {
+func parseCertificate(r *rig, text string) *x509.Certificate {
 	r.t.Helper()
 	certs, err := pki.ParseCerts([]byte(text))
 	r.check(err)
 	return certs[0]
 }
 
-func (r *rig) serverCertificate() *x509.Certificate {
+func serverCertificate(r *rig) *x509.Certificate {
 	r.t.Helper()
-	return r.certificate(r.On(1, "cat /etc/etcd/pki/server.crt"))
+	return parseCertificate(r, r.On(1, "cat /etc/etcd/pki/server.crt"))
 }
 
-func (r *rig) lasts(cert *x509.Certificate, want time.Duration) {
+func certificateLasts(r *rig, cert *x509.Certificate, want time.Duration) {
 	r.t.Helper()
 	r.equal("the lifetime of "+cert.Subject.String(), time.Until(cert.NotAfter).Round(day).String(), want.String())
 }
@@ -44,12 +44,12 @@ func ownCA(r *rig) {
 		"subject": keys{"organization": "Ünit, Inc.", "country": "DE"}, "extra-sans": []string{"etcd.example.org", "192.0.2.7"},
 	}
 	r.founds()
-	cert := r.serverCertificate()
-	r.check(cert.CheckSignatureFrom(r.certificate(r.read("ca.crt"))))
+	cert := serverCertificate(r)
+	r.check(cert.CheckSignatureFrom(parseCertificate(r, r.read("ca.crt"))))
 	r.check(cert.VerifyHostname("etcd.example.org"))
 	r.check(cert.VerifyHostname("192.0.2.7"))
 	r.equal("key and subject", fmt.Sprint(cert.PublicKeyAlgorithm, cert.Subject.Organization, cert.Subject.Country), "RSA [Ünit, Inc.] [DE]")
-	r.lasts(cert, 90*day)
+	certificateLasts(r, cert, 90*day)
 	r.equal("the keys in the state folder", r.exec("sh", "-c", "grep -rl 'PRIVATE KEY' .etcdwiz").stdout, ".etcdwiz/prod/pki/admin.key\n")
 
 	r.story("another CA is refused, and the key to mend is named")
@@ -67,7 +67,7 @@ func intermediateCA(r *rig) {
 	r.contains(r.read("ca.key"), "BEGIN EC PRIVATE KEY")
 	r.file.TLS = keys{"ca-cert": "chain.crt", "ca-key": "ca.key"}
 	r.founds()
-	r.lasts(r.serverCertificate(), 100*day)
+	certificateLasts(r, serverCertificate(r), 100*day)
 	r.exec("curl", "-fsS", "--noproxy", "*", "--cacert", "root.crt", "--cert", r.state("pki/admin.crt"), "--key", r.state("pki/admin.key"),
 		"https://"+r.Address(1)+":2379/health").exits(0).says(`"health":"true"`)
 
@@ -79,15 +79,15 @@ func intermediateCA(r *rig) {
 	r.contains(r.refused("ca", "apply", "--yes").Fix, "tls.ca-key")
 	r.exec("mv", "away.key", "ca.key").exits(0)
 	r.founds()
-	r.check(r.serverCertificate().VerifyHostname("etcd.example.org"))
+	r.check(serverCertificate(r).VerifyHostname("etcd.example.org"))
 }
 
 // lifetimes covers the CA that etcdwiz makes, and then its PKCS#8 key as an operator's own.
 func lifetimes(r *rig) {
 	r.file.TLS = keys{"algorithm": "ecdsa-p384", "validity": "2d", "ca-validity": "2y"}
 	r.founds()
-	r.lasts(r.serverCertificate(), 2*day)
-	r.lasts(r.certificate(r.read(r.state("pki/ca.crt"))), 730*day)
+	certificateLasts(r, serverCertificate(r), 2*day)
+	certificateLasts(r, parseCertificate(r, r.read(r.state("pki/ca.crt"))), 730*day)
 
 	other := r.colleague()
 	other.exec("openssl", "pkcs8", "-topk8", "-nocrypt", "-in", r.state("pki/ca.key"), "-out", "ca.key").exits(0)

@@ -22,7 +22,7 @@ func TestSweepSetupsYum(t *testing.T) {
 }
 
 // copyTo puts the files of a folder of the laptop's in one of host k's.
-func (r *rig) copyTo(k int, from, to string) {
+func copyTo(r *rig, k int, from, to string) {
 	r.t.Helper()
 	r.On(k, "mkdir -p "+to)
 	r.exec("cp", "-rT", from, r.disk(k, to)).exits(0)
@@ -38,7 +38,7 @@ func fromHost(r *rig) {
 	r.contains(r.refused("program", "apply", "--yes").Summary, "3.2.32", "snapshot")
 	r.On(1, "rm /usr/local/bin/etcd")
 
-	r.copyTo(1, lab.Programs(r.t, "3.4"), "/home/programs")
+	copyTo(r, 1, lab.Programs(r.t, "3.4"), "/home/programs")
 	r.file.Etcd["bin-dir"] = "/home/programs"
 	r.founds()
 	r.equal("the program", r.On(1, "readlink /proc/$(pgrep -x etcd)/exe"), "/home/programs/etcd")
@@ -49,7 +49,7 @@ func fromHost(r *rig) {
 
 // fromStandIn shows only that the manager is called rightly: it is a script that copies the programs.
 func fromStandIn(r *rig, manager string) {
-	r.copyTo(1, lab.Programs(r.t, "3.4"), "/srv/rpm")
+	copyTo(r, 1, lab.Programs(r.t, "3.4"), "/srv/rpm")
 	r.On(1, fmt.Sprintf(`mv /usr/bin/apt-get /srv; cd /usr/bin
 		printf '#!/bin/sh\n[ "$2" = list ] && exec test -e /srv/rpm/etcd\necho "$@" >/srv/called; cp /srv/rpm/* /usr/bin\n' >%s; chmod +x %[1]s`, manager))
 	defer r.On(1, "cd /usr/bin; mv /srv/apt-get .; rm -f etcd etcdctl "+manager)
@@ -63,7 +63,7 @@ func fromStandIn(r *rig, manager string) {
 }
 
 // offerPackages gives each host a repository with Debian's etcd.
-func (r *rig) offerPackages() {
+func offerPackages(r *rig) {
 	repository := exec.Command("sh", "-ec", `apt-get update -q; apt-get download etcd-server etcd-client
 		for deb in *.deb; do
 			dpkg-deb -f "$deb"; printf 'Filename: ./%s\nSize: %s\nSHA256: %.64s\n\n' "$deb" "$(stat -c %s "$deb")" "$(sha256sum "$deb")"
@@ -73,7 +73,7 @@ func (r *rig) offerPackages() {
 		r.t.Fatalf("fetching Debian's packages: %v\n%s", err, out)
 	}
 	for _, k := range r.all() {
-		r.copyTo(k, repository.Dir, "/srv/debs")
+		copyTo(r, k, repository.Dir, "/srv/debs")
 		r.On(k, "echo 'deb [trusted=yes] file:/srv/debs ./' >/etc/apt/sources.list")
 	}
 }
@@ -87,14 +87,14 @@ func fromApt(r *rig) {
 	r.untouched(func() {
 		r.contains(r.refused("program", "apply", "--yes").Summary, "apt-get on 10.77.0.11 finds no etcd package")
 	})
-	r.offerPackages()
+	offerPackages(r)
 	r.founds()
 	for _, k := range r.all() {
 		r.equal("the program", r.On(k, "dpkg -S $(readlink /proc/$(pgrep -x etcd)/exe)"), "etcd-server: /usr/bin/etcd")
 		// The package's own cluster would have left /var/lib/etcd/default.
 		r.equal("the data folder", r.On(k, "ls /var/lib/etcd"), "member")
 	}
-	r.gatewayAnswers("3.4", 2379)
+	gatewayAnswers(r, "3.4", 2379)
 
 	r.story("the package's unit stays off after destroy, and does not hinder a new cluster")
 	r.must("destroy", "--confirm", "prod", "--purge")

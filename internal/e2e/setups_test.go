@@ -38,7 +38,7 @@ func (r *rig) founds(flags ...string) report {
 }
 
 // gatewayAnswers writes a key through the JSON gateway, as Patroni does, and reads it with etcdctl.
-func (r *rig) gatewayAnswers(series string, port int) {
+func gatewayAnswers(r *rig, series string, port int) {
 	r.t.Helper()
 	prefix := "/v3"
 	if series == "3.3" {
@@ -54,7 +54,7 @@ func (r *rig) gatewayAnswers(series string, port int) {
 
 func TestLabSetups(t *testing.T) {
 	r := newRig(t, 3)
-	r.eachConfigStyle(t, 1, "3.3", "3.7")
+	eachConfigStyle(t, r, 1, "3.3", "3.7")
 	r.setup(t, "refusals", series, 1, refusedSettings)
 	r.setup(t, "old systemd", series, 1, withOldDirectives)
 	r.setup(t, "own CA", "3.3", 3, ownCA)
@@ -71,12 +71,12 @@ func TestLabSetupsSizes(t *testing.T) {
 }
 
 func TestSweepConfigStylesBefore36(t *testing.T) {
-	newRig(t, 3).eachConfigStyle(t, 3, "3.3", "3.4", "3.5")
+	eachConfigStyle(t, newRig(t, 3), 3, "3.3", "3.4", "3.5")
 }
 
-func TestSweepConfigStylesFrom36(t *testing.T) { newRig(t, 3).eachConfigStyle(t, 3, "3.6", "3.7") }
+func TestSweepConfigStylesFrom36(t *testing.T) { eachConfigStyle(t, newRig(t, 3), 3, "3.6", "3.7") }
 
-func (r *rig) eachConfigStyle(t *testing.T, members int, allSeries ...string) {
+func eachConfigStyle(t *testing.T, r *rig, members int, allSeries ...string) {
 	for _, series := range allSeries {
 		for _, style := range []string{"env", "yaml", "flags"} {
 			r.setup(t, series+" "+style, series, members, func(r *rig) { configStyle(r, series, style) })
@@ -96,7 +96,7 @@ func configStyle(r *rig, series, style string) {
 		"options": keys{"quota-backend-bytes": 123456789, "listen-metrics-urls": "http://127.0.0.1:4002"},
 	}
 	r.founds()
-	r.gatewayAnswers(series, 4001)
+	gatewayAnswers(r, series, 4001)
 	r.contains(r.status().Members[0].Version, series+".")
 	r.contains(r.etcdctl("member", "list").exits(0).stdout, "https://"+r.Address(1)+":7001")
 	r.contains(r.On(1, "curl -sS http://127.0.0.1:4002/metrics | grep quota"), "etcd_server_quota_backend_bytes 1.23456789e+08")
@@ -152,7 +152,7 @@ func onIPv6(r *rig) {
 	}
 	r.file.Nodes[1].SSH = keys{"host": r.Address(2)}
 	r.founds()
-	r.gatewayAnswers("3.5", 2379)
+	gatewayAnswers(r, "3.5", 2379)
 	r.contains(r.etcdctl("member", "list").exits(0).stdout, "https://["+r.Address6(2)+"]:2380")
 }
 
@@ -186,11 +186,11 @@ func behindNAT(r *rig) {
 	r.must("status")
 	r.must("ctl", "put", "through", "nat")
 	r.equal("the key", r.get("through"), "nat")
-	r.noneRejected()
+	noneRejected(r)
 }
 
 // noneRejected fails if a member has turned away another's certificate for its address.
-func (r *rig) noneRejected() {
+func noneRejected(r *rig) {
 	r.t.Helper()
 	for _, k := range r.all() {
 		r.equal("rejections on "+name(k), r.On(k, `journalctl -q _SYSTEMD_INVOCATION_ID=$(systemctl show --value -p InvocationID etcd) | grep -E 'does not match|is valid for' || :`), "")
@@ -214,5 +214,5 @@ func hostNames(r *rig) {
 	r.must("status")
 	r.must("ctl", "member", "list").says("https://node1:2380", "https://node2:2380", "https://node3:2380")
 	r.must("ctl", "endpoint", "health")
-	r.noneRejected()
+	noneRejected(r)
 }

@@ -23,8 +23,8 @@ func withBackup(r *rig) string {
 
 var restoreBackup = []string{"restore", "prod.db", "--confirm", "prod"}
 
-// shell runs a line of sh on the laptop.
-func (r *rig) shell(line string) result { r.t.Helper(); return r.exec("sh", "-c", line) }
+// runShell runs a line of sh on the laptop.
+func runShell(r *rig, line string) result { r.t.Helper(); return r.exec("sh", "-c", line) }
 
 func TestLabLostOutput(t *testing.T) {
 	t.Parallel()
@@ -33,12 +33,12 @@ func TestLabLostOutput(t *testing.T) {
 
 	r.story("a command that is run for its output fails without it")
 	for _, line := range []string{"env", "plan", "status", "status --watch", "doctor", "certs", "logs etcd1 --follow", "ctl get kept", "apply --json"} {
-		r.shell("etcdwiz " + line + " >/dev/full").exits(1).says("The output could not be written")
+		runShell(r, "etcdwiz "+line+" >/dev/full").exits(1).says("The output could not be written")
 	}
 
 	r.story("a job goes on without its output")
 	before := r.invocation(1)
-	r.shell("etcdwiz restart --yes >/dev/full 2>&1").exits(0)
+	runShell(r, "etcdwiz restart --yes >/dev/full 2>&1").exits(0)
 	if r.invocation(1) == before {
 		t.Error("the member was not restarted")
 	}

@@ -9,7 +9,7 @@ import (
 )
 
 // archiveOf packs a series' programs as a release is packed.
-func (r *rig) archiveOf(series string) string {
+func archiveOf(r *rig, series string) string {
 	r.t.Helper()
 	r.exec("tar", "-I", "gzip -1", "-cf", "etcd.tar.gz", "-C", lab.Programs(r.t, series)+"/..", series).exits(0)
 	return "etcd.tar.gz"
@@ -24,7 +24,7 @@ func TestLabOtherSystems(t *testing.T) {
 
 // onAMinimalSystem has Rust coreutils, no tar, and a read-only /usr/local/bin.
 func onAMinimalSystem(r *rig) {
-	r.file.Etcd["source"] = r.archiveOf("3.4")
+	r.file.Etcd["source"] = archiveOf(r, "3.4")
 	r.save()
 	r.On(1, "rm /usr/bin/tar; mount --bind -o ro /usr/local/bin /usr/local/bin; mv /usr/bin/gzip /root")
 	r.contains(r.refused("system", "plan").Summary, "10.77.0.11 lacks gzip.")
@@ -48,8 +48,8 @@ func onAMinimalSystem(r *rig) {
 
 // onARM64 stands in for that processor with a uname that says so, and an etcd that begins as 3.4 does there.
 func onARM64(r *rig) {
-	r.shadow(1, "uname", "echo aarch64")
-	r.copyTo(1, lab.Programs(r.t, "3.4"), "/srv/real")
+	shadowProgram(r, 1, "uname", "echo aarch64")
+	copyTo(r, 1, lab.Programs(r.t, "3.4"), "/srv/real")
 	r.On(1, "mkdir /srv/bin; ln -s ../real/etcdctl /srv/bin")
 	r.write(r.disk(1, "/srv/bin/etcd"), `#!/bin/sh
 [ "$ETCD_UNSUPPORTED_ARCH" = arm64 ] || exit 1

@@ -9,8 +9,8 @@ import (
 	"etcdwiz/internal/lab"
 )
 
-// curl makes a request of the first member, which has no TLS.
-func (r *rig) curl(path, flags string) {
+// curlV2 makes a request of the first member, which has no TLS.
+func curlV2(r *rig, path, flags string) {
 	r.t.Helper()
 	r.On(1, "curl -sf "+flags+" http://"+r.Address(1)+":2379"+path)
 }
@@ -19,7 +19,7 @@ func TestSweepUpgradeAfterAHealthCheck(t *testing.T) {
 	r := newRig(t, 3)
 	r.file.TLS, r.file.Etcd["source"] = keys{"enabled": false}, lab.Programs(t, "3.4")
 	u := putToUse(r)
-	u.curl("/health", "")
+	curlV2(u.rig, "/health", "")
 	u.upgrade("3.4 to 3.5", "3.5")
 
 	u.story("the flush is killed, and has restarted nothing")
@@ -59,17 +59,17 @@ func TestLabUpgradeAndV2Keys(t *testing.T) {
 	revision := fmt.Sprint(r.revision())
 
 	r.story("a v2 key stops the upgrade, though it is only in the log so far")
-	r.curl("/v2/keys/old", "-X PUT -d value=1")
+	curlV2(r, "/v2/keys/old", "-X PUT -d value=1")
 	r.file.Etcd["source"], r.file.Etcd["options"] = lab.Programs(t, "3.6"), nil
 	r.save()
 	process := r.invocation(1)
 	r.contains(r.refused("version", "apply", "--yes").Summary, "holds keys from the v2 API")
 	r.equal("the process", r.invocation(1), process)
-	r.curl("/v2/keys/old", "")
+	curlV2(r, "/v2/keys/old", "")
 
 	r.story("once it is deleted, the requests are flushed")
-	r.curl("/v2/keys/old", "-X DELETE")
-	r.curl("/health", "")
+	curlV2(r, "/v2/keys/old", "-X DELETE")
+	curlV2(r, "/health", "")
 	r.must("apply", "--yes").says("requests were sent that change no key")
 	r.contains(r.status().Members[0].Version, "3.6.")
 	r.equal("the revision", fmt.Sprint(r.revision()), revision)

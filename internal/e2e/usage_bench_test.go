@@ -22,19 +22,19 @@ func BenchmarkUsage(b *testing.B) {
 	r.file.Etcd["options"] = keys{"max-txn-ops": keysInOneWrite}
 	r.save()
 	r.apply()
-	r.fillWithKeys()
+	fillWithKeys(r)
 	var backups, usages []time.Duration
 	var peak float64
 	for b.Loop() {
 		r.check(os.RemoveAll(r.path("backup.db")))
-		res, took, _ := r.measured("etcdwiz", "backup", "--out", "backup.db", "--json")
+		res, took, _ := runMeasured(r, "etcdwiz", "backup", "--out", "backup.db", "--json")
 		backups = append(backups, took)
 		b.Log("bytes", decode[saved](res).Size)
-		res, took, memory := r.measured("etcdwiz", "usage")
+		res, took, memory := runMeasured(r, "etcdwiz", "usage")
 		res.says("1,000,000 keys")
 		usages, peak = append(usages, took), max(peak, memory)
 	}
-	pages := r.timePages()
+	pages := timePages(r)
 	b.Log("backup", backups, "usage", usages, "pages", pages)
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(median(backups), "backup-s")
@@ -47,7 +47,7 @@ func BenchmarkUsage(b *testing.B) {
 const keysInOneWrite = 1000
 
 // fillWithKeys puts half of a million keys in one folder, and the rest in a hundred.
-func (r *rig) fillWithKeys() {
+func fillWithKeys(r *rig) {
 	r.t.Helper()
 	p := &pool{dial: r.Dial, source: r.published, links: map[string]link{}}
 	r.check(p.reseed())
@@ -74,7 +74,7 @@ func (r *rig) fillWithKeys() {
 }
 
 // timePages goes from each key press to a page that is whole, in the root and in both kinds of folder.
-func (r *rig) timePages() (took []time.Duration) {
+func timePages(r *rig) (took []time.Duration) {
 	term := r.open()
 	term.sees("watchers")
 	for _, step := range []struct{ press, first, next string }{

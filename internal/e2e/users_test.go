@@ -14,14 +14,14 @@ var (
 	gateway = keys{"name": "gateway", "write": []string{"/gateway/"}, "password": true}
 )
 
-func (r *rig) setUsers(users ...keys) {
+func setUsers(r *rig, users ...keys) {
 	r.t.Helper()
 	r.file.Auth = keys{"users": append([]keys{}, users...)}
 	r.save()
 }
 
-// as runs the real etcdctl as a user, from what env prints.
-func (r *rig) as(user string, args ...string) result {
+// etcdctlAs runs the real etcdctl as a user, from what env prints.
+func etcdctlAs(r *rig, user string, args ...string) result {
 	r.t.Helper()
 	return r.exec("sh", append([]string{"-ec", `eval "$(etcdwiz env --client "$0")"; ETCDCTL_API=3 exec etcdctl "$@"`, user}, args...)...)
 }
@@ -29,12 +29,12 @@ func (r *rig) as(user string, args ...string) result {
 // usersHold fails unless each user can do what the file allows, and not what it allows the other.
 func (r *rig) usersHold() {
 	r.t.Helper()
-	r.as("billing", "put", "/billing/a", "1").exits(0)
-	r.as("billing", "get", "/config/", "--prefix").exits(0)
-	r.as("gateway", "put", "/gateway/a", "1").exits(0)
-	r.as("billing", "put", "/config/a", "1").exits(1).says("permission denied")
-	r.as("billing", "get", "/gateway/a").exits(1).says("permission denied")
-	r.as("gateway", "get", "/billing/a").exits(1).says("permission denied")
+	etcdctlAs(r, "billing", "put", "/billing/a", "1").exits(0)
+	etcdctlAs(r, "billing", "get", "/config/", "--prefix").exits(0)
+	etcdctlAs(r, "gateway", "put", "/gateway/a", "1").exits(0)
+	etcdctlAs(r, "billing", "put", "/config/a", "1").exits(1).says("permission denied")
+	etcdctlAs(r, "billing", "get", "/gateway/a").exits(1).says("permission denied")
+	etcdctlAs(r, "gateway", "get", "/billing/a").exits(1).says("permission denied")
 }
 
 func TestLabUsers(t *testing.T) { usersOn(t, series) }
@@ -57,7 +57,7 @@ func usersOn(t *testing.T, series string) {
 	r.etcdctl("user", "add", "theirs:secret").exits(0)
 
 	r.story("turning it on names whom it cuts off, and survives being killed")
-	r.setUsers(billing, gateway)
+	setUsers(r, billing, gateway)
 	r.must("plan").says("+ billing may read /config/", "That can cut off legacy", "left alone: theirs")
 	r.run("apply", "--yes").exits(2).says("--confirm prod")
 	killed := r.start("apply", "--confirm", "prod")
@@ -66,7 +66,7 @@ func usersOn(t *testing.T, series string) {
 	r.apply("--confirm", "prod")
 	r.settled()
 	r.usersHold()
-	r.as("legacy", "get", "/billing/a").exits(1).says("permission denied")
+	etcdctlAs(r, "legacy", "get", "/billing/a").exits(1).says("permission denied")
 	r.must("users").says("Authentication is on", "billing /billing/ /config/ certificate as in the file", "theirs not etcdwiz's")
 	r.On(2, "systemctl start etcdwiz-backup")
 	r.must("doctor")
@@ -83,7 +83,7 @@ func usersOn(t *testing.T, series string) {
 	r.story("a new password outranks an older state folder")
 	older := r.checkout()
 	r.must("users", "password", "gateway", "--confirm", "prod")
-	older.as("gateway", "get", "/gateway/a").says("authentication failed")
+	etcdctlAs(older, "gateway", "get", "/gateway/a").says("authentication failed")
 	older.must("apply", "--yes").says("password of gateway is not in this state folder")
 	r.usersHold()
 	r.must("backup", "--out", "after.db")
@@ -101,7 +101,7 @@ func usersOn(t *testing.T, series string) {
 
 	r.story("a snapshot from before it was on")
 	colleague.must("restore", r.path("before.db"), "--confirm", "prod").says("authentication stays on")
-	r.as("legacy", "get", "/billing/a").exits(1).says("permission denied")
+	etcdctlAs(r, "legacy", "get", "/billing/a").exits(1).says("permission denied")
 	r.settled()
 	r.usersHold()
 
@@ -112,11 +112,11 @@ func usersOn(t *testing.T, series string) {
 	colleague.must("ctl", "get", "/billing/a").says("/billing/a")
 
 	r.story("a removed user is denied everything")
-	r.setUsers(gateway)
+	setUsers(r, gateway)
 	r.run("apply", "--yes").exits(2).says("This cuts off billing")
 	r.apply("--confirm", "prod")
-	r.as("billing", "get", "/billing/a").exits(1).says("permission denied")
-	r.as("billing", "get", "/config/a").exits(1).says("permission denied")
+	etcdctlAs(r, "billing", "get", "/billing/a").exits(1).says("permission denied")
+	etcdctlAs(r, "billing", "get", "/config/a").exits(1).says("permission denied")
 
 	r.story("turning it off")
 	r.file.Auth = nil
@@ -124,7 +124,7 @@ func usersOn(t *testing.T, series string) {
 	r.run("apply", "--yes").exits(2).says("authentication is turned off")
 	r.apply("--confirm", "prod")
 	r.settled()
-	r.as("billing", "get", "/gateway/a").exits(0)
+	etcdctlAs(r, "billing", "get", "/gateway/a").exits(0)
 	r.equal("what is left for auth", r.On(1, "find /etc/etcd -name 'etcdwiz-admin*' -o -name 'etcdwiz-token*'"), "")
 	r.On(1, "systemctl start etcdwiz-backup")
 }
