@@ -42,9 +42,24 @@ type wayIn struct {
 	breachedOn int
 }
 
-func (x *exploration) newWayIn(what string) *wayIn {
+// accessJudge tries each way in throughout, and knows from when on it must fail.
+type accessJudge struct {
+	rig      *rig
+	evidence *evidence
+	client   *steadyClient
+	hosts    *exploredHosts
+
+	ends endedAccess
+	// Of the waysIn, presentLogin is to go on working.
+	waysIn       []*wayIn
+	presentLogin *wayIn
+	// revocation is nil if the seed ends no access.
+	revocation *revocation
+}
+
+func (j *accessJudge) newWayIn(what string) *wayIn {
 	w := &wayIn{what: what, tried: map[int]writeNumber{}, worked: map[int]writeNumber{}}
-	x.waysIn = append(x.waysIn, w)
+	j.waysIn = append(j.waysIn, w)
 	return w
 }
 
@@ -68,15 +83,15 @@ func (w *wayIn) setEnded(ended bool, at writeNumber) {
 }
 
 // awaitTries waits for a try from that time on, on each of the file's hosts. With mustWork, it waits for one that gets in.
-func (x *exploration) awaitTries(w *wayIn, since writeNumber, mustWork bool) {
+func (j *accessJudge) awaitTries(w *wayIn, since writeNumber, mustWork bool) {
 	latest, failure := w.tried, "is not being tried"
 	if mustWork {
 		latest, failure = w.worked, "does not work, though it should"
 	}
-	x.eventually("every host has been tried", func() error {
+	j.rig.eventually("every host has been tried", func() error {
 		w.mu.Lock()
 		defer w.mu.Unlock()
-		for _, k := range x.listed() {
+		for _, k := range j.hosts.listed() {
 			if latest[k] < since {
 				return fmt.Errorf("on host %d, %s %s", k, w.what, failure)
 			}
@@ -86,11 +101,11 @@ func (x *exploration) awaitTries(w *wayIn, since writeNumber, mustWork bool) {
 }
 
 // trying makes a chore of a request that needs the way in.
-func (x *exploration) trying(w *wayIn, request func(context.Context, *clientv3.Client) error) chore {
+func (j *accessJudge) trying(w *wayIn, request func(context.Context, *clientv3.Client) error) chore {
 	return chore{visitGap, func(ctx context.Context, host int, etcd *clientv3.Client) {
 		ctx, cancel := context.WithTimeout(ctx, requestLimit)
 		defer cancel()
-		at := x.client.lastWrite()
+		at := j.client.lastWrite()
 		w.note(host, at, request(ctx, etcd) == nil)
 	}}
 }
@@ -100,40 +115,38 @@ type revocation struct {
 	line   string
 	waysIn []*wayIn
 	done   bool
-	// tries counts the runs after the first.
-	tries int
 }
 
 // setRevoked does nothing if the seed ends no access.
-func (x *exploration) setRevoked(done bool) {
-	if x.revocation == nil || x.revocation.done == done {
+func (j *accessJudge) setRevoked(done bool) {
+	if j.revocation == nil || j.revocation.done == done {
 		return
 	}
-	x.revocation.done = done
-	for _, w := range x.revocation.waysIn {
-		w.setEnded(done, x.client.lastWrite())
+	j.revocation.done = done
+	for _, w := range j.revocation.waysIn {
+		w.setEnded(done, j.client.lastWrite())
 	}
 }
 
-func (x *exploration) isRevoked() bool { return x.revocation != nil && x.revocation.done }
+func (j *accessJudge) isRevoked() bool { return j.revocation != nil && j.revocation.done }
 
-func (x *exploration) mustStillRevoke() bool { return x.revocation != nil && !x.revocation.done }
+func (j *accessJudge) mustStillRevoke() bool { return j.revocation != nil && !j.revocation.done }
 
 // noteRevocation takes note of a job of the operator's that has succeeded.
-func (x *exploration) noteRevocation(line string) {
-	if x.mustStillRevoke() && strings.HasPrefix(line, x.revocation.line) {
-		x.setRevoked(true)
-		x.tell("from now on, this holds: %s", x.ends)
+func (j *accessJudge) noteRevocation(line string) {
+	if j.mustStillRevoke() && strings.HasPrefix(line, j.revocation.line) {
+		j.setRevoked(true)
+		j.evidence.tell("from now on, this holds: %s", j.ends)
 	}
 }
 
 // userFiles is what etcdwiz env tells a user.
-func (x *exploration) userFiles(user string) access {
-	return decode[access](x.must("env", "--client", user, "--json"))
+func (j *accessJudge) userFiles(user string) access {
+	return decode[access](j.rig.must("env", "--client", user, "--json"))
 }
 
-func (x *exploration) presentPassword() string {
-	password, _ := os.ReadFile(x.state("passwords/gateway"))
+func (j *accessJudge) presentPassword() string {
+	password, _ := os.ReadFile(j.rig.state("passwords/gateway"))
 	return strings.TrimSpace(string(password))
 }
 
@@ -152,10 +165,10 @@ func logInAndWrite(ctx context.Context, etcd *clientv3.Client, password, key str
 }
 
 // mustLogIn is logInAndWrite for a cluster that has no fault yet.
-func (x *exploration) mustLogIn(files access, key string) (token string) {
-	x.eventually("the user gateway logs in", func() error {
-		return x.client.askWith(files, 1, func(ctx context.Context, etcd *clientv3.Client) (err error) {
-			token, err = logInAndWrite(ctx, etcd, x.presentPassword(), key)
+func (j *accessJudge) mustLogIn(files access, key string) (token string) {
+	j.rig.eventually("the user gateway logs in", func() error {
+		return j.client.askWith(files, 1, func(ctx context.Context, etcd *clientv3.Client) (err error) {
+			token, err = logInAndWrite(ctx, etcd, j.presentPassword(), key)
 			return err
 		})
 	})
@@ -163,63 +176,54 @@ func (x *exploration) mustLogIn(files access, key string) (token string) {
 }
 
 // startUser starts the application that keeps its access. It logs in anew for each write, with the password of the day.
-func (x *exploration) startUser() {
-	x.presentLogin = x.newWayIn("the present password")
-	write := x.trying(x.presentLogin, func(ctx context.Context, etcd *clientv3.Client) error {
-		if x.client.quiet.Load() {
+func (j *accessJudge) startUser() {
+	j.presentLogin = j.newWayIn("the present password")
+	write := j.trying(j.presentLogin, func(ctx context.Context, etcd *clientv3.Client) error {
+		if j.client.quiet.Load() {
 			return context.Canceled
 		}
-		_, err := logInAndWrite(ctx, etcd, x.presentPassword(), "/gateway/steady")
+		_, err := logInAndWrite(ctx, etcd, j.presentPassword(), "/gateway/steady")
 		return err
 	})
 	write.gap = 2 * visitGap
-	x.client.add(application{x.userFiles("gateway"), []chore{write}})
+	j.client.add(application{j.userFiles("gateway"), []chore{write}})
 }
 
 // startDoomedWaysIn starts trying what the seed is going to end, and shows that it works until then.
-func (x *exploration) startDoomedWaysIn() {
-	switch x.ends {
+func (j *accessJudge) startDoomedWaysIn() {
+	switch j.ends {
 	case noAccessEnds:
 		return
 	case userRemoved:
-		x.revocation = &revocation{line: "etcdwiz apply", waysIn: x.startLeaver()}
+		j.revocation = &revocation{line: "etcdwiz apply", waysIn: j.startLeaver()}
 	case passwordReplaced:
-		x.revocation = &revocation{line: "etcdwiz users password gateway", waysIn: x.startOldPassword()}
+		j.revocation = &revocation{line: "etcdwiz users password gateway", waysIn: j.startOldPassword()}
 	}
-	for _, w := range x.revocation.waysIn {
-		x.awaitTries(w, 1, true)
+	for _, w := range j.revocation.waysIn {
+		j.awaitTries(w, 1, true)
 	}
 }
 
 // prepareRevocation makes any edit that the revocation needs, and returns its command line.
-func (x *exploration) prepareRevocation() string {
-	if x.ends == userRemoved {
-		x.file.Auth = keys{"users": []keys{billing, gateway}}
-		x.saveFile()
-		x.tell("the file drops the user leaver")
+func (j *accessJudge) prepareRevocation() string {
+	if j.ends == userRemoved {
+		j.rig.file.Auth = keys{"users": []keys{billing, gateway}}
+		j.hosts.saveFile()
+		j.evidence.tell("the file drops the user leaver")
 	}
-	return x.revocation.line
-}
-
-// revokeAgain is for a job that was cut short or undone. An operator who wants the access ended runs it until it succeeds.
-func (x *exploration) revokeAgain() *ending {
-	x.revocation.tries++
-	if x.revocation.tries > len(x.faults)+mostRepeats {
-		x.fail("%s does not succeed, though the cluster is called healthy", x.revocation.line)
-	}
-	return x.runJob(x.rig, x.revocation.line, typeWords)
+	return j.revocation.line
 }
 
 // startLeaver gives the user copies of its files, as a real one has.
-func (x *exploration) startLeaver() []*wayIn {
-	files, dir := x.userFiles("leaver"), x.t.TempDir()
+func (j *accessJudge) startLeaver() []*wayIn {
+	files, dir := j.userFiles("leaver"), j.rig.t.TempDir()
 	for _, file := range []*string{&files.Cert, &files.Key} {
 		copied := filepath.Join(dir, filepath.Base(*file))
-		x.write(copied, x.read(*file))
+		j.rig.write(copied, j.rig.read(*file))
 		*file = copied
 	}
-	certificate, watch := x.newWayIn("the removed user's certificate"), x.newWayIn("the removed user's watch")
-	read := x.trying(certificate, func(ctx context.Context, etcd *clientv3.Client) error {
+	certificate, watch := j.newWayIn("the removed user's certificate"), j.newWayIn("the removed user's watch")
+	read := j.trying(certificate, func(ctx context.Context, etcd *clientv3.Client) error {
 		_, err := etcd.Get(ctx, steadyPrefix)
 		return err
 	})
@@ -235,56 +239,56 @@ func (x *exploration) startLeaver() []*wayIn {
 				watch.note(host, n, true)
 			}
 		}
-		watch.note(host, x.client.lastWrite(), false)
+		watch.note(host, j.client.lastWrite(), false)
 	}}
-	x.client.add(application{files, []chore{read, follow}})
+	j.client.add(application{files, []chore{read, follow}})
 	return []*wayIn{certificate, watch}
 }
 
-func (x *exploration) startOldPassword() []*wayIn {
-	files, oldPassword := x.userFiles("gateway"), x.presentPassword()
-	oldToken := x.mustLogIn(files, "/gateway/steady")
-	password, token := x.newWayIn("the replaced password"), x.newWayIn("a token from the replaced password")
-	logIn := x.trying(password, func(ctx context.Context, etcd *clientv3.Client) error {
+func (j *accessJudge) startOldPassword() []*wayIn {
+	files, oldPassword := j.userFiles("gateway"), j.presentPassword()
+	oldToken := j.mustLogIn(files, "/gateway/steady")
+	password, token := j.newWayIn("the replaced password"), j.newWayIn("a token from the replaced password")
+	logIn := j.trying(password, func(ctx context.Context, etcd *clientv3.Client) error {
 		_, err := etcd.Authenticate(ctx, "gateway", oldPassword)
 		return err
 	})
-	read := x.trying(token, func(ctx context.Context, etcd *clientv3.Client) error {
+	read := j.trying(token, func(ctx context.Context, etcd *clientv3.Client) error {
 		_, err := etcd.Get(withToken(ctx, oldToken), witnessKey)
 		return err
 	})
-	x.client.add(application{files, []chore{logIn, read}})
+	j.client.add(application{files, []chore{logIn, read}})
 	return []*wayIn{password, token}
 }
 
 // startLoginFromBeforeRestore logs in after the backup. That token may work only where the witness is.
-func (x *exploration) startLoginFromBeforeRestore() {
-	files := x.userFiles("gateway")
-	token := x.mustLogIn(files, witnessKey)
-	w := x.newWayIn("a token from before the restore")
+func (j *accessJudge) startLoginFromBeforeRestore() {
+	files := j.userFiles("gateway")
+	token := j.mustLogIn(files, witnessKey)
+	w := j.newWayIn("a token from before the restore")
 	w.setEnded(true, 0)
-	read := x.trying(w, func(ctx context.Context, etcd *clientv3.Client) error {
+	read := j.trying(w, func(ctx context.Context, etcd *clientv3.Client) error {
 		reply, err := etcd.Get(withToken(ctx, token), witnessKey)
 		if err == nil && reply.Count > 0 {
 			return errNotRestored
 		}
 		return err
 	})
-	x.client.add(application{files, []chore{read}})
+	j.client.add(application{files, []chore{read}})
 }
 
 var errNotRestored = errors.New("the data is not the backup's")
 
 // checkAccess tries every way in once more, and names those that have worked after their end.
-func (x *exploration) checkAccess() {
-	now := x.client.lastWrite()
-	for _, w := range x.waysIn {
-		x.awaitTries(w, now, w == x.presentLogin)
+func (j *accessJudge) checkAccess() {
+	now := j.client.lastWrite()
+	for _, w := range j.waysIn {
+		j.awaitTries(w, now, w == j.presentLogin)
 		w.mu.Lock()
 		host, at := w.breachedOn, w.breachedAt
 		w.mu.Unlock()
 		if host != 0 {
-			x.complain("access that was ended has not ended: %s worked at %s, on host %d", w.what, x.timeOf(at), host)
+			j.evidence.complain("access that was ended has not ended: %s worked at %s, on host %d", w.what, j.evidence.timeOf(at), host)
 		}
 	}
 }

@@ -3,9 +3,12 @@
 package e2e
 
 import (
+	"cmp"
 	"encoding/json"
+	"fmt"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 )
@@ -35,31 +38,49 @@ var (
 	labAddress  = regexp.MustCompile(`10\.77\.0\.\d+`)
 )
 
+// jobRunner runs etcdwiz for the operator or a colleague. It tells the injector and the judges what each run does.
+type jobRunner struct {
+	rig      *rig
+	evidence *evidence
+	client   *steadyClient
+	hosts    *exploredHosts
+	injector *injector
+	outages  *outageJudge
+	losses   *lossJudge
+	access   *accessJudge
+
+	job exploredJob
+	// runs counts the runs of etcdwiz.
+	runs int
+	// lastDiagnosis keeps the story from repeating what doctor says.
+	lastDiagnosis string
+}
+
 // runJob runs a job with --yes, and then again with the words that its plan asks for.
-func (x *exploration) runJob(operator *rig, line string, willing willingness) *ending {
+func (jr *jobRunner) runJob(operator *rig, line string, willing willingness) *ending {
 	line += " --yes"
 	for {
-		x.takeCensus()
-		atStake := x.writesWithoutSurvivor(operator)
-		x.fenceNamedIn(line)
-		end := x.runEtcdwiz(operator, line)
+		jr.hosts.takeCensus()
+		atStake := jr.losses.writesWithoutSurvivor(operator)
+		jr.fenceNamedIn(line)
+		end := jr.runEtcdwiz(operator, line)
 		if end.began {
-			x.acceptLosses(line, atStake)
+			jr.losses.acceptLosses(line, atStake)
 		}
-		x.directClient()
-		if operator == x.rig && end.status == 0 {
-			x.takeSuccess(line, end)
+		jr.hosts.directClient()
+		if operator == jr.rig && end.status == 0 {
+			jr.takeSuccess(line, end)
 		}
 		request := wordRequest.FindStringSubmatch(end.Error)
 		if request == nil || !willing {
-			x.strikeAfterCommand(operator)
+			jr.strikeAfterCommand(operator)
 			return end
 		}
 		if strings.Contains(line+" ", " "+request[1]+" ") {
-			x.fail("etcdwiz asks for %s, which it was given", request[1])
+			jr.evidence.fail("etcdwiz asks for %s, which it was given", request[1])
 		}
-		if stillUp := x.upThoughToBeFenced(request[1], end.Error); stillUp != "" {
-			x.tell("%s is neither off nor cut off, so nobody says that it is", stillUp)
+		if stillUp := jr.upThoughToBeFenced(request[1], end.Error); stillUp != "" {
+			jr.evidence.tell("%s is neither off nor cut off, so nobody says that it is", stillUp)
 			return end
 		}
 		line += " " + request[1]
@@ -67,17 +88,17 @@ func (x *exploration) runJob(operator *rig, line string, willing willingness) *e
 }
 
 // takeSuccess holds a job of the operator's to its word.
-func (x *exploration) takeSuccess(line string, end *ending) {
-	x.noteRevocation(line)
+func (jr *jobRunner) takeSuccess(line string, end *ending) {
+	jr.access.noteRevocation(line)
 	if end.began && !end.struck {
-		x.checkServesAfter(line)
+		jr.checkServesAfter(line)
 	}
 }
 
-func (x *exploration) strikeAfterCommand(operator *rig) {
-	for operator == x.rig && x.nextFaultIs(afterCommand) {
-		x.client.writesWithin(electionTime)
-		x.strikeNext(nil, "")
+func (jr *jobRunner) strikeAfterCommand(operator *rig) {
+	for operator == jr.rig && jr.injector.nextFaultIs(afterCommand) {
+		jr.client.writesWithin(electionTime)
+		jr.injector.strikeNext(nil, "")
 	}
 }
 
@@ -91,20 +112,15 @@ func fencedNodes(flags string) (nodes []string) {
 	return nodes
 }
 
-// awayHostsOf returns the hosts that a node is on or was on, and that are off or cut off.
-func (x *exploration) awayHostsOf(node string) []int {
-	return x.hostsWhere(x.all(), func(m *machine) bool { return m.node == node && !m.reachable() })
-}
-
 // upThoughToBeFenced returns a node that a plan wants declared switched off, and that is not.
-func (x *exploration) upThoughToBeFenced(flags, question string) string {
+func (jr *jobRunner) upThoughToBeFenced(flags, question string) string {
 	for _, node := range fencedNodes(flags) {
-		if len(x.awayHostsOf(node)) == 0 {
+		if len(jr.hosts.awayHostsOf(node)) == 0 {
 			return node
 		}
 		for sentence := range strings.Lines(question) {
-			k := x.hostAt(labAddress.FindString(sentence))
-			if strings.HasPrefix(sentence, node+", at ") && k != 0 && x.machines[k].reachable() {
+			k := jr.hosts.hostAt(labAddress.FindString(sentence))
+			if strings.HasPrefix(sentence, node+", at ") && k != 0 && jr.hosts.machines[k].reachable() {
 				return node
 			}
 		}
@@ -113,40 +129,76 @@ func (x *exploration) upThoughToBeFenced(flags, question string) string {
 }
 
 // fenceNamedIn keeps the client from the hosts that a command line declares switched off.
-func (x *exploration) fenceNamedIn(line string) {
+func (jr *jobRunner) fenceNamedIn(line string) {
 	for _, node := range fencedNodes(line) {
-		for _, k := range x.awayHostsOf(node) {
-			x.fence(k, readDataFolder(x.dataFolder(k)).clusterID)
+		for _, k := range jr.hosts.awayHostsOf(node) {
+			jr.hosts.fence(k, readDataFolder(jr.hosts.dataFolder(k)).clusterID)
 		}
 	}
 }
 
 // runEtcdwiz runs a command line once. Faults strike the operator's own jobs.
-func (x *exploration) runEtcdwiz(operator *rig, line string) *ending {
-	file, format := x.nextFileName(line), "--json"
+func (jr *jobRunner) runEtcdwiz(operator *rig, line string) *ending {
+	file, format := jr.nextFileName(line), "--json"
 	if jobLine.MatchString(line) {
 		format = "--events"
-		x.tell("$ %s", line)
+		jr.evidence.tell("$ %s", line)
 	}
 	run := operator.launch("sh", "-c", "exec "+line+" "+format)
 	run.silence = longestSilence
 	defer func() {
-		x.keep(file+".txt", "$ "+line+"\n"+run.stderr.String())
-		x.keep(file+".json", run.stdout.String())
+		jr.evidence.keep(file+".txt", "$ "+line+"\n"+run.stderr.String())
+		jr.evidence.keep(file+".json", run.stdout.String())
 	}()
 
-	p := &progress{run: run, exposed: operator == x.rig, recovers: strings.HasPrefix(line, "etcdwiz recover")}
-	x.follow(p)
+	p := &progress{run: run, exposed: operator == jr.rig, recovers: strings.HasPrefix(line, "etcdwiz recover")}
+	jr.follow(p)
 	end := &ending{began: p.began(), struck: p.reachedFault(), status: run.wait().status}
 	err := json.Unmarshal([]byte(p.report.String()), &end.report)
 	endedBySignal := end.status == -1
 	if err != nil && !endedBySignal {
-		x.fail("%s exits with %d and prints no JSON:\n%s%s", line, end.status, &run.stdout, &run.stderr)
+		jr.evidence.fail("%s exits with %d and prints no JSON:\n%s%s", line, end.status, &run.stdout, &run.stderr)
 	}
-	x.tellEnding(line, end, filepath.Base(file))
-	x.checkFollowed(p, end)
-	if x.killed == run && !endedBySignal {
-		x.fail("a fault never strikes: the run had ended when it was to be killed")
+	jr.tellEnding(line, end, filepath.Base(file))
+	jr.checkFollowed(p, end)
+	if jr.injector.killed == run && !endedBySignal {
+		jr.evidence.fail("a fault never strikes: the run had ended when it was to be killed")
 	}
 	return end
+}
+
+// nextFileName returns a path without an ending, such as 03-recover, for the output of a command line.
+func (jr *jobRunner) nextFileName(line string) string {
+	jr.runs++
+	return filepath.Join(jr.evidence.folder, fmt.Sprintf("%02d-%s", jr.runs, strings.Fields(line)[1]))
+}
+
+func (jr *jobRunner) tellEnding(line string, end *ending, file string) {
+	errs := errorFindings(end.Findings)
+	said := ""
+	switch {
+	case wordRequest.MatchString(end.Error):
+		said = "it wants words typed"
+	case len(errs) > 0:
+		said = fmt.Sprintf("%s: %s", strings.Join(subjectsOf(errs), ", "), errs[0].Summary)
+	default:
+		said, _, _ = strings.Cut(end.Error, "\n")
+	}
+	switch {
+	case line != "etcdwiz doctor":
+		jr.lastDiagnosis = ""
+		jr.evidence.tell("  exit status %d (%s) %s", end.status, file, said)
+	case said == "" || said != jr.lastDiagnosis:
+		jr.lastDiagnosis = said
+		jr.evidence.tell("doctor (%s): %s", file, cmp.Or(said, "no error"))
+	}
+}
+
+// checkServesAfter holds a job that has succeeded to that, so that no pause outlasts its run.
+func (jr *jobRunner) checkServesAfter(line string) {
+	hasFullDisk := len(jr.hosts.hostsWhere(jr.hosts.listed(), func(m *machine) bool { return m.full && !m.declaredLost })) > 0
+	reachable := jr.hosts.hostsWhere(jr.hosts.listed(), (*machine).reachable)
+	if !hasFullDisk && !holdsWithin(outageLimit, func() bool { return slices.ContainsFunc(reachable, jr.client.servesAt) }) {
+		jr.evidence.complain("%s has succeeded, and the cluster does not serve", line)
+	}
 }

@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+	"time"
 
 	"google.golang.org/protobuf/encoding/protowire"
 )
@@ -50,7 +51,7 @@ type folderData struct {
 	logged writeSet
 }
 
-func (x *exploration) dataFolder(k int) string { return x.disk(k, memberFolder) }
+func (h *exploredHosts) dataFolder(k int) string { return h.rig.disk(k, memberFolder) }
 
 func readDataFolder(dir string) folderData {
 	const metadataRecord, entryRecord, stateRecord = 1, 2, 3
@@ -141,8 +142,8 @@ func readUsedPart(path string) (used []byte) {
 }
 
 // heldAnywhere returns the committed writes that host k has in place or set aside.
-func (x *exploration) heldAnywhere(k int) writeSet {
-	inPlace := x.dataFolder(k)
+func (h *exploredHosts) heldAnywhere(k int) writeSet {
+	inPlace := h.dataFolder(k)
 	held := readDataFolder(inPlace).committed
 	// The folders are listed second, so that data which is being set aside is not missed.
 	aside, _ := filepath.Glob(filepath.Join(filepath.Dir(inPlace), "set-aside-*", "member"))
@@ -153,8 +154,32 @@ func (x *exploration) heldAnywhere(k int) writeSet {
 }
 
 // takeCensus notes what each host holds now.
-func (x *exploration) takeCensus() {
-	for k, m := range x.machines {
-		maps.Copy(m.everHeld, x.heldAnywhere(k))
+func (h *exploredHosts) takeCensus() {
+	for k, m := range h.machines {
+		maps.Copy(m.everHeld, h.heldAnywhere(k))
+	}
+}
+
+// heldBySurvivors returns the writes in place on the reachable hosts of an operator's file, also those whose commit they have not heard of.
+func (h *exploredHosts) heldBySurvivors(operator *rig) writeSet {
+	held := writeSet{}
+	for _, k := range h.hostsWhere(h.listedBy(operator), func(m *machine) bool { return m.reachable() && !m.declaredLost }) {
+		maps.Copy(held, readDataFolder(h.dataFolder(k)).logged)
+	}
+	return held
+}
+
+func (h *exploredHosts) checkNoDataDeleted() {
+	for _, k := range h.rig.all() {
+		missing := maps.Clone(h.machines[k].everHeld)
+		// A database that is being written to can hide a key from one reading.
+		isKept := holdsWithin(time.Second, func() bool {
+			held := h.heldAnywhere(k)
+			maps.DeleteFunc(missing, func(n writeNumber, _ bool) bool { return held[n] })
+			return len(missing) == 0
+		})
+		if !isKept {
+			h.evidence.complain("data was deleted: host %d had %d writes that are now neither in place nor set aside", k, len(missing))
+		}
 	}
 }

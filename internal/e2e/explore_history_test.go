@@ -107,24 +107,24 @@ func (all keyspace) writes() writeSet {
 
 // checkRegisters replays the stored writes in the order of their revisions. Each must have found in
 // its register what the one before had left there, and the cluster must hold what the last one left.
-func (x *exploration) checkRegisters(all keyspace) {
-	acknowledged := x.client.acknowledged()
-	inOrder := slices.SortedFunc(maps.Keys(all.writes()), func(a, b writeNumber) int {
-		return cmp.Compare(all[a.key()].ModRevision, all[b.key()].ModRevision)
+func (j *clusterJudge) checkRegisters() {
+	acknowledged := j.client.acknowledged()
+	inOrder := slices.SortedFunc(maps.Keys(j.keys.writes()), func(a, b writeNumber) int {
+		return cmp.Compare(j.keys[a.key()].ModRevision, j.keys[b.key()].ModRevision)
 	})
 	expected := map[string]string{}
 	for _, n := range inOrder {
 		a, isAcknowledged := acknowledged[n]
 		if isAcknowledged && a.found != expected[n.register()] {
-			x.complain("the write %s found %s", n.key(), describeWrongValue(n.register(), a.found, expected[n.register()]))
+			j.evidence.complain("the write %s found %s", n.key(), describeWrongValue(n.register(), a.found, expected[n.register()]))
 			return
 		}
 		expected[n.register()] = n.leaves()
 	}
 	for register, value := range expected {
-		held := string(all[register].GetValue())
+		held := string(j.keys[register].GetValue())
 		if held != value {
-			x.complain("at the end there is %s", describeWrongValue(register, held, value))
+			j.evidence.complain("at the end there is %s", describeWrongValue(register, held, value))
 		}
 	}
 }
@@ -137,12 +137,12 @@ func describeWrongValue(register, got, want string) string {
 }
 
 // checkRevisionsRose wants each write's revision above all that the client had been told before, by whatever cluster.
-func (x *exploration) checkRevisionsRose() {
-	acknowledged := x.client.acknowledged()
+func (j *clusterJudge) checkRevisionsRose() {
+	acknowledged := j.client.acknowledged()
 	for _, n := range slices.Sorted(maps.Keys(acknowledged)) {
 		a := acknowledged[n]
 		if a.revision <= a.revisionBefore {
-			x.complain("the revision has gone back: at %s, the cluster %x gave %d after %d", x.timeOf(a.sent), a.clusterID, a.revision, a.revisionBefore)
+			j.evidence.complain("the revision has gone back: at %s, the cluster %x gave %d after %d", j.evidence.timeOf(a.sent), a.clusterID, a.revision, a.revisionBefore)
 			return
 		}
 	}

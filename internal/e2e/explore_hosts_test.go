@@ -30,10 +30,34 @@ type machine struct {
 
 func (m *machine) reachable() bool { return !m.off && !m.cut }
 
+// machinesOf returns the hosts of a new rig.
+func machinesOf(r *rig) map[int]*machine {
+	machines := map[int]*machine{}
+	for _, k := range r.all() {
+		machines[k] = &machine{node: name(k), everHeld: writeSet{}}
+	}
+	return machines
+}
+
+// exploredHosts knows what has happened to each host, and keeps the file and the client in step with that.
+type exploredHosts struct {
+	rig      *rig
+	evidence *evidence
+	client   *steadyClient
+	outages  *outageJudge
+
+	// size is the number of members before the job, and spares that of the hosts that may still be booted.
+	size, spares int
+	// machines holds the hosts that have been booted, by number.
+	machines map[int]*machine
+	// changes counts the repairs of hosts and the edits of the file.
+	changes int
+}
+
 // hostAt returns the number of the host with an address, or 0.
-func (x *exploration) hostAt(address string) int {
-	for _, k := range x.all() {
-		if x.Address(k) == address {
+func (h *exploredHosts) hostAt(address string) int {
+	for _, k := range h.rig.all() {
+		if h.rig.Address(k) == address {
 			return k
 		}
 	}
@@ -41,100 +65,153 @@ func (x *exploration) hostAt(address string) int {
 }
 
 // listedBy returns the hosts in an operator's file.
-func (x *exploration) listedBy(operator *rig) (hosts []int) {
+func (h *exploredHosts) listedBy(operator *rig) (hosts []int) {
 	for _, n := range operator.file.Nodes {
-		hosts = append(hosts, x.hostAt(n.Address))
+		hosts = append(hosts, h.hostAt(n.Address))
 	}
 	return hosts
 }
 
-func (x *exploration) listed() []int { return x.listedBy(x.rig) }
+func (h *exploredHosts) listed() []int { return h.listedBy(h.rig) }
 
-func (x *exploration) hostsWhere(hosts []int, wanted func(*machine) bool) []int {
-	return slices.DeleteFunc(slices.Clone(hosts), func(k int) bool { return !wanted(x.machines[k]) })
+func (h *exploredHosts) hostsWhere(hosts []int, wanted func(*machine) bool) []int {
+	return slices.DeleteFunc(slices.Clone(hosts), func(k int) bool { return !wanted(h.machines[k]) })
 }
 
-func (x *exploration) saveFile() {
-	x.save()
-	x.upheavals++
-	x.directClient()
+func (h *exploredHosts) saveFile() {
+	h.rig.save()
+	h.changes++
+	h.directClient()
 }
 
 // directClient has the client write to the file's hosts, but for those that are fenced.
-func (x *exploration) directClient() {
-	for k, m := range x.machines {
-		if m.fenced && readDataFolder(x.dataFolder(k)).clusterID != m.fencedID {
+func (h *exploredHosts) directClient() {
+	for k, m := range h.machines {
+		if m.fenced && readDataFolder(h.dataFolder(k)).clusterID != m.fencedID {
 			m.fenced = false
 		}
 	}
-	x.client.direct(x.hostsWhere(x.listed(), func(m *machine) bool { return !m.fenced }))
+	h.client.direct(h.hostsWhere(h.listed(), func(m *machine) bool { return !m.fenced }))
 }
 
 // fence keeps the client from a host until it has other data than that of the given cluster.
-func (x *exploration) fence(k int, clusterID uint64) {
-	x.machines[k].fenced, x.machines[k].fencedID = true, clusterID
-	x.client.direct(x.hostsWhere(x.listed(), func(m *machine) bool { return !m.fenced }))
+func (h *exploredHosts) fence(k int, clusterID uint64) {
+	h.machines[k].fenced, h.machines[k].fencedID = true, clusterID
+	h.client.direct(h.hostsWhere(h.listed(), func(m *machine) bool { return !m.fenced }))
 }
 
 // takeSpare boots a new host for a node, and returns its number.
-func (x *exploration) takeSpare(node string) int {
-	k := x.hosts + 1
-	x.Add(k)
-	x.hosts, x.machines[k] = k, &machine{node: node, everHeld: writeSet{}}
-	x.spares--
+func (h *exploredHosts) takeSpare(node string) int {
+	k := h.rig.hosts + 1
+	h.rig.Add(k)
+	h.rig.hosts, h.machines[k] = k, &machine{node: node, everHeld: writeSet{}}
+	h.spares--
 	return k
 }
 
 // moveToSpare gives the node of host k a spare host's address in the file.
-func (x *exploration) moveToSpare(k int) {
-	i := slices.Index(x.listed(), k)
-	spare := x.takeSpare(x.machines[k].node)
+func (h *exploredHosts) moveToSpare(k int) {
+	i := slices.Index(h.listed(), k)
+	spare := h.takeSpare(h.machines[k].node)
 	// An old checkout shares the list.
-	x.file.Nodes = slices.Clone(x.file.Nodes)
-	x.file.Nodes[i].Address = x.Address(spare)
-	x.saveFile()
-	x.tell("the file moves %s from host %d to host %d", x.machines[k].node, k, spare)
+	h.rig.file.Nodes = slices.Clone(h.rig.file.Nodes)
+	h.rig.file.Nodes[i].Address = h.rig.Address(spare)
+	h.saveFile()
+	h.evidence.tell("the file moves %s from host %d to host %d", h.machines[k].node, k, spare)
 }
 
 // dropNode deletes the node of host k from the file.
-func (x *exploration) dropNode(k int) {
-	x.file.Nodes = slices.DeleteFunc(slices.Clone(x.file.Nodes), func(n node) bool { return n.Address == x.Address(k) })
-	x.saveFile()
-	x.tell("the file drops %s, on host %d", x.machines[k].node, k)
+func (h *exploredHosts) dropNode(k int) {
+	h.rig.file.Nodes = slices.DeleteFunc(slices.Clone(h.rig.file.Nodes), func(n node) bool { return n.Address == h.rig.Address(k) })
+	h.saveFile()
+	h.evidence.tell("the file drops %s, on host %d", h.machines[k].node, k)
 }
 
 // bringBack boots host k or heals its link, as it needs.
-func (x *exploration) bringBack(k int) {
-	m := x.machines[k]
+func (h *exploredHosts) bringBack(k int) {
+	m := h.machines[k]
 	if m.cut {
-		x.Heal(k)
+		h.rig.Heal(k)
 	}
 	if m.off {
-		x.Boot(k)
+		h.rig.Boot(k)
 	}
 	m.off, m.cut, m.forGood = false, false, false
-	x.upheavals++
+	h.changes++
 }
 
-func (x *exploration) fillDisk(k int) {
-	x.machines[k].full, x.machines[k].whileFull = true, x.excuse(time.Now())
-	x.Fill(k)
+func (h *exploredHosts) fillDisk(k int) {
+	h.machines[k].full, h.machines[k].whileFull = true, h.outages.excuse(time.Now())
+	h.rig.Fill(k)
 }
 
-func (x *exploration) freeDisk(k int) {
-	x.Free(k)
-	x.machines[k].whileFull.to = time.Now()
-	x.machines[k].full, x.machines[k].declaredLost = false, false
-	x.upheavals++
+func (h *exploredHosts) freeDisk(k int) {
+	h.rig.Free(k)
+	h.machines[k].whileFull.to = time.Now()
+	h.machines[k].full, h.machines[k].declaredLost = false, false
+	h.changes++
 }
 
 // endOutages brings back the hosts that are away for a while, and that no finding has asked for.
 // It reports whether there were any.
-func (x *exploration) endOutages() bool {
-	away := x.hostsWhere(x.all(), func(m *machine) bool { return !m.reachable() && !m.forGood })
+func (h *exploredHosts) endOutages() bool {
+	away := h.hostsWhere(h.rig.all(), func(m *machine) bool { return !m.reachable() && !m.forGood })
 	for _, k := range away {
-		x.bringBack(k)
-		x.tell("host %d comes back by itself", k)
+		h.bringBack(k)
+		h.evidence.tell("host %d comes back by itself", k)
 	}
 	return len(away) > 0
+}
+
+// awayHostsOf returns the hosts that a node is on or was on, and that are off or cut off.
+func (h *exploredHosts) awayHostsOf(node string) []int {
+	return h.hostsWhere(h.rig.all(), func(m *machine) bool { return m.node == node && !m.reachable() })
+}
+
+// soundHosts returns those that have no fault yet.
+func (h *exploredHosts) soundHosts(hosts []int) []int {
+	return h.hostsWhere(hosts, func(m *machine) bool { return m.reachable() && !m.full })
+}
+
+// awaitElection gives members that have just come back the time to elect a leader, if they can.
+func (h *exploredHosts) awaitElection(hosts []int) {
+	holdsWithin(electionTime, func() bool { return slices.ContainsFunc(hosts, h.client.servesAt) })
+}
+
+// harm takes host k out of service. That excuses an outage unless the other hosts are a quorum.
+// A run that is under way may rightly have one of those out of service too.
+func (h *exploredHosts) harm(k int, duringRun bool, do func()) {
+	left := len(slices.DeleteFunc(h.servingHosts(), func(other int) bool { return other == k }))
+	if duringRun {
+		left--
+	}
+	began := time.Now()
+	do()
+	h.machines[k].harmed = time.Now()
+	// The member list may still have the nodes that the file has dropped.
+	quorum := max(h.size, len(h.listed()))/2 + 1
+	if left < quorum {
+		h.outages.excuse(began).to = time.Now()
+	}
+}
+
+// servingHosts returns the file's hosts that have taken a write just now, and since they were last harmed.
+func (h *exploredHosts) servingHosts() []int {
+	serves := map[int]bool{}
+	for _, a := range h.client.acknowledged() {
+		if time.Since(a.sent) < requestLimit && a.sent.After(h.machines[a.host].harmed) {
+			serves[a.host] = true
+		}
+	}
+	return slices.DeleteFunc(h.listed(), func(k int) bool { return !serves[k] })
+}
+
+// reconsiderFullDisks takes back the hosts that were given up for their full disks, if no other answers.
+func (h *exploredHosts) reconsiderFullDisks() {
+	if len(h.hostsWhere(h.listed(), func(m *machine) bool { return m.reachable() && !m.declaredLost })) > 0 {
+		return
+	}
+	for _, m := range h.machines {
+		m.declaredLost = false
+	}
 }

@@ -16,34 +16,31 @@ var nextSeries = map[string]string{"3.4": "3.5", "3.5": "3.6", "3.6": "3.7"}
 
 // setScene builds what the job starts from, and returns the job's command line.
 func (x *exploration) setScene() string {
-	for _, k := range x.all() {
-		x.machines[k] = &machine{node: name(k), everHeld: writeSet{}}
-	}
-	x.file.Etcd["source"] = lab.Programs(x.t, x.series)
+	x.rig.file.Etcd["source"] = lab.Programs(x.rig.t, x.series)
 	if x.auth {
 		x.addUsers()
 	}
-	x.saveFile()
+	x.hosts.saveFile()
 	if x.job != exploreFirstApply {
 		x.buildCluster()
 	}
-	x.oldCheckout = x.checkout()
+	x.oldCheckout = x.rig.checkout()
 	// The folder's identity is the laptop's, and a colleague has another.
-	x.check(os.RemoveAll(x.oldCheckout.state("id")))
+	x.rig.check(os.RemoveAll(x.oldCheckout.state("id")))
 	if x.job != exploreFirstApply {
 		x.moveOnFromBackup()
 	}
 
 	switch x.job {
 	case exploreGrow:
-		k := x.takeSpare(name(x.size + 1))
-		x.file.Nodes = append(x.file.Nodes, x.node(k))
+		k := x.hosts.takeSpare(name(x.size + 1))
+		x.rig.file.Nodes = append(x.rig.file.Nodes, x.rig.node(k))
 	case exploreShrink:
-		x.dropNode(x.firstDamaged)
+		x.hosts.dropNode(x.firstDamaged)
 	case exploreSetting:
 		x.setOption("snapshot-count", 20000)
 	case exploreUpgrade:
-		x.file.Etcd["source"] = lab.Programs(x.t, nextSeries[x.series])
+		x.rig.file.Etcd["source"] = lab.Programs(x.rig.t, nextSeries[x.series])
 	case exploreReplace:
 		return x.setSceneForReplace()
 	case exploreRestore:
@@ -52,7 +49,7 @@ func (x *exploration) setScene() string {
 	case exploreRecover:
 		return x.setSceneForRecover()
 	case exploreRemoveUser, exploreNewPassword:
-		return x.prepareRevocation()
+		return x.access.prepareRevocation()
 	case exploreDrain:
 		return "etcdwiz drain " + name(x.firstDamaged)
 	case exploreReboot:
@@ -60,7 +57,7 @@ func (x *exploration) setScene() string {
 	case exploreRestart, exploreDefrag, exploreRenew, exploreRotate:
 		return "etcdwiz " + string(x.job)
 	}
-	x.saveFile()
+	x.hosts.saveFile()
 	return "etcdwiz apply"
 }
 
@@ -69,46 +66,45 @@ func (x *exploration) addUsers() {
 	if x.ends == userRemoved {
 		users = append(users, leaver)
 	}
-	x.file.Auth = keys{"users": users}
+	x.rig.file.Auth = keys{"users": users}
 	// Each login costs a hash, which at its default cost would take much of the machine's time.
 	x.setOption("bcrypt-cost", 4)
 }
 
 func (x *exploration) setOption(option string, value int) {
-	earlier, _ := x.file.Etcd["options"].(keys)
+	earlier, _ := x.rig.file.Etcd["options"].(keys)
 	options := keys{option: value}
 	maps.Copy(options, earlier)
-	x.file.Etcd["options"] = options
+	x.rig.file.Etcd["options"] = options
 }
 
 // buildCluster leaves a cluster that is in use, and a backup of it.
 func (x *exploration) buildCluster() {
-	x.apply()
-	x.firstClusterID = x.mustWrite()
+	x.rig.apply()
+	clusterID := x.mustWrite()
 	if x.auth {
-		x.startUser()
-		x.startDoomedWaysIn()
+		x.access.startUser()
+		x.access.startDoomedWaysIn()
 	}
-	x.must("backup", "--out", backupFile)
-	x.inBackup = writeSet{}
-	x.inBackup.addFrom(readUsedPart(x.path(backupFile)))
-	x.tell("the cluster %x serves, and has a backup", x.firstClusterID)
+	x.rig.must("backup", "--out", backupFile)
+	x.losses.noteBackup(clusterID, x.rig.path(backupFile))
+	x.evidence.tell("the cluster %x serves, and has a backup", clusterID)
 }
 
 // moveOnFromBackup does what neither the backup nor the old checkout knows of.
 func (x *exploration) moveOnFromBackup() {
 	if x.ends != noAccessEnds && !x.job.endsAccess() {
-		x.runJob(x.rig, x.prepareRevocation(), typeWords)
-		if !x.isRevoked() {
-			x.fail("access cannot be ended in a cluster that has no fault")
+		x.operator.run(x.access.prepareRevocation())
+		if !x.access.isRevoked() {
+			x.evidence.fail("access cannot be ended in a cluster that has no fault")
 		}
 	}
 	if x.auth {
-		x.startLoginFromBeforeRestore()
+		x.access.startLoginFromBeforeRestore()
 	}
 	if slices.ContainsFunc(x.faults, func(f plannedFault) bool { return f.kind == oldCopyFault || f.kind == returnFault }) {
 		x.mustWrite()
-		x.copyDataFolders()
+		x.injector.copyDataFolders()
 	}
 	x.mustWrite()
 }
@@ -116,7 +112,7 @@ func (x *exploration) moveOnFromBackup() {
 func (x *exploration) setSceneForReplace() string {
 	x.damageHosts(1)
 	if x.damage == switchedOff {
-		x.moveToSpare(x.firstDamaged)
+		x.hosts.moveToSpare(x.firstDamaged)
 	}
 	return "etcdwiz replace " + name(x.firstDamaged)
 }
@@ -136,37 +132,46 @@ func (x *exploration) damageHosts(count int) (damaged []int) {
 	if x.damage == undamaged {
 		return nil
 	}
-	x.takeCensus()
+	x.hosts.takeCensus()
 	for i := range count {
 		damaged = append(damaged, 1+(x.firstDamaged-1+i)%x.size)
 	}
 	if x.damage == lostWithPower {
-		x.cutPower(damaged)
+		x.injector.cutPower(damaged)
 	}
 	for _, k := range damaged {
-		x.harm(k, false, func() { x.damageHost(k) })
-		x.tell("host %d %s", k, x.damage)
+		x.hosts.harm(k, false, func() { x.damageHost(k) })
+		x.evidence.tell("host %d %s", k, x.damage)
 	}
 	return damaged
 }
 
 func (x *exploration) damageHost(k int) {
-	m := x.machines[k]
+	m := x.hosts.machines[k]
 	switch x.damage {
 	case switchedOff:
-		x.Crash(k)
+		x.rig.Crash(k)
 		m.off, m.forGood = true, true
 	case lostWithPower:
 		m.off, m.forGood = true, true
 	case cutOff:
-		x.Cut(k)
+		x.rig.Cut(k)
 		m.cut, m.forGood = true, true
 	case wipedClean:
-		x.wipe(k)
+		x.rig.wipe(k)
 		m.everHeld = writeSet{}
 	case diedOfDisk:
-		x.On(k, "systemctl stop etcd")
-		x.fillDisk(k)
+		x.rig.On(k, "systemctl stop etcd")
+		x.hosts.fillDisk(k)
 		m.declaredLost = true
 	}
+}
+
+// mustWrite waits for a new write, and returns the ID of the cluster that took it.
+func (x *exploration) mustWrite() uint64 {
+	if !x.client.writesWithin(outageLimit) {
+		x.evidence.fail("the cluster takes no write")
+	}
+	newest := x.client.history.newestWrite()
+	return x.client.acknowledged()[newest].clusterID
 }

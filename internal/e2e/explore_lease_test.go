@@ -93,12 +93,12 @@ func (c *steadyClient) renewLease(ctx context.Context, etcd *clientv3.Client, l 
 
 // checkLeases wants the key of each lease that was renewed in time, if the write that put it was kept.
 // held must have been listed before the keys were read.
-func (x *exploration) checkLeases(held []heldLease, all keyspace) {
+func (j *clusterJudge) checkLeases(held []heldLease) {
 	for _, l := range held {
 		wasRenewed := cmp.Or(l.missed, time.Now()).Sub(l.renewed) < steadyLeaseTime
-		isKept := all[l.key()].GetLease() == int64(l.id)
-		if all[l.write.key()] != nil && wasRenewed && !isKept {
-			x.complain("the lease of %s has ended, though it was renewed at %s", l.key(), x.timeOf(l.renewed))
+		isKept := j.keys[l.key()].GetLease() == int64(l.id)
+		if j.keys[l.write.key()] != nil && wasRenewed && !isKept {
+			j.evidence.complain("the lease of %s has ended, though it was renewed at %s", l.key(), j.evidence.timeOf(l.renewed))
 		}
 	}
 }

@@ -60,10 +60,19 @@ func (h *history) pastOutages() []outage {
 	return slices.Clone(h.outages)
 }
 
+// outageJudge wants a cause for each of the client's outages.
+type outageJudge struct {
+	evidence *evidence
+	client   *steadyClient
+
+	// excuses are the times in which an outage may begin.
+	excuses []*period
+}
+
 // excuse accounts for an outage that begins from then on, until the caller ends the period.
-func (x *exploration) excuse(from time.Time) *period {
+func (j *outageJudge) excuse(from time.Time) *period {
 	p := &period{from: from}
-	x.excuses = append(x.excuses, p)
+	j.excuses = append(j.excuses, p)
 	return p
 }
 
@@ -73,50 +82,13 @@ func (p *period) accountsFor(o outage) bool {
 	return p.from.Before(o.evident) && !wasOver
 }
 
-// harm takes host k out of service. That excuses an outage unless the other hosts are a quorum.
-// A run that is under way may rightly have one of those out of service too.
-func (x *exploration) harm(k int, duringRun bool, do func()) {
-	left := len(slices.DeleteFunc(x.servingHosts(), func(other int) bool { return other == k }))
-	if duringRun {
-		left--
-	}
-	began := time.Now()
-	do()
-	x.machines[k].harmed = time.Now()
-	// The member list may still have the nodes that the file has dropped.
-	quorum := max(x.size, len(x.listed()))/2 + 1
-	if left < quorum {
-		x.excuse(began).to = time.Now()
-	}
-}
-
-// servingHosts returns the file's hosts that have taken a write just now, and since they were last harmed.
-func (x *exploration) servingHosts() []int {
-	serves := map[int]bool{}
-	for _, a := range x.client.acknowledged() {
-		if time.Since(a.sent) < requestLimit && a.sent.After(x.machines[a.host].harmed) {
-			serves[a.host] = true
-		}
-	}
-	return slices.DeleteFunc(x.listed(), func(k int) bool { return !serves[k] })
-}
-
-// checkServesAfter holds a job that has succeeded to that, so that no pause outlasts its run.
-func (x *exploration) checkServesAfter(line string) {
-	hasFullDisk := len(x.hostsWhere(x.listed(), func(m *machine) bool { return m.full && !m.declaredLost })) > 0
-	reachable := x.hostsWhere(x.listed(), (*machine).reachable)
-	if !hasFullDisk && !holdsWithin(outageLimit, func() bool { return slices.ContainsFunc(reachable, x.client.servesAt) }) {
-		x.complain("%s has succeeded, and the cluster does not serve", line)
-	}
-}
-
-func (x *exploration) checkKeptServing() {
-	for _, o := range x.client.history.pastOutages() {
-		isExcused := slices.ContainsFunc(x.excuses, func(p *period) bool { return p.accountsFor(o) })
+func (j *outageJudge) checkKeptServing() {
+	for _, o := range j.client.history.pastOutages() {
+		isExcused := slices.ContainsFunc(j.excuses, func(p *period) bool { return p.accountsFor(o) })
 		if isExcused {
-			x.tell("the outage from %s to %s is accounted for", x.timeOf(o.from), x.timeOf(o.to))
+			j.evidence.tell("the outage from %s to %s is accounted for", j.evidence.timeOf(o.from), j.evidence.timeOf(o.to))
 			continue
 		}
-		x.complain("the cluster did not serve from %s to %s, and neither a fault nor an announced pause accounts for that", x.timeOf(o.from), x.timeOf(o.to))
+		j.evidence.complain("the cluster did not serve from %s to %s, and neither a fault nor an announced pause accounts for that", j.evidence.timeOf(o.from), j.evidence.timeOf(o.to))
 	}
 }

@@ -8,7 +8,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -35,7 +34,8 @@ import (
 //	explore_outage_test.go     its outages: each is accounted for
 //	explore_access_test.go     its logins: access that was ended stays ended
 //	explore_data_test.go       which writes a host's disk holds
-//	explore_verdict_test.go    what must hold at the end
+//	explore_losses_test.go     which writes may be lost
+//	explore_verdict_test.go    the cluster at the end
 //	explore_evidence_test.go   the story and the evidence of a failure
 
 const (
@@ -112,67 +112,80 @@ func parseSeedRange(item string) (first, last uint64, err error) {
 	return first, last, nil
 }
 
-// exploration is one seed at work. Its rig is the operator.
+// exploration is one seed at work. It sets the scene, and then gives each of its parts its turn.
 type exploration struct {
-	*rig
 	scenario
-	*evidence
-	client *steadyClient
-	// machines holds the hosts that have been booted, by number.
-	machines map[int]*machine
-	// pending are the faults that have yet to strike.
-	pending []plannedFault
-	// upheavals counts the faults, the repairs of hosts and the edits of the file.
-	upheavals int
-	// founder is the node that the last plan for a recovery took its data from.
-	founder string
-	// oldCheckout is the project folder as it was before the job.
-	oldCheckout *rig
-	// inBackup holds the writes in the backup. It is nil if there is no backup.
-	inBackup writeSet
-	// firstClusterID is the cluster's before the job.
-	firstClusterID uint64
-	// forfeited holds the writes that a plan has given up, and erased those that an old copy may have destroyed.
-	forfeited, erased writeSet
-	// killed is the last run that a fault has killed.
-	killed *process
-	// excuses are the times in which an outage may begin.
-	excuses []*period
-	// waysIn are tried throughout. Of them, presentLogin is to go on working.
-	waysIn       []*wayIn
-	presentLogin *wayIn
-	// revocation is nil if the seed ends no access.
-	revocation *revocation
-	// restoreBegun means that the seed's own job is a restore, and that a step of it has run.
-	restoreBegun bool
+	// rig is the operator's project folder, and oldCheckout is that folder as it was before the job.
+	rig, oldCheckout *rig
+
+	evidence *evidence
+	client   *steadyClient
+	hosts    *exploredHosts
+	injector *injector
+	runner   *jobRunner
+	operator *operator
+
+	outages *outageJudge
+	losses  *lossJudge
+	access  *accessJudge
+}
+
+func newExploration(t *testing.T, s scenario) *exploration {
+	r := newRig(t, s.size, lab.OwnDisk)
+	x := &exploration{scenario: s, rig: r, evidence: newEvidence(r, s.seed)}
+	// Cleanups run in reverse, so the hosts are still there when the evidence is gathered.
+	t.Cleanup(x.closeEvidence)
+	x.useChosenBinary()
+	x.client = startSteadyClient(r)
+	x.outages = &outageJudge{evidence: x.evidence, client: x.client}
+	x.hosts = &exploredHosts{
+		rig: r, evidence: x.evidence, client: x.client, outages: x.outages,
+		size: s.size, spares: s.spares, machines: machinesOf(r),
+	}
+	x.losses = &lossJudge{
+		evidence: x.evidence, client: x.client, hosts: x.hosts,
+		job: s.job, forfeited: writeSet{}, erased: writeSet{},
+	}
+	x.access = &accessJudge{rig: r, evidence: x.evidence, client: x.client, hosts: x.hosts, ends: s.ends}
+	x.injector = &injector{
+		rig: r, evidence: x.evidence, client: x.client, hosts: x.hosts,
+		outages: x.outages, losses: x.losses, access: x.access, job: s.job,
+	}
+	x.runner = &jobRunner{
+		rig: r, evidence: x.evidence, client: x.client, hosts: x.hosts, injector: x.injector,
+		outages: x.outages, losses: x.losses, access: x.access, job: s.job,
+	}
+	x.injector.runJob = x.runner.runJob
+	x.operator = &operator{
+		rig: r, evidence: x.evidence, client: x.client, hosts: x.hosts, injector: x.injector,
+		runner: x.runner, losses: x.losses, job: s.job, revocationsLeft: len(s.faults) + mostRepeats,
+	}
+	return x
 }
 
 func explore(t *testing.T, seed uint64) {
 	s := scenarioOf(seed)
-	x := &exploration{rig: newRig(t, s.size, lab.OwnDisk), scenario: s, machines: map[int]*machine{}, forfeited: writeSet{}, erased: writeSet{}}
-	x.openEvidence()
-	x.useChosenBinary()
-	x.client = startSteadyClient(x.rig)
-	x.tell("the cluster: %d of etcd %s, with %d spare; auth: %v; the job: %s", s.size, s.series, s.spares, s.auth, s.job)
+	x := newExploration(t, s)
+	x.evidence.tell("the cluster: %d of etcd %s, with %d spare; auth: %v; the job: %s", s.size, s.series, s.spares, s.auth, s.job)
 
 	job := x.setScene()
-	x.pending = slices.Clone(s.faults)
-	last := x.runJob(x.rig, job, typeWords)
+	x.injector.arm(s.faults, x.oldCheckout)
+	last := x.operator.run(job)
 	for {
-		if !x.mend(last) {
-			x.checkNoDataDeleted()
+		if !x.operator.mend(last) {
+			x.hosts.checkNoDataDeleted()
 			return
 		}
 		last = nil
 		switch {
-		case x.mustStillRevoke():
-			last = x.revokeAgain()
-		case len(x.pending) > 0:
-			last = x.runJobForFault()
-		case !x.endOutages():
+		case x.access.mustStillRevoke():
+			last = x.operator.revokeAgain(x.access.revocation.line)
+		case x.injector.hasPending():
+			last = x.operator.run(x.injector.jobForNextFault())
+		case !x.hosts.endOutages():
 			x.judge()
 			if x.auth {
-				x.usersHold()
+				x.rig.usersHold()
 			}
 			return
 		}
@@ -186,13 +199,41 @@ func (x *exploration) useChosenBinary() {
 		return
 	}
 	if _, err := os.Stat(chosen); err != nil || !filepath.IsAbs(chosen) {
-		x.t.Fatalf("ETCDWIZ_EXPLORE_BINARY must be the full path of a build, and %s is not", chosen)
+		x.rig.t.Fatalf("ETCDWIZ_EXPLORE_BINARY must be the full path of a build, and %s is not", chosen)
 	}
-	dir := x.t.TempDir()
-	x.check(os.Symlink(chosen, filepath.Join(dir, "etcdwiz")))
-	for i, variable := range x.env {
+	dir := x.rig.t.TempDir()
+	x.rig.check(os.Symlink(chosen, filepath.Join(dir, "etcdwiz")))
+	for i, variable := range x.rig.env {
 		if rest, isPath := strings.CutPrefix(variable, "PATH="); isPath {
-			x.env[i] = "PATH=" + dir + ":" + rest
+			x.rig.env[i] = "PATH=" + dir + ":" + rest
 		}
 	}
+}
+
+// judge holds a cluster that etcdwiz calls healthy to all that must be true of it.
+func (x *exploration) judge() {
+	x.evidence.tell("etcdwiz calls the cluster healthy")
+	x.client.direct(x.hosts.listed())
+	x.mustWrite()
+	x.outages.checkKeptServing()
+	x.access.checkAccess()
+	x.client.quiet.Store(true)
+
+	acknowledged, leases := x.client.acknowledged(), x.client.leases.list()
+	cluster := &clusterJudge{rig: x.rig, evidence: x.evidence, client: x.client, hosts: x.hosts}
+	cluster.readOneCluster()
+	stored := cluster.keys.writes()
+	x.losses.checkWritesKept(acknowledged, stored)
+	cluster.checkRegisters()
+	cluster.checkLeases(leases)
+	if x.losses.wasTurnedBack(stored) {
+		x.evidence.tell("a fault has turned the data back, so revisions and watches are not judged")
+	} else {
+		cluster.checkRevisionsRose()
+		cluster.checkWatches()
+	}
+	x.client.direct(nil)
+	cluster.checkOldMembersStopped()
+	cluster.checkHashes()
+	x.hosts.checkNoDataDeleted()
 }

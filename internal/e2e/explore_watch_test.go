@@ -112,16 +112,16 @@ func (w *watcher) flaw(all keyspace) string {
 }
 
 // checkWatches reads the keys anew at each look, since a write that has timed out may still take effect.
-func (x *exploration) checkWatches() {
-	for _, k := range x.listed() {
+func (j *clusterJudge) checkWatches() {
+	for _, k := range j.hosts.listed() {
 		var flaw string
 		hasCaughtUp := holdsWithin(outageLimit, func() bool {
-			_, all := x.readKeys(k)
-			flaw = x.client.watchers.of(k).flaw(all)
+			_, all := j.readKeys(k)
+			flaw = j.client.watchers.of(k).flaw(all)
 			return flaw == ""
 		})
 		if !hasCaughtUp {
-			x.complain("the watch on host %d has missed events, and was not told: %s", k, flaw)
+			j.evidence.complain("the watch on host %d has missed events, and was not told: %s", k, flaw)
 			return
 		}
 	}
