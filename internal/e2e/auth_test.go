@@ -31,6 +31,18 @@ func listCertificates(r *rig) (rows []certificateRow, names string) {
 	return rows, names
 }
 
+// withoutTokenRetries drops etcdctl's warnings that it tries again with a new token. With etcd's default tokens, a
+// login is an entry of the log, and etcdctl may send its next call to a member that has yet to apply that entry.
+func withoutTokenRetries(stderr string) (rest string) {
+	for line := range strings.Lines(stderr) {
+		isRetry := strings.Contains(line, "retrying of unary invoker failed") && strings.Contains(line, "invalid auth token")
+		if !isRetry {
+			rest += line
+		}
+	}
+	return rest
+}
+
 func TestLabAuth(t *testing.T) { withAuth(t, series) }
 
 func TestSweepAuth(t *testing.T) {
@@ -67,7 +79,7 @@ func withAuth(t *testing.T, series string) {
 		operator.must("status").says("3 of 3 voting")
 		operator.must("ctl", "put", "key", fmt.Sprint(i))
 		listed := operator.must("ctl", "user", "list")
-		r.equal("ctl's output", listed.stdout+listed.stderr, "app\nroot\n")
+		r.equal("ctl's output", listed.stdout+withoutTokenRetries(listed.stderr), "app\nroot\n")
 		operator.must("restart", "--yes", name(r.leader()))
 		operator.must("defrag", "--compact", "--yes")
 		_, names := listCertificates(operator)
