@@ -44,7 +44,11 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
+// binary builds etcdwiz, unless ETCDWIZ_BUILT_IN names a folder that has it. That saves a link for each test process.
 var binary = sync.OnceValues(func() (string, error) {
+	if dir := os.Getenv("ETCDWIZ_BUILT_IN"); dir != "" {
+		return exec.LookPath(filepath.Join(dir, "etcdwiz"))
+	}
 	path := filepath.Join(scratch, "etcdwiz")
 	if out, err := exec.Command("go", "build", "-buildvcs=false", "-o", path, "etcdwiz").CombinedOutput(); err != nil {
 		return "", fmt.Errorf("building etcdwiz: %w\n%s", err, out)
