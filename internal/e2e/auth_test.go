@@ -17,8 +17,8 @@ type certificateRow struct {
 	Differs        bool
 }
 
-// certificates returns the expiry table, in which every member must serve what its files hold.
-func (r *rig) certificates() (rows []certificateRow, names string) {
+// listCertificates returns the expiry table, in which every member must serve what its files hold.
+func listCertificates(r *rig) (rows []certificateRow, names string) {
 	r.t.Helper()
 	res := r.must("certs", "--json")
 	rows = decode[struct{ Certificates []certificateRow }](res).Certificates
@@ -29,6 +29,18 @@ func (r *rig) certificates() (rows []certificateRow, names string) {
 		names += row.Kind + " " + row.Name + ", "
 	}
 	return rows, names
+}
+
+// withoutTokenRetries drops etcdctl's warnings that it tries again with a new token. With etcd's default tokens, a
+// login is an entry of the log, and etcdctl may send its next call to a member that has yet to apply that entry.
+func withoutTokenRetries(stderr string) (rest string) {
+	for line := range strings.Lines(stderr) {
+		isRetry := strings.Contains(line, "retrying of unary invoker failed") && strings.Contains(line, "invalid auth token")
+		if !isRetry {
+			rest += line
+		}
+	}
+	return rest
 }
 
 func TestLabAuth(t *testing.T) { withAuth(t, series) }
@@ -67,10 +79,10 @@ func withAuth(t *testing.T, series string) {
 		operator.must("status").says("3 of 3 voting")
 		operator.must("ctl", "put", "key", fmt.Sprint(i))
 		listed := operator.must("ctl", "user", "list")
-		r.equal("ctl's output", listed.stdout+listed.stderr, "app\nroot\n")
+		r.equal("ctl's output", listed.stdout+withoutTokenRetries(listed.stderr), "app\nroot\n")
 		operator.must("restart", "--yes", name(r.leader()))
 		operator.must("defrag", "--compact", "--yes")
-		_, names := operator.certificates()
+		_, names := listCertificates(operator)
 		r.contains(names, "ca etcdwiz prod CA", "server etcd1", "peer etcd3")
 
 		// While etcdctl runs, it starts a program that looks for the secrets on its host.
@@ -105,12 +117,12 @@ func withAuth(t *testing.T, series string) {
 
 	r.story("with the exported state, a colleague renews")
 	stranger.run("certs", "renew", "--yes").exits(1).says("state import")
-	before, _ := r.certificates()
+	before, _ := listCertificates(r)
 	r.exec("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", "key").exits(0)
 	r.must("state", "export", "prod.age", "--recipient", "key.pub")
 	stranger.must("state", "import", r.path("prod.age"), "--identity", r.path("key"))
 	stranger.must("certs", "renew", "--yes")
-	after, names := stranger.certificates()
+	after, names := listCertificates(stranger)
 	r.contains(names, "admin root", "client app")
 	for _, row := range after {
 		if kept := row.Kind == "ca" || row.Kind == "client"; slices.Contains(before, row) != kept {
