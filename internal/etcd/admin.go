@@ -17,55 +17,43 @@ import (
 // AddMember puts a peer URL on the member list, and returns the member's ID. etcd 3.3 adds a
 // voter even when asked for a learner.
 func (c *Client) AddMember(ctx context.Context, peerURL string, learner bool) (uint64, error) {
-	list, err := c.memberList(ctx)
+	list, err := c.cluster.MemberList(ctx, &pb.MemberListRequest{})
 	if i := slices.IndexFunc(list.GetMembers(), func(m *pb.Member) bool { return slices.Contains(m.PeerURLs, peerURL) }); i >= 0 {
 		return list.Members[i].ID, nil
 	} else if err != nil {
 		return 0, err
 	}
-	reply, err := call(ctx, c, func(ctx context.Context, conn *grpc.ClientConn) (*pb.MemberAddResponse, error) {
-		return pb.NewClusterClient(conn).MemberAdd(ctx, &pb.MemberAddRequest{PeerURLs: []string{peerURL}, IsLearner: learner})
-	})
+	reply, err := c.cluster.MemberAdd(ctx, &pb.MemberAddRequest{PeerURLs: []string{peerURL}, IsLearner: learner})
 	return reply.GetMember().GetID(), err
 }
 
 // Promote makes a learner a voter. It fails until the learner has caught up.
 func (c *Client) Promote(ctx context.Context, id uint64) error {
-	_, err := call(ctx, c, func(ctx context.Context, conn *grpc.ClientConn) (*pb.MemberPromoteResponse, error) {
-		return pb.NewClusterClient(conn).MemberPromote(ctx, &pb.MemberPromoteRequest{ID: id})
-	})
+	_, err := c.cluster.MemberPromote(ctx, &pb.MemberPromoteRequest{ID: id})
 	return unless(err, rpctypes.ErrMemberNotLearner)
 }
 
 // RemoveMember takes a member off the list.
 func (c *Client) RemoveMember(ctx context.Context, id uint64) error {
-	_, err := call(ctx, c, func(ctx context.Context, conn *grpc.ClientConn) (*pb.MemberRemoveResponse, error) {
-		return pb.NewClusterClient(conn).MemberRemove(ctx, &pb.MemberRemoveRequest{ID: id})
-	})
+	_, err := c.cluster.MemberRemove(ctx, &pb.MemberRemoveRequest{ID: id})
 	return unless(err, rpctypes.ErrMemberNotFound)
 }
 
 // UpdateMember gives a member other peer URLs, separated by commas.
 func (c *Client) UpdateMember(ctx context.Context, id uint64, peerURLs string) error {
-	_, err := call(ctx, c, func(ctx context.Context, conn *grpc.ClientConn) (*pb.MemberUpdateResponse, error) {
-		return pb.NewClusterClient(conn).MemberUpdate(ctx, &pb.MemberUpdateRequest{ID: id, PeerURLs: strings.Split(peerURLs, ",")})
-	})
+	_, err := c.cluster.MemberUpdate(ctx, &pb.MemberUpdateRequest{ID: id, PeerURLs: strings.Split(peerURLs, ",")})
 	return err
 }
 
 // Compact drops the revisions before the given one, and returns when this member has freed them.
 func (c *Client) Compact(ctx context.Context, revision int64) error {
-	_, err := call(ctx, c, func(ctx context.Context, conn *grpc.ClientConn) (*pb.CompactionResponse, error) {
-		return pb.NewKVClient(conn).Compact(ctx, &pb.CompactionRequest{Revision: revision, Physical: true})
-	})
+	_, err := c.kv.Compact(ctx, &pb.CompactionRequest{Revision: revision, Physical: true})
 	return unless(err, rpctypes.ErrCompacted)
 }
 
 // Defragment rewrites this member's database, during which it serves nobody.
 func (c *Client) Defragment(ctx context.Context) error {
-	_, err := call(ctx, c, func(ctx context.Context, conn *grpc.ClientConn) (*pb.DefragmentResponse, error) {
-		return pb.NewMaintenanceClient(conn).Defragment(ctx, &pb.DefragmentRequest{})
-	})
+	_, err := c.maintenance.Defragment(ctx, &pb.DefragmentRequest{})
 	return err
 }
 
@@ -74,9 +62,7 @@ func (c *Client) Disarm(ctx context.Context) error {
 	alarms, err := c.alarms(ctx)
 	for _, alarm := range alarms {
 		if alarm.Name == pb.AlarmType_NOSPACE.String() && err == nil {
-			_, err = call(ctx, c, func(ctx context.Context, conn *grpc.ClientConn) (*pb.AlarmResponse, error) {
-				return pb.NewMaintenanceClient(conn).Alarm(ctx, &pb.AlarmRequest{Action: pb.AlarmRequest_DEACTIVATE, MemberID: alarm.Member, Alarm: pb.AlarmType_NOSPACE})
-			})
+			_, err = c.maintenance.Alarm(ctx, &pb.AlarmRequest{Action: pb.AlarmRequest_DEACTIVATE, MemberID: alarm.Member, Alarm: pb.AlarmType_NOSPACE})
 		}
 	}
 	return err
@@ -86,9 +72,9 @@ func (c *Client) Disarm(ctx context.Context) error {
 // told the bytes so far, and how many there will be.
 func (c *Client) Snapshot(ctx context.Context, w io.Writer, progress func(done, total int64)) error {
 	var done int64
-	_, err := call(ctx, c, func(ctx context.Context, conn *grpc.ClientConn) (struct{}, error) {
+	return c.call(ctx, func(ctx context.Context, conn *grpc.ClientConn) error {
 		if done > 0 {
-			return struct{}{}, errors.New("the connection broke in the middle of the snapshot")
+			return errors.New("the connection broke in the middle of the snapshot")
 		}
 		stream, err := pb.NewMaintenanceClient(conn).Snapshot(ctx, &pb.SnapshotRequest{})
 		for part := new(pb.SnapshotResponse); err == nil; {
@@ -98,9 +84,8 @@ func (c *Client) Snapshot(ctx context.Context, w io.Writer, progress func(done, 
 				progress(done, done+int64(part.RemainingBytes))
 			}
 		}
-		return struct{}{}, unless(err, io.EOF)
+		return unless(err, io.EOF)
 	})
-	return err
 }
 
 func unless(err, harmless error) error {

@@ -32,7 +32,7 @@ const (
 // ListKeys reads a page of a folder. It skips over each subfolder, and reads no value.
 func (c *Client) ListKeys(ctx context.Context, q facts.KeyQuery) (facts.KeyPage, error) {
 	return listKeys(q, func(from, to string, limit int) (*pb.RangeResponse, error) {
-		return c.readRange(ctx, &pb.RangeRequest{Key: []byte(from), RangeEnd: []byte(to), Limit: int64(limit), KeysOnly: true, Serializable: true})
+		return c.kv.Range(ctx, &pb.RangeRequest{Key: []byte(from), RangeEnd: []byte(to), Limit: int64(limit), KeysOnly: true, Serializable: true})
 	})
 }
 
@@ -124,7 +124,7 @@ func keyOf(kv *mvccpb.KeyValue) facts.Key {
 
 // DescribeKey reads one key, and its value only if asked to.
 func (c *Client) DescribeKey(ctx context.Context, name string, withValue bool) (facts.KeyDetails, error) {
-	reply, err := c.readRange(ctx, &pb.RangeRequest{Key: []byte(name), KeysOnly: !withValue, Serializable: true})
+	reply, err := c.kv.Range(ctx, &pb.RangeRequest{Key: []byte(name), KeysOnly: !withValue, Serializable: true})
 	if len(reply.GetKvs()) == 0 {
 		return facts.KeyDetails{Key: facts.Key{Name: name}}, err
 	}
@@ -136,9 +136,7 @@ func (c *Client) DescribeKey(ctx context.Context, name string, withValue bool) (
 		// Only the leader knows this, and there may be none.
 		ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
 		defer cancel()
-		lease, _ := call(ctx, c, func(ctx context.Context, conn *grpc.ClientConn) (*pb.LeaseTimeToLiveResponse, error) {
-			return pb.NewLeaseClient(conn).LeaseTimeToLive(ctx, &pb.LeaseTimeToLiveRequest{ID: details.Lease})
-		})
+		lease, _ := c.lease.LeaseTimeToLive(ctx, &pb.LeaseTimeToLiveRequest{ID: details.Lease})
 		details.LeaseLeft = time.Duration(max(0, lease.GetTTL())) * time.Second
 	}
 	return details, nil
@@ -146,22 +144,22 @@ func (c *Client) DescribeKey(ctx context.Context, name string, withValue bool) (
 
 // WatchKeys reports the changes under a prefix after a revision, until ctx ends. It keeps no value.
 func (c *Client) WatchKeys(ctx context.Context, prefix string, after int64, report func(facts.KeyChange)) error {
-	_, err := call(ctx, c, func(ctx context.Context, conn *grpc.ClientConn) (none struct{}, err error) {
+	return c.call(ctx, func(ctx context.Context, conn *grpc.ClientConn) error {
 		stream, err := pb.NewWatchClient(conn).Watch(ctx)
 		if err != nil {
-			return none, err
+			return err
 		}
 		create := &pb.WatchCreateRequest{Key: []byte(max(prefix, everything)), RangeEnd: []byte(users.PrefixEnd(prefix)), StartRevision: after + 1}
 		if err := stream.Send(&pb.WatchRequest{RequestUnion: &pb.WatchRequest_CreateRequest{CreateRequest: create}}); err != nil {
-			return none, err
+			return err
 		}
 		for {
 			reply, err := stream.Recv()
 			if err != nil {
-				return none, err
+				return err
 			}
 			if reply.Canceled {
-				return none, errors.New(cmp.Or(facts.Printable(reply.CancelReason), "the member has ended the watch"))
+				return errors.New(cmp.Or(facts.Printable(reply.CancelReason), "the member has ended the watch"))
 			}
 			for _, event := range reply.Events {
 				after = event.Kv.ModRevision
@@ -169,5 +167,4 @@ func (c *Client) WatchKeys(ctx context.Context, prefix string, after int64, repo
 			}
 		}
 	})
-	return err
 }

@@ -44,6 +44,14 @@ type Login struct{ User, Password string }
 // Client is a connection to one member that reopens when it breaks. It is safe for concurrent use.
 type Client struct {
 	config Config
+
+	// Every request of these stubs goes through call.
+	kv          pb.KVClient
+	lease       pb.LeaseClient
+	cluster     pb.ClusterClient
+	maintenance pb.MaintenanceClient
+	auth        pb.AuthClient
+
 	// turn is held while connecting; unlike a mutex, a waiter can give up.
 	turn chan struct{}
 	link *link
@@ -60,7 +68,16 @@ type link struct {
 }
 
 // New returns a client that connects at its first call.
-func New(config Config) *Client { return &Client{config: config, turn: make(chan struct{}, 1)} }
+func New(config Config) *Client {
+	c := &Client{config: config, turn: make(chan struct{}, 1)}
+	conn := reopening{c}
+	c.kv = pb.NewKVClient(conn)
+	c.lease = pb.NewLeaseClient(conn)
+	c.cluster = pb.NewClusterClient(conn)
+	c.maintenance = pb.NewMaintenanceClient(conn)
+	c.auth = pb.NewAuthClient(conn)
+	return c
+}
 
 // Close ends the connection. A later call opens another.
 func (c *Client) Close() {
@@ -190,31 +207,43 @@ func (c *Client) greet(ctx context.Context, l *link, secured bool) error {
 	return err
 }
 
+// reopening is a Client in the form that gRPC's stubs take.
+type reopening struct{ client *Client }
+
+func (r reopening) Invoke(ctx context.Context, method string, request, reply any, options ...grpc.CallOption) error {
+	return r.client.call(ctx, func(ctx context.Context, conn *grpc.ClientConn) error {
+		return conn.Invoke(ctx, method, request, reply, options...)
+	})
+}
+
+func (reopening) NewStream(context.Context, *grpc.StreamDesc, string, ...grpc.CallOption) (grpc.ClientStream, error) {
+	return nil, errors.New("a stream can break while it is read, so it must be opened and read within Client.call")
+}
+
 // call runs one request. A connection or a login that has lapsed since the last call is opened
 // afresh, once; every request made here may be repeated.
-func call[Reply any](ctx context.Context, c *Client, request func(context.Context, *grpc.ClientConn) (Reply, error)) (Reply, error) {
+func (c *Client) call(ctx context.Context, request func(context.Context, *grpc.ClientConn) error) error {
 	for attempt := 0; ; attempt++ {
 		l, err := c.connect(ctx)
 		if err != nil {
-			var none Reply
-			return none, err
+			return err
 		}
 		asked := ctx
 		if l.token != "" {
 			asked = metadata.AppendToOutgoingContext(ctx, rpctypes.TokenFieldNameGRPC, l.token)
 		}
-		reply, err := request(asked, l.ClientConn)
+		err = request(asked, l.ClientConn)
 		code := status.Code(err)
 		err = plain(err)
 		broken := (code == codes.Unavailable || code == codes.Canceled) && !errors.As(err, new(rpctypes.EtcdError)) && ctx.Err() == nil
 		lapsed := errors.Is(err, rpctypes.ErrInvalidAuthToken) || errors.Is(err, rpctypes.ErrAuthOldRevision) ||
 			IsDenied(err) && l.token == "" && c.config.Login.User != ""
 		if !broken && !lapsed {
-			return reply, err
+			return err
 		}
 		c.drop(l)
 		if attempt > 0 {
-			return reply, err
+			return err
 		}
 	}
 }

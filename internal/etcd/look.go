@@ -58,16 +58,11 @@ func (c *Client) ask(ctx context.Context, a *facts.Answer) {
 		wg      sync.WaitGroup
 		state   *pb.StatusResponse
 		members *pb.MemberListResponse
-		readErr error
 	)
-	wg.Go(func() {
-		state, _ = call(ctx, c, func(ctx context.Context, conn *grpc.ClientConn) (*pb.StatusResponse, error) {
-			return pb.NewMaintenanceClient(conn).Status(ctx, &pb.StatusRequest{})
-		})
-	})
-	wg.Go(func() { members, _ = c.memberList(ctx) })
+	wg.Go(func() { state, _ = c.maintenance.Status(ctx, &pb.StatusRequest{}) })
+	wg.Go(func() { members, _ = c.cluster.MemberList(ctx, &pb.MemberListRequest{}) })
 	began := time.Now()
-	readErr = c.Read(ctx)
+	readErr := c.Read(ctx)
 	a.Latency = time.Since(began)
 	wg.Wait()
 
@@ -106,9 +101,7 @@ var alarmText = regexp.MustCompile(`memberID:\s*(\d+)\s+alarm:\s*(\w+)`)
 func (c *Client) Read(ctx context.Context) error {
 	ctx = metadata.AppendToOutgoingContext(ctx, rpctypes.MetadataRequireLeaderKey, rpctypes.MetadataHasLeader)
 	for {
-		_, err := call(ctx, c, func(ctx context.Context, conn *grpc.ClientConn) (*pb.RangeResponse, error) {
-			return pb.NewKVClient(conn).Range(ctx, &pb.RangeRequest{Key: []byte("health"), CountOnly: true})
-		})
+		_, err := c.kv.Range(ctx, &pb.RangeRequest{Key: []byte("health"), CountOnly: true})
 		// A read that was under way during an election is dropped, and says nothing of the quorum.
 		if !errors.Is(err, rpctypes.ErrLeaderChanged) {
 			return err
@@ -122,24 +115,18 @@ func IsDenied(err error) bool {
 		errors.Is(err, rpctypes.ErrUserNotFound) || errors.Is(err, rpctypes.ErrAuthFailed)
 }
 
-func (c *Client) memberList(ctx context.Context) (*pb.MemberListResponse, error) {
-	return call(ctx, c, func(ctx context.Context, conn *grpc.ClientConn) (*pb.MemberListResponse, error) {
-		return pb.NewClusterClient(conn).MemberList(ctx, &pb.MemberListRequest{})
-	})
-}
-
 func memberFacts(members []*pb.Member) []facts.Member {
 	var list []facts.Member
 	for _, m := range members {
-		list = append(list, facts.Member{ID: m.ID, Name: facts.Printable(m.Name), PeerURLs: m.PeerURLs, ClientURLs: m.ClientURLs, Learner: m.IsLearner})
+		list = append(list, facts.Member{
+			ID: m.GetID(), Name: facts.Printable(m.GetName()), PeerURLs: m.GetPeerURLs(), ClientURLs: m.GetClientURLs(), Learner: m.GetIsLearner(),
+		})
 	}
 	return list
 }
 
 func (c *Client) alarms(ctx context.Context) ([]facts.Alarm, error) {
-	reply, err := call(ctx, c, func(ctx context.Context, conn *grpc.ClientConn) (*pb.AlarmResponse, error) {
-		return pb.NewMaintenanceClient(conn).Alarm(ctx, &pb.AlarmRequest{Action: pb.AlarmRequest_GET})
-	})
+	reply, err := c.maintenance.Alarm(ctx, &pb.AlarmRequest{Action: pb.AlarmRequest_GET})
 	var alarms []facts.Alarm
 	for _, alarm := range reply.GetAlarms() {
 		alarms = append(alarms, facts.Alarm{Member: alarm.MemberID, Name: alarm.Alarm.String()})
@@ -149,8 +136,6 @@ func (c *Client) alarms(ctx context.Context) ([]facts.Alarm, error) {
 
 // MoveLeader hands the leadership, which this member must hold, to another.
 func (c *Client) MoveLeader(ctx context.Context, to uint64) error {
-	_, err := call(ctx, c, func(ctx context.Context, conn *grpc.ClientConn) (*pb.MoveLeaderResponse, error) {
-		return pb.NewMaintenanceClient(conn).MoveLeader(ctx, &pb.MoveLeaderRequest{TargetID: to})
-	})
+	_, err := c.maintenance.MoveLeader(ctx, &pb.MoveLeaderRequest{TargetID: to})
 	return err
 }

@@ -11,6 +11,8 @@ import (
 	"net/http"
 	"strconv"
 
+	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
+
 	"etcdwiz/internal/facts"
 )
 
@@ -47,21 +49,12 @@ func ClusterVersion(ctx context.Context, config Config) (string, error) {
 
 // Members asks a peer port for its member list and its cluster's ID.
 func Members(ctx context.Context, config Config) ([]facts.Member, uint64, error) {
-	entries, header, err := get[[]struct {
-		ID                   uint64
-		Name                 string
-		PeerURLs, ClientURLs []string
-		IsLearner            bool
-	}](ctx, config, "/members")
+	members, header, err := get[[]*pb.Member](ctx, config, "/members")
 	if err != nil {
 		return nil, 0, err
 	}
-	var members []facts.Member
-	for _, e := range entries {
-		members = append(members, facts.Member{ID: e.ID, Name: facts.Printable(e.Name), PeerURLs: e.PeerURLs, ClientURLs: e.ClientURLs, Learner: e.IsLearner})
-	}
 	cluster, _ := strconv.ParseUint(header.Get("X-Etcd-Cluster-ID"), 16, 64)
-	return members, cluster, nil
+	return memberFacts(members), cluster, nil
 }
 
 func (c Config) transport() *http.Transport {

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
-	"google.golang.org/grpc"
 
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/users"
@@ -42,16 +41,16 @@ func (c *Client) Present(ctx context.Context, folders []string) (*facts.Present,
 }
 
 func (c *Client) authOutline(ctx context.Context) (facts.AuthOutline, error) {
-	userList, err := callAuth(ctx, c, pb.AuthClient.UserList, &pb.AuthUserListRequest{})
+	userList, err := c.auth.UserList(ctx, &pb.AuthUserListRequest{})
 	if err != nil {
 		return facts.AuthOutline{}, err
 	}
-	roleList, err := callAuth(ctx, c, pb.AuthClient.RoleList, &pb.AuthRoleListRequest{})
+	roleList, err := c.auth.RoleList(ctx, &pb.AuthRoleListRequest{})
 	if err != nil {
 		return facts.AuthOutline{}, err
 	}
 	outline := facts.AuthOutline{Users: slices.Sorted(slices.Values(userList.Users)), Roles: slices.Sorted(slices.Values(roleList.Roles))}
-	status, err := callAuth(ctx, c, pb.AuthClient.AuthStatus, &pb.AuthStatusRequest{})
+	status, err := c.auth.AuthStatus(ctx, &pb.AuthStatusRequest{})
 	outline.On, outline.Revision = status.GetEnabled(), status.GetAuthRevision()
 	if err != nil && strings.Contains(err.Error(), "unknown method") {
 		// The call came with 3.5.
@@ -63,7 +62,7 @@ func (c *Client) authOutline(ctx context.Context) (facts.AuthOutline, error) {
 // likelyPatroniFolders goes by the names of the first keys, and of those in Patroni's usual place.
 func (c *Client) likelyPatroniFolders(ctx context.Context) (folders []string, err error) {
 	for _, prefix := range []string{"/", facts.PatroniNamespace} {
-		reply, err := c.readRange(ctx, &pb.RangeRequest{Key: []byte(prefix), RangeEnd: []byte(users.PrefixEnd(prefix)), KeysOnly: true, Limit: mostNamesScanned})
+		reply, err := c.kv.Range(ctx, &pb.RangeRequest{Key: []byte(prefix), RangeEnd: []byte(users.PrefixEnd(prefix)), KeysOnly: true, Limit: mostNamesScanned})
 		if err != nil {
 			return nil, err
 		}
@@ -88,9 +87,7 @@ func (c *Client) patroniKeys(ctx context.Context, folder string) (keys []facts.K
 	for _, r := range ranges {
 		request.Success = append(request.Success, &pb.RequestOp{Request: &pb.RequestOp_RequestRange{RequestRange: r}})
 	}
-	reply, err := call(ctx, c, func(ctx context.Context, conn *grpc.ClientConn) (*pb.TxnResponse, error) {
-		return pb.NewKVClient(conn).Txn(ctx, request)
-	})
+	reply, err := c.kv.Txn(ctx, request)
 	for _, response := range reply.GetResponses() {
 		for _, kv := range response.GetResponseRange().GetKvs() {
 			key := facts.KeyValue{Name: string(kv.Key), Value: string(kv.Value), Lease: kv.Lease}
@@ -112,8 +109,6 @@ func (c *Client) leaseLength(ctx context.Context, id int64) (int64, error) {
 	if id == 0 {
 		return 0, nil
 	}
-	reply, err := call(ctx, c, func(ctx context.Context, conn *grpc.ClientConn) (*pb.LeaseTimeToLiveResponse, error) {
-		return pb.NewLeaseClient(conn).LeaseTimeToLive(ctx, &pb.LeaseTimeToLiveRequest{ID: id})
-	})
+	reply, err := c.lease.LeaseTimeToLive(ctx, &pb.LeaseTimeToLiveRequest{ID: id})
 	return reply.GetGrantedTTL(), err
 }

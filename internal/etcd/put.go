@@ -11,22 +11,17 @@ import (
 	"strings"
 
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
-	"google.golang.org/grpc"
 )
 
 // Put writes a key.
 func (c *Client) Put(ctx context.Context, key, value string) error {
-	_, err := call(ctx, c, func(ctx context.Context, conn *grpc.ClientConn) (*pb.PutResponse, error) {
-		return pb.NewKVClient(conn).Put(ctx, &pb.PutRequest{Key: []byte(key), Value: []byte(value)})
-	})
+	_, err := c.kv.Put(ctx, &pb.PutRequest{Key: []byte(key), Value: []byte(value)})
 	return err
 }
 
 // Delete removes a key.
 func (c *Client) Delete(ctx context.Context, key string) error {
-	_, err := call(ctx, c, func(ctx context.Context, conn *grpc.ClientConn) (*pb.DeleteRangeResponse, error) {
-		return pb.NewKVClient(conn).DeleteRange(ctx, &pb.DeleteRangeRequest{Key: []byte(key)})
-	})
+	_, err := c.kv.DeleteRange(ctx, &pb.DeleteRangeRequest{Key: []byte(key)})
 	return err
 }
 

@@ -13,7 +13,6 @@ import (
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	"golang.org/x/sync/errgroup"
-	"google.golang.org/grpc"
 
 	"etcdwiz/internal/spec"
 	"etcdwiz/internal/users"
@@ -28,17 +27,10 @@ var accessOf = map[authpb.Permission_Type]users.Access{
 	authpb.Permission_READWRITE: users.ReadWrite,
 }
 
-// callAuth makes one request of etcd's authentication service. method is one of pb.AuthClient's.
-func callAuth[Request, Reply any](ctx context.Context, c *Client, method func(pb.AuthClient, context.Context, Request, ...grpc.CallOption) (Reply, error), request Request) (Reply, error) {
-	return call(ctx, c, func(ctx context.Context, conn *grpc.ClientConn) (Reply, error) {
-		return method(pb.NewAuthClient(conn), ctx, request)
-	})
-}
-
 // AuthOn reports whether etcd's own authentication is on. Releases before 3.5 have no call for
 // that, but answer a login differently.
 func (c *Client) AuthOn(ctx context.Context) (bool, error) {
-	_, err := callAuth(ctx, c, pb.AuthClient.Authenticate, &pb.AuthenticateRequest{Name: "etcdwiz-asks-whether-auth-is-on"})
+	_, err := c.auth.Authenticate(ctx, &pb.AuthenticateRequest{Name: "etcdwiz-asks-whether-auth-is-on"})
 	if IsDenied(err) {
 		return true, nil
 	}
@@ -56,11 +48,11 @@ func (c *Client) Users(ctx context.Context, passwords map[string]string) (users.
 		return err
 	})
 	lists.Go(func() (err error) {
-		userList, err = callAuth(ctx, c, pb.AuthClient.UserList, &pb.AuthUserListRequest{})
+		userList, err = c.auth.UserList(ctx, &pb.AuthUserListRequest{})
 		return err
 	})
 	lists.Go(func() (err error) {
-		roleList, err = callAuth(ctx, c, pb.AuthClient.RoleList, &pb.AuthRoleListRequest{})
+		roleList, err = c.auth.RoleList(ctx, &pb.AuthRoleListRequest{})
 		return err
 	})
 	if err := lists.Wait(); err != nil {
@@ -93,7 +85,7 @@ type userReader struct {
 }
 
 func (r *userReader) readRoles(ctx context.Context, user string) error {
-	reply, err := callAuth(ctx, r.client, pb.AuthClient.UserGet, &pb.AuthUserGetRequest{Name: user})
+	reply, err := r.client.auth.UserGet(ctx, &pb.AuthUserGetRequest{Name: user})
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.state.Roles[user] = reply.GetRoles()
@@ -101,7 +93,7 @@ func (r *userReader) readRoles(ctx context.Context, user string) error {
 }
 
 func (r *userReader) readGrants(ctx context.Context, user string) error {
-	reply, err := callAuth(ctx, r.client, pb.AuthClient.RoleGet, &pb.AuthRoleGetRequest{Role: users.RoleOf(user)})
+	reply, err := r.client.auth.RoleGet(ctx, &pb.AuthRoleGetRequest{Role: users.RoleOf(user)})
 	var grants []users.Grant
 	for _, p := range reply.GetPerm() {
 		grants = append(grants, users.Grant{Key: string(p.Key), End: string(p.RangeEnd), Access: accessOf[p.PermType]})
@@ -116,7 +108,7 @@ func (r *userReader) readGrants(ctx context.Context, user string) error {
 const noPassword = "auth: authentication failed, password was given for no password user"
 
 func (r *userReader) tryLogin(ctx context.Context, user, password string) error {
-	_, err := callAuth(ctx, r.client, pb.AuthClient.Authenticate, &pb.AuthenticateRequest{Name: user, Password: password})
+	_, err := r.client.auth.Authenticate(ctx, &pb.AuthenticateRequest{Name: user, Password: password})
 	if err == nil {
 		r.mu.Lock()
 		defer r.mu.Unlock()
@@ -135,33 +127,33 @@ func (c *Client) ChangeUser(ctx context.Context, change users.Change, password s
 	user, role, key, end := change.User, change.Role, []byte(change.Grant.Key), []byte(change.Grant.End)
 	switch change.Kind {
 	case users.AddRole:
-		_, err = callAuth(ctx, c, pb.AuthClient.RoleAdd, &pb.AuthRoleAddRequest{Name: role})
+		_, err = c.auth.RoleAdd(ctx, &pb.AuthRoleAddRequest{Name: role})
 	case users.Allow:
 		permission := &authpb.Permission{Key: key, RangeEnd: end, PermType: authpb.Permission_READ}
 		if change.Grant.Access == users.ReadWrite {
 			permission.PermType = authpb.Permission_READWRITE
 		}
-		_, err = callAuth(ctx, c, pb.AuthClient.RoleGrantPermission, &pb.AuthRoleGrantPermissionRequest{Name: role, Perm: permission})
+		_, err = c.auth.RoleGrantPermission(ctx, &pb.AuthRoleGrantPermissionRequest{Name: role, Perm: permission})
 	case users.Disallow:
-		_, err = callAuth(ctx, c, pb.AuthClient.RoleRevokePermission, &pb.AuthRoleRevokePermissionRequest{Role: role, Key: key, RangeEnd: end})
+		_, err = c.auth.RoleRevokePermission(ctx, &pb.AuthRoleRevokePermissionRequest{Role: role, Key: key, RangeEnd: end})
 	case users.DeleteRole:
-		_, err = callAuth(ctx, c, pb.AuthClient.RoleDelete, &pb.AuthRoleDeleteRequest{Role: role})
+		_, err = c.auth.RoleDelete(ctx, &pb.AuthRoleDeleteRequest{Role: role})
 	case users.AddUser:
-		_, err = callAuth(ctx, c, pb.AuthClient.UserAdd, &pb.AuthUserAddRequest{Name: user, Password: cmp.Or(password, unknown)})
+		_, err = c.auth.UserAdd(ctx, &pb.AuthUserAddRequest{Name: user, Password: cmp.Or(password, unknown)})
 	case users.SetPassword:
-		_, err = callAuth(ctx, c, pb.AuthClient.UserChangePassword, &pb.AuthUserChangePasswordRequest{Name: user, Password: cmp.Or(password, unknown)})
+		_, err = c.auth.UserChangePassword(ctx, &pb.AuthUserChangePasswordRequest{Name: user, Password: cmp.Or(password, unknown)})
 	case users.VoidPassword:
-		_, err = callAuth(ctx, c, pb.AuthClient.UserChangePassword, &pb.AuthUserChangePasswordRequest{Name: user, Password: unknown})
+		_, err = c.auth.UserChangePassword(ctx, &pb.AuthUserChangePasswordRequest{Name: user, Password: unknown})
 	case users.GiveRole:
-		_, err = callAuth(ctx, c, pb.AuthClient.UserGrantRole, &pb.AuthUserGrantRoleRequest{User: user, Role: role})
+		_, err = c.auth.UserGrantRole(ctx, &pb.AuthUserGrantRoleRequest{User: user, Role: role})
 	case users.TakeRole:
-		_, err = callAuth(ctx, c, pb.AuthClient.UserRevokeRole, &pb.AuthUserRevokeRoleRequest{Name: user, Role: role})
+		_, err = c.auth.UserRevokeRole(ctx, &pb.AuthUserRevokeRoleRequest{Name: user, Role: role})
 	case users.DeleteUser:
-		_, err = callAuth(ctx, c, pb.AuthClient.UserDelete, &pb.AuthUserDeleteRequest{Name: user})
+		_, err = c.auth.UserDelete(ctx, &pb.AuthUserDeleteRequest{Name: user})
 	case users.TurnOn:
 		err = c.turnAuthOn(ctx)
 	case users.TurnOff:
-		_, err = callAuth(ctx, c, pb.AuthClient.AuthDisable, &pb.AuthDisableRequest{})
+		_, err = c.auth.AuthDisable(ctx, &pb.AuthDisableRequest{})
 	default:
 		err = fmt.Errorf("no way to make the change %q", change)
 	}
@@ -181,6 +173,6 @@ func (c *Client) turnAuthOn(ctx context.Context) error {
 	if leaf == nil || leaf.Subject.CommonName != spec.RootUser {
 		return ErrNotRoot
 	}
-	_, err := callAuth(ctx, c, pb.AuthClient.AuthEnable, &pb.AuthEnableRequest{})
+	_, err := c.auth.AuthEnable(ctx, &pb.AuthEnableRequest{})
 	return err
 }
