@@ -39,7 +39,7 @@ func readAccounts(tx *bbolt.Tx) (Accounts, error) {
 	a := Accounts{users: map[string]*authpb.User{}, roles: map[string]*authpb.Role{}}
 	if auth := tx.Bucket(schema.Auth.Name()); auth != nil {
 		a.on = bytes.Equal(auth.Get(schema.AuthEnabledKeyName), []byte{1})
-		a.revision = uint64(revision(auth.Get(schema.AuthRevisionKeyName)))
+		a.revision = uint64(leadingNumber(auth.Get(schema.AuthRevisionKeyName)))
 	}
 	usersErr := forEach(tx.Bucket(schema.AuthUsers.Name()), func(name, message []byte) error {
 		a.users[string(name)] = &authpb.User{}

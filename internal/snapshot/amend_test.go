@@ -31,9 +31,9 @@ func amended(t *testing.T, content buckets, a Amendment) (facts.Snapshot, map[st
 	}
 	keys := map[string]string{}
 	err = replayHistory(t.Context(), s.Path, func(r record) {
-		keys[string(r.key)] = string(r.value)
+		keys[string(r.Key)] = string(r.Value)
 		if r.isDeletion {
-			delete(keys, string(r.key))
+			delete(keys, string(r.Key))
 		}
 	})
 	if err != nil {

@@ -8,14 +8,13 @@ import (
 	"slices"
 
 	"go.etcd.io/bbolt"
+	"go.etcd.io/etcd/server/v3/storage/schema"
 
 	"etcdwiz/internal/facts"
 )
 
-const (
-	// newestKept is the most keys that Contents.Newest holds.
-	newestKept = 16
-)
+// newestKept is the most keys that Contents.Newest holds.
+const newestKept = 16
 
 // Contents reads the members and the users of a file that Inspect has passed, and looks through its keys.
 func Contents(ctx context.Context, path string) (facts.Contents, error) {
@@ -42,7 +41,7 @@ func Contents(ctx context.Context, path string) (facts.Contents, error) {
 
 func readMembers(tx *bbolt.Tx) ([]facts.Member, error) {
 	var members []facts.Member
-	err := forEach(tx.Bucket([]byte("members")), func(_, text []byte) error {
+	err := forEach(tx.Bucket(schema.Members.Name()), func(_, text []byte) error {
 		var m facts.Member
 		err := json.Unmarshal(text, &m)
 		members = append(members, m)
@@ -61,17 +60,17 @@ type keySpace struct {
 }
 
 func (k *keySpace) replay(r record) {
-	hash := maphash.Bytes(k.seed, r.key)
-	k.newest = slices.DeleteFunc(k.newest, func(o facts.CreatedKey) bool { return o.Name == string(r.key) })
+	hash := maphash.Bytes(k.seed, r.Key)
+	k.newest = slices.DeleteFunc(k.newest, func(o facts.CreatedKey) bool { return o.Name == string(r.Key) })
 	if r.isDeletion {
 		delete(k.present, hash)
 		return
 	}
 	k.present[hash] = struct{}{}
-	if r.leased {
+	if r.Lease != 0 {
 		return
 	}
-	at, _ := slices.BinarySearchFunc(k.newest, r.created, func(o facts.CreatedKey, created int64) int { return cmp.Compare(created, o.Revision) })
-	k.newest = slices.Insert(k.newest, at, facts.CreatedKey{Name: string(r.key), Revision: r.created})
+	at, _ := slices.BinarySearchFunc(k.newest, r.CreateRevision, func(o facts.CreatedKey, created int64) int { return cmp.Compare(created, o.Revision) })
+	k.newest = slices.Insert(k.newest, at, facts.CreatedKey{Name: string(r.Key), Revision: r.CreateRevision})
 	k.newest = k.newest[:min(len(k.newest), newestKept)]
 }

@@ -93,7 +93,7 @@ func (d Destination) Save(ctx context.Context, fetch func(io.Writer) error) (fac
 	default:
 		err = state.WriteWhole(d.Place, ".part", func(temp *os.File) error { return send(temp) })
 	}
-	return facts.Snapshot{Path: d.Place, Size: v.size, SHA256: v.whole()}, err
+	return facts.Snapshot{Path: d.Place, Size: v.size, SHA256: v.fullHash()}, err
 }
 
 // encrypting writes age's last chunk only after a success. Without that, nothing decrypts as whole.

@@ -5,24 +5,25 @@ import (
 	"context"
 
 	"go.etcd.io/bbolt"
-	"google.golang.org/protobuf/encoding/protowire"
+	"go.etcd.io/etcd/api/v3/mvccpb"
+	"go.etcd.io/etcd/server/v3/storage/mvcc"
+	"go.etcd.io/etcd/server/v3/storage/schema"
+	"google.golang.org/protobuf/proto"
 )
 
 const (
 	// partSize is how much is read before the file is closed and opened again. The file is mapped,
 	// so all that was read counts as the process's memory until then.
 	partSize = 16 << 20
-	// A record's name is its revision, in 17 bytes. That of a deletion has one more.
-	revisionLength = 17
 	// entryHeader is what the database needs to find a record in its page.
 	entryHeader = 16
 )
 
-// replayHistory passes every change to a key to take, oldest first. A record's key and value are valid only during the call.
+// replayHistory passes every change to a key to take, oldest first.
 func replayHistory(ctx context.Context, path string, take func(record)) (err error) {
 	for next := []byte{}; next != nil && err == nil; {
 		err = view(path, func(tx *bbolt.Tx) error {
-			next = replayPart(tx.Bucket([]byte("key")).Cursor(), next, take)
+			next = replayPart(tx.Bucket(schema.Key.Name()).Cursor(), next, take)
 			return ctx.Err()
 		})
 	}
@@ -34,11 +35,12 @@ func replayPart(history *bbolt.Cursor, from []byte, take func(record)) (next []b
 	read := 0
 	name, value := history.Seek(from)
 	for ; name != nil && read < partSize; name, value = history.Next() {
-		r := parseRecord(value)
-		r.isDeletion, r.size = len(name) > revisionLength, entryHeader+len(name)+len(value)
+		r := record{KeyValue: &mvccpb.KeyValue{}, isDeletion: mvcc.IsTombstone(name), size: entryHeader + len(name) + len(value)}
+		// A damaged record counts for as much of it as can be read.
+		_ = proto.Unmarshal(value, r.KeyValue)
 		read += r.size
 		// A restore that raises the revision leaves a record with no key, which is no change to the data.
-		if len(r.key) > 0 {
+		if len(r.Key) > 0 {
 			take(r)
 		}
 	}
@@ -47,37 +49,8 @@ func replayPart(history *bbolt.Cursor, from []byte, take func(record)) (next []b
 
 // record is one change to a key.
 type record struct {
-	key, value []byte
-	created    int64
-	leased     bool
+	*mvccpb.KeyValue
 	isDeletion bool
 	// size is what it takes in the database.
 	size int
-}
-
-// parseRecord reads etcd's KeyValue message, without copying the value.
-func parseRecord(message []byte) record {
-	const keyField, createdField, valueField, leaseField = 1, 2, 5, 6
-	var r record
-	for len(message) > 0 {
-		field, _, length := protowire.ConsumeField(message)
-		if length < 0 {
-			break
-		}
-		_, _, tagLength := protowire.ConsumeTag(message)
-		content := message[tagLength:length]
-		switch field {
-		case keyField:
-			r.key, _ = protowire.ConsumeBytes(content)
-		case createdField:
-			created, _ := protowire.ConsumeVarint(content)
-			r.created = int64(created)
-		case valueField:
-			r.value, _ = protowire.ConsumeBytes(content)
-		case leaseField:
-			r.leased = true
-		}
-		message = message[length:]
-	}
-	return r
 }

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"go.etcd.io/bbolt"
+	"go.etcd.io/etcd/server/v3/storage/schema"
 
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/settings"
@@ -68,7 +69,7 @@ func inspect(path string, copied bool) (s facts.Snapshot, err error) {
 	if !s.Copied && !v.matches() {
 		return s, errDamaged
 	}
-	s.SHA256 = v.whole()
+	s.SHA256 = v.fullHash()
 	return s, describe(&s)
 }
 
@@ -118,33 +119,37 @@ func describe(s *facts.Snapshot) error {
 		if tx.Size() > s.Size {
 			return errCutShort
 		}
-		keys, meta := tx.Bucket([]byte("key")), tx.Bucket([]byte("meta"))
+		keys, meta := tx.Bucket(schema.Key.Name()), tx.Bucket(schema.Meta.Name())
 		if keys == nil || meta == nil {
 			return errNotOne
 		}
 		s.Revision = latestRevision(tx)
-		written := string(meta.Get([]byte("storageVersion")))
-		if cluster := tx.Bucket([]byte("cluster")); cluster != nil {
-			written = cmp.Or(written, string(cluster.Get([]byte("clusterVersion"))))
+		written := string(meta.Get(schema.MetaStorageVersionName))
+		if cluster := tx.Bucket(schema.Cluster.Name()); cluster != nil {
+			written = cmp.Or(written, string(cluster.Get(schema.ClusterClusterVersionKeyName)))
 		}
 		s.Series, _ = settings.ParseVersion(written)
 		if !s.Copied {
 			return nil
 		}
-		return tx.ForEach(func(_ []byte, b *bbolt.Bucket) error { return b.ForEach(func(_, _ []byte) error { return nil }) })
+		return readAllPages(tx)
 	})
+}
+
+func readAllPages(tx *bbolt.Tx) error {
+	return tx.ForEach(func(_ []byte, b *bbolt.Bucket) error { return b.ForEach(func(_, _ []byte) error { return nil }) })
 }
 
 // latestRevision is for a database that describe has passed.
 func latestRevision(tx *bbolt.Tx) int64 {
 	// A compaction can have removed the last revision's key.
-	last, _ := tx.Bucket([]byte("key")).Cursor().Last()
-	return max(1, revision(last), revision(tx.Bucket([]byte("meta")).Get([]byte("scheduledCompactRev"))))
+	last, _ := tx.Bucket(schema.Key.Name()).Cursor().Last()
+	return max(1, leadingNumber(last), leadingNumber(tx.Bucket(schema.Meta.Name()).Get(schema.ScheduledCompactKeyName)))
 }
 
-func revision(key []byte) int64 {
-	if len(key) < 8 {
+func leadingNumber(data []byte) int64 {
+	if len(data) < 8 {
 		return 0
 	}
-	return int64(binary.BigEndian.Uint64(key))
+	return int64(binary.BigEndian.Uint64(data))
 }

@@ -12,14 +12,14 @@ import (
 type patroniKeys map[string]bool
 
 func (p patroniKeys) replay(r record) {
-	name := string(r.key)
+	name := string(r.Key)
 	_, hasPatronisName := facts.PatroniFolder(name)
 	switch {
 	case !hasPatronisName:
 	case r.isDeletion:
 		delete(p, name)
 	default:
-		p[name] = facts.KeyValue{Name: name, Value: string(r.value)}.ProvesPatroni()
+		p[name] = facts.KeyValue{Name: name, Value: string(r.Value)}.ProvesPatroni()
 	}
 }
 

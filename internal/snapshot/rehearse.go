@@ -40,7 +40,7 @@ func Rehearse(ctx context.Context, s facts.Snapshot, scratchParent string) (fact
 
 func checkPages(tx *bbolt.Tx) error {
 	// bbolt checks in a goroutine of its own, where a bad page would end the program. So the pages are read here first.
-	err := tx.ForEach(func(_ []byte, b *bbolt.Bucket) error { return b.ForEach(func(_, _ []byte) error { return nil }) })
+	err := readAllPages(tx)
 	for fault := range tx.Check() {
 		err = cmp.Or(err, fmt.Errorf("is damaged: %w", fault))
 	}

@@ -43,8 +43,8 @@ func (v *verifier) Write(p []byte) (int, error) {
 
 func (v *verifier) matches() bool { return bytes.Equal(v.hash.Sum(nil), v.tail) }
 
-// whole is the hash of everything. It ends the verifier's use.
-func (v *verifier) whole() string {
+// fullHash is the hash of everything. It ends the verifier's use.
+func (v *verifier) fullHash() string {
 	v.hash.Write(v.tail)
 	return hex.EncodeToString(v.hash.Sum(nil))
 }
@@ -71,7 +71,7 @@ func Save(path string, fetch func(io.Writer) error) (facts.Snapshot, error) {
 		if err := v.pass(temp, fetch); err != nil {
 			return err
 		}
-		s = facts.Snapshot{Path: temp.Name(), Size: v.size, SHA256: v.whole()}
+		s = facts.Snapshot{Path: temp.Name(), Size: v.size, SHA256: v.fullHash()}
 		if err := describe(&s); err != nil {
 			return fmt.Errorf("the snapshot %w", err)
 		}

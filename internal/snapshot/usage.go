@@ -42,7 +42,7 @@ func newUsageCount() *usageCount {
 }
 
 func (c *usageCount) take(r record) {
-	hash := maphash.Bytes(c.seed, r.key)
+	hash := maphash.Bytes(c.seed, r.Key)
 	key := c.keys[hash]
 	// The revision that was live becomes history.
 	change := facts.Share{Bytes: -int64(key.liveSize), History: int64(key.liveSize)}
@@ -60,7 +60,7 @@ func (c *usageCount) take(r record) {
 	key.revisions++
 	c.keys[hash] = key
 
-	name := string(r.key)
+	name := string(r.Key)
 	for f := c.root; f != nil; f = c.subfolder(f, name) {
 		f.add(change)
 	}

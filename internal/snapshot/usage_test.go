@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	"go.etcd.io/etcd/api/v3/mvccpb"
+
 	"etcdwiz/internal/facts"
 )
 
@@ -14,7 +16,7 @@ func countOf(keys ...string) *usageCount {
 	c := newUsageCount()
 	for _, key := range keys {
 		name, isDeletion := strings.CutPrefix(key, "-")
-		c.take(record{key: []byte(name), size: 10, isDeletion: isDeletion})
+		c.take(record{KeyValue: &mvccpb.KeyValue{Key: []byte(name)}, size: 10, isDeletion: isDeletion})
 	}
 	return c
 }
