@@ -5,6 +5,8 @@ import (
 	"errors"
 	"slices"
 	"sync"
+
+	"golang.org/x/sync/semaphore"
 )
 
 // QuestionKind says what a Question is after.
@@ -32,25 +34,9 @@ type Asker func(ctx context.Context, q Question) (string, error)
 // errNoAnswer means that there is nobody to ask, or that enough answers were wrong.
 var errNoAnswer = errors.New("no answer")
 
-// turn is a lock that a context can stop waiting for.
-type turn chan struct{}
-
-func newTurn() turn { return make(turn, 1) }
-
-func (t turn) take(ctx context.Context) error {
-	select {
-	case t <- struct{}{}:
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-}
-
-func (t turn) release() { <-t }
-
 // prompter lines up the questions of all hosts.
 type prompter struct {
-	turn  turn
+	turn  *semaphore.Weighted
 	mu    sync.Mutex
 	asker Asker
 }
@@ -68,10 +54,10 @@ func (p *prompter) current() Asker {
 }
 
 func (p *prompter) ask(ctx context.Context, q Question) (string, error) {
-	if err := p.turn.take(ctx); err != nil {
+	if err := p.turn.Acquire(ctx, 1); err != nil {
 		return "", err
 	}
-	defer p.turn.release()
+	defer p.turn.Release(1)
 	ask := p.current()
 	if ask == nil {
 		return "", errNoAnswer
@@ -84,7 +70,7 @@ func (p *prompter) ask(ctx context.Context, q Question) (string, error) {
 type vault struct {
 	prompter *prompter
 	kind     QuestionKind
-	turn     turn // held from asking until the answer has been judged
+	turn     *semaphore.Weighted // held from asking until the answer has been judged
 
 	mu       sync.Mutex
 	latest   string
@@ -93,7 +79,7 @@ type vault struct {
 }
 
 func newVault(p *prompter, kind QuestionKind, preset string) *vault {
-	return &vault{prompter: p, kind: kind, turn: newTurn(), latest: preset, accepted: map[string]string{}, refused: map[string][]string{}}
+	return &vault{prompter: p, kind: kind, turn: semaphore.NewWeighted(1), latest: preset, accepted: map[string]string{}, refused: map[string][]string{}}
 }
 
 const maxPrompts = 3
@@ -119,12 +105,12 @@ func (g *guesser) next(ctx context.Context) (string, error) {
 		return secret, nil
 	}
 	if !g.hasTurn {
-		if err := g.vault.turn.take(ctx); err != nil {
+		if err := g.vault.turn.Acquire(ctx, 1); err != nil {
 			return "", err
 		}
 		// Another host may have got the answer while this one waited.
 		if secret, ok := g.remembered(); ok {
-			g.vault.turn.release()
+			g.vault.turn.Release(1)
 			return secret, nil
 		}
 		g.hasTurn = true
@@ -178,6 +164,6 @@ func (g *guesser) finish(accepted bool) {
 	}
 	if g.hasTurn {
 		g.hasTurn = false
-		g.vault.turn.release()
+		g.vault.turn.Release(1)
 	}
 }

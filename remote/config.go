@@ -1,7 +1,6 @@
 package remote
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"crypto/sha1"
@@ -87,21 +86,11 @@ func askSSH(ctx context.Context, t Target) (string, error) {
 	if t.Port != 0 {
 		args = append(args, "-p", strconv.Itoa(t.Port))
 	}
-	ctx, cancel := context.WithTimeout(ctx, resolveTimeout)
-	defer cancel()
-	var stderr bytes.Buffer
-	cmd := exec.CommandContext(ctx, "ssh", append(args, "--", t.Host)...)
-	cmd.Stderr = &stderr
-	cmd.WaitDelay = time.Second
-	output, err := cmd.Output()
-	switch {
-	case err == nil, errors.Is(err, exec.ErrWaitDelay): // Match exec may leave a process behind
-		return string(output), nil
-	case ctx.Err() != nil:
-		return "", fmt.Errorf("ssh -G did not finish within %v", resolveTimeout)
-	default:
-		return "", fmt.Errorf("ssh -G failed: %s (%w)", oneLine(stderr.Bytes()), err)
+	output, err := runLocal(ctx, resolveTimeout, "ssh", append(args, "--", t.Host)...)
+	if err != nil {
+		return "", fmt.Errorf("ssh -G failed: %w", err)
 	}
+	return string(output), nil
 }
 
 // read takes in the output of `ssh -G`.

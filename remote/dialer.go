@@ -6,6 +6,8 @@ import (
 	"net"
 	"sync"
 	"time"
+
+	"golang.org/x/sync/semaphore"
 )
 
 // Target names a host. Zero fields come from `ssh -G`, then from OpenSSH's defaults.
@@ -35,7 +37,7 @@ type Dialer struct {
 	keys          *keyring
 	passwords     *vault
 	sudoPasswords *vault
-	hostKeyTurn   turn
+	hostKeyTurn   *semaphore.Weighted
 	refusals      *refusals
 	loginGrace    time.Duration
 
@@ -47,18 +49,16 @@ type Dialer struct {
 
 // NewDialer returns a Dialer that has contacted nothing yet.
 func NewDialer(o Options) *Dialer {
-	p := &prompter{turn: newTurn(), asker: o.Ask}
+	p := &prompter{turn: semaphore.NewWeighted(1), asker: o.Ask}
 	d := &Dialer{
 		dir:           o.Dir,
 		prompter:      p,
 		keys:          newKeyring(newVault(p, Passphrase, o.Passphrase), o.Dir == ""),
 		passwords:     newVault(p, Password, o.Password),
 		sudoPasswords: newVault(p, SudoPassword, o.SudoPassword),
-		hostKeyTurn:   newTurn(),
+		hostKeyTurn:   semaphore.NewWeighted(1),
+		refusals:      &refusals{isOn: o.HoldRefused, latest: map[refusalKey]refusal{}},
 		loginGrace:    loginGrace,
-	}
-	if o.HoldRefused {
-		d.refusals = &refusals{doors: map[door]refusal{}}
 	}
 	d.closed, d.close = context.WithCancel(context.Background())
 	return d

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/pkg/sftp"
+	"golang.org/x/sync/semaphore"
 )
 
 // maxShells leaves room for SFTP and a few streams within sshd's default of ten sessions.
@@ -28,12 +29,12 @@ type Host struct {
 	idle  chan *session // root shells that wait for a script
 	slots chan struct{} // one token for each shell, idle or busy
 
-	sftpTurn turn
+	sftpTurn *semaphore.Weighted
 	sftp     *sftp.Client // guarded by sftpTurn
 }
 
 func newHost(l *link, sudoPasswords *vault, refusals *refusals) *Host {
-	h := &Host{link: l, sudoPasswords: sudoPasswords, refusals: refusals, sftpTurn: newTurn(),
+	h := &Host{link: l, sudoPasswords: sudoPasswords, refusals: refusals, sftpTurn: semaphore.NewWeighted(1),
 		idle: make(chan *session, maxShells), slots: make(chan struct{}, maxShells)}
 	h.timedAsSlow = sync.OnceValue(h.timeLink)
 	return h

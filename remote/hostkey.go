@@ -202,10 +202,10 @@ func (k *knownHost) checkOffered(ctx context.Context, offered ssh.PublicKey) (pr
 
 // trust records a key that is not on record, after the operator's yes.
 func (d *Dialer) trust(ctx context.Context, c *config, key ssh.PublicKey) error {
-	if err := d.hostKeyTurn.take(ctx); err != nil {
+	if err := d.hostKeyTurn.Acquire(ctx, 1); err != nil {
 		return err
 	}
-	defer d.hostKeyTurn.release()
+	defer d.hostKeyTurn.Release(1)
 	// Another connection may have recorded a key for this host in the meantime.
 	k, err := loadKnownHost(ctx, c, key)
 	if err != nil {

@@ -15,6 +15,7 @@ import (
 	"sync"
 
 	"golang.org/x/crypto/ssh"
+	"golang.org/x/sync/semaphore"
 )
 
 var (
@@ -51,7 +52,7 @@ type keyring struct {
 	useAgent    bool
 	agents      agents
 
-	unlockTurn turn
+	unlockTurn *semaphore.Weighted
 	unlocked   map[string]ssh.Signer // by file; guarded by unlockTurn
 
 	mu     sync.Mutex
@@ -59,7 +60,7 @@ type keyring struct {
 }
 
 func newKeyring(passphrases *vault, useAgent bool) *keyring {
-	return &keyring{passphrases: passphrases, useAgent: useAgent, unlockTurn: newTurn(),
+	return &keyring{passphrases: passphrases, useAgent: useAgent, unlockTurn: semaphore.NewWeighted(1),
 		agents: agents{conns: map[string]*agentConn{}}, unlocked: map[string]ssh.Signer{}, worked: map[string]bool{}}
 }
 
@@ -157,10 +158,10 @@ func sameKey(a, b ssh.PublicKey) bool {
 
 // unlock decrypts a key file, asking for its passphrase if no known one fits.
 func (k *keyring) unlock(ctx context.Context, id identity, host string) (signer ssh.Signer, err error) {
-	if err := k.unlockTurn.take(ctx); err != nil {
+	if err := k.unlockTurn.Acquire(ctx, 1); err != nil {
 		return nil, err
 	}
-	defer k.unlockTurn.release()
+	defer k.unlockTurn.Release(1)
 	if signer := k.unlocked[id.name]; signer != nil {
 		return signer, nil
 	}

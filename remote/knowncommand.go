@@ -28,7 +28,7 @@ func askKnownHostsCommand(ctx context.Context, c *config, offered ssh.PublicKey)
 	for _, word := range words[1:] {
 		args = append(args, tokens.Replace(expandVariables(word)))
 	}
-	printed, err := runLocal(ctx, words[0], args...)
+	printed, err := runLocal(ctx, localTimeout, words[0], args...)
 	if err != nil {
 		return "", err
 	}

@@ -69,7 +69,7 @@ func checkEverything(t *testing.T, l *lab.Lab, h *Host) {
 
 	data := randomBytes(3 << 20)
 	checkPut(t, l, h, data)
-	checkPutWide(t, h, "/root", func(path string) []byte { return []byte(run(t, h, "cat "+shellescape.Quote(path))) })
+	checkPutInParallel(t, h, "/root", func(path string) []byte { return []byte(run(t, h, "cat "+shellescape.Quote(path))) })
 	var out bytes.Buffer
 	err = h.Stream(t.Context(), "cat; printf why >&2; exit 4", bytes.NewReader(data), &out, nil)
 	if exit, ok := errors.AsType[*ExitError](err); !ok || *exit != (ExitError{4, "why"}) || !bytes.Equal(out.Bytes(), data) {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"golang.org/x/crypto/ssh"
+	"golang.org/x/sync/semaphore"
 )
 
 const (
@@ -46,12 +47,12 @@ type link struct {
 	silence atomic.Int64 // for how long nothing has come
 
 	again     func(context.Context) (*link, error) // logs in to the same hop once more
-	spareTurn turn
+	spareTurn *semaphore.Weighted
 	spares    []*link // guarded by spareTurn
 }
 
 func (d *Dialer) newLink(c *config, via *link, client *ssh.Client, w *wire) *link {
-	l := &link{config: c, client: client, via: via, wire: w, spareTurn: newTurn(),
+	l := &link{config: c, client: client, via: via, wire: w, spareTurn: semaphore.NewWeighted(1),
 		again: func(ctx context.Context) (*link, error) { return d.login(ctx, c, via) }}
 	l.alive, l.end = context.WithCancelCause(context.Background())
 	go func() { l.lose(client.Wait()) }()

@@ -13,9 +13,9 @@ import (
 // localTimeout bounds a program that helps to judge a host key. Two of them fit within a login.
 const localTimeout = 5 * time.Second
 
-// runLocal runs such a program on this machine. Its output is returned even if it fails.
-func runLocal(ctx context.Context, program string, args ...string) ([]byte, error) {
-	ctx, cancel := context.WithTimeout(ctx, localTimeout)
+// runLocal runs a program on this machine. Its output is returned even if it fails.
+func runLocal(ctx context.Context, timeout time.Duration, program string, args ...string) ([]byte, error) {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	var stderr bytes.Buffer
 	cmd := exec.CommandContext(ctx, program, args...)
@@ -23,10 +23,10 @@ func runLocal(ctx context.Context, program string, args ...string) ([]byte, erro
 	cmd.WaitDelay = time.Second
 	output, err := cmd.Output()
 	switch {
-	case err == nil, errors.Is(err, exec.ErrWaitDelay):
+	case err == nil, errors.Is(err, exec.ErrWaitDelay): // ssh's Match exec may leave a process behind
 		return output, nil
 	case ctx.Err() != nil:
-		return output, fmt.Errorf("%s did not finish within %v", program, localTimeout)
+		return output, fmt.Errorf("%s did not finish within %v", program, timeout)
 	case stderr.Len() > 0:
 		return output, fmt.Errorf("%s (%w)", oneLine(stderr.Bytes()), err)
 	}

@@ -37,7 +37,7 @@ type sent struct{ key, secret atomic.Bool }
 
 // login connects to one hop, directly if via is nil.
 func (d *Dialer) login(ctx context.Context, c *config, via *link) (*link, error) {
-	if err := d.refusals.admit(ctx, c.loginDoor()); err != nil {
+	if err := d.refusals.admit(ctx, c.loginRefusalKey()); err != nil {
 		return nil, err
 	}
 	start, pause := time.Now(), 50*time.Millisecond
@@ -52,7 +52,7 @@ func (d *Dialer) login(ctx context.Context, c *config, via *link) (*link, error)
 		var named *Error
 		switch {
 		case err == nil:
-			d.refusals.passed(c.loginDoor())
+			d.refusals.passed(c.loginRefusalKey())
 			return l, nil
 		case ctx.Err() != nil:
 			if sent.secret.Load() {
@@ -65,8 +65,8 @@ func (d *Dialer) login(ctx context.Context, c *config, via *link) (*link, error)
 			return nil, failed(silent(c, loginTimeout))
 		case errors.As(err, &named):
 			return nil, failed(named)
-		case errors.Is(err, errTurnedAway) && time.Since(start) >= d.refusals.patience(c.loginDoor()):
-			d.refusals.losePatience(c.loginDoor())
+		case errors.Is(err, errTurnedAway) && time.Since(start) >= d.refusals.patience(c.loginRefusalKey()):
+			d.refusals.losePatience(c.loginRefusalKey())
 			fix := "Check that sshd is on that port, and its MaxStartups and any ban on this address."
 			if via == nil && c.proxyCommand != "" {
 				fix = checkProxy
@@ -92,11 +92,11 @@ func (d *Dialer) login(ctx context.Context, c *config, via *link) (*link, error)
 func (d *Dialer) noteFailure(c *config, e *Error, sent *sent) error {
 	switch {
 	case e.Kind == AuthFailed || e.Kind == UnknownHostKey || e.Kind == ChangedHostKey:
-		return d.refusals.failed(c.loginDoor(), e, refusedLimit)
+		return d.refusals.failed(c.loginRefusalKey(), e, refusedLimit)
 	case sent.secret.Load():
-		return d.refusals.failed(c.loginDoor(), e, secretLimit)
+		return d.refusals.failed(c.loginRefusalKey(), e, secretLimit)
 	case sent.key.Load():
-		return d.refusals.failed(c.loginDoor(), e, keyLimit)
+		return d.refusals.failed(c.loginRefusalKey(), e, keyLimit)
 	}
 	return e
 }

@@ -84,10 +84,10 @@ func upload(client *sftp.Client, path string, r io.Reader, requests int) error {
 // sftpClient starts SFTP on first use and keeps it. It runs the program, not the subsystem,
 // which is not root under sudo, may be switched off, and is garbled by a login that prints.
 func (h *Host) sftpClient(ctx context.Context) (*sftp.Client, error) {
-	if err := h.sftpTurn.take(ctx); err != nil {
+	if err := h.sftpTurn.Acquire(ctx, 1); err != nil {
 		return nil, err
 	}
-	defer h.sftpTurn.release()
+	defer h.sftpTurn.Release(1)
 	if h.sftp != nil {
 		return h.sftp, nil
 	}
@@ -112,9 +112,9 @@ func (h *Host) sftpClient(ctx context.Context) (*sftp.Client, error) {
 	go func() {
 		_ = client.Wait()
 		s.close()
-		if h.sftpTurn.take(h.alive) == nil {
+		if h.sftpTurn.Acquire(h.alive, 1) == nil {
 			h.sftp = nil
-			h.sftpTurn.release()
+			h.sftpTurn.Release(1)
 		}
 	}()
 	return client, nil

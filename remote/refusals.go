@@ -21,26 +21,28 @@ const (
 // for a failed login, so however fast the operator asks, the penalties never add up to a ban.
 const refusalPause = 5 * time.Second
 
-// door is something that can refuse the operator: an account's login, or its sudo.
-type door struct {
-	address, jump, user, key string
-	sudo                     bool
+// refusalKey names something that can refuse the operator: an account's login, or its sudo.
+type refusalKey struct {
+	address, jump, user, keyFile string
+	sudo                         bool
 }
 
-func (c *config) loginDoor() door {
-	return door{address: c.address(), jump: c.jump + c.proxyCommand, user: c.user, key: c.key}
+func (c *config) loginRefusalKey() refusalKey {
+	return refusalKey{address: c.address(), jump: c.jump + c.proxyCommand, user: c.user, keyFile: c.key}
 }
 
-func (c *config) sudoDoor() door {
-	d := c.loginDoor()
-	d.sudo = true
-	return d
+func (c *config) sudoRefusalKey() refusalKey {
+	key := c.loginRefusalKey()
+	key.sudo = true
+	return key
 }
 
-// refusals remembers the failures that a host may count against the operator. A nil one remembers nothing.
+// refusals remembers the failures that a host may count against the operator.
 type refusals struct {
-	mu    sync.Mutex
-	doors map[door]refusal
+	// isOn is Options.HoldRefused. Without it, nothing is remembered.
+	isOn   bool
+	mu     sync.Mutex
+	latest map[refusalKey]refusal
 }
 
 type refusal struct {
@@ -53,13 +55,10 @@ type refusal struct {
 	turnedAway bool
 }
 
-// admit returns nil once the door may be tried.
-func (r *refusals) admit(ctx context.Context, d door) error {
-	if r == nil {
-		return nil
-	}
+// admit returns nil once the login or the sudo may be tried.
+func (r *refusals) admit(ctx context.Context, key refusalKey) error {
 	r.mu.Lock()
-	last := r.doors[d]
+	last := r.latest[key]
 	r.mu.Unlock()
 	if last.held != nil {
 		return last.held
@@ -69,71 +68,62 @@ func (r *refusals) admit(ctx context.Context, d door) error {
 	}
 	select {
 	case <-time.After(time.Until(last.notBefore)):
-		return r.admit(ctx, d)
+		return r.admit(ctx, key)
 	case <-ctx.Done():
 		return ctx.Err()
 	}
 }
 
 // failed counts a failure, and returns the error to report for it.
-func (r *refusals) failed(d door, err *Error, limit int) *Error {
-	if r == nil {
+func (r *refusals) failed(key refusalKey, err *Error, limit int) *Error {
+	if !r.isOn {
 		return err
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	last := r.doors[d]
+	last := r.latest[key]
 	last.inARow++
 	if last.inARow >= limit {
 		err = &Error{err.Kind, err.Hop, heldCause{err.Cause}, err.Fix}
 		last.held, last.notBefore = err, time.Now().Add(refusalPause)
 	}
-	r.doors[d] = last
+	r.latest[key] = last
 	return err
 }
 
 // patience is how long to go on trying a server that hangs up at once. One that has used that up gets
 // single tries from then on, since it is more likely to be shutting this address out than to be busy.
-func (r *refusals) patience(d door) time.Duration {
-	if r == nil {
-		return busyPatience
-	}
+func (r *refusals) patience(key refusalKey) time.Duration {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.doors[d].turnedAway {
+	if r.latest[key].turnedAway {
 		return 0
 	}
 	return busyPatience
 }
 
-func (r *refusals) losePatience(d door) {
-	if r == nil {
+func (r *refusals) losePatience(key refusalKey) {
+	if !r.isOn {
 		return
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	last := r.doors[d]
+	last := r.latest[key]
 	last.turnedAway = true
-	r.doors[d] = last
+	r.latest[key] = last
 }
 
-func (r *refusals) passed(d door) {
-	if r == nil {
-		return
-	}
+func (r *refusals) passed(key refusalKey) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	delete(r.doors, d)
+	delete(r.latest, key)
 }
 
 func (r *refusals) release() {
-	if r == nil {
-		return
-	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	for d, last := range r.doors {
-		r.doors[d] = refusal{notBefore: last.notBefore}
+	for key, last := range r.latest {
+		r.latest[key] = refusal{notBefore: last.notBefore}
 	}
 }
 

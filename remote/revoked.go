@@ -78,7 +78,7 @@ func isInKRL(ctx context.Context, krl string, key ssh.PublicKey) (bool, error) {
 		return false, err
 	}
 	defer os.Remove(keyFile)
-	verdict, err := runLocal(ctx, "ssh-keygen", "-Q", "-f", krl, keyFile)
+	verdict, err := runLocal(ctx, localTimeout, "ssh-keygen", "-Q", "-f", krl, keyFile)
 	if bytes.HasSuffix(bytes.TrimSpace(verdict), []byte("REVOKED")) {
 		return true, nil
 	}

@@ -47,7 +47,7 @@ func (d *Dialer) connect(ctx context.Context, t Target) (*link, error) {
 	}
 	last := hops[len(hops)-1]
 	// A login is of no use while its sudo is held.
-	if err := d.refusals.admit(ctx, last.sudoDoor()); err != nil {
+	if err := d.refusals.admit(ctx, last.sudoRefusalKey()); err != nil {
 		return nil, err
 	}
 	var via *link

@@ -84,7 +84,7 @@ func readUntil(r *bufio.Reader, marker string) ([]byte, error) {
 
 // openRoot starts a program as root in two round trips, or three if sudo wants a password.
 func (h *Host) openRoot(ctx context.Context, program string) (*session, error) {
-	if err := h.refusals.admit(ctx, h.config.sudoDoor()); err != nil {
+	if err := h.refusals.admit(ctx, h.config.sudoRefusalKey()); err != nil {
 		return nil, err
 	}
 	s, err := h.newSession(ctx)
@@ -125,10 +125,10 @@ func (h *Host) openRoot(ctx context.Context, program string) (*session, error) {
 // noteVerdict remembers whether the account got root. A session that ended with its link or its caller says nothing of that.
 func (h *Host) noteVerdict(ctx context.Context, err error) error {
 	if err == nil {
-		h.refusals.passed(h.config.sudoDoor())
+		h.refusals.passed(h.config.sudoRefusalKey())
 	}
 	if e, ok := errors.AsType[*Error](err); ok && (errors.Is(err, errSudoSaidNo) || ctx.Err() == nil && h.keepalive() == nil) {
-		return h.refusals.failed(h.config.sudoDoor(), e, refusedLimit)
+		return h.refusals.failed(h.config.sudoRefusalKey(), e, refusedLimit)
 	}
 	return err
 }

@@ -1,12 +1,7 @@
 package remote
 
 import (
-	"bufio"
-	"cmp"
-	"compress/gzip"
 	"context"
-	"fmt"
-	"io"
 	"time"
 )
 
@@ -51,38 +46,4 @@ func (h *Host) timeSample() time.Duration {
 		return 0
 	}
 	return time.Since(began)
-}
-
-// PutSlow is PutWide for a slow link. It uses one session, so that other requests do not wait long behind
-// it. With compress, it compresses if the host has gzip. meter gets the bytes before that.
-func (h *Host) PutSlow(ctx context.Context, uploads []Upload, compress bool, meter io.Writer) error {
-	script, data := writeLane(uploads)
-	data = io.TeeReader(data, meter)
-	if compress && h.hasGzip(ctx) {
-		packed := compressed(data)
-		defer func() { _ = packed.Close() }()
-		script, data = "gzip -dc | {\n"+script+"\n}", packed
-	}
-	if err := h.Stream(ctx, script, data, nil, nil); err != nil {
-		return fmt.Errorf("cannot upload %s: %w", uploads[0].Path, err)
-	}
-	return nil
-}
-
-func (h *Host) hasGzip(ctx context.Context) bool {
-	_, err := h.Run(ctx, "command -v gzip")
-	return err == nil
-}
-
-// compressed reads as gzip would write plain.
-func compressed(plain io.Reader) io.ReadCloser {
-	reader, writer := io.Pipe()
-	go func() {
-		// gzip writes a few hundred bytes at a time, and each would be a packet.
-		buffer := bufio.NewWriterSize(writer, 32<<10)
-		packer := gzip.NewWriter(buffer)
-		_, err := io.Copy(packer, plain)
-		writer.CloseWithError(cmp.Or(err, packer.Close(), buffer.Flush()))
-	}()
-	return reader
 }

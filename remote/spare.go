@@ -19,10 +19,10 @@ func (l *link) newSession(ctx context.Context) (*session, error) {
 	if !isFull(err) {
 		return s, err
 	}
-	if err := l.spareTurn.take(ctx); err != nil {
+	if err := l.spareTurn.Acquire(ctx, 1); err != nil {
 		return nil, err
 	}
-	defer l.spareTurn.release()
+	defer l.spareTurn.Release(1)
 	for _, spare := range l.spares {
 		s, err = spare.trySession(ctx)
 		if !isFull(err) {

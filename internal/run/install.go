@@ -38,7 +38,11 @@ func install(ctx context.Context, sh hostShell, releases release.Store) error {
 	home := versionFolder(m)
 	var wanted []piece
 	for _, f := range files {
-		wanted = append(wanted, whole(f, path.Join(home, "upload", uploadName(f, bundle))))
+		name := f.Name
+		if bundle.Archive != nil {
+			name = archiveName
+		}
+		wanted = append(wanted, whole(f, path.Join(home, "upload", name)))
 	}
 	missing, err := unsent(wanted, func(code shell.Code) (string, error) { return sh.changeAndRead(ctx, code) })
 	if err != nil {
@@ -66,13 +70,6 @@ func versionFolder(m spec.Member) string { return path.Dir(path.Dir(render.Progr
 func installFunctions() shell.Code { return observe.FingerprintFunction + uploadFunctions.Functions() }
 
 const archiveName = "release.tar.gz"
-
-func uploadName(f release.File, bundle release.Bundle) string {
-	if bundle.Archive != nil {
-		return archiveName
-	}
-	return f.Name
-}
 
 func checksumList(files []release.File) (sums []string, err error) {
 	for _, f := range files {

@@ -50,9 +50,9 @@ func (sh hostShell) upload(ctx context.Context, pieces ...piece) error {
 	switch {
 	case host.IsSlow(ctx):
 		isPacked := strings.HasSuffix(pieces[0].to, ".gz")
-		err = host.PutSlow(ctx, uploads, !isPacked, meter)
+		err = host.PutInOrder(ctx, uploads, !isPacked, meter)
 	case partial || host.RoundTrip() > longRoundTrip:
-		err = host.PutWide(ctx, uploads, meter)
+		err = host.PutInParallel(ctx, uploads, meter)
 	default:
 		err = putEach(ctx, host, uploads, meter)
 	}

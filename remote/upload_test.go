@@ -11,16 +11,16 @@ import (
 	"testing"
 )
 
-func TestLanesCoverEachByteOnce(t *testing.T) {
+func TestSessionsCoverEachByteOnce(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	for range 1000 {
 		var uploads []Upload
 		for i := range random.IntN(5) {
 			uploads = append(uploads, Upload{Path: string(rune('a' + i)), Size: 1 + random.Int64N(1<<random.IntN(30))})
 		}
-		all, covered := lanes(uploads), map[string]int64{}
-		for _, lane := range all {
-			for _, s := range lane {
+		all, covered := splitAmongSessions(uploads), map[string]int64{}
+		for _, share := range all {
+			for _, s := range share {
 				if s.At != covered[s.Path] {
 					t.Fatalf("%s goes on at %d after %d", s.Path, s.At, covered[s.Path])
 				}
@@ -28,26 +28,26 @@ func TestLanesCoverEachByteOnce(t *testing.T) {
 			}
 		}
 		for _, u := range uploads {
-			if covered[u.Path] != u.Size || len(all) > maxLanes {
-				t.Fatalf("%d lanes cover %d of %d bytes", len(all), covered[u.Path], u.Size)
+			if covered[u.Path] != u.Size || len(all) > maxUploadSessions {
+				t.Fatalf("%d sessions cover %d of %d bytes", len(all), covered[u.Path], u.Size)
 			}
 		}
 	}
 }
 
-func TestPutWide(t *testing.T) {
+func TestPutInParallel(t *testing.T) {
 	h, _ := connected(t, "pw", chatty)
-	checkPutWide(t, h, t.TempDir(), func(path string) []byte { return must(os.ReadFile(path)) })
+	checkPutInParallel(t, h, t.TempDir(), func(path string) []byte { return must(os.ReadFile(path)) })
 	if h.RoundTrip() <= 0 {
 		t.Error("no round trip was measured")
 	}
 	nowhere := []Upload{{Path: filepath.Join(t.TempDir(), "no", "folder"), From: strings.NewReader("x"), Size: 1}}
-	if err := h.PutWide(t.Context(), nowhere, &bytes.Buffer{}); err == nil || !strings.Contains(err.Error(), "No such file") {
+	if err := h.PutInParallel(t.Context(), nowhere, &bytes.Buffer{}); err == nil || !strings.Contains(err.Error(), "No such file") {
 		t.Errorf("into no folder: %v", err)
 	}
 }
 
-func checkPutWide(t *testing.T, h *Host, dir string, read func(path string) []byte) {
+func checkPutInParallel(t *testing.T, h *Host, dir string, read func(path string) []byte) {
 	t.Helper()
 	data := randomBytes(3*sessionWindow + 7)
 	parts := [][]byte{data[:5], data[5 : 2*sessionWindow], data[2*sessionWindow:]}
@@ -56,7 +56,7 @@ func checkPutWide(t *testing.T, h *Host, dir string, read func(path string) []by
 		uploads = append(uploads, Upload{Path: dir + "/it's $" + string(rune('a'+i)), From: bytes.NewReader(part), Size: int64(len(part))})
 	}
 	var meter bytes.Buffer
-	if err := h.PutWide(t.Context(), uploads, &meter); err != nil || meter.Len() != len(data) {
+	if err := h.PutInParallel(t.Context(), uploads, &meter); err != nil || meter.Len() != len(data) {
 		t.Fatalf("%v after %d bytes", err, meter.Len())
 	}
 	for i, u := range uploads {
@@ -69,7 +69,7 @@ func checkPutWide(t *testing.T, h *Host, dir string, read func(path string) []by
 	}
 }
 
-func TestPutSlow(t *testing.T) {
+func TestPutInOrder(t *testing.T) {
 	h, _ := connected(t, "pw", chatty)
 	data := append(bytes.Repeat([]byte("etcd"), 1<<18), randomBytes(1<<19)...)
 	for name, compress := range map[string]bool{"compressed": true, "as it is": false} {
@@ -79,7 +79,7 @@ func TestPutSlow(t *testing.T) {
 			half := int64(len(data) / 2)
 			uploads := []Upload{{Path: path, From: bytes.NewReader(data), At: half, Size: half}, {Path: path, From: bytes.NewReader(data), Size: half}}
 			var meter bytes.Buffer
-			if err := h.PutSlow(t.Context(), uploads, compress, &meter); err != nil || meter.Len() != len(data) {
+			if err := h.PutInOrder(t.Context(), uploads, compress, &meter); err != nil || meter.Len() != len(data) {
 				t.Fatalf("%v after %d bytes", err, meter.Len())
 			}
 			if !bytes.Equal(must(os.ReadFile(path)), data) {
