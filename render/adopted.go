@@ -13,51 +13,51 @@ import (
 // In an adopted cluster, a member's options may stand in for what etcdwiz would set, and an empty
 // one leaves a setting out.
 
-// kept is the value that an adopted member's options give a setting, or "".
-func kept(m spec.Member, name string) string {
+// adoptedOption is the value that an adopted member's options give a setting, or "".
+func adoptedOption(m spec.Member, name string) string {
 	if !m.Adopted {
 		return ""
 	}
 	return settings.List(m.Options).Get(name)
 }
 
-// outgrown reports whether a member advertises a port on loopback, which will not do once it has company.
-func outgrown(c *spec.Cluster, m spec.Member, p settings.Port) bool {
-	urls := settings.ParseURLs(strings.Split(kept(m, p.Advertise()), ","))
+// mustLeaveLoopback reports whether a member advertises a port on loopback, which will not do once it has company.
+func mustLeaveLoopback(c *spec.Cluster, m spec.Member, p settings.Port) bool {
+	urls := settings.ParseURLs(strings.Split(adoptedOption(m, p.Advertise()), ","))
 	return len(c.Nodes) > 1 && m.Root == "" && len(urls) > 0 && !slices.ContainsFunc(urls, func(u *neturl.URL) bool { return !settings.IP(u).IsLoopback() })
 }
 
-// keptURL is what an adopted member goes on advertising for a port, or "".
-func keptURL(c *spec.Cluster, m spec.Member, p settings.Port) string {
-	if outgrown(c, m, p) {
+// adoptedURL is what an adopted member goes on advertising for a port, or "".
+func adoptedURL(c *spec.Cluster, m spec.Member, p settings.Port) string {
+	if mustLeaveLoopback(c, m, p) {
 		return ""
 	}
-	return kept(m, p.Advertise())
+	return adoptedOption(m, p.Advertise())
 }
 
-// keep lays an adopted member's options over the settings that etcdwiz would give it.
-func keep(c *spec.Cluster, m spec.Member, own settings.List) settings.List {
+// withAdoptedOptions lays an adopted member's options over the settings that etcdwiz would give it.
+func withAdoptedOptions(c *spec.Cluster, m spec.Member, own settings.List) settings.List {
 	l := slices.Clone(own)
 	for _, option := range m.Options {
 		_, known := settings.Lookup(option.Name, Version(m))
 		switch {
 		case option.Value != "" && known:
 			l.Set(option.Name, option.Value)
-		case option.Value == "" && (!strings.HasPrefix(option.Name, string(settings.PeerPort)) || !outgrown(c, m, settings.PeerPort)):
+		case option.Value == "" && (!strings.HasPrefix(option.Name, string(settings.PeerPort)) || !mustLeaveLoopback(c, m, settings.PeerPort)):
 			l = l.Filter(func(name string) bool { return name != option.Name })
 		}
 	}
 	for _, p := range settings.Ports {
-		l.Set(p.Advertise(), cmp.Or(keptURL(c, m, p), own.Get(p.Advertise())))
-		if keptURL(c, m, p) == "" {
-			l.Set(p.Listen(), covering(l.Items(p.Listen()), own.URLs(p.Listen())[0]))
+		l.Set(p.Advertise(), cmp.Or(adoptedURL(c, m, p), own.Get(p.Advertise())))
+		if adoptedURL(c, m, p) == "" {
+			l.Set(p.Listen(), withListener(l.Items(p.Listen()), own.URLs(p.Listen())[0]))
 		}
 	}
 	return l
 }
 
-// covering is the listeners, with the wanted one added unless one of them serves it already.
-func covering(listeners []string, wanted *neturl.URL) string {
+// withListener is the listeners, with the wanted one added unless one of them serves it already.
+func withListener(listeners []string, wanted *neturl.URL) string {
 	all := []string{}
 	for _, text := range listeners {
 		u, err := neturl.Parse(text)

@@ -150,14 +150,14 @@ func Program(m spec.Member, name string) string {
 // replaces the folder at its first start, which a mount point or a root-owned parent forbids.
 func WALDir(m spec.Member) string {
 	if m.WALDir == "" {
-		return cmp.Or(kept(m, "wal-dir"), path.Join(m.DataDir, "member", "wal"))
+		return cmp.Or(adoptedOption(m, "wal-dir"), path.Join(m.DataDir, "member", "wal"))
 	}
 	return path.Join(m.WALDir, "wal")
 }
 
 // DataFolders are the folders that are the member's alone.
 func DataFolders(m spec.Member) []string {
-	if wal := cmp.Or(m.WALDir, kept(m, "wal-dir")); wal != "" {
+	if wal := cmp.Or(m.WALDir, adoptedOption(m, "wal-dir")); wal != "" {
 		return []string{m.DataDir, wal}
 	}
 	return []string{m.DataDir}

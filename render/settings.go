@@ -40,7 +40,7 @@ func Settings(c *spec.Cluster, m spec.Member, bootstrap settings.List) settings.
 		l.Set("auth-token", SignedTokens(m))
 	}
 	if m.Adopted {
-		return withMetrics(m, withCompaction(m, keep(c, m, l))).Canonical()
+		return withMetrics(m, withCompaction(m, withAdoptedOptions(c, m, l))).Canonical()
 	}
 	if c.TLS.On() && !hasOwnPeerRule(c) {
 		l.Set(settings.AllowedPeerName, PeerName(c))
@@ -69,7 +69,7 @@ func withMetrics(m spec.Member, l settings.List) settings.List {
 	const name = "listen-metrics-urls"
 	if m.MetricsPort != 0 {
 		wanted := &neturl.URL{Scheme: "http", Host: net.JoinHostPort(listenHost(m), strconv.Itoa(m.MetricsPort))}
-		l.Set(name, covering(l.Items(name), wanted))
+		l.Set(name, withListener(l.Items(name), wanted))
 	}
 	return l
 }
@@ -85,14 +85,11 @@ var defaults = settings.List{
 func tlsSettings(m spec.Member) settings.List {
 	var l settings.List
 	paths := Paths(m)
-	for _, port := range []struct {
-		prefix string
-		KeyPair
-	}{{"", paths.Server}, {"peer-", paths.Peer}} {
-		l.Set(port.prefix+"cert-file", port.Cert)
-		l.Set(port.prefix+"key-file", port.Key)
-		l.Set(port.prefix+"trusted-ca-file", paths.CA)
-		l.Set(port.prefix+"client-cert-auth", "true")
+	for _, port := range []settings.Port{settings.ClientPort, settings.PeerPort} {
+		l.Set(port.Flag("cert-file"), paths.Pair(port).Cert)
+		l.Set(port.Flag("key-file"), paths.Pair(port).Key)
+		l.Set(port.Flag("trusted-ca-file"), paths.CA)
+		l.Set(port.Flag("client-cert-auth"), "true")
 	}
 	return l
 }
@@ -113,18 +110,18 @@ func InitialCluster(c *spec.Cluster) string {
 
 // ClientURL is where clients reach a member.
 func ClientURL(c *spec.Cluster, m spec.Member) string {
-	return cmp.Or(keptURL(c, m, settings.ClientPort), url(c, m.Advertised(), m.ClientPort))
+	return cmp.Or(adoptedURL(c, m, settings.ClientPort), url(c, m.Advertised(), m.ClientPort))
 }
 
 // Endpoint is ClientURL by address, for a client that may not know the cluster's DNS.
 func Endpoint(c *spec.Cluster, m spec.Member) string {
-	first, _, _ := strings.Cut(keptURL(c, m, settings.ClientPort), ",")
+	first, _, _ := strings.Cut(adoptedURL(c, m, settings.ClientPort), ",")
 	return cmp.Or(first, url(c, m.Address, m.ClientPort))
 }
 
 // PeerURL is where the other members reach a member.
 func PeerURL(c *spec.Cluster, m spec.Member) string {
-	return cmp.Or(keptURL(c, m, settings.PeerPort), url(c, m.Advertised(), m.PeerPort))
+	return cmp.Or(adoptedURL(c, m, settings.PeerPort), url(c, m.Advertised(), m.PeerPort))
 }
 
 func url(c *spec.Cluster, host string, port int) string {

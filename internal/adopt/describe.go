@@ -128,9 +128,7 @@ func locate(s Site, entry facts.Member) spec.Node {
 		n.Address = append(h.Reachable(), "")[0]
 	}
 	n.Address = cmp.Or(n.Address, s.SSH.Host)
-	if n.SSH.Host == n.Address {
-		n.SSH.Host = ""
-	}
+	n.SSH.Host = spec.Unless(n.SSH.Host, n.Address)
 	for _, u := range l.URLs(settings.PeerPort.Listen()) {
 		ip, err := netip.ParseAddr(n.Address)
 		if listens := settings.IP(u); listens.IsValid() && !listens.IsLoopback() && listens != ip && (err == nil && (listens.IsUnspecified() || !h.Has(ip)) || err != nil && !listens.IsUnspecified()) {
@@ -153,7 +151,7 @@ func Refresh(c *spec.Cluster, i int, h *facts.Host, members []facts.Member) (not
 	}
 	before := n.Etcd.Options
 	n.Etcd = spec.Etcd{}
-	n.Etcd = beyond(keysOf(h, running, c.Etcd.Adopted), c.Members()[i].Etcd)
+	n.Etcd = withoutImplied(keysOf(h, running, c.Etcd.Adopted), c.Members()[i].Etcd)
 	m := c.Members()[i]
 	m.Version = h.Runs().String()
 	// What differs from what etcdwiz would set is an option, and so is what the member does without.
@@ -284,22 +282,15 @@ func keysOf(h *facts.Host, l settings.List, adopted bool) spec.Etcd {
 	return e
 }
 
-// beyond leaves out the keys that a node would get anyway.
-func beyond(e, given spec.Etcd) spec.Etcd {
+// withoutImplied leaves out the keys that a node would get anyway.
+func withoutImplied(e, given spec.Etcd) spec.Etcd {
 	if e.Runtime != given.Runtime && e.Runtime.InContainer() {
 		given.User = spec.DefaultContainerUser
 	}
-	e.Version, e.Image, e.User = unless(e.Version, given.Version), unless(e.Image, given.Image), unless(e.User, given.User)
-	e.Source, e.BinDir = unless(e.Source, given.Source), unless(e.BinDir, given.BinDir)
-	e.Runtime, e.ConfigStyle = unless(e.Runtime, given.Runtime), unless(e.ConfigStyle, given.ConfigStyle)
-	e.DataDir, e.WALDir = unless(e.DataDir, given.DataDir), unless(e.WALDir, given.WALDir)
-	e.ClientPort, e.PeerPort = unless(e.ClientPort, given.ClientPort), unless(e.PeerPort, given.PeerPort)
+	e.Version, e.Image, e.User = spec.Unless(e.Version, given.Version), spec.Unless(e.Image, given.Image), spec.Unless(e.User, given.User)
+	e.Source, e.BinDir = spec.Unless(e.Source, given.Source), spec.Unless(e.BinDir, given.BinDir)
+	e.Runtime, e.ConfigStyle = spec.Unless(e.Runtime, given.Runtime), spec.Unless(e.ConfigStyle, given.ConfigStyle)
+	e.DataDir, e.WALDir = spec.Unless(e.DataDir, given.DataDir), spec.Unless(e.WALDir, given.WALDir)
+	e.ClientPort, e.PeerPort = spec.Unless(e.ClientPort, given.ClientPort), spec.Unless(e.PeerPort, given.PeerPort)
 	return e
-}
-
-func unless[T comparable](value, given T) (none T) {
-	if value == given {
-		return none
-	}
-	return value
 }

@@ -13,18 +13,18 @@ import (
 // share moves what all nodes have in common to the cluster, where new nodes get it too. The user
 // stays with each node: a new member has no reason to run as root.
 func share(c *spec.Cluster) {
-	hoist(c, &c.SSH.User, func(n *spec.Node) *string { return &n.SSH.User })
-	hoist(c, &c.SSH.Port, func(n *spec.Node) *int { return &n.SSH.Port })
-	hoist(c, &c.Etcd.Version, func(n *spec.Node) *string { return &n.Etcd.Version })
-	hoist(c, &c.Etcd.Source, func(n *spec.Node) *spec.Source { return &n.Etcd.Source })
-	hoist(c, &c.Etcd.BinDir, func(n *spec.Node) *string { return &n.Etcd.BinDir })
-	hoist(c, &c.Etcd.Runtime, func(n *spec.Node) *spec.Runtime { return &n.Etcd.Runtime })
-	hoist(c, &c.Etcd.Image, func(n *spec.Node) *string { return &n.Etcd.Image })
-	hoist(c, &c.Etcd.ConfigStyle, func(n *spec.Node) *spec.ConfigStyle { return &n.Etcd.ConfigStyle })
-	hoist(c, &c.Etcd.DataDir, func(n *spec.Node) *string { return &n.Etcd.DataDir })
-	hoist(c, &c.Etcd.WALDir, func(n *spec.Node) *string { return &n.Etcd.WALDir })
-	hoist(c, &c.Etcd.ClientPort, func(n *spec.Node) *int { return &n.Etcd.ClientPort })
-	hoist(c, &c.Etcd.PeerPort, func(n *spec.Node) *int { return &n.Etcd.PeerPort })
+	spec.Hoist(c, &c.SSH.User, func(n *spec.Node) *string { return &n.SSH.User })
+	spec.Hoist(c, &c.SSH.Port, func(n *spec.Node) *int { return &n.SSH.Port })
+	spec.Hoist(c, &c.Etcd.Version, func(n *spec.Node) *string { return &n.Etcd.Version })
+	spec.Hoist(c, &c.Etcd.Source, func(n *spec.Node) *spec.Source { return &n.Etcd.Source })
+	spec.Hoist(c, &c.Etcd.BinDir, func(n *spec.Node) *string { return &n.Etcd.BinDir })
+	spec.Hoist(c, &c.Etcd.Runtime, func(n *spec.Node) *spec.Runtime { return &n.Etcd.Runtime })
+	spec.Hoist(c, &c.Etcd.Image, func(n *spec.Node) *string { return &n.Etcd.Image })
+	spec.Hoist(c, &c.Etcd.ConfigStyle, func(n *spec.Node) *spec.ConfigStyle { return &n.Etcd.ConfigStyle })
+	spec.Hoist(c, &c.Etcd.DataDir, func(n *spec.Node) *string { return &n.Etcd.DataDir })
+	spec.Hoist(c, &c.Etcd.WALDir, func(n *spec.Node) *string { return &n.Etcd.WALDir })
+	spec.Hoist(c, &c.Etcd.ClientPort, func(n *spec.Node) *int { return &n.Etcd.ClientPort })
+	spec.Hoist(c, &c.Etcd.PeerPort, func(n *spec.Node) *int { return &n.Etcd.PeerPort })
 	first := c.Nodes[0]
 	for _, option := range slices.Clone(first.Etcd.Options) {
 		// A file, or an address, may be this host's alone.
@@ -36,17 +36,6 @@ func share(c *spec.Cluster) {
 		for i := range c.Nodes {
 			c.Nodes[i].Etcd.Options = slices.DeleteFunc(c.Nodes[i].Etcd.Options, func(o settings.Setting) bool { return o == option })
 		}
-	}
-}
-
-func hoist[T comparable](c *spec.Cluster, shared *T, field func(*spec.Node) *T) {
-	value := *field(&c.Nodes[0])
-	if slices.ContainsFunc(c.Nodes, func(n spec.Node) bool { return *field(&n) != value }) {
-		return
-	}
-	var none T
-	for i := range c.Nodes {
-		*shared, *field(&c.Nodes[i]) = value, none
 	}
 }
 

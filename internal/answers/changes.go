@@ -39,8 +39,8 @@ func (a *Answers) Grow(c *spec.Cluster, found func(host spec.SSH) Found) error {
 	nodes, ssh := a.nodes(found), a.ssh(c)
 	for i := range nodes {
 		own := &nodes[i].SSH
-		own.User, own.Port = unless(own.User, c.SSH.User), unless(own.Port, c.SSH.Port)
-		own.Key, own.Jump = unless(ssh.Key, c.SSH.Key), unless(ssh.Jump, c.SSH.Jump)
+		own.User, own.Port = spec.Unless(own.User, c.SSH.User), spec.Unless(own.Port, c.SSH.Port)
+		own.Key, own.Jump = spec.Unless(ssh.Key, c.SSH.Key), spec.Unless(ssh.Jump, c.SSH.Jump)
 	}
 	c.Nodes = slices.Concat(c.Nodes, nodes)
 	return nil

@@ -87,7 +87,7 @@ func (a *Answers) Cluster(base *spec.Cluster, found func(host spec.SSH) Found) *
 	a.SetFirewall(&c)
 
 	c.Etcd.Source, c.Etcd.Version = a.EtcdSource(), a.version()
-	c.Etcd.DataDir = unless(strings.TrimSpace(a.DataDir), spec.DefaultDataDir)
+	c.Etcd.DataDir = spec.Unless(strings.TrimSpace(a.DataDir), spec.DefaultDataDir)
 	c.Etcd.WALDir, c.Etcd.ConfigStyle = trim(a.WALDir), spec.ConfigStyle(a.ConfigStyle)
 	c.Etcd.Runtime, c.Etcd.Image = spec.Runtime(a.Runtime), a.EtcdImage()
 	if a.InContainer() {
@@ -97,13 +97,13 @@ func (a *Answers) Cluster(base *spec.Cluster, found func(host spec.SSH) Found) *
 	if c.Etcd.Source.IsOnHost() {
 		c.Etcd.BinDir = trim(a.BinDir)
 	}
-	c.Etcd.ClientPort = unless(port(a.ClientPort), spec.DefaultClientPort)
-	c.Etcd.PeerPort = unless(port(a.PeerPort), spec.DefaultPeerPort)
+	c.Etcd.ClientPort = spec.Unless(port(a.ClientPort), spec.DefaultClientPort)
+	c.Etcd.PeerPort = spec.Unless(port(a.PeerPort), spec.DefaultPeerPort)
 
 	Purpose(a.Purpose).fillIn(&c)
 	c.Nodes = a.nodes(found)
-	share(c.Nodes, &c.SSH.User, func(n *spec.Node) *string { return &n.SSH.User })
-	share(c.Nodes, &c.SSH.Port, func(n *spec.Node) *int { return &n.SSH.Port })
+	spec.Hoist(&c, &c.SSH.User, func(n *spec.Node) *string { return &n.SSH.User })
+	spec.Hoist(&c, &c.SSH.Port, func(n *spec.Node) *int { return &n.SSH.Port })
 	return &c
 }
 
@@ -122,7 +122,7 @@ func (a *Answers) nodes(found func(host spec.SSH) Found) []spec.Node {
 	for i, host := range hosts {
 		f := found(host)
 		node := spec.Node{Name: a.MemberName(i), Address: a.address(host, f), SSH: host, Root: f.Root}
-		node.SSH.Host = unless(host.Host, node.Address)
+		node.SSH.Host = spec.Unless(host.Host, node.Address)
 		if chosen := a.AddressOf(host); chosen.Choice == OtherAddress {
 			node.Listen = chosen.Listen
 		}
@@ -140,32 +140,6 @@ func (a *Answers) address(host spec.SSH, f Found) string {
 		return strings.TrimSpace(chosen.Other)
 	}
 	return cmp.Or(chosen.Choice, f.Address, host.Host)
-}
-
-// share moves a value that every node has to the top of the file.
-func share[T comparable](nodes []spec.Node, top *T, of func(*spec.Node) *T) {
-	var zero T
-	if len(nodes) == 0 {
-		return
-	}
-	first := *of(&nodes[0])
-	for i := range nodes {
-		if first == zero || *of(&nodes[i]) != first {
-			return
-		}
-	}
-	*top = first
-	for i := range nodes {
-		*of(&nodes[i]) = zero
-	}
-}
-
-// unless returns value, or zero if it is the one that goes without saying.
-func unless[T comparable](value, implied T) (zero T) {
-	if value == implied {
-		return zero
-	}
-	return value
 }
 
 // port returns zero for text that is not a port.

@@ -28,7 +28,7 @@ type Loan struct {
 func (f *Fleet) Learn(ssh spec.SSH, loan Loan) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.seat(ssh).Loan = loan
+	f.stateOf(ssh).Loan = loan
 }
 
 // Certificates returns what to present to a host's member: the laptop's own, then those that its
@@ -36,26 +36,26 @@ func (f *Fleet) Learn(ssh spec.SSH, loan Loan) {
 func (f *Fleet) Certificates(ssh spec.SSH) []tls.Certificate {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	s := f.seat(ssh)
+	s := f.stateOf(ssh)
 	all := slices.Clone(s.Borrowed)
-	for _, other := range f.seats {
+	for _, other := range f.hosts {
 		all = append(all, other.Borrowed...)
 	}
 	var vouched, others []tls.Certificate
 	for i, c := range all {
 		switch {
 		case slices.ContainsFunc(all[:i], func(o tls.Certificate) bool { return bytes.Equal(o.Certificate[0], c.Certificate[0]) }):
-		case len(vouched) < enough && vouches(s.Trusted, c):
+		case len(vouched) < mostOfEach && vouches(s.Trusted, c):
 			vouched = append(vouched, c)
-		case len(others) < enough:
+		case len(others) < mostOfEach:
 			others = append(others, c)
 		}
 	}
 	return slices.Concat(f.own, vouched, others)
 }
 
-// enough bounds the handshakes spent on a member that rejects everything.
-const enough = 2
+// mostOfEach bounds the handshakes spent on a member that rejects everything.
+const mostOfEach = 2
 
 func vouches(trusted []*x509.Certificate, c tls.Certificate) bool {
 	options := x509.VerifyOptions{Roots: x509.NewCertPool(), Intermediates: x509.NewCertPool(), KeyUsages: []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth}}

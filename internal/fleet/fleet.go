@@ -29,13 +29,13 @@ type Fleet struct {
 	retries atomic.Int64
 
 	mu    sync.Mutex
-	seats map[spec.SSH]*seat
+	hosts map[spec.SSH]*hostState
 	// own are the laptop's client certificates.
 	own []tls.Certificate
 }
 
-// seat is what is kept for one host.
-type seat struct {
+// hostState is what is kept for one host.
+type hostState struct {
 	turn    chan struct{}
 	host    *remote.Host
 	clients map[string]*etcd.Client
@@ -44,21 +44,21 @@ type seat struct {
 
 // New returns a fleet with no connections yet.
 func New(dialer *remote.Dialer, login etcd.Login) *Fleet {
-	return &Fleet{dialer: dialer, login: login, seats: map[spec.SSH]*seat{}}
+	return &Fleet{dialer: dialer, login: login, hosts: map[spec.SSH]*hostState{}}
 }
 
-// seat must be called with mu held.
-func (f *Fleet) seat(ssh spec.SSH) *seat {
-	if f.seats[ssh] == nil {
-		f.seats[ssh] = &seat{turn: make(chan struct{}, 1), clients: map[string]*etcd.Client{}}
+// stateOf must be called with mu held.
+func (f *Fleet) stateOf(ssh spec.SSH) *hostState {
+	if f.hosts[ssh] == nil {
+		f.hosts[ssh] = &hostState{turn: make(chan struct{}, 1), clients: map[string]*etcd.Client{}}
 	}
-	return f.seats[ssh]
+	return f.hosts[ssh]
 }
 
 // Host returns the connection to a host, opening it if there is none or it has died.
 func (f *Fleet) Host(ctx context.Context, ssh spec.SSH) (*remote.Host, error) {
 	f.mu.Lock()
-	s := f.seat(ssh)
+	s := f.stateOf(ssh)
 	f.mu.Unlock()
 	select {
 	case s.turn <- struct{}{}:
@@ -86,7 +86,7 @@ func (f *Fleet) Host(ctx context.Context, ssh spec.SSH) (*remote.Host, error) {
 func (f *Fleet) Connected(ssh spec.SSH) bool {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	host := f.seat(ssh).host
+	host := f.stateOf(ssh).host
 	return host != nil && host.Err() == nil
 }
 
@@ -122,7 +122,7 @@ func (f *Fleet) Dial(ctx context.Context, ssh spec.SSH, address string) (net.Con
 func (f *Fleet) Client(ssh spec.SSH, url string) *etcd.Client {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	s := f.seat(ssh)
+	s := f.stateOf(ssh)
 	if s.clients[url] == nil {
 		s.clients[url] = etcd.New(etcd.Config{
 			URL: url, Login: f.login,
@@ -138,7 +138,7 @@ func (f *Fleet) Client(ssh spec.SSH, url string) *etcd.Client {
 func (f *Fleet) Peer(ssh spec.SSH, url string, roots *x509.CertPool) etcd.Config {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	peer := f.seat(ssh).Peer
+	peer := f.stateOf(ssh).Peer
 	return etcd.Config{
 		URL: url, Roots: roots, Certificates: func() []tls.Certificate { return peer },
 		Dial: func(ctx context.Context, address string) (net.Conn, error) { return f.Dial(ctx, ssh, address) },
@@ -149,7 +149,7 @@ func (f *Fleet) Peer(ssh spec.SSH, url string, roots *x509.CertPool) etcd.Config
 // certificates.
 func (f *Fleet) Redial(ssh spec.SSH) {
 	f.mu.Lock()
-	clients := slices.Collect(maps.Values(f.seat(ssh).clients))
+	clients := slices.Collect(maps.Values(f.stateOf(ssh).clients))
 	f.mu.Unlock()
 	for _, client := range clients {
 		client.Close()
@@ -159,10 +159,10 @@ func (f *Fleet) Redial(ssh spec.SSH) {
 // Close ends every connection.
 func (f *Fleet) Close() {
 	f.mu.Lock()
-	seats := f.seats
-	f.seats = map[spec.SSH]*seat{}
+	states := f.hosts
+	f.hosts = map[spec.SSH]*hostState{}
 	var hosts []*remote.Host
-	for _, s := range seats {
+	for _, s := range states {
 		if s.host != nil {
 			hosts = append(hosts, s.host)
 		}
@@ -171,7 +171,7 @@ func (f *Fleet) Close() {
 	for _, host := range hosts {
 		_ = host.Close()
 	}
-	for _, s := range seats {
+	for _, s := range states {
 		for _, client := range s.clients {
 			client.Close()
 		}

@@ -1,6 +1,7 @@
 package settings
 
 import (
+	"cmp"
 	"net"
 	"net/netip"
 	"net/url"
@@ -101,10 +102,7 @@ func (l List) Outgoing(p Port) string {
 
 // TrustFile is the file of the CAs that the port trusts, or "".
 func (l List) TrustFile(p Port) string {
-	if file := l.Get(p.Flag("trusted-ca-file")); file != "" {
-		return file
-	}
-	return l.Get(p.Flag("ca-file"))
+	return cmp.Or(l.Get(p.Flag("trusted-ca-file")), l.Get(p.Flag("ca-file")))
 }
 
 // RequiresCertificate reports whether, in that release, the port wants a certificate from its callers.

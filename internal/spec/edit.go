@@ -47,3 +47,27 @@ func (c *Cluster) AddUser(user User) { c.Auth.Users = append(slices.Clip(c.Auth.
 func (c *Cluster) RemoveUser(name string) {
 	c.Auth.Users = slices.DeleteFunc(slices.Clone(c.Auth.Users), func(u User) bool { return u.Name == name })
 }
+
+// Hoist moves a value that every node has set to the cluster's own key, which is top. field picks the node's key.
+func Hoist[T comparable](c *Cluster, top *T, field func(*Node) *T) {
+	if len(c.Nodes) == 0 {
+		return
+	}
+	var unset T
+	value := *field(&c.Nodes[0])
+	if value == unset || slices.ContainsFunc(c.Nodes, func(n Node) bool { return *field(&n) != value }) {
+		return
+	}
+	*top = value
+	for i := range c.Nodes {
+		*field(&c.Nodes[i]) = unset
+	}
+}
+
+// Unless returns a key's value, or leaves the key unset if the file implies that value anyway.
+func Unless[T comparable](value, implied T) (unset T) {
+	if value == implied {
+		return unset
+	}
+	return value
+}

@@ -87,10 +87,21 @@ func (f *Folder) saveJSON(name string, value any) error {
 	if err != nil {
 		return err
 	}
+	return f.saveText(name, string(data))
+}
+
+// saveText replaces a file at the top of the folder, and ends it with a newline.
+func (f *Folder) saveText(name, text string) error {
 	if err := f.create(); err != nil {
 		return err
 	}
-	return WriteFile(f.Path(name), append(data, '\n'), 0o600)
+	return WriteFile(f.Path(name), []byte(text+"\n"), 0o600)
+}
+
+// readText leaves out the white space around a file's text. It is empty for a file that cannot be read.
+func (f *Folder) readText(elem ...string) string {
+	data, _ := os.ReadFile(f.Path(elem...))
+	return strings.TrimSpace(withoutBOM(data))
 }
 
 // NewLog starts the log file of one run. The names sort by time.

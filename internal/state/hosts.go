@@ -2,7 +2,6 @@ package state
 
 import (
 	"encoding/json"
-	"os"
 	"slices"
 
 	"etcdwiz/internal/facts"
@@ -14,8 +13,7 @@ const hostsName = "hosts.json"
 // doctor's watch over them, so an unreadable one is empty.
 func (f *Folder) Hosts() []facts.Node {
 	var nodes []facts.Node
-	data, _ := os.ReadFile(f.Path(hostsName))
-	if json.Unmarshal([]byte(withoutBOM(data)), &nodes) != nil {
+	if json.Unmarshal([]byte(f.readText(hostsName)), &nodes) != nil {
 		return nil
 	}
 	return nodes

@@ -9,7 +9,6 @@ import (
 	"os"
 	"os/user"
 	"path/filepath"
-	"strings"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -51,8 +50,7 @@ func (f *Folder) Lock() (*Lock, error) {
 		return nil, fmt.Errorf("cannot lock %s: %w", f.dir, err)
 	}
 	if !taken {
-		holder, _ := os.ReadFile(f.Path(holderName))
-		return nil, &lockedError{Folder: f.dir, Holder: facts.Printable(strings.TrimSpace(string(holder)))}
+		return nil, &lockedError{Folder: f.dir, Holder: facts.Printable(f.readText(holderName))}
 	}
 	holder := fmt.Sprintf("%s, process %d, since %s\n", Operator(), os.Getpid(), time.Now().Format("2006-01-02 15:04:05 MST"))
 	if err = os.WriteFile(f.Path(holderName), []byte(holder), 0o600); err == nil {

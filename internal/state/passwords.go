@@ -2,7 +2,6 @@ package state
 
 import (
 	"os"
-	"strings"
 )
 
 // passwordsName holds a file for each user that has a password.
@@ -13,8 +12,8 @@ func (f *Folder) Passwords() map[string]string {
 	passwords := map[string]string{}
 	entries, _ := os.ReadDir(f.Path(passwordsName))
 	for _, entry := range entries {
-		data, _ := os.ReadFile(f.Path(passwordsName, entry.Name()))
-		if password := strings.TrimSpace(withoutBOM(data)); password != "" && checkName(entry.Name()) == nil {
+		password := f.readText(passwordsName, entry.Name())
+		if password != "" && checkName(entry.Name()) == nil {
 			passwords[entry.Name()] = password
 		}
 	}

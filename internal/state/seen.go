@@ -1,7 +1,6 @@
 package state
 
 import (
-	"os"
 	"slices"
 	"strings"
 	"time"
@@ -15,8 +14,7 @@ const (
 // Seen names the latest changes of the cluster file, and the adopted manifests, that this laptop knows of.
 // Losing them costs one confirmation, so an unreadable list is an empty one.
 func (f *Folder) Seen() []string {
-	data, _ := os.ReadFile(f.Path(seenName))
-	return strings.Fields(withoutBOM(data))
+	return strings.Fields(f.readText(seenName))
 }
 
 // See adds to them.
@@ -31,10 +29,7 @@ func (f *Folder) See(digests ...string) error {
 	if len(seen) == len(before) {
 		return nil
 	}
-	if err := f.create(); err != nil {
-		return err
-	}
-	return WriteFile(f.Path(seenName), []byte(strings.Join(seen[max(0, len(seen)-mostSeen):], "\n")+"\n"), 0o600)
+	return f.saveText(seenName, strings.Join(seen[max(0, len(seen)-mostSeen):], "\n"))
 }
 
 // NewSnapshot returns a path in the state folder for a snapshot taken now.

@@ -68,21 +68,12 @@ func (h *Host) serveSession(offer ssh.NewChannel, conn net.Conn) {
 		return
 	}
 	defer channel.Close()
-	var cmd *exec.Cmd
 	busy := false
 	for request := range requests {
-		// Each of the two requests served here carries one string.
-		var payload struct{ Text string }
-		_ = ssh.Unmarshal(request.Payload, &payload)
 		var job func()
-		switch {
-		case request.Type == "exec" && !busy:
-			cmd = h.shell(payload.Text, conn)
-			job = h.startCommand(cmd, channel)
-		case request.Type == "signal" && cmd != nil && cmd.Process != nil:
-			if cmd.Process.Signal(syscall.Signal(0)) == nil {
-				_ = syscall.Kill(-cmd.Process.Pid, unix.SignalNum("SIG"+payload.Text))
-			}
+		var payload struct{ Command string }
+		if request.Type == "exec" && !busy && ssh.Unmarshal(request.Payload, &payload) == nil {
+			job = h.startCommand(h.shell(payload.Command, conn), channel)
 		}
 		_ = request.Reply(job != nil, nil)
 		if job != nil {

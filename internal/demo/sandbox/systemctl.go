@@ -106,12 +106,6 @@ func (h *Host) Systemctl(args ...string) (string, error) {
 	case "daemon-reload":
 	case "show":
 		return s.show(*properties), nil
-	case "cat":
-		var text []string
-		for _, source := range h.readUnit() {
-			text = append(text, "# "+source.Path+"\n"+source.Text)
-		}
-		return strings.Join(text, "\n"), nil
 	case "enable":
 		if !h.enabled() {
 			return "", errors.Join(os.MkdirAll(filepath.Dir(h.Path(wantLink)), 0o755), os.Symlink(h.Path(unitFile), h.Path(wantLink)))
