@@ -30,7 +30,7 @@ linters:
           deny: &others
             - {pkg: etcdwiz/, desc: "imports run one way, toward the plain data"}
         plain-data:
-          files: ["**/internal/{spec,settings,facts,event,suggest,shell,pki,jobs,checkname,plain,firewall,users}/*.go", "!$test"]
+          files: ["**/internal/{spec,settings,facts,event,suggest,shell,pki,jobs,checkname,plain,report,firewall,users}/*.go", "!$test"]
           list-mode: lax
           deny: *others
           allow: [etcdwiz/internal/spec, etcdwiz/internal/settings, etcdwiz/internal/facts, etcdwiz/internal/suggest, etcdwiz/internal/shell, etcdwiz/internal/pki, etcdwiz/internal/jobs, etcdwiz/internal/checkname, etcdwiz/internal/firewall, etcdwiz/internal/users]

@@ -2,12 +2,12 @@ package tui
 
 import (
 	"context"
-	"fmt"
 	"strings"
 
 	"etcdwiz/internal/answers"
 	"etcdwiz/internal/engine"
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/plain"
 	"etcdwiz/internal/spec"
 )
 
@@ -96,7 +96,7 @@ func notAdopted(d *dashboard) string {
 
 // adoption reads a cluster into the file, and shows what came of it.
 type adoption struct {
-	background
+	awaitedTask
 	app   *app
 	title func(width int) (title, corner string)
 	next  func()
@@ -110,9 +110,9 @@ type adoption struct {
 }
 
 func startAdoption(a *app, request engine.AdoptRequest) *adoption {
-	s := &adoption{app: a, background: background{running: true}, consent: make(chan bool, 1)}
+	s := &adoption{app: a, consent: make(chan bool, 1)}
 	a.engine.RetryLogins()
-	s.cancel = a.spawn(func(ctx context.Context, post func(func())) {
+	s.spawn(a, func(ctx context.Context, post func(func())) {
 		request.Consent = func(ctx context.Context, question string) (bool, error) {
 			post(func() { s.question = question })
 			select {
@@ -152,8 +152,7 @@ func (s *adoption) keys() []binding {
 }
 
 func (s *adoption) summary() string {
-	names := mapped(s.result.Cluster.Nodes, func(node spec.Node) string { return node.Name })
-	return clean(fmt.Sprintf("%s now describes the cluster %s: %s. Nothing was changed on the hosts.", s.app.fileName(), s.result.Cluster.Name, facts.Join(names)))
+	return clean(plain.Adopted(s.app.fileName(), s.result.Cluster))
 }
 
 func (s *adoption) exitReport() (string, error) {
@@ -173,9 +172,9 @@ func (s *adoption) view(width, _ int) frame {
 	case s.running:
 		f.body = []string{"  " + s.app.spinner() + " Reading the cluster."}
 	case s.err != nil:
-		f.body = indented(findingLines(facts.Explain(s.err), width-2))
+		f.body = errorLines(s.err, width)
 	default:
-		f.body = sections(hang("  "+goodMark+" ", s.summary(), width), indented(noteLines(accent("•"), s.result.Notes, width-2)),
+		f.body = sections(hang("  "+goodMark+" ", s.summary(), width), indented(noteLines(bulletMark, s.result.Notes, width-2)),
 			hang("  ", "On the dashboard, p shows what managing it would change.", width))
 	}
 	return f

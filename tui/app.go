@@ -155,7 +155,9 @@ func (a *app) press(key tea.KeyMsg) {
 	}
 	a.flash = ""
 	s := a.active()
-	if t, ok := s.(typist); ok && t.typed(key) || key.Paste {
+	t, isTypist := s.(typist)
+	isTaken := isTypist && t.typed(key)
+	if isTaken || key.Paste {
 		return
 	}
 	if b, ok := lookup(a.bindings(s), key.String()); ok {

@@ -6,22 +6,23 @@ import (
 	"slices"
 
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/report"
 	"etcdwiz/internal/spec"
 )
 
 // arrival is for a cluster file without a state folder: a cluster still to be built, or a colleague's.
 type arrival struct {
-	background
+	awaitedTask
 	app     *app
 	cluster *spec.Cluster
-	status  facts.Status
+	status  report.Status
 	err     error
 	scroll  scroller
 }
 
 func newArrival(a *app, c *spec.Cluster) *arrival {
-	s := &arrival{app: a, cluster: c, background: background{running: true}}
-	s.cancel = a.spawn(func(ctx context.Context, post func(func())) {
+	s := &arrival{app: a, cluster: c}
+	s.spawn(a, func(ctx context.Context, post func(func())) {
 		status, err := a.engine.Status(ctx, c)
 		post(func() { s.status, s.err, s.running = status, err, false })
 	})
@@ -29,15 +30,16 @@ func newArrival(a *app, c *spec.Cluster) *arrival {
 }
 
 func (s *arrival) answering() bool {
-	return slices.ContainsFunc(s.status.Members, func(m facts.MemberStatus) bool {
-		return m.State == facts.Serving || m.State == facts.NoQuorum
+	return slices.ContainsFunc(s.status.Members, func(m report.Member) bool {
+		return m.State == report.Serving || m.State == report.NoQuorum
 	})
 }
 
 func (s *arrival) keys() []binding {
 	apply := binding{keys: "a", label: "plan", help: "See what it takes to bring the hosts to the file", run: func() {
-		op := newApply(s.app, s.cluster, "Apply", "This brings the hosts to "+s.app.fileName()+".")
-		op.back = s.app.pop
+		op := newOperation(s.app, s.cluster, applyRequest(s.app), "Apply")
+		op.intro, op.back = "This brings the hosts to "+s.app.fileName()+".", s.app.pop
+		op.start()
 		s.app.push(op)
 	}}
 	watch := binding{keys: "w", label: "dashboard", help: "Watch the cluster", run: func() { s.app.replace(newDashboard(s.app, s.cluster)) }}
@@ -53,7 +55,7 @@ func (s *arrival) keys() []binding {
 }
 
 func (s *arrival) view(width, _ int) frame {
-	intro := fmt.Sprintf("%s describes %s, and this machine has no state for them.", clean(s.app.fileName()), plural(len(s.cluster.Nodes), "member"))
+	intro := fmt.Sprintf("%s describes %s, and this machine has no state for them.", clean(s.app.fileName()), facts.Count(len(s.cluster.Nodes), "member"))
 	var members []string
 	verdict := "No member answers. Press enter to see the plan that builds the cluster."
 	switch {
@@ -67,6 +69,6 @@ func (s *arrival) view(width, _ int) frame {
 	}
 	return frame{
 		title: heading(bold(clean(s.cluster.Name))), scroll: &s.scroll,
-		body: sections(painted(bold, hang("  ", intro, width)), hang("  ", verdict, width), members, indented(findingLines(facts.Explain(s.err), width-2))),
+		body: sections(painted(bold, hang("  ", intro, width)), hang("  ", verdict, width), members, errorLines(s.err, width)),
 	}
 }

@@ -3,20 +3,21 @@ package tui
 import (
 	"context"
 	"fmt"
-	"path"
 	"slices"
 	"strings"
 
 	"etcdwiz/internal/answers"
 	"etcdwiz/internal/engine"
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/plain"
+	"etcdwiz/internal/report"
 	"etcdwiz/internal/sealing"
 	"etcdwiz/internal/snapshot"
 	"etcdwiz/internal/spec"
 )
 
 // backupAge is the header's word on the last backup.
-func backupAge(s facts.Status) string {
+func backupAge(s report.Status) string {
 	if s.LastBackup.IsZero() {
 		return "no backup"
 	}
@@ -62,10 +63,11 @@ func verifyBackup(d *dashboard, _ string) {
 		return checkPlace(place)
 	}, func() {
 		from := snapshot.Source{Place: d.place(place), Keys: sealing.Keys{Identities: d.keyFiles(identity)}}
-		d.report("Verify", false, func(ctx context.Context) (func(int) []string, error) {
-			tally, err := d.app.engine.Verify(ctx, from)
-			text := fmt.Sprintf("The snapshot restores: revision %d, %s.", tally.Revision, plural(int(tally.Keys), "key"))
-			return func(width int) []string { return hang("  "+goodMark+" ", text, width) }, err
+		draw := func(tally facts.Tally, width int) []string {
+			return hang("  "+goodMark+" ", plain.Verified(tally), width)
+		}
+		showResult(d, "Verify", draw, func(ctx context.Context, _ engine.Transfer) (facts.Tally, error) {
+			return d.app.engine.Verify(ctx, from)
 		})
 	})
 }
@@ -108,34 +110,15 @@ func (d *dashboard) keyFiles(typed string) []string {
 
 // download brings a snapshot to the state folder, under a progress bar. Leaving calls it off.
 func (d *dashboard) download(name string, get func(context.Context, engine.Transfer) (engine.Saved, error)) {
-	r := &report{dashboard: d, name: name, background: background{running: true}}
-	r.cancel = d.app.spawn(func(ctx context.Context, post func(func())) {
-		saved, err := get(ctx, r.showTransfer(post))
-		post(func() {
-			r.running, r.writes, r.err = false, true, err
-			r.lines = func(width int) []string { return savedLines(saved, width) }
-			if err == nil {
-				d.snapshot = saved.Path
-			}
-		})
-	})
-	d.app.push(r)
-}
-
-// showTransfer draws a download's progress on the report.
-func (r *report) showTransfer(post func(func())) engine.Transfer {
-	return func(node string, done, total int64) {
-		post(func() {
-			r.progress = fmt.Sprintf("%s %s %s of %s", elide(clean(node), 16), bar(done, total, 20), facts.Size(done), facts.Size(total))
-		})
-	}
+	r := showResult(d, name, savedLines, get)
+	r.succeeded = func(saved engine.Saved) { r.writes, d.snapshot = true, saved.Path }
 }
 
 func savedLines(saved engine.Saved, width int) []string {
 	return sections(
 		hang("  "+goodMark+" ", "The snapshot from "+clean(saved.Node)+" is saved, and its SHA-256 is verified.", width),
 		pairs([][]string{{"File", clean(saved.Path)}, {"Revision", fmt.Sprint(saved.Revision)}, {"Size", facts.Size(saved.Size)}}, width, faint),
-		indented(noteLines(accent("•"), saved.Notes, width-2)))
+		indented(noteLines(bulletMark, saved.Notes, width-2)))
 }
 
 func scheduleBackups(d *dashboard, _ string) {
@@ -159,20 +142,22 @@ func scheduleBackups(d *dashboard, _ string) {
 
 // backupList shows the scheduled backups on the hosts, newest first.
 type backupList struct {
-	background
+	awaitedTask
 	dashboard *dashboard
-	backups   []facts.Backup
+	backups   report.List[report.Backup]
 	problems  facts.Findings
 	at        int
 	scroll    scroller
 }
 
 func listBackups(d *dashboard, _ string) {
-	l, c := &backupList{dashboard: d, background: background{running: true}}, d.cluster
-	l.cancel = d.app.spawn(func(ctx context.Context, post func(func())) {
-		backups, unreached, err := d.app.engine.Backups(ctx, c)
-		slices.Reverse(backups)
-		post(func() { l.running, l.backups, l.problems = false, backups, append(facts.Explain(err), unreached...) })
+	l, c := &backupList{dashboard: d}, d.cluster
+	l.spawn(d.app, func(ctx context.Context, post func(func())) {
+		found, err := d.app.engine.Backups(ctx, c)
+		slices.Reverse(found.Rows)
+		post(func() {
+			l.running, l.backups, l.problems = false, found.Rows, append(facts.Explain(err), found.Unreached...)
+		})
 	})
 	d.app.push(l)
 }
@@ -189,17 +174,13 @@ func (l *backupList) keys() []binding {
 	if n == 0 {
 		return []binding{back}
 	}
-	return []binding{
-		{keys: "enter", label: "fetch", help: "Copy the selected backup to this machine", run: l.fetch},
-		{keys: "down j", shown: "↑↓", label: "select", help: "Select the next backup", run: func() { l.at = (l.at + 1) % n }},
-		{keys: "up k", help: "Select the backup before", run: func() { l.at = (l.at + n - 1) % n }},
-		back,
-	}
+	fetch := binding{keys: "enter", label: "fetch", help: "Copy the selected backup to this machine", run: l.fetch}
+	return slices.Concat([]binding{fetch}, selectKeys(&l.at, n, "backup"), []binding{back})
 }
 
 func (l *backupList) view(width, _ int) frame {
 	f := frame{title: clusterHeading(l.dashboard.cluster.Name, "Scheduled backups"), scroll: &l.scroll}
-	rows := mapped(l.backups, func(b facts.Backup) []string { return []string{clean(path.Base(b.Path)), b.When(), facts.Size(b.Size)} })
+	rows := l.backups.Cells(func(b report.Backup) []string { return []string{b.Name(), b.When(), facts.Size(b.Size)} })
 	switch {
 	case l.running:
 		f.body = []string{"  " + l.dashboard.app.spinner() + " Asking the hosts."}

@@ -11,6 +11,7 @@ import (
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/jobs"
 	"etcdwiz/internal/plan"
+	"etcdwiz/internal/report"
 	"etcdwiz/internal/snapshot"
 	"etcdwiz/internal/spec"
 )
@@ -21,8 +22,8 @@ func (f *fake) Backup(ctx context.Context, _ *spec.Cluster, out snapshot.Destina
 	return engine.Saved{Node: "etcd2", Snapshot: facts.Snapshot{Path: "snapshots/a.db", Revision: 17, Size: 100e6}}, f.download(ctx)
 }
 
-func (f *fake) Backups(context.Context, *spec.Cluster) ([]facts.Backup, facts.Findings, error) {
-	return []facts.Backup{{Path: "/b/etcd1-old.db"}, {Path: "/b/etcd2-new.db"}}, facts.Findings{{Severity: facts.Error, Summary: "etcd3 does not answer."}}, nil
+func (f *fake) Backups(context.Context, *spec.Cluster) (report.Backups, error) {
+	return report.NewBackups([]facts.Backup{{Path: "/b/etcd1-old.db"}, {Path: "/b/etcd2-new.db"}}, facts.Findings{{Severity: facts.Error, Summary: "etcd3 does not answer."}}), nil
 }
 
 func (f *fake) Fetch(_ context.Context, _ *spec.Cluster, name string, _ snapshot.Destination, _ engine.Transfer) (engine.Saved, error) {
@@ -105,11 +106,11 @@ func TestRecoveryIsOfferedWithoutAQuorumAndWantsEachNameTyped(t *testing.T) {
 		s := healthy(o.engine.saved)
 		s.Healthy, s.Quorum, s.Verdict = false, false, "unreachable"
 		for i := range s.Members {
-			s.Members[i].State = facts.Unreachable
+			s.Members[i].State = report.Unreachable
 		}
 		o.report(s)
 		o.seesNo("recover")
-		s.Members[0].State = facts.NoQuorum
+		s.Members[0].State = report.NoQuorum
 		o.report(s)
 		o.sees("v recovers", "v recover ")
 		o.press("v etcd9 enter")

@@ -23,6 +23,7 @@ const (
 
 // browser shows one folder of keys, a page at a time. Each folder that is opened is a screen above it.
 type browser struct {
+	awaitedTask
 	app     *app
 	cluster *spec.Cluster
 	// reader is nil until a member has been picked.
@@ -34,13 +35,11 @@ type browser struct {
 	earlier []string
 	page    facts.KeyPage
 	at      int
-	loading bool
 	err     error
 	// filter is nil unless it is being typed.
 	filter *input
 	live   liveChanges
 
-	cancel context.CancelFunc
 	scroll scroller
 }
 
@@ -52,12 +51,11 @@ func browseKeys(d *dashboard) {
 
 // pickMember finds a member that answers now, and reads the page from it.
 func (b *browser) pickMember() {
-	b.close()
-	b.page, b.at, b.err, b.loading = facts.KeyPage{}, 0, nil, true
-	b.cancel = b.app.spawn(func(ctx context.Context, post func(func())) {
+	b.page, b.at, b.err = facts.KeyPage{}, 0, nil
+	b.spawn(b.app, func(ctx context.Context, post func(func())) {
 		reader, node, err := b.app.engine.Keys(ctx, b.cluster)
 		post(func() {
-			b.reader, b.node, b.err, b.loading = reader, node, err, false
+			b.reader, b.node, b.err, b.running = reader, node, err, false
 			if err == nil {
 				b.load()
 			}
@@ -67,14 +65,13 @@ func (b *browser) pickMember() {
 
 // load reads the page, showing its keys as they are found. Then it follows the changes.
 func (b *browser) load() {
-	b.close()
-	b.page, b.at, b.err, b.loading, b.scroll = facts.KeyPage{}, 0, nil, true, scroller{}
+	b.page, b.at, b.err, b.scroll = facts.KeyPage{}, 0, nil, scroller{}
 	reader, query := b.reader, b.query
-	b.cancel = b.app.spawn(func(ctx context.Context, post func(func())) {
+	b.spawn(b.app, func(ctx context.Context, post func(func())) {
 		revision, err := readPage(ctx, reader, query, func(part facts.KeyPage) {
 			post(func() { b.page.Keys, b.page.Next = append(b.page.Keys, part.Keys...), part.Next })
 		})
-		post(func() { b.loading, b.err = false, err })
+		post(func() { b.running, b.err = false, err })
 		if err == nil {
 			b.followChanges(ctx, post, reader, query.Prefix, revision)
 		}
@@ -98,14 +95,6 @@ func readPage(ctx context.Context, reader engine.KeyReader, query facts.KeyQuery
 		}
 	}
 }
-
-func (b *browser) close() {
-	if b.cancel != nil {
-		b.cancel()
-	}
-}
-
-func (b *browser) busy() bool { return b.loading }
 
 func (b *browser) open() {
 	key := b.page.Keys[b.at]
@@ -150,7 +139,7 @@ func (b *browser) keys() []binding {
 			binding{keys: "down j", help: "Select the next", run: func() { b.at = min(b.at+1, n-1) }},
 			binding{keys: "up k", help: "Select the one before", run: func() { b.at = max(b.at-1, 0) }})
 	}
-	if b.page.Next != "" && !b.loading {
+	if b.page.Next != "" && !b.running {
 		table = append(table, binding{keys: "n", label: "next page", help: "Show the next page", run: b.nextPage})
 	}
 	if len(b.earlier) > 0 {
@@ -180,9 +169,9 @@ func (b *browser) view(width, height int) frame {
 	switch {
 	case len(b.page.Keys) > 0:
 		f.body, f.focus = b.table(width), rowFocus(0, b.at)
-	case !b.loading && b.err == nil && b.query.Filter != "":
+	case !b.running && b.err == nil && b.query.Filter != "":
 		f.body = []string{"  No name here has that text in it."}
-	case !b.loading && b.err == nil:
+	case !b.running && b.err == nil:
 		f.body = []string{"  There are no keys here."}
 	}
 	f.pinned = b.live.lines(min(height/5, 8), width)
@@ -192,10 +181,10 @@ func (b *browser) view(width, height int) frame {
 	case b.query.Filter != "":
 		f.pinned = append(f.pinned, "  Filter: "+clean(b.query.Filter))
 	}
-	if b.loading {
+	if b.running {
 		f.pinned = append(f.pinned, "  "+b.app.spinner()+" Reading the keys.")
 	}
-	f.pinned = append(f.pinned, indented(findingLines(facts.Explain(b.err), width-2))...)
+	f.pinned = append(f.pinned, errorLines(b.err, width)...)
 	return f
 }
 

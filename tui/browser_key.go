@@ -8,8 +8,6 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/charmbracelet/x/ansi"
-
 	"etcdwiz/internal/facts"
 )
 
@@ -18,7 +16,7 @@ const longestValue = 32 << 10
 
 // keyScreen shows one key. Its value is not even read until the operator asks, since it may be a secret.
 type keyScreen struct {
-	background
+	awaitedTask
 	browser   *browser
 	details   facts.KeyDetails
 	withValue bool
@@ -33,10 +31,9 @@ func newKeyScreen(b *browser, name string) *keyScreen {
 }
 
 func (k *keyScreen) load() {
-	k.close()
-	k.running, k.details.Value = true, nil
+	k.details.Value = nil
 	reader, name, withValue := k.browser.reader, k.details.Name, k.withValue
-	k.cancel = k.browser.app.spawn(func(ctx context.Context, post func(func())) {
+	k.spawn(k.browser.app, func(ctx context.Context, post func(func())) {
 		try, cancel := context.WithTimeout(ctx, readDeadline)
 		defer cancel()
 		details, err := reader.DescribeKey(try, name, withValue)
@@ -72,7 +69,7 @@ func (k *keyScreen) view(width, _ int) frame {
 	var below []string
 	switch {
 	case k.err != nil:
-		below = indented(findingLines(facts.Explain(k.err), width-2))
+		below = errorLines(k.err, width)
 	case !d.Exists && k.running:
 		below = []string{"  " + k.browser.app.spinner() + " Reading the key."}
 	case !d.Exists:
@@ -98,7 +95,7 @@ func valueLines(value []byte, width int) []string {
 	var lines []string
 	if isText(value) {
 		for line := range strings.SplitSeq(strings.ToValidUTF8(string(shown), ""), "\n") {
-			lines = append(lines, strings.Split(ansi.Hardwrap(clean(line), width, true), "\n")...)
+			lines = append(lines, hardWrap(clean(line), width)...)
 		}
 	} else {
 		lines = hexLines(shown, width)

@@ -10,6 +10,7 @@ import (
 
 	"etcdwiz/internal/engine"
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/report"
 	"etcdwiz/internal/spec"
 )
 
@@ -67,11 +68,11 @@ func (k *fakeKeys) WatchKeys(ctx context.Context, prefix string, _ int64, report
 	return wait(ctx, nil)
 }
 
-func (f *fake) Usage(context.Context, *spec.Cluster, engine.Transfer) (facts.Usage, string, error) {
+func (f *fake) Usage(context.Context, *spec.Cluster, engine.Transfer) (report.Usage, error) {
 	share := facts.Share{Keys: 12, Bytes: 3e6, History: 900e6}
-	return facts.Usage{
+	return report.NewUsage(facts.Usage{
 		Size: 1e9, Total: share, Prefixes: []facts.PrefixShare{{Prefix: "/jobs\x1b[2J/", Share: share}}, Busiest: []facts.BusyKey{{Key: "/jobs/lock", Revisions: 4100}},
-	}, "etcd2", nil
+	}), nil
 }
 
 func TestTheKeyBrowser(t *testing.T) {
@@ -123,10 +124,10 @@ func TestTheHeaderSaysWhyAClusterIsAtRisk(t *testing.T) {
 	story(t, func(o *operator) {
 		o.watch(Options{})
 		s := healthy(o.engine.saved)
-		s.Verdict = facts.AtRisk
+		s.Verdict = report.VerdictAtRisk
 		s.Risks = []facts.Risk{{Node: "etcd3", Finding: facts.Finding{Brief: "etcd3's disk is slow", Summary: "etcd3's disk is slow; its network is not.", Fix: facts.Say("Use an SSD.")}}}
 		s.Members[2].Vitals = &facts.Vitals{Window: time.Second, Fsync: facts.Histogram{{UpTo: 0.128}, {UpTo: 0.256, Count: 40}}}
-		s.Load = []facts.Load{{}, {Writes: 840, Reads: 120, Growth: 76667, Watchers: 38}}
+		s.Load = []report.Load{{}, {Writes: 840, Reads: 120, Growth: 76667, Watchers: 38}}
 		o.report(s)
 		o.sees("▲ at risk: etcd3's disk is slow", "▲ 255 ms", "its network is not", "840/s", "+4.6 MB/min", "watchers 38")
 		o.press("up enter")

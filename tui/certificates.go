@@ -3,28 +3,27 @@ package tui
 import (
 	"context"
 	"strings"
-	"time"
 
 	"etcdwiz/internal/engine"
 	"etcdwiz/internal/jobs"
+	"etcdwiz/internal/report"
 	"etcdwiz/internal/spec"
 )
 
 func listCertificates(d *dashboard, _ string) {
 	c := d.cluster
-	d.report("Certificates", false, func(ctx context.Context) (func(int) []string, error) {
-		found, err := d.app.engine.Certificates(ctx, c)
-		return func(width int) []string { return certificateLines(found, width) }, err
+	showResult(d, "Certificates", certificateLines, func(ctx context.Context, _ engine.Transfer) (report.Certificates, error) {
+		return d.app.engine.Certificates(ctx, c)
 	})
 }
 
-func certificateLines(found engine.Certificates, width int) []string {
+func certificateLines(found report.Certificates, width int) []string {
 	var rows [][]string
 	var remarks []string
 	for _, c := range found.Rows {
 		until := noValue
 		if !c.Stored.Expires.IsZero() {
-			until = c.Stored.Expires.Local().Format(time.DateOnly)
+			until = report.Date(c.Stored.Expires)
 		}
 		rows = append(rows, []string{string(c.Kind), c.Name, until, daysLeft(c.Stored.Expires, found.At), daysLeft(c.Served.Expires, found.At)})
 		if c.Remarks != nil {
@@ -32,7 +31,7 @@ func certificateLines(found engine.Certificates, width int) []string {
 		}
 	}
 	columns := []column{{title: "KIND"}, {title: "NAME", least: 12}, {title: "UNTIL", drop: 1}, {title: "ON DISK", right: true}, {title: "SERVED", right: true}}
-	return sections(indented(noteLines(warnMark, found.Notes, width-2)), table(columns, rows, -1, width), indented(noteLines(accent("•"), remarks, width-2)))
+	return sections(indented(noteLines(warnMark, found.Notes, width-2)), table(columns, rows, -1, width), indented(noteLines(bulletMark, remarks, width-2)))
 }
 
 // renewCertificates asks whose only on an adopted cluster, which is the kind that kubeadm's is.
@@ -75,18 +74,18 @@ func issueCertificate(d *dashboard, _ string) {
 			Name: name, CommonName: engine.CommonName(commonName), Validity: spec.Lifetime(strings.ToLower(strings.TrimSpace(validity))),
 			Out: c.LocalPath(strings.TrimSpace(out)), Replace: replace != "", Reset: replace == "reset",
 		}
-		d.report("Issue", true, func(ctx context.Context) (func(int) []string, error) {
-			issued, err := d.app.engine.Issue(ctx, c, r)
-			return func(width int) []string { return issuedLines(r.Name, issued, width) }, err
-		})
+		draw := func(issued engine.Issued, width int) []string { return issuedLines(r.Name, issued, width) }
+		showResult(d, "Issue", draw, func(ctx context.Context, _ engine.Transfer) (engine.Issued, error) {
+			return d.app.engine.Issue(ctx, c, r)
+		}).writes = true
 	})
 }
 
 func issuedLines(name string, issued engine.Issued, width int) []string {
 	return sections(
-		hang("  "+goodMark+" ", clean(name)+" has a certificate until "+issued.Expires.Local().Format(time.DateOnly)+".", width),
+		hang("  "+goodMark+" ", clean(name)+" has a certificate until "+report.Date(issued.Expires)+".", width),
 		pairs([][]string{
 			{"Certificate", clean(issued.Cert)}, {"Key", clean(issued.Key)}, {"CA", clean(issued.CACert)}, {"Endpoints", clean(strings.Join(issued.Endpoints, " "))},
 		}, width, faint),
-		indented(noteLines(accent("•"), issued.Notes, width-2)))
+		indented(noteLines(bulletMark, issued.Notes, width-2)))
 }

@@ -9,15 +9,16 @@ import (
 	"etcdwiz/internal/engine"
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/jobs"
+	"etcdwiz/internal/report"
 	"etcdwiz/internal/spec"
 )
 
-func (f *fake) Certificates(context.Context, *spec.Cluster) (engine.Certificates, error) {
-	in := func(days int) engine.Expiry {
-		return engine.Expiry{Expires: time.Now().UTC().AddDate(0, 0, days)}
+func (f *fake) Certificates(context.Context, *spec.Cluster) (report.Certificates, error) {
+	in := func(days int) report.Expiry {
+		return report.Expiry{Expires: time.Now().UTC().AddDate(0, 0, days)}
 	}
-	return engine.Certificates{At: time.Now(), Rows: []engine.Certificate{
-		{Kind: engine.ServerCertificate, Name: "etcd1", Stored: in(300), Served: in(-1), Remarks: []string{"serves another than its file"}},
+	return report.Certificates{At: time.Now(), Rows: []report.Certificate{
+		{Kind: report.ServerCertificate, Name: "etcd1", Stored: in(300), Served: in(-1), Remarks: []string{"serves another than its file"}},
 	}}, nil
 }
 

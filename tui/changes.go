@@ -22,12 +22,9 @@ func (d *dashboard) operate(name, intro string, job jobs.Job, change func(*spec.
 func (d *dashboard) request(name, intro string, r engine.Request, change func(*spec.Cluster) error) {
 	r.Skip = d.app.options.Skip
 	op := newOperation(d.app, d.cluster, r, name)
-	op.intro, op.diffs, op.dashboard, op.back = intro, false, d, d.app.pop
+	op.intro, op.dashboard, op.back = intro, d, d.app.pop
 	if change != nil {
 		op.edit, op.unsaved = &edit{change: change}, true
-	}
-	if !r.Job.Rules().EndsCluster {
-		op.next = op.openDashboard
 	}
 	d.app.push(op)
 	op.retry()
@@ -68,11 +65,9 @@ func addMembers(d *dashboard, _ string) {
 		}
 		return append(fields, hostnamesField(a))
 	}}
-	first := d.ask(page{
-		name: "Add", intro: "Which hosts should join the cluster?",
-		fields: hosts.fields, aside: hosts.view, submitted: hosts.submit, gate: hosts.gate,
-		closed: func() { hosts.forget(func(*survey) bool { return true }) },
-	}, a.HostsProblem, func() {
+	listing := hosts.page("Add", "Which hosts should join the cluster?")
+	listing.closed = func() { hosts.forget(func(*survey) bool { return true }) }
+	hosts.owner = d.ask(listing, a.HostsProblem, func() {
 		if count := len(hosts.targets()); a.MemberNames == suggested || len(answers.Entries(a.MemberNames)) != count {
 			suggested = strings.Join(answers.NextNames(d.cluster, count), " ")
 			a.MemberNames = suggested
@@ -81,7 +76,6 @@ func addMembers(d *dashboard, _ string) {
 			d.change("Add", "gains "+strings.Join(answers.Entries(a.MemberNames), ", "), grow)
 		})
 	})
-	hosts.owner = first
 }
 
 func removeMember(d *dashboard, member string) {
@@ -100,7 +94,8 @@ func changeSetting(d *dashboard, _ string) {
 	// offered is the present value of the option named, which stands in the field until it is edited.
 	offered := ""
 	offer := func(tea.KeyMsg, *input) {
-		if name, _ := option.Read(); option.Value == offered {
+		if option.Value == offered {
+			name, _ := option.Read()
 			offered = settings.List(d.cluster.Etcd.Options).Get(name)
 			option.Value = offered
 		}
@@ -170,7 +165,7 @@ func upgrade(d *dashboard, _ string) {
 	}
 	d.ask(page{
 		name: "Upgrade", intro: intro, fields: func() []field { return sourceFields(a, nil) },
-		aside: func(width int) []string { return indented(noteLines(accent("•"), notes, width-2)) },
+		aside: func(width int) []string { return indented(noteLines(bulletMark, notes, width-2)) },
 	}, func() error { return d.trial(a.Upgrade) }, func() {
 		what := "takes etcd from " + string(a.EtcdSource())
 		if image := a.EtcdImage(); image != "" {

@@ -7,14 +7,16 @@ import (
 	"time"
 
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/report"
 	"etcdwiz/internal/spec"
 )
 
 // dashboard shows the cluster live. It has no timer: it is drawn only when a status or a key comes.
 type dashboard struct {
+	task
 	app     *app
 	cluster *spec.Cluster
-	status  facts.Status
+	status  report.Status
 	// err is why the watch ended, if it has.
 	err error
 	// selected is a member's name, so that the selection stays with it when rows come and go.
@@ -23,7 +25,6 @@ type dashboard struct {
 	snapshot string
 	// exitText is printed on the way out.
 	exitText string
-	cancel   context.CancelFunc
 	scroll   scroller
 }
 
@@ -35,9 +36,9 @@ func newDashboard(a *app, c *spec.Cluster) *dashboard {
 
 // follow watches the members that c lists.
 func (d *dashboard) follow(c *spec.Cluster) {
-	d.cluster, d.status = c, facts.Status{Cluster: c.Name, TLS: c.TLS.On(), Verdict: string(facts.Connecting)}
+	d.cluster, d.status = c, report.Status{Cluster: c.Name, TLS: c.TLS.On(), Verdict: report.VerdictConnecting}
 	for _, node := range c.Nodes {
-		d.status.Members = append(d.status.Members, facts.MemberStatus{Name: node.Name, Address: node.Address, State: facts.Connecting})
+		d.status.Members = append(d.status.Members, report.Member{Name: node.Name, Address: node.Address, State: report.Connecting})
 	}
 	d.watch()
 }
@@ -71,30 +72,23 @@ func (d *dashboard) resurface() {
 }
 
 func (d *dashboard) watch() {
-	d.close()
 	d.err = nil
 	cluster := d.cluster
-	d.cancel = d.app.spawn(func(ctx context.Context, post func(func())) {
-		err := d.app.engine.Watch(ctx, cluster, func(status facts.Status) { post(func() { d.status = status }) })
+	d.spawn(d.app, func(ctx context.Context, post func(func())) {
+		err := d.app.engine.Watch(ctx, cluster, func(status report.Status) { post(func() { d.status = status }) })
 		post(func() { d.err = err })
 	})
-}
-
-func (d *dashboard) close() {
-	if d.cancel != nil {
-		d.cancel()
-	}
 }
 
 func (d *dashboard) exitReport() (string, error) { return d.exitText, d.err }
 
 func (d *dashboard) row() int {
-	return max(0, slices.IndexFunc(d.status.Members, func(m facts.MemberStatus) bool { return m.Name == d.selected }))
+	return max(0, slices.IndexFunc(d.status.Members, func(m report.Member) bool { return m.Name == d.selected }))
 }
 
-func (d *dashboard) member() facts.MemberStatus {
+func (d *dashboard) member() report.Member {
 	if len(d.status.Members) == 0 {
-		return facts.MemberStatus{}
+		return report.Member{}
 	}
 	return d.status.Members[d.row()]
 }
@@ -108,8 +102,8 @@ func (d *dashboard) move(step int) {
 // loginKey asks for the logins that have failed to be tried again.
 const loginKey = "L"
 
-func isOutOfReach(m facts.MemberStatus) bool {
-	return m.State == facts.Unreachable || m.State == facts.NoAccess
+func isOutOfReach(m report.Member) bool {
+	return m.State == report.Unreachable || m.State == report.NoAccess
 }
 
 // notices are the status's own, after the offer to try refused logins again.
@@ -176,7 +170,8 @@ func (d *dashboard) act(action Action, member string) {
 	a.spawn(func(ctx context.Context, post func(func())) {
 		text, err := action.Do(ctx, member)
 		post(func() {
-			switch a.flash = ""; {
+			a.flash = ""
+			switch {
 			case err != nil:
 				a.flash = badMark + " " + sentence(err.Error())
 			case text != "":
@@ -189,11 +184,11 @@ func (d *dashboard) act(action Action, member string) {
 // header is the verdict, and as much else as fits.
 func (d *dashboard) header(width int) (title, corner string) {
 	s := d.status
-	verdict := clean(s.Verdict)
+	verdict := string(s.Verdict)
 	switch {
 	case d.err != nil:
 		verdict = badMark + " " + bold("not watching")
-	case s.Verdict == facts.AtRisk:
+	case s.Verdict == report.VerdictAtRisk:
 		verdict = riskMark + " " + bold(cut(verdict+": "+clean(s.Risks[0].Brief), width-5-min(widthOf(s.Cluster), width/5)))
 		if more := len(s.Risks) - 1; more > 0 {
 			verdict += faint(fmt.Sprintf(" +%d", more))
@@ -202,7 +197,7 @@ func (d *dashboard) header(width int) (title, corner string) {
 		verdict = green("●") + " " + bold(verdict)
 	case s.Quorum:
 		verdict = warnMark + " " + bold(verdict)
-	case verdict == string(facts.Connecting):
+	case s.Verdict == report.VerdictConnecting:
 		verdict = pendingMark + " " + verdict
 	default:
 		verdict = badMark + " " + bold(verdict)
@@ -213,9 +208,9 @@ func (d *dashboard) header(width int) (title, corner string) {
 	var parts []string
 	switch {
 	case s.Quorum:
-		parts = []string{fmt.Sprintf("%d of %d voting, can lose %d", s.Voting, s.Voters, s.Tolerates)}
-	case s.Voters > 0 && s.Verdict != string(facts.Connecting):
-		parts = []string{fmt.Sprintf("%d of %d voting, needs %d", s.Voting, s.Voters, s.Voters/2+1)}
+		parts = []string{s.Votes()}
+	case s.Voters > 0 && s.Verdict != report.VerdictConnecting:
+		parts = []string{fmt.Sprintf("%d of %d voting, needs %d", s.Voting, s.Voters, facts.Quorum(s.Voters))}
 	}
 	if !s.TLS {
 		parts = append(parts, warnMark+" no TLS")
@@ -234,7 +229,8 @@ func (d *dashboard) header(width int) (title, corner string) {
 		}
 		title += "   " + part
 	}
-	if clock := "   " + faint(s.At.Local().Format(time.TimeOnly)); corner != "" && widthOf(title+corner+clock)+3 <= width {
+	clock := "   " + faint(s.At.Local().Format(time.TimeOnly))
+	if corner != "" && widthOf(title+corner+clock)+3 <= width {
 		corner += clock
 	}
 	return title, corner
@@ -262,7 +258,7 @@ func (d *dashboard) view(width, height int) frame {
 }
 
 // eventLines lists the events, newest first.
-func eventLines(events []facts.Happening, width int) []string {
+func eventLines(events []report.Event, width int) []string {
 	var lines []string
 	for _, e := range slices.Backward(events) {
 		lines = append(lines, hang("  "+faint(e.At.Local().Format(time.TimeOnly))+"  ", clean(e.Text), width)...)

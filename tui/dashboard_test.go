@@ -9,7 +9,7 @@ import (
 
 	tea "github.com/charmbracelet/bubbletea"
 
-	"etcdwiz/internal/facts"
+	"etcdwiz/internal/report"
 )
 
 func (o *operator) watch(options Options) {
@@ -19,7 +19,7 @@ func (o *operator) watch(options Options) {
 	o.report(healthy(o.engine.saved))
 }
 
-func (o *operator) report(status facts.Status) {
+func (o *operator) report(status report.Status) {
 	o.Helper()
 	o.engine.statuses <- status
 	o.idle()
@@ -33,10 +33,10 @@ func TestTheDashboardTellsOutagesApart(t *testing.T) {
 		s := healthy(o.engine.saved)
 		s.At = s.At.Add(12 * time.Second)
 		s.Healthy, s.Quorum, s.Verdict, s.Voting = false, false, "no quorum", 1
-		s.Members[0].State, s.Members[0].Stale, s.Members[0].Problem = facts.Down, true, "Nothing listens on port 2379."
-		s.Members[1].State, s.Members[1].Stale = facts.Unreachable, true
-		s.Members[2].State, s.Members[2].Alarms = facts.NoQuorum, []string{"NOSPACE"}
-		s.Events = []facts.Happening{{At: s.At, Text: "etcd1 stopped answering"}}
+		s.Members[0].State, s.Members[0].Stale, s.Members[0].Problem = report.Down, true, "Nothing listens on port 2379."
+		s.Members[1].State, s.Members[1].Stale = report.Unreachable, true
+		s.Members[2].State, s.Members[2].Alarms = report.NoQuorum, []string{"NOSPACE"}
+		s.Events = []report.Event{{At: s.At, Text: "etcd1 stopped answering"}}
 		o.report(s)
 		o.sees("✗ no quorum 1 of 3 voting, needs 2", "✗ etcd down", "✗ SSH unreachable", "stale 12 s",
 			"etcd1: Nothing listens", "etcd3 has an alarm: NOSPACE", "etcd1 stopped answering")
@@ -49,7 +49,7 @@ func TestARefusedLoginWaitsForItsKey(t *testing.T) {
 	story(t, func(o *operator) {
 		o.watch(Options{})
 		s := healthy(o.engine.saved)
-		s.Members[1].State, s.Members[1].LoginHeld = facts.Unreachable, true
+		s.Members[1].State, s.Members[1].LoginHeld = report.Unreachable, true
 		o.report(s)
 		o.sees("the login to etcd2 is not tried again until you press L")
 		if o.engine.retries != 0 {

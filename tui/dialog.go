@@ -6,7 +6,6 @@ import (
 
 	tea "github.com/charmbracelet/bubbletea"
 
-	"etcdwiz/internal/facts"
 	"etcdwiz/internal/spec"
 )
 
@@ -42,11 +41,7 @@ func (q *dialog) enter() {
 		q.err = q.check()
 	}
 	if q.err != nil {
-		faulty := func(f field) bool { return q.problemOf(f) != "" }
-		q.form.expanded = q.form.expanded || slices.ContainsFunc(q.form.folded(), faulty)
-		if i := slices.IndexFunc(q.form.fields(), faulty); i >= 0 && i != q.form.focus {
-			q.form.focusOn(i)
-		}
+		q.form.focusOnProblem(q.problemOf)
 		return
 	}
 	if q.page.submitted != nil {
@@ -56,15 +51,8 @@ func (q *dialog) enter() {
 	q.settle()
 }
 
-func (q *dialog) gate() gate {
-	if q.page.gate == nil {
-		return gateOpen
-	}
-	return q.page.gate()
-}
-
 func (q *dialog) settle() {
-	gate := q.gate()
+	gate := q.page.gateState()
 	if q.waiting && gate != gateWaiting {
 		q.waiting = false
 		if gate == gateOpen {
@@ -100,7 +88,7 @@ func (q *dialog) keys() []binding {
 		[]binding{{keys: "esc", label: "back", help: "Go back", run: q.app.pop}})
 }
 
-func (q *dialog) busy() bool { return q.gate() == gateWaiting }
+func (q *dialog) busy() bool { return q.page.gateState() == gateWaiting }
 
 func (q *dialog) holdsPrompts() bool { return !q.waiting }
 
@@ -115,7 +103,7 @@ func (q *dialog) view(width, _ int) frame {
 	intro := painted(bold, hang("  ", q.page.intro, width))
 	f.body, f.focus = q.form.viewBelow(intro, q.problemOf, width)
 	if !slices.ContainsFunc(q.form.fields(), func(f field) bool { return q.problemOf(f) != "" }) {
-		f.body = sections(f.body, indented(findingLines(facts.Explain(q.err), width-2)))
+		f.body = sections(f.body, errorLines(q.err, width))
 	}
 	if q.page.aside != nil {
 		f.body = sections(f.body, q.page.aside(width))

@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"slices"
 
-	"etcdwiz/internal/facts"
 	"etcdwiz/internal/jobs"
+	"etcdwiz/internal/report"
 )
 
 const recoverKey = "v"
@@ -26,8 +26,8 @@ func restore(d *dashboard, member string) {
 
 // quorumGone needs a host that answers: if none does, the fault may be the laptop's.
 func (d *dashboard) quorumGone() bool {
-	return d.err == nil && !d.status.Quorum && d.status.Verdict != string(facts.Connecting) &&
-		slices.ContainsFunc(d.status.Members, func(m facts.MemberStatus) bool { return m.State == facts.NoQuorum || m.State == facts.Down })
+	return d.err == nil && !d.status.Quorum && d.status.Verdict != report.VerdictConnecting &&
+		slices.ContainsFunc(d.status.Members, func(m report.Member) bool { return m.State == report.NoQuorum || m.State == report.Down })
 }
 
 // recoveryOffer stands under the header while the quorum is gone.

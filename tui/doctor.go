@@ -12,7 +12,7 @@ import (
 
 // doctorScreen runs every check on the cluster, and shows the findings.
 type doctorScreen struct {
-	background
+	awaitedTask
 	app      *app
 	cluster  *spec.Cluster
 	findings facts.Findings
@@ -33,10 +33,9 @@ func newDoctor(a *app, c *spec.Cluster, mend func()) *doctorScreen {
 }
 
 func (d *doctorScreen) start() {
-	d.close()
 	d.app.engine.RetryLogins()
-	d.running, d.findings, d.err, d.scroll = true, nil, nil, scroller{}
-	d.cancel = d.app.spawn(func(ctx context.Context, post func(func())) {
+	d.findings, d.err, d.scroll = nil, nil, scroller{}
+	d.spawn(d.app, func(ctx context.Context, post func(func())) {
 		findings, err := d.app.engine.Doctor(ctx, d.cluster)
 		post(func() { d.running, d.findings, d.err, d.at = false, findings, err, time.Now() })
 	})

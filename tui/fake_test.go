@@ -14,6 +14,7 @@ import (
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/jobs"
 	"etcdwiz/internal/plan"
+	"etcdwiz/internal/report"
 	"etcdwiz/internal/settings"
 	"etcdwiz/internal/snapshot"
 	"etcdwiz/internal/spec"
@@ -53,7 +54,7 @@ type fake struct {
 	doctor      func(ctx context.Context) (facts.Findings, error)
 	download    func(ctx context.Context) error
 	pending     jobs.Job
-	statuses    chan facts.Status
+	statuses    chan report.Status
 	log         chan string
 	keys        *fakeKeys
 
@@ -64,7 +65,7 @@ type fake struct {
 }
 
 func newFake() *fake {
-	return &fake{pending: &jobs.Apply{}, statuses: make(chan facts.Status), log: make(chan string)}
+	return &fake{pending: &jobs.Apply{}, statuses: make(chan report.Status), log: make(chan string)}
 }
 
 func (f *fake) File() string                           { return "cluster.yaml" }
@@ -192,12 +193,12 @@ func (f *fake) Do(ctx context.Context, c *spec.Cluster, r engine.Request) (engin
 	return engine.Result{Changed: true, Summary: "The cluster is healthy."}, nil
 }
 
-func (f *fake) Status(ctx context.Context, _ *spec.Cluster) (facts.Status, error) {
+func (f *fake) Status(ctx context.Context, _ *spec.Cluster) (report.Status, error) {
 	select {
 	case s := <-f.statuses:
 		return s, nil
 	case <-ctx.Done():
-		return facts.Status{}, ctx.Err()
+		return report.Status{}, ctx.Err()
 	}
 }
 
@@ -205,7 +206,7 @@ func (f *fake) Doctor(ctx context.Context, _ *spec.Cluster) (facts.Findings, err
 	return f.doctor(ctx)
 }
 
-func (f *fake) Watch(ctx context.Context, c *spec.Cluster, show func(facts.Status)) error {
+func (f *fake) Watch(ctx context.Context, c *spec.Cluster, show func(report.Status)) error {
 	f.mu.Lock()
 	if ctx.Err() == nil {
 		f.watched = c
@@ -243,12 +244,12 @@ func cluster(n int) *spec.Cluster {
 	return c
 }
 
-func healthy(c *spec.Cluster) facts.Status {
+func healthy(c *spec.Cluster) report.Status {
 	n, now := len(c.Nodes), time.Now()
-	s := facts.Status{Cluster: c.Name, TLS: true, Healthy: true, Quorum: true, Verdict: "healthy", Voters: n, Voting: n, Tolerates: (n - 1) / 2, At: now}
+	s := report.Status{Cluster: c.Name, TLS: true, Healthy: true, Quorum: true, Verdict: "healthy", Voters: n, Voting: n, Tolerates: (n - 1) / 2, At: now}
 	for i, node := range c.Nodes {
-		s.Members = append(s.Members, facts.MemberStatus{
-			Name: node.Name, Address: node.Address, State: facts.Serving, Healthy: true, Leader: i == 0, SeenAt: now,
+		s.Members = append(s.Members, report.Member{
+			Name: node.Name, Address: node.Address, State: report.Serving, Healthy: true, Leader: i == 0, SeenAt: now,
 			ID: 0xa11ce + uint64(i), ClusterID: 0xc0ffee, Version: "3.6.17", Term: 2, Index: 40, Revision: 17,
 			DBSize: 412e6, DBInUse: 300e6, Quota: 2 << 30, CertExpires: now.Add(364*24*time.Hour + time.Hour),
 			Latencies: []time.Duration{2e6, 3e6, 2e6, 9e6, 2e6, 4e6, 21e5},

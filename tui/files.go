@@ -2,9 +2,8 @@ package tui
 
 import (
 	"fmt"
+	"slices"
 	"strings"
-
-	"github.com/charmbracelet/x/ansi"
 
 	"etcdwiz/internal/engine"
 	"etcdwiz/internal/facts"
@@ -32,9 +31,7 @@ func (l *fileList) read(on bool) { l.reading, l.scroll = on, scroller{} }
 
 func (l *fileList) move(step int) {
 	l.at = (l.at + step + len(l.files)) % len(l.files)
-	if l.reading {
-		l.scroll = scroller{}
-	}
+	l.scroll = scroller{}
 }
 
 func (l *fileList) keys() []binding {
@@ -45,12 +42,8 @@ func (l *fileList) keys() []binding {
 			{keys: "esc q", label: "back", help: "Go back to the list", run: func() { l.read(false) }},
 		}
 	}
-	return []binding{
-		{keys: "enter", label: "read", help: "Read the selected file", run: func() { l.read(true) }},
-		{keys: "down j", shown: "↑↓", label: "select", help: "Select the next file", run: func() { l.move(1) }},
-		{keys: "up k", help: "Select the file before", run: func() { l.move(-1) }},
-		l.app.backKey(),
-	}
+	read := binding{keys: "enter", label: "read", help: "Read the selected file", run: func() { l.read(true) }}
+	return slices.Concat([]binding{read}, selectKeys(&l.at, len(l.files), "file"), []binding{l.app.backKey()})
 }
 
 func (l *fileList) view(width, _ int) frame {
@@ -86,7 +79,7 @@ func fold(line string, width int) []string {
 	if widthOf(line) <= width {
 		return []string{line}
 	}
-	lines := strings.Split(ansi.Hardwrap(line, width-2, true), "\n")
+	lines := hardWrap(line, width-2)
 	for i := 1; i < len(lines); i++ {
 		lines[i] = "↳ " + lines[i]
 	}

@@ -43,6 +43,11 @@ func findingLines(findings facts.Findings, width int) []string {
 	return lines
 }
 
+// errorLines shows an error as findings, set in from the edge. It is empty for nil.
+func errorLines(err error, width int) []string {
+	return indented(findingLines(facts.Explain(err), width-2))
+}
+
 // forScreens has a fix name a dialog's answers in place of the command's flags.
 func forScreens(fix facts.Fix) facts.Fix {
 	fix = slices.Clone(fix)

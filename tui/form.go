@@ -44,9 +44,9 @@ func bind(answer *string) value {
 }
 
 func (f field) owns(key string) bool {
-	plain := strings.NewReplacer("[", ".", "]", "").Replace
+	dotted := strings.NewReplacer("[", ".", "]", "").Replace
 	return slices.ContainsFunc(f.keys, func(pattern string) bool {
-		matches, _ := path.Match(plain(pattern), plain(key))
+		matches, _ := path.Match(dotted(pattern), dotted(key))
 		return matches
 	})
 }
@@ -95,6 +95,17 @@ func (f *form) focusOn(i int) {
 	f.focus = (i + n) % n
 	f.input = newInput(f.focused().value.get())
 	f.input.secret = f.focused().secret
+}
+
+// focusOnProblem moves to the first field that has a problem, and reports whether there is one.
+func (f *form) focusOnProblem(problemOf func(field) string) bool {
+	faulty := func(field field) bool { return problemOf(field) != "" }
+	f.expanded = f.expanded || slices.ContainsFunc(f.folded(), faulty)
+	i := slices.IndexFunc(f.fields(), faulty)
+	if i >= 0 && i != f.focus {
+		f.focusOn(i)
+	}
+	return i >= 0
 }
 
 func (f *form) choose(step int) {

@@ -73,7 +73,7 @@ func (in *input) view(placeholder string, width int) []string {
 	}
 	before := clean(string(text[:at])) + caret
 	row := strings.Count(ansi.Hardwrap(before, width, true), "\n")
-	lines := strings.Split(ansi.Hardwrap(before+clean(string(after)), width, true), "\n")
+	lines := hardWrap(before+clean(string(after)), width)
 	first := max(0, row-most+1)
 	return lines[first:min(first+most, len(lines))]
 }

@@ -62,6 +62,14 @@ func (a *app) backKey() binding {
 	return binding{keys: "esc q", label: "back", help: "Go back", run: a.pop}
 }
 
+// selectKeys move a selection through count rows, and on from either end to the other.
+func selectKeys(at *int, count int, noun string) []binding {
+	return []binding{
+		{keys: "down j", shown: "↑↓", label: "select", help: "Select the next " + noun, run: func() { *at = (*at + 1) % count }},
+		{keys: "up k", help: "Select the " + noun + " before", run: func() { *at = (*at + count - 1) % count }},
+	}
+}
+
 // footer lists the labelled keys. Those that do not fit give way, the minor ones first, but never the help.
 func footer(table []binding, width int) string {
 	shown := slices.DeleteFunc(slices.Clone(table), func(b binding) bool { return b.label == "" || b.blocked != "" })

@@ -22,6 +22,7 @@ const (
 
 // logScreen follows a member's log.
 type logScreen struct {
+	task
 	app     *app
 	cluster *spec.Cluster
 	member  string
@@ -30,7 +31,6 @@ type logScreen struct {
 	raw     bool
 	ended   bool
 	err     error
-	cancel  context.CancelFunc
 	scroll  scroller
 	// drawn holds each of the first lines laid out for drawnWidth, so that a new line costs only itself.
 	drawn      [][]string
@@ -38,7 +38,7 @@ type logScreen struct {
 }
 
 func newLog(a *app, c *spec.Cluster, member string) *logScreen {
-	l := &logScreen{app: a, cluster: c, member: member, cancel: func() {}}
+	l := &logScreen{app: a, cluster: c, member: member}
 	l.follow()
 	return l
 }
@@ -51,10 +51,9 @@ func (f writerFunc) Write(p []byte) (int, error) {
 }
 
 func (l *logScreen) follow() {
-	l.cancel()
 	l.lines, l.drawn, l.partial, l.ended, l.err = nil, nil, "", false, nil
 	l.scroll = scroller{follow: true}
-	l.cancel = l.app.spawn(func(ctx context.Context, post func(func())) {
+	l.spawn(l.app, func(ctx context.Context, post func(func())) {
 		err := l.app.engine.Logs(ctx, l.cluster, l.member, logBacklog, true, writerFunc(func(text string) { post(func() { l.add(text) }) }))
 		post(func() {
 			l.ended, l.err = true, err
@@ -78,8 +77,6 @@ func (l *logScreen) add(text string) {
 		l.lines, l.drawn = l.lines[over:], l.drawn[gone:]
 	}
 }
-
-func (l *logScreen) close() { l.cancel() }
 
 func (l *logScreen) keys() []binding {
 	var table []binding

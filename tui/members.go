@@ -10,11 +10,12 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/report"
 )
 
 // memberTable is one row a member. The version has a column only while the header cannot say it,
 // or where there is room to spare.
-func memberTable(s facts.Status, selected, width int) []string {
+func memberTable(s report.Status, selected, width int) []string {
 	history, gauge := 8, 5
 	if width >= 110 {
 		gauge = 8
@@ -23,10 +24,10 @@ func memberTable(s facts.Status, selected, width int) []string {
 		history = 24
 	}
 	versionDrop, certDrop := 12, 9
-	if commonVersion(s.Members) == "" && slices.ContainsFunc(s.Members, func(m facts.MemberStatus) bool { return m.Version != "" }) {
+	if commonVersion(s.Members) == "" && slices.ContainsFunc(s.Members, func(m report.Member) bool { return m.Version != "" }) {
 		versionDrop = 1
 	}
-	if slices.ContainsFunc(s.Members, func(m facts.MemberStatus) bool { return endsSoon(m.CertExpires, s.At) }) {
+	if slices.ContainsFunc(s.Members, func(m report.Member) bool { return endsSoon(m.CertExpires, s.At) }) {
 		certDrop = 2
 	}
 	columns := []column{
@@ -60,8 +61,8 @@ func memberTable(s facts.Status, selected, width int) []string {
 }
 
 // fullness shows how much of its quota a database takes. A wide gauge has the size beside it.
-func fullness(m facts.MemberStatus, gauge int) string {
-	text := bar(m.DBSize, m.Quota, gauge) + fmt.Sprintf(" %3d%%", 100*m.DBSize/max(m.Quota, 1))
+func fullness(m report.Member, gauge int) string {
+	text := bar(m.DBSize, m.Quota, gauge) + fmt.Sprintf(" %3d%%", m.PercentOfQuota())
 	if gauge > 5 {
 		text += fmt.Sprintf(" %7s", facts.Size(m.DBSize))
 	}
@@ -69,25 +70,22 @@ func fullness(m facts.MemberStatus, gauge int) string {
 }
 
 // role is a member's part in the cluster, or why it has none.
-func role(m facts.MemberStatus) string {
+func role(m report.Member) string {
 	mark := green("●")
 	switch {
-	case m.State == facts.Connecting:
+	case m.State == report.Connecting:
 		return faint("○ " + string(m.State))
-	case m.State == facts.NoQuorum:
+	case m.State == report.NoQuorum:
 		return warnMark + " " + string(m.State)
-	case m.State != facts.Serving:
+	case m.State != report.Serving:
 		return badMark + " " + string(m.State)
 	case len(m.Alarms) > 0:
 		mark = warnMark
 	}
-	switch {
-	case m.Leader:
-		return mark + " " + bold("leader")
-	case m.Learner:
-		return mark + " learner"
+	if m.Leader {
+		return mark + " " + bold(m.Role())
 	}
-	return mark + " follower"
+	return mark + " " + m.Role()
 }
 
 func latency(latencies []time.Duration, history int) string {
@@ -101,25 +99,25 @@ func latency(latencies []time.Duration, history int) string {
 	return accent(sparkline(latencies, history)) + fmt.Sprintf(" %6s", figure)
 }
 
-const day = 24 * time.Hour
-
-func endsSoon(expires, now time.Time) bool { return !expires.IsZero() && expires.Sub(now) < 30*day }
+func endsSoon(expires, now time.Time) bool {
+	return !expires.IsZero() && expires.Sub(now) < 30*24*time.Hour
+}
 
 func daysLeft(expires, now time.Time) string {
-	left := expires.Sub(now)
+	left := report.DaysLeft(expires, now)
 	switch {
 	case expires.IsZero():
 		return noValue
-	case left <= 0:
-		return badMark + " expired"
+	case now.After(expires):
+		return badMark + " " + left
 	case endsSoon(expires, now):
-		return fmt.Sprintf("%s %d d", warnMark, left/day)
+		return warnMark + " " + left
 	}
-	return fmt.Sprintf("%d d", left/day)
+	return left
 }
 
 // commonVersion is the version of all the members that have told theirs, or empty if they differ.
-func commonVersion(members []facts.MemberStatus) string {
+func commonVersion(members []report.Member) string {
 	version := ""
 	for _, m := range members {
 		if version != "" && m.Version != "" && m.Version != version {
@@ -130,7 +128,7 @@ func commonVersion(members []facts.MemberStatus) string {
 	return version
 }
 
-func memberProblems(m facts.MemberStatus) []string {
+func memberProblems(m report.Member) []string {
 	var problems []string
 	if problem := clean(m.Problem); problem != "" {
 		if !strings.Contains(problem, m.Name) {
@@ -181,7 +179,7 @@ func (v *details) view(width, _ int) frame {
 		figures := vitalsOf(d.status, m)
 		certificate, alarms := noValue, "none"
 		if !m.CertExpires.IsZero() {
-			certificate = daysLeft(m.CertExpires, now) + faint(", until "+m.CertExpires.Local().Format(time.DateOnly))
+			certificate = daysLeft(m.CertExpires, now) + faint(", until "+report.Date(m.CertExpires))
 		}
 		if len(m.Alarms) > 0 {
 			alarms = warnMark + " " + clean(strings.Join(m.Alarms, ", "))

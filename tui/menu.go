@@ -142,12 +142,8 @@ func (m *menu) keys() []binding {
 	for i := range shortcuts {
 		shortcuts[i].label = ""
 	}
-	return slices.Concat([]binding{
-		{keys: "enter", label: "open", help: "Open the selected operation", run: func() { d.choose(items[m.at], m.member) }},
-		{keys: "down j", shown: "↑↓", label: "select", help: "Select the next operation", run: func() { m.at = (m.at + 1) % len(items) }},
-		{keys: "up k", help: "Select the operation before", run: func() { m.at = (m.at + len(items) - 1) % len(items) }},
-		d.app.backKey(),
-	}, shortcuts)
+	open := binding{keys: "enter", label: "open", help: "Open the selected operation", run: func() { d.choose(items[m.at], m.member) }}
+	return slices.Concat([]binding{open}, selectKeys(&m.at, len(items), "operation"), []binding{d.app.backKey()}, shortcuts)
 }
 
 func (m *menu) view(width, _ int) frame {

@@ -11,6 +11,7 @@ import (
 	"etcdwiz/internal/answers"
 	"etcdwiz/internal/engine"
 	"etcdwiz/internal/event"
+	"etcdwiz/internal/facts"
 	"etcdwiz/internal/jobs"
 	"etcdwiz/internal/plan"
 	"etcdwiz/internal/spec"
@@ -19,6 +20,7 @@ import (
 // operation takes any engine.Request from its plan, through the run, to its result.
 // Set its options, then call start, or propose if the plan is known already.
 type operation struct {
+	task
 	app     *app
 	cluster *spec.Cluster
 	request engine.Request
@@ -52,7 +54,6 @@ type operation struct {
 	// approval takes the yes that a running Do waits for; nil if none does.
 	approval chan<- struct{}
 	approved *plan.Plan
-	cancel   context.CancelFunc
 	pauseRun chan struct{}
 	pausing  bool
 	// began means that a step has started, in this attempt or an earlier one.
@@ -80,19 +81,15 @@ const (
 )
 
 func newOperation(a *app, c *spec.Cluster, request engine.Request, name string) *operation {
-	return &operation{app: a, cluster: c, request: request, name: name, diffs: true, cancel: func() {}}
+	op := &operation{app: a, cluster: c, request: request, name: name}
+	if !request.Job.Rules().EndsCluster {
+		op.next = op.openDashboard
+	}
+	return op
 }
 
 func applyRequest(a *app) engine.Request {
 	return engine.Request{Job: &jobs.Apply{}, Skip: a.options.Skip}
-}
-
-// newApply starts to bring the hosts to the file, and ends on the dashboard.
-func newApply(a *app, c *spec.Cluster, name, intro string) *operation {
-	op := newOperation(a, c, applyRequest(a), name)
-	op.intro, op.diffs, op.next = intro, false, op.openDashboard
-	op.start()
-	return op
 }
 
 // newResume goes on with the job that was left unfinished.
@@ -100,10 +97,7 @@ func newResume(a *app, c *spec.Cluster) *operation {
 	request := applyRequest(a)
 	request.Job = a.engine.Pending(c)
 	op := newOperation(a, c, request, "Resume")
-	op.intro, op.diffs = fmt.Sprintf("The last run, %s, did not finish. This is what is left to do.", strings.Join(jobs.Args(request.Job), " ")), false
-	if !request.Job.Rules().EndsCluster {
-		op.next = op.openDashboard
-	}
+	op.intro = fmt.Sprintf("The last run, %s, did not finish. This is what is left to do.", strings.Join(jobs.Args(request.Job), " "))
 	op.start()
 	return op
 }
@@ -124,14 +118,13 @@ func (op *operation) enter(phase phase) { op.phase, op.scroll, op.app.flash = ph
 
 // start runs the job. Its plan comes up for review unless the operator has accepted it already.
 func (op *operation) start() {
-	op.cancel()
 	op.app.engine.RetryLogins()
 	op.enter(checking)
 	op.pauseRun, op.pausing, op.eager, op.err = make(chan struct{}), false, false, nil
 	op.progress.steps, op.download = nil, event.Event{}
 	cluster, request := op.cluster, op.request
 	request.Pause = op.pauseRun
-	op.cancel = op.app.spawn(func(ctx context.Context, post func(func())) {
+	op.spawn(op.app, func(ctx context.Context, post func(func())) {
 		request.Events = func(e event.Event) { post(func() { op.observe(e) }) }
 		request.Approve = func(ctx context.Context, preview engine.Preview) error {
 			approval := make(chan struct{})
@@ -265,8 +258,6 @@ func (op *operation) pause() bool {
 
 func (op *operation) busy() bool { return op.phase == checking || op.phase == running }
 
-func (op *operation) close() { op.cancel() }
-
 // notes are the sentences of the run and of its result, each once.
 func (op *operation) notes() []string {
 	notes := slices.Clone(op.result.Notes)
@@ -292,7 +283,7 @@ func (op *operation) exitReport() (string, error) {
 		if all == 0 {
 			return "Stopped. What is done stays done; to go on, run: " + resume, context.Canceled
 		}
-		return fmt.Sprintf("Stopped after %d of %s. What is done stays done; to go on, run: %s", done, plural(all, "step"), resume), context.Canceled
+		return fmt.Sprintf("Stopped after %d of %s. What is done stays done; to go on, run: %s", done, facts.Count(all, "step"), resume), context.Canceled
 	}
 	return "No host was changed. To go on, run: " + resume, context.Canceled
 }

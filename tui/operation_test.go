@@ -9,6 +9,7 @@ import (
 	"etcdwiz/internal/engine"
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/plan"
+	"etcdwiz/internal/report"
 )
 
 func holdAt(node, label string, release <-chan struct{}) func(context.Context, plan.Step) error {
@@ -142,7 +143,7 @@ func TestUnfinishedWorkIsOfferedAndConfirmationsAreTyped(t *testing.T) {
 }
 
 func TestAFileWithoutStateLeadsWhereTheHostsPoint(t *testing.T) {
-	for want, status := range map[string]facts.Status{"enter details": healthy(cluster(3)), "enter apply": {}} {
+	for want, status := range map[string]report.Status{"enter details": healthy(cluster(3)), "enter apply": {}} {
 		t.Run(want, func(t *testing.T) {
 			story(t, func(o *operator) {
 				o.engine.localState, o.engine.saved = engine.Unknown, cluster(3)

@@ -85,7 +85,7 @@ func (op *operation) checkWord() {
 func (op *operation) view(width, height int) frame {
 	f := frame{title: clusterHeading(op.cluster.Name, op.name), scroll: &op.scroll}
 	if done, all := op.progress.count(); all > 0 && op.phase >= running {
-		f.corner = faint(fmt.Sprintf("%d of %s", done, plural(all, "step")))
+		f.corner = faint(fmt.Sprintf("%d of %s", done, facts.Count(all, "step")))
 	}
 	spinner, inner := op.app.spinner(), width-2
 	// around puts the steps into the room that the other lines leave.
@@ -95,7 +95,7 @@ func (op *operation) view(width, height int) frame {
 	}
 	switch op.phase {
 	case checking:
-		f.body = indented(sections([]string{spinner + " " + cmp.Or(downloadText(op.download), "Looking at the hosts to see what there is to do.")}, noteLines(accent("•"), op.notes(), inner)))
+		f.body = indented(sections([]string{spinner + " " + cmp.Or(downloadText(op.download), "Looking at the hosts to see what there is to do.")}, noteLines(bulletMark, op.notes(), inner)))
 	case reviewing, confirming:
 		if op.title != nil {
 			f.title, f.corner = op.title(width)
@@ -107,21 +107,21 @@ func (op *operation) view(width, height int) frame {
 	case running:
 		f.pinned = indented(op.runningLines(inner))
 		height -= len(f.pinned) + 1
-		f.body = around(nil, noteLines(accent("•"), op.notes(), inner), spinner)
+		f.body = around(nil, noteLines(bulletMark, op.notes(), inner), spinner)
 	case paused:
-		f.body = around(hang(warnMark+" ", bold("Paused at a safe point.")+" What is done stays done.", inner), noteLines(accent("•"), op.notes(), inner), pendingMark)
+		f.body = around(hang(warnMark+" ", bold("Paused at a safe point.")+" What is done stays done.", inner), noteLines(bulletMark, op.notes(), inner), pendingMark)
 	case failed:
 		headline := op.name + " did not finish."
 		if op.dashboard != nil && op.approved == nil {
 			headline = "This cannot be done, and nothing was changed."
 		}
 		cause := append([]string{bold(headline), ""}, findingLines(op.findings(), inner)...)
-		f.body = around(cause, sections(noteLines(accent("•"), op.notes(), inner), op.logLine(inner)), pendingMark)
+		f.body = around(cause, sections(noteLines(bulletMark, op.notes(), inner), op.logLine(inner)), pendingMark)
 	case finished:
 		f.body = indented(sections(
 			hang(goodMark+" ", facts.Printable(op.result.Summary), inner),
 			findingLines(op.result.Warnings, inner),
-			noteLines(accent("•"), op.notes(), inner)))
+			noteLines(bulletMark, op.notes(), inner)))
 		f.body = sections(f.body, op.connection.view(width))
 		if commands := op.nextCommands(); commands != nil {
 			if op.cluster.TLS.On() && op.cluster.TLS.CACert == "" {
@@ -168,27 +168,26 @@ func (op *operation) confirmLines(width int) []string {
 }
 
 func (op *operation) planLines(width int) []string {
-	var intro, notes, stakes []string
+	var intro, stakes []string
 	if op.intro != "" {
 		intro = painted(bold, wrap(clean(op.intro), width))
 	}
 	for _, row := range op.about {
 		intro = append(intro, firstLines(hang(pad(faint(row[0]), 9), clean(row[1]), width), 2, width)...)
 	}
-	notes = append(notes, op.preview.Plan.Notes...)
 	for _, c := range op.preview.Plan.Confirmations {
 		stakes = append(stakes, c.Text)
 	}
 	// Warnings come after the steps, which they would otherwise push out of sight.
 	if n := len(op.preview.Findings); n > 0 {
-		stakes = append(stakes, "See "+plural(n, "warning")+" under the steps.")
+		stakes = append(stakes, "See "+facts.Count(n, "warning")+" under the steps.")
 	}
 	steps := stepLines(op.preview.Plan.Steps, len(op.cluster.Nodes), op.diffs, width)
 	if steps == nil {
 		steps = []string{"The hosts match the file already."}
 	}
 	return sections(intro,
-		append(noteLines(accent("•"), notes, width), noteLines(warnMark, stakes, width)...),
+		append(noteLines(bulletMark, op.preview.Plan.Notes, width), noteLines(warnMark, stakes, width)...),
 		steps,
 		findingLines(op.preview.Findings, width))
 }
@@ -218,7 +217,8 @@ func commandLines(commands [][]string, width int) []string {
 	}
 	var lines []string
 	for _, c := range commands {
-		if line := clean(c[0]); column+purposes+5 <= width {
+		line := clean(c[0])
+		if column+purposes+5 <= width {
 			lines = append(lines, "  "+pad(line, column+3)+faint(clean(c[1])))
 		} else {
 			lines = append(lines, hang("  ", line, width)...)

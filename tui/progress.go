@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/dustin/go-humanize"
-
 	"etcdwiz/internal/event"
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/plan"
@@ -60,7 +58,7 @@ func downloadText(e event.Event) string {
 	case e.Total == 0:
 		return "Downloading " + e.Text + "."
 	}
-	return fmt.Sprintf("Downloading %s: %s of %s.", e.Text, humanize.Bytes(uint64(e.Sent)), humanize.Bytes(uint64(e.Total)))
+	return fmt.Sprintf("Downloading %s: %s of %s.", e.Text, facts.Size(e.Sent), facts.Size(e.Total))
 }
 
 func noteText(e event.Event) string {
@@ -222,7 +220,8 @@ func (s stepState) line(text, active string, width int) string {
 func (s stepState) transfer(room int) string {
 	const longestBar = 16
 	figure := fmt.Sprintf(" %2d%%", 100*min(s.sent, s.total)/s.total)
-	if total := " of " + facts.Size(s.total); room >= longestBar+widthOf(figure+total) {
+	total := " of " + facts.Size(s.total)
+	if room >= longestBar+widthOf(figure+total) {
 		figure += faint(total)
 	}
 	return bar(s.sent, s.total, min(max(room-widthOf(figure), 1), longestBar)) + figure

@@ -11,10 +11,8 @@ import (
 
 func exportName(cluster string) string { return cluster + "-state.age" }
 
-func resultLines(result engine.Result) func(width int) []string {
-	return func(width int) []string {
-		return indented(sections(hang(goodMark+" ", clean(result.Summary), width-2), noteLines(accent("•"), result.Notes, width-2)))
-	}
+func resultLines(result engine.Result, width int) []string {
+	return indented(sections(hang(goodMark+" ", clean(result.Summary), width-2), noteLines(bulletMark, result.Notes, width-2)))
 }
 
 func exportState(d *dashboard, _ string) {
@@ -25,7 +23,7 @@ func exportState(d *dashboard, _ string) {
 		keyed := strings.TrimSpace(recipients) != ""
 		return []field{
 			{label: "File", value: bind(&path), keys: []string{"path"}, help: "It holds the cluster file and the state folder, with the CA's key. A relative path starts at the cluster file's folder."},
-			replaceField("If it exists", &replace, "Whether a file of that name is overwritten."),
+			{label: "If it exists", value: bind(&replace), choices: []choice{{label: "refuse"}, {value: "replace", label: "replace"}}, help: "Whether a file of that name is overwritten."},
 			{label: "Recipient", value: bind(&recipients), placeholder: "none; use a passphrase", help: "An age or SSH public key, or a file of them. Only their owners can open the copy."},
 			{label: "Passphrase", value: bind(&passphrase), keys: []string{"passphrase"}, secret: true, hidden: keyed, help: "Without it, nobody can open the copy."},
 			{label: "Once more", value: bind(&again), keys: []string{"again"}, secret: true, hidden: keyed, help: "The same passphrase."},
@@ -49,10 +47,9 @@ func exportState(d *dashboard, _ string) {
 			}
 			r.Passphrase, r.Recipients = "", []string{recipient}
 		}
-		d.report("Export", true, func(context.Context) (func(int) []string, error) {
-			result, err := d.app.engine.ExportState(c, r)
-			return resultLines(result), err
-		})
+		showResult(d, "Export", resultLines, func(context.Context, engine.Transfer) (engine.Result, error) {
+			return d.app.engine.ExportState(c, r)
+		}).writes = true
 	})
 }
 
@@ -87,17 +84,9 @@ func importState(d *dashboard, _ string) {
 			return secret, nil
 		}
 		r.Keys.KeyPassphrase = func(string) (string, error) { return r.Keys.Passphrase() }
-		if file := strings.TrimSpace(identity); file != "" {
-			r.Keys.Identities = []string{c.LocalPath(file)}
-		}
-		d.report("Import", true, func(context.Context) (func(int) []string, error) {
-			result, err := d.app.engine.ImportState(r)
-			return resultLines(result), err
-		})
+		r.Keys.Identities = d.keyFiles(identity)
+		showResult(d, "Import", resultLines, func(context.Context, engine.Transfer) (engine.Result, error) {
+			return d.app.engine.ImportState(r)
+		}).writes = true
 	})
-}
-
-// replaceField stands for a command's flag that allows overwriting.
-func replaceField(label string, answer *string, help string) field {
-	return field{label: label, value: bind(answer), choices: []choice{{label: "refuse"}, {value: "replace", label: "replace"}}, help: help}
 }

@@ -40,7 +40,8 @@ func stepLines(steps []plan.Step, members int, diffs bool, width int) []string {
 	slices.SortStableFunc(groups, func(a, b group) int { return cmp.Or(a.Stage-b.Stage, a.turn-b.turn) })
 	who, column := make([]string, len(groups)), 0
 	for i, g := range groups {
-		switch who[i] = strings.Join(g.nodes, " "); {
+		who[i] = strings.Join(g.nodes, " ")
+		switch {
 		case g.Node == "":
 			who[i] = "cluster"
 		case len(g.nodes) == members && members > 1:
@@ -52,7 +53,7 @@ func stepLines(steps []plan.Step, members int, diffs bool, width int) []string {
 	for i, g := range groups {
 		summary := clean(g.Summary)
 		if len(g.nodes) > 1 && widthOf(who[i]) > column {
-			who[i], summary = plural(len(g.nodes), "member"), summary+" ("+who[i]+")"
+			who[i], summary = facts.Count(len(g.nodes), "member"), summary+" ("+who[i]+")"
 		}
 		lines = append(lines, hang(pad(accent(elide(who[i], column)), column+2), summary, width)...)
 		if g.Diff != "" {

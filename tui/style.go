@@ -27,6 +27,7 @@ var (
 	warnMark    = yellow("!")
 	riskMark    = yellow("▲")
 	pendingMark = faint("○")
+	bulletMark  = accent("•")
 	focusMark   = accent("▸")
 	noValue     = faint("–")
 )
@@ -77,13 +78,6 @@ func age(d time.Duration) string {
 		return fmt.Sprintf("%d min", int(d.Minutes()))
 	}
 	return fmt.Sprintf("%d h", int(d.Hours()))
-}
-
-func plural(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }
 
 // noteLines shows sentences as a list.

@@ -73,17 +73,33 @@ func (t *tasks) stop(grace time.Duration) {
 	}
 }
 
-// background is the one piece of work that a screen or a page is waiting for.
-type background struct {
-	running bool
-	// cancel is nil until the work has been started.
+// task is the one piece of work that a screen or a page has under way.
+type task struct {
+	// cancel is nil until work has been started.
 	cancel context.CancelFunc
 }
 
-func (b *background) busy() bool { return b.running }
+// spawn starts work, and calls off the work before it.
+func (t *task) spawn(a *app, work func(ctx context.Context, post func(func()))) {
+	t.close()
+	t.cancel = a.spawn(work)
+}
 
-func (b *background) close() {
-	if b.cancel != nil {
-		b.cancel()
+func (t *task) close() {
+	if t.cancel != nil {
+		t.cancel()
 	}
 }
+
+// awaitedTask is a task that the operator waits for, under a spinner. Its work clears running.
+type awaitedTask struct {
+	task
+	running bool
+}
+
+func (t *awaitedTask) spawn(a *app, work func(ctx context.Context, post func(func()))) {
+	t.running = true
+	t.task.spawn(a, work)
+}
+
+func (t *awaitedTask) busy() bool { return t.running }

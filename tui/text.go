@@ -52,7 +52,7 @@ func wrap(text string, width int) []string {
 				if used > 0 {
 					lines = append(lines, line)
 				}
-				pieces := strings.Split(ansi.Hardwrap(word, width, true), "\n")
+				pieces := hardWrap(word, width)
 				lines = append(lines, pieces[:len(pieces)-1]...)
 				line = pieces[len(pieces)-1]
 				used = widthOf(line)
@@ -61,6 +61,11 @@ func wrap(text string, width int) []string {
 		lines = append(lines, line)
 	}
 	return lines
+}
+
+// hardWrap breaks text at the edge, even inside a word.
+func hardWrap(text string, width int) []string {
+	return strings.Split(ansi.Hardwrap(text, width, true), "\n")
 }
 
 // hang wraps text behind a prefix, and indents the further lines to match.

@@ -16,6 +16,7 @@ import (
 	"etcdwiz/internal/engine"
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/jobs"
+	"etcdwiz/internal/report"
 	"etcdwiz/internal/settings"
 	"etcdwiz/internal/snapshot"
 	"etcdwiz/internal/spec"
@@ -40,23 +41,23 @@ type Engine interface {
 	CheckRecords(context.Context, *spec.Cluster) (facts.Findings, error)
 	Preview(context.Context, *spec.Cluster, engine.Request) (engine.Preview, error)
 	Do(context.Context, *spec.Cluster, engine.Request) (engine.Result, error)
-	Status(context.Context, *spec.Cluster) (facts.Status, error)
+	Status(context.Context, *spec.Cluster) (report.Status, error)
 	Doctor(context.Context, *spec.Cluster) (facts.Findings, error)
-	Certificates(context.Context, *spec.Cluster) (engine.Certificates, error)
+	Certificates(context.Context, *spec.Cluster) (report.Certificates, error)
 	Issue(context.Context, *spec.Cluster, engine.IssueRequest) (engine.Issued, error)
-	Users(context.Context, *spec.Cluster) (engine.UserList, error)
+	Users(context.Context, *spec.Cluster) (report.Users, error)
 	Access(*spec.Cluster) (engine.Access, error)
 	ClientAccess(c *spec.Cluster, client string) (engine.Access, error)
 	ExportState(*spec.Cluster, engine.ExportRequest) (engine.Result, error)
 	ImportState(engine.ImportRequest) (engine.Result, error)
 	Backup(ctx context.Context, c *spec.Cluster, out snapshot.Destination, progress engine.Transfer) (engine.Saved, error)
-	Backups(context.Context, *spec.Cluster) ([]facts.Backup, facts.Findings, error)
+	Backups(context.Context, *spec.Cluster) (report.Backups, error)
 	Fetch(ctx context.Context, c *spec.Cluster, name string, out snapshot.Destination, progress engine.Transfer) (engine.Saved, error)
 	Verify(context.Context, snapshot.Source) (facts.Tally, error)
-	History(context.Context, *spec.Cluster) ([]facts.Change, facts.Findings, error)
-	Usage(context.Context, *spec.Cluster, engine.Transfer) (usage facts.Usage, node string, err error)
+	History(context.Context, *spec.Cluster) (report.History, error)
+	Usage(context.Context, *spec.Cluster, engine.Transfer) (report.Usage, error)
 	Keys(context.Context, *spec.Cluster) (reader engine.KeyReader, node string, err error)
-	Watch(context.Context, *spec.Cluster, func(facts.Status)) error
+	Watch(context.Context, *spec.Cluster, func(report.Status)) error
 	Logs(ctx context.Context, c *spec.Cluster, node string, lines int, follow bool, w io.Writer) error
 }
 
@@ -94,7 +95,7 @@ const (
 	leaveGrace = 3 * time.Second
 )
 
-// Run takes over the terminal with the screen that suits the cluster's localState, until the operator
+// Run takes over the terminal with the screen that suits the cluster's state, until the operator
 // leaves or a signal comes. Work left unfinished gives context.Canceled, and a failed job its error.
 func Run(ctx context.Context, e Engine, options Options) error {
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
@@ -131,7 +132,8 @@ func (a *app) open() error {
 	localState := engine.Built
 	if !a.options.Dashboard {
 		var err error
-		if localState, err = a.engine.LocalState(); err != nil {
+		localState, err = a.engine.LocalState()
+		if err != nil {
 			return err
 		}
 	}

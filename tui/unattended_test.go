@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/report"
 	"etcdwiz/internal/snapshot"
 	"etcdwiz/internal/spec"
 )
@@ -18,11 +19,11 @@ func (f *fake) Verify(_ context.Context, from snapshot.Source) (facts.Tally, err
 	return facts.Tally{Revision: 17, Keys: 5}, nil
 }
 
-func (f *fake) History(context.Context, *spec.Cluster) ([]facts.Change, facts.Findings, error) {
-	return []facts.Change{
+func (f *fake) History(context.Context, *spec.Cluster) (report.History, error) {
+	return report.NewHistory([]facts.Change{
 		{By: "ops@laptop", Job: "apply", Outcome: facts.Done, Commit: "0123456789abcdef"},
 		{By: "ci@runner", Job: "drain", Subjects: []string{"etcd2"}, Outcome: facts.Failed},
-	}, nil, nil
+	}, nil), nil
 }
 
 func TestBackupsLeaveTheLaptopAndAreVerified(t *testing.T) {

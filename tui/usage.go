@@ -3,9 +3,10 @@ package tui
 import (
 	"context"
 	"fmt"
-	"strconv"
 
+	"etcdwiz/internal/engine"
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/report"
 )
 
 // prefixesShown is how many rows the table has at most.
@@ -13,26 +14,18 @@ const prefixesShown = 100
 
 // showUsage reads a snapshot under a progress bar, and then says what fills it.
 func showUsage(d *dashboard, _ string) {
-	r, c := &report{dashboard: d, name: "Usage", background: background{running: true}}, d.cluster
-	r.cancel = d.app.spawn(func(ctx context.Context, post func(func())) {
-		usage, _, err := d.app.engine.Usage(ctx, c, r.showTransfer(post))
-		post(func() {
-			r.running, r.err = false, err
-			r.lines = func(width int) []string { return usageLines(usage, width) }
-		})
+	c := d.cluster
+	showResult(d, "Usage", usageLines, func(ctx context.Context, progress engine.Transfer) (report.Usage, error) {
+		return d.app.engine.Usage(ctx, c, progress)
 	})
-	d.app.push(r)
 }
 
-func usageLines(u facts.Usage, width int) []string {
-	var prefixes, busiest [][]string
-	for _, p := range u.Prefixes[:min(len(u.Prefixes), prefixesShown)] {
-		prefixes = append(prefixes, []string{p.Shown(), bar(p.Whole(), u.Total.Whole(), 10), strconv.FormatInt(p.Keys, 10), facts.Size(p.Bytes), facts.Size(p.History)})
-	}
-	for _, busy := range u.Busiest {
-		busiest = append(busiest, []string{facts.ShownKey(busy.Key), strconv.FormatInt(busy.Revisions, 10)})
-	}
-	lines := sections(painted(bold, hang("  ", u.Summary(), width)), indented(noteLines(accent("→"), u.Advice(), width-2)))
+func usageLines(u report.Usage, width int) []string {
+	prefixes := u.Prefixes[:min(len(u.Prefixes), prefixesShown)].Cells(func(p facts.PrefixShare) []string {
+		return []string{report.PrefixName(p), bar(p.Whole(), u.Total.Whole(), 10), fmt.Sprint(p.Keys), facts.Size(p.Bytes), facts.Size(p.History)}
+	})
+	busiest := u.Busiest.Cells(func(busy facts.BusyKey) []string { return []string{busy.Key, fmt.Sprint(busy.Revisions)} })
+	lines := sections(painted(bold, hang("  ", u.Summary(), width)), indented(noteLines(accent("→"), u.Advice, width-2)))
 	if prefixes != nil {
 		lines = sections(lines, table([]column{
 			{title: "PREFIX", least: 16}, {title: "SHARE", drop: 1}, {title: "KEYS", right: true}, {title: "LIVE", right: true}, {title: "HISTORY", right: true},

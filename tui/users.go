@@ -3,28 +3,28 @@ package tui
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"etcdwiz/internal/answers"
-	"etcdwiz/internal/engine"
-	"etcdwiz/internal/facts"
 	"etcdwiz/internal/jobs"
+	"etcdwiz/internal/report"
 	"etcdwiz/internal/spec"
 )
 
 // userList shows the users of the file and of etcd.
 type userList struct {
-	background
+	awaitedTask
 	dashboard *dashboard
-	list      engine.UserList
+	list      report.Users
 	err       error
 	at        int
 	scroll    scroller
 }
 
 func listUsers(d *dashboard, _ string) {
-	l, c := &userList{dashboard: d, background: background{running: true}}, d.cluster
-	l.cancel = d.app.spawn(func(ctx context.Context, post func(func())) {
+	l, c := &userList{dashboard: d}, d.cluster
+	l.spawn(d.app, func(ctx context.Context, post func(func())) {
 		list, err := d.app.engine.Users(ctx, c)
 		post(func() { l.running, l.list, l.err = false, list, err })
 	})
@@ -34,8 +34,8 @@ func listUsers(d *dashboard, _ string) {
 func (l *userList) keys() []binding {
 	d := l.dashboard
 	table := []binding{{keys: "a", label: "add", help: "Add a user to the file, and apply it", run: func() { addUser(d) }}}
-	if n := len(l.list.Users); n > 0 {
-		user := l.list.Users[l.at]
+	if n := len(l.list.Rows); n > 0 {
+		user := l.list.Rows[l.at]
 		remove := binding{keys: "x", label: "remove", help: "Take the selected user out, which ends its access", run: func() { removeUser(d, user.Name) }}
 		password := binding{keys: "p", label: "new password", help: "Give the selected user a new password", run: func() {
 			d.operate("Password", "", &jobs.NewPassword{User: user.Name}, nil)
@@ -46,9 +46,7 @@ func (l *userList) keys() []binding {
 		if !user.Password {
 			password.blocked = clean(user.Name) + " does not have password: true in the file."
 		}
-		table = append(table, remove, password,
-			binding{keys: "down j", shown: "↑↓", label: "select", help: "Select the next user", run: func() { l.at = (l.at + 1) % n }},
-			binding{keys: "up k", help: "Select the user before", run: func() { l.at = (l.at + n - 1) % n }})
+		table = slices.Concat(table, []binding{remove, password}, selectKeys(&l.at, n, "user"))
 	}
 	return append(table, d.app.backKey())
 }
@@ -59,11 +57,11 @@ func (l *userList) view(width, _ int) frame {
 	case l.running:
 		f.body = []string{"  " + l.dashboard.app.spinner() + " Asking etcd."}
 	case l.err != nil:
-		f.body = indented(findingLines(facts.Explain(l.err), width-2))
-	case len(l.list.Users) == 0:
+		f.body = errorLines(l.err, width)
+	case len(l.list.Rows) == 0:
 		f.body = hang("  ", l.list.Summary()+" There are no users yet.", width)
 	default:
-		rows := mapped(l.list.Users, engine.User.Columns)
+		rows := l.list.Rows.Cells(report.User.Cells)
 		summary := hang("  ", l.list.Summary(), width)
 		columns := []column{{title: "USER", least: 12}, {title: "WRITE", least: 12}, {title: "READ", least: 10}, {title: "LOGIN", drop: 1}, {title: "IN ETCD"}}
 		f.body, f.focus = sections(summary, table(columns, rows, l.at, width)), rowFocus(len(summary)+1, l.at)

@@ -7,13 +7,14 @@ import (
 	"testing"
 
 	"etcdwiz/internal/engine"
+	"etcdwiz/internal/report"
 	"etcdwiz/internal/spec"
 )
 
-func (f *fake) Users(_ context.Context, c *spec.Cluster) (engine.UserList, error) {
-	list := engine.UserList{On: c.Auth.On()}
+func (f *fake) Users(_ context.Context, c *spec.Cluster) (report.Users, error) {
+	list := report.Users{Enabled: c.Auth.On()}
 	for _, user := range c.Auth.Users {
-		list.Users = append(list.Users, engine.User{User: user, Standing: engine.AsListed})
+		list.Rows = append(list.Rows, report.User{Name: user.Name, Write: user.Write, Read: user.Read, Password: user.Password, Standing: report.AsListed})
 	}
 	return list, nil
 }

@@ -8,13 +8,14 @@ import (
 
 	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/report"
 )
 
 // vitals are a member's figures, ready to draw.
 type vitals struct{ fsync, commit, roundTrip, cpu, memory, diskFree string }
 
 // vitalsOf marks the figures that are over their limits.
-func vitalsOf(s facts.Status, m facts.MemberStatus) vitals {
+func vitalsOf(s report.Status, m report.Member) vitals {
 	shown := vitals{noValue, noValue, noValue, noValue, noValue, noValue}
 	hasSlowLink := slices.ContainsFunc(s.Risks, func(r facts.Risk) bool { return r.Check == checkname.SlowLink && r.Node == m.Name })
 	shown.roundTrip = timeFigure(m.RoundTrip, hasSlowLink)
@@ -45,13 +46,13 @@ func timeFigure(d time.Duration, isOverLimit bool) string {
 }
 
 // loadLines shows what clients do, on as many lines as that takes.
-func loadLines(history []facts.Load, width int) []string {
+func loadLines(history []report.Load, width int) []string {
 	if len(history) == 0 {
 		return nil
 	}
 	now, length := history[len(history)-1], min(max((width-62)/3, 4), 40)
 	// The graphs' scales have a floor, so that a quiet cluster looks quiet.
-	graph := func(floor float64, value func(facts.Load) float64) string {
+	graph := func(floor float64, value func(report.Load) float64) string {
 		return accent(graphOf(mapped(history, value), floor, length))
 	}
 	growth := "steady"
@@ -59,9 +60,9 @@ func loadLines(history []facts.Load, width int) []string {
 		growth = "+" + facts.Size(perMinute) + "/min"
 	}
 	return flow([]string{
-		faint("writes ") + graph(10, func(l facts.Load) float64 { return l.Writes }) + fmt.Sprintf(" %.0f/s", now.Writes),
-		faint("reads ") + graph(10, func(l facts.Load) float64 { return l.Reads }) + fmt.Sprintf(" %.0f/s", now.Reads),
-		faint("size ") + graph(10<<20, func(l facts.Load) float64 { return float64(l.DBSize) }) + " " + growth,
+		faint("writes ") + graph(10, func(l report.Load) float64 { return l.Writes }) + fmt.Sprintf(" %.0f/s", now.Writes),
+		faint("reads ") + graph(10, func(l report.Load) float64 { return l.Reads }) + fmt.Sprintf(" %.0f/s", now.Reads),
+		faint("size ") + graph(10<<20, func(l report.Load) float64 { return float64(l.DBSize) }) + " " + growth,
 		faint("watchers ") + fmt.Sprint(now.Watchers),
 	}, width)
 }

@@ -112,25 +112,7 @@ func (w *wizard) returnTo(problems spec.Problems) {
 	}
 	w.show(at)
 	w.problems, w.enters = problems, 0
-	w.focusOnProblem()
-}
-
-// focusOnProblem moves to the page's first field that has a problem, and reports whether there is one.
-func (w *wizard) focusOnProblem() bool {
-	faulty := func(f field) bool { return w.problemOf(f) != "" }
-	w.form.expanded = w.form.expanded || slices.ContainsFunc(w.form.folded(), faulty)
-	i := slices.IndexFunc(w.form.fields(), faulty)
-	if i >= 0 && i != w.form.focus {
-		w.form.focusOn(i)
-	}
-	return i >= 0
-}
-
-func (w *wizard) gate() gate {
-	if gate := w.page().gate; gate != nil {
-		return gate()
-	}
-	return gateOpen
+	w.form.focusOnProblem(w.problemOf)
 }
 
 func (w *wizard) enter() {
@@ -145,7 +127,7 @@ func (w *wizard) enter() {
 func (w *wizard) submit() {
 	if w.form.all != nil {
 		w.problems = w.answers.Problems(w.cluster())
-		if w.focusOnProblem() {
+		if w.form.focusOnProblem(w.problemOf) {
 			w.enters = 0
 			return
 		}
@@ -159,7 +141,7 @@ func (w *wizard) submit() {
 // proceed spends the presses that wait, as far as the gates are open. None is left for the review.
 func (w *wizard) proceed() {
 	for w.enters > 0 {
-		switch w.gate() {
+		switch w.page().gateState() {
 		case gateWaiting:
 			return
 		case gateShut:
@@ -192,8 +174,7 @@ func (w *wizard) review() {
 	op.title = func(width int) (string, string) { return w.header(len(w.pages()), width) }
 	op.intro = fmt.Sprintf("Enter writes %s and builds this cluster.", w.app.fileName())
 	op.about, op.purpose = w.about(c), answers.Purpose(w.answers.Purpose)
-	op.diffs, op.unsaved = false, true
-	op.back, op.next = w.app.pop, op.openDashboard
+	op.unsaved, op.back = true, w.app.pop
 	for i, p := range w.pages() {
 		b := binding{keys: strconv.Itoa(i + 1), help: "Go back to " + p.name, run: func() {
 			w.app.pop()
@@ -281,7 +262,7 @@ func (w *wizard) keys() []binding {
 	table := []binding{{keys: "enter", label: "continue", help: "Go on, as soon as this step is ready", run: w.enter}}
 	if w.form.all != nil {
 		table = append(table, w.form.keys()...)
-	} else if w.gate() == gateShut {
+	} else if w.page().gateState() == gateShut {
 		table[0].blocked = "Mend the errors first, then press r to check again."
 	}
 	if keys := w.page().keys; keys != nil {
@@ -317,7 +298,7 @@ func (w *wizard) settle() {
 	}
 }
 
-func (w *wizard) busy() bool { return w.gate() == gateWaiting }
+func (w *wizard) busy() bool { return w.page().gateState() == gateWaiting }
 
 func (w *wizard) holdsPrompts() bool { return w.form.all != nil && w.enters == 0 }
 

@@ -17,7 +17,7 @@ import (
 
 // localSource reads the version from an archive or a folder, which also proves that it is one.
 type localSource struct {
-	background
+	awaitedTask
 	wizard  *wizard
 	source  spec.Source
 	version settings.Version
@@ -35,9 +35,9 @@ func (s *localSource) read() {
 		return
 	}
 	s.close()
-	*s = localSource{wizard: w, source: w.answers.EtcdSource(), background: background{running: true}}
+	*s = localSource{wizard: w, source: w.answers.EtcdSource()}
 	path := spec.Source(w.base.LocalPath(string(s.source)))
-	s.cancel = w.app.spawn(func(ctx context.Context, post func(func())) {
+	s.spawn(w.app, func(ctx context.Context, post func(func())) {
 		version, err := w.app.engine.SourceVersion(ctx, path)
 		if err == nil {
 			err = version.Supported()
@@ -70,7 +70,7 @@ func (s *localSource) view(width int) []string {
 
 // checks is the preflight: the preview of the install, with the slow probes.
 type checks struct {
-	background
+	awaitedTask
 	wizard  *wizard
 	cluster *spec.Cluster
 	preview engine.Preview
@@ -79,12 +79,11 @@ type checks struct {
 }
 
 func (c *checks) start() {
-	c.close()
 	a, cluster := c.wizard.app, c.wizard.cluster()
-	c.cluster, c.preview, c.download, c.running = cluster, engine.Preview{}, event.Event{}, true
+	c.cluster, c.preview, c.download = cluster, engine.Preview{}, event.Event{}
 	request := applyRequest(a)
 	a.engine.RetryLogins()
-	c.cancel = a.spawn(func(ctx context.Context, post func(func())) {
+	c.spawn(a, func(ctx context.Context, post func(func())) {
 		request.Events = func(e event.Event) { post(func() { c.download = e }) }
 		preview, err := a.engine.Preview(ctx, cluster, request)
 		preview.Findings = append(preview.Findings, facts.Explain(err)...)

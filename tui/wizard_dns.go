@@ -16,18 +16,16 @@ const recordsPause = 2 * time.Second
 // records shows what DNS discovery needs published, and waits until every host resolves it.
 // The hosts ask only once the operator says so, since resolvers remember that a name was missing.
 type records struct {
+	task
 	wizard   *wizard
 	zone     render.Zone
 	findings facts.Findings
 	// looking lasts from the first look until one has passed.
 	looking, passed bool
-	cancel          context.CancelFunc
 }
 
 func (r *records) stop() {
-	if r.cancel != nil {
-		r.cancel()
-	}
+	r.close()
 	*r = records{wizard: r.wizard, zone: r.zone}
 }
 
@@ -38,7 +36,7 @@ func (r *records) start() {
 	}
 	r.looking = true
 	a.engine.RetryLogins()
-	r.cancel = a.spawn(func(ctx context.Context, post func(func())) {
+	r.spawn(a, func(ctx context.Context, post func(func())) {
 		for {
 			findings, err := a.engine.CheckRecords(ctx, cluster)
 			findings = append(findings, facts.Explain(err)...)

@@ -34,14 +34,16 @@ const (
 	gateShut
 )
 
+func (p page) gateState() gate {
+	if p.gate == nil {
+		return gateOpen
+	}
+	return p.gate()
+}
+
 // pages are the steps that the answers so far call for.
 func (w *wizard) pages() []page {
-	pages := []page{
-		{
-			name: "Hosts", intro: "Which hosts should run etcd?",
-			fields: w.hosts.fields, aside: w.hosts.view, submitted: w.hosts.submit, gate: w.hosts.gate,
-		},
-	}
+	pages := []page{w.hosts.page("Hosts", "Which hosts should run etcd?")}
 	if with, without := w.hosts.byEtcd(); with != nil {
 		pages = append(pages, w.adoptPage(with, without))
 		if w.adopts() {
@@ -63,7 +65,8 @@ func (w *wizard) pages() []page {
 		},
 	}...)
 	// The records depend on the ports and on TLS, so they come after both.
-	if r := w.records; w.answers.Discovery == string(spec.DNS) {
+	if w.answers.Discovery == string(spec.DNS) {
+		r := w.records
 		pages = append(pages, page{
 			name: "DNS", intro: "Publish these records in your DNS.",
 			aside: r.view, keys: r.keys, submitted: r.start, gate: r.gate, exitText: r.text,
@@ -73,6 +76,10 @@ func (w *wizard) pages() []page {
 		name: "Checks", intro: "Are the hosts ready? Nothing is installed yet.",
 		aside: w.checks.view, keys: w.checks.keys, opened: w.checks.start, gate: w.checks.gate,
 	})
+}
+
+func (l *hostList) page(name, intro string) page {
+	return page{name: name, intro: intro, fields: l.fields, aside: l.view, submitted: l.submit, gate: l.gate}
 }
 
 func (l *hostList) fields() []field {
@@ -162,7 +169,8 @@ func (l *hostList) addressFields(i int, host spec.SSH) []field {
 	chosen, survey := a.AddressOf(host), l.found(host)
 	var choices []choice
 	for _, address := range slices.Concat([]string{survey.Address}, survey.Addresses, []string{chosen.Choice}) {
-		if c := (choice{value: address, label: clean(address)}); address != "" && address != answers.OtherAddress && !slices.Contains(choices, c) {
+		c := choice{value: address, label: clean(address)}
+		if address != "" && address != answers.OtherAddress && !slices.Contains(choices, c) {
 			choices = append(choices, c)
 		}
 	}
@@ -181,7 +189,8 @@ func (l *hostList) addressFields(i int, host spec.SSH) []field {
 		value: part(&chosen.Other), hidden: chosen.Choice != answers.OtherAddress,
 		placeholder: "an IP address or a host name", help: pick.help,
 	}
-	if keys := []string{fmt.Sprintf("nodes[%d].address", l.members+i)}; other.hidden {
+	keys := []string{fmt.Sprintf("nodes[%d].address", l.members+i)}
+	if other.hidden {
 		pick.keys = keys
 	} else {
 		other.keys = keys

@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/charmbracelet/x/ansi"
-
 	"etcdwiz/internal/answers"
 	"etcdwiz/internal/engine"
 	"etcdwiz/internal/facts"
@@ -87,7 +85,7 @@ func (c connection) view(width int) []string {
 	}
 	var lines []string
 	for _, line := range c.lines {
-		lines = append(lines, strings.Split(ansi.Hardwrap(facts.Printable(line), width, true), "\n")...)
+		lines = append(lines, hardWrap(facts.Printable(line), width)...)
 	}
 	return sections(painted(bold, hang("  ", c.intro+" They are printed unwrapped when you quit.", width)), lines)
 }

@@ -11,6 +11,7 @@ import (
 
 	"etcdwiz/internal/engine"
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/report"
 	"etcdwiz/internal/spec"
 	"etcdwiz/remote"
 )
@@ -322,7 +323,7 @@ func TestNineHostsWithLongNamesFit(t *testing.T) {
 		o.idle()
 		o.press("enter")
 		status := healthy(o.engine.saved)
-		status.Members[3].State, status.Members[3].Stale = facts.Unreachable, true
+		status.Members[3].State, status.Members[3].Stale = report.Unreachable, true
 		o.engine.statuses <- status
 		o.idle()
 		o.sees("healthy", "can lose 4", "etcd-9", "SSH unreachable", "19%", "q quit")

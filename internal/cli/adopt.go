@@ -7,23 +7,24 @@ import (
 	"github.com/spf13/cobra"
 
 	"etcdwiz/internal/engine"
-	"etcdwiz/internal/facts"
+	"etcdwiz/internal/plain"
+	"etcdwiz/internal/report"
 	"etcdwiz/internal/spec"
 )
 
-type adoptReport struct {
-	File    string   `json:"file"`
-	Name    string   `json:"name"`
-	Nodes   []string `json:"nodes"`
-	CanSign bool     `json:"can_sign"`
-	Notes   []string `json:"notes"`
+type adoptJSON struct {
+	File    string              `json:"file"`
+	Name    string              `json:"name"`
+	Nodes   report.List[string] `json:"nodes"`
+	CanSign bool                `json:"can_sign"`
+	Notes   report.List[string] `json:"notes"`
 	outcome
 }
 
 func (a *app) adoptCommand() *cobra.Command {
 	var request engine.AdoptRequest
 	var yes bool
-	report := &adoptReport{Nodes: []string{}, Notes: []string{}}
+	object := &adoptJSON{}
 	cmd := &cobra.Command{
 		Use:   "adopt [USER@HOST...]",
 		Short: "Write the cluster file for a cluster that was built some other way",
@@ -36,7 +37,8 @@ changed since.`,
   etcdwiz adopt root@control-plane-1 --yes`,
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
 			if len(args) > 0 {
-				if request.Hosts, err = spec.ParseHosts(strings.Join(args, " ")); err != nil {
+				request.Hosts, err = spec.ParseHosts(strings.Join(args, " "))
+				if err != nil {
 					return usagef("%v", err)
 				}
 			}
@@ -51,11 +53,11 @@ changed since.`,
 			if err != nil {
 				return err
 			}
-			report.File, report.Name, report.CanSign, report.Notes = a.file, adoption.Cluster.Name, adoption.CanSign, append(report.Notes, adoption.Notes...)
+			object.File, object.Name, object.CanSign, object.Notes = a.file, adoption.Cluster.Name, adoption.CanSign, adoption.Notes
 			for _, n := range adoption.Cluster.Nodes {
-				report.Nodes = append(report.Nodes, n.Name)
+				object.Nodes = append(object.Nodes, n.Name)
 			}
-			printf(a.text(), "%s now describes the cluster %s: %s. Nothing was changed on the hosts.\n", a.file, report.Name, facts.Join(report.Nodes))
+			printf(a.text(), "%s\n", plain.Adopted(a.file, adoption.Cluster))
 			printLines(a.text(), append(adoption.Notes, "etcdwiz plan shows what managing it would change."))
 			return nil
 		},
@@ -63,5 +65,5 @@ changed since.`,
 	cmd.Flags().StringVar(&request.Name, "name", "", "the cluster's `NAME` (default "+engine.DefaultAdoptedName+")")
 	cmd.Flags().StringVar(&request.CAKey, "ca-key", "", "the `FILE` on this machine that holds the CA's key")
 	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "copy the CA's key from a host without asking")
-	return a.withJSON(cmd, report)
+	return a.withJSON(cmd, object)
 }

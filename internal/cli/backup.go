@@ -3,25 +3,25 @@ package cli
 import (
 	"context"
 	"fmt"
-	"path"
-	"text/tabwriter"
-	"time"
+	"io"
 
 	"github.com/spf13/cobra"
 
 	"etcdwiz/internal/engine"
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/plain"
+	"etcdwiz/internal/report"
 	"etcdwiz/internal/snapshot"
 	"etcdwiz/internal/spec"
 )
 
-type savedReport struct {
-	File     string   `json:"file"`
-	Node     string   `json:"node"`
-	Revision int64    `json:"revision"`
-	Size     int64    `json:"size"`
-	SHA256   string   `json:"sha256"`
-	Notes    []string `json:"notes"`
+type savedJSON struct {
+	File     string              `json:"file"`
+	Node     string              `json:"node"`
+	Revision int64               `json:"revision"`
+	Size     int64               `json:"size"`
+	SHA256   string              `json:"sha256"`
+	Notes    report.List[string] `json:"notes"`
 	outcome
 }
 
@@ -30,7 +30,7 @@ type download func(ctx context.Context, e *engine.Engine, c *spec.Cluster, args 
 
 // saving makes cmd a command that brings a snapshot to the laptop.
 func (a *app) saving(cmd *cobra.Command, get download) *cobra.Command {
-	report := &savedReport{Notes: []string{}}
+	object := &savedJSON{}
 	var out snapshot.Destination
 	cmd.Flags().StringVarP(&out.Place, "out", "o", "", "the new `FILE`, s3://BUCKET/KEY, or - for standard output; without it, a file in the state folder")
 	cmd.Flags().StringArrayVarP(&out.Recipients, "recipient", "r", nil, "encrypt to an age or SSH public `KEY`, or a file of them; repeatable")
@@ -48,12 +48,12 @@ func (a *app) saving(cmd *cobra.Command, get download) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		*report = savedReport{File: saved.Path, Node: saved.Node, Revision: saved.Revision, Size: saved.Size, SHA256: saved.SHA256, Notes: append(report.Notes, saved.Notes...)}
+		*object = savedJSON{File: saved.Path, Node: saved.Node, Revision: saved.Revision, Size: saved.Size, SHA256: saved.SHA256, Notes: saved.Notes}
 		printf(text, "Saved %s from %s: %s, SHA-256 verified.\n", saved.Path, saved.Node, saved.Figures())
 		printLines(text, saved.Notes)
 		return nil
 	})
-	return a.withJSON(cmd, report)
+	return a.withJSON(cmd, object)
 }
 
 func (a *app) backupCommand() *cobra.Command {
@@ -83,49 +83,44 @@ variables and files count, AWS_ENDPOINT_URL included.`,
 	return cmd
 }
 
-type backupsReport struct {
-	Backups []backupJSON `json:"backups"`
+type backupsJSON struct {
+	report.Backups
 	outcome
 }
 
-type backupJSON struct {
-	Node string    `json:"node"`
-	Path string    `json:"path"`
-	Size int64     `json:"size"`
-	At   time.Time `json:"at"`
-}
-
 func (a *app) backupListCommand() *cobra.Command {
-	report := &backupsReport{Backups: []backupJSON{}}
+	object := &backupsJSON{}
 	return a.withJSON(&cobra.Command{
 		Use:     "list",
 		Short:   "List the scheduled backups on the hosts",
 		Example: `  etcdwiz backup list`,
 		Args:    cobra.NoArgs,
 		RunE: a.withCluster(func(ctx context.Context, e *engine.Engine, c *spec.Cluster, _ []string) error {
-			backups, unreached, err := e.Backups(ctx, c)
+			backups, err := e.Backups(ctx, c)
 			if err != nil {
 				return err
 			}
-			table := tabwriter.NewWriter(a.text(), 0, 0, 2, ' ', 0)
-			if len(backups) == 0 {
-				fmt.Fprintln(table, "No host that answers has a scheduled backup. backup.every in the cluster file turns them on.")
-			} else {
-				fmt.Fprintln(table, "NAME\tNODE\tMADE\tSIZE")
+			object.Backups = backups
+			printBackups(a.text(), backups)
+			if len(backups.Unreached) > 0 {
+				return backups.Unreached
 			}
-			for _, b := range backups {
-				report.Backups = append(report.Backups, backupJSON{Node: b.Node, Path: b.Path, Size: b.Size, At: b.At.UTC()})
-				fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", path.Base(b.Path), b.Node, b.When(), facts.Size(b.Size))
-			}
-			if err := table.Flush(); err != nil || len(unreached) == 0 {
-				return err
-			}
-			return unreached
+			return nil
 		}),
-	}, report)
+	}, object)
 }
 
-type verifyReport struct {
+func printBackups(w io.Writer, backups report.Backups) {
+	if len(backups.Rows) == 0 {
+		fmt.Fprintln(w, "No host that answers has a scheduled backup. backup.every in the cluster file turns them on.")
+		return
+	}
+	printTable(w, []string{"NAME", "NODE", "MADE", "SIZE"}, backups.Rows.Cells(func(b report.Backup) []string {
+		return []string{b.Name(), b.Node, b.When(), facts.Size(b.Size)}
+	}))
+}
+
+type verifyJSON struct {
 	Revision int64 `json:"revision"`
 	Keys     int64 `json:"keys"`
 	outcome
@@ -134,7 +129,7 @@ type verifyReport struct {
 func (a *app) verifyCommand() *cobra.Command {
 	var identities []string
 	var copied bool
-	report := &verifyReport{}
+	object := &verifyJSON{}
 	cmd := &cobra.Command{
 		Use:   "verify FILE",
 		Short: "Prove that a snapshot restores",
@@ -151,12 +146,12 @@ s3://BUCKET/KEY or -, and may be encrypted.`,
 			if err != nil {
 				return err
 			}
-			report.Revision, report.Keys = tally.Revision, tally.Keys
-			printf(a.text(), "The snapshot restores: revision %d, %s.\n", tally.Revision, facts.Count(int(tally.Keys), "key"))
+			object.Revision, object.Keys = tally.Revision, tally.Keys
+			fmt.Fprintln(a.text(), plain.Verified(tally))
 			return nil
 		},
 	}
 	identityFlag(cmd, &identities)
 	cmd.Flags().BoolVar(&copied, "skip-hash-check", false, "take a copy of member/snap/db, which has no checksum")
-	return a.withJSON(cmd, report)
+	return a.withJSON(cmd, object)
 }

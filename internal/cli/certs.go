@@ -1,7 +1,10 @@
 package cli
 
 import (
+	"cmp"
 	"context"
+	"fmt"
+	"io"
 	"strings"
 	"time"
 
@@ -9,11 +12,17 @@ import (
 
 	"etcdwiz/internal/engine"
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/report"
 	"etcdwiz/internal/spec"
 )
 
+type certificatesJSON struct {
+	report.Certificates
+	outcome
+}
+
 func (a *app) certsCommand() *cobra.Command {
-	report := &certsReport{Certificates: []certificateJSON{}, Notes: []string{}}
+	object := &certificatesJSON{}
 	cmd := &cobra.Command{
 		Use:   "certs",
 		Short: "Show when each certificate expires; renew, rotate and issue",
@@ -28,7 +37,7 @@ state folder, only the admin's and the issued clients' are missing.`,
 			if err != nil {
 				return err
 			}
-			report.fill(table)
+			object.Certificates = table
 			if !a.json {
 				printCertificates(a.stdout, table)
 			}
@@ -39,13 +48,36 @@ state folder, only the admin's and the issued clients' are missing.`,
 		}),
 	}
 	cmd.AddCommand(a.issueCommand())
-	return a.withJSON(cmd, report)
+	return a.withJSON(cmd, object)
 }
 
-type issueReport struct {
+func printCertificates(w io.Writer, t report.Certificates) {
+	if len(t.Rows) == 0 {
+		printLines(w, append([]string{"No certificate was found."}, t.Notes...))
+		return
+	}
+	end := func(e report.Expiry) string {
+		if e.Expires.IsZero() {
+			return "-"
+		}
+		return fmt.Sprintf("%s (%s)", report.Date(e.Expires), report.DaysLeft(e.Expires, t.At))
+	}
+	var rows [][]string
+	for _, c := range t.Rows {
+		served := end(c.Served)
+		if c.Served == c.Stored && served != "-" {
+			served = "the same"
+		}
+		rows = append(rows, []string{string(c.Kind), cmp.Or(c.Name, "-"), end(c.Stored), served, cmp.Or(strings.Join(c.Remarks, "; "), "-")})
+	}
+	printTable(w, []string{"KIND", "NAME", "EXPIRES", "AS SERVED", "REMARKS"}, rows)
+	printNotes(w, t.Notes)
+}
+
+type issueJSON struct {
 	accessJSON
-	Expires time.Time `json:"expires,omitzero"`
-	Notes   []string  `json:"notes"`
+	Expires time.Time           `json:"expires,omitzero"`
+	Notes   report.List[string] `json:"notes"`
 	outcome
 }
 
@@ -53,7 +85,7 @@ func (a *app) issueCommand() *cobra.Command {
 	var request engine.IssueRequest
 	var validity string
 	var noCommonName bool
-	report := &issueReport{accessJSON: accessJSON{Endpoints: []string{}}, Notes: []string{}}
+	object := &issueJSON{}
 	cmd := &cobra.Command{
 		Use:   "issue NAME",
 		Short: "Issue a client's certificate",
@@ -81,7 +113,7 @@ new certificate is made as the old one was, unless flags say otherwise.`,
 			if err != nil {
 				return err
 			}
-			report.accessJSON, report.Expires, report.Notes = jsonOf(issued.Access), issued.Expires, append(report.Notes, issued.Notes...)
+			object.accessJSON, object.Expires, object.Notes = jsonOf(issued.Access), issued.Expires, issued.Notes
 			if !a.json {
 				printf(a.stdout, "The certificate of %s is valid until %s.\n  CA    %s\n  cert  %s\n  key   %s\n",
 					request.Name, facts.When(issued.Expires), issued.CACert, issued.Cert, issued.Key)
@@ -96,5 +128,5 @@ new certificate is made as the old one was, unless flags say otherwise.`,
 	cmd.Flags().BoolVar(&request.Replace, "replace", false, "issue anew for a name that is taken, and overwrite the files in DIR")
 	cmd.Flags().BoolVar(&request.Reset, "reset", false, "with --replace, take nothing over from the old certificate")
 	cmd.Flags().BoolVar(&request.Offline, "offline", false, "contact no host, and so do not check that it works")
-	return a.withJSON(cmd, report)
+	return a.withJSON(cmd, object)
 }

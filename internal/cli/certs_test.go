@@ -11,9 +11,9 @@ import (
 
 	"filippo.io/age"
 
-	"etcdwiz/internal/engine"
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/pki"
+	"etcdwiz/internal/report"
 	"etcdwiz/internal/state"
 )
 
@@ -109,9 +109,9 @@ func TestEnvWarnsOfADeadCertificate(t *testing.T) {
 
 func TestPrintCertificates(t *testing.T) {
 	now := time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
-	good, past := engine.Expiry{Fingerprint: "a", Expires: now.AddDate(0, 0, 9)}, engine.Expiry{Fingerprint: "b", Expires: now.AddDate(0, 0, -1)}
+	good, past := report.Expiry{Fingerprint: "a", Expires: now.AddDate(0, 0, 9)}, report.Expiry{Fingerprint: "b", Expires: now.AddDate(0, 0, -1)}
 	var got strings.Builder
-	printCertificates(&got, engine.Certificates{At: now, Notes: []string{"A note."}, Rows: []engine.Certificate{
+	printCertificates(&got, report.Certificates{At: now, Notes: []string{"A note."}, Rows: []report.Certificate{
 		{Kind: "server", Name: "etcd1", Stored: good, Served: past, Remarks: []string{"a", "b"}}, {Kind: "peer", Name: "etcd1", Stored: good, Served: good}, {Kind: "admin", Name: "root", Stored: past},
 	}})
 	if want := `KIND    NAME   EXPIRES               AS SERVED             REMARKS

@@ -15,6 +15,7 @@ import (
 	"etcdwiz/internal/jobs"
 	"etcdwiz/internal/plain"
 	"etcdwiz/internal/plan"
+	"etcdwiz/internal/report"
 	"etcdwiz/internal/spec"
 )
 
@@ -31,17 +32,17 @@ type change struct {
 }
 
 type changeReport struct {
-	Changed bool       `json:"changed"`
-	Summary string     `json:"summary"`
-	Steps   []stepJSON `json:"steps"`
-	Notes   []string   `json:"notes"`
-	Log     string     `json:"log"`
+	Changed bool                  `json:"changed"`
+	Summary string                `json:"summary"`
+	Steps   report.List[stepJSON] `json:"steps"`
+	Notes   report.List[string]   `json:"notes"`
+	Log     string                `json:"log"`
 	outcome
 }
 
 // newChange gives cmd the flags that every job has, and those that its plans can ask for.
 func (a *app) newChange(cmd *cobra.Command, rules jobs.Rules) *change {
-	ch := &change{app: a, words: map[jobs.Flag]*[]string{}, report: changeReport{Steps: []stepJSON{}, Notes: []string{}}}
+	ch := &change{app: a, words: map[jobs.Flag]*[]string{}}
 	cmd.Flags().BoolVarP(&ch.yes, "yes", "y", false, "accept the plan without asking")
 	for _, flag := range rules.Flags() {
 		ch.words[flag] = cmd.Flags().StringArray(string(flag), nil, flagUsage[flag])
@@ -152,7 +153,7 @@ func (ch *change) accept(ctx context.Context, confirmations []plan.Confirmation)
 		return err
 	}
 	for _, c := range open {
-		typed, err := ch.terminal.line(ctx, facts.Printable(fmt.Sprintf("\n%s\nType %s to go on: ", c.Text, c.Word)))
+		typed, err := ch.terminal.askToType(ctx, "\n"+c.Text, c.Word)
 		if err != nil {
 			return err
 		}

@@ -36,8 +36,8 @@ type app struct {
 	json bool
 	// events puts a change's events on standard output, before the object of --json.
 	events bool
-	// reports holds what each command prints under --json.
-	reports map[*cobra.Command]report
+	// objects holds what each command prints under --json.
+	objects map[*cobra.Command]jsonObject
 }
 
 // Main runs the command that the process was started with, and returns its exit status.

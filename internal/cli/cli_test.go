@@ -139,7 +139,7 @@ func TestRenderWritesWhatItPrintsAndNoKeys(t *testing.T) {
 	inFolderWith(t, map[string]string{"cluster.yaml": clusterFile})
 	_, printed, _ := execute(t, "render")
 	status, stdout, stderr := execute(t, "render --out out --json")
-	var report renderReport
+	var report renderJSON
 	if err := json.Unmarshal([]byte(stdout), &report); err != nil || status != exitDone || len(report.Files) < 4 {
 		t.Fatalf("status %d, %v: %s%s", status, err, stdout, stderr)
 	}

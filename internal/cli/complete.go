@@ -16,7 +16,8 @@ import (
 // teachCompletion tells the shell what each argument and flag below cmd takes. It goes by their
 // placeholders in the help, so a new NODE or FILE completes with no more said.
 func (a *app) teachCompletion(cmd *cobra.Command) {
-	if use := strings.Fields(cmd.Use); cmd.HasParent() {
+	if cmd.HasParent() {
+		use := strings.Fields(cmd.Use)
 		last := use[len(use)-1]
 		complete := a.completerOf(strings.Trim(last, "[.]"))
 		cmd.ValidArgsFunction = func(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {

@@ -8,19 +8,20 @@ import (
 	"github.com/spf13/cobra"
 
 	"etcdwiz/internal/engine"
+	"etcdwiz/internal/report"
 	"etcdwiz/internal/spec"
 	"etcdwiz/render"
 )
 
-type dnsReport struct {
-	Records []string `json:"records"`
+type dnsJSON struct {
+	Records report.List[string] `json:"records"`
 	outcome
 }
 
 func (a *app) dnsCommand() *cobra.Command {
 	var format string
 	var check bool
-	report := &dnsReport{Records: []string{}}
+	object := &dnsJSON{}
 	cmd := &cobra.Command{
 		Use:   "dns",
 		Short: "Print or check the DNS records that discovery needs",
@@ -42,9 +43,9 @@ with 1 if one that a member needs is missing or wrong.`,
 			if err != nil {
 				return err
 			}
-			report.Records = records
+			object.Records = records
 			if check {
-				return a.checkRecords(ctx, e, c, report)
+				return a.checkRecords(ctx, e, c, object)
 			}
 			if !a.json {
 				fmt.Fprintln(a.stdout, strings.Join(records, "\n"))
@@ -54,10 +55,10 @@ with 1 if one that a member needs is missing or wrong.`,
 	}
 	cmd.Flags().StringVar(&format, "format", string(render.BIND), "write for `SERVER`: bind or dnsmasq")
 	cmd.Flags().BoolVar(&check, "check", false, "verify the records as each host resolves them")
-	return a.withJSON(cmd, report)
+	return a.withJSON(cmd, object)
 }
 
-func (a *app) checkRecords(ctx context.Context, e *engine.Engine, c *spec.Cluster, report *dnsReport) error {
+func (a *app) checkRecords(ctx context.Context, e *engine.Engine, c *spec.Cluster, object *dnsJSON) error {
 	findings, err := e.CheckRecords(ctx, c)
 	switch {
 	case err != nil:
@@ -67,7 +68,7 @@ func (a *app) checkRecords(ctx context.Context, e *engine.Engine, c *spec.Cluste
 	case len(findings) == 0:
 		fmt.Fprintln(a.text(), "Every host resolves the records.")
 	}
-	report.add(findings)
+	object.add(findings)
 	printFindings(a.stderr, findings)
 	return nil
 }

@@ -15,23 +15,24 @@ import (
 	"github.com/spf13/cobra"
 
 	"etcdwiz/internal/engine"
+	"etcdwiz/internal/report"
 	"etcdwiz/internal/spec"
 )
 
 type accessJSON struct {
-	Endpoints []string `json:"endpoints"`
-	CACert    string   `json:"cacert"`
-	Cert      string   `json:"cert"`
-	Key       string   `json:"key"`
-	User      string   `json:"user,omitempty"`
-	Password  string   `json:"password,omitempty"`
+	Endpoints report.List[string] `json:"endpoints"`
+	CACert    string              `json:"cacert"`
+	Cert      string              `json:"cert"`
+	Key       string              `json:"key"`
+	User      string              `json:"user,omitempty"`
+	Password  string              `json:"password,omitempty"`
 }
 
 func jsonOf(a engine.Access) accessJSON {
 	return accessJSON{Endpoints: a.Endpoints, CACert: a.CACert, Cert: a.Cert, Key: a.Key, User: a.Login.User, Password: a.Login.Password}
 }
 
-type envReport struct {
+type envJSON struct {
 	accessJSON
 	outcome
 }
@@ -47,7 +48,7 @@ var envFormats = []string{shellFormat, kubeFormat, patroniFormat}
 
 func (a *app) envCommand() *cobra.Command {
 	var format, client string
-	report := &envReport{accessJSON: accessJSON{Endpoints: []string{}}}
+	object := &envJSON{}
 	cmd := &cobra.Command{
 		Use:   "env",
 		Short: "Print the variables that point etcdctl at the cluster",
@@ -79,7 +80,7 @@ them, use 'etcdwiz ctl'.`,
 			}
 			switch {
 			case a.json:
-				report.accessJSON = jsonOf(access)
+				object.accessJSON = jsonOf(access)
 			case format == kubeFormat:
 				return printKubeFlags(a.stdout, access)
 			case format == patroniFormat:
@@ -92,7 +93,7 @@ them, use 'etcdwiz ctl'.`,
 	}
 	cmd.Flags().StringVar(&format, "format", shellFormat, "the `FORMAT`: shell, kube-apiserver for its flags, or patroni for its etcd3 section")
 	cmd.Flags().StringVar(&client, "client", "", "act as the user or issued client `NAME`, not as the admin")
-	return a.withJSON(cmd, report)
+	return a.withJSON(cmd, object)
 }
 
 // warnOfFlaw goes by this machine's files alone, because env runs in scripts and shell profiles.
@@ -146,7 +147,8 @@ var v3Only = regexp.MustCompile(`^etcdctl version: 3\.([6-9]|\d\d)\.`)
 func apiVariable(ctx context.Context) string {
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
 	defer cancel()
-	if version, _ := exec.CommandContext(ctx, "etcdctl", "version").Output(); v3Only.Match(version) {
+	version, _ := exec.CommandContext(ctx, "etcdctl", "version").Output()
+	if v3Only.Match(version) {
 		return ""
 	}
 	return "3"

@@ -196,7 +196,7 @@ func TestVersion(t *testing.T) {
 	_, line, _ := execute(t, "version")
 	_, flag, _ := execute(t, "--version")
 	status, object, _ := execute(t, "version --json")
-	var report versionReport
+	var report versionJSON
 	if err := json.Unmarshal([]byte(object), &report); err != nil || status != exitDone || report.Go != runtime.Version() || report.String() != line || flag != line {
 		t.Errorf("status %d, %v: %q, %q and %s", status, err, line, flag, object)
 	}

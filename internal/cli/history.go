@@ -3,34 +3,23 @@ package cli
 import (
 	"context"
 	"fmt"
-	"strings"
-	"text/tabwriter"
-	"time"
+	"io"
 
 	"github.com/spf13/cobra"
 
 	"etcdwiz/internal/engine"
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/report"
 	"etcdwiz/internal/spec"
 )
 
-type historyReport struct {
-	Changes []changeJSON `json:"changes"`
+type historyJSON struct {
+	report.History
 	outcome
 }
 
-type changeJSON struct {
-	At       time.Time    `json:"at"`
-	By       string       `json:"by"`
-	Job      string       `json:"job"`
-	Subjects []string     `json:"subjects"`
-	Outcome  facts.Ending `json:"outcome"`
-	Commit   string       `json:"commit"`
-	Edited   bool         `json:"edited"`
-}
-
 func (a *app) historyCommand() *cobra.Command {
-	report := &historyReport{Changes: []changeJSON{}}
+	object := &historyJSON{}
 	return a.withJSON(&cobra.Command{
 		Use:   "history",
 		Short: "List who ran which job, when, and from which commit",
@@ -40,26 +29,24 @@ the list, so any one of them will do.`, facts.MostChanges),
   etcdwiz history --json`,
 		Args: cobra.NoArgs,
 		RunE: a.withCluster(func(ctx context.Context, e *engine.Engine, c *spec.Cluster, _ []string) error {
-			changes, unreached, err := e.History(ctx, c)
+			history, err := e.History(ctx, c)
 			if err != nil {
 				return err
 			}
-			for _, note := range engine.PassedOver(unreached) {
+			for _, note := range engine.PassedOver(history.Unreached) {
 				printf(a.stderr, "Warning: %s\n", note)
 			}
-			table := tabwriter.NewWriter(a.text(), 0, 0, 2, ' ', 0)
-			if len(changes) == 0 {
-				fmt.Fprintln(table, "The hosts know of no change yet.")
-			} else {
-				fmt.Fprintln(table, "WHEN\tWHO\tJOB\tOUTCOME\tCOMMIT")
-			}
-			for _, c := range changes {
-				fmt.Fprintln(table, strings.Join(c.Columns(), "\t"))
-				report.Changes = append(report.Changes, changeJSON{
-					At: c.At, By: c.By, Job: c.Job, Subjects: append([]string{}, c.Subjects...), Outcome: c.Outcome, Commit: c.Commit, Edited: c.Edited,
-				})
-			}
-			return table.Flush()
+			object.History = history
+			printHistory(a.text(), history)
+			return nil
 		}),
-	}, report)
+	}, object)
+}
+
+func printHistory(w io.Writer, history report.History) {
+	if len(history.Rows) == 0 {
+		fmt.Fprintln(w, report.NoChanges)
+		return
+	}
+	printTable(w, []string{"WHEN", "WHO", "JOB", "OUTCOME", "COMMIT"}, history.Rows.Cells(report.Change.Cells))
 }

@@ -12,9 +12,9 @@ import (
 	"etcdwiz/internal/spec"
 )
 
-// report is the one object that a command prints under --json. The command fills it as it
-// goes, and it is printed however the command ends. Every report embeds outcome.
-type report interface {
+// jsonObject is the one object that a command prints under --json. The command fills it as it
+// goes, and it is printed however the command ends. Each embeds outcome.
+type jsonObject interface {
 	fail(error)
 	nameFile(file string)
 }
@@ -50,33 +50,33 @@ func (o *outcome) add(findings facts.Findings) {
 
 func (o *outcome) nameFile(file string) { nameFile(o.Findings, file) }
 
-// withJSON gives cmd the --json flag, under which it prints r.
-func (a *app) withJSON(cmd *cobra.Command, r report) *cobra.Command {
+// withJSON gives cmd the --json flag, under which it prints object.
+func (a *app) withJSON(cmd *cobra.Command, object jsonObject) *cobra.Command {
 	cmd.Flags().BoolVar(&a.json, "json", false, "print one JSON object on standard output")
-	if a.reports == nil {
-		a.reports = map[*cobra.Command]report{}
+	if a.objects == nil {
+		a.objects = map[*cobra.Command]jsonObject{}
 	}
-	a.reports[cmd] = r
+	a.objects[cmd] = object
 	return cmd
 }
 
 func (a *app) printJSON(cmd *cobra.Command, err error) error {
-	r, ok := a.reports[cmd]
+	object, ok := a.objects[cmd]
 	if !ok {
-		r = &outcome{}
+		object = &outcome{}
 	}
 	if err != nil {
-		r.fail(err)
+		object.fail(err)
 	}
 	if a.file != spec.DefaultFile {
-		r.nameFile(a.file)
+		object.nameFile(a.file)
 	}
 	encoder := json.NewEncoder(a.stdout)
 	encoder.SetEscapeHTML(false)
 	if !a.events {
 		encoder.SetIndent("", "  ")
 	}
-	return encoder.Encode(r)
+	return encoder.Encode(object)
 }
 
 // asksForJSON looks for the flag in a command line that could not be parsed.

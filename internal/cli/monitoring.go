@@ -10,18 +10,19 @@ import (
 	"github.com/spf13/cobra"
 
 	"etcdwiz/internal/engine"
+	"etcdwiz/internal/report"
 	"etcdwiz/internal/spec"
 	"etcdwiz/render"
 )
 
-type monitoringReport struct {
-	Files []string `json:"files"`
+type monitoringJSON struct {
+	Files report.List[string] `json:"files"`
 	outcome
 }
 
 func (a *app) monitoringCommand() *cobra.Command {
 	var out string
-	report := &monitoringReport{Files: []string{}}
+	object := &monitoringJSON{}
 	cmd := &cobra.Command{
 		Use:   "monitoring --out DIR",
 		Short: "Write a Prometheus scrape file and alert rules",
@@ -50,13 +51,13 @@ needs the key metrics. No host is contacted.`,
 					return fmt.Errorf("cannot write to %s: %w", out, err)
 				}
 				fmt.Fprintln(a.text(), path)
-				report.Files = append(report.Files, path)
+				object.Files = append(object.Files, path)
 			}
 			return nil
 		}),
 	}
 	cmd.Flags().StringVar(&out, "out", "", "write the files into `DIR`")
-	return a.withJSON(cmd, report)
+	return a.withJSON(cmd, object)
 }
 
 // checkReplaceable keeps the operator's own prometheus.yml from being written over.

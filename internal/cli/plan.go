@@ -8,12 +8,13 @@ import (
 	"etcdwiz/internal/engine"
 	"etcdwiz/internal/jobs"
 	"etcdwiz/internal/plan"
+	"etcdwiz/internal/report"
 	"etcdwiz/internal/spec"
 )
 
-type planReport struct {
-	Steps []stepJSON `json:"steps"`
-	Notes []string   `json:"notes,omitempty"`
+type planJSON struct {
+	Steps report.List[stepJSON] `json:"steps"`
+	Notes []string              `json:"notes,omitempty"`
 	outcome
 }
 
@@ -34,7 +35,7 @@ func stepsJSON(p plan.Plan) []stepJSON {
 func (a *app) planCommand() *cobra.Command {
 	var skip []string
 	var exitCode bool
-	report := &planReport{Steps: []stepJSON{}}
+	object := &planJSON{}
 	cmd := &cobra.Command{
 		Use:   "plan",
 		Short: "Show what apply would change",
@@ -53,8 +54,8 @@ would install is downloaded and verified. It needs no state folder.`,
 			if preview.Findings.Blocking() {
 				return preview.Findings
 			}
-			report.Steps, report.Notes = stepsJSON(preview.Plan), append(preview.Plan.Notes, preview.Notes...)
-			report.add(preview.Findings)
+			object.Steps, object.Notes = stepsJSON(preview.Plan), append(preview.Plan.Notes, preview.Notes...)
+			object.add(preview.Findings)
 			if !a.json {
 				printFindings(a.stderr, preview.Findings)
 				printPlan(a.stdout, preview.Plan)
@@ -67,5 +68,5 @@ would install is downloaded and verified. It needs no state folder.`,
 	}
 	cmd.Flags().BoolVar(&exitCode, "exit-code", false, "exit with 3 if there are steps")
 	skipFlag(cmd, &skip)
-	return a.withJSON(cmd, report)
+	return a.withJSON(cmd, object)
 }

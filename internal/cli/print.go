@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"text/tabwriter"
 
 	"etcdwiz/internal/event"
 	"etcdwiz/internal/facts"
@@ -26,8 +27,26 @@ func printLines(w io.Writer, lines []string) {
 	}
 }
 
-func indent(prefix, text string) string {
-	return prefix + strings.ReplaceAll(strings.TrimRight(text, "\n"), "\n", "\n"+prefix)
+// printNotes puts a blank line above them, if there are any.
+func printNotes(w io.Writer, notes []string) {
+	if len(notes) > 0 {
+		fmt.Fprintln(w)
+	}
+	printLines(w, notes)
+}
+
+// printTable lines the cells up under their titles.
+func printTable(w io.Writer, titles []string, rows [][]string) {
+	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, strings.Join(titles, "\t"))
+	for _, cells := range rows {
+		for i, cell := range cells {
+			cells[i] = facts.Printable(cell)
+		}
+		fmt.Fprintln(table, strings.Join(cells, "\t"))
+	}
+	// Standard output remembers a write that fails.
+	_ = table.Flush()
 }
 
 // megabytes rounds a small size up, so that something never reads as nothing.
@@ -54,8 +73,8 @@ func printPlan(w io.Writer, p plan.Plan) {
 	fmt.Fprintf(w, "Plan, %s:\n", facts.Count(len(p.Steps), "step"))
 	for _, step := range p.Steps {
 		printf(w, "  %-*s  %s\n", width, who(step.Node), step.Summary)
-		if step.Diff != "" {
-			printf(w, "%s\n", indent("      ", step.Diff))
+		for line := range strings.Lines(strings.TrimRight(step.Diff, "\n")) {
+			printf(w, "      %s\n", strings.TrimSuffix(line, "\n"))
 		}
 	}
 }

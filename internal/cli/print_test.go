@@ -8,6 +8,7 @@ import (
 	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/event"
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/report"
 )
 
 func same(t *testing.T, got, want string) {
@@ -84,9 +85,9 @@ cluster received 2.0 MB of 20.0 MB
 
 func TestWatchPrintsOnlyChanges(t *testing.T) {
 	now := time.Date(2030, 1, 2, 3, 4, 5, 0, time.UTC)
-	status := facts.Status{Cluster: "prod", TLS: true, Verdict: "no quorum", Voters: 2, Voting: 1, At: now, Members: []facts.MemberStatus{
-		{Name: "a", Address: "10.0.0.1", State: facts.NoQuorum, Version: "3.6.17", DBSize: 2e6, Quota: 1e7, SeenAt: now, CertExpires: now.Add(49 * time.Hour)},
-		{Name: "b", Address: "10.0.0.2", State: facts.Down, Problem: "Nothing listens."},
+	status := report.Status{Cluster: "prod", TLS: true, Verdict: "no quorum", Voters: 2, Voting: 1, At: now, Members: []report.Member{
+		{Name: "a", Address: "10.0.0.1", State: report.NoQuorum, Version: "3.6.17", DBSize: 2e6, Quota: 1e7, SeenAt: now, CertExpires: now.Add(49 * time.Hour)},
+		{Name: "b", Address: "10.0.0.2", State: report.Down, Problem: "Nothing listens."},
 	}}
 	var out strings.Builder
 	show := printChanges(&out)
@@ -102,7 +103,7 @@ b       10.0.0.2  etcd down  -         -        -             -
 b: Nothing listens.
 
 `)
-	status.Members[1].State = facts.Unreachable
+	status.Members[1].State = report.Unreachable
 	if show(status); !strings.Contains(out.String(), "SSH unreachable") {
 		t.Error("a change of state was not printed")
 	}

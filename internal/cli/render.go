@@ -9,12 +9,13 @@ import (
 	"github.com/spf13/cobra"
 
 	"etcdwiz/internal/engine"
+	"etcdwiz/internal/report"
 	"etcdwiz/internal/spec"
 	"etcdwiz/internal/state"
 )
 
-type renderReport struct {
-	Files []fileJSON `json:"files"`
+type renderJSON struct {
+	Files report.List[fileJSON] `json:"files"`
 	outcome
 }
 
@@ -26,7 +27,7 @@ type fileJSON struct {
 
 func (a *app) renderCommand() *cobra.Command {
 	var out string
-	report := &renderReport{Files: []fileJSON{}}
+	object := &renderJSON{}
 	cmd := &cobra.Command{
 		Use:   "render",
 		Short: "Show or write the files that each host would get",
@@ -50,13 +51,13 @@ them to DIR/NODE/PATH. No host is contacted and no key is created.`,
 				} else if !a.json {
 					fmt.Fprintf(a.stdout, "==> %s:%s <==\n%s\n", file.Node, file.Path, file.Content)
 				}
-				report.Files = append(report.Files, fileJSON{Node: file.Node, Path: file.Path, Content: string(file.Content)})
+				object.Files = append(object.Files, fileJSON{Node: file.Node, Path: file.Path, Content: string(file.Content)})
 			}
 			return nil
 		}),
 	}
 	cmd.Flags().StringVar(&out, "out", "", "write the files under `DIR`")
-	return a.withJSON(cmd, report)
+	return a.withJSON(cmd, object)
 }
 
 func writeRendered(path string, content []byte) error {

@@ -8,9 +8,11 @@ import (
 	"testing"
 	"time"
 
+	"github.com/spf13/cobra"
+
 	"etcdwiz/internal/checkname"
-	"etcdwiz/internal/engine"
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/report"
 	"etcdwiz/internal/spec"
 )
 
@@ -38,78 +40,98 @@ func TestJSONOfCommandsThatFailAtOnce(t *testing.T) {
 	sameAsFile(t, "failed.json.txt", got.String())
 }
 
-func asJSON(object report) string {
+func asJSON(object jsonObject) string {
 	var out strings.Builder
 	a := &app{stdout: &out, file: spec.DefaultFile}
-	root := a.versionCommand(nil)
-	a.reports[root] = object
-	sure(0, a.printJSON(root, nil))
+	sure(0, a.printJSON(a.withJSON(&cobra.Command{}, object), nil))
 	return out.String()
 }
 
 var noon = time.Date(2030, 1, 2, 12, 0, 0, 0, time.UTC)
 
 func TestStatusReport(t *testing.T) {
-	status := facts.Status{
+	status := report.Status{
 		Cluster: "prod", TLS: true, Quorum: true, Verdict: "degraded", Voters: 3, Voting: 2, At: noon, LastBackup: noon.Add(-time.Hour),
 		Risks:   []facts.Risk{{Node: "a", Finding: facts.Finding{Check: checkname.SlowLink, Summary: "The link to a is slow.", Brief: "slow link"}}},
 		Notices: []string{"A notice."},
-		Members: []facts.MemberStatus{
+		Members: []report.Member{
 			{
-				Name: "a", Address: "10.0.0.1", State: facts.Serving, Leader: true, Version: "3.6.17", SeenAt: noon,
+				Name: "a", Address: "10.0.0.1", State: report.Serving, Leader: true, Version: "3.6.17", SeenAt: noon,
 				DBSize: 2e6, DBInUse: 1e6, Quota: 1e7, Alarms: []string{"NOSPACE"}, CertExpires: noon.AddDate(0, 0, 9),
 			},
-			{Name: "b", Address: "10.0.0.2", State: facts.Serving, Healthy: true, Learner: true, SeenAt: noon, CertExpires: noon.AddDate(0, 0, -1)},
-			{Name: "c", Address: "10.0.0.3", State: facts.Drained, Problem: "It is drained.", LoginHeld: true, Drain: &facts.Drain{By: "ops", At: noon}},
+			{Name: "b", Address: "10.0.0.2", State: report.Serving, Healthy: true, Learner: true, SeenAt: noon, CertExpires: noon.AddDate(0, 0, -1)},
+			{Name: "c", Address: "10.0.0.3", State: report.Drained, Problem: "It is drained.", LoginHeld: true, Drain: &report.Drain{By: "ops", Since: noon}},
 		},
 	}
 	var text strings.Builder
 	printStatus(&text, status)
-	object := &statusReport{}
-	object.fill(status)
-	sameAsFile(t, "status.txt", text.String()+asJSON(object))
+	sameAsFile(t, "status.txt", text.String()+asJSON(&statusJSON{Status: status}))
 }
 
 func TestCertificatesReport(t *testing.T) {
-	good, past := engine.Expiry{Fingerprint: "a", Expires: noon.AddDate(0, 0, 9)}, engine.Expiry{Fingerprint: "b", Expires: noon.AddDate(0, 0, -1)}
-	object := &certsReport{}
-	object.fill(engine.Certificates{At: noon, Notes: []string{"<A> & B."}, Rows: []engine.Certificate{
-		{Kind: "server", Name: "etcd1", Stored: good, Served: past, Remarks: []string{"a", "b"}},
+	good, past := report.Expiry{Fingerprint: "a", Expires: noon.AddDate(0, 0, 9)}, report.Expiry{Fingerprint: "b", Expires: noon.AddDate(0, 0, -1)}
+	table := report.Certificates{At: noon, Notes: []string{"<A> & B."}, Rows: []report.Certificate{
+		{Kind: "server", Name: "etcd1", Stored: good, Served: past, Differs: true, Remarks: []string{"a", "b"}},
 		{Kind: "admin", Name: "root", Stored: past},
 		{Kind: "peer", Name: "etcd1"},
-	}})
-	sameAsFile(t, "certificates.txt", asJSON(object))
+	}}
+	sameAsFile(t, "certificates.txt", asJSON(&certificatesJSON{Certificates: table}))
 }
 
 func TestUsageReport(t *testing.T) {
 	share := facts.Share{Keys: 12, Bytes: 300e6, History: 600e6}
-	var text strings.Builder
-	object := &usageReport{Node: "etcd2"}
-	(&app{stdout: &text}).showUsage(facts.Usage{
-		Size: 1e9, Quota: 2e9, Revision: 17, Total: share,
+	usage := report.NewUsage(facts.Usage{
+		Size: 1e9, Revision: 17, Total: share,
 		Prefixes: []facts.PrefixShare{{Prefix: "/jobs\x1b/", Share: share}, {}},
 		Busiest:  []facts.BusyKey{{Key: "/jobs/\xff", Revisions: 4100}},
-	}, object)
-	sameAsFile(t, "usage.txt", text.String()+asJSON(object))
+	})
+	usage.Node, usage.Quota = "etcd2", 2e9
+	var text strings.Builder
+	printUsage(&text, usage)
+	sameAsFile(t, "usage.txt", text.String()+asJSON(&usageJSON{Usage: usage}))
 }
 
 func TestUsersReport(t *testing.T) {
-	sameAsFile(t, "users.txt", asJSON(&usersReport{Enabled: true, Users: []userJSON{
-		{Name: "app", Write: []string{"/a/", "/b/"}, Read: []string{}, Password: true, Standing: engine.AsListed},
-		{Name: "other", Write: []string{}, Read: []string{}, Standing: engine.Foreign},
-	}}))
+	users := report.Users{Enabled: true, Rows: []report.User{
+		{Name: "app", Write: []string{"/a/", "/b/"}, Password: true, Standing: report.AsListed},
+		{Name: "other", Standing: report.Foreign},
+	}}
+	sameAsFile(t, "users.txt", asJSON(&usersJSON{Users: users}))
+	var text strings.Builder
+	printUsers(&text, users)
+	same(t, text.String(), users.Summary()+`
+
+USER   WRITE    READ  LOGIN     IN ETCD
+app    /a/ /b/        password  as in the file
+other                           not etcdwiz's
+`)
 }
 
 func TestBackupsReport(t *testing.T) {
-	sameAsFile(t, "backups.txt", asJSON(&backupsReport{Backups: []backupJSON{
-		{Node: "etcd1", Path: "/b/1.db", Size: 2e6, At: noon},
-		{Node: "etcd2", Path: "/b/2.db"},
-	}}))
+	backups := report.NewBackups([]facts.Backup{
+		{Node: "etcd1", Path: "/b/1.db", Size: 2e6, At: noon.In(time.FixedZone("", 3600))},
+		{Node: "etcd2", Path: "/b/\x1b2.db"},
+	}, nil)
+	var text strings.Builder
+	printBackups(&text, backups)
+	same(t, text.String(), `NAME  NODE   MADE                  SIZE
+1.db  etcd1  2030-01-02 12:00 UTC  2.0 MB
+2.db  etcd2  an unknown time       0 B
+`)
+	backups.Rows[1].Path = "/b/2.db"
+	sameAsFile(t, "backups.txt", asJSON(&backupsJSON{Backups: backups}))
 }
 
 func TestHistoryReport(t *testing.T) {
-	sameAsFile(t, "history.txt", asJSON(&historyReport{Changes: []changeJSON{
+	history := report.NewHistory([]facts.Change{
 		{At: noon, By: "ops", Job: "restart", Subjects: []string{"etcd1"}, Outcome: facts.Done, Commit: "0123456789ab", Edited: true},
-		{At: noon, By: "ops", Job: "apply", Subjects: []string{}, Outcome: facts.Unended},
-	}}))
+		{At: noon, By: "ops", Job: "apply", Outcome: facts.Unended},
+	}, nil)
+	sameAsFile(t, "history.txt", asJSON(&historyJSON{History: history}))
+	history.Rows = history.Rows[:1]
+	var text strings.Builder
+	printHistory(&text, history)
+	same(t, text.String(), `WHEN                  WHO  JOB            OUTCOME  COMMIT
+2030-01-02 12:00 UTC  ops  restart etcd1  done     01234567 with edits
+`)
 }

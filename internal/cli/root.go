@@ -3,7 +3,6 @@ package cli
 import (
 	"errors"
 	"io/fs"
-	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -53,9 +52,7 @@ Exit status: 0 done or healthy, 1 failed or unhealthy, 2 bad usage or bad file,
 // from the file's.
 func sourceFlag(text string) spec.Source {
 	if spec.Source(text).IsLocal() && !strings.HasPrefix(text, "~/") && !strings.Contains(text, "://") {
-		if abs, err := filepath.Abs(text); err == nil {
-			return spec.Source(abs)
-		}
+		return spec.Source(absolute(text))
 	}
 	return spec.Source(text)
 }

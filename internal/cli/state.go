@@ -8,8 +8,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"etcdwiz/internal/engine"
-	"etcdwiz/internal/facts"
 	"etcdwiz/internal/jobs"
+	"etcdwiz/internal/report"
 	"etcdwiz/internal/sealing"
 	"etcdwiz/internal/spec"
 )
@@ -19,9 +19,9 @@ const (
 	keyPassphrase   = "ETCDWIZ_KEY_PASSPHRASE"
 )
 
-type stateReport struct {
-	Summary string   `json:"summary"`
-	Notes   []string `json:"notes"`
+type stateJSON struct {
+	Summary string              `json:"summary"`
+	Notes   report.List[string] `json:"notes"`
 	outcome
 }
 
@@ -42,7 +42,7 @@ func (a *app) stateCommand() *cobra.Command {
 
 func (a *app) exportCommand() *cobra.Command {
 	var request engine.ExportRequest
-	report := &stateReport{Notes: []string{}}
+	object := &stateJSON{}
 	cmd := &cobra.Command{
 		Use:   "export FILE",
 		Short: "Write the CA, the journal and the cluster file to one encrypted file",
@@ -64,14 +64,14 @@ The passphrase is asked for, or comes from ` + statePassphrase + `.`,
 			}
 			result, err := e.ExportState(c, request)
 			if err == nil {
-				a.tell(report, result)
+				a.tell(object, result)
 			}
 			return err
 		}),
 	}
 	cmd.Flags().StringArrayVarP(&request.Recipients, "recipient", "r", nil, "encrypt to an age or SSH public `KEY`, or a file of them, with no passphrase; repeatable")
 	cmd.Flags().BoolVar(&request.Overwrite, "force", false, "overwrite FILE")
-	return a.withJSON(cmd, report)
+	return a.withJSON(cmd, object)
 }
 
 func (a *app) newPassphrase(ctx context.Context) (string, error) {
@@ -117,7 +117,7 @@ func identityFlag(cmd *cobra.Command, identities *[]string) {
 func (a *app) importCommand() *cobra.Command {
 	var identities []string
 	var confirmed string
-	report := &stateReport{Notes: []string{}}
+	object := &stateJSON{}
 	cmd := &cobra.Command{
 		Use:   "import FILE",
 		Short: "Fill the state folder from an export",
@@ -137,13 +137,13 @@ The passphrase is asked for, or comes from ` + statePassphrase + `.`,
 				Keys:    a.keys(ctx, identities),
 				Confirm: func(cluster, stake string) error { return a.confirmImport(ctx, confirmed, cluster, stake) },
 			})
-			a.tell(report, result)
+			a.tell(object, result)
 			return err
 		},
 	}
 	identityFlag(cmd, &identities)
 	cmd.Flags().StringVar(&confirmed, string(jobs.ConfirmFlag), "", "the cluster's `NAME`, if the state folder holds another CA")
-	return a.withJSON(cmd, report)
+	return a.withJSON(cmd, object)
 }
 
 func (a *app) confirmImport(ctx context.Context, typed, cluster, stake string) (err error) {
@@ -152,7 +152,7 @@ func (a *app) confirmImport(ctx context.Context, typed, cluster, stake string) (
 	case a.terminal == nil:
 		return usagef("%s\nThere is no terminal to ask on. To go on, add --%s %s", stake, jobs.ConfirmFlag, cluster)
 	default:
-		typed, err = a.terminal.line(ctx, facts.Printable(fmt.Sprintf("%s\nType %s to go on: ", stake, cluster)))
+		typed, err = a.terminal.askToType(ctx, stake, cluster)
 	}
 	if err == nil && typed != cluster {
 		err = fmt.Errorf("%q is not %q, so nothing was imported.", typed, cluster)
@@ -160,7 +160,7 @@ func (a *app) confirmImport(ctx context.Context, typed, cluster, stake string) (
 	return err
 }
 
-func (a *app) tell(report *stateReport, result engine.Result) {
-	report.Summary, report.Notes = result.Summary, append(report.Notes, result.Notes...)
+func (a *app) tell(object *stateJSON, result engine.Result) {
+	object.Summary, object.Notes = result.Summary, result.Notes
 	printLines(a.text(), append([]string{result.Summary}, result.Notes...))
 }

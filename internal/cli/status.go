@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"text/tabwriter"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -13,67 +12,19 @@ import (
 
 	"etcdwiz/internal/engine"
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/report"
 	"etcdwiz/internal/spec"
 	"etcdwiz/tui"
 )
 
-type statusReport struct {
-	Healthy    bool          `json:"healthy"`
-	Verdict    string        `json:"verdict"`
-	Warnings   []warningJSON `json:"warnings"`
-	Members    []memberJSON  `json:"members"`
-	LastBackup time.Time     `json:"last_backup,omitzero"`
+type statusJSON struct {
+	report.Status
 	outcome
-}
-
-type memberJSON struct {
-	Name    string `json:"name"`
-	Address string `json:"address"`
-	Healthy bool   `json:"healthy"`
-	Leader  bool   `json:"leader"`
-	Learner bool   `json:"learner"`
-	Version string `json:"version"`
-	// The sizes are in bytes.
-	DBSize      int64      `json:"db_size"`
-	DBInUse     int64      `json:"db_in_use"`
-	Quota       int64      `json:"quota"`
-	Alarms      []string   `json:"alarms"`
-	CertExpires time.Time  `json:"cert_expires,omitzero"`
-	Drained     *drainJSON `json:"drained,omitempty"`
-}
-
-type drainJSON struct {
-	By    string    `json:"by"`
-	Since time.Time `json:"since"`
-}
-
-type warningJSON struct {
-	Check   string `json:"check"`
-	Node    string `json:"node"`
-	Summary string `json:"summary"`
-}
-
-func (r *statusReport) fill(s facts.Status) {
-	r.Healthy, r.Verdict, r.LastBackup = s.Healthy, s.Verdict, s.LastBackup.UTC()
-	for _, risk := range s.Risks {
-		r.Warnings = append(r.Warnings, warningJSON{string(risk.Check), risk.Node, risk.Summary})
-	}
-	for _, m := range s.Members {
-		var drained *drainJSON
-		if m.Drain != nil {
-			drained = &drainJSON{By: m.Drain.By, Since: m.Drain.At}
-		}
-		r.Members = append(r.Members, memberJSON{
-			Drained: drained,
-			Name:    m.Name, Address: m.Address, Healthy: m.Healthy, Leader: m.Leader, Learner: m.Learner, Version: m.Version,
-			DBSize: m.DBSize, DBInUse: m.DBInUse, Quota: m.Quota, Alarms: append([]string{}, m.Alarms...), CertExpires: m.CertExpires.UTC(),
-		})
-	}
 }
 
 func (a *app) statusCommand() *cobra.Command {
 	var watch, strict bool
-	report := &statusReport{Members: []memberJSON{}, Warnings: []warningJSON{}}
+	object := &statusJSON{}
 	cmd := &cobra.Command{
 		Use:   "status",
 		Short: "Say whether the cluster is healthy",
@@ -103,7 +54,7 @@ whenever a member's state or role changes, or a warning comes or goes.`,
 			if err != nil {
 				return err
 			}
-			report.fill(status)
+			object.Status = status
 			fails := !status.Healthy || strict && len(status.Risks) > 0
 			if !a.json || fails {
 				printStatus(a.text(), status)
@@ -116,10 +67,10 @@ whenever a member's state or role changes, or a warning comes or goes.`,
 	}
 	cmd.Flags().BoolVarP(&watch, "watch", "w", false, "keep watching")
 	cmd.Flags().BoolVar(&strict, "strict", false, "exit with 1 on a warning too")
-	return a.withJSON(cmd, report)
+	return a.withJSON(cmd, object)
 }
 
-func printStatus(w io.Writer, s facts.Status) {
+func printStatus(w io.Writer, s report.Status) {
 	security := "TLS"
 	if !s.TLS {
 		security = "no TLS"
@@ -128,21 +79,19 @@ func printStatus(w io.Writer, s facts.Status) {
 	if !s.LastBackup.IsZero() {
 		backup = "last backup " + humanize.RelTime(s.LastBackup, s.At.Add(time.Second), "ago", "from now")
 	}
-	printf(w, "%s: %s, %d of %d voting, can lose %d, %s, %s\n\n", s.Cluster, s.Verdict, s.Voting, s.Voters, max(0, s.Tolerates), security, backup)
-	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "MEMBER\tADDRESS\tSTATE\tROLE\tVERSION\tDB\tCERT")
+	printf(w, "%s: %s, %s, %s, %s\n\n", s.Cluster, s.Verdict, s.Votes(), security, backup)
+	var rows [][]string
 	for _, m := range s.Members {
 		size, cert := "-", "-"
 		if m.DBSize > 0 {
-			size = fmt.Sprintf("%s (%d%%)", megabytes(m.DBSize), 100*m.DBSize/max(m.Quota, 1))
+			size = fmt.Sprintf("%s (%d%%)", megabytes(m.DBSize), m.PercentOfQuota())
 		}
 		if !m.CertExpires.IsZero() {
-			cert = daysLeft(m.CertExpires.Sub(s.At))
+			cert = report.DaysLeft(m.CertExpires, s.At)
 		}
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\t%s\n",
-			facts.Printable(m.Name), facts.Printable(m.Address), m.State, role(m), facts.Printable(cmp.Or(m.Version, "-")), size, cert)
+		rows = append(rows, []string{m.Name, m.Address, string(m.State), role(m), cmp.Or(m.Version, "-"), size, cert})
 	}
-	_ = table.Flush()
+	printTable(w, []string{"MEMBER", "ADDRESS", "STATE", "ROLE", "VERSION", "DB", "CERT"}, rows)
 
 	var remarks []string
 	for _, m := range s.Members {
@@ -162,38 +111,21 @@ func printStatus(w io.Writer, s facts.Status) {
 	if held := s.HeldLogins(); held != nil {
 		remarks = append(remarks, "To avoid a ban, the login to "+facts.Join(held)+" is not tried again. Mend the cause, then run this command again.")
 	}
-	for i, remark := range append(remarks, s.Notices...) {
-		if i == 0 {
-			fmt.Fprintln(w)
-		}
-		printf(w, "%s\n", remark)
-	}
+	printNotes(w, append(remarks, s.Notices...))
 }
 
-func daysLeft(left time.Duration) string {
-	if left < 0 {
-		return "expired"
-	}
-	return fmt.Sprintf("%d d", left/(24*time.Hour))
-}
-
-func role(m facts.MemberStatus) string {
-	switch {
-	case m.Stale || m.SeenAt.IsZero():
+func role(m report.Member) string {
+	if m.Stale || m.SeenAt.IsZero() {
 		return "-"
-	case m.Leader:
-		return "leader"
-	case m.Learner:
-		return "learner"
 	}
-	return "follower"
+	return m.Role()
 }
 
 // printChanges prints a status only if more than its figures differ from the last.
-func printChanges(w io.Writer) func(facts.Status) {
+func printChanges(w io.Writer) func(report.Status) {
 	last := ""
-	return func(s facts.Status) {
-		gist := s.Verdict
+	return func(s report.Status) {
+		gist := string(s.Verdict)
 		for _, m := range s.Members {
 			gist += fmt.Sprintln(m.Name, m.State, role(m), m.Version, m.Alarms, m.LoginHeld)
 		}

@@ -45,6 +45,11 @@ func (t *terminal) agrees(ctx context.Context, question string) (bool, error) {
 	return strings.EqualFold(typed, "y") || strings.EqualFold(typed, "yes"), err
 }
 
+// askToType says what is at stake, and returns what the operator types for word.
+func (t *terminal) askToType(ctx context.Context, stake, word string) (string, error) {
+	return t.line(ctx, facts.Printable(fmt.Sprintf("%s\nType %s to go on: ", stake, word)))
+}
+
 func (t *terminal) line(ctx context.Context, prompt string) (string, error) {
 	fmt.Fprint(t.out, prompt)
 	typed, err := await(ctx, func() (string, error) {

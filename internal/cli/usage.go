@@ -4,12 +4,12 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"text/tabwriter"
 
 	"github.com/spf13/cobra"
 
 	"etcdwiz/internal/engine"
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/report"
 	"etcdwiz/internal/snapshot"
 	"etcdwiz/internal/spec"
 )
@@ -17,41 +17,28 @@ import (
 // prefixesPrinted is how many rows the table has at most. The JSON has all.
 const prefixesPrinted = 30
 
-type usageReport struct {
-	Node     string       `json:"node,omitempty"`
-	Size     int64        `json:"size"`
-	Unused   int64        `json:"unused_bytes"`
-	Revision int64        `json:"revision"`
-	Prefixes []prefixJSON `json:"prefixes"`
-	Busiest  []busyJSON   `json:"busiest"`
-	Advice   []string     `json:"advice"`
+type usageJSON struct {
+	report.Usage
 	outcome
 }
 
-type prefixJSON struct {
-	Prefix  string `json:"prefix"`
-	Keys    int64  `json:"keys"`
-	Bytes   int64  `json:"bytes"`
-	History int64  `json:"history_bytes"`
-}
-
-type busyJSON struct {
-	Key       string `json:"key"`
-	Revisions int64  `json:"revisions"`
-}
-
 func (a *app) usageCommand() *cobra.Command {
-	report := &usageReport{Prefixes: []prefixJSON{}, Busiest: []busyJSON{}, Advice: []string{}}
-	ofCluster := a.withCluster(func(ctx context.Context, e *engine.Engine, c *spec.Cluster, _ []string) error {
-		progress, done := a.transfer()
-		usage, node, err := e.Usage(ctx, c, progress)
-		done()
+	object := &usageJSON{}
+	show := func(usage report.Usage, err error) error {
 		if err != nil {
 			return err
 		}
-		report.Node = node
-		a.showUsage(usage, report)
+		object.Usage = usage
+		if !a.json {
+			printUsage(a.stdout, usage)
+		}
 		return nil
+	}
+	ofCluster := a.withCluster(func(ctx context.Context, e *engine.Engine, c *spec.Cluster, _ []string) error {
+		progress, done := a.transfer()
+		usage, err := e.Usage(ctx, c, progress)
+		done()
+		return show(usage, err)
 	})
 	var identities []string
 	cmd := &cobra.Command{
@@ -71,49 +58,30 @@ SNAPSHOT it needs no cluster. That may be s3://BUCKET/KEY or -, and encrypted.`,
 			}
 			e := a.newEngine()
 			defer e.Close()
-			usage, err := e.UsageOf(cmd.Context(), snapshot.Source{Place: args[0], Input: a.stdin, Keys: a.keys(cmd.Context(), identities)})
-			if err == nil {
-				a.showUsage(usage, report)
-			}
-			return err
+			return show(e.UsageOf(cmd.Context(), snapshot.Source{Place: args[0], Input: a.stdin, Keys: a.keys(cmd.Context(), identities)}))
 		},
 	}
 	identityFlag(cmd, &identities)
-	return a.withJSON(cmd, report)
+	return a.withJSON(cmd, object)
 }
 
-func (a *app) showUsage(u facts.Usage, report *usageReport) {
-	report.Size, report.Unused, report.Revision, report.Advice = u.Size, u.Unused(), u.Revision, u.Advice()
-	for _, p := range u.Prefixes {
-		report.Prefixes = append(report.Prefixes, prefixJSON{facts.ShownKey(p.Prefix), p.Keys, p.Bytes, p.History})
-	}
-	for _, busy := range u.Busiest {
-		report.Busiest = append(report.Busiest, busyJSON{facts.ShownKey(busy.Key), busy.Revisions})
-	}
-	if !a.json {
-		printUsage(a.stdout, u)
-	}
-}
-
-func printUsage(w io.Writer, u facts.Usage) {
+func printUsage(w io.Writer, u report.Usage) {
 	fmt.Fprintln(w, u.Summary())
-	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	for i, p := range u.Prefixes[:min(len(u.Prefixes), prefixesPrinted)] {
-		if i == 0 {
-			fmt.Fprintln(table, "\nKEYS\tLIVE\tHISTORY\tPREFIX")
-		}
-		fmt.Fprintf(table, "%d\t%s\t%s\t%s\n", p.Keys, facts.Size(p.Bytes), facts.Size(p.History), p.Shown())
+	shown := u.Prefixes[:min(len(u.Prefixes), prefixesPrinted)]
+	if len(shown) > 0 {
+		fmt.Fprintln(w)
+		printTable(w, []string{"KEYS", "LIVE", "HISTORY", "PREFIX"}, shown.Cells(func(p facts.PrefixShare) []string {
+			return []string{fmt.Sprint(p.Keys), facts.Size(p.Bytes), facts.Size(p.History), report.PrefixName(p)}
+		}))
 	}
-	if more := len(u.Prefixes) - prefixesPrinted; more > 0 {
-		fmt.Fprintf(table, "--json has %d more.\n", more)
+	if len(shown) < len(u.Prefixes) {
+		fmt.Fprintf(w, "--json has %d more.\n", len(u.Prefixes)-len(shown))
 	}
-	for i, busy := range u.Busiest {
-		if i == 0 {
-			fmt.Fprintln(table, "\nREVISIONS\tMOST REWRITTEN KEY")
-		}
-		fmt.Fprintf(table, "%d\t%s\n", busy.Revisions, facts.ShownKey(busy.Key))
+	if len(u.Busiest) > 0 {
+		fmt.Fprintln(w)
+		printTable(w, []string{"REVISIONS", "MOST REWRITTEN KEY"}, u.Busiest.Cells(func(busy facts.BusyKey) []string {
+			return []string{fmt.Sprint(busy.Revisions), busy.Key}
+		}))
 	}
-	_ = table.Flush()
-	fmt.Fprintln(w)
-	printLines(w, u.Advice())
+	printNotes(w, u.Advice)
 }

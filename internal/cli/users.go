@@ -3,31 +3,22 @@ package cli
 import (
 	"context"
 	"fmt"
-	"strings"
-	"text/tabwriter"
+	"io"
 
 	"github.com/spf13/cobra"
 
 	"etcdwiz/internal/engine"
+	"etcdwiz/internal/report"
 	"etcdwiz/internal/spec"
 )
 
-type usersReport struct {
-	Enabled bool       `json:"enabled"`
-	Users   []userJSON `json:"users"`
+type usersJSON struct {
+	report.Users
 	outcome
 }
 
-type userJSON struct {
-	Name     string          `json:"name"`
-	Write    []string        `json:"write"`
-	Read     []string        `json:"read"`
-	Password bool            `json:"password"`
-	Standing engine.Standing `json:"standing"`
-}
-
 func (a *app) usersCommand() *cobra.Command {
-	report := &usersReport{Users: []userJSON{}}
+	object := &usersJSON{}
 	cmd := &cobra.Command{
 		Use:   "users",
 		Short: "List etcd's users; change a password",
@@ -41,20 +32,18 @@ has. To add or remove one, change the file and apply.`,
 			if err != nil {
 				return err
 			}
-			report.Enabled = list.On
-			table := tabwriter.NewWriter(a.text(), 0, 0, 2, ' ', 0)
-			fmt.Fprintln(table, list.Summary())
-			if len(list.Users) > 0 {
-				fmt.Fprintln(table, "\nUSER\tWRITE\tREAD\tLOGIN\tIN ETCD")
-			}
-			for _, u := range list.Users {
-				fmt.Fprintln(table, strings.Join(u.Columns(), "\t"))
-				report.Users = append(report.Users, userJSON{
-					Name: u.Name, Write: append([]string{}, u.Write...), Read: append([]string{}, u.Read...), Password: u.Password, Standing: u.Standing,
-				})
-			}
-			return table.Flush()
+			object.Users = list
+			printUsers(a.text(), list)
+			return nil
 		}),
 	}
-	return a.withJSON(cmd, report)
+	return a.withJSON(cmd, object)
+}
+
+func printUsers(w io.Writer, list report.Users) {
+	fmt.Fprintln(w, list.Summary())
+	if len(list.Rows) > 0 {
+		fmt.Fprintln(w)
+		printTable(w, []string{"USER", "WRITE", "READ", "LOGIN", "IN ETCD"}, list.Rows.Cells(report.User.Cells))
+	}
 }

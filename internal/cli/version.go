@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 )
 
-type versionReport struct {
+type versionJSON struct {
 	Version  string `json:"version"`
 	Go       string `json:"go"`
 	Platform string `json:"platform"`
@@ -17,16 +17,16 @@ type versionReport struct {
 }
 
 // thisBuild has the version that Go took from git: a tag, or else the commit's time and hash.
-func thisBuild() *versionReport {
+func thisBuild() *versionJSON {
 	build, _ := debug.ReadBuildInfo()
-	return &versionReport{Version: cmp.Or(build.Main.Version, "(devel)"), Go: runtime.Version(), Platform: runtime.GOOS + "/" + runtime.GOARCH}
+	return &versionJSON{Version: cmp.Or(build.Main.Version, "(devel)"), Go: runtime.Version(), Platform: runtime.GOOS + "/" + runtime.GOARCH}
 }
 
-func (v *versionReport) String() string {
+func (v *versionJSON) String() string {
 	return fmt.Sprintf("etcdwiz %s (%s, %s)\n", v.Version, v.Go, v.Platform)
 }
 
-func (a *app) versionCommand(report *versionReport) *cobra.Command {
+func (a *app) versionCommand(object *versionJSON) *cobra.Command {
 	return a.withJSON(&cobra.Command{
 		Use:   "version",
 		Short: "Print the version of etcdwiz",
@@ -35,8 +35,8 @@ func (a *app) versionCommand(report *versionReport) *cobra.Command {
 		Args: cobra.NoArgs,
 		Run: func(*cobra.Command, []string) {
 			if !a.json {
-				fmt.Fprint(a.stdout, report)
+				fmt.Fprint(a.stdout, object)
 			}
 		},
-	}, report)
+	}, object)
 }

@@ -20,6 +20,7 @@ import (
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/jobs"
 	"etcdwiz/internal/plan"
+	"etcdwiz/internal/report"
 	"etcdwiz/internal/snapshot"
 	"etcdwiz/internal/spec"
 	"etcdwiz/internal/state"
@@ -67,7 +68,7 @@ func (d demo) ctl(t *testing.T, c *spec.Cluster, args ...string) string {
 	return strings.TrimSpace(stdout.String())
 }
 
-func (d demo) wantHealthy(t *testing.T, c *spec.Cluster) facts.Status {
+func (d demo) wantHealthy(t *testing.T, c *spec.Cluster) report.Status {
 	t.Helper()
 	status, err := d.engine.Status(t.Context(), c)
 	must(t, err)
@@ -199,7 +200,7 @@ func TestLifeOfACluster(t *testing.T) {
 		press := d.options(t.Context()).Actions[0].Do
 		_, err := press(t.Context(), "etcd3")
 		must(t, err)
-		_, err = d.await(t.Context(), c, "lose etcd3", func(s facts.Status) bool { return s.Quorum && s.Members[2].State == facts.Down })
+		_, err = d.await(t.Context(), c, "lose etcd3", func(s report.Status) bool { return s.Quorum && s.Members[2].State == report.Down })
 		must(t, err)
 		_, err = press(t.Context(), "etcd3")
 		must(t, err)

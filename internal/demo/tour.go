@@ -13,8 +13,8 @@ import (
 
 	"etcdwiz/internal/engine"
 	"etcdwiz/internal/event"
-	"etcdwiz/internal/facts"
 	"etcdwiz/internal/jobs"
+	"etcdwiz/internal/report"
 	"etcdwiz/internal/spec"
 )
 
@@ -50,7 +50,7 @@ func (d demo) tour(ctx context.Context) error {
 	if _, err := h.Systemctl("stop", "etcd"); err != nil {
 		return err
 	}
-	status, err = d.await(ctx, c, "elect another leader", func(s facts.Status) bool {
+	status, err = d.await(ctx, c, "elect another leader", func(s report.Status) bool {
 		return s.Quorum && s.Voting == s.Voters-1 && leader(s) != "" && leader(s) != first
 	})
 	if err != nil {
@@ -68,22 +68,22 @@ func (d demo) tour(ctx context.Context) error {
 	return nil
 }
 
-func healthy(s facts.Status) bool { return s.Healthy && leader(s) != "" }
+func healthy(s report.Status) bool { return s.Healthy && leader(s) != "" }
 
 // leader names the member that leads now, if any does.
-func leader(s facts.Status) string {
-	if i := slices.IndexFunc(s.Members, func(m facts.MemberStatus) bool { return m.Leader && !m.Stale }); i >= 0 {
+func leader(s report.Status) string {
+	if i := slices.IndexFunc(s.Members, func(m report.Member) bool { return m.Leader && !m.Stale }); i >= 0 {
 		return s.Members[i].Name
 	}
 	return ""
 }
 
 // await watches the cluster until it has reached a state, and prints the last status seen.
-func (d demo) await(ctx context.Context, c *spec.Cluster, goal string, reached func(facts.Status) bool) (facts.Status, error) {
+func (d demo) await(ctx context.Context, c *spec.Cluster, goal string, reached func(report.Status) bool) (report.Status, error) {
 	watch, stop := context.WithTimeout(ctx, patience)
 	defer stop()
-	var last facts.Status
-	err := d.engine.Watch(watch, c, func(s facts.Status) {
+	var last report.Status
+	err := d.engine.Watch(watch, c, func(s report.Status) {
 		if watch.Err() == nil {
 			last = s
 			if reached(s) {
@@ -110,12 +110,12 @@ func (d demo) printEvent(e event.Event) {
 	}
 }
 
-func printStatus(out io.Writer, s facts.Status) {
-	fmt.Fprintf(out, "  %s: %d of %d voting, can lose %d\n", s.Verdict, s.Voting, s.Voters, s.Tolerates)
+func printStatus(out io.Writer, s report.Status) {
+	fmt.Fprintf(out, "  %s: %s\n", s.Verdict, s.Votes())
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	for _, m := range s.Members {
 		role := string(m.State)
-		if m.State == facts.Serving {
+		if m.State == report.Serving {
 			role = "follower"
 			if m.Leader {
 				role = "leader"

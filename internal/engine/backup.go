@@ -18,6 +18,7 @@ import (
 	"etcdwiz/internal/fleet"
 	"etcdwiz/internal/observe"
 	"etcdwiz/internal/plain"
+	"etcdwiz/internal/report"
 	"etcdwiz/internal/shell"
 	"etcdwiz/internal/snapshot"
 	"etcdwiz/internal/spec"
@@ -194,10 +195,10 @@ func save(ctx context.Context, l laptop, s facts.Seat, out snapshot.Destination,
 	return saved, facts.Refusal(checkname.Backup, "", facts.Printable(summary), facts.Say(advice))
 }
 
-// Backups lists the scheduled backups on the hosts, oldest first. The findings name the hosts that did not answer.
-func (e *Engine) Backups(ctx context.Context, c *spec.Cluster) ([]facts.Backup, facts.Findings, error) {
+// Backups lists the scheduled backups on the hosts, oldest first.
+func (e *Engine) Backups(ctx context.Context, c *spec.Cluster) (report.Backups, error) {
 	w, _, err := e.look(ctx, c)
-	return scheduled(w), unreached(w.Hosts), err
+	return report.NewBackups(scheduled(w), unreached(w.Hosts)), err
 }
 
 // scheduled leaves out the hosts of other clusters.

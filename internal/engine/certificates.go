@@ -16,70 +16,24 @@ import (
 	"etcdwiz/internal/jobs"
 	"etcdwiz/internal/observe"
 	"etcdwiz/internal/pki"
+	"etcdwiz/internal/report"
 	"etcdwiz/internal/run"
 	"etcdwiz/internal/settings"
 	"etcdwiz/internal/spec"
 )
 
-// Certificates is the expiry table: the CAs, each member's two, the admin's, the issued clients' and kubeadm's.
-type Certificates struct {
-	At   time.Time
-	Rows []Certificate
-	// Notes say what the table lacks, and why.
-	Notes []string
-	// Incomplete means that a host or the state folder could not be read.
-	Incomplete bool
-}
-
-// CertificateKind is what a certificate is for.
-type CertificateKind string
-
-// The kinds.
-const (
-	CACertificate     CertificateKind = "ca"
-	ServerCertificate CertificateKind = "server"
-	PeerCertificate   CertificateKind = "peer"
-	AdminCertificate  CertificateKind = "admin"
-	ClientCertificate CertificateKind = "client"
-	// KubeadmCertificate is that of kubeadm's API server or health check.
-	KubeadmCertificate CertificateKind = "kubeadm"
-)
-
-// Certificate is one row of the table. Its text is safe to print.
-type Certificate struct {
-	Kind CertificateKind
-	// Name is the member's, the client's, or the CA's common name.
-	Name string
-	// Stored is the certificate on disk, and Served the one that a member's port presents.
-	// Either is zero where there is none to be had.
-	Stored, Served Expiry
-	// Remarks are phrases such as "serves another than its file".
-	Remarks []string
-}
-
-// Expiry names a certificate and its end.
-type Expiry struct {
-	Fingerprint string
-	Expires     time.Time
-}
-
-// Differs reports whether the member serves another certificate than its file holds.
-func (c Certificate) Differs() bool {
-	return c.Stored.Fingerprint != "" && c.Served.Fingerprint != "" && c.Stored.Fingerprint != c.Served.Fingerprint
-}
-
-func expiry(chain ...*x509.Certificate) Expiry {
+func expiry(chain ...*x509.Certificate) report.Expiry {
 	if len(chain) == 0 {
-		return Expiry{}
+		return report.Expiry{}
 	}
-	return Expiry{pki.Fingerprint(chain[0]), chain[0].NotAfter}
+	return report.Expiry{Fingerprint: pki.Fingerprint(chain[0]), Expires: chain[0].NotAfter}
 }
 
 // servedChains holds what each port of a host presented.
 type servedChains map[settings.Port][]*x509.Certificate
 
 // Certificates reads every host and the state folder, if there is one. It needs no quorum.
-func (e *Engine) Certificates(ctx context.Context, c *spec.Cluster) (Certificates, error) {
+func (e *Engine) Certificates(ctx context.Context, c *spec.Cluster) (report.Certificates, error) {
 	c = e.placed(c)
 	members := c.Members()
 	hosts, served := make(facts.Hosts, len(members)), make([]servedChains, len(members))
@@ -129,8 +83,8 @@ func servedChain(ctx context.Context, f *fleet.Fleet, m spec.Member, address str
 	return chain
 }
 
-func tabulate(c *spec.Cluster, l laptop, hosts facts.Hosts, served []servedChains, now time.Time) Certificates {
-	table := Certificates{At: now}
+func tabulate(c *spec.Cluster, l laptop, hosts facts.Hosts, served []servedChains, now time.Time) report.Certificates {
+	table := report.Certificates{At: now}
 	var trusted []*x509.Certificate
 	for i, h := range hosts {
 		if h.Failure != nil {
@@ -146,10 +100,10 @@ func tabulate(c *spec.Cluster, l laptop, hosts facts.Hosts, served []servedChain
 	}
 	table.Rows = append(caRows(l, trusted), table.Rows...)
 	if l.folder != nil {
-		table.addClients(l, trusted)
+		addClients(&table, l, trusted)
 	}
 	table.Rows = append(table.Rows, kubeadmRows(facts.World{Cluster: c, Hosts: hosts, Laptop: l.Laptop})...)
-	table.remarkOnClientDates()
+	remarkOnClientDates(&table)
 	rotating := func(h *facts.Host) bool { return h.Record != nil && h.Record.Rotation != "" }
 	if slices.ContainsFunc(hosts, rotating) {
 		table.Notes = append(table.Notes, jobs.RotateCAKind.Reminder())
@@ -166,10 +120,10 @@ func distinct(certs, more []*x509.Certificate) []*x509.Certificate {
 	return certs
 }
 
-func caRows(l laptop, trusted []*x509.Certificate) (rows []Certificate) {
+func caRows(l laptop, trusted []*x509.Certificate) (rows []report.Certificate) {
 	local, _ := pki.ParseCerts(l.CAFile)
 	for _, ca := range distinct(local, trusted) {
-		row := Certificate{Kind: CACertificate, Name: facts.Printable(ca.Subject.CommonName), Stored: expiry(ca)}
+		row := report.Certificate{Kind: report.CACertificate, Name: facts.Printable(ca.Subject.CommonName), Stored: expiry(ca)}
 		if l.CanSign && ca.Equal(l.CA) {
 			row.Remarks = append(row.Remarks, "key at hand")
 		}
@@ -181,16 +135,17 @@ func caRows(l laptop, trusted []*x509.Certificate) (rows []Certificate) {
 	return rows
 }
 
-func memberRow(h *facts.Host, p settings.Port, served []*x509.Certificate) Certificate {
-	row := Certificate{Kind: ServerCertificate, Name: h.Node, Stored: expiry(h.Files[h.Settings().Get(p.Flag("cert-file"))].Certs...), Served: expiry(served...)}
+func memberRow(h *facts.Host, p settings.Port, served []*x509.Certificate) report.Certificate {
+	row := report.Certificate{Kind: report.ServerCertificate, Name: h.Node, Stored: expiry(h.Files[h.Settings().Get(p.Flag("cert-file"))].Certs...), Served: expiry(served...)}
 	if p == settings.PeerPort {
-		row.Kind = PeerCertificate
+		row.Kind = report.PeerCertificate
 	}
 	if row.Stored.Fingerprint == "" {
 		row.Remarks = append(row.Remarks, "no certificate in its file")
 	}
+	row.Differs = row.Stored.Fingerprint != "" && len(served) > 0 && row.Stored.Fingerprint != row.Served.Fingerprint
 	switch {
-	case row.Differs():
+	case row.Differs:
 		row.Remarks = append(row.Remarks, "serves another than its file")
 	case h.Process == nil:
 		row.Remarks = append(row.Remarks, "etcd is not running")
@@ -200,10 +155,10 @@ func memberRow(h *facts.Host, p settings.Port, served []*x509.Certificate) Certi
 	return row
 }
 
-func kubeadmRows(w facts.World) (rows []Certificate) {
+func kubeadmRows(w facts.World) (rows []report.Certificate) {
 	for _, h := range w.Hosts {
 		for _, pair := range w.KubeadmClients(h) {
-			row := Certificate{Kind: KubeadmCertificate, Name: h.Node + "/" + string(pair.Role), Stored: expiry(pair.Chain...)}
+			row := report.Certificate{Kind: report.KubeadmCertificate, Name: h.Node + "/" + string(pair.Role), Stored: expiry(pair.Chain...)}
 			switch {
 			case h.Refuses(pair.Chain):
 				row.Remarks = append(row.Remarks, "not trusted by the members")
@@ -217,14 +172,14 @@ func kubeadmRows(w facts.World) (rows []Certificate) {
 }
 
 // remarkOnClientDates names the command that renews each client which is due. certs renew alone does not.
-func (t *Certificates) remarkOnClientDates() {
+func remarkOnClientDates(t *report.Certificates) {
 	for i, row := range t.Rows {
 		isDue := !row.Stored.Expires.IsZero() && row.Stored.Expires.Sub(t.At) < pki.RenewWithin
 		switch {
 		case !isDue || slices.Contains(row.Remarks, replacedRemark):
-		case row.Kind == ClientCertificate:
+		case row.Kind == report.ClientCertificate:
 			t.Rows[i].Remarks = append(row.Remarks, "renew it with certs issue "+row.Name+" --replace")
-		case row.Kind == KubeadmCertificate:
+		case row.Kind == report.KubeadmCertificate:
 			t.Rows[i].Remarks = append(row.Remarks, "renew it with certs renew --kubeadm")
 		}
 	}
@@ -232,13 +187,13 @@ func (t *Certificates) remarkOnClientDates() {
 
 const replacedRemark = "replaced, and still valid"
 
-func (t *Certificates) addClients(l laptop, trusted []*x509.Certificate) {
-	add := func(kind CertificateKind, name, pairName string, retired bool) {
+func addClients(t *report.Certificates, l laptop, trusted []*x509.Certificate) {
+	add := func(kind report.CertificateKind, name, pairName string, retired bool) {
 		pair, err := l.folder.Pair(pairName)
 		if errors.Is(err, fs.ErrNotExist) {
 			return
 		}
-		row := Certificate{Kind: kind, Name: facts.Printable(name)}
+		row := report.Certificate{Kind: kind, Name: facts.Printable(name)}
 		chain, _ := pki.ParseCerts(pair.Cert)
 		row.Stored = expiry(chain...)
 		refused := len(chain) > 0 && len(trusted) > 0 && !pki.Trusts(trusted, chain)
@@ -259,10 +214,10 @@ func (t *Certificates) addClients(l laptop, trusted []*x509.Certificate) {
 		}
 		t.Rows = append(t.Rows, row)
 	}
-	add(AdminCertificate, "root", run.AdminPair, false)
+	add(report.AdminCertificate, "root", run.AdminPair, false)
 	clients, err := l.folder.Clients()
 	for _, client := range clients {
-		add(ClientCertificate, client.Name, client.Pair, client.Retired)
+		add(report.ClientCertificate, client.Name, client.Pair, client.Retired)
 	}
 	if err != nil {
 		t.Notes, t.Incomplete = append(t.Notes, err.Error()), true

@@ -13,6 +13,7 @@ import (
 	"etcdwiz/internal/fleet"
 	"etcdwiz/internal/monitor"
 	"etcdwiz/internal/observe"
+	"etcdwiz/internal/report"
 	"etcdwiz/internal/service"
 	"etcdwiz/internal/shell"
 	"etcdwiz/internal/spec"
@@ -54,25 +55,25 @@ func noMember(w facts.World, otherwise facts.Finding) facts.Findings {
 }
 
 // Status asks every member once.
-func (e *Engine) Status(ctx context.Context, c *spec.Cluster) (facts.Status, error) {
+func (e *Engine) Status(ctx context.Context, c *spec.Cluster) (report.Status, error) {
 	return e.withOwnBackup(monitor.Once(ctx, e.fleet, e.lookAt(c))), context.Cause(ctx)
 }
 
 // withOwnBackup counts this laptop's backups beside the hosts'.
-func (e *Engine) withOwnBackup(s facts.Status) facts.Status {
+func (e *Engine) withOwnBackup(s report.Status) report.Status {
 	folder, err := state.Open(e.file, s.Cluster)
 	if err != nil {
 		return s
 	}
 	if own := folder.LastBackup(); own.After(s.LastBackup) && !facts.IsInFuture(own, s.At) {
-		s.LastBackup = own
+		s.LastBackup = own.UTC()
 	}
 	return s
 }
 
 // Watch reports the status about once a second, until ctx ends.
-func (e *Engine) Watch(ctx context.Context, c *spec.Cluster, report func(facts.Status)) error {
-	monitor.Watch(ctx, e.fleet, e.lookAt(c), func(s facts.Status) { report(e.withOwnBackup(s)) })
+func (e *Engine) Watch(ctx context.Context, c *spec.Cluster, show func(report.Status)) error {
+	monitor.Watch(ctx, e.fleet, e.lookAt(c), func(s report.Status) { show(e.withOwnBackup(s)) })
 	return nil
 }
 
@@ -156,14 +157,14 @@ func (e *Engine) CheckRecords(ctx context.Context, c *spec.Cluster) (facts.Findi
 	return check.Only(w, checkname.SSH, checkname.Root, checkname.DNS), context.Cause(ctx)
 }
 
-// History lists the changes that the hosts know of, oldest first. The findings name the hosts that did not answer.
-func (e *Engine) History(ctx context.Context, c *spec.Cluster) ([]facts.Change, facts.Findings, error) {
+// History lists the changes that the hosts know of, oldest first.
+func (e *Engine) History(ctx context.Context, c *spec.Cluster) (report.History, error) {
 	w, _, err := e.look(ctx, c)
 	if err == nil && len(w.Hosts.Reached()) == 0 {
 		err = unreached(w.Hosts)
 	}
 	if err != nil {
-		return nil, nil, err
+		return report.History{}, err
 	}
-	return w.History(), unreached(w.Hosts), nil
+	return report.NewHistory(w.History(), unreached(w.Hosts)), nil
 }

@@ -3,7 +3,6 @@ package facts
 import (
 	"cmp"
 	"slices"
-	"strings"
 	"time"
 )
 
@@ -39,19 +38,6 @@ const (
 	// Unended is a run that is under way, or was killed.
 	Unended Ending = "unfinished"
 )
-
-// Columns words the change: when, who, the job, its outcome and the commit.
-func (c Change) Columns() []string {
-	commit := c.Commit[:min(len(c.Commit), 8)]
-	if c.Edited {
-		commit += " with edits"
-	}
-	columns := []string{When(c.At), c.By, strings.Join(append([]string{c.Job}, c.Subjects...), " "), string(c.Outcome), commit}
-	for i, text := range columns {
-		columns[i] = strings.ReplaceAll(Printable(text), "\n", " ")
-	}
-	return columns
-}
 
 // History joins what the cluster's hosts remember, oldest first. A host may have missed some changes.
 func (w World) History() []Change {

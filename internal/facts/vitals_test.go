@@ -2,7 +2,6 @@ package facts
 
 import (
 	"math"
-	"strings"
 	"testing"
 	"time"
 )
@@ -69,27 +68,6 @@ func TestRates(t *testing.T) {
 		t.Run(c.name, func(t *testing.T) {
 			if v := VitalsOf(readingsOf(10, c.fill)); v.Writes != c.writes || v.Growth != c.growth {
 				t.Errorf("got %v writes and a growth of %v", v.Writes, v.Growth)
-			}
-		})
-	}
-}
-
-func TestUsageAdvice(t *testing.T) {
-	const mb = 1_000_000
-	for _, c := range []struct {
-		name          string
-		live, history int64
-		want          string
-	}{
-		{"history", 10 * mb, 80 * mb, "Compacting would help"},
-		{"free pages", 10 * mb, 0, "Defragmenting would help"},
-		{"live keys", 90 * mb, mb, "Only deleting keys would help"},
-	} {
-		t.Run(c.name, func(t *testing.T) {
-			total := Share{Keys: 1, Bytes: c.live, History: c.history}
-			advice := Usage{Size: 100 * mb, Total: total, Prefixes: []PrefixShare{{"/a/", total}}}.Advice()
-			if len(advice) != 1 || !strings.HasPrefix(advice[0], c.want) {
-				t.Errorf("got %q", advice)
 			}
 		})
 	}

@@ -12,6 +12,7 @@ import (
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/fleet"
 	"etcdwiz/internal/observe"
+	"etcdwiz/internal/report"
 	"etcdwiz/internal/spec"
 	"etcdwiz/remote"
 )
@@ -48,7 +49,7 @@ type sample struct {
 }
 
 // Once polls every member once. w has the file and what the laptop knows.
-func Once(ctx context.Context, f *fleet.Fleet, w facts.World) facts.Status {
+func Once(ctx context.Context, f *fleet.Fleet, w facts.World) report.Status {
 	t := newTally(w)
 	hosts := observe.All(ctx, f, w.Cluster.Members())
 	observe.Vitals(ctx, f, w.Cluster.Members(), hosts)
@@ -64,7 +65,7 @@ func Once(ctx context.Context, f *fleet.Fleet, w facts.World) facts.Status {
 
 // Watch polls each member on its own, so that a dead host holds up no other, and reports until
 // ctx ends.
-func Watch(ctx context.Context, f *fleet.Fleet, w facts.World, report func(facts.Status)) {
+func Watch(ctx context.Context, f *fleet.Fleet, w facts.World, show func(report.Status)) {
 	samples := make(chan sample)
 	var wg sync.WaitGroup
 	defer wg.Wait()
@@ -86,7 +87,7 @@ func Watch(ctx context.Context, f *fleet.Fleet, w facts.World, report func(facts
 		})
 	}
 	t := newTally(w)
-	report(t.status(time.Now()))
+	show(t.status(time.Now()))
 	var due <-chan time.Time
 	for {
 		select {
@@ -98,7 +99,7 @@ func Watch(ctx context.Context, f *fleet.Fleet, w facts.World, report func(facts
 		case <-due:
 			due = nil
 			if ctx.Err() == nil {
-				report(t.status(time.Now()))
+				show(t.status(time.Now()))
 			}
 		case <-ctx.Done():
 			return

@@ -7,6 +7,7 @@ import (
 	"etcdwiz/internal/check"
 	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/report"
 )
 
 const (
@@ -36,7 +37,8 @@ func (t *tally) assessRisks(now time.Time) []facts.Risk {
 	fresh := len(held)
 	for _, old := range t.risks {
 		// A risk that has moved to another member is the same risk.
-		switch isSeen := slices.ContainsFunc(held[:fresh], func(r heldRisk) bool { return r.Check == old.Check }); {
+		isSeen := slices.ContainsFunc(held[:fresh], func(r heldRisk) bool { return r.Check == old.Check })
+		switch {
 		case isSeen:
 		// The header counts the voters itself, and a held count would contradict it.
 		case now.Sub(old.seenAt) < riskHold && old.Check != checkname.Quorum:
@@ -57,7 +59,8 @@ func (t *tally) assessRisks(now time.Time) []facts.Risk {
 func (t *tally) noteElections(s sample) {
 	h, termBefore := t.hosts[s.index], t.ledTerms[s.index]
 	h.Elections = append(h.Elections, s.elections...)
-	if a := s.answer; a.Leader != 0 {
+	a := s.answer
+	if a.Leader != 0 {
 		if termBefore != 0 && a.Term > termBefore {
 			h.Elections = append(h.Elections, facts.Election{Term: a.Term, At: s.at, Leader: a.Leader})
 		}
@@ -71,7 +74,7 @@ func (t *tally) noteLoad(now time.Time) {
 	if now.Truncate(measureEvery).Equal(t.loadAt.Truncate(measureEvery)) {
 		return
 	}
-	var load facts.Load
+	var load report.Load
 	isKnown := false
 	for _, h := range t.present() {
 		v := h.Vitals
@@ -85,6 +88,6 @@ func (t *tally) noteLoad(now time.Time) {
 		load.Watchers += v.Latest.Watchers
 	}
 	if isKnown {
-		t.load, t.loadAt = append(slices.Clone(t.load[max(0, len(t.load)-keptLoad+1):]), load), now
+		t.load, t.loadAt = appendLatest(t.load, keptLoad, load), now
 	}
 }

@@ -5,11 +5,12 @@ import (
 	"time"
 
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/report"
 	"etcdwiz/internal/worldtest"
 )
 
 // watchBuilt polls a built cluster once a second, and returns each verdict by its first letter.
-func watchBuilt(seconds int, change func(second int, a *facts.Answer)) (verdicts string, last facts.Status) {
+func watchBuilt(seconds int, change func(second int, a *facts.Answer)) (verdicts string, last report.Status) {
 	w := worldtest.Built(worldtest.Cluster(3))
 	t := newTally(w)
 	for second := range seconds {
@@ -20,7 +21,7 @@ func watchBuilt(seconds int, change func(second int, a *facts.Answer)) (verdicts
 			t.take(s)
 		}
 		last = t.status(now)
-		verdicts += last.Verdict[:1]
+		verdicts += string(last.Verdict[:1])
 	}
 	return verdicts, last
 }

@@ -4,44 +4,43 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
 	"etcdwiz/internal/etcd"
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/report"
 	"etcdwiz/internal/spec"
 )
 
 const (
 	keptLatencies = 30
 	keptEvents    = 100
-	defaultQuota  = 2 << 30
 )
 
 // tally turns samples into a status. It is pure.
 type tally struct {
 	cluster *spec.Cluster
 	laptop  facts.Laptop
-	members []facts.MemberStatus
+	members []report.Member
 	// hosts holds each member's latest answer; membership outlasts an outage.
 	hosts      facts.Hosts
 	membership []facts.Member
 	leader     string
-	events     []facts.Happening
+	events     []report.Event
 	// known is each member's latest state other than connecting, and empty before its first.
-	known map[string]facts.MemberState
+	known map[string]report.MemberState
 	// ledTerms has, for each member, the last term in which it was seen to have a leader.
 	ledTerms []uint64
 	risks    []heldRisk
-	load     []facts.Load
+	load     []report.Load
 	loadAt   time.Time
 }
 
 func newTally(w facts.World) *tally {
-	t := &tally{cluster: w.Cluster, laptop: w.Laptop, known: map[string]facts.MemberState{}, ledTerms: make([]uint64, len(w.Cluster.Nodes))}
+	t := &tally{cluster: w.Cluster, laptop: w.Laptop, known: map[string]report.MemberState{}, ledTerms: make([]uint64, len(w.Cluster.Nodes))}
 	for _, m := range w.Cluster.Members() {
-		t.members = append(t.members, facts.MemberStatus{Name: m.Name, Address: m.Address, State: facts.Connecting})
+		t.members = append(t.members, report.Member{Name: m.Name, Address: m.Address, State: report.Connecting})
 		t.hosts = append(t.hosts, &facts.Host{Node: m.Name})
 	}
 	return t
@@ -68,30 +67,30 @@ func (t *tally) take(s sample) {
 	}
 	m.State, m.Problem = stateOf(s)
 	m.LoginHeld, m.Drain = s.held, nil
-	if m.State == facts.Drained {
-		m.Drain = h.Drain
+	if m.State == report.Drained {
+		m.Drain = &report.Drain{By: h.Drain.By, Since: h.Drain.At}
 	}
 	m.Stale, m.Leader = !a.Up && !m.SeenAt.IsZero(), a.Leads()
 	var latency time.Duration
 	if a.Serving {
 		latency = a.Latency
 	}
-	m.Latencies = append(slices.Clone(m.Latencies[max(0, len(m.Latencies)-keptLatencies+1):]), latency)
+	m.Latencies = appendLatest(m.Latencies, keptLatencies, latency)
 	if len(a.Served) > 0 {
-		m.CertExpires = a.Served[0].NotAfter
+		m.CertExpires = a.Served[0].NotAfter.UTC()
 	}
 	if a.Up {
 		fill(m, s)
 	}
-	if m.State == facts.Serving && len(m.Alarms) > 0 {
+	if m.State == report.Serving && len(m.Alarms) > 0 {
 		m.Problem = "The alarm " + strings.Join(m.Alarms, ", ") + " stops writes."
-	} else if m.State == facts.Serving && !m.CertExpires.IsZero() && s.at.After(m.CertExpires) {
+	} else if m.State == report.Serving && !m.CertExpires.IsZero() && s.at.After(m.CertExpires) {
 		m.Problem = "Its certificate expired at " + facts.When(m.CertExpires) + "."
 	}
 	if r := t.hosts[s.index].Record; r != nil && r.Cluster != t.cluster.Name {
 		m.Problem = "It is a member of another cluster, " + r.Cluster + "."
 	}
-	m.Healthy = m.State == facts.Serving && m.Problem == ""
+	m.Healthy = m.State == report.Serving && m.Problem == ""
 	if members := t.present().Membership(); members != nil {
 		t.membership = members
 	}
@@ -101,34 +100,34 @@ func (t *tally) take(s sample) {
 // present leaves out the members that a restore or a recovery gave up.
 func (t *tally) present() facts.Hosts { return t.world().Current() }
 
-func stateOf(s sample) (facts.MemberState, string) {
+func stateOf(s sample) (report.MemberState, string) {
 	a := s.answer
 	switch {
 	case s.connecting:
-		return facts.Connecting, ""
+		return report.Connecting, ""
 	case s.noRoot:
-		return facts.NoAccess, strings.TrimSpace(s.unreachable)
+		return report.NoAccess, strings.TrimSpace(s.unreachable)
 	case s.unreachable != "":
-		return facts.Unreachable, strings.TrimSpace(s.unreachable)
+		return report.Unreachable, strings.TrimSpace(s.unreachable)
 	case a.Serving, a.Learner && a.Leader != 0:
-		return facts.Serving, ""
+		return report.Serving, ""
 	case !a.Up && s.host != nil && s.host.IsDrained():
-		return facts.Drained, "It is " + s.host.Drain.String() + "."
+		return report.Drained, "It is " + s.host.Drain.String() + "."
 	case a.Blind:
-		return facts.NoAccess, "It cannot be asked: " + a.Problem + "."
+		return report.NoAccess, "It cannot be asked: " + a.Problem + "."
 	case a.Up:
-		return facts.NoQuorum, "It runs, but cannot serve a read: " + a.Problem + "."
+		return report.NoQuorum, "It runs, but cannot serve a read: " + a.Problem + "."
 	case a.Problem == etcd.ErrSilent.Error():
-		return facts.NoQuorum, "It runs, but answers no client, as when etcd waits for a quorum."
+		return report.NoQuorum, "It runs, but answers no client, as when etcd waits for a quorum."
 	case lacksEtcd(s.host):
-		return facts.Down, "etcd is not installed."
+		return report.Down, "etcd is not installed."
 	}
-	return facts.Down, "It does not answer: " + strings.TrimSuffix(a.Problem, ".") + "."
+	return report.Down, "It does not answer: " + strings.TrimSuffix(a.Problem, ".") + "."
 }
 
 func lacksEtcd(h *facts.Host) bool { return h.Configured == nil && h.Process == nil }
 
-func fill(m *facts.MemberStatus, s sample) {
+func fill(m *report.Member, s sample) {
 	a := s.answer
 	m.SeenAt, m.ID, m.ClusterID, m.Learner = s.at, a.ID, a.ClusterID, a.Learner
 	m.Term, m.Index, m.Revision = a.Term, a.Index, a.Revision
@@ -136,8 +135,7 @@ func fill(m *facts.MemberStatus, s sample) {
 	if m.Version == "" && s.host.Process != nil {
 		m.Version = s.host.Process.Version.String()
 	}
-	configured, _ := strconv.ParseInt(s.host.Settings().Get("quota-backend-bytes"), 10, 64)
-	m.DBSize, m.DBInUse, m.Quota = a.DBSize, a.DBInUse, cmp.Or(a.Quota, configured, defaultQuota)
+	m.DBSize, m.DBInUse, m.Quota = a.DBSize, a.DBInUse, cmp.Or(a.Quota, s.host.Settings().Quota())
 	m.Alarms = nil
 	for _, alarm := range a.Alarms {
 		if !slices.Contains(m.Alarms, alarm.Name) {
@@ -146,21 +144,26 @@ func fill(m *facts.MemberStatus, s sample) {
 	}
 }
 
+// appendLatest drops the oldest items beyond kept. It makes a copy, since an earlier status may still be drawn.
+func appendLatest[T any](items []T, kept int, item T) []T {
+	return append(slices.Clone(items[max(0, len(items)-kept+1):]), item)
+}
+
 func (t *tally) say(at time.Time, format string, args ...any) {
-	t.events = append(slices.Clone(t.events[max(0, len(t.events)-keptEvents+1):]), facts.Happening{At: at, Text: fmt.Sprintf(format, args...)})
+	t.events = appendLatest(t.events, keptEvents, report.Event{At: at, Text: fmt.Sprintf(format, args...)})
 }
 
 // notice records what has changed about a member.
-func (t *tally) notice(at time.Time, before, now facts.MemberStatus) {
+func (t *tally) notice(at time.Time, before, now report.Member) {
 	say := func(format string, args ...any) { t.say(at, format, args...) }
-	if now.State == facts.Connecting {
+	if now.State == report.Connecting {
 		return
 	}
 	known := t.known[now.Name]
 	t.known[now.Name] = now.State
 	switch {
-	case now.State == known || known == "" && now.State == facts.Serving:
-	case now.State == facts.Serving:
+	case now.State == known || known == "" && now.State == report.Serving:
+	case now.State == report.Serving:
 		say("%s serves again", now.Name)
 	default:
 		say("%s: %s", now.Name, now.State)
@@ -171,8 +174,8 @@ func (t *tally) notice(at time.Time, before, now facts.MemberStatus) {
 	if before.Version != "" && before.Version != now.Version {
 		say("%s now runs etcd %s", now.Name, now.Version)
 	}
-	if now.Leader && now.State == facts.Serving && now.Name != t.leader {
-		if i := slices.IndexFunc(t.members, func(m facts.MemberStatus) bool { return m.Name == t.leader }); i >= 0 {
+	if now.Leader && now.State == report.Serving && now.Name != t.leader {
+		if i := slices.IndexFunc(t.members, func(m report.Member) bool { return m.Name == t.leader }); i >= 0 {
 			// A deposed leader's late answer is no election, and nor is another cluster's leader.
 			if old := t.members[i]; old.Leader && (old.Term > now.Term || old.ClusterID != now.ClusterID) {
 				return
@@ -183,10 +186,10 @@ func (t *tally) notice(at time.Time, before, now facts.MemberStatus) {
 	}
 }
 
-func (t *tally) status(now time.Time) facts.Status {
+func (t *tally) status(now time.Time) report.Status {
 	risks := t.assessRisks(now)
 	t.noteLoad(now)
-	s := facts.Status{
+	s := report.Status{
 		Cluster: t.cluster.Name, TLS: t.cluster.TLS.On(), Members: slices.Clone(t.members), Events: t.events, Risks: risks, Load: t.load,
 		At: now, Voters: len(t.members),
 	}
@@ -195,25 +198,25 @@ func (t *tally) status(now time.Time) facts.Status {
 	}
 	for _, h := range t.hosts {
 		if latest := h.Schedule.Latest(); latest.After(s.LastBackup) {
-			s.LastBackup = latest
+			s.LastBackup = latest.UTC()
 		}
 	}
 	var ids []uint64
-	var newest facts.MemberStatus
-	states, failedVoters := map[facts.MemberState]int{}, 0
+	var newest report.Member
+	states, failedVoters := map[report.MemberState]int{}, 0
 	for i := range s.Members {
 		m := &s.Members[i]
 		// Another host's record can show this at any time, so it is not part of the member's own sample.
 		if t.world().HasGivenUpData(t.hosts[i]) {
-			m.State, m.Healthy, m.Leader = facts.GivenUp, false, false
+			m.State, m.Healthy, m.Leader = report.GivenUp, false, false
 			m.Problem = "It has come back with the cluster's old data, and what clients write to it is lost. Run etcdwiz doctor."
 		}
 		m.RoundTrip, _ = t.hosts.RoundTripTo(m.Name)
 		states[m.State]++
-		if !m.Learner && (m.State == facts.Down || m.State == facts.Drained || m.State == facts.NoQuorum) {
+		if !m.Learner && (m.State == report.Down || m.State == report.Drained || m.State == report.NoQuorum) {
 			failedVoters++
 		}
-		if m.State == facts.Serving && !m.Learner {
+		if m.State == report.Serving && !m.Learner {
 			s.Voting++
 			s.ClusterID, ids = m.ClusterID, append(ids, m.ClusterID)
 		}
@@ -233,24 +236,24 @@ func (t *tally) status(now time.Time) facts.Status {
 	s.Quorum = s.Voting > 0
 	s.Tolerates = max(0, s.Voting-facts.Quorum(s.Voters))
 	strangers := t.strangers()
-	s.Healthy = !split && len(strangers) == 0 && s.Voting >= s.Voters && !slices.ContainsFunc(s.Members, func(m facts.MemberStatus) bool { return !m.Healthy })
+	s.Healthy = !split && len(strangers) == 0 && s.Voting >= s.Voters && !slices.ContainsFunc(s.Members, func(m report.Member) bool { return !m.Healthy })
 	switch {
 	case s.Healthy && len(s.Risks) > 0:
-		s.Verdict = facts.AtRisk
+		s.Verdict = report.VerdictAtRisk
 	case s.Healthy:
-		s.Verdict = "healthy"
+		s.Verdict = report.VerdictHealthy
 	case split:
-		s.Verdict, s.Voters, s.Tolerates = "split", max(s.Voters, s.Voting), 0
+		s.Verdict, s.Voters, s.Tolerates = report.VerdictSplit, max(s.Voters, s.Voting), 0
 		s.Notices = append(s.Notices, "The members serve under different cluster IDs: they are not one cluster.")
-	case states[facts.Connecting] > 0 && (!s.Quorum || states[facts.Connecting]+states[facts.Serving] == len(s.Members)):
-		s.Verdict = "connecting"
+	case states[report.Connecting] > 0 && (!s.Quorum || states[report.Connecting]+states[report.Serving] == len(s.Members)):
+		s.Verdict = report.VerdictConnecting
 	case s.Quorum:
-		s.Verdict = "degraded"
+		s.Verdict = report.VerdictDegraded
 	case s.Voters-failedVoters >= facts.Quorum(s.Voters):
 		// The members that cannot be seen could be a quorum among themselves.
-		s.Verdict = "unreachable"
+		s.Verdict = report.VerdictUnreachable
 	default:
-		s.Verdict = "no quorum"
+		s.Verdict = report.VerdictNoQuorum
 	}
 	if t.isUnbuilt() {
 		s.Notices = append(s.Notices, "There is no cluster on these hosts. etcdwiz apply builds one.")
@@ -275,7 +278,7 @@ func (t *tally) status(now time.Time) facts.Status {
 // isUnbuilt reports whether the hosts are as before the first apply, or after destroy.
 func (t *tally) isUnbuilt() bool {
 	for i, m := range t.members {
-		if m.State != facts.Down || !lacksEtcd(t.hosts[i]) {
+		if m.State != report.Down || !lacksEtcd(t.hosts[i]) {
 			return false
 		}
 	}
@@ -287,7 +290,7 @@ func (t *tally) isUnbuilt() bool {
 func (t *tally) strangers() []string {
 	var names []string
 	for _, m := range t.membership {
-		if !slices.ContainsFunc(t.members, func(s facts.MemberStatus) bool { return s.ID == m.ID || s.Name == m.Name }) {
+		if !slices.ContainsFunc(t.members, func(s report.Member) bool { return s.ID == m.ID || s.Name == m.Name }) {
 			names = append(names, cmp.Or(m.Name, facts.Printable(strings.Join(m.PeerURLs, ","))))
 		}
 	}

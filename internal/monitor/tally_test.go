@@ -11,6 +11,7 @@ import (
 	"etcdwiz/internal/etcd"
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/jobs"
+	"etcdwiz/internal/report"
 	"etcdwiz/internal/settings"
 	"etcdwiz/internal/spec"
 )
@@ -64,7 +65,7 @@ func poll(i int, condition rune) sample {
 }
 
 // rounds polls the members, a letter each: a dot serves, and a blank has not answered.
-func rounds(t *tally, all ...string) facts.Status {
+func rounds(t *tally, all ...string) report.Status {
 	for _, round := range all {
 		for i, condition := range round {
 			if condition != ' ' {
@@ -102,7 +103,7 @@ func TestVerdict(t *testing.T) {
 }
 
 func TestBareHostsAreSaidToHaveNoCluster(t *testing.T) {
-	advisesApply := func(s facts.Status) bool {
+	advisesApply := func(s report.Status) bool {
 		return slices.Contains(s.Notices, "There is no cluster on these hosts. etcdwiz apply builds one.")
 	}
 	for round, want := range map[string]bool{"bbb": true, "bbd": false, "bbu": false, "bb ": false, "bb.": false} {
@@ -121,7 +122,7 @@ func TestALearnerThatIsDownSaysNothingOfTheQuorum(t *testing.T) {
 }
 
 func TestARowThatStopsAnsweringKeepsItsFigures(t *testing.T) {
-	for round, state := range map[string]facts.MemberState{"d": facts.Down, "u": facts.Unreachable, "w": facts.NoQuorum} {
+	for round, state := range map[string]report.MemberState{"d": report.Down, "u": report.Unreachable, "w": report.NoQuorum} {
 		t.Run(round, func(t *testing.T) {
 			tally := three()
 			m := rounds(tally, "...", round).Members[0]
@@ -174,7 +175,7 @@ func TestALoginThatTheOperatorAskedForEndsInAnEvent(t *testing.T) {
 }
 
 func TestLeadersAndLag(t *testing.T) {
-	rows := func(s facts.Status) (text string) {
+	rows := func(s report.Status) (text string) {
 		for _, m := range s.Members {
 			text += fmt.Sprintf("[%t %d]", m.Leader, m.Lag)
 		}

@@ -1,4 +1,4 @@
-// Package plain words findings as text for a terminal's own screen, a pipe or a log.
+// Package plain words findings and results as text for a terminal's own screen, a pipe or a log.
 package plain
 
 import (
