@@ -7,6 +7,7 @@ import (
 	"etcdwiz/internal/answers"
 	"etcdwiz/internal/engine"
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/plain"
 	"etcdwiz/internal/spec"
 )
@@ -24,7 +25,7 @@ func (l *hostList) byEtcd() (with, without []spec.SSH) {
 }
 
 func hostNames(hosts []spec.SSH) string {
-	names := mapped(hosts, func(host spec.SSH) string { return clean(host.Host) })
+	names := lists.Map(hosts, func(host spec.SSH) string { return clean(host.Host) })
 	return facts.Join(names)
 }
 

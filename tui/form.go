@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	tea "github.com/charmbracelet/bubbletea"
+
+	"etcdwiz/internal/lists"
 )
 
 // field is one question: a choice if it has choices, otherwise a line of text.
@@ -202,7 +204,7 @@ func (f *form) view(problemOf func(field) string, width int) (lines []string, fo
 			focus = span{start, len(lines)}
 		}
 	}
-	more := mapped(f.folded(), func(folded field) string { return folded.label })
+	more := lists.Map(f.folded(), func(folded field) string { return folded.label })
 	if more != nil {
 		lines = append(lines, faint(pad("  ctrl+o", len(indent))+cut("More: "+strings.Join(more, ", "), room)))
 	}

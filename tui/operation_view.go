@@ -10,6 +10,7 @@ import (
 
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/jobs"
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/plain"
 	"etcdwiz/internal/plan"
 )
@@ -238,7 +239,7 @@ func (op *operation) summary() string {
 	for _, c := range commands {
 		column = max(column, widthOf(c[0]))
 	}
-	next := mapped(commands, func(c []string) string { return "  " + pad(c[0], column+3) + "# " + c[1] })
+	next := lists.Map(commands, func(c []string) string { return "  " + pad(c[0], column+3) + "# " + c[1] })
 	var settings []string
 	if op.connection.lines != nil {
 		settings = append([]string{op.connection.intro}, op.connection.lines...)

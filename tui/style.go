@@ -9,6 +9,7 @@ import (
 	"github.com/charmbracelet/lipgloss"
 
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/lists"
 )
 
 // Only the default foreground and the terminal's own colours are used, and colour never carries
@@ -66,7 +67,7 @@ func bar(part, whole int64, width int) string {
 // than a few milliseconds a level, so that a quiet cluster looks quiet.
 func sparkline(latencies []time.Duration, width int) string {
 	const quiet = 20 * time.Millisecond
-	values := mapped(latencies, func(latency time.Duration) float64 { return float64(cmp.Or(latency, -1)) })
+	values := lists.Map(latencies, func(latency time.Duration) float64 { return float64(cmp.Or(latency, -1)) })
 	return graphOf(values, float64(quiet), width)
 }
 

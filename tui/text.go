@@ -125,12 +125,3 @@ func pairs(rows [][]string, width int, paint func(string) string) []string {
 
 // sentence is an error's text on one line, worded to stand alone.
 func sentence(text string) string { return plain.Sentence(clean(text)) }
-
-// mapped converts each item. It is nil if there are none.
-func mapped[From, To any](items []From, convert func(From) To) []To {
-	var converted []To
-	for _, item := range items {
-		converted = append(converted, convert(item))
-	}
-	return converted
-}

@@ -8,6 +8,7 @@ import (
 
 	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/report"
 )
 
@@ -53,7 +54,7 @@ func loadLines(history []report.Load, width int) []string {
 	now, length := history[len(history)-1], min(max((width-62)/3, 4), 40)
 	// The graphs' scales have a floor, so that a quiet cluster looks quiet.
 	graph := func(floor float64, value func(report.Load) float64) string {
-		return accent(graphOf(mapped(history, value), floor, length))
+		return accent(graphOf(lists.Map(history, value), floor, length))
 	}
 	growth := "steady"
 	if perMinute := int64(60 * now.Growth); perMinute > 0 {

@@ -11,6 +11,7 @@ import (
 	tea "github.com/charmbracelet/bubbletea"
 
 	"etcdwiz/internal/answers"
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/spec"
 	"etcdwiz/render"
 )
@@ -193,7 +194,7 @@ func (w *wizard) review() {
 
 // about sums up the answers above the plan.
 func (w *wizard) about(c *spec.Cluster) [][]string {
-	members := mapped(c.Nodes, func(node spec.Node) string { return node.Name + " " + node.Address })
+	members := lists.Map(c.Nodes, func(node spec.Node) string { return node.Name + " " + node.Address })
 	version := c.Etcd.Version
 	switch {
 	case c.Etcd.Runtime.InContainer():
@@ -315,7 +316,7 @@ func (w *wizard) exitReport() (string, error) {
 
 // header shows the steps, or only the present one if they do not fit.
 func (w *wizard) header(at, width int) (title, corner string) {
-	names := mapped(w.pages(), func(p page) string { return p.name })
+	names := lists.Map(w.pages(), func(p page) string { return p.name })
 	if w.adopts() {
 		names = append(names, "Adopt")
 	} else {

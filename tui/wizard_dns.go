@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/lists"
 	"etcdwiz/render"
 )
 
@@ -70,7 +71,7 @@ func (r *records) keys() []binding {
 }
 
 func (r *records) lines() []string {
-	return mapped(render.Records(r.wizard.cluster()), func(record render.Record) string { return record.Line(r.zone) })
+	return lists.Map(render.Records(r.wizard.cluster()), func(record render.Record) string { return record.Line(r.zone) })
 }
 
 // text is the records for the terminal's own screen, where no line is broken.

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/settings"
 )
 
@@ -84,9 +85,9 @@ func giveFile(m member, name string) facts.Fix {
 		fix = facts.ByHand("%s lies in a home folder. Better move it out of there. Otherwise:", name)
 	}
 	isHidden := func(key string) bool { return path.Dir(key) == path.Dir(name) && !slices.Contains(m.Probe.Public, key) }
-	if hidden := filter(slices.Sorted(maps.Keys(m.Probe.Keys)), isHidden); len(hidden) > 0 {
+	if hidden := lists.Where(slices.Sorted(maps.Keys(m.Probe.Keys)), isHidden); len(hidden) > 0 {
 		// Keys of its own must stay readable to etcd, which may read them as anyone does.
-		own := filter(hidden, func(key string) bool { return slices.Contains(m.list.Files(), key) })
+		own := lists.Where(hidden, func(key string) bool { return slices.Contains(m.list.Files(), key) })
 		if len(own) < len(hidden) {
 			fix = fix.Then(facts.ByHand("%s also holds a key that is not etcd's. If another program reads that, move etcd's files to a folder of their own instead. Otherwise:", path.Dir(name)))
 		}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/settings"
 )
 
@@ -71,7 +72,7 @@ func otherOwnerOf(m member, ip netip.Addr, all []member) (member, bool) {
 	if !ip.IsValid() || m.Has(ip) {
 		return member{}, false
 	}
-	return find(all, func(other member) bool { return other.Addresses != nil && other.Has(ip) })
+	return lists.Find(all, func(other member) bool { return other.Addresses != nil && other.Has(ip) })
 }
 
 // advertisesOnlyLocally reports whether ip is all that a port advertises, and has a meaning only on the host itself.

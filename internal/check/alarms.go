@@ -8,6 +8,7 @@ import (
 
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/jobs"
+	"etcdwiz/internal/lists"
 )
 
 func shareOfQuotaUsed(m member) float64 { return float64(m.Etcd.DBSize) / float64(m.list.Quota()) }
@@ -38,7 +39,7 @@ func isNoSpace(alarm facts.Alarm) bool { return alarm.Name == "NOSPACE" }
 // was not looked at, or if the alarm is NOSPACE and the fullest has a smaller quota.
 func memberBehind(alarm facts.Alarm, all []member) member {
 	fullest := slices.MaxFunc(all, func(a, b member) int { return cmp.Compare(shareOfQuotaUsed(a), shareOfQuotaUsed(b)) })
-	named, ok := find(all, func(m member) bool { return m.Etcd.ID == alarm.Member })
+	named, ok := lists.Find(all, func(m member) bool { return m.Etcd.ID == alarm.Member })
 	if !ok {
 		return fullest
 	}
@@ -118,7 +119,7 @@ func noSpaceFix(m member, all []member) facts.Fix {
 			RunningJob(&jobs.Defrag{})
 	}
 	comparison := ""
-	if larger, ok := find(all, func(other member) bool { return other.list.Quota() > m.list.Quota() }); ok {
+	if larger, ok := lists.Find(all, func(other member) bool { return other.list.Quota() > m.list.Quota() }); ok {
 		comparison = fmt.Sprintf(" %s has a quota of %s.", larger.Address, facts.Size(larger.list.Quota()))
 	}
 	fix := facts.Sayf("Drop old revisions, reclaim the space and clear the alarm. If the keys themselves fill the quota, raise quota-backend-bytes first.%s", comparison)

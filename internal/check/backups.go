@@ -7,6 +7,7 @@ import (
 
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/jobs"
+	"etcdwiz/internal/lists"
 	"etcdwiz/render"
 )
 
@@ -39,7 +40,7 @@ func reportBackupFault(r *report, s facts.Seat) *draft {
 	h, schedule := s.Host, s.Host.Schedule
 	timerFile := h.Files[render.Paths(s.Member).BackupTimer]
 	lastRunFailed := schedule.Service.State == "failed"
-	skipped, wasSkipped := find(lastRun(schedule.Log), func(line string) bool { return strings.HasPrefix(line, render.BackupSkipped) })
+	skipped, wasSkipped := lists.Find(lastRun(schedule.Log), func(line string) bool { return strings.HasPrefix(line, render.BackupSkipped) })
 	// Until there is a backup, the wait counts from when the timer was installed.
 	waited := h.Now.Sub(timerFile.Modified).Abs()
 	if !schedule.Latest().IsZero() {

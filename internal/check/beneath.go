@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/shell"
 )
 
@@ -15,7 +16,7 @@ import (
 
 // inspected are the members that doctor has inspected.
 func inspected(w facts.World) []member {
-	return filter(members(w), func(m member) bool { return m.Inspection != nil })
+	return lists.Where(members(w), func(m member) bool { return m.Inspection != nil })
 }
 
 func checkVolume(w facts.World, r *report) {

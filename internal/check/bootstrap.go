@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/settings"
 )
 
@@ -61,7 +62,7 @@ func (m member) isJoining() bool { return m.list.Get("initial-cluster-state") ==
 func reportUnlistedName(r *report, m member, advertised []string) *draft {
 	d := r.fail(m.Address, "The member on %s is called %s, a name that is not in its initial-cluster.", m.Address, m.list.MemberName())
 	d.settingEvidence(m, "name")
-	own, ok := find(m.list.InitialCluster(), func(entry settings.Setting) bool { return slices.Contains(advertised, entry.Value) })
+	own, ok := lists.Find(m.list.InitialCluster(), func(entry settings.Setting) bool { return slices.Contains(advertised, entry.Value) })
 	if ok {
 		d.evidence("the list has %s for its URL", own.Name)
 		d.fix(m.fileFix(m.set("name", own.Name)))

@@ -2,6 +2,7 @@ package check
 
 import (
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/settings"
 )
 
@@ -25,7 +26,7 @@ func checkClusterID(w facts.World, r *report) {
 			cause.consequence("etcd keeps its data in %s", m.dataDir())
 			continue
 		}
-		twin, hasTwin := find(all[:i], func(other member) bool { return hasSameIDs(m, other) })
+		twin, hasTwin := lists.Find(all[:i], func(other member) bool { return hasSameIDs(m, other) })
 		switch {
 		case m.Store().ClusterID != id:
 			d := reportOtherClustersData(r, m, all, id)
@@ -73,7 +74,7 @@ func isAloneOnLoopback(m member) bool {
 // reportOtherClustersData begins the finding for a member whose data has another cluster ID than id.
 func reportOtherClustersData(r *report, m member, all []member, id uint64) *draft {
 	var differing []string
-	peer, ok := find(all, func(other member) bool { return other.Store().ClusterID == id })
+	peer, ok := lists.Find(all, func(other member) bool { return other.Store().ClusterID == id })
 	if ok {
 		differing = differingFoundingSettings(m, peer)
 	}
@@ -104,7 +105,7 @@ func differingFoundingSettings(m, peer member) []string {
 	if m.isJoining() {
 		return nil
 	}
-	return filter([]string{"initial-cluster-token", "initial-cluster"}, func(name string) bool {
+	return lists.Where([]string{"initial-cluster-token", "initial-cluster"}, func(name string) bool {
 		return !sameItems(m.list.Items(name), peer.list.Items(name))
 	})
 }

@@ -5,19 +5,20 @@ import (
 
 	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/lists"
 )
 
 // checkDiverged compares the hashes of members that run one release and have compacted alike. Others may hash equal data differently.
 func checkDiverged(w facts.World, r *report) {
-	hashed := filter(members(w), func(m member) bool { return m.Hash != nil })
+	hashed := lists.Where(members(w), func(m member) bool { return m.Hash != nil })
 	for _, m := range hashed {
-		comparable := filter(hashed, func(other member) bool { return other.Runs() == m.Runs() && other.Hash.Compacted == m.Hash.Compacted })
-		alike, unlike := partition(comparable, func(other member) bool { return other.Hash.Hash == m.Hash.Hash })
+		comparable := lists.Where(hashed, func(other member) bool { return other.Runs() == m.Runs() && other.Hash.Compacted == m.Hash.Compacted })
+		alike, unlike := lists.Partition(comparable, func(other member) bool { return other.Hash.Hash == m.Hash.Hash })
 		if len(unlike) == 0 || 2*len(alike) > len(comparable) || r.hasFailed(checkname.Alarm, m.Host) {
 			continue
 		}
 		hasMajority := slices.ContainsFunc(unlike, func(other member) bool {
-			return 2*len(filter(unlike, func(third member) bool { return third.Hash.Hash == other.Hash.Hash })) > len(comparable)
+			return 2*len(lists.Where(unlike, func(third member) bool { return third.Hash.Hash == other.Hash.Hash })) > len(comparable)
 		})
 		var d *draft
 		if hasMajority {

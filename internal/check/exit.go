@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/lists"
 )
 
 // These match what etcd or systemd logs when etcd exits for a given kind of reason.
@@ -53,7 +54,7 @@ func reportExit(w facts.World, r *report, m member) {
 func wasStoppedCleanly(m member) bool {
 	showsFault := func(line string) bool { return facts.ParseLogLine(line).Fatal || strings.Contains(line, "removed") }
 	endedWell := m.Service.State == "inactive" && m.Service.Result == "success"
-	return endedWell && !slices.ContainsFunc(lastLines(m.Log, 3), showsFault)
+	return endedWell && !slices.ContainsFunc(lists.Last(m.Log, 3), showsFault)
 }
 
 // reportFailedRun makes the finding for an exit that no earlier check explains.

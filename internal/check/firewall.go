@@ -8,6 +8,7 @@ import (
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/firewall"
 	"etcdwiz/internal/jobs"
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/spec"
 )
 
@@ -104,7 +105,7 @@ func isFirewalled(w facts.World, p failedPath) bool {
 // lackedOpenings are those that a path needs of the firewall at its end, that the firewall lacks, and that a new rule would make.
 func lackedOpenings(w facts.World, p failedPath) []firewall.Opening {
 	state := w.Hosts.Node(p.To).Firewall
-	lacked := filter(neededOpenings(w, p), state.Lacks)
+	lacked := lists.Where(neededOpenings(w, p), state.Lacks)
 	if slices.ContainsFunc(lacked, state.Adding(state.Missing(lacked)).Lacks) {
 		return nil
 	}
@@ -125,7 +126,7 @@ func neededOpenings(w facts.World, p failedPath) []firewall.Opening {
 
 // memberOf is the file's member on a host or, with no file, all that is known of it.
 func memberOf(w facts.World, h *facts.Host) spec.Member {
-	if seat, inFile := find(w.Seats(), func(s facts.Seat) bool { return s.Host == h }); inFile {
+	if seat, inFile := lists.Find(w.Seats(), func(s facts.Seat) bool { return s.Host == h }); inFile {
 		return seat.Member
 	}
 	return spec.Member{Name: h.Node, Address: h.Address}

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/settings"
 	"etcdwiz/internal/suggest"
 )
@@ -43,6 +44,6 @@ func whyUnknownFlag(name string, v settings.Version) string {
 // renamedFlag is the release's flag that differs from name only by the prefix "experimental-", or "".
 func renamedFlag(name string, v settings.Version) string {
 	candidates := []string{strings.TrimPrefix(name, "experimental-"), "experimental-" + name}
-	renamed, _ := find(candidates, func(candidate string) bool { return slices.Contains(flagNames(v), candidate) })
+	renamed, _ := lists.Find(candidates, func(candidate string) bool { return slices.Contains(flagNames(v), candidate) })
 	return renamed
 }

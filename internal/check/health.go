@@ -6,6 +6,7 @@ import (
 
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/jobs"
+	"etcdwiz/internal/lists"
 )
 
 // checkMember names each member that does not serve. If an earlier check has found the cause,
@@ -68,7 +69,7 @@ func reportNotJoined(w facts.World, r *report, m member) {
 // isYetToJoin reports whether a node of a formed cluster has never been a member. A start that failed
 // may have left it a database, but no log.
 func isYetToJoin(w facts.World, m member) bool {
-	seat, inFile := find(w.Seats(), func(s facts.Seat) bool { return s.Host == m.Host })
+	seat, inFile := lists.Find(w.Seats(), func(s facts.Seat) bool { return s.Host == m.Host })
 	return inFile && w.Journal.Formed() && !w.Ran(seat) && !seat.Store().HasLog()
 }
 
@@ -104,7 +105,7 @@ func reportNotServing(w facts.World, r *report, m member) {
 			advise("Its client port must accept one of the members' own certificates or the state folder's, and ETCDWIZ_ETCD_USER, if set.")
 	default:
 		d := r.fail(m.Address, "etcd runs on %s, but does not serve: %s", m.Address, sentence(m.Etcd.Problem))
-		d.withEffect(memberIsolated).logEvidence(m.Address, facts.Telling(lastLines(m.Log, 40)))
+		d.withEffect(memberIsolated).logEvidence(m.Address, facts.Telling(lists.Last(m.Log, 40)))
 		m.addWhatIsKnown(w, d)
 		d.advise("The cause is not known. If other members are down, start them. If this one has just started, give it time to catch up.")
 	}

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/settings"
 	"etcdwiz/internal/suggest"
 )
@@ -22,7 +23,7 @@ func isOverridden(f settings.Flaw) bool { return f.Kind == settings.Overridden }
 // reportUnknownNames makes an error of those that leave a vital setting unset, and a warning of the others.
 func reportUnknownNames(r *report, m member) {
 	var harmful, harmless []settings.Flaw
-	for _, f := range filter(m.config().Flaws, isUnknownName) {
+	for _, f := range lists.Where(m.config().Flaws, isUnknownName) {
 		intended := intendedFlag(f, m.Version)
 		switch {
 		case f.Kind == settings.UnknownVariable && (m.editor.expands(f.Name) || f.Value == m.list.Get(intended)):
@@ -144,7 +145,7 @@ func intendedFlag(f settings.Flaw, v settings.Version) string {
 }
 
 func reportOverridden(r *report, m member) {
-	flaws := filter(m.config().Flaws, isOverridden)
+	flaws := lists.Where(m.config().Flaws, isOverridden)
 	if len(flaws) == 0 {
 		return
 	}

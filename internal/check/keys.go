@@ -2,6 +2,7 @@ package check
 
 import (
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/pki"
 	"etcdwiz/internal/settings"
 )
@@ -33,7 +34,7 @@ func reportUnsetPair(r *report, m member, p settings.Port) {
 		return
 	}
 	certFlag, keyFlag := p.Flag("cert-file"), p.Flag("key-file")
-	unset, ok := find([]string{certFlag, keyFlag}, func(flag string) bool { return m.list.Get(flag) == "" })
+	unset, ok := lists.Find([]string{certFlag, keyFlag}, func(flag string) bool { return m.list.Get(flag) == "" })
 	if !ok {
 		return
 	}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/pki"
 	"etcdwiz/internal/settings"
 )
@@ -53,7 +54,7 @@ func (m member) leaves() []leaf {
 func readableLeaves(w facts.World) []leaf {
 	var all []leaf
 	for _, m := range members(w) {
-		all = append(all, filter(m.leaves(), leaf.isReadable)...)
+		all = append(all, lists.Where(m.leaves(), leaf.isReadable)...)
 	}
 	return all
 }

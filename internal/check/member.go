@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/settings"
 )
 
@@ -109,24 +110,24 @@ func quote(s settings.Setting) string {
 
 // servingPeer finds another member of the same cluster, through which the member list can be changed.
 func (m member) servingPeer(w facts.World) (member, bool) {
-	return find(members(w), func(other member) bool {
+	return lists.Find(members(w), func(other member) bool {
 		return other.Host != m.Host && other.serves() && other.Etcd.ClusterID == w.NotGivenUp().ClusterID()
 	})
 }
 
 // entryByID finds the member in the cluster's member list, by the ID in its data.
 func (m member) entryByID(w facts.World) (facts.Member, bool) {
-	return find(w.NotGivenUp().Membership(), func(entry facts.Member) bool { return entry.ID == m.Store().MemberID })
+	return lists.Find(w.NotGivenUp().Membership(), func(entry facts.Member) bool { return entry.ID == m.Store().MemberID })
 }
 
 // entryOfHost finds the entry of the member list that stands for this host, whatever data it has.
 // It tries the URL before the name: a member that starts on a copy of another's data writes its
 // own name into that other member's entry.
 func (m member) entryOfHost(w facts.World) (facts.Member, bool) {
-	if entry, ok := find(w.NotGivenUp().Membership(), m.isAt); ok {
+	if entry, ok := lists.Find(w.NotGivenUp().Membership(), m.isAt); ok {
 		return entry, true
 	}
-	return find(w.NotGivenUp().Membership(), func(entry facts.Member) bool { return entry.Name == m.list.MemberName() })
+	return lists.Find(w.NotGivenUp().Membership(), func(entry facts.Member) bool { return entry.Name == m.list.MemberName() })
 }
 
 // isAt reports whether one of the entry's peer URLs leads to this host.

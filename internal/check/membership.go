@@ -7,6 +7,7 @@ import (
 
 	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/settings"
 	"etcdwiz/internal/spec"
 )
@@ -58,7 +59,7 @@ func reportRemoved(w facts.World, r *report, m member) {
 	if m.serves() {
 		d.consequence("it serves apart from the others, under the same cluster ID, and what clients write to it is lost to them")
 	}
-	removed := filter(members(w), func(other member) bool {
+	removed := lists.Where(members(w), func(other member) bool {
 		_, isListed := other.entryByID(w)
 		return other.Store().ClusterID == m.Store().ClusterID && !isListed
 	})
@@ -115,7 +116,7 @@ func outdatedPeerURLFix(w facts.World, m member, entry facts.Member, listed *url
 	const p = settings.PeerPort
 	listener := m.listenerFor(p, listed)
 	droppedTLS := listener != nil && listener.Scheme == "http" && listed.Scheme == "https"
-	serving, anyServes := find(members(w), member.serves)
+	serving, anyServes := lists.Find(members(w), member.serves)
 	switch {
 	case m.Claimed:
 		return m.fileFix()
@@ -134,12 +135,12 @@ func outdatedPeerURLFix(w facts.World, m member, entry facts.Member, listed *url
 
 // compareEntryWithHosts names an entry of the member list that is still a learner, or that no host stands for.
 func compareEntryWithHosts(w facts.World, r *report, entry facts.Member, all []member) {
-	owner, hasOwner := find(all, func(m member) bool {
+	owner, hasOwner := lists.Find(all, func(m member) bool {
 		hostEntry, _ := m.entryOfHost(w)
 		return m.Store().MemberID == entry.ID || hostEntry.ID == entry.ID
 	})
 	// via is the member on whose host etcdctl is to run.
-	via, anyServes := find(all, member.serves)
+	via, anyServes := lists.Find(all, member.serves)
 	if !anyServes {
 		via = all[0]
 	}

@@ -9,6 +9,7 @@ import (
 	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/firewall"
+	"etcdwiz/internal/lists"
 )
 
 // reportBlockedMoves refuses a new peer port that a member cannot reach, and a new client port that is
@@ -38,13 +39,13 @@ func reportBlockedMove(w facts.World, r *report, s facts.Seat, move facts.Move) 
 		// The plan opens the firewall, and then tries again.
 		return
 	}
-	trials := filter(w.MoveTrials, func(t facts.MoveTrial) bool {
+	trials := lists.Where(w.MoveTrials, func(t facts.MoveTrial) bool {
 		return t.Move == move && (t.Peer || t.Old == facts.Open) && !isBeingShutOut(w, s, t.Source)
 	})
-	blocked := filter(trials, func(t facts.MoveTrial) bool { return t.New.IsBlocked() })
+	blocked := lists.Where(trials, func(t facts.MoveTrial) bool { return t.New.IsBlocked() })
 	clients := clientsLeftBehind(w, s, move)
 	if len(blocked)+len(clients) == 0 {
-		reportUndecidedMove(w, r, s, filter(trials, func(t facts.MoveTrial) bool { return t.New != facts.Open }))
+		reportUndecidedMove(w, r, s, lists.Where(trials, func(t facts.MoveTrial) bool { return t.New != facts.Open }))
 		return
 	}
 	var callers []string
@@ -88,7 +89,7 @@ func clientsLeftBehind(w facts.World, s facts.Seat, move facts.Move) []firewall.
 	if move.Peer {
 		return nil
 	}
-	return filter(s.Host.Firewall.LeftBehind(portOf(move.From), portOf(move.To)), func(v firewall.Verdict) bool {
+	return lists.Where(s.Host.Firewall.LeftBehind(portOf(move.From), portOf(move.To)), func(v firewall.Verdict) bool {
 		isMember := w.AllHosts().AnyHasAddress(v.From)
 		return !isMember && !isBeingShutOut(w, s, v.From)
 	})

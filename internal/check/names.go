@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/pki"
 	"etcdwiz/internal/settings"
 )
@@ -34,7 +35,7 @@ func checkNames(w facts.World, r *report) {
 
 // uncertified returns the hosts that the certificate is not valid for.
 func (l leaf) uncertified(hosts []string) []string {
-	return filter(sortedUnique(hosts), func(host string) bool { return l.cert().VerifyHostname(host) != nil })
+	return lists.Where(sortedUnique(hosts), func(host string) bool { return l.cert().VerifyHostname(host) != nil })
 }
 
 // hostsCalledAt lists the hosts in the https URLs that others have for the leaf's port.
@@ -43,7 +44,7 @@ func (l leaf) hostsCalledAt(w facts.World) []string {
 	entry, listed := l.entryByID(w)
 	if listed && l.port == settings.PeerPort {
 		// Peers call the URLs in the member list. One that does not lead here is the membership check's to report.
-		urls = filter(settings.ParseURLs(entry.PeerURLs), func(u *url.URL) bool {
+		urls = lists.Where(settings.ParseURLs(entry.PeerURLs), func(u *url.URL) bool {
 			return l.listenerFor(l.port, u) != nil && !l.isForeignPeerURL(u)
 		})
 	}

@@ -5,14 +5,15 @@ import (
 
 	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/lists"
 )
 
 func checkNetwork(w facts.World, r *report) {
 	reportFirewallsInWay(w, r)
-	toPeerPorts, toClientPorts := partition(blockedPaths(w, r), func(p failedPath) bool { return p.Peer })
+	toPeerPorts, toClientPorts := lists.Partition(blockedPaths(w, r), func(p failedPath) bool { return p.Peer })
 	for _, blocked := range [][]failedPath{toPeerPorts, toClientPorts} {
 		for _, h := range w.Hosts {
-			if own := filter(blocked, func(p failedPath) bool { return blame(w, p) == h }); len(own) > 0 {
+			if own := lists.Where(blocked, func(p failedPath) bool { return blame(w, p) == h }); len(own) > 0 {
 				reportBlockedPaths(w, r, h, own)
 			}
 		}
@@ -61,7 +62,7 @@ func allBlocked(w facts.World, peer bool, chosen func(from *facts.Host, p facts.
 // reportUntriedPaths warns of the paths from a host that have no verdict.
 func reportUntriedPaths(r *report, h *facts.Host) {
 	with := func(o facts.Outcome) []facts.Path {
-		return filter(probedPaths(h), func(p facts.Path) bool { return p.Outcome == o })
+		return lists.Where(probedPaths(h), func(p facts.Path) bool { return p.Outcome == o })
 	}
 	if len(with(facts.NotChecked)) > 0 {
 		r.warn(h.Address, "The paths from %s to the other hosts were not checked.", h.Address).advise("Install bash there to have them checked.")

@@ -5,6 +5,7 @@ import (
 
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/jobs"
+	"etcdwiz/internal/lists"
 )
 
 // isDown reports whether the file's cluster has formed, and no member that could be asked serves.
@@ -56,7 +57,7 @@ func hasDamagedData(h *facts.Host) bool {
 
 // finishFix is the fix for the unfinished job.
 func finishFix(w facts.World) facts.Fix {
-	damaged, anyDamaged := find(w.Seats(), func(s facts.Seat) bool { return s.Host.Standing == facts.HostMember && hasDamagedData(s.Host) })
+	damaged, anyDamaged := lists.Find(w.Seats(), func(s facts.Seat) bool { return s.Host.Standing == facts.HostMember && hasDamagedData(s.Host) })
 	if anyDamaged && jobs.KindOf(w.Unfinished.Finisher) == jobs.ApplyKind && len(w.ServingMembers()) > 0 {
 		// An apply would only try to start that member. A replace applies the file too.
 		return facts.Sayf("It cannot finish while %s has damaged data.", damaged.Name).Then(replaceFix(w, damaged.Name))

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/settings"
 	"etcdwiz/internal/topic"
 )
@@ -23,7 +24,7 @@ type oddSetting struct {
 
 // oddSettings compares a member with the others that serve.
 func (m member) oddSettings(w facts.World) []oddSetting {
-	others := filter(members(w), func(other member) bool { return other.Host != m.Host && other.serves() })
+	others := lists.Where(members(w), func(other member) bool { return other.Host != m.Host && other.serves() })
 	if len(others) == 0 {
 		return nil
 	}

@@ -5,6 +5,7 @@ import (
 
 	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/lists"
 )
 
 // These keep chance from passing for a fault.
@@ -43,7 +44,7 @@ func reportLoss(w facts.World, r *report, h *facts.Host, paths []failedPath) {
 		total.Sent += deliveryOf(p).Sent
 		total.Arrived += deliveryOf(p).Arrived
 	}
-	outgoing, incoming := partition(paths, func(p failedPath) bool { return p.from == h })
+	outgoing, incoming := lists.Partition(paths, func(p failedPath) bool { return p.from == h })
 	which := "between " + h.Address + " and other members"
 	if len(incoming) == 0 {
 		which = "that " + h.Address + " sends to other members"
@@ -64,7 +65,7 @@ func reportLoss(w facts.World, r *report, h *facts.Host, paths []failedPath) {
 func directionsWhere(w facts.World, isFaulty func(facts.Delivery) bool) []failedPath {
 	var paths []failedPath
 	for _, h := range w.Hosts {
-		for _, d := range filter(h.Deliveries, isFaulty) {
+		for _, d := range lists.Where(h.Deliveries, isFaulty) {
 			paths = append(paths, failedPath{h, facts.Path{To: d.To, Peer: true}})
 		}
 	}
@@ -72,7 +73,7 @@ func directionsWhere(w facts.World, isFaulty func(facts.Delivery) bool) []failed
 }
 
 func deliveryOf(p failedPath) facts.Delivery {
-	d, _ := find(p.from.Deliveries, func(d facts.Delivery) bool { return d.To == p.To })
+	d, _ := lists.Find(p.from.Deliveries, func(d facts.Delivery) bool { return d.To == p.To })
 	return d
 }
 

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/lists"
 )
 
 // Connected reports whether the probes found every path to a host's peer port clear. checked is
@@ -49,7 +50,7 @@ func byCommonHost(w facts.World, failed []failedPath) iter.Seq2[*facts.Host, []f
 	return func(yield func(*facts.Host, []failedPath) bool) {
 		for len(failed) > 0 {
 			common := slices.MaxFunc(w.Hosts, func(a, b *facts.Host) int { return failureScore(a, failed) - failureScore(b, failed) })
-			own, rest := partition(failed, func(p failedPath) bool { return p.from == common || p.To == common.Node })
+			own, rest := lists.Partition(failed, func(p failedPath) bool { return p.from == common || p.To == common.Node })
 			if !yield(common, own) {
 				return
 			}

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/settings"
 )
 
@@ -23,11 +24,11 @@ func checkPeerCalls(w facts.World, r *report) {
 	}
 	// Hosts with an outdated CA list come first. They are at fault even if they outnumber the caller that they refuse.
 	for {
-		first, ok := find(unexplained, func(call failedPath) bool { return isRefusedByOutdatedCAs(w, call) })
+		first, ok := lists.Find(unexplained, func(call failedPath) bool { return isRefusedByOutdatedCAs(w, call) })
 		if !ok {
 			break
 		}
-		own, rest := partition(unexplained, func(call failedPath) bool { return call.To == first.To })
+		own, rest := lists.Partition(unexplained, func(call failedPath) bool { return call.To == first.To })
 		reportOutdatedCAs(w, r, memberOn(w, w.Hosts.Node(first.To)), own)
 		unexplained = rest
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/pki"
 	"etcdwiz/internal/settings"
 	"etcdwiz/render"
@@ -13,7 +14,7 @@ import (
 // checkPeerPort names the peer ports that take a client for a member. Its advice is for the cluster as a whole,
 // because a member that follows it alone refuses the others.
 func checkPeerPort(w facts.World, r *report) {
-	open := filter(members(w), takesClientsForPeers)
+	open := lists.Where(members(w), takesClientsForPeers)
 	// Without authentication, a client may do everything on the client port too. A file may be about to turn it on.
 	matters := w.Cluster != nil || slices.ContainsFunc(open, func(m member) bool { return m.Etcd.Denied })
 	if len(open) == 0 || !matters {

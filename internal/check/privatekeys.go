@@ -10,6 +10,7 @@ import (
 
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/jobs"
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/pki"
 	"etcdwiz/internal/settings"
 	"etcdwiz/internal/spec"
@@ -81,7 +82,7 @@ func reportReadableKeys(r *report, m member) {
 	// Nothing shows which programs read a file now and then.
 	fix := facts.ByHand("A client on this host may read them too, and would be locked out. Give each such client a key of its own, or a place in the file's group. Then close them to all others:")
 	isForMember := func(file string) bool { return slices.Contains(m.list.Files(), file) }
-	if own := filter(files, isForMember); len(own) > 0 && m.serviceUser() != "root" {
+	if own := lists.Where(files, isForMember); len(own) > 0 && m.serviceUser() != "root" {
 		fix = fix.Then(onHost(m.Host, "chown %s %s", m.serviceUser(), own))
 	}
 	d.fix(fix, onHost(m.Host, "chmod o-rwx %s", files))

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/settings"
 	"etcdwiz/internal/shell"
 	"etcdwiz/render"
@@ -113,7 +114,7 @@ func initialClusterToJoin(w facts.World, m member, name string) []string {
 		}
 		// An entry has no name before its first start, and has ours if we started on a copy of its data.
 		nameIsWrong := entry.Name == "" || entry.Name == name
-		owner, hasOwner := find(members(w), func(other member) bool { return other.isAt(entry) })
+		owner, hasOwner := lists.Find(members(w), func(other member) bool { return other.isAt(entry) })
 		if nameIsWrong && hasOwner {
 			entry.Name = owner.list.MemberName()
 		}

@@ -7,6 +7,7 @@ import (
 
 	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/lists"
 )
 
 // report gathers the findings of one run of the checks.
@@ -71,7 +72,7 @@ func errorIf(isError bool) facts.Severity {
 
 // firstError returns the first error so far that is wanted, or nil.
 func (r *report) firstError(wanted func(*draft) bool) *draft {
-	d, _ := find(r.drafts, func(d *draft) bool { return d.Severity == facts.Error && wanted(d) })
+	d, _ := lists.Find(r.drafts, func(d *draft) bool { return d.Severity == facts.Error && wanted(d) })
 	return d
 }
 

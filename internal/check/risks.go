@@ -6,6 +6,7 @@ import (
 
 	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/lists"
 )
 
 // riskBriefs has the checks that look ahead, with a brief for those of their findings that have none.
@@ -36,6 +37,6 @@ func Risks(w facts.World) []facts.Risk {
 	canWait := func(r facts.Risk) bool {
 		return slices.Contains([]checkname.Name{checkname.Expiry, checkname.Backups}, r.Check)
 	}
-	later, urgent := partition(risks, canWait)
+	later, urgent := lists.Partition(risks, canWait)
 	return append(urgent, later...)
 }

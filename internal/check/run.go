@@ -5,6 +5,7 @@ import (
 
 	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/lists"
 )
 
 // Doctor runs every check. Errors come before warnings.
@@ -65,16 +66,16 @@ var judgesData = []checkname.Name{checkname.Wiped, checkname.Bootstrap, checknam
 // dropMisled takes back what the last check has said of a folder that hides the real data. Its fix could give that data up.
 func (r *report) dropMisled(known int) {
 	if slices.Contains(judgesData, r.check) {
-		r.drafts = append(r.drafts[:known], filter(r.drafts[known:], func(d *draft) bool { return !slices.ContainsFunc(r.misplacedData, d.affects) })...)
+		r.drafts = append(r.drafts[:known], lists.Where(r.drafts[known:], func(d *draft) bool { return !slices.ContainsFunc(r.misplacedData, d.affects) })...)
 	}
 }
 
 // withoutLaptopCommands drops the runs of etcdwiz, which need the cluster file. The words still name them.
 func withoutLaptopCommands(fix facts.Fix) facts.Fix {
-	return filter(fix, func(line facts.FixLine) bool { return line.Command.Args == nil })
+	return lists.Where(fix, func(line facts.FixLine) bool { return line.Command.Args == nil })
 }
 
 func errorsFirst(findings facts.Findings) facts.Findings {
-	errs, warnings := partition(findings, func(f facts.Finding) bool { return f.Severity == facts.Error })
+	errs, warnings := lists.Partition(findings, func(f facts.Finding) bool { return f.Severity == facts.Error })
 	return append(errs, warnings...)
 }

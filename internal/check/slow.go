@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/lists"
 )
 
 func (m member) hasSlowDisk() bool {
@@ -19,7 +20,7 @@ func roundTripTo(w facts.World, m member) (roundTrip time.Duration, isSlow bool)
 }
 
 func checkSlowDisk(w facts.World, r *report) {
-	for _, m := range filter(members(w), member.hasSlowDisk) {
+	for _, m := range lists.Where(members(w), member.hasSlowDisk) {
 		roundTrip, isLinkSlow := roundTripTo(w, m)
 		comparison := ""
 		if roundTrip > 0 && !isLinkSlow {
@@ -52,7 +53,7 @@ func checkSlowLink(w facts.World, r *report) {
 }
 
 func checkLag(w facts.World, r *report) {
-	measured := filter(members(w), func(m member) bool { return m.Vitals != nil })
+	measured := lists.Where(members(w), func(m member) bool { return m.Vitals != nil })
 	// The others' readings from a moment earlier allow for the members not being read at once.
 	var ahead uint64
 	for _, m := range measured {
@@ -81,7 +82,7 @@ func checkElections(w facts.World, r *report) {
 			since = change.Ended
 		}
 	}
-	recent := filter(w.NotGivenUp().Elections(), func(e facts.Election) bool { return e.At.After(since) })
+	recent := lists.Where(w.NotGivenUp().Elections(), func(e facts.Election) bool { return e.At.After(since) })
 	if len(recent) < facts.ManyElections || w.Now.Sub(recent[len(recent)-1].At) > facts.ElectionCalm {
 		return
 	}
@@ -98,17 +99,17 @@ func checkElections(w facts.World, r *report) {
 		}
 	}
 	address := ""
-	if h, found := find(w.Hosts, func(h *facts.Host) bool { return h.Etcd.ID == suspect }); found {
+	if h, found := lists.Find(w.Hosts, func(h *facts.Host) bool { return h.Etcd.ID == suspect }); found {
 		address = h.Address
 	}
 	minutes := int(w.Now.Sub(recent[0].At).Minutes()) + 1
 	r.warn(address, "There have been %d elections in %s, and %s lost the leadership %s.", len(recent), facts.Count(minutes, "minute"), nameOfID(w, suspect), facts.Count(losses[suspect], "time")).
 		brief("%d elections in %d min", len(recent), minutes).
-		evidence("the last leaders were %s", facts.Join(lastLines(leaders, 6))).
+		evidence("the last leaders were %s", facts.Join(lists.Last(leaders, 6))).
 		advise("Writes wait during each. Look for a slow disk or link, or a member that pauses or restarts; its log says why.")
 }
 
 func nameOfID(w facts.World, id uint64) string {
-	entry, _ := find(w.NotGivenUp().Membership(), func(m facts.Member) bool { return m.ID == id })
+	entry, _ := lists.Find(w.NotGivenUp().Membership(), func(m facts.Member) bool { return m.ID == id })
 	return cmp.Or(entry.Name, strconv.FormatUint(id, 16))
 }

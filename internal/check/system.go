@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/spec"
 	"etcdwiz/render"
 )
@@ -11,7 +12,7 @@ import (
 func checkSystem(w facts.World, r *report) {
 	for _, s := range w.Seats() {
 		h := s.Host
-		lacking := filter(h.Missing, func(program string) bool { return needs(w, s, program) })
+		lacking := lists.Where(h.Missing, func(program string) bool { return needs(w, s, program) })
 		switch {
 		case len(lacking) > 0:
 			r.fail(s.Address, "%s lacks %s.", s.Address, facts.Join(lacking)).

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/pki"
 	"etcdwiz/internal/settings"
 )
@@ -35,7 +36,7 @@ func checkTrust(w facts.World, r *report) {
 		}
 		for len(failures) > 0 {
 			suspect := slices.MaxFunc(all, func(a, b member) int { return distrustScore(a, failures) - distrustScore(b, failures) })
-			own, rest := partition(failures, func(f distrust) bool { return f.involves(suspect) })
+			own, rest := lists.Partition(failures, func(f distrust) bool { return f.involves(suspect) })
 			reportDistrust(r, suspect, p, own, all)
 			failures = rest
 		}
@@ -47,7 +48,7 @@ func checkTrust(w facts.World, r *report) {
 
 // findDistrust holds each certificate of a port against each member's CA file for that port.
 func findDistrust(w facts.World, p settings.Port) (failures []distrust, anyTrusted bool) {
-	verifiers := filter(members(w), func(m member) bool { return m.tls(p).verifiesWithCA() })
+	verifiers := lists.Where(members(w), func(m member) bool { return m.tls(p).verifiesWithCA() })
 	for _, l := range readableLeaves(w) {
 		if l.port != p {
 			continue
@@ -76,7 +77,7 @@ func warnOfSeparateClientCA(r *report, failures []distrust) {
 // distrustScore ranks a member by the failures that it has a part in. Among equals, one that does
 // not serve ranks higher.
 func distrustScore(m member, failures []distrust) int {
-	score := 2 * len(filter(failures, func(f distrust) bool { return f.involves(m) }))
+	score := 2 * len(lists.Where(failures, func(f distrust) bool { return f.involves(m) }))
 	if score > 0 && !m.serves() {
 		score++
 	}
@@ -85,7 +86,7 @@ func distrustScore(m member, failures []distrust) int {
 
 // reportDistrust makes one finding of the failures that a member has a part in.
 func reportDistrust(r *report, m member, p settings.Port, own []distrust, all []member) {
-	refused, refusesOthers := find(own, func(f distrust) bool { return f.isBy(m) && !f.isOf(m) })
+	refused, refusesOthers := lists.Find(own, func(f distrust) bool { return f.isBy(m) && !f.isOf(m) })
 	var d *draft
 	// If the other member trusts its own certificate, the fault is in this member's CA file.
 	if refusesOthers && pki.Trusts(refused.leaf.tls(p).trustedCAs(), refused.leaf.chain) {
@@ -115,7 +116,7 @@ func reportDifferentCA(r *report, m member, sound leaf, own []distrust) *draft {
 	}
 	d := r.fail(m.Address, "%s trusts a different CA from the other members%s.", m.Address, detail)
 	steps := facts.ByHand("Append %s from %s to %s. Keep the CAs that are there for as long as a client has a certificate from them.", sound.list.TrustFile(p), sound.Address, m.list.TrustFile(p))
-	if refused, ok := find(own, func(f distrust) bool { return f.isOf(m) && !f.isBy(m) }); ok {
+	if refused, ok := lists.Find(own, func(f distrust) bool { return f.isOf(m) && !f.isBy(m) }); ok {
 		l := refused.leaf
 		d.evidence("its certificate %s comes from a CA that the others do not trust", l.file)
 		steps = steps.Then(facts.ByHand("From that CA, issue a new %s for %s, with the usages serverAuth and clientAuth. Put its key in %s.",
@@ -127,7 +128,7 @@ func reportDifferentCA(r *report, m member, sound leaf, own []distrust) *draft {
 
 // reportUnknownIssuer names a certificate that is not trusted: the member's own, if that is among the failures.
 func reportUnknownIssuer(r *report, m member, own []distrust, memberCount int) *draft {
-	failure, ok := find(own, func(f distrust) bool { return f.isOf(m) })
+	failure, ok := lists.Find(own, func(f distrust) bool { return f.isOf(m) })
 	if !ok {
 		failure = own[0]
 	}
@@ -147,7 +148,7 @@ func reportUnknownIssuer(r *report, m member, own []distrust, memberCount int) *
 // reportMissingPeerCA names a member that does not use the CA which the others use among themselves.
 func reportMissingPeerCA(r *report, m member, all []member) {
 	const p = settings.PeerPort
-	other, othersUseCA := find(all, func(o member) bool { return o.Host != m.Host && o.tls(p).verifiesWithCA() })
+	other, othersUseCA := lists.Find(all, func(o member) bool { return o.Host != m.Host && o.tls(p).verifiesWithCA() })
 	if !othersUseCA || !m.list.Secure(p) || r.hasCause(memberDown, m.Host) {
 		return
 	}

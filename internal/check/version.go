@@ -6,13 +6,14 @@ import (
 	"slices"
 
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/lists"
 )
 
 // unknownRequest matches how an old member ends when the log holds a request that it does not know.
 var unknownRequest = regexp.MustCompile(`panic: not implemented`)
 
 func checkVersion(w facts.World, r *report) {
-	all := filter(members(w), func(m member) bool { return !m.Runs().IsZero() })
+	all := lists.Where(members(w), func(m member) bool { return !m.Runs().IsZero() })
 	if len(all) == 0 {
 		return
 	}
@@ -26,7 +27,7 @@ func checkVersion(w facts.World, r *report) {
 		if gap > 1 {
 			d := r.fail(m.Address, "%s has etcd %s, and %s has %s. It has skipped a minor version, and etcd upgrades only one at a time.", m.Address, m.Runs(), usual.Address, usual.Runs())
 			// What the newer member proposes makes the older ones panic.
-			for _, other := range filter(members(w), func(other member) bool { return other.hasJustLogged(unknownRequest) }) {
+			for _, other := range lists.Where(members(w), func(other member) bool { return other.hasJustLogged(unknownRequest) }) {
 				d.alsoAffects = append(d.alsoAffects, other.Address)
 			}
 			d.withEffect(memberDown).
@@ -46,7 +47,7 @@ func checkVersion(w facts.World, r *report) {
 // memberWithUsualSeries picks a member of the release series that most run. At a tie, the newest wins.
 func memberWithUsualSeries(all []member) member {
 	countInSeries := func(m member) int {
-		return len(filter(all, func(other member) bool { return other.Runs().Series() == m.Runs().Series() }))
+		return len(lists.Where(all, func(other member) bool { return other.Runs().Series() == m.Runs().Series() }))
 	}
 	return slices.MaxFunc(all, func(a, b member) int {
 		return cmp.Or(countInSeries(a)-countInSeries(b), a.Runs().Compare(b.Runs()))

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"etcdwiz/internal/firewall"
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/settings"
 	"etcdwiz/internal/spec"
 	"etcdwiz/internal/topic"
@@ -369,6 +370,18 @@ func (hs Hosts) At(address string) *Host {
 		return hs[i]
 	}
 	return nil
+}
+
+// Nodes names each host's node.
+func (hs Hosts) Nodes() []string { return lists.Map(hs, func(h *Host) string { return h.Node }) }
+
+// Addresses has each host's.
+func (hs Hosts) Addresses() []string { return lists.Map(hs, func(h *Host) string { return h.Address }) }
+
+// Failures say why the hosts that could not be read were not.
+func (hs Hosts) Failures() Findings {
+	unreached := hs.Where(func(h *Host) bool { return h.Failure != nil })
+	return lists.Map(unreached, func(h *Host) Finding { return *h.Failure })
 }
 
 // Where returns the hosts that keep accepts.

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"etcdwiz/internal/jobs"
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/pki"
 	"etcdwiz/internal/settings"
 	"etcdwiz/internal/spec"
@@ -129,6 +130,14 @@ func (w *World) ShowOnly() {
 type Seat struct {
 	spec.Member
 	Host *Host
+}
+
+// NamesOf names each seat's node.
+func NamesOf(seats []Seat) []string { return lists.Map(seats, func(s Seat) string { return s.Name }) }
+
+// MembersOf has each seat's member.
+func MembersOf(seats []Seat) []spec.Member {
+	return lists.Map(seats, func(s Seat) spec.Member { return s.Member })
 }
 
 // Store is the data folder that the file names.

@@ -13,6 +13,7 @@ import (
 
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/fleet"
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/shell"
 	"etcdwiz/render"
 )
@@ -37,7 +38,7 @@ func Callers(ctx context.Context, f *fleet.Fleet, seats []facts.Seat) (map[strin
 
 	tables := make([]socketTable, len(seats))
 	failures := make([]facts.Findings, len(seats))
-	AtOnce(seats, func(i int, s facts.Seat) {
+	lists.AtOnce(seats, func(i int, s facts.Seat) {
 		out, err := f.Run(ctx, s.SSH, functions+script+":")
 		if err != nil {
 			failures[i] = facts.Findings{fleet.Explain(s.Address, errors.Join(context.Cause(ctx), err))}

@@ -15,6 +15,7 @@ import (
 
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/fleet"
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/shell"
 	"etcdwiz/internal/spec"
 	"etcdwiz/render"
@@ -32,7 +33,7 @@ func DNS(ctx context.Context, f *fleet.Fleet, c *spec.Cluster, members []spec.Me
 			names = append(names, m.Hostname)
 		}
 	}
-	AtOnce(hosts, func(i int, h *facts.Host) {
+	lists.AtOnce(hosts, func(i int, h *facts.Host) {
 		d := &facts.DNS{Domain: h.Settings().Get("discovery-srv"), Service: h.Settings().Get("discovery-srv-name")}
 		if c != nil {
 			d.Domain, d.Service = "", ""

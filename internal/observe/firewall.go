@@ -14,6 +14,7 @@ import (
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/firewall"
 	"etcdwiz/internal/fleet"
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/shell"
 	"etcdwiz/internal/spec"
 	"etcdwiz/render"
@@ -57,7 +58,7 @@ func Firewalls(ctx context.Context, f *fleet.Fleet, members []spec.Member, hosts
 	for _, m := range members {
 		addresses = append(addresses, m.Address)
 	}
-	AtOnce(hosts, func(i int, h *facts.Host) {
+	lists.AtOnce(hosts, func(i int, h *facts.Host) {
 		if h.Failure == nil {
 			listFirewall(ctx, f, facts.Seat{Member: members[i], Host: h}, addresses)
 		}
@@ -97,7 +98,7 @@ func listFirewall(ctx context.Context, f *fleet.Fleet, s facts.Seat, addresses [
 			firewallQuery{"ip6tables -w -S 2>/dev/null; :", state.TakeIPv6Table})
 	}
 	outputs, errs := make([]string, len(queries)), make([]error, len(queries))
-	AtOnce(queries, func(i int, q firewallQuery) { outputs[i], errs[i] = f.Run(ctx, s.SSH, "export LC_ALL=C\n"+q.code) })
+	lists.AtOnce(queries, func(i int, q firewallQuery) { outputs[i], errs[i] = f.Run(ctx, s.SSH, "export LC_ALL=C\n"+q.code) })
 	for i, q := range queries {
 		if errs[i] != nil {
 			state.Problem = facts.Printable(cmp.Or(context.Cause(ctx), errs[i]).Error())

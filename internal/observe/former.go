@@ -7,6 +7,7 @@ import (
 
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/fleet"
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/spec"
 )
 
@@ -17,7 +18,7 @@ const formerPortWait = 2 * time.Second
 // tried from the first of the new hosts.
 func FormerHosts(ctx context.Context, f *fleet.Fleet, former []spec.Member, newSeats []facts.Seat) facts.Hosts {
 	hosts := All(ctx, f, former)
-	AtOnce(hosts, func(i int, h *facts.Host) {
+	lists.AtOnce(hosts, func(i int, h *facts.Host) {
 		if h.Failure == nil || len(newSeats) == 0 {
 			return
 		}

@@ -13,6 +13,7 @@ import (
 
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/fleet"
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/shell"
 )
 
@@ -65,7 +66,7 @@ func tryOnce(ctx context.Context, f *fleet.Fleet, seats []facts.Seat, t try, tri
 		ports = append(ports, portAt(trial.OldNode, trial.From), portAt(trial.Node, trial.To))
 	}
 	standIns := make([][]string, len(seats))
-	AtOnce(seats, func(i int, s facts.Seat) {
+	lists.AtOnce(seats, func(i int, s facts.Seat) {
 		out, _ := f.Run(ctx, s.SSH, holdPorts(s, ports, t.lifetime))
 		standIns[i] = strings.Fields(out)
 	})
@@ -76,12 +77,12 @@ func tryOnce(ctx context.Context, f *fleet.Fleet, seats []facts.Seat, t try, tri
 			laptop.Go(func() { tryFromLaptop(ctx, trial, t.wait) })
 		}
 	}
-	AtOnce(seats, func(_ int, s facts.Seat) { tryFromHost(ctx, f, s, trials, t.wait) })
+	lists.AtOnce(seats, func(_ int, s facts.Seat) { tryFromHost(ctx, f, s, trials, t.wait) })
 	laptop.Wait()
 
 	ending, cancelEnding := context.WithTimeout(context.WithoutCancel(ctx), probeDeadline)
 	defer cancelEnding()
-	AtOnce(seats, func(i int, s facts.Seat) {
+	lists.AtOnce(seats, func(i int, s facts.Seat) {
 		script := functions + "listeners\n"
 		for _, pid := range standIns[i] {
 			script += endStandIn(pid)
@@ -227,7 +228,7 @@ func connect(ctx context.Context, wait time.Duration, open func(context.Context)
 // Unanswered calls the targets from each host, twice if need be. It words each call that did not get through.
 func Unanswered(ctx context.Context, f *fleet.Fleet, callers []facts.Seat, targets []string) []string {
 	failed := make([][]string, len(callers))
-	AtOnce(callers, func(i int, s facts.Seat) {
+	lists.AtOnce(callers, func(i int, s facts.Seat) {
 		for _, t := range []try{firstTry, secondTry} {
 			ctx, cancel := context.WithTimeout(ctx, t.lifetime)
 			outcomes := call(ctx, f, s, targets, t.wait)

@@ -120,12 +120,3 @@ func Log(ctx context.Context, f *fleet.Fleet, ssh spec.SSH, runtime service.Runt
 	out, _ := f.Run(ctx, ssh, runtime.Log(logLines, false))
 	return Lines(facts.Printable(out))
 }
-
-// AtOnce calls do for all items at the same time, and returns when every call has.
-func AtOnce[T any](items []T, do func(i int, item T)) {
-	var wg sync.WaitGroup
-	for i, item := range items {
-		wg.Go(func() { do(i, item) })
-	}
-	wg.Wait()
-}

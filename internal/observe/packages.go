@@ -8,6 +8,7 @@ import (
 
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/fleet"
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/shell"
 	"etcdwiz/internal/spec"
 )
@@ -22,7 +23,7 @@ var findPackageScript shell.File
 func Packages(ctx context.Context, f *fleet.Fleet, seats []facts.Seat) {
 	ctx, cancel := context.WithTimeout(ctx, packageDeadline)
 	defer cancel()
-	AtOnce(seats, func(_ int, s facts.Seat) {
+	lists.AtOnce(seats, func(_ int, s facts.Seat) {
 		if s.Source == spec.Package && s.Host.Own == nil {
 			out, _ := f.Run(ctx, s.SSH, functions+findPackageScript.Call(nil))
 			s.Host.Package = parseOffer(sections(out))

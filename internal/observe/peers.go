@@ -12,6 +12,7 @@ import (
 	"etcdwiz/internal/etcd"
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/fleet"
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/settings"
 	"etcdwiz/internal/spec"
 )
@@ -33,7 +34,7 @@ func callPeers(ctx context.Context, f *fleet.Fleet, m spec.Member, h *facts.Host
 		}
 		roots.AddCert(ca)
 	}
-	AtOnce(h.Probe.Paths, func(i int, p facts.Path) {
+	lists.AtOnce(h.Probe.Paths, func(i int, p facts.Path) {
 		to := hosts.Node(p.To)
 		if p.Peer && p.Outcome == facts.Open && to.Process != nil && !to.Process.Frozen {
 			for _, u := range to.Settings().URLs(settings.PeerPort.Advertise()) {

@@ -12,6 +12,7 @@ import (
 
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/fleet"
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/raftlog"
 	"etcdwiz/internal/shell"
 )
@@ -22,7 +23,7 @@ const positionDeadline = 5 * time.Minute
 // Positions reads how far each member's log has got. It goes by the disk, since a member that is
 // stopped, or has started without a quorum, answers nobody. One that cannot be read gets none.
 func Positions(ctx context.Context, f *fleet.Fleet, seats []facts.Seat) {
-	AtOnce(seats, func(_ int, s facts.Seat) {
+	lists.AtOnce(seats, func(_ int, s facts.Seat) {
 		s.Host.Position = readPosition(ctx, f, s, s.Store().WALDir)
 		// The last commit may not have reached the disk yet.
 		s.Host.Position.Commit = max(s.Host.Position.Commit, s.Host.Etcd.Index)

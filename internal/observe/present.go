@@ -7,6 +7,7 @@ import (
 
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/fleet"
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/shell"
 )
 
@@ -37,7 +38,7 @@ func PatroniTraces(ctx context.Context, f *fleet.Fleet, seats []facts.Seat) {
 	// The byte after a key's name begins the next field: one in the database, and another in the log.
 	inDatabase, inLog := "/"+facts.PatroniInitialize+"\x10", "/"+facts.PatroniInitialize+"\x12"
 	withLog := slices.DeleteFunc(slices.Clone(seats), func(s facts.Seat) bool { return !s.Store().HasLog() })
-	AtOnce(withLog, func(_ int, s facts.Seat) {
+	lists.AtOnce(withLog, func(_ int, s facts.Seat) {
 		const nothingFound = "1"
 		search := shell.Format(`LC_ALL=C grep -qsF -e %s -e %s %s/member/snap/db %s/*.wal; printf $?`, inDatabase, inLog, s.DataDir, s.Store().WALDir)
 		status, _ := f.Run(ctx, s.SSH, search)

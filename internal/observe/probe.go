@@ -15,6 +15,7 @@ import (
 
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/fleet"
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/service"
 	"etcdwiz/internal/shell"
 	"etcdwiz/internal/spec"
@@ -82,7 +83,7 @@ func deservesSecondTry(p facts.Path) bool {
 
 // onEach runs do for all hosts that could be read, at the same time.
 func (p prober) onEach(do func(spec.Member, *facts.Host)) {
-	AtOnce(p.hosts, func(i int, h *facts.Host) {
+	lists.AtOnce(p.hosts, func(i int, h *facts.Host) {
 		if h.Failure == nil {
 			do(p.members[i], h)
 		}

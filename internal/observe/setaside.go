@@ -8,6 +8,7 @@ import (
 
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/fleet"
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/shell"
 	"etcdwiz/render"
 )
@@ -19,7 +20,7 @@ var findSetAsideScript shell.File
 func SetAside(ctx context.Context, f *fleet.Fleet, seats []facts.Seat) {
 	ctx, cancel := context.WithTimeout(ctx, positionDeadline)
 	defer cancel()
-	AtOnce(seats, func(_ int, s facts.Seat) {
+	lists.AtOnce(seats, func(_ int, s facts.Seat) {
 		find := findSetAsideScript.Call(shell.Vars{"data_dir": s.DataDir, "wal_dir": render.WALDir(s.Member)})
 		// A host that cannot be read has nothing to offer.
 		out, _ := f.Run(ctx, s.SSH, functions+find)

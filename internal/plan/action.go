@@ -6,6 +6,7 @@ import (
 
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/jobs"
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/pki"
 	"etcdwiz/internal/settings"
 	"etcdwiz/internal/spec"
@@ -13,7 +14,7 @@ import (
 )
 
 // Action is what a step does. Each is plain data, which package run carries out.
-// An action embeds harmless or fromFile, and overrides what differs.
+// An action that can take a member out of service says so in a method Disrupts of its own. Any other embeds noDisruption or fromFile.
 type Action interface {
 	// Disrupts says what the action takes away from a cluster that serves.
 	Disrupts() Disruption
@@ -22,36 +23,40 @@ type Action interface {
 	AppliesFile() bool
 }
 
-// harmless is an action that disrupts nothing and applies nothing from the file.
-type harmless struct{}
+// notFromFile is an action that applies nothing from the file. It has yet to say what it disrupts.
+type notFromFile struct{}
 
-func (harmless) Disrupts() Disruption { return NoDisruption }
-func (harmless) AppliesFile() bool    { return false }
+func (notFromFile) AppliesFile() bool { return false }
+
+// noDisruption is such an action that leaves every member in service.
+type noDisruption struct{ notFromFile }
+
+func (noDisruption) Disrupts() Disruption { return NoDisruption }
 
 // fromFile is an action that disrupts nothing, and applies a part of the file.
-type fromFile struct{ harmless }
+type fromFile struct{ noDisruption }
 
 func (fromFile) AppliesFile() bool { return true }
 
 // CreateCA makes the cluster's CA on the laptop.
 type CreateCA struct {
-	harmless
+	noDisruption
 	// Beside are CAs that the laptop's clients go on trusting for now.
 	Beside []*x509.Certificate
 }
 
 // WriteClientTrust has the laptop's clients trust the CA and those Beside it, and no other.
 type WriteClientTrust struct {
-	harmless
+	noDisruption
 	Beside []*x509.Certificate
 }
 
 // IssueAdmin makes the laptop's client certificate.
-type IssueAdmin struct{ harmless }
+type IssueAdmin struct{ noDisruption }
 
 // Begin notes on every host, and then on the laptop, that a job is under way.
 type Begin struct {
-	harmless
+	noDisruption
 	Job     jobs.Kind
 	Subject string
 	// Rotation, if set, makes the laptop's CA the cluster's.
@@ -65,7 +70,7 @@ type Begin struct {
 func (a Begin) AppliesFile() bool { return a.Job != jobs.DestroyKind }
 
 // NoteFile makes the cluster file the one that the hosts were last changed from. The rest of their record stays.
-type NoteFile struct{ harmless }
+type NoteFile struct{ noDisruption }
 
 // MakeNewData makes a founder's new data beside its old: from Salvage or, if that is zero, from the snapshot.
 type MakeNewData struct {
@@ -77,7 +82,7 @@ type MakeNewData struct {
 }
 
 // DiscardNewData deletes what MakeNewData has made.
-type DiscardNewData struct{ harmless }
+type DiscardNewData struct{ noDisruption }
 
 // SwapData sets the data in Dirs aside, and puts what MakeNewData has made in its place.
 type SwapData struct {
@@ -130,7 +135,7 @@ type Register struct {
 
 // Write replaces files on a host.
 type Write struct {
-	harmless
+	noDisruption
 	Files  []render.File
 	Copies []render.Copy
 	Remove []string
@@ -167,7 +172,7 @@ type Trust struct {
 func (t Trust) File(l facts.Laptop) []byte {
 	own := l.CAFile
 	if l.CA != nil && (t.Alone || l.OwnCA) {
-		extra := where(l.ExtraCAs, func(ca *x509.Certificate) bool { return !ca.Equal(l.CA) })
+		extra := lists.Where(l.ExtraCAs, func(ca *x509.Certificate) bool { return !ca.Equal(l.CA) })
 		own = slices.Concat(pki.EncodeCerts(l.CA), pki.EncodeCerts(extra...))
 	}
 	return slices.Concat(own, pki.EncodeCerts(t.Keep...))
@@ -184,7 +189,7 @@ type Leaf struct {
 
 // Start starts a member that does not serve, and does not wait for it.
 type Start struct {
-	harmless
+	notFromFile
 	// URL is where the member will answer, on its own host.
 	URL string
 	// Turn is its place among founders. Each asks the others whether it has run before, and two that
@@ -203,7 +208,7 @@ func (a Start) Disrupts() Disruption {
 
 // Await waits until a member serves.
 type Await struct {
-	harmless
+	noDisruption
 	// Running, if set, names all nodes that run. The wait then ends early if CheckHalfAdded refuses them.
 	Running []string
 }
@@ -211,7 +216,7 @@ type Await struct {
 // Restart stops and starts a member that serves, once the others can do without it, and waits
 // until it serves again. If it does not, it gets its old files back.
 type Restart struct {
-	harmless
+	notFromFile
 	// URL is where the member will answer, on its own host.
 	URL string
 	// PeerURL, if set, takes the member's place in the member list first.
@@ -257,38 +262,38 @@ type RemoveMember struct {
 func (RemoveMember) Disrupts() Disruption { return RemovesMember }
 
 // Snapshot saves the cluster's data in the state folder.
-type Snapshot struct{ harmless }
+type Snapshot struct{ noDisruption }
 
 // FlushV2 adds entries that change nothing to the log, until these members have no v2 request left to replay.
 type FlushV2 struct {
-	harmless
+	noDisruption
 	Nodes []string
 }
 
 // CheckV2 fails if a member's data holds anything that the v2 API wrote.
-type CheckV2 struct{ harmless }
+type CheckV2 struct{ noDisruption }
 
 // Checkpoint writes a key and deletes it. Before 3.5 only such a write records how much of the log
 // the database has seen. Without it, 3.5 replays the later changes of members and marks members
 // as removed that are not, and 3.6 then shuts them out for good.
-type Checkpoint struct{ harmless }
+type Checkpoint struct{ noDisruption }
 
 // AwaitSeries waits until the cluster as a whole has taken up a release series.
 type AwaitSeries struct {
-	harmless
+	noDisruption
 	Series string
 }
 
 // Compact drops every revision but the latest.
-type Compact struct{ harmless }
+type Compact struct{ noDisruption }
 
 // Defragment gives a member's free space back, once the others can do without it.
-type Defragment struct{ harmless }
+type Defragment struct{ notFromFile }
 
 func (Defragment) Disrupts() Disruption { return PausesMember }
 
 // Disarm clears the alarm NOSPACE.
-type Disarm struct{ harmless }
+type Disarm struct{ noDisruption }
 
 // IssueUser makes a listed user's certificate, in the state folder.
 type IssueUser struct {
@@ -301,7 +306,7 @@ type SetUsers struct{ fromFile }
 
 // ReplacePassword gives a user a new password, in etcd and in the state folder.
 type ReplacePassword struct {
-	harmless
+	noDisruption
 	User string
 }
 
@@ -310,7 +315,7 @@ type RemoveAuthFiles struct{ fromFile }
 
 // Stop stops a member for good: it stays down after a reboot.
 type Stop struct {
-	harmless
+	notFromFile
 	// Together means that the cluster serves until then, and that all its members stop.
 	Together bool
 }
@@ -324,13 +329,13 @@ func (a Stop) Disrupts() Disruption {
 
 // SetAside renames a member's data, or with Purge deletes it.
 type SetAside struct {
-	harmless
+	noDisruption
 	Dirs  []string
 	Purge bool
 }
 
 // Uninstall removes what etcdwiz put on a host.
-type Uninstall struct{ harmless }
+type Uninstall struct{ noDisruption }
 
 // ForgetCluster clears the laptop's journal.
-type ForgetCluster struct{ harmless }
+type ForgetCluster struct{ noDisruption }

@@ -6,6 +6,7 @@ import (
 
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/jobs"
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/spec"
 	"etcdwiz/internal/users"
 )
@@ -32,13 +33,13 @@ type Amendment struct {
 
 // AmendSnapshot makes the copy of the snapshot that the hosts get.
 type AmendSnapshot struct {
-	harmless
+	noDisruption
 	Amendment
 }
 
 // CheckPresent fails if the live cluster no longer has what the new data has carried over from it.
 type CheckPresent struct {
-	harmless
+	noDisruption
 	facts.Restoration
 	// Again is the job to run if it fails.
 	Again jobs.Job
@@ -46,7 +47,7 @@ type CheckPresent struct {
 
 // ReplaceTokenKey gives a stopped member the new cluster's key for signing logins.
 type ReplaceTokenKey struct {
-	harmless
+	noDisruption
 	TokenKey
 }
 
@@ -68,7 +69,7 @@ func snapshotAmendment(w facts.World, bump int64) *Amendment {
 }
 
 func freshestDisks(w facts.World) []string {
-	seats := where(w.AllSeats(), func(s facts.Seat) bool { return s.Host.Standing == facts.HostMember && s.Store().DBSize > 0 })
+	seats := lists.Where(w.AllSeats(), func(s facts.Seat) bool { return s.Host.Standing == facts.HostMember && s.Store().DBSize > 0 })
 	slices.SortStableFunc(seats, func(a, b facts.Seat) int { return b.Host.Position.Compare(a.Host.Position) })
 	return names(seats)
 }
@@ -141,7 +142,7 @@ func (a Amendment) notesOnSnapshot(w facts.World) []string {
 			}
 		}
 	}
-	leftOut := where(inSnapshot.Patroni, func(folder string) bool { return !slices.Contains(carried, folder) })
+	leftOut := lists.Where(inSnapshot.Patroni, func(folder string) bool { return !slices.Contains(carried, folder) })
 	if len(leftOut) > 0 {
 		notes = append(notes, facts.Printable("Patroni's keys under "+facts.Join(leftOut)+" are left out. "+patroniStartsAfresh))
 	}
@@ -185,7 +186,7 @@ func (a Amendment) notesOnKnownUsers(w facts.World) []string {
 
 // notesOnOtherUsers is about those that etcdwiz has not made.
 func (a Amendment) notesOnOtherUsers(inSnapshot facts.AuthOutline) []string {
-	others := where(inSnapshot.Users, func(name string) bool {
+	others := lists.Where(inSnapshot.Users, func(name string) bool {
 		return name != spec.RootUser && !slices.Contains(inSnapshot.Roles, users.RoleOf(name))
 	})
 	switch {

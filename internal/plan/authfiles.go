@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/pki"
 	"etcdwiz/render"
 )
@@ -44,7 +45,7 @@ func (cr *credentials) compareTokenKey(c *change) {
 // leaveTokenKey takes the key for logins out of a change.
 func (c *change) leaveTokenKey() {
 	c.write.TokenKey = nil
-	c.written = where(c.written, func(name string) bool { return name != path.Base(render.Paths(c.Member).TokenKey) })
+	c.written = lists.Where(c.written, func(name string) bool { return name != path.Base(render.Paths(c.Member).TokenKey) })
 }
 
 // replaceTokenKey ends every login to the old cluster. The founders must be stopped.

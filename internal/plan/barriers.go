@@ -8,6 +8,7 @@ import (
 	"strconv"
 
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/pki"
 	"etcdwiz/internal/settings"
 	"etcdwiz/render"
@@ -79,7 +80,7 @@ func (g *guards) portChange(s facts.Seat) portChange {
 	change := portChange{before: before, after: before, oldChain: s.Host.ServerChain()}
 	planned := g.world.Hosts.Node(s.Name)
 	var writes []Write
-	for _, step := range where(g.plan.Steps, func(step Step) bool { return step.Node == s.Name }) {
+	for _, step := range lists.Where(g.plan.Steps, func(step Step) bool { return step.Node == s.Name }) {
 		switch action := step.Action.(type) {
 		case Write:
 			writes = append(writes, action)

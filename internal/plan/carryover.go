@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/pki"
 	"etcdwiz/internal/settings"
 	"etcdwiz/internal/spec"
@@ -76,7 +77,7 @@ func (w *forecast) lastCertificate(s facts.Seat, p settings.Port) (facts.File, b
 		return facts.File{}, false
 	}
 	// A member that moves to another host may still have it on the old one.
-	formerSeats := where(w.Departed, func(o facts.Seat) bool { return o.Called() == s.Name })
+	formerSeats := lists.Where(w.Departed, func(o facts.Seat) bool { return o.Called() == s.Name })
 	for _, seat := range append([]facts.Seat{s}, formerSeats...) {
 		for _, path := range []string{seat.Host.Settings().Get(p.Flag("cert-file")), render.Paths(seat.Member).Pair(p).Cert} {
 			if file := seat.Host.Files[path]; w.isCertificateOf(seat, file) {
@@ -142,7 +143,7 @@ func (cr *credentials) sharedAttributes(s facts.Seat, p settings.Port) pki.Attri
 // withoutIdentity takes out of the attributes all that is known to mean this member alone.
 func withoutIdentity(w facts.World, s facts.Seat, p settings.Port, h pki.Attributes) pki.Attributes {
 	firstLabel := func(name string) string { return strings.ToLower(strings.Split(name, ".")[0]) }
-	aliases := where(h.Hosts(), func(host string) bool {
+	aliases := lists.Where(h.Hosts(), func(host string) bool {
 		return firstLabel(host) == firstLabel(s.Name) || firstLabel(host) == firstLabel(s.Host.Hostname)
 	})
 	return h.Anonymous().Without(append(aliases, ownNames(w, s, p)...))
@@ -155,7 +156,7 @@ func (cr *credentials) unlisted(s facts.Seat, p settings.Port, l carriedOver) []
 		return nil
 	}
 	wanted := pki.Spelled(slices.Concat(ownNames(cr.world.World, s, p), cr.world.Cluster.TLS.ExtraSANs))
-	return where(l.listed, func(name string) bool { return !slices.Contains(wanted, name) })
+	return lists.Where(l.listed, func(name string) bool { return !slices.Contains(wanted, name) })
 }
 
 // ownNames are those that the file gives a member, and those that it advertises now.

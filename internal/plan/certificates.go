@@ -12,6 +12,7 @@ import (
 
 	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/pki"
 	"etcdwiz/internal/settings"
 	"etcdwiz/internal/spec"
@@ -86,7 +87,7 @@ func (cr *credentials) leaf(c *change, p settings.Port, old carriedOver) Leaf {
 		leaf.CommonName = nameAmong(c.settings.Items(settings.AllowedPeerName), leaf.CommonName)
 	}
 	if p == settings.ClientPort {
-		stillListed := where(old.listed, func(name string) bool { return slices.Contains(old.Hosts(), name) })
+		stillListed := lists.Where(old.listed, func(name string) bool { return slices.Contains(old.Hosts(), name) })
 		leaf.Remark = render.ExtraSANsLine(pki.Spelled(slices.Concat(cr.world.Cluster.TLS.ExtraSANs, stillListed)))
 	}
 	return leaf

@@ -7,6 +7,7 @@ import (
 
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/jobs"
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/pki"
 )
 
@@ -51,7 +52,7 @@ func knownClients(w facts.World, ca *x509.Certificate) []client {
 			clients = append(clients, c)
 		}
 	}
-	return where(clients, func(c client) bool { return c.chain == nil || w.Now.Before(c.chain[0].NotAfter) })
+	return lists.Where(clients, func(c client) bool { return c.chain == nil || w.Now.Before(c.chain[0].NotAfter) })
 }
 
 func kubeadmClient(h *facts.Host, pair facts.KubeadmPair, ca *x509.Certificate) client {
@@ -96,8 +97,8 @@ func (g *guards) guardClients() {
 		for _, barrier := range barriers {
 			if barrier.stops(c) {
 				stopped = append(stopped, c)
-				reasons = appendNew(reasons, barrier.reason)
-				titles = appendNew(titles, c.title)
+				reasons = lists.AppendNew(reasons, barrier.reason)
+				titles = lists.AppendNew(titles, c.title)
 			}
 		}
 	}
@@ -126,14 +127,14 @@ func (g *guards) noteWayWithoutOutage(stopped []client) {
 func notYetAccepting(w facts.World, l facts.Laptop) []string {
 	chain, _ := pki.ParseCerts(Trust{Alone: true}.File(l))
 	rotating := w.Journal.Rotation != ""
-	return names(where(w.Seats(), func(s facts.Seat) bool {
+	return names(lists.Where(w.Seats(), func(s facts.Seat) bool {
 		return s.Store().HasData() && (len(chain) == 0 || s.Host.Refuses(chain) || rotating && s.Host.AwaitsRestartForTrust())
 	}))
 }
 
 // movesLeft says what the clients that are still on the old CA need.
 func (w *forecast) movesLeft() string {
-	return moves(where(knownClients(w.World, w.Laptop.CA), func(c client) bool {
+	return moves(lists.Where(knownClients(w.World, w.Laptop.CA), func(c client) bool {
 		return c.chain != nil && (!c.knowsCA || !w.Laptop.IsFromCA(c.chain[0]))
 	}))
 }
@@ -141,7 +142,7 @@ func (w *forecast) movesLeft() string {
 func moves(clients []client) string {
 	var sentences []string
 	for _, c := range clients {
-		sentences = appendNew(sentences, c.move)
+		sentences = lists.AppendNew(sentences, c.move)
 	}
 	return strings.Join(sentences, " ")
 }

@@ -6,6 +6,7 @@ import (
 	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/jobs"
+	"etcdwiz/internal/lists"
 )
 
 // convergence brings a cluster that has formed to the file.
@@ -70,7 +71,7 @@ func (cv *convergence) setDrainedAside() error {
 			cv.plan.step(s.Name, "enable", "End the drain, since etcd runs", EndDrain{})
 		}
 	}
-	cv.roster.voters = where(cv.roster.voters, func(s facts.Seat) bool { return !s.Host.IsDrained() })
+	cv.roster.voters = lists.Where(cv.roster.voters, func(s facts.Seat) bool { return !s.Host.IsDrained() })
 	switch {
 	case len(cv.roster.drained) == 0:
 		return nil
@@ -150,7 +151,7 @@ func (cv *convergence) removeLastLeavers() error {
 // completeAddedVoters starts the joiners that an interrupted run has added as voters. Until they
 // serve, they count against the quorum.
 func (cv *convergence) completeAddedVoters() error {
-	cv.join(where(cv.roster.joiners, func(s facts.Seat) bool {
+	cv.join(lists.Where(cv.roster.joiners, func(s facts.Seat) bool {
 		// The vote of a node that is being replaced is its old member's.
 		mustLeaveFirst := slices.ContainsFunc(cv.roster.leavers, func(l leaver) bool { return l.name == s.Name })
 		return cv.roster.votes(s) && !mustLeaveFirst

@@ -10,7 +10,7 @@ import (
 
 // Drain stops a member, keeps it from starting at boot, and notes on its host who did that.
 type Drain struct {
-	harmless
+	notFromFile
 	// ForReboot means that later steps bring the member back.
 	ForReboot bool
 }
@@ -23,7 +23,7 @@ func (a Drain) Disrupts() Disruption {
 }
 
 // EndDrain lets a member start at boot again, and removes that note.
-type EndDrain struct{ harmless }
+type EndDrain struct{ noDisruption }
 
 // voterCalled finds a node that is a member with data.
 func (w *forecast) voterCalled(r *roster, name string) (facts.Seat, error) {

@@ -3,7 +3,7 @@ package plan
 // BeginEndingAccess notes on the hosts that access is about to be taken away, so that a run which is cut short
 // leaves the rest to the next.
 type BeginEndingAccess struct {
-	harmless
+	noDisruption
 	// Removed names the users that are deleted, and have logged in with a certificate.
 	Removed []string
 	// PasswordsOf names the users whose present password ends, if they have one.
@@ -12,7 +12,7 @@ type BeginEndingAccess struct {
 
 // FinishEndingAccess notes that no watch from before is open any more.
 type FinishEndingAccess struct {
-	harmless
+	noDisruption
 	// Missing names the members that kept the others from restarting. If there are any, the step fails.
 	Missing []string
 }

@@ -6,6 +6,7 @@ import (
 
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/firewall"
+	"etcdwiz/internal/lists"
 )
 
 // Ports are opened before any member needs them, and closed once no member does.
@@ -18,23 +19,23 @@ type OpenFirewall struct {
 
 // CloseFirewall removes rules that etcdwiz has added. Ours is what is left of those.
 type CloseFirewall struct {
-	harmless
+	noDisruption
 	Rules, Ours firewall.Rules
 }
 
 // Disconnect ends the connections to a member that are not Wanted, and that its Firewall would not let in again.
 type Disconnect struct {
-	harmless
+	noDisruption
 	Firewall firewall.State
 	Wanted   []firewall.Opening
 }
 
 // TryMoves fails if a new port or address is blocked. It follows the rules that open it.
-type TryMoves struct{ harmless }
+type TryMoves struct{ noDisruption }
 
 // TryPaths fails if a host cannot connect to another's peer port. Until the firewalls are open, they
 // hide whatever else is in the way.
-type TryPaths struct{ harmless }
+type TryPaths struct{ noDisruption }
 
 // openFirewalls adds the rules that these seats lack. leavers are members that the file no longer lists.
 func openFirewalls(w *forecast, d *draft, seats, leavers []facts.Seat) {
@@ -117,7 +118,7 @@ func noteRulesLeftAlone(w *forecast, d *draft) {
 	if len(w.Cluster.Metrics.From) > 0 {
 		d.note("metrics.from has no effect without firewall.enabled: true.")
 	}
-	withRules := where(w.Seats(), func(s facts.Seat) bool { return len(s.Host.Firewall.Ours) > 0 })
+	withRules := lists.Where(w.Seats(), func(s facts.Seat) bool { return len(s.Host.Firewall.Ours) > 0 })
 	if len(withRules) > 0 {
 		d.note("The file does not have firewall.enabled: true, so etcdwiz's firewall rules on %s stay as they are.", facts.Join(names(withRules)))
 	}

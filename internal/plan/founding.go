@@ -7,6 +7,7 @@ import (
 	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/jobs"
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/settings"
 	"etcdwiz/internal/spec"
 	"etcdwiz/render"
@@ -59,7 +60,7 @@ func (fd *founding) start() {
 // checkFoundersUnchanged refuses a new member list once a founder has started. Its first start
 // fixes the list, whether or not a quorum ever met.
 func (w *forecast) checkFoundersUnchanged() error {
-	for _, s := range where(w.Seats(), hasData) {
+	for _, s := range lists.Where(w.Seats(), hasData) {
 		startedWith := Settings(w.World, s).Filter(settings.IsBootstrap)
 		inFile := render.Founding(w.Cluster, s.Member, token(w.World))
 		if len(startedWith.Differences(inFile)) > 0 || !w.recordMatchesFile() {

@@ -8,6 +8,7 @@ import (
 	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/jobs"
+	"etcdwiz/internal/lists"
 )
 
 // guards hold a finished plan to what no job may do unasked.
@@ -139,7 +140,7 @@ func checkDisruptions(w *forecast, d *draft) error {
 }
 
 func (g *guards) notePause() {
-	turns := where(g.plan.Steps, func(s Step) bool { return s.Action.Disrupts() == PausesMember })
+	turns := lists.Where(g.plan.Steps, func(s Step) bool { return s.Action.Disrupts() == PausesMember })
 	if g.plan.Pause > 0 && len(turns) > 1 {
 		g.plan.note("The run waits %s between one member and the next.", g.plan.Pause)
 	}

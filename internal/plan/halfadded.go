@@ -7,6 +7,7 @@ import (
 	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/jobs"
+	"etcdwiz/internal/lists"
 )
 
 // A half-added voter is on the member list and has never started. It counts towards the quorum all the same.
@@ -26,7 +27,7 @@ func CheckHalfAdded(w facts.World, members []facts.Member, running []string) err
 		}
 	}
 	present := voters - len(absent)
-	halfAdded := where(absent, func(m facts.Member) bool { return !m.Started() })
+	halfAdded := lists.Where(absent, func(m facts.Member) bool { return !m.Started() })
 	if present >= facts.Quorum(voters) || present < facts.Quorum(voters-len(halfAdded)) {
 		return nil
 	}

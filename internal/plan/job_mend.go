@@ -108,6 +108,7 @@ func (j *mendJob) lookAgainAfterFirstStep() {
 
 // Mend runs the commands of a finding's fix, all of which can be undone.
 type Mend struct {
+	notFromFile
 	Fix facts.Fix
 	// Serves means that the host's member does so beforehand.
 	Serves bool
@@ -124,8 +125,6 @@ func (a Mend) Disrupts() Disruption {
 	}
 	return NoDisruption
 }
-
-func (Mend) AppliesFile() bool { return false }
 
 // OnlyMends reports whether a plan of another job does nothing that needs a decision: it leaves the data,
 // the members, the users and the version alone, and wants no word typed.

@@ -6,6 +6,7 @@ import (
 	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/jobs"
+	"etcdwiz/internal/lists"
 )
 
 func init() {
@@ -45,8 +46,8 @@ func (j *rebootJob) reboot() error {
 		j.noteResumedRound(round, seats)
 	}
 	isDrained := func(s facts.Seat) bool { return s.Host.IsDrained() }
-	inService := where(leaderLast(seats), func(s facts.Seat) bool { return !isDrained(s) })
-	for _, s := range append(where(seats, isDrained), inService...) {
+	inService := lists.Where(leaderLast(seats), func(s facts.Seat) bool { return !isDrained(s) })
+	for _, s := range append(lists.Where(seats, isDrained), inService...) {
 		j.rebootHost(r, round, s)
 	}
 	return nil
@@ -54,7 +55,7 @@ func (j *rebootJob) reboot() error {
 
 func (j *rebootJob) noteResumedRound(round facts.Round, seats []facts.Seat) {
 	j.plan.note("This goes on with the reboots that began at %s.", facts.When(round.Began))
-	if done := where(seats, func(s facts.Seat) bool { return round.HasRebooted(s.Host) }); len(done) > 0 {
+	if done := lists.Where(seats, func(s facts.Seat) bool { return round.HasRebooted(s.Host) }); len(done) > 0 {
 		j.plan.note("These have rebooted since, and do not again: %s.", facts.Join(names(done)))
 	}
 }
@@ -96,13 +97,13 @@ func (j *rebootJob) rebootHost(r *roster, round facts.Round, s facts.Seat) {
 
 // BeginRound notes on the hosts which of them are to be rebooted.
 type BeginRound struct {
-	harmless
+	noDisruption
 	Round facts.Round
 }
 
 // RunCommand runs the operator's command on a host. If that fails, a member that was drained for it is started again.
 type RunCommand struct {
-	harmless
+	noDisruption
 	Command string
 	// URL is where that member answers. It is empty if the member is to stay drained.
 	URL string
@@ -110,7 +111,7 @@ type RunCommand struct {
 
 // RebootHost reboots a host, and waits until it answers again.
 type RebootHost struct {
-	harmless
+	noDisruption
 	// Wait is how long that may take.
 	Wait time.Duration
 }

@@ -8,6 +8,7 @@ import (
 	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/jobs"
+	"etcdwiz/internal/lists"
 )
 
 func init() {
@@ -51,7 +52,7 @@ func (j *recoverJob) completeIfEnded() {
 
 // recover goes on from wherever an earlier run has left the cluster.
 func (j *recoverJob) recover() error {
-	usable := where(j.certified, func(s facts.Seat) bool { return !slices.Contains(j.world.Unfit, s.Name) })
+	usable := lists.Where(j.certified, func(s facts.Seat) bool { return !slices.Contains(j.world.Unfit, s.Name) })
 	begun := j.unfinishedRefounding(jobs.RecoverKind)
 	isRefounded := j.world.Journal.Unfinished == jobs.RecoverKind && j.world.Journal.Restoration.Phase == facts.Refounded
 	// The order matters: a job that was begun is dealt with before a new recovery is considered.
@@ -94,7 +95,7 @@ func (j *recoverJob) giveUpAndStart() {
 	voters := j.startableVoters()
 	j.plan.Dispensable = j.world.nodesOtherThan(voters)
 	endRefounding(j.world, j.plan, jobs.RecoverKind)
-	down := where(voters, func(s facts.Seat) bool { return !serves(s) && s.Host.Configured != nil })
+	down := lists.Where(voters, func(s facts.Seat) bool { return !serves(s) && s.Host.Configured != nil })
 	for _, s := range down {
 		j.plan.step(s.Name, "enable", "Enable etcd at boot", Write{})
 		j.plan.step(s.Name, "start", "Start etcd", Start{URL: s.Host.Configured.Settings.LocalURL()})
@@ -169,7 +170,7 @@ func (j *recoverJob) finishRecovery(usable []facts.Seat) error {
 	f := &refounding{Restoration: j.world.Journal.Restoration, job: jobs.RecoverKind, resumed: true}
 	j.plan.note("This goes on with the recovery from %s that was begun.", f.From)
 	j.confirmFinishing()
-	r := &roster{entries: j.world.Members(), voters: where(j.startableVoters(), j.world.isInFile)}
+	r := &roster{entries: j.world.Members(), voters: lists.Where(j.startableVoters(), j.world.isInFile)}
 	j.plan.Dispensable = j.world.nodesOtherThan(r.voters)
 	if j.certs.canIssue() {
 		j.certs.issueLaptopCredentials()
@@ -243,7 +244,7 @@ func (w *forecast) nodeNames(members []facts.Member) []string {
 
 // startRecoveredCluster starts what there is of the new cluster, whose member list is needed for the rest.
 func (j *recoverJob) startRecoveredCluster() {
-	voters := where(j.startableVoters(), j.world.isInFile)
+	voters := lists.Where(j.startableVoters(), j.world.isInFile)
 	var possibleVoters []facts.Seat
 	for _, s := range j.world.AllSeats() {
 		isJoining := s.Host.Standing == facts.HostMember || !hasData(s) && mayStartEmpty(s)

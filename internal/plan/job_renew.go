@@ -7,6 +7,7 @@ import (
 	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/jobs"
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/settings"
 )
 
@@ -76,7 +77,7 @@ func (j *renewJob) renewInPlace() {
 		j.members.writeFiles(c)
 	}
 	j.plan.nextStage()
-	running := where(r.voters, func(s facts.Seat) bool { return s.Host.Process != nil })
+	running := lists.Where(r.voters, func(s facts.Seat) bool { return s.Host.Process != nil })
 	if len(running) >= facts.Quorum(r.size()) {
 		for _, s := range running {
 			j.plan.awaitServing(s)

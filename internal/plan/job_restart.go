@@ -7,6 +7,7 @@ import (
 	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/jobs"
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/settings"
 )
 
@@ -26,10 +27,10 @@ func (j *restartJob) phases() []phase {
 
 func (j *restartJob) restart() error {
 	r := j.world.presentRoster()
-	chosen := where(r.voters, func(s facts.Seat) bool { return len(j.options.Nodes) == 0 || slices.Contains(j.options.Nodes, s.Name) })
+	chosen := lists.Where(r.voters, func(s facts.Seat) bool { return len(j.options.Nodes) == 0 || slices.Contains(j.options.Nodes, s.Name) })
 	if len(j.options.Nodes) == 0 {
 		// Only its name ends a member's drain.
-		chosen = where(chosen, func(s facts.Seat) bool { return !s.Host.IsDrained() })
+		chosen = lists.Where(chosen, func(s facts.Seat) bool { return !s.Host.IsDrained() })
 		if err := j.world.checkNoneDrained("the cluster has no quorum"); err != nil && len(chosen) < facts.Quorum(r.size()) {
 			return err
 		}
@@ -38,17 +39,17 @@ func (j *restartJob) restart() error {
 		return facts.Refusal(checkname.Member, "", "No host that answers holds a member to restart.", facts.AskDoctor("Run etcdwiz doctor to see why."))
 	}
 	mayServe := func(s facts.Seat) bool { return serves(s) || s.Host.Etcd.Blind }
-	up := where(leaderLast(chosen), mayServe)
-	down := where(leaderLast(chosen), func(s facts.Seat) bool { return !mayServe(s) })
+	up := lists.Where(leaderLast(chosen), mayServe)
+	down := lists.Where(leaderLast(chosen), func(s facts.Seat) bool { return !mayServe(s) })
 
-	for _, s := range where(chosen, func(s facts.Seat) bool { return s.Host.Drain != nil }) {
+	for _, s := range lists.Where(chosen, func(s facts.Seat) bool { return s.Host.Drain != nil }) {
 		j.plan.step(s.Name, "enable", "End the drain", EndDrain{})
 		s.Host.Drain = nil
 	}
 	for _, s := range down {
 		j.plan.step(s.Name, "start", "Start etcd, which does not serve", Start{URL: s.Host.Configured.Settings.LocalURL()})
 	}
-	running := where(r.voters, func(s facts.Seat) bool { return s.Host.Process != nil || slices.Contains(names(down), s.Name) })
+	running := lists.Where(r.voters, func(s facts.Seat) bool { return s.Host.Process != nil || slices.Contains(names(down), s.Name) })
 	var await Await
 	if len(down) > 0 && r.up() == 0 {
 		running = append(running, j.startHalfAddedVoters(r, running)...)
@@ -93,7 +94,7 @@ func (j *restartJob) startHalfAddedVoters(r *roster, running []facts.Seat) []fac
 	if len(running) >= facts.Quorum(voters) {
 		return nil
 	}
-	newcomers := where(j.world.Seats(), func(s facts.Seat) bool {
+	newcomers := lists.Where(j.world.Seats(), func(s facts.Seat) bool {
 		entry, listed := s.Entry(members)
 		isHalfAdded := listed && !entry.Learner && !entry.Started()
 		// Starting one that was never added is safe: it exits.

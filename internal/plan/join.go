@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/settings"
 	"etcdwiz/render"
 )
@@ -39,7 +40,7 @@ func (w *forecast) joinSettings(s facts.Seat, entries []facts.Member) settings.L
 // listWith is the member list once a node is on it.
 func (w *forecast) listWith(s facts.Seat, entries []facts.Member) []facts.Member {
 	url := render.PeerURL(w.Cluster, s.Member)
-	others := where(entries, func(m facts.Member) bool { return !slices.Contains(m.PeerURLs, url) })
+	others := lists.Where(entries, func(m facts.Member) bool { return !slices.Contains(m.PeerURLs, url) })
 	return append(others, facts.Member{Name: s.Name, PeerURLs: []string{url}})
 }
 

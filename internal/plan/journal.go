@@ -8,6 +8,7 @@ import (
 
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/jobs"
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/pki"
 	"etcdwiz/internal/spec"
 	"etcdwiz/render"
@@ -56,7 +57,7 @@ func (a Begin) Recording(w facts.World, j facts.Journal, newLineage string) Reco
 	}
 	// destroy must not put a record on a host that has none of this cluster.
 	if a.Job == jobs.DestroyKind {
-		r.Seats = where(r.Seats, func(s facts.Seat) bool { return s.Host.Claimed })
+		r.Seats = lists.Where(r.Seats, func(s facts.Seat) bool { return s.Host.Claimed })
 	}
 	// Departed members stay on the record until the job is finished.
 	for _, s := range w.Departed {

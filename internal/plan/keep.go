@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/settings"
 	"etcdwiz/render"
 )
@@ -13,7 +14,7 @@ import (
 
 // keepSettingsIfFileIsStale decides whether this plan does so.
 func (rf *refounder) keepSettingsIfFileIsStale() {
-	installed := where(rf.world.Seats(), rf.world.hasOwnSettings)
+	installed := lists.Where(rf.world.Seats(), rf.world.hasOwnSettings)
 	rf.plan.KeepsSettings = rf.world.FileIsStale() && len(installed) > 0 && !slices.ContainsFunc(installed, rf.world.isLaidOutDifferently)
 }
 

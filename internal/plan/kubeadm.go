@@ -9,6 +9,7 @@ import (
 	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/jobs"
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/pki"
 	"etcdwiz/internal/settings"
 	"etcdwiz/render"
@@ -16,7 +17,7 @@ import (
 
 // ReissueKubeadm replaces some of kubeadm's certificates for etcd with like ones from the cluster's CA.
 type ReissueKubeadm struct {
-	harmless
+	noDisruption
 	Pairs []facts.KubeadmPair
 	// Trust, if set, is what kubeadm's CA file is to hold. The key of its former CA is then set aside,
 	// or kubeadm would go on signing with it.
@@ -25,7 +26,7 @@ type ReissueKubeadm struct {
 
 // renewKubeadm gives kubeadm's API server and health check new certificates. In a rotation, that moves them to the new CA.
 func (j *renewJob) renewKubeadm() error {
-	seats := where(j.world.Seats(), func(s facts.Seat) bool { return len(j.world.KubeadmClients(s.Host)) > 0 })
+	seats := lists.Where(j.world.Seats(), func(s facts.Seat) bool { return len(j.world.KubeadmClients(s.Host)) > 0 })
 	if len(seats) == 0 {
 		return facts.Refusal(checkname.Certificate, "", "No member's host has kubeadm's certificates for this cluster.",
 			facts.Say("For an API server on another host, run etcdwiz certs issue, and copy the files there."))
@@ -72,12 +73,12 @@ func (w *forecast) kubeadmTrust(h *facts.Host) *Trust {
 			return len(member.ServerChain()) > 0 && pki.Trusts([]*x509.Certificate{ca}, member.ServerChain())
 		})
 	}
-	return &Trust{Alone: true, Keep: where(present, isNeeded)}
+	return &Trust{Alone: true, Keep: lists.Where(present, isNeeded)}
 }
 
 // unusedByMember are kubeadm's certificates on a host, less those that the member runs with.
 func unusedByMember(h *facts.Host) []facts.KubeadmPair {
-	return where(h.KubeadmPairs(), func(pair facts.KubeadmPair) bool {
+	return lists.Where(h.KubeadmPairs(), func(pair facts.KubeadmPair) bool {
 		isUsed := slices.ContainsFunc(h.Settings(), func(s settings.Setting) bool { return s.Value == pair.Cert })
 		return pair.IsClient() || !isUsed
 	})
@@ -89,7 +90,7 @@ func (rot *rotation) reissueLeftovers(r *roster) {
 	for _, s := range r.voters {
 		cas := s.Host.KubeadmCAs()
 		hasMoved := len(cas) > 0 && cas[0].Equal(rot.world.Laptop.CA) && rot.world.Laptop.CanSign
-		stale := where(unusedByMember(s.Host), func(pair facts.KubeadmPair) bool {
+		stale := lists.Where(unusedByMember(s.Host), func(pair facts.KubeadmPair) bool {
 			return !pair.IsClient() && !rot.world.Laptop.IsFromCA(pair.Chain[0])
 		})
 		if hasMoved && len(stale) > 0 {

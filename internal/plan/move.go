@@ -8,6 +8,7 @@ import (
 
 	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/settings"
 	"etcdwiz/render"
 )
@@ -78,7 +79,7 @@ func (w *forecast) settingsAtListedURL(r *roster, s facts.Seat) settings.List {
 // so that clients can move over.
 func keepPlainClients(wanted *settings.List, v settings.Version) {
 	const client = settings.ClientPort
-	secure := strings.Join(where(wanted.Items(client.Listen()), func(u string) bool { return strings.HasPrefix(u, "https:") }), ",")
+	secure := strings.Join(lists.Where(wanted.Items(client.Listen()), func(u string) bool { return strings.HasPrefix(u, "https:") }), ",")
 	listen := strings.ReplaceAll(secure, "https:", "http:")
 	if v.Has(settings.MixedClientPort) {
 		listen = secure + "," + listen
@@ -89,14 +90,14 @@ func keepPlainClients(wanted *settings.List, v settings.Version) {
 
 // offerTLS gives every plain member certificates, so that it can call the first one that moves.
 func (mw *memberWork) offerTLS(r *roster) {
-	plain := where(r.voters, func(s facts.Seat) bool { return mw.world.toTLS(r, s) })
+	plain := lists.Where(r.voters, func(s facts.Seat) bool { return mw.world.toTLS(r, s) })
 	if len(plain) > 0 {
 		mw.plan.note("Once the last member has moved to TLS, clients need https and a certificate; etcdwiz env prints both.")
 	}
 	if r.size() == 1 {
 		return
 	}
-	withoutCertificate := where(plain, func(s facts.Seat) bool { return s.Host.Settings().Get("peer-cert-file") == "" })
+	withoutCertificate := lists.Where(plain, func(s facts.Seat) bool { return s.Host.Settings().Get("peer-cert-file") == "" })
 	mw.updateInTurn(r, withoutCertificate, func(r *roster, s facts.Seat) *change { return mw.compare(s, mw.world.settingsAtListedURL(r, s)) })
 }
 
@@ -107,7 +108,7 @@ func (mw *memberWork) startableSettings(r *roster, s facts.Seat) (settings.List,
 	if !mw.world.moves(r, s) || !listensOnLostAddress(s.Host, wanted) {
 		return wanted, nil
 	}
-	moving := where(r.voters, func(o facts.Seat) bool { return mw.world.moves(r, o) })
+	moving := lists.Where(r.voters, func(o facts.Seat) bool { return mw.world.moves(r, o) })
 	switch {
 	case r.hasQuorum:
 		mw.plan.updatePeerURL(r, s, render.PeerURL(mw.world.Cluster, s.Member))

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/settings"
 	"etcdwiz/render"
 )
@@ -18,7 +19,7 @@ func (cv *convergence) closePeerPorts() error {
 	isOpen := func(s facts.Seat) bool {
 		return peerRule(s) != Settings(cv.world.World, s).Get(settings.AllowedPeerName)
 	}
-	open := where(cv.roster.voters, isOpen)
+	open := lists.Where(cv.roster.voters, isOpen)
 	if len(open) == 0 || !cv.world.Cluster.TLS.On() {
 		return nil
 	}
@@ -36,7 +37,7 @@ func (cv *convergence) closePeerPorts() error {
 		cv.plan.note("The peer ports begin to answer members alone. First every peer certificate gets the common name that they ask for.")
 		cv.certs.namingPeers = true
 		cv.members.updateInTurn(cv.roster, cv.roster.voters, cv.members.changeToFile)
-		cv.members.updateInTurn(cv.roster, where(cv.roster.voters, isOpen), cv.members.changeToFile)
+		cv.members.updateInTurn(cv.roster, lists.Where(cv.roster.voters, isOpen), cv.members.changeToFile)
 	}
 	return nil
 }
@@ -47,7 +48,7 @@ func peerRule(s facts.Seat) string { return s.Host.Settings().Get(settings.Allow
 // postponePeerRule takes the rule out of a member's new settings, if it would part that member from another.
 func (cr *credentials) postponePeerRule(c *change) {
 	rule, names := c.settings.Get(settings.AllowedPeerName), c.settings.Items(settings.AllowedPeerName)
-	members := where(cr.world.AllSeats(), func(s facts.Seat) bool { return s.Host.Claimed && !cr.hasLeft(s) })
+	members := lists.Where(cr.world.AllSeats(), func(s facts.Seat) bool { return s.Host.Claimed && !cr.hasLeft(s) })
 	isInForce := slices.ContainsFunc(members, func(s facts.Seat) bool { return peerRule(s) == rule })
 	if rule == "" || isInForce {
 		return

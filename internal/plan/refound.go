@@ -7,6 +7,7 @@ import (
 	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/jobs"
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/settings"
 	"etcdwiz/internal/spec"
 	"etcdwiz/render"
@@ -36,7 +37,7 @@ func (rf *refounder) settleCertificates() {
 	}
 	rf.certified = w.Seats()
 	if !rf.certs.canIssue() {
-		rf.certified = where(w.Seats(), func(s facts.Seat) bool {
+		rf.certified = lists.Where(w.Seats(), func(s facts.Seat) bool {
 			return !rf.certs.needsCAKey(rf.members.compare(s, Settings(w.World, s)).write)
 		})
 	}
@@ -122,7 +123,7 @@ func (f *refounding) carriesThePast(present *facts.Present) bool {
 }
 
 func (w *forecast) withPlacedData(f *refounding) []facts.Seat {
-	return where(f.founders, func(s facts.Seat) bool { return w.hasPlacedData(f, s) })
+	return lists.Where(f.founders, func(s facts.Seat) bool { return w.hasPlacedData(f, s) })
 }
 
 func (f *refounding) foundersAreQuorum() bool {
@@ -148,7 +149,7 @@ func (f *refounding) withoutNewData() []facts.Seat {
 	if f.Phase != facts.Preparing {
 		return nil
 	}
-	return where(f.founders, func(s facts.Seat) bool { return !f.reached(s, facts.Prepared) })
+	return lists.Where(f.founders, func(s facts.Seat) bool { return !f.reached(s, facts.Prepared) })
 }
 
 // asMembers is the member list of a cluster that consists of these nodes.
@@ -195,20 +196,20 @@ func (rf *refounder) refound(f *refounding, makeNewData func()) {
 	}
 	rf.swapData(f)
 	if f.Phase != facts.Refounded {
-		joining := where(names(rf.world.fileSeats()), func(name string) bool { return f.listed().Get(name) == "" })
+		joining := lists.Where(names(rf.world.fileSeats()), func(name string) bool { return f.listed().Get(name) == "" })
 		rf.plan.stepAlone("", "new cluster", "Note the new cluster's ID on the hosts", NoteNewCluster{Founders: names(f.founders), Joining: joining, Fenced: fenced})
 	}
 }
 
 // nodesOtherThan names the file's nodes and the departed ones, apart from these.
 func (w *forecast) nodesOtherThan(seats []facts.Seat) []string {
-	return where(names(w.AllSeats()), func(name string) bool { return !slices.Contains(names(seats), name) })
+	return lists.Where(names(w.AllSeats()), func(name string) bool { return !slices.Contains(names(seats), name) })
 }
 
 // nodesNotMembers names the file's nodes that are known not to be members.
 func (w *forecast) nodesNotMembers() []string {
 	members := w.KnownMembers()
-	return names(where(w.fileSeats(), func(s facts.Seat) bool {
+	return names(lists.Where(w.fileSeats(), func(s facts.Seat) bool {
 		_, listed := s.Entry(members)
 		return members != nil && !listed
 	}))

@@ -7,6 +7,7 @@ import (
 	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/jobs"
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/settings"
 	"etcdwiz/render"
 )
@@ -50,7 +51,7 @@ func (w *forecast) checkNewClusterCanForm() error {
 			return errTLSTakenAway
 		}
 	}
-	newcomers := where(seats, func(s facts.Seat) bool {
+	newcomers := lists.Where(seats, func(s facts.Seat) bool {
 		return s.Host.Standing != facts.HostMember && Settings(w.World, s).TrustFile(settings.PeerPort) != ""
 	})
 	return w.checkPeerTrust(&roster{voters: seats, joiners: newcomers})

@@ -14,7 +14,7 @@ import (
 
 // SaveLiveData saves the data that a restore is about to replace, in the state folder.
 type SaveLiveData struct {
-	harmless
+	noDisruption
 	// Recipients are the public keys that it is encrypted to, if any.
 	Recipients []string
 	// Without is the job to run if that cannot be done.

@@ -9,6 +9,7 @@ import (
 	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/jobs"
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/settings"
 	"etcdwiz/internal/spec"
 	"etcdwiz/render"
@@ -172,7 +173,7 @@ func (r *roster) size() int {
 
 // up counts the voters that serve, as the steps so far leave them.
 func (r *roster) up() int {
-	return len(where(r.voters, serves)) + len(where(r.leavers, leaver.serves))
+	return len(lists.Where(r.voters, serves)) + len(lists.Where(r.leavers, leaver.serves))
 }
 
 // others counts the voters apart from one.

@@ -7,6 +7,7 @@ import (
 
 	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/settings"
 	"etcdwiz/render"
 )
@@ -14,7 +15,7 @@ import (
 // startableVoters are the voters that have their data, and that could run on it.
 func (j *recoverJob) startableVoters() []facts.Seat {
 	entries := j.world.KnownMembers()
-	return where(j.world.AllSeats(), func(s facts.Seat) bool {
+	return lists.Where(j.world.AllSeats(), func(s facts.Seat) bool {
 		entry, listed := s.Entry(entries)
 		store := s.Store()
 		hasOwnData := store.HasLog() && store.ClusterID == j.world.Journal.ClusterID && (entry.ID == 0 || entry.ID == store.MemberID)
@@ -28,7 +29,7 @@ func (j *recoverJob) startingGivesQuorum() bool {
 	votes := len(j.startableVoters())
 	if votes > 0 && j.world.Journal.Restoration.Phase == facts.Refounded {
 		// Without learners, a node that the recovery has added votes before its first start.
-		votes += len(where(j.world.Seats(), j.world.awaitsFirstStartAsVoter))
+		votes += len(lists.Where(j.world.Seats(), j.world.awaitsFirstStartAsVoter))
 	}
 	return votes >= facts.Quorum(j.world.VoterCount())
 }
@@ -63,7 +64,7 @@ func (j *recoverJob) bestSurvivor() (survivor, error) {
 	for _, s := range j.world.AllSeats() {
 		all = append(all, j.copiesOn(s)...)
 	}
-	inFile := where(all, func(s survivor) bool { return j.world.isInFile(s.Seat) })
+	inFile := lists.Where(all, func(s survivor) bool { return j.world.isInFile(s.Seat) })
 	if len(inFile) == 0 {
 		return survivor{}, j.noSurvivor(all)
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/spec"
 	"etcdwiz/render"
 )
@@ -64,7 +65,7 @@ func (d *draft) restartMember(r *roster, c *change) {
 func leaderLast(seats []facts.Seat) []facts.Seat {
 	leads := func(s facts.Seat) bool { return s.Host.Etcd.Leads() }
 	follows := func(s facts.Seat) bool { return !leads(s) }
-	return append(where(seats, follows), where(seats, leads)...)
+	return append(lists.Where(seats, follows), lists.Where(seats, leads)...)
 }
 
 // prepareHost adds the steps that a running member does not notice: its account, folders and programs.

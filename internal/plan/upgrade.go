@@ -8,6 +8,7 @@ import (
 	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/jobs"
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/settings"
 	"etcdwiz/render"
 )
@@ -131,7 +132,7 @@ func prepareUpgrade(w *forecast, d *draft, r *roster) {
 		d.stepAlone("", "checkpoint", "Write and delete one key, so that the databases record their place in the log", Checkpoint{})
 	}
 	if to.Has(settings.NoV2Content) {
-		clearOfV2(w, d, where(behind, func(s facts.Seat) bool { return !s.Host.Runs().Has(settings.NoV2Content) }))
+		clearOfV2(w, d, lists.Where(behind, func(s facts.Seat) bool { return !s.Host.Runs().Has(settings.NoV2Content) }))
 	}
 	if !isUpgrading(r) {
 		d.stepAlone("", "snapshot", "Save a snapshot in "+w.Laptop.Folder, Snapshot{})

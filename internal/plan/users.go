@@ -8,6 +8,7 @@ import (
 
 	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/settings"
 	"etcdwiz/internal/spec"
 	"etcdwiz/internal/users"
@@ -87,7 +88,7 @@ func (uw *userWork) keepUsers(r *roster) error {
 	if needsRestarts {
 		deleted := users.Named(changes, users.DeleteUser)
 		uw.plan.beginEndingAccess(BeginEndingAccess{
-			Removed:     where(deleted, uw.world.LogsInByCertificate),
+			Removed:     lists.Where(deleted, uw.world.LogsInByCertificate),
 			PasswordsOf: slices.Concat(deleted, users.Named(changes, users.VoidPassword)),
 		})
 	}
@@ -176,7 +177,7 @@ func (uw *userWork) confirmLostAccess(changes []users.Change) {
 	if lost := users.LostGrants(*uw.world.Users, uw.world.Cluster.Auth.Users); len(lost) > 0 {
 		uw.plan.confirm(facts.Printable("This takes access away: " + strings.Join(lost, "; ") + "."))
 	}
-	takenOver := where(users.Named(changes, users.AddRole), uw.world.Users.Has)
+	takenOver := lists.Where(users.Named(changes, users.AddRole), uw.world.Users.Has)
 	if len(takenOver) > 0 {
 		uw.plan.confirm(fmt.Sprintf("etcd has the user %s already. It loses all that the file does not give it, and with password: true its password too.", facts.Join(takenOver)))
 	}
@@ -217,7 +218,7 @@ func (uw *userWork) changeUsers(changes []users.Change) {
 }
 
 func (uw *userWork) noteNewPasswords() {
-	unmade := where(uw.world.WantedUsers().WithPassword, func(name string) bool { return uw.world.PasswordOf(name) == facts.Unmade })
+	unmade := lists.Where(uw.world.WantedUsers().WithPassword, func(name string) bool { return uw.world.PasswordOf(name) == facts.Unmade })
 	if len(unmade) > 0 {
 		uw.plan.note("%s", noteOnNewPasswords(unmade))
 	}

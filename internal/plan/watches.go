@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/lists"
 )
 
 // etcd asks who may read only as a watch begins, and cannot be told to end one. So when access is taken
@@ -46,7 +47,7 @@ func copiesTokenKey(step Step) bool {
 // missing names the voters that do not serve, or cannot be restarted from here.
 func (r *roster) missing() []string {
 	unmatched := memberPool(slices.Clone(r.entries))
-	for _, s := range where(r.voters, serves) {
+	for _, s := range lists.Where(r.voters, serves) {
 		unmatched.take(s)
 	}
 	var missing []string

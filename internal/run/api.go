@@ -10,7 +10,7 @@ import (
 	"etcdwiz/internal/etcd"
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/fleet"
-	"etcdwiz/internal/observe"
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/settings"
 )
 
@@ -60,7 +60,7 @@ func (api *memberAPI) look(ctx context.Context, s facts.Seat) (facts.Answer, err
 // lookAll asks the members at once; the answers are in their order.
 func (api *memberAPI) lookAll(ctx context.Context, seats []facts.Seat) []facts.Answer {
 	answers := make([]facts.Answer, len(seats))
-	observe.AtOnce(seats, func(i int, s facts.Seat) { answers[i], _ = api.look(ctx, s) })
+	lists.AtOnce(seats, func(i int, s facts.Seat) { answers[i], _ = api.look(ctx, s) })
 	return answers
 }
 

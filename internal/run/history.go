@@ -10,7 +10,7 @@ import (
 
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/jobs"
-	"etcdwiz/internal/observe"
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/shell"
 	"etcdwiz/internal/state"
 	"etcdwiz/render"
@@ -69,7 +69,7 @@ func (h *History) write(ctx context.Context, w facts.World, seats []facts.Seat) 
 	}
 	ctx, cancel := context.WithTimeout(ctx, historyDeadline)
 	defer cancel()
-	observe.AtOnce(seats, func(_ int, s facts.Seat) {
+	lists.AtOnce(seats, func(_ int, s facts.Seat) {
 		if !h.Lock.Fleet.Connected(s.SSH) || s.Host.HasForeignRecord() {
 			return
 		}

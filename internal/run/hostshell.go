@@ -12,7 +12,7 @@ import (
 	"etcdwiz/internal/event"
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/fleet"
-	"etcdwiz/internal/observe"
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/plan"
 	"etcdwiz/internal/shell"
 	"etcdwiz/internal/snapshot"
@@ -74,7 +74,7 @@ func (sh hostShell) change(ctx context.Context, code shell.Code) error {
 // onEach runs do for all these hosts at the same time, and gathers the failures.
 func (sh hostShell) onEach(seats []facts.Seat, do func(hostShell) error) error {
 	results := make([]facts.Findings, len(seats))
-	observe.AtOnce(seats, func(i int, seat facts.Seat) {
+	lists.AtOnce(seats, func(i int, seat facts.Seat) {
 		if err := do(sh.on(seat)); err != nil {
 			results[i] = explain(seat.Address, sh.report.event.Summary, err)
 		}

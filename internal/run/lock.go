@@ -16,7 +16,7 @@ import (
 	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/fleet"
-	"etcdwiz/internal/observe"
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/shell"
 	"etcdwiz/internal/spec"
 	"etcdwiz/remote"
@@ -66,7 +66,7 @@ func (l *Lock) Take(ctx context.Context, members []spec.Member) (context.Context
 	l.token, l.heartbeats = rand.Text(), map[string]*heartbeat{}
 	ctx, l.cancel = context.WithCancelCause(ctx)
 	answers := make([]string, len(members))
-	observe.AtOnce(members, func(i int, m spec.Member) { answers[i], _ = l.tryTake(ctx, m) })
+	lists.AtOnce(members, func(i int, m spec.Member) { answers[i], _ = l.tryTake(ctx, m) })
 	gotAll := !slices.ContainsFunc(answers, func(a string) bool { return a != taken })
 	if gotAll {
 		for _, m := range members {
@@ -193,7 +193,7 @@ func (l *Lock) Release() {
 func (l *Lock) dropLeases(members []spec.Member) {
 	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
 	defer cancel()
-	observe.AtOnce(members, func(_ int, m spec.Member) {
+	lists.AtOnce(members, func(_ int, m spec.Member) {
 		_, _ = l.Fleet.Run(ctx, m.SSH, l.requireLease(m)+shell.Format("rm -f %s/lease", render.Paths(m).Lock))
 	})
 }

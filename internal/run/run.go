@@ -11,7 +11,7 @@ import (
 	"etcdwiz/internal/event"
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/fleet"
-	"etcdwiz/internal/observe"
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/pki"
 	"etcdwiz/internal/plan"
 	"etcdwiz/internal/release"
@@ -113,7 +113,7 @@ func describe(s plan.Step) event.Step {
 func (r *Runner) runStage(ctx context.Context, lanes stage) error {
 	errs := make([]error, len(lanes))
 	signalFailure := sync.OnceFunc(func() { close(r.failed) })
-	observe.AtOnce(lanes, func(i int, steps lane) {
+	lists.AtOnce(lanes, func(i int, steps lane) {
 		errs[i] = r.runLane(ctx, steps)
 		if errs[i] != nil {
 			signalFailure()

@@ -15,7 +15,7 @@ import (
 	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/jobs"
-	"etcdwiz/internal/observe"
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/shell"
 	"etcdwiz/remote"
 )
@@ -137,7 +137,7 @@ func (api *memberAPI) sendFiller(ctx context.Context) error {
 	defer cancel()
 	client := api.client(leader.Seat)
 	errs := make([]error, fillerWriters)
-	observe.AtOnce(errs, func(i int, _ error) {
+	lists.AtOnce(errs, func(i int, _ error) {
 		for sent := 0; sent < fillerEach && errs[i] == nil; sent++ {
 			errs[i] = client.Delete(ctx, fillerKey)
 		}

@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/settings"
 )
 
@@ -159,3 +160,8 @@ func (s Source) IsLocal() bool {
 
 // IsOnHost reports whether the programs come from the host rather than from the laptop.
 func (s Source) IsOnHost() bool { return s == Package || s == OnHost }
+
+// NodeNames names the file's nodes.
+func (c *Cluster) NodeNames() []string {
+	return lists.Map(c.Nodes, func(n Node) string { return n.Name })
+}
