@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"os"
 	"path/filepath"
 	"time"
 
@@ -80,7 +81,7 @@ func (p *pass) do(ctx context.Context) (Result, error) {
 
 	changed, err := p.runUnderLock(ctx, hostsLock, log)
 	if p.history != nil {
-		p.history.End(ctx, *p.world, err)
+		p.history.End(ctx, *p.world, p.Job.Rules(), cmp.Or(err, log.failure))
 	}
 	if !changed && err == nil {
 		return p.concludeUnchanged(), nil
@@ -115,10 +116,14 @@ func (p *pass) planAndApprove(ctx context.Context) error {
 
 // workFolder holds the laptop's lock and the run's log. Without a cluster file it lies in the cache.
 func (p *pass) workFolder() (*state.Folder, error) {
-	if p.cluster == nil {
-		return state.Open(filepath.Join(p.engine.releases.Dir, spec.DefaultFile), "hosts")
+	if p.cluster != nil {
+		return p.laptop.folder, nil
 	}
-	return p.laptop.folder, nil
+	cache := p.engine.releases.Dir
+	if err := os.MkdirAll(cache, 0o700); err != nil {
+		return nil, err
+	}
+	return state.Open(filepath.Join(cache, spec.DefaultFile), "hosts")
 }
 
 // runUnderLock plans and runs until the job is done. It plans before the first run too: the hosts may
@@ -138,10 +143,10 @@ func (p *pass) runUnderLock(ctx context.Context, lock *run.Lock, log *recorder) 
 			return changed, fmt.Errorf("%q has had no effect; the run's log may say why", planned.Steps[len(planned.Steps)-1].Summary)
 		}
 		changed = true
+		previous, p.Job = planned, planned.Resume
 		if err := p.run(ctx, lock, log); err != nil || !planned.More {
 			return changed, err
 		}
-		previous, p.Job = planned, planned.Resume
 	}
 }
 
@@ -152,7 +157,7 @@ func (p *pass) run(ctx context.Context, lock *run.Lock, log *recorder) error {
 	}
 	if p.history == nil {
 		p.history = &run.History{Lock: lock}
-		p.history.Begin(ctx, *p.world, p.rules, p.checkout.hasEdits)
+		p.history.Begin(ctx, *p.world, p.preview.Plan.Resume.Rules(), p.checkout.hasEdits)
 	}
 	runner := &run.Runner{
 		World: *p.world, Fleet: p.engine.fleet, Folder: p.laptop.folder, CA: p.laptop.signer, Releases: p.engine.releases,

@@ -19,6 +19,8 @@ type recorder struct {
 	file  *os.File
 	sink  event.Sink
 	notes []string
+	// failure is that of the last step that failed, whether or not the run went on.
+	failure error
 }
 
 func newRecorder(folder *state.Folder, r Request) (*recorder, error) {
@@ -40,6 +42,9 @@ func (r *recorder) pass(e event.Event) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	e.At = time.Now()
+	if e.Kind == event.Failed {
+		r.failure = e.Findings
+	}
 	if e.Kind != event.Progress && e.Kind != event.Planned {
 		text := fmt.Sprintf("%s %s %s %s%s\n", e.At.UTC().Format("2006-01-02T15:04:05.000Z"), cmp.Or(e.Node, "cluster"), e.Kind, e.Summary, e.Text)
 		for _, f := range e.Findings {

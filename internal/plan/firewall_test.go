@@ -29,6 +29,11 @@ func TestFirewall(t *testing.T) {
 			w.Cluster.Firewall.Enabled = new(true)
 			RunFirewalld(w.Hosts[0])
 		}, want: "1:open-firewall | finish", says: "firewalld ... 2380 for 10.0.0.12, 10.0.0.13; ... 2379 for 10.0.0.12, 10.0.0.13, anyone"},
+		{name: "it was switched on over a member, whose own connections hang", then: func(w *facts.World) {
+			w.Cluster.Firewall.Enabled = new(true)
+			RunFirewalld(w.Hosts[1])
+			w.Hosts[1].Etcd.Serving = false
+		}, want: "2:open-firewall | 2:start | 2:await | finish"},
 		{name: "a reload has dropped nothing, and a hand has", then: inOrder(keepRules(), func(w *facts.World) {
 			w.Hosts[1].Firewall.Present = w.Hosts[1].Firewall.Present.InForce()
 		}), want: "2:open-firewall | finish"},

@@ -33,10 +33,7 @@ func (h *History) Begin(ctx context.Context, w facts.World, rules jobs.Rules, fi
 	h.earlier, h.endsCluster = w.History(), rules.EndsCluster
 	h.change = facts.Change{
 		ID: rand.Text()[:12], Serial: 1, At: recordTime(), By: state.Operator(),
-		Job: rules.Command, Subjects: rules.Nodes, Outcome: facts.Unended, Commit: w.Commit, Edited: fileIsEdited,
-	}
-	if rules.User != "" {
-		h.change.Subjects = []string{rules.User}
+		Job: rules.Command, Subjects: subjectsOf(rules), Outcome: facts.Unended, Commit: w.Commit, Edited: fileIsEdited,
 	}
 	if n := len(h.earlier); n > 0 {
 		h.change.Serial = h.earlier[n-1].Serial + 1
@@ -44,8 +41,16 @@ func (h *History) Begin(ctx context.Context, w facts.World, rules jobs.Rules, fi
 	h.write(ctx, w, ownSeats(w))
 }
 
-// End notes how the run has ended.
-func (h *History) End(ctx context.Context, w facts.World, err error) {
+func subjectsOf(rules jobs.Rules) []string {
+	if rules.User != "" {
+		return []string{rules.User}
+	}
+	return rules.Nodes
+}
+
+// End notes how the run has ended. The job may have come to further nodes meanwhile.
+func (h *History) End(ctx context.Context, w facts.World, rules jobs.Rules, err error) {
+	h.change.Subjects = subjectsOf(rules)
 	h.change.Ended = time.Now().UTC()
 	switch {
 	case err == nil:
