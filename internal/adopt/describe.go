@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/settings"
 	"etcdwiz/internal/spec"
 	"etcdwiz/render"
@@ -30,7 +31,7 @@ func Holds(h *facts.Host) bool {
 
 // Describe fills in a cluster that has only its name. members is the cluster's own list.
 func Describe(c *spec.Cluster, sites []Site, members []facts.Member) (notes []string, err error) {
-	held := slices.DeleteFunc(slices.Clone(sites), func(s Site) bool { return !Holds(s.Host) })
+	held := lists.Where(sites, func(s Site) bool { return Holds(s.Host) })
 	c.Etcd.Adopted = slices.ContainsFunc(held, func(s Site) bool {
 		return s.Host.Record == nil || s.Host.Record.Lineage == facts.AdoptedLineage(s.Host.Store().ClusterID)
 	})
@@ -61,34 +62,24 @@ func Describe(c *spec.Cluster, sites []Site, members []facts.Member) (notes []st
 	return notes, nil
 }
 
-func hostsOf(sites []Site) (hosts facts.Hosts) {
-	for _, s := range sites {
-		hosts = append(hosts, s.Host)
-	}
-	return hosts
+func hostsOf(sites []Site) facts.Hosts {
+	return lists.Map(sites, func(s Site) *facts.Host { return s.Host })
 }
 
 func entryOf(h *facts.Host, members []facts.Member) (facts.Member, bool) {
-	for _, m := range members {
-		if m.ID == h.Store().MemberID || m.ID == 0 && m.Name == h.Settings().MemberName() {
-			return m, true
-		}
-	}
-	return facts.Member{}, false
+	return lists.Find(members, func(m facts.Member) bool {
+		return m.ID == h.Store().MemberID || m.ID == 0 && m.Name == h.Settings().MemberName()
+	})
 }
 
 // Members is the cluster's own list or, if no member answers, the longest that one was started with.
 func Members(hosts facts.Hosts) []facts.Member {
-	members := hosts.Membership()
-	for _, h := range hosts {
-		if first := h.Settings().InitialCluster(); hosts.Membership() == nil && len(first) > len(members) {
-			members = nil
-			for _, entry := range first {
-				members = append(members, facts.Member{Name: entry.Name, PeerURLs: []string{entry.Value}})
-			}
-		}
+	if members := hosts.Membership(); members != nil || len(hosts) == 0 {
+		return members
 	}
-	return members
+	founders := lists.Map(hosts, func(h *facts.Host) settings.List { return h.Settings().InitialCluster() })
+	longest := slices.MaxFunc(founders, func(a, b settings.List) int { return len(a) - len(b) })
+	return lists.Map(longest, func(s settings.Setting) facts.Member { return facts.Member{Name: s.Name, PeerURLs: []string{s.Value}} })
 }
 
 // Missing returns the members that none of the hosts holds, and that another host could.
@@ -129,9 +120,13 @@ func locate(s Site, entry facts.Member) spec.Node {
 	}
 	n.Address = cmp.Or(n.Address, s.SSH.Host)
 	n.SSH.Host = spec.Unless(n.SSH.Host, n.Address)
+	ip, err := netip.ParseAddr(n.Address)
+	isName := err != nil
 	for _, u := range l.URLs(settings.PeerPort.Listen()) {
-		ip, err := netip.ParseAddr(n.Address)
-		if listens := settings.IP(u); listens.IsValid() && !listens.IsLoopback() && listens != ip && (err == nil && (listens.IsUnspecified() || !h.Has(ip)) || err != nil && !listens.IsUnspecified()) {
+		listens := settings.IP(u)
+		isElsewhere := listens.IsValid() && !listens.IsLoopback() && listens != ip
+		needsKey := !isName && (listens.IsUnspecified() || !h.Has(ip)) || isName && !listens.IsUnspecified()
+		if isElsewhere && needsKey {
 			n.Listen = listens.String()
 		}
 	}
@@ -219,12 +214,8 @@ func onDemandVolume(h *facts.Host) (name string, found bool) {
 	}
 	l := h.Settings()
 	used := append(l.Files(), l.Get("data-dir"), l.Get("wal-dir"))
-	for _, m := range h.Container.Mounts {
-		if m.IsOnDemand && slices.ContainsFunc(used, m.Holds) {
-			return m.Volume, true
-		}
-	}
-	return "", false
+	mount, found := lists.Find(h.Container.Mounts, func(m settings.Mount) bool { return m.IsOnDemand && slices.ContainsFunc(used, m.Holds) })
+	return mount.Volume, found
 }
 
 // keysOf is how a host runs its member, in the keys that have a name of their own.

@@ -21,12 +21,10 @@ func checkAccess(w facts.World, r *report) {
 		switch {
 		case m.Probe.NoUser:
 			createUser := onHost(m.Host, "id %s >/dev/null 2>&1 || useradd -r -s /sbin/nologin %[1]s", user).Undoable(facts.Undo{})
-			r.fail(m.Address, "The user %s, which etcd is to run as, does not exist on %s.", user, m.Address).
-				withEffect(memberDown).
+			r.failDown(m.Address, "The user %s, which etcd is to run as, does not exist on %s.", user, m.Address).
 				fix(facts.Say("Create it."), createUser, giveDataFolder(m), m.restarter.restart())
 		case len(closed) > 0 && user == "root":
-			r.fail(m.Address, "%s on %s cannot be written, even by root.", closed[0], m.Address).
-				withEffect(memberDown).
+			r.failDown(m.Address, "%s on %s cannot be written, even by root.", closed[0], m.Address).
 				fix(facts.ByHand("Its file system is mounted read-only, or the file is immutable. Look in dmesg for disk errors, then mount it for writing."), m.restarter.restart())
 		case slices.ContainsFunc(closed, isAboveDataDir):
 			reportMissingDataDir(r, m)
@@ -38,8 +36,7 @@ func checkAccess(w facts.World, r *report) {
 
 // reportMissingDataDir is for a data folder that is not there, in a folder that etcd's user cannot write.
 func reportMissingDataDir(r *report, m member) {
-	r.fail(m.Address, "The data folder %s does not exist on %s, and the user %s may not make it.", m.dataDir(), m.Address, m.serviceUser()).
-		withEffect(memberDown).
+	r.failDown(m.Address, "The data folder %s does not exist on %s, and the user %s may not make it.", m.dataDir(), m.Address, m.serviceUser()).
 		settingEvidence(m, "data-dir").
 		fix(m.fileFix(cautionOfFirstStart, onHost(m.Host, "mkdir -p -m 700 %s; chown %s: %[1]s", m.dataDir(), m.serviceUser())))
 }
@@ -47,8 +44,7 @@ func reportMissingDataDir(r *report, m member) {
 // reportClosedPaths names the files and folders that etcd's user cannot use.
 func reportClosedPaths(r *report, m member) {
 	user := m.serviceUser()
-	d := r.fail(m.Address, "The user %s, which etcd runs as on %s, has no access to %s.", user, m.Address, m.Probe.Closed[0])
-	d.withEffect(memberDown)
+	d := r.failDown(m.Address, "The user %s, which etcd runs as on %s, has no access to %s.", user, m.Address, m.Probe.Closed[0])
 
 	const advice = "Give it access, also to the folders above."
 	intro := facts.Say(advice)

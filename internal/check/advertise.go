@@ -27,8 +27,7 @@ func checkAdvertise(w facts.World, r *report) {
 		written := m.config().Settings
 		listensWithoutAdvertising := written.Get("listen-client-urls") != "" && written.Get("advertise-client-urls") == ""
 		if listensWithoutAdvertising && m.Process == nil {
-			r.fail(m.Address, "etcd on %s cannot start with listen-client-urls and no advertise-client-urls.", m.Address).
-				withEffect(memberDown).
+			r.failDown(m.Address, "etcd on %s cannot start with listen-client-urls and no advertise-client-urls.", m.Address).
 				fix(m.fileFix(facts.ByHand("Set advertise-client-urls too.")))
 		}
 	}
@@ -50,7 +49,7 @@ func reportAdvertisedURL(r *report, m member, all []member, p settings.Port, u *
 		d.fix(m.fileFix(advertiseOwnAddress))
 	case listener == nil:
 		problem := "does not listen there"
-		if listensOnLoopbackOnly(m, p) {
+		if lists.All(m.list.URLs(p.Listen()), isLoopback) {
 			problem = "listens on loopback only"
 		}
 		d = r.fail(m.Address, "%s advertises %s to %ss, but %s.", m.Address, u, p, problem)
@@ -83,15 +82,7 @@ func advertisesOnlyLocally(m member, p settings.Port, ip netip.Addr) bool {
 
 // isCalledFromOtherHosts reports whether the member is in one cluster with members on other machines.
 func isCalledFromOtherHosts(m member, all []member) bool {
-	var hosts facts.Hosts
-	for _, each := range all {
-		hosts = append(hosts, each.Host)
-	}
-	return len(all) > 1 && !isSandbox(m.Host) && m.Store().ClusterID == hosts.ClusterID()
-}
-
-func listensOnLoopbackOnly(m member, p settings.Port) bool {
-	return !slices.ContainsFunc(m.list.URLs(p.Listen()), func(u *url.URL) bool { return !isLoopback(u) })
+	return len(all) > 1 && !isSandbox(m.Host) && m.Store().ClusterID == hostsOf(all).ClusterID()
 }
 
 // outsideAddress is the address at which other hosts most likely reach this one.

@@ -13,14 +13,14 @@ import (
 
 func shareOfQuotaUsed(m member) float64 { return float64(m.Etcd.DBSize) / float64(m.list.Quota()) }
 
+func byShareOfQuota(a, b member) int { return cmp.Compare(shareOfQuotaUsed(a), shareOfQuotaUsed(b)) }
+
 func checkAlarm(w facts.World, r *report) {
 	all := members(w)
-	var raised []facts.Alarm
-	for _, m := range all {
-		raised = append(raised, m.Etcd.Alarms...)
-	}
-	if len(raised) == 0 {
-		reportNearlyFull(r, all)
+	raised := lists.FlatMap(all, func(m member) []facts.Alarm { return m.Etcd.Alarms })
+	if len(raised) == 0 && len(all) > 0 {
+		// All members hold the same keys, so the fullest stands for them.
+		reportNearlyFull(r, slices.MaxFunc(all, byShareOfQuota))
 	}
 	for _, alarm := range raised {
 		m := memberBehind(alarm, all)
@@ -38,12 +38,9 @@ func isNoSpace(alarm facts.Alarm) bool { return alarm.Name == "NOSPACE" }
 // memberBehind is the member that an alarm names. It is the fullest member instead if the named one
 // was not looked at, or if the alarm is NOSPACE and the fullest has a smaller quota.
 func memberBehind(alarm facts.Alarm, all []member) member {
-	fullest := slices.MaxFunc(all, func(a, b member) int { return cmp.Compare(shareOfQuotaUsed(a), shareOfQuotaUsed(b)) })
+	fullest := slices.MaxFunc(all, byShareOfQuota)
 	named, ok := lists.Find(all, func(m member) bool { return m.Etcd.ID == alarm.Member })
-	if !ok {
-		return fullest
-	}
-	if isNoSpace(alarm) && fullest.list.Quota() < named.list.Quota() {
+	if !ok || isNoSpace(alarm) && fullest.list.Quota() < named.list.Quota() {
 		return fullest
 	}
 	return named
@@ -61,12 +58,7 @@ func disarmAfterRejoin(w facts.World, m member) facts.Fix {
 	return facts.Say("Then clear the alarm.").Then(onHost(peer.Host, "%s alarm disarm", etcdctl(peer.Host)))
 }
 
-// reportNearlyFull warns of the fullest database, since all hold the same keys.
-func reportNearlyFull(r *report, all []member) {
-	if len(all) == 0 {
-		return
-	}
-	m := slices.MaxFunc(all, func(a, b member) int { return cmp.Compare(shareOfQuotaUsed(a), shareOfQuotaUsed(b)) })
+func reportNearlyFull(r *report, m member) {
 	var growth float64
 	if m.Vitals != nil {
 		growth = m.Vitals.Growth

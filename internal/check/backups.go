@@ -46,6 +46,7 @@ func reportBackupFault(r *report, s facts.Seat) *draft {
 	if !schedule.Latest().IsZero() {
 		waited = h.LaptopNow().Sub(schedule.Latest())
 	}
+	startBackup := onHost(h, "systemctl start %s", render.BackupService)
 
 	var d *draft
 	switch {
@@ -58,7 +59,7 @@ func reportBackupFault(r *report, s facts.Seat) *draft {
 	case lastRunFailed && wasSkipped:
 		d = r.fail(s.Address, "The last scheduled backup on %s was skipped, because its disk has too little room.", s.Address).brief("%s has no room for backups", s.Name)
 		d.logEvidence(s.Address, []string{skipped})
-		d.fix(facts.ByHand(moreRoom+" Then try again."), onHost(h, "systemctl start %s", render.BackupService))
+		d.fix(facts.ByHand(moreRoom+" Then try again."), startBackup)
 	case lastRunFailed && slices.ContainsFunc(schedule.Log, isAuthRefusal):
 		d = r.fail(s.Address, "Scheduled backups fail on %s: etcd's own authentication refuses the member's certificate.", s.Address)
 		if s.Auth {
@@ -70,17 +71,17 @@ func reportBackupFault(r *report, s facts.Seat) *draft {
 		// A member that does not serve cannot be backed up, and has an error of its own.
 		d = r.add(errorIf(h.Etcd.Serving), s.Address, "The last scheduled backup on %s failed.", s.Address)
 		d.logEvidence(s.Address, backupFailureLines(schedule.Log))
-		d.fix(facts.ByHand("Mend what the log names, and try again."), onHost(h, "systemctl start %s", render.BackupService))
+		d.fix(facts.ByHand("Mend what the log names, and try again."), startBackup)
 	case schedule.NewestIsMisdated():
 		d = r.warn(s.Address, "The last backup on %s is dated in the future, so its age is not known.", s.Address).brief("%s's last backup has a wrong date", s.Name)
-		d.fix(facts.ByHand("Make sure that the clock is right, and start a backup."), onHost(h, "systemctl start %s", render.BackupService))
+		d.fix(facts.ByHand("Make sure that the clock is right, and start a backup."), startBackup)
 	case waited > s.Backup.Every.Duration()+backupGrace:
 		d = r.fail(s.Address, "Scheduled backups have stopped on %s: one is due every %s.", s.Address, s.Backup.Every)
 		d.fix(facts.Say("Start one, and read its log."), onHost(h, "systemctl restart %s %s; journalctl -u %[2]s", render.BackupTimer, render.BackupService))
 	case s.Backup.After != "" && len(schedule.AfterFailure) > 0:
 		d = r.warn(s.Address, "backup.after failed on %s, so its last backup may not have left the host.", s.Address).brief("backup.after fails on %s", s.Name)
 		d.logEvidence(s.Address, schedule.AfterFailure)
-		d.fix(facts.ByHand("Mend what it printed, and try again."), onHost(h, "systemctl start %s", render.BackupService))
+		d.fix(facts.ByHand("Mend what it printed, and try again."), startBackup)
 	case schedule.IsCrowded && len(schedule.Own()) < s.Backup.Keep:
 		d = r.warn(s.Address, "%s has room for only %d of the %d backups that it is to keep.", s.Address, len(schedule.Own()), s.Backup.Keep).brief("%s is short of room for backups", s.Name)
 		d.advise(moreRoom + " Or lower backup.keep.")

@@ -22,15 +22,13 @@ func inspected(w facts.World) []member {
 func checkVolume(w facts.World, r *report) {
 	for _, m := range inspected(w) {
 		for _, volume := range m.Inspection.Unmounted {
-			hasClustersData := m.Store().ClusterID != 0 && m.Store().ClusterID == w.NotGivenUp().ClusterID()
-			if m.serves() && hasClustersData {
+			if m.serves() && m.hasClustersData(w) {
 				r.warn(m.Address, "%s is not mounted on %s, and etcd keeps its data beneath it. Once it is mounted, as at the next boot, that data is hidden.", volume.Dir, m.Address).
 					evidence("%s names that mount point", volume.Origin).
 					advise("Stop etcd and move its data onto the volume, or take the volume out of %s.", volume.Origin)
 				continue
 			}
-			r.fail(m.Address, "The volume at %s is not mounted on %s, so etcd sees the folder beneath it instead of its data.", volume.Dir, m.Address).
-				withEffect(memberDown).
+			r.failDown(m.Address, "The volume at %s is not mounted on %s, so etcd sees the folder beneath it instead of its data.", volume.Dir, m.Address).
 				evidence("%s names that mount point", volume.Origin).
 				settingEvidence(m, "data-dir").
 				fix(mountFix(m, volume))
@@ -61,7 +59,7 @@ func checkLocked(w facts.World, r *report) {
 		if m.Process == nil {
 			outcome = "cannot start"
 		}
-		d := r.fail(m.Address, "Another process on %s holds the lock on %s, so etcd %s.", m.Address, first.File, outcome).withEffect(memberDown)
+		d := r.failDown(m.Address, "Another process on %s holds the lock on %s, so etcd %s.", m.Address, first.File, outcome)
 		for _, locker := range m.Inspection.Lockers {
 			d.evidence("process %d: %s", locker.PID, locker.Command)
 		}

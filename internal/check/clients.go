@@ -5,13 +5,13 @@ import (
 	"crypto/x509"
 	"fmt"
 	"path/filepath"
-	"slices"
 	"strings"
 	"time"
 
 	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/jobs"
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/pki"
 	"etcdwiz/internal/settings"
 )
@@ -59,7 +59,7 @@ func reportKubeadmTrust(w facts.World, r *report, m member, rotating bool) {
 // allRefuse reports whether a certificate is of no use any more. A rotation has then revoked it.
 func allRefuse(w facts.World, chain []*x509.Certificate) bool {
 	all := members(w)
-	return len(all) > 0 && !slices.ContainsFunc(all, func(m member) bool { return !m.Refuses(chain) })
+	return len(all) > 0 && lists.All(all, func(m member) bool { return m.Refuses(chain) })
 }
 
 // reportClientDates is the part of the check "expiry" that watches clients. cas have been reported on.

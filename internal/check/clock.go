@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/lists"
 )
 
 const (
@@ -39,10 +40,7 @@ func checkClock(w facts.World, r *report) {
 // agreedOffset picks the clock that is closest to all the others, and returns how far ahead of the laptop it is.
 func agreedOffset(hosts facts.Hosts) time.Duration {
 	// The laptop's clock counts too, so that of two hosts the wrong one is named.
-	offsets := []time.Duration{0}
-	for _, h := range hosts {
-		offsets = append(offsets, h.Clock)
-	}
+	offsets := append([]time.Duration{0}, lists.Map(hosts, func(h *facts.Host) time.Duration { return h.Clock })...)
 	distanceToAll := func(from time.Duration) (sum time.Duration) {
 		for _, offset := range offsets {
 			sum += (offset - from).Abs()

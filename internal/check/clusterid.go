@@ -37,8 +37,7 @@ func checkClusterID(w facts.World, r *report) {
 			}
 		case hasTwin && isAloneOnLoopback(m) && isAloneOnLoopback(twin):
 			// The same default settings give the same IDs, so nothing was copied.
-			r.fail(m.Address, "%s and %s each run a cluster of their own, on localhost, as a package starts one when it is installed.", m.Address, twin.Address).
-				withEffect(memberDown).
+			r.failDown(m.Address, "%s and %s each run a cluster of their own, on localhost, as a package starts one when it is installed.", m.Address, twin.Address).
 				settingEvidence(m, "data-dir").
 				advise("To make one cluster of them: on every host stop etcd, move the data folder aside, and set the name, the URLs and one initial-cluster; then start them all. Save any keys that are wanted first.")
 		case hasTwin:
@@ -116,8 +115,7 @@ func reportCopiedData(w facts.World, r *report, m, twin member) {
 	if entry, ok := m.entryByID(w); ok && m.isAt(entry) {
 		copied, original = twin, m
 	}
-	r.fail(copied.Address, "The data on %s is a copy of that on %s, so both claim to be member %x.", copied.Address, original.Address, m.Store().MemberID).
-		withEffect(memberDown).
+	r.failDown(copied.Address, "The data on %s is a copy of that on %s, so both claim to be member %x.", copied.Address, original.Address, m.Store().MemberID).
 		fix(copiedDataFix(w, copied))
 }
 

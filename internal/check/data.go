@@ -52,7 +52,8 @@ func howToStop(h *facts.Host) string {
 
 func checkDataFolder(w facts.World, r *report) {
 	for _, s := range w.Seats() {
-		if store := s.Store(); !store.HasData() && len(store.Strays) > 0 {
+		store := s.Store()
+		if !store.HasData() && len(store.Strays) > 0 {
 			r.fail(s.Address, "%s on %s holds other files, and would become etcd's alone.", s.DataDir, s.Address).
 				evidence("it holds %s", facts.Join(store.Strays)).
 				advise("Set data-dir to a folder of its own, such as %s/etcd.", s.DataDir)
@@ -80,8 +81,7 @@ func checkWiped(w facts.World, r *report) {
 			reportClusterUnknown(w, r, s)
 			continue
 		}
-		d := r.fail(s.Address, "%s has lost its data: %s on %s holds no etcd log. Started afresh, it could found a second cluster.", s.Name, s.DataDir, s.Address)
-		d.withEffect(memberDown)
+		d := r.failDown(s.Address, "%s has lost its data: %s on %s holds no etcd log. Started afresh, it could found a second cluster.", s.Name, s.DataDir, s.Address)
 		d.evidence("it was a member of cluster %x", w.Journal.ClusterID)
 		d.fix(lostDataFix(w, s))
 	}
@@ -99,8 +99,7 @@ func lostDataFix(w facts.World, s facts.Seat) facts.Fix {
 // reportClusterUnknown is for a file in which no host knows the cluster. Its hosts were all reinstalled, or they are
 // all new. In the second case the cluster may still serve elsewhere, and a restore would leave its writes behind.
 func reportClusterUnknown(w facts.World, r *report, s facts.Seat) {
-	d := r.fail(s.Address, "%s holds no data of this cluster, and no host that answers has a record of it. Started afresh, %s could found a second cluster.", s.Address, s.Name)
-	d.withEffect(memberDown)
+	d := r.failDown(s.Address, "%s holds no data of this cluster, and no host that answers has a record of it. Started afresh, %s could found a second cluster.", s.Address, s.Name)
 	d.evidence("this laptop knows the cluster as %x", w.Journal.ClusterID)
 	d.evidence("%s holds no etcd log", s.DataDir)
 	d.fix(

@@ -60,13 +60,11 @@ func checkDiskSpace(w facts.World, r *report) {
 		quota := f.host.Settings().Quota()
 		switch {
 		case f.Free < needed:
-			r.fail(address, "The disk of %s on %s is full: %s is free, and etcd needs %s.", f.path, address, facts.Size(f.Free), facts.Size(leastSpace)).
-				withEffect(memberDown).
+			r.failDown(address, "The disk of %s on %s is full: %s is free, and etcd needs %s.", f.path, address, facts.Size(f.Free), facts.Size(leastSpace)).
 				evidence("the file system is %s", f.FileSystem).
 				advise(freeSpace)
 		case hasInodeLimit && f.FreeInodes < leastInodes:
-			r.fail(address, "The disk of %s on %s has run out of inodes.", f.path, address).
-				withEffect(memberDown).
+			r.failDown(address, "The disk of %s on %s has run out of inodes.", f.path, address).
 				evidence("%d are free", f.FreeInodes).
 				advise("Delete files that are not needed on that file system.")
 		case isFullSoon:

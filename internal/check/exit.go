@@ -36,13 +36,11 @@ func reportExit(w facts.World, r *report, m member) {
 	case cause != nil:
 		cause.consequence("etcd exits on %s", m.Address).logEvidence(m.Address, facts.LastExit(m.Log))
 	case stopped && !m.Store().HasLog() && !m.Claimed:
-		r.fail(m.Address, "etcd is stopped on %s, and its data folder %s holds no etcd log.", m.Address, m.dataDir()).
-			withEffect(memberDown).
+		r.failDown(m.Address, "etcd is stopped on %s, and its data folder %s holds no etcd log.", m.Address, m.dataDir()).
 			settingEvidence(m, "data-dir").
 			fix(m.restarter.restartAfter(cautionOfFirstStart))
 	case stopped:
-		r.fail(m.Address, "etcd is stopped on %s.", m.Address).
-			withEffect(memberDown).
+		r.failDown(m.Address, "etcd is stopped on %s.", m.Address).
 			evidence("%s is inactive, and did not fail", m.Service.Name).
 			fix(m.fileFix(facts.Say("Start it.")))
 	default:
@@ -93,7 +91,7 @@ func reportFailedRun(w facts.World, r *report, m member) {
 		isExplained = false
 		fix = facts.ByHand("The cause is not known beyond that. Mend what the log names. If the data is damaged and the others have a quorum, have the member join afresh (etcdwiz replace).").Then(m.restarter.restart())
 	}
-	d := r.fail(m.Address, "%s", summary).withEffect(memberDown).logEvidence(m.Address, log)
+	d := r.failDown(m.Address, "%s", summary).logEvidence(m.Address, log)
 	if service.Loaded {
 		d.evidence("%s is %s (%s), with the result %s", service.Name, service.State, service.Detail, service.Result)
 	}

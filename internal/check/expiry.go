@@ -98,9 +98,9 @@ func reportDates(r *report, address, what string, cert *x509.Certificate, now ti
 	var d *draft
 	switch {
 	case left < 0:
-		d = r.fail(address, "%s expired at %s.", what, facts.When(cert.NotAfter)).withEffect(memberIsolated)
+		d = r.failIsolated(address, "%s expired at %s.", what, facts.When(cert.NotAfter))
 	case now.Before(cert.NotBefore):
-		d = r.fail(address, "%s is not valid until %s.", what, facts.When(cert.NotBefore)).withEffect(memberIsolated)
+		d = r.failIsolated(address, "%s is not valid until %s.", what, facts.When(cert.NotBefore))
 	case left < window:
 		d = r.add(errorIf(left < errorWindow(window)), address, "%s expires in %s, at %s.", what, facts.Count(int(left/day), "day"), facts.When(cert.NotAfter))
 	default:

@@ -61,7 +61,7 @@ func reportMissingRules(w facts.World, r *report, s facts.Seat, missing firewall
 		return
 	}
 	var d *draft
-	if inForce := missing.InForce(); len(inForce) > 0 {
+	if len(missing.InForce()) > 0 {
 		d = r.fail(s.Address, "%s on %s lacks rules that the file asks for.", missing.Programs(), s.Address)
 	} else {
 		d = r.fail(s.Address, "firewalld on %s will lose rules at its next reload or reboot: they are not permanent.", s.Address)
@@ -84,26 +84,17 @@ func FirewallInWay(w facts.World) bool {
 }
 
 // firewalledPaths are the blocked paths to a host for which its firewall has no rule.
-func firewalledPaths(w facts.World, to *facts.Host) []failedPath {
-	var paths []failedPath
-	for _, from := range w.Hosts {
-		for _, p := range probedPaths(from) {
-			path := failedPath{from, p}
-			if p.To == to.Node && isFirewalled(w, path) {
-				paths = append(paths, path)
-			}
-		}
-	}
-	return paths
+func firewalledPaths(w facts.World, to *facts.Host) []triedPath {
+	return lists.Where(pathsFrom(w.Hosts...), func(p triedPath) bool { return p.To == to.Node && isFirewalled(w, p) })
 }
 
-func isFirewalled(w facts.World, p failedPath) bool {
+func isFirewalled(w facts.World, p triedPath) bool {
 	hasLeftCaller := p.Outcome != facts.NoSuchName && p.Outcome != facts.Withheld
 	return p.Outcome.IsBlocked() && hasLeftCaller && len(lackedOpenings(w, p)) > 0
 }
 
 // lackedOpenings are those that a path needs of the firewall at its end, that the firewall lacks, and that a new rule would make.
-func lackedOpenings(w facts.World, p failedPath) []firewall.Opening {
+func lackedOpenings(w facts.World, p triedPath) []firewall.Opening {
 	state := w.Hosts.Node(p.To).Firewall
 	lacked := lists.Where(neededOpenings(w, p), state.Lacks)
 	if slices.ContainsFunc(lacked, state.Adding(state.Missing(lacked)).Lacks) {
@@ -112,21 +103,17 @@ func lackedOpenings(w facts.World, p failedPath) []firewall.Opening {
 	return lacked
 }
 
-func neededOpenings(w facts.World, p failedPath) []firewall.Opening {
+func neededOpenings(w facts.World, p triedPath) []firewall.Opening {
 	addresses := []netip.Addr{p.Route}
 	if !p.Route.IsValid() || keepsFirewalls(w) {
 		addresses = w.CallingAddresses(memberOf(w, p.from), w.Hosts.Node(p.To))
 	}
-	var openings []firewall.Opening
-	for _, ip := range addresses {
-		openings = append(openings, firewall.OpenTo(portOf(p.Target), firewall.Only(ip)))
-	}
-	return openings
+	return lists.Map(addresses, func(ip netip.Addr) firewall.Opening { return firewall.OpenTo(portOf(p.Target), firewall.Only(ip)) })
 }
 
 // memberOf is the file's member on a host or, with no file, all that is known of it.
 func memberOf(w facts.World, h *facts.Host) spec.Member {
-	if seat, inFile := lists.Find(w.Seats(), func(s facts.Seat) bool { return s.Host == h }); inFile {
+	if seat, inFile := seatOn(w, h); inFile {
 		return seat.Member
 	}
 	return spec.Member{Name: h.Node, Address: h.Address}
@@ -149,7 +136,7 @@ func reportFirewallsInWay(w facts.World, r *report) {
 	}
 }
 
-func reportFirewallInWay(w facts.World, r *report, h *facts.Host, paths []failedPath) {
+func reportFirewallInWay(w facts.World, r *report, h *facts.Host, paths []triedPath) {
 	var openings []firewall.Opening
 	var callers, ports []string
 	for _, p := range paths {
@@ -161,7 +148,7 @@ func reportFirewallInWay(w facts.World, r *report, h *facts.Host, paths []failed
 	slices.Sort(ports)
 	rules := h.Firewall.RulesFor(openings)
 	// Members need only each other's peer ports; clients may come by another way.
-	cutsPeersOff := slices.ContainsFunc(paths, func(p failedPath) bool { return p.Peer })
+	cutsPeersOff := slices.ContainsFunc(paths, func(p triedPath) bool { return p.Peer })
 	d := r.add(errorIf(cutsPeersOff), h.Address, "The firewall on %s, %s, blocks port %s from %s.",
 		h.Address, rules.Programs(), facts.Join(slices.Compact(ports)), facts.Join(slices.Compact(callers)))
 	d.withEffect(memberIsolated)

@@ -11,11 +11,7 @@ import (
 
 // flagNames lists the flags of a release.
 func flagNames(v settings.Version) []string {
-	var names []string
-	for _, f := range settings.Flags(v) {
-		names = append(names, f.Name)
-	}
-	return names
+	return lists.Map(settings.Flags(v), func(f settings.Flag) string { return f.Name })
 }
 
 // whyUnknownFlag says why a release has no flag of that name, and what was likely meant.

@@ -29,28 +29,25 @@ func reportNotRunning(w facts.World, r *report, m member) {
 	switch {
 	case m.IsDrained() && m.Claimed:
 		// checkDrained has named it.
-	case w.Cluster != nil && !m.Host.Claimed:
+	case w.Cluster != nil && !m.Claimed:
 		if w.Journal.Formed() && !r.hasCause(noEffect, m.Host) {
 			r.fail(m.Address, "%s is not set up on %s yet.", m.Node, m.Address).fix(joinFix(w, m))
 		}
 	case !m.Etcd.Up && isYetToJoin(w, m):
 		reportNotJoined(w, r, m)
 	case m.list == nil && m.Service.Masked:
-		r.fail(m.Address, "%s is masked on %s, so etcd cannot start.", m.Service.Name, m.Address).
-			withEffect(memberDown).
+		r.failDown(m.Address, "%s is masked on %s, so etcd cannot start.", m.Service.Name, m.Address).
 			fix(facts.Say("Somebody meant it not to run. If that no longer holds, unmask it. Then run doctor again, which can check its settings only then."),
 				onHost(m.Host, "systemctl unmask %s", m.Service.Name))
 	case m.list == nil && m.Claimed && w.Cluster != nil:
-		r.fail(m.Address, "Nothing on %s would start etcd.", m.Address).withEffect(memberDown).fix(m.fileFix())
+		r.failDown(m.Address, "Nothing on %s would start etcd.", m.Address).fix(m.fileFix())
 	case m.list == nil:
-		r.fail(m.Address, "No etcd was found on %s: no process, and nothing that would start one.", m.Address).
-			withEffect(memberDown).
+		r.failDown(m.Address, "No etcd was found on %s: no process, and nothing that would start one.", m.Address).
 			advise("Check that this is the right host.")
 	case m.Process == nil || m.isInRestartLoop():
 		reportExit(w, r, m)
 	case m.Process.Frozen:
-		r.fail(m.Address, "etcd on %s is frozen: a signal has stopped process %d.", m.Address, m.Process.PID).
-			withEffect(memberDown).
+		r.failDown(m.Address, "etcd on %s is frozen: a signal has stopped process %d.", m.Address, m.Process.PID).
 			fix(facts.Say("Let it go on."), onHost(m.Host, "kill -CONT %s", m.Process.PID).Undoable(facts.Undo{}))
 	}
 }
@@ -69,7 +66,7 @@ func reportNotJoined(w facts.World, r *report, m member) {
 // isYetToJoin reports whether a node of a formed cluster has never been a member. A start that failed
 // may have left it a database, but no log.
 func isYetToJoin(w facts.World, m member) bool {
-	seat, inFile := lists.Find(w.Seats(), func(s facts.Seat) bool { return s.Host == m.Host })
+	seat, inFile := seatOn(w, m.Host)
 	return inFile && w.Journal.Formed() && !w.Ran(seat) && !seat.Store().HasLog()
 }
 
@@ -104,8 +101,8 @@ func reportNotServing(w facts.World, r *report, m member) {
 		r.warn(m.Address, "The member on %s could not be asked, so its health was not checked: %s", m.Address, sentence(m.Etcd.Problem)).
 			advise("Its client port must accept one of the members' own certificates or the state folder's, and ETCDWIZ_ETCD_USER, if set.")
 	default:
-		d := r.fail(m.Address, "etcd runs on %s, but does not serve: %s", m.Address, sentence(m.Etcd.Problem))
-		d.withEffect(memberIsolated).logEvidence(m.Address, facts.Telling(lists.Last(m.Log, 40)))
+		d := r.failIsolated(m.Address, "etcd runs on %s, but does not serve: %s", m.Address, sentence(m.Etcd.Problem))
+		d.logEvidence(m.Address, facts.Telling(lists.Last(m.Log, 40)))
 		m.addWhatIsKnown(w, d)
 		d.advise("The cause is not known. If other members are down, start them. If this one has just started, give it time to catch up.")
 	}
@@ -113,7 +110,8 @@ func reportNotServing(w facts.World, r *report, m member) {
 
 func checkQuorum(w facts.World, r *report) {
 	allWereAsked := !slices.ContainsFunc(w.Hosts, func(h *facts.Host) bool { return h.Etcd.Blind })
-	noneServes := len(members(w)) > 0 && len(w.NotGivenUp().Serving()) == 0
+	serving := len(w.NotGivenUp().Serving())
+	noneServes := len(members(w)) > 0 && serving == 0
 	cause := r.cause(memberIsolated, w.Hosts...)
 	voters := facts.Voters(w.NotGivenUp().Membership())
 	switch {
@@ -121,8 +119,8 @@ func checkQuorum(w facts.World, r *report) {
 		cause.consequence("the cluster has no quorum, and serves no reads or writes")
 	case len(voters) == 2:
 		r.warn("", "With two voters, the cluster stops if either is lost.").advise("Add a third member.")
-	case len(voters) > 2 && allWereAsked && len(w.Hosts.Reached()) >= len(voters) && len(w.NotGivenUp().Serving()) == facts.Quorum(len(voters)):
-		reportNoSpare(r, cause, len(w.NotGivenUp().Serving()), len(voters))
+	case len(voters) > 2 && allWereAsked && len(w.Hosts.Reached()) >= len(voters) && serving == facts.Quorum(len(voters)):
+		reportNoSpare(r, cause, serving, len(voters))
 	}
 }
 

@@ -38,8 +38,7 @@ func reportUnsetPair(r *report, m member, p settings.Port) {
 	if !ok {
 		return
 	}
-	r.fail(m.Address, "etcd on %s is to listen for %ss with TLS, but has no %s.", m.Address, p, unset).
-		withEffect(memberDown).
+	r.failDown(m.Address, "etcd on %s is to listen for %ss with TLS, but has no %s.", m.Address, p, unset).
 		settingEvidence(m, p.Listen()).
 		fix(m.fileFix(facts.ByHand("Set %s and %s.", certFlag, keyFlag)))
 }
@@ -54,8 +53,7 @@ func reportUnusablePair(r *report, l leaf) {
 	case key.KeyID == "":
 		reportUnusableFile(r, l.member, l.keyFlag(), "key")
 	case key.KeyID != pki.KeyID(l.cert().PublicKey):
-		r.fail(l.Address, "On %s, the key in %s does not belong to the certificate in %s.", l.Address, l.keyFile(), l.file).
-			withEffect(memberDown).
+		r.failDown(l.Address, "On %s, the key in %s does not belong to the certificate in %s.", l.Address, l.keyFile(), l.file).
 			evidence("the certificate is for the key %s", pki.KeyID(l.cert().PublicKey)).
 			evidence("the file holds the key %s", key.KeyID).
 			fix(l.fileFix(facts.ByHand("Put back the pair as it was issued, or issue a new one.")))
@@ -70,8 +68,7 @@ func reportUnusableFile(r *report, m member, flag, kind string) {
 	if !file.Exists && r.hasCause(memberDown, m.Host) {
 		return
 	}
-	r.fail(m.Address, "%s on %s %s.", name, m.Address, whyUnusable(file, kind)).
-		withEffect(memberDown).
+	r.failDown(m.Address, "%s on %s %s.", name, m.Address, whyUnusable(file, kind)).
 		settingEvidence(m, flag).
 		fix(m.fileFix(facts.ByHand("Put the %s there in PEM form, or correct the path.", kind)))
 }

@@ -52,11 +52,7 @@ func (m member) leaves() []leaf {
 
 // readableLeaves are those of all members.
 func readableLeaves(w facts.World) []leaf {
-	var all []leaf
-	for _, m := range members(w) {
-		all = append(all, lists.Where(m.leaves(), leaf.isReadable)...)
-	}
-	return all
+	return lists.Where(lists.FlatMap(members(w), member.leaves), leaf.isReadable)
 }
 
 func (l leaf) isReadable() bool { return len(l.chain) > 0 }
@@ -80,22 +76,20 @@ func (l leaf) reissueFix(extraHosts ...string) facts.Fix {
 
 // portTLS says whom one of a member's ports trusts.
 type portTLS struct {
-	port    settings.Port
-	list    settings.List
-	files   map[string]facts.File
-	version settings.Version
+	member
+	port settings.Port
 }
 
-func (m member) tls(p settings.Port) portTLS { return portTLS{p, m.list, m.Files, m.Runs()} }
+func (m member) tls(p settings.Port) portTLS { return portTLS{m, p} }
 
 // trustedCAs are those in the port's CA file.
-func (t portTLS) trustedCAs() []*x509.Certificate { return t.files[t.list.TrustFile(t.port)].Certs }
+func (t portTLS) trustedCAs() []*x509.Certificate { return t.Files[t.list.TrustFile(t.port)].Certs }
 
 // verifiesWithCA reports whether the port has TLS and a CA to hold certificates against.
 func (t portTLS) verifiesWithCA() bool { return t.list.Secure(t.port) && len(t.trustedCAs()) > 0 }
 
 // requiresCertificate reports whether the port wants a certificate from its callers.
-func (t portTLS) requiresCertificate() bool { return t.list.RequiresCertificate(t.port, t.version) }
+func (t portTLS) requiresCertificate() bool { return t.list.RequiresCertificate(t.port, t.Runs()) }
 
 // usesAutoTLS reports whether etcd makes the port a self-signed certificate. A given one has precedence.
 func (t portTLS) usesAutoTLS() bool {

@@ -23,8 +23,7 @@ func checkAddress(w facts.World, r *report) {
 	for _, s := range w.Seats() {
 		ip, err := netip.ParseAddr(listenAddress(s))
 		if err == nil && !s.Host.Has(ip) {
-			r.fail(s.Address, "The host of %s does not have the address %s.", s.Name, ip).
-				withEffect(memberDown).
+			r.failDown(s.Address, "The host of %s does not have the address %s.", s.Name, ip).
 				evidence("it has %s", facts.Join(s.Host.Reachable())).
 				advise("Put one of those in the node's address or, if the host is behind a NAT, in its listen key.")
 		}
@@ -38,8 +37,7 @@ func reportForeignListenURLs(r *report, m member) {
 			if !ip.IsValid() || m.Has(ip) {
 				continue
 			}
-			r.fail(m.Address, "etcd on %s is to listen on %s, an address that the host does not have.", m.Address, ip).
-				withEffect(memberDown).
+			r.failDown(m.Address, "etcd on %s is to listen on %s, an address that the host does not have.", m.Address, ip).
 				settingEvidence(m, flag).
 				evidence("the host has %s", facts.Join(m.Reachable())).
 				fix(m.fileFix(facts.ByHand("Listen on one of the host's own addresses, or give the host that one.")))
@@ -75,7 +73,7 @@ func reportTakenPort(r *report, h *facts.Host, address string, port int, alterna
 		if l.Ours || int(l.Address.Port()) != port || !addressesOverlap(address, l.Address.Addr()) {
 			continue
 		}
-		d := r.fail(h.Address, "Port %d on %s is taken by another program.", port, h.Address).withEffect(memberDown)
+		d := r.failDown(h.Address, "Port %d on %s is taken by another program.", port, h.Address)
 		if l.Owner != "" {
 			d.evidence("%s is held by %s", l.Address, l.Owner)
 		}

@@ -33,14 +33,17 @@ func memberOn(w facts.World, h *facts.Host) member {
 
 // members leaves out the hosts whose etcd is not the file's or was given up, and those whose settings are unknown.
 func members(w facts.World) []member {
-	var all []member
-	for _, h := range w.NotGivenUp().Reached() {
-		belongs := w.Cluster == nil || h.Claimed
-		if belongs && settingsKnown(h) {
-			all = append(all, memberOn(w, h))
-		}
-	}
-	return all
+	hosts := w.NotGivenUp().Reached().Where(func(h *facts.Host) bool { return (w.Cluster == nil || h.Claimed) && settingsKnown(h) })
+	return lists.Map(hosts, func(h *facts.Host) member { return memberOn(w, h) })
+}
+
+func hostsOf(all []member) facts.Hosts {
+	return lists.Map(all, func(m member) *facts.Host { return m.Host })
+}
+
+// seatOn finds the file's member on a host.
+func seatOn(w facts.World, h *facts.Host) (seat facts.Seat, inFile bool) {
+	return lists.Find(w.Seats(), func(s facts.Seat) bool { return s.Host == h })
 }
 
 // settingsKnown is false if the host has no etcd, or if a wrapper hides what a stopped one would start with.
@@ -59,6 +62,11 @@ func (m member) nodeName() string {
 }
 
 func (m member) dataDir() string { return m.list.Get("data-dir") }
+
+// hasClustersData is false if the member has no data, or that of another cluster.
+func (m member) hasClustersData(w facts.World) bool {
+	return m.Store().ClusterID != 0 && m.Store().ClusterID == w.NotGivenUp().ClusterID()
+}
 
 // serviceUser is the user that etcd runs as.
 func (m member) serviceUser() string { return cmp.Or(m.Service.User, "root") }

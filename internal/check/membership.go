@@ -33,16 +33,14 @@ func checkMembership(w facts.World, r *report) {
 }
 
 func compareMemberWithList(w facts.World, r *report, m member) {
-	store := m.Store()
 	hostEntry, hostIsListed := m.entryOfHost(w)
-	lostItsData := !store.HasLog() && hostIsListed && hostEntry.Started()
+	lostItsData := !m.Store().HasLog() && hostIsListed && hostEntry.Started()
 	// With a cluster file, checkWiped reports this.
 	if lostItsData && w.Cluster == nil {
 		reportLostData(w, r, m, hostEntry)
 		return
 	}
-	hasClustersData := store.ClusterID != 0 && store.ClusterID == w.NotGivenUp().ClusterID()
-	if !hasClustersData {
+	if !m.hasClustersData(w) {
 		return
 	}
 	entry, idIsListed := m.entryByID(w)
@@ -55,7 +53,7 @@ func compareMemberWithList(w facts.World, r *report, m member) {
 }
 
 func reportRemoved(w facts.World, r *report, m member) {
-	d := r.fail(m.Address, "%s has the data of member %x, which was removed from the cluster.", m.Address, m.Store().MemberID).withEffect(memberDown)
+	d := r.failDown(m.Address, "%s has the data of member %x, which was removed from the cluster.", m.Address, m.Store().MemberID)
 	if m.serves() {
 		d.consequence("it serves apart from the others, under the same cluster ID, and what clients write to it is lost to them")
 	}
@@ -82,8 +80,7 @@ func reportLostData(w facts.World, r *report, m member, entry facts.Member) {
 		cause.fix(m.rejoinFixAs(w, entry.Name))
 		return
 	}
-	r.fail(m.Address, "%s has lost its data: %s holds no etcd log, and the cluster knows it as a member that has run.", m.Address, m.dataDir()).
-		withEffect(memberDown).
+	r.failDown(m.Address, "%s has lost its data: %s holds no etcd log, and the cluster knows it as a member that has run.", m.Address, m.dataDir()).
 		evidence("it is member %x, %s", entry.ID, entry.Name).
 		settingEvidence(m, "data-dir").
 		fix(facts.ByHand("If data-dir is wrong or a disk is not mounted, mend that. Otherwise:"), m.rejoinFix(w))
@@ -96,8 +93,7 @@ func reportOutdatedPeerURLs(w facts.World, r *report, m member, entry facts.Memb
 		if peersCanCallAt(m, u) || r.hasCause(memberIsolated, m.Host) {
 			continue
 		}
-		r.fail(m.Address, "The cluster's member list has %s at %s, and it listens for peers on %s.", m.Address, u, m.list.Get(listenFlag)).
-			withEffect(memberIsolated).
+		r.failIsolated(m.Address, "The cluster's member list has %s at %s, and it listens for peers on %s.", m.Address, u, m.list.Get(listenFlag)).
 			settingEvidence(m, listenFlag).
 			fix(outdatedPeerURLFix(w, m, entry, u))
 	}
@@ -157,8 +153,7 @@ func compareEntryWithHosts(w facts.World, r *report, entry facts.Member, all []m
 	case hasOwner || mayBeOnUnreadHost(w, entry):
 		// Whatever is wrong with that host has a finding of its own.
 	case !entry.Started() && isSecondVoter && !anyServes:
-		r.fail(via.Address, "A second voter was added at %s and never started, which has cost the cluster its quorum.", urls).
-			withEffect(memberIsolated).
+		r.failIsolated(via.Address, "A second voter was added at %s and never started, which has cost the cluster its quorum.", urls).
 			advise("Start that member. If it cannot be, run etcdwiz recover, after etcdwiz adopt if there is no cluster file.")
 	case !entry.Started():
 		r.add(errorIf(!entry.Learner), via.Address, "A member was added at %s and has never started.", urls).
@@ -171,10 +166,7 @@ func compareEntryWithHosts(w facts.World, r *report, entry facts.Member, all []m
 // mayBeOnUnreadHost reports whether the entry could belong to a host that was not reached, or whose settings are unknown.
 func mayBeOnUnreadHost(w facts.World, entry facts.Member) bool {
 	return slices.ContainsFunc(w.Hosts, func(h *facts.Host) bool {
-		if h.Failure != nil {
-			return true
-		}
-		return !settingsKnown(h) && member{Host: h}.isAt(entry)
+		return h.Failure != nil || !settingsKnown(h) && member{Host: h}.isAt(entry)
 	})
 }
 

@@ -21,8 +21,8 @@ func reportBlockedMoves(w facts.World, r *report) {
 		}
 		var moves []facts.Move
 		for _, t := range w.MoveTrials {
-			if t.Node == s.Name && !slices.Contains(moves, t.Move) {
-				moves = append(moves, t.Move)
+			if t.Node == s.Name {
+				moves = lists.AppendNew(moves, t.Move)
 			}
 		}
 		for _, move := range moves {
@@ -48,10 +48,7 @@ func reportBlockedMove(w facts.World, r *report, s facts.Seat, move facts.Move) 
 		reportUndecidedMove(w, r, s, lists.Where(trials, func(t facts.MoveTrial) bool { return t.New != facts.Open }))
 		return
 	}
-	var callers []string
-	for _, t := range blocked {
-		callers = append(callers, callerOf(w, t))
-	}
+	callers := lists.Map(blocked, func(t facts.MoveTrial) string { return callerOf(w, t) })
 	// One of them stands for all.
 	clients = clients[:min(1, len(clients))]
 	for _, verdict := range clients {

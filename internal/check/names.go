@@ -25,8 +25,7 @@ func checkNames(w facts.World, r *report) {
 			d.evidence("it is for %s", certified).settingEvidence(l.member, l.port.Advertise())
 			d.fix(l.reissueFix(missingTargets...))
 		case len(missingSources) > 0 && !r.hasCause(memberIsolated, w.Hosts...):
-			r.fail(l.Address, "%s calls the other members from %s, which its certificate %s lacks.", l.Address, facts.Join(missingSources), l.file).
-				withEffect(memberIsolated).
+			r.failIsolated(l.Address, "%s calls the other members from %s, which its certificate %s lacks.", l.Address, facts.Join(missingSources), l.file).
 				evidence("it is for %s", certified).
 				fix(l.reissueFix(missingSources...))
 		}
@@ -65,7 +64,7 @@ func (l leaf) sourcesOfRefusedCalls() []string {
 		return nil
 	}
 	var sources []string
-	for _, p := range probedPaths(l.Host) {
+	for _, p := range pathsFrom(l.Host) {
 		source := cmp.Or(p.Source, p.Route)
 		if p.Rebuff != "" && source.IsValid() {
 			sources = append(sources, source.String())

@@ -10,10 +10,10 @@ import (
 
 func checkNetwork(w facts.World, r *report) {
 	reportFirewallsInWay(w, r)
-	toPeerPorts, toClientPorts := lists.Partition(blockedPaths(w, r), func(p failedPath) bool { return p.Peer })
-	for _, blocked := range [][]failedPath{toPeerPorts, toClientPorts} {
+	toPeerPorts, toClientPorts := lists.Partition(blockedPaths(w, r), func(p triedPath) bool { return p.Peer })
+	for _, blocked := range [][]triedPath{toPeerPorts, toClientPorts} {
 		for _, h := range w.Hosts {
-			if own := lists.Where(blocked, func(p failedPath) bool { return blame(w, p) == h }); len(own) > 0 {
+			if own := lists.Where(blocked, func(p triedPath) bool { return blame(w, p) == h }); len(own) > 0 {
 				reportBlockedPaths(w, r, h, own)
 			}
 		}
@@ -26,12 +26,13 @@ func checkNetwork(w facts.World, r *report) {
 
 // blame returns the end of a blocked path where the fix belongs. Firewalls mostly filter what comes in,
 // so that is the called host, unless something points to the caller.
-func blame(w facts.World, p failedPath) *facts.Host {
+func blame(w facts.World, p triedPath) *facts.Host {
 	caller, called := p.from, w.Hosts.Node(p.To)
+	alike := lists.Where(pathsFrom(w.Hosts...), func(other triedPath) bool { return other.Peer == p.Peer })
 	isClosed := func(h *facts.Host) bool {
-		return allBlocked(w, p.Peer, func(_ *facts.Host, other facts.Path) bool { return other.To == h.Node })
+		return allBlocked(lists.Where(alike, func(other triedPath) bool { return other.To == h.Node }))
 	}
-	reachesNobody := allBlocked(w, p.Peer, func(from *facts.Host, _ facts.Path) bool { return from == caller })
+	reachesNobody := allBlocked(lists.Where(alike, func(other triedPath) bool { return other.from == caller }))
 	// The members' rules may well let in only those who are members now.
 	isUnknownThere := !caller.Store().HasData() && called.Store().HasData()
 	switch {
@@ -47,22 +48,14 @@ func blame(w facts.World, p failedPath) *facts.Host {
 	return called
 }
 
-// allBlocked reports whether all the chosen paths, to peer ports or else to client ports, are blocked.
-func allBlocked(w facts.World, peer bool, chosen func(from *facts.Host, p facts.Path) bool) bool {
-	for _, from := range w.Hosts {
-		for _, p := range probedPaths(from) {
-			if p.Peer == peer && chosen(from, p) && !p.Outcome.IsBlocked() {
-				return false
-			}
-		}
-	}
-	return true
+func allBlocked(paths []triedPath) bool {
+	return lists.All(paths, func(p triedPath) bool { return p.Outcome.IsBlocked() })
 }
 
 // reportUntriedPaths warns of the paths from a host that have no verdict.
 func reportUntriedPaths(r *report, h *facts.Host) {
-	with := func(o facts.Outcome) []facts.Path {
-		return lists.Where(probedPaths(h), func(p facts.Path) bool { return p.Outcome == o })
+	with := func(o facts.Outcome) []triedPath {
+		return lists.Where(pathsFrom(h), func(p triedPath) bool { return p.Outcome == o })
 	}
 	if len(with(facts.NotChecked)) > 0 {
 		r.warn(h.Address, "The paths from %s to the other hosts were not checked.", h.Address).advise("Install bash there to have them checked.")
@@ -78,24 +71,18 @@ func reportUntriedPaths(r *report, h *facts.Host) {
 
 // blockedPaths leaves out those that a host's own firewall explains, and those that were tried at an
 // address which an earlier check has found wrong.
-func blockedPaths(w facts.World, r *report) []failedPath {
+func blockedPaths(w facts.World, r *report) []triedPath {
 	hasWrongAddress := func(h *facts.Host) bool {
 		return r.hasFailed(checkname.Address, h) || r.hasFailed(checkname.Advertise, h)
 	}
-	var blocked []failedPath
-	for _, from := range w.Hosts {
-		for _, p := range probedPaths(from) {
-			isExplained := isFirewalled(w, failedPath{from, p}) || isOnlyLossy(w, r, failedPath{from, p})
-			if p.Outcome.IsBlocked() && !isExplained && !hasWrongAddress(w.Hosts.Node(p.To)) {
-				blocked = append(blocked, failedPath{from, p})
-			}
-		}
-	}
-	return blocked
+	return lists.Where(pathsFrom(w.Hosts...), func(p triedPath) bool {
+		isExplained := isFirewalled(w, p) || isOnlyLossy(w, r, p)
+		return p.Outcome.IsBlocked() && !isExplained && !hasWrongAddress(w.Hosts.Node(p.To))
+	})
 }
 
 // reportBlockedPaths makes one finding of the paths to and from a host.
-func reportBlockedPaths(w facts.World, r *report, h *facts.Host, paths []failedPath) {
+func reportBlockedPaths(w facts.World, r *report, h *facts.Host, paths []triedPath) {
 	var callers, targets []string
 	port := ""
 	for _, p := range paths {

@@ -34,13 +34,14 @@ func regainQuorumFix(w facts.World) facts.Fix {
 		}
 	}
 	anyStopped := slices.ContainsFunc(sound, func(h *facts.Host) bool { return h.Process == nil })
+	areEnough := len(sound) >= facts.Quorum(w.VoterCount())
 	recover := &jobs.Recover{Lost: lost}
 	switch {
-	case len(sound) >= facts.Quorum(w.VoterCount()) && len(w.Drained()) > 0:
+	case areEnough && len(w.Drained()) > 0:
 		return facts.EndDrain(w.Drained()...)
-	case len(sound) >= facts.Quorum(w.VoterCount()) && anyStopped:
+	case areEnough && anyStopped:
 		return facts.Say("Enough members have their data for a quorum. Start them with etcdwiz restart.").RunningJob(&jobs.Restart{})
-	case len(sound) >= facts.Quorum(w.VoterCount()):
+	case areEnough:
 		// Enough members run with their data. Another finding says what keeps them apart.
 		return nil
 	case len(sound) == 0:

@@ -3,7 +3,6 @@ package check
 import (
 	"fmt"
 	"regexp"
-	"slices"
 	"strings"
 
 	"etcdwiz/internal/facts"
@@ -31,7 +30,7 @@ func (m member) oddSettings(w facts.World) []oddSetting {
 	var odd []oddSetting
 	for _, name := range m.list.Differences(others[0].list) {
 		usual := others[0].list.Get(name)
-		isAgreed := !slices.ContainsFunc(others, func(other member) bool { return other.list.Get(name) != usual })
+		isAgreed := lists.All(others, func(other member) bool { return other.list.Get(name) == usual })
 		if isAgreed && !ownSetting.MatchString(name) && m.list.Get(name) != usual {
 			odd = append(odd, oddSetting{m.setting(name), usual})
 		}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/settings"
 	"etcdwiz/internal/spec"
 	"etcdwiz/render"
@@ -16,12 +17,9 @@ import (
 func Options(c *spec.Cluster, hosts ...*facts.Host) error {
 	var problems spec.Problems
 	add := func(key, cause string) {
-		if cause == "" {
-			return
-		}
-		// Members share most options, so the same problem comes up for each.
-		if p := c.Problem(key, cause); !slices.Contains(problems, p) {
-			problems = append(problems, p)
+		if cause != "" {
+			// Members share most options, so the same problem comes up for each.
+			problems = lists.AppendNew(problems, c.Problem(key, cause))
 		}
 	}
 	for _, m := range c.Members() {

@@ -38,13 +38,13 @@ func checkPackets(w facts.World, r *report) {
 	}
 }
 
-func reportLoss(w facts.World, r *report, h *facts.Host, paths []failedPath) {
+func reportLoss(w facts.World, r *report, h *facts.Host, paths []triedPath) {
 	var total facts.Delivery
 	for _, p := range paths {
 		total.Sent += deliveryOf(p).Sent
 		total.Arrived += deliveryOf(p).Arrived
 	}
-	outgoing, incoming := lists.Partition(paths, func(p failedPath) bool { return p.from == h })
+	outgoing, incoming := lists.Partition(paths, func(p triedPath) bool { return p.from == h })
 	which := "between " + h.Address + " and other members"
 	if len(incoming) == 0 {
 		which = "that " + h.Address + " sends to other members"
@@ -62,23 +62,23 @@ func reportLoss(w facts.World, r *report, h *facts.Host, paths []failedPath) {
 	d.withEffect(memberIsolated).advise("The ports are open. Look at the link of %s: its errors and drops (ip -s link), any rate limit or shaping (tc qdisc, nft list ruleset), and its switch port.", h.Address)
 }
 
-func directionsWhere(w facts.World, isFaulty func(facts.Delivery) bool) []failedPath {
-	var paths []failedPath
+func directionsWhere(w facts.World, isFaulty func(facts.Delivery) bool) []triedPath {
+	var paths []triedPath
 	for _, h := range w.Hosts {
 		for _, d := range lists.Where(h.Deliveries, isFaulty) {
-			paths = append(paths, failedPath{h, facts.Path{To: d.To, Peer: true}})
+			paths = append(paths, triedPath{h, facts.Path{To: d.To, Peer: true}})
 		}
 	}
 	return paths
 }
 
-func deliveryOf(p failedPath) facts.Delivery {
+func deliveryOf(p triedPath) facts.Delivery {
 	d, _ := lists.Find(p.from.Deliveries, func(d facts.Delivery) bool { return d.To == p.To })
 	return d
 }
 
 // isOnlyLossy reports whether a path that seemed blocked belongs to a host whose link loses packets.
-func isOnlyLossy(w facts.World, r *report, p failedPath) bool {
+func isOnlyLossy(w facts.World, r *report, p triedPath) bool {
 	gotNoAnswer := p.Outcome == facts.Dropped || p.Outcome == facts.Withheld
 	return gotNoAnswer && (r.hasFailed(checkname.Packets, p.from) || r.hasFailed(checkname.Packets, w.Hosts.Node(p.To)))
 }

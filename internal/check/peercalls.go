@@ -12,8 +12,8 @@ import (
 
 // checkPeerCalls names the calls between members that are turned away.
 func checkPeerCalls(w facts.World, r *report) {
-	var unexplained []failedPath
-	isRefused := func(call failedPath) bool { return call.Rebuff != "" }
+	var unexplained []triedPath
+	isRefused := func(call triedPath) bool { return call.Rebuff != "" }
 	for _, call := range callsWhere(w, isRefused) {
 		cause := r.cause(memberIsolated, call.from, w.Hosts.Node(call.To))
 		if cause != nil {
@@ -24,11 +24,11 @@ func checkPeerCalls(w facts.World, r *report) {
 	}
 	// Hosts with an outdated CA list come first. They are at fault even if they outnumber the caller that they refuse.
 	for {
-		first, ok := lists.Find(unexplained, func(call failedPath) bool { return isRefusedByOutdatedCAs(w, call) })
+		first, ok := lists.Find(unexplained, func(call triedPath) bool { return isRefusedByOutdatedCAs(w, call) })
 		if !ok {
 			break
 		}
-		own, rest := lists.Partition(unexplained, func(call failedPath) bool { return call.To == first.To })
+		own, rest := lists.Partition(unexplained, func(call triedPath) bool { return call.To == first.To })
 		reportOutdatedCAs(w, r, memberOn(w, w.Hosts.Node(first.To)), own)
 		unexplained = rest
 	}
@@ -40,7 +40,7 @@ func checkPeerCalls(w facts.World, r *report) {
 
 // reportUnansweredCalls names the calls that connect and then get no answer. That is no refusal.
 func reportUnansweredCalls(w facts.World, r *report) {
-	calls := callsWhere(w, func(call failedPath) bool {
+	calls := callsWhere(w, func(call triedPath) bool {
 		return call.Unanswered && !r.hasCause(memberIsolated, call.from, w.Hosts.Node(call.To))
 	})
 	for h, own := range byCommonHost(w, calls) {
@@ -54,28 +54,19 @@ func reportUnansweredCalls(w facts.World, r *report) {
 }
 
 // callsWhere lists the calls between members that failed in a certain way.
-func callsWhere(w facts.World, hasFailed func(failedPath) bool) []failedPath {
-	var calls []failedPath
-	for _, m := range members(w) {
-		for _, p := range probedPaths(m.Host) {
-			if hasFailed(failedPath{m.Host, p}) {
-				calls = append(calls, failedPath{m.Host, p})
-			}
-		}
-	}
-	return calls
+func callsWhere(w facts.World, hasFailed func(triedPath) bool) []triedPath {
+	return lists.Where(pathsFrom(hostsOf(members(w))...), hasFailed)
 }
 
 // isRefusedByOutdatedCAs reports whether the called member's CA file is newer than its process, and its log names no other cause.
-func isRefusedByOutdatedCAs(w facts.World, call failedPath) bool {
+func isRefusedByOutdatedCAs(w facts.World, call triedPath) bool {
 	called := w.Hosts.Node(call.To)
 	caFile := called.Files[called.Settings().TrustFile(settings.PeerPort)]
 	return caFile.Modified.After(called.Process.Started) && refusedSource(w, call) == ""
 }
 
-func reportOutdatedCAs(w facts.World, r *report, m member, calls []failedPath) {
-	d := r.fail(m.Address, "etcd on %s still trusts the CAs that it started with; it does not read %s again.", m.Address, m.list.TrustFile(settings.PeerPort))
-	d.withEffect(memberIsolated)
+func reportOutdatedCAs(w facts.World, r *report, m member, calls []triedPath) {
+	d := r.failIsolated(m.Address, "etcd on %s still trusts the CAs that it started with; it does not read %s again.", m.Address, m.list.TrustFile(settings.PeerPort))
 	for _, call := range calls {
 		if !call.from.Etcd.Serving {
 			d.alsoAffects = append(d.alsoAffects, call.from.Address)
@@ -89,8 +80,8 @@ func reportOutdatedCAs(w facts.World, r *report, m member, calls []failedPath) {
 var callerRule = regexp.MustCompile(`^(peer-cert-allowed|peer-crl|cipher-suites|tls-m)`)
 
 // reportRefusedCalls makes one finding of the calls that a member refuses, or has refused to it.
-func reportRefusedCalls(w facts.World, r *report, m member, calls []failedPath) {
-	refusesOthers := slices.ContainsFunc(calls, func(call failedPath) bool { return call.To == m.Node })
+func reportRefusedCalls(w facts.World, r *report, m member, calls []triedPath) {
+	refusesOthers := slices.ContainsFunc(calls, func(call triedPath) bool { return call.To == m.Node })
 	natAddress := refusedSource(w, calls...)
 	l := m.leaf(settings.PeerPort, m.list.Outgoing(settings.PeerPort))
 
@@ -117,7 +108,7 @@ func reportRefusedCalls(w facts.World, r *report, m member, calls []failedPath) 
 	addCallEvidence(w, d, calls)
 }
 
-func addCallEvidence(w facts.World, d *draft, calls []failedPath) {
+func addCallEvidence(w facts.World, d *draft, calls []triedPath) {
 	for _, call := range calls {
 		called := w.Hosts.Node(call.To)
 		d.evidence("%s to %s: %s", call.from.Address, call.Target, call.Rebuff)
@@ -130,7 +121,7 @@ var uncertifiedSource = regexp.MustCompile(`is valid for .*, not ([\da-f.:]*[.:]
 
 // refusedSource is the source address that the called members name in their logs, or "".
 // Behind a NAT, only they see that address.
-func refusedSource(w facts.World, calls ...failedPath) string {
+func refusedSource(w facts.World, calls ...triedPath) string {
 	for _, call := range calls {
 		for _, line := range facts.Rebuffs(w.Hosts.Node(call.To).Log) {
 			if found := uncertifiedSource.FindStringSubmatch(line); found != nil {

@@ -54,7 +54,8 @@ func checkImage(s facts.Seat, r *report) {
 
 func checkPackage(s facts.Seat, r *report) {
 	const otherSource = "or use source: release, which needs nothing of the host."
-	switch offer := s.Host.Package; {
+	offer := s.Host.Package
+	switch {
 	case offer == nil || offer.Has:
 	case !offer.Answered:
 		r.warn(s.Address, "The package manager of %s did not say in time whether it has etcd.", s.Address).
@@ -72,7 +73,8 @@ func checkPackage(s facts.Seat, r *report) {
 
 // checkFapolicyd only warns, because the rules may allow the program. The installation tries it as the user.
 func checkFapolicyd(s facts.Seat, r *report) {
-	if uid, known := s.UID(); s.Host.Fapolicyd && (!known || uid != 0) {
+	uid, known := s.UID()
+	if s.Host.Fapolicyd && (!known || uid != 0) {
 		r.warn(s.Address, "fapolicyd runs on %s. Its usual rules let the user %s run only programs from packages.", s.Address, s.User).
 			advise("Have a rule in /etc/fapolicyd/rules.d allow the programs under %s/, or use source: package.", render.Paths(s.Member).Releases)
 	}

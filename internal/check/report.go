@@ -57,6 +57,16 @@ func (r *report) fail(address, format string, args ...any) *draft {
 	return r.add(facts.Error, address, format, args...)
 }
 
+// failDown begins an error whose effect is memberDown.
+func (r *report) failDown(address, format string, args ...any) *draft {
+	return r.fail(address, format, args...).withEffect(memberDown)
+}
+
+// failIsolated begins an error whose effect is memberIsolated.
+func (r *report) failIsolated(address, format string, args ...any) *draft {
+	return r.fail(address, format, args...).withEffect(memberIsolated)
+}
+
 // warn begins a warning.
 func (r *report) warn(address, format string, args ...any) *draft {
 	return r.add(facts.Warning, address, format, args...)
@@ -121,10 +131,7 @@ func (d *draft) brief(format string, args ...any) *draft {
 
 // evidence adds one thing that was seen, unless it is there already.
 func (d *draft) evidence(format string, args ...any) *draft {
-	text := facts.Printable(fmt.Sprintf(format, args...))
-	if !slices.Contains(d.Evidence, text) {
-		d.Evidence = append(d.Evidence, text)
-	}
+	d.Evidence = lists.AppendNew(d.Evidence, facts.Printable(fmt.Sprintf(format, args...)))
 	return d
 }
 

@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"etcdwiz/internal/facts"
-	"etcdwiz/internal/lists"
 )
 
 // checkReturned names the members that were given up at a restore or a recovery, and are back.
@@ -26,7 +25,7 @@ func checkReturned(w facts.World, r *report) {
 }
 
 func returnedFix(w facts.World, h *facts.Host, mayRun bool) facts.Fix {
-	seat, inFile := lists.Find(w.Seats(), func(s facts.Seat) bool { return s.Host == h })
+	seat, inFile := seatOn(w, h)
 	canJoin := inFile && !isDown(w) && len(w.Hosts.Reached()) == len(w.Hosts)
 	switch {
 	case canJoin && w.Ran(seat):

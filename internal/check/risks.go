@@ -2,7 +2,6 @@ package check
 
 import (
 	"cmp"
-	"slices"
 
 	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/facts"
@@ -34,9 +33,7 @@ func Risks(w facts.World) []facts.Risk {
 		risks = append(risks, risk)
 	}
 	// These leave days to act in.
-	canWait := func(r facts.Risk) bool {
-		return slices.Contains([]checkname.Name{checkname.Expiry, checkname.Backups}, r.Check)
-	}
+	canWait := func(r facts.Risk) bool { return r.Check == checkname.Expiry || r.Check == checkname.Backups }
 	later, urgent := lists.Partition(risks, canWait)
 	return append(urgent, later...)
 }

@@ -20,12 +20,10 @@ func checkRuntime(w facts.World, r *report) {
 			continue
 		}
 		if s.Runtime == spec.Docker {
-			r.fail(s.Address, "Docker does not run on %s.", s.Address).
-				withEffect(memberDown).
+			r.failDown(s.Address, "Docker does not run on %s.", s.Address).
 				advise("Install and start it, or choose another etcd.runtime.")
 		} else {
-			r.fail(s.Address, "No kubelet runs on %s, or it has no folder %s.", s.Address, s.ManifestDir).
-				withEffect(memberDown).
+			r.failDown(s.Address, "No kubelet runs on %s, or it has no folder %s.", s.Address, s.ManifestDir).
 				advise("Start kubelet, and name its staticPodPath in etcd.manifest-dir. Or choose another etcd.runtime.")
 		}
 	}
@@ -55,8 +53,7 @@ func unreadableManifestFix(applyCanFixIt bool) facts.Fix {
 
 // reportSecondManifest names a further file in kubelet's folder that describes etcd's pod.
 func reportSecondManifest(r *report, h *facts.Host, file string) {
-	d := r.fail(h.Address, "%s on %s shadows the manifest %s: kubelet reads every file in that folder, and may run this one instead.", file, h.Address, path.Base(h.Pod.Manifest))
-	d.withEffect(memberDown)
+	d := r.failDown(h.Address, "%s on %s shadows the manifest %s: kubelet reads every file in that folder, and may run this one instead.", file, h.Address, path.Base(h.Pod.Manifest))
 	var caution facts.Fix
 	if h.Process != nil && h.Configured != nil {
 		running, written := h.Process.Settings, h.Configured.Settings

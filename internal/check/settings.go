@@ -38,8 +38,7 @@ func checkSettings(w facts.World, r *report) {
 }
 
 func reportMissingEnvFile(r *report, m member, file settings.Setting, result string) {
-	r.fail(m.Address, "The environment file %s is missing on %s, so %s.", file.Value, m.Address, result).
-		withEffect(memberDown).
+	r.failDown(m.Address, "The environment file %s is missing on %s, so %s.", file.Value, m.Address, result).
 		evidence("%s", quote(file)).
 		fix(m.fileFix(facts.ByHand("Put the file back, or correct the path.")))
 }
@@ -64,18 +63,15 @@ func reportFatalFlaw(r *report, m member, f settings.Flaw) {
 			evidence("%s: --%s=%s", f.Other.Origin, f.Name, f.Other.Value).
 			fix(m.fileFix(conflictFix(m, f)))
 	case settings.UnknownFlag:
-		r.fail(m.Address, "etcd on %s cannot start with the flag --%s: %s", m.Address, f.Name, sentence(whyUnknownFlag(f.Name, m.Version))).
-			withEffect(memberDown).
+		r.failDown(m.Address, "etcd on %s cannot start with the flag --%s: %s", m.Address, f.Name, sentence(whyUnknownFlag(f.Name, m.Version))).
 			evidence("%s: --%s", f.Origin, f.Name).
 			fix(unknownFlagFix(m, f))
 	case settings.StrayArgument:
-		r.fail(m.Address, "etcd on %s cannot start with the word %q on its command line, which belongs to no flag.", m.Address, f.Value).
-			withEffect(memberDown).
+		r.failDown(m.Address, "etcd on %s cannot start with the word %q on its command line, which belongs to no flag.", m.Address, f.Value).
 			evidence("%s", f.Origin).
 			fix(m.fileFix(facts.ByHand("Remove it. A value goes after = with no space, as in --client-cert-auth=true.")))
 	default:
-		r.fail(m.Address, "etcd on %s cannot read its settings in %s: %s", m.Address, m.config().File, sentence(f.Detail)).
-			withEffect(memberDown).
+		r.failDown(m.Address, "etcd on %s cannot read its settings in %s: %s", m.Address, m.config().File, sentence(f.Detail)).
 			evidence("%s", f.Origin).
 			fix(m.fileFix(facts.ByHand("Correct the file or, if it is gone, put it back.")))
 	}
@@ -117,13 +113,11 @@ func reportBadValue(r *report, m member, s settings.Setting) {
 	extraTextMatters := fault != "" || vitalSetting.MatchString(s.Name)
 	switch {
 	case clean != s.Value && extraTextMatters:
-		r.fail(m.Address, "On %s, the value of %s holds %s, which etcd takes as part of it.", m.Address, s.Name, describeExtraText(s.Value)).
-			withEffect(memberDown).
+		r.failDown(m.Address, "On %s, the value of %s holds %s, which etcd takes as part of it.", m.Address, s.Name, describeExtraText(s.Value)).
 			evidence("%s", quote(s)).
 			fix(m.fileFix(cautionOfMove(m, s.Name), edit("The value must reach etcd as "+clean+".", m.editor.replaceCommand(s, s.Value, clean))))
 	case fault != "" && s.Value != "":
-		r.fail(m.Address, "etcd on %s cannot start with its value of %s: it %s.", m.Address, s.Name, fault).
-			withEffect(memberDown).
+		r.failDown(m.Address, "etcd on %s cannot start with its value of %s: it %s.", m.Address, s.Name, fault).
 			evidence("%s", quote(s)).
 			fix(m.fileFix(facts.ByHand("Correct it.")))
 	}
@@ -143,8 +137,7 @@ func reportBadTimers(r *report, m member) {
 	if _, _, accepted := timers(m.config().Settings); accepted {
 		return
 	}
-	r.fail(m.Address, "etcd on %s cannot start: %s.", m.Address, timingRule).
-		withEffect(memberDown).
+	r.failDown(m.Address, "etcd on %s cannot start: %s.", m.Address, timingRule).
 		settingEvidence(m, "heartbeat-interval", "election-timeout").
 		fix(m.fileFix(facts.ByHand("Give both the same values as on the other members.")))
 }
@@ -159,8 +152,7 @@ func checkForceNewCluster(w facts.World, r *report) {
 		s, _ := written.Find(name)
 		cured := m
 		cured.restarter = m.restarter.curing(facts.ForcesNewCluster)
-		r.fail(m.Address, "force-new-cluster is left set on %s, so that it drops all other members at every start.", m.Address).
-			withEffect(memberIsolated).
+		r.failIsolated(m.Address, "force-new-cluster is left set on %s, so that it drops all other members at every start.", m.Address).
 			evidence("%s", quote(s)).
 			fix(cured.fileFix(edit("Remove the setting. Members that it has dropped must be added again.", m.editor.removeCommand(s))))
 	}

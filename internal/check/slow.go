@@ -2,7 +2,6 @@ package check
 
 import (
 	"cmp"
-	"strconv"
 	"time"
 
 	"etcdwiz/internal/facts"
@@ -111,5 +110,5 @@ func checkElections(w facts.World, r *report) {
 
 func nameOfID(w facts.World, id uint64) string {
 	entry, _ := lists.Find(w.NotGivenUp().Membership(), func(m facts.Member) bool { return m.ID == id })
-	return cmp.Or(entry.Name, strconv.FormatUint(id, 16))
+	return cmp.Or(entry.Name, hexID(id))
 }

@@ -154,13 +154,11 @@ func reportMissingPeerCA(r *report, m member, all []member) {
 	}
 	switch {
 	case m.list.Get(p.Flag("cert-file")) == "":
-		r.fail(m.Address, "%s uses a self-signed peer certificate (auto-tls), which the other members do not trust.", m.Address).
-			withEffect(memberIsolated).
+		r.failIsolated(m.Address, "%s uses a self-signed peer certificate (auto-tls), which the other members do not trust.", m.Address).
 			settingEvidence(m, p.Flag("auto-tls")).
 			fix(m.fileFix(facts.ByHand("Give it peer-cert-file, peer-key-file and peer-trusted-ca-file, as on %s.", other.Address)))
 	case m.list.TrustFile(p) == "" && !m.serves():
-		r.fail(m.Address, "%s has no peer-trusted-ca-file, so it does not trust the other members.", m.Address).
-			withEffect(memberIsolated).
+		r.failIsolated(m.Address, "%s has no peer-trusted-ca-file, so it does not trust the other members.", m.Address).
 			evidence("%s", other.quoteWithHost(p.Flag("trusted-ca-file"))).
 			fix(m.fileFix(facts.ByHand("Set it as on %s.", other.Address)))
 	}

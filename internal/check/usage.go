@@ -16,11 +16,9 @@ func checkUsage(w facts.World, r *report) {
 		var d *draft
 		switch {
 		case lacksServerAuth:
-			d = r.fail(l.Address, "The certificate %s on %s lacks the usage serverAuth, so nobody accepts the member as a server.", l.file, l.Address)
-			d.withEffect(memberIsolated)
+			d = r.failIsolated(l.Address, "The certificate %s on %s lacks the usage serverAuth, so nobody accepts the member as a server.", l.file, l.Address)
 		case lacksClientAuth && l.port == settings.PeerPort:
-			d = r.fail(l.Address, "The certificate %s on %s lacks the usage clientAuth, so the other members turn away its calls.", l.file, l.Address)
-			d.withEffect(memberIsolated)
+			d = r.failIsolated(l.Address, "The certificate %s on %s lacks the usage clientAuth, so the other members turn away its calls.", l.file, l.Address)
 		case lacksClientAuth && !usedForPeerCalls:
 			d = r.warn(l.Address, "The certificate %s on %s lacks the usage clientAuth, so etcd's JSON gateway does not work there.", l.file, l.Address)
 		default:

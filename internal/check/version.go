@@ -25,13 +25,11 @@ func checkVersion(w facts.World, r *report) {
 		}
 		// Neighbouring series work together, as they must during an upgrade.
 		if gap > 1 {
-			d := r.fail(m.Address, "%s has etcd %s, and %s has %s. It has skipped a minor version, and etcd upgrades only one at a time.", m.Address, m.Runs(), usual.Address, usual.Runs())
+			d := r.failDown(m.Address, "%s has etcd %s, and %s has %s. It has skipped a minor version, and etcd upgrades only one at a time.", m.Address, m.Runs(), usual.Address, usual.Runs())
 			// What the newer member proposes makes the older ones panic.
-			for _, other := range lists.Where(members(w), func(other member) bool { return other.hasJustLogged(unknownRequest) }) {
-				d.alsoAffects = append(d.alsoAffects, other.Address)
-			}
-			d.withEffect(memberDown).
-				evidence("the program is %s", m.config().Program).
+			panicked := lists.Where(members(w), func(other member) bool { return other.hasJustLogged(unknownRequest) })
+			d.alsoAffects = hostsOf(panicked).Addresses()
+			d.evidence("the program is %s", m.config().Program).
 				fix(m.fileFix(facts.ByHand("Put etcd %s back there. Then take all members through each minor version in turn.", usual.Runs())))
 			continue
 		}

@@ -1,9 +1,11 @@
 package facts
 
 import (
+	"net/url"
 	"slices"
 	"time"
 
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/settings"
 )
 
@@ -42,12 +44,8 @@ type CreatedKey struct {
 // SharesMember reports whether one of these members is in the snapshot too, by its ID or by its peer
 // address. Names say nothing, since many clusters use the same.
 func (c Contents) SharesMember(members []Member) bool {
-	var ids []uint64
-	var addresses []string
-	for _, m := range members {
-		ids = append(ids, m.ID)
-		addresses = append(addresses, m.peerAddresses()...)
-	}
+	ids := lists.Map(members, func(m Member) uint64 { return m.ID })
+	addresses := lists.FlatMap(members, Member.peerAddresses)
 	isListed := func(address string) bool { return slices.Contains(addresses, address) }
 	return slices.ContainsFunc(c.Members, func(m Member) bool {
 		return slices.Contains(ids, m.ID) || slices.ContainsFunc(m.peerAddresses(), isListed)
@@ -56,9 +54,5 @@ func (c Contents) SharesMember(members []Member) bool {
 
 // peerAddresses are the peer URLs without their schemes, which a move to TLS changes.
 func (m Member) peerAddresses() []string {
-	var addresses []string
-	for _, u := range settings.ParseURLs(m.PeerURLs) {
-		addresses = append(addresses, u.Host)
-	}
-	return addresses
+	return lists.Map(settings.ParseURLs(m.PeerURLs), func(u *url.URL) string { return u.Host })
 }

@@ -24,13 +24,7 @@ func (d Drain) String() string { return Printable("drained by " + d.By + " since
 func (h *Host) IsDrained() bool { return h.Drain != nil && h.Process == nil }
 
 // Drained names the nodes that are.
-func (w World) Drained() []string {
-	var nodes []string
-	for _, h := range w.Hosts.Where((*Host).IsDrained) {
-		nodes = append(nodes, h.Node)
-	}
-	return nodes
-}
+func (w World) Drained() []string { return w.Hosts.Where((*Host).IsDrained).Nodes() }
 
 // EndDrain is the fix that brings drained members back.
 func EndDrain(nodes ...string) Fix {
@@ -73,10 +67,7 @@ func (w World) RebootsLeft() []string {
 func (w World) RoundFor(job *jobs.Reboot) Round {
 	nodes := slices.Compact(slices.Sorted(slices.Values(job.Nodes)))
 	if len(nodes) == 0 {
-		for _, h := range w.Hosts {
-			nodes = append(nodes, h.Node)
-		}
-		slices.Sort(nodes)
+		nodes = slices.Sorted(slices.Values(w.Hosts.Nodes()))
 	}
 	last := w.Journal.Round
 	// This laptop's run may have died after the last host was back.

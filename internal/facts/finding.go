@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"etcdwiz/internal/checkname"
+	"etcdwiz/internal/lists"
 )
 
 // Severity says whether a finding stops a change.
@@ -41,11 +42,7 @@ func Refusal(check checkname.Name, address, summary string, fix Fix, evidence ..
 type Findings []Finding
 
 func (fs Findings) Error() string {
-	summaries := make([]string, len(fs))
-	for i, f := range fs {
-		summaries[i] = f.Summary
-	}
-	return strings.Join(summaries, " ")
+	return strings.Join(lists.Map(fs, func(f Finding) string { return f.Summary }), " ")
 }
 
 // Blocking reports whether any finding is an error.
@@ -58,7 +55,7 @@ func (fs Findings) Tally() string {
 	if len(fs) == 0 {
 		return "No faults found."
 	}
-	warnings := len(slices.DeleteFunc(slices.Clone(fs), func(f Finding) bool { return f.Severity == Error }))
+	warnings := len(lists.Where(fs, func(f Finding) bool { return f.Severity != Error }))
 	return Count(len(fs)-warnings, "error") + " and " + Count(warnings, "warning") + "."
 }
 
@@ -67,8 +64,7 @@ func Explain(err error) Findings {
 	if err == nil {
 		return nil
 	}
-	var findings Findings
-	if errors.As(err, &findings) {
+	if findings, ok := errors.AsType[Findings](err); ok {
 		return findings
 	}
 	return Findings{{Check: checkname.Failure, Severity: Error, Summary: Printable(err.Error())}}

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"etcdwiz/internal/firewall"
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/settings"
 	"etcdwiz/internal/spec"
 )
@@ -79,8 +80,8 @@ func (w World) ClientOpenings(s Seat) []firewall.Opening {
 func (w World) CallingAddresses(caller spec.Member, callee *Host) []netip.Addr {
 	addresses := slices.Clone(callee.Firewall.Routes[caller.Address].Resolved)
 	add := func(ip netip.Addr) {
-		if ip.IsValid() && !ip.IsUnspecified() && !ip.IsLoopback() && !slices.Contains(addresses, ip) {
-			addresses = append(addresses, ip)
+		if ip.IsValid() && !ip.IsUnspecified() && !ip.IsLoopback() {
+			addresses = lists.AppendNew(addresses, ip)
 		}
 	}
 	for _, text := range []string{caller.Address, caller.Listen} {

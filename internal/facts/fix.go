@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"etcdwiz/internal/jobs"
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/shell"
 )
 
@@ -77,7 +78,7 @@ func (f Fix) Undoable(undo Undo) Fix {
 // IsSafe reports whether the whole fix consists of commands that can be undone.
 func (f Fix) IsSafe() bool {
 	commands := f.Commands()
-	return len(commands) > 0 && !slices.ContainsFunc(commands, func(c Command) bool { return c.Undo == nil })
+	return len(commands) > 0 && lists.All(commands, func(c Command) bool { return c.Undo != nil })
 }
 
 // Then adds further lines.
@@ -111,13 +112,8 @@ func (f Fix) Commands() []Command {
 	if slices.ContainsFunc(f, func(line FixLine) bool { return line.ByHand }) {
 		return nil
 	}
-	var commands []Command
-	for _, line := range f {
-		if line.Command.Script != "" || line.Command.Args != nil {
-			commands = append(commands, line.Command)
-		}
-	}
-	return commands
+	commands := lists.Map(f, func(line FixLine) Command { return line.Command })
+	return lists.Where(commands, func(c Command) bool { return c.Script != "" || c.Args != nil })
 }
 
 // String words the whole fix, a line each. Commands for the laptop get no line: the words name them.

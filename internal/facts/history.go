@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 	"time"
+
+	"etcdwiz/internal/lists"
 )
 
 // MostChanges is how many changes the history keeps.
@@ -41,13 +43,7 @@ const (
 
 // History joins what the cluster's hosts remember, oldest first. A host may have missed some changes.
 func (w World) History() []Change {
-	var all []Change
-	for _, h := range w.AllHosts().Reached() {
-		if h.Claimed {
-			all = append(all, h.History...)
-		}
-	}
-	return JoinChanges(all)
+	return JoinChanges(lists.FlatMap(w.AllHosts().Reached().Claimed(), func(h *Host) []Change { return h.History }))
 }
 
 // JoinChanges keeps the latest changes, each once, in its newest state.
@@ -57,5 +53,5 @@ func JoinChanges(all []Change) []Change {
 		return cmp.Or(cmp.Compare(a.Serial, b.Serial), a.At.Compare(b.At), cmp.Compare(a.ID, b.ID), b.Ended.Compare(a.Ended))
 	})
 	all = slices.CompactFunc(all, func(a, b Change) bool { return a.ID == b.ID })
-	return all[max(0, len(all)-MostChanges):]
+	return lists.Last(all, MostChanges)
 }

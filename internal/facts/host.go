@@ -284,13 +284,7 @@ func (h *Host) Has(ip netip.Addr) bool {
 
 // Reachable lists the host's addresses that another host could use, likeliest first.
 func (h *Host) Reachable() []string {
-	var list []string
-	for _, ip := range h.Addresses {
-		if ip.IsGlobalUnicast() {
-			list = append(list, ip.String())
-		}
-	}
-	return list
+	return lists.Map(lists.Where(h.Addresses, netip.Addr.IsGlobalUnicast), netip.Addr.String)
 }
 
 // Probe is what the checks that take time found.
@@ -358,18 +352,14 @@ type Hosts []*Host
 
 // Node returns the host of the node called name, or nil.
 func (hs Hosts) Node(name string) *Host {
-	if i := slices.IndexFunc(hs, func(h *Host) bool { return h.Node == name }); i >= 0 {
-		return hs[i]
-	}
-	return nil
+	found, _ := lists.Find(hs, func(h *Host) bool { return h.Node == name })
+	return found
 }
 
 // At returns the host with that address, or nil.
 func (hs Hosts) At(address string) *Host {
-	if i := slices.IndexFunc(hs, func(h *Host) bool { return h.Address == address }); i >= 0 {
-		return hs[i]
-	}
-	return nil
+	found, _ := lists.Find(hs, func(h *Host) bool { return h.Address == address })
+	return found
 }
 
 // Nodes names each host's node.
@@ -435,7 +425,8 @@ func (hs Hosts) Membership() []Member {
 			r++
 		}
 		stranger := id != 0 && h.Etcd.ClusterID != 0 && h.Etcd.ClusterID != id
-		if n := len(h.Etcd.Members); n > 0 && !stranger && (r > rank || r == rank && n > len(best)) {
+		knowsBetter := r > rank || r == rank && len(h.Etcd.Members) > len(best)
+		if len(h.Etcd.Members) > 0 && !stranger && knowsBetter {
 			best, rank = h.Etcd.Members, r
 		}
 	}

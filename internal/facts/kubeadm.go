@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/settings"
 )
 
@@ -93,7 +94,7 @@ func (h *Host) KubeadmPairs() []KubeadmPair {
 // They are if the member accepts one of them, or ever ran with kubeadm's CA file. Otherwise kubeadm has
 // an etcd of its own.
 func (w World) KubeadmClients(h *Host) []KubeadmPair {
-	clients := slices.DeleteFunc(h.KubeadmPairs(), func(p KubeadmPair) bool { return !p.IsClient() })
+	clients := lists.Where(h.KubeadmPairs(), KubeadmPair.IsClient)
 	isAccepted := func(p KubeadmPair) bool { return len(h.ClientCAs()) > 0 && !h.Refuses(p.Chain) }
 	trustFiles := []string{h.Settings().TrustFile(settings.ClientPort)}
 	if w.Cluster != nil {

@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"etcdwiz/internal/lists"
 )
 
 // LogLine is one line of etcd's log, in either of its formats.
@@ -93,9 +95,11 @@ func lastWords(run []string) []string {
 // Rebuffs picks the last few different lines in which a member says why it turned a caller away.
 func Rebuffs(log []string) []string {
 	var found []string
-	for _, line := range slices.Backward(log[max(0, len(log)-60):]) {
-		if text := ephemeralPort.ReplaceAllString(ParseLogLine(line).Text, "$1"); strings.Contains(text, "rejected connection") && !strings.HasSuffix(text, "EOF") && !strings.Contains(text, `error "EOF"`) && len(found) < 2 && !slices.Contains(found, text) {
-			found = append(found, text)
+	for _, line := range slices.Backward(lists.Last(log, 60)) {
+		text := ephemeralPort.ReplaceAllString(ParseLogLine(line).Text, "$1")
+		callerHungUp := strings.HasSuffix(text, "EOF") || strings.Contains(text, `error "EOF"`)
+		if strings.Contains(text, "rejected connection") && !callerHungUp && len(found) < 2 {
+			found = lists.AppendNew(found, text)
 		}
 	}
 	return found
@@ -112,7 +116,7 @@ func LastRun(log []string) []string {
 		}
 	}
 	// A service that keeps failing has often just begun its next try. systemd logs two lines for that.
-	for _, start := range slices.Backward(starts[max(0, len(starts)-4):]) {
+	for _, start := range slices.Backward(lists.Last(starts, 4)) {
 		if slices.ContainsFunc(log[start:], runEnd.MatchString) {
 			return log[start:]
 		}

@@ -3,21 +3,19 @@ package facts
 import (
 	"cmp"
 	"fmt"
+	"net/url"
 	"slices"
 	"strconv"
 	"strings"
 
 	"etcdwiz/internal/jobs"
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/settings"
 )
 
 // AllHosts is Hosts followed by those of the departed members.
 func (w Observation) AllHosts() Hosts {
-	hosts := slices.Clone(w.Hosts)
-	for _, s := range w.Departed {
-		hosts = append(hosts, s.Host)
-	}
-	return hosts
+	return append(slices.Clone(w.Hosts), lists.Map(w.Departed, func(s Seat) *Host { return s.Host })...)
 }
 
 // Members is the cluster's own member list, or nil if no member of it answered.
@@ -48,7 +46,7 @@ func (w World) VoterCount() int {
 
 // Voters returns the members that are not learners.
 func Voters(members []Member) []Member {
-	return slices.DeleteFunc(slices.Clone(members), func(m Member) bool { return m.Learner })
+	return lists.Where(members, func(m Member) bool { return !m.Learner })
 }
 
 // ServingMembers returns the hosts that serve as members of the cluster, and not of another.
@@ -57,27 +55,19 @@ func (w World) ServingMembers() Hosts { return w.AllHosts().Serving().With(HostM
 // ServingSeats are the seats of those hosts.
 func (w World) ServingSeats() []Seat {
 	serving := w.ServingMembers()
-	return slices.DeleteFunc(w.AllSeats(), func(s Seat) bool { return !slices.Contains(serving, s.Host) })
+	return lists.Where(w.AllSeats(), func(s Seat) bool { return slices.Contains(serving, s.Host) })
 }
 
 // Entry finds a node in a member list: by the ID in its data, else by its name, else by where
 // it is, since a member that has never started has no name.
 func (s Seat) Entry(members []Member) (Member, bool) {
-	at := func(m Member) bool {
-		for _, u := range settings.ParseURLs(m.PeerURLs) {
-			if u.Hostname() == s.Advertised() || u.Hostname() == s.Address {
-				return true
-			}
-		}
-		return false
-	}
-	for _, is := range []func(Member) bool{
-		func(m Member) bool { return m.ID != 0 && m.ID == s.Store().MemberID },
-		func(m Member) bool { return m.Name == s.Name },
-		at,
-	} {
-		if i := slices.IndexFunc(members, is); i >= 0 {
-			return members[i], true
+	isOwnURL := func(u *url.URL) bool { return u.Hostname() == s.Advertised() || u.Hostname() == s.Address }
+	hasID := func(m Member) bool { return m.ID != 0 && m.ID == s.Store().MemberID }
+	hasName := func(m Member) bool { return m.Name == s.Name }
+	hasURL := func(m Member) bool { return slices.ContainsFunc(settings.ParseURLs(m.PeerURLs), isOwnURL) }
+	for _, matches := range []func(Member) bool{hasID, hasName, hasURL} {
+		if entry, found := lists.Find(members, matches); found {
+			return entry, true
 		}
 	}
 	return Member{}, false

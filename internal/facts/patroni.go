@@ -7,6 +7,9 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"etcdwiz/internal/lists"
+	"etcdwiz/internal/settings"
 )
 
 // A Patroni node takes itself for the primary if the key "leader" has its name, however far it lags.
@@ -74,12 +77,8 @@ type Patroni struct {
 }
 
 func (p Patroni) value(name string) string {
-	for _, key := range p.Keys {
-		if key.Name == p.Folder+name {
-			return key.Value
-		}
-	}
-	return ""
+	key, _ := lists.Find(p.Keys, func(k KeyValue) bool { return k.Name == p.Folder+name })
+	return key.Value
 }
 
 // Leader names the node that holds the lock, or is empty.
@@ -103,4 +102,32 @@ func (p Patroni) decisions() []KeyValue {
 		name := strings.TrimPrefix(k.Name, p.Folder)
 		return name == "status" || name == "optime/leader" || strings.HasPrefix(name, PatroniMembers)
 	})
+}
+
+// firstPatroniToRenewLogins is the first release that logs in again when a change to the users has outdated its login.
+// An older one does so only when etcd finds the login invalid.
+var firstPatroniToRenewLogins = settings.Version{Major: 3, Minor: 2}
+
+// MayKeepOutdatedLogin reports whether a node runs an older release. It is also true if no node has its key, as
+// happens once such a login has been refused for a while.
+func (p Patroni) MayKeepOutdatedLogin() bool {
+	var releases []settings.Version
+	for _, key := range p.Keys {
+		var member struct{ Version string }
+		if strings.HasPrefix(key.Name, p.Folder+PatroniMembers) && json.Unmarshal([]byte(key.Value), &member) == nil {
+			release, _ := settings.ParseVersion(member.Version)
+			releases = append(releases, release)
+		}
+	}
+	isOlder := func(release settings.Version) bool { return release.Compare(firstPatroniToRenewLogins) < 0 }
+	return len(releases) == 0 || slices.ContainsFunc(releases, isOlder)
+}
+
+// PatroniKeepingLogins lists the folders of the Patroni clusters of which that holds.
+func (w World) PatroniKeepingLogins() []string {
+	if w.Present == nil {
+		return nil
+	}
+	keeping := lists.Where(w.Present.Patroni, Patroni.MayKeepOutdatedLogin)
+	return lists.Map(keeping, func(p Patroni) string { return Printable(p.Folder) })
 }

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 	"time"
+
+	"etcdwiz/internal/lists"
 )
 
 // Backup is a snapshot that a host's timer has saved.
@@ -39,7 +41,7 @@ type Schedule struct {
 
 // Own are the backups that backup.keep counts: all but those of an earlier cluster.
 func (s Schedule) Own() []Backup {
-	return slices.DeleteFunc(slices.Clone(s.Backups), func(b Backup) bool { return b.IsSpared })
+	return lists.Where(s.Backups, func(b Backup) bool { return !b.IsSpared })
 }
 
 // Latest is the time of the cluster's newest backup whose time is known, or zero.
@@ -99,16 +101,9 @@ func (h *Host) ArrangeBackups(found []Backup, order []string) []Backup {
 
 // JoinBackups lists the backups of several hosts, oldest first. Those of one host keep their order.
 func JoinBackups(schedules []Schedule) []Backup {
-	var ranked []rankedBackup
-	for _, s := range schedules {
-		ranked = append(ranked, s.ranked()...)
-	}
+	ranked := lists.FlatMap(schedules, Schedule.ranked)
 	slices.SortStableFunc(ranked, func(a, b rankedBackup) int { return a.notBefore.Compare(b.notBefore) })
-	var all []Backup
-	for _, r := range ranked {
-		all = append(all, r.Backup)
-	}
-	return all
+	return lists.Map(ranked, func(r rankedBackup) Backup { return r.Backup })
 }
 
 type rankedBackup struct {

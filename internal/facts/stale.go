@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+
+	"etcdwiz/internal/lists"
 )
 
 // mostEarlierFiles is how many replaced cluster files the journal remembers.
@@ -16,8 +18,7 @@ func (j Journal) WithFile(digest, commit, id string) Journal {
 		return j
 	}
 	if j.File != "" {
-		earlier := append(slices.Clone(j.EarlierFiles), j.File)
-		j.EarlierFiles = earlier[max(0, len(earlier)-mostEarlierFiles):]
+		j.EarlierFiles = lists.Last(append(slices.Clone(j.EarlierFiles), j.File), mostEarlierFiles)
 	}
 	j.File, j.Commit, j.FileChangeID = digest, commit, id
 	return j

@@ -1,6 +1,7 @@
 package facts
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -91,13 +92,9 @@ func (w World) IsLeftOut(node string) bool {
 
 // OnlyGivenUp is the finding for a command that has found these old members, and none of the present cluster.
 func (w World) OnlyGivenUp(old Hosts) Finding {
-	var addresses []string
-	for _, h := range old {
-		addresses = append(addresses, h.Address)
-	}
 	return Finding{
 		Check: checkname.Returned, Severity: Error,
-		Summary:  "No host that answers has the cluster's present data. The data on " + Join(addresses) + " is from before it was restored or recovered.",
+		Summary:  "No host that answers has the cluster's present data. The data on " + Join(old.Addresses()) + " is from before it was restored or recovered.",
 		Evidence: []string{fmt.Sprintf("that data has the cluster ID %x, and the cluster is now %x", old[0].ClusterID(), w.Journal.ClusterID)},
 		Fix: Say("Bring a host with the present data back. If all are lost for good, etcdwiz recover goes back to the old data, and loses all that was written since.").
 			RunningJob(&jobs.Recover{}),
@@ -105,12 +102,7 @@ func (w World) OnlyGivenUp(old Hosts) Finding {
 }
 
 // ClusterID is that of the member's data or, if the data was not read, the one that it answers with.
-func (h *Host) ClusterID() uint64 {
-	if id := h.Store().ClusterID; id != 0 {
-		return id
-	}
-	return h.Etcd.ClusterID
-}
+func (h *Host) ClusterID() uint64 { return cmp.Or(h.Store().ClusterID, h.Etcd.ClusterID) }
 
 // Copy is etcd data on a host that a recovery could start from.
 type Copy struct {

@@ -38,7 +38,8 @@ func When(t time.Time) string { return t.UTC().Format("2006-01-02 15:04 UTC") }
 
 // Millis words a short time.
 func Millis(d time.Duration) string {
-	switch ms := d.Seconds() * 1000; {
+	ms := d.Seconds() * 1000
+	switch {
 	case ms < 9.95:
 		return fmt.Sprintf("%.1f ms", ms)
 	case ms < 999.5:

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/pki"
 	"etcdwiz/internal/spec"
 	"etcdwiz/internal/users"
@@ -73,7 +74,7 @@ func (j *Journal) SetPasswords(fingerprints map[string]string) {
 			ended = append(ended, j.Passwords[user])
 		}
 	}
-	j.EndedPasswords = ended[max(0, len(ended)-mostEndedPasswords):]
+	j.EndedPasswords = lists.Last(ended, mostEndedPasswords)
 	j.Passwords = nil
 	if len(fingerprints) > 0 {
 		j.Passwords = fingerprints
@@ -96,13 +97,8 @@ func (w World) WantedUsers() users.Wanted {
 
 // PasswordsElsewhere names the listed users whose password this laptop lacks.
 func (w World) PasswordsElsewhere() []string {
-	var names []string
-	for _, user := range w.Cluster.Auth.Users {
-		if user.Password && w.PasswordOf(user.Name) == Elsewhere {
-			names = append(names, user.Name)
-		}
-	}
-	return names
+	lacking := lists.Where(w.Cluster.Auth.Users, func(u spec.User) bool { return u.Password && w.PasswordOf(u.Name) == Elsewhere })
+	return lists.Map(lacking, func(u spec.User) string { return u.Name })
 }
 
 // HasLogins reports whether authentication is on, and a listed user can log in with a password already.
@@ -118,15 +114,11 @@ func (w World) LogsInByCertificate(user string) bool {
 // RemovedWithCertificate names the users that were removed, and whose certificates the members still accept.
 func (w World) RemovedWithCertificate() []string {
 	journal := w.Journal
-	var names []string
-	for _, name := range slices.Sorted(maps.Keys(journal.RemovedUsers)) {
+	return lists.Where(slices.Sorted(maps.Keys(journal.RemovedUsers)), func(name string) bool {
 		isTrusted := journal.RemovedUsers[name] == journal.CA || journal.Rotation != ""
 		isBack := w.Users != nil && w.Users.Has(name)
-		if isTrusted && !isBack {
-			names = append(names, name)
-		}
-	}
-	return names
+		return isTrusted && !isBack
+	})
 }
 
 // CertificatesNaming lists the state folder's valid certificates that etcd would take for the user.

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 	"time"
+
+	"etcdwiz/internal/lists"
 )
 
 // Reading is a member's metrics at one moment. Its counters run from the member's start.
@@ -142,10 +144,7 @@ type Election struct {
 
 // Elections gathers those that the hosts know of, each once, oldest first.
 func (hs Hosts) Elections() []Election {
-	var all []Election
-	for _, h := range hs {
-		all = append(all, h.Elections...)
-	}
+	all := lists.FlatMap(hs, func(h *Host) []Election { return h.Elections })
 	// A member that was away hears of an election late, so the earliest time counts.
 	slices.SortFunc(all, func(a, b Election) int { return cmp.Or(cmp.Compare(a.Term, b.Term), a.At.Compare(b.At)) })
 	return slices.CompactFunc(all, func(a, b Election) bool { return a.Term == b.Term })

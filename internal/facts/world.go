@@ -2,7 +2,6 @@ package facts
 
 import (
 	"crypto/x509"
-	"slices"
 	"time"
 
 	"etcdwiz/internal/jobs"
@@ -119,8 +118,9 @@ func (w *World) ShowOnly() {
 	}
 	for _, h := range w.Hosts.Claimed() {
 		file := h.Files[h.Settings().TrustFile(settings.ClientPort)]
-		if i := slices.IndexFunc(file.Certs, func(ca *x509.Certificate) bool { return pki.Fingerprint(ca) == w.Journal.CA }); i >= 0 {
-			w.Laptop.CA, w.Laptop.CAFile, w.Laptop.Borrowed = file.Certs[i], []byte(file.Text), true
+		ca, found := lists.Find(file.Certs, func(ca *x509.Certificate) bool { return pki.Fingerprint(ca) == w.Journal.CA })
+		if found {
+			w.Laptop.CA, w.Laptop.CAFile, w.Laptop.Borrowed = ca, []byte(file.Text), true
 			return
 		}
 	}
@@ -159,28 +159,16 @@ func (w Observation) Seats() []Seat {
 
 // AllSeats has every host that could be read: the file's, the departed members' and, with no file, the named ones.
 func (w Observation) AllSeats() []Seat {
-	seats := w.Seats()
-	for _, s := range w.Departed {
-		if s.Host.Failure == nil {
-			seats = append(seats, s)
-		}
-	}
+	seats := append(w.Seats(), w.Departed...)
 	for i, m := range w.Named {
-		if w.Hosts[i].Failure == nil {
-			seats = append(seats, Seat{m, w.Hosts[i]})
-		}
+		seats = append(seats, Seat{m, w.Hosts[i]})
 	}
-	return seats
+	return lists.Where(seats, func(s Seat) bool { return s.Host.Failure == nil })
 }
 
 // SeatOf finds a node among AllSeats.
 func (w Observation) SeatOf(node string) (seat Seat, found bool) {
-	for _, s := range w.AllSeats() {
-		if s.Name == node {
-			return s, true
-		}
-	}
-	return Seat{}, false
+	return lists.Find(w.AllSeats(), func(s Seat) bool { return s.Name == node })
 }
 
 // DataDirs are the folders that hold the member's data: the file's, and the one in use if that is another.
@@ -194,3 +182,13 @@ func (s Seat) DataDirs() []string {
 	}
 	return []string{s.DataDir, used}
 }
+
+// MemberPort names one of a member's two certificates.
+type MemberPort struct {
+	Node string
+	Port settings.Port
+}
+
+// MemberCerts are the laptop's copies of the members' certificate files. They outlive a host, so that
+// its successor can get a certificate of the same kind.
+type MemberCerts map[MemberPort]File

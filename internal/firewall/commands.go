@@ -3,6 +3,7 @@ package firewall
 import (
 	"slices"
 
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/shell"
 )
 
@@ -71,8 +72,5 @@ func firewalldArguments(group Rules, option string) []string {
 		arguments = append(arguments, "--permanent")
 	}
 	arguments = append(arguments, "--zone="+group[0].Zone)
-	for _, r := range group {
-		arguments = append(arguments, option+r.richRule())
-	}
-	return arguments
+	return append(arguments, lists.Map(group, func(r Rule) string { return option + r.richRule() })...)
 }

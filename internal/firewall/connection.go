@@ -4,6 +4,7 @@ import (
 	"net/netip"
 	"slices"
 
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/shell"
 )
 
@@ -25,9 +26,7 @@ func (s State) ShutOut(connections []Connection, wanted []Opening) []Connection 
 // End gives the commands that have the kernel reset these connections. Not every kernel can, and ss does
 // not say so by its exit status. Only another look shows whether they have ended.
 func End(connections []Connection) []shell.Code {
-	var commands []shell.Code
-	for _, c := range connections {
-		commands = append(commands, shell.Format("ss -K -tn dst %s sport = :%s >/dev/null || :", "["+c.From.String()+"]", c.Port))
-	}
-	return commands
+	return lists.Map(connections, func(c Connection) shell.Code {
+		return shell.Format("ss -K -tn dst %s sport = :%s >/dev/null || :", "["+c.From.String()+"]", c.Port)
+	})
 }

@@ -5,6 +5,8 @@ import (
 	"net/netip"
 	"path"
 	"strings"
+
+	"etcdwiz/internal/lists"
 )
 
 // definitions are firewalld's services and ipsets, each under its folder and name, as in "services/ssh".
@@ -59,9 +61,5 @@ func (ds definitions) addresses(source string) []netip.Prefix {
 	if !isSet {
 		return parseRanges(source)
 	}
-	var prefixes []netip.Prefix
-	for _, text := range ds["ipsets/"+name].Entries {
-		prefixes = append(prefixes, parseRanges(strings.TrimSpace(text))...)
-	}
-	return prefixes
+	return lists.FlatMap(ds["ipsets/"+name].Entries, func(text string) []netip.Prefix { return parseRanges(strings.TrimSpace(text)) })
 }

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/spec"
 )
 
@@ -104,11 +105,6 @@ func (s State) applies(e entry, p packet) bool {
 
 // presentEntries are the present rules of one firewall and zone. A plan may have added some since the listing.
 func (s State) presentEntries(kind Kind, zone string) []entry {
-	var entries []entry
-	for _, r := range s.Present {
-		if r.Kind == kind && r.Zone == zone && !r.Permanent {
-			entries = append(entries, r.asEntry())
-		}
-	}
-	return entries
+	inZone := s.Present.of(kind).InForce().Where(func(r Rule) bool { return r.Zone == zone })
+	return lists.Map(inZone, Rule.asEntry)
 }

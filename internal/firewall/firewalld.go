@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/spec"
 )
 
@@ -39,7 +40,7 @@ func (s *State) TakeZones(listing string, permanent bool) {
 
 // TakePolicies adds what firewall-cmd --list-all-policies has printed.
 func (s *State) TakePolicies(listing string) {
-	s.policies = slices.DeleteFunc(s.parseZones("policy", listing), func(p Zone) bool { return !p.guardsHost })
+	s.policies = lists.Where(s.parseZones("policy", listing), func(p Zone) bool { return p.guardsHost })
 	slices.SortStableFunc(s.policies, func(a, b Zone) int { return a.priority - b.priority })
 }
 

@@ -7,6 +7,8 @@ import (
 	"net/netip"
 	"slices"
 	"strings"
+
+	"etcdwiz/internal/lists"
 )
 
 // Kind is a firewall program.
@@ -88,15 +90,7 @@ func (rules Rules) Without(others Rules) Rules {
 }
 
 // With returns the rules, and then those of the others that are new.
-func (rules Rules) With(others ...Rule) Rules {
-	all := slices.Clone(rules)
-	for _, r := range others {
-		if !slices.Contains(all, r) {
-			all = append(all, r)
-		}
-	}
-	return all
-}
+func (rules Rules) With(others ...Rule) Rules { return lists.AppendNew(slices.Clone(rules), others...) }
 
 // InForce returns the rules that decide on a packet now.
 func (rules Rules) InForce() Rules { return rules.Where(func(r Rule) bool { return !r.Permanent }) }
@@ -105,9 +99,7 @@ func (rules Rules) InForce() Rules { return rules.Where(func(r Rule) bool { retu
 func (rules Rules) Programs() string {
 	var names []string
 	for _, r := range rules {
-		if !slices.Contains(names, string(r.Kind)) {
-			names = append(names, string(r.Kind))
-		}
+		names = lists.AppendNew(names, string(r.Kind))
 	}
 	return strings.Join(names, " and ")
 }
@@ -117,16 +109,9 @@ func (rules Rules) String() string {
 	var ports []int
 	sources := map[int][]string{}
 	for _, r := range rules {
-		if sources[r.Port] == nil {
-			ports = append(ports, r.Port)
-		}
-		if !slices.Contains(sources[r.Port], r.Source()) {
-			sources[r.Port] = append(sources[r.Port], r.Source())
-		}
+		ports = lists.AppendNew(ports, r.Port)
+		sources[r.Port] = lists.AppendNew(sources[r.Port], r.Source())
 	}
-	var parts []string
-	for _, port := range ports {
-		parts = append(parts, fmt.Sprintf("port %d for %s", port, strings.Join(sources[port], ", ")))
-	}
+	parts := lists.Map(ports, func(port int) string { return fmt.Sprintf("port %d for %s", port, strings.Join(sources[port], ", ")) })
 	return strings.Join(parts, "; ")
 }

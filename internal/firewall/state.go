@@ -3,6 +3,8 @@ package firewall
 import (
 	"net/netip"
 	"slices"
+
+	"etcdwiz/internal/lists"
 )
 
 // State is a host's firewall.
@@ -92,11 +94,7 @@ func (s State) interfaceZones() []string {
 	if len(s.Interfaces) == 0 {
 		return []string{s.DefaultZone}
 	}
-	var zones []string
-	for _, name := range s.Interfaces {
-		zones = append(zones, s.zoneOfInterface(name))
-	}
-	return zones
+	return lists.Map(s.Interfaces, s.zoneOfInterface)
 }
 
 func (s State) zoneOfInterface(name string) string {

@@ -4,6 +4,8 @@ import (
 	"maps"
 	"net/netip"
 	"slices"
+
+	"etcdwiz/internal/lists"
 )
 
 // Verdict is what a host's firewalls do with a new connection.
@@ -18,7 +20,7 @@ type Verdict struct {
 // Judge follows a new connection through the rules in force. It is admitted if it would be at any of the
 // member's interfaces and addresses. A rule is passed over if it depends on more than addresses, port and interface.
 func (s State) Judge(from netip.Addr, port int) Verdict {
-	targets := slices.DeleteFunc(slices.Clone(s.Addresses), func(ip netip.Addr) bool { return ip.Is4() != from.Is4() })
+	targets := lists.Where(s.Addresses, func(ip netip.Addr) bool { return ip.Is4() == from.Is4() })
 	var verdict Verdict
 	for _, iface := range orZero(s.Interfaces) {
 		for _, to := range orZero(targets) {
@@ -67,7 +69,7 @@ func (s State) Lacks(o Opening) bool {
 // Blocker says why the firewalls shut out some of an opening's addresses, if they do, and whether they shut out all.
 // Addresses that have a narrower opening among the wanted ones do not count.
 func (s State) Blocker(o Opening, wanted []Opening) (shut Verdict, some, all bool) {
-	narrower := slices.DeleteFunc(slices.Clone(wanted), func(other Opening) bool { return other == o || !o.Covers(other) })
+	narrower := lists.Where(wanted, func(other Opening) bool { return other != o && o.Covers(other) })
 	admitted, refused := s.split(o, narrower)
 	if len(refused) == 0 {
 		return Verdict{}, false, false
@@ -87,30 +89,15 @@ func (s State) Leak(port int, wanted []Opening) (Verdict, bool) {
 // LeftBehind stands for the addresses that the firewalls let in at one port, and not at another.
 func (s State) LeftBehind(oldPort, newPort int) []Verdict {
 	admitted, _ := s.split(Opening{Port: oldPort}, nil)
-	var shut []Verdict
-	for _, before := range admitted {
-		after := s.Judge(before.From, newPort)
-		if !after.Admitted {
-			shut = append(shut, after)
-		}
-	}
-	return shut
+	atNewPort := lists.Map(admitted, func(v Verdict) Verdict { return s.Judge(v.From, newPort) })
+	return lists.Where(atNewPort, func(v Verdict) bool { return !v.Admitted })
 }
 
 // split judges an opening's addresses, less those of the exceptions.
 func (s State) split(o Opening, exceptions []Opening) (admitted, shut []Verdict) {
-	for _, from := range s.samples(o, exceptions) {
-		if Admit(exceptions, from, o.Port) {
-			continue
-		}
-		verdict := s.Judge(from, o.Port)
-		if verdict.Admitted {
-			admitted = append(admitted, verdict)
-		} else {
-			shut = append(shut, verdict)
-		}
-	}
-	return admitted, shut
+	callers := lists.Where(s.samples(o, exceptions), func(from netip.Addr) bool { return !Admit(exceptions, from, o.Port) })
+	verdicts := lists.Map(callers, func(from netip.Addr) Verdict { return s.Judge(from, o.Port) })
+	return lists.Partition(verdicts, func(v Verdict) bool { return v.Admitted })
 }
 
 // samples stand for all of an opening's addresses. A verdict can change only where some range begins or ends,
@@ -160,20 +147,14 @@ func following(p netip.Prefix) netip.Addr {
 
 // sources are all the ranges that any rule or zone tells apart.
 func (s State) sources() []netip.Prefix {
-	var prefixes []netip.Prefix
-	var entries []entry
-	for _, zone := range slices.Concat(s.Zones, s.policies) {
-		prefixes = append(prefixes, zone.Sources...)
-		entries = append(entries, zone.entries...)
-	}
+	zones := slices.Concat(s.Zones, s.policies)
+	entries := lists.FlatMap(zones, func(z Zone) []entry { return z.entries })
 	for _, t := range []table{s.ipv4, s.ipv6} {
 		entries = slices.Concat(append(slices.Collect(maps.Values(t.chains)), entries)...)
 	}
-	for _, e := range entries {
-		prefixes = append(prefixes, e.from.prefixes...)
-	}
-	for _, r := range s.Present {
-		prefixes = append(prefixes, r.From)
-	}
-	return prefixes
+	return slices.Concat(
+		lists.FlatMap(zones, func(z Zone) []netip.Prefix { return z.Sources }),
+		lists.FlatMap(entries, func(e entry) []netip.Prefix { return e.from.prefixes }),
+		lists.Map(s.Present, func(r Rule) netip.Prefix { return r.From }),
+	)
 }

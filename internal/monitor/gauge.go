@@ -73,7 +73,8 @@ func (g *gauge) measure(ctx context.Context, h *facts.Host) {
 	defer meter.Close()
 	defer g.set(func() { g.vitals = nil })
 	for ctx.Err() == nil {
-		if s, isUp := g.look(); !isUp || !slices.Equal(s.host.Settings(), h.Settings()) {
+		s, isUp := g.look()
+		if !isUp || !slices.Equal(s.host.Settings(), h.Settings()) {
 			return
 		}
 		vitals := meter.Read(ctx)

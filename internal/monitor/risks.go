@@ -7,6 +7,7 @@ import (
 	"etcdwiz/internal/check"
 	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/report"
 )
 
@@ -48,11 +49,7 @@ func (t *tally) assessRisks(now time.Time) []facts.Risk {
 		}
 	}
 	t.risks = held
-	var risks []facts.Risk
-	for _, r := range held {
-		risks = append(risks, r.Risk)
-	}
-	return risks
+	return lists.Map(held, func(r heldRisk) facts.Risk { return r.Risk })
 }
 
 // noteElections keeps the recent ones: those from a member's log, and any new term that a poll shows.

@@ -9,6 +9,7 @@ import (
 
 	"etcdwiz/internal/etcd"
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/report"
 	"etcdwiz/internal/spec"
 )
@@ -87,8 +88,8 @@ func (t *tally) take(s sample) {
 	} else if m.State == report.Serving && !m.CertExpires.IsZero() && s.at.After(m.CertExpires) {
 		m.Problem = "Its certificate expired at " + facts.When(m.CertExpires) + "."
 	}
-	if r := t.hosts[s.index].Record; r != nil && r.Cluster != t.cluster.Name {
-		m.Problem = "It is a member of another cluster, " + r.Cluster + "."
+	if h.Record != nil && h.Record.Cluster != t.cluster.Name {
+		m.Problem = "It is a member of another cluster, " + h.Record.Cluster + "."
 	}
 	m.Healthy = m.State == report.Serving && m.Problem == ""
 	if members := t.present().Membership(); members != nil {
@@ -138,15 +139,13 @@ func fill(m *report.Member, s sample) {
 	m.DBSize, m.DBInUse, m.Quota = a.DBSize, a.DBInUse, cmp.Or(a.Quota, s.host.Settings().Quota())
 	m.Alarms = nil
 	for _, alarm := range a.Alarms {
-		if !slices.Contains(m.Alarms, alarm.Name) {
-			m.Alarms = append(m.Alarms, alarm.Name)
-		}
+		m.Alarms = lists.AppendNew(m.Alarms, alarm.Name)
 	}
 }
 
 // appendLatest drops the oldest items beyond kept. It makes a copy, since an earlier status may still be drawn.
 func appendLatest[T any](items []T, kept int, item T) []T {
-	return append(slices.Clone(items[max(0, len(items)-kept+1):]), item)
+	return append(slices.Clone(lists.Last(items, kept-1)), item)
 }
 
 func (t *tally) say(at time.Time, format string, args ...any) {
@@ -175,9 +174,10 @@ func (t *tally) notice(at time.Time, before, now report.Member) {
 		say("%s now runs etcd %s", now.Name, now.Version)
 	}
 	if now.Leader && now.State == report.Serving && now.Name != t.leader {
-		if i := slices.IndexFunc(t.members, func(m report.Member) bool { return m.Name == t.leader }); i >= 0 {
+		old, hadLeader := lists.Find(t.members, func(m report.Member) bool { return m.Name == t.leader })
+		if hadLeader {
 			// A deposed leader's late answer is no election, and nor is another cluster's leader.
-			if old := t.members[i]; old.Leader && (old.Term > now.Term || old.ClusterID != now.ClusterID) {
+			if old.Leader && (old.Term > now.Term || old.ClusterID != now.ClusterID) {
 				return
 			}
 			say("leader moved from %s to %s", t.leader, now.Name)
@@ -236,7 +236,7 @@ func (t *tally) status(now time.Time) report.Status {
 	s.Quorum = s.Voting > 0
 	s.Tolerates = max(0, s.Voting-facts.Quorum(s.Voters))
 	strangers := t.strangers()
-	s.Healthy = !split && len(strangers) == 0 && s.Voting >= s.Voters && !slices.ContainsFunc(s.Members, func(m report.Member) bool { return !m.Healthy })
+	s.Healthy = !split && len(strangers) == 0 && s.Voting >= s.Voters && lists.All(s.Members, func(m report.Member) bool { return m.Healthy })
 	switch {
 	case s.Healthy && len(s.Risks) > 0:
 		s.Verdict = report.VerdictAtRisk

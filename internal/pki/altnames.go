@@ -5,7 +5,8 @@ import (
 	"crypto/x509/pkix"
 	"encoding/asn1"
 	"net"
-	"slices"
+
+	"etcdwiz/internal/lists"
 )
 
 // altName is one of a certificate's names (SANs), as it is encoded. crypto/x509 knows only four of the nine kinds.
@@ -35,26 +36,19 @@ func (n altName) host() string {
 }
 
 func altNames(cert *x509.Certificate) []altName {
-	i := slices.IndexFunc(cert.Extensions, func(e pkix.Extension) bool { return e.Id.Equal(altNamesID) })
-	if i < 0 {
+	extension, found := lists.Find(cert.Extensions, func(e pkix.Extension) bool { return e.Id.Equal(altNamesID) })
+	if !found {
 		return nil
 	}
 	var encoded []asn1.RawValue
 	// crypto/x509 has parsed this extension already.
-	_, _ = asn1.Unmarshal(cert.Extensions[i].Value, &encoded)
-	var names []altName
-	for _, e := range encoded {
-		names = append(names, altName{e.Tag, e.IsCompound, string(e.Bytes)})
-	}
-	return names
+	_, _ = asn1.Unmarshal(extension.Value, &encoded)
+	return lists.Map(encoded, func(e asn1.RawValue) altName { return altName{e.Tag, e.IsCompound, string(e.Bytes)} })
 }
 
 // requestedNames are those that Request.fill has put into a template.
 func requestedNames(template *x509.Certificate) []altName {
-	var names []altName
-	for _, name := range template.DNSNames {
-		names = append(names, altName{kind: dnsKind, value: name})
-	}
+	names := lists.Map(template.DNSNames, func(name string) altName { return altName{kind: dnsKind, value: name} })
 	for _, ip := range template.IPAddresses {
 		if short := ip.To4(); short != nil {
 			ip = short

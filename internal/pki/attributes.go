@@ -9,6 +9,8 @@ import (
 	"crypto/x509/pkix"
 	"encoding/asn1"
 	"slices"
+
+	"etcdwiz/internal/lists"
 )
 
 // Attributes are what a new certificate takes over from an older one: its subject, its names, its
@@ -45,10 +47,10 @@ func Like(cert *x509.Certificate) Request {
 func nearestAlgorithm(cert *x509.Certificate) string {
 	switch key := cert.PublicKey.(type) {
 	case *rsa.PublicKey:
-		switch bits := key.N.BitLen(); {
-		case bits <= 2048:
+		switch {
+		case key.N.BitLen() <= 2048:
 			return "rsa-2048"
-		case bits <= 3072:
+		case key.N.BitLen() <= 3072:
 			return "rsa-3072"
 		}
 		return "rsa-4096"
@@ -65,16 +67,16 @@ func (h Attributes) With(other Attributes) Attributes {
 	return Attributes{
 		subject:     cmp.Or(h.subject, other.subject),
 		algorithm:   cmp.Or(h.algorithm, other.algorithm),
-		names:       union(h.names, other.names, equal),
+		names:       lists.AppendNew(h.names, other.names...),
 		keyUsage:    h.keyUsage | other.keyUsage,
-		usages:      union(h.usages, other.usages, equal),
-		otherUsages: union(h.otherUsages, other.otherUsages, asn1.ObjectIdentifier.Equal),
+		usages:      lists.AppendNew(h.usages, other.usages...),
+		otherUsages: unionOfIDs(h.otherUsages, other.otherUsages),
 	}
 }
 
 // Common keeps the names that the other has too, and the subject if the other has the same.
 func (h Attributes) Common(other Attributes) Attributes {
-	h.names = slices.DeleteFunc(slices.Clone(h.names), func(n altName) bool { return !slices.Contains(other.names, n) })
+	h.names = lists.Where(h.names, func(n altName) bool { return slices.Contains(other.names, n) })
 	if h.subject == nil || other.subject == nil || !bytes.Equal(h.subject.RawSubject, other.subject.RawSubject) {
 		h.subject = nil
 	}
@@ -84,27 +86,19 @@ func (h Attributes) Common(other Attributes) Attributes {
 // Without leaves out the given addresses and DNS names.
 func (h Attributes) Without(hosts []string) Attributes {
 	unwanted := Spelled(hosts)
-	h.names = slices.DeleteFunc(slices.Clone(h.names), func(n altName) bool { return slices.Contains(unwanted, n.host()) })
+	h.names = lists.Where(h.names, func(n altName) bool { return !slices.Contains(unwanted, n.host()) })
 	return h
 }
 
 // Anonymous leaves out the subject, and every name that is neither an address nor a DNS name.
 func (h Attributes) Anonymous() Attributes {
 	h.subject = nil
-	h.names = slices.DeleteFunc(slices.Clone(h.names), func(n altName) bool { return n.host() == "" })
+	h.names = lists.Where(h.names, func(n altName) bool { return n.host() != "" })
 	return h
 }
 
 // Hosts lists its addresses and DNS names.
-func (h Attributes) Hosts() []string {
-	var hosts []string
-	for _, n := range h.names {
-		if host := n.host(); host != "" {
-			hosts = append(hosts, host)
-		}
-	}
-	return Spelled(hosts)
-}
+func (h Attributes) Hosts() []string { return Spelled(lists.Map(h.Anonymous().names, altName.host)) }
 
 // CommonName is that of its subject, or false if it has no subject.
 func (h Attributes) CommonName() (string, bool) {
@@ -119,7 +113,7 @@ var commonNameID = asn1.ObjectIdentifier{2, 5, 4, 3}
 // fill adds the attributes to a template. A subject that the profile asks for outranks the inherited one.
 func (h Attributes) fill(template *x509.Certificate, profile Profile) error {
 	template.KeyUsage |= h.keyUsage
-	template.ExtKeyUsage = union(template.ExtKeyUsage, h.usages, equal)
+	template.ExtKeyUsage = lists.AppendNew(template.ExtKeyUsage, h.usages...)
 	template.UnknownExtKeyUsage = h.otherUsages
 	if h.subject != nil && profile.allowsSubjectOf(h.subject) {
 		keepSubject(template, h.subject)
@@ -127,7 +121,7 @@ func (h Attributes) fill(template *x509.Certificate, profile Profile) error {
 	if len(h.names) == 0 {
 		return nil
 	}
-	return setAltNames(template, union(requestedNames(template), h.names, equal))
+	return setAltNames(template, lists.AppendNew(requestedNames(template), h.names...))
 }
 
 // keepSubject gives a template the old certificate's subject, byte for byte unless it has another common name.
@@ -141,15 +135,13 @@ func keepSubject(template, old *x509.Certificate) {
 	template.Subject = pkix.Name{CommonName: commonName, ExtraNames: others}
 }
 
-// union is a, followed by the items of b that it lacks.
-func union[T any](a, b []T, same func(T, T) bool) []T {
+// unionOfIDs is a, followed by the items of b that it lacks.
+func unionOfIDs(a, b []asn1.ObjectIdentifier) []asn1.ObjectIdentifier {
 	all := slices.Clone(a)
-	for _, item := range b {
-		if !slices.ContainsFunc(all, func(other T) bool { return same(item, other) }) {
-			all = append(all, item)
+	for _, id := range b {
+		if !slices.ContainsFunc(all, id.Equal) {
+			all = append(all, id)
 		}
 	}
 	return all
 }
-
-func equal[T comparable](a, b T) bool { return a == b }

@@ -8,6 +8,8 @@ import (
 	"encoding/asn1"
 	"slices"
 	"testing"
+
+	"etcdwiz/internal/lists"
 )
 
 // unusual is a certificate of another program's, with all that a successor could lose.
@@ -45,7 +47,7 @@ func TestAttributes(t *testing.T) {
 	t.Run("nothing is lost, and nothing piles up", func(t *testing.T) {
 		third := succeed(succeed(first, "etcd", Profile{}), "etcd", Profile{})
 		names := altNames(third)
-		if len(names) != 7 || len(union(names, altNames(first), equal)) != 7 {
+		if len(names) != 7 || len(lists.AppendNew(names, altNames(first)...)) != 7 {
 			t.Errorf("the names are %+v", names)
 		}
 		if !bytes.Equal(third.RawSubject, first.RawSubject) || third.PublicKeyAlgorithm != x509.RSA {

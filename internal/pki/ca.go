@@ -103,7 +103,8 @@ func ReadCA(text []byte) (*x509.Certificate, []byte, error) {
 	}
 	own := 0
 	for range certs {
-		if i := slices.IndexFunc(certs, func(c *x509.Certificate) bool { return !selfIssued(c) && c.CheckSignatureFrom(certs[own]) == nil }); i >= 0 {
+		isBelow := func(c *x509.Certificate) bool { return !selfIssued(c) && c.CheckSignatureFrom(certs[own]) == nil }
+		if i := slices.IndexFunc(certs, isBelow); i >= 0 {
 			own = i
 		}
 	}

@@ -14,6 +14,8 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"etcdwiz/internal/lists"
 )
 
 const certificateBlock = "CERTIFICATE"
@@ -25,10 +27,7 @@ func ParseCerts(data []byte) ([]*x509.Certificate, error) {
 		return nil, err
 	}
 	var certs []*x509.Certificate
-	for _, block := range blocks {
-		if !isCertificate(block) {
-			continue
-		}
+	for _, block := range lists.Where(blocks, isCertificate) {
 		cert, err := x509.ParseCertificate(block.Bytes)
 		if err != nil {
 			return nil, fmt.Errorf("certificate %d in the file cannot be read: %w", len(certs)+1, err)
@@ -84,7 +83,7 @@ func parseKey(data []byte) (crypto.Signer, error) {
 	if err != nil {
 		return nil, err
 	}
-	keys := slices.DeleteFunc(slices.Clone(blocks), func(b *pem.Block) bool { return !isKey(b) })
+	keys := lists.Where(blocks, isKey)
 	switch {
 	case len(keys) == 1:
 		return parseKeyBlock(keys[0])
@@ -152,11 +151,9 @@ func decode(data []byte, kind string) ([]*pem.Block, error) {
 
 // EncodeCerts writes certificates as PEM.
 func EncodeCerts(certs ...*x509.Certificate) []byte {
-	var out []byte
-	for _, cert := range certs {
-		out = append(out, pem.EncodeToMemory(&pem.Block{Type: certificateBlock, Bytes: cert.Raw})...)
-	}
-	return out
+	return lists.FlatMap(certs, func(cert *x509.Certificate) []byte {
+		return pem.EncodeToMemory(&pem.Block{Type: certificateBlock, Bytes: cert.Raw})
+	})
 }
 
 func encodeKey(key crypto.Signer) ([]byte, error) {

@@ -15,6 +15,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"etcdwiz/internal/lists"
 )
 
 // Profile is the operator's taste in certificates. The zero value is the default.
@@ -106,14 +108,7 @@ func allows(cert *x509.Certificate, usage x509.ExtKeyUsage) bool {
 
 // Spelled gives each host once, as a certificate spells it.
 func Spelled(hosts []string) []string {
-	var spelled []string
-	for _, host := range hosts {
-		host = spell(host)
-		if !slices.Contains(spelled, host) {
-			spelled = append(spelled, host)
-		}
-	}
-	return spelled
+	return lists.AppendNew([]string(nil), lists.Map(hosts, spell)...)
 }
 
 func spell(host string) string {
@@ -128,7 +123,8 @@ var dnsName = regexp.MustCompile(`^(\*\.)?[a-z0-9_][a-z0-9_-]{0,62}(\.[a-z0-9_][
 // fill puts the request's hosts and usages into a template.
 func (r Request) fill(cert *x509.Certificate) error {
 	for _, host := range Spelled(r.Hosts) {
-		switch ip := net.ParseIP(host); {
+		ip := net.ParseIP(host)
+		switch {
 		case ip != nil:
 			cert.IPAddresses = append(cert.IPAddresses, ip)
 		case dnsName.MatchString(host):

@@ -3,7 +3,10 @@ package pki
 import (
 	"bytes"
 	"crypto/x509"
+	"net"
 	"slices"
+
+	"etcdwiz/internal/lists"
 )
 
 // Path returns a certificate's issuers up to one that is trusted, or false if it leads to none.
@@ -18,7 +21,7 @@ func Path(chain, trusted []*x509.Certificate) ([]*x509.Certificate, bool) {
 		if slices.ContainsFunc(trusted, cert.Equal) {
 			return path, true
 		}
-		if cas := slices.DeleteFunc(slices.Clone(trusted), func(ca *x509.Certificate) bool { return !signs(ca) }); len(cas) > 0 {
+		if cas := lists.Where(trusted, signs); len(cas) > 0 {
 			return append(path, slices.MaxFunc(cas, func(a, b *x509.Certificate) int { return a.NotAfter.Compare(b.NotAfter) })), true
 		}
 		next := slices.IndexFunc(chain[1:], signs)
@@ -39,9 +42,5 @@ func Trusts(trusted, chain []*x509.Certificate) bool {
 
 // Hosts lists the addresses and names that a certificate is for.
 func Hosts(cert *x509.Certificate) []string {
-	var hosts []string
-	for _, ip := range cert.IPAddresses {
-		hosts = append(hosts, ip.String())
-	}
-	return append(hosts, cert.DNSNames...)
+	return append(lists.Map(cert.IPAddresses, net.IP.String), cert.DNSNames...)
 }

@@ -7,6 +7,7 @@ import (
 
 	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/lists"
 )
 
 // Line is one line of a fix: a sentence, or a command to paste as it stands.
@@ -39,11 +40,7 @@ func Fix(fix facts.Fix) []Line {
 
 // Findings words findings with a blank line between them. Nothing is wrapped.
 func Findings(findings facts.Findings) string {
-	var blocks []string
-	for _, f := range findings {
-		blocks = append(blocks, finding(f))
-	}
-	return facts.Printable(strings.Join(blocks, "\n"))
+	return facts.Printable(strings.Join(lists.Map(findings, finding), "\n"))
 }
 
 func finding(f facts.Finding) string {

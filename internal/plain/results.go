@@ -9,11 +9,7 @@ import (
 
 // Adopted says that a cluster has been written to its file.
 func Adopted(file string, c *spec.Cluster) string {
-	var names []string
-	for _, node := range c.Nodes {
-		names = append(names, node.Name)
-	}
-	return fmt.Sprintf("%s now describes the cluster %s: %s. Nothing was changed on the hosts.", file, c.Name, facts.Join(names))
+	return fmt.Sprintf("%s now describes the cluster %s: %s. Nothing was changed on the hosts.", file, c.Name, facts.Join(c.NodeNames()))
 }
 
 // Verified says that a snapshot was restored on trial.

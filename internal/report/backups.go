@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/lists"
 )
 
 // Backups is the scheduled backups on the hosts, oldest first.
@@ -25,11 +26,8 @@ type Backup struct {
 
 // NewBackups lists what the hosts that answered have.
 func NewBackups(found []facts.Backup, unreached facts.Findings) Backups {
-	backups := Backups{Unreached: unreached}
-	for _, b := range found {
-		backups.Rows = append(backups.Rows, Backup{Node: b.Node, Path: b.Path, Size: b.Size, At: b.At.UTC()})
-	}
-	return backups
+	row := func(b facts.Backup) Backup { return Backup{Node: b.Node, Path: b.Path, Size: b.Size, At: b.At.UTC()} }
+	return Backups{Rows: lists.Map(found, row), Unreached: unreached}
 }
 
 // Name is what `backup fetch` takes, safe to print.

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/lists"
 )
 
 // History is the runs that changed the cluster, oldest first.
@@ -30,12 +31,10 @@ const NoChanges = "The hosts know of no change yet."
 
 // NewHistory lists what the hosts that answered know of.
 func NewHistory(changes []facts.Change, unreached facts.Findings) History {
-	history := History{Unreached: unreached}
-	for _, c := range changes {
-		row := Change{At: c.At, By: c.By, Job: c.Job, Subjects: c.Subjects, Outcome: c.Outcome, Commit: c.Commit, Edited: c.Edited}
-		history.Rows = append(history.Rows, row)
-	}
-	return history
+	rows := lists.Map(changes, func(c facts.Change) Change {
+		return Change{At: c.At, By: c.By, Job: c.Job, Subjects: c.Subjects, Outcome: c.Outcome, Commit: c.Commit, Edited: c.Edited}
+	})
+	return History{Rows: rows, Unreached: unreached}
 }
 
 // Cells words the change: when, who, the job, its outcome and the commit.

@@ -8,6 +8,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"time"
+
+	"etcdwiz/internal/lists"
 )
 
 // List is a slice that JSON shows as [] when it is empty, so that no script meets a null.
@@ -23,12 +25,7 @@ func (l List[T]) MarshalJSON() ([]byte, error) {
 }
 
 // Cells words each item as a row of a table.
-func (l List[T]) Cells(word func(T) []string) (rows [][]string) {
-	for _, item := range l {
-		rows = append(rows, word(item))
-	}
-	return rows
-}
+func (l List[T]) Cells(word func(T) []string) [][]string { return lists.Map(l, word) }
 
 // Date words a day, in UTC so that colleagues read the same.
 func Date(t time.Time) string { return t.UTC().Format(time.DateOnly) }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/lists"
 )
 
 // Status is the cluster as etcd itself reports it, for `status` and the dashboard.
@@ -70,13 +71,9 @@ func (s Status) Votes() string {
 }
 
 // HeldLogins names the members whose logins wait for the operator.
-func (s Status) HeldLogins() (names []string) {
-	for _, m := range s.Members {
-		if m.LoginHeld {
-			names = append(names, m.Name)
-		}
-	}
-	return names
+func (s Status) HeldLogins() []string {
+	held := lists.Where(s.Members, func(m Member) bool { return m.LoginHeld })
+	return lists.Map(held, func(m Member) string { return m.Name })
 }
 
 // MemberState is what the latest poll of a member found.

@@ -4,7 +4,6 @@ package shell
 
 import (
 	"fmt"
-	"strconv"
 	"strings"
 
 	"al.essio.dev/pkg/shellescape"
@@ -23,8 +22,6 @@ func Format(format string, args ...any) Code {
 			words[i] = arg
 		case []string:
 			words[i] = shellescape.QuoteCommand(arg)
-		case int:
-			words[i] = strconv.Itoa(arg)
 		default:
 			words[i] = shellescape.Quote(fmt.Sprint(arg))
 		}

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/spec"
 )
 
@@ -168,13 +169,8 @@ func removals(have State, listed spec.Users) []Change {
 
 // Named lists the users that have a change of this kind.
 func Named(changes []Change, kind Kind) []string {
-	var names []string
-	for _, change := range changes {
-		if change.Kind == kind {
-			names = append(names, change.User)
-		}
-	}
-	return names
+	ofKind := lists.Where(changes, func(c Change) bool { return c.Kind == kind })
+	return lists.Map(ofKind, func(c Change) string { return c.User })
 }
 
 // LostGrants words what the listed users may do now, and could not under the file.
