@@ -35,7 +35,7 @@ Run again, it takes into the file what other programs, such as kubeadm, have
 changed since.`,
 		Example: `  etcdwiz adopt ops@10.0.0.11 --name prod --ca-key ca-key.pem
   etcdwiz adopt root@control-plane-1 --yes`,
-		RunE: func(cmd *cobra.Command, args []string) (err error) {
+		RunE: a.withEngine(func(ctx context.Context, e *engine.Engine, args []string) (err error) {
 			if len(args) > 0 {
 				request.Hosts, err = spec.ParseHosts(strings.Join(args, " "))
 				if err != nil {
@@ -47,20 +47,16 @@ changed since.`,
 			} else if a.terminal != nil {
 				request.Consent = a.terminal.agrees
 			}
-			e := a.newEngine()
-			defer e.Close()
-			adoption, err := e.Adopt(cmd.Context(), request)
+			adoption, err := e.Adopt(ctx, request)
 			if err != nil {
 				return err
 			}
 			object.File, object.Name, object.CanSign, object.Notes = a.file, adoption.Cluster.Name, adoption.CanSign, adoption.Notes
-			for _, n := range adoption.Cluster.Nodes {
-				object.Nodes = append(object.Nodes, n.Name)
-			}
+			object.Nodes = adoption.Cluster.NodeNames()
 			printf(a.text(), "%s\n", plain.Adopted(a.file, adoption.Cluster))
 			printLines(a.text(), append(adoption.Notes, "etcdwiz plan shows what managing it would change."))
 			return nil
-		},
+		}),
 	}
 	cmd.Flags().StringVar(&request.Name, "name", "", "the cluster's `NAME` (default "+engine.DefaultAdoptedName+")")
 	cmd.Flags().StringVar(&request.CAKey, "ca-key", "", "the `FILE` on this machine that holds the CA's key")

@@ -139,17 +139,15 @@ s3://BUCKET/KEY or -, and may be encrypted.`,
 		Example: `  etcdwiz backup verify prod.db
   etcdwiz backup verify s3://backups/prod.db.age --identity team.key`,
 		Args: needs(1, 1, "name one snapshot, as in 'etcdwiz backup verify prod.db'"),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			e := a.newEngine()
-			defer e.Close()
-			tally, err := e.Verify(cmd.Context(), snapshot.Source{Place: args[0], Input: a.stdin, Keys: a.keys(cmd.Context(), identities), Copied: copied})
+		RunE: a.withEngine(func(ctx context.Context, e *engine.Engine, args []string) error {
+			tally, err := e.Verify(ctx, snapshot.Source{Place: args[0], Input: a.stdin, Keys: a.keys(ctx, identities), Copied: copied})
 			if err != nil {
 				return err
 			}
 			object.Revision, object.Keys = tally.Revision, tally.Keys
 			fmt.Fprintln(a.text(), plain.Verified(tally))
 			return nil
-		},
+		}),
 	}
 	identityFlag(cmd, &identities)
 	cmd.Flags().BoolVar(&copied, "skip-hash-check", false, "take a copy of member/snap/db, which has no checksum")

@@ -38,9 +38,7 @@ state folder, only the admin's and the issued clients' are missing.`,
 				return err
 			}
 			object.Certificates = table
-			if !a.json {
-				printCertificates(a.stdout, table)
-			}
+			printCertificates(a.unlessJSON(), table)
 			if table.Incomplete {
 				return silentExit(exitFailed)
 			}
@@ -62,14 +60,13 @@ func printCertificates(w io.Writer, t report.Certificates) {
 		}
 		return fmt.Sprintf("%s (%s)", report.Date(e.Expires), report.DaysLeft(e.Expires, t.At))
 	}
-	var rows [][]string
-	for _, c := range t.Rows {
+	rows := t.Rows.Cells(func(c report.Certificate) []string {
 		served := end(c.Served)
 		if c.Served == c.Stored && served != "-" {
 			served = "the same"
 		}
-		rows = append(rows, []string{string(c.Kind), cmp.Or(c.Name, "-"), end(c.Stored), served, cmp.Or(strings.Join(c.Remarks, "; "), "-")})
-	}
+		return []string{string(c.Kind), cmp.Or(c.Name, "-"), end(c.Stored), served, cmp.Or(strings.Join(c.Remarks, "; "), "-")}
+	})
 	printTable(w, []string{"KIND", "NAME", "EXPIRES", "AS SERVED", "REMARKS"}, rows)
 	printNotes(w, t.Notes)
 }
@@ -114,11 +111,9 @@ new certificate is made as the old one was, unless flags say otherwise.`,
 				return err
 			}
 			object.accessJSON, object.Expires, object.Notes = jsonOf(issued.Access), issued.Expires, issued.Notes
-			if !a.json {
-				printf(a.stdout, "The certificate of %s is valid until %s.\n  CA    %s\n  cert  %s\n  key   %s\n",
-					request.Name, facts.When(issued.Expires), issued.CACert, issued.Cert, issued.Key)
-				printLines(a.stdout, issued.Notes)
-			}
+			printf(a.unlessJSON(), "The certificate of %s is valid until %s.\n  CA    %s\n  cert  %s\n  key   %s\n",
+				request.Name, facts.When(issued.Expires), issued.CACert, issued.Cert, issued.Key)
+			printLines(a.unlessJSON(), issued.Notes)
 			return nil
 		}),
 	}

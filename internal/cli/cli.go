@@ -146,13 +146,20 @@ func takeSecret(name string) string {
 	return secret
 }
 
+// withEngine gives the body of a command an engine, and closes that afterward.
+func (a *app) withEngine(body func(ctx context.Context, e *engine.Engine, args []string) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		e := a.newEngine()
+		defer e.Close()
+		return body(cmd.Context(), e, args)
+	}
+}
+
 // onCluster is the body of a command that needs the cluster file.
 type onCluster func(ctx context.Context, e *engine.Engine, c *spec.Cluster, args []string) error
 
 func (a *app) withCluster(body onCluster) func(*cobra.Command, []string) error {
-	return func(cmd *cobra.Command, args []string) error {
-		e := a.newEngine()
-		defer e.Close()
+	return a.withEngine(func(ctx context.Context, e *engine.Engine, args []string) error {
 		c, err := e.Load()
 		if errors.Is(err, fs.ErrNotExist) {
 			return usagef("%s does not exist. Run etcdwiz with no command to create it, or name another file with -f.", a.file)
@@ -160,8 +167,16 @@ func (a *app) withCluster(body onCluster) func(*cobra.Command, []string) error {
 		if err != nil {
 			return err
 		}
-		return body(cmd.Context(), e, c, args)
+		return body(ctx, e, c, args)
+	})
+}
+
+// unlessJSON is where output goes that --json takes the place of.
+func (a *app) unlessJSON() io.Writer {
+	if a.json {
+		return io.Discard
 	}
+	return a.stdout
 }
 
 // text is where output for people goes: out of the way, if standard output is for JSON.

@@ -64,9 +64,7 @@ func (a *app) completerOf(placeholder string) cobra.CompletionFunc {
 
 func (a *app) nodeNames(*cobra.Command, []string, string) (names []string, _ cobra.ShellCompDirective) {
 	if c, err := spec.Load(a.file); err == nil {
-		for _, m := range c.Members() {
-			names = append(names, m.Name)
-		}
+		names = c.NodeNames()
 	}
 	return names, cobra.ShellCompDirectiveNoFileComp
 }

@@ -47,9 +47,7 @@ with 1 if one that a member needs is missing or wrong.`,
 			if check {
 				return a.checkRecords(ctx, e, c, object)
 			}
-			if !a.json {
-				fmt.Fprintln(a.stdout, strings.Join(records, "\n"))
-			}
+			fmt.Fprintln(a.unlessJSON(), strings.Join(records, "\n"))
 			return nil
 		}),
 	}

@@ -33,13 +33,12 @@ func (a *app) doctorCommand() *cobra.Command {
 			return err
 		}
 		report.Findings = findingsJSON(findings)
-		if !a.json {
-			if len(findings) > 0 {
-				printFindings(a.stdout, findings)
-				fmt.Fprintln(a.stdout)
-			}
-			fmt.Fprintln(a.stdout, findings.Tally())
+		out := a.unlessJSON()
+		if len(findings) > 0 {
+			printFindings(out, findings)
+			fmt.Fprintln(out)
 		}
+		fmt.Fprintln(out, findings.Tally())
 		if findings.Blocking() {
 			return silentExit(exitFailed)
 		}

@@ -3,7 +3,6 @@ package cli
 import (
 	"bytes"
 	"context"
-	"fmt"
 	"os"
 	"path/filepath"
 
@@ -46,12 +45,10 @@ needs the key metrics. No host is contacted.`,
 				return err
 			}
 			for _, file := range files {
-				path := filepath.Join(out, file.Path)
-				if err := writeRendered(path, file.Content); err != nil {
-					return fmt.Errorf("cannot write to %s: %w", out, err)
+				if err := a.writeRendered(out, file.Path, file.Content); err != nil {
+					return err
 				}
-				fmt.Fprintln(a.text(), path)
-				object.Files = append(object.Files, path)
+				object.Files = append(object.Files, filepath.Join(out, file.Path))
 			}
 			return nil
 		}),

@@ -7,6 +7,7 @@ import (
 
 	"etcdwiz/internal/engine"
 	"etcdwiz/internal/jobs"
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/plan"
 	"etcdwiz/internal/report"
 	"etcdwiz/internal/spec"
@@ -25,11 +26,9 @@ type stepJSON struct {
 }
 
 func stepsJSON(p plan.Plan) []stepJSON {
-	steps := make([]stepJSON, len(p.Steps))
-	for i, step := range p.Steps {
-		steps[i] = stepJSON{Node: step.Node, Summary: step.Summary, Diff: step.Diff}
-	}
-	return steps
+	return lists.Map(p.Steps, func(step plan.Step) stepJSON {
+		return stepJSON{Node: step.Node, Summary: step.Summary, Diff: step.Diff}
+	})
 }
 
 func (a *app) planCommand() *cobra.Command {

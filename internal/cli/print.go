@@ -7,8 +7,10 @@ import (
 	"strings"
 	"text/tabwriter"
 
+	"etcdwiz/internal/engine"
 	"etcdwiz/internal/event"
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/plain"
 	"etcdwiz/internal/plan"
 )
@@ -40,10 +42,7 @@ func printTable(w io.Writer, titles []string, rows [][]string) {
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, strings.Join(titles, "\t"))
 	for _, cells := range rows {
-		for i, cell := range cells {
-			cells[i] = facts.Printable(cell)
-		}
-		fmt.Fprintln(table, strings.Join(cells, "\t"))
+		fmt.Fprintln(table, strings.Join(lists.Map(cells, facts.Printable), "\t"))
 	}
 	// Standard output remembers a write that fails.
 	_ = table.Flush()
@@ -110,4 +109,19 @@ func printEvents(w io.Writer) event.Sink {
 			clear(shown)
 		}
 	}
+}
+
+// transfer shows a download as a bar or, without a terminal, as a line for each tenth. Call done at its end.
+func (a *app) transfer() (progress engine.Transfer, done func()) {
+	if a.terminal == nil {
+		lines := printEvents(a.stderr)
+		return func(node string, done, total int64) {
+			lines(event.Event{Kind: event.Progress, Step: event.Step{Node: node}, Sent: done, Total: total})
+		}, func() {}
+	}
+	const width, clearLine = 30, "\r\x1b[K"
+	return func(node string, done, total int64) {
+		full := int(width * done / total)
+		fmt.Fprintf(a.stderr, "%s%s %s%s %s of %s", clearLine, node, strings.Repeat("▓", full), strings.Repeat("░", width-full), megabytes(done), megabytes(total))
+	}, func() { fmt.Fprint(a.stderr, clearLine) }
 }

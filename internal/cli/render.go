@@ -43,13 +43,11 @@ them to DIR/NODE/PATH. No host is contacted and no key is created.`,
 			}
 			for _, file := range files {
 				if out != "" {
-					path := filepath.Join(out, file.Node, filepath.FromSlash(file.Path))
-					if err := writeRendered(path, file.Content); err != nil {
-						return fmt.Errorf("cannot write to %s: %w", out, err)
+					if err := a.writeRendered(out, filepath.Join(file.Node, filepath.FromSlash(file.Path)), file.Content); err != nil {
+						return err
 					}
-					fmt.Fprintln(a.text(), path)
-				} else if !a.json {
-					fmt.Fprintf(a.stdout, "==> %s:%s <==\n%s\n", file.Node, file.Path, file.Content)
+				} else {
+					fmt.Fprintf(a.unlessJSON(), "==> %s:%s <==\n%s\n", file.Node, file.Path, file.Content)
 				}
 				object.Files = append(object.Files, fileJSON{Node: file.Node, Path: file.Path, Content: string(file.Content)})
 			}
@@ -60,9 +58,16 @@ them to DIR/NODE/PATH. No host is contacted and no key is created.`,
 	return a.withJSON(cmd, object)
 }
 
-func writeRendered(path string, content []byte) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
-		return err
+// writeRendered writes a file under dir, and prints its path.
+func (a *app) writeRendered(dir, name string, content []byte) error {
+	path := filepath.Join(dir, name)
+	err := os.MkdirAll(filepath.Dir(path), 0o755)
+	if err == nil {
+		err = state.WriteFile(path, content, 0o644)
 	}
-	return state.WriteFile(path, content, 0o644)
+	if err != nil {
+		return fmt.Errorf("cannot write to %s: %w", dir, err)
+	}
+	fmt.Fprintln(a.text(), path)
+	return nil
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"io/fs"
 	"strings"
@@ -8,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"etcdwiz/internal/demo"
+	"etcdwiz/internal/engine"
 	"etcdwiz/internal/spec"
 	"etcdwiz/tui"
 )
@@ -31,17 +33,15 @@ Exit status: 0 done or healthy, 1 failed or unhealthy, 2 bad usage or bad file,
 		Example: `  etcdwiz
   etcdwiz --etcd-source ~/Downloads/etcd-v3.6.17-linux-amd64.tar.gz
   etcdwiz demo`,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			e := a.newEngine()
-			defer e.Close()
+		RunE: a.withEngine(func(ctx context.Context, e *engine.Engine, _ []string) error {
 			if _, err := e.Load(); err != nil && !errors.Is(err, fs.ErrNotExist) {
 				return err
 			}
 			if !a.screen {
 				return usagef("The wizard and the dashboard need a terminal. Without one, use 'etcdwiz apply --yes' or 'etcdwiz status'; see 'etcdwiz --help'.")
 			}
-			return afterScreens(tui.Run(cmd.Context(), e, tui.Options{Source: sourceFlag(source), Skip: skip}))
-		},
+			return afterScreens(tui.Run(ctx, e, tui.Options{Source: sourceFlag(source), Skip: skip}))
+		}),
 	}
 	cmd.Flags().StringVar(&source, "etcd-source", "", "the wizard's `SOURCE` of etcd: release, package, host, a mirror's URL, an archive or a folder")
 	skipFlag(cmd, &skip)

@@ -128,10 +128,7 @@ The passphrase is asked for, or comes from ` + statePassphrase + `.`,
 		Example: `  etcdwiz state import prod.age
   etcdwiz state import prod.age --identity ~/.ssh/id_ed25519`,
 		Args: needs(1, 1, "name the exported file, as in 'etcdwiz state import prod.age'"),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			ctx := cmd.Context()
-			e := a.newEngine()
-			defer e.Close()
+		RunE: a.withEngine(func(ctx context.Context, e *engine.Engine, args []string) error {
 			result, err := e.ImportState(engine.ImportRequest{
 				Path:    args[0],
 				Keys:    a.keys(ctx, identities),
@@ -139,7 +136,7 @@ The passphrase is asked for, or comes from ` + statePassphrase + `.`,
 			})
 			a.tell(object, result)
 			return err
-		},
+		}),
 	}
 	identityFlag(cmd, &identities)
 	cmd.Flags().StringVar(&confirmed, string(jobs.ConfirmFlag), "", "the cluster's `NAME`, if the state folder holds another CA")

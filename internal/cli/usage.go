@@ -29,9 +29,7 @@ func (a *app) usageCommand() *cobra.Command {
 			return err
 		}
 		object.Usage = usage
-		if !a.json {
-			printUsage(a.stdout, usage)
-		}
+		printUsage(a.unlessJSON(), usage)
 		return nil
 	}
 	ofCluster := a.withCluster(func(ctx context.Context, e *engine.Engine, c *spec.Cluster, _ []string) error {

@@ -33,10 +33,6 @@ func (a *app) versionCommand(object *versionJSON) *cobra.Command {
 		Example: `  etcdwiz version
   etcdwiz version --json`,
 		Args: cobra.NoArgs,
-		Run: func(*cobra.Command, []string) {
-			if !a.json {
-				fmt.Fprint(a.stdout, object)
-			}
-		},
+		Run:  func(*cobra.Command, []string) { fmt.Fprint(a.unlessJSON(), object) },
 	}, object)
 }

@@ -12,6 +12,7 @@ import (
 	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/jobs"
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/pki"
 	"etcdwiz/internal/run"
 	"etcdwiz/internal/settings"
@@ -61,7 +62,8 @@ func (e *Engine) ClientAccess(c *spec.Cluster, client string) (Access, error) {
 	if !user.Password {
 		return access, nil
 	}
-	switch (facts.NewWorld(facts.Observation{Cluster: c, Laptop: l.Laptop})).PasswordOf(client) {
+	w := facts.NewWorld(facts.Observation{Cluster: c, Laptop: l.Laptop})
+	switch w.PasswordOf(client) {
 	case facts.Unmade:
 		return Access{}, facts.Refusal(checkname.State, "", client+" has no password yet.", facts.RunJob(&jobs.Apply{}))
 	case facts.Elsewhere:
@@ -82,11 +84,8 @@ func (e *Engine) clientAccess(c *spec.Cluster, l laptop, pair string) Access {
 	return a
 }
 
-func endpoints(c *spec.Cluster) (urls []string) {
-	for _, m := range c.Members() {
-		urls = append(urls, render.Endpoint(c, m))
-	}
-	return urls
+func endpoints(c *spec.Cluster) []string {
+	return lists.Map(c.Members(), func(m spec.Member) string { return render.Endpoint(c, m) })
 }
 
 // Flaw says why the members are going to refuse the certificate, as far as its own files tell. It is

@@ -12,6 +12,7 @@ import (
 	"etcdwiz/internal/adopt"
 	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/settings"
 	"etcdwiz/internal/spec"
 	"etcdwiz/render"
@@ -78,11 +79,8 @@ func (e *Engine) visit(ctx context.Context, hosts []spec.SSH) (sites []adopt.Sit
 	return sites
 }
 
-func hostsAt(sites []adopt.Site) (hosts facts.Hosts) {
-	for _, s := range sites {
-		hosts = append(hosts, s.Host)
-	}
-	return hosts
+func hostsAt(sites []adopt.Site) facts.Hosts {
+	return lists.Map(sites, func(s adopt.Site) *facts.Host { return s.Host })
 }
 
 // describe reads the named hosts, and then those of the other members.
@@ -119,7 +117,8 @@ func (e *Engine) describe(ctx context.Context, r AdoptRequest) (*spec.Cluster, [
 // oneCluster refuses hosts that are not all members of the same cluster.
 func oneCluster(sites []adopt.Site) error {
 	for i, s := range sites {
-		switch h := s.Host; {
+		h := s.Host
+		switch {
 		case h.Failure != nil:
 			return facts.Findings{*h.Failure}
 		case !adopt.Holds(h):
@@ -151,7 +150,8 @@ func (e *Engine) redescribe(ctx context.Context, c *spec.Cluster, named []spec.S
 			continue
 		}
 		sites = append(sites, adopt.Site{SSH: m.SSH, Host: h})
-		if own := cmp.Or(h.Pod.File, render.Paths(m).Unit); strings.HasPrefix(h.Files[own].Text, render.Header) {
+		startFile := cmp.Or(h.Pod.File, render.Paths(m).Unit)
+		if strings.HasPrefix(h.Files[startFile].Text, render.Header) {
 			continue
 		}
 		more, err := adopt.Refresh(c, i, h, w.Members())
@@ -161,7 +161,7 @@ func (e *Engine) redescribe(ctx context.Context, c *spec.Cluster, named []spec.S
 		notes = append(notes, more...)
 	}
 	if len(sites) == 0 {
-		return nil, nil, append(unreached(w.Hosts), facts.Finding{Check: checkname.Member, Severity: facts.Error, Summary: "No host that answers holds a member.", Fix: facts.Say("Run etcdwiz doctor.")})
+		return nil, nil, append(w.Hosts.Failures(), facts.Finding{Check: checkname.Member, Severity: facts.Error, Summary: "No host that answers holds a member.", Fix: facts.Say("Run etcdwiz doctor.")})
 	}
 	return sites, notes, nil
 }
@@ -171,8 +171,8 @@ func (e *Engine) reroute(ctx context.Context, c *spec.Cluster, named []spec.SSH)
 	stranger := func(host string) error {
 		return &UsageError{fmt.Sprintf("%s describes the cluster %s, which has no member on %s; name a new file with -f", e.file, c.Name, host)}
 	}
-	unknown := slices.DeleteFunc(slices.Clone(named), func(ssh spec.SSH) bool {
-		return slices.ContainsFunc(c.Members(), func(m spec.Member) bool { return m.SSH.Host == ssh.Host })
+	unknown := lists.Where(named, func(ssh spec.SSH) bool {
+		return !slices.ContainsFunc(c.Members(), func(m spec.Member) bool { return m.SSH.Host == ssh.Host })
 	})
 	var moved []int
 	for _, s := range e.visit(ctx, unknown) {

@@ -3,12 +3,16 @@ package engine
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"etcdwiz/internal/check"
 	"etcdwiz/internal/checkname"
+	"etcdwiz/internal/event"
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/jobs"
+	"etcdwiz/internal/observe"
 	"etcdwiz/internal/plan"
+	"etcdwiz/internal/run"
 	"etcdwiz/internal/spec"
 )
 
@@ -129,11 +133,16 @@ func judge(w facts.World, job jobs.Job, waived []checkname.Name) Preview {
 	if planned.AppliesFile() && rules.Applies != jobs.Always {
 		preview = preflight(w, rules, true, waived)
 	}
-	preview.Findings = append(facts.Explain(refusal), preview.Findings...)
-	if !preview.Findings.Blocking() {
-		preview.Plan = planned
+	return preview.withPlan(planned, refusal)
+}
+
+// withPlan adds the planner's refusal, or else its plan if no finding blocks that.
+func (p Preview) withPlan(planned plan.Plan, refusal error) Preview {
+	p.Findings = append(facts.Explain(refusal), p.Findings...)
+	if !p.Findings.Blocking() {
+		p.Plan = planned
 	}
-	return preview
+	return p
 }
 
 // judgeWithoutUnfit plans a job that leaves out the hosts with a fault. Such a fault stops the job only
@@ -158,11 +167,7 @@ func judgeWithoutUnfit(w facts.World, job jobs.Job, preview Preview) Preview {
 			preview.Findings[i].Severity = facts.Warning
 		}
 	}
-	preview.Findings = append(facts.Explain(refusal), preview.Findings...)
-	if !preview.Findings.Blocking() {
-		preview.Plan = planned
-	}
-	return preview
+	return preview.withPlan(planned, refusal)
 }
 
 // preflight runs the checks, of which only those that stop the job give errors.
@@ -178,4 +183,69 @@ func preflight(w facts.World, rules jobs.Rules, planAppliesFile bool, waived []c
 		})
 	}
 	return Preview{Findings: findings, Notes: idleWaivers(waived, rules, stops)}
+}
+
+// awaitRebooting waits for a host that an earlier run has told to reboot, and then observes again.
+func (p *pass) awaitRebooting(ctx context.Context, w facts.World, local laptop) (facts.World, laptop, error) {
+	round := w.RoundFor(p.rules.Needs.Reboots)
+	for _, m := range w.Cluster.Members() {
+		oldBoot, wasTold := round.Told[m.Name]
+		if !wasTold || w.Hosts.Node(m.Name).Failure == nil {
+			continue
+		}
+		if p.Events != nil {
+			p.Events(event.Event{Kind: event.Note, Text: m.Address + " was told to reboot. Waiting for it to come back."})
+		}
+		if err := run.AwaitNewBoot(ctx, p.engine.fleet, m, oldBoot, p.rules.Needs.Reboots.ReturnDeadline()); err != nil {
+			return w, local, err
+		}
+		return p.engine.world(ctx, p.look())
+	}
+	return w, local, nil
+}
+
+// decideWithCallers plans again, knowing who is connected to the members, if the plan could shut a client out.
+// Callers come and go, so they are listed only once: otherwise the operator would be asked again and again.
+func (p *pass) decideWithCallers(ctx context.Context) error {
+	if !p.preview.Plan.ChangesAccess {
+		return nil
+	}
+	if p.callers == nil {
+		callers, err := observe.Callers(ctx, p.engine.fleet, p.world.Seats())
+		if err != nil {
+			return err
+		}
+		p.callers = callers
+	}
+	for _, h := range p.world.Hosts {
+		h.Callers = p.callers[h.Node]
+	}
+	return p.decide()
+}
+
+// hostReports fills the table of the wizard's checks.
+func hostReports(w facts.World) []HostReport {
+	var rows []HostReport
+	for _, h := range w.Hosts {
+		row := HostReport{Node: h.Node, Address: h.Address, System: strings.TrimSpace(h.System + " " + h.Arch), Clock: h.Clock}
+		switch {
+		case h.Failure == nil:
+			row.SSH, row.Root = Good, Good
+		case h.Failure.Check == checkname.Root:
+			row.SSH, row.Root = Good, Bad
+		default:
+			row.SSH = Bad
+		}
+		if h.Probe != nil {
+			row.Fsync = h.Probe.Fsync
+		}
+		open, checked := check.Connected(w, h)
+		if checked && open {
+			row.Peers = Good
+		} else if checked {
+			row.Peers = Bad
+		}
+		rows = append(rows, row)
+	}
+	return rows
 }

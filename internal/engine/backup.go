@@ -16,6 +16,7 @@ import (
 	"etcdwiz/internal/etcd"
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/fleet"
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/observe"
 	"etcdwiz/internal/plain"
 	"etcdwiz/internal/report"
@@ -45,7 +46,7 @@ func (e *Engine) Backup(ctx context.Context, c *spec.Cluster, out snapshot.Desti
 	if err != nil {
 		return Saved{}, err
 	}
-	saved, began := Saved{Node: s.Name, Notes: PassedOver(unreached(w.Hosts))}, time.Now()
+	saved, began := Saved{Node: s.Name, Notes: PassedOver(w.Hosts.Failures())}, time.Now()
 	if job := w.Journal.Unfinished; job != "" {
 		saved.Notes = append(saved.Notes, job.Reminder())
 	}
@@ -103,11 +104,10 @@ func freshest(ctx context.Context, f *fleet.Fleet, w facts.World) (facts.Seat, e
 			Summary: "No host that answers holds the cluster's data.", Fix: facts.Say("etcdwiz backup list shows any earlier backups on the hosts."),
 		})
 	}
-	if i := slices.IndexFunc(seats, func(s facts.Seat) bool { return s.Host.Etcd.Serving && !s.Host.Etcd.Leads() }); i >= 0 {
-		return seats[i], nil
-	}
-	if i := slices.IndexFunc(seats, func(s facts.Seat) bool { return s.Host.Etcd.Serving }); i >= 0 {
-		return seats[i], nil
+	serving := lists.Where(seats, func(s facts.Seat) bool { return s.Host.Etcd.Serving })
+	if len(serving) > 0 {
+		follower := slices.IndexFunc(serving, func(s facts.Seat) bool { return !s.Host.Etcd.Leads() })
+		return serving[max(0, follower)], nil
 	}
 	if len(seats) > 1 {
 		observe.Positions(ctx, f, seats)
@@ -126,20 +126,8 @@ func isToBeBackedUp(w facts.World, s facts.Seat) bool {
 }
 
 // PassedOver words, as notes, the hosts that could not be read. One whose key has changed must not go unnoticed.
-func PassedOver(unreached facts.Findings) (notes []string) {
-	for _, f := range unreached {
-		notes = append(notes, f.Summary+" That host was passed over.")
-	}
-	return notes
-}
-
-func unreached(hosts facts.Hosts) (findings facts.Findings) {
-	for _, h := range hosts {
-		if h.Failure != nil {
-			findings = append(findings, *h.Failure)
-		}
-	}
-	return findings
+func PassedOver(unreached facts.Findings) []string {
+	return lists.Map(unreached, func(f facts.Finding) string { return f.Summary + " That host was passed over." })
 }
 
 const (
@@ -198,18 +186,13 @@ func save(ctx context.Context, l laptop, s facts.Seat, out snapshot.Destination,
 // Backups lists the scheduled backups on the hosts, oldest first.
 func (e *Engine) Backups(ctx context.Context, c *spec.Cluster) (report.Backups, error) {
 	w, _, err := e.look(ctx, c)
-	return report.NewBackups(scheduled(w), unreached(w.Hosts)), err
+	return report.NewBackups(scheduled(w), w.Hosts.Failures()), err
 }
 
 // scheduled leaves out the hosts of other clusters.
 func scheduled(w facts.World) []facts.Backup {
-	var schedules []facts.Schedule
-	for _, h := range w.Hosts {
-		if !h.HasForeignRecord() {
-			schedules = append(schedules, h.Schedule)
-		}
-	}
-	return facts.JoinBackups(schedules)
+	own := w.Hosts.Where(func(h *facts.Host) bool { return !h.HasForeignRecord() })
+	return facts.JoinBackups(lists.Map(own, func(h *facts.Host) facts.Schedule { return h.Schedule }))
 }
 
 // Fetch copies the scheduled backup of that file name to the laptop; with no name, the newest.
@@ -225,7 +208,7 @@ func (e *Engine) Fetch(ctx context.Context, c *spec.Cluster, name string, out sn
 				w.total = b.Size
 				return stream(ctx, e.fleet, m, shell.Format("cat %s", b.Path), nil, w, io.Discard)
 			})
-			notes := append(PassedOver(unreached(w.Hosts)), "It was made at "+b.When()+".")
+			notes := append(PassedOver(w.Hosts.Failures()), "It was made at "+b.When()+".")
 			if err == nil && snapshot.IsFile(saved.Path) {
 				// A restore tells a snapshot's age by the file's time.
 				if err := os.Chtimes(saved.Path, b.At, b.At); err != nil {
@@ -239,7 +222,7 @@ func (e *Engine) Fetch(ctx context.Context, c *spec.Cluster, name string, out sn
 	if len(scheduled(w)) == 0 {
 		fix = facts.Say("Make one now with etcdwiz backup, or schedule them with backup.every in the cluster file.")
 	}
-	return Saved{}, append(unreached(w.Hosts), facts.Finding{
+	return Saved{}, append(w.Hosts.Failures(), facts.Finding{
 		Check: checkname.Backup, Severity: facts.Error, Summary: "No host that answers has " + cmp.Or(name, "a scheduled backup") + ".", Fix: fix,
 	})
 }

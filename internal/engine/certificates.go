@@ -8,12 +8,12 @@ import (
 	"io/fs"
 	"net/url"
 	"slices"
-	"sync"
 	"time"
 
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/fleet"
 	"etcdwiz/internal/jobs"
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/observe"
 	"etcdwiz/internal/pki"
 	"etcdwiz/internal/report"
@@ -37,18 +37,14 @@ func (e *Engine) Certificates(ctx context.Context, c *spec.Cluster) (report.Cert
 	c = e.placed(c)
 	members := c.Members()
 	hosts, served := make(facts.Hosts, len(members)), make([]servedChains, len(members))
-	var wg sync.WaitGroup
-	for i, m := range members {
-		wg.Go(func() {
-			hosts[i], served[i] = observe.Host(ctx, e.fleet, m), servedChains{}
-			for _, p := range settings.Ports {
-				if process := hosts[i].Process; process != nil {
-					served[i][p] = servedChain(ctx, e.fleet, m, process.Settings.Local(p))
-				}
+	lists.AtOnce(members, func(i int, m spec.Member) {
+		hosts[i], served[i] = observe.Host(ctx, e.fleet, m), servedChains{}
+		for _, p := range settings.Ports {
+			if process := hosts[i].Process; process != nil {
+				served[i][p] = servedChain(ctx, e.fleet, m, process.Settings.Local(p))
 			}
-		})
-	}
-	wg.Wait()
+		}
+	})
 	l, err := e.laptop(c)
 	table := tabulate(c, l, hosts, served, time.Now())
 	if err != nil {

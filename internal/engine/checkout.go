@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/spec"
 )
 
@@ -203,11 +204,8 @@ func (c checkout) paths(ctx context.Context) ([]string, error) {
 		if err != nil {
 			return nil, err
 		}
-		for _, name := range append([]string{path}, splitNames(names)...) {
-			if !slices.Contains(paths, name) {
-				paths = append(paths, name)
-			}
-		}
+		paths = lists.AppendNew(paths, path)
+		paths = lists.AppendNew(paths, splitNames(names)...)
 	}
 	return paths, nil
 }

@@ -12,6 +12,7 @@ import (
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/fleet"
 	"etcdwiz/internal/jobs"
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/observe"
 	"etcdwiz/internal/pki"
 	"etcdwiz/internal/run"
@@ -32,7 +33,7 @@ func (e *Engine) Ctl(ctx context.Context, c *spec.Cluster, args []string, stdin 
 	if err != nil {
 		return err
 	}
-	for _, f := range unreached(w.Hosts) {
+	for _, f := range w.Hosts.Failures() {
 		_, _ = fmt.Fprintln(stderr, "Warning: "+f.Summary)
 	}
 	call := ctlCall{endpoints: ownEndpoints(w), host: s.Host, args: args, login: e.login}
@@ -89,18 +90,13 @@ func ctlSeat(w facts.World) (facts.Seat, error) {
 
 // ownEndpoints are the file's endpoints, less those at which another cluster answers or may answer.
 func ownEndpoints(w facts.World) []string {
-	var urls []string
-	for _, m := range w.Cluster.Members() {
-		h := w.Hosts.Node(m.Name)
-		isStranger := w.IsLeftOut(m.Name)
-		if h != nil && h.Failure == nil {
-			isStranger = h.Standing.IsOtherCluster()
+	own := lists.Where(w.Cluster.Members(), func(m spec.Member) bool {
+		if h := w.Hosts.Node(m.Name); h != nil && h.Failure == nil {
+			return !h.Standing.IsOtherCluster()
 		}
-		if !isStranger {
-			urls = append(urls, render.Endpoint(w.Cluster, m))
-		}
-	}
-	return urls
+		return !w.IsLeftOut(m.Name)
+	})
+	return lists.Map(own, func(m spec.Member) string { return render.Endpoint(w.Cluster, m) })
 }
 
 // adminFor returns the admin's pair if the member would accept it. Its key stays on the laptop
@@ -111,12 +107,14 @@ func adminFor(ctx context.Context, f *fleet.Fleet, l laptop, s facts.Seat) pki.P
 	}
 	list := s.Host.Settings()
 	pair, _ := l.folder.Pair(run.AdminPair)
-	if chain, err := pki.ParseCerts(pair.Cert); err != nil || !pki.Trusts(s.Host.Files[list.TrustFile(settings.ClientPort)].Certs, chain) {
+	chain, err := pki.ParseCerts(pair.Cert)
+	if err != nil || !pki.Trusts(s.Host.Files[list.TrustFile(settings.ClientPort)].Certs, chain) {
 		return pki.Pair{}
 	}
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
 	defer cancel()
-	if on, err := f.Client(s.SSH, list.LocalURL()).AuthOn(ctx); err == nil && !on {
+	on, err := f.Client(s.SSH, list.LocalURL()).AuthOn(ctx)
+	if err == nil && !on {
 		return pki.Pair{}
 	}
 	return pair

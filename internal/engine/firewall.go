@@ -8,6 +8,7 @@ import (
 	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/jobs"
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/observe"
 	"etcdwiz/internal/plan"
 	"etcdwiz/internal/topic"
@@ -89,15 +90,12 @@ func (p *pass) confirmFirewalls(ctx context.Context, result Result) (Result, err
 
 // unseenFirewalls names the hosts that are out of reach. Any of them may have a rule which the file has ended.
 func unseenFirewalls(w facts.World) facts.Findings {
-	var findings facts.Findings
-	for _, h := range w.Hosts {
-		if h.Failure != nil {
-			findings = append(findings, facts.Finding{
-				Check: checkname.Firewall, Severity: facts.Error, Address: h.Address,
-				Summary: h.Address + " cannot be reached, so its firewall may still let in what the file does not.",
-				Fix:     facts.Say("Bring that host back, or take its node out of the file. Then run etcdwiz apply.").RunningJob(&jobs.Apply{}),
-			})
+	unseen := w.Hosts.Where(func(h *facts.Host) bool { return h.Failure != nil })
+	return lists.Map(unseen, func(h *facts.Host) facts.Finding {
+		return facts.Finding{
+			Check: checkname.Firewall, Severity: facts.Error, Address: h.Address,
+			Summary: h.Address + " cannot be reached, so its firewall may still let in what the file does not.",
+			Fix:     facts.Say("Bring that host back, or take its node out of the file. Then run etcdwiz apply.").RunningJob(&jobs.Apply{}),
 		}
-	}
-	return findings
+	})
 }

@@ -2,10 +2,10 @@ package engine
 
 import (
 	"context"
-	"slices"
 
 	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/spec"
 )
 
@@ -28,12 +28,11 @@ func (e *Engine) Keys(ctx context.Context, c *spec.Cluster) (reader KeyReader, n
 	}
 	if !s.Host.Etcd.Up {
 		// Without a quorum the freshest member may be a stopped one, and any that runs can still be read.
-		seats := w.Seats()
-		i := slices.IndexFunc(seats, func(s facts.Seat) bool { return s.Host.Etcd.Up && !s.Host.Etcd.Learner && isToBeBackedUp(w, s) })
-		if i < 0 {
+		var found bool
+		s, found = lists.Find(w.Seats(), func(s facts.Seat) bool { return s.Host.Etcd.Up && !s.Host.Etcd.Learner && isToBeBackedUp(w, s) })
+		if !found {
 			return nil, "", facts.Refusal(checkname.Member, "", "No member answers, so the keys cannot be read.", facts.AskDoctor("Run etcdwiz doctor."))
 		}
-		s = seats[i]
 	}
 	return e.fleet.Client(s.SSH, s.Host.Etcd.URL), s.Name, nil
 }

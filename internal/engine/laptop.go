@@ -1,7 +1,9 @@
 package engine
 
 import (
+	"cmp"
 	"crypto/tls"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -103,4 +105,41 @@ func (l *laptop) useCA(pair pki.Pair) error {
 		l.signer, l.CA, l.CAFile, l.CanSign = ca, ca.Certificate, ca.Cert, true
 	}
 	return err
+}
+
+// issuedClients reads the latest certificate of each client, and those before it. What cannot be read is left out; certs shows that.
+func issuedClients(folder *state.Folder) (latest, retired []facts.IssuedClient) {
+	clients, _ := folder.Clients()
+	for _, client := range clients {
+		file, _ := folder.PairPaths(client.Pair)
+		chain, err := readCerts(file)
+		if err != nil {
+			continue
+		}
+		issued := facts.IssuedClient{Name: facts.Printable(client.Name), Chain: chain}
+		if client.Retired {
+			retired = append(retired, issued)
+		} else {
+			latest = append(latest, issued)
+		}
+	}
+	return latest, retired
+}
+
+func readCerts(file string) ([]*x509.Certificate, error) {
+	text, err := os.ReadFile(file)
+	if err != nil {
+		return nil, err
+	}
+	return pki.ParseCerts(text)
+}
+
+// noteUnsaved words the first of the errors from saving side notes in the state folder, if there is one.
+// Such an error is no failure: the work is done, and the hosts hold all that a later run needs.
+func noteUnsaved(errs ...error) []string {
+	err := cmp.Or(errs...)
+	if err == nil {
+		return nil
+	}
+	return []string{fmt.Sprintf("The state folder has no note of this run (%v).", err)}
 }

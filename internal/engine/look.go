@@ -10,6 +10,7 @@ import (
 	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/fleet"
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/monitor"
 	"etcdwiz/internal/observe"
 	"etcdwiz/internal/report"
@@ -35,7 +36,7 @@ func (e *Engine) look(ctx context.Context, c *spec.Cluster) (facts.World, laptop
 
 // noMember explains why no host has a member of the file's cluster. otherwise is what to say if no other cluster is to blame.
 func noMember(w facts.World, otherwise facts.Finding) facts.Findings {
-	findings := append(unreached(w.Hosts), check.Only(w, checkname.Owner)...)
+	findings := append(w.Hosts.Failures(), check.Only(w, checkname.Owner)...)
 	if givenUp := w.Hosts.With(facts.HostGivenUp); len(givenUp) > 0 {
 		return append(findings, w.OnlyGivenUp(givenUp))
 	}
@@ -60,7 +61,8 @@ func (e *Engine) withOwnBackup(s report.Status) report.Status {
 	if err != nil {
 		return s
 	}
-	if own := folder.LastBackup(); own.After(s.LastBackup) && !facts.IsInFuture(own, s.At) {
+	own := folder.LastBackup()
+	if own.After(s.LastBackup) && !facts.IsInFuture(own, s.At) {
 		s.LastBackup = own.UTC()
 	}
 	return s
@@ -72,28 +74,15 @@ func (e *Engine) Watch(ctx context.Context, c *spec.Cluster, show func(report.St
 	return nil
 }
 
-func member(c *spec.Cluster, name string) (spec.Member, error) {
-	for _, m := range c.Members() {
-		if m.Name == name || m.Address == name {
-			return m, nil
-		}
-	}
-	return spec.Member{}, noSuchNode(c, name)
-}
-
 func noSuchNode(c *spec.Cluster, name string) error {
-	var names []string
-	for _, n := range c.Nodes {
-		names = append(names, n.Name)
-	}
-	return &UsageError{fmt.Sprintf("the file has no node %q; its nodes are %s", name, facts.Join(names))}
+	return &UsageError{fmt.Sprintf("the file has no node %q; its nodes are %s", name, facts.Join(c.NodeNames()))}
 }
 
 // Logs writes the end of a member's log, and with follow what comes after, until ctx ends.
 func (e *Engine) Logs(ctx context.Context, c *spec.Cluster, node string, lines int, follow bool, w io.Writer) error {
-	m, err := member(e.placed(c), node)
-	if err != nil {
-		return err
+	m, found := lists.Find(e.placed(c).Members(), func(m spec.Member) bool { return m.Name == node || m.Address == node })
+	if !found {
+		return noSuchNode(c, node)
 	}
 	h := observe.Host(ctx, e.fleet, m)
 	if h.Failure != nil {
@@ -137,11 +126,7 @@ func (e *Engine) Records(c *spec.Cluster, zone render.Zone) ([]string, error) {
 	if c.Discovery.Mode != spec.DNS {
 		return nil, &UsageError{"the cluster needs no records: its discovery.mode is not dns"}
 	}
-	var lines []string
-	for _, r := range render.Records(c) {
-		lines = append(lines, r.Line(zone))
-	}
-	return lines, nil
+	return lists.Map(render.Records(c), func(r render.Record) string { return r.Line(zone) }), nil
 }
 
 // CheckRecords says what is wrong with those records, as each host resolves them now.
@@ -157,10 +142,10 @@ func (e *Engine) CheckRecords(ctx context.Context, c *spec.Cluster) (facts.Findi
 func (e *Engine) History(ctx context.Context, c *spec.Cluster) (report.History, error) {
 	w, _, err := e.look(ctx, c)
 	if err == nil && len(w.Hosts.Reached()) == 0 {
-		err = unreached(w.Hosts)
+		err = w.Hosts.Failures()
 	}
 	if err != nil {
 		return report.History{}, err
 	}
-	return report.NewHistory(w.History(), unreached(w.Hosts)), nil
+	return report.NewHistory(w.History(), w.Hosts.Failures()), nil
 }

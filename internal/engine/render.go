@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/plan"
 	"etcdwiz/internal/spec"
 	"etcdwiz/render"
@@ -26,9 +27,7 @@ func (e *Engine) Render(c *spec.Cluster) ([]File, error) {
 		return nil, err
 	}
 	w := facts.NewWorld(facts.Observation{Cluster: settled})
-	for _, m := range settled.Members() {
-		w.Hosts = append(w.Hosts, &facts.Host{Node: m.Name})
-	}
+	w.Hosts = lists.Map(settled.NodeNames(), func(name string) *facts.Host { return &facts.Host{Node: name} })
 	return files(w), nil
 }
 

@@ -3,16 +3,22 @@ package engine
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path"
 	"slices"
 	"strings"
+	"time"
 
 	"etcdwiz/internal/check"
+	"etcdwiz/internal/checkname"
+	"etcdwiz/internal/event"
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/jobs"
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/plan"
+	"etcdwiz/internal/release"
 	"etcdwiz/internal/settings"
 	"etcdwiz/internal/spec"
 	"etcdwiz/render"
@@ -87,10 +93,11 @@ func (s sources) settle(hosts facts.Hosts) (*spec.Cluster, error) {
 		}
 		c.Nodes[i].Etcd.Version = v.String()
 	}
-	if slices.ContainsFunc(c.Members(), func(m spec.Member) bool {
+	awaitsEtcd := func(m spec.Member) bool {
 		h := hosts.Node(m.Name)
 		return m.Source.IsOnHost() && h != nil && h.Own == nil
-	}) {
+	}
+	if slices.ContainsFunc(c.Members(), awaitsEtcd) {
 		// The version is only a guess until the host has its etcd.
 		return &c, nil
 	}
@@ -105,13 +112,12 @@ func (s sources) usable(w facts.World, chosen bool) (notes []string, err error) 
 		if !bad {
 			continue
 		}
-		if h := w.Hosts.Node(m.Name); chosen || h == nil || m.Version == "" || !slices.Contains(h.Installed, render.Version(m)) {
+		h := w.Hosts.Node(m.Name)
+		if chosen || h == nil || m.Version == "" || !slices.Contains(h.Installed, render.Version(m)) {
 			return nil, spec.Problems{problem}
 		}
 		note := fmt.Sprintf("The hosts keep the etcd that they have, because %s is of no use here: %s.", problem.Key, problem.Cause)
-		if !slices.Contains(notes, note) {
-			notes = append(notes, note)
-		}
+		notes = lists.AppendNew(notes, note)
 	}
 	return notes, nil
 }
@@ -127,17 +133,62 @@ func (s sources) usableFor(seats []facts.Seat) error {
 }
 
 // toInstall lists the hosts on which a job will install etcd.
-func toInstall(w facts.World, rules jobs.Rules, p plan.Plan) (seats []facts.Seat) {
+func toInstall(w facts.World, rules jobs.Rules, p plan.Plan) []facts.Seat {
 	// The later part of a plan is not known yet, and may install on any host that lacks its version.
 	installsLater := p.More && (rules.Applies == jobs.Always || p.AppliesFile())
-	for _, s := range w.Seats() {
+	return lists.Where(w.Seats(), func(s facts.Seat) bool {
 		installsNow := slices.ContainsFunc(p.Steps, func(step plan.Step) bool {
 			_, installs := step.Action.(plan.Install)
 			return installs && step.Node == s.Name
 		})
-		if installsNow || installsLater && !slices.Contains(s.Host.Installed, render.Version(s.Member)) {
-			seats = append(seats, s)
+		return installsNow || installsLater && !slices.Contains(s.Host.Installed, render.Version(s.Member))
+	})
+}
+
+// download is one archive of a release or a mirror.
+type download struct {
+	source  spec.Source
+	version settings.Version
+	arch    string
+}
+
+// downloads lists the archives that the hosts need, each once.
+func downloads(seats []facts.Seat) (list []download) {
+	for _, s := range seats {
+		if s.Source.IsDownload() {
+			list = lists.AppendNew(list, download{s.Source, render.Version(s.Member), s.Host.Arch})
 		}
 	}
-	return seats
+	return list
+}
+
+// download brings the plan's archives into the cache and verifies them, so that no host is changed
+// for the sake of one that cannot be had. If that fails, there is no plan.
+func (p *pass) download(ctx context.Context) {
+	for _, d := range downloads(toInstall(*p.world, p.rules, p.preview.Plan)) {
+		if _, err := p.engine.releases.Get(ctx, d.source, d.version, d.arch, p.reportDownload(d)); err != nil {
+			p.preview.Findings = append(explainDownload(err), p.preview.Findings...)
+			p.preview.Plan = plan.Plan{}
+			return
+		}
+	}
+}
+
+// reportDownload passes on the start, each further megabyte, and the end.
+func (p *pass) reportDownload(d download) func(done, total int64) {
+	var next int64
+	return func(done, total int64) {
+		if p.Events != nil && (done >= next || done == total) {
+			next = done + 1e6
+			p.Events(event.Event{Kind: event.Downloading, At: time.Now(), Text: fmt.Sprintf("etcd %s for %s", d.version, d.arch), Sent: done, Total: total})
+		}
+	}
+}
+
+func explainDownload(err error) facts.Findings {
+	cause, advice := err.Error(), "mend that, then try again"
+	if failure, ok := errors.AsType[*release.Failure](err); ok {
+		cause, advice = failure.Cause.Error(), failure.Advice
+	}
+	return facts.Explain(facts.Refusal(checkname.Source, "", "The source is of no use: "+cause+".", facts.Say(strings.ToUpper(advice[:1])+advice[1:]+".")))
 }

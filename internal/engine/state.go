@@ -161,7 +161,8 @@ func atStake(folder *state.Folder, export *state.Export) (string, error) {
 			facts.Say("Import it in an empty folder. If the cluster was built anew, move "+folder.Path()+" away first."))
 	}
 	pair, _ := folder.Pair(run.CAPair)
-	switch ca, _ := pki.LoadCA(pair); {
+	ca, _ := pki.LoadCA(pair)
+	switch {
 	case ca != nil && !holds(export.Pair(run.CAPair), ca):
 		return fmt.Sprintf("%s holds the key of a CA that is not the export's (%s, valid from %s).", folder.Path(), pki.Fingerprint(ca.Certificate), facts.When(ca.Certificate.NotBefore)), nil
 	case ours.Serial > theirs.Serial && ours.CA != theirs.CA:

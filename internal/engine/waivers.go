@@ -7,16 +7,13 @@ import (
 	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/jobs"
+	"etcdwiz/internal/lists"
 )
 
 // Waivable names the checks that may be skipped.
-func Waivable() (names []string) {
-	for _, c := range check.All {
-		if c.Gate == check.Stops {
-			names = append(names, string(c.Name))
-		}
-	}
-	return names
+func Waivable() []string {
+	waivable := lists.Where(check.All, func(c check.Check) bool { return c.Gate == check.Stops })
+	return lists.Map(waivable, func(c check.Check) string { return string(c.Name) })
 }
 
 // parseWaivers reads the values of --skip-check.

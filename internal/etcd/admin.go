@@ -10,6 +10,8 @@ import (
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	"google.golang.org/grpc"
+
+	"etcdwiz/internal/lists"
 )
 
 // Each change here has the same effect when it is asked for twice.
@@ -18,10 +20,12 @@ import (
 // voter even when asked for a learner.
 func (c *Client) AddMember(ctx context.Context, peerURL string, learner bool) (uint64, error) {
 	list, err := c.cluster.MemberList(ctx, &pb.MemberListRequest{})
-	if i := slices.IndexFunc(list.GetMembers(), func(m *pb.Member) bool { return slices.Contains(m.PeerURLs, peerURL) }); i >= 0 {
-		return list.Members[i].ID, nil
-	} else if err != nil {
+	if err != nil {
 		return 0, err
+	}
+	listed, isListed := lists.Find(list.Members, func(m *pb.Member) bool { return slices.Contains(m.PeerURLs, peerURL) })
+	if isListed {
+		return listed.ID, nil
 	}
 	reply, err := c.cluster.MemberAdd(ctx, &pb.MemberAddRequest{PeerURLs: []string{peerURL}, IsLearner: learner})
 	return reply.GetMember().GetID(), err

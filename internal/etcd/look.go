@@ -15,6 +15,7 @@ import (
 	"google.golang.org/grpc/metadata"
 
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/lists"
 	"etcdwiz/remote"
 )
 
@@ -116,21 +117,16 @@ func IsDenied(err error) bool {
 }
 
 func memberFacts(members []*pb.Member) []facts.Member {
-	var list []facts.Member
-	for _, m := range members {
-		list = append(list, facts.Member{
+	return lists.Map(members, func(m *pb.Member) facts.Member {
+		return facts.Member{
 			ID: m.GetID(), Name: facts.Printable(m.GetName()), PeerURLs: m.GetPeerURLs(), ClientURLs: m.GetClientURLs(), Learner: m.GetIsLearner(),
-		})
-	}
-	return list
+		}
+	})
 }
 
 func (c *Client) alarms(ctx context.Context) ([]facts.Alarm, error) {
 	reply, err := c.maintenance.Alarm(ctx, &pb.AlarmRequest{Action: pb.AlarmRequest_GET})
-	var alarms []facts.Alarm
-	for _, alarm := range reply.GetAlarms() {
-		alarms = append(alarms, facts.Alarm{Member: alarm.MemberID, Name: alarm.Alarm.String()})
-	}
+	alarms := lists.Map(reply.GetAlarms(), func(a *pb.AlarmMember) facts.Alarm { return facts.Alarm{Member: a.MemberID, Name: a.Alarm.String()} })
 	return alarms, err
 }
 

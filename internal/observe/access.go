@@ -4,11 +4,11 @@ import (
 	"cmp"
 	_ "embed"
 	"path"
-	"slices"
 	"strconv"
 	"strings"
 
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/pki"
 	"etcdwiz/internal/shell"
 )
@@ -33,9 +33,7 @@ func access(h *facts.Host) shell.Code {
 	for _, s := range list {
 		if strings.HasSuffix(s.Name, "-file") && h.Files[s.Value].Exists {
 			files = append(files, s.Value)
-			if !slices.Contains(dirs, path.Dir(s.Value)) {
-				dirs = append(dirs, path.Dir(s.Value))
-			}
+			dirs = lists.AppendNew(dirs, path.Dir(s.Value))
 			if h.Files[s.Value].KeyID != "" {
 				keys = append(keys, s.Value)
 			}

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/lists"
 	"etcdwiz/render"
 )
 
@@ -63,12 +64,8 @@ var systemdHierarchy = regexp.MustCompile(`(?m)^(?:\d+:name=systemd|0:):.*$`)
 
 // systemdCgroup picks the line of a process's cgroup file that systemd goes by. A kernel may list both hierarchies.
 func systemdCgroup(text string) string {
-	for _, line := range systemdHierarchy.FindAllString(text, -1) {
-		if strings.Contains(line, ".slice/") {
-			return line
-		}
-	}
-	return ""
+	line, _ := lists.Find(systemdHierarchy.FindAllString(text, -1), func(line string) bool { return strings.Contains(line, ".slice/") })
+	return line
 }
 
 var (
@@ -163,14 +160,11 @@ func (r *reader) restarter(ancestors []task) (task, bool) {
 // runsOtherThings reports whether a process shares its unit with a program that is not there for its sake.
 func (r *reader) runsOtherThings(t task, ancestors []task) bool {
 	r.need("cgroup_processes %s", t.cgroup)
-	for _, line := range Lines(r.cgroups[t.cgroup]) {
+	return slices.ContainsFunc(Lines(r.cgroups[t.cgroup]), func(line string) bool {
 		number, name, _ := strings.Cut(line, " ")
 		pid, _ := strconv.Atoi(number)
-		if pid != t.pid && !hasTask(ancestors, pid) && !slices.Contains(assistants, name) {
-			return true
-		}
-	}
-	return false
+		return pid != t.pid && !hasTask(ancestors, pid) && !slices.Contains(assistants, name)
+	})
 }
 
 func hasTask(tasks []task, pid int) bool {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/netip"
+	"net/url"
 	"path"
 	"slices"
 	"strconv"
@@ -23,16 +24,12 @@ var listConnectionsScript shell.File
 
 // Callers lists, by node, who is connected to each member's client port now.
 func Callers(ctx context.Context, f *fleet.Fleet, seats []facts.Seat) (map[string][]facts.Caller, error) {
-	var ports []string
-	for _, s := range seats {
-		for _, port := range clientPorts(s.Host) {
-			ports = append(ports, fmt.Sprintf("%04X", port))
-		}
-	}
+	ports := lists.FlatMap(seats, func(s facts.Seat) []uint16 { return clientPorts(s.Host) })
 	if len(ports) == 0 {
 		return map[string][]facts.Caller{}, nil
 	}
-	script := listConnectionsScript.Call(shell.Vars{"ports": strings.Join(ports, "|"), "backup_service": render.BackupService})
+	hexPorts := lists.Map(ports, func(port uint16) string { return fmt.Sprintf("%04X", port) })
+	script := listConnectionsScript.Call(shell.Vars{"ports": strings.Join(hexPorts, "|"), "backup_service": render.BackupService})
 	ctx, cancel := context.WithTimeoutCause(ctx, readDeadline, errors.New("listing the host's connections took over 20 s"))
 	defer cancel()
 
@@ -56,12 +53,10 @@ func clientPorts(h *facts.Host) []uint16 {
 	if h.Process == nil {
 		return nil
 	}
-	var ports []uint16
-	for _, u := range h.Process.Settings.ClientListeners() {
+	return lists.Map(h.Process.Settings.ClientListeners(), func(u *url.URL) uint16 {
 		port, _ := strconv.ParseUint(u.Port(), 10, 16)
-		ports = append(ports, uint16(port))
-	}
-	return ports
+		return uint16(port)
+	})
 }
 
 // connection is one end of a TCP connection.
@@ -111,9 +106,7 @@ func parseSocketTable(h *facts.Host, output string) socketTable {
 		process, name, _ := strings.Cut(row, "/comm:")
 		t.programs[process] = facts.Printable(name)
 	}
-	for _, row := range rows["backups"] {
-		t.backups = append(t.backups, path.Dir(row))
-	}
+	t.backups = lists.Map(rows["backups"], path.Dir)
 	for _, process := range rows["ancestors"] {
 		t.tunnelPrograms = append(t.tunnelPrograms, t.programs[process])
 	}
@@ -139,8 +132,8 @@ func callersIn(tables []socketTable) map[string][]facts.Caller {
 				continue
 			}
 			caller, isClient := identify(c, t, tables)
-			if isClient && !slices.Contains(callers[node], caller) {
-				callers[node] = append(callers[node], caller)
+			if isClient {
+				callers[node] = lists.AppendNew(callers[node], caller)
 			}
 		}
 	}

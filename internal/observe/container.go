@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/settings"
 	"etcdwiz/internal/spec"
 	"etcdwiz/render"
@@ -14,14 +15,9 @@ import (
 // manifests lists the files in kubelet's folder, with etcd.yaml first.
 func (r *reader) manifests() []string {
 	usual := render.Paths(r.member).Manifest
-	var files []string
+	files := lists.Where(slices.Sorted(maps.Keys(r.texts)), func(p string) bool { return path.Dir(p) == r.member.ManifestDir && p != usual })
 	if _, isThere := r.texts[usual]; isThere {
-		files = append(files, usual)
-	}
-	for _, p := range slices.Sorted(maps.Keys(r.texts)) {
-		if path.Dir(p) == r.member.ManifestDir && p != usual {
-			files = append(files, p)
-		}
+		return append([]string{usual}, files...)
 	}
 	return files
 }

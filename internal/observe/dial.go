@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/shell"
 )
 
@@ -107,7 +108,7 @@ func failure(said string) facts.Outcome {
 
 // refusals are those of the paths that the host has refused.
 func refusals(to *facts.Host, paths []*facts.Path) []*facts.Path {
-	return slices.DeleteFunc(slices.Clone(paths), func(p *facts.Path) bool { return p.To != to.Node || p.Outcome != facts.Refused })
+	return lists.Where(paths, func(p *facts.Path) bool { return p.To == to.Node && p.Outcome == facts.Refused })
 }
 
 // explainRefusals tells a firewall from a closed port. A member may start or exit at any moment, so

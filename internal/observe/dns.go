@@ -27,12 +27,7 @@ const dnsDeadline = 3 * time.Second
 // DNS adds to each host how it resolves the records of DNS discovery: the file's if c asks for
 // that mode, or else those that the host's own settings name. c may be nil.
 func DNS(ctx context.Context, f *fleet.Fleet, c *spec.Cluster, members []spec.Member, hosts facts.Hosts) {
-	var names []string
-	for _, m := range members {
-		if m.Hostname != "" {
-			names = append(names, m.Hostname)
-		}
-	}
+	names := nonEmpty(lists.Map(members, func(m spec.Member) string { return m.Hostname })...)
 	lists.AtOnce(hosts, func(i int, h *facts.Host) {
 		d := &facts.DNS{Domain: h.Settings().Get("discovery-srv"), Service: h.Settings().Get("discovery-srv-name")}
 		if c != nil {
@@ -68,9 +63,7 @@ func resolveAs(ctx context.Context, f *fleet.Fleet, ssh spec.SSH, d *facts.DNS, 
 	}
 	names = slices.Clone(names)
 	for _, records := range d.SRV {
-		for _, r := range records {
-			names = append(names, r.Target)
-		}
+		names = append(names, lists.Map(records, func(r facts.SRV) string { return r.Target })...)
 	}
 	slices.Sort(names)
 	out, _ := f.Run(ctx, ssh, functions+resolveNamesScript.Call(nil, slices.Compact(names)...))
@@ -83,8 +76,8 @@ func resolveAs(ctx context.Context, f *fleet.Fleet, ssh spec.SSH, d *facts.DNS, 
 // addressesIn finds the IP addresses in what getent has printed, each once.
 func addressesIn(text string) (addresses []netip.Addr) {
 	for word := range strings.FieldsSeq(text) {
-		if ip, err := netip.ParseAddr(word); err == nil && !slices.Contains(addresses, ip) {
-			addresses = append(addresses, ip)
+		if ip, err := netip.ParseAddr(word); err == nil {
+			addresses = lists.AppendNew(addresses, ip)
 		}
 	}
 	return addresses
@@ -140,7 +133,7 @@ func askSRV(ctx context.Context, dial dialer, server, name string) (records []fa
 		records = append(records, facts.SRV{Target: target, Port: int(r.Port), Priority: int(r.Priority), Weight: int(r.Weight)})
 	}
 	slices.SortFunc(records, func(a, b facts.SRV) int { return cmp.Or(cmp.Compare(a.Target, b.Target), cmp.Compare(a.Port, b.Port)) })
-	var failure *net.DNSError
-	final = len(records) > 0 || errors.As(err, &failure) && failure.IsNotFound
+	failure, hasFailed := errors.AsType[*net.DNSError](err)
+	final = len(records) > 0 || hasFailed && failure.IsNotFound
 	return records, final || reached.Load() && ctx.Err() == nil, final
 }

@@ -45,7 +45,8 @@ func (r *reader) runningContainer(c candidate, launch settings.Launch) instance 
 	i := r.launched(launch, c.dir, container)
 	i.container = container
 	i.supervisor = r.supervisorInside(r.task(c.pid()), answer)
-	if client, isAttached := r.attachedClient(answer.ID, container); isAttached && i.supervisor == nil {
+	client, isAttached := r.attachedClient(answer.ID, container)
+	if isAttached && i.supervisor == nil {
 		i.service, i.supervisor = r.starter(client)
 	}
 	return i
@@ -55,10 +56,7 @@ func (r *reader) containerOf(a inspection) *settings.Container {
 	c := &settings.Container{Name: strings.TrimPrefix(a.Name, "/"), Image: a.Config.Image, Launch: settings.Launch{Args: append([]string{a.Path}, a.Args...)}}
 	c.User, _, _ = strings.Cut(a.Config.User, ":")
 	c.IsInspected, c.RemovesItself = true, a.HostConfig.AutoRemove
-	for _, variable := range a.Config.Env {
-		name, value, _ := strings.Cut(variable, "=")
-		c.Env.Put(settings.Setting{Name: name, Value: value, Origin: "the container " + c.Name})
-	}
+	c.Env = parseEnvironment(a.Config.Env, "the container "+c.Name)
 	for _, m := range a.Mounts {
 		mount := settings.Mount{Host: m.Source, Inside: m.Destination, Volume: m.Name}
 		if m.Name != "" && c.Name != render.ContainerName {

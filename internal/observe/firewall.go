@@ -54,10 +54,7 @@ func Firewalls(ctx context.Context, f *fleet.Fleet, members []spec.Member, hosts
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, readDeadline, errors.New("it has not answered in 20 s"))
 	defer cancel()
-	var addresses []string
-	for _, m := range members {
-		addresses = append(addresses, m.Address)
-	}
+	addresses := lists.Map(members, func(m spec.Member) string { return m.Address })
 	lists.AtOnce(hosts, func(i int, h *facts.Host) {
 		if h.Failure == nil {
 			listFirewall(ctx, f, facts.Seat{Member: members[i], Host: h}, addresses)
@@ -123,8 +120,8 @@ func takeRoutes(s facts.Seat, output string) {
 	state := &s.Host.Firewall
 	state.Routes = map[string]firewall.Route{}
 	addInterface := func(name string) {
-		if name != "lo" && !slices.Contains(state.Interfaces, name) {
-			state.Interfaces = append(state.Interfaces, name)
+		if name != "lo" {
+			state.Interfaces = lists.AppendNew(state.Interfaces, name)
 		}
 	}
 	for _, part := range sections(output) {
@@ -156,7 +153,7 @@ func listenAddresses(s facts.Seat) []netip.Addr {
 	if err == nil && !ip.IsUnspecified() {
 		return []netip.Addr{ip}
 	}
-	return slices.DeleteFunc(slices.Clone(s.Host.Addresses), func(own netip.Addr) bool { return !own.IsGlobalUnicast() })
+	return lists.Where(s.Host.Addresses, netip.Addr.IsGlobalUnicast)
 }
 
 // interfacesOf finds those that have the member's address, in what ip -o addr has printed.
@@ -170,4 +167,36 @@ func interfacesOf(s facts.Seat, listing string) (names []string) {
 		}
 	}
 	return names
+}
+
+// Connections lists those that other hosts have open to a member's ports now.
+func Connections(ctx context.Context, f *fleet.Fleet, s facts.Seat) ([]firewall.Connection, error) {
+	ctx, cancel := context.WithTimeout(ctx, readDeadline)
+	defer cancel()
+	out, err := f.Run(ctx, s.SSH, listConnections(s))
+	return parseConnections(s.Host, out), err
+}
+
+// listConnections is code that prints the kernel's rows for the established connections to the member's ports.
+func listConnections(s facts.Seat) shell.Code {
+	pattern := fmt.Sprintf(":(%04X|%04X|%04X) [0-9A-F]+:[0-9A-F]+ 01 ", s.ClientPort, s.PeerPort, s.MetricsPort)
+	return shell.Format("grep -hsE %s /proc/net/tcp /proc/net/tcp6 || :\n", pattern)
+}
+
+func parseConnections(h *facts.Host, rows string) []firewall.Connection {
+	var connections []firewall.Connection
+	for _, row := range Lines(rows) {
+		fields := strings.Fields(row)
+		if len(fields) <= remoteColumn {
+			continue
+		}
+		local, remote := kernelAddress(fields[localColumn]), kernelAddress(fields[remoteColumn])
+		c := firewall.Connection{From: remote.Addr(), Port: int(local.Port())}
+		isLocal := c.From.IsLoopback() || c.From == local.Addr() || slices.Contains(h.Addresses, c.From)
+		isAccepted := slices.ContainsFunc(h.Listeners, func(l facts.Listener) bool { return l.Ours && l.Address.Port() == local.Port() })
+		if isAccepted && !isLocal {
+			connections = lists.AppendNew(connections, c)
+		}
+	}
+	return connections
 }

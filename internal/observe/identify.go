@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/settings"
 	"etcdwiz/internal/spec"
 	"etcdwiz/render"
@@ -142,7 +143,7 @@ func rank(isAhead bool) int {
 
 // likeliestPlace is for a host that no file describes.
 func likeliestPlace(all []instance, usual place) place {
-	all = slices.DeleteFunc(slices.Clone(all), func(i instance) bool { return i.isProxy })
+	all = lists.Where(all, func(i instance) bool { return !i.isProxy })
 	if len(all) == 0 {
 		return usual
 	}

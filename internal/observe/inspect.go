@@ -13,6 +13,7 @@ import (
 
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/fleet"
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/shell"
 	"etcdwiz/internal/spec"
 	"etcdwiz/internal/topic"
@@ -56,10 +57,7 @@ func parseInspection(output []section) *facts.Inspection {
 		switch {
 		case len(rows) == 0:
 		case s.name == "unmounted":
-			volume := facts.Volume{Dir: s.argument, Origin: rows[0]}
-			if !slices.Contains(in.Unmounted, volume) {
-				in.Unmounted = append(in.Unmounted, volume)
-			}
+			in.Unmounted = lists.AppendNew(in.Unmounted, facts.Volume{Dir: s.argument, Origin: rows[0]})
 		case s.name == "locker":
 			pid, _ := strconv.Atoi(s.argument)
 			in.Lockers = append(in.Lockers, facts.Locker{PID: pid, File: rows[0], Command: strings.TrimSpace(strings.Join(rows[1:], " "))})

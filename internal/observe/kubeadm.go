@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/shell"
 )
 
@@ -20,10 +21,7 @@ var readKubeadmScript shell.File
 
 func readKubeadm(dir string) shell.Code {
 	k := facts.Kubeadm{Dir: dir}
-	var files []string
-	for _, role := range facts.KubeadmRoles {
-		files = append(files, k.CertFile(role))
-	}
+	files := lists.Map(facts.KubeadmRoles, k.CertFile)
 	return readKubeadmScript.Call(shell.Vars{"dir": dir, "ca_key": k.CAKey()}, append(files, k.CAFile())...)
 }
 

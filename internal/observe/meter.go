@@ -134,7 +134,8 @@ func (m *Meter) roundTrips(ctx context.Context) map[string]time.Duration {
 // shortestCall calls twice, because the first call may wait for a sleeping processor.
 func shortestCall(ctx context.Context, port *etcd.Pages) (shortest time.Duration, ok bool) {
 	for range 2 {
-		if took, err := port.Probe(ctx); err == nil && (!ok || took < shortest) {
+		took, err := port.Probe(ctx)
+		if err == nil && (!ok || took < shortest) {
 			shortest, ok = took, true
 		}
 	}

@@ -15,6 +15,7 @@ import (
 	"etcdwiz/internal/fleet"
 	"etcdwiz/internal/lists"
 	"etcdwiz/internal/shell"
+	"etcdwiz/internal/spec"
 )
 
 // TryMoves calls both ends of each move from the other members' hosts. It calls a client port from the
@@ -119,13 +120,8 @@ func holdPorts(s facts.Seat, ports []heldPort, lifetime time.Duration) shell.Cod
 }
 
 func listenersOn(port uint16, listeners []facts.Listener) []netip.Addr {
-	var addresses []netip.Addr
-	for _, l := range listeners {
-		if l.Address.Port() == port {
-			addresses = append(addresses, l.Address.Addr())
-		}
-	}
-	return addresses
+	onPort := lists.Where(listeners, func(l facts.Listener) bool { return l.Address.Port() == port })
+	return lists.Map(onPort, func(l facts.Listener) netip.Addr { return l.Address.Addr() })
 }
 
 // freeAddresses are those at which a stand-in can take a port that is held at others.
@@ -136,13 +132,8 @@ func freeAddresses(h *facts.Host, port uint16, held []netip.Addr) []string {
 	case len(held) == 0:
 		return []string{strconv.Itoa(int(port))}
 	}
-	var free []string
-	for _, ip := range h.Addresses {
-		if ip.IsGlobalUnicast() && !slices.Contains(held, ip) {
-			free = append(free, netip.AddrPortFrom(ip, port).String())
-		}
-	}
-	return free
+	free := lists.Where(h.Addresses, func(ip netip.Addr) bool { return ip.IsGlobalUnicast() && !slices.Contains(held, ip) })
+	return lists.Map(free, func(ip netip.Addr) string { return netip.AddrPortFrom(ip, port).String() })
 }
 
 // isHeld reports whether something on the host listens for the calls to a target.
@@ -157,11 +148,8 @@ func isHeld(h *facts.Host, target string, listeners []facts.Listener) bool {
 }
 
 func tryFromHost(ctx context.Context, f *fleet.Fleet, s facts.Seat, trials []*facts.MoveTrial, wait time.Duration) {
-	own := slices.DeleteFunc(slices.Clone(trials), func(t *facts.MoveTrial) bool { return t.Caller != s.Name })
-	var targets []string
-	for _, trial := range own {
-		targets = append(targets, trial.From, trial.To)
-	}
+	own := lists.Where(trials, func(t *facts.MoveTrial) bool { return t.Caller == s.Name })
+	targets := lists.FlatMap(own, func(t *facts.MoveTrial) []string { return []string{t.From, t.To} })
 	outcomes := call(ctx, f, s, targets, wait)
 	for i, trial := range own {
 		trial.Old, trial.New = outcomes[2*i], outcomes[2*i+1]
@@ -173,24 +161,17 @@ func call(ctx context.Context, f *fleet.Fleet, from facts.Seat, targets []string
 	if len(targets) == 0 {
 		return nil
 	}
-	var paths []*facts.Path
-	for _, target := range targets {
-		paths = append(paths, &facts.Path{Target: target})
-	}
+	paths := lists.Map(targets, func(target string) *facts.Path { return &facts.Path{Target: target} })
 	out, _ := f.Run(ctx, from.SSH, functions+dial(paths, func(*facts.Path) bool { return false }, wait))
 	takePaths(paths, sections(out))
 	outcomes := make([]facts.Outcome, len(paths))
-	var tunnels sync.WaitGroup
-	for i, p := range paths {
+	lists.AtOnce(paths, func(i int, p *facts.Path) {
 		outcomes[i] = p.Outcome
 		if p.Outcome == facts.NotChecked {
 			// The host has no bash, so its SSH server calls.
-			tunnels.Go(func() {
-				outcomes[i], _ = connect(ctx, wait, func(ctx context.Context) (net.Conn, error) { return f.Dial(ctx, from.SSH, p.Target) })
-			})
+			outcomes[i] = connectFrom(ctx, f, from.SSH, p.Target, wait)
 		}
-	}
-	tunnels.Wait()
+	})
 	return outcomes
 }
 
@@ -204,6 +185,12 @@ func tryFromLaptop(ctx context.Context, trial *facts.MoveTrial, wait time.Durati
 	if trial.Old == facts.Open {
 		trial.New, _ = direct(trial.To)
 	}
+}
+
+// connectFrom has a host's SSH server make the call.
+func connectFrom(ctx context.Context, f *fleet.Fleet, ssh spec.SSH, target string, wait time.Duration) facts.Outcome {
+	outcome, _ := connect(ctx, wait, func(ctx context.Context) (net.Conn, error) { return f.Dial(ctx, ssh, target) })
+	return outcome
 }
 
 // connect says how a call has ended, and from which address it was made.

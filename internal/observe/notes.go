@@ -3,12 +3,15 @@ package observe
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
+	"strconv"
+	"strings"
 
 	"etcdwiz/internal/facts"
 	"etcdwiz/render"
 )
 
-// These read what etcdwiz has noted on a host.
+// These read what etcdwiz and its scheduled backups have noted on a host.
 
 func (r *reader) readRecord() error {
 	p := render.Paths(r.member).Record
@@ -42,4 +45,35 @@ func (r *reader) readNotes() {
 		_ = json.Unmarshal([]byte(text), h.Drain)
 	}
 	r.finishSchedule()
+}
+
+func (r *reader) takeSchedule(s section) {
+	schedule := &r.host.Schedule
+	switch s.argument {
+	case "timer":
+		schedule.Timer = parseService(render.BackupTimer, s.body)
+	case "service":
+		schedule.Service = parseService(render.BackupService, s.body)
+	case "log":
+		schedule.Log = Lines(facts.Printable(s.body))
+	case "backups":
+		for _, line := range Lines(facts.Printable(s.body)) {
+			if f := strings.SplitN(line, " ", 3); len(f) == 3 {
+				size, _ := strconv.ParseInt(f[0], 10, 64)
+				schedule.Backups = append(schedule.Backups, facts.Backup{Node: r.member.Name, Path: f[2], Size: size, At: unixTime(f[1])})
+			}
+		}
+	}
+}
+
+// finishSchedule adds what the backup script has noted, once the host's clock is known.
+func (r *reader) finishSchedule() {
+	h, paths := r.host, render.Paths(r.member)
+	h.Schedule.AfterFailure = Lines(facts.Printable(r.texts[paths.AfterFailure]))
+	h.Schedule.IsCrowded = h.Files[paths.BackupsCrowded].Exists
+	spared := Lines(r.texts[paths.BackupsSpared])
+	for i, b := range h.Schedule.Backups {
+		h.Schedule.Backups[i].IsSpared = slices.Contains(spared, b.Path)
+	}
+	h.Schedule.Backups = h.ArrangeBackups(h.Schedule.Backups, Lines(r.texts[paths.BackupOrder]))
 }

@@ -11,6 +11,7 @@ import (
 	"etcdwiz/internal/etcd"
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/fleet"
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/service"
 	"etcdwiz/internal/settings"
 	"etcdwiz/internal/spec"
@@ -56,24 +57,22 @@ func seemWiped(hosts facts.Hosts, members []spec.Member) (names []string) {
 
 func once(ctx context.Context, f *fleet.Fleet, members []spec.Member) facts.Hosts {
 	hosts := make(facts.Hosts, len(members))
-	var read, done sync.WaitGroup
+	var read sync.WaitGroup
 	read.Add(len(members))
-	for i, m := range members {
-		done.Go(func() {
-			h := Host(ctx, f, m)
-			hosts[i] = h
-			read.Done()
-			if errors.Is(ask(ctx, f, m, h), etcd.ErrRejected) {
-				// Another host may lend a certificate that this member accepts.
-				read.Wait()
-				_ = ask(ctx, f, m, h)
-			}
-			if h.Failure == nil && (h.Configured != nil || h.Process != nil) && !h.Etcd.Serving {
-				h.Log = Log(ctx, f, m.SSH, service.Found(m, h))
-			}
-		})
-	}
-	done.Wait()
+	lists.AtOnce(members, func(i int, m spec.Member) {
+		h := Host(ctx, f, m)
+		hosts[i] = h
+		read.Done()
+		err := ask(ctx, f, m, h)
+		if errors.Is(err, etcd.ErrRejected) {
+			// Another host may lend a certificate that this member accepts.
+			read.Wait()
+			_ = ask(ctx, f, m, h)
+		}
+		if h.Failure == nil && (h.Configured != nil || h.Process != nil) && !h.Etcd.Serving {
+			h.Log = Log(ctx, f, m.SSH, service.Found(m, h))
+		}
+	})
 	return hosts
 }
 
@@ -106,7 +105,8 @@ func ask(ctx context.Context, f *fleet.Fleet, m spec.Member, h *facts.Host) (err
 		// The peer port tells whom a member is waiting for.
 		look, cancel := context.WithTimeout(ctx, answerDeadline/4+4*h.ClockDoubt)
 		defer cancel()
-		if members, id, err := etcd.Members(look, f.Peer(m.SSH, h.Process.Settings.Local(settings.PeerPort), nil)); err == nil {
+		members, id, peerErr := etcd.Members(look, f.Peer(m.SSH, h.Process.Settings.Local(settings.PeerPort), nil))
+		if peerErr == nil {
 			h.Etcd.Members, h.Etcd.ClusterID = members, id
 		}
 	}

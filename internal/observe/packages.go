@@ -36,8 +36,8 @@ func parseOffer(output []section) *facts.Offer {
 	for _, s := range output {
 		rows := Lines(facts.Printable(s.body))
 		if s.name == "offer" && len(rows) >= 2 {
-			said := rows[2:]
-			return &facts.Offer{Answered: true, Manager: strings.TrimPrefix(rows[0], "none"), Has: rows[1] == "yes", Said: said[max(0, len(said)-shownLines):]}
+			said := lists.Last(rows[2:], shownLines)
+			return &facts.Offer{Answered: true, Manager: strings.TrimPrefix(rows[0], "none"), Has: rows[1] == "yes", Said: said}
 		}
 	}
 	return &facts.Offer{}

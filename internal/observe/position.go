@@ -4,8 +4,10 @@ import (
 	"bufio"
 	"compress/gzip"
 	"context"
+	_ "embed"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -15,6 +17,7 @@ import (
 	"etcdwiz/internal/lists"
 	"etcdwiz/internal/raftlog"
 	"etcdwiz/internal/shell"
+	"etcdwiz/render"
 )
 
 // positionDeadline is for fetching one file of the log, of up to 64 MB.
@@ -72,4 +75,26 @@ func LogTail(ctx context.Context, f *fleet.Fleet, s facts.Seat, walDir string) (
 		return raftlog.Tail{}, err
 	}
 	return raftlog.Read(strings.TrimSpace(name), content)
+}
+
+//go:embed scripts/find_set_aside.sh
+var findSetAsideScript shell.File
+
+// SetAside reads the data that earlier jobs have set aside on these hosts.
+func SetAside(ctx context.Context, f *fleet.Fleet, seats []facts.Seat) {
+	ctx, cancel := context.WithTimeout(ctx, positionDeadline)
+	defer cancel()
+	lists.AtOnce(seats, func(_ int, s facts.Seat) {
+		find := findSetAsideScript.Call(shell.Vars{"data_dir": s.DataDir, "wal_dir": render.WALDir(s.Member)})
+		// A host that cannot be read has nothing to offer.
+		out, _ := f.Run(ctx, s.SSH, functions+find)
+		stores := map[string]facts.Store{}
+		for _, part := range sections(out) {
+			stores[part.argument] = withSection(stores[part.argument], part)
+		}
+		for _, dir := range slices.Sorted(maps.Keys(stores)) {
+			found := facts.Copy{Dir: dir, Store: stores[dir], Position: readPosition(ctx, f, s, stores[dir].WALDir)}
+			s.Host.SetAside = append(s.Host.SetAside, found)
+		}
+	})
 }

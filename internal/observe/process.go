@@ -35,12 +35,16 @@ func (c candidate) pid() int {
 
 // launchOf is the command line and the environment of a process.
 func (r *reader) launchOf(c candidate) settings.Launch {
-	launch := settings.Launch{Args: nulSeparated(r.texts[c.proc+"/cmdline"])}
-	for _, variable := range nulSeparated(r.texts[c.proc+"/environ"]) {
+	env := parseEnvironment(nulSeparated(r.texts[c.proc+"/environ"]), "the environment of process "+path.Base(c.proc))
+	return settings.Launch{Args: nulSeparated(r.texts[c.proc+"/cmdline"]), Env: env}
+}
+
+func parseEnvironment(variables []string, origin string) (env settings.List) {
+	for _, variable := range variables {
 		name, value, _ := strings.Cut(variable, "=")
-		launch.Env.Put(settings.Setting{Name: name, Value: value, Origin: "the environment of process " + path.Base(c.proc)})
+		env.Put(settings.Setting{Name: name, Value: value, Origin: origin})
 	}
-	return launch
+	return env
 }
 
 // deriveProcess describes the member's process, if it has one.

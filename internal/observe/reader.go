@@ -6,6 +6,7 @@ import (
 	"crypto/tls"
 	_ "embed"
 	"errors"
+	"net/url"
 	"path"
 	"slices"
 	"strconv"
@@ -14,6 +15,7 @@ import (
 
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/fleet"
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/settings"
 	"etcdwiz/internal/shell"
 	"etcdwiz/internal/spec"
@@ -229,9 +231,7 @@ func (r *reader) derive() {
 	}
 	ports := []string{strconv.Itoa(r.member.ClientPort), strconv.Itoa(r.member.PeerPort), strconv.Itoa(r.member.MetricsPort)}
 	for _, flag := range settings.ListenFlags {
-		for _, u := range h.Settings().URLs(flag) {
-			ports = append(ports, u.Port())
-		}
+		ports = append(ports, lists.Map(h.Settings().URLs(flag), (*url.URL).Port)...)
 	}
 	for _, l := range h.Listeners {
 		if !l.Ours && slices.Contains(ports, strconv.Itoa(int(l.Address.Port()))) {
@@ -242,11 +242,10 @@ func (r *reader) derive() {
 
 // unit is a service's files, and empty if there is no such service.
 func (r *reader) unit(s facts.Service) settings.Unit {
-	var sources []settings.Source
-	for _, p := range s.Paths {
+	sources := lists.Map(s.Paths, func(p string) settings.Source {
 		text, _ := r.file(p)
-		sources = append(sources, settings.Source{Path: p, Text: text})
-	}
+		return settings.Source{Path: p, Text: text}
+	})
 	return settings.ParseUnit(sources...)
 }
 

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/settings"
 	"etcdwiz/internal/shell"
 	"etcdwiz/internal/spec"
@@ -104,13 +105,11 @@ func findOwnEtcd(m spec.Member) shell.Code {
 type section struct{ name, argument, body string }
 
 func sections(output string) []section {
-	var all []section
-	for _, part := range strings.Split(output, "\n"+mark+" ")[1:] {
+	return lists.Map(strings.Split(output, "\n"+mark+" ")[1:], func(part string) section {
 		head, body, _ := strings.Cut(part, "\n")
 		name, argument, _ := strings.Cut(head, " ")
-		all = append(all, section{name, argument, body})
-	}
-	return all
+		return section{name, argument, body}
+	})
 }
 
 var fileHeader = regexp.MustCompile(`(?:^|\n)==> (/[^\n]*) <==\n`)

@@ -14,6 +14,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/spec"
 	"etcdwiz/internal/users"
 )
@@ -100,15 +101,13 @@ func newUser(name, role string) *authpb.User {
 func permissionsOf(user spec.User) []*authpb.Permission {
 	grants := users.GrantsOf(user)
 	slices.SortFunc(grants, func(a, b users.Grant) int { return strings.Compare(a.Key, b.Key) })
-	var permissions []*authpb.Permission
-	for _, grant := range grants {
+	return lists.Map(grants, func(grant users.Grant) *authpb.Permission {
 		permission := &authpb.Permission{Key: []byte(grant.Key), RangeEnd: []byte(grant.End), PermType: authpb.Permission_READ}
 		if grant.Access == users.ReadWrite {
 			permission.PermType = authpb.Permission_READWRITE
 		}
-		permissions = append(permissions, permission)
-	}
-	return permissions
+		return permission
+	})
 }
 
 // write replaces the database's accounts.

@@ -49,7 +49,8 @@ func Open(clusterFile, name string) (*Folder, error) {
 }
 
 func checkFormat(folder string, data []byte) error {
-	switch found, err := strconv.Atoi(strings.TrimSpace(withoutBOM(data))); {
+	found, err := strconv.Atoi(strings.TrimSpace(withoutBOM(data)))
+	switch {
 	case err != nil || found < 1:
 		return fmt.Errorf("%s should hold the state folder's format number and does not; restore the folder from a copy", filepath.Join(folder, formatName))
 	case found > format:
@@ -119,6 +120,15 @@ func (f *Folder) NewLog(job string) (*os.File, error) {
 			return file, err
 		}
 	}
+}
+
+// NewSnapshot returns a path in the state folder for a snapshot taken now.
+func (f *Folder) NewSnapshot(reason string, encrypted bool) (string, error) {
+	name := time.Now().UTC().Format("20060102-150405.000") + "-" + reason + ".db"
+	if encrypted {
+		name += ".age"
+	}
+	return f.Path("snapshots", name), f.create("snapshots")
 }
 
 // create makes whatever is missing of the folder and its subfolders.

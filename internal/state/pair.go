@@ -7,11 +7,13 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"strings"
 	"time"
 
 	"github.com/gofrs/flock"
 
 	"etcdwiz/internal/pki"
+	"etcdwiz/internal/spec"
 )
 
 // Two files cannot be renamed at once. So a pair first lands in one pending file, and whoever
@@ -86,7 +88,8 @@ func (f *Folder) withPair(name string, do func() error) error {
 	ctx, cancel := context.WithTimeout(context.Background(), 30*time.Second)
 	defer cancel()
 	lock := flock.New(f.Path(pairsName, ".lock"))
-	if _, err := lock.TryLockContext(ctx, 5*time.Millisecond); errors.Is(err, context.DeadlineExceeded) {
+	_, err := lock.TryLockContext(ctx, 5*time.Millisecond)
+	if errors.Is(err, context.DeadlineExceeded) {
 		return fmt.Errorf("another etcdwiz has been busy in %s for 30 s; resume or stop it, and run again", f.Path(pairsName))
 	} else if err != nil {
 		return fmt.Errorf("cannot lock %s: %w", f.Path(pairsName), err)
@@ -122,4 +125,69 @@ func (f *Folder) splitPending(name string) error {
 		return err
 	}
 	return os.Remove(pending)
+}
+
+// Retire moves a pair aside, under its certificate's fingerprint, before another takes its name.
+// The old pair stays in place until then.
+func (f *Folder) Retire(name string) error {
+	pair, err := f.Pair(name)
+	if errors.Is(err, fs.ErrNotExist) || err == nil && pair.Key == nil {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	certs, err := pki.ParseCerts(pair.Cert)
+	if err != nil {
+		return err
+	}
+	return f.SavePair(name+spec.RetiredMark+strings.TrimPrefix(pki.Fingerprint(certs[0]), "SHA256:"), pair)
+}
+
+// SaveCert replaces a pair with a certificate whose key is elsewhere.
+func (f *Folder) SaveCert(name string, cert []byte) error {
+	if err := f.create(pairsName); err != nil {
+		return err
+	}
+	return f.withPair(name, func() error {
+		certPath, keyPath := f.pairPaths(name)
+		if err := removeIfPresent(keyPath); err != nil {
+			return err
+		}
+		return WriteFile(certPath, cert, 0o644)
+	})
+}
+
+const clientPrefix = "client-"
+
+// ClientPair names the pair that holds an issued client's certificate.
+func ClientPair(client string) (string, error) {
+	if err := spec.CheckClientName(client); err != nil {
+		return "", err
+	}
+	return clientPrefix + client, nil
+}
+
+// Client is a certificate that was issued from this folder.
+type Client struct {
+	Name, Pair string
+	// Retired means that a later certificate has taken its name.
+	Retired bool
+}
+
+// Clients lists the issued certificates.
+func (f *Folder) Clients() ([]Client, error) {
+	entries, err := os.ReadDir(f.Path(pairsName))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	var clients []Client
+	for _, entry := range entries {
+		pair, isCert := strings.CutSuffix(entry.Name(), ".crt")
+		if name, ok := strings.CutPrefix(pair, clientPrefix); ok && isCert {
+			name, _, retired := strings.Cut(name, spec.RetiredMark)
+			clients = append(clients, Client{Name: name, Pair: pair, Retired: retired})
+		}
+	}
+	return clients, err
 }
