@@ -36,9 +36,7 @@ The first ctrl+c stops at the next safe point, and a second leaves at once.`,
 }
 
 func (j *Apply) Options() []Option {
-	return []Option{
-		pauseOption(&j.Pause),
-	}
+	return []Option{pauseOption(&j.Pause)}
 }
 
 // bootstrap is what the journal calls an Apply on a cluster that has not formed yet.

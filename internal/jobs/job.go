@@ -6,6 +6,8 @@ import (
 	"encoding/json"
 	"errors"
 	"strings"
+
+	"etcdwiz/internal/lists"
 )
 
 // Job is what the operator asked for. It is a pointer to one of this package's structs.
@@ -42,11 +44,7 @@ func register(newJob func() Job) { makers = append(makers, newJob) }
 
 // All returns one of each job that has a command of its own.
 func All() []Job {
-	var all []Job
-	for _, newJob := range makers {
-		all = append(all, newJob())
-	}
-	return all
+	return lists.Map(makers, func(newJob func() Job) Job { return newJob() })
 }
 
 // New returns the job of that kind, with no option set.
@@ -68,11 +66,7 @@ func (*unknown) Options() []Option { return nil }
 
 // Args is the command line that asks for the job, without "etcdwiz".
 func Args(job Job) []string {
-	args := strings.Fields(job.Rules().Command)
-	for _, option := range job.Options() {
-		args = append(args, option.words()...)
-	}
-	return args
+	return append(strings.Fields(job.Rules().Command), lists.FlatMap(job.Options(), Option.words)...)
 }
 
 // Command is the whole command line that asks for the job, for messages.

@@ -154,6 +154,11 @@ type Write struct {
 // AppliesFile is false for a write of certificates alone. guardStaleFile looks at what those take from the file.
 func (a Write) AppliesFile() bool { return len(a.Files) > 0 || len(a.Remove) > 0 }
 
+// PathsOf has each file's path.
+func PathsOf(files []render.File) []string {
+	return lists.Map(files, func(f render.File) string { return f.Path })
+}
+
 // TokenKey says where the key that signs logins comes from.
 type TokenKey struct {
 	// Holder is a node that has it. If that is empty, the run makes one key for all.

@@ -12,6 +12,7 @@ import (
 
 	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/pki"
 	"etcdwiz/internal/settings"
 	"etcdwiz/internal/spec"
@@ -71,7 +72,7 @@ func (cr *credentials) foreignTrustFault(c *change, file facts.File) string {
 }
 
 func containsAll(have, want []*x509.Certificate) bool {
-	return !slices.ContainsFunc(want, func(c *x509.Certificate) bool { return !slices.ContainsFunc(have, c.Equal) })
+	return lists.All(want, func(c *x509.Certificate) bool { return slices.ContainsFunc(have, c.Equal) })
 }
 
 // foreignLeafFault says why an adopted certificate will not do, or "". It asks less than leafFault:
@@ -196,11 +197,9 @@ func (c *change) tuning() []render.File {
 		strings.HasPrefix(h.Files[render.Paths(c.Member).Unit].Text, render.Header) {
 		return nil
 	}
-	var unitFiles []settings.Source
-	for _, p := range h.Service.Paths {
-		unitFiles = append(unitFiles, settings.Source{Path: p, Text: h.Files[p].Text})
-	}
-	if file, needed := render.Tuning(c.Member, settings.ParseUnit(unitFiles...), h.Configured.Env); needed {
+	unitFiles := lists.Map(h.Service.Paths, func(p string) settings.Source { return settings.Source{Path: p, Text: h.Files[p].Text} })
+	file, needed := render.Tuning(c.Member, settings.ParseUnit(unitFiles...), h.Configured.Env)
+	if needed {
 		return []render.File{file}
 	}
 	return nil

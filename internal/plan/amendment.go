@@ -71,7 +71,7 @@ func snapshotAmendment(w facts.World, bump int64) *Amendment {
 func freshestDisks(w facts.World) []string {
 	seats := lists.Where(w.AllSeats(), func(s facts.Seat) bool { return s.Host.Standing == facts.HostMember && s.Store().DBSize > 0 })
 	slices.SortStableFunc(seats, func(a, b facts.Seat) int { return b.Host.Position.Compare(a.Host.Position) })
-	return names(seats)
+	return facts.NamesOf(seats)
 }
 
 // knownAuthFor is the last known authentication, unless the snapshot has one that is its owner's own.
@@ -128,7 +128,7 @@ func (a Amendment) notesOnSnapshot(w facts.World) []string {
 	case a.Live != nil && !inSnapshot.Auth.IsEmpty():
 		notes = append(notes, "The snapshot's users are left out, and authentication stays off.")
 	case a.Live == nil && a.Known != nil:
-		notes = slices.Concat(notes, a.notesOnKnownUsers(w), a.notesOnOtherUsers(inSnapshot.Auth))
+		notes = slices.Concat(a.notesOnKnownUsers(w), a.notesOnOtherUsers(inSnapshot.Auth))
 	case a.Live == nil && !inSnapshot.Auth.IsEmpty():
 		notes = append(notes, "No live cluster can be asked for its users, and etcdwiz does not keep them. So the snapshot's users and passwords count, with authentication "+onOrOff(inSnapshot.Auth.On)+".")
 	}

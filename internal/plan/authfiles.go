@@ -59,10 +59,10 @@ func (rf *refounder) replaceTokenKey(founders, withNewData []facts.Seat) {
 	}
 	rf.certs.newTokenKey = &key
 	for _, s := range founders {
-		if !rf.members.compare(s, Settings(rf.world.World, s)).signsTokens() {
+		if !rf.members.compareToFile(s).signsTokens() {
 			continue
 		}
-		if !slices.Contains(names(withNewData), s.Name) {
+		if !isAmong(s.Name, withNewData) {
 			rf.plan.step(s.Name, "token key", "Write a new key for signing logins", ReplaceTokenKey{TokenKey: key})
 		}
 		rf.certs.written[hostFile{s.Name, render.Paths(s.Member).TokenKey}] = "placed"

@@ -63,7 +63,7 @@ func (g *guards) barriers() []barrier {
 func (g *guards) departures() []barrier {
 	var barriers []barrier
 	for _, s := range g.observed.Departed {
-		if uninstalls(g.plan.Steps, s.Name) && s.Host.APIServerCallsOnlyOwnHost() {
+		if hasStep[Uninstall](g.plan.Steps, s.Name) && s.Host.APIServerCallsOnlyOwnHost() {
 			reason := "The member leaves " + s.Address + ", where the API server has no other in --etcd-servers."
 			barriers = append(barriers, barrier{reason: reason, node: s.Host.Node, hinders: func(c client) bool { return c.hasNoOtherMember }})
 		}
@@ -71,16 +71,13 @@ func (g *guards) departures() []barrier {
 	return barriers
 }
 
-func uninstalls(steps []Step, node string) bool {
-	return slices.ContainsFunc(steps, func(step Step) bool { return does[Uninstall](step) && step.Node == node })
-}
-
 func (g *guards) portChange(s facts.Seat) portChange {
 	before := clientPort{s.Host.Settings(), s.Host.Runs(), s.Host.ClientCAs()}
 	change := portChange{before: before, after: before, oldChain: s.Host.ServerChain()}
 	planned := g.world.Hosts.Node(s.Name)
 	var writes []Write
-	for _, step := range lists.Where(g.plan.Steps, func(step Step) bool { return step.Node == s.Name }) {
+	ownSteps := lists.Where(g.plan.Steps, func(step Step) bool { return step.Node == s.Name })
+	for _, step := range ownSteps {
 		switch action := step.Action.(type) {
 		case Write:
 			writes = append(writes, action)

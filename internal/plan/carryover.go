@@ -2,6 +2,7 @@ package plan
 
 import (
 	"crypto/x509"
+	"net/url"
 	"slices"
 	"strings"
 
@@ -46,7 +47,8 @@ func (w *forecast) ownCarriedOver(s facts.Seat, p settings.Port) carriedOver {
 	}
 	l := carriedOver{Attributes: pki.AttributesOf(file.Certs[0])}
 	// A port may call out with a second certificate. The new one does the work of both.
-	if outgoing := s.Host.Files[s.Host.Settings().Get(p.Flag("client-cert-file"))]; w.isCertificateOf(s, outgoing) {
+	outgoing := s.Host.Files[s.Host.Settings().Get(p.Flag("client-cert-file"))]
+	if w.isCertificateOf(s, outgoing) {
 		l.Attributes = l.With(pki.AttributesOf(outgoing.Certs[0]))
 	}
 	l.listed, l.recorded = render.ExtraSANsIn(file.Text)
@@ -165,9 +167,5 @@ func ownNames(w facts.World, s facts.Seat, p settings.Port) []string {
 }
 
 func advertisedHosts(l settings.List, p settings.Port) []string {
-	var hosts []string
-	for _, u := range l.URLs(p.Advertise()) {
-		hosts = append(hosts, u.Hostname())
-	}
-	return hosts
+	return lists.Map(l.URLs(p.Advertise()), (*url.URL).Hostname)
 }

@@ -64,7 +64,12 @@ func (t Trust) signature() string { return fmt.Sprintf("with %d older", len(t.Ke
 
 // hasCA reports whether the laptop has, or is about to have, the CA that the hosts are to trust.
 func (cr *credentials) hasCA() bool {
-	return cr.rotating || cr.world.Journal.CA == "" || cr.world.Laptop.CA != nil && pki.Fingerprint(cr.world.Laptop.CA) == cr.world.Journal.CA
+	return cr.rotating || cr.world.Journal.CA == "" || cr.world.laptopHasClustersCA()
+}
+
+// laptopHasClustersCA reports whether the laptop's CA is the one that the journal names.
+func (w *forecast) laptopHasClustersCA() bool {
+	return w.Laptop.CA != nil && pki.Fingerprint(w.Laptop.CA) == w.Journal.CA
 }
 
 // canIssue reports whether the plan can issue certificates, or needs none.
@@ -106,19 +111,14 @@ func namesFromFile(c *spec.Cluster, s facts.Seat, p settings.Port) []string {
 // sourceAddresses are the addresses that a member's calls come from, which the other members hold against
 // its peer certificate. With several addresses or a NAT they differ from the one it is reached on.
 func sourceAddresses(s facts.Seat) []string {
+	if s.Host.Probe == nil {
+		return nil
+	}
 	var ips []netip.Addr
-	if p := s.Host.Probe; p != nil {
-		for _, path := range p.Paths {
-			ips = append(ips, path.Route, path.Source)
-		}
+	for _, path := range s.Host.Probe.Paths {
+		ips = append(ips, path.Route, path.Source)
 	}
-	var texts []string
-	for _, ip := range ips {
-		if ip.IsValid() {
-			texts = append(texts, ip.Unmap().String())
-		}
-	}
-	return texts
+	return lists.Map(lists.Where(ips, netip.Addr.IsValid), func(ip netip.Addr) string { return ip.Unmap().String() })
 }
 
 func (cr *credentials) compareCertificates(c *change) {
@@ -247,7 +247,8 @@ func (cr *credentials) leafFault(c *change, leaf Leaf) string {
 // issuedFault says why a certificate should be replaced, judging by what all the cluster's share.
 func (cr *credentials) issuedFault(cert *x509.Certificate) string {
 	ca, unmet := cr.world.Laptop.CA, Profile(cr.world.Cluster.TLS, "").Unmet(cert)
-	switch left := cert.NotAfter.Sub(cr.world.Now); {
+	left := cert.NotAfter.Sub(cr.world.Now)
+	switch {
 	case cr.renewing:
 		return "it is valid until " + facts.When(cert.NotAfter)
 	case !cr.hasCA() && left > 0:
@@ -301,7 +302,8 @@ func (cr *credentials) checkCanSign() error {
 	if cr.world.Laptop.Borrowed {
 		cr.plan.note("This plan is made without the state folder. apply needs that folder.")
 	}
-	switch ca := cr.world.Laptop.CA; {
+	ca := cr.world.Laptop.CA
+	switch {
 	case !issues || cr.caCreated:
 		return nil
 	case cr.world.IsForShow && !cr.world.Laptop.CanSign && cr.hasCA():
@@ -309,12 +311,13 @@ func (cr *credentials) checkCanSign() error {
 		return nil
 	case !cr.world.Laptop.CanSign && cr.world.Laptop.OwnCA:
 		return facts.Refusal(checkname.CA, "", "Certificates must be issued, and the CA's key is not at hand.", facts.Say("Check that tls.ca-key, beside tls.ca-cert, names its file on this machine."))
-	case cr.world.Cluster.Etcd.Adopted && (!cr.world.Laptop.CanSign || !cr.hasCA()):
-		return facts.Refusal(checkname.CA, "", "Certificates must be issued, and the CA's key is not in "+cr.world.Laptop.Folder+".",
-			facts.Say("Run etcdwiz adopt --ca-key FILE, or get the state from whoever has it (etcdwiz state import). If the key is lost, run etcdwiz certs rotate-ca."))
 	case !cr.world.Laptop.CanSign || !cr.hasCA():
+		getKey := "Get the state"
+		if cr.world.Cluster.Etcd.Adopted {
+			getKey = "Run etcdwiz adopt --ca-key FILE, or get the state"
+		}
 		return facts.Refusal(checkname.CA, "", "Certificates must be issued, and the CA's key is not in "+cr.world.Laptop.Folder+".",
-			facts.Say("Get the state from whoever has it (etcdwiz state import). If the key is lost, run etcdwiz certs rotate-ca."))
+			facts.Say(getKey+" from whoever has it (etcdwiz state import). If the key is lost, run etcdwiz certs rotate-ca."))
 	case cr.world.Now.After(ca.NotAfter):
 		return facts.Refusal(checkname.CA, "", "Certificates must be issued, and the CA expired at "+facts.When(ca.NotAfter)+".", cr.world.Laptop.NewCA())
 	}

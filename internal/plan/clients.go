@@ -127,7 +127,7 @@ func (g *guards) noteWayWithoutOutage(stopped []client) {
 func notYetAccepting(w facts.World, l facts.Laptop) []string {
 	chain, _ := pki.ParseCerts(Trust{Alone: true}.File(l))
 	rotating := w.Journal.Rotation != ""
-	return names(lists.Where(w.Seats(), func(s facts.Seat) bool {
+	return facts.NamesOf(lists.Where(w.Seats(), func(s facts.Seat) bool {
 		return s.Store().HasData() && (len(chain) == 0 || s.Host.Refuses(chain) || rotating && s.Host.AwaitsRestartForTrust())
 	}))
 }
@@ -140,11 +140,8 @@ func (w *forecast) movesLeft() string {
 }
 
 func moves(clients []client) string {
-	var sentences []string
-	for _, c := range clients {
-		sentences = lists.AppendNew(sentences, c.move)
-	}
-	return strings.Join(sentences, " ")
+	sentences := lists.Map(clients, func(c client) string { return c.move })
+	return strings.Join(lists.AppendNew([]string{}, sentences...), " ")
 }
 
 // firstFew keeps a prompt short. The plan's note has the whole list.

@@ -68,6 +68,11 @@ func token(w facts.World) string {
 	return render.Token(w.Cluster, nonce)
 }
 
+// compareToFile works out what it takes for a member to run as the file says.
+func (mw *memberWork) compareToFile(s facts.Seat) *change {
+	return mw.compare(s, Settings(mw.world.World, s))
+}
+
 // compare works out what it takes for a member to run with the given settings.
 func (mw *memberWork) compare(s facts.Seat, wanted settings.List) *change {
 	if mw.plan.KeepsSettings && mw.world.hasOwnSettings(s) {
@@ -133,7 +138,7 @@ func (c *change) removeOtherStyle(files []render.File) {
 	paths := render.Paths(c.Member)
 	for _, p := range []string{paths.Env, paths.YAML} {
 		text := c.Host.Files[p].Text
-		if strings.HasPrefix(text, render.Header) && !slices.ContainsFunc(files, func(f render.File) bool { return f.Path == p }) {
+		if strings.HasPrefix(text, render.Header) && !slices.Contains(PathsOf(files), p) {
 			c.write.Remove = append(c.write.Remove, p)
 			c.diff += facts.Printable(udiff.Unified(p, "/dev/null", text, ""))
 		}
@@ -158,10 +163,11 @@ func (c *change) reasonToRestart() string {
 	if len(c.write.Files) == 0 && h.Configured != nil {
 		next = h.Configured.Settings
 	}
-	if names := next.Filter(isLasting).Differences(h.Process.Settings.Filter(isLasting)); len(names) > 0 {
-		if len(names) > 3 {
-			return "to change " + facts.Count(len(names), "setting")
-		}
+	names := next.Filter(isLasting).Differences(h.Process.Settings.Filter(isLasting))
+	if len(names) > 3 {
+		return "to change " + facts.Count(len(names), "setting")
+	}
+	if len(names) > 0 {
 		return "to change " + facts.Join(names)
 	}
 	if c.changesRuntime() {
@@ -176,7 +182,7 @@ func (c *change) reasonToRestart() string {
 	}
 	// What etcd read from these files at its start cannot be seen from outside, so go by their times.
 	for _, p := range []string{paths.Unit, h.Process.File, h.Process.Settings.Get("trusted-ca-file")} {
-		rewritten := slices.ContainsFunc(c.write.Files, func(f render.File) bool { return f.Path == p }) || p == paths.CA && c.write.Trust != nil
+		rewritten := slices.Contains(PathsOf(c.write.Files), p) || p == paths.CA && c.write.Trust != nil
 		if rewritten || h.Files[p].Modified.After(h.Process.Started.Add(facts.StartDoubt)) {
 			return "to take up " + path.Base(p)
 		}

@@ -37,21 +37,22 @@ func (cv *convergence) phases() []phase {
 		onRoster(w.checkPeerTrust),
 		always(func() { installPackages(w, d) }),
 		cv.begin,
-		cv.openFirewallsFirst,
+		// The members that stay for the newcomers must be reached by them too.
+		always(func() { openFirewalls(w, d, w.Seats(), cv.roster.staying()) }),
 		onRoster(cv.rotation.checkRotation),
-		onRoster(cv.rotation.restartAllOnNewCA),
+		always(func() { cv.rotation.restartAllOnNewCA(cv.roster) }),
 		cv.regainQuorum,
-		cv.removeDeadLeavers,
+		always(cv.removeDeadLeavers),
 		always(func() { prepareUpgrade(w, d, cv.roster) }),
 		onRoster(cv.members.startStoppedVoters),
-		cv.completeAddedVoters,
-		cv.removeUnneededLeavers,
+		always(cv.completeAddedVoters),
+		always(cv.removeUnneededLeavers),
 		cv.users.turnAuthOff,
-		cv.updateVoters,
-		cv.addNewcomers,
-		cv.removeLastLeavers,
-		onRoster(cv.rotation.continueRotation),
-		cv.closePeerPorts,
+		always(cv.updateVoters),
+		always(cv.addNewcomers),
+		always(cv.removeLastLeavers),
+		always(func() { cv.rotation.continueRotation(cv.roster) }),
+		always(cv.closePeerPorts),
 		cv.conclude,
 	}
 }
@@ -85,7 +86,7 @@ func (cv *convergence) setDrainedAside() error {
 
 // begin gives the laptop its credentials, and tells the hosts what they must know before any other step.
 func (cv *convergence) begin() error {
-	begin := Begin{Job: cv.world.Journal.Unfinished, Subject: cv.world.Journal.Subject, Joining: names(cv.roster.joiners)}
+	begin := Begin{Job: cv.world.Journal.Unfinished, Subject: cv.world.Journal.Subject, Joining: facts.NamesOf(cv.roster.joiners)}
 	summary := ""
 	if cv.world.hasUnmarkedHosts() {
 		summary = "Mark the hosts as members of " + cv.world.Cluster.Name
@@ -114,66 +115,46 @@ func (cv *convergence) begin() error {
 	return nil
 }
 
-// openFirewallsFirst also lets the newcomers and the members that stay for them reach each other.
-func (cv *convergence) openFirewallsFirst() error {
-	openFirewalls(cv.world, cv.plan, cv.world.Seats(), cv.roster.staying())
-	return nil
-}
-
 // removeDeadLeavers comes first, because removing a member that does not serve only lowers the quorum.
-func (cv *convergence) removeDeadLeavers() error {
-	for _, l := range slices.Clone(cv.roster.leavers) {
-		if !l.serves() {
-			cv.members.removeLeaver(cv.roster, l)
-		}
-	}
-	return nil
+func (cv *convergence) removeDeadLeavers() {
+	cv.removeLeavers(func(l leaver) bool { return !l.serves() })
 }
 
 // removeUnneededLeavers removes all leavers but those whose votes are wanted until the newcomers are in.
-func (cv *convergence) removeUnneededLeavers() error {
-	for _, l := range slices.Clone(cv.roster.leavers) {
-		if !cv.roster.staysForNewcomers(l) {
-			cv.members.removeLeaver(cv.roster, l)
-		}
-	}
-	return nil
+func (cv *convergence) removeUnneededLeavers() {
+	cv.removeLeavers(func(l leaver) bool { return !cv.roster.staysForNewcomers(l) })
 }
 
 // removeLastLeavers removes those that stayed for the newcomers.
-func (cv *convergence) removeLastLeavers() error {
-	for _, l := range slices.Clone(cv.roster.leavers) {
+func (cv *convergence) removeLastLeavers() { cv.removeLeavers(func(leaver) bool { return true }) }
+
+func (cv *convergence) removeLeavers(isDue func(leaver) bool) {
+	for _, l := range lists.Where(cv.roster.leavers, isDue) {
 		cv.members.removeLeaver(cv.roster, l)
 	}
-	return nil
 }
 
 // completeAddedVoters starts the joiners that an interrupted run has added as voters. Until they
 // serve, they count against the quorum.
-func (cv *convergence) completeAddedVoters() error {
+func (cv *convergence) completeAddedVoters() {
 	cv.join(lists.Where(cv.roster.joiners, func(s facts.Seat) bool {
 		// The vote of a node that is being replaced is its old member's.
 		mustLeaveFirst := slices.ContainsFunc(cv.roster.leavers, func(l leaver) bool { return l.name == s.Name })
 		return cv.roster.votes(s) && !mustLeaveFirst
 	}))
-	return nil
 }
 
 // addNewcomers adds all other joiners.
-func (cv *convergence) addNewcomers() error {
-	cv.join(slices.Clone(cv.roster.joiners))
-	return nil
-}
+func (cv *convergence) addNewcomers() { cv.join(slices.Clone(cv.roster.joiners)) }
 
 // updateVoters gives the members that stay their new files, certificates and version.
-func (cv *convergence) updateVoters() error {
+func (cv *convergence) updateVoters() {
 	newSeries := upgradeTarget(cv.roster)
 	cv.members.offerTLS(cv.roster)
 	cv.members.updateInTurn(cv.roster, cv.roster.voters, cv.members.changeToFile)
 	if newSeries != "" {
 		cv.plan.stepAlone("", "new version", "Wait until the cluster as a whole runs etcd "+newSeries, AwaitSeries{Series: newSeries})
 	}
-	return nil
 }
 
 // conclude closes the ports that are no longer needed, sets the backup timers and the users, and tells the hosts that the job has ended.
@@ -196,12 +177,8 @@ func checkReplaceable(r *roster) error {
 			facts.AskDoctor("If members are only stopped, start them with etcdwiz restart. If they are lost, run etcdwiz recover. etcdwiz doctor says which."))
 	}
 	// All replaced members leave before any rejoins. That is harmless only for those that are dead already.
-	var serving []string
-	for _, l := range r.leavers {
-		if l.rejoins && l.serves() {
-			serving = append(serving, l.name)
-		}
-	}
+	stillServing := lists.Where(r.leavers, func(l leaver) bool { return l.rejoins && l.serves() })
+	serving := lists.Map(stillServing, func(l leaver) string { return l.name })
 	if len(serving) > 1 {
 		return facts.Refusal(checkname.Quorum, "", facts.Join(serving)+" still serve, and replacing them together would leave the data on too few members.",
 			facts.Say("Replace one at a time, beginning with etcdwiz replace "+serving[0]+".").RunningJob(&jobs.Replace{Nodes: []string{serving[0]}}))

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"fmt"
+	"slices"
 
 	"etcdwiz/internal/facts"
 )
@@ -80,14 +81,32 @@ func (p Plan) DisruptionEnd(i int) (end int, lasts bool) {
 	if begun.Action.Disrupts() == StopsCluster {
 		return p.successorServesAt(i)
 	}
-	for end := i + 1; end < len(p.Steps); end++ {
-		later := p.Steps[end]
-		_, awaits := later.Action.(Await)
-		if outlastsItsStep(begun.Action) && awaits && later.Node == begun.Node {
-			return end, true
-		}
+	if !outlastsItsStep(begun.Action) {
+		return 0, false
 	}
-	return 0, false
+	return p.stepAfter(i, func(later Step) bool { return does[Await](later) && later.Node == begun.Node })
+}
+
+// stepAfter finds the first step after step i that matches.
+func (p Plan) stepAfter(i int, matches func(Step) bool) (index int, found bool) {
+	distance := slices.IndexFunc(p.Steps[i+1:], matches)
+	if distance < 0 {
+		return 0, false
+	}
+	return i + 1 + distance, true
+}
+
+// successorServesAt finds the step after step i by which the new cluster serves. If the plan leaves
+// the start to a later one, it is the step that notes the new cluster.
+func (p Plan) successorServesAt(i int) (index int, found bool) {
+	noted, found := p.stepAfter(i, does[NoteNewCluster])
+	if !found {
+		return 0, false
+	}
+	if awaited, found := p.stepAfter(noted, does[Await]); found {
+		return awaited, true
+	}
+	return noted, true
 }
 
 // outlastsItsStep reports whether the action's disruption goes on until its member serves again.

@@ -2,10 +2,10 @@ package plan
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"etcdwiz/internal/jobs"
+	"etcdwiz/internal/lists"
 )
 
 // draft is a plan while it is being written. It knows nothing of the hosts.
@@ -53,10 +53,7 @@ func (d *draft) stepAlone(node, label, summary string, action Action) {
 
 // note adds a sentence to those that are said before the steps, unless it is there.
 func (d *draft) note(format string, args ...any) {
-	text := fmt.Sprintf(format, args...)
-	if !slices.Contains(d.Notes, text) {
-		d.Notes = append(d.Notes, text)
-	}
+	d.Notes = lists.AppendNew(d.Notes, fmt.Sprintf(format, args...))
 }
 
 // confirm wants the cluster's name typed. It is typed once, however much is at stake.
@@ -67,7 +64,12 @@ func (d *draft) confirm(text string) {
 			return
 		}
 	}
-	d.Confirmations = append(d.Confirmations, Confirmation{Text: text, Word: d.clusterName, Flag: jobs.ConfirmFlag})
+	d.askFor(jobs.ConfirmFlag, d.clusterName, text)
+}
+
+// askFor wants a word typed, or given with the flag. text says what is at stake.
+func (d *draft) askFor(flag jobs.Flag, word, text string) {
+	d.Confirmations = append(d.Confirmations, Confirmation{Text: text, Word: word, Flag: flag})
 }
 
 // verify adds the step that ends a job which applies the file.

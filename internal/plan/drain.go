@@ -2,10 +2,10 @@ package plan
 
 import (
 	"fmt"
-	"slices"
 
 	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/lists"
 )
 
 // Drain stops a member, keeps it from starting at boot, and notes on its host who did that.
@@ -30,11 +30,11 @@ func (w *forecast) voterCalled(r *roster, name string) (facts.Seat, error) {
 	if failure := w.Hosts.Node(name).Failure; failure != nil {
 		return facts.Seat{}, facts.Findings{*failure}
 	}
-	i := slices.IndexFunc(r.voters, func(s facts.Seat) bool { return s.Name == name })
-	if i < 0 {
+	voter, found := lists.Find(r.voters, func(s facts.Seat) bool { return s.Name == name })
+	if !found {
 		return facts.Seat{}, facts.Refusal(checkname.Member, "", name+" is not a member that has its data.", facts.AskDoctor("Run etcdwiz doctor to see why."))
 	}
-	return r.voters[i], nil
+	return voter, nil
 }
 
 // checkNoneDrained refuses a job that needs every member.

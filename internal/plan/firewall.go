@@ -43,10 +43,7 @@ func openFirewalls(w *forecast, d *draft, seats, leavers []facts.Seat) {
 		noteRulesLeftAlone(w, d)
 		return
 	}
-	members := w.Cluster.Members()
-	for _, s := range leavers {
-		members = append(members, s.Member)
-	}
+	members := append(w.Cluster.Members(), facts.MembersOf(leavers)...)
 	stepsBefore := len(d.Steps)
 	d.nextStage()
 	for _, s := range slices.Concat(seats, leavers) {
@@ -90,7 +87,7 @@ func closeFirewalls(w *forecast, d *draft, seats []facts.Seat) {
 	}
 	d.nextStage()
 	for _, s := range w.Seats() {
-		inService := slices.Contains(names(seats), s.Name)
+		inService := isAmong(s.Name, seats)
 		if !inService && (!s.Host.IsDrained() || slices.Contains(w.Unfit, s.Name)) {
 			continue
 		}
@@ -120,7 +117,7 @@ func noteRulesLeftAlone(w *forecast, d *draft) {
 	}
 	withRules := lists.Where(w.Seats(), func(s facts.Seat) bool { return len(s.Host.Firewall.Ours) > 0 })
 	if len(withRules) > 0 {
-		d.note("The file does not have firewall.enabled: true, so etcdwiz's firewall rules on %s stay as they are.", facts.Join(names(withRules)))
+		d.note("The file does not have firewall.enabled: true, so etcdwiz's firewall rules on %s stay as they are.", facts.Join(facts.NamesOf(withRules)))
 	}
 }
 
@@ -153,7 +150,7 @@ func (g *guards) closedFirewall(s facts.Seat) []barrier {
 
 // endedConnections stop the clients that a member's firewall shuts out already, and that were still connected.
 func (g *guards) endedConnections(s facts.Seat) []barrier {
-	disconnects := slices.ContainsFunc(g.plan.Steps, func(step Step) bool { return does[Disconnect](step) && step.Node == s.Name })
+	disconnects := hasStep[Disconnect](g.plan.Steps, s.Name)
 	lingering := s.Host.Firewall.ShutOut(s.Host.Firewall.Connections, g.world.WantedOpenings(s))
 	if !disconnects || len(lingering) == 0 {
 		return nil

@@ -8,6 +8,8 @@ import (
 	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/jobs"
+	"etcdwiz/internal/lists"
+	"etcdwiz/internal/spec"
 	"etcdwiz/render"
 )
 
@@ -44,32 +46,20 @@ func (w *forecast) finishFirst() error {
 
 // checkAllReached refuses a job that cannot leave a host out, even if the ssh check is waived.
 func (w *forecast) checkAllReached() error {
-	for _, h := range w.Hosts {
-		if h.Failure != nil {
-			return facts.Findings{*h.Failure}
-		}
+	if failures := w.Hosts.Failures(); len(failures) > 0 {
+		return failures[:1]
 	}
 	return nil
 }
 
 // unreachedNodes names the file's nodes whose hosts are out of reach.
-func (w *forecast) unreachedNodes() []string {
-	var nodes []string
-	for _, h := range w.Hosts {
-		if h.Failure != nil {
-			nodes = append(nodes, h.Node)
-		}
-	}
-	return nodes
-}
+func (w *forecast) unreachedNodes() []string { return w.Hosts.Where(isUnreached).Nodes() }
+
+func isUnreached(h *facts.Host) bool { return h.Failure != nil }
 
 // fileSeats has a seat for each of the file's nodes, whether or not its host could be read.
 func (w *forecast) fileSeats() []facts.Seat {
-	var seats []facts.Seat
-	for _, m := range w.Cluster.Members() {
-		seats = append(seats, facts.Seat{Member: m, Host: w.Hosts.Node(m.Name)})
-	}
-	return seats
+	return lists.Map(w.Cluster.Members(), func(m spec.Member) facts.Seat { return facts.Seat{Member: m, Host: w.Hosts.Node(m.Name)} })
 }
 
 func (w *forecast) isInFile(s facts.Seat) bool { return w.Hosts.Node(s.Name) != nil }
@@ -91,5 +81,10 @@ func hasData(s facts.Seat) bool { return s.Store().HasData() }
 
 // mayStartEmpty reports whether the host has the marker that lets etcd start without data.
 func mayStartEmpty(s facts.Seat) bool { return s.Host.Files[render.Paths(s.Member).FirstStart].Exists }
+
+// isAmong reports whether one of the seats is that node's.
+func isAmong(node string, seats []facts.Seat) bool {
+	return slices.Contains(facts.NamesOf(seats), node)
+}
 
 func serves(s facts.Seat) bool { return s.Host.Etcd.Serving }

@@ -37,9 +37,7 @@ func (fd *founding) phases() []phase {
 }
 
 func (fd *founding) compareFounders() {
-	for _, s := range fd.world.Seats() {
-		fd.changes = append(fd.changes, fd.members.compare(s, Settings(fd.world.World, s)))
-	}
+	fd.changes = lists.Map(fd.world.Seats(), fd.members.compareToFile)
 	fd.plan.note("A cluster of %s %s.", facts.Count(len(fd.changes), "member"), tolerance(len(fd.changes)))
 }
 
@@ -89,13 +87,9 @@ func (w *forecast) recordMatchesFile() bool {
 	if record == nil || len(record.Nodes) != len(members) {
 		return false
 	}
-	for _, m := range members {
-		isRecorded := slices.ContainsFunc(record.Nodes, func(n facts.Node) bool { return n.Name == m.Name && n.PeerURL == render.PeerURL(w.Cluster, m) })
-		if !isRecorded {
-			return false
-		}
-	}
-	return true
+	return lists.All(members, func(m spec.Member) bool {
+		return slices.ContainsFunc(record.Nodes, func(n facts.Node) bool { return n.Name == m.Name && n.PeerURL == render.PeerURL(w.Cluster, m) })
+	})
 }
 
 // installPackages installs the distribution's etcd where it is wanted and missing. If it does, it sets

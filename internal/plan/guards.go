@@ -45,8 +45,7 @@ func (g *guards) guardRemovals() {
 		name, removes := removedBy(step, g.observed)
 		asked := slices.ContainsFunc(g.plan.Confirmations, func(c Confirmation) bool { return c.Flag == jobs.RemoveFlag && c.Word == name })
 		if removes && !asked {
-			text := fmt.Sprintf("The member %s leaves the cluster, because the file does not list it.", name)
-			g.plan.Confirmations = append(g.plan.Confirmations, Confirmation{Text: text, Word: name, Flag: jobs.RemoveFlag})
+			g.plan.askFor(jobs.RemoveFlag, name, fmt.Sprintf("The member %s leaves the cluster, because the file does not list it.", name))
 		}
 	}
 }
@@ -56,10 +55,9 @@ func removedBy(step Step, w facts.World) (name string, removes bool) {
 	members := w.KnownMembers()
 	switch action := step.Action.(type) {
 	case RemoveMember:
-		for _, m := range members {
-			if m.ID == action.ID && m.Started() && !action.Rejoins {
-				return action.Name, true
-			}
+		hasStarted := slices.ContainsFunc(members, func(m facts.Member) bool { return m.ID == action.ID && m.Started() })
+		if hasStarted && !action.Rejoins {
+			return action.Name, true
 		}
 	case Uninstall:
 		for _, s := range w.Departed {
@@ -101,11 +99,14 @@ func (g *guards) guardStaleFile() {
 func (g *guards) guardName() {
 	asked := slices.ContainsFunc(g.plan.Confirmations, func(c Confirmation) bool { return c.Flag == jobs.ConfirmFlag })
 	// A plan that only installs packages is followed by the one that asks.
-	onlyPackages := !slices.ContainsFunc(g.plan.Steps, func(s Step) bool { return !does[InstallPackage](s) })
+	onlyPackages := lists.All(g.plan.Steps, does[InstallPackage])
 	if g.rules.WantsName && !asked && !onlyPackages {
 		g.plan.confirm(fmt.Sprintf("This is a %s of the cluster %s.", g.rules.Kind.Noun(), g.world.Cluster.Name))
 	}
 }
+
+// mendFirst is the fix for a refusal whose cause is some member's fault.
+var mendFirst = facts.AskDoctor("Run etcdwiz doctor to see why, and mend that first.")
 
 // checkDisruptions refuses a plan with a step that the other members could not bear.
 func checkDisruptions(w *forecast, d *draft) error {
@@ -113,24 +114,22 @@ func checkDisruptions(w *forecast, d *draft) error {
 	if d.refounds {
 		return nil
 	}
-	unreached := w.unreachedNodes()
-	for _, step := range d.Steps {
-		if step.Action.Disrupts().NeedsEveryVoter() && len(unreached) > 0 {
+	needsEveryVoter := slices.ContainsFunc(d.Steps, func(s Step) bool { return s.Action.Disrupts().NeedsEveryVoter() })
+	if needsEveryVoter {
+		if unreached := w.unreachedNodes(); len(unreached) > 0 {
 			return facts.Refusal(checkname.Quorum, w.Hosts.Node(unreached[0]).Address,
 				fmt.Sprintf("Nothing is restarted or added while %s is out of reach.", facts.Join(unreached)),
 				facts.Say("Bring that host back. If it is lost, take its node out of the file and apply."))
 		}
-	}
-	if slices.ContainsFunc(d.Steps, func(s Step) bool { return s.Action.Disrupts().NeedsEveryVoter() }) {
 		if err := w.checkNoneDrained("no other member is restarted or added"); err != nil {
 			return err
 		}
 	}
 	for _, step := range d.Steps {
-		switch disruption := step.Action.Disrupts(); {
+		disruption := step.Action.Disrupts()
+		switch {
 		case disruption == PausesMember && step.Others.Up < step.Others.All:
-			return facts.Refusal(checkname.Quorum, "", step.Node+" is not restarted while another member does not serve.",
-				facts.AskDoctor("Run etcdwiz doctor to see why, and mend that first."))
+			return facts.Refusal(checkname.Quorum, "", step.Node+" is not restarted while another member does not serve.", mendFirst)
 		case disruption == RemovesMember && !step.Others.HaveQuorum():
 			return facts.Refusal(checkname.Quorum, "", fmt.Sprintf("%q would leave too few members in service for a quorum.", step.Summary),
 				facts.Say("Bring the members that are down back first."))
@@ -156,5 +155,20 @@ func checkAllServe(w *forecast, d *draft, r *roster) error {
 		return err
 	}
 	return facts.Refusal(checkname.Quorum, "", fmt.Sprintf("Only %d of %s serve, so none is taken out of service.", r.up(), facts.Count(r.size(), "voter")),
-		facts.AskDoctor("Run etcdwiz doctor to see why, and mend that first."))
+		mendFirst)
+}
+
+// guardStops makes sure that no safe point lies between stopping an etcd that may have clients and
+// starting the cluster that takes its place. That etcd may be another cluster's, or one that cannot be asked.
+func (g *guards) guardStops() {
+	for i, step := range g.plan.Steps {
+		_, hasSuccessor := g.plan.stepAfter(i, does[NoteNewCluster])
+		if !does[Stop](step) || !hasSuccessor {
+			continue
+		}
+		h := g.observed.AllHosts().Node(step.Node)
+		if h != nil && (h.Etcd.Serving || h.Etcd.Blind) {
+			g.plan.Steps[i].Action = Stop{Together: true}
+		}
+	}
 }

@@ -19,13 +19,9 @@ func isReadyToJoin(s facts.Seat) bool {
 
 // CheckHalfAdded refuses to wait for a quorum that the running nodes lack only because of a half-added voter.
 func CheckHalfAdded(w facts.World, members []facts.Member, running []string) error {
-	absent := memberPool(facts.Voters(members))
-	voters := len(absent)
-	for _, s := range w.AllSeats() {
-		if slices.Contains(running, s.Name) {
-			absent.take(s)
-		}
-	}
+	voters := len(facts.Voters(members))
+	runningSeats := lists.Where(w.AllSeats(), func(s facts.Seat) bool { return slices.Contains(running, s.Name) })
+	absent := membersOtherThan(facts.Voters(members), runningSeats)
 	present := voters - len(absent)
 	halfAdded := lists.Where(absent, func(m facts.Member) bool { return !m.Started() })
 	if present >= facts.Quorum(voters) || present < facts.Quorum(voters-len(halfAdded)) {
@@ -33,8 +29,7 @@ func CheckHalfAdded(w facts.World, members []facts.Member, running []string) err
 	}
 	summary := facts.Printable(fmt.Sprintf("The cluster has no quorum without the voter at %s, which was added and has never started.", facts.Join(halfAdded[0].PeerURLs)))
 	for _, s := range w.Seats() {
-		_, isThatVoter := s.Entry(halfAdded)
-		if isThatVoter {
+		if _, isThatVoter := s.Entry(halfAdded); isThatVoter {
 			return facts.Refusal(checkname.Quorum, s.Address, summary, facts.Sayf("Run etcdwiz apply, which sets %s up and starts it.", s.Name).RunningJob(&jobs.Apply{}))
 		}
 	}

@@ -23,12 +23,7 @@ func (j *destroyJob) phases() []phase {
 
 func (j *destroyJob) destroy() {
 	ours := j.seatsToDestroy()
-	var unreached []string
-	for _, h := range j.world.AllHosts() {
-		if h.Failure != nil {
-			unreached = append(unreached, h.Address)
-		}
-	}
+	unreached := j.world.AllHosts().Where(isUnreached).Addresses()
 	laptopRemembers := !j.world.Laptop.Journal.Equal(facts.Journal{})
 	switch {
 	case len(unreached) > 0:

@@ -46,8 +46,8 @@ func (j *rebootJob) reboot() error {
 		j.noteResumedRound(round, seats)
 	}
 	isDrained := func(s facts.Seat) bool { return s.Host.IsDrained() }
-	inService := lists.Where(leaderLast(seats), func(s facts.Seat) bool { return !isDrained(s) })
-	for _, s := range append(lists.Where(seats, isDrained), inService...) {
+	drained, inService := lists.Partition(seats, isDrained)
+	for _, s := range append(drained, leaderLast(inService)...) {
 		j.rebootHost(r, round, s)
 	}
 	return nil
@@ -55,8 +55,9 @@ func (j *rebootJob) reboot() error {
 
 func (j *rebootJob) noteResumedRound(round facts.Round, seats []facts.Seat) {
 	j.plan.note("This goes on with the reboots that began at %s.", facts.When(round.Began))
-	if done := lists.Where(seats, func(s facts.Seat) bool { return round.HasRebooted(s.Host) }); len(done) > 0 {
-		j.plan.note("These have rebooted since, and do not again: %s.", facts.Join(names(done)))
+	done := lists.Where(seats, func(s facts.Seat) bool { return round.HasRebooted(s.Host) })
+	if len(done) > 0 {
+		j.plan.note("These have rebooted since, and do not again: %s.", facts.Join(facts.NamesOf(done)))
 	}
 }
 

@@ -101,9 +101,7 @@ func (j *recoverJob) giveUpAndStart() {
 		j.plan.step(s.Name, "start", "Start etcd", Start{URL: s.Host.Configured.Settings.LocalURL()})
 	}
 	j.plan.nextStage()
-	for _, s := range down {
-		j.plan.awaitServing(s)
-	}
+	j.plan.awaitServing(down...)
 }
 
 // beginRecovery starts from the best copy of the data that can be reached.
@@ -191,16 +189,13 @@ func (j *recoverJob) addOthers(f *refounding, r *roster, usable []facts.Seat) er
 	r.hasQuorum, r.replaced = true, facts.Replaced{}
 	j.members.oldDataConfirmed = true
 	j.plan.Outcome = fmt.Sprintf("The cluster %s is recovered from %s.", j.world.Cluster.Name, f.From)
-	unserved := memberPool(slices.Clone(r.entries))
-	for _, s := range r.voters {
-		unserved.take(s)
-	}
+	unserved := membersOtherThan(r.entries, r.voters)
 	notVoting := slices.Clone(unserved)
 	for _, s := range usable {
 		entry, listed := s.Entry(r.entries)
 		// A member that is to be rebuilt or that has lost its data is left for etcdwiz replace.
 		isBeyondJoining := listed && !j.world.canJoinAs(s, entry)
-		if slices.Contains(names(r.voters), s.Name) || isBeyondJoining {
+		if isAmong(s.Name, r.voters) || isBeyondJoining {
 			continue
 		}
 		unserved.take(s)
@@ -229,33 +224,25 @@ func (w *forecast) canJoinAs(s facts.Seat, entry facts.Member) bool {
 
 // nodeNames names members as the file does. One that has never started has no name of its own.
 func (w *forecast) nodeNames(members []facts.Member) []string {
-	var list []string
-	for _, m := range members {
+	return lists.Map(members, func(m facts.Member) string {
 		name := nameOrID(m)
 		for _, s := range w.fileSeats() {
 			if m.Name == "" && isAt(w.Cluster, s, m) {
 				name = s.Name
 			}
 		}
-		list = append(list, name)
-	}
-	return list
+		return name
+	})
 }
 
 // startRecoveredCluster starts what there is of the new cluster, whose member list is needed for the rest.
 func (j *recoverJob) startRecoveredCluster() {
 	voters := lists.Where(j.startableVoters(), j.world.isInFile)
-	var possibleVoters []facts.Seat
-	for _, s := range j.world.AllSeats() {
+	possibleVoters := lists.Where(j.world.AllSeats(), func(s facts.Seat) bool {
 		isJoining := s.Host.Standing == facts.HostMember || !hasData(s) && mayStartEmpty(s)
-		if isJoining && !slices.Contains(names(voters), s.Name) {
-			possibleVoters = append(possibleVoters, s)
-		}
-	}
-	var changes []*change
-	for _, s := range voters {
-		changes = append(changes, j.members.compare(s, Settings(j.world.World, s)))
-	}
+		return isJoining && !isAmong(s.Name, voters)
+	})
+	changes := lists.Map(voters, j.members.compareToFile)
 	j.confirmFinishing()
 	j.members.startTogether(changes, possibleVoters...)
 	j.plan.More = true

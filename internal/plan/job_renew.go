@@ -38,7 +38,7 @@ func (j *renewJob) phases() []phase {
 
 func (j *renewJob) checkHasCA() error {
 	if j.world.Journal.CA == "" {
-		return facts.Refusal(checkname.CA, "", "The cluster has no certificates to renew.", facts.Say("To move it to TLS, remove tls.enabled: false from the file and apply."))
+		return facts.Refusal(checkname.CA, "", "The cluster has no certificates to renew.", moveToTLS)
 	}
 	return nil
 }
@@ -50,7 +50,7 @@ func (j *renewJob) beginIfDue() error {
 		return facts.Refusal(checkname.Unfinished, "", "A CA rotation is unfinished, and renews every certificate.", j.world.Unfinished.Fix())
 	case len(j.roster.voters) == 0:
 		return facts.Refusal(checkname.Member, "", "No host that answers holds a member.", facts.AskDoctor("Run etcdwiz doctor to see why."))
-	case !j.membersAreDue(j.roster):
+	case !j.membersAreDue():
 		j.renewAdminIfDue()
 		j.plan.complete(j.plan.Outcome)
 		return nil
@@ -67,7 +67,7 @@ func (j *renewJob) noteMoveToOwnFiles() {
 func (j *renewJob) renewInPlace() {
 	r := j.roster
 	j.certs.issueLaptopCredentials()
-	j.noteFileOfRenewal(r)
+	j.noteFileOfRenewal()
 	for _, s := range r.voters {
 		c := &change{Seat: s, settings: slices.Clone(s.Host.Configured.Settings)}
 		j.certs.compareLeaves(c)
@@ -79,9 +79,7 @@ func (j *renewJob) renewInPlace() {
 	j.plan.nextStage()
 	running := lists.Where(r.voters, func(s facts.Seat) bool { return s.Host.Process != nil })
 	if len(running) >= facts.Quorum(r.size()) {
-		for _, s := range running {
-			j.plan.awaitServing(s)
-		}
+		j.plan.awaitServing(running...)
 	}
 	if unreached := j.world.unreachedNodes(); len(unreached) > 0 {
 		j.plan.note("%s cannot be reached, and keeps its certificates.", facts.Join(unreached))
@@ -107,9 +105,9 @@ func (j *renewJob) isDue(certs []*x509.Certificate) bool {
 }
 
 // membersAreDue is isDue for the certificates on the members' hosts. One that is missing is due.
-func (j *renewJob) membersAreDue(r *roster) bool {
+func (j *renewJob) membersAreDue() bool {
 	var certs []*x509.Certificate
-	for _, s := range r.voters {
+	for _, s := range j.roster.voters {
 		list := s.Host.Configured.Settings
 		for _, file := range []string{list.Get(settings.ClientPort.Flag("cert-file")), list.Get(settings.PeerPort.Flag("cert-file")), s.Host.AdminCert} {
 			chain := s.Host.Files[file].Certs
@@ -133,13 +131,14 @@ func (j *renewJob) renewAdminIfDue() {
 
 // noteFileOfRenewal tells the hosts of a file that changes their certificates, so that other checkouts count
 // as old from then on. A stale file is not noted, for it must go on counting as stale.
-func (j *renewJob) noteFileOfRenewal(r *roster) {
+func (j *renewJob) noteFileOfRenewal() {
 	if j.world.Record == nil || j.world.Journal.File == j.world.File || j.world.FileIsStale() {
 		return
 	}
-	for _, s := range r.voters {
+	for _, s := range j.roster.voters {
 		for _, p := range settings.Ports {
-			if _, dropped := j.certs.carriedOverFor(s, p); len(dropped) > 0 || len(j.world.changesTo(s, p)) > 0 {
+			_, dropped := j.certs.carriedOverFor(s, p)
+			if len(dropped) > 0 || len(j.world.changesTo(s, p)) > 0 {
 				j.plan.stepAlone("", "note file", "Note on the hosts that this file changes their certificates", NoteFile{})
 				return
 			}

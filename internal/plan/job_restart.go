@@ -31,7 +31,8 @@ func (j *restartJob) restart() error {
 	if len(j.options.Nodes) == 0 {
 		// Only its name ends a member's drain.
 		chosen = lists.Where(chosen, func(s facts.Seat) bool { return !s.Host.IsDrained() })
-		if err := j.world.checkNoneDrained("the cluster has no quorum"); err != nil && len(chosen) < facts.Quorum(r.size()) {
+		err := j.world.checkNoneDrained("the cluster has no quorum")
+		if err != nil && len(chosen) < facts.Quorum(r.size()) {
 			return err
 		}
 	}
@@ -39,23 +40,23 @@ func (j *restartJob) restart() error {
 		return facts.Refusal(checkname.Member, "", "No host that answers holds a member to restart.", facts.AskDoctor("Run etcdwiz doctor to see why."))
 	}
 	mayServe := func(s facts.Seat) bool { return serves(s) || s.Host.Etcd.Blind }
-	up := lists.Where(leaderLast(chosen), mayServe)
-	down := lists.Where(leaderLast(chosen), func(s facts.Seat) bool { return !mayServe(s) })
+	up, down := lists.Partition(leaderLast(chosen), mayServe)
 
-	for _, s := range lists.Where(chosen, func(s facts.Seat) bool { return s.Host.Drain != nil }) {
+	drained := lists.Where(chosen, func(s facts.Seat) bool { return s.Host.Drain != nil })
+	for _, s := range drained {
 		j.plan.step(s.Name, "enable", "End the drain", EndDrain{})
 		s.Host.Drain = nil
 	}
 	for _, s := range down {
 		j.plan.step(s.Name, "start", "Start etcd, which does not serve", Start{URL: s.Host.Configured.Settings.LocalURL()})
 	}
-	running := lists.Where(r.voters, func(s facts.Seat) bool { return s.Host.Process != nil || slices.Contains(names(down), s.Name) })
+	running := lists.Where(r.voters, func(s facts.Seat) bool { return s.Host.Process != nil || isAmong(s.Name, down) })
 	var await Await
 	if len(down) > 0 && r.up() == 0 {
 		running = append(running, j.startHalfAddedVoters(r, running)...)
-		await.Running = names(running)
+		await.Running = facts.NamesOf(running)
 		if len(running) < facts.Quorum(r.size()) {
-			j.plan.Outcome = facts.Join(names(down)) + " started, but too few members are known to run for a quorum. Run etcdwiz status."
+			j.plan.Outcome = facts.Join(facts.NamesOf(down)) + " started, but too few members are known to run for a quorum. Run etcdwiz status."
 			return CheckHalfAdded(j.world.World, j.world.Members(), await.Running)
 		}
 	}
@@ -65,17 +66,17 @@ func (j *restartJob) restart() error {
 		s.Host.Etcd.Serving = true
 	}
 
-	j.plan.Outcome = facts.Join(names(chosen)) + " restarted, and in service."
+	j.plan.Outcome = facts.Join(facts.NamesOf(chosen)) + " restarted, and in service."
 	switch {
 	case len(up) == 0:
 		return nil
 	case len(down) > 0 && r.up() < r.size():
 		j.plan.note("The members that serve are left alone, because another is missing.")
-		j.plan.Outcome = facts.Join(names(down)) + " started, and in service."
+		j.plan.Outcome = facts.Join(facts.NamesOf(down)) + " started, and in service."
 		return nil
 	case r.up() == 0:
 		return facts.Refusal(checkname.Quorum, up[0].Address, fmt.Sprintf("%s cannot be asked whether it serves: %s.", up[0].Name, up[0].Host.Etcd.Problem),
-			facts.AskDoctor("Run etcdwiz doctor to see why, and mend that first."))
+			mendFirst)
 	}
 	for _, s := range up {
 		j.plan.restartMember(r, &change{Seat: s, settings: s.Host.Configured.Settings, restart: "as it is"})

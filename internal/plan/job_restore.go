@@ -3,11 +3,12 @@ package plan
 import (
 	"fmt"
 	"path/filepath"
-	"slices"
 
 	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/jobs"
+	"etcdwiz/internal/lists"
+	"etcdwiz/internal/settings"
 	"etcdwiz/render"
 )
 
@@ -140,13 +141,8 @@ func (j *restoreJob) leaveOutBackupCommand() {
 
 // absentFounders names the new cluster's members that were lost after the job had begun.
 func (f *refounding) absentFounders() []string {
-	var absent []string
-	for _, listed := range f.listed() {
-		if !slices.Contains(names(f.founders), listed.Name) {
-			absent = append(absent, listed.Name)
-		}
-	}
-	return absent
+	listed := lists.Map(f.listed(), func(founder settings.Setting) string { return founder.Name })
+	return lists.Where(listed, func(name string) bool { return !isAmong(name, f.founders) })
 }
 
 func (j *restoreJob) amendSnapshot(f *refounding) {

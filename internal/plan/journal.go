@@ -24,11 +24,8 @@ type Recording struct {
 // NewRecording lists the file's nodes, and goes to their hosts. Those in joining are no members yet.
 func NewRecording(w facts.World, j facts.Journal, joining []string) Recording {
 	j.Serial++
-	r := Recording{Journal: j, Seats: w.Seats()}
-	for _, m := range w.Cluster.Members() {
-		r.Nodes = append(r.Nodes, recordedNode(w.Cluster, m, joining))
-	}
-	return r
+	nodes := lists.Map(w.Cluster.Members(), func(m spec.Member) facts.Node { return recordedNode(w.Cluster, m, joining) })
+	return Recording{Journal: j, Nodes: nodes, Seats: w.Seats()}
 }
 
 func recordedNode(c *spec.Cluster, m spec.Member, joining []string) facts.Node {

@@ -26,12 +26,9 @@ func (w *forecast) hasOwnSettings(s facts.Seat) bool {
 // is made from. The host's settings cannot be kept then.
 func (w *forecast) isLaidOutDifferently(s facts.Seat) bool {
 	inFile, onHost := Settings(w.World, s), s.Host.Configured.Settings
-	for _, name := range []string{"name", "data-dir", "wal-dir", settings.PeerPort.Advertise(), settings.ClientPort.Advertise()} {
-		if inFile.Get(name) != onHost.Get(name) {
-			return true
-		}
-	}
-	return s.Host.Version != render.Version(s.Member) || s.Host.Runtime != s.Runtime
+	layout := []string{"name", "data-dir", "wal-dir", settings.PeerPort.Advertise(), settings.ClientPort.Advertise()}
+	differs := func(name string) bool { return inFile.Get(name) != onHost.Get(name) }
+	return slices.ContainsFunc(layout, differs) || s.Host.Version != render.Version(s.Member) || s.Host.Runtime != s.Runtime
 }
 
 // keptSettings are the host's own settings, with the way of joining that wanted gives.

@@ -31,17 +31,14 @@ func (j *renewJob) renewKubeadm() error {
 		return facts.Refusal(checkname.Certificate, "", "No member's host has kubeadm's certificates for this cluster.",
 			facts.Say("For an API server on another host, run etcdwiz certs issue, and copy the files there."))
 	}
-	var certs []*x509.Certificate
-	for _, s := range seats {
-		for _, pair := range j.world.KubeadmClients(s.Host) {
-			certs = append(certs, pair.Chain[0])
-		}
-	}
+	pairs := lists.FlatMap(seats, func(s facts.Seat) []facts.KubeadmPair { return j.world.KubeadmClients(s.Host) })
+	certs := lists.Map(pairs, func(pair facts.KubeadmPair) *x509.Certificate { return pair.Chain[0] })
 	if !j.isDue(certs) {
 		return nil
 	}
-	if late := notYetAccepting(j.world.World, j.world.Laptop); len(late) > 0 && j.certs.hasCA() && j.world.Laptop.CanSign {
-		fix := facts.AskDoctor("Run etcdwiz doctor to see why, and mend that first.")
+	late := notYetAccepting(j.world.World, j.world.Laptop)
+	if len(late) > 0 && j.certs.hasCA() && j.world.Laptop.CanSign {
+		fix := mendFirst
 		if j.world.Journal.Rotation != "" {
 			fix = facts.TrustBothCAs()
 		}

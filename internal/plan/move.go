@@ -46,7 +46,7 @@ func (w *forecast) checkMoves(r *roster) error {
 
 // changeToFile is the change that gives a voter what the file says.
 func (mw *memberWork) changeToFile(r *roster, s facts.Seat) *change {
-	c := mw.compare(s, Settings(mw.world.World, s))
+	c := mw.compareToFile(s)
 	entry, _ := s.Entry(r.entries)
 	if entry.ID != 0 && mw.world.moves(r, s) {
 		c.peerURL = render.PeerURL(mw.world.Cluster, s.Member)

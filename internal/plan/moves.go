@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/settings"
 	"etcdwiz/render"
 )
@@ -42,10 +43,8 @@ func Moves(w facts.World) []facts.Move {
 
 // formerSeat is where a node's member has run so far.
 func formerSeat(w facts.World, s facts.Seat) facts.Seat {
-	for _, departed := range w.Departed {
-		if departed.Called() == s.Name {
-			return departed
-		}
+	if departed, found := lists.Find(w.Departed, func(d facts.Seat) bool { return d.Called() == s.Name }); found {
+		return departed
 	}
 	return s
 }
@@ -82,11 +81,10 @@ func movesOfPort(w facts.World, s facts.Seat, move facts.Move, before []*url.URL
 
 // formerAddress is the one that the hosts have on record for a node.
 func formerAddress(w facts.World, s facts.Seat) string {
-	record := w.Record
-	if record == nil {
+	if w.Record == nil {
 		return s.Address
 	}
-	for _, n := range record.Nodes {
+	for _, n := range w.Record.Nodes {
 		if n.Name == s.Name {
 			return n.Address
 		}

@@ -49,7 +49,7 @@ func (p Plan) untilSupervised(index int, s facts.Seat) (Plan, error) {
 		if step.Stage >= p.Steps[index].Stage || takesSomethingAway(step.Action) {
 			break
 		}
-		if _, awaits := step.Action.(Await); awaits {
+		if does[Await](step) {
 			earlier = p.Steps[:i+1]
 		}
 	}
@@ -82,10 +82,7 @@ func checkOtherEtcds(s facts.Seat, action Action) error {
 	var files []string
 	switch action := action.(type) {
 	case Write:
-		files = append(files, starter)
-		for _, f := range action.Files {
-			files = append(files, f.Path)
-		}
+		files = append([]string{starter}, PathsOf(action.Files)...)
 		// Certificates that etcdwiz has issued are its own to renew, whoever else reads them.
 		if s.Host.Record == nil {
 			files = append(files, paths.CA, paths.Server.Cert, paths.Server.Key, paths.Peer.Cert, paths.Peer.Key)

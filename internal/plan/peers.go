@@ -15,13 +15,13 @@ import (
 // that asks for it refuses any other that lacks it. So all get the name before the first one asks.
 
 // closePeerPorts brings that rule to the members that do not have it yet.
-func (cv *convergence) closePeerPorts() error {
+func (cv *convergence) closePeerPorts() {
 	isOpen := func(s facts.Seat) bool {
 		return peerRule(s) != Settings(cv.world.World, s).Get(settings.AllowedPeerName)
 	}
 	open := lists.Where(cv.roster.voters, isOpen)
 	if len(open) == 0 || !cv.world.Cluster.TLS.On() {
-		return nil
+		return
 	}
 	const staysOpen = "The peer port goes on answering any certificate of the CA, until apply runs "
 	// A rule from the file's options is not skipped for want of the key. The plan is refused then.
@@ -39,7 +39,6 @@ func (cv *convergence) closePeerPorts() error {
 		cv.members.updateInTurn(cv.roster, cv.roster.voters, cv.members.changeToFile)
 		cv.members.updateInTurn(cv.roster, lists.Where(cv.roster.voters, isOpen), cv.members.changeToFile)
 	}
-	return nil
 }
 
 // peerRule is the list of common names that a member asks its peers for, or "".
@@ -68,7 +67,7 @@ func (cr *credentials) postponePeerRule(c *change) {
 // hasLeft reports whether a node that the file no longer lists is stopped, as the steps so far leave it.
 func (cr *credentials) hasLeft(s facts.Seat) bool {
 	_, isListed := cr.world.Cluster.Member(s.Name)
-	return !isListed && (s.Host.Process == nil || uninstalls(cr.plan.Steps, s.Name))
+	return !isListed && (s.Host.Process == nil || hasStep[Uninstall](cr.plan.Steps, s.Name))
 }
 
 // lacksPeerName reports whether a member has a peer certificate, as the steps so far leave it, with none of the names.

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"etcdwiz/internal/jobs"
+	"etcdwiz/internal/lists"
 )
 
 // Plan is the steps of a job, in order.
@@ -78,16 +79,19 @@ func does[A Action](step Step) bool {
 	return is
 }
 
+// hasStep reports whether the node has a step with an action of that type.
+func hasStep[A Action](steps []Step, node string) bool {
+	return slices.ContainsFunc(steps, func(step Step) bool { return does[A](step) && step.Node == node })
+}
+
 // Within reports whether an operator who approved the other plan has approved this one too.
 func (p Plan) Within(approved Plan) bool {
-	for _, s := range p.Steps {
-		if !slices.ContainsFunc(approved.Steps, func(o Step) bool { return o.Node == s.Node && o.Summary == s.Summary && o.Diff == s.Diff }) {
-			return false
-		}
+	isApproved := func(s Step) bool {
+		return slices.ContainsFunc(approved.Steps, func(o Step) bool { return o.Node == s.Node && o.Summary == s.Summary && o.Diff == s.Diff })
 	}
-	return subset(p.Notes, approved.Notes) && subset(p.Confirmations, approved.Confirmations)
+	return lists.All(p.Steps, isApproved) && subset(p.Notes, approved.Notes) && subset(p.Confirmations, approved.Confirmations)
 }
 
 func subset[T comparable](some, all []T) bool {
-	return !slices.ContainsFunc(some, func(item T) bool { return !slices.Contains(all, item) })
+	return lists.All(some, func(item T) bool { return slices.Contains(all, item) })
 }

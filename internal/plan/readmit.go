@@ -24,7 +24,7 @@ func (uw *userWork) guardOldCertificates() error {
 				facts.Sayf("Give the user a new name in the file, such as %s-2, and apply. To keep the name, run etcdwiz certs rotate-ca with this file, which ends the certificates of all clients.", name))
 		case wasRemoved && uw.world.Users.On:
 			text := fmt.Sprintf("The user %s was removed, and its old certificates work again if it is listed. To keep them out, give the user another name.", name)
-			uw.plan.Confirmations = append(uw.plan.Confirmations, Confirmation{Text: text, Word: name, Flag: jobs.ReadmitFlag})
+			uw.plan.askFor(jobs.ReadmitFlag, name, text)
 		}
 	}
 	return nil

@@ -38,7 +38,7 @@ func (rf *refounder) settleCertificates() {
 	rf.certified = w.Seats()
 	if !rf.certs.canIssue() {
 		rf.certified = lists.Where(w.Seats(), func(s facts.Seat) bool {
-			return !rf.certs.needsCAKey(rf.members.compare(s, Settings(w.World, s)).write)
+			return !rf.certs.needsCAKey(rf.members.compareToFile(s).write)
 		})
 	}
 }
@@ -154,13 +154,11 @@ func (f *refounding) withoutNewData() []facts.Seat {
 
 // asMembers is the member list of a cluster that consists of these nodes.
 func (w *forecast) asMembers(seats []facts.Seat) []facts.Member {
-	var members []facts.Member
-	for _, s := range seats {
-		members = append(members, facts.Member{
+	return lists.Map(seats, func(s facts.Seat) facts.Member {
+		return facts.Member{
 			Name: s.Name, PeerURLs: []string{render.PeerURL(w.Cluster, s.Member)}, ClientURLs: []string{render.ClientURL(w.Cluster, s.Member)},
-		})
-	}
-	return members
+		}
+	})
 }
 
 // refound plans what is left of the job, up to the start of the new cluster. makeNewData adds the steps
@@ -196,20 +194,20 @@ func (rf *refounder) refound(f *refounding, makeNewData func()) {
 	}
 	rf.swapData(f)
 	if f.Phase != facts.Refounded {
-		joining := lists.Where(names(rf.world.fileSeats()), func(name string) bool { return f.listed().Get(name) == "" })
-		rf.plan.stepAlone("", "new cluster", "Note the new cluster's ID on the hosts", NoteNewCluster{Founders: names(f.founders), Joining: joining, Fenced: fenced})
+		joining := lists.Where(facts.NamesOf(rf.world.fileSeats()), func(name string) bool { return f.listed().Get(name) == "" })
+		rf.plan.stepAlone("", "new cluster", "Note the new cluster's ID on the hosts", NoteNewCluster{Founders: facts.NamesOf(f.founders), Joining: joining, Fenced: fenced})
 	}
 }
 
 // nodesOtherThan names the file's nodes and the departed ones, apart from these.
 func (w *forecast) nodesOtherThan(seats []facts.Seat) []string {
-	return lists.Where(names(w.AllSeats()), func(name string) bool { return !slices.Contains(names(seats), name) })
+	return lists.Where(facts.NamesOf(w.AllSeats()), func(name string) bool { return !isAmong(name, seats) })
 }
 
 // nodesNotMembers names the file's nodes that are known not to be members.
 func (w *forecast) nodesNotMembers() []string {
 	members := w.KnownMembers()
-	return names(lists.Where(w.fileSeats(), func(s facts.Seat) bool {
+	return facts.NamesOf(lists.Where(w.fileSeats(), func(s facts.Seat) bool {
 		_, listed := s.Entry(members)
 		return members != nil && !listed
 	}))
@@ -219,8 +217,8 @@ func (w *forecast) nodesNotMembers() []string {
 func (rf *refounder) confirmFenced() (fenced []string) {
 	ask := func(name, address string) {
 		fenced = append(fenced, name)
-		rf.plan.Confirmations = append(rf.plan.Confirmations, Confirmation{Flag: jobs.FencedFlag, Word: name, Text: fmt.Sprintf(
-			"%s, at %s, cannot be reached. It must be switched off: old members that come back can serve the old data as a second cluster.", name, address)})
+		rf.plan.askFor(jobs.FencedFlag, name, fmt.Sprintf(
+			"%s, at %s, cannot be reached. It must be switched off: old members that come back can serve the old data as a second cluster.", name, address))
 	}
 	unmatched := memberPool(rf.world.KnownMembers())
 	// Without a member list, a record that is up to date is the only proof that a host holds no member.
@@ -301,13 +299,8 @@ func (rf *refounder) swapData(f *refounding) {
 
 // startMembers starts those of the new cluster's members that do not serve.
 func (mw *memberWork) startMembers(seats []facts.Seat) {
-	var changes []*change
-	for _, s := range seats {
-		if !serves(s) {
-			changes = append(changes, mw.compare(s, Settings(mw.world.World, s)))
-		}
-	}
-	mw.startTogether(changes)
+	_, down := lists.Partition(seats, serves)
+	mw.startTogether(lists.Map(down, mw.compareToFile))
 }
 
 // concludeRefounding ends the job with these members in service, and says what is left to do.
@@ -315,7 +308,7 @@ func (mw *memberWork) startMembers(seats []facts.Seat) {
 func (rf *refounder) concludeRefounding(members []facts.Seat, absent []string) {
 	var leftOut []string
 	for _, h := range rf.world.Hosts {
-		if !slices.Contains(names(members), h.Node) && !slices.Contains(absent, h.Node) {
+		if !isAmong(h.Node, members) && !slices.Contains(absent, h.Node) {
 			rf.noteLeftOut(h, absent)
 			leftOut = append(leftOut, h.Node)
 		}
@@ -335,7 +328,7 @@ func (rf *refounder) concludeRefounding(members []facts.Seat, absent []string) {
 }
 
 func (rf *refounder) noteLeftOut(h *facts.Host, absent []string) {
-	hasCertificates := slices.Contains(names(rf.certified), h.Node)
+	hasCertificates := isAmong(h.Node, rf.certified)
 	switch {
 	case h.Failure != nil:
 		rf.plan.note("%s cannot be reached, and is left out. Once it can be, or the file has another host for it, run etcdwiz apply.", h.Node)
@@ -373,10 +366,8 @@ func (rf *refounder) useAuthInForce() {
 	known := w.LastKnownAuth()
 	isSeenOff := w.Present != nil && !w.Present.Denied && !w.Present.Auth.On
 	if known != nil && known.On && !isSeenOff {
-		cluster.Auth.Users = spec.Users{}
-		for _, user := range known.Users {
-			cluster.Auth.Users = append(cluster.Auth.Users, user.Spec())
-		}
+		// An empty list still turns authentication on.
+		cluster.Auth.Users = append(spec.Users{}, lists.Map(known.Users, facts.AppliedUser.Spec)...)
 	}
 	w.Cluster = &cluster
 }

@@ -14,10 +14,7 @@ import (
 
 // checkNotServingElsewhere refuses to give up a cluster that serves on hosts which the file does not list.
 func checkNotServingElsewhere(w facts.World) error {
-	var addresses []string
-	for _, h := range w.Elsewhere.Serving().With(facts.HostMember) {
-		addresses = append(addresses, h.Address)
-	}
+	addresses := w.Elsewhere.Serving().With(facts.HostMember).Addresses()
 	if len(addresses) == 0 {
 		return nil
 	}
@@ -29,12 +26,11 @@ func checkNotServingElsewhere(w facts.World) error {
 // confirmFormerHosts names the hosts on which this state folder's cluster is given up. One that cannot be read,
 // and whose client port answers all the same, may be serving.
 func (j *restoreJob) confirmFormerHosts() {
-	var addresses []string
+	addresses := j.world.Elsewhere.Addresses()
 	for _, h := range j.world.Elsewhere {
-		addresses = append(addresses, h.Address)
 		if h.PortAnswers {
-			j.plan.Confirmations = append(j.plan.Confirmations, Confirmation{Flag: jobs.FencedFlag, Word: h.Node, Text: fmt.Sprintf(
-				"%s, at %s, cannot be read, and its client port answers. It must be switched off. For a drill, put this file in a folder of its own instead.", h.Node, h.Address)})
+			j.plan.askFor(jobs.FencedFlag, h.Node, fmt.Sprintf(
+				"%s, at %s, cannot be read, and its client port answers. It must be switched off. For a drill, put this file in a folder of its own instead.", h.Node, h.Address))
 		}
 	}
 	if len(addresses) > 0 {

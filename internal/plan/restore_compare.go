@@ -10,6 +10,7 @@ import (
 
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/jobs"
+	"etcdwiz/internal/lists"
 )
 
 // SaveLiveData saves the data that a restore is about to replace, in the state folder.
@@ -69,10 +70,7 @@ func (j *restoreJob) warnOfOtherCluster(c facts.Comparison) {
 	if len(contents.Members) == 0 || c.Ancestor || contents.SharesMember(j.world.KnownMembers()) {
 		return
 	}
-	var members []string
-	for _, m := range contents.Members {
-		members = append(members, nameOrID(m)+" at "+strings.Join(m.PeerURLs, ","))
-	}
+	members := lists.Map(contents.Members, func(m facts.Member) string { return nameOrID(m) + " at " + strings.Join(m.PeerURLs, ",") })
 	slices.Sort(members)
 	const warning = "The snapshot seems to come from another cluster."
 	j.plan.note("Warning: %s", facts.Printable(fmt.Sprintf("%s It lists %s, and %s has no trace of them.", warning, facts.Join(members), j.world.Cluster.Name)))

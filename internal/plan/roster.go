@@ -143,6 +143,15 @@ func (p *memberPool) take(s facts.Seat) (facts.Member, bool) {
 	return entry, listed
 }
 
+// membersOtherThan returns the members that are none of these nodes.
+func membersOtherThan(members []facts.Member, seats []facts.Seat) memberPool {
+	pool := memberPool(slices.Clone(members))
+	for _, s := range seats {
+		pool.take(s)
+	}
+	return pool
+}
+
 func (r *roster) changesMembers() bool { return len(r.joiners)+len(r.leavers) > 0 }
 
 // staysForNewcomers reports whether a leaver goes on voting until the newcomers are in.
@@ -150,13 +159,13 @@ func (r *roster) staysForNewcomers(l leaver) bool { return !l.rejoins && len(r.j
 
 // staying returns the leavers that do so, and serve.
 func (r *roster) staying() []facts.Seat {
-	var seats []facts.Seat
-	for _, l := range r.leavers {
-		if l.serves() && r.staysForNewcomers(l) {
-			seats = append(seats, *l.seat)
-		}
-	}
-	return seats
+	return r.seatsOfLeavers(func(l leaver) bool { return l.serves() && r.staysForNewcomers(l) })
+}
+
+// seatsOfLeavers has the seat of each leaver that has one and is wanted.
+func (r *roster) seatsOfLeavers(wanted func(leaver) bool) []facts.Seat {
+	leavers := lists.Where(r.leavers, func(l leaver) bool { return l.seat != nil && wanted(l) })
+	return lists.Map(leavers, func(l leaver) facts.Seat { return *l.seat })
 }
 
 // votes reports whether a node counts towards the quorum, as a newcomer on etcd 3.3 does from the
@@ -167,9 +176,7 @@ func (r *roster) votes(s facts.Seat) bool {
 }
 
 // size is the number of voters on the member list.
-func (r *roster) size() int {
-	return len(facts.Voters(r.entries))
-}
+func (r *roster) size() int { return len(facts.Voters(r.entries)) }
 
 // up counts the voters that serve, as the steps so far leave them.
 func (r *roster) up() int {
@@ -220,14 +227,11 @@ func nameOrID(m facts.Member) string { return cmp.Or(m.Name, fmt.Sprintf("%x", m
 
 // presentRoster is the roster of the members that have their data, whether or not the file lists them.
 func (w *forecast) presentRoster() *roster {
-	r := &roster{entries: w.KnownMembers()}
 	members := w.Members()
-	for _, s := range w.AllSeats() {
+	voters := lists.Where(w.AllSeats(), func(s facts.Seat) bool {
 		entry, listed := s.Entry(members)
 		canRun := s.Host.Standing == facts.HostMember && s.Host.Store().HasLog() && s.Host.Configured != nil
-		if canRun && (members == nil || listed && !entry.Learner) {
-			r.voters = append(r.voters, s)
-		}
-	}
-	return r
+		return canRun && (members == nil || listed && !entry.Learner)
+	})
+	return &roster{entries: w.KnownMembers(), voters: voters}
 }

@@ -8,6 +8,7 @@ import (
 	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/jobs"
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/pki"
 	"etcdwiz/internal/settings"
 	"etcdwiz/render"
@@ -26,7 +27,7 @@ type rotation struct {
 
 // hasCAOfRotation reports whether a rotation is under way, and this laptop has its new CA.
 func (w *forecast) hasCAOfRotation() bool {
-	return w.Journal.Rotation != "" && w.Laptop.CA != nil && pki.Fingerprint(w.Laptop.CA) == w.Journal.CA
+	return w.Journal.Rotation != "" && w.laptopHasClustersCA()
 }
 
 // followRotation has the members trust the new CA. With keepOld, a rolling rotation's old CAs count too.
@@ -37,6 +38,9 @@ func (cr *credentials) followRotation(r *roster, keepOld bool) {
 	}
 }
 
+// moveToTLS is the fix for a job that needs certificates, in a cluster that has none.
+var moveToTLS = facts.Say("To move it to TLS, remove tls.enabled: false from the file and apply.")
+
 // beginRotation sets how the plan treats certificates, and returns the way of a rotation that it starts.
 func (rot *rotation) beginRotation(r *roster) (facts.Rotation, error) {
 	w, certs := rot.world, rot.certs
@@ -45,7 +49,7 @@ func (rot *rotation) beginRotation(r *roster) (facts.Rotation, error) {
 		return "", nil
 	}
 	if !w.Cluster.TLS.On() || w.Journal.CA == "" {
-		return "", facts.Refusal(checkname.CA, "", "The cluster has no CA to replace.", facts.Say("To move it to TLS, remove tls.enabled: false from the file and apply."))
+		return "", facts.Refusal(checkname.CA, "", "The cluster has no CA to replace.", moveToTLS)
 	}
 	var started facts.Rotation
 	if !isUnderWay {
@@ -87,7 +91,7 @@ func (rot *rotation) checkRotation(r *roster) error {
 		if atOnce && render.Version(s.Member).Minor > oldest(r).Minor && !isUpgrading(r) {
 			return facts.Refusal(checkname.Version, s.Address, "The file upgrades etcd, and no snapshot can be taken first.", facts.Say(inTurn))
 		}
-		c := rot.members.compare(s, Settings(rot.world.World, s))
+		c := rot.members.compareToFile(s)
 		if !atOnce && someLackNewCA && r.size() > 1 && len(c.write.Leaves) > 0 {
 			return facts.Refusal(checkname.CA, s.Address, fmt.Sprintf("%s would get a new certificate before the others trust the new CA: %s.", s.Name, rot.certs.leafFault(c, c.write.Leaves[0])),
 				facts.Say("Run etcdwiz apply first. Without the old CA's key, undo that change, or take the node out of the file until after the rotation."))
@@ -99,7 +103,7 @@ func (rot *rotation) checkRotation(r *roster) error {
 // newCA readies the CA to move to: the file's, one that an interrupted run has made, or a new one.
 func (rot *rotation) newCA(r *roster) error {
 	l := rot.world.Laptop
-	isClustersCA := l.CA != nil && pki.Fingerprint(l.CA) == rot.world.Journal.CA
+	isClustersCA := rot.world.laptopHasClustersCA()
 	bundled, _ := pki.ParseCerts(l.CAFile)
 	madeByEarlierRun := !isClustersCA && l.CanSign && slices.ContainsFunc(bundled, func(c *x509.Certificate) bool { return pki.Fingerprint(c) == rot.world.Journal.CA })
 	// The operator's own CA has been swapped in the file by now. An admin certificate shows that this
@@ -140,7 +144,8 @@ func anyLeaf(r *roster, test func(chain, trusted []*x509.Certificate) bool) bool
 	for _, s := range r.voters {
 		for _, p := range settings.Ports {
 			list := s.Host.Settings()
-			if chain := s.Host.Files[list.Get(p.Flag("cert-file"))].Certs; len(chain) > 0 && test(chain, s.Host.Files[list.TrustFile(p)].Certs) {
+			chain := s.Host.Files[list.Get(p.Flag("cert-file"))].Certs
+			if len(chain) > 0 && test(chain, s.Host.Files[list.TrustFile(p)].Certs) {
 				return true
 			}
 		}
@@ -165,43 +170,36 @@ func (w *forecast) allLeavesAreNew(r *roster) bool {
 }
 
 // restartAllOnNewCA gives every voter the new CA and certificates at one stroke, if the old ones have expired.
-func (rot *rotation) restartAllOnNewCA(r *roster) error {
+func (rot *rotation) restartAllOnNewCA(r *roster) {
 	if rot.world.Journal.Rotation != facts.AtOnce || !rot.certs.hasCA() {
-		return nil
+		return
 	}
-	var changes []*change
-	for _, s := range r.voters {
-		c := rot.members.compare(s, rot.world.settingsAtListedURL(r, s))
-		if c.restart != "" || c.writes() || !serves(s) {
-			changes = append(changes, c)
-		}
-	}
+	compared := lists.Map(r.voters, func(s facts.Seat) *change { return rot.members.compare(s, rot.world.settingsAtListedURL(r, s)) })
+	changes := lists.Where(compared, func(c *change) bool { return c.restart != "" || c.writes() || !serves(c.Seat) })
 	if len(changes) == 0 {
-		return nil
+		return
 	}
 	rot.members.startTogether(changes)
 	rot.plan.note("The members' certificates or their CA have expired, so all members restart together, and the cluster pauses for a few seconds.")
 	rot.plan.More = r.changesMembers()
-	return nil
 }
 
 // continueRotation takes the phases after the first. In the first, updateVoters had the members trust both CAs.
-func (rot *rotation) continueRotation(r *roster) error {
+func (rot *rotation) continueRotation(r *roster) {
 	if !rot.certs.rotating {
-		return nil
+		return
 	}
 	if rot.restsAfter(jobs.Trusted) {
 		rot.plan.Outcome = "The members trust both CAs." + rot.whatFollowsRest()
-		return nil
+		return
 	}
 	rot.swapLeaves(r)
 	if rot.restsAfter(jobs.Swapped) {
 		rot.plan.Outcome = "The members trust both CAs, and have certificates from the new one." + rot.whatFollowsRest()
-		return nil
+		return
 	}
 	rot.dropOldCA(r)
 	rot.plan.Outcome = "The cluster " + rot.world.Cluster.Name + " has a new CA, and trusts no other. Run etcdwiz state export to keep a copy."
-	return nil
 }
 
 // whatFollowsRest says how to move each known client, and how to go on.

@@ -7,6 +7,7 @@ import (
 	"github.com/aymanbagabas/go-udiff"
 
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/lists"
 	"etcdwiz/render"
 )
 
@@ -38,10 +39,7 @@ func scheduleBackup(w *forecast, d *draft, s facts.Seat) {
 	}
 	found, held := s.Host.Schedule.Backups, len(s.Host.Schedule.Own())
 	if len(found) > 0 && !w.Journal.Formed() {
-		var paths []string
-		for _, backup := range found {
-			paths = append(paths, backup.Path)
-		}
+		paths := lists.Map(found, func(backup facts.Backup) string { return backup.Path })
 		// It comes first, so that no script is ever there without it.
 		files = slices.Insert(files, 0, render.SparedBackups(s.Member, paths))
 		d.note("%s holds %s of an earlier cluster in %s, which will stay there.", s.Name, facts.Count(len(found), "backup"), s.Backup.Dir)

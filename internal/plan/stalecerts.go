@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/pki"
 	"etcdwiz/internal/settings"
 )
@@ -16,23 +17,15 @@ import (
 func (g *guards) certificateChanges() []string {
 	var changes []string
 	for _, s := range g.observed.AllSeats() {
-		for _, leaf := range g.plan.leavesOf(s.Name) {
-			changes = append(changes, g.world.changesTo(s, leaf.Port)...)
+		for _, step := range g.plan.Steps {
+			write, writes := step.Action.(Write)
+			if writes && step.Node == s.Name {
+				changes = append(changes, lists.FlatMap(write.Leaves, func(leaf Leaf) []string { return g.world.changesTo(s, leaf.Port) })...)
+			}
 		}
 	}
 	slices.Sort(changes)
 	return slices.Compact(changes)
-}
-
-// leavesOf are the certificates that the plan issues for a node.
-func (d *draft) leavesOf(node string) []Leaf {
-	var leaves []Leaf
-	for _, step := range d.Steps {
-		if write, writes := step.Action.(Write); writes && step.Node == node {
-			leaves = append(leaves, write.Leaves...)
-		}
-	}
-	return leaves
 }
 
 // changesTo lists what the file asks of a member's certificate, and the present one does not have.

@@ -70,13 +70,7 @@ func (w *forecast) joinersThatMayVote(r *roster) (added, possible []facts.Seat) 
 
 // leaversWithData are the leavers that are still members, and could be started.
 func (w *forecast) leaversWithData(r *roster) []facts.Seat {
-	var seats []facts.Seat
-	for _, l := range r.leavers {
-		if l.PeerURLs != nil && l.seat != nil && l.seat.Host.Store().ClusterID == w.Journal.ClusterID {
-			seats = append(seats, *l.seat)
-		}
-	}
-	return seats
+	return r.seatsOfLeavers(func(l leaver) bool { return l.PeerURLs != nil && l.seat.Host.Store().ClusterID == w.Journal.ClusterID })
 }
 
 // startStoppedVoters starts the voters that do not serve, while the others do.
@@ -165,7 +159,11 @@ func (mw *memberWork) startTogether(changes []*change, support ...facts.Seat) {
 	mw.plan.nextStage()
 }
 
-func (d *draft) awaitServing(s facts.Seat) { d.awaitServingWith(s, Await{}) }
+func (d *draft) awaitServing(seats ...facts.Seat) {
+	for _, s := range seats {
+		d.awaitServingWith(s, Await{})
+	}
+}
 
 func (d *draft) awaitServingWith(s facts.Seat, await Await) {
 	d.step(s.Name, "serve", "Wait until it serves a linearizable read", await)

@@ -60,10 +60,7 @@ func compareSurvivors(a, b survivor) int {
 
 // bestSurvivor picks the copy to recover from, and says what became of each member.
 func (j *recoverJob) bestSurvivor() (survivor, error) {
-	var all []survivor
-	for _, s := range j.world.AllSeats() {
-		all = append(all, j.copiesOn(s)...)
-	}
+	all := lists.FlatMap(j.world.AllSeats(), j.copiesOn)
 	inFile := lists.Where(all, func(s survivor) bool { return j.world.isInFile(s.Seat) })
 	if len(inFile) == 0 {
 		return survivor{}, j.noSurvivor(all)
@@ -77,7 +74,8 @@ func (j *recoverJob) bestSurvivor() (survivor, error) {
 	if best.data.Last > 0 {
 		j.plan.note("%s is the freshest in the file. All of its log is kept, and whatever the others agreed on after its entry %d is lost.", best.Name, best.data.Last)
 	}
-	if fresher := slices.MaxFunc(all, compareSurvivors); compareSurvivors(fresher, best) > 0 {
+	fresher := slices.MaxFunc(all, compareSurvivors)
+	if compareSurvivors(fresher, best) > 0 {
 		return best, facts.Refusal(checkname.Quorum, fresher.Address, fresher.Address+" has writes that no node of the file has, and the file no longer lists it.",
 			facts.ByHand("Put the node %s back in the file with that address, and run etcdwiz recover again. To do without those writes, add --lost %[1]s then.", fresher.Called()))
 	}

@@ -5,6 +5,7 @@ import (
 
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/jobs"
+	"etcdwiz/internal/lists"
 )
 
 // takeOver is the phase that ends an unfinished restore or recovery, if there is one.
@@ -32,11 +33,7 @@ func endRefounding(w *forecast, d *draft, by jobs.Kind) {
 	if !w.Journal.Formed() {
 		w.Journal.Unfinished = jobs.BootstrapKind
 	}
-	begin := Begin{Job: w.Journal.Unfinished}
-	for _, n := range w.Record.Nodes {
-		if n.Joining {
-			begin.Joining = append(begin.Joining, n.Name)
-		}
-	}
+	joining := lists.Where(w.Record.Nodes, func(n facts.Node) bool { return n.Joining })
+	begin := Begin{Job: w.Journal.Unfinished, Joining: lists.Map(joining, func(n facts.Node) string { return n.Name })}
 	d.stepAlone("", "take over", fmt.Sprintf("Note on the hosts that the %s is over", job.Noun()), begin)
 }

@@ -63,9 +63,8 @@ func (d *draft) restartMember(r *roster, c *change) {
 }
 
 func leaderLast(seats []facts.Seat) []facts.Seat {
-	leads := func(s facts.Seat) bool { return s.Host.Etcd.Leads() }
-	follows := func(s facts.Seat) bool { return !leads(s) }
-	return append(lists.Where(seats, follows), lists.Where(seats, leads)...)
+	leaders, followers := lists.Partition(seats, func(s facts.Seat) bool { return s.Host.Etcd.Leads() })
+	return append(followers, leaders...)
 }
 
 // prepareHost adds the steps that a running member does not notice: its account, folders and programs.

@@ -105,7 +105,8 @@ func isUpgrading(r *roster) bool {
 // upgradeTarget is the series that the cluster as a whole is about to reach, or "".
 func upgradeTarget(r *roster) string {
 	from := oldest(r)
-	if from.IsZero() || len(r.leavers) > 0 || slices.ContainsFunc(r.voters, func(s facts.Seat) bool { return render.Version(s.Member).Minor <= from.Minor }) {
+	allAdvance := lists.All(r.voters, func(s facts.Seat) bool { return render.Version(s.Member).Minor > from.Minor })
+	if from.IsZero() || len(r.leavers) > 0 || !allAdvance {
 		return ""
 	}
 	return render.Version(r.voters[0].Member).Series()
@@ -114,12 +115,10 @@ func upgradeTarget(r *roster) string {
 // prepareUpgrade adds the checks and the snapshot that come before the first member is upgraded.
 func prepareUpgrade(w *forecast, d *draft, r *roster) {
 	from := oldest(r)
-	var behind []facts.Seat
-	for _, s := range r.voters {
-		if have := s.Host.Runs(); !have.IsZero() && have.Compare(render.Version(s.Member)) < 0 {
-			behind = append(behind, s)
-		}
-	}
+	behind := lists.Where(r.voters, func(s facts.Seat) bool {
+		have := s.Host.Runs()
+		return !have.IsZero() && have.Compare(render.Version(s.Member)) < 0
+	})
 	if len(behind) == 0 || !r.hasQuorum {
 		return
 	}
@@ -146,7 +145,7 @@ func clearOfV2(w *forecast, d *draft, seats []facts.Seat) {
 		return
 	}
 	d.note("A health check on an old release leaves a v2 request in the log. Any such are flushed out with up to snapshot-count requests that change no key.")
-	d.stepAlone("", "flush v2", "Flush any v2 requests out of the members' logs", FlushV2{Nodes: names(seats)})
+	d.stepAlone("", "flush v2", "Flush any v2 requests out of the members' logs", FlushV2{Nodes: facts.NamesOf(seats)})
 	for _, s := range seats {
 		d.step(s.Name, "check v2", "Check that its data holds nothing from the v2 API", CheckV2{})
 	}

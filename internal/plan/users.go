@@ -144,11 +144,11 @@ func (uw *userWork) lacksCertificate(user spec.User) bool {
 	if uw.world.Laptop.Borrowed {
 		return uw.world.Users == nil || !uw.world.Users.IsOurs(user.Name)
 	}
-	i := slices.IndexFunc(uw.world.Laptop.Clients, func(c facts.IssuedClient) bool { return c.Name == user.Name })
-	if i < 0 {
+	issued, found := lists.Find(uw.world.Laptop.Clients, func(c facts.IssuedClient) bool { return c.Name == user.Name })
+	if !found {
 		return true
 	}
-	cert := uw.world.Laptop.Clients[i].Chain[0]
+	cert := issued.Chain[0]
 	oldCACounts := uw.world.Journal.Rotation != "" && !uw.certs.rotationEnds
 	return cert.Subject.CommonName != user.CommonName() || !oldCACounts && !uw.world.Laptop.IsFromCA(cert)
 }
@@ -241,9 +241,9 @@ func (w *forecast) passwordsAreRecorded() bool {
 			return false
 		}
 	}
-	return !slices.ContainsFunc(w.WantedUsers().WithPassword, func(name string) bool {
+	return lists.All(w.WantedUsers().WithPassword, func(name string) bool {
 		recorded := w.Journal.Passwords[name]
-		return recorded != w.Laptop.Passwords[name] || w.Journal.HasEnded(recorded)
+		return recorded == w.Laptop.Passwords[name] && !w.Journal.HasEnded(recorded)
 	})
 }
 
@@ -251,15 +251,13 @@ func (w *forecast) passwordsAreRecorded() bool {
 func (g *guards) authBarrier() []barrier {
 	setsUsers := slices.ContainsFunc(g.plan.Steps, does[SetUsers])
 	wasOn := g.observed.HadAuth()
+	var others []string
 	if g.observed.Users != nil {
 		wasOn = g.observed.Users.On
+		others = g.observed.Users.Others(g.world.Cluster.Auth.Users)
 	}
 	if !setsUsers || wasOn || !g.world.Cluster.Auth.On() || !g.observed.Journal.Formed() {
 		return nil
-	}
-	var others []string
-	if g.observed.Users != nil {
-		others = g.observed.Users.Others(g.world.Cluster.Auth.Users)
 	}
 	return []barrier{{reason: "Authentication is turned on, so only etcd's users get in.", hinders: func(c client) bool {
 		if c.chain == nil {

@@ -117,8 +117,8 @@ func (api *memberAPI) askLeader(ctx context.Context, request func(context.Contex
 // moveLeaderFrom hands the leadership to another member, if the one with that ID has it. It picks the
 // first that serves, because the file's members come before those that are leaving.
 func (api *memberAPI) moveLeaderFrom(ctx context.Context, v view, id uint64) error {
-	leader, leads := v.findServing(func(s servingMember) bool { return s.ID == id && s.Leads() })
-	successor, found := v.findServing(func(s servingMember) bool { return s.ID != id })
+	leader, leads := lists.Find(v.serving, func(s servingMember) bool { return s.ID == id && s.Leads() })
+	successor, found := lists.Find(v.serving, func(s servingMember) bool { return s.ID != id })
 	if !leads || !found {
 		return nil
 	}
@@ -166,7 +166,7 @@ func (api *memberAPI) anyLeader(ctx context.Context) (servingMember, error) {
 func (api *memberAPI) snapshotSource(ctx context.Context) (servingMember, error) {
 	v := api.view(ctx)
 	source, err := v.leader()
-	allowed, found := v.findServing(func(s servingMember) bool { return !s.Denied })
+	allowed, found := lists.Find(v.serving, func(s servingMember) bool { return !s.Denied })
 	if source.Denied && found {
 		source = allowed
 	}
@@ -197,19 +197,10 @@ func (v view) leader() (servingMember, error) {
 	if len(v.serving) == 0 {
 		return servingMember{}, facts.Refusal(checkname.Quorum, "", "No member serves, so the cluster cannot be changed.", fixAndRerun)
 	}
-	if leader, known := v.findServing(servingMember.Leads); known {
+	if leader, known := lists.Find(v.serving, servingMember.Leads); known {
 		return leader, nil
 	}
 	return v.serving[0], nil
-}
-
-// findServing returns the first member that serves and matches.
-func (v view) findServing(matches func(servingMember) bool) (member servingMember, found bool) {
-	i := slices.IndexFunc(v.serving, matches)
-	if i < 0 {
-		return member, false
-	}
-	return v.serving[i], true
 }
 
 // votersWithout counts the voters apart from the one with that ID, and names those of them that do not serve.

@@ -11,6 +11,7 @@ import (
 	"etcdwiz/internal/etcd"
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/fleet"
+	"etcdwiz/internal/lists"
 	"etcdwiz/remote"
 )
 
@@ -49,19 +50,15 @@ func explain(address, summary string, err error) facts.Findings {
 // combineFailures makes one error of those of a stage's lanes. A failure outranks a pause, because
 // a failure in one lane is what makes the others pause.
 func combineFailures(errs []error) error {
+	pauses, failures := lists.Partition(errs, func(err error) bool { return errors.Is(err, ErrPaused) })
 	var findings facts.Findings
-	paused := false
-	for _, err := range errs {
-		if errors.Is(err, ErrPaused) {
-			paused = true
-			continue
-		}
+	for _, err := range failures {
 		findings = append(findings, facts.Explain(err)...)
 	}
 	switch {
 	case len(findings) > 0:
 		return findings
-	case paused:
+	case len(pauses) > 0:
 		return ErrPaused
 	}
 	return nil

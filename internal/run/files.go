@@ -8,7 +8,9 @@ import (
 	"fmt"
 	"path"
 	"slices"
+	"strings"
 
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/plan"
 	"etcdwiz/internal/service"
 	"etcdwiz/internal/shell"
@@ -24,7 +26,7 @@ func put(files ...render.File) shell.Code {
 	if len(files) == 0 {
 		return ""
 	}
-	var args, folders, temps, paths []string
+	var args, folders, temps []string
 	checksums := ""
 	for _, f := range files {
 		// systemd and kubelet ignore a name that begins with a dot.
@@ -32,13 +34,10 @@ func put(files ...render.File) shell.Code {
 		args = append(args, f.Path, temp, cmp.Or(f.Owner, "0"), cmp.Or(f.Owner, f.Group), fmt.Sprintf("%o", f.Mode), string(f.Content))
 		checksums += fmt.Sprintf("%x  %s\n", sha256.Sum256(f.Content), temp)
 		temps = append(temps, temp)
-		paths = append(paths, f.Path)
-		if !slices.Contains(folders, path.Dir(f.Path)) {
-			folders = append(folders, path.Dir(f.Path))
-		}
+		folders = lists.AppendNew(folders, path.Dir(f.Path))
 	}
 	return putFilesScript.Call(shell.Vars{
-		"folders": shell.Words(folders), "temps": shell.Words(temps), "paths": shell.Words(paths), "checksums": checksums,
+		"folders": shell.Words(folders), "temps": shell.Words(temps), "paths": shell.Words(plan.PathsOf(files)), "checksums": checksums,
 	}, args...)
 }
 
@@ -85,21 +84,18 @@ func (m member) write(ctx context.Context, credentials *credentials, w plan.Writ
 		return err
 	}
 	files = append(files, secrets...)
-	replaced := slices.Clone(w.Remove)
-	for _, f := range w.Files {
-		replaced = append(replaced, f.Path)
-	}
+	replaced := slices.Concat(w.Remove, plan.PathsOf(w.Files))
 	originals := slices.Clone(replaced)
 	if w.Trust != nil {
 		replaced = append(replaced, paths.CA)
 	}
-	for _, leaf := range w.Leaves {
-		if w.Trial {
+	if w.Trial {
+		for _, leaf := range w.Leaves {
 			replaced = append(replaced, leaf.Key, leaf.Cert)
 		}
-	}
-	if w.Admin && w.Trial {
-		replaced = append(replaced, paths.Admin.Key, paths.Admin.Cert)
+		if w.Admin {
+			replaced = append(replaced, paths.Admin.Key, paths.Admin.Cert)
+		}
 	}
 	// The unit comes after all that it names, and the marker last, so that a reboot half-way
 	// starts nothing that is incomplete.
@@ -156,4 +152,41 @@ func uninstall(ctx context.Context, sh hostShell) error {
 	s.Append(removeProgramsScript.Call(shell.Vars{"links": paths.Links, "releases": paths.Releases}))
 	s.Add("rm -rf %s", paths.Home)
 	return sh.change(ctx, s.Code())
+}
+
+// trialMarker is a file that exists while a member's new files are on trial: the member has not yet
+// served with them, and the previous files are the ones that it last started from.
+func trialMarker(paths render.Layout) string { return paths.Previous + "/.on-trial" }
+
+//go:embed scripts/keep_previous.sh
+var keepPreviousScript shell.File
+
+// keepPrevious is code that copies the files that are about to be replaced.
+func keepPrevious(paths render.Layout, replaced []string, trial bool) shell.Code {
+	if len(replaced) == 0 {
+		return ""
+	}
+	code := keepPreviousScript.Call(shell.Vars{"previous": paths.Previous, "trial_marker": trialMarker(paths)}, replaced...)
+	if trial {
+		code += shell.Format(": >%s\n", trialMarker(paths))
+	}
+	return code
+}
+
+//go:embed scripts/keep_originals.sh
+var keepOriginalsScript shell.File
+
+// keepOriginals is code that makes lasting copies of those of the files that etcdwiz did not write.
+func keepOriginals(paths render.Layout, files []string) shell.Code {
+	return keepOriginalsScript.Call(shell.Vars{"originals": paths.Originals, "header": strings.TrimSpace(render.Header)}, files...)
+}
+
+//go:embed scripts/restore_previous.sh
+var restorePreviousScript shell.File
+
+// restorePrevious is code that puts back the files from before a trial.
+func restorePrevious(paths render.Layout) shell.Code {
+	return restorePreviousScript.Call(shell.Vars{
+		"previous": paths.Previous, "trial_marker": trialMarker(paths), "manifest": paths.Manifest, "next_manifest": paths.NextManifest,
+	})
 }

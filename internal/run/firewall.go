@@ -16,10 +16,7 @@ func openFirewall(ctx context.Context, sh hostShell, a plan.OpenFirewall) error 
 	if err != nil {
 		return err
 	}
-	var s shell.Script
-	s.Append(writeLedger)
-	s.Append(firewall.Add(a.Rules)...)
-	return sh.change(ctx, s.Code())
+	return sh.changeInOrder(ctx, append([]shell.Code{writeLedger}, firewall.Add(a.Rules)...)...)
 }
 
 func closeFirewall(ctx context.Context, sh hostShell, a plan.CloseFirewall) error {
@@ -27,10 +24,7 @@ func closeFirewall(ctx context.Context, sh hostShell, a plan.CloseFirewall) erro
 	if err != nil {
 		return err
 	}
-	var s shell.Script
-	s.Append(sh.seat.Host.Firewall.Remove(a.Rules)...)
-	s.Append(writeLedger)
-	return sh.change(ctx, s.Code())
+	return sh.changeInOrder(ctx, append(sh.seat.Host.Firewall.Remove(a.Rules), writeLedger)...)
 }
 
 // disconnect looks afresh, because a caller may have come in since the plan was made.
@@ -39,9 +33,7 @@ func disconnect(ctx context.Context, sh hostShell, a plan.Disconnect) error {
 	if err != nil {
 		return err
 	}
-	var s shell.Script
-	s.Append(firewall.End(a.Firewall.ShutOut(connections, a.Wanted))...)
-	return sh.change(ctx, s.Code())
+	return sh.changeInOrder(ctx, firewall.End(a.Firewall.ShutOut(connections, a.Wanted))...)
 }
 
 func putLedger(seat facts.Seat, ours firewall.Rules) (shell.Code, error) {

@@ -71,6 +71,13 @@ func (sh hostShell) change(ctx context.Context, code shell.Code) error {
 	return err
 }
 
+// changeInOrder is change for several pieces of code, as one script.
+func (sh hostShell) changeInOrder(ctx context.Context, pieces ...shell.Code) error {
+	var s shell.Script
+	s.Append(pieces...)
+	return sh.change(ctx, s.Code())
+}
+
 // onEach runs do for all these hosts at the same time, and gathers the failures.
 func (sh hostShell) onEach(seats []facts.Seat, do func(hostShell) error) error {
 	results := make([]facts.Findings, len(seats))

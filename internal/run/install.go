@@ -10,6 +10,7 @@ import (
 
 	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/observe"
 	"etcdwiz/internal/release"
 	"etcdwiz/internal/settings"
@@ -87,10 +88,7 @@ var installUploadScript shell.File
 
 // installUpload is code that installs what has arrived. user is who must be able to run it, or "" for root alone.
 func installUpload(home, user string, bundle release.Bundle, sums []string) shell.Code {
-	var programs []string
-	for _, f := range bundle.Files {
-		programs = append(programs, f.Name)
-	}
+	programs := lists.Map(bundle.Files, func(f release.File) string { return f.Name })
 	archive := ""
 	var places []string
 	if bundle.Archive != nil {

@@ -67,7 +67,7 @@ func (l *Lock) Take(ctx context.Context, members []spec.Member) (context.Context
 	ctx, l.cancel = context.WithCancelCause(ctx)
 	answers := make([]string, len(members))
 	lists.AtOnce(members, func(i int, m spec.Member) { answers[i], _ = l.tryTake(ctx, m) })
-	gotAll := !slices.ContainsFunc(answers, func(a string) bool { return a != taken })
+	gotAll := lists.All(answers, func(a string) bool { return a == taken })
 	if gotAll {
 		for _, m := range members {
 			l.keepAlive(ctx, m)
@@ -152,9 +152,6 @@ func (l *Lock) keepAlive(ctx context.Context, m spec.Member) {
 	})
 }
 
-// suspend stops the heartbeat of a host that is to reboot, and so to lose its lease.
-func (l *Lock) suspend(m spec.Member) { l.setSuspended(m, true) }
-
 // retake takes the lease again once that host is back.
 func (l *Lock) retake(ctx context.Context, m spec.Member) error {
 	if err := l.waitAndTake(ctx, m, func() {}); err != nil {
@@ -164,6 +161,7 @@ func (l *Lock) retake(ctx context.Context, m spec.Member) error {
 	return nil
 }
 
+// setSuspended stops or resumes the heartbeat of a host that reboots, and so loses its lease.
 func (l *Lock) setSuspended(m spec.Member, isSuspended bool) {
 	h := l.heartbeats[m.Name]
 	h.Lock()

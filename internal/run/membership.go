@@ -7,6 +7,7 @@ import (
 
 	"etcdwiz/internal/etcd"
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/plan"
 	"etcdwiz/render"
 )
@@ -84,7 +85,7 @@ func removeMember(ctx context.Context, m member, step plan.Step, a plan.RemoveMe
 		// A member that stops sends its clients elsewhere, and one that is removed leaves them waiting.
 		// So it is stopped first, if the others have a quorum while it still counts as a voter.
 		others, down := v.votersWithout(a.ID)
-		leaving, serves := v.findServing(func(s servingMember) bool { return s.ID == a.ID })
+		leaving, serves := lists.Find(v.serving, func(s servingMember) bool { return s.ID == a.ID })
 		if serves && others-len(down) >= facts.Quorum(others+1) {
 			leaver := m
 			leaver.seat = leaving.Seat
@@ -95,7 +96,7 @@ func removeMember(ctx context.Context, m member, step plan.Step, a plan.RemoveMe
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 4*lookDeadline)
 		defer cancel()
 		// The quorum test has shown that another member serves.
-		stays, _ := v.findServing(func(s servingMember) bool { return s.ID != a.ID })
+		stays, _ := lists.Find(v.serving, func(s servingMember) bool { return s.ID != a.ID })
 		return m.api.client(stays.Seat).RemoveMember(ctx, a.ID)
 	})
 }

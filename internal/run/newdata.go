@@ -80,16 +80,14 @@ var makeDataScript shell.File
 func (d *newData) fillStaging(ctx context.Context, sh hostShell, a plan.MakeNewData) error {
 	m := sh.seat.Member
 	dir, wal := staging(m)
-	var s shell.Script
 	source, err := d.bringDatabase(ctx, sh, a, dir+"/db")
 	if err != nil {
 		return err
 	}
 	restore := restoreCommand(m, a.Restoration, source.Copied)
-	s.Append(uploadFunctions.Functions())
-	s.Append(makeDataScript.Call(shell.Vars{"staging": dir, "wal_staging": wal, "checksum": source.SHA256, "user": m.User}, restore...))
-	s.Append(putPrivate(render.Paths(m).Restored, []byte(a.Marker(facts.Prepared))))
-	return sh.change(ctx, s.Code())
+	makeData := makeDataScript.Call(shell.Vars{"staging": dir, "wal_staging": wal, "checksum": source.SHA256, "user": m.User}, restore...)
+	markPrepared := putPrivate(render.Paths(m).Restored, []byte(a.Marker(facts.Prepared)))
+	return sh.changeInOrder(ctx, uploadFunctions.Functions(), makeData, markPrepared)
 }
 
 // bringDatabase puts the snapshot or the salvaged database at that path on the host. What it returns has no

@@ -27,10 +27,8 @@ func (m member) drain(ctx context.Context, a plan.Drain) error {
 		return err
 	}
 	runtime := m.runtimes.current(m.seat)
-	var s shell.Script
-	s.Append(putPrivate(render.Paths(m.seat.Member).Drained, append(note, '\n')))
-	s.Append(runtime.Stop(), runtime.Disable())
-	return m.change(ctx, s.Code())
+	writeNote := putPrivate(render.Paths(m.seat.Member).Drained, append(note, '\n'))
+	return m.changeInOrder(ctx, writeNote, runtime.Stop(), runtime.Disable())
 }
 
 func (m member) endDrain(ctx context.Context) error {
@@ -82,7 +80,7 @@ func rebootHost(ctx context.Context, sh hostShell, records *records, a plan.Rebo
 	if err := records.recordOnOwnHosts(ctx, sh); err != nil {
 		return err
 	}
-	sh.lock.suspend(m)
+	sh.lock.setSuspended(m, true)
 	// An earlier run may have asked already. The shutdown may also end the connection before the answer comes.
 	err := sh.change(ctx, `[ "$(systemctl is-system-running)" = stopping ] || systemctl reboot`)
 	if exit, refused := errors.AsType[*remote.ExitError](err); refused && exit.Status == 1 {

@@ -11,6 +11,8 @@ import (
 
 	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/lists"
+	"etcdwiz/internal/observe"
 	"etcdwiz/internal/plan"
 	"etcdwiz/internal/shell"
 	"etcdwiz/internal/state"
@@ -32,9 +34,9 @@ type records struct {
 
 func newRecords(w *facts.World, folder *state.Folder, p plan.Plan, now time.Time) *records {
 	r := &records{world: w, folder: folder, journal: w.Journal, appliesFile: p.ImposesFile(), dispensable: p.Dispensable}
-	if record := w.Record; record != nil {
+	if w.Record != nil {
 		expired := func(f facts.Fenced) bool { return now.After(f.Until) }
-		r.fenced = slices.DeleteFunc(slices.Clone(record.Fenced), expired)
+		r.fenced = slices.DeleteFunc(slices.Clone(w.Record.Fenced), expired)
 	}
 	return r
 }
@@ -63,8 +65,8 @@ func (r *records) putFileInJournal() error {
 func (r *records) recordOnOwnHosts(ctx context.Context, sh hostShell) error {
 	next := plan.NewRecording(*r.world, r.journal, nil)
 	next.Seats = ownSeats(*r.world)
-	if record := r.world.Record; record != nil {
-		next.Nodes = record.Nodes
+	if r.world.Record != nil {
+		next.Nodes = r.world.Record.Nodes
 	} else {
 		// An adopted cluster has no record until its first change.
 		next.Journal.Lineage = cmp.Or(next.Journal.Lineage, rand.Text())
@@ -108,22 +110,15 @@ func (r *records) record(ctx context.Context, sh hostShell, next plan.Recording,
 	if err := r.folder.SaveJournal(r.journal); err != nil {
 		return err
 	}
-	known := slices.Clone(next.Nodes)
-	for _, f := range r.fenced {
-		known = append(known, f.Node)
-	}
-	return r.folder.SaveHosts(known)
+	fenced := lists.Map(r.fenced, func(f facts.Fenced) facts.Node { return f.Node })
+	return r.folder.SaveHosts(append(slices.Clone(next.Nodes), fenced...))
 }
 
 func (r *records) finish(ctx context.Context, sh hostShell, api *memberAPI, runtimes *runtimes, a plan.Finish) error {
 	notAsked := slices.Concat(a.Without, a.Absent)
 	members := slices.DeleteFunc(r.world.Seats(), func(s facts.Seat) bool { return slices.Contains(notAsked, s.Name) })
-	size := len(a.Absent)
-	for _, n := range r.world.Cluster.Nodes {
-		if !slices.Contains(notAsked, n.Name) {
-			size++
-		}
-	}
+	asked := lists.Where(r.world.Cluster.NodeNames(), func(name string) bool { return !slices.Contains(notAsked, name) })
+	size := len(asked) + len(a.Absent)
 	var answers []facts.Answer
 	err := retryFor(ctx, agreeDeadline, func() error {
 		answers = api.lookAll(ctx, members)
@@ -190,3 +185,63 @@ func ownSeats(w facts.World) []facts.Seat {
 
 // recordTime is the present time as the hosts' records hold it.
 func recordTime() time.Time { return time.Now().UTC().Truncate(time.Second) }
+
+// fencedFor is how long doctor keeps looking for an old member that could not be stopped.
+const fencedFor = 30 * 24 * time.Hour
+
+// noteNewCluster puts the founders' cluster in the journal, in place of the old one. It reads the ID
+// from their disks, because they have not started yet.
+func (r *records) noteNewCluster(ctx context.Context, sh hostShell, a plan.NoteNewCluster) error {
+	var newID uint64
+	for _, m := range r.world.Cluster.Members() {
+		if !slices.Contains(a.Founders, m.Name) {
+			continue
+		}
+		h := observe.Host(ctx, sh.fleet, m)
+		if h.Failure != nil {
+			return facts.Findings{*h.Failure}
+		}
+		id := h.Stores[m.DataDir].ClusterID
+		isNew := id != 0 && id != r.journal.ClusterID
+		sameAsOthers := newID == 0 || id == newID
+		if !isNew || !sameAsOthers {
+			return facts.Refusal(checkname.ClusterID, m.Address, fmt.Sprintf("%s does not have the new cluster's data, but that of cluster %x.", m.Name, id), fixAndRerun)
+		}
+		newID = id
+		// Later steps must find the member as it is now.
+		*r.world.Hosts.Node(m.Name) = *h
+	}
+	r.fenceRecorded(a.Fenced)
+	return r.record(ctx, sh, a.Recording(*r.world, r.journal, newID, time.Now()), nil)
+}
+
+// fenceRecorded notes the old cluster's members of these names, which may still be running.
+func (r *records) fenceRecorded(names []string) {
+	if r.world.Record == nil {
+		return
+	}
+	for _, n := range r.world.Record.Nodes {
+		if slices.Contains(names, n.Name) {
+			r.fence(n)
+		}
+	}
+}
+
+// fenceUnrecorded notes the old members that only this laptop knows of. That happens when the file has
+// new hosts for all that had the newest record.
+func (r *records) fenceUnrecorded() {
+	if !r.journal.Formed() || r.world.Record != nil && !r.world.RecordIsBehind {
+		return
+	}
+	for _, n := range r.folder.Hosts() {
+		if !slices.ContainsFunc(r.world.AllSeats(), func(s facts.Seat) bool { return s.Address == n.Address }) {
+			r.fence(n)
+		}
+	}
+}
+
+// fence has doctor look out for an old member from now on.
+func (r *records) fence(n facts.Node) {
+	r.fenced = slices.DeleteFunc(r.fenced, func(f facts.Fenced) bool { return f.Address == n.Address })
+	r.fenced = append(r.fenced, facts.Fenced{Node: n, Until: recordTime().Add(fencedFor)})
+}

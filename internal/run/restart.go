@@ -4,11 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/url"
 	"strconv"
 	"strings"
 
 	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/observe"
 	"etcdwiz/internal/plan"
 	"etcdwiz/internal/service"
@@ -131,16 +133,9 @@ func (m member) checkOthersReached(ctx context.Context, v view) error {
 
 // checkReached fails unless each other member that serves in the view can connect to a member at these URLs.
 func (m member) checkReached(ctx context.Context, v view, s facts.Seat, peerURLs []string) error {
-	var targets []string
-	for _, u := range settings.ParseURLs(peerURLs) {
-		targets = append(targets, u.Host)
-	}
-	var callers []facts.Seat
-	for _, other := range v.serving {
-		if other.Name != s.Name {
-			callers = append(callers, other.Seat)
-		}
-	}
+	targets := lists.Map(settings.ParseURLs(peerURLs), func(u *url.URL) string { return u.Host })
+	others := lists.Where(v.serving, func(other servingMember) bool { return other.Name != s.Name })
+	callers := lists.Map(others, func(other servingMember) facts.Seat { return other.Seat })
 	failed := observe.Unanswered(ctx, m.fleet, callers, targets)
 	if len(failed) == 0 {
 		return nil

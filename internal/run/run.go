@@ -69,7 +69,7 @@ func (r *Runner) Run(ctx context.Context, p plan.Plan) error {
 	}
 	r.setUp(p)
 	defer r.newData.removeScratch()
-	r.announce(p)
+	r.Emit(event.Event{Kind: event.Planned, Steps: lists.Map(p.Steps, describe)})
 	if err := r.credentials.fetchTokenKey(ctx, p); err != nil {
 		return explain("", "Read the key that signs logins", err)
 	}
@@ -94,15 +94,6 @@ func (r *Runner) setUp(p plan.Plan) {
 	r.safePoints = newSafePoints(p, r.Pause)
 	r.failed = make(chan struct{})
 	r.gap = p.Pause
-}
-
-// announce emits the list of all steps.
-func (r *Runner) announce(p plan.Plan) {
-	steps := make([]event.Step, len(p.Steps))
-	for i, s := range p.Steps {
-		steps[i] = describe(s)
-	}
-	r.Emit(event.Event{Kind: event.Planned, Steps: steps})
 }
 
 func describe(s plan.Step) event.Step {

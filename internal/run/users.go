@@ -13,6 +13,7 @@ import (
 	"etcdwiz/internal/etcd"
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/jobs"
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/plan"
 	"etcdwiz/internal/state"
 	"etcdwiz/internal/users"
@@ -185,13 +186,10 @@ func (u *userAccounts) addPasswordsToJournal(passwords map[string]string) {
 
 // completeKnownAuth adds the hashes of the passwords that are here or have yet to be made, and puts the result in the journal.
 func (u *userAccounts) completeKnownAuth(known facts.AppliedAuth) (*facts.AppliedAuth, error) {
-	var unhashed []string
-	for _, user := range known.Users {
-		if user.Password && user.Hash == "" && u.world.PasswordOf(user.Name) != facts.Elsewhere {
-			unhashed = append(unhashed, user.Name)
-		}
-	}
-	passwords, err := u.passwordsFor(unhashed)
+	unhashed := lists.Where(known.Users, func(user facts.AppliedUser) bool {
+		return user.Password && user.Hash == "" && u.world.PasswordOf(user.Name) != facts.Elsewhere
+	})
+	passwords, err := u.passwordsFor(lists.Map(unhashed, func(user facts.AppliedUser) string { return user.Name }))
 	if err != nil {
 		return nil, err
 	}

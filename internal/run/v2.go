@@ -104,8 +104,7 @@ func flushV2(ctx context.Context, sh hostShell, api *memberAPI, safePoints *safe
 			return ErrPaused
 		}
 		// A round is repeated if an election breaks it off.
-		err = retryFor(ctx, agreeDeadline, func() error { return api.sendFiller(ctx) })
-		if err != nil {
+		if err := retryFor(ctx, agreeDeadline, func() error { return api.sendFiller(ctx) }); err != nil {
 			return err
 		}
 	}
