@@ -7,6 +7,8 @@ import (
 	"sync"
 
 	"golang.org/x/sync/semaphore"
+
+	"etcdwiz/internal/lists"
 )
 
 // QuestionKind says what a Question is after.
@@ -133,9 +135,7 @@ func (g *guesser) next(ctx context.Context) (string, error) {
 func (g *guesser) noteRefused() {
 	g.vault.mu.Lock()
 	defer g.vault.mu.Unlock()
-	if n := len(g.tried); n > 0 && !slices.Contains(g.vault.refused[g.owner], g.tried[n-1]) {
-		g.vault.refused[g.owner] = append(g.vault.refused[g.owner], g.tried[n-1])
-	}
+	g.vault.refused[g.owner] = lists.AppendNew(g.vault.refused[g.owner], lists.Last(g.tried, 1)...)
 }
 
 // remembered leaves out what the owner has refused before, if there is an operator to ask instead.

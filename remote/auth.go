@@ -11,6 +11,8 @@ import (
 	"strings"
 
 	"golang.org/x/crypto/ssh"
+
+	"etcdwiz/internal/lists"
 )
 
 const maxChallenges = 3
@@ -64,7 +66,7 @@ func (a *authenticator) next(state *ssh.ClientAuthContext) (ssh.AuthMethod, erro
 		if signer != nil {
 			a.lastKey = id.name
 			a.sent.key.Store(true)
-			a.note(cmp.Or(id.certName, id.name))
+			a.offered = lists.AppendNew(a.offered, cmp.Or(id.certName, id.name))
 			return ssh.PublicKeys(signer), nil
 		}
 	}
@@ -86,12 +88,6 @@ var betweenBoots = regexp.MustCompile(`System is (booting up|going down)`)
 func (a *authenticator) banner(text string) error {
 	a.notYet = cmp.Or(a.notYet, betweenBoots.FindString(text))
 	return nil
-}
-
-func (a *authenticator) note(offer string) {
-	if !slices.Contains(a.offered, offer) {
-		a.offered = append(a.offered, offer)
-	}
 }
 
 // signer returns nil if the key is of no use.
@@ -151,7 +147,7 @@ func (a *authenticator) nextPassword() (string, error) {
 	defer a.deadline.pause()()
 	password, err := a.password.next(a.ctx)
 	if err == nil {
-		a.note("a password")
+		a.offered = lists.AppendNew(a.offered, "a password")
 		a.sent.secret.Store(true)
 	}
 	return password, a.check(err)

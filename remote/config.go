@@ -15,6 +15,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"etcdwiz/internal/lists"
 )
 
 // resolveTimeout bounds `ssh -G`, which runs the operator's own Match exec commands.
@@ -72,9 +74,7 @@ func resolve(ctx context.Context, t Target, dir string) (*config, error) {
 		c.globalKnownHosts = []string{"/etc/ssh/ssh_known_hosts"}
 	}
 	c.knownHosts = []string{filepath.Join(dir, "known_hosts")}
-	for _, name := range defaultKeys {
-		c.identityFiles = append(c.identityFiles, filepath.Join(dir, name))
-	}
+	c.identityFiles = lists.Map(defaultKeys, func(name string) string { return filepath.Join(dir, name) })
 	return c, nil
 }
 
@@ -176,10 +176,7 @@ func splitPaths(list string, me *user.User) []string {
 		return nil
 	}
 	paths := strings.Split(pathStart.ReplaceAllString(list, "\n$1"), "\n")
-	for i, path := range paths {
-		paths[i] = expandHome(path, me)
-	}
-	return paths
+	return lists.Map(paths, func(path string) string { return expandHome(path, me) })
 }
 
 func expandHome(path string, me *user.User) string {

@@ -16,6 +16,8 @@ import (
 	"github.com/skeema/knownhosts"
 	"golang.org/x/crypto/ssh"
 	xknownhosts "golang.org/x/crypto/ssh/knownhosts"
+
+	"etcdwiz/internal/lists"
 )
 
 var (
@@ -109,20 +111,15 @@ func (k *knownHost) algorithms() []string {
 	if len(k.authorities) > 0 {
 		list = slices.Clone(certAlgorithms)
 	}
-	add := func(algorithm string) {
-		if !slices.Contains(list, algorithm) {
-			list = append(list, algorithm)
-		}
-	}
 	// Of several stored keys, the host must show the one that it would show to ssh, for that may be revoked.
 	stored := k.db.HostKeyAlgorithms(k.address)
-	storedByPreference := slices.DeleteFunc(slices.Clone(plainAlgorithms), func(a string) bool { return !slices.Contains(stored, a) })
+	storedByPreference := lists.Where(plainAlgorithms, func(a string) bool { return slices.Contains(stored, a) })
 	for _, algorithm := range slices.Concat(storedByPreference, stored, plainAlgorithms) {
 		// So may the key's certificate be.
 		if i := slices.Index(plainAlgorithms, algorithm); i >= 0 && k.config.revokedHostKeys != "" {
-			add(certAlgorithms[i])
+			list = lists.AppendNew(list, certAlgorithms[i])
 		}
-		add(algorithm)
+		list = lists.AppendNew(list, algorithm)
 	}
 	return list
 }

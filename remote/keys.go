@@ -13,9 +13,12 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/sync/semaphore"
+
+	"etcdwiz/internal/lists"
 )
 
 var (
@@ -77,7 +80,7 @@ func (k *keyring) identities(c *config) (list []identity, skipped []string, err 
 	}
 	files := c.identityFiles
 	if c.key != "" {
-		files = slices.Concat([]string{c.key}, slices.DeleteFunc(slices.Clone(files), func(f string) bool { return f == c.key }))
+		files = append([]string{c.key}, lists.Where(files, func(f string) bool { return f != c.key })...)
 	}
 	for _, path := range files {
 		id, err := readIdentity(path, inAgent)
@@ -135,8 +138,7 @@ func readIdentity(path string, inAgent []ssh.Signer) (identity, error) {
 		return identity{name: path, public: signer.PublicKey(), signer: signer}, nil
 	}
 	id := identity{name: path, pem: pem}
-	var locked *ssh.PassphraseMissingError
-	if errors.As(err, &locked) {
+	if locked, ok := errors.AsType[*ssh.PassphraseMissingError](err); ok {
 		id.public, err = locked.PublicKey, nil
 	}
 	if id.public == nil {
@@ -194,4 +196,40 @@ func (k *keyring) remember(name string) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	k.worked[name] = true
+}
+
+// certify puts each certificate before the key that it is for, and says which it left out. As in ssh,
+// they are those that CertificateFile names, and KEY-cert.pub beside a key file.
+func certify(list []identity, c *config, keyFiles []string) (_ []identity, skipped []string) {
+	paths := slices.Clone(c.certificateFiles)
+	for _, file := range keyFiles {
+		paths = lists.AppendNew(paths, strings.TrimSuffix(file, ".pub")+"-cert.pub")
+	}
+	for _, path := range paths {
+		line, err := os.ReadFile(path)
+		if err != nil {
+			continue
+		}
+		key, _, _, _, _ := ssh.ParseAuthorizedKey(line)
+		cert, ok := key.(*ssh.Certificate)
+		if !ok {
+			skipped = append(skipped, path+" is not a certificate")
+			continue
+		}
+		i := slices.IndexFunc(list, func(id identity) bool { return id.cert == nil && sameKey(id.public, cert.Key) })
+		if i < 0 {
+			skipped = append(skipped, "there is no key for "+path)
+			continue
+		}
+		id := list[i]
+		id.cert, id.certName = cert, path
+		if cert.ValidBefore < uint64(time.Now().Unix()) { // still offered, since the host's clock decides
+			id.certName += fmt.Sprintf(" (expired %s)", time.Unix(int64(cert.ValidBefore), 0).UTC().Format(time.RFC3339))
+		}
+		if slices.Contains(c.certificateFiles, path) {
+			id.rank = min(id.rank, rankConfigured)
+		}
+		list = slices.Insert(list, i, id)
+	}
+	return list, skipped
 }

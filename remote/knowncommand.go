@@ -8,6 +8,8 @@ import (
 
 	"github.com/skeema/knownhosts"
 	"golang.org/x/crypto/ssh"
+
+	"etcdwiz/internal/lists"
 )
 
 // askKnownHostsCommand runs the command as ssh does, without a shell. It returns a file with what that
@@ -24,10 +26,7 @@ func askKnownHostsCommand(ctx context.Context, c *config, offered ssh.PublicKey)
 	}
 	tokens := strings.NewReplacer(append(c.tokens(localUser()),
 		"%H", knownhosts.Normalize(c.filedUnder()), "%I", reason, "%t", kind, "%f", fingerprint, "%K", encoded)...)
-	var args []string
-	for _, word := range words[1:] {
-		args = append(args, tokens.Replace(expandVariables(word)))
-	}
+	args := lists.Map(words[1:], func(word string) string { return tokens.Replace(expandVariables(word)) })
 	printed, err := runLocal(ctx, localTimeout, words[0], args...)
 	if err != nil {
 		return "", err

@@ -74,8 +74,7 @@ func upload(client *sftp.Client, path string, r io.Reader, requests int) error {
 	}
 	_, err = f.ReadFromWithConcurrency(r, requests)
 	err = cmp.Or(err, f.Close())
-	var status *sftp.StatusError
-	if errors.As(err, &status) && status.FxCode() == sftp.ErrSSHFxFailure {
+	if status, ok := errors.AsType[*sftp.StatusError](err); ok && status.FxCode() == sftp.ErrSSHFxFailure {
 		return fmt.Errorf("the host could not write it, so check that its disk is not full (%w)", err)
 	}
 	return err

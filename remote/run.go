@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"al.essio.dev/pkg/shellescape"
+
+	"etcdwiz/internal/lists"
 )
 
 const (
@@ -115,4 +117,4 @@ func (s *session) run(script string) ([]byte, error) {
 }
 
 // tail keeps the end of a complaint, where the reason is.
-func tail(text []byte) []byte { return text[max(0, len(text)-stderrLimit):] }
+func tail(text []byte) []byte { return lists.Last(text, stderrLimit) }

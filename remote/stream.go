@@ -86,8 +86,7 @@ func (s *session) stream(script string, stdin io.Reader, stdout, stderr io.Write
 	out.pump(stdout, s.stdout, nil)
 	wg.Wait()
 	err := s.Wait()
-	var exit *ssh.ExitError
-	if errors.As(err, &exit) {
+	if exit, ok := errors.AsType[*ssh.ExitError](err); ok {
 		return &ExitError{Status: exit.ExitStatus(), Stderr: string(complaint)}
 	}
 	return err

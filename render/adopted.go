@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/settings"
 	"etcdwiz/internal/spec"
 )
@@ -24,7 +25,7 @@ func adoptedOption(m spec.Member, name string) string {
 // mustLeaveLoopback reports whether a member advertises a port on loopback, which will not do once it has company.
 func mustLeaveLoopback(c *spec.Cluster, m spec.Member, p settings.Port) bool {
 	urls := settings.ParseURLs(strings.Split(adoptedOption(m, p.Advertise()), ","))
-	return len(c.Nodes) > 1 && m.Root == "" && len(urls) > 0 && !slices.ContainsFunc(urls, func(u *neturl.URL) bool { return !settings.IP(u).IsLoopback() })
+	return len(c.Nodes) > 1 && m.Root == "" && len(urls) > 0 && lists.All(urls, func(u *neturl.URL) bool { return settings.IP(u).IsLoopback() })
 }
 
 // adoptedURL is what an adopted member goes on advertising for a port, or "".

@@ -10,6 +10,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/settings"
 	"etcdwiz/internal/spec"
 )
@@ -37,12 +38,8 @@ func ImageNote(m spec.Member) string {
 // readFolders hold the files that the settings name. Whole folders are mounted, so that a renewed
 // certificate is seen.
 func readFolders(l settings.List) (dirs []string) {
-	for _, file := range l.Files() {
-		if path.IsAbs(file) && !slices.Contains(dirs, path.Dir(file)) {
-			dirs = append(dirs, path.Dir(file))
-		}
-	}
-	return dirs
+	files := lists.Where(l.Files(), path.IsAbs)
+	return lists.AppendNew(dirs, lists.Map(files, path.Dir)...)
 }
 
 // mounts calls mount for each folder that a container needs, at the same path as on the host.
@@ -65,8 +62,8 @@ func DockerVolumes(m spec.Member, l settings.List) []string {
 	var names []string
 	for _, dir := range slices.Concat(DataFolders(m), writtenFolders(m, l), readFolders(l)) {
 		match := volumeFolder.FindStringSubmatch(dir)
-		if match != nil && !slices.Contains(names, match[1]) {
-			names = append(names, match[1])
+		if match != nil {
+			names = lists.AppendNew(names, match[1])
 		}
 	}
 	return names

@@ -3,8 +3,10 @@ package render
 import (
 	"fmt"
 	"net/netip"
+	"slices"
 	"strings"
 
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/settings"
 	"etcdwiz/internal/spec"
 )
@@ -60,19 +62,12 @@ type Copy struct {
 
 // DiscoveryFiles are what a member needs to reach a discovery service over TLS.
 func DiscoveryFiles(c *spec.Cluster, m spec.Member) []Copy {
-	var copies []Copy
-	paths := Paths(m)
-	for _, f := range []Copy{
-		{File{Path: paths.DiscoveryCA, Mode: CertMode}, c.Discovery.CACert, "discovery-cacert"},
-		{File{Path: paths.Discovery.Cert, Mode: CertMode}, c.Discovery.Cert, "discovery-cert"},
-		{File{Path: paths.Discovery.Key, Mode: KeyMode, Owner: m.User}, c.Discovery.Key, "discovery-key"},
-	} {
-		f.From = c.LocalPath(f.From)
-		if f.From != "" {
-			copies = append(copies, f)
-		}
-	}
-	return copies
+	paths, d := Paths(m), c.Discovery
+	return lists.Where([]Copy{
+		{File{Path: paths.DiscoveryCA, Mode: CertMode}, c.LocalPath(d.CACert), "discovery-cacert"},
+		{File{Path: paths.Discovery.Cert, Mode: CertMode}, c.LocalPath(d.Cert), "discovery-cert"},
+		{File{Path: paths.Discovery.Key, Mode: KeyMode, Owner: m.User}, c.LocalPath(d.Key), "discovery-key"},
+	}, func(f Copy) bool { return f.From != "" })
 }
 
 // SRVName is the owner of the SRV records for role, which is "server" or "client".
@@ -106,7 +101,7 @@ func Records(c *spec.Cluster) []Record {
 		peers = append(peers, Record{name("server"), m.Hostname, m.PeerPort})
 		clients = append(clients, Record{name("client"), m.Hostname, m.ClientPort})
 	}
-	return append(append(addresses, peers...), clients...)
+	return slices.Concat(addresses, peers, clients)
 }
 
 // Zone is a way of writing records.

@@ -10,6 +10,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/settings"
 )
 
@@ -28,11 +29,7 @@ func envFile(l settings.List) string {
 }
 
 func flagArgs(l settings.List) []string {
-	args := make([]string, len(l))
-	for i, s := range l {
-		args[i] = "--" + s.Name + "=" + s.Value
-	}
-	return args
+	return lists.Map(l, func(s settings.Setting) string { return "--" + s.Name + "=" + s.Value })
 }
 
 var plainWord = regexp.MustCompile(`^[\w@+=:,./-]+$`)
@@ -50,10 +47,7 @@ func unitText(text string) string { return strings.ReplaceAll(text, "%", "%%") }
 
 // unitCommand writes a command line, one argument a line.
 func unitCommand(args []string) string {
-	words := make([]string, len(args))
-	for i, arg := range args {
-		words[i] = unitWord(strings.ReplaceAll(arg, "$", "$$"))
-	}
+	words := lists.Map(args, func(arg string) string { return unitWord(strings.ReplaceAll(arg, "$", "$$")) })
 	return strings.Join(words, " \\\n  ")
 }
 

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/settings"
 	"etcdwiz/internal/spec"
 )
@@ -170,10 +171,7 @@ func writtenFolders(m spec.Member, l settings.List) []string {
 		// At a first start etcd makes the log's folder beside its place.
 		dirs[1] = path.Dir(dirs[1])
 	}
-	for _, file := range LogFiles(l) {
-		dirs = append(dirs, path.Dir(file))
-	}
-	return slices.Compact(dirs)
+	return slices.Compact(append(dirs, lists.Map(LogFiles(l), path.Dir)...))
 }
 
 // LogFiles are the files among etcd's log outputs.

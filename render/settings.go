@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/settings"
 	"etcdwiz/internal/spec"
 )
@@ -101,10 +102,7 @@ func Joining(initialCluster string) settings.List {
 
 // InitialCluster lists the file's members as name=URL pairs.
 func InitialCluster(c *spec.Cluster) string {
-	var pairs []string
-	for _, m := range c.Members() {
-		pairs = append(pairs, m.Name+"="+PeerURL(c, m))
-	}
+	pairs := lists.Map(c.Members(), func(m spec.Member) string { return m.Name + "=" + PeerURL(c, m) })
 	return strings.Join(pairs, ",")
 }
 
@@ -147,14 +145,10 @@ func Names(c *spec.Cluster, m spec.Member) []string {
 		// Whoever finds a member through SRV records checks its certificate against the bare domain.
 		all = append(all, c.Discovery.Domain)
 	}
-	if label := strings.ToLower(m.Name); !strings.Contains(label, "_") && !strings.Contains(label, "..") && !strings.Contains(label, ".-") {
+	label := strings.ToLower(m.Name)
+	if !strings.Contains(label, "_") && !strings.Contains(label, "..") && !strings.Contains(label, ".-") {
 		all = append(all, label)
 	}
-	var names []string
-	for _, name := range append(all, "localhost", "127.0.0.1", "::1") {
-		if name != "" && name != "0.0.0.0" && name != "::" && !slices.Contains(names, name) {
-			names = append(names, name)
-		}
-	}
-	return names
+	names := lists.Where(all, func(name string) bool { return name != "" && name != "0.0.0.0" && name != "::" })
+	return lists.AppendNew([]string{}, append(names, "localhost", "127.0.0.1", "::1")...)
 }

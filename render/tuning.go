@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/settings"
 	"etcdwiz/internal/spec"
 )
@@ -24,7 +25,7 @@ func Tuning(m spec.Member, old settings.Unit, env settings.List) (File, bool) {
 		values := old.All("Service", key)
 		if strings.HasPrefix(key, "Limit") {
 			// The last one counts. Some of the other keys add up.
-			values = values[max(0, len(values)-1):]
+			values = lists.Last(values, 1)
 		}
 		if tuningKeys.MatchString(key) && !slices.Equal(values, own.All("Service", key)) {
 			for _, value := range values {

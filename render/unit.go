@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/settings"
 	"etcdwiz/internal/spec"
 )
@@ -42,11 +43,7 @@ func Files(m spec.Member, l settings.List) []File {
 }
 
 func unitWords(paths []string) string {
-	words := make([]string, len(paths))
-	for i, p := range paths {
-		words[i] = unitWord(p)
-	}
-	return strings.Join(words, " ")
+	return strings.Join(lists.Map(paths, unitWord), " ")
 }
 
 func unitSection(m spec.Member) string {

@@ -14,19 +14,14 @@ import (
 
 // byEtcd splits the hosts into those that have etcd already, and the rest.
 func (l *hostList) byEtcd() (with, without []spec.SSH) {
-	for _, target := range l.targets() {
-		if s := l.surveys[target]; s != nil && s.HasEtcd {
-			with = append(with, target)
-		} else {
-			without = append(without, target)
-		}
-	}
-	return with, without
+	return lists.Partition(l.targets(), func(target spec.SSH) bool {
+		s := l.surveys[target]
+		return s != nil && s.HasEtcd
+	})
 }
 
 func hostNames(hosts []spec.SSH) string {
-	names := lists.Map(hosts, func(host spec.SSH) string { return clean(host.Host) })
-	return facts.Join(names)
+	return facts.Join(lists.Map(hosts, func(host spec.SSH) string { return clean(host.Host) }))
 }
 
 func (w *wizard) adopts() bool {
@@ -72,7 +67,7 @@ func (w *wizard) adopt() {
 		request.CAKey = w.base.LocalPath(key)
 	}
 	s := startAdoption(w.app, request)
-	s.title = func(width int) (string, string) { return w.header(len(w.pages()), width) }
+	s.title = w.lastHeader
 	s.next = func() {
 		d := newDashboard(w.app, s.result.Cluster)
 		d.exitText = s.summary() + "\nTo see what managing it would change, run: " + w.app.command("plan")
@@ -171,7 +166,7 @@ func (s *adoption) view(width, _ int) frame {
 		f.body = sections(painted(bold, hang("  ", clean(s.question), width)),
 			hang("  ", "Whoever has that key can make certificates for the cluster. etcdwiz needs it to add members and to renew.", width))
 	case s.running:
-		f.body = []string{"  " + s.app.spinner() + " Reading the cluster."}
+		f.body = s.app.waitLine("Reading the cluster.")
 	case s.err != nil:
 		f.body = errorLines(s.err, width)
 	default:

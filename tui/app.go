@@ -160,11 +160,11 @@ func (a *app) press(key tea.KeyMsg) {
 	if isTaken || key.Paste {
 		return
 	}
-	if b, ok := lookup(a.bindings(s), key.String()); ok {
-		if b.blocked != "" {
-			a.flash = warnMark + " " + b.blocked
-			return
-		}
+	b, isBound := lookup(a.bindings(s), key.String())
+	switch {
+	case b.blocked != "":
+		a.flash = warnMark + " " + b.blocked
+	case isBound:
 		b.run()
 	}
 }
@@ -173,9 +173,7 @@ func (a *app) interrupt() {
 	a.flash = ""
 	for _, s := range slices.Backward(a.stack) {
 		if p, ok := s.(pauser); ok && p.pause() {
-			for len(a.prompts) > 0 {
-				a.prompts[0].decline()
-			}
+			a.declinePrompts()
 			return
 		}
 	}

@@ -183,7 +183,7 @@ func (l *backupList) view(width, _ int) frame {
 	rows := l.backups.Cells(func(b report.Backup) []string { return []string{b.Name(), b.When(), facts.Size(b.Size)} })
 	switch {
 	case l.running:
-		f.body = []string{"  " + l.dashboard.app.spinner() + " Asking the hosts."}
+		f.body = l.dashboard.app.waitLine("Asking the hosts.")
 	case rows == nil:
 		f.body = hang("  ", `No host that answers has a scheduled backup. "Schedule backups" in the menu turns them on.`, width)
 	default:

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 	"strconv"
 	"time"
 
@@ -12,6 +11,7 @@ import (
 
 	"etcdwiz/internal/engine"
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/spec"
 )
 
@@ -99,7 +99,9 @@ func readPage(ctx context.Context, reader engine.KeyReader, query facts.KeyQuery
 func (b *browser) open() {
 	key := b.page.Keys[b.at]
 	if !key.IsFolder {
-		b.app.push(newKeyScreen(b, key.Name))
+		k := &keyScreen{browser: b, details: facts.KeyDetails{Key: facts.Key{Name: key.Name}}}
+		k.load()
+		b.app.push(k)
 		return
 	}
 	below := &browser{app: b.app, cluster: b.cluster, reader: b.reader, node: b.node, query: facts.KeyQuery{Prefix: key.Name, Limit: keysPerPage}}
@@ -189,17 +191,15 @@ func (b *browser) view(width, height int) frame {
 }
 
 func (b *browser) table(width int) []string {
-	var rows [][]string
-	for _, key := range b.page.Keys {
+	rows := lists.Map(b.page.Keys, func(key facts.Key) []string {
 		name := facts.ShownKey(cmp.Or(key.Name[len(b.query.Prefix):], key.Name))
-		row := []string{accent(name), "", "", ""}
-		if !key.IsFolder {
-			row = []string{name, strconv.FormatInt(key.Modified, 10), strconv.FormatInt(key.Version, 10), leaseID(key.Lease)}
+		if key.IsFolder {
+			return []string{accent(name), "", "", ""}
 		}
-		rows = append(rows, row)
-	}
+		return []string{name, strconv.FormatInt(key.Modified, 10), strconv.FormatInt(key.Version, 10), leaseID(key.Lease)}
+	})
 	columns := []column{{title: "NAME", least: 24}, {title: "REVISION", right: true}, {title: "WRITES", right: true, drop: 1}, {title: "LEASE", drop: 2}}
-	if !slices.ContainsFunc(b.page.Keys, func(key facts.Key) bool { return !key.IsFolder }) {
+	if lists.All(b.page.Keys, func(key facts.Key) bool { return key.IsFolder }) {
 		columns[1].title, columns[2].title, columns[3].title = "", "", ""
 	}
 	return table(columns, rows, b.at, width)

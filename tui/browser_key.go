@@ -24,12 +24,6 @@ type keyScreen struct {
 	scroll    scroller
 }
 
-func newKeyScreen(b *browser, name string) *keyScreen {
-	k := &keyScreen{browser: b, details: facts.KeyDetails{Key: facts.Key{Name: name}}}
-	k.load()
-	return k
-}
-
 func (k *keyScreen) load() {
 	k.details.Value = nil
 	reader, name, withValue := k.browser.reader, k.details.Name, k.withValue
@@ -71,7 +65,7 @@ func (k *keyScreen) view(width, _ int) frame {
 	case k.err != nil:
 		below = errorLines(k.err, width)
 	case !d.Exists && k.running:
-		below = []string{"  " + k.browser.app.spinner() + " Reading the key."}
+		below = k.browser.app.waitLine("Reading the key.")
 	case !d.Exists:
 		below = []string{"  The key has been deleted."}
 	default:

@@ -10,6 +10,7 @@ import (
 
 	"etcdwiz/internal/engine"
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/lists"
 )
 
 const (
@@ -53,7 +54,7 @@ func (b *browser) followChanges(ctx context.Context, post func(func()), reader e
 // takeChange lists a change, and brings the page up to date with it.
 func (b *browser) takeChange(change facts.KeyChange) {
 	b.live.count++
-	b.live.latest = append(b.live.latest[max(0, len(b.live.latest)-changesKept+1):], change)
+	b.live.latest = append(lists.Last(b.live.latest, changesKept-1), change)
 	key := change.Key
 	if folder := facts.FolderOf(key.Name, b.query.Prefix); folder != "" {
 		key = facts.Key{Name: folder, IsFolder: true}
@@ -96,7 +97,7 @@ func (l liveChanges) lines(most, width int) []string {
 		return nil
 	}
 	lines := []string{"  " + faint(fmt.Sprintf("LIVE CHANGES (%d so far)", l.count))}
-	for _, change := range slices.Backward(l.latest[max(0, len(l.latest)-most):]) {
+	for _, change := range slices.Backward(lists.Last(l.latest, most)) {
 		verb := "put   "
 		if change.IsDeletion {
 			verb = "delete"

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/report"
 	"etcdwiz/internal/spec"
 )
@@ -147,7 +148,7 @@ func (d *dashboard) keys() []binding {
 func (d *dashboard) memberKeys() []binding {
 	name := d.member().Name
 	table := []binding{
-		{keys: "l", label: "log", help: "Follow the selected member's log", run: func() { d.app.push(newLog(d.app, d.cluster, name)) }},
+		{keys: "l", label: "log", help: "Follow the selected member's log", run: func() { d.openLog(name) }},
 		{keys: "d", label: "doctor", help: "Check every host, and name what is wrong", run: d.openDoctor},
 	}
 	for _, action := range d.app.options.Actions {
@@ -243,13 +244,9 @@ func (d *dashboard) view(width, height int) frame {
 	f.body = sections(append(above, d.recoveryOffer(width)...), memberTable(d.status, d.row(), width))
 	f.focus = rowFocus(len(f.body)-len(d.status.Members)-1, d.row())
 
-	var problems []string
-	for _, m := range d.status.Members {
-		for _, problem := range memberProblems(m) {
-			problems = append(problems, firstLines(hang("  "+badMark+" ", problem, width), 2, width)...)
-		}
-	}
-	f.body = sections(f.body, loadLines(d.status.Load, width), append(problems, riskLines(d.status.Risks, width)...))
+	problems := lists.FlatMap(d.status.Members, memberProblems)
+	risks := lists.Map(d.status.Risks, func(risk facts.Risk) string { return clean(risk.Summary) })
+	f.body = sections(f.body, loadLines(d.status.Load, width), append(briefLines(badMark, problems, width), briefLines(riskMark, risks, width)...))
 	if events := eventLines(d.status.Events, width); events != nil {
 		room := max(height-len(f.body)-2, 1)
 		f.body = sections(f.body, append([]string{"  " + faint("RECENT EVENTS")}, events[:min(room, len(events))]...))

@@ -6,6 +6,7 @@ import (
 
 	tea "github.com/charmbracelet/bubbletea"
 
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/spec"
 )
 
@@ -63,8 +64,8 @@ func (q *dialog) settle() {
 
 func (q *dialog) problemOf(f field) string {
 	problems, _ := errors.AsType[spec.Problems](q.err)
-	if i := slices.IndexFunc(problems, func(p spec.Problem) bool { return f.owns(p.Key) }); i >= 0 {
-		return sentence(problems[i].Cause)
+	if p, found := lists.Find(problems, f.owns); found {
+		return sentence(p.Cause)
 	}
 	return ""
 }
@@ -109,7 +110,7 @@ func (q *dialog) view(width, _ int) frame {
 		f.body = sections(f.body, q.page.aside(width))
 	}
 	if q.waiting {
-		f.pinned = []string{"  " + q.app.spinner() + " Going on as soon as this is done."}
+		f.pinned = q.app.waitLine("Going on as soon as this is done.")
 	}
 	return f
 }

@@ -26,12 +26,6 @@ type doctorScreen struct {
 	scroll   scroller
 }
 
-func newDoctor(a *app, c *spec.Cluster, mend func()) *doctorScreen {
-	d := &doctorScreen{app: a, cluster: c, mend: mend}
-	d.start()
-	return d
-}
-
 func (d *doctorScreen) start() {
 	d.app.engine.RetryLogins()
 	d.findings, d.err, d.scroll = nil, nil, scroller{}
@@ -81,5 +75,7 @@ func (d *doctorScreen) view(width, _ int) frame {
 }
 
 func (d *dashboard) openDoctor() {
-	d.app.push(newDoctor(d.app, d.cluster, func() { d.operate("Fix", "", &jobs.Mend{}, nil) }))
+	doctor := &doctorScreen{app: d.app, cluster: d.cluster, mend: func() { d.operate("Fix", "", &jobs.Mend{}, nil) }}
+	doctor.start()
+	d.app.push(doctor)
 }

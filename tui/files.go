@@ -7,6 +7,7 @@ import (
 
 	"etcdwiz/internal/engine"
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/spec"
 )
 
@@ -57,10 +58,9 @@ func (l *fileList) view(width, _ int) frame {
 		}
 		return f
 	}
-	var rows [][]string
-	for _, file := range l.files {
-		rows = append(rows, []string{clean(file.Node), clean(file.Path), facts.Size(int64(len(file.Content)))})
-	}
+	rows := lists.Map(l.files, func(file engine.File) []string {
+		return []string{clean(file.Node), clean(file.Path), facts.Size(int64(len(file.Content)))}
+	})
 	f.body = table([]column{{title: "HOST", least: 12}, {title: "FILE", least: 20}, {title: "SIZE", right: true}}, rows, l.at, width)
 	f.focus = rowFocus(0, l.at)
 	return f

@@ -2,10 +2,10 @@ package tui
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/plain"
 )
 
@@ -48,20 +48,17 @@ func errorLines(err error, width int) []string {
 	return indented(findingLines(facts.Explain(err), width-2))
 }
 
-// forScreens has a fix name a dialog's answers in place of the command's flags.
-func forScreens(fix facts.Fix) facts.Fix {
-	fix = slices.Clone(fix)
-	for i, line := range fix {
-		fix[i].Words = cmp.Or(line.ScreenWords, line.Words)
-	}
-	return fix
+// forScreens has a line name a dialog's answers in place of the command's flags.
+func forScreens(line facts.FixLine) facts.FixLine {
+	line.Words = cmp.Or(line.ScreenWords, line.Words)
+	return line
 }
 
 func fixLines(fix facts.Fix, width int) []string {
 	const inset = "      "
 	var lines []string
 	prefix := "  " + accent("→") + " "
-	for _, line := range plain.Fix(forScreens(fix)) {
+	for _, line := range plain.Fix(lists.Map(fix, forScreens)) {
 		if !line.Command {
 			lines = append(lines, hang(prefix, line.Text, width)...)
 		} else if pieces, ok := continued(line.Text, width-len(inset)); ok {

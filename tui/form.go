@@ -10,6 +10,7 @@ import (
 	tea "github.com/charmbracelet/bubbletea"
 
 	"etcdwiz/internal/lists"
+	"etcdwiz/internal/spec"
 )
 
 // field is one question: a choice if it has choices, otherwise a line of text.
@@ -45,10 +46,10 @@ func bind(answer *string) value {
 	return value{func() string { return *answer }, func(text string) { *answer = text }}
 }
 
-func (f field) owns(key string) bool {
+func (f field) owns(p spec.Problem) bool {
 	dotted := strings.NewReplacer("[", ".", "]", "").Replace
 	return slices.ContainsFunc(f.keys, func(pattern string) bool {
-		matches, _ := path.Match(dotted(pattern), dotted(key))
+		matches, _ := path.Match(dotted(pattern), dotted(p.Key))
 		return matches
 	})
 }

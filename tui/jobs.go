@@ -6,6 +6,7 @@ import (
 
 	"etcdwiz/internal/answers"
 	"etcdwiz/internal/jobs"
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/spec"
 )
 
@@ -67,9 +68,9 @@ func (f jobForm) fill() (jobs.Job, error) {
 	job := jobs.New(jobs.KindOf(f.job))
 	for i, option := range job.Options() {
 		words := f.job.Options()[i].Value.Words()
-		at := slices.IndexFunc(f.fields, func(field field) bool { return field.label == option.Label })
-		if at >= 0 {
-			words = f.fields[at].words()
+		asked, isAsked := lists.Find(f.fields, func(field field) bool { return field.label == option.Label })
+		if isAsked {
+			words = asked.words()
 		}
 		for _, word := range words {
 			if err := option.Value.Set(word); err != nil {

@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	tea "github.com/charmbracelet/bubbletea"
+
+	"etcdwiz/internal/lists"
 )
 
 // binding is one row of a screen's key table, which feeds dispatch, the footer and the help.
@@ -28,11 +30,7 @@ func lookup(table []binding, key string) (binding, bool) {
 	if key == " " {
 		key = "space"
 	}
-	i := slices.IndexFunc(table, func(b binding) bool { return slices.Contains(strings.Fields(b.keys), key) })
-	if i < 0 {
-		return binding{}, false
-	}
-	return table[i], true
+	return lists.Find(table, func(b binding) bool { return slices.Contains(strings.Fields(b.keys), key) })
 }
 
 // bindings is a screen's table and the keys that work everywhere.
@@ -70,14 +68,15 @@ func selectKeys(at *int, count int, noun string) []binding {
 	}
 }
 
+func (b binding) footerItem() string {
+	return bold(cmp.Or(b.shown, strings.Fields(b.keys)[0])) + " " + faint(b.label)
+}
+
 // footer lists the labelled keys. Those that do not fit give way, the minor ones first, but never the help.
 func footer(table []binding, width int) string {
-	shown := slices.DeleteFunc(slices.Clone(table), func(b binding) bool { return b.label == "" || b.blocked != "" })
+	shown := lists.Where(table, func(b binding) bool { return b.label != "" && b.blocked == "" })
 	for {
-		var items []string
-		for _, b := range shown {
-			items = append(items, bold(cmp.Or(b.shown, strings.Fields(b.keys)[0]))+" "+faint(b.label))
-		}
+		items := lists.Map(shown, binding.footerItem)
 		for _, gap := range []string{"   ", "  "} {
 			if line := strings.Join(items, gap); widthOf(line) <= width || len(items) < 3 {
 				return line

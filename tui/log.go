@@ -37,10 +37,10 @@ type logScreen struct {
 	drawnWidth int
 }
 
-func newLog(a *app, c *spec.Cluster, member string) *logScreen {
-	l := &logScreen{app: a, cluster: c, member: member}
+func (d *dashboard) openLog(member string) {
+	l := &logScreen{app: d.app, cluster: d.cluster, member: member}
 	l.follow()
-	return l
+	d.app.push(l)
 }
 
 type writerFunc func(text string)

@@ -13,6 +13,7 @@ import (
 	"etcdwiz/internal/event"
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/jobs"
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/plan"
 	"etcdwiz/internal/spec"
 )
@@ -262,8 +263,8 @@ func (op *operation) busy() bool { return op.phase == checking || op.phase == ru
 func (op *operation) notes() []string {
 	notes := slices.Clone(op.result.Notes)
 	for _, note := range op.progress.notes {
-		if !slices.Contains(notes, note.Text) && !slices.Contains(notes, noteText(note)) {
-			notes = append(notes, noteText(note))
+		if !slices.Contains(notes, note.Text) {
+			notes = lists.AppendNew(notes, noteText(note))
 		}
 	}
 	return notes

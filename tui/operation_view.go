@@ -75,7 +75,8 @@ func (op *operation) planKeys() []binding {
 }
 
 func (op *operation) checkWord() {
-	if word := op.preview.Plan.Confirmations[op.confirmed].Word; strings.TrimSpace(op.word.value()) != word {
+	word := op.preview.Plan.Confirmations[op.confirmed].Word
+	if strings.TrimSpace(op.word.value()) != word {
 		op.app.flash = fmt.Sprintf("%s That is not %s. Type it exactly, or press esc.", badMark, clean(word))
 		return
 	}
@@ -169,16 +170,14 @@ func (op *operation) confirmLines(width int) []string {
 }
 
 func (op *operation) planLines(width int) []string {
-	var intro, stakes []string
+	var intro []string
 	if op.intro != "" {
 		intro = painted(bold, wrap(clean(op.intro), width))
 	}
 	for _, row := range op.about {
 		intro = append(intro, firstLines(hang(pad(faint(row[0]), 9), clean(row[1]), width), 2, width)...)
 	}
-	for _, c := range op.preview.Plan.Confirmations {
-		stakes = append(stakes, c.Text)
-	}
+	stakes := lists.Map(op.preview.Plan.Confirmations, func(c plan.Confirmation) string { return c.Text })
 	// Warnings come after the steps, which they would otherwise push out of sight.
 	if n := len(op.preview.Findings); n > 0 {
 		stakes = append(stakes, "See "+facts.Count(n, "warning")+" under the steps.")
@@ -212,10 +211,7 @@ func (op *operation) nextCommands() [][]string {
 
 // commandLines lists commands whole, each with its purpose if there is room for that.
 func commandLines(commands [][]string, width int) []string {
-	column, purposes := 0, 0
-	for _, c := range commands {
-		column, purposes = max(column, widthOf(c[0])), max(purposes, widthOf(c[1]))
-	}
+	column, purposes := columnWidth(commands, 0), columnWidth(commands, 1)
 	var lines []string
 	for _, c := range commands {
 		line := clean(c[0])
@@ -235,10 +231,7 @@ func (op *operation) summary() string {
 		lines = append(lines, strings.TrimSpace(warnings))
 	}
 	commands := op.nextCommands()
-	column := 0
-	for _, c := range commands {
-		column = max(column, widthOf(c[0]))
-	}
+	column := columnWidth(commands, 0)
 	next := lists.Map(commands, func(c []string) string { return "  " + pad(c[0], column+3) + "# " + c[1] })
 	var settings []string
 	if op.connection.lines != nil {

@@ -8,6 +8,7 @@ import (
 
 	"etcdwiz/internal/event"
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/plan"
 )
 
@@ -27,21 +28,19 @@ type stepState struct {
 
 // preview shows the accepted plan until the run announces its own.
 func (p *progress) preview(accepted plan.Plan) {
-	p.steps = nil
-	for _, s := range accepted.Steps {
-		p.steps = append(p.steps, stepState{Step: event.Step{Node: s.Node, Label: s.Label, Summary: s.Summary}, state: event.Planned})
-	}
+	p.steps = lists.Map(accepted.Steps, func(s plan.Step) stepState {
+		return planned(event.Step{Node: s.Node, Label: s.Label, Summary: s.Summary})
+	})
 }
+
+func planned(s event.Step) stepState { return stepState{Step: s, state: event.Planned} }
 
 func (p *progress) observe(e event.Event) {
 	switch {
 	case e.Kind == event.Note:
 		p.notes = append(p.notes, e)
 	case e.Kind == event.Planned:
-		p.steps = nil
-		for _, s := range e.Steps {
-			p.steps = append(p.steps, stepState{Step: s, state: event.Planned})
-		}
+		p.steps = lists.Map(e.Steps, planned)
 	case e.Index < 0 || e.Index >= len(p.steps):
 	case e.Kind == event.Progress:
 		p.steps[e.Index].sent, p.steps[e.Index].total = e.Sent, e.Total
@@ -69,12 +68,8 @@ func noteText(e event.Event) string {
 }
 
 func (p *progress) count() (done, all int) {
-	for _, s := range p.steps {
-		if s.state == event.Done {
-			done++
-		}
-	}
-	return done, len(p.steps)
+	ended := lists.Where(p.steps, func(s stepState) bool { return s.state == event.Done })
+	return len(ended), len(p.steps)
 }
 
 // latest is the full sentence of a step that is under way.
@@ -88,11 +83,7 @@ func (p *progress) latest() string {
 }
 
 func (p *progress) failures() facts.Findings {
-	var findings facts.Findings
-	for _, s := range p.steps {
-		findings = append(findings, s.findings...)
-	}
-	return findings
+	return lists.FlatMap(p.steps, func(s stepState) []facts.Finding { return s.findings })
 }
 
 func isFindings(err error) bool {

@@ -53,6 +53,12 @@ func (p *prompt) decline() {
 	p.dismiss()
 }
 
+func (a *app) declinePrompts() {
+	for len(a.prompts) > 0 {
+		a.prompts[0].decline()
+	}
+}
+
 // submit never takes an empty answer, so that an Enter meant for another screen cannot answer.
 func (p *prompt) submit() {
 	answer := p.input.value()

@@ -61,7 +61,7 @@ func (r *resultScreen[T]) view(width, _ int) frame {
 	f := frame{title: clusterHeading(r.dashboard.cluster.Name, r.name), scroll: &r.scroll}
 	switch {
 	case r.running:
-		f.body = []string{"  " + r.dashboard.app.spinner() + " " + cmp.Or(r.progress, "One moment.")}
+		f.body = r.dashboard.app.waitLine(cmp.Or(r.progress, "One moment."))
 	case r.err != nil:
 		f.body = errorLines(r.err, width)
 	default:

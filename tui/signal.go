@@ -32,9 +32,7 @@ func (a *app) reachSafePoint(out io.Writer, leave <-chan os.Signal) {
 	clock := time.NewTicker(spinInterval)
 	defer clock.Stop()
 	for op.phase == running {
-		for len(a.prompts) > 0 {
-			a.prompts[0].decline()
-		}
+		a.declinePrompts()
 		select {
 		case <-clock.C:
 			a.deliver()

@@ -46,6 +46,9 @@ func (a *app) spinner() string {
 	return accent(string(frames[a.beat%len(frames)]))
 }
 
+// waitLine says what the operator is waiting for.
+func (a *app) waitLine(text string) []string { return []string{"  " + a.spinner() + " " + text} }
+
 // marker is the two columns before a row that can be selected.
 func marker(selected bool) string {
 	if selected {
@@ -83,9 +86,5 @@ func age(d time.Duration) string {
 
 // noteLines shows sentences as a list.
 func noteLines(mark string, notes []string, width int) []string {
-	var lines []string
-	for _, note := range notes {
-		lines = append(lines, hang(mark+" ", facts.Printable(note), width)...)
-	}
-	return lines
+	return lists.FlatMap(notes, func(note string) []string { return hang(mark+" ", facts.Printable(note), width) })
 }

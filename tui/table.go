@@ -23,10 +23,7 @@ func table(columns []column, rows [][]string, selected, width int) []string {
 	widths := make([]int, len(columns))
 	header := make([]string, len(columns))
 	for i, c := range columns {
-		header[i], widths[i] = faint(c.title), widthOf(c.title)
-		for _, row := range rows {
-			widths[i] = max(widths[i], widthOf(row[i]))
-		}
+		header[i], widths[i] = faint(c.title), max(widthOf(c.title), columnWidth(rows, i))
 	}
 	gap := strings.Repeat(" ", fitColumns(columns, widths, width-2))
 
@@ -46,6 +43,14 @@ func table(columns []column, rows [][]string, selected, width int) []string {
 		lines = append(lines, marker(r > 0 && r-1 == selected)+strings.Join(cells, gap))
 	}
 	return lines
+}
+
+// columnWidth is that of the column's widest cell.
+func columnWidth(rows [][]string, column int) (width int) {
+	for _, row := range rows {
+		width = max(width, widthOf(row[column]))
+	}
+	return width
 }
 
 // fitColumns narrows widths to the room, to zero for a dropped column, and returns the gap.

@@ -6,6 +6,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/plain"
 )
 
@@ -112,15 +113,10 @@ func sections(blocks ...[]string) []string {
 
 // pairs lays out rows of a term and its text.
 func pairs(rows [][]string, width int, paint func(string) string) []string {
-	terms := 0
-	for _, row := range rows {
-		terms = min(max(terms, widthOf(row[0])), width/3)
-	}
-	var lines []string
-	for _, row := range rows {
-		lines = append(lines, hang("  "+pad(paint(elide(row[0], terms)), terms+2), row[1], width)...)
-	}
-	return lines
+	terms := min(columnWidth(rows, 0), width/3)
+	return lists.FlatMap(rows, func(row []string) []string {
+		return hang("  "+pad(paint(elide(row[0], terms)), terms+2), row[1], width)
+	})
 }
 
 // sentence is an error's text on one line, worded to stand alone.

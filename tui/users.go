@@ -55,7 +55,7 @@ func (l *userList) view(width, _ int) frame {
 	f := frame{title: clusterHeading(l.dashboard.cluster.Name, "Users"), scroll: &l.scroll}
 	switch {
 	case l.running:
-		f.body = []string{"  " + l.dashboard.app.spinner() + " Asking etcd."}
+		f.body = l.dashboard.app.waitLine("Asking etcd.")
 	case l.err != nil:
 		f.body = errorLines(l.err, width)
 	case len(l.list.Rows) == 0:

@@ -85,7 +85,7 @@ func flow(items []string, width int) []string {
 // graphOf draws the latest values, up to the largest of them or to floor. A value below zero is drawn as a failure.
 func graphOf(values []float64, floor float64, width int) string {
 	glyphs := []rune("▁▂▃▄▅▆▇")
-	values = values[max(0, len(values)-width):]
+	values = lists.Last(values, width)
 	top := slices.Max(append([]float64{floor}, values...))
 	var line strings.Builder
 	for _, value := range values {
@@ -98,11 +98,7 @@ func graphOf(values []float64, floor float64, width int) string {
 	return strings.Repeat(" ", width-len(values)) + line.String()
 }
 
-// riskLines has a line or two for each risk.
-func riskLines(risks []facts.Risk, width int) []string {
-	var lines []string
-	for _, risk := range risks {
-		lines = append(lines, firstLines(hang("  "+riskMark+" ", clean(risk.Summary), width), 2, width)...)
-	}
-	return lines
+// briefLines has a line or two for each text.
+func briefLines(mark string, texts []string, width int) []string {
+	return lists.FlatMap(texts, func(text string) []string { return firstLines(hang("  "+mark+" ", text, width), 2, width) })
 }

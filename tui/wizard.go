@@ -105,7 +105,7 @@ func (w *wizard) show(i int) {
 // Some answers, such as a CA's files or an option's name, only the engine can judge.
 func (w *wizard) returnTo(problems spec.Problems) {
 	faulty := func(f field) bool {
-		return !f.hidden && slices.ContainsFunc(problems, func(p spec.Problem) bool { return f.owns(p.Key) })
+		return !f.hidden && slices.ContainsFunc(problems, f.owns)
 	}
 	at := slices.IndexFunc(w.pages(), func(p page) bool { return p.fields != nil && slices.ContainsFunc(p.fields(), faulty) })
 	if at < 0 {
@@ -172,7 +172,7 @@ func (w *wizard) proceed() {
 func (w *wizard) review() {
 	c := w.checks.cluster
 	op := newOperation(w.app, c, applyRequest(w.app), "Install")
-	op.title = func(width int) (string, string) { return w.header(len(w.pages()), width) }
+	op.title = w.lastHeader
 	op.intro = fmt.Sprintf("Enter writes %s and builds this cluster.", w.app.fileName())
 	op.about, op.purpose = w.about(c), answers.Purpose(w.answers.Purpose)
 	op.unsaved, op.back = true, w.app.pop
@@ -227,20 +227,15 @@ func (w *wizard) about(c *spec.Cluster) [][]string {
 }
 
 func (w *wizard) problemOf(f field) string {
-	for _, p := range w.problems {
-		if f.owns(p.Key) {
-			return sentence(problemText(p))
-		}
+	p, found := lists.Find(w.problems, f.owns)
+	if !found {
+		return ""
 	}
-	return ""
-}
-
-// problemText names the option, since they all share one field.
-func problemText(p spec.Problem) string {
+	// The option is named, since they all share one field.
 	if name, ok := strings.CutPrefix(p.Key, "etcd.options."); ok {
-		return fmt.Sprintf("%q: %s", name, p.Cause)
+		return sentence(fmt.Sprintf("%q: %s", name, p.Cause))
 	}
-	return p.Cause
+	return sentence(p.Cause)
 }
 
 func (w *wizard) typed(key tea.KeyMsg) bool {
@@ -343,6 +338,9 @@ func (w *wizard) header(at, width int) (title, corner string) {
 	return heading(steps[at]), corner
 }
 
+// lastHeader is that of the screen which follows the pages.
+func (w *wizard) lastHeader(width int) (title, corner string) { return w.header(len(w.pages()), width) }
+
 func (w *wizard) view(width, _ int) frame {
 	f := frame{scroll: &w.scroll, body: painted(bold, hang("  ", w.page().intro, width))}
 	f.title, f.corner = w.header(w.at, width)
@@ -354,7 +352,7 @@ func (w *wizard) view(width, _ int) frame {
 		f.body = sections(f.body, aside(width))
 	}
 	if w.enters > 0 {
-		f.pinned = []string{"  " + w.app.spinner() + " Going on as soon as this is done."}
+		f.pinned = w.app.waitLine("Going on as soon as this is done.")
 	}
 	return f
 }

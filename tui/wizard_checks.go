@@ -61,7 +61,7 @@ func (s *localSource) view(width int) []string {
 	case !s.current():
 		return nil
 	case s.running:
-		return []string{"  " + s.wizard.app.spinner() + " Reading the version."}
+		return s.wizard.app.waitLine("Reading the version.")
 	case s.err != nil:
 		return hang("  "+badMark+" ", sentence(s.err.Error()), width)
 	}
@@ -161,7 +161,7 @@ func (c *checks) view(width int) []string {
 	verdict := sections(c.firewallOffer(width), indented(findingLines(c.preview.Findings, width-2)))
 	switch {
 	case c.running:
-		verdict = []string{"  " + c.wizard.app.spinner() + " " + cmp.Or(downloadText(c.download), "Checking ports, disks, clocks and the paths between the hosts.")}
+		verdict = c.wizard.app.waitLine(cmp.Or(downloadText(c.download), "Checking ports, disks, clocks and the paths between the hosts."))
 	case verdict == nil:
 		verdict = []string{"  " + goodMark + " Every check passed."}
 	case len(rows) > longTable:

@@ -78,11 +78,8 @@ func (r *records) lines() []string {
 func (r *records) text() string { return strings.Join(r.lines(), "\n") }
 
 func (r *records) view(width int) []string {
-	var lines []string
 	all := r.lines()
-	for _, line := range all {
-		lines = append(lines, hang("  ", clean(line), width)...)
-	}
+	lines := lists.FlatMap(all, func(line string) []string { return hang("  ", clean(line), width) })
 	if len(lines) > len(all) {
 		lines = append(lines, painted(faint, hang("  ", "To copy them unbroken, press q: they are printed, and your answers kept.", width))...)
 	}

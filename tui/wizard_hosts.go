@@ -12,6 +12,7 @@ import (
 	"etcdwiz/internal/answers"
 	"etcdwiz/internal/engine"
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/spec"
 	"etcdwiz/remote"
 )
@@ -48,11 +49,7 @@ func parseEach(list string) (hosts []spec.SSH, bad bool) {
 	for _, entry := range answers.Entries(list) {
 		parsed, err := spec.ParseHosts(entry)
 		bad = bad || err != nil
-		for _, host := range parsed {
-			if !slices.Contains(hosts, host) {
-				hosts = append(hosts, host)
-			}
-		}
+		hosts = lists.AppendNew(hosts, parsed...)
 	}
 	return hosts, bad
 }
@@ -63,10 +60,7 @@ func (l *hostList) target(host spec.SSH) spec.SSH {
 
 func (l *hostList) targets() []spec.SSH {
 	hosts, _ := parseEach(l.answers.Hosts)
-	for i, host := range hosts {
-		hosts[i] = l.target(host)
-	}
-	return hosts
+	return lists.Map(hosts, l.target)
 }
 
 func (l *hostList) found(host spec.SSH) engine.Survey {

@@ -7,6 +7,8 @@ import (
 	"etcdwiz/internal/answers"
 	"etcdwiz/internal/engine"
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/lists"
+	"etcdwiz/internal/settings"
 	"etcdwiz/internal/spec"
 )
 
@@ -23,14 +25,10 @@ func purposeField(a *answers.Answers) field {
 
 // purposeRows sum up, for the review, the keys that a purpose fills in.
 func purposeRows(c *spec.Cluster) [][]string {
-	var rows [][]string
-	for _, user := range c.Auth.Users {
-		rows = append(rows, []string{"User", user.Name + " writes " + strings.Join(user.Write, " and ")})
-	}
-	var options []string
-	for _, option := range c.Etcd.Options {
-		options = append(options, option.Name+"="+option.Value)
-	}
+	rows := lists.Map(c.Auth.Users, func(user spec.User) []string {
+		return []string{"User", user.Name + " writes " + strings.Join(user.Write, " and ")}
+	})
+	options := lists.Map(c.Etcd.Options, func(option settings.Setting) string { return option.Name + "=" + option.Value })
 	if options != nil {
 		rows = append(rows, []string{"Options", strings.Join(options, " ")})
 	}
@@ -83,9 +81,6 @@ func (c connection) view(width int) []string {
 	if c.lines == nil {
 		return nil
 	}
-	var lines []string
-	for _, line := range c.lines {
-		lines = append(lines, hardWrap(facts.Printable(line), width)...)
-	}
+	lines := lists.FlatMap(c.lines, func(line string) []string { return hardWrap(facts.Printable(line), width) })
 	return sections(painted(bold, hang("  ", c.intro+" They are printed unwrapped when you quit.", width)), lines)
 }

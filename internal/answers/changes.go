@@ -76,7 +76,8 @@ func (o Option) Read() (name, value string) {
 func (o Option) Set(c *spec.Cluster) error {
 	name, value := o.Read()
 	had := len(c.Etcd.Options)
-	switch c.SetOption(name, value); {
+	c.SetOption(name, value)
+	switch {
 	case name == "":
 		return spec.Problems{{Key: "etcd.options", Cause: "Name one of etcd's flags."}}
 	case value == "" && len(c.Etcd.Options) == had:

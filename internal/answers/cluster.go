@@ -150,3 +150,61 @@ func port(text string) int {
 	}
 	return int(n)
 }
+
+// Rendezvous holds the details of DNS and service discovery. Only those of the chosen mode count.
+type Rendezvous struct {
+	Domain      string `json:"domain"`
+	ServiceName string `json:"service_name"`
+	ServiceURL  string `json:"service_url"`
+	ServiceCA   string `json:"service_ca"`
+	ServiceCert string `json:"service_cert"`
+	ServiceKey  string `json:"service_key"`
+}
+
+func (a *Answers) discovery() spec.Discovery {
+	d := spec.Discovery{Mode: spec.DiscoveryMode(a.Discovery)}
+	switch d.Mode {
+	case spec.DNS:
+		d.Domain, d.ServiceName = dnsName(a.Domain), dnsName(a.ServiceName)
+	case spec.Service:
+		d.URL = strings.TrimSuffix(trim(a.ServiceURL), "/")
+		d.CACert, d.Cert, d.Key = trim(a.ServiceCA), trim(a.ServiceCert), trim(a.ServiceKey)
+	case spec.Static:
+	}
+	return d
+}
+
+func dnsName(text string) string { return strings.TrimSuffix(strings.ToLower(trim(text)), ".") }
+
+// Certificates holds the details of TLS. An empty answer means the file's default.
+type Certificates struct {
+	CACert     string       `json:"ca_cert"`
+	CAKey      string       `json:"ca_key"`
+	Algorithm  string       `json:"algorithm"`
+	Validity   string       `json:"validity"`
+	CAValidity string       `json:"ca_validity"`
+	ExtraSANs  string       `json:"extra_sans"`
+	Subject    spec.Subject `json:"subject"`
+}
+
+func (a *Answers) tls() spec.TLS {
+	if a.Security == NoTLS {
+		return spec.TLS{Enabled: new(false)}
+	}
+	s := a.Subject
+	t := spec.TLS{
+		Algorithm: a.Algorithm, Validity: lifetime(a.Validity),
+		Subject: spec.Subject{
+			Organization: trim(s.Organization), Unit: trim(s.Unit), Country: trim(s.Country), Province: trim(s.Province), Locality: trim(s.Locality),
+		},
+	}
+	t.ExtraSANs = append(t.ExtraSANs, Entries(a.ExtraSANs)...)
+	if a.Security == OwnCA {
+		t.CACert, t.CAKey = trim(a.CACert), trim(a.CAKey)
+	} else {
+		t.CAValidity = lifetime(a.CAValidity)
+	}
+	return t
+}
+
+func lifetime(text string) spec.Lifetime { return spec.Lifetime(strings.ToLower(trim(text))) }

@@ -14,11 +14,9 @@ import (
 // Problems says what is wrong, by the key of cluster.yaml that the answer goes to. The cluster is
 // the one made from these answers: the file's own rules judge it, so the wizard has no second set.
 func (a *Answers) Problems(c *spec.Cluster) spec.Problems {
-	var problems spec.Problems
-	add := func(key, cause string) { problems = append(problems, spec.Problem{Key: key, Cause: cause}) }
-
 	// First come the mistakes that leave no trace in the file.
-	problems = a.hostProblems()
+	problems := a.hostProblems()
+	add := func(key, cause string) { problems = append(problems, spec.Problem{Key: key, Cause: cause}) }
 	if a.Discovery == string(spec.DNS) && c.Discovery.Domain == "" {
 		add("discovery.domain", "Give the domain that will hold the SRV records.")
 	}

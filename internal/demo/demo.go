@@ -16,6 +16,7 @@ import (
 
 	"etcdwiz/internal/demo/sandbox"
 	"etcdwiz/internal/engine"
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/spec"
 	"etcdwiz/remote"
 	"etcdwiz/tui"
@@ -40,11 +41,9 @@ func Run(ctx context.Context, unattended bool, out io.Writer) (err error) {
 	d := demo{box, newEngine(box), out}
 	defer func() {
 		d.engine.Close()
-		if ctx.Err() != nil {
+		// The advice to resume that comes with ErrInterrupted does not hold for a sandbox.
+		if ctx.Err() != nil || errors.Is(err, engine.ErrInterrupted) {
 			err = context.Canceled
-		}
-		if errors.Is(err, engine.ErrInterrupted) {
-			err = context.Canceled // Its advice to resume does not hold for a sandbox.
 		}
 		if left := box.Close(); left != nil {
 			err = errors.Join(err, left)
@@ -70,10 +69,7 @@ func newEngine(box *sandbox.Sandbox) *engine.Engine {
 }
 
 func (d demo) hosts() string {
-	var hosts []string
-	for _, h := range d.box.Hosts {
-		hosts = append(hosts, h.SSH().String())
-	}
+	hosts := lists.Map(d.box.Hosts, func(h *sandbox.Host) string { return h.SSH().String() })
 	return strings.Join(hosts, " ")
 }
 

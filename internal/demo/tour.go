@@ -7,13 +7,13 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"slices"
 	"text/tabwriter"
 	"time"
 
 	"etcdwiz/internal/engine"
 	"etcdwiz/internal/event"
 	"etcdwiz/internal/jobs"
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/report"
 	"etcdwiz/internal/spec"
 )
@@ -72,10 +72,8 @@ func healthy(s report.Status) bool { return s.Healthy && leader(s) != "" }
 
 // leader names the member that leads now, if any does.
 func leader(s report.Status) string {
-	if i := slices.IndexFunc(s.Members, func(m report.Member) bool { return m.Leader && !m.Stale }); i >= 0 {
-		return s.Members[i].Name
-	}
-	return ""
+	m, _ := lists.Find(s.Members, func(m report.Member) bool { return m.Leader && !m.Stale })
+	return m.Name
 }
 
 // await watches the cluster until it has reached a state, and prints the last status seen.

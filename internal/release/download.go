@@ -135,7 +135,8 @@ var sumLine = regexp.MustCompile(`(?m)\b([0-9A-Fa-f]{64})[ \t]+\*?(?:\./)?(\S+)`
 // publishedSum is empty for a release from before there were any. The archive's own CRC still shows damage.
 func (d download) publishedSum(ctx context.Context) (string, error) {
 	var sums bytes.Buffer
-	switch err := d.copy(ctx, sumsName, &sums, maxSums, func(int64, int64) {}); {
+	err := d.copy(ctx, sumsName, &sums, maxSums, func(int64, int64) {})
+	switch {
 	case errors.Is(err, errNotFound) && !d.want.Version.Has(settings.PublishedChecksums):
 		return "", nil
 	case errors.Is(err, errNotFound):
@@ -184,4 +185,25 @@ func (d download) newPart() (*os.File, error) {
 		}
 	}
 	return os.CreateTemp(dir, d.name+".*.part")
+}
+
+// Failure is a download that did not succeed, with its advice kept apart for the screens.
+type Failure struct {
+	Cause  error
+	Advice string
+}
+
+func (f *Failure) Error() string { return f.Cause.Error() + "; " + f.Advice }
+
+func (f *Failure) Unwrap() error { return f.Cause }
+
+// failure adds the ways around any server to the advice.
+func (d download) failure(address *url.URL, cause error, advice string) error {
+	return &Failure{fmt.Errorf("cannot download %s: %w", address.Redacted(), cause),
+		fmt.Sprintf("%s; or set etcd.source to a mirror, or to a copy of %s on this machine", advice, d.name)}
+}
+
+func cacheError(err error) error {
+	return &Failure{fmt.Errorf("cannot keep the download in the cache (%w)", err),
+		"make room or fix the folder's permissions, or set etcd.source to a release .tar.gz"}
 }

@@ -67,7 +67,8 @@ func (p programs) info() (Info, error) {
 }
 
 func architecture(file *elf.File) string {
-	switch machine := file.Machine; {
+	machine := file.Machine
+	switch {
 	case machine == elf.EM_X86_64:
 		return "amd64"
 	case machine == elf.EM_AARCH64:

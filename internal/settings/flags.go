@@ -10,6 +10,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"etcdwiz/internal/lists"
 )
 
 // Type is the kind of value that a flag takes. YAML writes each in its own way.
@@ -56,7 +58,7 @@ func (f Flag) In(v Version) bool {
 
 // Flags returns the flags of a release, sorted by name.
 func Flags(v Version) []Flag {
-	return slices.DeleteFunc(slices.Clone(allFlags()), func(f Flag) bool { return !f.In(v) })
+	return lists.Where(allFlags(), func(f Flag) bool { return f.In(v) })
 }
 
 // Lookup finds a flag and reports whether the release has it. A flag of another release is

@@ -51,7 +51,8 @@ func FuzzFlags(f *testing.F) {
 func onlyKnownFlags(t *testing.T, l List) {
 	t.Helper()
 	for i, s := range l {
-		if _, known := Lookup(s.Name, DefaultVersion); !known || l.index(s.Name) != i {
+		_, isRepeated := l[:i].Find(s.Name)
+		if _, known := Lookup(s.Name, DefaultVersion); !known || isRepeated {
 			t.Errorf("%q is unknown or repeated in %q", s.Name, l)
 		}
 	}

@@ -6,6 +6,8 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+
+	"etcdwiz/internal/lists"
 )
 
 // Setting is one etcd flag, named without its dashes.
@@ -21,10 +23,7 @@ type List []Setting
 
 // Find returns the setting called name.
 func (l List) Find(name string) (Setting, bool) {
-	if i := l.index(name); i >= 0 {
-		return l[i], true
-	}
-	return Setting{}, false
+	return lists.Find(l, func(s Setting) bool { return s.Name == name })
 }
 
 // Get returns the value of name, or "" if it is not set.
@@ -38,7 +37,8 @@ func (l *List) Set(name, value string) { l.Put(Setting{Name: name, Value: value}
 
 // Put is Set for a setting that carries its origin.
 func (l *List) Put(s Setting) {
-	if i := l.index(s.Name); i >= 0 {
+	i := slices.IndexFunc(*l, func(other Setting) bool { return other.Name == s.Name })
+	if i >= 0 {
 		(*l)[i] = s
 		return
 	}
@@ -56,15 +56,11 @@ func (l List) Differences(other List) []string {
 	for _, s := range slices.Concat(l, other) {
 		mine, here := l.Find(s.Name)
 		theirs, there := other.Find(s.Name)
-		if (here != there || mine.Value != theirs.Value) && !slices.Contains(names, s.Name) {
-			names = append(names, s.Name)
+		if here != there || mine.Value != theirs.Value {
+			names = lists.AppendNew(names, s.Name)
 		}
 	}
 	return names
-}
-
-func (l List) index(name string) int {
-	return slices.IndexFunc(l, func(s Setting) bool { return s.Name == name })
 }
 
 // MemberName is the name setting, or the name that etcd takes without it.

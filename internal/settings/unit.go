@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"etcdwiz/internal/lists"
 )
 
 // Source is the text of a file, and where it lies.
@@ -77,8 +79,8 @@ func (u Unit) inForce(section, key string) []directive {
 func (u Unit) Keys(section string) []string {
 	var keys []string
 	for _, d := range u.directives {
-		if d.section == section && !slices.Contains(keys, d.key) {
-			keys = append(keys, d.key)
+		if d.section == section {
+			keys = lists.AppendNew(keys, d.key)
 		}
 	}
 	return keys
@@ -86,11 +88,7 @@ func (u Unit) Keys(section string) []string {
 
 // All returns every value in force of a key that may repeat.
 func (u Unit) All(section, key string) []string {
-	var values []string
-	for _, d := range u.inForce(section, key) {
-		values = append(values, expandSpecifiers(d.text(), ""))
-	}
-	return values
+	return lists.Map(u.inForce(section, key), func(d directive) string { return expandSpecifiers(d.text(), "") })
 }
 
 // Get returns the last value of a key, or "".
@@ -166,11 +164,7 @@ var (
 // substitute expands one word of a command: $A alone becomes A's words, ${A} its exact value.
 func substitute(text string, env List) []string {
 	if m := wholeVariable.FindStringSubmatch(text); m != nil {
-		var args []string
-		for _, w := range splitWords(env.Get(m[1]), "") {
-			args = append(args, w.text)
-		}
-		return args
+		return lists.Map(splitWords(env.Get(m[1]), ""), func(w word) string { return w.text })
 	}
 	return []string{innerVariable.ReplaceAllStringFunc(text, func(match string) string {
 		if match == "$$" {

@@ -7,6 +7,8 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+
+	"etcdwiz/internal/lists"
 )
 
 // Port is one of etcd's two ports. Its value begins the names of that port's TLS flags.
@@ -146,12 +148,10 @@ func (l List) Local(p Port) string {
 // InitialCluster returns the initial-cluster flag as a list of members' names and URLs. A name
 // comes once for each of its URLs.
 func (l List) InitialCluster() List {
-	var entries List
-	for _, item := range l.Items("initial-cluster") {
+	return lists.Map(l.Items("initial-cluster"), func(item string) Setting {
 		name, u, _ := strings.Cut(item, "=")
-		entries = append(entries, Setting{Name: name, Value: strings.TrimSpace(u)})
-	}
-	return entries
+		return Setting{Name: name, Value: strings.TrimSpace(u)}
+	})
 }
 
 // ListenFlags are all the settings that make etcd hold a port.

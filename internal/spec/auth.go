@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"etcdwiz/internal/lists"
 )
 
 // These limits keep a run short: etcd takes one change of a user at a time.
@@ -34,11 +36,7 @@ func (u Users) IsZero() bool { return u == nil }
 
 // Find returns the user of that name.
 func (u Users) Find(name string) (user User, found bool) {
-	i := slices.IndexFunc(u, func(other User) bool { return other.Name == name })
-	if i < 0 {
-		return User{}, false
-	}
-	return u[i], true
+	return lists.Find(u, func(other User) bool { return other.Name == name })
 }
 
 // User is a client, and the keys that it may use.

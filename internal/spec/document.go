@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"etcdwiz/internal/lists"
 )
 
 // parseDocument reads the one YAML document in text. Its aliases are safe to follow.
@@ -104,15 +106,7 @@ func affordable(n *yaml.Node, budget *int) bool {
 	const perNode = 16
 	n = resolve(n)
 	*budget -= perNode + len(n.Value)
-	if *budget < 0 {
-		return false
-	}
-	for _, child := range n.Content {
-		if !affordable(child, budget) {
-			return false
-		}
-	}
-	return true
+	return *budget >= 0 && lists.All(n.Content, func(child *yaml.Node) bool { return affordable(child, budget) })
 }
 
 func resolve(n *yaml.Node) *yaml.Node {
@@ -130,6 +124,14 @@ type entry struct{ key, value *yaml.Node }
 // name is the key in the one spelling that counts.
 func (e entry) name() string { return strings.ToLower(resolve(e.key).Value) }
 
+// ownEntries lists a mapping's keys as they are written.
+func ownEntries(mapping *yaml.Node) (own []entry) {
+	for i := 0; i+1 < len(mapping.Content); i += 2 {
+		own = append(own, entry{mapping.Content[i], mapping.Content[i+1]})
+	}
+	return own
+}
+
 // entries lists a mapping's own keys, then those that it merges in with << and does not override.
 // A merge of anything but mappings stays in the list, as a key that nothing knows.
 func entries(mapping *yaml.Node) []entry {
@@ -139,8 +141,7 @@ func entries(mapping *yaml.Node) []entry {
 // appendEntries adds the keys of mapping, but for those that setBy gives to another mapping.
 func appendEntries(all []entry, mapping *yaml.Node, setBy map[string]*yaml.Node) []entry {
 	var merged []*yaml.Node
-	for i := 0; i+1 < len(mapping.Content); i += 2 {
-		e := entry{mapping.Content[i], mapping.Content[i+1]}
+	for _, e := range ownEntries(mapping) {
 		if sources, ok := e.merges(); ok {
 			merged = append(merged, sources...)
 		} else if by := setBy[e.name()]; by == nil || by == mapping {
@@ -163,5 +164,5 @@ func (e entry) merges() ([]*yaml.Node, bool) {
 	if list := resolve(e.value); list.Kind == yaml.SequenceNode {
 		sources = list.Content
 	}
-	return sources, !slices.ContainsFunc(sources, func(n *yaml.Node) bool { return resolve(n).Kind != yaml.MappingNode })
+	return sources, lists.All(sources, func(n *yaml.Node) bool { return resolve(n).Kind == yaml.MappingNode })
 }

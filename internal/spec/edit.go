@@ -4,12 +4,13 @@ import (
 	"fmt"
 	"slices"
 
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/settings"
 )
 
 // RemoveNode takes the node called name off the list, if it is there.
 func (c *Cluster) RemoveNode(name string) error {
-	rest := slices.DeleteFunc(slices.Clone(c.Nodes), func(n Node) bool { return n.Name == name })
+	rest := lists.Where(c.Nodes, func(n Node) bool { return n.Name != name })
 	if len(rest) == 0 {
 		return fmt.Errorf("%s is the only member; to be rid of it, destroy the cluster", name)
 	}

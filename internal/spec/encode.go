@@ -5,8 +5,11 @@ import (
 	"cmp"
 	"errors"
 	"slices"
+	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"etcdwiz/internal/lists"
 )
 
 // Encode gives the file's content. For a cluster that was read from a file it keeps the
@@ -116,8 +119,7 @@ func patch(written, was, want *yaml.Node) *yaml.Node {
 func patchMapping(written, was, want *yaml.Node) {
 	var content []*yaml.Node
 	orphan := ""
-	for i := 0; i+1 < len(written.Content); i += 2 {
-		e := entry{written.Content[i], written.Content[i+1]}
+	for _, e := range ownEntries(written) {
 		before, after := lookup(was, e.name()), lookup(want, e.name())
 		if before != nil && after == nil {
 			if len(content) == 0 {
@@ -161,22 +163,13 @@ func patchList(written, was, want *yaml.Node) {
 func identity(item *yaml.Node, key string) string { return cmp.Or(lookup(item, key), item).Value }
 
 func lookup(mapping *yaml.Node, name string) *yaml.Node {
-	for _, e := range entries(mapping) {
-		if e.name() == name {
-			return e.value
-		}
-	}
-	return nil
+	e, _ := lists.Find(entries(mapping), func(e entry) bool { return e.name() == name })
+	return e.value
 }
 
 // hasKey is true for a mapping's own keys, and false for those it merges in.
 func hasKey(mapping *yaml.Node, name string) bool {
-	for i := 0; i+1 < len(mapping.Content); i += 2 {
-		if (entry{key: mapping.Content[i]}).name() == name {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(ownEntries(mapping), func(e entry) bool { return e.name() == name })
 }
 
 // untagMerges keeps the encoder from writing << as "!!merge <<".
@@ -196,14 +189,42 @@ func expand(n *yaml.Node) *yaml.Node {
 	out.HeadComment, out.LineComment, out.FootComment = n.HeadComment, n.LineComment, n.FootComment
 	children := out.Content
 	if out.Kind == yaml.MappingNode {
-		children = nil
-		for _, e := range entries(&out) {
-			children = append(children, e.key, e.value)
+		children = lists.FlatMap(entries(&out), func(e entry) []*yaml.Node { return []*yaml.Node{e.key, e.value} })
+	}
+	out.Anchor, out.Content = "", lists.Map(children, expand)
+	return &out
+}
+
+// relayout gives the lines of fresh that are also in old their old spacing, the blank lines before
+// them, and old's line ends, all of which the YAML encoder drops. Two lines are the same if their
+// keys are. The result may mean something else, so the caller must check it.
+func relayout(fresh, old []byte, key func(line string) string) []byte {
+	written := map[string][]string{}
+	gap := ""
+	for line := range strings.Lines(strings.ReplaceAll(string(old), "\r\n", "\n")) {
+		if strings.TrimSpace(line) == "" {
+			gap += "\n"
+			continue
+		}
+		written[key(line)] = append(written[key(line)], gap+strings.TrimSuffix(line, "\n")+"\n")
+		gap = ""
+	}
+	var out []byte
+	for line := range strings.Lines(string(fresh)) {
+		if same := written[key(line)]; len(same) > 0 {
+			out, written[key(line)] = append(out, same[0]...), same[1:]
+		} else if line != "\n" {
+			out = append(out, line...)
 		}
 	}
-	out.Anchor, out.Content = "", nil
-	for _, child := range children {
-		out.Content = append(out.Content, expand(child))
+	if bytes.Contains(old, []byte("\r\n")) {
+		return bytes.ReplaceAll(out, []byte("\n"), []byte("\r\n"))
 	}
-	return &out
+	return out
+}
+
+func squeeze(line string) string { return strings.Join(strings.Fields(line), "") }
+
+func squeezeIndented(line string) string {
+	return line[:len(line)-len(strings.TrimLeft(line, " "))] + squeeze(line)
 }

@@ -136,7 +136,8 @@ func notIPv4(text string) error {
 // memberAddress admits what can stand in a URL and a certificate, and be dialled from another host.
 func memberAddress(address string) error {
 	if ip, err := netip.ParseAddr(address); err == nil {
-		switch ip = ip.Unmap(); {
+		ip = ip.Unmap()
+		switch {
 		case ip.IsLinkLocalUnicast() || ip.Zone() != "":
 			return fmt.Errorf("%s is link-local, so it holds on one link only; use an address that peers and clients can route to", quote(address))
 		case !ip.IsGlobalUnicast() && !ip.IsLoopback():

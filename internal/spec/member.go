@@ -45,20 +45,16 @@ type Member struct {
 
 // Members resolves every node, in the file's order.
 func (c *Cluster) Members() []Member {
-	members := make([]Member, len(c.Nodes))
-	for i, node := range c.Nodes {
-		members[i] = c.member(node)
-	}
-	return members
+	return lists.Map(c.Nodes, c.member)
 }
 
 // Member resolves the node called name.
 func (c *Cluster) Member(name string) (Member, bool) {
-	i := slices.IndexFunc(c.Nodes, func(n Node) bool { return n.Name == name })
-	if i < 0 {
+	node, isListed := lists.Find(c.Nodes, func(n Node) bool { return n.Name == name })
+	if !isListed {
 		return Member{}, false
 	}
-	return c.member(c.Nodes[i]), true
+	return c.member(node), true
 }
 
 func (c *Cluster) member(n Node) Member {

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/settings"
 )
 
@@ -36,10 +37,7 @@ type Problems []Problem
 // Error gives one problem a line, up to a screenful.
 func (ps Problems) Error() string {
 	const most = 20
-	var lines []string
-	for _, p := range ps[:min(len(ps), most)] {
-		lines = append(lines, p.String())
-	}
+	lines := lists.Map(ps[:min(len(ps), most)], Problem.String)
 	if len(ps) > most {
 		lines = append(lines, fmt.Sprintf("and %d more", len(ps)-most))
 	}

@@ -12,6 +12,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/settings"
 	"etcdwiz/internal/suggest"
 )
@@ -56,10 +57,7 @@ func among[T ~string](choices ...T) func(T) error {
 		if slices.Contains(choices, value) {
 			return nil
 		}
-		words := make([]string, len(choices))
-		for i, choice := range choices {
-			words[i] = string(choice)
-		}
+		words := lists.Map(choices, func(choice T) string { return string(choice) })
 		if nearest := suggest.Nearest(string(value), words); nearest != "" {
 			return fmt.Errorf("%s is not a choice; did you mean %q?", quote(string(value)), nearest)
 		}

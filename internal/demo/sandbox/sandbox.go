@@ -12,7 +12,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -20,6 +19,7 @@ import (
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/crypto/ssh/knownhosts"
 
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/spec"
 )
 
@@ -123,9 +123,7 @@ func (s *Sandbox) Close() error {
 func (s *Sandbox) Cluster(name string) *spec.Cluster {
 	c := &spec.Cluster{Version: spec.FormatVersion, Name: name, Path: s.File()}
 	c.Etcd.Source = s.Source
-	for _, h := range s.Hosts {
-		c.Nodes = append(c.Nodes, spec.Node{Name: h.Name, SSH: h.SSH()})
-	}
+	c.Nodes = lists.Map(s.Hosts, func(h *Host) spec.Node { return spec.Node{Name: h.Name, SSH: h.SSH()} })
 	s.Fit(c)
 	return c
 }
@@ -146,10 +144,8 @@ func (s *Sandbox) Fit(c *spec.Cluster) {
 
 // At returns the host that has an address, or nil.
 func (s *Sandbox) At(address string) *Host {
-	if i := slices.IndexFunc(s.Hosts, func(h *Host) bool { return h.Address == address }); i >= 0 {
-		return s.Hosts[i]
-	}
-	return nil
+	found, _ := lists.Find(s.Hosts, func(h *Host) bool { return h.Address == address })
+	return found
 }
 
 func (s *Sandbox) standIns() string { return filepath.Join(s.Dir, "stand-ins") }

@@ -18,6 +18,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/settings"
 	"etcdwiz/render"
 )
@@ -170,10 +171,7 @@ func (s *service) show(names []string) string {
 		"MainPID": "0", "NRestarts": strconv.Itoa(s.restarts), "NeedDaemonReload": "no",
 	}
 	if len(s.loaded) > 0 {
-		var dropIns []string
-		for _, source := range s.loaded[1:] {
-			dropIns = append(dropIns, source.Path)
-		}
+		dropIns := lists.Map(s.loaded[1:], func(source settings.Source) string { return source.Path })
 		properties["LoadState"], properties["UnitFileState"] = "loaded", "disabled"
 		properties["FragmentPath"], properties["DropInPaths"] = s.loaded[0].Path, strings.Join(dropIns, " ")
 		if s.host.enabled() {
