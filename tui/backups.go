@@ -144,7 +144,7 @@ func scheduleBackups(d *dashboard, _ string) {
 type backupList struct {
 	awaitedTask
 	dashboard *dashboard
-	backups   report.List[report.Backup]
+	backups   report.List[facts.Backup]
 	problems  facts.Findings
 	at        int
 	scroll    scroller
@@ -180,7 +180,7 @@ func (l *backupList) keys() []binding {
 
 func (l *backupList) view(width, _ int) frame {
 	f := frame{title: clusterHeading(l.dashboard.cluster.Name, "Scheduled backups"), scroll: &l.scroll}
-	rows := l.backups.Cells(func(b report.Backup) []string { return []string{b.Name(), b.When(), facts.Size(b.Size)} })
+	rows := l.backups.Cells(func(b facts.Backup) []string { return []string{b.Name(), b.When(), facts.Size(b.Size)} })
 	switch {
 	case l.running:
 		f.body = l.dashboard.app.waitLine("Asking the hosts.")

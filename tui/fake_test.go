@@ -134,7 +134,7 @@ func (f *fake) Preview(ctx context.Context, c *spec.Cluster, r engine.Request) (
 			Node: n.Name, Address: n.Address, System: "Debian 12 amd64", SSH: engine.Good, Root: engine.Good, Peers: engine.Good,
 			Clock: 2 * time.Millisecond, Fsync: 1900 * time.Microsecond,
 		})
-		p.Files = append(p.Files, engine.File{Node: n.Name, Path: "/etc/etcd/etcd.env", Content: []byte("ETCD_NAME=" + n.Name + "\n")})
+		p.Files = append(p.Files, engine.File{Node: n.Name, Path: "/etc/etcd/etcd.env", Content: "ETCD_NAME=" + n.Name + "\n"})
 		add(1, n.Name, "prepare", "Create the etcd user and its folders", "")
 		add(1, n.Name, "upload etcd", "Upload etcd 3.6.17", "")
 		add(1, n.Name, "certificates", "Issue the server and peer certificates", "")

@@ -25,7 +25,7 @@ func newFileList(a *app, c *spec.Cluster, files []engine.File) *fileList {
 	if err != nil {
 		content = []byte(err.Error())
 	}
-	return &fileList{app: a, files: append([]engine.File{{Node: "this machine", Path: a.fileName(), Content: content}}, files...)}
+	return &fileList{app: a, files: append([]engine.File{{Node: "this machine", Path: a.fileName(), Content: string(content)}}, files...)}
 }
 
 func (l *fileList) read(on bool) { l.reading, l.scroll = on, scroller{} }
@@ -53,7 +53,7 @@ func (l *fileList) view(width, _ int) frame {
 		file := l.files[l.at]
 		node := elide(clean(file.Node), width/4)
 		f.title = heading(node, bold(elide(clean(file.Path), width-widthOf(node)-21)))
-		for line := range strings.SplitSeq(strings.TrimRight(facts.Printable(string(file.Content)), "\n"), "\n") {
+		for line := range strings.SplitSeq(strings.TrimRight(facts.Printable(file.Content), "\n"), "\n") {
 			f.body = append(f.body, fold(line, width)...)
 		}
 		return f

@@ -13,7 +13,7 @@ import (
 func widthOf(text string) int { return ansi.StringWidth(text) }
 
 // clean makes text from a host or a file safe to draw on one line.
-func clean(text string) string { return strings.ReplaceAll(facts.Printable(text), "\n", " ") }
+func clean(text string) string { return facts.OneLine(text) }
 
 func cut(text string, width int) string { return ansi.Truncate(text, width, "…") }
 

@@ -19,11 +19,10 @@ func (f *fake) Users(_ context.Context, c *spec.Cluster) (report.Users, error) {
 	return list, nil
 }
 
-func (f *fake) Access(*spec.Cluster) (engine.Access, error) {
-	return engine.Access{Endpoints: []string{"http://10.0.0.1:2379"}}, nil
-}
-
-func (f *fake) ClientAccess(c *spec.Cluster, client string) (engine.Access, error) {
+func (f *fake) Access(c *spec.Cluster, client string) (engine.Access, error) {
+	if client == "" {
+		return engine.Access{Endpoints: []string{"http://10.0.0.1:2379"}}, nil
+	}
 	access := engine.Access{Endpoints: []string{"https://10.0.0.1:2379"}, Cert: "/state/client-" + client + ".crt", Auth: true}
 	if user, _ := c.Auth.Users.Find(client); user.Password {
 		access.Login = engine.Login{User: client, Password: "SECRET"}

@@ -50,12 +50,12 @@ func (a *app) connectionFor(c *spec.Cluster, purpose answers.Purpose) (connectio
 	if purpose == answers.OtherPurpose {
 		return connection{}, nil
 	}
-	client := ""
-	access, err := a.engine.Access(c)
+	var user, client string
 	if c.Auth.On() {
-		client = " --client " + purpose.User().Name
-		access, err = a.engine.ClientAccess(c, purpose.User().Name)
+		user = purpose.User().Name
+		client = " --client " + user
 	}
+	access, err := a.engine.Access(c, user)
 	if err != nil {
 		return connection{}, err
 	}

@@ -115,7 +115,7 @@ func printBackups(w io.Writer, backups report.Backups) {
 		fmt.Fprintln(w, "No host that answers has a scheduled backup. backup.every in the cluster file turns them on.")
 		return
 	}
-	printTable(w, []string{"NAME", "NODE", "MADE", "SIZE"}, backups.Rows.Cells(func(b report.Backup) []string {
+	printTable(w, []string{"NAME", "NODE", "MADE", "SIZE"}, backups.Rows.Cells(func(b facts.Backup) []string {
 		return []string{b.Name(), b.Node, b.When(), facts.Size(b.Size)}
 	}))
 }

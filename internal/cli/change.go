@@ -78,7 +78,7 @@ func (ch *change) run(ctx context.Context, e doer, c *spec.Cluster, job jobs.Job
 	var warned facts.Findings
 	warn := func(findings facts.Findings) {
 		for _, f := range findings {
-			if !slices.ContainsFunc(warned, func(o facts.Finding) bool { return o.Summary == f.Summary && o.Address == f.Address }) {
+			if !slices.ContainsFunc(warned, f.Repeats) {
 				warned = append(warned, f)
 				fmt.Fprintln(ch.stderr, plain.Findings(facts.Findings{f}))
 			}

@@ -65,10 +65,7 @@ them, use 'etcdwiz ctl'.`,
 			if !slices.Contains(envFormats, format) {
 				return usagef("--format takes %s, %s or %s, not %q.", shellFormat, kubeFormat, patroniFormat, format)
 			}
-			access, err := e.Access(c)
-			if client != "" {
-				access, err = e.ClientAccess(c, client)
-			}
+			access, err := e.Access(c, client)
 			if err != nil {
 				return err
 			}

@@ -10,7 +10,6 @@ import (
 
 	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/facts"
-	"etcdwiz/internal/lists"
 	"etcdwiz/internal/shell"
 	"etcdwiz/internal/spec"
 )
@@ -26,14 +25,7 @@ type jsonObject interface {
 type outcome struct {
 	Error    string        `json:"error,omitempty"`
 	Findings []findingJSON `json:"findings,omitempty"`
-	Problems []problemJSON `json:"problems,omitempty"`
-}
-
-type problemJSON struct {
-	File  string `json:"file"`
-	Line  int    `json:"line"`
-	Key   string `json:"key"`
-	Cause string `json:"cause"`
+	Problems spec.Problems `json:"problems,omitempty"`
 }
 
 func (o *outcome) fail(err error) {
@@ -41,8 +33,7 @@ func (o *outcome) fail(err error) {
 	if findings, ok := errors.AsType[facts.Findings](err); ok {
 		o.add(findings)
 	}
-	problems, _ := errors.AsType[spec.Problems](err)
-	o.Problems = lists.Map(problems, func(p spec.Problem) problemJSON { return problemJSON(p) })
+	o.Problems, _ = errors.AsType[spec.Problems](err)
 }
 
 func (o *outcome) add(findings facts.Findings) {

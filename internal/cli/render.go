@@ -15,14 +15,8 @@ import (
 )
 
 type renderJSON struct {
-	Files report.List[fileJSON] `json:"files"`
+	Files report.List[engine.File] `json:"files"`
 	outcome
-}
-
-type fileJSON struct {
-	Node    string `json:"node"`
-	Path    string `json:"path"`
-	Content string `json:"content"`
 }
 
 func (a *app) renderCommand() *cobra.Command {
@@ -43,13 +37,13 @@ them to DIR/NODE/PATH. No host is contacted and no key is created.`,
 			}
 			for _, file := range files {
 				if out != "" {
-					if err := a.writeRendered(out, filepath.Join(file.Node, filepath.FromSlash(file.Path)), file.Content); err != nil {
+					if err := a.writeRendered(out, filepath.Join(file.Node, filepath.FromSlash(file.Path)), []byte(file.Content)); err != nil {
 						return err
 					}
 				} else {
 					fmt.Fprintf(a.unlessJSON(), "==> %s:%s <==\n%s\n", file.Node, file.Path, file.Content)
 				}
-				object.Files = append(object.Files, fileJSON{Node: file.Node, Path: file.Path, Content: string(file.Content)})
+				object.Files = append(object.Files, file)
 			}
 			return nil
 		}),

@@ -41,7 +41,7 @@ func (c *clients) connect() (*clientv3.Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	access, err := c.engine.Access(cluster)
+	access, err := c.engine.Access(cluster, "")
 	if err != nil {
 		return nil, err
 	}

@@ -21,16 +21,19 @@ import (
 	"etcdwiz/render"
 )
 
-// Access says how a client on this machine reaches the cluster.
-func (e *Engine) Access(c *spec.Cluster) (Access, error) {
-	if !c.TLS.On() {
+// Access says how an issued client on this machine reaches the cluster. With no client named, it is for the admin.
+func (e *Engine) Access(c *spec.Cluster, client string) (Access, error) {
+	if client == "" && !c.TLS.On() {
 		return Access{Endpoints: endpoints(c)}, nil
 	}
 	laptop, err := e.laptop(c)
 	if err != nil {
 		return Access{}, err
 	}
-	a := e.clientAccess(c, laptop, run.AdminPair)
+	if client != "" {
+		return e.accessOfClient(c, laptop, client)
+	}
+	a := e.accessWithPair(c, laptop, run.AdminPair)
 	if _, err := os.Stat(a.CACert); err != nil || laptop.Admin == nil {
 		return a, facts.Findings{{
 			Check: checkname.State, Severity: facts.Error, Summary: "There is no client certificate in " + laptop.Folder + ".",
@@ -40,15 +43,10 @@ func (e *Engine) Access(c *spec.Cluster) (Access, error) {
 	return a, nil
 }
 
-// ClientAccess is Access with the certificate of an issued client.
-func (e *Engine) ClientAccess(c *spec.Cluster, client string) (Access, error) {
+func (e *Engine) accessOfClient(c *spec.Cluster, l laptop, client string) (Access, error) {
 	name, err := state.ClientPair(client)
 	if err != nil {
 		return Access{}, &UsageError{err.Error()}
-	}
-	l, err := e.laptop(c)
-	if err != nil {
-		return Access{}, err
 	}
 	user, isUser := c.Auth.Users.Find(client)
 	if _, err := l.folder.Pair(name); err != nil || !c.TLS.On() {
@@ -58,7 +56,7 @@ func (e *Engine) ClientAccess(c *spec.Cluster, client string) (Access, error) {
 		}
 		return Access{}, facts.Refusal(checkname.State, "", fmt.Sprintf("There is no certificate for %s in %s.", client, l.Folder), fix)
 	}
-	access := e.clientAccess(c, l, name)
+	access := e.accessWithPair(c, l, name)
 	if !user.Password {
 		return access, nil
 	}
@@ -74,7 +72,7 @@ func (e *Engine) ClientAccess(c *spec.Cluster, client string) (Access, error) {
 	return access, nil
 }
 
-func (e *Engine) clientAccess(c *spec.Cluster, l laptop, pair string) Access {
+func (e *Engine) accessWithPair(c *spec.Cluster, l laptop, pair string) Access {
 	a := Access{Endpoints: endpoints(c), Auth: c.Auth.On()}
 	a.CACert, _ = l.folder.PairPaths(run.CAPair)
 	if l.OwnCA && l.Journal.Rotation == "" {

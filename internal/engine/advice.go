@@ -7,6 +7,7 @@ import (
 
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/jobs"
+	"etcdwiz/internal/lists"
 )
 
 // followAdvice goes on after a job that diagnoses. It runs each job that a finding asks for, if that only mends,
@@ -72,11 +73,7 @@ func (r *Result) add(later Result) {
 
 func (p *pass) concludeDiagnosis(result Result) (Result, error) {
 	left := p.world.Diagnosis
-	for _, note := range p.preview.Plan.Notes {
-		if !slices.Contains(result.Notes, note) {
-			result.Notes = append(result.Notes, note)
-		}
-	}
+	result.Notes = lists.AppendNew(result.Notes, p.preview.Plan.Notes...)
 	switch {
 	case len(left) == 0 && result.Changed:
 		result.Summary = "It is mended: no faults are left."

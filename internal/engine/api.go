@@ -35,7 +35,6 @@ type Login = etcd.Login
 // LocalState is what the laptop alone can tell about the cluster.
 type LocalState int
 
-// The states.
 const (
 	// Empty means that there is no cluster file.
 	Empty LocalState = iota
@@ -106,7 +105,6 @@ type HostReport struct {
 // Mark is the outcome of one check on one host.
 type Mark int
 
-// The marks.
 const (
 	Unchecked Mark = iota
 	Good
@@ -115,8 +113,9 @@ const (
 
 // File is a file that a host gets.
 type File struct {
-	Node, Path string
-	Content    []byte
+	Node    string `json:"node"`
+	Path    string `json:"path"`
+	Content string `json:"content"`
 }
 
 // Result is how a job ended.

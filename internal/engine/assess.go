@@ -10,6 +10,7 @@ import (
 	"etcdwiz/internal/event"
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/jobs"
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/observe"
 	"etcdwiz/internal/plan"
 	"etcdwiz/internal/run"
@@ -225,8 +226,7 @@ func (p *pass) decideWithCallers(ctx context.Context) error {
 
 // hostReports fills the table of the wizard's checks.
 func hostReports(w facts.World) []HostReport {
-	var rows []HostReport
-	for _, h := range w.Hosts {
+	return lists.Map(w.Hosts, func(h *facts.Host) HostReport {
 		row := HostReport{Node: h.Node, Address: h.Address, System: strings.TrimSpace(h.System + " " + h.Arch), Clock: h.Clock}
 		switch {
 		case h.Failure == nil:
@@ -245,7 +245,6 @@ func hostReports(w facts.World) []HostReport {
 		} else if checked {
 			row.Peers = Bad
 		}
-		rows = append(rows, row)
-	}
-	return rows
+		return row
+	})
 }

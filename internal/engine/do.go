@@ -69,11 +69,7 @@ func (p *pass) do(ctx context.Context) (Result, error) {
 		Holder:  fmt.Sprintf("%s (%s, since %s)", state.Operator(), p.rules.Kind, facts.When(time.Now())),
 		Waiting: func(text string) { log.pass(event.Event{Kind: event.Note, Text: text}) },
 	}
-	var members []spec.Member
-	for _, s := range p.world.AllSeats() {
-		members = append(members, s.Member)
-	}
-	ctx, err = hostsLock.Take(ctx, members)
+	ctx, err = hostsLock.Take(ctx, facts.MembersOf(p.world.AllSeats()))
 	defer hostsLock.Release()
 	if err != nil {
 		return Result{}, err

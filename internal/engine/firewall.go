@@ -22,38 +22,32 @@ func (p *pass) lookAgain(ctx context.Context, t topic.Topic) (facts.World, error
 
 // tryPaths looks at the hosts afresh, and returns the errors of the check network.
 func (p *pass) tryPaths(ctx context.Context) error {
-	if slices.Contains(p.waived, checkname.Network) {
-		return nil
-	}
-	w, err := p.lookAgain(ctx, topic.Probes)
-	if err != nil {
-		return err
-	}
-	return blockedPaths(w)
+	return p.checkNetwork(ctx, topic.Probes, func(*facts.World) {})
 }
 
 // tryMoves is tryPaths for the ports and addresses that members are to move to.
 func (p *pass) tryMoves(ctx context.Context) error {
+	return p.checkNetwork(ctx, topic.Firewalls, func(w *facts.World) {
+		// The plan does without a host that a check has found unfit.
+		moves := lists.Where(plan.Moves(*w), func(m facts.Move) bool { return p.preview.Plan.Needs(m.Node) })
+		w.MoveTrials = observe.TryMoves(ctx, p.engine.fleet, *w, moves)
+	})
+}
+
+// checkNetwork reads a topic, lets addTrials add to the world, and returns the errors of the check network.
+func (p *pass) checkNetwork(ctx context.Context, t topic.Topic, addTrials func(*facts.World)) error {
 	if slices.Contains(p.waived, checkname.Network) {
 		return nil
 	}
-	w, err := p.lookAgain(ctx, topic.Firewalls)
+	w, err := p.lookAgain(ctx, t)
 	if err != nil {
 		return err
 	}
-	// The plan does without a host that a check has found unfit.
-	moves := slices.DeleteFunc(plan.Moves(w), func(m facts.Move) bool { return !p.preview.Plan.Needs(m.Node) })
-	w.MoveTrials = observe.TryMoves(ctx, p.engine.fleet, w, moves)
-	return blockedPaths(w)
-}
-
-// blockedPaths is nil unless the check network has errors.
-func blockedPaths(w facts.World) error {
-	findings := check.Only(w, checkname.Network)
-	if !findings.Blocking() {
-		return nil
+	addTrials(&w)
+	if findings := check.Only(w, checkname.Network); findings.Blocking() {
+		return findings
 	}
-	return findings
+	return nil
 }
 
 // firewallWarnings say before a run what confirmFirewalls will find. They do not stop it: the rules that can be ended must be.

@@ -78,7 +78,7 @@ func (e *Engine) Issue(ctx context.Context, c *spec.Cluster, r IssueRequest) (Is
 	}
 	defer lock.Release()
 
-	issued := Issued{Access: e.clientAccess(c, l, name)}
+	issued := Issued{Access: e.accessWithPair(c, l, name)}
 	former, err := l.folder.Pair(name)
 	isTaken := !errors.Is(err, fs.ErrNotExist)
 	if isTaken && !r.Replace {

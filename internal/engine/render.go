@@ -36,7 +36,7 @@ func files(w facts.World) []File {
 	for _, s := range w.Seats() {
 		list := plan.Settings(w, s)
 		for _, f := range append(render.Files(s.Member, list), render.BackupFiles(s.Member, list)...) {
-			all = append(all, File{Node: s.Name, Path: f.Path, Content: f.Content})
+			all = append(all, File{Node: s.Name, Path: f.Path, Content: string(f.Content)})
 		}
 	}
 	return all

@@ -7,6 +7,7 @@ import (
 
 	"etcdwiz/internal/check"
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/lists"
 )
 
 // concludeUnchanged ends a job that has no steps. The laptop still catches up with the hosts,
@@ -60,12 +61,5 @@ func (p *pass) remainingWarnings(ctx context.Context) facts.Findings {
 
 // stillHolding keeps the waived findings, and those that a later look repeats.
 func stillHolding(before, after facts.Findings) facts.Findings {
-	var kept facts.Findings
-	for _, f := range before {
-		repeated := slices.ContainsFunc(after, func(o facts.Finding) bool { return o.Address == f.Address && o.Summary == f.Summary })
-		if f.Waived || repeated {
-			kept = append(kept, f)
-		}
-	}
-	return kept
+	return lists.Where(before, func(f facts.Finding) bool { return f.Waived || slices.ContainsFunc(after, f.Repeats) })
 }

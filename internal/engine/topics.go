@@ -113,10 +113,7 @@ func (r topicReader) probe(ctx context.Context, members []spec.Member) {
 }
 
 func (r topicReader) firewalls(ctx context.Context, members []spec.Member) {
-	for _, s := range r.world.Departed {
-		members = append(slices.Clip(members), s.Member)
-	}
-	observe.Firewalls(ctx, r.fleet, members, r.world.AllHosts())
+	observe.Firewalls(ctx, r.fleet, slices.Concat(members, facts.MembersOf(r.world.Departed)), r.world.AllHosts())
 }
 
 func (r topicReader) users(ctx context.Context) {

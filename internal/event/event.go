@@ -10,7 +10,6 @@ import (
 // Kind says what happened.
 type Kind string
 
-// The kinds of event.
 const (
 	// Note is a sentence for the operator, such as where data was set aside. Only Text and Node are set.
 	Note Kind = "note"

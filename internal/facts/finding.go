@@ -33,6 +33,11 @@ type Finding struct {
 	Waived bool
 }
 
+// Repeats reports whether it says what the other does, of the same host.
+func (f Finding) Repeats(other Finding) bool {
+	return f.Address == other.Address && f.Summary == other.Summary
+}
+
 // Refusal is an error that consists of one finding.
 func Refusal(check checkname.Name, address, summary string, fix Fix, evidence ...string) error {
 	return Findings{{Check: check, Severity: Error, Address: address, Summary: Printable(summary), Evidence: evidence, Fix: fix}}

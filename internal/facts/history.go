@@ -32,7 +32,6 @@ type Change struct {
 // Ending is how a run ended.
 type Ending string
 
-// The endings.
 const (
 	Done        Ending = "done"
 	Failed      Ending = "failed"

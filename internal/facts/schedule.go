@@ -2,6 +2,7 @@ package facts
 
 import (
 	"cmp"
+	"path"
 	"slices"
 	"time"
 
@@ -10,13 +11,17 @@ import (
 
 // Backup is a snapshot that a host's timer has saved.
 type Backup struct {
-	Node, Path string
-	Size       int64
+	Node string `json:"node"`
+	Path string `json:"path"`
+	Size int64  `json:"size"`
 	// At is when it was made, by the laptop's clock. It is zero if the file is dated in the future.
-	At time.Time
+	At time.Time `json:"at"`
 	// IsSpared means that it is of an earlier cluster, and never expires.
-	IsSpared bool
+	IsSpared bool `json:"-"`
 }
+
+// Name is what `backup fetch` takes, safe to print.
+func (b Backup) Name() string { return OneLine(path.Base(b.Path)) }
 
 // When words At.
 func (b Backup) When() string {

@@ -3,7 +3,6 @@ package facts
 // Standing says what a host is to the cluster.
 type Standing int
 
-// The standings.
 const (
 	// HostUnreached could not be read.
 	HostUnreached Standing = iota + 1

@@ -24,6 +24,9 @@ func Printable(text string) string {
 	}, text)
 }
 
+// OneLine is Printable for a table's cell.
+func OneLine(text string) string { return strings.ReplaceAll(Printable(text), "\n", " ") }
+
 // Size words a number of bytes.
 func Size(bytes int64) string { return humanize.Bytes(uint64(max(0, bytes))) }
 

@@ -1,8 +1,6 @@
 package jobs
 
-import (
-	"time"
-)
+import "time"
 
 // Apply founds the cluster if it has not formed, and otherwise brings it to the file.
 type Apply struct {

@@ -1,8 +1,6 @@
 package jobs
 
-import (
-	"time"
-)
+import "time"
 
 // Defrag gives each member's free space back.
 type Defrag struct {

@@ -1,8 +1,6 @@
 package jobs
 
-import (
-	"time"
-)
+import "time"
 
 // Replace rebuilds members that are dead or have lost their data.
 type Replace struct {

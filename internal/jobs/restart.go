@@ -1,8 +1,6 @@
 package jobs
 
-import (
-	"time"
-)
+import "time"
 
 // Restart starts the members that are down, and restarts the others in turn.
 type Restart struct {

@@ -1,8 +1,6 @@
 package jobs
 
-import (
-	"time"
-)
+import "time"
 
 // RotateCA moves the cluster to a new CA.
 type RotateCA struct {

@@ -2,7 +2,6 @@ package observe
 
 import (
 	"cmp"
-	"encoding/binary"
 	"encoding/hex"
 	"fmt"
 	"io/fs"
@@ -13,10 +12,9 @@ import (
 	"strings"
 	"time"
 
-	"google.golang.org/protobuf/encoding/protowire"
-
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/pki"
+	"etcdwiz/internal/raftlog"
 	"etcdwiz/internal/settings"
 )
 
@@ -162,43 +160,7 @@ func withSection(store facts.Store, s section) facts.Store {
 	case "wal":
 		dir, head, _ := strings.Cut(s.body, "\n")
 		store.WALDir = dir
-		store.MemberID, store.ClusterID = walIdentity([]byte(head))
+		store.MemberID, store.ClusterID = raftlog.Identity(strings.NewReader(head))
 	}
 	return store
-}
-
-// walIdentity reads whose log this is. Every file of the log opens with a checksum record and
-// then a metadata record, each a length word and a protocol buffer padded to eight bytes.
-func walIdentity(head []byte) (member, cluster uint64) {
-	var record []byte
-	for range 2 {
-		if len(head) < 8 {
-			return 0, 0
-		}
-		length := binary.LittleEndian.Uint64(head) & (1<<56 - 1)
-		padded := (length + 7) &^ 7
-		if padded > uint64(len(head)-8) {
-			return 0, 0
-		}
-		record, head = head[8:8+length], head[8+padded:]
-	}
-	metadata, _ := protowire.ConsumeBytes(protoField(record, 3))
-	member, _ = protowire.ConsumeVarint(protoField(metadata, 1))
-	cluster, _ = protowire.ConsumeVarint(protoField(metadata, 2))
-	return member, cluster
-}
-
-// protoField returns the encoded value of a message's field, or nil.
-func protoField(message []byte, wanted protowire.Number) []byte {
-	for len(message) > 0 {
-		number, _, n := protowire.ConsumeField(message)
-		if n < 0 {
-			return nil
-		}
-		if number == wanted {
-			return message[protowire.SizeTag(number):n]
-		}
-		message = message[n:]
-	}
-	return nil
 }

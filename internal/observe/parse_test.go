@@ -1,6 +1,7 @@
 package observe
 
 import (
+	"bytes"
 	"fmt"
 	"io/fs"
 	"net/netip"
@@ -17,6 +18,7 @@ import (
 
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/pki"
+	"etcdwiz/internal/raftlog"
 	"etcdwiz/internal/settings"
 	"etcdwiz/internal/spec"
 )
@@ -158,8 +160,8 @@ func FuzzWALHead(f *testing.F) {
 	f.Add(walHead(f, 1, 2))
 	f.Add([]byte(strings.Repeat("\xff", 96)))
 	f.Fuzz(func(t *testing.T, head []byte) {
-		member, cluster := walIdentity(head)
-		if m, c := walIdentity(append(head[:len(head):len(head)], "more records"...)); member|cluster != 0 && (m != member || c != cluster) {
+		member, cluster := raftlog.Identity(bytes.NewReader(head))
+		if m, c := raftlog.Identity(strings.NewReader(string(head) + "more records")); member|cluster != 0 && (m != member || c != cluster) {
 			t.Errorf("later records changed the identity from %x/%x to %x/%x", member, cluster, m, c)
 		}
 	})

@@ -2,7 +2,10 @@ package plan
 
 import (
 	"crypto/x509"
+	"reflect"
+	"regexp"
 	"slices"
+	"strings"
 
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/jobs"
@@ -344,3 +347,10 @@ type Uninstall struct{ noDisruption }
 
 // ForgetCluster clears the laptop's journal.
 type ForgetCluster struct{ noDisruption }
+
+var wordBoundary = regexp.MustCompile(`([a-z])([A-Z])`)
+
+// ActionName is how events name an action to scripts: AddMember is add-member.
+func ActionName(a Action) string {
+	return strings.ToLower(wordBoundary.ReplaceAllString(reflect.TypeOf(a).Name(), "$1-$2"))
+}

@@ -7,6 +7,7 @@ import (
 	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/jobs"
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/spec"
 	"etcdwiz/render"
 )
@@ -54,10 +55,7 @@ func (j *mendJob) mend(h *facts.Host, f facts.Finding) (added bool) {
 			return false
 		}
 	}
-	var scripts []string
-	for _, c := range f.Fix.Commands() {
-		scripts = append(scripts, string(c.Script))
-	}
+	scripts := lists.Map(f.Fix.Commands(), func(c facts.Command) string { return string(c.Script) })
 	commands := strings.Join(scripts, "\n")
 	if len(j.tried) >= mostMends || slices.Contains(j.tried, jobs.TriedFix{Node: h.Node, Commands: commands}) {
 		return false

@@ -101,7 +101,7 @@ func (j *recoverJob) giveUpAndStart() {
 		j.plan.step(s.Name, "start", "Start etcd", Start{URL: s.Host.Configured.Settings.LocalURL()})
 	}
 	j.plan.nextStage()
-	j.plan.awaitServing(down...)
+	j.plan.awaitServing(Await{}, down...)
 }
 
 // beginRecovery starts from the best copy of the data that can be reached.

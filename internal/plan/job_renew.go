@@ -79,7 +79,7 @@ func (j *renewJob) renewInPlace() {
 	j.plan.nextStage()
 	running := lists.Where(r.voters, func(s facts.Seat) bool { return s.Host.Process != nil })
 	if len(running) >= facts.Quorum(r.size()) {
-		j.plan.awaitServing(running...)
+		j.plan.awaitServing(Await{}, running...)
 	}
 	if unreached := j.world.unreachedNodes(); len(unreached) > 0 {
 		j.plan.note("%s cannot be reached, and keeps its certificates.", facts.Join(unreached))

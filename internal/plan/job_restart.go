@@ -62,7 +62,7 @@ func (j *restartJob) restart() error {
 	}
 	j.plan.nextStage()
 	for _, s := range down {
-		j.plan.awaitServingWith(s, await)
+		j.plan.awaitServing(await, s)
 		s.Host.Etcd.Serving = true
 	}
 

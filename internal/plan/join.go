@@ -114,7 +114,7 @@ func (mw *memberWork) addMember(r *roster, c *change) {
 	if asLearner {
 		mw.plan.step(c.Name, "promote", fmt.Sprintf("Promote it once it has caught up (then %s)", Votes{Up: voters, All: voters}), Promote{})
 	}
-	mw.plan.awaitServing(c.Seat)
+	mw.plan.awaitServing(Await{}, c.Seat)
 	mw.plan.nextStage()
 
 	c.assumeRunning()

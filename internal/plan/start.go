@@ -7,6 +7,7 @@ import (
 	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/jobs"
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/settings"
 )
 
@@ -86,10 +87,8 @@ func (mw *memberWork) startStoppedVoters(r *roster) error {
 // changesToStartVoters has a change for each voter that does not serve.
 func (mw *memberWork) changesToStartVoters(r *roster) ([]*change, error) {
 	var changes []*change
-	for _, s := range r.voters {
-		if serves(s) {
-			continue
-		}
+	_, down := lists.Partition(r.voters, serves)
+	for _, s := range down {
 		c, err := mw.changeToStart(r, s)
 		if err != nil {
 			return nil, err
@@ -154,17 +153,13 @@ func (mw *memberWork) startTogether(changes []*change, support ...facts.Seat) {
 	}
 	mw.plan.nextStage()
 	for _, c := range changes {
-		mw.plan.awaitServing(c.Seat)
+		mw.plan.awaitServing(Await{}, c.Seat)
 	}
 	mw.plan.nextStage()
 }
 
-func (d *draft) awaitServing(seats ...facts.Seat) {
+func (d *draft) awaitServing(await Await, seats ...facts.Seat) {
 	for _, s := range seats {
-		d.awaitServingWith(s, Await{})
+		d.step(s.Name, "serve", "Wait until it serves a linearizable read", await)
 	}
-}
-
-func (d *draft) awaitServingWith(s facts.Seat, await Await) {
-	d.step(s.Name, "serve", "Wait until it serves a linearizable read", await)
 }

@@ -22,8 +22,8 @@ type Tail struct {
 	// Size is how much of the file holds whole records. The rest is unused, or a write that was torn.
 	Size int64
 
-	memberID uint64
-	state    *raftpb.HardState
+	memberID, clusterID uint64
+	state               *raftpb.HardState
 	// uncommitted are the file's entries after Commit.
 	uncommitted []*raftpb.Entry
 	// checksum runs through all records, and the next one must go on from it.
@@ -59,12 +59,19 @@ func Read(name string, content io.Reader) (Tail, error) {
 	}
 }
 
+// Identity reads whose log this is, from the first records of any of its files. It gives zeros if those are damaged.
+func Identity(head io.Reader) (member, cluster uint64) {
+	// The name only tells where the entries begin, and a fault in a later record does not matter here.
+	t, _ := Read("0-0.wal", head)
+	return t.memberID, t.clusterID
+}
+
 func (t *Tail) take(record *walpb.Record) (err error) {
 	switch record.GetType() {
 	case wal.MetadataType:
 		var metadata pb.Metadata
 		err = proto.Unmarshal(record.Data, &metadata)
-		t.memberID = metadata.GetNodeID()
+		t.memberID, t.clusterID = metadata.GetNodeID(), metadata.GetClusterID()
 	case wal.EntryType:
 		entry := &raftpb.Entry{}
 		err = proto.Unmarshal(record.Data, entry)

@@ -15,7 +15,6 @@ type Certificates struct {
 // CertificateKind is what a certificate is for.
 type CertificateKind string
 
-// The kinds.
 const (
 	CACertificate     CertificateKind = "ca"
 	ServerCertificate CertificateKind = "server"

@@ -44,7 +44,5 @@ func (c Change) Cells() []string {
 		commit += " with edits"
 	}
 	job := strings.Join(append([]string{c.Job}, c.Subjects...), " ")
-	return []string{facts.When(c.At), oneLine(c.By), oneLine(job), oneLine(string(c.Outcome)), oneLine(commit)}
+	return []string{facts.When(c.At), facts.OneLine(c.By), facts.OneLine(job), facts.OneLine(string(c.Outcome)), facts.OneLine(commit)}
 }
-
-func oneLine(text string) string { return strings.ReplaceAll(facts.Printable(text), "\n", " ") }

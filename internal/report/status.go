@@ -39,7 +39,6 @@ type Status struct {
 // Verdict sums up a Status.
 type Verdict string
 
-// The verdicts.
 const (
 	VerdictHealthy Verdict = "healthy"
 	// VerdictAtRisk is for a healthy cluster with a risk.

@@ -21,7 +21,6 @@ type User struct {
 // Standing says how a user in etcd compares with the file.
 type Standing string
 
-// The standings.
 const (
 	AsListed   Standing = "as in the file"
 	NotApplied Standing = "not applied yet"

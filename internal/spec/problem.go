@@ -13,12 +13,12 @@ import (
 
 // Problem is one thing wrong with the file.
 type Problem struct {
-	File string
+	File string `json:"file"`
 	// Line is zero if the problem has no place in the file.
-	Line int
+	Line int `json:"line"`
 	// Key is a path such as "nodes[1].address"; empty for the file as a whole.
-	Key   string
-	Cause string
+	Key   string `json:"key"`
+	Cause string `json:"cause"`
 }
 
 // String gives the problem as "cluster.yaml:7: nodes[1].address: cause".

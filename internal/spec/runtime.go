@@ -12,7 +12,6 @@ import (
 // Runtime is what keeps etcd running on a host.
 type Runtime string
 
-// The runtimes.
 const (
 	// Systemd runs etcd as etcd.service.
 	Systemd Runtime = "systemd"
