@@ -36,13 +36,11 @@ func (c *Client) Hash(ctx context.Context, revision int64) (facts.DataHash, erro
 	return facts.DataHash{Revision: revision, Compacted: reply.GetCompactRevision(), Hash: reply.GetHash()}, err
 }
 
-// Put writes a key.
 func (c *Client) Put(ctx context.Context, key, value string) error {
 	_, err := c.kv.Put(ctx, &pb.PutRequest{Key: []byte(key), Value: []byte(value)})
 	return err
 }
 
-// Delete removes a key.
 func (c *Client) Delete(ctx context.Context, key string) error {
 	_, err := c.kv.DeleteRange(ctx, &pb.DeleteRangeRequest{Key: []byte(key)})
 	return err

@@ -160,9 +160,7 @@ func (c *Client) ChangeUser(ctx context.Context, change users.Change, password s
 	return err
 }
 
-// ErrNotRoot keeps etcdwiz from turning authentication on and so locking itself out.
-var ErrNotRoot = errors.New("the member accepts no certificate at hand with the common name root")
-
+// turnAuthOn refuses if etcdwiz would lock itself out.
 func (c *Client) turnAuthOn(ctx context.Context) error {
 	if _, err := c.connect(ctx); err != nil {
 		return err
@@ -171,7 +169,7 @@ func (c *Client) turnAuthOn(ctx context.Context) error {
 	leaf := c.accepted.Leaf
 	c.mu.Unlock()
 	if leaf == nil || leaf.Subject.CommonName != spec.RootUser {
-		return ErrNotRoot
+		return errors.New("the member accepts no certificate at hand with the common name root")
 	}
 	_, err := c.auth.AuthEnable(ctx, &pb.AuthEnableRequest{})
 	return err

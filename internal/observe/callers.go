@@ -96,10 +96,10 @@ func parseSocketTable(h *facts.Host, output string) socketTable {
 		}
 	}
 	for _, row := range rows["connections"] {
-		if fields := strings.Fields(row); len(fields) > 9 {
-			c := connection{kernelAddress(fields[1]), kernelAddress(fields[2])}
+		if fields := strings.Fields(row); len(fields) > socketColumn {
+			c := connection{kernelAddress(fields[localColumn]), kernelAddress(fields[remoteColumn])}
 			t.connections = append(t.connections, c)
-			t.holders[c] = holderOfSocket[fields[9]]
+			t.holders[c] = holderOfSocket[fields[socketColumn]]
 		}
 	}
 	for _, row := range rows["programs"] {

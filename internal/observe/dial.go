@@ -60,6 +60,7 @@ const (
 	remoteColumn  = 2
 	stateColumn   = 3
 	resendsColumn = 6
+	socketColumn  = 9
 )
 
 func takePath(p *facts.Path, said string) {

@@ -55,10 +55,8 @@ func Firewalls(ctx context.Context, f *fleet.Fleet, members []spec.Member, hosts
 	ctx, cancel := context.WithTimeoutCause(ctx, readDeadline, errors.New("it has not answered in 20 s"))
 	defer cancel()
 	addresses := lists.Map(members, func(m spec.Member) string { return m.Address })
-	lists.AtOnce(hosts, func(i int, h *facts.Host) {
-		if h.Failure == nil {
-			listFirewall(ctx, f, facts.Seat{Member: members[i], Host: h}, addresses)
-		}
+	prober{f, members, hosts}.onEach(func(m spec.Member, h *facts.Host) {
+		listFirewall(ctx, f, facts.Seat{Member: m, Host: h}, addresses)
 	})
 }
 

@@ -265,11 +265,9 @@ func (r *reader) unitInstance(s facts.Service) (instance, bool) {
 	case container != nil:
 		i = r.launched(container.Launch, "/", container)
 		isEtcd = container.RunsEtcd() && (settings.IsEtcdImage(container.Image) || container.Image == r.member.Image)
-	case launch.RunsEtcd():
+	case launch.RunsEtcd() || s.Name == render.UnitName:
 		i = r.launched(launch, unit.Get("Service", "WorkingDirectory"), nil)
 		isEtcd = s.Name == render.UnitName || !r.mayBeScript(launch.Command()[0])
-	case s.Name == render.UnitName:
-		i = r.launched(launch, unit.Get("Service", "WorkingDirectory"), nil)
 	}
 	i.service, i.isOwn = s, s.Name == render.UnitName && r.isOwnFile(s.Paths[0])
 	return i, s.Name == render.UnitName || isEtcd && !i.isProxy
@@ -293,11 +291,8 @@ func (r *reader) podInstances() []podInstance {
 	paths := render.Paths(r.member)
 	for _, p := range slices.Concat(r.manifests(), []string{paths.NextManifest, paths.StoppedManifest}) {
 		pod, _ := settings.ParsePod(settings.Source{Path: p, Text: r.texts[p]})
-		if pod == nil {
-			continue
-		}
 		// A further file for the same pod is no further etcd.
-		if slices.ContainsFunc(pods, func(other podInstance) bool { return other.pod.Name == pod.Name }) {
+		if pod == nil || slices.ContainsFunc(pods, func(other podInstance) bool { return other.pod.Name == pod.Name }) {
 			continue
 		}
 		i := r.launched(pod.Launch, "/", pod)

@@ -2,8 +2,7 @@ package observe
 
 import (
 	"context"
-	"strconv"
-	"strings"
+	"fmt"
 	"sync"
 	"time"
 
@@ -62,7 +61,6 @@ func PeersOf(index int, nodes, urls []string) map[string]string {
 	return peers
 }
 
-// Close ends its connections.
 func (m *Meter) Close() {
 	m.metrics.Close()
 	m.own.Close()
@@ -92,10 +90,8 @@ func (m *Meter) Read(ctx context.Context) *facts.Vitals {
 
 func (m *Meter) diskFree(ctx context.Context) int64 {
 	out, _ := m.fleet.Run(ctx, m.ssh, shell.Format("stat -f -c '%%a %%S' -- %s", m.dataDir))
-	blocksText, sizeText, _ := strings.Cut(strings.TrimSpace(out), " ")
-	blocks, blocksErr := strconv.ParseInt(blocksText, 10, 64)
-	size, sizeErr := strconv.ParseInt(sizeText, 10, 64)
-	if blocksErr != nil || sizeErr != nil {
+	var blocks, size int64
+	if _, err := fmt.Sscan(out, &blocks, &size); err != nil {
 		return -1
 	}
 	return blocks * size

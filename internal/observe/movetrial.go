@@ -164,15 +164,13 @@ func call(ctx context.Context, f *fleet.Fleet, from facts.Seat, targets []string
 	paths := lists.Map(targets, func(target string) *facts.Path { return &facts.Path{Target: target} })
 	out, _ := f.Run(ctx, from.SSH, functions+dial(paths, func(*facts.Path) bool { return false }, wait))
 	takePaths(paths, sections(out))
-	outcomes := make([]facts.Outcome, len(paths))
-	lists.AtOnce(paths, func(i int, p *facts.Path) {
-		outcomes[i] = p.Outcome
+	lists.AtOnce(paths, func(_ int, p *facts.Path) {
 		if p.Outcome == facts.NotChecked {
 			// The host has no bash, so its SSH server calls.
-			outcomes[i] = connectFrom(ctx, f, from.SSH, p.Target, wait)
+			p.Outcome = connectFrom(ctx, f, from.SSH, p.Target, wait)
 		}
 	})
-	return outcomes
+	return lists.Map(paths, func(p *facts.Path) facts.Outcome { return p.Outcome })
 }
 
 // tryFromLaptop leaves the new port alone unless the old one answers: most laptops reach the hosts by SSH only.

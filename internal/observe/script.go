@@ -35,11 +35,7 @@ func firstRound(m spec.Member) shell.Code {
 	if m.Source.IsOnHost() {
 		s.Append(findOwnEtcd(m))
 	}
-	wals := []string{render.WALDir(m), m.DataDir + "/member/wal"}
-	if m.WALDir != "" {
-		wals = append(wals, m.WALDir)
-	}
-	s.Add(`store %s %s`, m.DataDir, wals)
+	s.Add(`store %s %s`, m.DataDir, nonEmpty(render.WALDir(m), m.DataDir+"/member/wal", m.WALDir))
 	if m.WALDir != "" {
 		s.Add(`store %s`, m.WALDir)
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	"etcdwiz/internal/facts"
 	"etcdwiz/internal/plan"
 	"etcdwiz/internal/shell"
 	"etcdwiz/render"
@@ -28,7 +29,7 @@ func (r *Runner) do(ctx context.Context, sh hostShell, step plan.Step) error {
 	case plan.Finish:
 		return r.records.finish(ctx, sh, r.api, r.runtimes, a)
 	case plan.ForgetCluster:
-		return r.records.forgetCluster()
+		return r.Folder.SaveJournal(facts.Journal{})
 	case plan.OpenFirewall:
 		return openFirewall(ctx, sh, a)
 	case plan.CloseFirewall:

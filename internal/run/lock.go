@@ -67,8 +67,7 @@ func (l *Lock) Take(ctx context.Context, members []spec.Member) (context.Context
 	ctx, l.cancel = context.WithCancelCause(ctx)
 	answers := make([]string, len(members))
 	lists.AtOnce(members, func(i int, m spec.Member) { answers[i], _ = l.tryTake(ctx, m) })
-	gotAll := lists.All(answers, func(a string) bool { return a == taken })
-	if gotAll {
+	if lists.All(answers, func(a string) bool { return a == taken }) {
 		for _, m := range members {
 			l.keepAlive(ctx, m)
 		}

@@ -119,10 +119,9 @@ func restorer(m spec.Member) string {
 }
 
 func restoreCommand(m spec.Member, r facts.Restoration, unchecked bool) []string {
-	command := []string{"env", "ETCDCTL_API=3", restorer(m)}
 	founders := settings.List{{Name: "initial-cluster", Value: r.Founders}}.InitialCluster()
-	command = append(command, "snapshot", "restore", "db", "--data-dir", "new", "--name", m.Name, "--initial-cluster", r.Founders,
-		"--initial-cluster-token", r.Token, "--initial-advertise-peer-urls", founders.Get(m.Name))
+	command := []string{"env", "ETCDCTL_API=3", restorer(m), "snapshot", "restore", "db", "--data-dir", "new", "--name", m.Name,
+		"--initial-cluster", r.Founders, "--initial-cluster-token", r.Token, "--initial-advertise-peer-urls", founders.Get(m.Name)}
 	if unchecked {
 		command = append(command, "--skip-hash-check")
 	}
@@ -149,12 +148,10 @@ func swapData(ctx context.Context, sh hostShell, a plan.SwapData) error {
 	}
 	oldData := append([]string{asideName()}, dataFolders(sh.seat, a.Dirs)...)
 	var s shell.Script
-	s.Append(dataFunctions.Functions())
-	s.Append(swapDataScript.Call(shell.Vars{
+	s.Append(dataFunctions.Functions(), swapDataScript.Call(shell.Vars{
 		"staging": dir, "marker": render.Paths(m).Restored, "data_dir": m.DataDir, "new_wal": newWAL, "wal_dir": walDir,
 	}, oldData...))
-	s.Append(putPrivate(render.Paths(m).Restored, []byte(a.Marker(facts.Placed))))
-	s.Append(removeStaging(m))
+	s.Append(putPrivate(render.Paths(m).Restored, []byte(a.Marker(facts.Placed))), removeStaging(m))
 	return changeAndNoteAside(ctx, sh, s.Code())
 }
 

@@ -74,8 +74,6 @@ func (r *records) recordOnOwnHosts(ctx context.Context, sh hostShell) error {
 	return r.record(ctx, sh, next, nil)
 }
 
-func (r *records) forgetCluster() error { return r.folder.SaveJournal(facts.Journal{}) }
-
 // record writes the journal to the hosts, and then to the laptop. If then is set, its code runs on each
 // host after the write, in the same round trip.
 func (r *records) record(ctx context.Context, sh hostShell, next plan.Recording, then func(facts.Seat) shell.Code) error {

@@ -80,7 +80,6 @@ func (f *Folder) Journal() (facts.Journal, error) {
 	return journal, nil
 }
 
-// SaveJournal replaces the journal.
 func (f *Folder) SaveJournal(journal facts.Journal) error { return f.saveJSON(journalName, journal) }
 
 func (f *Folder) saveJSON(name string, value any) error {

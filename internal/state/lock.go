@@ -27,18 +27,6 @@ type Lock struct {
 	file *flock.Flock
 }
 
-// lockedError says that another run holds the lock.
-type lockedError struct {
-	Folder string
-	// Holder says who, which process and since when; it is empty if that run has only just begun.
-	Holder string
-}
-
-func (e *lockedError) Error() string {
-	return fmt.Sprintf("another etcdwiz (%s) is changing this cluster and holds the lock in %s; wait for it to finish, or stop it, and run again",
-		cmp.Or(e.Holder, "just started"), e.Folder)
-}
-
 // Lock takes the folder's lock without waiting.
 func (f *Folder) Lock() (*Lock, error) {
 	if err := f.create(); err != nil {
@@ -50,7 +38,8 @@ func (f *Folder) Lock() (*Lock, error) {
 		return nil, fmt.Errorf("cannot lock %s: %w", f.dir, err)
 	}
 	if !taken {
-		return nil, &lockedError{Folder: f.dir, Holder: facts.Printable(f.readText(holderName))}
+		return nil, fmt.Errorf("another etcdwiz (%s) is changing this cluster and holds the lock in %s; wait for it to finish, or stop it, and run again",
+			cmp.Or(facts.Printable(f.readText(holderName)), "just started"), f.dir)
 	}
 	holder := fmt.Sprintf("%s, process %d, since %s\n", Operator(), os.Getpid(), time.Now().Format("2006-01-02 15:04:05 MST"))
 	if err = os.WriteFile(f.Path(holderName), []byte(holder), 0o600); err == nil {

@@ -20,7 +20,6 @@ func (f *Folder) Passwords() map[string]string {
 	return passwords
 }
 
-// SavePassword replaces a user's password.
 func (f *Folder) SavePassword(user, password string) error {
 	if err := checkName(user); err != nil {
 		return err

@@ -150,7 +150,7 @@ func TestLock(t *testing.T) {
 	f, file := newFolder(t)
 	first := must(f.Lock())
 	_, err := f.Lock()
-	if _, ok := errors.AsType[*lockedError](err); !ok {
+	if err == nil || !strings.Contains(err.Error(), "holds the lock in") {
 		t.Fatalf("second lock: %v", err)
 	}
 	first.Release()
