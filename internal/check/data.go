@@ -74,7 +74,8 @@ func checkWiped(w facts.World, r *report) {
 			r.fail(s.Address, "%s has its data in %s and its log in %s, which is not where the file says.", s.Name, s.Host.Settings().Get("data-dir"), inUse.WALDir).
 				advise("etcdwiz does not move data. Put data-dir and wal-dir back in the file.")
 		}
-		if s.Host.Standing != facts.HostWiped {
+		runsWithoutLog := s.Host.Standing == facts.HostMember && w.HasLostLog(s)
+		if s.Host.Standing != facts.HostWiped && !runsWithoutLog {
 			continue
 		}
 		if w.Record == nil && isDown(w) {

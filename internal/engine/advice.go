@@ -17,6 +17,11 @@ func (p *pass) followAdvice(ctx context.Context, result Result) (Result, error) 
 		if !p.isAdvised(job) {
 			continue
 		}
+		select {
+		case <-p.Pause:
+			return result, ErrInterrupted
+		default:
+		}
 		request := p.Request
 		request.Job, request.Approve = job, p.approveIfItOnlyMends
 		advised, err := p.engine.Do(ctx, p.cluster, request)

@@ -82,9 +82,9 @@ func (p *pass) observe(ctx context.Context) error {
 		return p.observeForRestore(ctx, isFirstLook)
 	}
 
-	// A restore or a recovery must work even if the login is among what was lost.
+	// A restore or a recovery must work even if the login is among what was lost. Most fixes need none.
 	badLogin := slices.ContainsFunc(w.Hosts, func(h *facts.Host) bool { return h.Etcd.BadLogin })
-	if badLogin && !p.rules.Refounds {
+	if badLogin && !p.rules.Refounds && !p.rules.Diagnoses {
 		return facts.Refusal(checkname.Auth, "", facts.WrongLogin, facts.Say("Correct them, or unset both to use the state folder's admin certificate."))
 	}
 	return nil

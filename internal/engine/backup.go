@@ -63,11 +63,7 @@ func (e *Engine) Backup(ctx context.Context, c *spec.Cluster, out snapshot.Desti
 		// The file cannot be opened here. It holds at least what the member had just before.
 		saved.Revision = s.Host.Etcd.Revision
 	}
-	// A colleague's folder must not look like that of a cluster that is yet to be built.
-	if !l.Journal.Formed() && w.Journal.Formed() {
-		err = l.folder.SaveJournal(w.Journal)
-	}
-	saved.Notes = append(saved.Notes, noteUnsaved(err, l.folder.NoteBackup(began))...)
+	saved.Notes = append(saved.Notes, noteUnsaved(l.noteFormed(w.Journal), l.folder.NoteBackup(began))...)
 	return saved, nil
 }
 

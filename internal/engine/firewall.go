@@ -84,8 +84,7 @@ func (p *pass) confirmFirewalls(ctx context.Context, result Result) (Result, err
 
 // unseenFirewalls names the hosts that are out of reach. Any of them may have a rule which the file has ended.
 func unseenFirewalls(w facts.World) facts.Findings {
-	unseen := w.Hosts.Where(func(h *facts.Host) bool { return h.Failure != nil })
-	return lists.Map(unseen, func(h *facts.Host) facts.Finding {
+	return lists.Map(w.Hosts.With(facts.HostUnreached), func(h *facts.Host) facts.Finding {
 		return facts.Finding{
 			Check: checkname.Firewall, Severity: facts.Error, Address: h.Address,
 			Summary: h.Address + " cannot be reached, so its firewall may still let in what the file does not.",

@@ -135,6 +135,14 @@ func readCerts(file string) ([]*x509.Certificate, error) {
 	return pki.ParseCerts(text)
 }
 
+// noteFormed keeps a colleague's folder from looking like that of a cluster that is yet to be built.
+func (l laptop) noteFormed(onHosts facts.Journal) error {
+	if l.Journal.Formed() || !onHosts.Formed() {
+		return nil
+	}
+	return l.folder.SaveJournal(onHosts)
+}
+
 // noteUnsaved words the first of the errors from saving side notes in the state folder, if there is one.
 // Such an error is no failure: the work is done, and the hosts hold all that a later run needs.
 func noteUnsaved(errs ...error) []string {

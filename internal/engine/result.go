@@ -31,11 +31,8 @@ func (p *pass) noteStart() error {
 	if p.cluster == nil {
 		return nil
 	}
-	// A colleague's folder must not look like that of a cluster that is yet to be built.
-	if !p.laptop.Journal.Formed() && p.world.Journal.Formed() {
-		if err := p.laptop.folder.SaveJournal(p.world.Journal); err != nil {
-			return err
-		}
+	if err := p.laptop.noteFormed(p.world.Journal); err != nil {
+		return err
 	}
 	return cmp.Or(p.noteFilesSeen(), p.laptop.noteBegun(p.preview.Plan.Resume))
 }

@@ -20,6 +20,8 @@ func TestEachHostHasOneStanding(t *testing.T) {
 		{"stopped", func(_ *facts.World, h *facts.Host) { Stop(h) }, facts.HostMember, true},
 		{"its unit is gone", func(_ *facts.World, h *facts.Host) { Stop(h); h.Configured = nil }, facts.HostMember, true},
 		{"its record is gone", func(_ *facts.World, h *facts.Host) { h.Record = nil }, facts.HostMember, false},
+		{"a copy of the data alone", func(_ *facts.World, h *facts.Host) { Stop(h); h.Configured, h.Record = nil, nil }, facts.HostJoining, false},
+		{"it runs on without its log", func(_ *facts.World, h *facts.Host) { clear(h.Stores) }, facts.HostMember, true},
 		{"out of reach", func(_ *facts.World, h *facts.Host) { Unplug(h) }, facts.HostUnreached, false},
 		{"wiped", func(_ *facts.World, h *facts.Host) { Wipe(h) }, facts.HostWiped, true},
 		{"reinstalled", func(_ *facts.World, h *facts.Host) { Wipe(h); h.Record = nil }, facts.HostWiped, false},

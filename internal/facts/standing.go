@@ -58,15 +58,20 @@ func (w World) standingOf(h *Host) Standing {
 		return HostForeign
 	case id != 0 && id != w.Journal.ClusterID:
 		return HostGivenUp
-	case hasSeat && w.Ran(seat) && !seat.Store().HasLog() && !h.Store().HasLog():
-		return HostWiped
 	case id != 0:
 		return HostMember
-	case hasSeat && seat.Store().ClusterID == w.Journal.ClusterID:
-		// It has lost its settings, and not its data.
+	case hasSeat && w.HasLostLog(seat):
+		return HostWiped
+	case hasSeat && w.hasOurRecord(h) && seat.Store().ClusterID == w.Journal.ClusterID:
+		// It has lost its settings, and not its data. On a host without the record, that data would be a mere copy.
 		return HostMember
 	}
 	return HostJoining
+}
+
+// HasLostLog reports whether a member has run, and has no log now. If its etcd still answers, it is a member until that stops.
+func (w World) HasLostLog(s Seat) bool {
+	return w.Ran(s) && !s.Store().HasLog() && !s.Host.Store().HasLog()
 }
 
 // standingWithoutFile is for the hosts that doctor was given by name.

@@ -53,9 +53,7 @@ func (w *forecast) checkAllReached() error {
 }
 
 // unreachedNodes names the file's nodes whose hosts are out of reach.
-func (w *forecast) unreachedNodes() []string { return w.Hosts.Where(isUnreached).Nodes() }
-
-func isUnreached(h *facts.Host) bool { return h.Failure != nil }
+func (w *forecast) unreachedNodes() []string { return w.Hosts.With(facts.HostUnreached).Nodes() }
 
 // fileSeats has a seat for each of the file's nodes, whether or not its host could be read.
 func (w *forecast) fileSeats() []facts.Seat {

@@ -23,7 +23,7 @@ func (j *destroyJob) phases() []phase {
 
 func (j *destroyJob) destroy() {
 	ours := j.seatsToDestroy()
-	unreached := j.world.AllHosts().Where(isUnreached).Addresses()
+	unreached := j.world.AllHosts().With(facts.HostUnreached).Addresses()
 	laptopRemembers := !j.world.Laptop.Journal.Equal(facts.Journal{})
 	switch {
 	case len(unreached) > 0:

@@ -59,7 +59,7 @@ func (a Begin) Recording(w facts.World, j facts.Journal, newLineage string) Reco
 	// Departed members stay on the record until the job is finished.
 	for _, s := range w.Departed {
 		r.Nodes = append(r.Nodes, recordedNode(w.Cluster, s.Member, a.Joining))
-		if s.Host.Failure == nil && s.Host.Claimed {
+		if s.Host.Claimed {
 			r.Seats = append(r.Seats, s)
 		}
 	}

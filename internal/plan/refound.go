@@ -279,7 +279,7 @@ func (rf *refounder) stopOldMembers(f *refounding) {
 
 func (rf *refounder) uninstallDeparted() {
 	for _, s := range rf.world.Departed {
-		if s.Host.Failure == nil && s.Host.Claimed {
+		if s.Host.Claimed {
 			rf.plan.uninstall(s, false)
 		}
 	}

@@ -63,7 +63,7 @@ func (w *forecast) roster() (*roster, error) {
 	for _, s := range w.Departed {
 		entry, listed := unmatched.take(s)
 		l := leaver{Member: entry, name: s.Name}
-		if s.Host.Failure == nil && s.Host.Claimed {
+		if s.Host.Claimed {
 			l.seat = &s
 		}
 		if listed || l.seat != nil {

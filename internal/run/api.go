@@ -10,6 +10,7 @@ import (
 	"etcdwiz/internal/etcd"
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/fleet"
+	"etcdwiz/internal/jobs"
 	"etcdwiz/internal/lists"
 	"etcdwiz/internal/settings"
 )
@@ -87,10 +88,13 @@ func (api *memberAPI) viewOf(ctx context.Context, seats []facts.Seat) view {
 	return v
 }
 
-// clusterID is the journal's. Without a cluster file there is no journal, and the hosts' data decides.
+// clusterID is the journal's. The hosts' data decides if there is no cluster file, or if a founding was cut short.
 func (api *memberAPI) clusterID() uint64 {
-	if api.world.Cluster == nil {
+	switch {
+	case api.world.Cluster == nil:
 		return api.world.NotGivenUp().ClusterID()
+	case api.journal.ClusterID == 0 && api.journal.Unfinished == jobs.BootstrapKind:
+		return api.world.Hosts.Claimed().ClusterID()
 	}
 	return api.journal.ClusterID
 }
