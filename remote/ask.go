@@ -14,7 +14,6 @@ import (
 // QuestionKind says what a Question is after.
 type QuestionKind string
 
-// The kinds of Question.
 const (
 	HostKey      QuestionKind = "host-key" // "yes" accepts and records the key
 	Passphrase   QuestionKind = "passphrase"

@@ -10,7 +10,6 @@ import (
 // ErrorKind says which part of reaching a host failed.
 type ErrorKind string
 
-// The kinds of Error.
 const (
 	Unreachable    ErrorKind = "unreachable"
 	UnknownHostKey ErrorKind = "unknown-host-key"

@@ -49,8 +49,7 @@ func (h *Host) runPooled(ctx context.Context, script string) ([]byte, error) {
 		return nil, err
 	}
 	stdout, err := await(ctx, func() ([]byte, error) { return s.run(script) }, nil)
-	var exit *ExitError
-	if err == nil || errors.As(err, &exit) {
+	if _, hasExited := errors.AsType[*ExitError](err); err == nil || hasExited {
 		if shortest := h.RoundTrip(); shortest == 0 || s.echo < shortest {
 			h.roundTrip.Store(int64(s.echo))
 		}

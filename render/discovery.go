@@ -107,7 +107,6 @@ func Records(c *spec.Cluster) []Record {
 // Zone is a way of writing records.
 type Zone string
 
-// The ways.
 const (
 	BIND    Zone = "bind"
 	Dnsmasq Zone = "dnsmasq"

@@ -1,6 +1,7 @@
 package tui
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -21,7 +22,7 @@ func backupAge(s report.Status) string {
 	if s.LastBackup.IsZero() {
 		return "no backup"
 	}
-	return faint("backup " + age(max(0, s.At.Sub(s.LastBackup))) + " ago")
+	return faint("backup " + age(s.At.Sub(s.LastBackup)) + " ago")
 }
 
 func backUp(d *dashboard, _ string) { d.backUpTo(snapshot.Destination{}) }
@@ -35,12 +36,10 @@ func (d *dashboard) backUpTo(out snapshot.Destination) {
 
 func backUpElsewhere(d *dashboard, _ string) {
 	var place, recipient string
-	d.ask(page{name: "Backup", intro: "Where should the snapshot go, and who may read it?", fields: func() []field {
-		return []field{
-			{label: "To", value: bind(&place), keys: []string{"place"}, placeholder: "the state folder", help: "A new file, or s3://BUCKET/KEY. S3 goes by the usual AWS variables and files."},
-			{label: "Encrypt to", value: bind(&recipient), placeholder: "nobody; it stays plain", help: "An age or SSH public key, or a file of them."},
-		}
-	}}, func() error { return checkPlace(place) }, func() {
+	d.ask(page{name: "Backup", intro: "Where should the snapshot go, and who may read it?", fields: fixedFields([]field{
+		{label: "To", value: bind(&place), keys: []string{"place"}, placeholder: "the state folder", help: "A new file, or s3://BUCKET/KEY. S3 goes by the usual AWS variables and files."},
+		{label: "Encrypt to", value: bind(&recipient), placeholder: "nobody; it stays plain", help: "An age or SSH public key, or a file of them."},
+	})}, func() error { return checkPlace(place) }, func() {
 		out := snapshot.Destination{Place: d.place(place)}
 		recipient = strings.TrimSpace(recipient)
 		if strings.HasPrefix(recipient, "age1") || strings.HasPrefix(recipient, "ssh-") {
@@ -57,10 +56,7 @@ func verifyBackup(d *dashboard, _ string) {
 	d.ask(page{name: "Verify", intro: "Which snapshot should be restored on trial, on this machine?", fields: func() []field {
 		return []field{snapshotField(&place, "such as prod.db"), identityField(&identity)}
 	}}, func() error {
-		if strings.TrimSpace(place) == "" {
-			return fieldProblem("place", "Name a snapshot.")
-		}
-		return checkPlace(place)
+		return cmp.Or(required(place, "place", "Name a snapshot."), checkPlace(place))
 	}, func() {
 		from := snapshot.Source{Place: d.place(place), Keys: sealing.Keys{Identities: d.keyFiles(identity)}}
 		draw := func(tally facts.Tally, width int) []string {
@@ -124,14 +120,12 @@ func savedLines(saved engine.Saved, width int) []string {
 func scheduleBackups(d *dashboard, _ string) {
 	schedule := answers.ScheduleOf(d.cluster)
 	set := func(c *spec.Cluster) error { return schedule.Set(c) }
-	d.ask(page{name: "Schedule", intro: "How often should each host save a snapshot?", fields: func() []field {
-		return []field{
-			{label: "Every", value: bind(&schedule.Every), keys: []string{"backup.every"}, placeholder: "never", help: "Such as 30m, 6h or 1d. Empty turns scheduled backups off; those that were made stay."},
-			{label: "Keep", value: bind(&schedule.Keep), keys: []string{"backup.keep"}, placeholder: fmt.Sprint(spec.DefaultBackupKeep), help: "How many each host keeps. It deletes the older ones."},
-			{label: "Folder", value: bind(&schedule.Dir), keys: []string{"backup.dir"}, placeholder: spec.DefaultBackupDir, help: "On each host, and best on another disk than the data."},
-			{label: "Then run", value: bind(&schedule.After), keys: []string{"backup.after"}, placeholder: "nothing", help: `A command for root on the host, such as: rclone copy "$1" offsite:etcd`},
-		}
-	}}, func() error { return d.trial(set) }, func() {
+	d.ask(page{name: "Schedule", intro: "How often should each host save a snapshot?", fields: fixedFields([]field{
+		{label: "Every", value: bind(&schedule.Every), keys: []string{"backup.every"}, placeholder: "never", help: "Such as 30m, 6h or 1d. Empty turns scheduled backups off; those that were made stay."},
+		{label: "Keep", value: bind(&schedule.Keep), keys: []string{"backup.keep"}, placeholder: fmt.Sprint(spec.DefaultBackupKeep), help: "How many each host keeps. It deletes the older ones."},
+		{label: "Folder", value: bind(&schedule.Dir), keys: []string{"backup.dir"}, placeholder: spec.DefaultBackupDir, help: "On each host, and best on another disk than the data."},
+		{label: "Then run", value: bind(&schedule.After), keys: []string{"backup.after"}, placeholder: "nothing", help: `A command for root on the host, such as: rclone copy "$1" offsite:etcd`},
+	})}, func() error { return d.trial(set) }, func() {
 		what := "schedules no backups"
 		if every := schedule.Interval(); every != "" {
 			what = "asks for a backup every " + string(every)

@@ -184,7 +184,7 @@ func (b *browser) view(width, height int) frame {
 		f.pinned = append(f.pinned, "  Filter: "+clean(b.query.Filter))
 	}
 	if b.running {
-		f.pinned = append(f.pinned, "  "+b.app.spinner()+" Reading the keys.")
+		f.pinned = append(f.pinned, b.app.waitLine("Reading the keys.")...)
 	}
 	f.pinned = append(f.pinned, errorLines(b.err, width)...)
 	return f

@@ -11,10 +11,7 @@ import (
 )
 
 func listCertificates(d *dashboard, _ string) {
-	c := d.cluster
-	showResult(d, "Certificates", certificateLines, func(ctx context.Context, _ engine.Transfer) (report.Certificates, error) {
-		return d.app.engine.Certificates(ctx, c)
-	})
+	showReport(d, "Certificates", certificateLines, d.app.engine.Certificates)
 }
 
 func certificateLines(found report.Certificates, width int) []string {
@@ -47,28 +44,23 @@ func renewCertificates(d *dashboard, member string) {
 func issueCertificate(d *dashboard, _ string) {
 	var name, commonName, validity, out, replace string
 	c := d.cluster
-	d.ask(page{name: "Issue", intro: "Which client is the certificate for?", fields: func() []field {
-		return []field{
-			{label: "Name", value: bind(&name), keys: []string{"name"}, placeholder: "such as kube-apiserver", help: "It names the files, and the user under etcd's own authentication."},
-			{label: "Common name", value: bind(&commonName), choices: []choice{
-				{"", "as usual", "The name, which nearly every client needs. A replacement has what the old certificate had."},
-				{string(engine.NoCommonName), "none", "For clients of the JSON gateway, which with authentication on refuses any common name."},
-				{string(engine.WithCommonName), "the name", "The name, even if the old certificate had none."},
-			}},
-			{label: "Lifetime", value: bind(&validity), placeholder: "as the old one, or as the members' certificates", help: "Such as 12h, 90d or 2y."},
-			{label: "Copy to", value: bind(&out), placeholder: "nowhere; it stays in the state folder", help: "A folder for the client's three files. A relative path starts at the cluster file's folder."},
-			{label: "If it exists", value: bind(&replace), choices: []choice{
-				{"", "refuse", "A name that has a certificate is refused, and so is a file that exists."},
-				{"replace", "replace", "The new one is made as the old one was. The old one works until it expires or the CA is rotated."},
-				{"reset", "replace and reset", "The new one takes nothing over from the old one, and follows the cluster file."},
-			}},
-		}
-	}}, func() error {
+	d.ask(page{name: "Issue", intro: "Which client is the certificate for?", fields: fixedFields([]field{
+		{label: "Name", value: bind(&name), keys: []string{"name"}, placeholder: "such as kube-apiserver", help: "It names the files, and the user under etcd's own authentication."},
+		{label: "Common name", value: bind(&commonName), choices: []choice{
+			{"", "as usual", "The name, which nearly every client needs. A replacement has what the old certificate had."},
+			{string(engine.NoCommonName), "none", "For clients of the JSON gateway, which with authentication on refuses any common name."},
+			{string(engine.WithCommonName), "the name", "The name, even if the old certificate had none."},
+		}},
+		{label: "Lifetime", value: bind(&validity), placeholder: "as the old one, or as the members' certificates", help: "Such as 12h, 90d or 2y."},
+		{label: "Copy to", value: bind(&out), placeholder: "nowhere; it stays in the state folder", help: "A folder for the client's three files. A relative path starts at the cluster file's folder."},
+		{label: "If it exists", value: bind(&replace), choices: []choice{
+			{"", "refuse", "A name that has a certificate is refused, and so is a file that exists."},
+			{"replace", "replace", "The new one is made as the old one was. The old one works until it expires or the CA is rotated."},
+			{"reset", "replace and reset", "The new one takes nothing over from the old one, and follows the cluster file."},
+		}},
+	})}, func() error {
 		name = strings.TrimSpace(name)
-		if name == "" {
-			return fieldProblem("name", "Give the client a name.")
-		}
-		return nil
+		return required(name, "name", "Give the client a name.")
 	}, func() {
 		r := engine.IssueRequest{
 			Name: name, CommonName: engine.CommonName(commonName), Validity: spec.Lifetime(strings.ToLower(strings.TrimSpace(validity))),

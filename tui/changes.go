@@ -103,15 +103,13 @@ func changeSetting(d *dashboard, _ string) {
 	set := func(c *spec.Cluster) error { return option.Set(c) }
 	d.ask(page{
 		name: "Setting", intro: "Which of etcd's options should change?",
-		fields: func() []field {
-			return []field{
-				{
-					label: "Option", value: bind(&option.Name), keys: []string{"etcd.options"}, edited: offer,
-					placeholder: "such as snapshot-count", help: "One of etcd's flags. It is checked against the version that the members run.",
-				},
-				{label: "Value", value: bind(&option.Value), keys: []string{"etcd.options.*"}, help: "An empty value removes the option, so that etcd's default holds."},
-			}
-		},
+		fields: fixedFields([]field{
+			{
+				label: "Option", value: bind(&option.Name), keys: []string{"etcd.options"}, edited: offer,
+				placeholder: "such as snapshot-count", help: "One of etcd's flags. It is checked against the version that the members run.",
+			},
+			{label: "Value", value: bind(&option.Value), keys: []string{"etcd.options.*"}, help: "An empty value removes the option, so that etcd's default holds."},
+		}),
 		aside: func(width int) []string { return optionLines(d.cluster, width) },
 	}, func() error {
 		if name, value := option.Read(); value != "" && value == settings.List(d.cluster.Etcd.Options).Get(name) {

@@ -3,6 +3,7 @@ package tui
 import (
 	"errors"
 	"slices"
+	"strings"
 
 	tea "github.com/charmbracelet/bubbletea"
 
@@ -15,7 +16,7 @@ type dialog struct {
 	app     *app
 	cluster string
 	page    page
-	// check judges the answers; spec.Problems stand beside the fields that own them. It may be nil.
+	// check judges the answers; spec.Problems stand beside the fields that own them.
 	check func() error
 	// done runs on Enter, once the answers are valid and the page's gate is open.
 	done func()
@@ -37,10 +38,19 @@ func (d *dashboard) ask(p page, check func() error, done func()) *dialog {
 // fieldProblem is an error that stands beside the field that owns key.
 func fieldProblem(key, cause string) error { return spec.Problems{{Key: key, Cause: cause}} }
 
-func (q *dialog) enter() {
-	if q.check != nil {
-		q.err = q.check()
+// required is the problem of an answer that is blank, or nil.
+func required(answer, key, cause string) error {
+	if strings.TrimSpace(answer) == "" {
+		return fieldProblem(key, cause)
 	}
+	return nil
+}
+
+// fixedFields is for a page whose questions do not depend on its answers.
+func fixedFields(fields []field) func() []field { return func() []field { return fields } }
+
+func (q *dialog) enter() {
+	q.err = q.check()
 	if q.err != nil {
 		q.form.focusOnProblem(q.problemOf)
 		return

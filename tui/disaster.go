@@ -15,9 +15,8 @@ func restore(d *dashboard, member string) {
 	job, file, identity := &jobs.Restore{}, d.snapshot, ""
 	form := newJobForm(d, job, member)
 	help := job.Help()
-	d.ask(page{name: help.Title, intro: help.Intro, fields: func() []field {
-		return slices.Concat([]field{snapshotField(&file, "none; finish a restore that was begun")}, form.fields, []field{identityField(&identity)})
-	}}, func() error { return cmp.Or(checkPlace(file), form.check()) }, func() {
+	fields := slices.Concat([]field{snapshotField(&file, "none; finish a restore that was begun")}, form.fields, []field{identityField(&identity)})
+	d.ask(page{name: help.Title, intro: help.Intro, fields: fixedFields(fields)}, func() error { return cmp.Or(checkPlace(file), form.check()) }, func() {
 		job := form.answered().(*jobs.Restore)
 		job.File, job.Identities = d.place(file), d.keyFiles(identity)
 		d.operate(help.Title, "", job, nil)

@@ -37,11 +37,16 @@ func (d *doctorScreen) start() {
 
 func (d *doctorScreen) exitReport() (string, error) { return d.exitText, nil }
 
-func (d *doctorScreen) keys() []binding {
-	table := []binding{{keys: "r", label: "check again", help: "Run the checks again", run: d.start}}
-	if d.running {
-		table[0].blocked = "The checks are still running."
+func checkAgainKey(isRunning bool, start func()) binding {
+	again := binding{keys: "r", label: "check again", help: "Run the checks again", run: start}
+	if isRunning {
+		again.blocked = "The checks are still running."
 	}
+	return again
+}
+
+func (d *doctorScreen) keys() []binding {
+	table := []binding{checkAgainKey(d.running, d.start)}
 	if len(d.findings) > 0 {
 		table = append(table, binding{keys: "f", label: "fix", help: "Plan the fixes that are safe, and run them once you accept", run: d.mend})
 	}

@@ -69,12 +69,12 @@ type form struct {
 }
 
 func (f *form) fields() []field {
-	return slices.DeleteFunc(f.all(), func(field field) bool { return field.hidden || field.rare && !f.expanded })
+	return lists.Where(f.all(), func(field field) bool { return !field.hidden && (!field.rare || f.expanded) })
 }
 
 // folded are the rare fields that are out of sight.
 func (f *form) folded() []field {
-	return slices.DeleteFunc(f.all(), func(field field) bool { return field.hidden || !field.rare || f.expanded })
+	return lists.Where(f.all(), func(field field) bool { return !field.hidden && field.rare && !f.expanded })
 }
 
 // reveal shows the rare fields if one holds an answer, so that no answer counts unseen.

@@ -1,18 +1,13 @@
 package tui
 
 import (
-	"context"
 	"slices"
 
-	"etcdwiz/internal/engine"
 	"etcdwiz/internal/report"
 )
 
 func showHistory(d *dashboard, _ string) {
-	c := d.cluster
-	showResult(d, "History", historyLines, func(ctx context.Context, _ engine.Transfer) (report.History, error) {
-		return d.app.engine.History(ctx, c)
-	})
+	showReport(d, "History", historyLines, d.app.engine.History)
 }
 
 // historyLines lists the changes, newest first.

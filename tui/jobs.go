@@ -1,7 +1,6 @@
 package tui
 
 import (
-	"slices"
 	"strings"
 
 	"etcdwiz/internal/answers"
@@ -30,7 +29,7 @@ func (d *dashboard) openJob(job jobs.Job, member string) {
 		d.operate(help.Title, "", job, nil)
 		return
 	}
-	d.ask(page{name: help.Title, intro: help.Intro, fields: func() []field { return slices.Clone(form.fields) }},
+	d.ask(page{name: help.Title, intro: help.Intro, fields: fixedFields(form.fields)},
 		form.check, func() { d.operate(help.Title, "", form.answered(), nil) })
 }
 

@@ -172,10 +172,10 @@ func (v *details) view(width, _ int) frame {
 			head = append(head, indented(findingLines(facts.Findings{risk.Finding}, width-2))...)
 		}
 	}
-	if m.Stale && !m.SeenAt.IsZero() {
-		head = append(head, fmt.Sprintf("  %s The figures below are stale: %s old.", warnMark, age(now.Sub(m.SeenAt))))
-	}
 	if !m.SeenAt.IsZero() {
+		if m.Stale {
+			head = append(head, fmt.Sprintf("  %s The figures below are stale: %s old.", warnMark, age(now.Sub(m.SeenAt))))
+		}
 		figures := vitalsOf(d.status, m)
 		certificate, alarms := noValue, "none"
 		if !m.CertExpires.IsZero() {

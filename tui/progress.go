@@ -155,12 +155,13 @@ func hostRows(hosts [][]stepState, active string, width int) []string {
 			marks.WriteString(s.mark(active))
 		}
 		line := pad(bold(elide(clean(steps[0].Node), names)), names+2) + pad(marks.String(), most+2)
-		switch s := current(steps); {
+		s, isUnfinished := lists.Find(steps, func(s stepState) bool { return s.state != event.Done })
+		switch {
+		case !isUnfinished:
+			line += faint("done")
 		case s.uploading():
 			line += clean(s.Label) + "  "
 			line += s.transfer(width - widthOf(line))
-		case s.state == event.Done:
-			line += faint("done")
 		case s.state == event.Planned:
 			line += faint("next: " + clean(s.Label))
 		default:
@@ -169,14 +170,6 @@ func hostRows(hosts [][]stepState, active string, width int) []string {
 		lines = append(lines, line)
 	}
 	return lines
-}
-
-// current is the first step that is not done, or the last one.
-func current(steps []stepState) stepState {
-	if i := slices.IndexFunc(steps, func(s stepState) bool { return s.state != event.Done }); i >= 0 {
-		return steps[i]
-	}
-	return steps[len(steps)-1]
 }
 
 func (s stepState) uploading() bool { return s.state == event.Started && s.total > 0 }

@@ -7,6 +7,7 @@ import (
 
 	"etcdwiz/internal/engine"
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/spec"
 )
 
 // resultScreen does one piece of work that has no plan, and shows what came of it.
@@ -44,6 +45,12 @@ func showResult[T any](d *dashboard, name string, draw func(result T, width int)
 	})
 	d.app.push(r)
 	return r
+}
+
+// showReport is showResult for work that only reads the cluster.
+func showReport[T any](d *dashboard, name string, draw func(result T, width int) []string, read func(context.Context, *spec.Cluster) (T, error)) {
+	c := d.cluster
+	showResult(d, name, draw, func(ctx context.Context, _ engine.Transfer) (T, error) { return read(ctx, c) })
 }
 
 func (r *resultScreen[T]) keys() []binding {

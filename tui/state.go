@@ -57,19 +57,12 @@ func importState(d *dashboard, _ string) {
 	var identity, passphrase, typed string
 	c := d.cluster
 	path := exportName(c.Name)
-	d.ask(page{name: "Import", intro: "Which export should fill the state folder?", fields: func() []field {
-		return []field{
-			{label: "File", value: bind(&path), keys: []string{"path"}, help: "What the state folder holds is set aside in it. A relative path starts at the cluster file's folder."},
-			{label: "Identity", value: bind(&identity), placeholder: "none; use a passphrase", help: "The file of an age or SSH private key, if the export was made for a recipient."},
-			{label: "Passphrase", value: bind(&passphrase), secret: true, help: "The export's, or the identity's if it has one."},
-			{label: "Cluster name", value: bind(&typed), placeholder: "only if asked for", help: "Wanted if the state folder holds another CA than the export."},
-		}
-	}}, func() error {
-		if strings.TrimSpace(path) == "" {
-			return fieldProblem("path", "Name the file.")
-		}
-		return nil
-	}, func() {
+	d.ask(page{name: "Import", intro: "Which export should fill the state folder?", fields: fixedFields([]field{
+		{label: "File", value: bind(&path), keys: []string{"path"}, help: "What the state folder holds is set aside in it. A relative path starts at the cluster file's folder."},
+		{label: "Identity", value: bind(&identity), placeholder: "none; use a passphrase", help: "The file of an age or SSH private key, if the export was made for a recipient."},
+		{label: "Passphrase", value: bind(&passphrase), secret: true, help: "The export's, or the identity's if it has one."},
+		{label: "Cluster name", value: bind(&typed), placeholder: "only if asked for", help: "Wanted if the state folder holds another CA than the export."},
+	})}, func() error { return required(path, "path", "Name the file.") }, func() {
 		secret, name := passphrase, strings.TrimSpace(typed)
 		r := engine.ImportRequest{Path: c.LocalPath(strings.TrimSpace(path)), Confirm: func(cluster, stake string) error {
 			if name == cluster {

@@ -73,17 +73,15 @@ func addUser(d *dashboard) {
 	var user answers.NewUser
 	add := func(c *spec.Cluster) error { return user.Add(c) }
 	key := fmt.Sprintf("auth.users[%d]", len(d.cluster.Auth.Users))
-	d.ask(page{name: "Add a user", intro: "Who is the new user, and which keys may it use?", fields: func() []field {
-		return []field{
-			{label: "Name", value: bind(&user.Name), keys: []string{key + ".name"}, placeholder: "such as billing", help: "It gets a certificate of that name. The first user turns authentication on."},
-			{label: "Write", value: bind(&user.Write), keys: []string{key, key + ".write*"}, list: true, placeholder: "such as /billing/", help: "The prefixes of the keys that it may write and read."},
-			{label: "Read", value: bind(&user.Read), keys: []string{key + ".read*"}, list: true, placeholder: "nothing more", help: "The prefixes of the keys that it may only read."},
-			{label: "Login", value: bind(&user.Password), choices: []choice{
-				{"", "certificate", "Its certificate names it. That suits clients that speak gRPC, as most do."},
-				{"password", "password", "For clients of the JSON gateway, such as Patroni. It gets a certificate too."},
-			}},
-		}
-	}}, func() error { return d.trial(add) }, func() { d.change("Add a user", "gains the user "+strings.TrimSpace(user.Name), add) })
+	d.ask(page{name: "Add a user", intro: "Who is the new user, and which keys may it use?", fields: fixedFields([]field{
+		{label: "Name", value: bind(&user.Name), keys: []string{key + ".name"}, placeholder: "such as billing", help: "It gets a certificate of that name. The first user turns authentication on."},
+		{label: "Write", value: bind(&user.Write), keys: []string{key, key + ".write*"}, list: true, placeholder: "such as /billing/", help: "The prefixes of the keys that it may write and read."},
+		{label: "Read", value: bind(&user.Read), keys: []string{key + ".read*"}, list: true, placeholder: "nothing more", help: "The prefixes of the keys that it may only read."},
+		{label: "Login", value: bind(&user.Password), choices: []choice{
+			{"", "certificate", "Its certificate names it. That suits clients that speak gRPC, as most do."},
+			{"password", "password", "For clients of the JSON gateway, such as Patroni. It gets a certificate too."},
+		}},
+	})}, func() error { return d.trial(add) }, func() { d.change("Add a user", "gains the user "+strings.TrimSpace(user.Name), add) })
 }
 
 func removeUser(d *dashboard, name string) {

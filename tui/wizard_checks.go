@@ -106,10 +106,7 @@ func (c *checks) gate() gate {
 }
 
 func (c *checks) keys() []binding {
-	again := binding{keys: "r", label: "check again", help: "Run the checks again", run: c.start}
-	if c.running {
-		again.blocked = "The checks are still running."
-	}
+	again := checkAgainKey(c.running, c.start)
 	if !c.preview.FirewallInWay {
 		return []binding{again}
 	}

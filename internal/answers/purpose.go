@@ -10,7 +10,6 @@ import (
 // Purpose is the program that a cluster is for. It only fills in ordinary keys of the file.
 type Purpose string
 
-// The purposes.
 const (
 	OtherPurpose Purpose = ""
 	Kubernetes   Purpose = "kubernetes"

@@ -3,7 +3,6 @@ package settings
 // Feature is a behaviour that only some etcd releases have. Flags are in flags.txt.
 type Feature int
 
-// The features.
 const (
 	// ConfigFileVariable means that ETCD_CONFIG_FILE is honoured.
 	ConfigFileVariable Feature = iota

@@ -17,7 +17,6 @@ import (
 // Type is the kind of value that a flag takes. YAML writes each in its own way.
 type Type string
 
-// The types.
 const (
 	Text     Type = "text"
 	Bool     Type = "bool"

@@ -53,7 +53,6 @@ type Flaw struct {
 // FlawKind says what is wrong with a setting.
 type FlawKind int
 
-// The kinds of flaw.
 const (
 	// Conflict is a variable that a flag also sets.
 	Conflict FlawKind = iota

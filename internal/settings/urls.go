@@ -14,7 +14,6 @@ import (
 // Port is one of etcd's two ports. Its value begins the names of that port's TLS flags.
 type Port string
 
-// The ports.
 const (
 	ClientPort Port = ""
 	PeerPort   Port = "peer-"
