@@ -43,7 +43,7 @@ func share(c *spec.Cluster) {
 func Trusted(hosts facts.Hosts) (cas []*x509.Certificate) {
 	for _, p := range slices.Backward(settings.Ports) {
 		for _, h := range hosts {
-			for _, ca := range h.Files[h.Settings().TrustFile(p)].Certs {
+			for _, ca := range h.TrustedCAs(p) {
 				if !slices.ContainsFunc(cas, ca.Equal) {
 					cas = append(cas, ca)
 				}

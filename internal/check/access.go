@@ -27,18 +27,13 @@ func checkAccess(w facts.World, r *report) {
 			r.failDown(m.Address, "%s on %s cannot be written, even by root.", closed[0], m.Address).
 				fix(facts.ByHand("Its file system is mounted read-only, or the file is immutable. Look in dmesg for disk errors, then mount it for writing."), m.restarter.restart())
 		case slices.ContainsFunc(closed, isAboveDataDir):
-			reportMissingDataDir(r, m)
+			r.failDown(m.Address, "The data folder %s does not exist on %s, and the user %s may not make it.", m.dataDir(), m.Address, user).
+				settingEvidence(m, "data-dir").
+				fix(m.fileFix(cautionOfFirstStart, onHost(m.Host, "mkdir -p -m 700 %s; chown %s: %[1]s", m.dataDir(), user)))
 		case len(closed) > 0:
 			reportClosedPaths(r, m)
 		}
 	}
-}
-
-// reportMissingDataDir is for a data folder that is not there, in a folder that etcd's user cannot write.
-func reportMissingDataDir(r *report, m member) {
-	r.failDown(m.Address, "The data folder %s does not exist on %s, and the user %s may not make it.", m.dataDir(), m.Address, m.serviceUser()).
-		settingEvidence(m, "data-dir").
-		fix(m.fileFix(cautionOfFirstStart, onHost(m.Host, "mkdir -p -m 700 %s; chown %s: %[1]s", m.dataDir(), m.serviceUser())))
 }
 
 // reportClosedPaths names the files and folders that etcd's user cannot use.

@@ -95,7 +95,7 @@ func outsideAddress(m member) string {
 
 // letsAnyoneIn reports whether a listener at u would take callers that have no certificate.
 func letsAnyoneIn(m member, p settings.Port, u *url.URL) bool {
-	return u.Scheme == "http" || !m.tls(p).requiresCertificate()
+	return u.Scheme == "http" || !m.requiresCertificate(p)
 }
 
 // cautionOfOpening comes before the edit that adds a listener at u. It is nil unless that would be

@@ -115,10 +115,7 @@ func (m member) hasJustLogged(pattern *regexp.Regexp) bool {
 
 // reportLimit names a limit that the member has reached. lifted are the lines of a unit that would lift it.
 func reportLimit(r *report, m member, what string, lifted ...string) *draft {
-	d := r.add(errorIf(!m.serves()), m.Address, "etcd on %s is at its limit of %s.", m.Address, what)
-	if !m.serves() {
-		d.withEffect(memberDown)
-	}
+	d := r.add(errorIf(!m.serves()), m.Address, "etcd on %s is at its limit of %s.", m.Address, what).withEffect(memberDown)
 	names := []string{"MemoryLimit"}
 	for _, line := range lifted {
 		name, _, _ := strings.Cut(line, "=")

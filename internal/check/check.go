@@ -2,10 +2,9 @@
 package check
 
 import (
-	"slices"
-
 	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/lists"
 )
 
 // Check is one kind of fault.
@@ -20,7 +19,6 @@ type Check struct {
 // Gate says what a check's errors do to a change.
 type Gate int
 
-// The gates.
 const (
 	// Informs never stops a change: the change may be what fixes the fault.
 	Informs Gate = iota
@@ -100,9 +98,5 @@ var All = []Check{
 
 // Lookup finds a check by name.
 func Lookup(name checkname.Name) (Check, bool) {
-	i := slices.IndexFunc(All, func(c Check) bool { return c.Name == name })
-	if i < 0 {
-		return Check{}, false
-	}
-	return All[i], true
+	return lists.Find(All, func(c Check) bool { return c.Name == name })
 }

@@ -29,10 +29,8 @@ func dataFolders(w facts.World) []dataFolder {
 	var folders []dataFolder
 	for _, h := range w.Hosts.Reached() {
 		dirs := []string{h.Settings().Get("data-dir")}
-		if w.Cluster != nil {
-			if m, ok := w.Cluster.Member(h.Node); ok {
-				dirs = []string{m.DataDir, m.WALDir}
-			}
+		if seat, inFile := seatOn(w, h); inFile {
+			dirs = []string{seat.DataDir, seat.WALDir}
 		}
 		for _, dir := range dirs {
 			folder := dataFolder{host: h, path: dir, Store: h.Stores[dir]}

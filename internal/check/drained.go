@@ -15,9 +15,7 @@ func checkDrained(w facts.World, r *report) {
 		}
 		isNeeded := len(w.NotGivenUp().Serving()) == 0
 		d := r.add(errorIf(isNeeded), m.Address, "%s is %s.", m.nodeName(), m.Drain).brief("%s is drained", m.nodeName())
-		if isNeeded {
-			d.withEffect(memberDown)
-		}
+		d.withEffect(memberDown)
 		if m.Drain.ForReboot && slices.Contains(left, m.Node) {
 			d.evidence("etcdwiz reboot has drained it, and is either at work or was cut short")
 		}

@@ -104,33 +104,26 @@ func (e editor) editCommand(change textEdit, meant intent) facts.Fix {
 // nameBefore matches the end of what precedes a value on its line: the setting's name, and the blank before that.
 var nameBefore = regexp.MustCompile(`\s\S*=\S*$|\s(\S+\s+)?\S*$`)
 
-// replacement changes a part of a line. It takes in the name before that part, and one character after it.
-func (l sourceLine) replacement(from, to string) (textEdit, bool) {
+// replaceInLine changes a part of a setting's line. It takes in the name before that part, and one character after it.
+func (e editor) replaceInLine(s settings.Setting, from, to string, meant intent) facts.Fix {
+	l := e.sourceLine(s)
 	if from == "" || strings.Count(l.text, from) != 1 {
-		return textEdit{}, false
+		return nil
 	}
 	before, after, _ := strings.Cut("\n"+l.text+"\n", from)
 	before = nameBefore.FindString(before)
 	next := string([]rune(after)[0])
-	return textEdit{l.file, before + from + next, before + to + next}, true
+	return e.editCommand(textEdit{l.file, before + from + next, before + to + next}, meant)
 }
 
 // replaceCommand changes a part of a setting's value. Like the others here, it is nil if no command is safe.
 func (e editor) replaceCommand(s settings.Setting, from, to string) facts.Fix {
-	change, ok := e.sourceLine(s).replacement(from, to)
-	if !ok {
-		return nil
-	}
-	return e.editCommand(change, intent{setting: s.Name, value: strings.Replace(s.Value, from, to, 1)})
+	return e.replaceInLine(s, from, to, intent{setting: s.Name, value: strings.Replace(s.Value, from, to, 1)})
 }
 
 // renameCommand corrects a name that etcd does not know, so that it sets a flag.
 func (e editor) renameCommand(s settings.Setting, from, to, flag string) facts.Fix {
-	change, ok := e.sourceLine(s).replacement(from, to)
-	if !ok {
-		return nil
-	}
-	return e.editCommand(change, intent{setting: flag, takesAnyValue: true, variable: from})
+	return e.replaceInLine(s, from, to, intent{setting: flag, takesAnyValue: true, variable: from})
 }
 
 // removeCommand deletes a setting's line, if it has one to itself.

@@ -17,7 +17,7 @@ const day = 24 * time.Hour
 func checkExpiry(w facts.World, r *report) {
 	var checkedCAs []*x509.Certificate
 	for _, l := range readableLeaves(w) {
-		issuers, _ := pki.Path(l.chain, l.tls(l.port).trustedCAs())
+		issuers, _ := pki.Path(l.chain, l.TrustedCAs(l.port))
 		for _, ca := range issuers {
 			if slices.ContainsFunc(checkedCAs, ca.Equal) || isWrongCA(w, r, l, ca) {
 				continue
@@ -53,7 +53,7 @@ func isValidAt(cert *x509.Certificate, now time.Time) bool {
 // Such a CA is to be replaced, so its dates do not matter.
 func isWrongCA(w facts.World, r *report, l leaf, ca *x509.Certificate) bool {
 	trustsItToo := func(other member) bool {
-		return other.Host != l.Host && slices.ContainsFunc(other.tls(l.port).trustedCAs(), ca.Equal)
+		return other.Host != l.Host && slices.ContainsFunc(other.TrustedCAs(l.port), ca.Equal)
 	}
 	return r.hasFailed(checkname.Trust, l.Host) && !slices.ContainsFunc(members(w), trustsItToo)
 }

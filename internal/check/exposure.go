@@ -75,7 +75,7 @@ func reportUnverifiedCallers(r *report, m member, p settings.Port) {
 		return
 	}
 	autoTLS, caFile, certAuth := p.Flag("auto-tls"), p.Flag("trusted-ca-file"), p.Flag("client-cert-auth")
-	if m.tls(p).usesAutoTLS() {
+	if m.usesAutoTLS(p) {
 		cause := r.cause(memberDown, m.Host)
 		if p == settings.PeerPort && cause != nil && cause.explainsAutoTLS {
 			return
@@ -86,7 +86,7 @@ func reportUnverifiedCallers(r *report, m member, p settings.Port) {
 		return
 	}
 	hasCertificate := m.list.Get(p.Flag("cert-file")) != ""
-	checksCallers := m.tls(p).requiresCertificate() || m.Etcd.Denied
+	checksCallers := m.requiresCertificate(p) || m.Etcd.Denied
 	if hasCertificate && !checksCallers {
 		r.warn(m.Address, "The %s port of %s does not require a certificate from its callers.", p, m.Address).
 			settingEvidence(m, certAuth).
@@ -147,7 +147,7 @@ func isCAKey(m member, file string) bool {
 	if id == "" {
 		return caKeyName.MatchString(path.Base(file))
 	}
-	cas := slices.Concat(m.tls(settings.PeerPort).trustedCAs(), m.tls(settings.ClientPort).trustedCAs())
+	cas := slices.Concat(m.TrustedCAs(settings.PeerPort), m.TrustedCAs(settings.ClientPort))
 	return slices.ContainsFunc(cas, func(ca *x509.Certificate) bool { return ca.IsCA && pki.KeyID(ca.PublicKey) == id })
 }
 

@@ -80,7 +80,7 @@ func reportIgnored(r *report, m member, severity facts.Severity, flaws []setting
 			intro = facts.ByHand(advice + " A corrected setting counts for the first time, so check its value.")
 		}
 	}
-	if m.tls(settings.PeerPort).usesAutoTLS() {
+	if m.usesAutoTLS(settings.PeerPort) {
 		d.explainsAutoTLS = true
 		d.consequence("auto-tls takes over, with a self-signed certificate that the other members do not trust")
 	}
@@ -152,9 +152,7 @@ func reportOverridden(r *report, m member) {
 	leavesVitalUnset := func(f settings.Flaw) bool { return vitalSetting.MatchString(f.Name) && m.list.Get(f.Name) == "" }
 	isFatal := !m.serves() && slices.ContainsFunc(flaws, leavesVitalUnset)
 	d := r.add(errorIf(isFatal), m.Address, "etcd on %s reads only %s, and ignores its flags and variables.", m.Address, m.config().File)
-	if isFatal {
-		d.withEffect(memberDown)
-	}
+	d.withEffect(memberDown)
 	for _, f := range flaws {
 		d.evidence("%s", quote(f.Setting))
 	}

@@ -23,7 +23,7 @@ func checkKey(w facts.World, r *report) {
 
 func reportUnusableCAFile(r *report, m member, p settings.Port) {
 	flag := p.Flag("trusted-ca-file")
-	if m.list.Get(flag) != "" && len(m.tls(p).trustedCAs()) == 0 {
+	if m.list.Get(flag) != "" && len(m.TrustedCAs(p)) == 0 {
 		reportUnusableFile(r, m, flag, "CA certificate")
 	}
 }

@@ -74,24 +74,17 @@ func (l leaf) reissueFix(extraHosts ...string) facts.Fix {
 		cmp.Or(hosts, l.Address), l.file, l.keyFile()).Then(l.restarter.restart())
 }
 
-// portTLS says whom one of a member's ports trusts.
-type portTLS struct {
-	member
-	port settings.Port
+// verifiesWithCA reports whether the port has TLS and a CA to hold certificates against.
+func (m member) verifiesWithCA(p settings.Port) bool {
+	return m.list.Secure(p) && len(m.TrustedCAs(p)) > 0
 }
 
-func (m member) tls(p settings.Port) portTLS { return portTLS{m, p} }
-
-// trustedCAs are those in the port's CA file.
-func (t portTLS) trustedCAs() []*x509.Certificate { return t.Files[t.list.TrustFile(t.port)].Certs }
-
-// verifiesWithCA reports whether the port has TLS and a CA to hold certificates against.
-func (t portTLS) verifiesWithCA() bool { return t.list.Secure(t.port) && len(t.trustedCAs()) > 0 }
-
 // requiresCertificate reports whether the port wants a certificate from its callers.
-func (t portTLS) requiresCertificate() bool { return t.list.RequiresCertificate(t.port, t.Runs()) }
+func (m member) requiresCertificate(p settings.Port) bool {
+	return m.list.RequiresCertificate(p, m.Runs())
+}
 
 // usesAutoTLS reports whether etcd makes the port a self-signed certificate. A given one has precedence.
-func (t portTLS) usesAutoTLS() bool {
-	return t.list.IsOn(t.port.Flag("auto-tls")) && t.list.Get(t.port.Flag("cert-file")) == ""
+func (m member) usesAutoTLS(p settings.Port) bool {
+	return m.list.IsOn(p.Flag("auto-tls")) && m.list.Get(p.Flag("cert-file")) == ""
 }

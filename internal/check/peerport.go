@@ -40,10 +40,10 @@ func checkPeerPort(w facts.World, r *report) {
 // takesClientsForPeers is false for a port that lets anyone in, which the check exposure names.
 func takesClientsForPeers(m member) bool {
 	const peer = settings.PeerPort
-	if !m.list.Secure(peer) || !m.tls(peer).requiresCertificate() || render.HasPeerRule(m.list) {
+	if !m.list.Secure(peer) || !m.requiresCertificate(peer) || render.HasPeerRule(m.list) {
 		return false
 	}
-	peerCAs, clientCAs := m.tls(peer).trustedCAs(), m.tls(settings.ClientPort).trustedCAs()
+	peerCAs, clientCAs := m.TrustedCAs(peer), m.TrustedCAs(settings.ClientPort)
 	return vouchesForAny(clientCAs, peerCAs) || vouchesForAny(peerCAs, clientCAs)
 }
 

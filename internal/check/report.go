@@ -30,7 +30,7 @@ type draft struct {
 }
 
 // effect is what a fault does to its host's member, from least to most. A later check that sees
-// the effect adds it to that fault's finding, and makes no finding of its own.
+// the effect adds it to that fault's finding, and makes no finding of its own. Only an error's effect counts.
 type effect int
 
 const (

@@ -1,6 +1,7 @@
 package check
 
 import (
+	"cmp"
 	"slices"
 
 	"etcdwiz/internal/checkname"
@@ -53,7 +54,8 @@ func (r *report) findings(w facts.World) (findings facts.Findings) {
 	for _, d := range r.drafts {
 		finding := d.Finding
 		if w.Cluster == nil {
-			finding.Fix = withoutLaptopCommands(finding.Fix)
+			// The runs of etcdwiz need the cluster file. The words still name them.
+			finding.Fix = lists.Where(finding.Fix, func(line facts.FixLine) bool { return line.Command.Args == nil })
 		}
 		findings = append(findings, finding)
 	}
@@ -70,12 +72,37 @@ func (r *report) dropMisled(known int) {
 	}
 }
 
-// withoutLaptopCommands drops the runs of etcdwiz, which need the cluster file. The words still name them.
-func withoutLaptopCommands(fix facts.Fix) facts.Fix {
-	return lists.Where(fix, func(line facts.FixLine) bool { return line.Command.Args == nil })
-}
-
 func errorsFirst(findings facts.Findings) facts.Findings {
 	errs, warnings := lists.Partition(findings, func(f facts.Finding) bool { return f.Severity == facts.Error })
 	return append(errs, warnings...)
+}
+
+// riskBriefs has the checks that look ahead, with a brief for those of their findings that have none.
+var riskBriefs = map[checkname.Name]string{
+	checkname.DiskSpace: "a disk is filling",
+	checkname.Expiry:    "a certificate is near its end",
+	checkname.Alarm:     "an alarm is raised",
+	checkname.SlowDisk:  "a disk is slow",
+	checkname.SlowLink:  "a link is slow",
+	checkname.Lag:       "a member lags",
+	checkname.Elections: "elections",
+	checkname.Quorum:    "no failure to spare",
+	checkname.Backups:   "the backups are getting old",
+}
+
+// Risks runs the checks that look ahead. What is most urgent comes first.
+func Risks(w facts.World) []facts.Risk {
+	var risks []facts.Risk
+	for _, f := range run(w, func(c Check) bool { return riskBriefs[c.Name] != "" }) {
+		f.Brief = cmp.Or(f.Brief, riskBriefs[f.Check])
+		risk := facts.Risk{Finding: f}
+		if h := w.Hosts.At(f.Address); h != nil {
+			risk.Node = h.Node
+		}
+		risks = append(risks, risk)
+	}
+	// These leave days to act in.
+	canWait := func(r facts.Risk) bool { return r.Check == checkname.Expiry || r.Check == checkname.Backups }
+	later, urgent := lists.Partition(risks, canWait)
+	return append(urgent, later...)
 }

@@ -34,21 +34,18 @@ func checkManifest(w facts.World, r *report) {
 		if h.Pod.Problem != "" {
 			// An error would stop the very apply that writes the manifest anew.
 			applyCanFixIt := w.Cluster != nil && h.Claimed
+			fix := facts.ByHand("Correct etcd.yaml among kubelet's manifests. With a cluster file, etcdwiz apply writes it anew.")
+			if applyCanFixIt {
+				fix = runApply("writes the manifest anew")
+			}
 			r.add(errorIf(!applyCanFixIt), h.Address, "kubelet on %s cannot read etcd's manifest, and so stops the pod: %s", h.Address, sentence(h.Pod.Problem)).
 				withEffect(memberDown).
-				fix(unreadableManifestFix(applyCanFixIt))
+				fix(fix)
 		}
 		for _, file := range h.Pod.Shadows {
 			reportSecondManifest(r, h, file)
 		}
 	}
-}
-
-func unreadableManifestFix(applyCanFixIt bool) facts.Fix {
-	if applyCanFixIt {
-		return runApply("writes the manifest anew")
-	}
-	return facts.ByHand("Correct etcd.yaml among kubelet's manifests. With a cluster file, etcdwiz apply writes it anew.")
 }
 
 // reportSecondManifest names a further file in kubelet's folder that describes etcd's pod.

@@ -48,13 +48,13 @@ func checkTrust(w facts.World, r *report) {
 
 // findDistrust holds each certificate of a port against each member's CA file for that port.
 func findDistrust(w facts.World, p settings.Port) (failures []distrust, anyTrusted bool) {
-	verifiers := lists.Where(members(w), func(m member) bool { return m.tls(p).verifiesWithCA() })
+	verifiers := lists.Where(members(w), func(m member) bool { return m.verifiesWithCA(p) })
 	for _, l := range readableLeaves(w) {
 		if l.port != p {
 			continue
 		}
 		for _, by := range verifiers {
-			if pki.Trusts(by.tls(p).trustedCAs(), l.chain) {
+			if pki.Trusts(by.TrustedCAs(p), l.chain) {
 				anyTrusted = true
 			} else {
 				failures = append(failures, distrust{l, by})
@@ -89,7 +89,7 @@ func reportDistrust(r *report, m member, p settings.Port, own []distrust, all []
 	refused, refusesOthers := lists.Find(own, func(f distrust) bool { return f.isBy(m) && !f.isOf(m) })
 	var d *draft
 	// If the other member trusts its own certificate, the fault is in this member's CA file.
-	if refusesOthers && pki.Trusts(refused.leaf.tls(p).trustedCAs(), refused.leaf.chain) {
+	if refusesOthers && pki.Trusts(refused.leaf.TrustedCAs(p), refused.leaf.chain) {
 		d = reportDifferentCA(r, m, refused.leaf, own)
 	} else {
 		d = reportUnknownIssuer(r, m, own, len(all))
@@ -99,7 +99,7 @@ func reportDistrust(r *report, m member, p settings.Port, own []distrust, all []
 	}
 	const mostCAsShown = 3
 	for _, other := range all {
-		cas := other.tls(p).trustedCAs()
+		cas := other.TrustedCAs(p)
 		for _, ca := range cas[:min(mostCAsShown, len(cas))] {
 			d.evidence("%s trusts %s, %s, in %s", other.Address, ca.Subject, pki.Fingerprint(ca), other.list.TrustFile(p))
 		}
@@ -111,7 +111,7 @@ func reportDifferentCA(r *report, m member, sound leaf, own []distrust) *draft {
 	p := sound.port
 	hasIssuersName := func(ca *x509.Certificate) bool { return bytes.Equal(ca.RawSubject, sound.cert().RawIssuer) }
 	detail := ""
-	if slices.ContainsFunc(m.tls(p).trustedCAs(), hasIssuersName) {
+	if slices.ContainsFunc(m.TrustedCAs(p), hasIssuersName) {
 		detail = ": same name, other key"
 	}
 	d := r.fail(m.Address, "%s trusts a different CA from the other members%s.", m.Address, detail)
@@ -148,7 +148,7 @@ func reportUnknownIssuer(r *report, m member, own []distrust, memberCount int) *
 // reportMissingPeerCA names a member that does not use the CA which the others use among themselves.
 func reportMissingPeerCA(r *report, m member, all []member) {
 	const p = settings.PeerPort
-	other, othersUseCA := lists.Find(all, func(o member) bool { return o.Host != m.Host && o.tls(p).verifiesWithCA() })
+	other, othersUseCA := lists.Find(all, func(o member) bool { return o.Host != m.Host && o.verifiesWithCA(p) })
 	if !othersUseCA || !m.list.Secure(p) || r.hasCause(memberDown, m.Host) {
 		return
 	}

@@ -35,9 +35,7 @@ func checkVersion(w facts.World, r *report) {
 		}
 		isOlder := gap < 0
 		d := r.add(errorIf(gap < -1 || (isOlder && !m.serves())), m.Address, "%s has etcd %s, and %s has %s: the members' versions differ.", m.Address, m.Runs(), usual.Address, usual.Runs())
-		if isOlder {
-			d.withEffect(memberDown)
-		}
+		d.withEffect(memberDown)
 		d.fix(m.fileFix(facts.ByHand("Bring all members to one release series. Once all have run a newer one, none can go back by a change of program.")))
 	}
 }

@@ -22,7 +22,7 @@ func (w World) asFound() Journal {
 	j := Journal{ClusterID: id, Lineage: AdoptedLineage(id)}
 	for _, h := range w.Hosts {
 		for _, p := range settings.Ports {
-			for _, ca := range h.Files[h.Settings().TrustFile(p)].Certs {
+			for _, ca := range h.TrustedCAs(p) {
 				if w.Cluster.TLS.On() && (j.CA == "" || ca.Equal(w.Laptop.CA)) {
 					j.CA = pki.Fingerprint(ca)
 				}

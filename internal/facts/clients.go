@@ -24,10 +24,13 @@ type Caller struct {
 	Node, Program string
 }
 
-// ClientCAs are those whose certificates the member's client port accepts, going by its files.
-func (h *Host) ClientCAs() []*x509.Certificate {
-	return h.Files[h.Settings().TrustFile(settings.ClientPort)].Certs
+// TrustedCAs are those in the CA file of one of the member's ports.
+func (h *Host) TrustedCAs(p settings.Port) []*x509.Certificate {
+	return h.Files[h.Settings().TrustFile(p)].Certs
 }
+
+// ClientCAs are those whose certificates the member's client port accepts, going by its files.
+func (h *Host) ClientCAs() []*x509.Certificate { return h.TrustedCAs(settings.ClientPort) }
 
 // ServerChain is the certificate that the member shows to clients, or nil.
 func (h *Host) ServerChain() []*x509.Certificate {

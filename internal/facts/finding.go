@@ -12,7 +12,6 @@ import (
 // Severity says whether a finding stops a change.
 type Severity string
 
-// The severities.
 const (
 	Error   Severity = "error"
 	Warning Severity = "warning"

@@ -324,7 +324,6 @@ type Path struct {
 // Outcome is how an attempt to connect ended.
 type Outcome string
 
-// The outcomes.
 const (
 	Open Outcome = "open"
 	// Refused means that nothing listens there.

@@ -60,7 +60,6 @@ type Journal struct {
 // Rotation is a way of moving to a new CA.
 type Rotation string
 
-// The ways.
 const (
 	Rolling Rotation = "rolling"
 	// AtOnce restarts all members together, because the old certificates are of no more use.

@@ -30,7 +30,6 @@ func (w World) KeepsUsers() bool { return w.Cluster != nil && w.Cluster.Auth.On(
 // Whereabouts says where a user's password is.
 type Whereabouts int
 
-// The whereabouts.
 const (
 	// Unmade means that the user has no password yet.
 	Unmade Whereabouts = iota

@@ -14,7 +14,6 @@ import (
 // Kind is a firewall program.
 type Kind string
 
-// The kinds.
 const (
 	Firewalld Kind = "firewalld"
 	UFW       Kind = "ufw"

@@ -21,7 +21,6 @@ type Wanted struct {
 // Kind is one of etcd's requests.
 type Kind int
 
-// The kinds of change.
 const (
 	// AddRole, Allow, Disallow and DeleteRole are about the user's own role.
 	AddRole Kind = iota
