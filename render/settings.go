@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"etcdwiz/internal/lists"
 	"etcdwiz/internal/settings"
@@ -151,4 +152,56 @@ func Names(c *spec.Cluster, m spec.Member) []string {
 	}
 	names := lists.Where(all, func(name string) bool { return name != "" && name != "0.0.0.0" && name != "::" })
 	return lists.AppendNew([]string{}, append(names, "localhost", "127.0.0.1", "::1")...)
+}
+
+// archVariable, set to the processor's name, lets etcd start on one that it calls unsupported.
+const archVariable = "ETCD_UNSUPPORTED_ARCH"
+
+// isUnsupportedArch reports whether the member needs archVariable. Its official image then has a tag of its own, too.
+func isUnsupportedArch(m spec.Member) bool {
+	return m.Arch == "arm64" && !Version(m).Has(settings.SupportsARM64)
+}
+
+// compaction has etcd keep an hour of history. By itself it keeps all.
+var compaction = settings.List{
+	{Name: "auto-compaction-mode", Value: "periodic"},
+	{Name: "auto-compaction-retention", Value: "1h"},
+}
+
+// Compacts reports whether a member with these settings compacts its history by itself.
+func Compacts(l settings.List) bool {
+	retention := l.Get("auto-compaction-retention")
+	period, err := time.ParseDuration(retention)
+	isZero := err == nil && period == 0
+	return retention != "" && !isZero
+}
+
+// withCompaction is for an adopted member. Under authentication its clients can no longer compact, so it must.
+func withCompaction(m spec.Member, l settings.List) settings.List {
+	if !m.Auth || Compacts(l) {
+		return l
+	}
+	for _, s := range compaction {
+		l.Set(s.Name, s.Value)
+	}
+	return l
+}
+
+// PeerName is the common name that the members' peer certificates share, and that their peer ports ask for.
+// No client can have it, because a client's name has no colon.
+func PeerName(c *spec.Cluster) string {
+	// X.509 allows no longer common name.
+	const longest = 64
+	name := "etcdwiz-peer:" + c.Name
+	return name[:min(len(name), longest)]
+}
+
+// hasOwnPeerRule reports whether the file's options say who may call the peer ports.
+func hasOwnPeerRule(c *spec.Cluster) bool {
+	return slices.ContainsFunc(c.Members(), func(m spec.Member) bool { return HasPeerRule(settings.List(m.Options)) })
+}
+
+// HasPeerRule reports whether the settings limit the peer port to certificates with a certain name.
+func HasPeerRule(l settings.List) bool {
+	return l.Get(settings.AllowedPeerName) != "" || l.Get(settings.AllowedPeerHost) != ""
 }

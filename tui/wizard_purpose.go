@@ -67,7 +67,7 @@ func (a *app) connectionFor(c *spec.Cluster, purpose answers.Purpose) (connectio
 		flags, err := access.KubeFlags()
 		return connection{intro: "Give kube-apiserver these flags." + copyFiles, command: "env --format kube-apiserver" + client, lines: flags}, err
 	}
-	section, err := access.Patroni()
+	section, err := access.Patroni(false)
 	lines := strings.Split(strings.TrimSpace(section), "\n")
 	intro := "Put this into Patroni's settings." + copyFiles
 	if access.Auth {

@@ -45,7 +45,7 @@ func reportClosedPaths(r *report, m member) {
 	intro := facts.Say(advice)
 	var commands facts.Fix
 	dataDirIsOpened := false
-	for _, closed := range sortedUnique(m.Probe.Closed) {
+	for _, closed := range lists.SortedUnique(m.Probe.Closed) {
 		file := m.Files[closed]
 		switch {
 		case file.Exists:

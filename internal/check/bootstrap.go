@@ -42,7 +42,7 @@ func reportBootstrapFault(w facts.World, r *report, m member) *draft {
 		d.fix(m.fileFix(facts.ByHand("Remove one of them.")))
 	case len(listedURLs) == 0:
 		d = reportUnlistedName(r, m, advertised)
-	case listsAnAddress && !sameItems(listedURLs, advertised):
+	case listsAnAddress && !lists.SameItems(listedURLs, advertised):
 		d = r.fail(m.Address, "On %s, initial-cluster gives %s the URL %s, and the member advertises another.", m.Address, name, facts.Join(listedURLs))
 		d.settingEvidence(m, settings.PeerPort.Advertise())
 		d.fix(m.fileFix(facts.ByHand("Use the same URL in both.")))

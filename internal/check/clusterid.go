@@ -105,7 +105,7 @@ func differingFoundingSettings(m, peer member) []string {
 		return nil
 	}
 	return lists.Where([]string{"initial-cluster-token", "initial-cluster"}, func(name string) bool {
-		return !sameItems(m.list.Items(name), peer.list.Items(name))
+		return !lists.SameItems(m.list.Items(name), peer.list.Items(name))
 	})
 }
 

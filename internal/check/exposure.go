@@ -152,7 +152,7 @@ func isCAKey(m member, file string) bool {
 }
 
 func reportReadableKeys(r *report, m member) {
-	files := sortedUnique(m.Probe.Public)
+	files := lists.SortedUnique(m.Probe.Public)
 	if len(files) == 0 {
 		return
 	}

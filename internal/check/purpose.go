@@ -34,7 +34,7 @@ func checkNames(w facts.World, r *report) {
 
 // uncertified returns the hosts that the certificate is not valid for.
 func (l leaf) uncertified(hosts []string) []string {
-	return lists.Where(sortedUnique(hosts), func(host string) bool { return l.cert().VerifyHostname(host) != nil })
+	return lists.Where(lists.SortedUnique(hosts), func(host string) bool { return l.cert().VerifyHostname(host) != nil })
 }
 
 // hostsCalledAt lists the hosts in the https URLs that others have for the leaf's port.

@@ -95,7 +95,7 @@ func setJoinSettings(w facts.World, m member, name string) facts.Fix {
 		fix = m.set("name", name)
 	}
 	cluster := initialClusterToJoin(w, m, name)
-	if m.list.Get("discovery-srv") == "" && !sameItems(cluster, m.list.Items("initial-cluster")) {
+	if m.list.Get("discovery-srv") == "" && !lists.SameItems(cluster, m.list.Items("initial-cluster")) {
 		fix = fix.Then(m.set("initial-cluster", strings.Join(cluster, ",")))
 	}
 	if !m.isJoining() {

@@ -154,11 +154,7 @@ func apiVariable(ctx context.Context) string {
 
 // printPatroni prints the etcd3 section for a present Patroni or, if the one in PATH is older, for that.
 func (a *app) printPatroni(ctx context.Context, access engine.Access) error {
-	write := access.Patroni
-	if access.Auth && isOlderPatroni(patroniVersion(ctx)) {
-		write = access.OlderPatroni
-	}
-	section, err := write()
+	section, err := access.Patroni(access.Auth && isOlderPatroni(patroniVersion(ctx)))
 	if err != nil {
 		return err
 	}

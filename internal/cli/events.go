@@ -20,15 +20,8 @@ type eventJSON struct {
 }
 
 type eventStepJSON struct {
-	Index   int    `json:"index"`
-	Node    string `json:"node"`
-	Action  string `json:"action"`
-	Summary string `json:"summary"`
-	Pauses  bool   `json:"pauses"`
-}
-
-func eventStepOf(index int, s event.Step) eventStepJSON {
-	return eventStepJSON{Index: index, Node: s.Node, Action: s.Action, Summary: s.Summary, Pauses: s.Pauses}
+	Index int `json:"index"`
+	event.Step
 }
 
 // printEventJSON leaves out the events that only count bytes.
@@ -37,10 +30,10 @@ func printEventJSON(w io.Writer, e event.Event) {
 	switch e.Kind {
 	case event.Planned:
 		for i, s := range e.Steps {
-			line.Steps = append(line.Steps, eventStepOf(i, s))
+			line.Steps = append(line.Steps, eventStepJSON{Index: i, Step: s})
 		}
 	case event.Started, event.Done, event.Failed:
-		line.Step = new(eventStepOf(e.Index, e.Step))
+		line.Step = &eventStepJSON{Index: e.Index, Step: e.Step}
 	case event.Note:
 		line.Node, line.Text = e.Node, e.Text
 	default:

@@ -135,20 +135,15 @@ type patroniSection struct {
 	Password   string `yaml:"password,omitempty"`
 }
 
-// Patroni is the etcd3 section of Patroni's settings.
-func (a Access) Patroni() (string, error) { return a.patroni(false) }
-
-// OlderPatroni is that section for the releases that OlderPatroniNote names.
-func (a Access) OlderPatroni() (string, error) { return a.patroni(a.Auth) }
-
 // OlderPatroniNote is for a cluster with authentication.
 const OlderPatroniNote = "Patroni before 3.3.9, 4.0.8 and 4.1.1 needs use_proxies: true in this section, and with that cannot start while the first of the hosts is down."
 
-func (a Access) patroni(useProxies bool) (string, error) {
+// Patroni is the etcd3 section of Patroni's settings. isOlder asks for that of the releases which OlderPatroniNote names.
+func (a Access) Patroni(isOlder bool) (string, error) {
 	if a.Auth && a.Login.User == "" {
 		return "", &UsageError{"with authentication on, Patroni needs a user that has password: true in the file; name it with --client"}
 	}
-	section := patroniSection{UseProxies: useProxies, CACert: a.CACert, Cert: a.Cert, Key: a.Key, Username: a.Login.User, Password: a.Login.Password}
+	section := patroniSection{UseProxies: isOlder && a.Auth, CACert: a.CACert, Cert: a.Cert, Key: a.Key, Username: a.Login.User, Password: a.Login.Password}
 	for _, endpoint := range settings.ParseURLs(a.Endpoints) {
 		section.Protocol = endpoint.Scheme
 		section.Hosts = append(section.Hosts, endpoint.Host)

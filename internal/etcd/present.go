@@ -8,6 +8,7 @@ import (
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/users"
 )
 
@@ -28,7 +29,7 @@ func (c *Client) Present(ctx context.Context, folders []string) (*facts.Present,
 	if err != nil {
 		return nil, err
 	}
-	for _, folder := range slices.Compact(slices.Sorted(slices.Values(append(likely, folders...)))) {
+	for _, folder := range lists.SortedUnique(append(likely, folders...)) {
 		keys, err := c.patroniKeys(ctx, folder)
 		if err != nil {
 			return nil, err

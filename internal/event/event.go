@@ -26,14 +26,14 @@ const (
 // Step is how a step is shown.
 type Step struct {
 	// Node is empty for work on the laptop or on the cluster as a whole.
-	Node string
+	Node string `json:"node"`
 	// Label is two or three words, for narrow columns.
-	Label   string
-	Summary string
-	// Action names what the step does, for scripts. Unlike the words above, it is not reworded.
-	Action string
+	Label string `json:"-"`
+	// Action names what the step does, for scripts. Unlike Label and Summary, it is not reworded.
+	Action  string `json:"action"`
+	Summary string `json:"summary"`
 	// Pauses means that the plan has announced that this step stops the cluster from serving.
-	Pauses bool
+	Pauses bool `json:"pauses"`
 }
 
 // Event is one moment of a run.

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"etcdwiz/internal/jobs"
+	"etcdwiz/internal/lists"
 )
 
 // Drain is a host's note that its member was stopped on purpose.
@@ -65,7 +66,7 @@ func (w World) RebootsLeft() []string {
 
 // RoundFor is the round that a reboot goes on with or, if there is none, a new one.
 func (w World) RoundFor(job *jobs.Reboot) Round {
-	nodes := slices.Compact(slices.Sorted(slices.Values(job.Nodes)))
+	nodes := lists.SortedUnique(job.Nodes)
 	if len(nodes) == 0 {
 		nodes = slices.Sorted(slices.Values(w.Hosts.Nodes()))
 	}

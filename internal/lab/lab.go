@@ -50,7 +50,6 @@ func OwnDisk(l *Lab) { l.disk = "4G" }
 // Kind is a sort of host.
 type Kind string
 
-// The kinds of host.
 const (
 	// Debian12 is the default, and the only kind for Docker and Kubelet.
 	Debian12 Kind = "debian12"

@@ -60,6 +60,16 @@ func AppendNew[List ~[]T, T comparable](list List, items ...T) List {
 	return list
 }
 
+// SortedUnique returns each item once, in order.
+func SortedUnique(items []string) []string {
+	return slices.Compact(slices.Sorted(slices.Values(items)))
+}
+
+// SameItems compares two lists, whatever their order.
+func SameItems(a, b []string) bool {
+	return slices.Equal(slices.Sorted(slices.Values(a)), slices.Sorted(slices.Values(b)))
+}
+
 // Last returns at most n items from the end.
 func Last[List ~[]T, T any](items List, n int) List { return items[max(0, len(items)-n):] }
 

@@ -6,7 +6,6 @@ import (
 	_ "embed"
 	"fmt"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -73,7 +72,7 @@ func parseInspection(output []section) *facts.Inspection {
 		case s.name == "sockets":
 			in.Resends = resends(before, parseSockets(s.body))
 		case s.name == "waits":
-			in.Waits = slices.Compact(slices.Sorted(slices.Values(rows)))
+			in.Waits = lists.SortedUnique(rows)
 		case s.name == "kernel":
 			in.KernelLog = rows
 		}

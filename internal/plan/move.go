@@ -23,9 +23,7 @@ func (w *forecast) moves(r *roster, s facts.Seat) bool {
 	return !sameURLs(r.listedPeerURL(s), render.PeerURL(w.Cluster, s.Member))
 }
 
-func sameURLs(a, b string) bool {
-	return slices.Equal(slices.Sorted(strings.SplitSeq(a, ",")), slices.Sorted(strings.SplitSeq(b, ",")))
-}
+func sameURLs(a, b string) bool { return lists.SameItems(strings.Split(a, ","), strings.Split(b, ",")) }
 
 // toTLS reports whether the member list has a plain URL for a member that is to have TLS.
 func (w *forecast) toTLS(r *roster, s facts.Seat) bool {

@@ -24,7 +24,6 @@ type Discovery struct {
 // DiscoveryMode is the value of discovery.mode.
 type DiscoveryMode string
 
-// The discovery modes.
 const (
 	// Static lists every member in each member's settings.
 	Static  DiscoveryMode = "static"

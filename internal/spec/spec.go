@@ -102,7 +102,6 @@ const (
 // ConfigStyle is the form that a member's settings take on its host.
 type ConfigStyle string
 
-// The config styles.
 const (
 	EnvStyle   ConfigStyle = "env"
 	YAMLStyle  ConfigStyle = "yaml"

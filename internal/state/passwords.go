@@ -1,8 +1,6 @@
 package state
 
-import (
-	"os"
-)
+import "os"
 
 // passwordsName holds a file for each user that has a password.
 const passwordsName = "passwords"

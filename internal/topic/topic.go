@@ -6,7 +6,6 @@ import "slices"
 // Topic is one such kind.
 type Topic int
 
-// The topics.
 const (
 	// DNS is how each host resolves the members' names and the records for discovery.
 	DNS Topic = iota

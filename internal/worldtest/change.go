@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/firewall"
 	"etcdwiz/internal/pki"
 	"etcdwiz/internal/settings"
 	"etcdwiz/internal/spec"
@@ -110,4 +111,56 @@ func Rest(w *facts.World, swapped bool) {
 func Drain(h *facts.Host, forReboot bool) {
 	Stop(h)
 	h.Service.Enabled, h.Drain = false, &facts.Drain{By: "ops@laptop", At: made, ForReboot: forReboot}
+}
+
+// RunFirewalld gives a host a running firewalld with no rule for etcd.
+func RunFirewalld(h *facts.Host) {
+	kinds := []firewall.Kind{firewall.Firewalld}
+	h.Firewall = firewall.State{Installed: kinds, Running: kinds, IsListed: true, DefaultZone: "public"}
+}
+
+// KeepRules runs firewalld on every host, with the rules that the file's new firewall key asks for.
+func KeepRules(w *facts.World, clients spec.Networks) {
+	w.Cluster.Firewall = spec.Firewall{Enabled: new(true), Clients: clients}
+	for _, s := range w.Seats() {
+		RunFirewalld(s.Host)
+		rules := s.Host.Firewall.RulesFor(w.WantedOpenings(s))
+		s.Host.Firewall.Ours, s.Host.Firewall.Present = rules, rules
+	}
+}
+
+// Unset takes a setting out of every member's files and process.
+func Unset(w *facts.World, name string) {
+	for _, s := range w.Seats() {
+		config := *s.Host.Configured
+		config.Settings = config.Settings.Filter(func(other string) bool { return other != name })
+		process := *s.Host.Process
+		process.Config = config
+		s.Host.Configured, s.Host.Process = &config, &process
+		for _, f := range render.Files(s.Member, config.Settings) {
+			s.Host.Files[f.Path] = File(f, made)
+		}
+	}
+}
+
+// OpenPeerPorts leaves the peer ports asking for no name, and gives each peer certificate its member's.
+func OpenPeerPorts(w *facts.World) {
+	Unset(w, settings.AllowedPeerName)
+	for _, s := range w.Seats() {
+		paths := render.Paths(s.Member)
+		s.Host.Files[paths.Peer.Cert] = s.Host.Files[paths.Server.Cert]
+		s.Host.Files[paths.Peer.Key] = s.Host.Files[paths.Server.Key]
+	}
+}
+
+// TrustAnotherCA makes the cluster's CA the operator's own, and has its file and the members hold a second one.
+func TrustAnotherCA(w *facts.World) *pki.CA {
+	other := newCA("the organisation's root")
+	w.Laptop.OwnCA = true
+	w.Laptop.CAFile = pki.EncodeCerts(w.Laptop.CA, other.Certificate)
+	for _, s := range w.Seats() {
+		file := render.File{Path: render.Paths(s.Member).CA, Content: w.Laptop.CAFile, Mode: render.CertMode}
+		s.Host.Files[file.Path] = File(file, made)
+	}
+	return other
 }
