@@ -63,16 +63,17 @@ func (t *terminal) line(ctx context.Context, prompt string) (string, error) {
 }
 
 func (t *terminal) secret(ctx context.Context, prompt string) (string, error) {
-	before, err := term.GetState(t.in.Fd())
+	fd := t.in.Fd()
+	before, err := term.GetState(fd)
 	if err != nil {
 		return "", err
 	}
 	// ReadPassword turns the echo back on only if it gets its line.
-	defer func() { _ = term.Restore(t.in.Fd(), before) }()
+	defer func() { _ = term.Restore(fd, before) }()
 	defer fmt.Fprintln(t.out)
 	fmt.Fprint(t.out, prompt)
 	return await(ctx, func() (string, error) {
-		typed, err := term.ReadPassword(t.in.Fd())
+		typed, err := term.ReadPassword(fd)
 		return string(typed), err
 	})
 }
