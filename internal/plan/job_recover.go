@@ -24,10 +24,10 @@ func (j *recoverJob) phases() []phase {
 	return []phase{
 		j.checkNoRestoreInTheWay,
 		j.world.checkFormed,
-		always(j.completeIfEnded),
 		always(j.useAuthInForce),
 		always(j.keepSettingsIfFileIsStale),
 		always(j.settleCertificates),
+		always(j.completeIfEnded),
 		j.recover,
 	}
 }
@@ -42,11 +42,18 @@ func (j *recoverJob) checkNoRestoreInTheWay() error {
 	return nil
 }
 
-// completeIfEnded is for a run that died after it had told the hosts of its end.
+// completeIfEnded is for a run that died after it had told a host of its end. The plan tells any that has not heard.
 func (j *recoverJob) completeIfEnded() {
 	w := j.world
-	if jobs.KindOf(w.Laptop.Begun) == jobs.RecoverKind && w.Journal.Unfinished == "" && len(w.ServingMembers()) > 0 {
-		j.plan.complete("Nothing to do: the recovery has ended, and the cluster serves.")
+	if jobs.KindOf(w.Laptop.Begun) != jobs.RecoverKind || w.Journal.Unfinished != "" || len(w.ServingMembers()) == 0 {
+		return
+	}
+	j.plan.complete("Nothing to do: the recovery has ended, and the cluster serves.")
+	serving := lists.Where(w.presentRoster().voters, func(s facts.Seat) bool { return serves(s) && w.isInFile(s) })
+	if w.hostsAwaitEnd() && len(serving) > 0 {
+		j.plan.Outcome = "The cluster " + w.Cluster.Name + " is recovered."
+		j.plan.Dispensable = w.nodesOtherThan(serving)
+		j.concludeRefounding(serving, w.nodeNames(membersOtherThan(w.Members(), serving)))
 	}
 }
 

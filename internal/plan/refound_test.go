@@ -148,3 +148,17 @@ func TestSchedule(t *testing.T) {
 		{name: "turned off", file: daily, then: scheduled(func(w *facts.World) { w.Cluster.Backup.Every = "" }), want: "1:schedule 2:schedule 3:schedule | finish", says: "made stay"},
 	})
 }
+
+func TestARecoveryThatWasKilledAtItsEndTellsEveryHost(t *testing.T) {
+	ended := func(w *facts.World) { w.Laptop.Begun = &jobs.Recover{} }
+	tell(t, []story{
+		{name: "all have heard", job: &jobs.Recover{}, then: ended, says: "Nothing to do"},
+		{name: "one has not", job: &jobs.Recover{}, want: "finish", then: func(w *facts.World) {
+			ended(w)
+			behind := *w.Hosts[2].Record
+			behind.Serial--
+			behind.Unfinished = jobs.RecoverKind
+			w.Hosts[2].Record = &behind
+		}},
+	})
+}
