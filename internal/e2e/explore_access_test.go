@@ -115,6 +115,8 @@ type revocation struct {
 	line   string
 	waysIn []*wayIn
 	done   bool
+	// isUndone means that old data was put back during the latest run, so that this run's success proves nothing.
+	isUndone bool
 }
 
 // setRevoked does nothing if the seed ends no access.
@@ -128,13 +130,20 @@ func (j *accessJudge) setRevoked(done bool) {
 	}
 }
 
+// setUndone does nothing if the seed ends no access.
+func (j *accessJudge) setUndone(isUndone bool) {
+	if j.revocation != nil {
+		j.revocation.isUndone = isUndone
+	}
+}
+
 func (j *accessJudge) isRevoked() bool { return j.revocation != nil && j.revocation.done }
 
 func (j *accessJudge) mustStillRevoke() bool { return j.revocation != nil && !j.revocation.done }
 
 // noteRevocation takes note of a job of the operator's that has succeeded.
 func (j *accessJudge) noteRevocation(line string) {
-	if j.mustStillRevoke() && strings.HasPrefix(line, j.revocation.line) {
+	if j.mustStillRevoke() && !j.revocation.isUndone && strings.HasPrefix(line, j.revocation.line) {
 		j.setRevoked(true)
 		j.evidence.tell("from now on, this holds: %s", j.ends)
 	}

@@ -63,6 +63,9 @@ func (jr *jobRunner) runJob(operator *rig, line string, willing willingness) *en
 		jr.hosts.takeCensus()
 		atStake := jr.losses.writesWithoutSurvivor(operator)
 		jr.fenceNamedIn(line)
+		if operator == jr.rig {
+			jr.access.setUndone(false)
+		}
 		end := jr.runEtcdwiz(operator, line)
 		if end.began {
 			jr.losses.acceptLosses(line, atStake)

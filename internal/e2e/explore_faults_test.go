@@ -178,6 +178,7 @@ func (in *injector) putEarlierCopyBack(k int) {
 	if in.job.endsAccess() {
 		// The copy has the users from before the job.
 		in.access.setRevoked(false)
+		in.access.setUndone(true)
 	}
 	// The job that is running may have uninstalled the service, or may start it meanwhile.
 	_, _ = in.rig.Try(k, "systemctl stop etcd")

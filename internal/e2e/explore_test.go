@@ -43,7 +43,7 @@ const (
 	// 83 is for access that a restore brings back, 707 for a write that a recovery drops, and 712 for a watch that outlives its user.
 	usualSeeds = "707,1009,4154,5100,7003,commit,83,712,4178,6025"
 	// slowSeeds have found faults too, and are left to the sweep.
-	slowSeeds = "107,4005,4041"
+	slowSeeds = "107,4005,4041,2966749885"
 	// seedsPerCommit is how many seeds the word "commit" stands for.
 	seedsPerCommit = 2
 	// usualWidth is how many seeds run side by side. Three keep two cores busy, and more only slow each other down.
