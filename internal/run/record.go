@@ -206,7 +206,8 @@ func (r *records) noteNewCluster(ctx context.Context, sh hostShell, a plan.NoteN
 			return facts.Refusal(checkname.ClusterID, m.Address, fmt.Sprintf("%s does not have the new cluster's data, but that of cluster %x.", m.Name, id), fixAndRerun)
 		}
 		newID = id
-		// Later steps must find the member as it is now.
+		// Later steps must find the member as it is now. This run has claimed the host, and has put the data there.
+		h.Standing, h.Claimed = facts.HostMember, true
 		*r.world.Hosts.Node(m.Name) = *h
 	}
 	r.fenceRecorded(a.Fenced)
