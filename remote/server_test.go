@@ -150,9 +150,14 @@ func (s *server) accept(want ssh.PublicKey) {
 	}
 }
 
+// hangUp lists the connections first. Otherwise it could close one that a client has made in answer to the hang-up.
 func (s *server) hangUp() {
+	var open []net.Conn
 	for conn := range s.conns.Range {
-		_ = conn.(net.Conn).Close()
+		open = append(open, conn.(net.Conn))
+	}
+	for _, conn := range open {
+		_ = conn.Close()
 	}
 }
 
