@@ -88,7 +88,7 @@ func tabulate(c *spec.Cluster, l laptop, hosts facts.Hosts, served []servedChain
 			continue
 		}
 		for _, p := range []settings.Port{settings.ClientPort, settings.PeerPort} {
-			trusted = distinct(trusted, h.Files[h.Settings().TrustFile(p)].Certs)
+			trusted = distinct(trusted, h.TrustedCAs(p))
 			if h.Settings().Get(p.Flag("cert-file")) != "" || len(served[i][p]) > 0 {
 				table.Rows = append(table.Rows, memberRow(h, p, served[i][p]))
 			}

@@ -204,10 +204,11 @@ func (t *tally) status(now time.Time) report.Status {
 	var ids []uint64
 	var newest report.Member
 	states, failedVoters := map[report.MemberState]int{}, 0
+	hosts := t.world().Hosts
 	for i := range s.Members {
 		m := &s.Members[i]
 		// Another host's record can show this at any time, so it is not part of the member's own sample.
-		if t.world().Hosts[i].Standing == facts.HostGivenUp {
+		if hosts[i].Standing == facts.HostGivenUp {
 			m.State, m.Healthy, m.Leader = report.GivenUp, false, false
 			m.Problem = "It has come back with the cluster's old data, and what clients write to it is lost. Run etcdwiz doctor."
 		}

@@ -28,7 +28,7 @@ func callPeers(ctx context.Context, f *fleet.Fleet, m spec.Member, h *facts.Host
 		return
 	}
 	var roots *x509.CertPool
-	for _, ca := range h.Files[h.Settings().TrustFile(settings.PeerPort)].Certs {
+	for _, ca := range h.TrustedCAs(settings.PeerPort) {
 		if roots == nil {
 			roots = x509.NewCertPool()
 		}

@@ -85,7 +85,7 @@ func (rot *rotation) checkRotation(r *roster) error {
 		return facts.Refusal(checkname.CA, "", "The file exchanges members, and those that leave would not trust the new CA.", facts.Say(inTurn))
 	}
 	someLackNewCA := slices.ContainsFunc(r.voters, func(s facts.Seat) bool {
-		return rot.world.Laptop.CA == nil || !slices.ContainsFunc(s.Host.Files[s.Host.Settings().TrustFile(settings.PeerPort)].Certs, rot.world.Laptop.CA.Equal)
+		return rot.world.Laptop.CA == nil || !slices.ContainsFunc(s.Host.TrustedCAs(settings.PeerPort), rot.world.Laptop.CA.Equal)
 	})
 	for _, s := range r.voters {
 		if atOnce && render.Version(s.Member).Minor > oldest(r).Minor && !isUpgrading(r) {
@@ -128,7 +128,7 @@ func (w *forecast) oldCAs(r *roster) []*x509.Certificate {
 	var old []*x509.Certificate
 	for _, s := range r.voters {
 		for _, p := range settings.Ports {
-			for _, ca := range s.Host.Files[s.Host.Settings().TrustFile(p)].Certs {
+			for _, ca := range s.Host.TrustedCAs(p) {
 				if !slices.ContainsFunc(slices.Concat(fresh, old), ca.Equal) {
 					old = append(old, ca)
 				}
