@@ -21,8 +21,8 @@ import (
 	"etcdwiz/render"
 )
 
-// dnsDeadline is how long one name server is given.
-const dnsDeadline = 3 * time.Second
+// dnsDeadline is as long as etcd's own resolver waits for one name server.
+const dnsDeadline = 5 * time.Second
 
 // DNS adds to each host how it resolves the records of DNS discovery: the file's if c asks for
 // that mode, or else those that the host's own settings name. c may be nil.
