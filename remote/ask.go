@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 	"sync"
+	"time"
 
 	"golang.org/x/sync/semaphore"
 
@@ -32,14 +33,54 @@ type Question struct {
 // Asker puts a question to the operator. It is called for one question at a time, and must return when ctx ends.
 type Asker func(ctx context.Context, q Question) (string, error)
 
+// ErrAskLater is an Asker's answer if more hosts are about to be dialled. The question comes again once their keys are settled.
+var ErrAskLater = errors.New("the question is put off")
+
 // errNoAnswer means that there is nobody to ask, or that enough answers were wrong.
 var errNoAnswer = errors.New("no answer")
 
-// prompter lines up the questions of all hosts.
+// prompter lines up the questions of all hosts. Those about host keys come before any secret,
+// so that an operator does not type a password in answer to one, nor a yes as a password.
 type prompter struct {
 	turn  *semaphore.Weighted
 	mu    sync.Mutex
 	asker Asker
+	// unsettled has a channel for each connection whose host key is yet to be judged. It is closed once that is.
+	unsettled []chan struct{}
+}
+
+// gatherTime lets the connections that begin together make themselves known.
+const gatherTime = 100 * time.Millisecond
+
+// expectHostKey holds questions for secrets back until settle is called, which may be done more than once.
+func (p *prompter) expectHostKey() (settle func()) {
+	settled := make(chan struct{})
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.unsettled = append(p.unsettled, settled)
+	return sync.OnceFunc(func() {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		p.unsettled = slices.DeleteFunc(p.unsettled, func(other chan struct{}) bool { return other == settled })
+		close(settled)
+	})
+}
+
+// awaitHostKeys does not wait for connections that begin later, so a host that is tried again and again holds nothing up for good.
+func (p *prompter) awaitHostKeys(ctx context.Context) {
+	select {
+	case <-time.After(gatherTime):
+	case <-ctx.Done():
+	}
+	p.mu.Lock()
+	unsettled := slices.Clone(p.unsettled)
+	p.mu.Unlock()
+	for _, settled := range unsettled {
+		select {
+		case <-settled:
+		case <-ctx.Done():
+		}
+	}
 }
 
 func (p *prompter) set(ask Asker) {
@@ -55,6 +96,18 @@ func (p *prompter) current() Asker {
 }
 
 func (p *prompter) ask(ctx context.Context, q Question) (string, error) {
+	for {
+		if q.Kind != HostKey && p.current() != nil {
+			p.awaitHostKeys(ctx)
+		}
+		answer, err := p.askInTurn(ctx, q)
+		if !errors.Is(err, ErrAskLater) {
+			return answer, err
+		}
+	}
+}
+
+func (p *prompter) askInTurn(ctx context.Context, q Question) (string, error) {
 	if err := p.turn.Acquire(ctx, 1); err != nil {
 		return "", err
 	}

@@ -79,13 +79,7 @@ func resolve(ctx context.Context, t Target, dir string) (*config, error) {
 }
 
 func askSSH(ctx context.Context, t Target) (string, error) {
-	args := []string{"-G", "-T"}
-	if t.User != "" {
-		args = append(args, "-l", t.User)
-	}
-	if t.Port != 0 {
-		args = append(args, "-p", strconv.Itoa(t.Port))
-	}
+	args := append([]string{"-G", "-T"}, t.loginArgs()...)
 	output, err := runLocal(ctx, resolveTimeout, "ssh", append(args, "--", t.Host)...)
 	if err != nil {
 		return "", fmt.Errorf("ssh -G failed: %w", err)

@@ -53,7 +53,7 @@ type link struct {
 
 func (d *Dialer) newLink(c *config, via *link, client *ssh.Client, w *wire) *link {
 	l := &link{config: c, client: client, via: via, wire: w, spareTurn: semaphore.NewWeighted(1),
-		again: func(ctx context.Context) (*link, error) { return d.login(ctx, c, via) }}
+		again: func(ctx context.Context) (*link, error) { return d.login(ctx, c, via, func() {}) }}
 	l.alive, l.end = context.WithCancelCause(context.Background())
 	go func() { l.lose(client.Wait()) }()
 	go l.watch()

@@ -35,8 +35,8 @@ var errTurnedAway = errors.New("the connection was closed before SSH began")
 // sent says what one connection has shown the server, and so whether the server may count its failure.
 type sent struct{ key, secret atomic.Bool }
 
-// login connects to one hop, directly if via is nil.
-func (d *Dialer) login(ctx context.Context, c *config, via *link) (*link, error) {
+// login connects to one hop, directly if via is nil. It calls keyJudged once the hop's key is accepted or refused.
+func (d *Dialer) login(ctx context.Context, c *config, via *link, keyJudged func()) (*link, error) {
 	if err := d.refusals.admit(ctx, c.loginRefusalKey()); err != nil {
 		return nil, err
 	}
@@ -44,7 +44,7 @@ func (d *Dialer) login(ctx context.Context, c *config, via *link) (*link, error)
 	for {
 		attempt, cancel := context.WithCancel(ctx)
 		limit, sent := newDeadline(loginTimeout, cancel), &sent{}
-		l, err := d.handshake(attempt, c, via, limit, sent)
+		l, err := d.handshake(attempt, c, via, limit, sent, keyJudged)
 		limit.stop()
 		cancel()
 		failed := func(e *Error) error { return d.noteFailure(c, e, sent) }
@@ -106,7 +106,7 @@ func silent(c *config, waited time.Duration) *Error {
 		"Check that the host is up, and that no firewall drops that port."}
 }
 
-func (d *Dialer) handshake(ctx context.Context, c *config, via *link, limit *deadline, sent *sent) (*link, error) {
+func (d *Dialer) handshake(ctx context.Context, c *config, via *link, limit *deadline, sent *sent, keyJudged func()) (*link, error) {
 	known, err := loadKnownHost(ctx, c, nil)
 	if err != nil {
 		return nil, err
@@ -131,6 +131,7 @@ func (d *Dialer) handshake(ctx context.Context, c *config, via *link, limit *dea
 		BannerCallback:    auth.banner,
 		HostKeyAlgorithms: known.algorithms(),
 		HostKeyCallback: func(_ string, _ net.Addr, key ssh.PublicKey) error {
+			defer keyJudged()
 			begun.Store(true)
 			proof, isKnown, err := known.checkOffered(ctx, key)
 			if isKnown || err != nil {

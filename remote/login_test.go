@@ -12,7 +12,10 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"runtime"
+	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"golang.org/x/crypto/ssh"
@@ -173,6 +176,42 @@ func TestAgentAndAlias(t *testing.T) {
 	s.offers.Store(0)
 	if h := dial(t, d, Target{Host: "alias"}); h.Hostname() != "127.0.0.1" || s.offers.Load() != 1 {
 		t.Errorf("reached %s after %d offers", h.Hostname(), s.offers.Load())
+	}
+}
+
+func TestEveryHostKeyIsSettledBeforeAPasswordIsAsked(t *testing.T) {
+	l := newLaptop(t)
+	wantsPassword := func(s *server) {
+		s.accept(nil)
+		s.config.PasswordCallback = func(ssh.ConnMetadata, []byte) (*ssh.Permissions, error) { return nil, nil }
+	}
+	strangers := []*server{l.serve(t, wantsPassword), l.serve(t, wantsPassword)}
+	write(t, l.path("known_hosts"), "", 0o600)
+	known := l.serve(t, wantsPassword)
+
+	// The known host is dialled first, as in the wizard, and its question is put off for the others.
+	var asked []QuestionKind
+	var others sync.WaitGroup
+	var d *Dialer
+	d = l.dialer(t, Options{Ask: func(_ context.Context, q Question) (string, error) {
+		asked = append(asked, q.Kind)
+		if len(asked) > 1 {
+			return "yes", nil
+		}
+		for _, s := range strangers {
+			others.Go(func() { _, _ = d.Dial(t.Context(), s.as("root")) })
+		}
+		for unsettled := 0; unsettled < len(strangers); runtime.Gosched() {
+			d.prompter.mu.Lock()
+			unsettled = len(d.prompter.unsettled)
+			d.prompter.mu.Unlock()
+		}
+		return "", ErrAskLater
+	}})
+	dial(t, d, known.as("root"))
+	others.Wait()
+	if want := []QuestionKind{Password, HostKey, HostKey, Password}; !slices.Equal(asked, want) {
+		t.Errorf("asked for %q, want %q", asked, want)
 	}
 }
 

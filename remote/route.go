@@ -41,6 +41,8 @@ func (d *Dialer) route(ctx context.Context, t Target, depth int) ([]*config, err
 
 // connect logs in to t through its jump hosts.
 func (d *Dialer) connect(ctx context.Context, t Target) (*link, error) {
+	settle := d.prompter.expectHostKey()
+	defer func() { settle() }()
 	hops, err := d.route(ctx, t, 0)
 	if err != nil {
 		return nil, err
@@ -52,11 +54,14 @@ func (d *Dialer) connect(ctx context.Context, t Target) (*link, error) {
 	}
 	var via *link
 	for _, c := range hops[:len(hops)-1] {
+		// The next key shows only after the jump host has had its password.
+		settle()
 		if via, err = d.bastion(ctx, c, via); err != nil {
 			return nil, err
 		}
+		settle = d.prompter.expectHostKey()
 	}
-	return d.login(ctx, last, via)
+	return d.login(ctx, last, via, settle)
 }
 
 type bastionKey struct {
@@ -79,7 +84,7 @@ func (d *Dialer) bastion(ctx context.Context, c *config, via *link) (*link, erro
 		stored, found := d.bastions.LoadOrStore(key, &bastionLogin{done: make(chan struct{})})
 		b := stored.(*bastionLogin)
 		if !found {
-			b.link, b.err = d.login(ctx, c, via)
+			b.link, b.err = d.login(ctx, c, via, func() {})
 			if b.err != nil {
 				d.bastions.Delete(key)
 			}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"etcdwiz/internal/engine"
+	"etcdwiz/internal/facts"
 	"etcdwiz/internal/spec"
 )
 
@@ -43,7 +44,7 @@ func (o *operator) findEtcd() *engine.AdoptRequest {
 }
 
 func TestTheCAKeyIsCopiedOnlyOnAYes(t *testing.T) {
-	for key, note := range map[string]string{"y": "Copied: true", "n": "Copied: false", "enter": "Copied: false"} {
+	for key, note := range map[string]string{"right enter": "Copied: true", "enter": "Copied: false"} {
 		t.Run(key, func(t *testing.T) {
 			story(t, func(o *operator) {
 				asked := o.findEtcd()
@@ -51,7 +52,7 @@ func TestTheCAKeyIsCopiedOnlyOnAYes(t *testing.T) {
 				o.press("enter")
 				o.sees("etcd on 10.0.0.11 and 10.0.0.12 already", "● adopt it", "none on 10.0.0.13")
 				o.press("down ctrl+u prod enter")
-				o.sees("● Adopt", "Copy ca.key?")
+				o.sees("Adopt", "Copy ca.key?")
 				o.press(key)
 				o.sees("describes the cluster prod: etcd1 and etcd2", note)
 				o.expect("request", fmt.Sprint(asked.Name, asked.Hosts), "prod[ops@10.0.0.11 ops@10.0.0.12]")
@@ -67,7 +68,7 @@ func TestARefusedAdoptionKeepsTheAnswers(t *testing.T) {
 	story(t, func(o *operator) {
 		asked := o.findEtcd()
 		o.press("enter down ! enter")
-		o.sees("● Found", "✗")
+		o.sees("What to do", "1/6", "✗")
 		o.press("backspace down /wrong.pem enter")
 		o.sees("does not match")
 		o.press("esc")
@@ -90,7 +91,7 @@ func TestEarlyEntersDoNotAdopt(t *testing.T) {
 		close(connected)
 		o.idle()
 		o.press("enter")
-		o.sees("● Found")
+		o.sees("What to do")
 		time.Sleep(time.Second)
 		o.press("right enter")
 		o.sees("● Discovery")
@@ -156,6 +157,51 @@ func TestUpgradeAsksForTheImage(t *testing.T) {
 				for _, m := range o.engine.saved.Members() {
 					o.expect(m.Name, m.Image+" "+m.Version, want)
 				}
+			})
+		})
+	}
+}
+
+func TestGoingBackCountsALoneEtcdsKeysAgain(t *testing.T) {
+	story(t, func(o *operator) {
+		keys := facts.LoneKeys{IsCounted: true}
+		o.engine.survey = func(_ context.Context, _ spec.SSH, found *engine.Survey) error {
+			found.HasEtcd, found.IsLone, found.LoneKeys = true, true, keys
+			return nil
+		}
+		o.open(Options{Hosts: threeHosts})
+		o.press("enter enter")
+		o.sees("● Discovery")
+		keys.Count = 1
+		o.press("esc enter")
+		o.sees("10.0.0.11 holds 1 key", "● adopt that of 10.0.0.11")
+	})
+}
+
+func TestLoneEtcdsAreSetAsideByDefaultOnlyIfEmpty(t *testing.T) {
+	for _, c := range []struct {
+		name              string
+		keysOfSecond      facts.LoneKeys
+		offer, keys, want string
+	}{
+		{"empty", facts.LoneKeys{IsCounted: true}, "● stop and set aside", "", "etcdwiz apply"},
+		{"with keys", facts.LoneKeys{IsCounted: true, Count: 3}, "● adopt that of 10.0.0.12", "right", "etcdwiz apply --set-aside etcd2"},
+		{"not counted", facts.LoneKeys{}, "● adopt that of 10.0.0.12", "right", "etcdwiz apply --set-aside etcd2"},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			story(t, func(o *operator) {
+				o.engine.survey = func(_ context.Context, host spec.SSH, found *engine.Survey) error {
+					found.HasEtcd, found.IsLone, found.LoneKeys = true, true, facts.LoneKeys{IsCounted: true}
+					if host.Host == "10.0.0.12" {
+						found.LoneKeys = c.keysOfSecond
+					}
+					return nil
+				}
+				o.open(Options{Hosts: threeHosts})
+				o.press("enter")
+				o.sees("cluster of one member", c.offer, "10.0.0.12 holds "+c.keysOfSecond.String())
+				o.press(c.keys + " enter enter enter enter enter enter")
+				o.expect("job", o.engine.commands(), c.want)
 			})
 		})
 	}

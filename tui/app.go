@@ -2,11 +2,10 @@ package tui
 
 import (
 	"context"
-	"path/filepath"
+	"io"
 	"slices"
 	"time"
 
-	"al.essio.dev/pkg/shellescape"
 	tea "github.com/charmbracelet/bubbletea"
 )
 
@@ -21,7 +20,13 @@ type screen interface {
 // What a screen may also be.
 type (
 	// typist has an input that gets the keys before the key table does.
-	typist interface{ typed(tea.KeyMsg) bool }
+	typist interface {
+		typed(tea.KeyMsg) bool
+		// isTyping reports whether letters go to the input now.
+		isTyping() bool
+	}
+	// entrance can open the dashboard, though there is none beneath it. It returns nil if it cannot now.
+	entrance interface{ dashboardOpener() func() *dashboard }
 	// worker keeps the spinner turning while it is busy.
 	worker interface{ busy() bool }
 	// settler acts once after each batch of keys and results.
@@ -42,6 +47,13 @@ type app struct {
 	*tasks
 	engine  Engine
 	options Options
+	// terminal takes the requests to copy.
+	terminal io.Writer
+	// nodes are those of the cluster at hand.
+	nodes    roll
+	outcomes outcomes
+	// command, if set, is for Bubble Tea to run next.
+	command tea.Cmd
 
 	width, height int
 	stack         []screen
@@ -123,7 +135,8 @@ func (a *app) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	if a.quitting {
 		return a, tea.Quit
 	}
-	return a, tea.Batch(cmd, a.tick())
+	cmd, a.command = tea.Batch(cmd, a.command, a.tick()), nil
+	return a, cmd
 }
 
 // tick schedules the spinner's next turn. An idle screen has no timer at all.
@@ -163,7 +176,7 @@ func (a *app) press(key tea.KeyMsg) {
 	b, isBound := lookup(a.bindings(s), key.String())
 	switch {
 	case b.blocked != "":
-		a.flash = warnMark + " " + b.blocked
+		a.warn(b.blocked)
 	case isBound:
 		b.run()
 	}
@@ -213,24 +226,6 @@ func (a *app) replace(s screen) {
 
 func (a *app) quit() { a.quitting = true }
 
-func (a *app) exitReport() (string, error) {
-	for _, s := range slices.Backward(a.stack) {
-		if s, ok := s.(exitReporter); ok {
-			return s.exitReport()
-		}
-	}
-	return "", nil
-}
-
-// command is an etcdwiz command line for this cluster, to be typed in the same folder.
-func (a *app) command(args string) string {
-	line := "etcdwiz"
-	file, _ := filepath.Abs(a.engine.File())
-	if usual, _ := filepath.Abs("cluster.yaml"); file != usual {
-		line += " -f " + shellescape.Quote(a.engine.File())
-	}
-	if args != "" {
-		line += " " + args
-	}
-	return line
-}
+// warn and fail answer the last key.
+func (a *app) warn(text string) { a.flash = warnMark + " " + text }
+func (a *app) fail(err error)   { a.flash = badMark + " " + sentence(err.Error()) }

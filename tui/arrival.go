@@ -22,6 +22,7 @@ type arrival struct {
 
 func newArrival(a *app, c *spec.Cluster) *arrival {
 	s := &arrival{app: a, cluster: c}
+	a.nodes = c.Nodes
 	s.spawn(a, func(ctx context.Context, post func(func())) {
 		status, err := a.engine.Status(ctx, c)
 		post(func() { s.status, s.err, s.running = status, err, false })
@@ -36,22 +37,22 @@ func (s *arrival) answering() bool {
 }
 
 func (s *arrival) keys() []binding {
-	apply := binding{keys: "a", label: "plan", help: "See what it takes to bring the hosts to the file", run: func() {
+	apply := binding{keys: keyApply, label: "plan", help: "See what it takes to bring the hosts to the file", run: func() {
 		op := newOperation(s.app, s.cluster, applyRequest(s.app), "Apply")
 		op.intro, op.back = "This brings the hosts to "+s.app.fileName()+".", s.app.pop
 		op.start()
 		s.app.push(op)
 	}}
-	watch := binding{keys: "w", label: "dashboard", help: "Watch the cluster", run: func() { s.app.replace(newDashboard(s.app, s.cluster)) }}
+	watch := binding{keys: "1", label: "dashboard", help: "Watch the cluster", run: func() { s.app.replace(newDashboard(s.app, s.cluster)) }}
 	switch {
 	case s.running:
 	case s.answering():
-		watch.keys = "enter w"
-		return []binding{watch, apply, s.app.quitKey()}
+		watch.keys = keyGoOn + " " + watch.keys
+		return []binding{watch, apply}
 	default:
-		apply.keys = "enter a"
+		apply.keys = keyGoOn + " " + apply.keys
 	}
-	return []binding{apply, watch, s.app.quitKey()}
+	return []binding{apply, watch}
 }
 
 func (s *arrival) view(width, _ int) frame {
@@ -69,6 +70,6 @@ func (s *arrival) view(width, _ int) frame {
 	}
 	return frame{
 		title: heading(bold(clean(s.cluster.Name))), scroll: &s.scroll,
-		body: sections(painted(bold, hang("  ", intro, width)), hang("  ", verdict, width), members, errorLines(s.err, width)),
+		body: sections(painted(bold, hang("  ", intro, width)), hang("  ", verdict, width), members, s.app.errorLines(s.err, width)),
 	}
 }

@@ -1,29 +1,16 @@
 package tui
 
 import (
-	"cmp"
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 
 	"etcdwiz/internal/answers"
 	"etcdwiz/internal/engine"
 	"etcdwiz/internal/facts"
-	"etcdwiz/internal/plain"
-	"etcdwiz/internal/report"
-	"etcdwiz/internal/sealing"
 	"etcdwiz/internal/snapshot"
 	"etcdwiz/internal/spec"
 )
-
-// backupAge is the header's word on the last backup.
-func backupAge(s report.Status) string {
-	if s.LastBackup.IsZero() {
-		return "no backup"
-	}
-	return faint("backup " + age(s.At.Sub(s.LastBackup)) + " ago")
-}
 
 func backUp(d *dashboard, _ string) { d.backUpTo(snapshot.Destination{}) }
 
@@ -37,8 +24,8 @@ func (d *dashboard) backUpTo(out snapshot.Destination) {
 func backUpElsewhere(d *dashboard, _ string) {
 	var place, recipient string
 	d.ask(page{name: "Backup", intro: "Where should the snapshot go, and who may read it?", fields: fixedFields([]field{
-		{label: "To", value: bind(&place), keys: []string{"place"}, placeholder: "the state folder", help: "A new file, or s3://BUCKET/KEY. S3 goes by the usual AWS variables and files."},
-		{label: "Encrypt to", value: bind(&recipient), placeholder: "nobody; it stays plain", help: "An age or SSH public key, or a file of them."},
+		{label: "To", value: bind(&place), keys: []string{"place"}, placeholder: "the state folder", complete: pathsFrom(d.cluster), help: "A new file, or s3://BUCKET/KEY. S3 goes by the usual AWS variables and files."},
+		{label: "Encrypt to", value: bind(&recipient), placeholder: "nobody; it stays plain", complete: pathsFrom(d.cluster), help: "An age or SSH public key, or a file of them."},
 	})}, func() error { return checkPlace(place) }, func() {
 		out := snapshot.Destination{Place: d.place(place)}
 		recipient = strings.TrimSpace(recipient)
@@ -49,34 +36,6 @@ func backUpElsewhere(d *dashboard, _ string) {
 		}
 		d.backUpTo(out)
 	})
-}
-
-func verifyBackup(d *dashboard, _ string) {
-	place, identity := d.snapshot, ""
-	d.ask(page{name: "Verify", intro: "Which snapshot should be restored on trial, on this machine?", fields: func() []field {
-		return []field{snapshotField(&place, "such as prod.db"), identityField(&identity)}
-	}}, func() error {
-		return cmp.Or(required(place, "place", "Name a snapshot."), checkPlace(place))
-	}, func() {
-		from := snapshot.Source{Place: d.place(place), Keys: sealing.Keys{Identities: d.keyFiles(identity)}}
-		draw := func(tally facts.Tally, width int) []string {
-			return hang("  "+goodMark+" ", plain.Verified(tally), width)
-		}
-		showResult(d, "Verify", draw, func(ctx context.Context, _ engine.Transfer) (facts.Tally, error) {
-			return d.app.engine.Verify(ctx, from)
-		})
-	})
-}
-
-func snapshotField(place *string, placeholder string) field {
-	return field{
-		label: "File", value: bind(place), keys: []string{"place"}, placeholder: placeholder,
-		help: "On this machine, or s3://BUCKET/KEY. A relative path starts at the cluster file's folder.",
-	}
-}
-
-func identityField(file *string) field {
-	return field{label: "Decrypt with", value: bind(file), placeholder: "nothing; it is plain", help: "The file of an age or SSH private key that has no passphrase."}
 }
 
 func checkPlace(typed string) error {
@@ -104,10 +63,14 @@ func (d *dashboard) keyFiles(typed string) []string {
 	return []string{d.cluster.LocalPath(typed)}
 }
 
-// download brings a snapshot to the state folder, under a progress bar. Leaving calls it off.
-func (d *dashboard) download(name string, get func(context.Context, engine.Transfer) (engine.Saved, error)) {
+// download brings a snapshot to this machine, under a progress bar. Leaving calls it off.
+func (d *dashboard) download(name string, get func(context.Context, engine.Transfer) (engine.Saved, error)) *resultScreen[engine.Saved] {
 	r := showResult(d, name, savedLines, get)
-	r.succeeded = func(saved engine.Saved) { r.writes, d.snapshot = true, saved.Path }
+	r.succeeded = func(engine.Saved) {
+		r.writes = true
+		d.backups.listSaved()
+	}
+	return r
 }
 
 func savedLines(saved engine.Saved, width int) []string {
@@ -132,57 +95,4 @@ func scheduleBackups(d *dashboard, _ string) {
 		}
 		d.change("Schedule", what, set)
 	})
-}
-
-// backupList shows the scheduled backups on the hosts, newest first.
-type backupList struct {
-	awaitedTask
-	dashboard *dashboard
-	backups   report.List[facts.Backup]
-	problems  facts.Findings
-	at        int
-	scroll    scroller
-}
-
-func listBackups(d *dashboard, _ string) {
-	l, c := &backupList{dashboard: d}, d.cluster
-	l.spawn(d.app, func(ctx context.Context, post func(func())) {
-		found, err := d.app.engine.Backups(ctx, c)
-		slices.Reverse(found.Rows)
-		post(func() {
-			l.running, l.backups, l.problems = false, found.Rows, append(facts.Explain(err), found.Unreached...)
-		})
-	})
-	d.app.push(l)
-}
-
-func (l *backupList) fetch() {
-	d, c, chosen := l.dashboard, l.dashboard.cluster, l.backups[l.at]
-	d.download("Fetch", func(ctx context.Context, progress engine.Transfer) (engine.Saved, error) {
-		return d.app.engine.Fetch(ctx, c, chosen.Path, snapshot.Destination{}, progress)
-	})
-}
-
-func (l *backupList) keys() []binding {
-	back, n := l.dashboard.app.backKey(), len(l.backups)
-	if n == 0 {
-		return []binding{back}
-	}
-	fetch := binding{keys: "enter", label: "fetch", help: "Copy the selected backup to this machine", run: l.fetch}
-	return slices.Concat([]binding{fetch}, selectKeys(&l.at, n, "backup"), []binding{back})
-}
-
-func (l *backupList) view(width, _ int) frame {
-	f := frame{title: clusterHeading(l.dashboard.cluster.Name, "Scheduled backups"), scroll: &l.scroll}
-	rows := l.backups.Cells(func(b facts.Backup) []string { return []string{b.Name(), b.When(), facts.Size(b.Size)} })
-	switch {
-	case l.running:
-		f.body = l.dashboard.app.waitLine("Asking the hosts.")
-	case rows == nil:
-		f.body = hang("  ", `No host that answers has a scheduled backup. "Schedule backups" in the menu turns them on.`, width)
-	default:
-		f.body, f.focus = table([]column{{title: "NAME", least: 24}, {title: "MADE"}, {title: "SIZE", right: true}}, rows, l.at, width), rowFocus(0, l.at)
-	}
-	f.body = sections(f.body, indented(findingLines(l.problems, width-2)))
-	return f
 }

@@ -2,7 +2,9 @@ package tui
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"testing"
 	"time"
@@ -23,7 +25,11 @@ func (f *fake) Backup(ctx context.Context, _ *spec.Cluster, out snapshot.Destina
 }
 
 func (f *fake) Backups(context.Context, *spec.Cluster) (report.Backups, error) {
-	return report.NewBackups([]facts.Backup{{Path: "/b/etcd1-old.db"}, {Path: "/b/etcd2-new.db"}}, facts.Findings{{Severity: facts.Error, Summary: "etcd3 does not answer."}}), nil
+	return report.NewBackups(f.scheduled, facts.Findings{{Severity: facts.Error, Address: "10.0.0.13", Summary: "It does not answer."}}), nil
+}
+
+func (f *fake) SavedSnapshots(*spec.Cluster) ([]facts.SavedSnapshot, error) {
+	return f.snapshots, nil
 }
 
 func (f *fake) Fetch(_ context.Context, _ *spec.Cluster, name string, _ snapshot.Destination, _ engine.Transfer) (engine.Saved, error) {
@@ -60,18 +66,47 @@ func TestABackupShowsItsProgressAndCanBeCalledOff(t *testing.T) {
 	})
 }
 
-func TestAFetchedBackupIsOfferedForARestore(t *testing.T) {
+func TestBackupsAreOneListNewestFirst(t *testing.T) {
+	story(t, func(o *operator) {
+		ago := func(hours int) time.Time { return time.Now().Add(-time.Duration(hours) * time.Hour) }
+		o.watchFile(commented)
+		o.press("5")
+		o.sees("There is no backup yet")
+		o.engine.scheduled = []facts.Backup{{Node: "etcd1", Path: "/b/old.db", At: ago(9)}, {Node: "etcd2", Path: "/b/new.db", At: ago(2)}}
+		o.engine.snapshots = []facts.SavedSnapshot{{Path: "/s/a.db.age", At: ago(5), Reason: "before-upgrade", IsEncrypted: true}}
+		o.press("esc")
+		o.choose("restore")
+		o.sees("▸ 1999-12-31 22:00 UTC 2 h etcd2 scheduled", "5 h this machine before upgrade, encrypted", "9 h etcd1", "This lacks what is on etcd3")
+
+		o.press("up F")
+		o.sees("fetched/b/old.db")
+		o.press("esc down F")
+		o.sees("on this machine already")
+		o.press("V enter")
+		o.sees("The snapshot is encrypted")
+		o.press("team.key enter")
+		o.sees("revision 17, 5 keys")
+
+		o.press("esc esc r enter")
+		o.sees("go back to the snapshot of 1999-12-31 22:00 UTC")
+		o.press("enter")
+		o.expect("file", filepath.Base(o.engine.jobs[0].(*jobs.Restore).File), "new.db")
+		o.changedNothing()
+	})
+}
+
+func TestAPathIsCompleted(t *testing.T) {
+	dir := t.TempDir()
+	if err := errors.Join(os.Mkdir(dir+"/safe", 0o700), os.WriteFile(dir+"/safe/prod-1.db", nil, 0o600), os.WriteFile(dir+"/safe/prod-2.db", nil, 0o600)); err != nil {
+		t.Fatal(err)
+	}
 	story(t, func(o *operator) {
 		o.watchFile(commented)
-		o.choose("Fetch a backup")
-		o.sees("▸ etcd2-new.db", "etcd3 does not answer")
-		o.press("down enter")
-		o.sees("fetched/b/etcd1-old.db")
-		o.press("enter")
-		o.choose("Restore")
-		o.press("tab right enter")
-		job := o.engine.jobs[0].(*jobs.Restore)
-		o.expect("job", fmt.Sprint(jobs.KindOf(job), " ", filepath.Base(job.File), " ", job.Copied), "restore etcd1-old.db true")
+		o.choose("Restore a file")
+		o.press(dir + "/s tab")
+		o.sees("prod-1.db prod-2.db")
+		o.press("tab 2 tab tab right enter")
+		o.expect("job", o.engine.commands(), "etcdwiz restore "+dir+"/safe/prod-2.db --skip-hash-check")
 	})
 }
 
@@ -99,25 +134,25 @@ func TestSchedulingBackupsEditsTheFile(t *testing.T) {
 func TestRecoveryIsOfferedWithoutAQuorumAndWantsEachNameTyped(t *testing.T) {
 	story(t, func(o *operator) {
 		o.engine.amend = func(_ context.Context, p *engine.Preview) {
-			p.Plan.Confirmations = []plan.Confirmation{{Word: "prod"}, {Word: "etcd2"}, {Word: "etcd3"}}
+			p.Plan.Confirmations = []plan.Confirmation{
+				{Word: "prod", Text: "Writes are lost."}, {Word: "etcd2", Text: "etcd2 may come back.", Flag: jobs.FencedFlag}, {Word: "etcd3", Flag: jobs.FencedFlag},
+			}
 		}
 		o.watchFile(commented)
-		o.seesNo("recover")
 		s := healthy(o.engine.saved)
-		s.Healthy, s.Quorum, s.Verdict = false, false, "unreachable"
-		for i := range s.Members {
-			s.Members[i].State = report.Unreachable
-		}
+		s.Healthy, s.Quorum, s.Verdict = false, false, report.VerdictNoQuorum
 		o.report(s)
-		o.seesNo("recover")
-		s.Members[0].State = report.NoQuorum
-		o.report(s)
-		o.sees("v recovers", "v recover ")
-		o.press("v etcd9 enter")
+		o.sees("The quorum is gone", "f findings")
+		o.choose("Recover")
+		o.press("etcd9 enter")
 		o.sees("no node etcd9")
 		o.press("backspace 2 enter")
 		time.Sleep(repeatGap)
-		o.press("enter prod enter etcd2 enter etcd2 enter")
+		o.sees("Writes are lost.", "etcd2 and etcd3 must be switched off.")
+		o.press("enter prod enter")
+		o.sees("✓ prod", "etcd2 may come back.", "That is 2 of 3")
+		o.seesNo("Writes are lost.")
+		o.press("etcd2 enter etcd2 enter")
 		o.sees("That is not etcd3")
 		o.expect("steps done", fmt.Sprint(o.engine.done), "[]")
 		o.press("backspace 3 enter")
@@ -129,7 +164,7 @@ func TestRecoveryIsOfferedWithoutAQuorumAndWantsEachNameTyped(t *testing.T) {
 func TestARestoreCanGoWithoutSavingTheLiveData(t *testing.T) {
 	story(t, func(o *operator) {
 		o.watchFile(commented)
-		o.choose("Restore")
+		o.choose("Restore a file")
 		o.press("tab tab right")
 		o.sees("only set aside on the hosts")
 		o.press("enter")

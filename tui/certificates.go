@@ -2,6 +2,7 @@ package tui
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	"etcdwiz/internal/engine"
@@ -41,8 +42,15 @@ func renewCertificates(d *dashboard, member string) {
 	d.openJob(job, member)
 }
 
-func issueCertificate(d *dashboard, _ string) {
-	var name, commonName, validity, out, replace string
+func issueCertificate(d *dashboard, _ string) { d.askToIssue("", "") }
+
+// issueNamedCertificate takes the name, and whether to replace, from the words of certs issue.
+func issueNamedCertificate(d *dashboard, args []string) {
+	d.askToIssue(args[0], because(slices.Contains(args, "--replace"), "replace"))
+}
+
+func (d *dashboard) askToIssue(name, replace string) {
+	var commonName, validity, out string
 	c := d.cluster
 	d.ask(page{name: "Issue", intro: "Which client is the certificate for?", fields: fixedFields([]field{
 		{label: "Name", value: bind(&name), keys: []string{"name"}, placeholder: "such as kube-apiserver", help: "It names the files, and the user under etcd's own authentication."},
@@ -52,7 +60,7 @@ func issueCertificate(d *dashboard, _ string) {
 			{string(engine.WithCommonName), "the name", "The name, even if the old certificate had none."},
 		}},
 		{label: "Lifetime", value: bind(&validity), placeholder: "as the old one, or as the members' certificates", help: "Such as 12h, 90d or 2y."},
-		{label: "Copy to", value: bind(&out), placeholder: "nowhere; it stays in the state folder", help: "A folder for the client's three files. A relative path starts at the cluster file's folder."},
+		{label: "Copy to", value: bind(&out), complete: pathsFrom(c), placeholder: "nowhere; it stays in the state folder", help: "A folder for the client's three files. A relative path starts at the cluster file's folder."},
 		{label: "If it exists", value: bind(&replace), choices: []choice{
 			{"", "refuse", "A name that has a certificate is refused, and so is a file that exists."},
 			{"replace", "replace", "The new one is made as the old one was. The old one works until it expires or the CA is rotated."},

@@ -33,7 +33,7 @@ func (f *fake) Issue(_ context.Context, _ *spec.Cluster, r engine.IssueRequest) 
 func TestCertificatesAreListedAndIssued(t *testing.T) {
 	story(t, func(o *operator) {
 		o.watchFile(commented)
-		o.press("c")
+		o.choose("List certificates")
 		o.sees("300 d ✗ expired", "etcd1 (server): serves another")
 		o.press("esc")
 		o.engine.issued.Name = "app"

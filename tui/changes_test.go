@@ -4,15 +4,17 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"testing"
 	"time"
+
+	tea "github.com/charmbracelet/bubbletea"
 
 	"etcdwiz/internal/engine"
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/jobs"
 	"etcdwiz/internal/plan"
+	"etcdwiz/internal/report"
 	"etcdwiz/internal/spec"
 )
 
@@ -68,11 +70,9 @@ func (o *operator) accept() {
 
 func (o *operator) choose(name string) {
 	o.Helper()
-	i := slices.IndexFunc(menuItems(), func(item menuItem) bool { return item.name == name })
-	if i < 0 {
-		o.Fatalf("the menu has no %q", name)
-	}
-	o.press("o " + strings.Repeat("down ", i) + "enter")
+	o.press(":")
+	o.write(strings.Replace(name, "NODE", o.app.top().(*menu).dashboard.member().Name, 1))
+	o.press("enter")
 }
 
 func TestAddingMembersSavesTheFileOnAcceptanceAndFollowsIt(t *testing.T) {
@@ -103,7 +103,7 @@ etcd:
 		close(release)
 		o.idle()
 		o.press("enter")
-		o.sees("etcd5 ○ connecting")
+		o.sees("etcd5 10.0.0.15 ○ connecting")
 		o.expect("members watched", fmt.Sprint(len(o.engine.watched.Nodes)), "5")
 	})
 }
@@ -125,6 +125,8 @@ func TestEachEditChangesOnlyItsOwnLines(t *testing.T) {
 		"t log-level enter ctrl+u info enter": {"warn", "info"},
 		"t --Snapshot-Count=500 enter":        {"noisy\n", "noisy\n    snapshot-count: 500\n"},
 		"t log-level tab ctrl+u enter":        {"  options:\n    log-level: warn # too noisy\n", ""},
+		"t ETCD_SNAPSHOT_COUNT tab 500 enter": {"noisy\n", "noisy\n    snapshot-count: 500\n"},
+		"t quota tab tab 8GB enter":           {"noisy\n", "noisy\n    quota-backend-bytes: 8000000000\n"},
 		"u tab ctrl+u v3.7.1 enter":           {"3.6.17", "3.7.1"},
 	} {
 		t.Run(keys, func(t *testing.T) {
@@ -222,16 +224,21 @@ func TestTheMenuAsksForTheJobsOfTheCommandLine(t *testing.T) {
 		item, keys string
 		want       jobs.Job
 	}{
-		{"Replace NODE", "", &jobs.Replace{Nodes: []string{"etcd2"}}},
+		{"Replace NODE", "enter", &jobs.Replace{Nodes: []string{"etcd2"}}},
 		{"Restart NODE", "", &jobs.Restart{Nodes: []string{"etcd2"}}},
 		{"Restart all", "", &jobs.Restart{}},
 		{"Apply the file", "", &jobs.Apply{}},
 		{"Defragment", "enter", &jobs.Defrag{}},
 		{"Defragment", "right enter", &jobs.Defrag{Compact: true}},
 		{"Renew certificates", "", &jobs.Renew{}},
-		{"Rotate the CA", "enter", &jobs.RotateCA{}},
-		{"Rotate the CA", "right enter", &jobs.RotateCA{StopAfter: jobs.Trusted}},
-		{"Rotate the CA", "left enter", &jobs.RotateCA{StopAfter: jobs.Swapped}},
+		{"Rotate the CA", "enter", &jobs.RotateCA{StopAfter: jobs.Trusted}},
+		{"Rotate the CA", "right enter", &jobs.RotateCA{StopAfter: jobs.Swapped}},
+		{"Rotate the CA", "left enter", &jobs.RotateCA{}},
+		{"defrag --compact", "", &jobs.Defrag{Compact: true}},
+		{"restart", "", &jobs.Restart{}},
+		{"restart etcd1 etcd3 --pause 5s", "", &jobs.Restart{Nodes: []string{"etcd1", "etcd3"}, Pause: 5 * time.Second}},
+		{"drain etcd3", "", &jobs.Drain{Nodes: []string{"etcd3"}}},
+		{"certs rotate-ca --stop-after=leaves", "", &jobs.RotateCA{StopAfter: jobs.Swapped}},
 		{"Destroy", "enter", &jobs.Destroy{}},
 		{"Destroy", "right enter", &jobs.Destroy{Purge: true}},
 	} {
@@ -260,11 +267,74 @@ func TestAPlanOffersOnlyWhatTheDashboardHas(t *testing.T) {
 		}
 		o.press("R")
 		o.sees(`Clients are cut off.`)
-		o.seesNo("f files")
+		o.seesNo("i files")
 		o.engine.amend = func(_ context.Context, p *engine.Preview) { p.Plan.Steps = nil }
 		o.press("esc p")
 		o.sees("enter dashboard")
 		o.press("esc")
 		o.sees("MEMBER")
+	})
+}
+
+func TestASettingIsCompletedAndJudgedBesideItsField(t *testing.T) {
+	story(t, func(o *operator) {
+		o.watchFile(commented)
+		o.press("t snap")
+		o.sees("snapshot-catchup-entries snapshot-count", "tab complete")
+		o.press("tab")
+		o.sees("Option snapshot-c▏")
+		o.press("ount")
+		o.sees("Now 10000, etcd's default")
+		o.press("tab many enter")
+		o.sees("Value many▏ ✗", "must be a whole number")
+		o.press("up ctrl+u snapshot-cuont enter")
+		o.sees("snapshot-cuont▏ ✗")
+		o.press("ctrl+u election-timeout tab ctrl+u 0.2s enter")
+		o.sees("five times heartbeat-interval", "Then 200 ms")
+		o.press("up ctrl+u ETCD_LOG_LEVEL")
+		o.sees("Now warn")
+		o.expect("jobs", o.engine.commands(), "")
+	})
+}
+
+func TestADeadHostIsReplacedByNamingTheNewOne(t *testing.T) {
+	story(t, func(o *operator) {
+		o.watchFile(commented)
+		s := healthy(o.engine.saved)
+		s.Members[1].State = report.Unreachable
+		o.report(s)
+		o.press("j : rep enter")
+		o.sees("The host of etcd2 does not answer")
+		o.send(tea.KeyMsg{Type: tea.KeyRunes, Runes: []rune("10.0.0.21-22")})
+		o.press("enter")
+		o.sees("10.0.0.21-22▏", "Name one host")
+		o.press("ctrl+u 10.0.0.13 enter")
+		o.press("enter")
+		o.sees("etcd2 address", "✗")
+		o.press("esc ctrl+u root@10.0.0.21 enter")
+		o.sees("cluster.yaml has etcd2 at 10.0.0.21")
+		o.fileIs(commented)
+		o.accept()
+		o.expect("job", o.engine.commands(), "etcdwiz replace etcd2")
+		o.fileIs(strings.Replace(commented, "10.0.0.12\n", "10.0.0.21\n    ssh:\n      user: root\n", 1))
+	})
+}
+
+func TestSeveralDeadHostsAreReplacedOrRemovedTogether(t *testing.T) {
+	story(t, func(o *operator) {
+		o.watchFile(commented)
+		s := healthy(o.engine.saved)
+		s.Members[1].State, s.Members[2].State = report.Unreachable, report.Unreachable
+		o.report(s)
+		o.press("j x enter")
+		o.sees("no longer lists etcd2 and etcd3")
+		o.press("esc esc")
+		o.report(s)
+		o.press("j : rep enter")
+		o.sees("The hosts of etcd3 and etcd2 do not answer")
+		o.press("10.0.0.21-22 enter")
+		o.sees("has etcd3 at 10.0.0.21 and etcd2 at 10.0.0.22")
+		o.accept()
+		o.expect("the addresses", o.engine.saved.Nodes[1].Address+" "+o.engine.saved.Nodes[2].Address, "10.0.0.22 10.0.0.21")
 	})
 }

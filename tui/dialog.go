@@ -50,6 +50,9 @@ func required(answer, key, cause string) error {
 func fixedFields(fields []field) func() []field { return func() []field { return fields } }
 
 func (q *dialog) enter() {
+	if q.form.focused().takesOnlyCompletion && len(q.form.completions()) == 1 {
+		q.form.complete()
+	}
 	q.err = q.check()
 	if q.err != nil {
 		q.form.focusOnProblem(q.problemOf)
@@ -84,19 +87,18 @@ func (q *dialog) typed(key tea.KeyMsg) bool {
 	if key.Type == tea.KeyEnter {
 		return false
 	}
-	if q.waiting && key.Type == tea.KeyRunes && q.form.focused().list {
-		// Text that follows an Enter at once is the next line of a paste that the terminal did not mark.
-		q.form.typed(spaceKey)
-	}
+	q.form.continuePaste(key, q.waiting)
 	q.waiting, q.err = false, nil
 	return q.form.typed(key)
 }
 
+func (q *dialog) isTyping() bool { return q.form.isTyping() }
+
 func (q *dialog) keys() []binding {
 	return slices.Concat(
-		[]binding{{keys: "enter", label: "continue", help: "Go on", run: q.enter}},
+		[]binding{{keys: keyGoOn, label: "continue", help: "Go on", run: q.enter}},
 		q.form.keys(),
-		[]binding{{keys: "esc", label: "back", help: "Go back", run: q.app.pop}})
+		[]binding{q.app.backKey()})
 }
 
 func (q *dialog) busy() bool { return q.page.gateState() == gateWaiting }
@@ -114,7 +116,7 @@ func (q *dialog) view(width, _ int) frame {
 	intro := painted(bold, hang("  ", q.page.intro, width))
 	f.body, f.focus = q.form.viewBelow(intro, q.problemOf, width)
 	if !slices.ContainsFunc(q.form.fields(), func(f field) bool { return q.problemOf(f) != "" }) {
-		f.body = sections(f.body, errorLines(q.err, width))
+		f.body = sections(f.body, q.app.errorLines(q.err, width))
 	}
 	if q.page.aside != nil {
 		f.body = sections(f.body, q.page.aside(width))

@@ -73,10 +73,13 @@ func (op *operation) withdraw() {
 	op.back()
 	if op.edit != nil && !op.unsaved {
 		if err := swapFile(op.app.engine, op.edit.after, op.edit.before); err != nil {
-			op.app.flash = warnMark + " " + sentence(err.Error())
+			op.app.fail(err)
 		}
 	}
-	if op.dashboard != nil && op.approved != nil {
-		op.dashboard.watch()
+	switch {
+	case op.dashboard != nil && op.approved != nil:
+		op.dashboard.resume()
+	case op.dashboard != nil:
+		op.app.nodes = op.dashboard.cluster.Nodes
 	}
 }

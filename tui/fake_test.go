@@ -4,9 +4,11 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"os/exec"
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"etcdwiz/internal/engine"
@@ -57,11 +59,18 @@ type fake struct {
 	statuses    chan report.Status
 	log         chan string
 	keys        *fakeKeys
+	// memberLogs, if set, is all that each member's log has.
+	memberLogs map[string]string
+	snapshots  []facts.SavedSnapshot
+	scheduled  []facts.Backup
+	// earlier is what the latest watch went on from, and shells are the members whose shells were asked for.
+	earlier report.Status
+	shells  []string
 
 	mu        sync.Mutex
 	dialled   []string
 	done      []string
-	following int
+	following atomic.Int32
 }
 
 func newFake() *fake {
@@ -165,7 +174,7 @@ func (f *fake) Do(ctx context.Context, c *spec.Cluster, r engine.Request) (engin
 	}
 	var steps []event.Step
 	for _, s := range p.Plan.Steps {
-		steps = append(steps, event.Step{Node: s.Node, Label: s.Label, Summary: s.Summary})
+		steps = append(steps, event.Step{Node: s.Node, Label: s.Label, Summary: s.Summary, IsBookkeeping: s.IsBookkeeping()})
 	}
 	r.Events(event.Event{Kind: event.Planned, Steps: steps})
 	for i, s := range p.Plan.Steps {
@@ -203,13 +212,16 @@ func (f *fake) Status(ctx context.Context, _ *spec.Cluster) (report.Status, erro
 }
 
 func (f *fake) Doctor(ctx context.Context, _ *spec.Cluster) (facts.Findings, error) {
+	if f.doctor == nil {
+		return nil, nil
+	}
 	return f.doctor(ctx)
 }
 
-func (f *fake) Watch(ctx context.Context, c *spec.Cluster, show func(report.Status)) error {
+func (f *fake) Watch(ctx context.Context, c *spec.Cluster, earlier report.Status, show func(report.Status)) error {
 	f.mu.Lock()
 	if ctx.Err() == nil {
-		f.watched = c
+		f.watched, f.earlier = c, earlier
 	}
 	f.mu.Unlock()
 	for {
@@ -221,9 +233,12 @@ func (f *fake) Watch(ctx context.Context, c *spec.Cluster, show func(report.Stat
 	}
 }
 
-func (f *fake) Logs(ctx context.Context, _ *spec.Cluster, _ string, _ int, _ bool, w io.Writer) error {
-	f.following++
-	defer func() { f.following-- }()
+func (f *fake) Logs(ctx context.Context, _ *spec.Cluster, node string, _ int, _ bool, w io.Writer) error {
+	f.following.Add(1)
+	defer f.following.Add(-1)
+	if _, err := io.WriteString(w, f.memberLogs[node]); err != nil {
+		return err
+	}
 	for {
 		select {
 		case text := <-f.log:
@@ -234,6 +249,16 @@ func (f *fake) Logs(ctx context.Context, _ *spec.Cluster, _ string, _ int, _ boo
 			return ctx.Err()
 		}
 	}
+}
+
+func (f *fake) Shell(_ *spec.Cluster, node string) (*exec.Cmd, error) {
+	f.shells = append(f.shells, node)
+	return exec.Command("true"), nil
+}
+
+func (f *fake) Ctl(_ context.Context, _ *spec.Cluster, args []string, _ io.Reader, stdout, _ io.Writer) error {
+	_, err := fmt.Fprintf(stdout, "etcdctl got %q", args)
+	return err
 }
 
 func cluster(n int) *spec.Cluster {
@@ -252,6 +277,7 @@ func healthy(c *spec.Cluster) report.Status {
 			Name: node.Name, Address: node.Address, State: report.Serving, Healthy: true, Leader: i == 0, SeenAt: now,
 			ID: 0xa11ce + uint64(i), ClusterID: 0xc0ffee, Version: "3.6.17", Term: 2, Index: 40, Revision: 17,
 			DBSize: 412e6, DBInUse: 300e6, Quota: 2 << 30, CertExpires: now.Add(364*24*time.Hour + time.Hour),
+			Settings:  append(settings.List{{Name: "name", Value: node.Name}}, c.Etcd.Options...),
 			Latencies: []time.Duration{2e6, 3e6, 2e6, 9e6, 2e6, 4e6, 21e5},
 		})
 	}

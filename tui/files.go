@@ -3,7 +3,6 @@ package tui
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"etcdwiz/internal/engine"
 	"etcdwiz/internal/facts"
@@ -38,12 +37,13 @@ func (l *fileList) move(step int) {
 func (l *fileList) keys() []binding {
 	if l.reading {
 		return []binding{
-			{keys: "right l tab", shown: "←→", label: "other files", help: "Read the next file", run: func() { l.move(1) }},
-			{keys: "left h shift+tab", help: "Read the file before", run: func() { l.move(-1) }},
-			{keys: "esc q", label: "back", help: "Go back to the list", run: func() { l.read(false) }},
+			{keys: "right", shown: "←→", label: "other files", help: "Read the next file", run: func() { l.move(1) }},
+			{keys: "left", help: "Read the file before", run: func() { l.move(-1) }},
+			l.app.copyKey("the file", func() string { return l.files[l.at].Content }),
+			{keys: keyBack, label: "back", help: "Go back to the list", run: func() { l.read(false) }},
 		}
 	}
-	read := binding{keys: "enter", label: "read", help: "Read the selected file", run: func() { l.read(true) }}
+	read := binding{keys: keyGoOn, label: "read", help: "Read the selected file", run: func() { l.read(true) }}
 	return slices.Concat([]binding{read}, selectKeys(&l.at, len(l.files), "file"), []binding{l.app.backKey()})
 }
 
@@ -53,9 +53,7 @@ func (l *fileList) view(width, _ int) frame {
 		file := l.files[l.at]
 		node := elide(clean(file.Node), width/4)
 		f.title = heading(node, bold(elide(clean(file.Path), width-widthOf(node)-21)))
-		for line := range strings.SplitSeq(strings.TrimRight(facts.Printable(file.Content), "\n"), "\n") {
-			f.body = append(f.body, fold(line, width)...)
-		}
+		f.body = textLines(file.Content, width)
 		return f
 	}
 	rows := lists.Map(l.files, func(file engine.File) []string {

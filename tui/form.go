@@ -6,9 +6,11 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"time"
 
 	tea "github.com/charmbracelet/bubbletea"
 
+	"etcdwiz/internal/hostlist"
 	"etcdwiz/internal/lists"
 	"etcdwiz/internal/spec"
 )
@@ -30,6 +32,12 @@ type field struct {
 	list bool
 	// secret hides the answer, which may hold any character.
 	secret bool
+	// complete, if set, lists what the text so far could become.
+	complete func(typed string) []string
+	// takesOnlyCompletion has a dialog's Enter complete the text, if there is just one way to.
+	takesOnlyCompletion bool
+	// multiline keeps the line ends of a paste, which a list of hosts is read by.
+	multiline bool
 	// edited is told of each key that the input has taken.
 	edited func(key tea.KeyMsg, in *input)
 }
@@ -121,7 +129,10 @@ func (f *form) choose(step int) {
 func (f *form) typed(key tea.KeyMsg) bool {
 	field := f.focused()
 	if field.list && key.Type == tea.KeyCtrlJ {
-		key = spaceKey
+		key = field.lineEndKey()
+	}
+	if field.multiline && key.Paste {
+		key.Runes = []rune(hostlist.OnOneLine(string(key.Runes)))
 	}
 	if field.secret {
 		key = withoutLineEnd(key)
@@ -130,17 +141,49 @@ func (f *form) typed(key tea.KeyMsg) bool {
 	if field.choices != nil || key.String() == "?" && !field.secret || !f.input.edit(f.app, key) {
 		return false
 	}
+	f.take(field, key)
+	return true
+}
+
+// take gives the field the input's text, which that key has changed.
+func (f *form) take(field field, key tea.KeyMsg) {
 	field.value.set(f.input.value())
 	if field.edited != nil {
 		field.edited(key, &f.input)
 	}
-	return true
 }
 
-var spaceKey = tea.KeyMsg{Type: tea.KeySpace, Runes: []rune{' '}}
+func (f *form) isTyping() bool { return f.focused().choices == nil }
+
+// lineEndKey is what stands for the end of a line in a list.
+func (f field) lineEndKey() tea.KeyMsg {
+	if f.multiline {
+		return tea.KeyMsg{Type: tea.KeyRunes, Runes: []rune(hostlist.LineEnd)}
+	}
+	return tea.KeyMsg{Type: tea.KeySpace, Runes: []rune{' '}}
+}
+
+// pasteGap is less than any typist takes from Enter to the next key.
+const pasteGap = 20 * time.Millisecond
+
+// continuePaste is for a paste that the terminal did not mark, whose line ends come as Enter. A key is taken for the start of
+// its next line if it follows at once, or while that Enter still waits.
+func (f *form) continuePaste(key tea.KeyMsg, enterWaits bool) {
+	field := f.focused()
+	isAtOnce := field.multiline && time.Since(f.app.lastEnter) < pasteGap && !strings.HasSuffix(field.value.get(), hostlist.LineEnd)
+	isText := (key.Type == tea.KeyRunes || key.Type == tea.KeySpace) && !key.Paste && key.String() != "?"
+	if field.list && isText && field.value.get() != "" && (enterWaits || isAtOnce) {
+		f.typed(field.lineEndKey())
+	}
+	// Only the first key after that Enter can begin a line.
+	f.app.lastEnter = time.Time{}
+}
 
 func (f *form) keys() []binding {
 	var table []binding
+	if len(f.completions()) > 0 {
+		table = append(table, binding{keys: "tab", label: "complete", help: "Complete the text", run: f.complete})
+	}
 	if len(f.fields()) > 1 {
 		table = append(table,
 			binding{keys: "tab down", label: "next field", help: "Go to the next field", run: func() { f.focusOn(f.focus + 1) }},
@@ -148,8 +191,8 @@ func (f *form) keys() []binding {
 	}
 	if len(f.focused().choices) > 1 {
 		table = append(table,
-			binding{keys: "right l space", shown: "←→", label: "choose", help: "Take the next choice", run: func() { f.choose(1) }},
-			binding{keys: "left h", help: "Take the choice before", run: func() { f.choose(-1) }})
+			binding{keys: "right space", shown: "←→", label: "choose", help: "Take the next choice", run: func() { f.choose(1) }},
+			binding{keys: "left", help: "Take the choice before", run: func() { f.choose(-1) }})
 	}
 	if len(f.folded()) > 0 {
 		table = append(table, binding{keys: "ctrl+o", help: "Show the settings that are seldom needed", run: f.expand})
@@ -189,7 +232,7 @@ func (f *form) view(problemOf func(field) string, width int) (lines []string, fo
 		case field.secret:
 			answer = []string{strings.Repeat("•", min(widthOf(field.value.get()), room))}
 		default:
-			answer = []string{clean(field.value.get())}
+			answer = []string{elide(clean(field.value.get()), room)}
 		}
 		if focused {
 			label = bold(label)
@@ -202,12 +245,13 @@ func (f *form) view(problemOf func(field) string, width int) (lines []string, fo
 			lines = append(lines, hang(indent+badMark+" ", problem, width)...)
 		}
 		if focused {
+			lines = append(lines, completionLines(f.completions(), indent, width)...)
 			focus = span{start, len(lines)}
 		}
 	}
 	more := lists.Map(f.folded(), func(folded field) string { return folded.label })
 	if more != nil {
-		lines = append(lines, faint(pad("  ctrl+o", len(indent))+cut("More: "+strings.Join(more, ", "), room)))
+		lines = append(lines, faint(pad("  ctrl+o", len(indent))+cutAtWord("More: "+strings.Join(more, ", "), room)))
 	}
 	return lines, focus
 }

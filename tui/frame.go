@@ -16,9 +16,11 @@ const (
 // frame is what a screen shows. The header, the pinned lines and the footer stay; the body scrolls.
 type frame struct {
 	title, corner string
-	body          []string
-	pinned        []string
-	scroll        *scroller
+	// tabs, if set, is a second line of the header.
+	tabs   string
+	body   []string
+	pinned []string
+	scroll *scroller
 	// focus is the part of the body to bring into sight.
 	focus span
 }
@@ -74,6 +76,9 @@ func (a *app) View() string {
 	s := a.active()
 	f := s.view(width, height-len(flash))
 	height -= len(flash)
+	if f.tabs != "" {
+		banner, height = append(banner, f.tabs), height-1
+	}
 	pinned := f.pinned[max(0, len(f.pinned)-height+1):]
 	height -= len(pinned)
 

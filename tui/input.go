@@ -58,7 +58,7 @@ func withoutLineEnd(key tea.KeyMsg) tea.KeyMsg {
 
 // view wraps the text to the few lines around the cursor.
 func (in *input) view(placeholder string, width int) []string {
-	const most = 2
+	const most = 3
 	text, at := []rune(in.value()), in.model.Position()
 	if in.secret {
 		text = []rune(strings.Repeat("•", len(text)))

@@ -9,17 +9,27 @@ import (
 	"etcdwiz/internal/spec"
 )
 
-// jobItem is the menu's item for a job. If name has NODE in it, the job is for the selected member.
-func jobItem(key, name string, job jobs.Job) menuItem {
+// jobItem is the item for a job. If name has NODE in it, the job is for the selected member.
+func jobItem(name string, job jobs.Job) menuItem {
 	kind := jobs.KindOf(job)
-	return menuItem{key: key, name: name, help: job.Help().MenuLine, job: kind, open: func(d *dashboard, member string) {
+	item := menuItem{name: name, help: job.Help().MenuLine, job: kind, commands: []string{job.Rules().Command}}
+	item.open = func(d *dashboard, member string) {
 		job := jobs.New(kind)
-		if strings.Contains(name, "NODE") {
+		if item.isForMember() {
 			// The arguments come first among the options, and take any word.
 			_ = job.Options()[0].Value.Set(member)
 		}
 		d.openJob(job, member)
-	}}
+	}
+	item.openWith = func(d *dashboard, args []string) {
+		job := jobs.New(kind)
+		if err := jobs.SetArgs(job, args); err != nil {
+			d.app.fail(err)
+			return
+		}
+		d.operate(job.Help().Title, "", job, nil)
+	}
+	return item
 }
 
 // openJob asks the job's questions, if it has any, and plans it.
@@ -56,6 +66,9 @@ func newJobForm(d *dashboard, job jobs.Job, member string) jobForm {
 		}
 		if option.IsSwitch() && f.choices == nil {
 			f.choices = []choice{{"", "no", ""}, {jobs.On, "yes", ""}}
+		}
+		if f.choices != nil {
+			f.value.set(f.choices[0].value)
 		}
 		form.fields = append(form.fields, f)
 	}

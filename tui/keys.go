@@ -18,9 +18,9 @@ type binding struct {
 	shown string
 	// label is the footer's word or two. Without one, the key appears only in the help.
 	label string
-	// minor means that the label is among the first to give way in a narrow footer.
-	minor bool
-	help  string
+	// minor means that the label is among the first to give way in a narrow footer, and stays that it is among the last.
+	minor, stays bool
+	help         string
 	// blocked says why the key does nothing just now.
 	blocked string
 	run     func()
@@ -45,19 +45,53 @@ func (a *app) bindings(s screen) []binding {
 			binding{keys: "home g", help: "Scroll to the top", run: func() { sc.move(-sc.length) }},
 			binding{keys: "end G", help: "Scroll to the end", run: func() { sc.move(sc.length) }})
 	}
-	switch s.(type) {
-	case *helpScreen, *prompt:
+	if _, isPrompt := s.(*prompt); isPrompt {
 		return table
 	}
-	return append(table, binding{keys: "? f1", label: "help", help: "Show this help", run: func() { a.help = newHelp(a, s) }})
+	if t, isTypist := s.(typist); !isTypist || !t.isTyping() {
+		table = append(table, a.operationsKeys(s)...)
+		table = append(table, binding{keys: keyQuit, label: "quit", stays: true, help: "Leave etcdwiz", run: a.quit})
+	}
+	if _, isHelp := s.(*helpScreen); isHelp {
+		return table
+	}
+	return append(table, binding{keys: keyHelp, label: "help", stays: true, help: "Show this help", run: func() { a.help = newHelp(a, s) }})
 }
 
-func (a *app) quitKey() binding {
-	return binding{keys: "q", label: "quit", help: "Leave etcdwiz", run: a.quit}
+// operationsKeys has the one key that lists the operations, wherever leaving the screen would lose nothing.
+func (a *app) operationsKeys(s screen) []binding {
+	var open func() *dashboard
+	switch s := s.(type) {
+	case entrance:
+		open = s.dashboardOpener()
+	case *helpScreen, *dialog, *fileList, *adoption:
+	default:
+		if d, hasDashboard := a.stack[0].(*dashboard); hasDashboard {
+			open = func() *dashboard { return d }
+		}
+	}
+	if open == nil {
+		return nil
+	}
+	return []binding{{keys: keyOperations, label: "operations", stays: true, help: "List the operations", run: func() { open().openMenu() }}}
 }
 
 func (a *app) backKey() binding {
-	return binding{keys: "esc q", label: "back", help: "Go back", run: a.pop}
+	return binding{keys: keyBack, label: "back", stays: true, help: "Go back", run: a.pop}
+}
+
+// revealKey shows or hides what is left out by default.
+func revealKey(what string, isShown *bool) binding {
+	b := binding{keys: keyReveal, label: "show " + what, help: "Show or hide the " + what, run: func() { *isShown = !*isShown }}
+	if *isShown {
+		b.label = "hide " + what
+	}
+	return b
+}
+
+func (b binding) asMinor() binding {
+	b.minor = true
+	return b
 }
 
 // selectKeys move a selection through count rows, and on from either end to the other.
@@ -72,9 +106,16 @@ func (b binding) footerItem() string {
 	return bold(cmp.Or(b.shown, strings.Fields(b.keys)[0])) + " " + faint(b.label)
 }
 
-// footer lists the labelled keys. Those that do not fit give way, the minor ones first, but never the help.
+// footer lists the labelled keys. Those that do not fit give way, from the end, but never the first or the help.
 func footer(table []binding, width int) string {
-	shown := lists.Where(table, func(b binding) bool { return b.label != "" && b.blocked == "" })
+	var shown []binding
+	for _, b := range table {
+		// Of two rows with the same key, the first one gets it.
+		first, _ := lookup(table, strings.Fields(b.keys)[0])
+		if b.label != "" && b.blocked == "" && first.label == b.label {
+			shown = append(shown, b)
+		}
+	}
 	for {
 		items := lists.Map(shown, binding.footerItem)
 		for _, gap := range []string{"   ", "  "} {
@@ -82,12 +123,24 @@ func footer(table []binding, width int) string {
 				return line
 			}
 		}
-		leaving := slices.IndexFunc(shown, func(b binding) bool { return b.minor })
-		if leaving < 0 {
-			leaving = len(shown) - 2
-		}
+		leaving := nextToGiveWay(shown)
 		shown = slices.Delete(shown, leaving, leaving+1)
 	}
+}
+
+func nextToGiveWay(shown []binding) int {
+	for _, mayGo := range []func(i int, b binding) bool{
+		func(_ int, b binding) bool { return b.minor },
+		func(_ int, b binding) bool { return b.keys == keyQuit && len(shown) > 6 },
+		func(i int, b binding) bool { return i > 0 && !b.stays },
+	} {
+		for i, b := range slices.Backward(shown) {
+			if mayGo(i, b) {
+				return i
+			}
+		}
+	}
+	return len(shown) - 2
 }
 
 // splitBurst undoes the merging of keys that arrive in one read: "jjj" is three keys, "end" is not
@@ -134,7 +187,12 @@ func newHelp(a *app, s screen) *helpScreen {
 		if b.blocked != "" {
 			text += faint(" (not now: " + b.blocked + ")")
 		}
-		h.rows = append(h.rows, []string{strings.Join(keys, ", "), text})
+		term := strings.Join(keys, ", ")
+		if strings.Contains(b.shown, "-") {
+			// It stands for a range of keys.
+			term = b.shown
+		}
+		h.rows = append(h.rows, []string{term, text})
 	}
 	h.rows = append(h.rows,
 		[]string{"ctrl+c", "Leave; during a run, first stop at a safe point"},
@@ -143,7 +201,7 @@ func newHelp(a *app, s screen) *helpScreen {
 }
 
 func (h *helpScreen) keys() []binding {
-	return []binding{{keys: "esc ? f1 q enter", label: "back", run: func() { h.app.help = nil }}}
+	return []binding{{keys: keyBack + " " + keyHelp, label: "back", run: func() { h.app.help = nil }}}
 }
 
 func (h *helpScreen) view(width, _ int) frame {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 
+	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/report"
 )
@@ -20,9 +21,6 @@ func memberTable(s report.Status, selected, width int) []string {
 	if width >= 110 {
 		gauge = 8
 	}
-	if width >= 170 {
-		history = 24
-	}
 	versionDrop, certDrop := 12, 9
 	if commonVersion(s.Members) == "" && slices.ContainsFunc(s.Members, func(m report.Member) bool { return m.Version != "" }) {
 		versionDrop = 1
@@ -31,9 +29,9 @@ func memberTable(s report.Status, selected, width int) []string {
 		certDrop = 2
 	}
 	columns := []column{
-		{title: "MEMBER", least: 12}, {title: "ADDRESS", drop: 10, least: 15}, {title: "ROLE"}, {title: "LAG", right: true, drop: 6},
-		{title: "DB / QUOTA"}, {title: "FSYNC p99", right: true, drop: 3}, {title: "COMMIT p99", right: true, drop: 5},
-		{title: "PEER RTT", right: true, drop: 4}, {title: "CPU", right: true, drop: 7}, {title: "MEMORY", right: true, drop: 8},
+		{title: "MEMBER", least: 12}, {title: "ADDRESS", drop: 3, least: 15}, {title: "ROLE"}, {title: "DB / QUOTA"},
+		{title: "LAG", right: true, drop: 5}, {title: "FSYNC p99", right: true, drop: 4}, {title: "COMMIT p99", right: true, drop: 10},
+		{title: "PEER RTT", right: true, drop: 6}, {title: "CPU", right: true, drop: 7}, {title: "MEMORY", right: true, drop: 8},
 		{title: "READ LATENCY", drop: 11}, {title: "VERSION", drop: versionDrop}, {title: "CERT", right: true, drop: certDrop},
 	}
 	const unmeasured = 3
@@ -45,13 +43,16 @@ func memberTable(s report.Status, selected, width int) []string {
 		}
 		figures := slices.Repeat([]string{noValue}, len(columns)-unmeasured)
 		if !m.SeenAt.IsZero() {
-			v := vitalsOf(s, m)
+			v, latency := vitalsOf(s, m), latencySeries(m)
 			figures = []string{
-				strconv.FormatUint(m.Lag, 10), fullness(m, gauge), v.fsync, v.commit, v.roundTrip, v.cpu, v.memory,
-				latency(m.Latencies, history), clean(m.Version), daysLeft(m.CertExpires, s.At),
+				fullness(m, gauge), strconv.FormatUint(m.Lag, 10), v.fsync, v.commit, v.roundTrip, v.cpu, v.memory,
+				latency.sparkline(history) + fmt.Sprintf(" %6s", latency.now), clean(m.Version), daysLeft(m.CertExpires, s.At),
+			}
+			if m.State == report.GivenUp || m.Stale {
+				figures[1] = noValue
 			}
 			if m.Stale {
-				figures[1] = "stale " + age(s.At.Sub(m.SeenAt))
+				figures[0] = "stale " + age(s.At.Sub(m.SeenAt))
 				painted(func(figure string) string { return faint(ansi.Strip(figure)) }, figures)
 			}
 		}
@@ -60,13 +61,53 @@ func memberTable(s report.Status, selected, width int) []string {
 	return table(columns, rows, selected, width)
 }
 
-// fullness shows how much of its quota a database takes. A wide gauge has the size beside it.
+// fullness shows how much of its quota a database takes.
 func fullness(m report.Member, gauge int) string {
-	text := bar(m.DBSize, m.Quota, gauge) + fmt.Sprintf(" %3d%%", m.PercentOfQuota())
-	if gauge > 5 {
-		text += fmt.Sprintf(" %7s", facts.Size(m.DBSize))
+	paint := accent
+	switch {
+	case len(m.Alarms) > 0:
+		paint = red
+	case float64(m.DBSize) > facts.QuotaShare*float64(m.Quota):
+		paint = yellow
 	}
-	return text
+	return paintedBar(paint, m.DBSize, m.Quota, gauge) + fmt.Sprintf(" %3d%% %6s", m.PercentOfQuota(), facts.Size(m.DBSize))
+}
+
+// vitals are a member's figures, ready to draw.
+type vitals struct{ fsync, commit, roundTrip, cpu, memory, diskFree string }
+
+// vitalsOf marks the figures that are over their limits.
+func vitalsOf(s report.Status, m report.Member) vitals {
+	shown := vitals{noValue, noValue, noValue, noValue, noValue, noValue}
+	hasSlowLink := slices.ContainsFunc(s.Risks, func(r facts.Risk) bool { return r.Check == checkname.SlowLink && r.Node == m.Name })
+	shown.roundTrip = timeFigure(m.RoundTrip, hasSlowLink)
+	v := m.Vitals
+	if v == nil {
+		return shown
+	}
+	shown.fsync = timeFigure(v.Fsync.P99(), v.Fsync.Exceeds(facts.SlowFsync))
+	shown.commit = timeFigure(v.Commit.P99(), v.Commit.Exceeds(facts.SlowCommit))
+	if v.Window > 0 && v.Fsync.Count() == 0 {
+		shown.fsync = faint("idle")
+	}
+	shown.memory = facts.Size(v.Latest.Memory)
+	if v.Window > 0 {
+		shown.cpu = fmt.Sprintf("%.0f%%", 100*v.CPU)
+	}
+	if v.Latest.DiskFree >= 0 {
+		shown.diskFree = facts.Size(v.Latest.DiskFree)
+	}
+	return shown
+}
+
+func timeFigure(d time.Duration, isOverLimit bool) string {
+	switch {
+	case d == 0:
+		return noValue
+	case isOverLimit:
+		return riskMark + " " + bold(facts.Millis(d))
+	}
+	return facts.Millis(d)
 }
 
 // role is a member's part in the cluster, or why it has none.
@@ -75,28 +116,17 @@ func role(m report.Member) string {
 	switch {
 	case m.State == report.Connecting:
 		return faint("○ " + string(m.State))
-	case m.State == report.NoQuorum:
+	case m.State == report.NoQuorum || m.State.IsUnseen() || m.State == report.Drained:
 		return warnMark + " " + string(m.State)
 	case m.State != report.Serving:
 		return badMark + " " + string(m.State)
 	case len(m.Alarms) > 0:
-		mark = warnMark
+		mark = badMark
 	}
 	if m.Leader {
 		return mark + " " + bold(m.Role())
 	}
 	return mark + " " + m.Role()
-}
-
-func latency(latencies []time.Duration, history int) string {
-	if len(latencies) == 0 {
-		return noValue
-	}
-	figure := "failed"
-	if last := latencies[len(latencies)-1]; last > 0 {
-		figure = facts.Millis(last)
-	}
-	return accent(sparkline(latencies, history)) + fmt.Sprintf(" %6s", figure)
 }
 
 func endsSoon(expires, now time.Time) bool {
@@ -130,7 +160,7 @@ func commonVersion(members []report.Member) string {
 
 func memberProblems(m report.Member) []string {
 	var problems []string
-	if problem := clean(m.Problem); problem != "" {
+	if problem := clean(strings.TrimPrefix(m.Problem, m.Address+": ")); problem != "" {
 		if !strings.Contains(problem, m.Name) {
 			problem = clean(m.Name) + ": " + problem
 		}
@@ -140,65 +170,4 @@ func memberProblems(m report.Member) []string {
 		problems = append(problems, clean(m.Name+" has an alarm: "+strings.Join(unsaid, ", ")+"."))
 	}
 	return problems
-}
-
-// details is all that is known of the dashboard's selected member, live.
-type details struct {
-	dashboard *dashboard
-	scroll    scroller
-}
-
-func (v *details) keys() []binding {
-	d := v.dashboard
-	return append(d.memberKeys(),
-		binding{keys: "right tab", shown: "←→", label: "other members", help: "Show the next member", run: func() { d.move(1) }},
-		binding{keys: "left shift+tab", help: "Show the member before", run: func() { d.move(-1) }},
-		d.app.backKey())
-}
-
-func (v *details) view(width, _ int) frame {
-	d := v.dashboard
-	m, now := d.member(), d.status.At
-	rows := [][]string{{"Address", clean(m.Address)}}
-	if member, ok := d.cluster.Member(m.Name); ok {
-		rows = [][]string{
-			{"Clients", clean(member.ClientAddress())}, {"Peers", clean(member.PeerAddress())},
-			{"SSH", clean(member.SSH.String())}, {"Data", clean(member.DataDir)},
-		}
-	}
-	head := append([]string{"  " + bold(elide(clean(m.Name), width/2)) + "   " + role(m)}, indented(noteLines(badMark, memberProblems(m), width-2))...)
-	for _, risk := range d.status.Risks {
-		if risk.Node == m.Name {
-			head = append(head, indented(findingLines(facts.Findings{risk.Finding}, width-2))...)
-		}
-	}
-	if !m.SeenAt.IsZero() {
-		if m.Stale {
-			head = append(head, fmt.Sprintf("  %s The figures below are stale: %s old.", warnMark, age(now.Sub(m.SeenAt))))
-		}
-		figures := vitalsOf(d.status, m)
-		certificate, alarms := noValue, "none"
-		if !m.CertExpires.IsZero() {
-			certificate = daysLeft(m.CertExpires, now) + faint(", until "+report.Date(m.CertExpires))
-		}
-		if len(m.Alarms) > 0 {
-			alarms = warnMark + " " + clean(strings.Join(m.Alarms, ", "))
-		}
-		rows = append(rows, [][]string{
-			{"Version", clean(m.Version)},
-			{"Member ID", fmt.Sprintf("%x", m.ID) + faint(fmt.Sprintf(" in cluster %x", m.ClusterID))},
-			{"Raft", fmt.Sprintf("term %d, index %d, %d behind the leader", m.Term, m.Index, m.Lag)},
-			{"Revision", strconv.FormatInt(m.Revision, 10)},
-			{"Database", fmt.Sprintf("%s %s of %s, %s in use", bar(m.DBSize, m.Quota, 12), facts.Size(m.DBSize), facts.Size(m.Quota), facts.Size(m.DBInUse))},
-			{"Disk", fmt.Sprintf("fsync p99 %s, commit p99 %s, %s free", figures.fsync, figures.commit, figures.diskFree)},
-			{"Peers' calls", "round trip " + figures.roundTrip},
-			{"Process", fmt.Sprintf("CPU %s, memory %s", figures.cpu, figures.memory)},
-			{"Read latency", latency(m.Latencies, min(len(m.Latencies), width-28))},
-			{"Certificate", certificate},
-			{"Alarms", alarms},
-		}...)
-	}
-	f := frame{body: sections(head, pairs(rows, width, faint)), scroll: &v.scroll}
-	f.title, f.corner = d.header(width)
-	return f
 }

@@ -4,162 +4,173 @@ import (
 	"slices"
 	"strings"
 
-	"etcdwiz/internal/jobs"
+	tea "github.com/charmbracelet/bubbletea"
+
+	"etcdwiz/internal/lists"
 )
 
-// menuItem is one thing that the operator can do to the cluster.
-type menuItem struct {
-	// key, if any, works on the dashboard too. With a label it stands in the footer.
-	key, label string
-	// In name, NODE stands for the selected member.
-	name, help string
-	// job is empty unless the item stands for one.
-	job jobs.Kind
-	// blocked says why the item does not apply to this cluster, if so. It may be nil.
-	blocked func(*dashboard) string
-	// open is called with the file freshly read.
-	open func(d *dashboard, member string)
-}
-
-// menuItems feeds the menu, the dashboard's keys and their help.
-func menuItems() []menuItem {
-	items := []menuItem{
-		{key: "a", label: "add", name: "Add members", help: "Join new hosts, one at a time", open: addMembers},
-		{key: "x", name: "Remove NODE", help: "Take it out, and set its data aside", open: removeMember},
-		jobItem("", "Replace NODE", &jobs.Replace{}),
-		jobItem("r", "Restart NODE", &jobs.Restart{}),
-		jobItem("R", "Restart all", &jobs.Restart{}).describedAs("One at a time, the leader last"),
-		jobItem("", "Drain NODE", &jobs.Drain{}),
-		jobItem("", "Reboot hosts", &jobs.Reboot{}),
-		{key: "t", name: "Change a setting", help: "Set or remove one of etcd's options", open: changeSetting},
-		{key: "u", name: "Upgrade", help: "Move to another version, source or image", open: upgrade},
-		{name: "Turn TLS on", help: "Move both ports to TLS, one member at a time", blocked: hasTLS, open: turnOnTLS},
-		{name: "Firewall", help: "Keep the rules for etcd's ports, and list the clients", open: changeFirewall},
-		jobItem("p", "Apply the file", &jobs.Apply{}),
-		{name: "Adopt changes", help: "Take into the file what other programs changed", blocked: notAdopted, open: adoptChanges},
-		{key: "H", name: "History", help: "Who ran which job, and when", open: showHistory},
-		{key: "U", name: "Usage", help: "What fills the database, by key prefix", open: showUsage},
-		jobItem("", "Defragment", &jobs.Defrag{}),
-		{key: "b", label: "backup", name: "Back up", help: "Save a verified snapshot on this machine", open: backUp},
-		{name: "Back up elsewhere", help: "To a file or to S3, and encrypted if you like", open: backUpElsewhere},
-		{name: "Verify a backup", help: "Prove on this machine that it restores", open: verifyBackup},
-		{name: "Schedule backups", help: "Have each host save snapshots by itself", open: scheduleBackups},
-		{name: "Fetch a backup", help: "List the scheduled ones, and copy one here", open: listBackups},
-		jobItem("", "Restore", &jobs.Restore{}).openedBy(restore),
-		jobItem(recoverKey, "Recover", &jobs.Recover{}),
-		{key: "c", name: "List certificates", help: "When each one expires, on disk and as served", blocked: lacksTLS, open: listCertificates},
-		jobItem("", "Renew certificates", &jobs.Renew{}).openedBy(renewCertificates).unless(lacksTLS),
-		jobItem("", "Rotate the CA", &jobs.RotateCA{}).unless(lacksTLS),
-		{name: "Issue a certificate", help: "For a client", blocked: lacksTLS, open: issueCertificate},
-		{name: "Users", help: "List, add and remove them, and change a password", blocked: lacksTLS, open: listUsers},
-		{name: "Export the state", help: "An encrypted copy, for a safe or a colleague", open: exportState},
-		{name: "Import the state", help: "Fill the state folder from such a copy", open: importState},
-		jobItem("", "Destroy", &jobs.Destroy{}),
-	}
-	// A job with a MenuLine and no place above goes before the last item.
-	for _, job := range jobs.All() {
-		hasPlace := slices.ContainsFunc(items, func(item menuItem) bool { return item.job == jobs.KindOf(job) })
-		if !hasPlace && job.Help().MenuLine != "" {
-			items = slices.Insert(items, len(items)-1, jobItem("", job.Help().Title, job))
-		}
-	}
-	return items
-}
-
-func (item menuItem) describedAs(help string) menuItem {
-	item.help = help
-	return item
-}
-
-func (item menuItem) openedBy(open func(d *dashboard, member string)) menuItem {
-	item.open = open
-	return item
-}
-
-func (item menuItem) unless(blocked func(*dashboard) string) menuItem {
-	item.blocked = blocked
-	return item
-}
-
-func hasTLS(d *dashboard) string {
-	if d.cluster.TLS.On() {
-		return "The cluster file has TLS on already."
-	}
-	return ""
-}
-
-func lacksTLS(d *dashboard) string {
-	if !d.cluster.TLS.On() {
-		return "The cluster has no certificates. Turn TLS on first."
-	}
-	return ""
-}
-
-func (item menuItem) obstacle(d *dashboard) string {
-	if item.blocked == nil {
-		return ""
-	}
-	return item.blocked(d)
-}
-
-func (item menuItem) title(member string) string {
-	return strings.ReplaceAll(item.name, "NODE", elide(clean(member), 20))
-}
-
-// choose opens an item, on the file as it is now.
-func (d *dashboard) choose(item menuItem, member string) {
+// choose opens an item, on the file as it is now. args are the words that were typed after its command.
+func (d *dashboard) choose(item menuItem, args []string) {
+	member := d.member().Name
 	if !d.reload() {
 		return
 	}
-	if obstacle := item.obstacle(d); obstacle != "" {
-		d.app.flash = warnMark + " " + obstacle
-		return
+	if item.isForMember() && len(args) == 1 && !strings.HasPrefix(args[0], "-") {
+		member, args = args[0], nil
 	}
-	item.open(d, member)
+	_, isListed := d.cluster.Member(member)
+	obstacle := item.obstacle(d, member)
+	switch {
+	case item.isForMember() && !isListed:
+		d.app.warn("The file has no node " + clean(member) + ".")
+	case obstacle != "":
+		d.app.warn(obstacle)
+	case len(args) == 0:
+		item.open(d, member)
+	case item.openWith != nil:
+		item.openWith(d, args)
+	default:
+		d.app.warn("That operation asks its own questions. Leave out " + clean(strings.Join(args, " ")) + ".")
+	}
 }
 
-func (d *dashboard) itemKeys(member string) []binding {
-	var table []binding
-	for _, item := range menuItems() {
-		if item.key != "" {
-			table = append(table, binding{keys: item.key, label: item.label, minor: true, help: item.title(member), run: func() { d.choose(item, member) }})
-		}
-	}
-	return table
+// itemKey is the key of the item that has it. With a label, it stands in the footer if there is room.
+func (d *dashboard) itemKey(key, label string) binding {
+	item, _ := lists.Find(menuItems(), func(item menuItem) bool { return item.key == key })
+	b := d.bindingOf(item)
+	b.label, b.minor = label, true
+	return b
 }
 
-// menu lists every operation. It keeps to the member that was selected when it opened.
+func (d *dashboard) bindingOf(item menuItem) binding {
+	return binding{keys: item.key, help: item.title("the selected member"), run: func() { d.choose(item, nil) }}
+}
+
+// itemKeys are those that work in every view. Adding and removing belong to the view that has the list.
+func (d *dashboard) itemKeys() []binding {
+	everywhere := lists.Where(menuItems(), func(item menuItem) bool { return item.key != "" && item.key != keyAdd && item.key != keyRemove })
+	return lists.Map(everywhere, d.bindingOf)
+}
+
+// menu lists the operations, and filters them as the operator types. It also takes a whole command, such as "defrag --compact".
 type menu struct {
 	dashboard *dashboard
-	member    string
-	at        int
-	scroll    scroller
+	query     input
+	// items are those that match. args are the words after a command, if the query is one.
+	items  []menuItem
+	args   []string
+	at     int
+	scroll scroller
 }
 
-func (m *menu) keys() []binding {
-	d, items := m.dashboard, menuItems()
-	shortcuts := d.itemKeys(m.member)
-	for i := range shortcuts {
-		shortcuts[i].label = ""
+func (d *dashboard) openMenu() {
+	d.uncover()
+	m := &menu{dashboard: d, query: newInput("")}
+	m.filter()
+	d.app.push(m)
+}
+
+func (m *menu) filter() {
+	typed := strings.TrimPrefix(strings.TrimLeft(m.query.value(), ": "), "etcdwiz ")
+	member, words := m.dashboard.member().Name, strings.Fields(strings.ToLower(typed))
+	m.args = nil
+	m.items = lists.Where(menuItems(), func(item menuItem) bool {
+		text := strings.ToLower(strings.Join(append([]string{item.title(member), item.help}, item.commands...), " "))
+		return lists.All(words, func(word string) bool { return strings.Contains(" "+text, " "+word) })
+	})
+	item, args, isCommand := itemForCommand(splitWords(typed))
+	// As a filter, "remove etcd1" would also match the selected etcd10.
+	namesOther := len(args) == 1 && args[0] != member && slices.Contains(m.dashboard.cluster.NodeNames(), args[0])
+	if isCommand && (len(m.items) == 0 || namesOther) {
+		m.items, m.args = []menuItem{item}, args
 	}
-	open := binding{keys: "enter", label: "open", help: "Open the selected operation", run: func() { d.choose(items[m.at], m.member) }}
-	return slices.Concat([]binding{open}, selectKeys(&m.at, len(items), "operation"), []binding{d.app.backKey()}, shortcuts)
+	m.at, m.scroll = m.bestMatch(strings.Join(words, " "), member), scroller{}
+}
+
+// bestMatch prefers the very command, then a name that begins with the query, then one that has its words.
+func (m *menu) bestMatch(query, member string) int {
+	name := func(item menuItem) string { return strings.ToLower(item.title(member)) }
+	for _, fits := range []func(menuItem) bool{
+		func(item menuItem) bool { return slices.Contains(item.commands, query) },
+		func(item menuItem) bool { return strings.HasPrefix(name(item), query) },
+		func(item menuItem) bool {
+			return lists.All(strings.Fields(query), func(word string) bool { return strings.Contains(name(item), word) })
+		},
+	} {
+		if i := slices.IndexFunc(m.items, fits); i >= 0 {
+			return i
+		}
+	}
+	return 0
+}
+
+func (m *menu) typed(key tea.KeyMsg) bool {
+	if key.String() == "?" || !m.query.edit(m.dashboard.app, key) {
+		return false
+	}
+	m.filter()
+	return true
+}
+
+func (m *menu) isTyping() bool { return true }
+
+func (m *menu) keys() []binding {
+	back, n := m.dashboard.app.backKey(), len(m.items)
+	if n == 0 {
+		return []binding{back}
+	}
+	return []binding{
+		{keys: keyGoOn, label: "open", help: "Open the selected operation", run: m.open},
+		{keys: "down tab", shown: "↑↓", label: "select", help: "Select the next operation", run: func() { m.at = (m.at + 1) % n }},
+		{keys: "up shift+tab", help: "Select the operation before", run: func() { m.at = (m.at + n - 1) % n }},
+		back,
+	}
+}
+
+// open leaves the list open if the operation is refused at once, so that the operator can choose again.
+func (m *menu) open() {
+	a := m.dashboard.app
+	a.pop()
+	m.dashboard.choose(m.items[m.at], m.args)
+	if a.flash != "" && a.top() == screen(m.dashboard) {
+		a.push(m)
+	}
 }
 
 func (m *menu) view(width, _ int) frame {
-	var rows [][]string
-	for i, item := range menuItems() {
-		name := item.title(m.member)
-		switch {
-		case item.obstacle(m.dashboard) != "":
-			name = faint(name)
-		case i == m.at:
+	d, member := m.dashboard, m.dashboard.member().Name
+	f := frame{scroll: &m.scroll, tabs: accent(keyOperations) + m.query.view("type to filter, or a command such as: restart "+clean(member), width-1)[0]}
+	f.title, f.corner = d.header(width)
+	titles := lists.Map(m.items, func(item menuItem) []string {
+		if m.args != nil {
+			return []string{strings.TrimSpace(item.title("")) + " " + cut(clean(strings.Join(m.args, " ")), width/3)}
+		}
+		return []string{item.title(member)}
+	})
+	column := columnWidth(titles, 0)
+	for i, item := range m.items {
+		start := len(f.body)
+		if i == 0 || item.group != m.items[i-1].group {
+			f.body = append(f.body, "  "+faint(strings.ToUpper(item.group)))
+		}
+		name, note := titles[i][0], item.help
+		if obstacle := item.obstacle(d, member); obstacle != "" && m.args == nil {
+			name, note = faint(name), "Not now. "+obstacle
+		} else if i == m.at {
 			name = bold(name)
 		}
-		rows = append(rows, []string{accent(item.key), name, faint(item.help)})
+		prefix := marker(i == m.at) + pad(accent(item.key), 3) + pad(name, column+3)
+		if i == m.at && width-widthOf(prefix) >= minWidth/2 {
+			f.body = append(f.body, hang(prefix, note, width)...)
+		} else {
+			f.body = append(f.body, prefix+faint(cutAtWord(note, width-widthOf(prefix))))
+		}
+		if i == m.at {
+			f.focus = span{start, len(f.body)}
+		}
 	}
-	f := frame{scroll: &m.scroll, focus: rowFocus(0, m.at)}
-	f.title, f.corner = m.dashboard.header(width)
-	f.body = table([]column{{title: "KEY"}, {title: "OPERATION"}, {drop: 1, least: 40}}, rows, m.at, width)
+	if f.body == nil {
+		f.body = []string{"  No operation matches that."}
+	}
 	return f
 }

@@ -33,22 +33,23 @@ type operation struct {
 	intro string
 	// about is terms and their values, under the intro.
 	about [][]string
-	// purpose is what a new cluster is for, and connection that program's settings once it is built.
-	purpose    answers.Purpose
-	connection connection
+	// client, if set, is the user whose settings the result shows. connection has them once the job is done.
+	client     string
+	connection *connection
 	// unsaved means that the cluster is written to its file once the plan is accepted.
 	unsaved bool
 	// edit is what makes the cluster differ from its file, if that exists already.
 	edit *edit
 	// dashboard is the one that the job was started from, if any.
 	dashboard *dashboard
-	// back leaves without a result, and next leaves with one. Either may be nil.
-	back, next func()
+	// back leaves a job of which no step has run. It may be nil.
+	back       func()
 	reviewKeys []binding
 
 	phase   phase
 	preview engine.Preview
-	diffs   bool
+	// showsDetails adds the diffs, the bookkeeping and the warnings' fixes to the plan.
+	showsDetails bool
 	// confirmed counts the plan's confirmations that have been typed.
 	confirmed int
 	word      input
@@ -82,11 +83,8 @@ const (
 )
 
 func newOperation(a *app, c *spec.Cluster, request engine.Request, name string) *operation {
-	op := &operation{app: a, cluster: c, request: request, name: name}
-	if !request.Job.Rules().EndsCluster {
-		op.next = op.openDashboard
-	}
-	return op
+	a.nodes = c.Nodes
+	return &operation{app: a, cluster: c, request: request, name: name}
 }
 
 func applyRequest(a *app) engine.Request {
@@ -105,14 +103,40 @@ func newResume(a *app, c *spec.Cluster) *operation {
 
 func (a *app) fileName() string { return filepath.Base(a.engine.File()) }
 
-func (op *operation) openDashboard() {
-	if op.dashboard != nil {
-		op.dashboard.resurface()
-		return
+// leave goes back to where the job was asked for or, once a step has run, on to the dashboard.
+func (op *operation) leave() {
+	if op.back != nil && !op.began && op.phase != finished {
+		op.withdraw()
+	} else {
+		op.openDashboard()
 	}
-	d := newDashboard(op.app, op.cluster)
-	d.exitText, _ = op.exitReport()
-	op.app.replace(d)
+}
+
+func (op *operation) openDashboard() *dashboard {
+	if op.began && op.phase != finished {
+		op.app.outcomes.unfinished, _ = op.exitReport()
+	}
+	if op.dashboard == nil {
+		d := newDashboard(op.app, op.cluster)
+		op.app.replace(d)
+		return d
+	}
+	if !op.began && op.phase != finished {
+		op.withdraw()
+		op.dashboard.uncover()
+	} else {
+		op.dashboard.resurface()
+	}
+	return op.dashboard
+}
+
+// dashboardOpener is nil while the job is at work, and before a new cluster has its file.
+func (op *operation) dashboardOpener() func() *dashboard {
+	hasEnded := op.phase == paused || op.phase == failed || op.phase == finished
+	if !hasEnded || op.dashboard == nil && op.unsaved {
+		return nil
+	}
+	return op.openDashboard
 }
 
 func (op *operation) enter(phase phase) { op.phase, op.scroll, op.app.flash = phase, scroller{}, "" }
@@ -179,7 +203,6 @@ func (op *operation) accept() {
 		return
 	}
 	if op.dashboard != nil {
-		// It would go on asking members that have left, or in a way that they no longer answer.
 		op.dashboard.close()
 	}
 	if op.approval == nil {
@@ -212,20 +235,44 @@ func (op *operation) end(result engine.Result, err error) {
 		// An edit that changes no host has had no plan to accept.
 		err = op.save()
 	}
-	if err == nil {
-		op.connection, err = op.app.connectionFor(op.cluster, op.purpose)
-	}
 	op.result, op.err, op.approval = result, err, nil
 	switch {
 	case errors.Is(err, engine.ErrInterrupted):
 		op.enter(paused)
+		op.noteEvent("paused")
 	case err != nil:
 		op.enter(failed)
+		op.noteEvent("failed")
 	default:
-		op.enter(finished)
-		if op.eager && op.next != nil && len(result.Warnings)+len(op.notes())+len(op.connection.lines) == 0 {
-			op.next()
-		}
+		op.finish()
+	}
+}
+
+func (op *operation) finish() {
+	op.enter(finished)
+	op.noteEvent("done")
+	switch {
+	case op.client != "":
+		op.connection = newConnection(op.app, op.cluster, op.client)
+	case op.isFirstApply() && answers.PurposeOf(op.cluster) != answers.OtherPurpose:
+		op.connection = newConnection(op.app, op.cluster, usualClient(op.cluster))
+	}
+	if op.began || op.dashboard == nil {
+		op.app.outcomes.noteFinished(op.summary())
+	}
+	if op.eager && op.connection == nil && len(op.result.Warnings)+len(op.notes()) == 0 {
+		op.leave()
+	}
+}
+
+// isFirstApply reports whether the job is an apply that comes before any dashboard, as an install does.
+func (op *operation) isFirstApply() bool {
+	return jobs.KindOf(op.request.Job) == jobs.ApplyKind && op.dashboard == nil
+}
+
+func (op *operation) noteEvent(outcome string) {
+	if op.dashboard != nil && op.began {
+		op.dashboard.noteEvent(op.name + ": " + outcome)
 	}
 }
 
@@ -244,7 +291,7 @@ func (op *operation) retry() {
 		op.end(engine.Result{}, err)
 		return
 	}
-	op.cluster = c
+	op.cluster, op.app.nodes = c, c.Nodes
 	op.start()
 }
 
@@ -271,20 +318,19 @@ func (op *operation) notes() []string {
 }
 
 func (op *operation) exitReport() (string, error) {
-	resume := op.app.command("")
+	resume := op.app.commandLine("")
+	done, all := op.progress.count()
 	switch {
 	case op.phase == finished:
-		return op.summary(), nil
+		return "", nil
 	case op.dashboard != nil && op.approved == nil:
-		return "No host was changed.", op.err
+		return op.app.outcomes.unchanged(""), op.err
 	case op.phase == failed:
 		return fmt.Sprintf("%s did not finish. Once the cause is mended, run: %s", op.name, resume), op.err
+	case op.began && all == 0:
+		return fmt.Sprintf("%s was stopped. What is done stays done; to go on, run: %s", op.name, resume), context.Canceled
 	case op.began:
-		done, all := op.progress.count()
-		if all == 0 {
-			return "Stopped. What is done stays done; to go on, run: " + resume, context.Canceled
-		}
-		return fmt.Sprintf("Stopped after %d of %s. What is done stays done; to go on, run: %s", done, facts.Count(all, "step"), resume), context.Canceled
+		return fmt.Sprintf("%s was stopped after %d of %s. What is done stays done; to go on, run: %s", op.name, done, facts.Count(all, "step"), resume), context.Canceled
 	}
-	return "No host was changed. To go on, run: " + resume, context.Canceled
+	return op.app.outcomes.unchanged("To go on, run: " + resume), context.Canceled
 }

@@ -34,7 +34,7 @@ func TestAFailureShowsCauseAndLogAndCanBeRetried(t *testing.T) {
 		}
 		o.reachReview()
 		o.press("enter enter")
-		o.sees("✗ 10.0.0.12: etcd stopped", "│ listen tcp", "→ Stop what", "✗ start", "apply.log", "r retry")
+		o.sees("✗ etcd2: etcd stopped", "│ listen tcp", "→ Stop what", "✗ start", "apply.log", "r try again")
 		if _, err := o.app.exitReport(); !isFindings(err) {
 			o.Fatalf("leaving now returns %v", err)
 		}
@@ -143,7 +143,7 @@ func TestUnfinishedWorkIsOfferedAndConfirmationsAreTyped(t *testing.T) {
 }
 
 func TestAFileWithoutStateLeadsWhereTheHostsPoint(t *testing.T) {
-	for want, status := range map[string]report.Status{"enter details": healthy(cluster(3)), "enter apply": {}} {
+	for want, status := range map[string]report.Status{"[1 Members]": healthy(cluster(3)), "enter apply": {}} {
 		t.Run(want, func(t *testing.T) {
 			story(t, func(o *operator) {
 				o.engine.localState, o.engine.saved = engine.Unknown, cluster(3)
@@ -158,4 +158,19 @@ func TestAFileWithoutStateLeadsWhereTheHostsPoint(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestBookkeepingShowsOnlyAmongTheDetails(t *testing.T) {
+	story(t, func(o *operator) {
+		o.engine.amend = func(_ context.Context, p *engine.Preview) {
+			p.Plan.Steps = []plan.Step{{Summary: "Note on the hosts", Action: plan.Begin{}}, {Node: "etcd1", Label: "restart", Summary: "Restart etcd"}}
+		}
+		o.watchFile(commented)
+		o.press("R")
+		o.seesNo("Note on the hosts")
+		o.press("v")
+		o.sees("Note on the hosts")
+		o.accept()
+		o.sees("1 of 1 step")
+	})
 }

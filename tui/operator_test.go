@@ -1,6 +1,7 @@
 package tui
 
 import (
+	"regexp"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -16,6 +17,8 @@ type operator struct {
 	*testing.T
 	engine *fake
 	app    *app
+	// terminal has what was sent to it besides the screens.
+	terminal strings.Builder
 }
 
 func story(t *testing.T, tell func(o *operator)) {
@@ -26,6 +29,7 @@ func story(t *testing.T, tell func(o *operator)) {
 func (o *operator) open(options Options) {
 	o.Helper()
 	a := newApp(o.Context(), o.engine, options)
+	a.terminal = &o.terminal
 	o.Cleanup(func() { a.stop(time.Second) })
 	if err := a.open(); err != nil {
 		o.Fatal(err)
@@ -49,6 +53,7 @@ func (o *operator) idle() {
 			o.app.Update(mailMsg{})
 		default:
 			o.checkSizes()
+			o.checkConventions()
 			return
 		}
 	}
@@ -61,7 +66,7 @@ func (o *operator) checkSizes() {
 	width, height := a.width, a.height
 	scroll := a.active().view(width-2, height-chrome).scroll
 	before := *scroll
-	for _, size := range [][2]int{{minWidth, minHeight}, {80, 24}, {200, 60}} {
+	for _, size := range [][2]int{{minWidth, minHeight}, {80, 24}, {160, 45}} {
 		a.width, a.height = size[0], size[1]
 		lines := strings.Split(a.View(), "\n")
 		if len(lines) != a.height {
@@ -84,10 +89,33 @@ func (o *operator) checkSizes() {
 	a.View()
 }
 
+var advisedCommand = regexp.MustCompile(`etcdwiz (` + advisedCommands + `)\b`)
+
+// checkConventions holds every screen of every story to what all screens have in common.
+func (o *operator) checkConventions() {
+	o.Helper()
+	a, s := o.app, o.app.active()
+	if command := advisedCommand.FindString(o.text()); command != "" {
+		o.Fatalf("the screen sends the operator to %q:\n%s", command, a.View())
+	}
+	if _, goesBack := lookup(a.bindings(s), keyBack); !goesBack && s != a.stack[0] {
+		o.Fatalf("esc does nothing:\n%s", a.View())
+	}
+	if quit, _ := lookup(a.bindings(s), keyQuit); quit.run != nil && quit.label != "quit" {
+		o.Fatalf("q does not quit:\n%s", a.View())
+	}
+}
+
+func (o *operator) copied(want string) {
+	o.Helper()
+	o.expect("the request to copy", o.terminal.String(), ansi.SetSystemClipboard(want))
+	o.terminal.Reset()
+}
+
 var namedKeys = map[string]tea.KeyType{
 	"enter": tea.KeyEnter, "esc": tea.KeyEsc, "tab": tea.KeyTab, "up": tea.KeyUp, "down": tea.KeyDown, "left": tea.KeyLeft,
 	"right": tea.KeyRight, "backspace": tea.KeyBackspace, "ctrl+c": tea.KeyCtrlC, "ctrl+u": tea.KeyCtrlU, "ctrl+j": tea.KeyCtrlJ,
-	"ctrl+o": tea.KeyCtrlO, "pgup": tea.KeyPgUp, "end": tea.KeyEnd,
+	"ctrl+o": tea.KeyCtrlO, "pgup": tea.KeyPgUp, "pgdown": tea.KeyPgDown, "end": tea.KeyEnd, "shift+tab": tea.KeyShiftTab,
 }
 
 // press presses the keys named, one after the other.
@@ -102,8 +130,10 @@ func (o *operator) press(keys string) {
 	}
 }
 
+// write types at a human pace, so that the text is not taken for the rest of a paste.
 func (o *operator) write(text string) {
 	o.Helper()
+	time.Sleep(pasteGap)
 	o.send(tea.KeyMsg{Type: tea.KeyRunes, Runes: []rune(text)})
 }
 

@@ -29,7 +29,7 @@ type stepState struct {
 // preview shows the accepted plan until the run announces its own.
 func (p *progress) preview(accepted plan.Plan) {
 	p.steps = lists.Map(accepted.Steps, func(s plan.Step) stepState {
-		return planned(event.Step{Node: s.Node, Label: s.Label, Summary: s.Summary})
+		return planned(event.Step{Node: s.Node, Label: s.Label, Summary: s.Summary, IsBookkeeping: s.IsBookkeeping()})
 	})
 }
 
@@ -67,9 +67,14 @@ func noteText(e event.Event) string {
 	return e.Node + ": " + e.Text
 }
 
+// shown leaves out the bookkeeping, unless that has failed.
+func (p *progress) shown() []stepState {
+	return lists.Where(p.steps, func(s stepState) bool { return !s.IsBookkeeping || s.state == event.Failed })
+}
+
 func (p *progress) count() (done, all int) {
-	ended := lists.Where(p.steps, func(s stepState) bool { return s.state == event.Done })
-	return len(ended), len(p.steps)
+	ended := lists.Where(p.shown(), func(s stepState) bool { return s.state == event.Done })
+	return len(ended), len(p.shown())
 }
 
 // latest is the full sentence of a step that is under way.
@@ -96,7 +101,7 @@ func isFindings(err error) bool {
 func (p *progress) view(active string, width, height int) []string {
 	var before, after []string
 	var hosts [][]stepState
-	for _, s := range p.steps {
+	for _, s := range p.shown() {
 		i := slices.IndexFunc(hosts, func(steps []stepState) bool { return steps[0].Node == s.Node })
 		switch {
 		case s.Node == "" && hosts == nil:

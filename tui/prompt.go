@@ -20,22 +20,23 @@ type prompt struct {
 	question remote.Question
 	input    input
 	problem  string
-	// reply takes the answer, or is closed without one.
-	reply  chan string
-	scroll scroller
+	reply    chan reply
+	scroll   scroller
+}
+
+type reply struct {
+	answer string
+	err    error
 }
 
 // ask is the engine's remote.Asker.
 func (a *app) ask(ctx context.Context, q remote.Question) (string, error) {
-	p := &prompt{app: a, question: q, input: newInput(""), reply: make(chan string, 1)}
+	p := &prompt{app: a, question: q, input: newInput(""), reply: make(chan reply, 1)}
 	p.input.secret = q.Secret
 	a.post(func() { a.prompts = append(a.prompts, p) })
 	select {
-	case answer, ok := <-p.reply:
-		if !ok {
-			return "", errDeclined
-		}
-		return answer, nil
+	case r := <-p.reply:
+		return r.answer, r.err
 	case <-ctx.Done():
 		a.post(p.dismiss)
 		return "", ctx.Err()
@@ -48,9 +49,18 @@ func (p *prompt) dismiss() {
 	p.app.prompts = slices.DeleteFunc(p.app.prompts, func(other *prompt) bool { return other == p })
 }
 
-func (p *prompt) decline() {
-	close(p.reply)
+func (p *prompt) end(r reply) {
+	p.reply <- r
 	p.dismiss()
+}
+
+func (p *prompt) decline() { p.end(reply{err: errDeclined}) }
+
+// putOffSecret lets the keys of hosts that are dialled now be asked about before a password that is waiting.
+func (a *app) putOffSecret() {
+	if len(a.prompts) > 0 && a.prompts[0].question.Kind != remote.HostKey {
+		a.prompts[0].end(reply{err: remote.ErrAskLater})
+	}
 }
 
 func (a *app) declinePrompts() {
@@ -77,8 +87,7 @@ func (p *prompt) submit() {
 		p.problem = "Type the answer, or press esc to give none."
 		return
 	}
-	p.reply <- answer
-	p.dismiss()
+	p.end(reply{answer: answer})
 }
 
 func (p *prompt) typed(key tea.KeyMsg) bool {
@@ -86,13 +95,20 @@ func (p *prompt) typed(key tea.KeyMsg) bool {
 		return false
 	}
 	p.problem = ""
+	if p.question.Kind == remote.HostKey {
+		// Any other text may be a password that was meant for another question.
+		typed := strings.ToLower(strings.TrimSpace(p.input.value()))
+		p.input.secret = !strings.HasPrefix("yes", typed) && !strings.HasPrefix("no", typed)
+	}
 	return true
 }
 
+func (p *prompt) isTyping() bool { return true }
+
 func (p *prompt) keys() []binding {
 	return []binding{
-		{keys: "enter ctrl+j", label: "answer", run: p.submit},
-		{keys: "esc", label: "refuse", run: p.decline},
+		{keys: keyGoOn + " ctrl+j", label: "answer", run: p.submit},
+		{keys: keyBack, label: "refuse", run: p.decline},
 	}
 }
 

@@ -53,14 +53,20 @@ func showReport[T any](d *dashboard, name string, draw func(result T, width int)
 	showResult(d, name, draw, func(ctx context.Context, _ engine.Transfer) (T, error) { return read(ctx, c) })
 }
 
+// mustWait reports whether the work would go on unseen if the screen were left.
+func (r *resultScreen[T]) mustWait() bool { return r.writes && r.running }
+
 func (r *resultScreen[T]) keys() []binding {
 	back := r.dashboard.app.backKey()
 	switch {
-	case r.writes && r.running:
-		back.blocked = "This takes only a moment."
+	case r.mustWait():
+		return []binding{{keys: keyBack + " " + keyQuit + " " + keyOperations, blocked: "This takes only a moment."}}
+	case r.running:
+		return []binding{back}
 	case r.writes && r.err == nil:
-		back = binding{keys: "enter esc q", label: "dashboard", help: "Go back to the dashboard", run: r.dashboard.uncover}
+		back.run = r.dashboard.reopen
 	}
+	back.keys += " " + keyGoOn
 	return []binding{back}
 }
 
@@ -70,7 +76,7 @@ func (r *resultScreen[T]) view(width, _ int) frame {
 	case r.running:
 		f.body = r.dashboard.app.waitLine(cmp.Or(r.progress, "One moment."))
 	case r.err != nil:
-		f.body = errorLines(r.err, width)
+		f.body = r.dashboard.app.errorLines(r.err, width)
 	default:
 		f.body = r.draw(r.result, width)
 	}

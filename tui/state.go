@@ -12,7 +12,7 @@ import (
 func exportName(cluster string) string { return cluster + "-state.age" }
 
 func resultLines(result engine.Result, width int) []string {
-	return indented(sections(hang(goodMark+" ", clean(result.Summary), width-2), noteLines(bulletMark, result.Notes, width-2)))
+	return indented(sections(hang(goodMark+" ", onScreens(result.Summary), width-2), noteLines(bulletMark, result.Notes, width-2)))
 }
 
 func exportState(d *dashboard, _ string) {
@@ -22,7 +22,7 @@ func exportState(d *dashboard, _ string) {
 	d.ask(page{name: "Export", intro: "Where should the encrypted copy of the state go?", fields: func() []field {
 		keyed := strings.TrimSpace(recipients) != ""
 		return []field{
-			{label: "File", value: bind(&path), keys: []string{"path"}, help: "It holds the cluster file and the state folder, with the CA's key. A relative path starts at the cluster file's folder."},
+			{label: "File", value: bind(&path), keys: []string{"path"}, complete: pathsFrom(c), help: "It holds the cluster file and the state folder, with the CA's key. A relative path starts at the cluster file's folder."},
 			{label: "If it exists", value: bind(&replace), choices: []choice{{label: "refuse"}, {value: "replace", label: "replace"}}, help: "Whether a file of that name is overwritten."},
 			{label: "Recipient", value: bind(&recipients), placeholder: "none; use a passphrase", help: "An age or SSH public key, or a file of them. Only their owners can open the copy."},
 			{label: "Passphrase", value: bind(&passphrase), keys: []string{"passphrase"}, secret: true, hidden: keyed, help: "Without it, nobody can open the copy."},
@@ -58,8 +58,8 @@ func importState(d *dashboard, _ string) {
 	c := d.cluster
 	path := exportName(c.Name)
 	d.ask(page{name: "Import", intro: "Which export should fill the state folder?", fields: fixedFields([]field{
-		{label: "File", value: bind(&path), keys: []string{"path"}, help: "What the state folder holds is set aside in it. A relative path starts at the cluster file's folder."},
-		{label: "Identity", value: bind(&identity), placeholder: "none; use a passphrase", help: "The file of an age or SSH private key, if the export was made for a recipient."},
+		{label: "File", value: bind(&path), keys: []string{"path"}, complete: pathsFrom(c), help: "What the state folder holds is set aside in it. A relative path starts at the cluster file's folder."},
+		{label: "Identity", value: bind(&identity), complete: pathsFrom(c), placeholder: "none; use a passphrase", help: "The file of an age or SSH private key, if the export was made for a recipient."},
 		{label: "Passphrase", value: bind(&passphrase), secret: true, help: "The export's, or the identity's if it has one."},
 		{label: "Cluster name", value: bind(&typed), placeholder: "only if asked for", help: "Wanted if the state folder holds another CA than the export."},
 	})}, func() error { return required(path, "path", "Name the file.") }, func() {

@@ -1,14 +1,12 @@
 package tui
 
 import (
-	"cmp"
 	"fmt"
 	"strings"
 	"time"
 
 	"github.com/charmbracelet/lipgloss"
 
-	"etcdwiz/internal/facts"
 	"etcdwiz/internal/lists"
 )
 
@@ -22,6 +20,8 @@ var (
 	green   = colour("2")
 	yellow  = colour("3")
 	accent  = colour("6")
+	// alarming is for a verdict under which clients fail.
+	alarming = painter(lipgloss.NewStyle().Bold(true).Foreground(lipgloss.Color("1")))
 
 	goodMark    = green("✓")
 	badMark     = red("✗")
@@ -58,20 +58,14 @@ func marker(selected bool) string {
 }
 
 // bar shows part of whole in width cells. Anything above nothing fills one.
-func bar(part, whole int64, width int) string {
+func bar(part, whole int64, width int) string { return paintedBar(accent, part, whole, width) }
+
+func paintedBar(paint func(string) string, part, whole int64, width int) string {
 	filled := 0
 	if part > 0 && whole > 0 {
 		filled = min(max(int(float64(part)/float64(whole)*float64(width)), 1), width)
 	}
-	return accent(strings.Repeat("▓", filled)) + faint(strings.Repeat("░", width-filled))
-}
-
-// sparkline draws the latest latencies, with × for a read that failed. Its scale is never finer
-// than a few milliseconds a level, so that a quiet cluster looks quiet.
-func sparkline(latencies []time.Duration, width int) string {
-	const quiet = 20 * time.Millisecond
-	values := lists.Map(latencies, func(latency time.Duration) float64 { return float64(cmp.Or(latency, -1)) })
-	return graphOf(values, float64(quiet), width)
+	return paint(strings.Repeat("▓", filled)) + faint(strings.Repeat("░", width-filled))
 }
 
 func age(d time.Duration) string {
@@ -80,11 +74,13 @@ func age(d time.Duration) string {
 		return fmt.Sprintf("%d s", max(0, int(d.Seconds())))
 	case d < 100*time.Minute:
 		return fmt.Sprintf("%d min", int(d.Minutes()))
+	case d < 48*time.Hour:
+		return fmt.Sprintf("%d h", int(d.Hours()))
 	}
-	return fmt.Sprintf("%d h", int(d.Hours()))
+	return fmt.Sprintf("%d d", int(d.Hours()/24))
 }
 
 // noteLines shows sentences as a list.
 func noteLines(mark string, notes []string, width int) []string {
-	return lists.FlatMap(notes, func(note string) []string { return hang(mark+" ", facts.Printable(note), width) })
+	return lists.FlatMap(notes, func(note string) []string { return hang(mark+" ", onScreens(note), width) })
 }

@@ -2,12 +2,12 @@ package tui
 
 import (
 	"strings"
+	"unicode/utf8"
 
 	"github.com/charmbracelet/x/ansi"
 
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/lists"
-	"etcdwiz/internal/plain"
 )
 
 func widthOf(text string) int { return ansi.StringWidth(text) }
@@ -16,6 +16,14 @@ func widthOf(text string) int { return ansi.StringWidth(text) }
 func clean(text string) string { return facts.OneLine(text) }
 
 func cut(text string, width int) string { return ansi.Truncate(text, width, "…") }
+
+// cutAtWord shortens plain text by whole words.
+func cutAtWord(text string, width int) string {
+	if widthOf(text) <= width {
+		return text
+	}
+	return strings.TrimRight(wrap(text, max(width-1, 1))[0], ",:;.") + "…"
+}
 
 // elide shortens text in the middle, since names and addresses tend to differ at their ends.
 func elide(text string, width int) string {
@@ -93,7 +101,11 @@ func indented(lines []string) []string {
 
 func firstLines(lines []string, n, width int) []string {
 	if len(lines) > n {
-		lines[n-1] = cut(lines[n-1]+" "+strings.TrimSpace(lines[n])+"…", width)
+		last := lines[n-1]
+		if widthOf(last) >= width && strings.Contains(strings.TrimSpace(last), " ") {
+			last = last[:strings.LastIndex(last, " ")]
+		}
+		lines[n-1] = cut(last+"…", width)
 		return lines[:n]
 	}
 	return lines
@@ -119,5 +131,7 @@ func pairs(rows [][]string, width int, paint func(string) string) []string {
 	})
 }
 
-// sentence is an error's text on one line, worded to stand alone.
-func sentence(text string) string { return plain.Sentence(clean(text)) }
+func lowerFirst(text string) string {
+	first, size := utf8.DecodeRuneInString(text)
+	return strings.ToLower(string(first)) + text[size:]
+}

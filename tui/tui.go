@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"os/exec"
 	"os/signal"
 	"slices"
 	"syscall"
@@ -57,7 +58,11 @@ type Engine interface {
 	History(context.Context, *spec.Cluster) (report.History, error)
 	Usage(context.Context, *spec.Cluster, engine.Transfer) (report.Usage, error)
 	Keys(context.Context, *spec.Cluster) (reader engine.KeyReader, node string, err error)
-	Watch(context.Context, *spec.Cluster, func(report.Status)) error
+	SavedSnapshots(*spec.Cluster) ([]facts.SavedSnapshot, error)
+	IssuedClients(*spec.Cluster) []string
+	Shell(c *spec.Cluster, node string) (*exec.Cmd, error)
+	Ctl(ctx context.Context, c *spec.Cluster, args []string, stdin io.Reader, stdout, stderr io.Writer) error
+	Watch(ctx context.Context, c *spec.Cluster, earlier report.Status, show func(report.Status)) error
 	Logs(ctx context.Context, c *spec.Cluster, node string, lines int, follow bool, w io.Writer) error
 }
 
@@ -103,6 +108,7 @@ func Run(ctx context.Context, e Engine, options Options) error {
 	// Work outlives a signal until the screen has closed, so that the summary tells of the
 	// interruption and not of the errors that cancelling causes.
 	a := newApp(context.WithoutCancel(ctx), e, options)
+	a.terminal = os.Stdout
 	defer a.close(leaveGrace)
 	if err := a.open(); err != nil {
 		return err

@@ -34,8 +34,8 @@ func TestBackupsLeaveTheLaptopAndAreVerified(t *testing.T) {
 		o.press("s3://b/prod.age tab age1abc enter")
 		o.expect("the destination", fmt.Sprint(o.engine.savedTo.Place, o.engine.savedTo.Recipients), "s3://b/prod.age[age1abc]")
 		o.press("enter")
-		o.choose("Verify a backup")
-		o.press("enter")
+		o.choose("Verify a file")
+		o.press("s3://b/prod enter")
 		o.sees("is encrypted")
 		o.press("esc tab team.key enter")
 		o.sees("revision 17, 5 keys")
@@ -54,7 +54,7 @@ func TestRebootAsksForItsCommand(t *testing.T) {
 func TestTheHistoryIsShownNewestFirst(t *testing.T) {
 	story(t, func(o *operator) {
 		o.watchFile(commented)
-		o.press("H")
+		o.press("7")
 		o.sees("ci@runner drain etcd2 failed 0001-01-01 00:00 UTC ops@laptop apply done 01234567")
 	})
 }

@@ -32,7 +32,7 @@ func usageLines(u report.Usage, width int) []string {
 		}, prefixes, -1, width))
 	}
 	if more := len(u.Prefixes) - prefixesShown; more > 0 {
-		lines = append(lines, faint(fmt.Sprintf("  etcdwiz usage --json has %d more.", more)))
+		lines = append(lines, faint(fmt.Sprintf("  %d smaller ones are left out.", more)))
 	}
 	if busiest != nil {
 		lines = sections(lines, table([]column{{title: "MOST REWRITTEN KEY", least: 20}, {title: "REVISIONS", right: true}}, busiest, -1, width))

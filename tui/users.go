@@ -1,75 +1,18 @@
 package tui
 
 import (
-	"context"
+	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 
 	"etcdwiz/internal/answers"
+	"etcdwiz/internal/facts"
 	"etcdwiz/internal/jobs"
-	"etcdwiz/internal/report"
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/spec"
 )
 
-// userList shows the users of the file and of etcd.
-type userList struct {
-	awaitedTask
-	dashboard *dashboard
-	list      report.Users
-	err       error
-	at        int
-	scroll    scroller
-}
-
-func listUsers(d *dashboard, _ string) {
-	l, c := &userList{dashboard: d}, d.cluster
-	l.spawn(d.app, func(ctx context.Context, post func(func())) {
-		list, err := d.app.engine.Users(ctx, c)
-		post(func() { l.running, l.list, l.err = false, list, err })
-	})
-	d.app.push(l)
-}
-
-func (l *userList) keys() []binding {
-	d := l.dashboard
-	table := []binding{{keys: "a", label: "add", help: "Add a user to the file, and apply it", run: func() { addUser(d) }}}
-	if n := len(l.list.Rows); n > 0 {
-		user := l.list.Rows[l.at]
-		remove := binding{keys: "x", label: "remove", help: "Take the selected user out, which ends its access", run: func() { removeUser(d, user.Name) }}
-		password := binding{keys: "p", label: "new password", help: "Give the selected user a new password", run: func() {
-			d.operate("Password", "", &jobs.NewPassword{User: user.Name}, nil)
-		}}
-		if _, isListed := d.cluster.Auth.Users.Find(user.Name); !isListed {
-			remove.blocked = "The file does not list " + clean(user.Name) + "."
-		}
-		if !user.Password {
-			password.blocked = clean(user.Name) + " does not have password: true in the file."
-		}
-		table = slices.Concat(table, []binding{remove, password}, selectKeys(&l.at, n, "user"))
-	}
-	return append(table, d.app.backKey())
-}
-
-func (l *userList) view(width, _ int) frame {
-	f := frame{title: clusterHeading(l.dashboard.cluster.Name, "Users"), scroll: &l.scroll}
-	switch {
-	case l.running:
-		f.body = l.dashboard.app.waitLine("Asking etcd.")
-	case l.err != nil:
-		f.body = errorLines(l.err, width)
-	case len(l.list.Rows) == 0:
-		f.body = hang("  ", l.list.Summary()+" There are no users yet.", width)
-	default:
-		rows := l.list.Rows.Cells(report.User.Cells)
-		summary := hang("  ", l.list.Summary(), width)
-		columns := []column{{title: "USER", least: 12}, {title: "WRITE", least: 12}, {title: "READ", least: 10}, {title: "LOGIN", drop: 1}, {title: "IN ETCD"}}
-		f.body, f.focus = sections(summary, table(columns, rows, l.at, width)), rowFocus(len(summary)+1, l.at)
-	}
-	return f
-}
-
-func addUser(d *dashboard) {
+func addUser(d *dashboard, _ string) {
 	var user answers.NewUser
 	add := func(c *spec.Cluster) error { return user.Add(c) }
 	key := fmt.Sprintf("auth.users[%d]", len(d.cluster.Auth.Users))
@@ -81,7 +24,23 @@ func addUser(d *dashboard) {
 			{"", "certificate", "Its certificate names it. That suits clients that speak gRPC, as most do."},
 			{"password", "password", "For clients of the JSON gateway, such as Patroni. It gets a certificate too."},
 		}},
-	})}, func() error { return d.trial(add) }, func() { d.change("Add a user", "gains the user "+strings.TrimSpace(user.Name), add) })
+	})}, func() error {
+		return cmp.Or(required(user.Write+user.Read, key, "Name a prefix under Write or Read, such as /billing/."), d.trial(add))
+	}, func() {
+		entry := user.Entry()
+		d.change("Add a user", "gains the user "+entry.Name+", who may "+rightsOf(entry), add).client = entry.Name
+	})
+}
+
+func rightsOf(user spec.User) string {
+	var rights []string
+	if len(user.Write) > 0 {
+		rights = append(rights, "write under "+facts.Join(user.Write))
+	}
+	if len(user.Read) > 0 {
+		rights = append(rights, "read under "+facts.Join(user.Read))
+	}
+	return strings.Join(rights, ", and ")
 }
 
 func removeUser(d *dashboard, name string) {
@@ -89,4 +48,22 @@ func removeUser(d *dashboard, name string) {
 		c.RemoveUser(name)
 		return nil
 	})
+}
+
+func passwordUsers(c *spec.Cluster) spec.Users {
+	return lists.Where(c.Auth.Users, func(user spec.User) bool { return user.Password })
+}
+
+func newPassword(d *dashboard, name string) {
+	d.operate("Password", "", &jobs.NewPassword{User: name}, nil).client = name
+}
+
+func newPasswordNamed(d *dashboard, args []string) { newPassword(d, strings.Join(args, " ")) }
+
+func choosePasswordUser(d *dashboard, _ string) {
+	choices := lists.Map(passwordUsers(d.cluster), func(user spec.User) choice { return choice{value: user.Name, label: clean(user.Name)} })
+	name := choices[0].value
+	d.ask(page{name: "Password", intro: "Which user should get a new password?", fields: fixedFields([]field{
+		{label: "User", value: bind(&name), choices: choices, help: "Its old password stops working at once."},
+	})}, func() error { return nil }, func() { newPassword(d, name) })
 }

@@ -19,6 +19,8 @@ func (f *fake) Users(_ context.Context, c *spec.Cluster) (report.Users, error) {
 	return list, nil
 }
 
+func (f *fake) IssuedClients(*spec.Cluster) []string { return []string{"old-app"} }
+
 func (f *fake) Access(c *spec.Cluster, client string) (engine.Access, error) {
 	if client == "" {
 		return engine.Access{Endpoints: []string{"http://10.0.0.1:2379"}}, nil
@@ -33,22 +35,25 @@ func (f *fake) Access(c *spec.Cluster, client string) (engine.Access, error) {
 func TestUsersAreAddedAndRemoved(t *testing.T) {
 	story(t, func(o *operator) {
 		o.watchFile(commented)
-		o.choose("Users")
-		o.sees("Authentication is off", "no users yet")
-		o.press("a")
-		o.press("billing tab /billing/* enter")
+		o.press("3")
+		o.sees("Authentication is off", "▸ admin", "old-app every key")
+		o.press("x")
+		o.sees("Only a user of the cluster file")
+		o.press("a billing enter")
+		o.sees("Name a prefix under Write or Read")
+		o.press("[/billing/*] enter")
 		o.sees("leave the * out")
-		o.press("backspace enter")
-		o.sees("gains the user billing")
+		o.press("backspace backspace ] enter")
+		o.sees("gains the user billing, who may write under /billing/.")
 		o.accept()
 		o.expect("the users", fmt.Sprint(o.engine.saved.Auth.Users), "[{billing [/billing/] [] false}]")
+		o.sees("How billing connects", "export ETCDCTL_CERT=/state/client-billing.crt")
 		o.press("enter")
 
 		o.engine.done = nil
-		o.choose("Users")
-		o.sees("billing", "/billing/", "as in the file")
-		o.press("p")
-		o.sees("does not have password: true")
+		o.sees("billing /billing/ certificate as in the file")
+		o.press("down P")
+		o.sees("does not log in with a password")
 		o.press("x")
 		o.sees("no longer lists the user billing")
 		o.accept()
@@ -56,10 +61,42 @@ func TestUsersAreAddedAndRemoved(t *testing.T) {
 	})
 }
 
+const withPatroni = commented + "auth:\n  users:\n    - {name: patroni, write: [/service/], password: true}\n"
+
+func TestAPasswordShowsOnlyOnRequestAndIsNeverPrinted(t *testing.T) {
+	story(t, func(o *operator) {
+		o.editFile(withPatroni)
+		o.engine.localState = engine.Unfinished
+		o.open(Options{})
+		showsOnRequest := func() {
+			o.Helper()
+			o.sees("How patroni connects", "● Patroni", "password: ••••••••")
+			o.seesNo("SECRET")
+			o.press("v")
+			o.sees("password: SECRET")
+			if text, _ := o.app.exitReport(); strings.Contains(text, "SECRET") {
+				o.Fatalf("leaving prints %q", text)
+			}
+			o.press("esc")
+		}
+		o.accept()
+		showsOnRequest()
+		o.press("c")
+		showsOnRequest()
+		o.engine.done = nil
+		o.press("3 down P")
+		o.accept()
+		showsOnRequest()
+		o.press("enter right y")
+		o.seesNo("SECRET")
+		o.copied("export ETCDCTL_ENDPOINTS=https://10.0.0.1:2379\nexport ETCDCTL_CERT=/state/client-patroni.crt\nexport ETCDCTL_USER=patroni:SECRET\n")
+	})
+}
+
 func TestThePurposeFillsInTheFileAndEndsWithSettings(t *testing.T) {
 	for _, c := range []struct{ name, keys, reviewed, setting string }{
 		{"Kubernetes", "right", "kube-apiserver writes /registry/", "--etcd-certfile=/state/client-kube-apiserver.crt"},
-		{"Patroni", "left", "patroni writes /service/", "password: SECRET"},
+		{"Patroni", "left", "patroni writes /service/", "username: patroni"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			story(t, func(o *operator) {
@@ -70,7 +107,7 @@ func TestThePurposeFillsInTheFileAndEndsWithSettings(t *testing.T) {
 				o.sees("● Review", c.reviewed, "auto-compaction-retention", "Backups every")
 				o.press("enter")
 				o.sees(c.setting)
-				if exitText, _ := o.app.exitReport(); !strings.Contains(exitText, c.setting) {
+				if exitText, _ := o.app.exitReport(); !strings.Contains(exitText, "etcdwiz env --format") {
 					o.Errorf("leaving prints %q", exitText)
 				}
 			})

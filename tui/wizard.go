@@ -5,12 +5,12 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	tea "github.com/charmbracelet/bubbletea"
 
 	"etcdwiz/internal/answers"
+	"etcdwiz/internal/engine"
 	"etcdwiz/internal/lists"
 	"etcdwiz/internal/spec"
 	"etcdwiz/render"
@@ -93,7 +93,13 @@ func (w *wizard) page() page { return w.pages()[w.at] }
 func (w *wizard) show(i int) {
 	w.checks.close()
 	w.records.stop()
-	w.at, w.problems, w.scroll = i, nil, scroller{}
+	if i < w.at && w.pages()[i].name == hostsStep && w.hosts.etcds().areLone {
+		// They may have gained keys since, so the choice must be made on a new count.
+		i = 0
+		w.hosts.forget(func(s *survey) bool { return s.IsLone })
+		w.hosts.connect(w.answers.Hosts)
+	}
+	w.at, w.problems, w.scroll, w.app.nodes = i, nil, scroller{}, nil
 	w.form = form{app: w.app, all: w.page().fields}
 	if w.form.all != nil {
 		w.form.reveal()
@@ -169,63 +175,6 @@ func (w *wizard) proceed() {
 	}
 }
 
-func (w *wizard) review() {
-	c := w.checks.cluster
-	op := newOperation(w.app, c, applyRequest(w.app), "Install")
-	op.title = w.lastHeader
-	op.intro = fmt.Sprintf("Enter writes %s and builds this cluster.", w.app.fileName())
-	op.about, op.purpose = w.about(c), answers.Purpose(w.answers.Purpose)
-	op.unsaved, op.back = true, w.app.pop
-	for i, p := range w.pages() {
-		b := binding{keys: strconv.Itoa(i + 1), help: "Go back to " + p.name, run: func() {
-			w.app.pop()
-			if i != w.at {
-				w.show(i)
-			}
-		}}
-		if i == 0 {
-			b.shown, b.label = fmt.Sprintf("1-%d", len(w.pages())), "step"
-		}
-		op.reviewKeys = append(op.reviewKeys, b)
-	}
-	op.propose(w.checks.preview, nil)
-	w.app.push(op)
-}
-
-// about sums up the answers above the plan.
-func (w *wizard) about(c *spec.Cluster) [][]string {
-	members := lists.Map(c.Nodes, func(node spec.Node) string { return node.Name + " " + node.Address })
-	version := c.Etcd.Version
-	switch {
-	case c.Etcd.Runtime.InContainer():
-		version = fmt.Sprintf("%s (%s)", render.Image(c.Members()[0]), c.Etcd.Runtime)
-	case w.source.current():
-		version = w.source.version.String()
-	case c.Etcd.Source == spec.Package:
-		version = "the distribution's package"
-	case c.Etcd.Source == spec.OnHost:
-		version = "as on the hosts"
-	}
-	security := "no TLS"
-	if c.TLS.CACert != "" {
-		security = "TLS with your CA"
-	} else if c.TLS.On() {
-		security = "TLS"
-	}
-	rows := [][]string{
-		{"Name", c.Name},
-		{"Members", strings.Join(members, ", ")},
-		{"etcd", fmt.Sprintf("%s, %s discovery, %s", version, c.Discovery.Mode, security)},
-	}
-	if c.Firewall.On() {
-		rows = append(rows, []string{"Firewall", "lets in " + admitted(c.Firewall)})
-	}
-	if w.answers.Purpose != "" {
-		rows = append(rows, purposeRows(c)...)
-	}
-	return rows
-}
-
 func (w *wizard) problemOf(f field) string {
 	p, found := lists.Find(w.problems, f.owns)
 	if !found {
@@ -247,15 +196,18 @@ func (w *wizard) typed(key tea.KeyMsg) bool {
 	if w.form.all == nil {
 		return false
 	}
-	if waited && key.Type == tea.KeyRunes && key.String() != "?" && w.form.focused().list {
-		// Text that follows an Enter at once is the next line of a paste that the terminal did not mark.
-		w.form.typed(spaceKey)
-	}
+	w.form.continuePaste(key, waited)
 	return w.form.typed(key)
 }
 
+func (w *wizard) isTyping() bool { return w.form.all != nil && w.form.isTyping() }
+
+func (w *wizard) installRequest() engine.Request {
+	return engine.Request{Job: w.installJob(), Skip: w.app.options.Skip}
+}
+
 func (w *wizard) keys() []binding {
-	table := []binding{{keys: "enter", label: "continue", help: "Go on, as soon as this step is ready", run: w.enter}}
+	table := []binding{{keys: keyGoOn, label: "continue", help: "Go on, as soon as this step is ready", run: w.enter}}
 	if w.form.all != nil {
 		table = append(table, w.form.keys()...)
 	} else if w.page().gateState() == gateShut {
@@ -265,12 +217,12 @@ func (w *wizard) keys() []binding {
 		table = append(table, keys()...)
 	}
 	if w.at > 0 {
-		table = append(table, binding{keys: "esc", label: "back", help: "Go back a step; every answer is kept", run: func() { w.show(w.at - 1) }})
+		table = append(table, binding{keys: keyBack, label: "back", stays: true, help: "Go back a step; every answer is kept", run: func() { w.show(w.at - 1) }})
 	}
-	if w.form.all == nil || w.form.focused().choices != nil {
-		return append(table, w.app.quitKey())
+	if w.isTyping() {
+		table = append(table, binding{keys: "ctrl+c", label: "quit"})
 	}
-	return append(table, binding{keys: "ctrl+c", label: "quit"})
+	return table
 }
 
 // settle moves on if a gate has opened, and saves the draft if an answer has changed.
@@ -302,23 +254,30 @@ func (w *wizard) exitReport() (string, error) {
 	if !w.hasDraft {
 		return "No host was changed.", context.Canceled
 	}
-	text := "No host was changed. Your answers are saved; to go on, run: " + w.app.command("")
+	text := "No host was changed. Your answers are saved; to go on, run: " + w.app.commandLine("")
 	if exitText := w.page().exitText; exitText != nil {
 		text = exitText() + "\n\n" + text
 	}
 	return text, context.Canceled
 }
 
-// header shows the steps, or only the present one if they do not fit.
-func (w *wizard) header(at, width int) (title, corner string) {
-	names := lists.Map(w.pages(), func(p page) string { return p.name })
-	if w.adopts() {
-		names = append(names, "Adopt")
-	} else {
-		names = append(names, "Review")
-	}
-	steps := make([]string, len(names))
-	for i, name := range names {
+// These are the wizard's steps, whatever the answers are. A step may have a second page.
+const (
+	hostsStep     = "Hosts"
+	discoveryStep = "Discovery"
+	etcdStep      = "etcd"
+	securityStep  = "Security"
+	checksStep    = "Checks"
+	reviewStep    = "Review"
+)
+
+var wizardSteps = []string{hostsStep, discoveryStep, etcdStep, securityStep, checksStep, reviewStep}
+
+// wizardHeader shows the steps, or only the present one if they do not fit.
+func wizardHeader(present string, width int) (title, corner string) {
+	at := slices.Index(wizardSteps, present)
+	steps := make([]string, len(wizardSteps))
+	for i, name := range wizardSteps {
 		switch {
 		case i < at:
 			steps[i] = goodMark + " " + name
@@ -328,7 +287,7 @@ func (w *wizard) header(at, width int) (title, corner string) {
 			steps[i] = faint("○ " + name)
 		}
 	}
-	corner = faint(fmt.Sprintf("%d/%d", at+1, len(names)))
+	corner = faint(fmt.Sprintf("%d/%d", at+1, len(steps)))
 	for _, gap := range []string{"  ", " "} {
 		title = heading(strings.Join(steps, gap))
 		if widthOf(title) <= width {
@@ -338,12 +297,9 @@ func (w *wizard) header(at, width int) (title, corner string) {
 	return heading(steps[at]), corner
 }
 
-// lastHeader is that of the screen which follows the pages.
-func (w *wizard) lastHeader(width int) (title, corner string) { return w.header(len(w.pages()), width) }
-
 func (w *wizard) view(width, _ int) frame {
 	f := frame{scroll: &w.scroll, body: painted(bold, hang("  ", w.page().intro, width))}
-	f.title, f.corner = w.header(w.at, width)
+	f.title, f.corner = wizardHeader(w.page().name, width)
 	if w.form.all != nil {
 		f.body, f.focus = w.form.viewBelow(f.body, w.problemOf, width)
 		f.pinned = w.form.help(width)

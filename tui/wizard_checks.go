@@ -81,7 +81,8 @@ type checks struct {
 func (c *checks) start() {
 	a, cluster := c.wizard.app, c.wizard.cluster()
 	c.cluster, c.preview, c.download = cluster, engine.Preview{}, event.Event{}
-	request := applyRequest(a)
+	request := c.wizard.installRequest()
+	a.nodes = cluster.Nodes
 	a.engine.RetryLogins()
 	c.spawn(a, func(ctx context.Context, post func(func())) {
 		request.Events = func(e event.Event) { post(func() { c.download = e }) }
@@ -110,7 +111,7 @@ func (c *checks) keys() []binding {
 	if !c.preview.FirewallInWay {
 		return []binding{again}
 	}
-	return []binding{{keys: "f", label: "open the firewall", help: "Have etcdwiz keep the firewall's rules for etcd's ports", run: c.keepFirewallRules}, again}
+	return []binding{{keys: keyFix, label: "open the firewall", help: "Have etcdwiz keep the firewall's rules for etcd's ports", run: c.keepFirewallRules}, again}
 }
 
 func (c *checks) keepFirewallRules() {
@@ -125,7 +126,7 @@ func (c *checks) firewallOffer(width int) []string {
 	}
 	offered, with := answers.Firewall{KeepRules: answers.Yes, FirewallClients: c.wizard.answers.FirewallClients}, *c.cluster
 	offered.SetFirewall(&with)
-	return hang("  "+accent("▸")+" ", fmt.Sprintf("A firewall is in the way. Press %s, and the install lets in %s. No other rule is touched.", bold("f"), admitted(with.Firewall)), width)
+	return hang("  "+accent("▸")+" ", fmt.Sprintf("A firewall is in the way. Press %s, and the install lets in %s. No other rule is touched.", bold(keyFix), admitted(with.Firewall)), width)
 }
 
 func (c *checks) view(width int) []string {
@@ -155,7 +156,7 @@ func (c *checks) view(width int) []string {
 		}, rows, -1, width)
 	}
 
-	verdict := sections(c.firewallOffer(width), indented(findingLines(c.preview.Findings, width-2)))
+	verdict := sections(c.firewallOffer(width), indented(c.wizard.app.findingLines(c.preview.Findings, width-2)))
 	switch {
 	case c.running:
 		verdict = c.wizard.app.waitLine(cmp.Or(downloadText(c.download), "Checking ports, disks, clocks and the paths between the hosts."))

@@ -67,7 +67,10 @@ func (r *records) keys() []binding {
 	if r.zone == render.Dnsmasq {
 		other, label = render.BIND, "for BIND"
 	}
-	return []binding{{keys: "f", label: label, help: "Write the records " + label, run: func() { r.zone = other }}}
+	return []binding{
+		{keys: "right left", shown: "←→", label: label, help: "Write the records " + label, run: func() { r.zone = other }},
+		r.wizard.app.copyKey("the records", r.text),
+	}
 }
 
 func (r *records) lines() []string {
@@ -81,7 +84,7 @@ func (r *records) view(width int) []string {
 	all := r.lines()
 	lines := lists.FlatMap(all, func(line string) []string { return hang("  ", clean(line), width) })
 	if len(lines) > len(all) {
-		lines = append(lines, painted(faint, hang("  ", "To copy them unbroken, press q: they are printed, and your answers kept.", width))...)
+		lines = append(lines, painted(faint, hang("  ", "y copies them unbroken. q prints them, and keeps your answers.", width))...)
 	}
 	state := hang("  ", "Press enter once they are published. Each host then looks them up.", width)
 	switch {
@@ -95,5 +98,5 @@ func (r *records) view(width int) []string {
 	case r.looking:
 		state = hang("  "+r.wizard.app.spinner()+" ", "Asking each host how it resolves them.", width)
 	}
-	return sections(state, lines, indented(findingLines(r.findings, width-2)))
+	return sections(state, lines, indented(r.wizard.app.findingLines(r.findings, width-2)))
 }

@@ -12,6 +12,7 @@ import (
 	"etcdwiz/internal/answers"
 	"etcdwiz/internal/engine"
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/hostlist"
 	"etcdwiz/internal/lists"
 	"etcdwiz/internal/spec"
 	"etcdwiz/remote"
@@ -28,6 +29,8 @@ type hostList struct {
 	members int
 	// surveys are kept by target, so that another key or jump host means another connection.
 	surveys map[spec.SSH]*survey
+	// halfTyped is the word under the cursor, which is not judged yet.
+	halfTyped string
 }
 
 func newHostList(a *app, given *answers.Answers, base *spec.Cluster) *hostList {
@@ -44,23 +47,12 @@ type survey struct {
 // mostEager keeps a paste of the wrong text from opening a connection for each of its words.
 const mostEager = 16
 
-// parseEach returns the entries that are hosts, so that one bad entry does not hide the others.
-func parseEach(list string) (hosts []spec.SSH, bad bool) {
-	for _, entry := range answers.Entries(list) {
-		parsed, err := spec.ParseHosts(entry)
-		bad = bad || err != nil
-		hosts = lists.AppendNew(hosts, parsed...)
-	}
-	return hosts, bad
-}
-
 func (l *hostList) target(host spec.SSH) spec.SSH {
 	return l.answers.Target(l.base, host)
 }
 
 func (l *hostList) targets() []spec.SSH {
-	hosts, _ := parseEach(l.answers.Hosts)
-	return lists.Map(hosts, l.target)
+	return lists.Map(l.answers.Listed(), l.target)
 }
 
 func (l *hostList) found(host spec.SSH) engine.Survey {
@@ -78,36 +70,42 @@ func (l *hostList) lookup(host spec.SSH) answers.Found {
 // edited connects to the entries that a separator or a paste has completed. The entry under the
 // cursor may be half typed, and then it is somebody else's address.
 func (l *hostList) edited(key tea.KeyMsg, in *input) {
-	l.answers.HostsDone = false
+	l.answers.HostsDone, l.halfTyped = false, ""
 	l.forget(func(*survey) bool { return false })
 	text, at := []rune(in.value()), in.model.Position()
-	if at == 0 || len(key.Runes) == 0 || key.Alt {
+	if at == 0 || key.Alt {
 		return
 	}
 	before := string(text[:at])
-	endsEntry := at == len(text) || answers.IsSeparator(text[at])
-	if !key.Paste && !answers.IsSeparator(text[at-1]) {
+	inWord := func(r rune) bool { return !endsEntry(r) }
+	if !key.Paste && inWord(text[at-1]) {
+		l.halfTyped = before[len(strings.TrimRightFunc(before, inWord)):]
 		return
 	}
-	if !endsEntry {
+	if len(key.Runes) == 0 || !key.Paste && hostlist.EndsInSSHCommand(before) {
+		return
+	}
+	if at < len(text) && inWord(text[at]) {
 		// The cursor is inside a word, whose first half is no entry.
-		inWord := func(r rune) bool { return !answers.IsSeparator(r) }
 		if !key.Paste {
 			before = string(text[:at-1])
 		}
 		before = strings.TrimRightFunc(before, inWord)
 	}
-	if hosts, bad := parseEach(before); !bad && len(hosts) <= mostEager {
+	if list := hostlist.Read(before); list.Unread == nil && len(list.Hosts) <= mostEager {
 		l.connect(before)
 	}
 }
 
+func endsEntry(r rune) bool { return answers.IsSeparator(r) || string(r) == hostlist.LineEnd }
+
 // submit connects to every host, and tries again those that failed.
 func (l *hostList) submit() {
-	l.answers.HostsDone = true
+	l.answers.HostsDone, l.halfTyped = true, ""
 	l.app.engine.RetryLogins()
 	l.forget(func(s *survey) bool { return s.err != nil })
 	l.connect(l.answers.Hosts)
+	l.app.putOffSecret()
 }
 
 // forget drops the surveys of hosts that have left the list, and those that also picks.
@@ -123,8 +121,7 @@ func (l *hostList) forget(also func(*survey) bool) {
 
 func (l *hostList) connect(list string) {
 	a := l.app
-	hosts, _ := parseEach(list)
-	for _, host := range hosts {
+	for _, host := range hostlist.Read(list).Targets() {
 		target := l.target(host)
 		if l.surveys[target] != nil {
 			continue
@@ -154,9 +151,10 @@ func (l *hostList) gate() gate {
 
 func (l *hostList) view(width int) []string {
 	a := l.app
-	hosts, _ := parseEach(l.answers.Hosts)
+	list := hostlist.Read(l.answers.Hosts)
+	hosts, unread := list.Targets(), l.unreadLines(list, width)
 	if len(hosts) == 0 {
-		return nil
+		return unread
 	}
 	var rows [][]string
 	var failures facts.Findings
@@ -184,8 +182,10 @@ func (l *hostList) view(width int) []string {
 	}
 	if len(a.prompts) > 0 && l.owner.holdsPrompts() {
 		notes = hang(warnMark+" ", clean(a.prompts[0].question.Host)+" has a question. Press enter when the list is complete.", width-2)
-	} else if with, _ := l.byEtcd(); with != nil && l.members == 0 {
-		notes = painted(faint, wrap("The next step offers to adopt that cluster. One of its hosts is enough.", width-2))
+	} else if found := l.etcds(); found.areLone && l.members == 0 {
+		notes = painted(faint, wrap("Each is a cluster of its own. The next page offers to set them aside.", width-2))
+	} else if found.with != nil && l.members == 0 {
+		notes = painted(faint, wrap("The next page offers to adopt that cluster. One of its hosts is enough.", width-2))
 	} else if advice, poor := answers.SizeAdvice(l.members + len(hosts)); poor {
 		notes = hang(warnMark+" ", advice, width-2)
 	} else {
@@ -195,12 +195,22 @@ func (l *hostList) view(width int) []string {
 		{title: "HOST", least: 24}, {title: "SSH"}, {title: "SYSTEM", drop: 1, least: 16}, {title: "ADDRESS", drop: 2, least: 15},
 	}, rows, -1, width)
 	if failures != nil {
-		notes = append(findingLines(failures, width-2), "", "Press enter to try again.")
+		notes = append(a.findingLines(failures, width-2), "", "Press enter to try again.")
 	}
 	if len(hosts) > longTable {
-		return append(indented(notes), lines...)
+		return sections(unread, append(indented(notes), lines...))
 	}
-	return sections(lines, indented(notes))
+	return sections(lines, unread, indented(notes))
+}
+
+// unreadLines show each piece of the text that names no host, with the reason.
+func (l *hostList) unreadLines(list hostlist.List, width int) (lines []string) {
+	for _, piece := range list.Unread {
+		if l.halfTyped == "" || !strings.Contains(piece.Text, l.halfTyped) {
+			lines = append(lines, hang("  "+badMark+" ", bold(elide(clean(piece.Text), width/2))+"  "+sentence(piece.Reason.Error()), width)...)
+		}
+	}
+	return lines
 }
 
 // hostFailure explains why a host could not be surveyed, and makes sure that it is named.

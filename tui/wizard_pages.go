@@ -43,24 +43,24 @@ func (p page) gateState() gate {
 
 // pages are the steps that the answers so far call for.
 func (w *wizard) pages() []page {
-	pages := []page{w.hosts.page("Hosts", "Which hosts should run etcd?")}
-	if with, without := w.hosts.byEtcd(); with != nil {
-		pages = append(pages, w.adoptPage(with, without))
+	pages := []page{w.hosts.page(hostsStep, "Which hosts should run etcd?")}
+	if found := w.hosts.etcds(); found.with != nil {
+		pages = append(pages, w.foundPage(found))
 		if w.adopts() {
 			return pages
 		}
 	}
 	pages = append(pages, []page{
 		{
-			name: "Discovery", intro: "What are the members called, and how do they find each other?",
+			name: discoveryStep, intro: "What are the members called, and how do they find each other?",
 			fields: w.discoveryFields,
 		},
 		{
-			name: "etcd", intro: "Which etcd, and where does it keep its data?",
+			name: etcdStep, intro: "Which etcd, and where does it keep its data?",
 			fields: w.etcdFields, aside: w.source.view, opened: w.source.read, submitted: w.source.read, gate: w.source.gate,
 		},
 		{
-			name: "Security", intro: "How is the cluster protected?",
+			name: securityStep, intro: "How is the cluster protected?",
 			fields: w.securityFields, aside: w.securityLines,
 		},
 	}...)
@@ -68,12 +68,12 @@ func (w *wizard) pages() []page {
 	if w.answers.Discovery == string(spec.DNS) {
 		r := w.records
 		pages = append(pages, page{
-			name: "DNS", intro: "Publish these records in your DNS.",
+			name: checksStep, intro: "Publish these records in your DNS.",
 			aside: r.view, keys: r.keys, submitted: r.start, gate: r.gate, exitText: r.text,
 		})
 	}
 	return append(pages, page{
-		name: "Checks", intro: "Are the hosts ready? Nothing is installed yet.",
+		name: checksStep, intro: "Are the hosts ready? Nothing is installed yet.",
 		aside: w.checks.view, keys: w.checks.keys, opened: w.checks.start, gate: w.checks.gate,
 	})
 }
@@ -83,16 +83,19 @@ func (l *hostList) page(name, intro string) page {
 }
 
 func (l *hostList) fields() []field {
-	a := l.answers
+	a, example := l.answers, "ops@10.0.0.11-13"
+	if l.members > 0 {
+		example = "ops@10.0.0.14"
+	}
 	return []field{
 		{
 			label: "Hosts", value: bind(&a.Hosts), keys: []string{"nodes", "nodes[*].ssh*", "ssh.user", "ssh.port"},
-			list: true, edited: l.edited,
-			placeholder: "ops@10.0.0.11 ops@10.0.0.12 ops@10.0.0.13",
-			help:        "Type or paste [user@]host[:port]: IP addresses, names or ssh aliases.",
+			list: true, multiline: true, edited: l.edited,
+			placeholder: "such as " + example,
+			help:        "Type [user@]host[:port], or a range such as 10.0.0.11-13. Or paste ssh commands, lines of /etc/hosts, an Ansible inventory or an initial-cluster.",
 		},
 		{
-			label: "SSH key", value: bind(&a.SSHKey), keys: []string{"ssh.key"},
+			label: "SSH key", value: bind(&a.SSHKey), keys: []string{"ssh.key"}, complete: pathsFrom(l.base),
 			placeholder: "as ssh would: the agent, ~/.ssh/config, ~/.ssh/id_*",
 			help:        "A private key file on this machine, for all hosts.",
 		},
@@ -106,11 +109,6 @@ func (l *hostList) fields() []field {
 
 func (w *wizard) discoveryFields() []field {
 	a := &w.answers
-	hosts, _ := spec.ParseHosts(a.Hosts)
-	usual := make([]string, len(hosts))
-	for i := range usual {
-		usual[i] = new(answers.Answers).MemberName(i)
-	}
 	dns, service := a.Discovery == string(spec.DNS), a.Discovery == string(spec.Service)
 	fields := []field{
 		{
@@ -119,7 +117,7 @@ func (w *wizard) discoveryFields() []field {
 		},
 		{
 			label: "Member names", value: bind(&a.MemberNames), keys: []string{"nodes[*].name"}, list: true,
-			placeholder: strings.Join(usual, " "),
+			placeholder: clean(strings.Join(a.UsualNames(), " ")),
 			help:        "One name for each host, in the same order.",
 		},
 		{
@@ -143,8 +141,8 @@ func (w *wizard) discoveryFields() []field {
 			placeholder: "such as https://10.0.0.5:2379", help: "A client URL of that etcd. Members before 3.6 need its v2 API.",
 		},
 	}
-	for i, host := range hosts {
-		fields = append(fields, w.hosts.addressFields(i, host)...)
+	for i, host := range a.Listed() {
+		fields = append(fields, w.hosts.addressFields(i, a.Names()[i], host)...)
 	}
 	serviceFile := func(label, key string, answer *string, help string) field {
 		return field{label: label, value: bind(answer), keys: []string{key}, rare: true, hidden: !service, placeholder: "none", help: help}
@@ -163,8 +161,8 @@ func hostnamesField(a *answers.Answers) field {
 	}
 }
 
-// addressFields offers the addresses that were found on a host, the likeliest first.
-func (l *hostList) addressFields(i int, host spec.SSH) []field {
+// addressFields offers the addresses that were found on a host, the likeliest first. row is its node's place in the file.
+func (l *hostList) addressFields(row int, member string, host spec.SSH) []field {
 	a := l.answers
 	chosen, survey := a.AddressOf(host), l.found(host)
 	var choices []choice
@@ -181,7 +179,7 @@ func (l *hostList) addressFields(i int, host spec.SSH) []field {
 		return value{func() string { return *of }, func(text string) { *of = text; a.SetAddress(host, chosen) }}
 	}
 	pick := field{
-		label: clean(a.MemberName(i)) + " address", value: part(&chosen.Choice),
+		label: clean(member) + " address", value: part(&chosen.Choice),
 		choices: append(choices, choice{value: answers.OtherAddress, label: "other"}),
 		help:    fmt.Sprintf("Where peers and clients reach the member on %s. It goes into the member's certificates.", host),
 	}
@@ -189,14 +187,14 @@ func (l *hostList) addressFields(i int, host spec.SSH) []field {
 		value: part(&chosen.Other), hidden: chosen.Choice != answers.OtherAddress,
 		placeholder: "an IP address or a host name", help: pick.help,
 	}
-	keys := []string{fmt.Sprintf("nodes[%d].address", l.members+i)}
+	keys := []string{fmt.Sprintf("nodes[%d].address", row)}
 	if other.hidden {
 		pick.keys = keys
 	} else {
 		other.keys = keys
 	}
 	listen := field{
-		label: "  behind NAT", value: part(&chosen.Listen), hidden: other.hidden, keys: []string{fmt.Sprintf("nodes[%d].listen", l.members+i)},
+		label: "  behind NAT", value: part(&chosen.Listen), hidden: other.hidden, keys: []string{fmt.Sprintf("nodes[%d].listen", row)},
 		choices: []choice{{label: "no"}}, help: "If a NAT forwards that address to this host, choose the host's own address for etcd to listen on.",
 	}
 	for _, address := range survey.Addresses {
@@ -206,7 +204,7 @@ func (l *hostList) addressFields(i int, host spec.SSH) []field {
 }
 
 // sourceFields ask which etcd the members run. images are those that the hosts are known to have.
-func sourceFields(a *answers.Answers, images []string) []field {
+func sourceFields(a *answers.Answers, c *spec.Cluster, images []string) []field {
 	return []field{
 		imageField(a, images),
 		{
@@ -226,8 +224,8 @@ func sourceFields(a *answers.Answers, images []string) []field {
 		},
 		{
 			label: "Path", value: bind(&a.LocalPath), keys: []string{"etcd.source"}, hidden: a.InContainer() || a.Source != answers.FromLocal,
-			placeholder: "a release .tar.gz, or a folder of binaries",
-			help:        "The version is read from it. A relative path starts at the cluster file's folder.",
+			placeholder: "a release .tar.gz, or a folder of binaries", complete: pathsFrom(c),
+			help: "The version is read from it. A relative path starts at the cluster file's folder.",
 		},
 		{
 			label: "Version", value: bind(&a.Version), keys: []string{"etcd.version"}, hidden: !a.AsksVersion(),
@@ -242,7 +240,7 @@ func sourceFields(a *answers.Answers, images []string) []field {
 
 func (w *wizard) etcdFields() []field {
 	a := &w.answers
-	return slices.Concat([]field{w.hosts.runtimeField()}, sourceFields(a, w.hosts.images()), []field{
+	return slices.Concat([]field{w.hosts.runtimeField()}, sourceFields(a, w.base, w.hosts.images()), []field{
 		{
 			label: "Data folder", value: bind(&a.DataDir), keys: []string{"etcd.data-dir"},
 			placeholder: spec.DefaultDataDir,

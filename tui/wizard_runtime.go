@@ -11,8 +11,7 @@ import (
 
 // onAll returns what every host has, in the first one's order.
 func onAll[T comparable](l *hostList, of func(engine.Survey) []T) (common []T) {
-	hosts, _ := parseEach(l.answers.Hosts)
-	for i, host := range hosts {
+	for i, host := range l.answers.Listed() {
 		has := of(l.found(host))
 		if i == 0 {
 			common = slices.Clone(has)

@@ -22,11 +22,11 @@ func (w *wizard) securityFields() []field {
 	details := []field{
 		{
 			label: "CA certificate", value: bind(&a.CACert), keys: []string{"tls.ca-cert"}, hidden: a.Security != answers.OwnCA,
-			placeholder: "a PEM file on this machine", help: "A root, or an intermediate. A relative path starts at the cluster file's folder.",
+			placeholder: "a PEM file on this machine", complete: pathsFrom(w.base), help: "A root, or an intermediate. A relative path starts at the cluster file's folder.",
 		},
 		{
 			label: "CA key", value: bind(&a.CAKey), keys: []string{"tls.ca-key"}, hidden: a.Security != answers.OwnCA,
-			placeholder: "a PEM file on this machine", help: "PKCS#1, PKCS#8 or SEC 1. It is read where it lies, and copied nowhere.",
+			placeholder: "a PEM file on this machine", complete: pathsFrom(w.base), help: "PKCS#1, PKCS#8 or SEC 1. It is read where it lies, and copied nowhere.",
 		},
 		{
 			label: "Algorithm", value: bind(&a.Algorithm), keys: []string{"tls.algorithm"}, rare: true, choices: algorithms,
@@ -93,4 +93,15 @@ func (w *wizard) securityLines(width int) []string {
 		{"You", "An admin client certificate, for one year."},
 		{"On the hosts", "etcd runs as an unprivileged user, " + confined},
 	}, width, faint)
+}
+
+func purposeField(a *answers.Answers) field {
+	return field{
+		label: "Used by", value: bind(&a.Purpose), keys: []string{"auth*"},
+		choices: []choice{
+			{string(answers.OtherPurpose), "something else", "Any client with a certificate may use every key. The dashboard can add users later."},
+			{string(answers.Kubernetes), "Kubernetes", "A user for the API server, a quota of 8 GiB, compaction and hourly backups. The last screen has its flags."},
+			{string(answers.Patroni), "Patroni", "A user with a password, compaction and backups. The last screen has Patroni's settings."},
+		},
+	}
 }

@@ -28,7 +28,7 @@ func TestEnterAloneLeadsFromPastedHostsToTheDashboard(t *testing.T) {
 		}
 		o.engine.statuses <- healthy(o.engine.saved)
 		o.idle()
-		o.sees("● healthy", "etcd3 ● follower")
+		o.sees("● healthy", "etcd3 10.0.0.13 ● follower")
 		o.dialled("ops@10.0.0.11 ops@10.0.0.12 ops@10.0.0.13")
 		o.expect("draft", string(o.engine.draft), "")
 		o.press("q")
@@ -62,9 +62,9 @@ func TestAnUnmarkedPasteKeepsItsLinesApart(t *testing.T) {
 		o.write("home")
 		o.press("ctrl+j")
 		o.write("up")
-		o.sees("● Hosts", "Hosts home up")
+		o.sees("● Hosts", "Hosts home↵up")
 		o.press("enter node3")
-		o.sees("Hosts home up node3")
+		o.sees("Hosts home↵up↵node3")
 	})
 }
 
@@ -247,7 +247,7 @@ func TestFailedChecksHoldTheWizardUntilTheyPass(t *testing.T) {
 	})
 }
 
-func TestWarningsShareAFixAndLeaveThePlanInSight(t *testing.T) {
+func TestOneWarningOfThreeHostsLeavesThePlanInSight(t *testing.T) {
 	story(t, func(o *operator) {
 		o.engine.amend = func(_ context.Context, p *engine.Preview) {
 			for _, h := range p.Hosts {
@@ -258,10 +258,10 @@ func TestWarningsShareAFixAndLeaveThePlanInSight(t *testing.T) {
 		}
 		o.open(Options{Hosts: threeHosts})
 		o.press("enter enter enter enter")
-		o.sees("14 ms ! 10.0.0.13: The disk is slow. │ 14 ms → Use an SSD.")
+		o.sees("! etcd1: The disk is slow. The same goes for etcd2 and etcd3. │ 14 ms → Use an SSD.")
 		o.press("enter")
-		o.sees("3 warnings", "linearizable read")
-		o.press("end")
+		o.sees("1 warning", "Start etcd")
+		o.press("v end")
 		o.sees("Use an SSD.")
 	})
 }
@@ -269,9 +269,9 @@ func TestWarningsShareAFixAndLeaveThePlanInSight(t *testing.T) {
 func TestTheReviewShowsFilesAndJumpsBack(t *testing.T) {
 	story(t, func(o *operator) {
 		o.reachReview()
-		o.press("d")
+		o.press("v end")
 		o.sees("+ETCD_NAME=etcd1 etcd2 Write", "+ETCD_NAME=etcd3 all 3 Start etcd")
-		o.press("f")
+		o.press("i")
 		o.sees("cluster.yaml", "etcd3 /etc/etcd/etcd.env")
 		o.press("enter")
 		o.sees("user: ops")
@@ -309,7 +309,9 @@ func TestNineHostsWithLongNamesFit(t *testing.T) {
 		o.engine.step = holdAt(names[4], "upload etcd", release)
 		o.open(Options{})
 		o.paste(strings.Join(hosts, ";"))
-		o.sees("7001]:2222 ✓ connected", "7009]:2222 ✓ connected")
+		o.sees("7001]:2222 ✓ connected", "↓ 2 more")
+		o.press("pgdown")
+		o.sees("7009]:2222 ✓ connected")
 		o.press("enter ctrl+u a-cluster-with-quite-a-long-name-of-its-own tab")
 		o.paste(strings.Join(names, "\n"))
 		o.sees("-1 address", "-9 address")
@@ -329,5 +331,55 @@ func TestNineHostsWithLongNamesFit(t *testing.T) {
 		o.sees("healthy", "can lose 4", "etcd-9", "SSH unreachable", "19%", "q quit")
 		o.press("up enter")
 		o.sees(names[8], "[2001:db8:85a3:1234:5678:8a2e:370:7009]:2379")
+	})
+}
+
+func TestAPastedInventoryGivesHostsNamesAndLogins(t *testing.T) {
+	story(t, func(o *operator) {
+		o.open(Options{})
+		o.paste("[etcd]\r\nkv1 ansible_host=10.0.0.11\r\nkv2 ansible_host=10.0.0.12 ansible_password=hunter2\r\nkv3 ansible_host=10.0.0\r\n[etcd:vars]\r\nansible_user=ops")
+		o.sees("ops@10.0.0.12 ○", "✗ kv3", "four numbers")
+		o.press("ctrl+u")
+		o.paste("[etcd]\nkv1 ansible_host=10.0.0.11 ansible_user=ops ansible_password=hunter2\n")
+		o.dialled("ops@10.0.0.11")
+		o.press("enter enter enter enter enter")
+		o.sees("Members kv1 10.0.0.11", "Login ops")
+		if strings.Contains(string(o.engine.draft), "hunter") {
+			o.Fatal("the password is in the draft")
+		}
+	})
+}
+
+func TestABadWordStaysInSightOnceItIsTyped(t *testing.T) {
+	story(t, func(o *operator) {
+		o.open(Options{})
+		o.write("10.0.0.11-12 10.0.0")
+		o.seesNo("✗")
+		o.write(" ")
+		o.sees("10.0.0.12 ✓ connected", "✗ 10.0.0 ", "four numbers")
+	})
+}
+
+func TestATypedSSHCommandIsDialledOnlyWhenItIsWhole(t *testing.T) {
+	story(t, func(o *operator) {
+		o.open(Options{})
+		o.write("ssh ops@10.0.0.11 -p 2222")
+		o.dialled("")
+		o.press("enter")
+		o.dialled("ops@10.0.0.11:2222")
+	})
+}
+
+func TestAPasswordTypedAtAHostKeysQuestionIsNotShown(t *testing.T) {
+	story(t, func(o *operator) {
+		o.engine.survey = func(ctx context.Context, _ spec.SSH, _ *engine.Survey) error {
+			_, err := o.engine.ask(ctx, remote.Question{Kind: remote.HostKey})
+			return err
+		}
+		o.open(Options{Hosts: "10.0.0.11"})
+		o.press("enter ye")
+		o.sees("▸ ye▏")
+		o.press("llow7")
+		o.seesNo("llow")
 	})
 }

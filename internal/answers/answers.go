@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"strconv"
 
+	"etcdwiz/internal/hostlist"
 	"etcdwiz/internal/settings"
 	"etcdwiz/internal/spec"
 )
@@ -135,7 +136,9 @@ type draft struct {
 
 // Encode writes the answers as a draft.
 func (a *Answers) Encode() ([]byte, error) {
-	return json.MarshalIndent(draft{Format: draftFormat, Answers: *a}, "", "  ")
+	d := draft{Format: draftFormat, Answers: *a}
+	d.Hosts = hostlist.WithoutSecrets(d.Hosts)
+	return json.MarshalIndent(d, "", "  ")
 }
 
 // Restore lays a draft over the answers. Those that it does not hold keep their values,

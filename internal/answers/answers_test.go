@@ -49,7 +49,7 @@ func TestDefaultsMakeAShortValidFile(t *testing.T) {
 func TestTargetsAreThoseOfTheFile(t *testing.T) {
 	a := typical()
 	a.SSHKey, a.Jump = " keys/id ", "me@bastion"
-	hosts, _ := spec.ParseHosts(a.Hosts)
+	hosts := a.Listed()
 	for i, m := range build(a).Members() {
 		if got := a.Target(&spec.Cluster{}, hosts[i]); got != m.SSH {
 			t.Errorf("dials %+v, and the file says %+v", got, m.SSH)

@@ -40,7 +40,7 @@ func (a *Answers) Grow(c *spec.Cluster, found func(host spec.SSH) Found) error {
 	for i := range nodes {
 		own := &nodes[i].SSH
 		own.User, own.Port = spec.Unless(own.User, c.SSH.User), spec.Unless(own.Port, c.SSH.Port)
-		own.Key, own.Jump = spec.Unless(ssh.Key, c.SSH.Key), spec.Unless(ssh.Jump, c.SSH.Jump)
+		own.Key, own.Jump = spec.Unless(cmp.Or(own.Key, ssh.Key), c.SSH.Key), spec.Unless(cmp.Or(own.Jump, ssh.Jump), c.SSH.Jump)
 	}
 	c.Nodes = slices.Concat(c.Nodes, nodes)
 	return nil
@@ -63,25 +63,20 @@ func (a *Answers) Upgrade(c *spec.Cluster) error {
 	return nil
 }
 
-// Option is one of etcd.options as it was typed. An empty value removes it.
-type Option struct{ Name, Value string }
-
-// Read also takes the option as a command line has it, --name=value, typed as the name.
-func (o Option) Read() (name, value string) {
-	name, value, _ = strings.Cut(strings.TrimLeft(trim(o.Name), "-"), "=")
-	return strings.ToLower(trim(name)), cmp.Or(trim(value), trim(o.Value))
-}
-
-// Set gives a cluster the option.
-func (o Option) Set(c *spec.Cluster) error {
-	name, value := o.Read()
-	had := len(c.Etcd.Options)
-	c.SetOption(name, value)
-	switch {
-	case name == "":
-		return spec.Problems{{Key: "etcd.options", Cause: "Name one of etcd's flags."}}
-	case value == "" && len(c.Etcd.Options) == had:
-		return spec.Problems{{Key: "etcd.options." + name, Cause: "Give it a value."}}
+// Move gives the nodes the hosts that were answered, one each and in order. A node keeps its name and its own settings.
+func (a *Answers) Move(c *spec.Cluster, names []string, found func(host spec.SSH) Found) error {
+	grown := *c
+	if err := a.Grow(&grown, found); err != nil {
+		return err
+	}
+	newHosts := grown.Nodes[len(c.Nodes):]
+	c.Nodes = slices.Clone(c.Nodes)
+	for i := range c.Nodes {
+		node := &c.Nodes[i]
+		if at := slices.Index(names, node.Name); at >= 0 {
+			moved := newHosts[at]
+			node.Address, node.Listen, node.SSH, node.Root = moved.Address, moved.Listen, moved.SSH, moved.Root
+		}
 	}
 	return nil
 }

@@ -38,3 +38,20 @@ func TestAnUpgradeReachesEveryNodeWithoutItsOwnSource(t *testing.T) {
 		t.Errorf("the members get %s and %s", m[0].Version, m[1].Version)
 	}
 }
+
+func TestAnOptionIsReadAsPeopleWriteIt(t *testing.T) {
+	for typed, want := range map[Option]string{
+		{"ETCD_SNAPSHOT_COUNT", " 500 "}:        "snapshot-count=500",
+		{`ETCD_LOG_LEVEL="warn"`, ""}:           "log-level=warn",
+		{"--quota-backend-bytes", "8GB"}:        "quota-backend-bytes=8000000000",
+		{"quota_backend_bytes", "8 gib"}:        "quota-backend-bytes=8589934592",
+		{"heartbeat-interval", "0.25s"}:         "heartbeat-interval=250",
+		{"auto-compaction-retention", "10m"}:    "auto-compaction-retention=10m",
+		{"snapshot-count", "8GB"}:               "snapshot-count=8GB",
+		{"feature-gates=StopGRPC=true", "what"}: "feature-gates=StopGRPC=true",
+	} {
+		if name, value := typed.Read(); name+"="+value != want {
+			t.Errorf("%q gave %s=%s, want %s", typed, name, value, want)
+		}
+	}
+}

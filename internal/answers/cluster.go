@@ -3,10 +3,13 @@ package answers
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
 
+	"etcdwiz/internal/hostlist"
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/settings"
 	"etcdwiz/internal/spec"
 )
@@ -20,12 +23,32 @@ func IsSeparator(r rune) bool { return r == ',' || r == ';' || unicode.IsSpace(r
 // Entries splits a list of hosts or names.
 func Entries(list string) []string { return strings.FieldsFunc(list, IsSeparator) }
 
-// MemberName is the name of the member on host i: the one typed, or etcd1, etcd2 and so on.
-func (a *Answers) MemberName(i int) string {
-	if names := Entries(a.MemberNames); i < len(names) {
-		return names[i]
+// Listed are the hosts that could be read so far.
+func (a *Answers) Listed() []spec.SSH { return hostlist.Read(a.Hosts).Targets() }
+
+// ListedNames are what the list of hosts calls them. There are none unless each has a name of its own.
+func (a *Answers) ListedNames() []string {
+	names := lists.Map(hostlist.Read(a.Hosts).Hosts, func(h hostlist.Host) string { return h.Name })
+	if slices.Contains(names, "") || len(lists.SortedUnique(names)) < len(names) {
+		return nil
 	}
-	return fmt.Sprintf("etcd%d", i+1)
+	return names
+}
+
+// UsualNames are those of the list of hosts, or etcd1, etcd2 and so on.
+func (a *Answers) UsualNames() []string {
+	names := a.ListedNames()
+	for count := len(a.Listed()); len(names) < count; {
+		names = append(names, fmt.Sprintf("etcd%d", len(names)+1))
+	}
+	return names
+}
+
+// Names has a member's name for each host: the one typed, or the usual one.
+func (a *Answers) Names() []string {
+	names := a.UsualNames()
+	copy(names, Entries(a.MemberNames))
+	return names
 }
 
 // EtcdSource is the value of etcd.source, which a container has none of.
@@ -59,7 +82,8 @@ func (a *Answers) options() (options spec.Options, err error) {
 		if !ok || name == "" || strings.Contains(name, "/") {
 			return nil, fmt.Errorf("%q is not name=value; a value with spaces can be added in the file later", pair)
 		}
-		options = append(options, settings.Setting{Name: strings.ToLower(name), Value: value})
+		name, value = Option{name, value}.Read()
+		options = append(options, settings.Setting{Name: name, Value: value})
 	}
 	return options, nil
 }
@@ -104,6 +128,8 @@ func (a *Answers) Cluster(base *spec.Cluster, found func(host spec.SSH) Found) *
 	c.Nodes = a.nodes(found)
 	spec.Hoist(&c, &c.SSH.User, func(n *spec.Node) *string { return &n.SSH.User })
 	spec.Hoist(&c, &c.SSH.Port, func(n *spec.Node) *int { return &n.SSH.Port })
+	spec.Hoist(&c, &c.SSH.Key, func(n *spec.Node) *string { return &n.SSH.Key })
+	spec.Hoist(&c, &c.SSH.Jump, func(n *spec.Node) *string { return &n.SSH.Jump })
 	return &c
 }
 
@@ -117,17 +143,17 @@ func (a *Answers) version() string {
 }
 
 func (a *Answers) nodes(found func(host spec.SSH) Found) []spec.Node {
-	hosts, _ := spec.ParseHosts(a.Hosts)
+	hosts, names := a.Listed(), a.Names()
 	nodes := make([]spec.Node, len(hosts))
 	for i, host := range hosts {
 		f := found(host)
-		node := spec.Node{Name: a.MemberName(i), Address: a.address(host, f), SSH: host, Root: f.Root}
+		node := spec.Node{Name: names[i], Address: a.address(host, f), SSH: host, Root: f.Root}
 		node.SSH.Host = spec.Unless(host.Host, node.Address)
 		if chosen := a.AddressOf(host); chosen.Choice == OtherAddress {
 			node.Listen = chosen.Listen
 		}
-		if names := Entries(a.Hostnames); i < len(names) {
-			node.Hostname = dnsName(names[i])
+		if hostnames := Entries(a.Hostnames); i < len(hostnames) {
+			node.Hostname = dnsName(hostnames[i])
 		}
 		nodes[i] = node
 	}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"etcdwiz/internal/engine"
+	"etcdwiz/internal/hostlist"
 	"etcdwiz/internal/settings"
 	"etcdwiz/internal/spec"
 )
@@ -51,12 +52,12 @@ func (a *Answers) Problems(c *spec.Cluster) spec.Problems {
 	if err != nil && !errors.As(err, &ofFile) {
 		add("", err.Error())
 	}
-	return slices.Concat(problems, ofFile)
+	return slices.Concat(problems, ofFile, engine.CheckCA(c))
 }
 
 // HostsProblem says what is wrong with the list of hosts alone.
 func (a *Answers) HostsProblem() error {
-	if _, err := spec.ParseHosts(a.Hosts); err != nil {
+	if _, err := hostlist.Parse(a.Hosts); err != nil {
 		return spec.Problems{{Key: "nodes", Cause: err.Error()}}
 	}
 	return nil
@@ -64,7 +65,7 @@ func (a *Answers) HostsProblem() error {
 
 func (a *Answers) hostProblems() (problems spec.Problems) {
 	add := func(key, cause string) { problems = append(problems, spec.Problem{Key: key, Cause: cause}) }
-	hosts, err := spec.ParseHosts(a.Hosts)
+	hosts, err := hostlist.Parse(a.Hosts)
 	switch names := len(Entries(a.MemberNames)); {
 	case len(Entries(a.Hosts)) == 0:
 		add("nodes", "Type or paste at least one host; three make a cluster that can lose one.")

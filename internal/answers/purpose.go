@@ -2,7 +2,9 @@ package answers
 
 import (
 	"strconv"
+	"strings"
 
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/settings"
 	"etcdwiz/internal/spec"
 )
@@ -26,6 +28,21 @@ func (p Purpose) User() spec.User {
 		return spec.User{Name: "patroni", Write: []string{"/service/"}, Password: true}
 	}
 	return spec.User{}
+}
+
+// PurposeOf tells from a file which purpose has filled it in.
+func PurposeOf(c *spec.Cluster) Purpose {
+	for _, p := range []Purpose{Kubernetes, Patroni} {
+		var filled spec.Cluster
+		p.fillIn(&filled)
+		_, hasUser := c.Auth.Users.Find(p.User().Name)
+		// Without TLS there are no users.
+		hasOptions := settings.List(filled.Etcd.Options).Differences(settings.List(c.Etcd.Options)) == nil
+		if hasUser || !c.TLS.On() && hasOptions {
+			return p
+		}
+	}
+	return OtherPurpose
 }
 
 // fillIn adds the keys that suit the purpose. An option that the operator has typed stays.
@@ -58,8 +75,22 @@ type NewUser struct {
 	Password string
 }
 
+// Entry is the user as the file will have it.
+func (u NewUser) Entry() spec.User {
+	return spec.User{Name: trim(u.Name), Write: prefixes(u.Write), Read: prefixes(u.Read), Password: u.Password != ""}
+}
+
+// prefixes also takes them as cluster.yaml has them, in brackets and quotes.
+func prefixes(typed string) []string {
+	typed = trim(typed)
+	if !strings.HasPrefix(typed, "[") || !strings.HasSuffix(typed, "]") {
+		return Entries(typed)
+	}
+	return lists.Map(Entries(typed[1:len(typed)-1]), func(entry string) string { return strings.Trim(entry, `"'`) })
+}
+
 // Add lists the user.
 func (u NewUser) Add(c *spec.Cluster) error {
-	c.AddUser(spec.User{Name: trim(u.Name), Write: Entries(u.Write), Read: Entries(u.Read), Password: u.Password != ""})
+	c.AddUser(u.Entry())
 	return nil
 }

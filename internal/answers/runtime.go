@@ -10,13 +10,20 @@ import (
 
 // Adoption holds the answers for hosts that have etcd already.
 type Adoption struct {
-	// Existing is BuildAnew, or empty to adopt the cluster.
+	// Existing is one of the constants below, or empty for whichever the wizard suggests.
 	Existing     string `json:"existing"`
 	AdoptedCAKey string `json:"adopted_ca_key"`
 }
 
-// BuildAnew declines to adopt what was found on the hosts.
-const BuildAnew = "build"
+// These say what becomes of an etcd that was found on the hosts.
+const (
+	Adopt = "adopt"
+	// BuildAnew leaves it to the checks.
+	BuildAnew = "build"
+	// SetAside is for lone etcds, which are stopped. GiveUpKeys does so although they hold keys.
+	SetAside   = "set-aside"
+	GiveUpKeys = "give-up-keys"
+)
 
 // InContainer reports whether etcd comes from an image, and not from a source.
 func (a *Answers) InContainer() bool { return spec.Runtime(a.Runtime).InContainer() }

@@ -3,8 +3,8 @@ package check
 import (
 	"cmp"
 	"fmt"
-	"math"
 	"slices"
+	"time"
 
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/jobs"
@@ -59,16 +59,17 @@ func disarmAfterRejoin(w facts.World, m member) facts.Fix {
 }
 
 func reportNearlyFull(r *report, m member) {
-	var growth float64
+	var trends facts.Trends
 	if m.Vitals != nil {
-		growth = m.Vitals.Growth
+		trends = m.Vitals.DatabaseTrends
 	}
-	left, isFullSoon := timeToFill(m.list.Quota()-m.Etcd.DBSize, growth)
+	forecast, isFullSoon := trends.FullSoon(m.list.Quota()-m.Etcd.DBSize, facts.DatabaseReach)
 	var d *draft
 	switch {
 	case isFullSoon:
+		left := roughly(forecast.Left)
 		d = r.warn(m.Address, "At this rate the database on %s reaches its quota of %s in %s; at the quota, writes stop.", m.Address, facts.Size(m.list.Quota()), left)
-		d.brief("the database is full in %s", left).evidence("it grows by %s a minute", facts.Size(int64(60*growth)))
+		d.brief("the database is full in %s", left).evidence("it grows by %s a minute", facts.Size(int64(60*forecast.Rate)))
 	case shareOfQuotaUsed(m) > facts.QuotaShare:
 		d = r.warn(m.Address, "The database on %s has reached %s of its quota of %s; at the quota, writes stop.", m.Address, facts.Size(m.Etcd.DBSize), facts.Size(m.list.Quota()))
 		d.brief("the database is at %.0f%% of its quota", 100*shareOfQuotaUsed(m))
@@ -78,28 +79,24 @@ func reportNearlyFull(r *report, m member) {
 	if m.Etcd.DBInUse > 0 {
 		d.evidence("it takes %s, of which %s is in use", facts.Size(m.Etcd.DBSize), facts.Size(m.Etcd.DBInUse))
 	}
-	d.advise("Run etcdwiz usage to see what fills it. Then compact and defragment (etcdwiz defrag --compact), or raise quota-backend-bytes.")
+	d.fix(facts.ByHand("Run etcdwiz usage to see what fills it. Then compact and defragment (etcdwiz defrag --compact), or raise quota-backend-bytes.").
+		Offering(&jobs.Defrag{Compact: true}))
 }
 
-// timeToFill words how soon so much room is used up, at so many bytes a second. isSoon means within facts.FullWithin.
-func timeToFill(room int64, rate float64) (words string, isSoon bool) {
-	if rate <= 0 {
-		return "", false
-	}
-	minutes := float64(room) / rate / 60
+// roughly words the time of a forecast.
+func roughly(left time.Duration) string {
 	switch {
-	case minutes < 1:
-		words = "under a minute"
-	case minutes < 10:
-		words = fmt.Sprintf("about %.0f min", minutes)
-	default:
-		words = fmt.Sprintf("about %.0f min", 5*math.Round(minutes/5))
+	case left < time.Minute:
+		return "under a minute"
+	case left < 10*time.Minute:
+		return fmt.Sprintf("about %.0f min", left.Minutes())
 	}
-	return words, minutes < facts.FullWithin.Minutes()
+	return fmt.Sprintf("about %.0f min", left.Round(5*time.Minute).Minutes())
 }
 
 func reportNoSpace(r *report, m member, all []member) {
 	r.fail(m.Address, "The database on %s has reached its quota of %s, so the alarm NOSPACE is raised and the cluster takes no writes.", m.Address, facts.Size(m.list.Quota())).
+		brief("the database is full").
 		evidence("it takes %s, of which %s is in use", facts.Size(m.Etcd.DBSize), facts.Size(m.Etcd.DBInUse)).
 		settingEvidence(m, "quota-backend-bytes").
 		fix(noSpaceFix(m, all))
@@ -108,6 +105,7 @@ func reportNoSpace(r *report, m member, all []member) {
 func noSpaceFix(m member, all []member) facts.Fix {
 	if m.Claimed {
 		return facts.Say("Run etcdwiz defrag. If the keys themselves fill the quota, raise quota-backend-bytes under etcd.options and apply first.").
+			OnScreens("Defragment. If the keys themselves fill the quota, first raise quota-backend-bytes with :set.").
 			RunningJob(&jobs.Defrag{})
 	}
 	comparison := ""

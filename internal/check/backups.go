@@ -24,7 +24,7 @@ func checkBackups(w facts.World, r *report) {
 		if s.Backup.Every.Duration() == 0 || !s.Host.Claimed || s.Host.IsDrained() {
 			continue
 		}
-		d := reportBackupFault(r, s)
+		d := reportBackupFault(r, s, mayHaveMissedOne(w, s))
 		if d == nil {
 			continue
 		}
@@ -35,8 +35,18 @@ func checkBackups(w facts.World, r *report) {
 	}
 }
 
+// mayHaveMissedOne reports whether the member may have been stopped when its last backup was due,
+// and another host has one that is recent. The next one is then soon enough.
+func mayHaveMissedOne(w facts.World, s facts.Seat) bool {
+	h, due := s.Host, s.Backup.Every.Duration()+backupGrace
+	hasJustStarted := h.Process != nil && h.Now.Sub(h.Process.Started) < due
+	return hasJustStarted && slices.ContainsFunc(w.Seats(), func(other facts.Seat) bool {
+		return other.Name != s.Name && other.Host.Claimed && other.Host.LaptopNow().Sub(other.Host.Schedule.Latest()) < due
+	})
+}
+
 // reportBackupFault returns nil if the host makes its backups.
-func reportBackupFault(r *report, s facts.Seat) *draft {
+func reportBackupFault(r *report, s facts.Seat, mayHaveMissedOne bool) *draft {
 	h, schedule := s.Host, s.Host.Schedule
 	timerFile := h.Files[render.Paths(s.Member).BackupTimer]
 	lastRunFailed := schedule.Service.State == "failed"
@@ -67,9 +77,11 @@ func reportBackupFault(r *report, s facts.Seat) *draft {
 		} else {
 			d.advise("Add auth: {users: []} to the cluster file, and run etcdwiz apply. Each host then gets an admin certificate, and your users stay as they are.")
 		}
+	case lastRunFailed && mayHaveMissedOne && slices.ContainsFunc(lastRun(schedule.Log), foundNoMember):
+		return nil
 	case lastRunFailed:
 		// A member that does not serve cannot be backed up, and has an error of its own.
-		d = r.add(errorIf(h.Etcd.Serving), s.Address, "The last scheduled backup on %s failed.", s.Address)
+		d = r.add(errorIf(h.Etcd.Serving), s.Address, "The last scheduled backup on %s failed.", s.Address).brief("a backup failed on %s", s.Name)
 		d.logEvidence(s.Address, backupFailureLines(schedule.Log))
 		d.fix(facts.ByHand("Mend what the log names, and try again."), startBackup)
 	case schedule.NewestIsMisdated():
@@ -87,6 +99,11 @@ func reportBackupFault(r *report, s facts.Seat) *draft {
 		d.advise(moreRoom + " Or lower backup.keep.")
 	}
 	return d
+}
+
+// foundNoMember reports whether etcdctl gave up waiting for the member.
+func foundNoMember(logLine string) bool {
+	return strings.HasPrefix(logLine, "Error: ") && strings.Contains(logLine, "context deadline exceeded")
 }
 
 func isAuthRefusal(logLine string) bool {

@@ -22,6 +22,7 @@ func TestScheduledBackups(t *testing.T) {
 	fail := func(w *facts.World, log ...string) {
 		w.Hosts[1].Schedule.Service.State, w.Hosts[1].Schedule.Log = "failed", log
 	}
+	started := func(w *facts.World, ago time.Duration) { w.Hosts[1].Process.Started = Now.Add(-ago) }
 	expectOf(t, "backups", sound, []fault{
 		{"all is well", func(*facts.World) {}, "", ""},
 		{"the first is yet to come", func(w *facts.World) { w.Hosts[1].Schedule.Backups = nil }, "", ""},
@@ -40,6 +41,13 @@ func TestScheduledBackups(t *testing.T) {
 			w.Hosts[1].Schedule.Backups = append([]facts.Backup{{}}, aged(2*time.Hour)...)
 		}, "error 10.0.0.12", "due every 1h"},
 		{"a stopped member", func(w *facts.World) { fail(w, "Error: context deadline exceeded"); Stop(w.Hosts[1]) }, "warning 10.0.0.12", "failed"},
+		{"due during a drain that has ended", func(w *facts.World) { fail(w, "Error: context deadline exceeded"); started(w, time.Minute) }, "", ""},
+		{"due during a drain, and no other host has a recent one", func(w *facts.World) {
+			fail(w, "Error: context deadline exceeded")
+			started(w, time.Minute)
+			w.Hosts[0].Schedule.Backups, w.Hosts[2].Schedule.Backups = nil, nil
+		}, "error 10.0.0.12", "failed"},
+		{"no answer from a member that has long been up", func(w *facts.World) { fail(w, "Error: context deadline exceeded"); started(w, 2*time.Hour) }, "error 10.0.0.12", "failed"},
 		{"authentication", func(w *facts.World) { fail(w, "Error: etcdserver: permission denied") }, "error 10.0.0.12", "auth: {users: []}"},
 		{"a folder that root cannot write", func(w *facts.World) { fail(w, "Error: could not open /nfs/.etcd2.new.part: permission denied") }, "error 10.0.0.12", "backup on 10.0.0.12 failed"},
 	})

@@ -44,6 +44,24 @@ func when(broken bool, outcome facts.Outcome) facts.Outcome {
 func TestBareHosts(t *testing.T) {
 	expect(t, Bare, []fault{
 		{"old data", func(w *facts.World) { store(w.Hosts[1], func(s *facts.Store) { s.DBSize = 1 }) }, "old-data error 10.0.0.12", "mv /var/lib/etcd"},
+		{"a package's etcd that is empty", func(w *facts.World) { RunLoneEtcd(w.Hosts[1], facts.LoneKeys{IsCounted: true}) }, "", ""},
+		{"a package's etcd with a key", func(w *facts.World) { RunLoneEtcd(w.Hosts[1], facts.LoneKeys{IsCounted: true, Count: 1}) }, "old-data error 10.0.0.12", "--set-aside etcd2"},
+		{"a package's etcd whose keys cannot be counted", func(w *facts.World) { RunLoneEtcd(w.Hosts[1], facts.LoneKeys{}) }, "old-data error 10.0.0.12", "cannot be counted"},
+		{"a package's etcd with a key, which is given up", func(w *facts.World) {
+			RunLoneEtcd(w.Hosts[1], facts.LoneKeys{IsCounted: true, Count: 1})
+			w.Unwanted = []string{"etcd2"}
+		}, "", ""},
+		{"a package's etcd that has held keys", func(w *facts.World) {
+			RunLoneEtcd(w.Hosts[1], facts.LoneKeys{IsCounted: true, WasWritten: true})
+		}, "old-data error 10.0.0.12", "has been written to"},
+		{"a package's empty etcd beside an earlier cluster's data", func(w *facts.World) {
+			RunLoneEtcd(w.Hosts[1], facts.LoneKeys{IsCounted: true})
+			store(w.Hosts[1], func(s *facts.Store) { s.DBSize = 1 })
+		}, "old-data error 10.0.0.12", "mv /var/lib/etcd "},
+		{"an empty etcd that others could join", func(w *facts.World) {
+			RunLoneEtcd(w.Hosts[1], facts.LoneKeys{IsCounted: true})
+			w.Hosts[1].Etcd.Members[0].PeerURLs = []string{"http://10.0.0.12:2380"}
+		}, "old-data error 10.0.0.12", "did not set up"},
 		{"a shared folder", func(w *facts.World) { store(w.Hosts[1], func(s *facts.Store) { s.Strays = []string{"photos"} }) }, "data-folder error 10.0.0.12", "photos"},
 		{"a full disk", func(w *facts.World) { store(w.Hosts[2], func(s *facts.Store) { s.Free = 1 << 20 }) }, "disk-space error 10.0.0.13", "full"},
 		{"data in memory", func(w *facts.World) { store(w.Hosts[0], func(s *facts.Store) { s.FileSystem = "tmpfs" }) }, "mount error 10.0.0.11", "reboot"},

@@ -3,6 +3,7 @@ package check
 import (
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/jobs"
+	"etcdwiz/internal/lists"
 )
 
 func checkOldData(w facts.World, r *report) {
@@ -12,13 +13,12 @@ func checkOldData(w facts.World, r *report) {
 	}
 	for _, s := range w.Seats() {
 		h := s.Host
-		if h.Record != nil {
+		hasOtherData := s.Store().HasData() && s.DataDir != h.Settings().Get("data-dir")
+		if h.Record != nil || w.MayRetire(s) && !hasOtherData {
 			continue
 		}
-		if h.Process != nil {
-			r.fail(s.Address, "%s already runs an etcd that etcdwiz did not set up.", s.Address).
-				evidence("process %d, with its data in %s", h.Process.PID, h.Process.Settings.Get("data-dir")).
-				advise("To manage that cluster, run etcdwiz adopt in an empty folder. Otherwise use another host. Or, if that etcd is not wanted: %s, then move its data folder aside.", howToStop(h))
+		if h.Process != nil && !w.MayRetire(s) {
+			reportOtherEtcd(r, s)
 			continue
 		}
 		dir := s.DataDir
@@ -39,6 +39,22 @@ func checkOldData(w facts.World, r *report) {
 	}
 }
 
+func reportOtherEtcd(r *report, s facts.Seat) {
+	const adopt = "To manage that cluster, run etcdwiz adopt in an empty folder. Otherwise use another host. "
+	const adoptOnScreens = "To manage that cluster, adopt it: the wizard offers that after its first page. Otherwise use another host. "
+	h := s.Host
+	d := r.fail(s.Address, "%s already runs an etcd that etcdwiz did not set up.", s.Address)
+	d.evidence("process %d, with its data in %s", h.Process.PID, h.Process.Settings.Get("data-dir"))
+	if h.RunsLoneEtcd() {
+		d.evidence("it is a cluster of one member, and holds %s", h.LoneKeys.String())
+		d.fix(facts.ByHand(adopt+"Or, if those keys are not wanted, run etcdwiz apply --set-aside %s.", s.Name).
+			OnScreens(adoptOnScreens + "Or have that etcd set aside, which the wizard offers too."))
+		return
+	}
+	stopIt := "Or, if that etcd is not wanted: " + howToStop(h) + ", then move its data folder aside."
+	d.fix(facts.ByHand("%s", adopt+stopIt).OnScreens(adoptOnScreens + stopIt))
+}
+
 // howToStop words the way to end a host's etcd for good.
 func howToStop(h *facts.Host) string {
 	switch {
@@ -53,9 +69,11 @@ func howToStop(h *facts.Host) string {
 func checkDataFolder(w facts.World, r *report) {
 	for _, s := range w.Seats() {
 		store := s.Store()
-		if !store.HasData() && len(store.Strays) > 0 {
+		// The data of another etcd is set aside, or has a finding of its own.
+		strays := lists.Where(store.Strays, func(name string) bool { return name != s.NestedDataDir() })
+		if !store.HasData() && len(strays) > 0 {
 			r.fail(s.Address, "%s on %s holds other files, and would become etcd's alone.", s.DataDir, s.Address).
-				evidence("it holds %s", facts.Join(store.Strays)).
+				evidence("it holds %s", facts.Join(strays)).
 				advise("Set data-dir to a folder of its own, such as %s/etcd.", s.DataDir)
 		}
 	}

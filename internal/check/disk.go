@@ -20,8 +20,8 @@ type dataFolder struct {
 	host *facts.Host
 	path string
 	facts.Store
-	// use is how fast its disk fills, in bytes a second.
-	use float64
+	// trends say how its disk has filled.
+	trends facts.Trends
 }
 
 // dataFolders are those that the file names for each host or, with no file, the one in use.
@@ -35,7 +35,7 @@ func dataFolders(w facts.World) []dataFolder {
 		for _, dir := range dirs {
 			folder := dataFolder{host: h, path: dir, Store: h.Stores[dir]}
 			if h.Vitals != nil && h.Vitals.Latest.DiskFree >= 0 && dir == h.Settings().Get("data-dir") {
-				folder.Free, folder.use = h.Vitals.Latest.DiskFree, h.Vitals.DiskUse
+				folder.Free, folder.trends = h.Vitals.Latest.DiskFree, h.Vitals.DiskTrends
 			}
 			if folder.FileSystem != "" {
 				folders = append(folders, folder)
@@ -54,7 +54,7 @@ func checkDiskSpace(w facts.World, r *report) {
 			needed = leastSpaceWhileServing
 		}
 		hasInodeLimit := f.FreeInodes >= 0
-		left, isFullSoon := timeToFill(f.Free, f.use)
+		forecast, isFullSoon := f.trends.FullSoon(f.Free, facts.DiskReach)
 		quota := f.host.Settings().Quota()
 		switch {
 		case f.Free < needed:
@@ -66,9 +66,10 @@ func checkDiskSpace(w facts.World, r *report) {
 				evidence("%d are free", f.FreeInodes).
 				advise("Delete files that are not needed on that file system.")
 		case isFullSoon:
+			left := roughly(forecast.Left)
 			r.warn(address, "At this rate the disk of %s on %s is full in %s.", f.path, address, left).
 				brief("%s's disk is full in %s", f.host.Node, left).
-				evidence("%s is free, and %s less each minute", facts.Size(f.Free), facts.Size(int64(60*f.use))).
+				evidence("%s is free, and %s less each minute", facts.Size(f.Free), facts.Size(int64(60*forecast.Rate))).
 				advise("Find what writes there. " + freeSpace)
 		case f.Free+f.DBSize < quota:
 			r.warn(address, "%s on %s has only %s free, too little for a database at its quota of %s.", f.path, address, facts.Size(f.Free), facts.Size(quota)).

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/jobs"
 	"etcdwiz/internal/lists"
 	"etcdwiz/internal/settings"
 )
@@ -34,7 +35,18 @@ func memberOn(w facts.World, h *facts.Host) member {
 // members leaves out the hosts whose etcd is not the file's or was given up, and those whose settings are unknown.
 func members(w facts.World) []member {
 	hosts := w.NotGivenUp().Reached().Where(func(h *facts.Host) bool { return (w.Cluster == nil || h.Claimed) && settingsKnown(h) })
+	hosts = hosts.Where(func(h *facts.Host) bool { return !hasLeftOverSettings(w, h) })
 	return lists.Map(hosts, func(h *facts.Host) member { return memberOn(w, h) })
+}
+
+// hasLeftOverSettings reports whether a founder still has the settings of a package's etcd that is out of use.
+func hasLeftOverSettings(w facts.World, h *facts.Host) bool {
+	if w.Cluster == nil || w.Journal.Unfinished != jobs.BootstrapKind {
+		return false
+	}
+	seat, _ := seatOn(w, h)
+	isOutOfUse := h.Process == nil && !h.Service.Enabled
+	return isOutOfUse && h.Settings().Get("data-dir") != seat.DataDir
 }
 
 func hostsOf(all []member) facts.Hosts {

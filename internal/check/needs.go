@@ -18,6 +18,7 @@ var neededBy = [topic.Count][]checkname.Name{
 	topic.Inspection:  {checkname.Volume, checkname.Locked, checkname.Limits},
 	topic.Deliveries:  {checkname.Packets},
 	topic.FencedHosts: {checkname.Returned},
+	topic.LoneKeys:    {checkname.OldData},
 }
 
 // Needs are the topics that the wanted checks go by.

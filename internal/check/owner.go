@@ -35,7 +35,8 @@ func checkOwner(w facts.World, r *report) {
 		case !ours:
 			r.fail(s.Address, "%s is a member of another cluster, %s.", s.Address, record.Cluster).
 				evidence("%s", lastChange(record)).
-				advise("Use another host, or run etcdwiz destroy with that cluster's file. If this is that cluster, put its name back in the file.")
+				fix(facts.ByHand("Use another host, or run etcdwiz destroy with that cluster's file. If this is that cluster, put its name back in the file.").
+					OnScreens("Use another host, or destroy that cluster from its own dashboard. If this is that cluster, put its name back."))
 		case record.Member != s.Name && s.Store().HasData() && !w.Rebuilds(s.Name):
 			r.fail(s.Address, "%s holds the member %s, but the file calls it %s.", s.Address, record.Member, s.Name).
 				advise("A member keeps its name. Call this node %s in the file.", record.Member)

@@ -51,6 +51,10 @@ func elect(ago ...time.Duration) func(*facts.World) {
 	}
 }
 
+func growing(rate float64, lasted time.Duration) facts.Trends {
+	return facts.Trends{{Rate: rate, Lasted: lasted}}
+}
+
 func TestRisks(t *testing.T) {
 	const minute = time.Minute
 	expect(t, measured, []fault{
@@ -65,9 +69,10 @@ func TestRisks(t *testing.T) {
 		{"one slow caller", second(func(h *facts.Host) { h.Vitals.RoundTrips["etcd1"] = time.Second }), "", ""},
 		{"a member lags", second(func(h *facts.Host) { h.Vitals.Latest.Applied = 3000 }), "lag warning 10.0.0.12", "2000 log entries"},
 		{"near the quota", second(func(h *facts.Host) { h.Etcd.DBSize = 1900 << 20 }), "alarm warning 10.0.0.12", "etcdwiz usage"},
-		{"the quota soon", second(func(h *facts.Host) { h.Etcd.DBSize, h.Vitals.Growth = 848<<20, 512<<10 }), "alarm warning 10.0.0.12", "in about 40 min"},
-		{"the quota tomorrow", second(func(h *facts.Host) { h.Etcd.DBSize, h.Vitals.Growth = 848<<20, 20<<10 }), "", ""},
-		{"a disk that fills", second(func(h *facts.Host) { h.Vitals.DiskUse = 100 << 20 }), "disk-space warning 10.0.0.12", "full in about 9 min"},
+		{"the quota soon", second(func(h *facts.Host) { h.Etcd.DBSize, h.Vitals.DatabaseTrends = 848<<20, growing(512<<10, 2*minute) }), "alarm warning 10.0.0.12", "in about 40 min"},
+		{"a burst of writes", second(func(h *facts.Host) { h.Etcd.DBSize, h.Vitals.DatabaseTrends = 848<<20, growing(512<<10, 8*time.Second) }), "", ""},
+		{"the quota tomorrow", second(func(h *facts.Host) { h.Etcd.DBSize, h.Vitals.DatabaseTrends = 848<<20, growing(20<<10, 8*minute) }), "", ""},
+		{"a disk that fills", second(func(h *facts.Host) { h.Vitals.DiskTrends = growing(100<<20, minute) }), "disk-space warning 10.0.0.12", "full in about 9 min"},
 		{"a disk that is too small by now", second(func(h *facts.Host) { h.Vitals.Latest.DiskFree = 1 << 30 }), "disk-space warning 10.0.0.12", "too little"},
 		{"three elections", elect(8*minute, 5*minute, minute), "elections warning 10.0.0.13", "3 elections in 9 minutes"},
 		{"two elections", elect(2*minute, minute), "", ""},

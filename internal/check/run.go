@@ -34,7 +34,7 @@ func Preflight(w facts.World, stops func(Check) bool, waived []checkname.Name) f
 			findings[i].Waived = true
 		}
 	}
-	return errorsFirst(findings)
+	return findings.ErrorsFirst()
 }
 
 func run(w facts.World, wanted func(Check) bool) facts.Findings {
@@ -47,7 +47,7 @@ func run(w facts.World, wanted func(Check) bool) facts.Findings {
 			r.dropMisled(known)
 		}
 	}
-	return errorsFirst(r.findings(w))
+	return r.findings(w).ErrorsFirst()
 }
 
 func (r *report) findings(w facts.World) (findings facts.Findings) {
@@ -70,11 +70,6 @@ func (r *report) dropMisled(known int) {
 	if slices.Contains(judgesData, r.check) {
 		r.drafts = append(r.drafts[:known], lists.Where(r.drafts[known:], func(d *draft) bool { return !slices.ContainsFunc(r.misplacedData, d.affects) })...)
 	}
-}
-
-func errorsFirst(findings facts.Findings) facts.Findings {
-	errs, warnings := lists.Partition(findings, func(f facts.Finding) bool { return f.Severity == facts.Error })
-	return append(errs, warnings...)
 }
 
 // riskBriefs has the checks that look ahead, with a brief for those of their findings that have none.

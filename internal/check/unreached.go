@@ -5,6 +5,7 @@ import (
 
 	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/jobs"
 )
 
 // checkReached serves the checks ssh and root. A host that could not be read comes with its
@@ -32,9 +33,14 @@ func lostHostAdvice(w facts.World, h *facts.Host) facts.Fix {
 	if isDown(w) {
 		return regainQuorumFix(w)
 	}
-	isMember := slices.ContainsFunc(w.Members(), func(m facts.Member) bool { return m.Name == h.Node })
-	if isMember && w.Journal.Formed() {
-		return facts.ByHand("If the host is lost for good, give %s another address in the file and run etcdwiz replace %[1]s, or delete its node and apply.", h.Node)
+	byHand := facts.ByHand("If the host is lost for good, give %s another address in the file, or delete its node. Then run etcdwiz apply.", h.Node)
+	if !w.Journal.Formed() {
+		return byHand
 	}
-	return facts.ByHand("If the host is lost for good, give %s another address in the file, or delete its node. Then run etcdwiz apply.", h.Node)
+	isMember := slices.ContainsFunc(w.Members(), func(m facts.Member) bool { return m.Name == h.Node })
+	if isMember {
+		byHand = facts.ByHand("If the host is lost for good, give %s another address in the file and run etcdwiz replace %[1]s, or delete its node and apply.", h.Node)
+	}
+	return byHand.OnScreens("If the host is lost for good, replace " + h.Node + " on a new host, or remove it.").
+		Offering(&jobs.Replace{Nodes: []string{h.Node}})
 }

@@ -7,9 +7,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"etcdwiz/internal/engine"
+	"etcdwiz/internal/hostlist"
 	"etcdwiz/internal/plain"
 	"etcdwiz/internal/report"
-	"etcdwiz/internal/spec"
 )
 
 type adoptJSON struct {
@@ -37,7 +37,7 @@ changed since.`,
   etcdwiz adopt root@control-plane-1 --yes`,
 		RunE: a.withEngine(func(ctx context.Context, e *engine.Engine, args []string) (err error) {
 			if len(args) > 0 {
-				request.Hosts, err = spec.ParseHosts(strings.Join(args, " "))
+				request.Hosts, err = hostlist.Parse(strings.Join(args, " "))
 				if err != nil {
 					return usagef("%v", err)
 				}

@@ -13,6 +13,7 @@ import (
 	"etcdwiz/internal/event"
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/jobs"
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/plain"
 	"etcdwiz/internal/plan"
 	"etcdwiz/internal/report"
@@ -85,12 +86,13 @@ func (ch *change) run(ctx context.Context, e doer, c *spec.Cluster, job jobs.Job
 		}
 	}
 	// ran counts the report's steps that belong to plans already begun. A later plan follows them.
-	ran, printEvent := 0, printEvents(ch.text())
+	ran := 0
+	display := ch.display(c)
 	events := func(e event.Event) {
 		if e.Kind == event.Planned {
 			ran = len(ch.report.Steps)
 		}
-		printEvent(e)
+		display.event(e)
 		if ch.events {
 			printEventJSON(ch.stdout, e)
 		}
@@ -100,8 +102,9 @@ func (ch *change) run(ctx context.Context, e doer, c *spec.Cluster, job jobs.Job
 		Input: ch.stdin, Keys: ch.keys(ctx, nil),
 		Approve: func(ctx context.Context, preview engine.Preview) error {
 			ch.interrupts.changing.Store(false)
+			display.clear()
 			warn(preview.Findings)
-			printPlan(ch.text(), preview.Plan)
+			display.plan(preview.Plan)
 			ch.report.Steps = append(ch.report.Steps[:ran], stepsJSON(preview.Plan)...)
 			err := ch.accept(ctx, preview.Plan.Confirmations)
 			ch.interrupts.changing.Store(err == nil)
@@ -109,13 +112,14 @@ func (ch *change) run(ctx context.Context, e doer, c *spec.Cluster, job jobs.Job
 		},
 	})
 	ch.interrupts.changing.Store(false)
+	display.clear()
 
 	if err == nil {
 		warn(result.Warnings)
 	}
 	ch.report.Changed, ch.report.Summary, ch.report.Log = result.Changed, result.Summary, result.Log
 	ch.report.Notes = append(ch.report.Notes, result.Notes...)
-	printLines(ch.text(), append([]string{result.Summary}, result.Notes...))
+	printLines(ch.text(), append([]string{result.Summary}, lists.Where(result.Notes, display.lacks)...))
 	if err != nil && result.Log != "" {
 		printf(ch.stderr, "The run's log is in %s\n", result.Log)
 	}

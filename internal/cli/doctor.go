@@ -10,6 +10,7 @@ import (
 
 	"etcdwiz/internal/engine"
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/hostlist"
 	"etcdwiz/internal/jobs"
 	"etcdwiz/internal/spec"
 )
@@ -80,7 +81,7 @@ a decision, such as on data or members, is only named.`,
 					return show(e.Doctor(ctx, c))
 				})(cmd, args)
 			}
-			hosts, err := spec.ParseHosts(strings.Join(args, " "))
+			hosts, err := hostlist.Parse(strings.Join(args, " "))
 			if err != nil {
 				return usagef("%v", err)
 			}

@@ -114,26 +114,11 @@ func printKubeFlags(w io.Writer, access engine.Access) error {
 }
 
 func printExports(w io.Writer, access engine.Access, api string) {
-	type variable struct{ name, value string }
-	variables := []variable{
-		{"ETCDCTL_API", api},
-		{"ETCDCTL_ENDPOINTS", strings.Join(access.Endpoints, ",")},
-		{"ETCDCTL_CACERT", access.CACert},
-		{"ETCDCTL_CERT", access.Cert},
-		{"ETCDCTL_KEY", access.Key},
-	}
-	// Without auth in the file, any login in the shell is the operator's own.
-	switch {
-	case access.Login.User != "":
-		variables = append(variables, variable{"ETCDCTL_USER", access.Login.User + ":" + access.Login.Password})
-	case access.Auth:
-		variables = append(variables, variable{"ETCDCTL_USER", ""})
-	}
-	for _, v := range variables {
-		if v.value != "" {
-			fmt.Fprintf(w, "export %s=%s\n", v.name, shellescape.Quote(v.value))
-		} else if _, stale := os.LookupEnv(v.name); stale {
-			fmt.Fprintf(w, "unset %s\n", v.name)
+	for _, v := range append([]engine.Variable{{Name: "ETCDCTL_API", Value: api}}, access.Variables()...) {
+		if v.Value != "" {
+			fmt.Fprintf(w, "export %s=%s\n", v.Name, shellescape.Quote(v.Value))
+		} else if _, stale := os.LookupEnv(v.Name); stale {
+			fmt.Fprintf(w, "unset %s\n", v.Name)
 		}
 	}
 }

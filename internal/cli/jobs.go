@@ -3,9 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
-	"errors"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -43,11 +41,9 @@ func (a *app) addJobCommand(root *cobra.Command, job jobs.Job) {
 
 // takeArguments holds the arguments to the option's pattern, and sets the option from them.
 func takeArguments(option jobs.Option) cobra.PositionalArgs {
-	isOptional, takesMany := strings.HasPrefix(option.Usage, "["), strings.Contains(option.Usage, "...")
 	return func(_ *cobra.Command, args []string) error {
-		// A script gives an empty argument when a variable is not set.
-		if len(args) == 0 && !isOptional || len(args) > 1 && !takesMany || slices.Contains(args, "") {
-			return errors.New(cmp.Or(option.Advice, "an argument is empty"))
+		if err := option.CheckArguments(args); err != nil {
+			return err
 		}
 		for _, arg := range args {
 			if err := (optionFlag{option}).Set(arg); err != nil {

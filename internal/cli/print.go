@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"text/tabwriter"
 
@@ -57,22 +58,37 @@ func who(node string) string { return cmp.Or(node, "cluster") }
 
 func printFindings(w io.Writer, findings facts.Findings) { fmt.Fprint(w, plain.Findings(findings)) }
 
+// printPlan lists each step, with its diff.
 func printPlan(w io.Writer, p plan.Plan) {
+	printSteps(w, p, 0, lists.Map(p.Work(), func(s plan.Step) plan.Group {
+		return plan.Group{Summary: s.Summary, Diff: s.Diff, Nodes: strings.Fields(s.Node)}
+	}))
+}
+
+// printCompactPlan is for an operator at a terminal. It says once what the members do alike, and leaves out the files of new members.
+func printCompactPlan(w io.Writer, p plan.Plan, members int) {
+	printSteps(w, p, members, plan.Grouped(p.Work(), func(s plan.Step) bool { return !s.IsFirstWrite() }))
+	if slices.ContainsFunc(p.Steps, plan.Step.IsFirstWrite) {
+		fmt.Fprintln(w, "etcdwiz plan shows the new members' files.")
+	}
+}
+
+func printSteps(w io.Writer, p plan.Plan, members int, groups []plan.Group) {
 	for _, note := range p.Notes {
 		printf(w, "Note: %s\n", note)
 	}
-	if len(p.Steps) == 0 {
+	if len(groups) == 0 {
 		fmt.Fprintln(w, "Nothing to do.")
 		return
 	}
 	width := 0
-	for _, step := range p.Steps {
-		width = max(width, len(who(step.Node)))
+	for _, g := range groups {
+		width = max(width, len(g.Who(members)))
 	}
-	fmt.Fprintf(w, "Plan, %s:\n", facts.Count(len(p.Steps), "step"))
-	for _, step := range p.Steps {
-		printf(w, "  %-*s  %s\n", width, who(step.Node), step.Summary)
-		for line := range strings.Lines(strings.TrimRight(step.Diff, "\n")) {
+	fmt.Fprintf(w, "Plan, %s:\n", facts.Count(len(p.Work()), "step"))
+	for _, g := range groups {
+		printf(w, "  %-*s  %s\n", width, g.Who(members), g.Summary)
+		for line := range strings.Lines(strings.TrimRight(g.Diff, "\n")) {
 			printf(w, "      %s\n", strings.TrimSuffix(line, "\n"))
 		}
 	}
@@ -119,9 +135,7 @@ func (a *app) transfer() (progress engine.Transfer, done func()) {
 			lines(event.Event{Kind: event.Progress, Step: event.Step{Node: node}, Sent: done, Total: total})
 		}, func() {}
 	}
-	const width, clearLine = 30, "\r\x1b[K"
 	return func(node string, done, total int64) {
-		full := int(width * done / total)
-		fmt.Fprintf(a.stderr, "%s%s %s%s %s of %s", clearLine, node, strings.Repeat("▓", full), strings.Repeat("░", width-full), megabytes(done), megabytes(total))
+		fmt.Fprintf(a.stderr, "%s%s %s %s of %s", clearLine, node, barOf(done, total, 30), megabytes(done), megabytes(total))
 	}, func() { fmt.Fprint(a.stderr, clearLine) }
 }

@@ -30,7 +30,8 @@ func (a *app) statusCommand() *cobra.Command {
 		Short: "Say whether the cluster is healthy",
 		Long: `Ask every member how it is, through SSH. The exit status is 0 if the cluster is
 healthy and 1 if not. A healthy cluster is "at risk" if there is a warning, such
-as for a database near its quota or a slow disk. With --strict, that gives 1 too.
+as for a database near its quota or a slow disk. It is "unfinished" if a change
+has not ended. With --strict, both give 1 too.
 
 --watch opens the dashboard. Without a terminal it prints the status again
 whenever a member's state or role changes, or a warning comes or goes.`,
@@ -47,7 +48,7 @@ whenever a member's state or role changes, or a warning comes or goes.`,
 			case watch && a.screen:
 				return afterScreens(tui.Run(ctx, e, tui.Options{Dashboard: true}))
 			case watch:
-				err := e.Watch(ctx, c, printChanges(a.stdout))
+				err := e.Watch(ctx, c, report.Status{}, printChanges(a.stdout))
 				return cmp.Or(err, ctx.Err())
 			}
 			status, err := e.Status(ctx, c)
@@ -55,7 +56,7 @@ whenever a member's state or role changes, or a warning comes or goes.`,
 				return err
 			}
 			object.Status = status
-			fails := !status.Healthy || strict && len(status.Risks) > 0
+			fails := !status.Healthy || strict && status.Verdict != report.VerdictHealthy
 			if !a.json || fails {
 				printStatus(a.text(), status)
 			}
@@ -66,7 +67,7 @@ whenever a member's state or role changes, or a warning comes or goes.`,
 		}),
 	}
 	cmd.Flags().BoolVarP(&watch, "watch", "w", false, "keep watching")
-	cmd.Flags().BoolVar(&strict, "strict", false, "exit with 1 on a warning too")
+	cmd.Flags().BoolVar(&strict, "strict", false, "exit with 1 on a warning or an unfinished change too")
 	return a.withJSON(cmd, object)
 }
 
@@ -107,6 +108,10 @@ func printStatus(w io.Writer, s report.Status) {
 	}
 	if len(s.Risks) > 0 {
 		remarks = append(remarks, "etcdwiz doctor has the evidence and the fixes.")
+	}
+	if s.Unfinished != nil {
+		change := s.UnfinishedChange()
+		remarks = append(remarks, change.Summary+" "+change.Fix.String())
 	}
 	if held := s.HeldLogins(); held != nil {
 		remarks = append(remarks, "To avoid a ban, the login to "+facts.Join(held)+" is not tried again. Mend the cause, then run this command again.")

@@ -86,9 +86,9 @@ func (d demo) options(ctx context.Context) tui.Options {
 	return tui.Options{
 		Banner: banner, Hosts: d.hosts(), Source: d.box.Source, Preset: d.preset,
 		Actions: []tui.Action{
-			{Key: "s", Label: "stop/start", Do: d.toggle},
-			{Key: "w", Label: "load", Do: users.toggleLoad, ForCluster: true},
-			{Key: "f", Label: "fill", Do: users.fill, ForCluster: true},
+			{Key: "S", Label: "stop/start", Do: d.toggle},
+			{Key: "L", Label: "load", Do: users.toggleLoad, ForCluster: true},
+			{Key: "D", Label: "fill", Do: users.fill, ForCluster: true},
 		},
 		// The parting summary names commands for a cluster that is gone by then.
 		Quiet: true,
@@ -111,7 +111,7 @@ func (d demo) toggle(_ context.Context, member string) (string, error) {
 	}
 	verb, said := "start", "Starting %s."
 	if strings.HasPrefix(state, "ActiveState=activ") { // Active or activating.
-		verb, said = "stop", "Stopping %s. Press s again to start it."
+		verb, said = "stop", "Stopping %s. Press S again to start it."
 	}
 	if _, err := h.Systemctl("--no-block", verb, "etcd"); err != nil {
 		return "", err

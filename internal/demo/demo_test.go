@@ -69,7 +69,7 @@ func leftovers(dir string) []string {
 
 func TestUnattended(t *testing.T) {
 	dir, output, status := runDemo(t, func(string, *os.Process) {})
-	story := regexp.MustCompile(`(?s)stand-ins.*healthy: 3 of 3.*Stopping the leader, (\w+).*2 of 3.*etcd down.*new leader is (\w+).*healthy: 3 of 3`)
+	story := regexp.MustCompile(`(?s)stand-ins.*; 3 of 3.*Stopping the leader, (\w+).*degraded: etcd is down on \w+; 2 of 3.*new leader is (\w+).*; 3 of 3.*Every member serves again`)
 	if m := story.FindStringSubmatch(output); status != 0 || m == nil || m[1] == m[2] {
 		t.Errorf("status %d after:\n%s", status, output)
 	}

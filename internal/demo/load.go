@@ -70,7 +70,7 @@ func (c *clients) toggleLoad(context.Context, string) (string, error) {
 	var ctx context.Context
 	ctx, c.stopLoad = context.WithCancel(c.life)
 	go runLoad(ctx, etcd)
-	return "Clients now write and read. Press / to see their keys, or w to stop them.", nil
+	return "Clients now write and read. Press 4 to see their keys, or L to stop them.", nil
 }
 
 func runLoad(ctx context.Context, etcd *clientv3.Client) {
@@ -108,7 +108,7 @@ func (c *clients) fill(ctx context.Context, _ string) (string, error) {
 			return "", err
 		}
 		if float64(status.DbSize) > fillTo {
-			return "The database is near its quota. U shows why; Defragment in the menu, with compact, mends it.", nil
+			return "The database is near its quota. U shows why, and f mends it.", nil
 		}
 		if _, err := etcd.Put(ctx, "/reports/daily", value); err != nil {
 			return "", err

@@ -31,11 +31,10 @@ func (d demo) tour(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	result, err := d.engine.Do(ctx, c, engine.Request{Job: &jobs.Apply{}, Events: d.printEvent})
-	if err != nil {
+	if _, err := d.engine.Do(ctx, c, engine.Request{Job: &jobs.Apply{}, Events: d.printEvent}); err != nil {
 		return err
 	}
-	fmt.Fprintln(d.out, result.Summary)
+	fmt.Fprintln(d.out, "\nThe cluster is built.")
 	status, err := d.await(ctx, c, "become healthy", healthy)
 	if err != nil {
 		return err
@@ -64,7 +63,7 @@ func (d demo) tour(ctx context.Context) error {
 	if _, err := d.await(ctx, c, "become healthy again", healthy); err != nil {
 		return err
 	}
-	fmt.Fprintln(d.out, "\nThe cluster is healthy again.")
+	fmt.Fprintln(d.out, "\nEvery member serves again.")
 	return nil
 }
 
@@ -81,7 +80,7 @@ func (d demo) await(ctx context.Context, c *spec.Cluster, goal string, reached f
 	watch, stop := context.WithTimeout(ctx, patience)
 	defer stop()
 	var last report.Status
-	err := d.engine.Watch(watch, c, func(s report.Status) {
+	err := d.engine.Watch(watch, c, report.Status{}, func(s report.Status) {
 		if watch.Err() == nil {
 			last = s
 			if reached(s) {
@@ -102,6 +101,9 @@ func (d demo) await(ctx context.Context, c *spec.Cluster, goal string, reached f
 func (d demo) printEvent(e event.Event) {
 	switch e.Kind {
 	case event.Done, event.Failed:
+		if e.IsBookkeeping && e.Kind == event.Done {
+			return
+		}
 		fmt.Fprintf(d.out, "  %-7s %s %s\n", cmp.Or(e.Node, "cluster"), e.Kind, e.Summary)
 	case event.Note:
 		fmt.Fprintf(d.out, "  %-7s %s\n", cmp.Or(e.Node, "cluster"), e.Text)
@@ -109,7 +111,7 @@ func (d demo) printEvent(e event.Event) {
 }
 
 func printStatus(out io.Writer, s report.Status) {
-	fmt.Fprintf(out, "  %s: %s\n", s.Verdict, s.Votes())
+	fmt.Fprintf(out, "  %s; %s\n", s.Headline(), s.Votes())
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	for _, m := range s.Members {
 		role := string(m.State)

@@ -102,6 +102,24 @@ func (a Access) Flaw(now time.Time) string {
 	return ""
 }
 
+// Variable is one of etcdctl's. With an empty value, it must not be set.
+type Variable struct{ Name, Value string }
+
+// Variables point etcdctl at the cluster.
+func (a Access) Variables() []Variable {
+	variables := []Variable{
+		{"ETCDCTL_ENDPOINTS", strings.Join(a.Endpoints, ",")}, {"ETCDCTL_CACERT", a.CACert}, {"ETCDCTL_CERT", a.Cert}, {"ETCDCTL_KEY", a.Key},
+	}
+	// Without auth in the file, any login in the shell is the operator's own.
+	switch {
+	case a.Login.User != "":
+		variables = append(variables, Variable{"ETCDCTL_USER", a.Login.User + ":" + a.Login.Password})
+	case a.Auth:
+		variables = append(variables, Variable{"ETCDCTL_USER", ""})
+	}
+	return variables
+}
+
 // KubeFlags are kube-apiserver's flags for this cluster.
 func (a Access) KubeFlags() ([]string, error) {
 	if a.Login.User != "" {

@@ -54,6 +54,9 @@ type Survey struct {
 	// Root belongs in the node's root key.
 	Root    string
 	HasEtcd bool
+	// IsLone means that this etcd is a cluster of one member, as a distribution's package starts it.
+	IsLone   bool
+	LoneKeys facts.LoneKeys
 	// Runtimes are the container runtimes that the host offers.
 	Runtimes []spec.Runtime
 	// Images are the images of etcd that each of those has, the newest first.

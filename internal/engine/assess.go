@@ -77,6 +77,9 @@ func (p *pass) observe(ctx context.Context) error {
 	if needs.OldMembers {
 		w.Replacing = p.rules.Nodes
 	}
+	if needs.GivesUpLoneEtcds {
+		w.Unwanted = p.rules.Nodes
+	}
 	p.world, p.laptop = &w, local
 	if needs.Snapshot != nil {
 		return p.observeForRestore(ctx, isFirstLook)

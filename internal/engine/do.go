@@ -6,12 +6,12 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"time"
 
 	"etcdwiz/internal/check"
 	"etcdwiz/internal/event"
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/jobs"
 	"etcdwiz/internal/lists"
 	"etcdwiz/internal/plan"
 	"etcdwiz/internal/run"
@@ -206,13 +206,26 @@ func (p *pass) noteFilesSeen() error {
 // remainingWarnings are the warnings from before the run, less those that it has mended.
 func (p *pass) remainingWarnings(ctx context.Context) facts.Findings {
 	before := p.preview.Findings
-	if len(before) == 0 || !p.rules.Converges() || p.observe(ctx) != nil {
+	if len(before) == 0 || p.rules.Applies != jobs.Always {
 		return before
 	}
-	return stillHolding(before, check.Doctor(*p.world))
+	w, _, err := p.engine.world(ctx, p.look())
+	if err != nil {
+		return before
+	}
+	return stillHolding(before, check.Doctor(w))
 }
 
-// stillHolding keeps the waived findings, and those that a later look repeats.
-func stillHolding(before, after facts.Findings) facts.Findings {
-	return lists.Where(before, func(f facts.Finding) bool { return f.Waived || slices.ContainsFunc(after, f.Repeats) })
+// stillHolding keeps the waived findings, and those that a later look repeats. Their advice is that of the later look.
+func stillHolding(before, after facts.Findings) (holding facts.Findings) {
+	for _, f := range before {
+		later, isRepeated := lists.Find(after, f.Repeats)
+		if isRepeated {
+			f.Evidence, f.Fix = later.Evidence, later.Fix
+		}
+		if isRepeated || f.Waived {
+			holding = append(holding, f)
+		}
+	}
+	return holding
 }

@@ -133,6 +133,11 @@ func (e *Engine) Survey(ctx context.Context, ssh spec.SSH) (Survey, error) {
 		Hostname: h.Hostname, System: h.System, Arch: h.Arch, Root: h.Root, Addresses: h.Reachable(),
 		Runtimes: h.Runtimes, HasEtcd: h.Process != nil || h.Stores[m.DataDir].HasData(),
 	}
+	if h.Process != nil {
+		asked := observe.All(ctx, e.fleet, []spec.Member{m})
+		observe.CountLoneKeys(ctx, e.fleet, []spec.Member{m}, asked)
+		s.IsLone, s.LoneKeys = asked[0].RunsLoneEtcd(), asked[0].LoneKeys
+	}
 	s.Images = map[spec.Runtime][]string{}
 	for _, runtime := range h.Runtimes {
 		// The images are only a suggestion, so a runtime that cannot list them offers none.

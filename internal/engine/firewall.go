@@ -44,7 +44,10 @@ func (p *pass) checkNetwork(ctx context.Context, t topic.Topic, addTrials func(*
 		return err
 	}
 	addTrials(&w)
-	if findings := check.Only(w, checkname.Network); findings.Blocking() {
+	// A host that has gone since the plan was made has no paths to fail.
+	gone := w.Hosts.Where(func(h *facts.Host) bool { return p.preview.Plan.Needs(h.Node) }).Failures()
+	findings := append(gone, check.Only(w, checkname.Network)...)
+	if findings.Blocking() {
 		return findings
 	}
 	return nil

@@ -12,6 +12,7 @@ import (
 // KeyReader reads one member's keys. It has no way to write.
 type KeyReader interface {
 	ListKeys(context.Context, facts.KeyQuery) (facts.KeyPage, error)
+	CountKeys(ctx context.Context, prefix string, revision int64) (int64, error)
 	DescribeKey(ctx context.Context, name string, withValue bool) (facts.KeyDetails, error)
 	WatchKeys(ctx context.Context, prefix string, after int64, report func(facts.KeyChange)) error
 }

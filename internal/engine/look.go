@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"os/exec"
 	"strings"
 
 	"etcdwiz/internal/check"
@@ -68,9 +69,10 @@ func (e *Engine) withOwnBackup(s report.Status) report.Status {
 	return s
 }
 
-// Watch reports the status about once a second, until ctx ends.
-func (e *Engine) Watch(ctx context.Context, c *spec.Cluster, show func(report.Status)) error {
-	monitor.Watch(ctx, e.fleet, e.lookAt(c), func(s report.Status) { show(e.withOwnBackup(s)) })
+// Watch reports the status about once a second, until ctx ends. The events and the graphs go on from earlier, which may be zero.
+func (e *Engine) Watch(ctx context.Context, c *spec.Cluster, earlier report.Status, show func(report.Status)) error {
+	look := func() facts.World { return e.lookAt(c) }
+	monitor.Watch(ctx, e.fleet, look, earlier, func(s report.Status) { show(e.withOwnBackup(s)) })
 	return nil
 }
 
@@ -91,6 +93,15 @@ func (e *Engine) Logs(ctx context.Context, c *spec.Cluster, node string, lines i
 	out := &printable{to: w}
 	defer out.flush()
 	return stream(ctx, e.fleet, m, service.Found(m, h).Log(lines, follow)+" 2>&1", nil, out, io.Discard)
+}
+
+// Shell is the command that opens the operator's own ssh on a member's host.
+func (e *Engine) Shell(c *spec.Cluster, node string) (*exec.Cmd, error) {
+	m, found := e.placed(c).Member(node)
+	if !found {
+		return nil, noSuchNode(c, node)
+	}
+	return e.dialer.Shell(fleet.Target(m.SSH))
 }
 
 func stream(ctx context.Context, f *fleet.Fleet, m spec.Member, code shell.Code, stdin io.Reader, stdout, stderr io.Writer) error {

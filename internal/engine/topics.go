@@ -58,6 +58,7 @@ func (r topicReader) readAll(ctx context.Context) (err error) {
 	read(topic.Firewalls, func() { r.firewalls(ctx, members) })
 	// Every look tries the moves again, since a step or the operator may have changed a firewall.
 	read(topic.MoveTrials, func() { w.MoveTrials = observe.TryMoves(ctx, f, *w, moves) })
+	read(topic.LoneKeys, func() { observe.CountLoneKeys(ctx, f, members, w.Hosts) })
 	read(topic.Packages, func() { observe.Packages(ctx, f, w.Seats()) })
 	read(topic.Vitals, func() { beside.Go(func() { observe.Vitals(ctx, f, members, w.Hosts) }) })
 	read(topic.Hashes, func() { beside.Go(func() { observe.Hashes(ctx, f, members, w.Hosts) }) })
@@ -67,6 +68,12 @@ func (r topicReader) readAll(ctx context.Context) (err error) {
 	read(topic.Deliveries, func() { observe.Deliveries(ctx, f, members, w.Hosts) })
 	beside.Wait()
 	w.Fenced = fencedHosts
+	for i, h := range w.Hosts {
+		if h.Probe != nil && h.Probe.Gone != nil {
+			// What was read of it before no longer counts.
+			w.Hosts[i] = &facts.Host{Node: h.Node, Address: h.Address, Failure: h.Probe.Gone}
+		}
+	}
 
 	if r.isBeforeChange && r.earlier != nil {
 		for i, h := range w.Hosts {

@@ -9,7 +9,7 @@ import (
 )
 
 func TestAJobReadsWhatItsPlanAndItsChecksNeed(t *testing.T) {
-	toApply := topic.Set{topic.DNS, topic.Packages, topic.Firewalls, topic.Probes, topic.MoveTrials, topic.Users, topic.AuthBeforeUpgrade}
+	toApply := topic.Set{topic.DNS, topic.Packages, topic.Firewalls, topic.Probes, topic.MoveTrials, topic.Users, topic.AuthBeforeUpgrade, topic.LoneKeys}
 	for _, c := range []struct {
 		job  jobs.Job
 		want topic.Set
@@ -18,8 +18,8 @@ func TestAJobReadsWhatItsPlanAndItsChecksNeed(t *testing.T) {
 		{&jobs.Renew{}, toApply},
 		{&jobs.Restart{}, nil},
 		{&jobs.NewPassword{}, topic.Set{topic.Users}},
-		{&jobs.Restore{}, topic.Set{topic.Packages, topic.Firewalls, topic.Probes, topic.MoveTrials}},
-		{&jobs.Recover{}, topic.Set{topic.Packages, topic.Firewalls, topic.MoveTrials, topic.LogPositions}},
+		{&jobs.Restore{}, topic.Set{topic.Packages, topic.Firewalls, topic.Probes, topic.MoveTrials, topic.LoneKeys}},
+		{&jobs.Recover{}, topic.Set{topic.Packages, topic.Firewalls, topic.MoveTrials, topic.LogPositions, topic.LoneKeys}},
 	} {
 		p := &pass{rules: c.job.Rules()}
 		if got := slices.Sorted(slices.Values(p.look().topics)); !slices.Equal(got, c.want) {

@@ -122,6 +122,14 @@ func keyOf(kv *mvccpb.KeyValue) facts.Key {
 	return facts.Key{Name: string(kv.Key), Created: kv.CreateRevision, Modified: kv.ModRevision, Version: kv.Version, Lease: kv.Lease}
 }
 
+// CountKeys counts all keys under a prefix, as they were at a revision.
+func (c *Client) CountKeys(ctx context.Context, prefix string, revision int64) (int64, error) {
+	reply, err := c.kv.Range(ctx, &pb.RangeRequest{
+		Key: []byte(prefix), RangeEnd: []byte(users.PrefixEnd(prefix)), Revision: revision, CountOnly: true, Serializable: true,
+	})
+	return reply.GetCount(), err
+}
+
 // DescribeKey reads one key, and its value only if asked to.
 func (c *Client) DescribeKey(ctx context.Context, name string, withValue bool) (facts.KeyDetails, error) {
 	reply, err := c.kv.Range(ctx, &pb.RangeRequest{Key: []byte(name), KeysOnly: !withValue, Serializable: true})

@@ -40,6 +40,8 @@ func (p *Pages) Close() { p.transport.CloseIdleConnections() }
 // longestPage is far more than any member's metrics.
 const longestPage = 16 << 20
 
+var errNoSuchPage = errors.New("there is no such page")
+
 func (p *Pages) fetch(ctx context.Context, path string, read func(io.Reader) error) error {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, p.url+path, nil)
 	if err != nil {
@@ -50,6 +52,9 @@ func (p *Pages) fetch(ctx context.Context, path string, read func(io.Reader) err
 		return err
 	}
 	defer func() { _ = response.Body.Close() }()
+	if response.StatusCode == http.StatusNotFound {
+		return fmt.Errorf("%s: %w", path, errNoSuchPage)
+	}
 	if response.StatusCode != http.StatusOK {
 		return fmt.Errorf("%s answers with status %d", path, response.StatusCode)
 	}
@@ -63,6 +68,19 @@ func (p *Pages) Metrics(ctx context.Context) (reading facts.Reading, err error) 
 		return err
 	})
 	return reading, err
+}
+
+// CountV2Keys counts what lies at the top of the v2 API's keys, which releases before 3.4 keep by default.
+// That is zero for a member that does not serve this API.
+func (p *Pages) CountV2Keys(ctx context.Context) (int64, error) {
+	var top struct {
+		Node struct{ Nodes []json.RawMessage }
+	}
+	err := p.fetch(ctx, "/v2/keys/", func(page io.Reader) error { return json.NewDecoder(page).Decode(&top) })
+	if errors.Is(err, errNoSuchPage) {
+		return 0, nil
+	}
+	return int64(len(top.Node.Nodes)), err
 }
 
 // Probe times the call to a peer port with which members time each other. It touches no disk.
@@ -89,9 +107,13 @@ func (c *Client) PagesConfig(url string) Config {
 	return config
 }
 
-// wantedMetrics begin the names of those that a reading is made from. They are a twentieth of the
+// wantedMetrics begin the names of those that a reading is made from. They are a small part of the
 // page, and parsing all of it would be most of the dashboard's work.
-var wantedMetrics = []string{"etcd_disk_wal_fsync_", "etcd_disk_backend_commit_", "etcd_mvcc_", "etcd_debugging_mvcc_", "etcd_server_proposals_", "process_"}
+var wantedMetrics = []string{
+	"etcd_disk_wal_fsync_", "etcd_disk_backend_commit_", "etcd_server_proposals_applied_", "process_",
+	"etcd_mvcc_put_", "etcd_mvcc_delete_", "etcd_mvcc_range_", "etcd_mvcc_watcher_", "etcd_mvcc_db_total_",
+	"etcd_debugging_mvcc_put_", "etcd_debugging_mvcc_delete_", "etcd_debugging_mvcc_range_", "etcd_debugging_mvcc_watcher_", "etcd_debugging_mvcc_db_total_",
+}
 
 // parseMetrics reads a member's page /metrics.
 func parseMetrics(page io.Reader, at time.Time) (facts.Reading, error) {

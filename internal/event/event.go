@@ -34,6 +34,10 @@ type Step struct {
 	Summary string `json:"summary"`
 	// Pauses means that the plan has announced that this step stops the cluster from serving.
 	Pauses bool `json:"pauses"`
+	// Disrupts means that it takes a member out of service, or changes who the members are.
+	Disrupts bool `json:"-"`
+	// IsBookkeeping means that people need to hear of it only if it fails.
+	IsBookkeeping bool `json:"-"`
 }
 
 // Event is one moment of a run.

@@ -28,6 +28,16 @@ type Snapshot struct {
 	Comparison *Comparison
 }
 
+// SavedSnapshot is a file among the state folder's snapshots. It has not been read.
+type SavedSnapshot struct {
+	Path string
+	Size int64
+	At   time.Time
+	// Reason is the node that it came from, or the job that saved it, such as before-upgrade.
+	Reason      string
+	IsEncrypted bool
+}
+
 // Position is how far a member's log has got.
 type Position struct {
 	// Commit is the last entry that it knows to be agreed on, and Last the last that it holds.

@@ -56,6 +56,12 @@ func (fs Findings) Blocking() bool {
 	return slices.ContainsFunc(fs, func(f Finding) bool { return f.Severity == Error })
 }
 
+// ErrorsFirst keeps the order within the errors, and within the warnings.
+func (fs Findings) ErrorsFirst() Findings {
+	errs, warnings := lists.Partition(fs, func(f Finding) bool { return f.Severity == Error })
+	return append(errs, warnings...)
+}
+
 // Tally counts the findings, in a sentence.
 func (fs Findings) Tally() string {
 	if len(fs) == 0 {

@@ -20,7 +20,9 @@ type FixLine struct {
 	// ScreenWords, if set, replace Words on the screens, which have dialogs in place of flags.
 	ScreenWords string
 	// ByHand means that Words ask for an edit or a decision, which no command makes.
-	ByHand  bool
+	ByHand bool
+	// Offer is a job that a screen can plan in place of that edit or decision.
+	Offer   jobs.Job
 	Command Command
 }
 
@@ -103,6 +105,13 @@ func AskDoctor(words string) Fix { return Say(words).Running("doctor") }
 func (f Fix) OnScreens(words string) Fix {
 	f = slices.Clone(f)
 	f[len(f)-1].ScreenWords = words
+	return f
+}
+
+// Offering lets the screens plan a job for the last sentence. It is never run unasked.
+func (f Fix) Offering(job jobs.Job) Fix {
+	f = slices.Clone(f)
+	f[len(f)-1].Offer = job
 	return f
 }
 

@@ -89,6 +89,8 @@ type Host struct {
 	// Supervisor is nil unless etcd runs under a program that etcdwiz cannot take it from.
 	Supervisor *Supervisor
 	OtherEtcds []OtherEtcd
+	// LoneKeys is read only if the host RunsLoneEtcd.
+	LoneKeys LoneKeys
 	// Log is the end of etcd's log. It is read only when etcd does not serve.
 	Log  []string
 	Etcd Answer
@@ -291,6 +293,8 @@ func (h *Host) Reachable() []string {
 type Probe struct {
 	// Fsync is the 90th percentile of small synced writes in the data folder; zero if not measured.
 	Fsync time.Duration
+	// Gone is set if the host stopped answering SSH during the probes.
+	Gone *Finding
 	// Listened means that a stand-in held the member's ports.
 	Listened bool
 	// Paths are the connections that this host tried to the others.

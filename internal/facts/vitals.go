@@ -34,8 +34,10 @@ type Vitals struct {
 	Fsync, Commit Histogram
 	// CPU is a share of one core. Writes and Reads are keys and requests a second.
 	CPU, Writes, Reads float64
-	// Growth is of the database, and DiskUse of its disk, in bytes a second. Both are zero unless they are steady.
-	Growth, DiskUse float64
+	// Growth is of the database, in bytes a second. It is zero unless it is steady.
+	Growth float64
+	// DatabaseTrends and DiskTrends say how long the database has grown, and its disk has filled.
+	DatabaseTrends, DiskTrends Trends
 	// RoundTrips has the shortest recent one to each node that the member calls.
 	RoundTrips map[string]time.Duration
 	// AppliedBefore is Applied at the reading before the latest.
@@ -44,21 +46,19 @@ type Vitals struct {
 }
 
 const (
-	// VitalsWindow is the longest that the figures look back.
-	VitalsWindow = 20 * time.Second
+	// vitalsWindow is the longest that the figures look back, apart from the trends.
+	vitalsWindow = 20 * time.Second
 	// rateWindow is shorter, so that a rate shows what happens now.
 	rateWindow = 8 * time.Second
-	// A disk is shared with other programs, whose bursts say nothing of a trend.
-	leastDiskWindow = 15 * time.Second
 )
 
 // VitalsOf works out the figures from a member's readings, oldest first. It returns nil if there are none.
-func VitalsOf(readings []Reading) *Vitals {
-	if len(readings) == 0 {
+func VitalsOf(all []Reading) *Vitals {
+	if len(all) == 0 {
 		return nil
 	}
-	latest := readings[len(readings)-1]
-	readings = Recent(readings, VitalsWindow)
+	latest := all[len(all)-1]
+	readings := Recent(all, vitalsWindow)
 	recent := Recent(readings, rateWindow)
 	v := &Vitals{Latest: latest, Window: latest.At.Sub(readings[0].At), RoundTrips: shortestRoundTrips(recent)}
 	if len(readings) < 2 {
@@ -69,10 +69,12 @@ func VitalsOf(readings []Reading) *Vitals {
 	v.CPU = rate(recent, func(r Reading) float64 { return r.CPUSeconds })
 	v.Writes = rate(recent, func(r Reading) float64 { return r.Writes })
 	v.Reads = rate(recent, func(r Reading) float64 { return r.Reads })
-	v.Growth = steadyRate(recent, func(r Reading) float64 { return float64(r.DBSize) })
-	isDiskKnown := !slices.ContainsFunc(readings, func(r Reading) bool { return r.DiskFree < 0 })
-	if isDiskKnown && v.Window >= leastDiskWindow {
-		v.DiskUse = steadyRate(readings, func(r Reading) float64 { return -float64(r.DiskFree) })
+	databaseSize := func(r Reading) float64 { return float64(r.DBSize) }
+	v.Growth = steadyRate(recent, databaseSize)
+	v.DatabaseTrends = trendsOf(all, databaseSize)
+	if latest.DiskFree >= 0 {
+		withDisk := lists.Where(all, func(r Reading) bool { return r.DiskFree >= 0 })
+		v.DiskTrends = trendsOf(withDisk, func(r Reading) float64 { return -float64(r.DiskFree) })
 	}
 	return v
 }
@@ -99,12 +101,6 @@ func rate(readings []Reading, value func(Reading) float64) float64 {
 		return 0
 	}
 	return (value(last) - value(first)) / last.At.Sub(first.At).Seconds()
-}
-
-// steadyRate is the lower of the rates in the two halves of the readings, so that one leap is no trend.
-func steadyRate(readings []Reading, value func(Reading) float64) float64 {
-	middle := len(readings) / 2
-	return max(0, min(rate(readings[:middle+1], value), rate(readings[middle:], value)))
 }
 
 // shortestRoundTrips goes by the shortest, because a busy processor only ever adds to a round trip.

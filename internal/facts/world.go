@@ -96,6 +96,8 @@ type Observation struct {
 	IsForShow bool
 	// Replacing names the nodes that the operator has asked to rebuild.
 	Replacing []string
+	// Unwanted names the nodes whose hosts' lone etcd the operator has given up, whatever keys it holds.
+	Unwanted []string
 	// Unfit names the nodes whose hosts have a fault that would keep a new member from running there.
 	Unfit []string
 	// MoveTrials are made only before a job that applies the file.
@@ -168,6 +170,12 @@ func (w Observation) AllSeats() []Seat {
 
 // SeatOf finds a node among AllSeats.
 func (w Observation) SeatOf(node string) (seat Seat, found bool) {
+	// The dashboard asks this many times a second, and making every seat is costly.
+	if h := w.Hosts.Node(node); w.Cluster != nil && h != nil && h.Failure == nil {
+		if m, isListed := w.Cluster.Member(node); isListed {
+			return Seat{m, h}, true
+		}
+	}
 	return lists.Find(w.AllSeats(), func(s Seat) bool { return s.Name == node })
 }
 

@@ -69,7 +69,7 @@ func (f *Fleet) Host(ctx context.Context, ssh spec.SSH) (*remote.Host, error) {
 	if s.host != nil && s.host.Err() == nil {
 		return s.host, nil
 	}
-	host, err := f.dialer.Dial(ctx, remote.Target{Host: ssh.Host, User: ssh.User, Port: ssh.Port, Key: ssh.Key, Jump: ssh.Jump})
+	host, err := f.dialer.Dial(ctx, Target(ssh))
 	if err != nil {
 		return nil, err
 	}
@@ -80,6 +80,11 @@ func (f *Fleet) Host(ctx context.Context, ssh spec.SSH) (*remote.Host, error) {
 	}
 	s.host = host
 	return host, nil
+}
+
+// Target is a host of the cluster file as package remote names it.
+func Target(ssh spec.SSH) remote.Target {
+	return remote.Target{Host: ssh.Host, User: ssh.User, Port: ssh.Port, Key: ssh.Key, Jump: ssh.Jump}
 }
 
 // Connected reports whether there is a live connection to a host. It opens none.

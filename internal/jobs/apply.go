@@ -4,7 +4,9 @@ import "time"
 
 // Apply founds the cluster if it has not formed, and otherwise brings it to the file.
 type Apply struct {
-	Pause time.Duration `json:",omitempty"`
+	// SetAside names the nodes whose hosts run a lone etcd that may be stopped, although it holds keys.
+	SetAside []string      `json:",omitempty"`
+	Pause    time.Duration `json:",omitempty"`
 }
 
 const ApplyKind Kind = "apply"
@@ -13,8 +15,8 @@ func init() { register(func() Job { return &Apply{} }) }
 
 func (j *Apply) Rules() Rules {
 	return Rules{
-		Kind: ApplyKind, Command: "apply", Applies: Always, Needs: Needs{Topics: toConverge},
-		Passes: Refounding, Pause: j.Pause,
+		Kind: ApplyKind, Command: "apply", Applies: Always, Needs: Needs{Topics: toConverge, GivesUpLoneEtcds: true},
+		Passes: Refounding, Nodes: j.SetAside, Pause: j.Pause,
 		// The screens have saved their edit of the file by then.
 		OfferedOnceApproved: true,
 	}
@@ -34,7 +36,10 @@ The first ctrl+c stops at the next safe point, and a second leaves at once.`,
 }
 
 func (j *Apply) Options() []Option {
-	return []Option{pauseOption(&j.Pause)}
+	return []Option{
+		{Flag: "set-aside", Usage: "stop the one-member etcd on the host of `NODE` although it holds keys; repeatable", Value: list{&j.SetAside}},
+		pauseOption(&j.Pause),
+	}
 }
 
 // bootstrap is what the journal calls an Apply on a cluster that has not formed yet.

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"strings"
 
 	"etcdwiz/internal/lists"
@@ -67,6 +68,40 @@ func (*unknown) Options() []Option { return nil }
 // Args is the command line that asks for the job, without "etcdwiz".
 func Args(job Job) []string {
 	return append(strings.Fields(job.Rules().Command), lists.FlatMap(job.Options(), Option.words)...)
+}
+
+// SetArgs gives a job the options of a command line that follows its command. It is the reverse of Args.
+func SetArgs(job Job, args []string) error {
+	var arguments []string
+	for len(args) > 0 {
+		word := args[0]
+		args = args[1:]
+		flag, value, hasValue := "", word, true
+		if name, isFlag := strings.CutPrefix(word, "--"); isFlag {
+			flag, value, hasValue = strings.Cut(name, "=")
+		} else {
+			arguments = append(arguments, word)
+		}
+		option, isKnown := lists.Find(job.Options(), func(o Option) bool { return o.Flag == flag })
+		switch {
+		case !isKnown:
+			return fmt.Errorf("%s does not take %s", job.Rules().Command, word)
+		case hasValue:
+		case option.IsSwitch():
+			value = On
+		case len(args) == 0:
+			return fmt.Errorf("%s needs a value", word)
+		default:
+			value, args = args[0], args[1:]
+		}
+		if err := option.Value.Set(value); err != nil {
+			return fmt.Errorf("%s: %w", word, err)
+		}
+	}
+	if option, takesAny := lists.Find(job.Options(), func(o Option) bool { return o.Flag == "" }); takesAny {
+		return option.CheckArguments(arguments)
+	}
+	return nil
 }
 
 // Command is the whole command line that asks for the job, for messages.

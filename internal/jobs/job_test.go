@@ -31,6 +31,29 @@ func TestAJobIsKeptWhole(t *testing.T) {
 	}
 }
 
+func TestSetArgsReadsACommandLine(t *testing.T) {
+	for _, c := range []struct {
+		job        Job
+		args, want string
+	}{
+		{&Apply{}, "--pause=30s --set-aside a --set-aside b", "apply --set-aside a --set-aside b --pause 30s"},
+		{&Replace{}, "a b", "replace a b"},
+		{&Defrag{}, "--compact", "defrag --compact"},
+		{&Defrag{}, "--all", "defrag does not take --all"},
+		{&Apply{}, "now", "apply does not take now"},
+		{&Apply{}, "--pause", "--pause needs a value"},
+	} {
+		err := SetArgs(c.job, strings.Fields(c.args))
+		got := strings.Join(Args(c.job), " ")
+		if err != nil {
+			got = err.Error()
+		}
+		if got != c.want {
+			t.Errorf("%s gave %q, want %q", c.args, got, c.want)
+		}
+	}
+}
+
 func TestAJobWithoutAKindIsRefused(t *testing.T) {
 	if job, err := Decode([]byte("{}")); err == nil {
 		t.Errorf("it opens as %+v", job)

@@ -1,6 +1,7 @@
 package jobs
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -31,7 +32,7 @@ type Option struct {
 	Hint, Placeholder string
 }
 
-// Choice is one answer in a dialog. The first is the default, and has the empty Value.
+// Choice is one answer in a dialog. The first is the default there.
 type Choice struct{ Value, Label, Help string }
 
 // SelectedNode, as the Value of a Choice, stands for the member that is selected on the dashboard.
@@ -55,6 +56,16 @@ func (o Option) IsSwitch() bool {
 func (o Option) IsList() bool {
 	_, is := o.Value.(list)
 	return is
+}
+
+// CheckArguments holds the arguments to the pattern in Usage.
+func (o Option) CheckArguments(args []string) error {
+	isOptional, takesMany := strings.HasPrefix(o.Usage, "["), strings.Contains(o.Usage, "...")
+	// A script gives an empty argument when a variable is not set.
+	if len(args) == 0 && !isOptional || len(args) > 1 && !takesMany || slices.Contains(args, "") {
+		return errors.New(cmp.Or(o.Advice, "an argument is empty"))
+	}
+	return nil
 }
 
 // words is the option's part of a command line.

@@ -37,7 +37,7 @@ func (j *Recover) Options() []Option {
 	return []Option{
 		{
 			Flag: "lost", Usage: "count `NODE` as lost although it has data; repeatable", Value: list{&j.Lost},
-			Label: "Lost", Placeholder: "none", Hint: "Names, as for --lost. Wiped and unreachable members count as lost anyway. The plan comes next.",
+			Label: "Lost", Placeholder: "none", Hint: "Members whose data is to be given up although their hosts answer. Wiped and unreachable ones count as lost anyway.",
 		},
 	}
 }

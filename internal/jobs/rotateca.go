@@ -44,9 +44,9 @@ func (j *RotateCA) Options() []Option {
 			Flag: "stop-after", Usage: "rest after a `PHASE`, trust or leaves, so that outside clients can move over",
 			Value: text{field: (*string)(&j.StopAfter), allowed: []string{string(Trusted), string(Swapped)}},
 			Label: "Rest", Choices: []Choice{
-				{"", "no, finish", "The plan names the clients that this would cut off. This also finishes a rotation that rests."},
 				{string(Trusted), "after trust", "The way with no outage. It rests once the members trust both CAs, and says how to move each client."},
 				{string(Swapped), "after leaves", "It rests once the members also have certificates from the new CA, which clients must trust by then."},
+				{"", "no, finish", "The plan names the clients that this would cut off. This also finishes a rotation that rests."},
 			},
 		},
 		pauseOption(&j.Pause),

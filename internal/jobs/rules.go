@@ -57,6 +57,8 @@ type Needs struct {
 	Topics, Without topic.Set
 	// OldMembers looks for the members that the nodes in Rules.Nodes have been, on other hosts too.
 	OldMembers bool
+	// GivesUpLoneEtcds lets a lone etcd on the hosts of Rules.Nodes be set aside, although it holds keys.
+	GivesUpLoneEtcds bool
 	// Snapshot, if set, verifies the snapshot of that job, and reads all that it carries over from the live cluster.
 	Snapshot *Restore
 	// Reboots, if set, first waits for a host that an earlier run of that job has told to reboot.

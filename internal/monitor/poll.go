@@ -63,9 +63,10 @@ func Once(ctx context.Context, f *fleet.Fleet, w facts.World) report.Status {
 	return t.status(time.Now())
 }
 
-// Watch polls each member on its own, so that a dead host holds up no other, and reports until
-// ctx ends.
-func Watch(ctx context.Context, f *fleet.Fleet, w facts.World, show func(report.Status)) {
+// Watch polls each member on its own, so that a dead host holds up no other, and reports until ctx ends.
+// look gives the file and what the laptop knows now. The events and the graphs go on from earlier, which may be zero.
+func Watch(ctx context.Context, f *fleet.Fleet, look func() facts.World, earlier report.Status, show func(report.Status)) {
+	w := look()
 	samples := make(chan sample)
 	var wg sync.WaitGroup
 	defer wg.Wait()
@@ -87,10 +88,16 @@ func Watch(ctx context.Context, f *fleet.Fleet, w facts.World, show func(report.
 		})
 	}
 	t := newTally(w)
+	t.continueFrom(earlier)
 	show(t.status(time.Now()))
+	// A job in another terminal may begin or end.
+	rereadLaptop := time.NewTicker(reread)
+	defer rereadLaptop.Stop()
 	var due <-chan time.Time
 	for {
 		select {
+		case <-rereadLaptop.C:
+			t.laptop = look().Laptop
 		case s := <-samples:
 			t.take(s)
 			if due == nil {
@@ -163,13 +170,15 @@ func (p *poller) look(ctx context.Context) sample {
 		return p.failed(fleet.Explain(p.member.Address, err), errors.Is(err, remote.ErrHeld))
 	}
 	age := time.Since(p.readAt)
+	// The end of a job shows only in the host's record.
+	isInJob := p.host != nil && p.host.Record != nil && p.host.Record.Unfinished != ""
 	if p.host == nil || p.last.connecting || p.last.unreachable != "" || !p.last.answer.Up && age > reread {
 		h := observe.Host(ctx, p.fleet, p.member)
 		if h.Failure != nil {
 			return p.failed(*h.Failure, false)
 		}
 		p.host, p.readAt, p.wait = h, time.Now(), 0
-	} else if age > refresh {
+	} else if age > refresh || isInJob && age > reread {
 		// The link may die during the reading, which must show as soon as it would in a poll.
 		ctx, cancel := context.WithTimeout(ctx, pollDeadline/3)
 		if h := observe.Host(ctx, p.fleet, p.member); h.Failure == nil {

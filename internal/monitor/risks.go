@@ -14,7 +14,7 @@ import (
 const (
 	// riskHold is how long a risk stays after it was last seen, so that the verdict does not flicker.
 	riskHold = 8 * time.Second
-	keptLoad = 60
+	keptLoad = 240
 )
 
 // heldRisk is a risk, and when it was last seen.
@@ -24,8 +24,7 @@ type heldRisk struct {
 }
 
 // assessRisks runs the checks that look ahead, and notes what comes and goes as events.
-func (t *tally) assessRisks(now time.Time) []facts.Risk {
-	w := t.world()
+func (t *tally) assessRisks(w facts.World, now time.Time) []facts.Risk {
 	w.Now = now
 	w.Hosts = w.Hosts.Where(func(h *facts.Host) bool { return h.Arch != "" })
 	var held []heldRisk
@@ -41,8 +40,9 @@ func (t *tally) assessRisks(now time.Time) []facts.Risk {
 		isSeen := slices.ContainsFunc(held[:fresh], func(r heldRisk) bool { return r.Check == old.Check })
 		switch {
 		case isSeen:
-		// The header counts the voters itself, and a held count would contradict it.
-		case now.Sub(old.seenAt) < riskHold && old.Check != checkname.Quorum:
+		// The header counts the voters itself, and a held count would contradict it. That risk also ends by coming true.
+		case old.Check == checkname.Quorum:
+		case now.Sub(old.seenAt) < riskHold:
 			held = append(held, old)
 		default:
 			t.say(now, "no longer at risk: %s", old.Brief)
@@ -67,13 +67,13 @@ func (t *tally) noteElections(s sample) {
 }
 
 // noteLoad adds a sample of the cluster's load, if the last one is old enough.
-func (t *tally) noteLoad(now time.Time) {
+func (t *tally) noteLoad(w facts.World, now time.Time) {
 	if now.Truncate(measureEvery).Equal(t.loadAt.Truncate(measureEvery)) {
 		return
 	}
 	var load report.Load
 	isKnown := false
-	for _, h := range t.present() {
+	for _, h := range w.NotGivenUp() {
 		v := h.Vitals
 		if v == nil || v.Window == 0 {
 			continue

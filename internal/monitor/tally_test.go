@@ -11,6 +11,7 @@ import (
 	"etcdwiz/internal/etcd"
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/jobs"
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/report"
 	"etcdwiz/internal/settings"
 	"etcdwiz/internal/spec"
@@ -55,6 +56,8 @@ func poll(i int, condition rune) sample {
 		a.Leader, a.Term = a.ID, 3
 	case '1': // a cluster of its own
 		a.Leader, a.ClusterID, a.Index, a.Members = a.ID, a.ID, 10*a.ID, a.Members[i:i+1]
+	case 'p': // as a package starts it
+		a.ID, a.Members = 1, a.Members[:1]
 	case '+': // knows a fourth member
 		a.Members = append(a.Members, facts.Member{ID: 4, PeerURLs: []string{"https://d:2380"}})
 	case 'l': // knows the last member for a learner
@@ -83,7 +86,13 @@ func TestVerdict(t *testing.T) {
 		".. ": "connecting 2/3, can lose 0",
 		"..d": "degraded 2/3, can lose 0",
 		"..u": "degraded 2/3, can lose 0",
-		"aaa": "degraded 3/3, can lose 1",
+		"aaa": "read-only 3/3, can lose 1",
+		"aad": "read-only 2/3, can lose 0",
+		".uu": "degraded 2/3, can lose 0",
+		"quu": "no quorum 0/3, can lose 0",
+		"q  ": "connecting 0/3, can lose 0",
+		"wuu": "unreachable 0/3, can lose 0",
+		"ppp": "split 3/3, can lose 0",
 		"..e": "degraded 3/3, can lose 1",
 		"+++": "degraded 3/4, can lose 0",
 		"lll": "healthy 2/2, can lose 0",
@@ -100,6 +109,44 @@ func TestVerdict(t *testing.T) {
 			equal(t, round+" is healthy", s.Healthy, s.Verdict == "healthy")
 		})
 	}
+}
+
+func TestTheHeadlineTellsSSHFromEtcd(t *testing.T) {
+	for round, want := range map[string]string{
+		".uu": "degraded: no SSH to b and c; at least 2 of 3 voting",
+		"..d": "degraded: etcd is down on c; 2 of 3 voting, can lose 0",
+		"bbb": "no quorum: no cluster is built; 0 of 3 voting, can lose 0",
+		"uuu": "unreachable: etcd may be fine; 3 of 3 cannot be asked",
+		"aaa": "read-only: the alarm NOSPACE stops all writes; 3 of 3 voting, can lose 1",
+	} {
+		s := rounds(three(), round)
+		equal(t, round, s.Headline()+"; "+s.Votes(), want)
+	}
+}
+
+func TestAChangeThatThisLaptopBeganIsUnfinished(t *testing.T) {
+	tally := three()
+	tally.laptop = facts.Laptop{Journal: facts.Journal{ClusterID: 7}, Begun: &jobs.Restart{}}
+	s := rounds(tally, "...")
+	equal(t, "headline", s.Headline(), "unfinished: restart has not ended")
+	equal(t, "healthy", s.Healthy, true)
+	equal(t, "a colleague's view of hosts that do not answer", rounds(three(), "uuu").Unfinished, nil)
+}
+
+func TestOldMembersThatServeAgainAreASplit(t *testing.T) {
+	tally := three()
+	tally.laptop.Journal = facts.Journal{ClusterID: 7}.Succeeded(1, start)
+	s := rounds(tally, "1uu", "1..")
+	equal(t, "headline", s.Headline(), "split: a second cluster serves old data on b and c")
+	equal(t, "the last event", s.Events[len(s.Events)-1].Text, "c is back with the cluster's old data")
+}
+
+func TestAWatchGoesOnFromAnEarlierOne(t *testing.T) {
+	tally := three()
+	tally.continueFrom(rounds(three(), "...", "..d"))
+	s := rounds(tally, " L.")
+	equal(t, "events", lists.Map(s.Events, func(e report.Event) string { return e.Text }), []string{"c: etcd down", "leader moved from a to b", "c serves again"})
+	equal(t, "latencies", len(s.Members[1].Latencies), 3)
 }
 
 func TestBareHostsAreSaidToHaveNoCluster(t *testing.T) {
@@ -214,8 +261,8 @@ func TestNotices(t *testing.T) {
 	tally.take(s)
 	equal(t, "notices", tally.status(start).Notices, []string{
 		"The cluster has members that the file lacks: https://d:2380. They are not asked, so they are not counted as voting. The file may be out of date.",
-		"A bootstrap is unfinished. Run etcdwiz apply to finish it.",
 	})
+	equal(t, "the job that finishes it", jobs.KindOf(tally.status(start).Unfinished), jobs.ApplyKind)
 }
 
 func TestHistoryIsBoundedAndAReportStaysAsItWas(t *testing.T) {

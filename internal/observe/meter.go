@@ -84,7 +84,7 @@ func (m *Meter) Read(ctx context.Context) *facts.Vitals {
 		return nil
 	}
 	reading.RoundTrips, reading.DiskFree = roundTrips, free
-	m.readings = facts.Recent(append(m.readings, reading), facts.VitalsWindow)
+	m.readings = facts.Recent(append(m.readings, reading), facts.TrendWindow)
 	return facts.VitalsOf(m.readings)
 }
 

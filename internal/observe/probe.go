@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	_ "embed"
+	"errors"
 	"fmt"
 	"maps"
 	"net"
@@ -21,6 +22,7 @@ import (
 	"etcdwiz/internal/shell"
 	"etcdwiz/internal/spec"
 	"etcdwiz/internal/topic"
+	"etcdwiz/remote"
 )
 
 // try is one go at the paths between the hosts.
@@ -66,15 +68,45 @@ func Probe(ctx context.Context, f *fleet.Fleet, members []spec.Member, hosts fac
 		case <-ctx.Done():
 			return
 		}
-		failed := p.paths(func(path facts.Path) bool { return path.Outcome.IsBlocked() || path.Outcome == facts.Late })
-		p.tryPaths(ctx, secondTry, failed, func(spec.Member, *facts.Host) shell.Code { return "" })
+		p.tryPaths(ctx, secondTry, p.paths(hasFailed), func(spec.Member, *facts.Host) shell.Code { return "" })
+		p.dropVanished(ctx)
 	}
-	p.onEach(func(m spec.Member, h *facts.Host) { callPeers(ctx, f, m, h, hosts) })
+	p.onEach(func(m spec.Member, h *facts.Host) {
+		if h.Probe.Gone == nil {
+			callPeers(ctx, f, m, h, hosts)
+		}
+	})
 	p.onEach(func(m spec.Member, h *facts.Host) {
 		if rebuffs(h, hosts) {
 			h.Log = Log(ctx, f, m.SSH, service.Found(m, h))
 		}
 	})
+}
+
+func hasFailed(p facts.Path) bool { return p.Outcome.IsBlocked() || p.Outcome == facts.Late }
+
+// dropVanished marks the hosts that have stopped answering since they were read, and drops the paths to them.
+// To the others, such a host looks like one behind a firewall.
+func (p prober) dropVanished(ctx context.Context) {
+	failed := slices.Concat(slices.Collect(maps.Values(p.paths(hasFailed)))...)
+	p.onEach(func(m spec.Member, h *facts.Host) {
+		if !slices.ContainsFunc(failed, func(path *facts.Path) bool { return path.To == h.Node }) {
+			return
+		}
+		// A link that has gone silent ends by itself, so this needs no short deadline that a busy host could miss.
+		ctx, cancel := context.WithTimeout(ctx, readDeadline)
+		defer cancel()
+		_, err := p.fleet.Run(ctx, m.SSH, ":")
+		if _, isLinkFault := errors.AsType[*remote.Error](err); isLinkFault {
+			failure := fleet.Explain(m.Address, err)
+			failure.Evidence = []string{failure.Summary}
+			failure.Summary = m.Address + " has gone: it answered SSH a moment ago, and no longer does."
+			h.Probe.Gone = &failure
+		}
+	})
+	for _, h := range p.hosts.Reached() {
+		h.Probe.Paths = slices.DeleteFunc(h.Probe.Paths, func(path facts.Path) bool { return p.hosts.Node(path.To).Probe.Gone != nil })
+	}
 }
 
 // deservesSecondTry reports whether a path would stop a run, or has no verdict yet.

@@ -13,6 +13,7 @@ import (
 	"fmt"
 	"net"
 	"slices"
+	"sync"
 	"time"
 
 	"etcdwiz/internal/lists"
@@ -239,7 +240,7 @@ func Path(chain, trusted []*x509.Certificate) ([]*x509.Certificate, bool) {
 	var path []*x509.Certificate
 	for i, cert := 0, chain[0]; i < len(chain); i++ {
 		signs := func(ca *x509.Certificate) bool {
-			return bytes.Equal(cert.RawIssuer, ca.RawSubject) && cert.CheckSignatureFrom(ca) == nil
+			return bytes.Equal(cert.RawIssuer, ca.RawSubject) && isSignedBy(cert, ca)
 		}
 		if slices.ContainsFunc(trusted, cert.Equal) {
 			return path, true
@@ -255,6 +256,22 @@ func Path(chain, trusted []*x509.Certificate) ([]*x509.Certificate, bool) {
 		path = append(path, cert)
 	}
 	return nil, false
+}
+
+// goodSignatures has the digests of each certificate and its CA that isSignedBy has accepted.
+// The dashboard asks about the same ones every second.
+var goodSignatures sync.Map
+
+func isSignedBy(cert, ca *x509.Certificate) bool {
+	pair := [2][sha256.Size]byte{sha256.Sum256(cert.Raw), sha256.Sum256(ca.Raw)}
+	if _, isKnown := goodSignatures.Load(pair); isKnown {
+		return true
+	}
+	if cert.CheckSignatureFrom(ca) != nil {
+		return false
+	}
+	goodSignatures.Store(pair, nil)
+	return true
 }
 
 // Trusts reports whether Path finds one.

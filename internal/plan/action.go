@@ -342,6 +342,12 @@ type SetAside struct {
 	Purge bool
 }
 
+// RetireLoneEtcd stops a one-member etcd that etcdwiz did not set up, for good, and sets its data aside.
+type RetireLoneEtcd struct {
+	noDisruption
+	Dirs []string
+}
+
 // Uninstall removes what etcdwiz put on a host.
 type Uninstall struct{ noDisruption }
 

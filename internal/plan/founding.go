@@ -23,6 +23,7 @@ func (fd *founding) phases() []phase {
 	w, d := fd.world, fd.plan
 	return []phase{
 		w.checkAllReached,
+		always(func() { retireLoneEtcds(w, d) }),
 		w.checkFoundersUnchanged,
 		w.checkAuthPossible,
 		always(fd.compareFounders),
@@ -33,6 +34,22 @@ func (fd *founding) phases() []phase {
 		always(fd.start),
 		always(fd.users.foundUsers),
 		always(func() { d.verify(Finish{}) }),
+	}
+}
+
+// retireLoneEtcds clears the hosts of the one-member clusters that a package has started.
+func retireLoneEtcds(w *forecast, d *draft) {
+	var hosts []string
+	for _, s := range lists.Where(w.Seats(), w.MayRetire) {
+		hosts = append(hosts, fmt.Sprintf("%s (%s)", s.Address, s.Host.LoneKeys.String()))
+		dir := s.Host.Settings().Get("data-dir")
+		d.step(s.Name, "stop old etcd", "Stop the one-member etcd that runs there, and set "+dir+" aside", RetireLoneEtcd{Dirs: []string{dir}})
+		assumeStopped(s)
+		s.Host.Stores[dir] = facts.Store{}
+	}
+	if hosts != nil {
+		d.nextStage()
+		d.confirm("The one-member etcd on " + facts.Join(hosts) + " is stopped for good, and its data set aside.")
 	}
 }
 

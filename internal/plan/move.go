@@ -92,6 +92,7 @@ func keepPlainClients(wanted *settings.List, v settings.Version) {
 func (mw *memberWork) offerTLS(r *roster) {
 	plain := lists.Where(r.voters, func(s facts.Seat) bool { return mw.world.toTLS(r, s) })
 	if len(plain) > 0 {
+		mw.plan.note("There is no way back: once TLS is on, it cannot be turned off.")
 		mw.plan.note("Once the last member has moved to TLS, clients need https and a certificate; etcdwiz env prints both.")
 	}
 	if r.size() == 1 {

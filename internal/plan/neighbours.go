@@ -33,7 +33,7 @@ func (p Plan) sparingNeighbours(w facts.World) (Plan, error) {
 // takesCharge reports whether an action stops or starts the member, or changes what starts it.
 func takesCharge(action Action) bool {
 	switch action := action.(type) {
-	case Stop, Start, Restart, Drain, SetAside, SwapData, Uninstall, InstallPackage:
+	case Stop, Start, Restart, Drain, SetAside, RetireLoneEtcd, SwapData, Uninstall, InstallPackage:
 		return true
 	case Write:
 		return len(action.Files) > 0
@@ -66,7 +66,7 @@ func (p Plan) untilSupervised(index int, s facts.Seat) (Plan, error) {
 
 func takesSomethingAway(action Action) bool {
 	switch action.(type) {
-	case Stop, SetAside, MakeNewData:
+	case Stop, SetAside, RetireLoneEtcd, MakeNewData:
 		return true
 	}
 	return action.Disrupts() != NoDisruption

@@ -216,3 +216,26 @@ func TestDestroy(t *testing.T) {
 		{name: "must be finished", nodes: 1, then: func(w *facts.World) { w.Hosts[0].Record.Unfinished = jobs.DestroyKind }, want: "refused unfinished", says: "destroy again"},
 	})
 }
+
+func TestAPackagesEmptyEtcdMakesWayFirstAndWantsTheName(t *testing.T) {
+	w := Bare(Cluster(3))
+	RunLoneEtcd(w.Hosts[1], facts.LoneKeys{IsCounted: true})
+	p, err := makePlan(t, w, &jobs.Apply{})
+	if err != nil || !strings.HasPrefix(outline(p), "2:retire-lone-etcd |") || !strings.Contains(outline(p), "2:start") {
+		t.Fatalf("got %s, %v", outline(p), err)
+	}
+	if len(p.Confirmations) != 1 || p.Confirmations[0].Flag != jobs.ConfirmFlag {
+		t.Errorf("the confirmations are %v", p.Confirmations)
+	}
+}
+
+func TestAnEmptyEtcdInTheMembersOwnFolderMakesWay(t *testing.T) {
+	w := Bare(Cluster(3))
+	h := w.Hosts[1]
+	RunLoneEtcd(h, facts.LoneKeys{IsCounted: true})
+	h.Process.Settings[0].Value, h.Stores[spec.DefaultDataDir] = spec.DefaultDataDir, facts.Store{DBSize: 1}
+	p, err := makePlan(t, w, &jobs.Apply{})
+	if err != nil || !strings.HasPrefix(outline(p), "2:retire-lone-etcd |") {
+		t.Fatalf("got %s, %v", outline(p), err)
+	}
+}

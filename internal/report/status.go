@@ -6,8 +6,11 @@ import (
 	"strings"
 	"time"
 
+	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/jobs"
 	"etcdwiz/internal/lists"
+	"etcdwiz/internal/settings"
 )
 
 // Status is the cluster as etcd itself reports it, for `status` and the dashboard.
@@ -21,6 +24,13 @@ type Status struct {
 	// LastBackup is the time of the newest backup that is known of, or zero.
 	LastBackup time.Time `json:"last_backup,omitzero"`
 
+	// Reason is a few words on why the verdict is not healthy.
+	Reason string `json:"-"`
+	// IsUnbuilt means that the hosts are as before the first apply.
+	IsUnbuilt bool `json:"-"`
+	// Unfinished is the job that goes on with a change that has not ended, or nil.
+	Unfinished jobs.Job `json:"-"`
+
 	Cluster   string    `json:"-"`
 	ClusterID uint64    `json:"-"`
 	TLS       bool      `json:"-"`
@@ -29,6 +39,8 @@ type Status struct {
 	Quorum bool `json:"-"`
 	// Voting of Voters are up, and Tolerates more may fail before quorum is lost.
 	Voters, Voting, Tolerates int `json:"-"`
+	// Unseen voters cannot be asked. Voting counts only as many of them as the quorum proves.
+	Unseen int `json:"-"`
 	// Notices are sentences that hold now and belong under the verdict.
 	Notices []string `json:"-"`
 	// Load has a sample every few seconds, and Events the changes seen while watching. Both are oldest first.
@@ -42,8 +54,12 @@ type Verdict string
 const (
 	VerdictHealthy Verdict = "healthy"
 	// VerdictAtRisk is for a healthy cluster with a risk.
-	VerdictAtRisk      Verdict = "at risk"
-	VerdictDegraded    Verdict = "degraded"
+	VerdictAtRisk Verdict = "at risk"
+	// VerdictUnfinished is for a healthy cluster in the middle of a change.
+	VerdictUnfinished Verdict = "unfinished"
+	VerdictDegraded   Verdict = "degraded"
+	// VerdictReadOnly is for a cluster under an alarm.
+	VerdictReadOnly    Verdict = "read-only"
 	VerdictNoQuorum    Verdict = "no quorum"
 	VerdictUnreachable Verdict = "unreachable"
 	VerdictSplit       Verdict = "split"
@@ -64,15 +80,49 @@ type Event struct {
 	Text string
 }
 
-// Votes words how many members vote, and how many more may fail.
+// Headline is the verdict with its reason.
+func (s Status) Headline() string {
+	if s.Reason == "" {
+		return string(s.Verdict)
+	}
+	return string(s.Verdict) + ": " + s.Reason
+}
+
+// Votes words how many members vote, and how many more may fail if that is known.
 func (s Status) Votes() string {
+	switch {
+	case s.Unseen > 0 && s.Quorum && s.Voting < s.Voters:
+		return fmt.Sprintf("at least %d of %d voting", s.Voting, s.Voters)
+	case s.Unseen > 0 && !s.Quorum:
+		return fmt.Sprintf("%d of %d cannot be asked", s.Unseen, s.Voters)
+	}
 	return fmt.Sprintf("%d of %d voting, can lose %d", s.Voting, s.Voters, s.Tolerates)
+}
+
+// JobName is a job's command, without its options.
+func JobName(job jobs.Job) string { return job.Rules().Command }
+
+// UnfinishedChange says that a change has not ended, and what ends it. Unfinished must be set.
+func (s Status) UnfinishedChange() facts.Finding {
+	return facts.Finding{
+		Check: checkname.Unfinished, Severity: facts.Warning, Fix: facts.Unfinished{Finisher: s.Unfinished}.Fix(),
+		Summary: "A change is unfinished: " + JobName(s.Unfinished) + " was begun and has not ended.",
+	}
+}
+
+// Member finds a member by its name.
+func (s Status) Member(name string) (Member, bool) {
+	return lists.Find(s.Members, func(m Member) bool { return m.Name == name })
+}
+
+// Names has each member's name.
+func Names(members []Member) []string {
+	return lists.Map(members, func(m Member) string { return m.Name })
 }
 
 // HeldLogins names the members whose logins wait for the operator.
 func (s Status) HeldLogins() []string {
-	held := lists.Where(s.Members, func(m Member) bool { return m.LoginHeld })
-	return lists.Map(held, func(m Member) string { return m.Name })
+	return Names(lists.Where(s.Members, func(m Member) bool { return m.LoginHeld }))
 }
 
 // MemberState is what the latest poll of a member found.
@@ -91,6 +141,9 @@ const (
 	// GivenUp means that it belongs to the cluster from before a restore or a recovery.
 	GivenUp MemberState = "old data"
 )
+
+// IsUnseen reports whether nothing is known of the member's etcd.
+func (s MemberState) IsUnseen() bool { return s == Unreachable || s == NoAccess }
 
 // Member is one row of a Status. When it stops answering, the figures keep their last values,
 // Stale is set, and SeenAt says how old they are. The sizes are in bytes.
@@ -124,6 +177,10 @@ type Member struct {
 	Term, Index, Lag uint64 `json:"-"`
 	// Latencies are the times of recent linearizable reads, oldest first; zero marks one that failed.
 	Latencies []time.Duration `json:"-"`
+	// Fsyncs are the recent values of its fsync p99, oldest first. They are zero for an idle time.
+	Fsyncs []time.Duration `json:"-"`
+	// Settings are those that it runs with, or would start with.
+	Settings settings.List `json:"-"`
 	// Vitals is nil until the member's metrics have been read. RoundTrip is from the other members, or zero if unknown.
 	Vitals    *facts.Vitals `json:"-"`
 	RoundTrip time.Duration `json:"-"`

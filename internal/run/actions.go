@@ -126,6 +126,8 @@ func (r *Runner) do(ctx context.Context, sh hostShell, step plan.Step) error {
 		return m.stop(ctx, a)
 	case plan.SetAside:
 		return setAside(ctx, sh, a)
+	case plan.RetireLoneEtcd:
+		return m.retireLoneEtcd(ctx, a)
 	case plan.Uninstall:
 		return uninstall(ctx, sh)
 	}

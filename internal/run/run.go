@@ -98,7 +98,10 @@ func (r *Runner) setUp(p plan.Plan) {
 }
 
 func describe(s plan.Step) event.Step {
-	return event.Step{Node: s.Node, Label: s.Label, Summary: s.Summary, Action: plan.ActionName(s.Action), Pauses: s.Pauses()}
+	return event.Step{
+		Node: s.Node, Label: s.Label, Summary: s.Summary, Action: plan.ActionName(s.Action), Pauses: s.Pauses(),
+		Disrupts: s.Action.Disrupts() != plan.NoDisruption, IsBookkeeping: s.IsBookkeeping(),
+	}
 }
 
 // runStage runs the lanes at the same time, and returns when all have ended.

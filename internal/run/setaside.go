@@ -9,6 +9,7 @@ import (
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/observe"
 	"etcdwiz/internal/plan"
+	"etcdwiz/internal/service"
 	"etcdwiz/internal/shell"
 )
 
@@ -23,6 +24,18 @@ func setAside(ctx context.Context, sh hostShell, a plan.SetAside) error {
 	return changeAndNoteAside(ctx, sh, dataFunctions.Functions()+call)
 }
 
+// retireLoneEtcd is one script, because the keys of a stopped etcd cannot be counted: a run that
+// ended between the two parts could not be resumed.
+func (m member) retireLoneEtcd(ctx context.Context, a plan.RetireLoneEtcd) error {
+	stop := m.forBothRuntimes(service.Runtime.Disable) + m.forBothRuntimes(service.Runtime.Stop)
+	call := shell.Format("set_aside %s %s", asideName(), dataFolders(m.seat, a.Dirs))
+	out, err := m.changeAndRead(ctx, dataFunctions.Functions()+stop+call)
+	for _, dir := range observe.Lines(out) {
+		m.note("The data of the etcd that ran on %s is kept there in %s.", m.seat.Address, dir)
+	}
+	return err
+}
+
 // asideName is the name of a new folder for data that is set aside.
 func asideName() string { return "set-aside-" + time.Now().UTC().Format("20060102-150405.000") }
 
@@ -34,7 +47,12 @@ func dataFolders(seat facts.Seat, dataDirs []string) []string {
 		if wal := seat.Host.Stores[dir].WALDir; wal != "" && wal != dir+"/member/wal" {
 			pairs = append(pairs, path.Dir(wal), path.Base(wal))
 		}
-		pairs = append(pairs, dir, "member")
+		if nested := seat.NestedDataDir(); nested != "" && dir == path.Join(seat.DataDir, nested) {
+			// It goes as a whole, since the member's data folder may hold nothing else.
+			pairs = append(pairs, seat.DataDir, nested)
+		} else {
+			pairs = append(pairs, dir, "member")
+		}
 	}
 	return pairs
 }

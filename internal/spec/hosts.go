@@ -9,36 +9,10 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"unicode"
 )
 
-// ParseHosts reads a list of [user@]host[:port], separated by spaces, commas, semicolons or
-// newlines. An IPv6 address needs brackets only if a port follows.
-func ParseHosts(text string) ([]SSH, error) {
-	words := strings.FieldsFunc(text, func(r rune) bool {
-		return unicode.IsSpace(r) || unicode.Is(unicode.Cf, r) || strings.ContainsRune(`,;"'`, r)
-	})
-	switch {
-	case len(words) == 0:
-		return nil, errors.New("name at least one host, as [user@]host[:port]")
-	case len(words) > MaxNodes:
-		return nil, fmt.Errorf("that is %d hosts, and the limit is %d", len(words), MaxNodes)
-	}
-	var hosts []SSH
-	for _, word := range words {
-		host, err := parseHost(word)
-		if err != nil {
-			return nil, err
-		}
-		if slices.ContainsFunc(hosts, host.same) {
-			return nil, fmt.Errorf("%s is listed twice", host)
-		}
-		hosts = append(hosts, host)
-	}
-	return hosts, nil
-}
-
-func parseHost(word string) (SSH, error) {
+// ParseHost reads [user@]host[:port].
+func ParseHost(word string) (SSH, error) {
 	s := SSH{Host: word}
 	if rest, ok := strings.CutPrefix(word, "ssh://"); ok {
 		s.Host = strings.TrimSuffix(rest, "/")
@@ -66,7 +40,7 @@ func parseHost(word string) (SSH, error) {
 	return s, sshHost(s.Host)
 }
 
-// String gives [user@]host[:port], as ParseHosts reads it.
+// String gives [user@]host[:port], as ParseHost reads it.
 func (s SSH) String() string {
 	text := s.Host
 	if s.Port != 0 {
@@ -78,8 +52,8 @@ func (s SSH) String() string {
 	return text
 }
 
-// same reports whether two routes surely end on one host.
-func (s SSH) same(o SSH) bool {
+// IsSameHost reports whether two routes surely end on one host.
+func (s SSH) IsSameHost(o SSH) bool {
 	return canonicalAddress(s.Host) == canonicalAddress(o.Host) && s.Port == o.Port && s.Jump == o.Jump
 }
 
@@ -122,7 +96,7 @@ func sshHost(host string) error {
 
 func sshJump(jump string) error {
 	for hop := range strings.SplitSeq(jump, ",") {
-		if _, err := parseHost(hop); err != nil {
+		if _, err := ParseHost(hop); err != nil {
 			return err
 		}
 	}

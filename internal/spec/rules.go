@@ -41,8 +41,8 @@ func nodeCount(count int) error {
 
 var namePattern = regexp.MustCompile(`^[A-Za-z0-9]([\w.-]{0,61}[A-Za-z0-9])?$`)
 
-// safeName admits what needs no quoting in a path, a unit, a certificate or initial-cluster.
-func safeName(name string) error {
+// CheckName admits what needs no quoting in a path, a unit, a certificate or initial-cluster.
+func CheckName(name string) error {
 	switch {
 	case name == "":
 		return errors.New("is required")

@@ -38,7 +38,7 @@ func optional[T comparable](value T, rule func(T) error) error {
 func (c *Cluster) problems() Problems {
 	v := &validator{Cluster: c, faulty: map[string]bool{}}
 	v.rule("version", formatVersion(c.Version))
-	v.rule("name", safeName(c.Name))
+	v.rule("name", CheckName(c.Name))
 	v.ssh("ssh.", c.SSH)
 	if c.SSH.Host != "" {
 		v.rule("ssh.host", errors.New("differs for each node; put it under that node's ssh"))
@@ -67,7 +67,7 @@ func (c *Cluster) problems() Problems {
 }
 
 func (v *validator) node(prefix string, n Node) {
-	v.rule(prefix+"name", safeName(n.Name))
+	v.rule(prefix+"name", CheckName(n.Name))
 	v.rule(prefix+"address", memberAddress(n.Address))
 	v.rule(prefix+"hostname", optional(n.Hostname, hostName))
 	v.rule(prefix+"listen", optional(n.Listen, listenAddress))
@@ -132,7 +132,7 @@ func (v *validator) distinct(i int, m Member, earlier []Member) {
 		}
 		if canonicalAddress(m.Address) == canonicalAddress(other.Address) {
 			duplicate("address", m.Address, "each node needs its own address")
-		} else if m.SSH.same(other.SSH) && m.Root == other.Root {
+		} else if m.SSH.IsSameHost(other.SSH) && m.Root == other.Root {
 			duplicate("ssh.host", m.SSH.String(), "a host runs one member")
 		}
 	}

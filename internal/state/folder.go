@@ -121,15 +121,6 @@ func (f *Folder) NewLog(job string) (*os.File, error) {
 	}
 }
 
-// NewSnapshot returns a path in the state folder for a snapshot taken now.
-func (f *Folder) NewSnapshot(reason string, encrypted bool) (string, error) {
-	name := time.Now().UTC().Format("20060102-150405.000") + "-" + reason + ".db"
-	if encrypted {
-		name += ".age"
-	}
-	return f.Path("snapshots", name), f.create("snapshots")
-}
-
 // create makes whatever is missing of the folder and its subfolders.
 func (f *Folder) create(subfolders ...string) error {
 	for _, dir := range []string{filepath.Dir(f.dir), f.dir} {

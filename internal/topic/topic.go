@@ -33,6 +33,8 @@ const (
 	Deliveries
 	// FencedHosts are those of old members that were said to be switched off.
 	FencedHosts
+	// LoneKeys is how many keys a one-member etcd holds that is in a new member's way.
+	LoneKeys
 	// Count is the number of topics.
 	Count
 )
@@ -51,6 +53,7 @@ var names = [Count]string{
 	Inspection:        "the state of the process and of the system",
 	Deliveries:        "the loss of packets",
 	FencedHosts:       "the hosts of old members",
+	LoneKeys:          "the keys of an etcd that is in the way",
 }
 
 // String names the topic in a sentence.

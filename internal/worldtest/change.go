@@ -69,6 +69,17 @@ func Squat(h *facts.Host) {
 	}
 }
 
+// RunLoneEtcd gives a bare host the etcd that Debian's package starts, with so many keys.
+func RunLoneEtcd(h *facts.Host, keys facts.LoneKeys) {
+	const dir = spec.DefaultDataDir + "/default"
+	h.Process = &facts.Process{PID: 7, Config: settings.Config{Settings: settings.List{{Name: "data-dir", Value: dir}}}}
+	h.Service = facts.Service{Name: "etcd.service", State: "active", Loaded: true, Enabled: true}
+	h.Etcd = facts.Answer{Up: true, Serving: true, Members: []facts.Member{{ID: 1, PeerURLs: []string{"http://localhost:2380"}}}}
+	parent := h.Stores[spec.DefaultDataDir]
+	parent.Strays = []string{"default"}
+	h.Stores[spec.DefaultDataDir], h.Stores[dir], h.LoneKeys = parent, facts.Store{DBSize: 1, WALDir: dir + "/member/wal"}, keys
+}
+
 // Blind makes a running member one that cannot be asked.
 func Blind(h *facts.Host) { h.Etcd = facts.Answer{Blind: true, Problem: "no tunnel"} }
 

@@ -10,6 +10,7 @@ import (
 
 	"etcdwiz/internal/engine"
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/report"
 	"etcdwiz/internal/spec"
 )
@@ -45,6 +46,10 @@ func (k *fakeKeys) ListKeys(_ context.Context, q facts.KeyQuery) (page facts.Key
 		}
 	}
 	return page, nil
+}
+
+func (k *fakeKeys) CountKeys(_ context.Context, prefix string, _ int64) (int64, error) {
+	return int64(len(lists.Where(k.names, func(name string) bool { return strings.HasPrefix(name, prefix) }))), nil
 }
 
 func (k *fakeKeys) DescribeKey(_ context.Context, name string, withValue bool) (facts.KeyDetails, error) {
@@ -84,9 +89,9 @@ func TestTheKeyBrowser(t *testing.T) {
 		keys.names = append(keys.names, "odd\x1b[2J")
 		o.engine.keys = keys
 		o.watch(Options{})
-		o.press("/")
-		o.sees("/app/", `"odd\x1b[2J"`, "read from etcd2")
-		o.press("enter n")
+		o.press("4")
+		o.sees("/app/ 55", `"odd\x1b[2J"`, "read from etcd2")
+		o.press("enter ]")
 		o.sees("page 2", "key50", "key54")
 
 		keys.changes <- facts.KeyChange{Key: facts.Key{Name: "/app/key51"}, IsDeletion: true}
@@ -109,6 +114,12 @@ func TestTheKeyBrowser(t *testing.T) {
 		}
 		o.press("v")
 		o.sees("1b 5b 32 4a", ".[2Jsecret.")
+		keys.value = `{"a":[1]}`
+		o.press("r y")
+		o.sees(`{ "a": [ 1 ] }`)
+		o.copied(keys.value)
+		o.press("esc esc esc")
+		o.sees("▸ /app/ 55")
 	})
 }
 
@@ -124,7 +135,7 @@ func TestTheHeaderSaysWhyAClusterIsAtRisk(t *testing.T) {
 	story(t, func(o *operator) {
 		o.watch(Options{})
 		s := healthy(o.engine.saved)
-		s.Verdict = report.VerdictAtRisk
+		s.Verdict, s.Reason = report.VerdictAtRisk, "etcd3's disk is slow"
 		s.Risks = []facts.Risk{{Node: "etcd3", Finding: facts.Finding{Brief: "etcd3's disk is slow", Summary: "etcd3's disk is slow; its network is not.", Fix: facts.Say("Use an SSD.")}}}
 		s.Members[2].Vitals = &facts.Vitals{Window: time.Second, Fsync: facts.Histogram{{UpTo: 0.128}, {UpTo: 0.256, Count: 40}}}
 		s.Load = []report.Load{{}, {Writes: 840, Reads: 120, Growth: 76667, Watchers: 38}}

@@ -1,7 +1,9 @@
 package tui
 
 import (
+	"bytes"
 	"context"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -17,7 +19,7 @@ const longestValue = 32 << 10
 // keyScreen shows one key. Its value is not even read until the operator asks, since it may be a secret.
 type keyScreen struct {
 	awaitedTask
-	browser   *browser
+	browser   *keysView
 	details   facts.KeyDetails
 	withValue bool
 	err       error
@@ -27,7 +29,7 @@ type keyScreen struct {
 func (k *keyScreen) load() {
 	k.details.Value = nil
 	reader, name, withValue := k.browser.reader, k.details.Name, k.withValue
-	k.spawn(k.browser.app, func(ctx context.Context, post func(func())) {
+	k.spawn(k.browser.dashboard.app, func(ctx context.Context, post func(func())) {
 		try, cancel := context.WithTimeout(ctx, readDeadline)
 		defer cancel()
 		details, err := reader.DescribeKey(try, name, withValue)
@@ -46,26 +48,29 @@ func (k *keyScreen) settle() {
 }
 
 func (k *keyScreen) keys() []binding {
-	label := "show value"
-	if k.withValue {
-		label = "hide value"
+	a := k.browser.dashboard.app
+	reveal, back := revealKey("value", &k.withValue), a.backKey()
+	reveal.run = func() {
+		k.withValue = !k.withValue
+		k.load()
 	}
-	return []binding{
-		{keys: "v", label: label, help: "Show or hide the value", run: func() { k.withValue = !k.withValue; k.load() }},
-		{keys: "r", help: "Read the key again", run: k.load},
-		{keys: "esc q left h", label: "back", help: "Go back to the folder", run: k.browser.app.pop},
+	back.keys += " left"
+	copying := a.copyKey("the name", func() string { return k.details.Name })
+	if k.details.Value != nil {
+		copying = a.copyKey("the value", func() string { return string(k.details.Value) })
 	}
+	return []binding{reveal, copying, {keys: keyAgain, help: "Read the key again", run: k.load}, back}
 }
 
 func (k *keyScreen) view(width, _ int) frame {
-	f, d := frame{title: k.browser.title(k.details.Name, width), scroll: &k.scroll}, k.details
+	f, d := frame{title: clusterHeading(k.browser.dashboard.cluster.Name, "Key"), scroll: &k.scroll}, k.details
 	rows := [][]string{{"Key", facts.ShownKey(d.Name)}}
 	var below []string
 	switch {
 	case k.err != nil:
-		below = errorLines(k.err, width)
+		below = k.browser.dashboard.app.errorLines(k.err, width)
 	case !d.Exists && k.running:
-		below = k.browser.app.waitLine("Reading the key.")
+		below = k.browser.dashboard.app.waitLine("Reading the key.")
 	case !d.Exists:
 		below = []string{"  The key has been deleted."}
 	default:
@@ -83,8 +88,13 @@ func (k *keyScreen) view(width, _ int) frame {
 	return f
 }
 
-// valueLines draws text as it is, and anything else as hexadecimal bytes.
+// valueLines draws JSON with indents, other text as it is, and anything else as hexadecimal bytes.
 func valueLines(value []byte, width int) []string {
+	var formatted bytes.Buffer
+	// Indents grow with the depth, so a long value could take gigabytes.
+	if len(value) <= longestValue && json.Indent(&formatted, value, "", "  ") == nil {
+		value = formatted.Bytes()
+	}
 	shown := value[:min(len(value), longestValue)]
 	var lines []string
 	if isText(value) {
@@ -95,7 +105,7 @@ func valueLines(value []byte, width int) []string {
 		lines = hexLines(shown, width)
 	}
 	if len(shown) < len(value) {
-		lines = append(lines, faint(fmt.Sprintf("This is the first %s. etcdwiz ctl -- get prints it all.", facts.Size(longestValue))))
+		lines = append(lines, faint(fmt.Sprintf("This is the first %s.", facts.Size(longestValue))))
 	}
 	return lines
 }

@@ -26,7 +26,7 @@ type liveChanges struct {
 }
 
 // followChanges runs in the background until ctx ends. It hands changes to the screen a few times a second.
-func (b *browser) followChanges(ctx context.Context, post func(func()), reader engine.KeyReader, prefix string, after int64) {
+func (b *keysView) followChanges(ctx context.Context, post func(func()), reader engine.KeyReader, prefix string, after int64) {
 	var mu sync.Mutex
 	var waiting []facts.KeyChange
 	handOver := func() {
@@ -52,12 +52,13 @@ func (b *browser) followChanges(ctx context.Context, post func(func()), reader e
 }
 
 // takeChange lists a change, and brings the page up to date with it.
-func (b *browser) takeChange(change facts.KeyChange) {
+func (b *keysView) takeChange(change facts.KeyChange) {
 	b.live.count++
 	b.live.latest = append(lists.Last(b.live.latest, changesKept-1), change)
 	key := change.Key
 	if folder := facts.FolderOf(key.Name, b.query.Prefix); folder != "" {
 		key = facts.Key{Name: folder, IsFolder: true}
+		b.countChange(folder, change)
 	}
 	isOnPage := key.Name >= b.query.From && (b.page.Next == "" || key.Name < b.page.Next)
 	if !isOnPage || !b.query.Matches(key.Name) {
@@ -75,13 +76,23 @@ func (b *browser) takeChange(change facts.KeyChange) {
 	case isListed:
 		b.page.Keys[i] = key
 	default:
+		// A folder that the page lacked had no keys.
+		b.counts[key.Name] = 0
 		b.insert(i, key)
 	}
 	b.at = max(0, min(b.at, len(b.page.Keys)-1))
 }
 
+func (b *keysView) countChange(folder string, change facts.KeyChange) {
+	if change.IsDeletion {
+		b.added[folder]--
+	} else if change.Version == 1 {
+		b.added[folder]++
+	}
+}
+
 // insert keeps the selection on its key, and the page at its size.
-func (b *browser) insert(i int, key facts.Key) {
+func (b *keysView) insert(i int, key facts.Key) {
 	if i <= b.at && len(b.page.Keys) > 0 {
 		b.at++
 	}
