@@ -49,6 +49,7 @@ func BenchmarkSpeed(b *testing.B) {
 	}
 	b.Run("archive-bytes", archiveBytes)
 	b.Run("dashboard", openDashboard)
+	b.Run("keys-with-9-members", pressKeys)
 }
 
 // These are of a link from home.

@@ -44,6 +44,49 @@ func openDashboard(b *testing.B) {
 	b.ReportMetric(float64(last.files-first.files), "more-files")
 }
 
+// pressKeys has nine members in a large window, and one host unplugged. It reads the process over an
+// idle minute, and then times each press of a key until the terminal shows its effect.
+func pressKeys(b *testing.B) {
+	const members, rounds = 9, 20
+	r := newRig(b, members)
+	r.save()
+	r.must("apply", "--yes")
+	term := r.open()
+	term.resize(160, 45)
+	term.sees("9 of 9 voting")
+	r.Cut(members)
+	term.sees("no SSH to " + name(members))
+
+	began, before := time.Now(), cpuTime(r, term.cmd.Process.Pid)
+	time.Sleep(time.Minute)
+	share := (cpuTime(r, term.cmd.Process.Pid) - before).Seconds() / time.Since(began).Seconds()
+
+	var times []time.Duration
+	timed := func(key, effect string) {
+		// The presses fall on all moments between two polls.
+		time.Sleep(70 * time.Millisecond)
+		pressed := time.Now()
+		term.press(key)
+		term.sees(effect)
+		times = append(times, time.Since(pressed))
+	}
+	for range rounds {
+		for k := range members {
+			timed("j", "▸ "+name((k+1)%members+1))
+		}
+		timed("5", "[5 Backups]")
+		timed("7", "[7 History]")
+		timed("1", "[1 Members]")
+	}
+	for b.Loop() {
+		// One run is all, whatever -benchtime asks for.
+	}
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(100*share, "%core")
+	b.ReportMetric(1000*median(times), "median-ms")
+	b.ReportMetric(1000*slices.Max(times).Seconds(), "slowest-ms")
+}
+
 // usage is what a process has used and holds.
 type usage struct {
 	cpu           time.Duration
@@ -52,16 +95,21 @@ type usage struct {
 	dialled       int64
 }
 
-func usageOf(r *rig, pid int) (u usage) {
-	proc := fmt.Sprintf("/proc/%d/", pid)
-	stat := strings.Fields(r.read(proc + "stat"))
+func cpuTime(r *rig, pid int) (used time.Duration) {
+	stat := strings.Fields(r.read(fmt.Sprintf("/proc/%d/stat", pid)))
 	r.equal("the process", stat[1], "(etcdwiz)")
 	// User and system time, its own and its children's, in hundredths of a second.
 	for _, field := range stat[13:17] {
 		ticks, err := strconv.Atoi(field)
 		r.check(err)
-		u.cpu += time.Duration(ticks) * 10 * time.Millisecond
+		used += time.Duration(ticks) * 10 * time.Millisecond
 	}
+	return used
+}
+
+func usageOf(r *rig, pid int) (u usage) {
+	proc := fmt.Sprintf("/proc/%d/", pid)
+	u.cpu = cpuTime(r, pid)
 	resident, err := strconv.ParseFloat(regexp.MustCompile(`VmRSS:\s*(\d+)`).FindStringSubmatch(r.read(proc + "status"))[1], 64)
 	r.check(err)
 	files, err := os.ReadDir(proc + "fd")

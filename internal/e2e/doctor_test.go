@@ -111,20 +111,18 @@ func TestLabDoctorMendsItsOwnCluster(t *testing.T) {
 	r.run("doctor", "--fix", "--yes").exits(1).says("Nothing more is safe", "Run etcdwiz apply")
 	r.contains(r.On(1, "stat -c %a /etc/etcd/pki/peer.key; cat /var/lib/etcdwiz/mended/*/modes"), "600 644 etcd:etcd /etc/etcd/pki/peer.key")
 
-	r.story("one key on the dashboard mends the rest")
+	r.story("Enter on the finding mends the rest")
 	delete(r.file.Etcd, "options")
 	r.save()
 	term := r.open()
 	term.sees("degraded")
 	term.press("d")
-	term.sees("heartbeat-interval", "f fix")
-	term.press("f")
-	term.sees("Write etcd.env", "enter fix")
-	r.eventually("the plan is accepted and run", func() error {
-		// An Enter that comes at once is taken for one that was held down.
-		term.press(enter)
-		return lacks(r.run("status").stdout, "3 of 3 voting")
-	})
+	term.sees("heartbeat-interval", "enter apply")
+	term.press(enter)
+	term.sees("Write etcd.env", "enter apply")
+	term.pressEnterAnew()
+	term.sees("enter dashboard")
+	r.awaitHealthy()
 	r.must("history").says("doctor --fix etcd1 done")
 	w.check("doctor --fix")
 }

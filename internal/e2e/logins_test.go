@@ -44,6 +44,8 @@ func TestLabDashboardDoesNotRepeatARefusedLogin(t *testing.T) {
 		r.equal("the connections and wrong passwords that sshd saw", got, fmt.Sprint(connections, wrongPasswords))
 	}
 	term := r.open("status", "--watch")
+	// A wide header has the clock, which shows each poll.
+	term.resize(160, 45)
 	term.sees("etcd is not installed")
 	saw(1, 0)
 
@@ -51,12 +53,12 @@ func TestLabDashboardDoesNotRepeatARefusedLogin(t *testing.T) {
 	r.On(1, "echo pw:another | chpasswd; pkill -u pw -x 'sshd(-session)?'")
 	term.sees("SSH password")
 	term.press(esc)
-	term.sees("the login to etcd1 is not tried again until you press L")
+	term.sees("the login to etcd1 is not tried again until you press r")
 	term.polls(6)
 	saw(2, 1)
 
 	r.story("the key asks for the new password, and does not send the old one")
-	term.press(strings.Repeat("L", 3))
+	term.press(strings.Repeat("r", 3))
 	term.sees("SSH password")
 	term.press("another" + enter)
 	term.sees("Password for sudo")

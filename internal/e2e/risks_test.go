@@ -222,7 +222,7 @@ func liveViewOf(t *testing.T, releases ...string) {
 			term := r.open()
 			term.resize(160, 40)
 			r.writer()
-			figures := regexp.MustCompile(`follower .* ms .* ms .* ms +\d+% +\d+ MB(?s:.*)writes .* [1-9]\d*/s.*watchers 1`)
+			figures := regexp.MustCompile(`watchers 1(?s:.*)follower .* ms .* ms +\d+% +\d+ MB(?s:.*)commit p99 [\d.]+ ms(?s:.*)writes [1-9]\d*/s`)
 			term.await(func(screen string) error {
 				if !figures.MatchString(screen) {
 					return fmt.Errorf("not every figure in:\n%s", screen)
@@ -231,7 +231,7 @@ func liveViewOf(t *testing.T, releases ...string) {
 			})
 			term.sees("at risk", "With two voters")
 
-			term.press("/")
+			term.press("4")
 			term.sees("▸ /app/", "/writer/", "LIVE CHANGES")
 			term.press(enter)
 			term.sees("▸ config")
@@ -251,7 +251,7 @@ func liveViewOf(t *testing.T, releases ...string) {
 			}
 
 			r.story("the browser goes on with the member that is left, though that has no quorum")
-			term.press("h")
+			term.press(esc)
 			term.sees("▸ config")
 			left := r.leader()
 			r.On(3-left, "systemctl stop etcd")

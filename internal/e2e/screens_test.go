@@ -5,6 +5,7 @@ package e2e
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -81,8 +82,6 @@ func TestLabScreens(t *testing.T) {
 	term.press("l")
 	term.complete("info")
 	term.press(esc)
-	term.sees("Member ID")
-	term.press(esc)
 	term.sees("MEMBER")
 	term.press("q")
 	term.exits(0)
@@ -113,7 +112,7 @@ func (term *terminal) fills(width, height int, wanted ...string) {
 		isRule := func(row string) bool {
 			return strings.Contains(row, "──") && len([]rune(strings.TrimSpace(row))) == width-2
 		}
-		if len(rows) < height || strings.TrimSpace(rows[0]) == "" || !isRule(rows[1]) || !isRule(rows[height-2]) || !strings.Contains(rows[height-1], "help") {
+		if len(rows) < height || strings.TrimSpace(rows[0]) == "" || !slices.ContainsFunc(rows[1:3], isRule) || !isRule(rows[height-2]) || !strings.Contains(rows[height-1], "help") {
 			return fmt.Errorf("not a whole screen of %dx%d:\n%s", width, height, screen)
 		}
 		return lacks(screen, wanted...)
@@ -163,7 +162,7 @@ func dashboardShowsOutages(r *rig, term *terminal) {
 	leader = r.leader()
 	r.Cut(leader)
 	cut := time.Now()
-	term.await(showsRole(r, leader, "✗"))
+	term.await(showsRole(r, leader, "! SSH unreachable"))
 	shows("the dead member", cut)
 	successor := 0
 	term.await(func(screen string) error {
@@ -179,7 +178,6 @@ func dashboardShowsOutages(r *rig, term *terminal) {
 	won, err := strconv.ParseFloat(r.On(successor, "journalctl -u etcd -o short-unix | grep 'became leader' | tail -1 | cut -d' ' -f1"), 64)
 	r.check(err)
 	shows("the new leader", time.UnixMilli(int64(won*1000)).Add(time.Since(looking)))
-	term.await(showsRole(r, leader, "✗ SSH unreachable"))
 	term.complete("degraded", "leader moved")
 	r.Heal(leader)
 	term.sees("● healthy", "3 of 3 voting")

@@ -75,7 +75,7 @@ func TestSweepTerminalGoes(t *testing.T) {
 
 	r.story("the hangup comes twice, from the shell and from the kernel")
 	term := r.open(restoreBackup...)
-	term.sees("start Stop etcd")
+	term.sees("etcd1 Stop etcd")
 	r.check(term.cmd.Process.Signal(syscall.SIGHUP))
 	term.sees("next safe point")
 	term.hangUp()
@@ -102,7 +102,7 @@ func TestSweepTerminalGoes(t *testing.T) {
 	config := fmt.Sprintf("Host %s\nProxyCommand ssh -W %%h:%%p ops@%s\n", r.Address(2), r.Address(1))
 	r.write(filepath.Join(r.Home(), ".ssh", "config"), config)
 	term = r.open(restoreBackup...)
-	term.sees("start Stop etcd")
+	term.sees("etcd1 Stop etcd")
 	term.press(ctrlC)
 	stillServes(term)
 }

@@ -21,6 +21,8 @@ const (
 	enter = "\r"
 	esc   = "\x1b"
 	down  = "\x1b[B"
+	left  = "\x1b[D"
+	right = "\x1b[C"
 	ctrlC = "\x03"
 )
 
@@ -87,6 +89,13 @@ func (term *terminal) press(keys string) {
 	term.rig.t.Helper()
 	_, err := term.pty.WriteString(keys)
 	term.rig.check(err)
+}
+
+// pressEnterAnew leaves the pause by which the screens tell a new press from a key that is held down.
+func (term *terminal) pressEnterAnew() {
+	term.rig.t.Helper()
+	time.Sleep(350 * time.Millisecond)
+	term.press(enter)
 }
 
 func (term *terminal) paste(text string) {

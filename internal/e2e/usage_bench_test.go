@@ -78,8 +78,8 @@ func timePages(r *rig) (took []time.Duration) {
 	term := r.open()
 	term.sees("watchers")
 	for _, step := range []struct{ press, first, next string }{
-		{"/", "▸ /flat/", "/tree/"}, {enter, "▸ key0000000", "next page"}, {"n", "▸ key0000050", "next page"},
-		{"hj" + enter, "▸ app00/", "next page"}, {"n", "▸ app50/", "page before"},
+		{"4", "▸ /flat/", "/tree/"}, {enter, "▸ key0000000", "next page"}, {"]", "▸ key0000050", "next page"},
+		{left + "j" + enter, "▸ app00/", "next page"}, {"]", "▸ app50/", "page before"},
 	} {
 		began := time.Now()
 		term.press(step.press)
