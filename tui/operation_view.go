@@ -183,9 +183,11 @@ func (op *operation) logLine(width int) []string {
 }
 
 func (op *operation) runningLines(width int) []string {
-	switch {
+	switch done, all := op.progress.count(); {
 	case op.pausing:
 		return hang(warnMark+" ", "Stopping at the next safe point. Press ctrl+c again to leave at once.", width)
+	case op.progress.latest() == "" && all > 0 && done == all:
+		return []string{op.app.spinner() + faint(" Looking at the result.")}
 	case op.progress.latest() == "":
 		return []string{op.app.spinner() + faint(" Getting ready.")}
 	}

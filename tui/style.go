@@ -33,8 +33,15 @@ var (
 	noValue     = faint("–")
 )
 
+// painter finds the style's escape sequences once, because a frame paints hundreds of short texts.
 func painter(style lipgloss.Style) func(string) string {
-	return func(text string) string { return style.Render(text) }
+	before, after, _ := strings.Cut(style.Render("x"), "x")
+	return func(text string) string {
+		if text == "" || strings.ContainsAny(text, "\t\r\n") {
+			return style.Render(text)
+		}
+		return before + text + after
+	}
 }
 
 func colour(ansi string) func(string) string {

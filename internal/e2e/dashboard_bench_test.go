@@ -54,6 +54,10 @@ func pressKeys(b *testing.B) {
 	term := r.open()
 	term.resize(160, 45)
 	term.sees("9 of 9 voting")
+	// Real hosts have processors of their own. Here, the laptop's share of the two cores must outweigh theirs.
+	for _, pid := range []int{os.Getpid(), term.cmd.Process.Pid} {
+		r.check(os.WriteFile(fmt.Sprintf("/proc/%d/autogroup", pid), []byte("-20"), 0o644))
+	}
 	r.Cut(members)
 	term.sees("no SSH to " + name(members))
 
@@ -62,13 +66,18 @@ func pressKeys(b *testing.B) {
 	share := (cpuTime(r, term.cmd.Process.Pid) - before).Seconds() / time.Since(began).Seconds()
 
 	var times []time.Duration
+	var slow []string
 	timed := func(key, effect string) {
 		// The presses fall on all moments between two polls.
 		time.Sleep(70 * time.Millisecond)
 		pressed := time.Now()
 		term.press(key)
 		term.sees(effect)
-		times = append(times, time.Since(pressed))
+		took := time.Since(pressed)
+		times = append(times, took)
+		if took > 50*time.Millisecond {
+			slow = append(slow, key+" "+took.Round(time.Millisecond).String())
+		}
 	}
 	for range rounds {
 		for k := range members {
@@ -82,6 +91,7 @@ func pressKeys(b *testing.B) {
 		// One run is all, whatever -benchtime asks for.
 	}
 	b.ReportMetric(0, "ns/op")
+	b.Logf("of %d presses, these took over 50 ms: %v", len(times), slow)
 	b.ReportMetric(100*share, "%core")
 	b.ReportMetric(1000*median(times), "median-ms")
 	b.ReportMetric(1000*slices.Max(times).Seconds(), "slowest-ms")

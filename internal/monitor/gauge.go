@@ -17,11 +17,16 @@ import (
 // measureEvery is the time between two readings of a member's metrics.
 const measureEvery = 2 * time.Second
 
+// A cluster of more than fewMembers is measured half as often, which keeps the dashboard light.
+const fewMembers = 5
+
 // gauge measures one member beside its poller, so that a slow reading holds up no poll.
 type gauge struct {
 	fleet  *fleet.Fleet
 	member spec.Member
 	peers  map[string]string
+	// period is the time between its readings.
+	period time.Duration
 
 	mu sync.Mutex
 	// latest is the poller's last sample, and the others are what the gauge has to add to the next.
@@ -36,7 +41,11 @@ func newGauge(f *fleet.Fleet, c *spec.Cluster, index int) *gauge {
 		first, _, _ := strings.Cut(render.PeerURL(c, m), ",")
 		nodes, urls = append(nodes, m.Name), append(urls, first)
 	}
-	return &gauge{fleet: f, member: c.Members()[index], peers: observe.PeersOf(index, nodes, urls)}
+	period := measureEvery
+	if len(nodes) > fewMembers {
+		period *= 2
+	}
+	return &gauge{fleet: f, member: c.Members()[index], peers: observe.PeersOf(index, nodes, urls), period: period}
 }
 
 // complete adds the gauge's findings to a sample, and takes note of how the member is.
@@ -79,7 +88,7 @@ func (g *gauge) measure(ctx context.Context, h *facts.Host) {
 		}
 		vitals := meter.Read(ctx)
 		g.set(func() { g.vitals = vitals })
-		sleepUntilNext(ctx, measureEvery)
+		sleepUntilNext(ctx, g.period)
 	}
 }
 

@@ -94,17 +94,19 @@ func Watch(ctx context.Context, f *fleet.Fleet, look func() facts.World, earlier
 	rereadLaptop := time.NewTicker(reread)
 	defer rereadLaptop.Stop()
 	var due <-chan time.Time
+	var gathered []sample
 	for {
 		select {
 		case <-rereadLaptop.C:
 			t.laptop = look().Laptop
 		case s := <-samples:
-			t.take(s)
+			gathered = append(gathered, s)
 			if due == nil {
 				due = time.After(gather)
 			}
 		case <-due:
-			due = nil
+			t.take(gathered...)
+			due, gathered = nil, nil
 			if ctx.Err() == nil {
 				show(t.status(time.Now()))
 			}

@@ -50,7 +50,19 @@ func (t *tally) world() facts.World {
 	return facts.NewWorld(facts.Observation{Cluster: t.cluster, Laptop: t.laptop, Hosts: t.hosts})
 }
 
-func (t *tally) take(s sample) {
+// take adds samples that came at about the same time, and notes what they change as events.
+func (t *tally) take(samples ...sample) {
+	for _, s := range samples {
+		t.record(s)
+	}
+	w := t.world()
+	if members := w.NotGivenUp().Membership(); members != nil {
+		t.membership = members
+	}
+	t.noticeChanges(samples[len(samples)-1].at, t.judgedMembers(w))
+}
+
+func (t *tally) record(s sample) {
 	m, a := &t.members[s.index], s.answer
 	h := t.hosts[s.index]
 	if s.host != nil {
@@ -92,11 +104,6 @@ func (t *tally) take(s sample) {
 		m.Problem = "It is a member of another cluster, " + h.Record.Cluster + "."
 	}
 	m.Healthy = m.State == report.Serving && m.Problem == ""
-	w := t.world()
-	if members := w.NotGivenUp().Membership(); members != nil {
-		t.membership = members
-	}
-	t.noticeChanges(s.at, t.judgedMembers(w))
 }
 
 // judgedMembers adds to each member what only the other hosts can tell.
