@@ -42,3 +42,9 @@ func TestACompactPlanSaysEachThingOnce(t *testing.T) {
 	}}, 2)
 	same(t, out.String(), "Plan, 2 steps:\n  all 2  Write etcd.env\netcdwiz plan shows the new members' files.\n")
 }
+
+func TestAFullPlanNamesWhoTakesEachStep(t *testing.T) {
+	var out strings.Builder
+	printPlan(&out, plan.Plan{Steps: []plan.Step{{Summary: "Create the CA"}, {Node: "a", Summary: "Start etcd"}}})
+	same(t, out.String(), "Plan, 2 steps:\n  cluster  Create the CA\n  a        Start etcd\n")
+}

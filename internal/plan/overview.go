@@ -75,7 +75,7 @@ func Grouped(steps []Step, showsDiff func(Step) bool) []Group {
 // Who words the group's nodes, in a cluster of so many members.
 func (g Group) Who(members int) string {
 	switch {
-	case g.Nodes == nil:
+	case len(g.Nodes) == 0:
 		return "cluster"
 	case len(g.Nodes) == members && members > 1:
 		return fmt.Sprintf("all %d", members)
