@@ -4,8 +4,6 @@ import (
 	"slices"
 	"strings"
 
-	"al.essio.dev/pkg/shellescape"
-
 	"etcdwiz/internal/answers"
 	"etcdwiz/internal/engine"
 	"etcdwiz/internal/facts"
@@ -37,7 +35,7 @@ type format struct {
 var formats = []format{
 	{answers.OtherPurpose, "etcdctl", "", "Set these variables.", func(access engine.Access) ([]string, error) {
 		set := lists.Where(access.Variables(), func(v engine.Variable) bool { return v.Value != "" })
-		return lists.Map(set, func(v engine.Variable) string { return "export " + v.Name + "=" + shellescape.Quote(v.Value) }), nil
+		return lists.Map(set, engine.Variable.Export), nil
 	}},
 	{answers.Kubernetes, "kube-apiserver", "kube-apiserver", "Give kube-apiserver these flags.", engine.Access.KubeFlags},
 	{answers.Patroni, "Patroni", "patroni", "Put this into Patroni's settings.", func(access engine.Access) ([]string, error) {

@@ -32,8 +32,9 @@ func addMembers(d *dashboard, _ string) {
 		fields := []field{{
 			label: "Member names", value: bind(&a.MemberNames), keys: []string{"nodes[*].name"}, list: true, help: "One name for each host, in the same order.",
 		}}
+		names := a.Names()
 		for i, host := range a.Listed() {
-			fields = append(fields, hosts.addressFields(hosts.members+i, a.Names()[i], host)...)
+			fields = append(fields, hosts.addressFields(hosts.members+i, names[i], host)...)
 		}
 		return append(fields, hostnamesField(a))
 	}}

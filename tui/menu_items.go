@@ -3,6 +3,7 @@ package tui
 import (
 	"slices"
 	"strings"
+	"sync"
 
 	"etcdwiz/internal/jobs"
 	"etcdwiz/internal/lists"
@@ -28,8 +29,13 @@ type menuItem struct {
 
 type obstacle func(d *dashboard, member string) string
 
-// menuItems feeds the list of operations, the dashboard's keys and their help.
-func menuItems() []menuItem {
+// menuItems feeds the list of operations, the dashboard's keys and their help. Every frame reads it, so it is made once.
+var menuItems func() []menuItem
+
+// It is set here because the items' own functions refer to it.
+func init() { menuItems = sync.OnceValue(makeMenuItems) }
+
+func makeMenuItems() []menuItem {
 	items := slices.Concat(
 		inGroup("Members",
 			item("Add members", "Join new hosts, one at a time", addMembers, "add").onKey(keyAdd).unless(lacksQuorum),

@@ -64,6 +64,11 @@ func marker(selected bool) string {
 	return "  "
 }
 
+// markedRow sets a row of several lines in from the edge, with its marker before the first.
+func markedRow(lines []string, selected bool) []string {
+	return append([]string{marker(selected) + lines[0]}, indented(lines[1:])...)
+}
+
 // bar shows part of whole in width cells. Anything above nothing fills one.
 func bar(part, whole int64, width int) string { return paintedBar(accent, part, whole, width) }
 

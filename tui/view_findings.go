@@ -153,8 +153,7 @@ func (v *findingsView) draw(width, _ int) frame {
 	}
 	for i, fault := range faults {
 		isSelected := i == min(v.at, len(faults)-1)
-		lines := indented(a.faultLines(fault, width-2))
-		lines[0] = marker(isSelected) + lines[0][2:]
+		lines := markedRow(a.faultLines(fault, width-2), isSelected)
 		if r, exists := remedyFor(fault); exists && isSelected {
 			lines = append(lines, "      "+bold(keyGoOn)+" "+accent(r.label))
 		}

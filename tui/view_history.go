@@ -62,9 +62,8 @@ func (v *historyView) draw(width, _ int) frame {
 		f.body = []string{"  " + faint("EVENTS SINCE THE DASHBOARD WAS OPENED")}
 	}
 	for i := range events {
-		lines := indented(eventLines(events[len(events)-1-i:][:1], width-2))
+		lines := markedRow(linesOfEvent(events[len(events)-1-i], width-2), i == v.at)
 		if i == v.at {
-			lines[0] = marker(true) + lines[0][2:]
 			f.focus = rowFocus(len(f.body)-i-1, i)
 		}
 		f.body = append(f.body, lines...)

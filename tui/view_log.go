@@ -210,7 +210,5 @@ func (v *logView) entryLines(e *logEntry, isSelected bool, width int) []string {
 		match := regexp.MustCompile("(?i)" + regexp.QuoteMeta(strings.ToValidUTF8(v.search.text, "")))
 		painted(func(line string) string { return match.ReplaceAllStringFunc(line, reverse) }, lines)
 	}
-	lines = indented(lines)
-	lines[0] = marker(isSelected) + lines[0][2:]
-	return lines
+	return markedRow(lines, isSelected)
 }

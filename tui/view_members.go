@@ -119,7 +119,11 @@ const noEvents = "Nothing has happened since the dashboard was opened."
 func eventLines(events []report.Event, width int) []string {
 	var lines []string
 	for _, e := range slices.Backward(events) {
-		lines = append(lines, hang(faint(e.At.Local().Format(time.TimeOnly))+"  ", clean(e.Text), width)...)
+		lines = append(lines, linesOfEvent(e, width)...)
 	}
 	return lines
+}
+
+func linesOfEvent(e report.Event, width int) []string {
+	return hang(faint(e.At.Local().Format(time.TimeOnly))+"  ", clean(e.Text), width)
 }

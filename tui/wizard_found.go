@@ -71,10 +71,14 @@ func (w *wizard) adopts() bool { return w.existing() == answers.Adopt }
 
 // installJob names the nodes whose lone etcd the operator has given up with its keys.
 func (w *wizard) installJob() *jobs.Apply {
-	job, holdingKeys := &jobs.Apply{}, w.hosts.etcds().holdingKeys
+	job := &jobs.Apply{}
+	if w.existing() != answers.GiveUpKeys {
+		return job
+	}
+	names, holdingKeys := w.answers.Names(), w.hosts.etcds().holdingKeys
 	for i, host := range w.answers.Listed() {
-		if w.existing() == answers.GiveUpKeys && slices.Contains(holdingKeys, host) {
-			job.SetAside = append(job.SetAside, w.answers.Names()[i])
+		if slices.Contains(holdingKeys, host) {
+			job.SetAside = append(job.SetAside, names[i])
 		}
 	}
 	return job

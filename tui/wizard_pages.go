@@ -141,8 +141,9 @@ func (w *wizard) discoveryFields() []field {
 			placeholder: "such as https://10.0.0.5:2379", help: "A client URL of that etcd. Members before 3.6 need its v2 API.",
 		},
 	}
+	names := a.Names()
 	for i, host := range a.Listed() {
-		fields = append(fields, w.hosts.addressFields(i, a.Names()[i], host)...)
+		fields = append(fields, w.hosts.addressFields(i, names[i], host)...)
 	}
 	serviceFile := func(label, key string, answer *string, help string) field {
 		return field{label: label, value: bind(answer), keys: []string{key}, rare: true, hidden: !service, placeholder: "none", help: help}

@@ -116,7 +116,7 @@ func printKubeFlags(w io.Writer, access engine.Access) error {
 func printExports(w io.Writer, access engine.Access, api string) {
 	for _, v := range append([]engine.Variable{{Name: "ETCDCTL_API", Value: api}}, access.Variables()...) {
 		if v.Value != "" {
-			fmt.Fprintf(w, "export %s=%s\n", v.Name, shellescape.Quote(v.Value))
+			fmt.Fprintln(w, v.Export())
 		} else if _, stale := os.LookupEnv(v.Name); stale {
 			fmt.Fprintf(w, "unset %s\n", v.Name)
 		}

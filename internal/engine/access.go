@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"al.essio.dev/pkg/shellescape"
 	"go.yaml.in/yaml/v3"
 
 	"etcdwiz/internal/checkname"
@@ -104,6 +105,9 @@ func (a Access) Flaw(now time.Time) string {
 
 // Variable is one of etcdctl's. With an empty value, it must not be set.
 type Variable struct{ Name, Value string }
+
+// Export is the shell's line that sets the variable.
+func (v Variable) Export() string { return "export " + v.Name + "=" + shellescape.Quote(v.Value) }
 
 // Variables point etcdctl at the cluster.
 func (a Access) Variables() []Variable {

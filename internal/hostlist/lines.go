@@ -154,29 +154,18 @@ func (p *loginParts) takeSSHOption(letter byte, value string) error {
 	option := "-" + string(letter)
 	if letter == 'o' {
 		option, value, _ = strings.Cut(value, "=")
-	}
-	switch strings.ToLower(option) {
-	case "user":
-		option = "-l"
-	case "port":
-		option = "-p"
-	case "identityfile":
-		option = "-i"
-	case "proxyjump":
-		option = "-J"
-	case "proxycommand", "hostname":
-		option = "-F"
+		option = strings.ToLower(option)
 	}
 	switch option {
-	case "-l":
+	case "-l", "user":
 		p.user = value
-	case "-p":
+	case "-p", "port":
 		p.port = value
-	case "-i":
+	case "-i", "identityfile":
 		p.key = value
-	case "-J":
+	case "-J", "proxyjump":
 		p.jump = value
-	case "-F":
+	case "-F", "proxycommand", "hostname":
 		return errors.New("such a route must be in ~/.ssh/config; put it there, and name the host alone")
 	}
 	return nil

@@ -53,13 +53,15 @@ func Once(ctx context.Context, f *fleet.Fleet, w facts.World) report.Status {
 	t := newTally(w)
 	hosts := observe.All(ctx, f, w.Cluster.Members())
 	observe.Vitals(ctx, f, w.Cluster.Members(), hosts)
+	var samples []sample
 	for i, h := range hosts {
 		s := sample{index: i, at: time.Now(), host: h, answer: h.Etcd, vitals: h.Vitals, elections: h.Elections}
 		if h.Failure != nil {
 			s.host, s.unreachable, s.noRoot = nil, h.Failure.Summary+" "+h.Failure.Fix.String(), h.Failure.Check == checkname.Root
 		}
-		t.take(s)
+		samples = append(samples, s)
 	}
+	t.take(samples...)
 	return t.status(time.Now())
 }
 

@@ -1,6 +1,14 @@
 package settings
 
-import "strings"
+import (
+	"strconv"
+	"strings"
+)
+
+const (
+	defaultQuota           int64 = 2 << 30
+	defaultHeartbeatMillis       = 100
+)
 
 // Default is what a release uses for a flag that is not set. It is empty for all but the flags that are often changed.
 func Default(name string, v Version) string {
@@ -14,14 +22,14 @@ var usualDefaults = map[string]string{
 	"auto-compaction-mode":      "periodic",
 	"auto-compaction-retention": "0",
 	"election-timeout":          "1000",
-	"heartbeat-interval":        "100",
+	"heartbeat-interval":        strconv.Itoa(defaultHeartbeatMillis),
 	"log-level":                 "info",
 	"max-request-bytes":         "1572864",
 	"max-snapshots":             "5",
 	"max-txn-ops":               "128",
 	"max-wals":                  "5",
 	"metrics":                   "basic",
-	"quota-backend-bytes":       "2147483648",
+	"quota-backend-bytes":       strconv.FormatInt(defaultQuota, 10),
 	"snapshot-count":            "100000",
 }
 

@@ -173,12 +173,11 @@ func (l List) Items(name string) []string {
 // Quota is how large the database may grow.
 func (l List) Quota() int64 {
 	set, _ := strconv.ParseInt(l.Get("quota-backend-bytes"), 10, 64)
-	return cmp.Or(max(0, set), 2<<30)
+	return cmp.Or(max(0, set), defaultQuota)
 }
 
 // Heartbeat is the time between a leader's heartbeats.
 func (l List) Heartbeat() time.Duration {
-	const defaultMillis = 100
 	millis, _ := strconv.Atoi(l.Get("heartbeat-interval"))
-	return time.Duration(cmp.Or(millis, defaultMillis)) * time.Millisecond
+	return time.Duration(cmp.Or(millis, defaultHeartbeatMillis)) * time.Millisecond
 }
