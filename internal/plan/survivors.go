@@ -72,7 +72,7 @@ func (j *recoverJob) bestSurvivor() (survivor, error) {
 			facts.Say("Put the version back for the recovery, and upgrade afterwards."))
 	}
 	if best.data.Last > 0 {
-		j.plan.note("%s is the freshest in the file. All of its log is kept, and whatever the others agreed on after its entry %d is lost.", best.Name, best.data.Last)
+		j.plan.note("%s is the freshest. Any write after its entry %d is lost.", best.Name, best.data.Last)
 	}
 	fresher := slices.MaxFunc(all, compareSurvivors)
 	if compareSurvivors(fresher, best) > 0 {
