@@ -2,6 +2,7 @@ package check_test
 
 import (
 	"net/netip"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -10,6 +11,7 @@ import (
 	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/golden"
+	"etcdwiz/internal/jobs"
 	"etcdwiz/internal/settings"
 	"etcdwiz/internal/spec"
 	. "etcdwiz/internal/worldtest"
@@ -39,6 +41,23 @@ func when(broken bool, outcome facts.Outcome) facts.Outcome {
 		return outcome
 	}
 	return facts.Open
+}
+
+func TestAResumedInstallIgnoresTheSettingsOfARetiredEtcd(t *testing.T) {
+	for _, startsAtBoot := range []bool{false, true} {
+		w := Built(Cluster(3))
+		Note(&w, func(j *facts.Journal) { j.Unfinished = jobs.BootstrapKind })
+		h := w.Hosts[1]
+		Stop(h)
+		h.Service.Enabled = startsAtBoot
+		h.Configured.Settings.Set("data-dir", spec.DefaultDataDir+"/default")
+		h.Configured.Settings.Set("listen-peer-urls", "http://localhost:2380")
+		findings := check.Doctor(Reassess(w))
+		isBlamed := slices.ContainsFunc(findings, func(f facts.Finding) bool { return strings.Contains(textOf(f), "localhost") })
+		if isBlamed != startsAtBoot {
+			t.Errorf("starts at boot: %v, and the findings are %+v", startsAtBoot, findings)
+		}
+	}
 }
 
 func TestBareHosts(t *testing.T) {
