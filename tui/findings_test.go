@@ -63,6 +63,17 @@ func TestFindingsAreCheckedAgainAndOneFaultIsOneFinding(t *testing.T) {
 	})
 }
 
+func TestADrainedMemberIsAWarningThatRestartEnds(t *testing.T) {
+	story(t, func(o *operator) {
+		o.watch(Options{})
+		s := healthy(o.engine.saved)
+		s.Healthy, s.Verdict, s.Voting = false, report.VerdictDegraded, 2
+		s.Members[1].State, s.Members[1].Problem = report.Drained, "It is drained."
+		o.report(s)
+		o.sees("! etcd2: It is drained.", "f restart")
+	})
+}
+
 func TestEnterOnAFindingOpensWhatMendsIt(t *testing.T) {
 	for _, c := range []struct {
 		name       string

@@ -79,7 +79,11 @@ func (d *dashboard) liveFindings() facts.Findings {
 			continue
 		}
 		for _, problem := range memberProblems(m) {
-			findings = append(findings, facts.Finding{Check: checkname.Member, Severity: facts.Error, Address: m.Address, Summary: problem})
+			f := facts.Finding{Check: checkname.Member, Severity: facts.Error, Address: m.Address, Summary: problem}
+			if m.State == report.Drained && s.Quorum {
+				f.Check, f.Severity, f.Fix = checkname.Drained, facts.Warning, facts.EndDrain(m.Name)
+			}
+			findings = append(findings, f)
 		}
 	}
 	findings = append(findings, d.lastingFindings()...)
