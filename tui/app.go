@@ -7,6 +7,8 @@ import (
 	"time"
 
 	tea "github.com/charmbracelet/bubbletea"
+
+	"etcdwiz/internal/plain"
 )
 
 // screen is one thing that fills the terminal. Screens form a stack, and the top one is shown.
@@ -50,7 +52,7 @@ type app struct {
 	// terminal takes the requests to copy.
 	terminal io.Writer
 	// nodes are those of the cluster at hand.
-	nodes    roll
+	nodes    plain.Roll
 	outcomes outcomes
 	// command, if set, is for Bubble Tea to run next.
 	command tea.Cmd

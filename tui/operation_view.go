@@ -148,7 +148,7 @@ func (op *operation) resultLines(width int) []string {
 // summary is the result as plain text, for the terminal's own screen. That keeps it, so it holds no secret.
 func (op *operation) summary() string {
 	lines := []string{op.result.Summary}
-	if warnings := plain.Findings(op.app.nodes.faults(op.result.Warnings)); warnings != "" {
+	if warnings := plain.Findings(op.app.faults(op.result.Warnings)); warnings != "" {
 		lines = append(lines, strings.TrimSpace(warnings))
 	}
 	var commands [][]string

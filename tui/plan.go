@@ -35,7 +35,7 @@ func (op *operation) planLines(width int) []string {
 	if op.showsDetails {
 		warnings = op.app.findingLines(op.preview.Findings, width)
 	}
-	if n := len(op.app.nodes.faults(op.preview.Findings)); n > 0 {
+	if n := len(op.app.faults(op.preview.Findings)); n > 0 {
 		stakes = append(stakes, "See "+facts.Count(n, "warning")+" under the steps.")
 	}
 	steps := stepLines(p, len(op.cluster.Nodes), op.showsDetails, width)
@@ -43,7 +43,7 @@ func (op *operation) planLines(width int) []string {
 		steps = []string{"The hosts match the file already."}
 	}
 	return sections(intro,
-		append(noteLines(warnMark, op.app.nodes.saidOnce(stakes), width), noteLines(bulletMark, op.app.nodes.saidOnce(notes), width)...),
+		append(noteLines(warnMark, op.app.nodes.SaidOnce(stakes), width), noteLines(bulletMark, op.app.nodes.SaidOnce(notes), width)...),
 		steps, warnings)
 }
 

@@ -76,14 +76,14 @@ func (v *findingsView) follow(s report.Status, isOpen bool) {
 func (v *findingsView) faults() facts.Findings {
 	d := v.dashboard
 	if v.checkedAt.IsZero() {
-		return d.app.nodes.faults(d.liveFindings())
+		return d.app.faults(d.liveFindings())
 	}
 	unchecked := lists.Where(d.lastingFindings(), func(live facts.Finding) bool {
 		return !slices.ContainsFunc(v.checked, func(f facts.Finding) bool {
 			return f.Check == live.Check && (f.Address == live.Address || live.Address == "" || f.Severity == facts.Error)
 		})
 	})
-	return d.app.nodes.faults(slices.Concat(v.checked, unchecked).ErrorsFirst())
+	return d.app.faults(slices.Concat(v.checked, unchecked).ErrorsFirst())
 }
 
 // member is the one on the selected finding's host, if there is one.
@@ -92,7 +92,7 @@ func (v *findingsView) member() string {
 	if len(faults) == 0 {
 		return ""
 	}
-	node, _ := v.dashboard.app.nodes.at(faults[min(v.at, len(faults)-1)].Address)
+	node, _ := v.dashboard.app.nodes.At(faults[min(v.at, len(faults)-1)].Address)
 	return node.Name
 }
 

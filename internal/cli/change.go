@@ -76,18 +76,21 @@ func (ch *change) run(ctx context.Context, e doer, c *spec.Cluster, job jobs.Job
 	if names := ch.given(jobs.ConfirmFlag); len(names) > 0 && !slices.Contains(names, c.Name) {
 		return usagef("--confirm names %q, but the cluster in %s is %q.", names[0], ch.file, c.Name)
 	}
+	display := ch.display(c)
 	var warned facts.Findings
 	warn := func(findings facts.Findings) {
+		known := len(warned)
 		for _, f := range findings {
 			if !slices.ContainsFunc(warned, f.Repeats) {
 				warned = append(warned, f)
-				fmt.Fprintln(ch.stderr, plain.Findings(facts.Findings{f}))
 			}
+		}
+		if fresh := warned[known:]; len(fresh) > 0 {
+			fmt.Fprintln(ch.stderr, plain.Findings(display.warnings(fresh)))
 		}
 	}
 	// ran counts the report's steps that belong to plans already begun. A later plan follows them.
 	ran := 0
-	display := ch.display(c)
 	events := func(e event.Event) {
 		if e.Kind == event.Planned {
 			ran = len(ch.report.Steps)

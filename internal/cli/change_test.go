@@ -105,6 +105,30 @@ func TestAPlanRunsOnlyOnceAccepted(t *testing.T) {
 	}
 }
 
+// warner is an engine that finds the same fault on each host.
+type warner struct{}
+
+func (warner) Do(_ context.Context, c *spec.Cluster, _ engine.Request) (result engine.Result, _ error) {
+	for _, node := range c.Nodes {
+		result.Warnings = append(result.Warnings, facts.Finding{Check: checkname.Clock, Severity: facts.Warning, Address: node.Address, Summary: "The clock is off."})
+	}
+	return result, nil
+}
+
+func TestAWarningOnSeveralHostsIsOneOnATerminal(t *testing.T) {
+	t.Setenv("TERM", "xterm")
+	c := &spec.Cluster{Name: "prod", Nodes: []spec.Node{{Name: "a", Address: "10.0.0.1"}, {Name: "b", Address: "10.0.0.2"}}}
+	for isTerminal, want := range map[bool]int{true: 1, false: 2} {
+		s := newSession(t)
+		s.stdoutIsTerminal = isTerminal
+		ch := s.newChange(&cobra.Command{}, jobs.ApplyKind.Rules())
+		err := ch.run(s.ctx, warner{}, c, &jobs.Apply{})
+		if err != nil || strings.Count(s.err.String(), "The clock is off.") != want || len(ch.report.Findings) != len(c.Nodes) {
+			t.Errorf("terminal %v: %v, with %d findings in the report, and printed:\n%s", isTerminal, err, len(ch.report.Findings), &s.err)
+		}
+	}
+}
+
 func TestChangeUnderJSON(t *testing.T) {
 	failure := facts.Findings{{Check: checkname.Start, Severity: facts.Error, Summary: "etcd did not start."}}
 	for want, err := range map[int]error{0: nil, 1: failure} {

@@ -15,6 +15,7 @@ import (
 	"etcdwiz/internal/event"
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/lists"
+	"etcdwiz/internal/plain"
 	"etcdwiz/internal/plan"
 	"etcdwiz/internal/spec"
 )
@@ -23,6 +24,8 @@ import (
 type runDisplay struct {
 	plan  func(plan.Plan)
 	event event.Sink
+	// warnings gives those to print, in place of the findings.
+	warnings func(facts.Findings) facts.Findings
 	// clear makes way for other output.
 	clear func()
 	// lacks reports whether a note must be said at the end. Among a line for each event, it would be missed.
@@ -33,17 +36,33 @@ type runDisplay struct {
 func (ch *change) display(c *spec.Cluster) runDisplay {
 	out := ch.text()
 	if !ch.stdoutIsTerminal || ch.json || os.Getenv("TERM") == "dumb" {
-		return runDisplay{plan: func(p plan.Plan) { printPlan(out, p) }, event: printEvents(out), clear: func() {}, lacks: func(string) bool { return true }}
+		return runDisplay{
+			plan:     func(p plan.Plan) { printPlan(out, p) },
+			event:    printEvents(out),
+			warnings: func(findings facts.Findings) facts.Findings { return findings },
+			clear:    func() {},
+			lacks:    func(string) bool { return true },
+		}
 	}
+	var nodes plain.Roll
 	members := len(ch.hosts)
 	if c != nil {
-		members = len(c.Nodes)
+		nodes, members = c.Nodes, len(c.Nodes)
 	}
 	line := &progressLine{out: out, width: func() int {
 		width, _, _ := term.GetSize(os.Stdout.Fd())
 		return width
 	}}
-	return runDisplay{plan: func(p plan.Plan) { printCompactPlan(out, p, members) }, event: line.take, clear: line.clear, lacks: line.lacks}
+	return runDisplay{
+		plan: func(p plan.Plan) {
+			p.Notes = nodes.SaidOnce(p.Notes)
+			printCompactPlan(out, p, members)
+		},
+		event:    line.take,
+		warnings: nodes.Faults,
+		clear:    line.clear,
+		lacks:    line.lacks,
+	}
 }
 
 const clearLine = "\r\x1b[K"
