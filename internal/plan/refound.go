@@ -73,7 +73,7 @@ func (rf *refounder) newRefounding(job jobs.Kind, from string, revision int64, f
 	}
 	// The bump is counted in whole leaps, so that the plan stays the same while clients write.
 	f.Bump = (max(0, reached-revision)/revisionLeap + 2) * revisionLeap
-	rf.plan.note("The revision leaps and is marked compacted, so watchers start again.")
+	rf.plan.note("The revision jumps ahead and is marked compacted, so watchers start again.")
 	return f
 }
 
