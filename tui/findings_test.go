@@ -69,8 +69,13 @@ func TestADrainedMemberIsAWarningThatRestartEnds(t *testing.T) {
 		s := healthy(o.engine.saved)
 		s.Healthy, s.Verdict, s.Voting = false, report.VerdictDegraded, 2
 		s.Members[1].State, s.Members[1].Problem = report.Drained, "It is drained."
+		s.Members[1].Drain, s.Members[1].Alarms = &report.Drain{}, []string{"CORRUPT"}
 		o.report(s)
-		o.sees("! etcd2: It is drained.", "f restart")
+		o.sees("! etcd2: It is drained.", "f restart", "✗ etcd2 has an alarm")
+
+		s.Quorum, s.Verdict = false, report.VerdictNoQuorum
+		o.report(s)
+		o.sees("✗ etcd2: It is drained.")
 	})
 }
 

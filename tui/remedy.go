@@ -78,9 +78,10 @@ func (d *dashboard) liveFindings() facts.Findings {
 		if hasAlarmFinding && m.State == report.Serving && len(m.Alarms) > 0 {
 			continue
 		}
-		for _, problem := range memberProblems(m) {
+		for i, problem := range memberProblems(m) {
 			f := facts.Finding{Check: checkname.Member, Severity: facts.Error, Address: m.Address, Summary: problem}
-			if m.State == report.Drained && s.Quorum {
+			// A drained member's first problem is the drain itself.
+			if m.Drain != nil && i == 0 && s.Quorum {
 				f.Check, f.Severity, f.Fix = checkname.Drained, facts.Warning, facts.EndDrain(m.Name)
 			}
 			findings = append(findings, f)

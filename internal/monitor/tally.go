@@ -101,7 +101,7 @@ func (t *tally) record(s sample) {
 		m.Problem = "Its certificate expired at " + facts.When(m.CertExpires) + "."
 	}
 	if h.Record != nil && h.Record.Cluster != t.cluster.Name {
-		m.Problem = "It is a member of another cluster, " + h.Record.Cluster + "."
+		m.Problem, m.Drain = "It is a member of another cluster, "+h.Record.Cluster+".", nil
 	}
 	m.Healthy = m.State == report.Serving && m.Problem == ""
 }
