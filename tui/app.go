@@ -52,7 +52,7 @@ type app struct {
 	// terminal takes the requests to copy.
 	terminal io.Writer
 	// nodes are those of the cluster at hand.
-	nodes    plain.Roll
+	nodes    plain.Nodes
 	outcomes outcomes
 	// command, if set, is for Bubble Tea to run next.
 	command tea.Cmd

@@ -69,7 +69,7 @@ func wordedForScreens(line facts.FixLine) facts.FixLine {
 	return line
 }
 
-func fixLines(fix facts.Fix, nodes plain.Roll, width int) []string {
+func fixLines(fix facts.Fix, nodes plain.Nodes, width int) []string {
 	const inset = "      "
 	var lines []string
 	prefix := "  " + accent("→") + " "

@@ -11,7 +11,6 @@ import (
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/jobs"
 	"etcdwiz/internal/lists"
-	"etcdwiz/internal/plain"
 )
 
 func (op *operation) typed(key tea.KeyMsg) bool {
@@ -148,7 +147,7 @@ func (op *operation) resultLines(width int) []string {
 // summary is the result as plain text, for the terminal's own screen. That keeps it, so it holds no secret.
 func (op *operation) summary() string {
 	lines := []string{op.result.Summary}
-	if warnings := plain.Findings(op.app.faults(op.result.Warnings)); warnings != "" {
+	if warnings := op.app.nodes.Findings(op.result.Warnings); warnings != "" {
 		lines = append(lines, strings.TrimSpace(warnings))
 	}
 	var commands [][]string

@@ -14,7 +14,6 @@ import (
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/jobs"
 	"etcdwiz/internal/lists"
-	"etcdwiz/internal/plain"
 	"etcdwiz/internal/plan"
 	"etcdwiz/internal/report"
 	"etcdwiz/internal/spec"
@@ -86,7 +85,7 @@ func (ch *change) run(ctx context.Context, e doer, c *spec.Cluster, job jobs.Job
 			}
 		}
 		if fresh := warned[known:]; len(fresh) > 0 {
-			fmt.Fprintln(ch.stderr, plain.Findings(display.warnings(fresh)))
+			fmt.Fprintln(ch.stderr, display.warnings(fresh))
 		}
 	}
 	// ran counts the report's steps that belong to plans already begun. A later plan follows them.

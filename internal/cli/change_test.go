@@ -118,14 +118,18 @@ func (warner) Do(_ context.Context, c *spec.Cluster, _ engine.Request) (result e
 func TestAWarningOnSeveralHostsIsOneOnATerminal(t *testing.T) {
 	t.Setenv("TERM", "xterm")
 	c := &spec.Cluster{Name: "prod", Nodes: []spec.Node{{Name: "a", Address: "10.0.0.1"}, {Name: "b", Address: "10.0.0.2"}}}
-	for isTerminal, want := range map[bool]int{true: 1, false: 2} {
+	for isTerminal, want := range map[bool]string{
+		true:  "warning [clock]: a: The clock is off. The same goes for b.\n\n",
+		false: "warning [clock] 10.0.0.1: The clock is off.\n\nwarning [clock] 10.0.0.2: The clock is off.\n\n",
+	} {
 		s := newSession(t)
 		s.stdoutIsTerminal = isTerminal
 		ch := s.newChange(&cobra.Command{}, jobs.ApplyKind.Rules())
 		err := ch.run(s.ctx, warner{}, c, &jobs.Apply{})
-		if err != nil || strings.Count(s.err.String(), "The clock is off.") != want || len(ch.report.Findings) != len(c.Nodes) {
-			t.Errorf("terminal %v: %v, with %d findings in the report, and printed:\n%s", isTerminal, err, len(ch.report.Findings), &s.err)
+		if err != nil || len(ch.report.Findings) != len(c.Nodes) {
+			t.Errorf("terminal %v: %v, with %d findings in the report", isTerminal, err, len(ch.report.Findings))
 		}
+		same(t, s.err.String(), want)
 	}
 }
 

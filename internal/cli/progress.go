@@ -24,8 +24,8 @@ import (
 type runDisplay struct {
 	plan  func(plan.Plan)
 	event event.Sink
-	// warnings gives those to print, in place of the findings.
-	warnings func(facts.Findings) facts.Findings
+	// warnings words them for printing.
+	warnings func(facts.Findings) string
 	// clear makes way for other output.
 	clear func()
 	// lacks reports whether a note must be said at the end. Among a line for each event, it would be missed.
@@ -39,12 +39,12 @@ func (ch *change) display(c *spec.Cluster) runDisplay {
 		return runDisplay{
 			plan:     func(p plan.Plan) { printPlan(out, p) },
 			event:    printEvents(out),
-			warnings: func(findings facts.Findings) facts.Findings { return findings },
+			warnings: plain.Findings,
 			clear:    func() {},
 			lacks:    func(string) bool { return true },
 		}
 	}
-	var nodes plain.Roll
+	var nodes plain.Nodes
 	members := len(ch.hosts)
 	if c != nil {
 		nodes, members = c.Nodes, len(c.Nodes)
@@ -59,7 +59,7 @@ func (ch *change) display(c *spec.Cluster) runDisplay {
 			printCompactPlan(out, p, members)
 		},
 		event:    line.take,
-		warnings: nodes.Faults,
+		warnings: nodes.Findings,
 		clear:    line.clear,
 		lacks:    line.lacks,
 	}

@@ -10,25 +10,25 @@ import (
 	"etcdwiz/internal/spec"
 )
 
-// Roll is the cluster's nodes, by which a text's addresses get their names.
-type Roll []spec.Node
+// Nodes are a cluster's nodes. They turn the addresses in a text into names.
+type Nodes []spec.Node
 
 // At finds the node that has an address.
-func (r Roll) At(address string) (spec.Node, bool) {
-	return lists.Find(r, func(n spec.Node) bool { return n.Address == address })
+func (nodes Nodes) At(address string) (spec.Node, bool) {
+	return lists.Find(nodes, func(n spec.Node) bool { return n.Address == address })
 }
 
 // NameOf is the address itself, unless a node has it.
-func (r Roll) NameOf(address string) string {
-	if node, found := r.At(address); found {
+func (nodes Nodes) NameOf(address string) string {
+	if node, found := nodes.At(address); found {
 		return node.Name
 	}
 	return address
 }
 
 // Named puts each member's name before the first mention of its address, unless the text names it already.
-func (r Roll) Named(text string) string {
-	for _, node := range r {
+func (nodes Nodes) Named(text string) string {
+	for _, node := range nodes {
 		at := indexOfWord(text, node.Address)
 		if at >= 0 && indexOfWord(text, node.Name) < 0 {
 			text = text[:at] + node.Name + " (" + node.Address + ")" + text[at+len(node.Address):]
@@ -58,7 +58,7 @@ func indexOfWord(text, word string) int {
 	return -1
 }
 
-// without is the text less a node's name and address, so that what is said of two nodes can be compared.
+// without removes a node's name and address from a text, so that what is said of two nodes can be compared.
 func without(node spec.Node, text string) string {
 	for _, word := range []string{node.Address, node.Name} {
 		if word != "" {
@@ -69,14 +69,14 @@ func without(node spec.Node, text string) string {
 }
 
 // SaidOnce joins the sentences that say the same of different members.
-func (r Roll) SaidOnce(sentences []string) []string {
+func (nodes Nodes) SaidOnce(sentences []string) []string {
 	type saying struct {
 		text, gist string
 		alsoOf     []string
 	}
 	var sayings []saying
 	for _, text := range sentences {
-		node, isOfNode := lists.Find(r, func(n spec.Node) bool { return indexOfWord(text, n.Name) >= 0 })
+		node, isOfNode := lists.Find(nodes, func(n spec.Node) bool { return indexOfWord(text, n.Name) >= 0 })
 		gist := without(node, text)
 		i := slices.IndexFunc(sayings, func(s saying) bool { return s.gist == gist })
 		if isOfNode && i >= 0 {

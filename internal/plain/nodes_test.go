@@ -6,7 +6,7 @@ import (
 )
 
 func TestAddressesGetTheirMembersNames(t *testing.T) {
-	nodes := Roll{{Name: "a", Address: "10.0.0.1"}, {Name: "db", Address: "10.0.0.11"}}
+	nodes := Nodes{{Name: "a", Address: "10.0.0.1"}, {Name: "db", Address: "10.0.0.11"}}
 	for text, want := range map[string]string{
 		"It is full on 10.0.0.11.":                    "It is full on db (10.0.0.11).",
 		"10.0.0.1: SSH at 10.0.0.1:22 did not answer": "a (10.0.0.1): SSH at 10.0.0.1:22 did not answer",
@@ -20,7 +20,7 @@ func TestAddressesGetTheirMembersNames(t *testing.T) {
 }
 
 func TestWhatHoldsOfSeveralMembersIsSaidOnce(t *testing.T) {
-	got := Roll{{Name: "etcd1"}, {Name: "etcd2"}, {Name: "etcd3"}}.SaidOnce([]string{"etcd1 is at 5.", "etcd2 is at 7.", "etcd2 is left out.", "etcd3 is left out."})
+	got := Nodes{{Name: "etcd1"}, {Name: "etcd2"}, {Name: "etcd3"}}.SaidOnce([]string{"etcd1 is at 5.", "etcd2 is at 7.", "etcd2 is left out.", "etcd3 is left out."})
 	if want := []string{"etcd1 is at 5.", "etcd2 is at 7.", "etcd2 is left out. The same goes for etcd3."}; !slices.Equal(got, want) {
 		t.Errorf("got %q", got)
 	}
