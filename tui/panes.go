@@ -14,9 +14,9 @@ func pane(title string, lines []string, width, height int) []string {
 	for row := range height - 2 {
 		line := ""
 		if row < len(lines) {
-			line = cut(lines[row], inner)
+			line = lines[row]
 		}
-		drawn = append(drawn, side+" "+pad(line, inner)+" "+side)
+		drawn = append(drawn, side+" "+fit(line, inner)+" "+side)
 	}
 	return append(drawn, faint("╰"+strings.Repeat("─", width-2)+"╯"))
 }

@@ -39,6 +39,14 @@ func pad(text string, width int) string {
 	return text + strings.Repeat(" ", max(0, width-widthOf(text)))
 }
 
+// fit pads or cuts text to exactly that width.
+func fit(text string, width int) string {
+	if spare := width - widthOf(text); spare >= 0 {
+		return text + strings.Repeat(" ", spare)
+	}
+	return pad(cut(text, width), width)
+}
+
 // spread puts left and right at the two ends of a line; right gives way if both do not fit.
 func spread(left, right string, width int) string {
 	if right == "" || widthOf(left)+2+widthOf(right) > width {
