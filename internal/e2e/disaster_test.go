@@ -65,7 +65,7 @@ func relayJob(r *rig, n int, job string, args ...string) (killed bool) {
 	}
 	other := r.colleague()
 	if strings.Contains(res.stdout, "done Note on the hosts that") && !strings.Contains(res.stdout, "start Confirm one cluster") {
-		other.run("status").says("A " + job + " is unfinished")
+		other.run("status").says("A change is unfinished", "Run etcdwiz "+args[0])
 		other.run("defrag", "--yes").exits(1).says("A " + job + " is unfinished")
 	}
 	// The dead run's lease would take 15 s to lapse, which TestLabResume waits out.
