@@ -116,17 +116,18 @@ func (t *tally) judgedMembers(w facts.World) []report.Member {
 		case w.Hosts[i].Standing == facts.HostGivenUp && m.State != report.Unreachable:
 			m.State, m.Healthy, m.Leader = report.GivenUp, false, false
 			m.Problem = "It has come back with the cluster's old data, and what clients write to it is lost. Run etcdwiz doctor."
-		case m.State == report.Unreachable && t.answersPeers(m.Name):
+		case m.State == report.Unreachable && t.answersPeers(*m):
 			m.Problem += " Its etcd still answers the other members."
 		}
 	}
 	return members
 }
 
-// answersPeers reports whether another member's latest call to the node's peer port was answered.
-func (t *tally) answersPeers(node string) bool {
+// answersPeers reports whether the member has answered another member since the first poll that it missed.
+func (t *tally) answersPeers(m report.Member) bool {
+	missedAt := m.SeenAt.Add(interval)
 	return slices.ContainsFunc(t.hosts, func(h *facts.Host) bool {
-		return h.Etcd.Up && h.Vitals != nil && h.Vitals.Latest.RoundTrips[node] > 0
+		return h.Etcd.Up && h.Vitals != nil && h.Vitals.Latest.RoundTrips[m.Name] > 0 && h.Vitals.Latest.At.After(missedAt)
 	})
 }
 

@@ -276,3 +276,17 @@ func TestHistoryIsBoundedAndAReportStaysAsItWas(t *testing.T) {
 	equal(t, "the earlier report", fmt.Sprint(s), before)
 	equal(t, "lengths", []int{len(s.Events), len(s.Members[0].Latencies)}, []int{keptEvents, keptLatencies})
 }
+
+func TestOnlyAFreshReadingShowsThatAnUnreachableMemberRuns(t *testing.T) {
+	for readAfter, want := range map[time.Duration]string{
+		0:            "No SSH.",
+		2 * interval: "No SSH. Its etcd still answers the other members.",
+	} {
+		tally := three()
+		tally.take(poll(0, 's'), poll(1, 's'), poll(2, 's'))
+		caller := poll(0, 's')
+		caller.vitals = &facts.Vitals{Latest: facts.Reading{At: start.Add(readAfter), RoundTrips: map[string]time.Duration{"b": time.Millisecond}}}
+		tally.take(caller, poll(1, 'u'))
+		equal(t, "the problem", tally.judgedMembers(tally.world())[1].Problem, want)
+	}
+}
