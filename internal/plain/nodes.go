@@ -60,12 +60,9 @@ func indexOfWord(text, word string) int {
 
 // without removes a node's name and address from a text, so that what is said of two nodes can be compared.
 func without(node spec.Node, text string) string {
-	for _, word := range []string{node.Address, node.Name} {
-		if word != "" {
-			text = strings.ReplaceAll(text, word, "")
-		}
-	}
-	return text
+	text = strings.ReplaceAll(text, node.Address, "")
+	// A short name may also be a part of other words.
+	return regexp.MustCompile(`\b`+regexp.QuoteMeta(node.Name)+`\b`).ReplaceAllString(text, "")
 }
 
 // SaidOnce joins the sentences that say the same of different members.

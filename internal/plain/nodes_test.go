@@ -25,3 +25,10 @@ func TestWhatHoldsOfSeveralMembersIsSaidOnce(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 }
+
+func TestANameInsideAnotherWordIsNoName(t *testing.T) {
+	got := Nodes{{Name: "b"}, {Name: "c"}}.SaidOnce([]string{"b cannot be reached.", "c cannot be reached."})
+	if want := []string{"b cannot be reached. The same goes for c."}; !slices.Equal(got, want) {
+		t.Errorf("got %q", got)
+	}
+}
