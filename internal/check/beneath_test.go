@@ -2,8 +2,10 @@ package check_test
 
 import (
 	"net/netip"
+	"strings"
 	"testing"
 
+	"etcdwiz/internal/check"
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/spec"
 	. "etcdwiz/internal/worldtest"
@@ -95,4 +97,17 @@ func TestPackets(t *testing.T) {
 		{"only large ones vanish", where(func(from, to int) bool { return from == 2 || to == 2 }, 80, 0), "packets error 10.0.0.13", "MTU"},
 		{"a stray packet is lost", where(func(from, _ int) bool { return from == 0 }, 79, 7), "", ""},
 	})
+
+	for name, spoilLeadersLink := range map[string]func(*facts.World){
+		"loss":      where(func(from, _ int) bool { return from == 0 }, 40, 4),
+		"small MTU": where(func(from, to int) bool { return from == 0 || to == 0 }, 80, 0),
+	} {
+		w := inspectedWorld(Cluster(3))
+		spoilLeadersLink(&w)
+		hang(w.Hosts[1])
+		findings := check.Doctor(Reassess(w))
+		if len(findings) != 1 || findings[0].Address != "10.0.0.11" || !strings.Contains(textOf(findings[0]), "10.0.0.12 does not serve") {
+			t.Errorf("%s: a follower that stalls is not put down to its leader's link: %+v", name, findings)
+		}
+	}
 }

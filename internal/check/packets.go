@@ -31,6 +31,7 @@ func checkPackets(w facts.World, r *report) {
 			d.evidence("%s to %s: none of %d packets with %d bytes of data arrived, and %d of %d small ones",
 				p.from.Address, w.Hosts.Node(p.To).Address, delivery.LargeSent, delivery.LargeSize, delivery.Arrived, delivery.Sent)
 		}
+		d.alsoAffects = stalledEnds(w, own)
 		d.withEffect(memberIsolated).advise("Lower the MTU of %s's interface to what the path carries, or raise that of the switch or tunnel between. Let ICMP \"packet too big\" through.", h.Address)
 	}
 	for h, own := range byCommonHost(w, directionsWhere(w, losesPackets)) {
@@ -59,7 +60,15 @@ func reportLoss(w facts.World, r *report, h *facts.Host, paths []triedPath) {
 			}
 		}
 	}
+	d.alsoAffects = stalledEnds(w, paths)
 	d.withEffect(memberIsolated).advise("The ports are open. Look at the link of %s: its errors and drops (ip -s link), any rate limit or shaping (tc qdisc, nft list ruleset), and its switch port.", h.Address)
+}
+
+// stalledEnds are the addresses at either end of the paths whose members do not serve.
+// A follower with a sound link stalls too, if its leader is behind the faulty one.
+func stalledEnds(w facts.World, paths []triedPath) []string {
+	ends := facts.Hosts(lists.FlatMap(paths, func(p triedPath) []*facts.Host { return []*facts.Host{p.from, w.Hosts.Node(p.To)} }))
+	return ends.Where(func(h *facts.Host) bool { return !h.Etcd.Serving }).Addresses()
 }
 
 func directionsWhere(w facts.World, isFaulty func(facts.Delivery) bool) []triedPath {
