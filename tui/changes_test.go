@@ -303,8 +303,10 @@ func TestADeadHostIsReplacedByNamingTheNewOne(t *testing.T) {
 		s := healthy(o.engine.saved)
 		s.Members[1].State = report.Unreachable
 		o.report(s)
-		o.press("j : rep enter")
-		o.sees("The host of etcd2 does not answer")
+		o.press(": rep enter")
+		o.sees("Where should etcd1 be rebuilt? The host of etcd2 does not answer.")
+		o.press("esc j : rep enter")
+		o.sees("The host of etcd2 does not answer. Which host")
 		o.send(tea.KeyMsg{Type: tea.KeyRunes, Runes: []rune("10.0.0.21-22")})
 		o.press("enter")
 		o.sees("10.0.0.21-22▏", "Name one host")

@@ -108,7 +108,11 @@ func replaceMember(d *dashboard, member string) {
 func (d *dashboard) askWhereToRebuild(member string) {
 	const newHost = "new"
 	where := ""
-	d.ask(page{name: "Replace", intro: "Where should " + clean(member) + " be rebuilt?", fields: fixedFields([]field{
+	intro := "Where should " + clean(member) + " be rebuilt?"
+	if lost, exists := lists.Find(d.status.Members, d.isLost); exists {
+		intro += " The host of " + clean(lost.Name) + " does not answer. To replace that member instead, go back and select it."
+	}
+	d.ask(page{name: "Replace", intro: intro, fields: fixedFields([]field{
 		{label: "Host", value: bind(&where), choices: []choice{
 			{"", "its own", "Its data is set aside there, and it gets the cluster's from the other members."},
 			{newHost, "a new one", "The member keeps its name. etcd is removed from the old host."},
