@@ -92,7 +92,8 @@ func (s series) sparkline(width int) string { return s.graph(width, 1)[0] }
 // caption has the present value, and the scale of a graph of that width.
 func (s series) caption(width int) string {
 	present, scale := bold(s.name)+" "+s.now, faint("  top "+s.words(s.top(width)))
-	if widthOf(present+scale) > width {
+	// A pane's title is one column narrower than its graph.
+	if widthOf(present+scale) >= width {
 		return present
 	}
 	return present + scale
