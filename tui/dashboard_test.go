@@ -151,7 +151,7 @@ func TestEventsAndGraphsSurviveAJobAndLeavingSaysWhatWasDone(t *testing.T) {
 		o.engine.done = nil
 		o.press("R q")
 		text, _ := o.app.exitReport()
-		o.expect("the last words", text, "The cluster is healthy.")
+		o.expect("the last words", text, "Restart: The cluster is healthy.")
 	})
 }
 
@@ -176,7 +176,7 @@ func TestAPausedChangeIsOfferedOnTheDashboard(t *testing.T) {
 		o.press("f")
 		o.accept()
 		text, _ := o.app.exitReport()
-		o.expect("the last words", text, "The cluster is healthy.")
+		o.expect("the last words", text, "Apply: The cluster is healthy.")
 	})
 }
 

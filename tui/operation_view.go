@@ -147,6 +147,10 @@ func (op *operation) resultLines(width int) []string {
 // summary is the result as plain text, for the terminal's own screen. That keeps it, so it holds no secret.
 func (op *operation) summary() string {
 	lines := []string{op.result.Summary}
+	if op.dashboard != nil {
+		// One run may do several jobs, and many of them end in the same words.
+		lines[0] = op.name + ": " + lines[0]
+	}
 	if warnings := op.app.nodes.Findings(op.result.Warnings); warnings != "" {
 		lines = append(lines, strings.TrimSpace(warnings))
 	}
