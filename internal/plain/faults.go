@@ -57,8 +57,8 @@ func (nodes Nodes) joined(group facts.Findings) facts.Finding {
 	all.Evidence, all.Fix = nil, slices.Clone(first.Fix)
 	sharesEvidence := lists.All(group, func(f facts.Finding) bool { return slices.Equal(f.Evidence, first.Evidence) })
 	sharesFigures := true
-	for _, f := range group {
-		if nodes.gist(f, f.Summary) != nodes.gist(first, first.Summary) {
+	for i, f := range group {
+		if i > 0 && nodes.gist(f, f.Summary) != nodes.gist(first, first.Summary) {
 			all.Evidence, sharesFigures = append(all.Evidence, nodes.summaryWithHost(f)), false
 		}
 		for _, evidence := range f.Evidence {

@@ -61,6 +61,9 @@ func indexOfWord(text, word string) int {
 // without removes a node's name and address from a text, so that what is said of two nodes can be compared.
 func without(node spec.Node, text string) string {
 	text = strings.ReplaceAll(text, node.Address, "")
+	if node.Name == "" || !strings.Contains(text, node.Name) {
+		return text
+	}
 	// A short name may also be a part of other words.
 	return regexp.MustCompile(`\b`+regexp.QuoteMeta(node.Name)+`\b`).ReplaceAllString(text, "")
 }
