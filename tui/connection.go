@@ -9,6 +9,7 @@ import (
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/lists"
 	"etcdwiz/internal/spec"
+	"etcdwiz/render"
 )
 
 // connection is how one client reaches the cluster, as the settings of each program that could be that client.
@@ -16,7 +17,9 @@ import (
 type connection struct {
 	app *app
 	// client is empty for the admin.
-	client   string
+	client string
+	// listed is the client's entry in the file, if it has one. The settings are then those on its hosts.
+	listed   spec.Client
 	access   engine.Access
 	err      error
 	formats  []format
@@ -34,10 +37,14 @@ type format struct {
 
 var formats = []format{
 	{answers.OtherPurpose, "etcdctl", "", "Set these variables.", func(access engine.Access) ([]string, error) {
-		set := lists.Where(access.Variables(), func(v engine.Variable) bool { return v.Value != "" })
-		return lists.Map(set, engine.Variable.Export), nil
+		set := lists.Where(access.Variables(), func(v render.Variable) bool { return v.Value != "" })
+		return lists.Map(set, render.Variable.Export), nil
 	}},
 	{answers.Kubernetes, "kube-apiserver", "kube-apiserver", "Give kube-apiserver these flags.", engine.Access.KubeFlags},
+	{answers.Kubernetes, "kubeadm", "kubeadm", "Put this into kubeadm's ClusterConfiguration.", func(access engine.Access) ([]string, error) {
+		block, err := access.Kubeadm()
+		return strings.Split(strings.TrimSpace(block), "\n"), err
+	}},
 	{answers.Patroni, "Patroni", "patroni", "Put this into Patroni's settings.", func(access engine.Access) ([]string, error) {
 		section, err := access.Patroni(false)
 		return strings.Split(strings.TrimSpace(section), "\n"), err
@@ -48,22 +55,31 @@ var formats = []format{
 func newConnection(a *app, c *spec.Cluster, client string) *connection {
 	conn := &connection{app: a, client: client}
 	conn.access, conn.err = a.engine.Access(c, client)
+	if listed, isListed := c.ListedClient(client); isListed {
+		conn.listed = listed
+		conn.access, conn.err = render.ListedAccess(c, listed, conn.access.Login.Password), nil
+	}
 	conn.formats = lists.Where(formats, func(f format) bool {
 		_, err := f.lines(conn.access)
 		return err == nil
 	})
 	conn.at = max(0, slices.IndexFunc(conn.formats, func(f format) bool {
-		return f.purpose.User().Name == client && client != "" || !c.Auth.On() && f.purpose == answers.PurposeOf(c)
+		if conn.listed.Name != "" {
+			return f.flag == string(conn.listed.Format)
+		}
+		return f.purpose.Client().Name == client && client != "" || !c.Auth.On() && f.purpose == answers.PurposeOf(c)
 	}))
 	return conn
 }
 
 // usualClient is the user of the program that the cluster is for, or else the admin.
 func usualClient(c *spec.Cluster) string {
-	if !c.Auth.On() {
-		return ""
+	name := answers.PurposeOf(c).Client().Name
+	_, isUser := c.Auth.Users.Find(name)
+	if _, isListed := c.ListedClient(name); isUser || isListed {
+		return name
 	}
-	return answers.PurposeOf(c).User().Name
+	return ""
 }
 
 func (c *connection) settings(withPassword bool) []string {
@@ -115,7 +131,9 @@ func (c *connection) view(width int) []string {
 	head := "  " + bold(who) + "   "
 	head += choiceLine(field{choices: choices, value: bind(&chosen.name)}, width-widthOf(head))
 	intro := chosen.intro
-	if c.access.Cert != "" {
+	if c.listed.Name != "" {
+		intro = "etcdwiz keeps its files in " + c.listed.Dir + " on " + facts.Join(c.listed.Hosts) + "."
+	} else if c.access.Cert != "" {
 		intro += " On another machine, copy the three files there."
 	}
 	var notes []string
@@ -123,7 +141,7 @@ func (c *connection) view(width int) []string {
 		notes = append(notes, "This is the admin's certificate, which may use every key. Give an application a user of its own.")
 	}
 	if chosen.purpose == answers.Patroni && c.access.Auth {
-		notes = append(notes, engine.OlderPatroniNote)
+		notes = append(notes, render.OlderPatroniNote)
 	}
 	return sections(
 		append([]string{head}, hang("  ", intro, width)...),

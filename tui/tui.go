@@ -59,7 +59,7 @@ type Engine interface {
 	Usage(context.Context, *spec.Cluster, engine.Transfer) (report.Usage, error)
 	Keys(context.Context, *spec.Cluster) (reader engine.KeyReader, node string, err error)
 	SavedSnapshots(*spec.Cluster) ([]facts.SavedSnapshot, error)
-	IssuedClients(*spec.Cluster) []string
+	Clients(context.Context, *spec.Cluster) (report.Clients, error)
 	Shell(c *spec.Cluster, node string) (*exec.Cmd, error)
 	Ctl(ctx context.Context, c *spec.Cluster, args []string, stdin io.Reader, stdout, stderr io.Writer) error
 	Watch(ctx context.Context, c *spec.Cluster, earlier report.Status, show func(report.Status)) error

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"etcdwiz/internal/engine"
 	"etcdwiz/internal/report"
@@ -19,7 +20,16 @@ func (f *fake) Users(_ context.Context, c *spec.Cluster) (report.Users, error) {
 	return list, nil
 }
 
-func (f *fake) IssuedClients(*spec.Cluster) []string { return []string{"old-app"} }
+func (f *fake) Clients(_ context.Context, c *spec.Cluster) (report.Clients, error) {
+	list := report.Clients{At: time.Unix(0, 0), Rows: []report.Client{{Name: "old-app", Kind: report.IssuedClient}}}
+	for _, client := range c.Clients {
+		list.Rows = append(list.Rows, report.Client{
+			Name: client.Name, Kind: report.ListedClient, Hosts: client.Hosts, Expires: new(list.At.AddDate(0, 0, 40)), Connected: new(true),
+			Remarks: []string{"not connected on db2"},
+		})
+	}
+	return list, nil
+}
 
 func (f *fake) Access(c *spec.Cluster, client string) (engine.Access, error) {
 	if client == "" {

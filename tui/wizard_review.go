@@ -104,6 +104,9 @@ func purposeRows(c *spec.Cluster) [][]string {
 	rows := lists.Map(c.Auth.Users, func(user spec.User) []string {
 		return []string{"User", user.Name + " writes " + strings.Join(user.Write, " and ")}
 	})
+	for _, client := range c.Clients {
+		rows = append(rows, []string{"Client", client.Name + " on " + strings.Join(client.Hosts, ", ") + ", with its files in " + client.Dir})
+	}
 	options := lists.Map(c.Etcd.Options, func(option settings.Setting) string { return option.Name + "=" + option.Value })
 	if options != nil {
 		rows = append(rows, []string{"Options", strings.Join(options, " ")})

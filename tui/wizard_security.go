@@ -55,7 +55,7 @@ func (w *wizard) securityFields() []field {
 	}
 	// The rare fields stand after the usual ones.
 	firstRare := slices.IndexFunc(details, func(f field) bool { return f.rare })
-	details = slices.Insert(details, firstRare, purposeField(a))
+	details = slices.Insert(details, firstRare, purposeField(a), runsOnField(a))
 	for _, f := range firewallFields(&a.Firewall, a.Security != answers.NoTLS) {
 		f.rare = true
 		details = append(details, f)
@@ -100,8 +100,17 @@ func purposeField(a *answers.Answers) field {
 		label: "Used by", value: bind(&a.Purpose), keys: []string{"auth*"},
 		choices: []choice{
 			{string(answers.OtherPurpose), "something else", "Any client with a certificate may use every key. The dashboard can add users later."},
-			{string(answers.Kubernetes), "Kubernetes", "A user for the API server, a quota of 8 GiB, compaction and hourly backups. The last screen has its flags."},
-			{string(answers.Patroni), "Patroni", "A user with a password, compaction and backups. The last screen has Patroni's settings."},
+			{string(answers.Kubernetes), "Kubernetes", "A quota of 8 GiB, compaction and hourly backups."},
+			{string(answers.Patroni), "Patroni", "A user with a password, compaction and backups."},
 		},
+	}
+}
+
+func runsOnField(a *answers.Answers) field {
+	purpose := answers.Purpose(a.Purpose)
+	return field{
+		label: "Runs on", value: bind(&a.RunsOn), keys: []string{"clients*"}, list: true, hidden: purpose == answers.OtherPurpose,
+		placeholder: "none: the last screen has its settings",
+		help:        "Its hosts, as [user@]host[:port]. They get its files in " + purpose.Client().Dir + ", and every later job keeps those right.",
 	}
 }

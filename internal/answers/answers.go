@@ -52,6 +52,8 @@ type Answers struct {
 	Security string `json:"security"`
 	// Purpose is one of the purposes.
 	Purpose string `json:"purpose"`
+	// RunsOn are the hosts of that program, typed as Hosts are. It may be empty.
+	RunsOn string `json:"runs_on,omitempty"`
 	Certificates
 	Firewall
 }

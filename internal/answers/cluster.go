@@ -124,7 +124,7 @@ func (a *Answers) Cluster(base *spec.Cluster, found func(host spec.SSH) Found) *
 	c.Etcd.ClientPort = spec.Unless(port(a.ClientPort), spec.DefaultClientPort)
 	c.Etcd.PeerPort = spec.Unless(port(a.PeerPort), spec.DefaultPeerPort)
 
-	Purpose(a.Purpose).fillIn(&c)
+	Purpose(a.Purpose).fillIn(&c, hostlist.Read(a.RunsOn).Targets())
 	c.Nodes = a.nodes(found)
 	spec.Hoist(&c, &c.SSH.User, func(n *spec.Node) *string { return &n.SSH.User })
 	spec.Hoist(&c, &c.SSH.Port, func(n *spec.Node) *int { return &n.SSH.Port })

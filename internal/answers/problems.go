@@ -34,6 +34,7 @@ func (a *Answers) Problems(c *spec.Cluster) spec.Problems {
 		add("etcd.options", err.Error())
 	}
 	problems = append(problems, a.sourceProblems()...)
+	problems = append(problems, a.purposeProblems(c)...)
 	const notPort = "A port is a number from 1 to 65535."
 	switch client, peer := port(a.ClientPort), port(a.PeerPort); {
 	case client == 0:
@@ -97,6 +98,23 @@ func (a *Answers) sourceProblems() (problems spec.Problems) {
 		if err != nil {
 			add("etcd.version", err.Error())
 		}
+	}
+	return problems
+}
+
+func (a *Answers) purposeProblems(c *spec.Cluster) (problems spec.Problems) {
+	if unread := hostlist.Read(a.RunsOn).Unread; a.Purpose != "" && len(unread) > 0 {
+		problems = append(problems, spec.Problem{Key: "clients", Cause: unread[0].Reason.Error()})
+	}
+	if Purpose(a.Purpose) != Kubernetes || len(c.Nodes) == 0 {
+		return problems
+	}
+	member := c.Members()[0]
+	version, err := settings.ParseVersion(member.Version)
+	// Debian 12 and 13, and Ubuntu 24.04, all package an older one.
+	if err == nil && version.Compare(settings.OldestForKubeadm) < 0 || member.Source == spec.Package {
+		cause := fmt.Sprintf("kubeadm needs etcd %s or later, which few packages are. Go back, and choose a release such as %s.", settings.OldestForKubeadm, settings.DefaultVersion)
+		problems = append(problems, spec.Problem{Key: "auth", Cause: cause})
 	}
 	return problems
 }

@@ -1,6 +1,7 @@
 package answers
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 
@@ -18,27 +19,30 @@ const (
 	Patroni      Purpose = "patroni"
 )
 
-// User is the one that the program logs in as. It is zero for OtherPurpose.
-func (p Purpose) User() spec.User {
+// Client is how the program is listed, less its hosts. It is zero for OtherPurpose.
+func (p Purpose) Client() spec.Client {
 	switch p {
 	case Kubernetes:
-		// The API server notes each compaction under compact_rev_key, and watches that key.
-		return spec.User{Name: "kube-apiserver", Write: []string{"/registry/", "compact_rev_key"}}
+		// kubeadm's manifest mounts this folder's parent already.
+		return spec.Client{Name: "kube-apiserver", Format: spec.KubeadmFormat, Dir: "/etc/kubernetes/pki/etcdwiz"}
 	case Patroni:
-		return spec.User{Name: "patroni", Write: []string{"/service/"}, Password: true}
+		return spec.Client{
+			Name: "patroni", Format: spec.PatroniFormat, Dir: "/etc/patroni/conf.d", Owner: "postgres",
+			Reload: "if systemctl is-active -q patroni; then systemctl reload patroni; fi",
+		}
 	}
-	return spec.User{}
+	return spec.Client{}
 }
 
 // PurposeOf tells from a file which purpose has filled it in.
 func PurposeOf(c *spec.Cluster) Purpose {
 	for _, p := range []Purpose{Kubernetes, Patroni} {
 		var filled spec.Cluster
-		p.fillIn(&filled)
-		_, hasUser := c.Auth.Users.Find(p.User().Name)
-		// Without TLS there are no users.
+		p.fillIn(&filled, nil)
+		_, hasUser := c.Auth.Users.Find(p.Client().Name)
+		_, isListed := c.ListedClient(p.Client().Name)
 		hasOptions := settings.List(filled.Etcd.Options).Differences(settings.List(c.Etcd.Options)) == nil
-		if hasUser || !c.TLS.On() && hasOptions {
+		if hasUser || isListed || !c.Auth.On() && hasOptions {
 			return p
 		}
 	}
@@ -46,7 +50,8 @@ func PurposeOf(c *spec.Cluster) Purpose {
 }
 
 // fillIn adds the keys that suit the purpose. An option that the operator has typed stays.
-func (p Purpose) fillIn(c *spec.Cluster) {
+// hosts are where the program runs, if the operator has said.
+func (p Purpose) fillIn(c *spec.Cluster, hosts []spec.SSH) {
 	var options settings.List
 	switch p {
 	case Kubernetes:
@@ -63,8 +68,15 @@ func (p Purpose) fillIn(c *spec.Cluster) {
 			c.SetOption(option.Name, option.Value)
 		}
 	}
-	if c.TLS.On() {
-		c.AddUser(p.User())
+	// Kubernetes gets no user. Its certificate already guards a cluster that only it uses, and etcd keeps
+	// two calls for root that the API server needs: compaction and, in some releases, status.
+	if c.TLS.On() && p == Patroni {
+		c.AddUser(spec.User{Name: p.Client().Name, Write: []string{"/service/"}, Password: true})
+	}
+	if len(hosts) > 0 {
+		client := p.Client()
+		client.Hosts = lists.Map(hosts, spec.SSH.String)
+		c.Clients = append(slices.Clip(c.Clients), client)
 	}
 }
 

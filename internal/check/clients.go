@@ -4,23 +4,24 @@ import (
 	"cmp"
 	"crypto/x509"
 	"fmt"
-	"path/filepath"
 	"strings"
 	"time"
 
 	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/jobs"
-	"etcdwiz/internal/lists"
 	"etcdwiz/internal/pki"
 	"etcdwiz/internal/settings"
 )
 
-// checkClients finds the known clients that a CA rotation has cut off, or is going to.
+// checkClients finds the known clients that are cut off, or that a CA rotation is going to cut off.
 func checkClients(w facts.World, r *report) {
+	for _, h := range w.ClientHosts {
+		reportListedClient(w, r, h)
+	}
 	rotating := w.Journal.Rotation == facts.Rolling && w.Laptop.CA != nil && pki.Fingerprint(w.Laptop.CA) == w.Journal.CA
-	for _, c := range w.Laptop.Clients {
-		if rotating && !w.Laptop.IsFromCA(c.Chain[0]) && isValidAt(c.Chain[0], w.Now) && !allRefuse(w, c.Chain) {
+	for _, c := range w.UnlistedClients() {
+		if rotating && !w.Laptop.IsFromCA(c.Chain[0]) && isValidAt(c.Chain[0], w.Now) && !w.AllRefuse(c.Chain) {
 			r.warn("", "The client %s has a certificate from the old CA, so the end of the rotation cuts it off.", c.Name).fix(reissueClient(w, c))
 		}
 	}
@@ -56,17 +57,11 @@ func reportKubeadmTrust(w facts.World, r *report, m member, rotating bool) {
 	}
 }
 
-// allRefuse reports whether a certificate is of no use any more. A rotation has then revoked it.
-func allRefuse(w facts.World, chain []*x509.Certificate) bool {
-	all := members(w)
-	return len(all) > 0 && lists.All(all, func(m member) bool { return m.Refuses(chain) })
-}
-
 // reportClientDates is the part of the check "expiry" that watches clients. cas have been reported on.
 func reportClientDates(w facts.World, r *report, cas []*x509.Certificate) {
-	for _, c := range w.Laptop.Clients {
+	for _, c := range w.UnlistedClients() {
 		cert := c.Chain[0]
-		if endsWithOneOf(cas, cert) || allRefuse(w, c.Chain) {
+		if endsWithOneOf(cas, cert) || w.AllRefuse(c.Chain) {
 			continue
 		}
 		d := reportDates(r, "", "The certificate of the client "+c.Name, cert, w.Now, warningWindow(w, cert, true))
@@ -78,8 +73,16 @@ func reportClientDates(w facts.World, r *report, cas []*x509.Certificate) {
 		if cert.NotAfter.Sub(w.Now) > errorWindow(ownWindow) && isValidAt(cert, w.Now) {
 			d.Severity = facts.Warning
 		}
-		d.withEffect(noEffect).fix(reissueClient(w, c),
-			facts.Sayf("If %s is gone for good, delete client-%[1]s.crt and client-%[1]s.key from %s instead.", c.Name, filepath.Join(w.Laptop.Folder, "pki")))
+		d.withEffect(noEffect).fix(reissueClient(w, c), facts.Sayf("If %s is gone for good, run %s instead.", c.Name, jobs.Command(&jobs.Forget{Client: c.Name})))
+	}
+	for _, setup := range w.ListedSetups() {
+		chain := setup.Chain()
+		if chain == nil || endsWithOneOf(cas, chain[0]) {
+			continue
+		}
+		if d := reportDates(r, "", "The certificate of the client "+setup.String(), chain[0], w.Now, warningWindow(w, chain[0], true)); d != nil {
+			d.withEffect(noEffect).fix(runApply("delivers a new one"))
+		}
 	}
 	for _, m := range members(w) {
 		for _, c := range w.KubeadmClients(m.Host) {

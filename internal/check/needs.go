@@ -19,6 +19,7 @@ var neededBy = [topic.Count][]checkname.Name{
 	topic.Deliveries:  {checkname.Packets},
 	topic.FencedHosts: {checkname.Returned},
 	topic.LoneKeys:    {checkname.OldData},
+	topic.ClientHosts: {checkname.ClientHosts, checkname.Clients},
 }
 
 // Needs are the topics that the wanted checks go by.

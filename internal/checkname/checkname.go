@@ -40,6 +40,7 @@ const (
 	Trust           Name = "trust"
 	Expiry          Name = "expiry"
 	Clients         Name = "clients"
+	ClientHosts     Name = "client-hosts"
 	Usage           Name = "usage"
 	Names           Name = "names"
 	DNS             Name = "dns"

@@ -28,7 +28,7 @@ func (a *app) certsCommand() *cobra.Command {
 		Short: "Show when each certificate expires; renew, rotate and issue",
 		Long: `Show when the CA, each member's certificates and the clients' expire, kubeadm's
 among them. A member's are read from its disk and from its ports. Without the
-state folder, only the admin's and the issued clients' are missing.`,
+state folder, only the admin's is missing.`,
 		Example: `  etcdwiz certs
   etcdwiz certs --json`,
 		Args: cobra.NoArgs,

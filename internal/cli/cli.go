@@ -114,7 +114,7 @@ func (a *app) commands() *cobra.Command {
 	group(jobs.Building, a.demoCommand(), a.adoptCommand(), a.planCommand(), a.renderCommand(), a.dnsCommand())
 	group(jobs.Upkeep, a.certsCommand(), a.usersCommand(), a.stateCommand())
 	group(jobs.Recovering, a.backupCommand())
-	group("Look and use:", a.statusCommand(), a.doctorCommand(), a.historyCommand(), a.usageCommand(), a.monitoringCommand(), a.envCommand(), a.ctlCommand(), a.logsCommand())
+	group("Look and use:", a.statusCommand(), a.doctorCommand(), a.clientsCommand(), a.historyCommand(), a.usageCommand(), a.monitoringCommand(), a.envCommand(), a.ctlCommand(), a.logsCommand())
 	for _, job := range jobs.All() {
 		a.addJobCommand(root, job)
 	}

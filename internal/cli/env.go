@@ -8,16 +8,16 @@ import (
 	"os/exec"
 	"regexp"
 	"slices"
-	"strings"
 	"time"
 
 	"al.essio.dev/pkg/shellescape"
 	"github.com/spf13/cobra"
 
 	"etcdwiz/internal/engine"
+	"etcdwiz/internal/facts"
 	"etcdwiz/internal/report"
-	"etcdwiz/internal/settings"
 	"etcdwiz/internal/spec"
+	"etcdwiz/render"
 )
 
 type accessJSON struct {
@@ -42,10 +42,11 @@ type envJSON struct {
 const (
 	shellFormat   = "shell"
 	kubeFormat    = "kube-apiserver"
+	kubeadmFormat = "kubeadm"
 	patroniFormat = "patroni"
 )
 
-var envFormats = []string{shellFormat, kubeFormat, patroniFormat}
+var envFormats = []string{shellFormat, kubeFormat, kubeadmFormat, patroniFormat}
 
 func (a *app) envCommand() *cobra.Command {
 	var format, client string
@@ -63,9 +64,13 @@ them, use 'etcdwiz ctl'.`,
 		Args: cobra.NoArgs,
 		RunE: a.withCluster(func(ctx context.Context, e *engine.Engine, c *spec.Cluster, _ []string) error {
 			if !slices.Contains(envFormats, format) {
-				return usagef("--format takes %s, %s or %s, not %q.", shellFormat, kubeFormat, patroniFormat, format)
+				return usagef("--format takes %s, %s, %s or %s, not %q.", shellFormat, kubeFormat, kubeadmFormat, patroniFormat, format)
 			}
 			access, err := e.Access(c, client)
+			if listed, isListed := c.ListedClient(client); isListed && format == kubeadmFormat && listed.Format.IsKubernetes() {
+				// kubeadm runs on the client's hosts, so it needs the paths there.
+				access, err = render.ListedAccess(c, listed, ""), nil
+			}
 			if err != nil {
 				return err
 			}
@@ -81,6 +86,10 @@ them, use 'etcdwiz ctl'.`,
 				object.accessJSON = jsonOf(access)
 			case format == kubeFormat:
 				return printKubeFlags(a.stdout, access)
+			case format == kubeadmFormat:
+				block, err := access.Kubeadm()
+				fmt.Fprint(a.stdout, block)
+				return asUsageError(err)
 			case format == patroniFormat:
 				return a.printPatroni(ctx, access)
 			default:
@@ -89,7 +98,7 @@ them, use 'etcdwiz ctl'.`,
 			return nil
 		}),
 	}
-	cmd.Flags().StringVar(&format, "format", shellFormat, "the `FORMAT`: shell, kube-apiserver for its flags, or patroni for its etcd3 section")
+	cmd.Flags().StringVar(&format, "format", shellFormat, "the `FORMAT`: shell, kube-apiserver for its flags, kubeadm for its etcd.external block, or patroni for its etcd3 section")
 	cmd.Flags().StringVar(&client, "client", "", "act as the user or issued client `NAME`, not as the admin")
 	return a.withJSON(cmd, object)
 }
@@ -100,7 +109,7 @@ func warnOfFlaw(w io.Writer, access engine.Access, client string) {
 	if client != "" {
 		renewal = "certs issue " + client + " --replace"
 	}
-	if flaw := access.Flaw(time.Now()); flaw != "" {
+	if flaw := engine.FlawOf(access, time.Now()); flaw != "" {
 		printf(w, "Warning: %s Run etcdwiz %s.\n", flaw, renewal)
 	}
 }
@@ -110,11 +119,19 @@ func printKubeFlags(w io.Writer, access engine.Access) error {
 	for _, flag := range flags {
 		fmt.Fprintln(w, shellescape.Quote(flag))
 	}
-	return err
+	return asUsageError(err)
+}
+
+// asUsageError is for a format that does not suit the client.
+func asUsageError(err error) error {
+	if err == nil {
+		return nil
+	}
+	return &engine.UsageError{Text: err.Error()}
 }
 
 func printExports(w io.Writer, access engine.Access, api string) {
-	for _, v := range append([]engine.Variable{{Name: "ETCDCTL_API", Value: api}}, access.Variables()...) {
+	for _, v := range append([]render.Variable{{Name: "ETCDCTL_API", Value: api}}, access.Variables()...) {
 		if v.Value != "" {
 			fmt.Fprintln(w, v.Export())
 		} else if _, stale := os.LookupEnv(v.Name); stale {
@@ -139,34 +156,21 @@ func apiVariable(ctx context.Context) string {
 
 // printPatroni prints the etcd3 section for a present Patroni or, if the one in PATH is older, for that.
 func (a *app) printPatroni(ctx context.Context, access engine.Access) error {
-	section, err := access.Patroni(access.Auth && isOlderPatroni(patroniVersion(ctx)))
+	section, err := access.Patroni(access.Auth && localPatroni(ctx).NeedsProxies())
 	if err != nil {
-		return err
+		return asUsageError(err)
 	}
 	if access.Auth {
-		printf(a.stderr, "Note: %s\n", engine.OlderPatroniNote)
+		printf(a.stderr, "Note: %s\n", render.OlderPatroniNote)
 	}
 	fmt.Fprint(a.stdout, section)
 	return nil
 }
 
-// patroniVersion is zero if this machine has no Patroni.
-func patroniVersion(ctx context.Context) settings.Version {
+// localPatroni has no version if this machine has no Patroni.
+func localPatroni(ctx context.Context) facts.PatroniProgram {
 	ctx, cancel := context.WithTimeout(ctx, 20*time.Second)
 	defer cancel()
 	said, _ := exec.CommandContext(ctx, "patroni", "--version").Output()
-	version, _ := settings.ParseVersion(strings.TrimPrefix(strings.TrimSpace(string(said)), "patroni "))
-	return version
-}
-
-// isOlderPatroni reports whether a release asks for etcd's member list before it logs in.
-func isOlderPatroni(v settings.Version) bool {
-	firstMended := settings.Version{Major: 3, Minor: 3, Patch: 9}
-	switch v.Series() {
-	case "4.0":
-		firstMended = settings.Version{Major: 4, Minor: 0, Patch: 8}
-	case "4.1":
-		firstMended = settings.Version{Major: 4, Minor: 1, Patch: 1}
-	}
-	return !v.IsZero() && v.Compare(firstMended) < 0
+	return facts.PatroniProgram{Version: facts.PatroniVersion(string(said))}
 }

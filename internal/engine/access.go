@@ -1,22 +1,15 @@
 package engine
 
 import (
-	"errors"
 	"fmt"
 	"os"
-	"strings"
 	"time"
-
-	"al.essio.dev/pkg/shellescape"
-	"go.yaml.in/yaml/v3"
 
 	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/jobs"
-	"etcdwiz/internal/lists"
 	"etcdwiz/internal/pki"
 	"etcdwiz/internal/run"
-	"etcdwiz/internal/settings"
 	"etcdwiz/internal/spec"
 	"etcdwiz/internal/state"
 	"etcdwiz/render"
@@ -25,7 +18,7 @@ import (
 // Access says how an issued client on this machine reaches the cluster. With no client named, it is for the admin.
 func (e *Engine) Access(c *spec.Cluster, client string) (Access, error) {
 	if client == "" && !c.TLS.On() {
-		return Access{Endpoints: endpoints(c)}, nil
+		return Access{Endpoints: render.Endpoints(c)}, nil
 	}
 	laptop, err := e.laptop(c)
 	if err != nil {
@@ -53,7 +46,7 @@ func (e *Engine) accessOfClient(c *spec.Cluster, l laptop, client string) (Acces
 	if _, err := l.folder.Pair(name); err != nil || !c.TLS.On() {
 		fix := facts.Say("Run etcdwiz certs issue " + client + ".")
 		if isUser {
-			fix = facts.Say("Run etcdwiz apply, or get the state from whoever has it (etcdwiz state import).")
+			fix = facts.Sayf("Run etcdwiz apply, or get the state from whoever has it (etcdwiz state import). For a further certificate, run etcdwiz certs issue %s.", client)
 		}
 		return Access{}, facts.Refusal(checkname.State, "", fmt.Sprintf("There is no certificate for %s in %s.", client, l.Folder), fix)
 	}
@@ -74,7 +67,7 @@ func (e *Engine) accessOfClient(c *spec.Cluster, l laptop, client string) (Acces
 }
 
 func (e *Engine) accessWithPair(c *spec.Cluster, l laptop, pair string) Access {
-	a := Access{Endpoints: endpoints(c), Auth: c.Auth.On()}
+	a := Access{Endpoints: render.Endpoints(c), Auth: c.Auth.On()}
 	a.CACert, _ = l.folder.PairPaths(run.CAPair)
 	if l.OwnCA && l.Journal.Rotation == "" {
 		a.CACert = e.placed(c).LocalPath(c.TLS.CACert)
@@ -83,13 +76,9 @@ func (e *Engine) accessWithPair(c *spec.Cluster, l laptop, pair string) Access {
 	return a
 }
 
-func endpoints(c *spec.Cluster) []string {
-	return lists.Map(c.Members(), func(m spec.Member) string { return render.Endpoint(c, m) })
-}
-
-// Flaw says why the members are going to refuse the certificate, as far as its own files tell. It is
+// FlawOf says why the members are going to refuse a certificate, as far as its own files tell. It is
 // empty if they show no reason.
-func (a Access) Flaw(now time.Time) string {
+func FlawOf(a Access, now time.Time) string {
 	chain, certErr := readCerts(a.Cert)
 	trusted, caErr := readCerts(a.CACert)
 	switch {
@@ -101,78 +90,4 @@ func (a Access) Flaw(now time.Time) string {
 		return fmt.Sprintf("The certificate %s is from a CA that the cluster no longer has.", a.Cert)
 	}
 	return ""
-}
-
-// Variable is one of etcdctl's. With an empty value, it must not be set.
-type Variable struct{ Name, Value string }
-
-// Export is the shell's line that sets the variable.
-func (v Variable) Export() string { return "export " + v.Name + "=" + shellescape.Quote(v.Value) }
-
-// Variables point etcdctl at the cluster.
-func (a Access) Variables() []Variable {
-	variables := []Variable{
-		{"ETCDCTL_ENDPOINTS", strings.Join(a.Endpoints, ",")}, {"ETCDCTL_CACERT", a.CACert}, {"ETCDCTL_CERT", a.Cert}, {"ETCDCTL_KEY", a.Key},
-	}
-	// Without auth in the file, any login in the shell is the operator's own.
-	switch {
-	case a.Login.User != "":
-		variables = append(variables, Variable{"ETCDCTL_USER", a.Login.User + ":" + a.Login.Password})
-	case a.Auth:
-		variables = append(variables, Variable{"ETCDCTL_USER", ""})
-	}
-	return variables
-}
-
-// KubeFlags are kube-apiserver's flags for this cluster.
-func (a Access) KubeFlags() ([]string, error) {
-	if a.Login.User != "" {
-		return nil, &UsageError{"kube-apiserver cannot log in with a password; take password: true off " + a.Login.User + " in the file, and apply"}
-	}
-	var flags []string
-	for _, flag := range (settings.List{
-		{Name: "servers", Value: strings.Join(a.Endpoints, ",")}, {Name: "cafile", Value: a.CACert}, {Name: "certfile", Value: a.Cert}, {Name: "keyfile", Value: a.Key},
-	}) {
-		if flag.Value != "" {
-			flags = append(flags, "--etcd-"+flag.Name+"="+flag.Value)
-		}
-	}
-	if a.Auth {
-		// Only root may compact, so that is left to etcd's own auto-compaction.
-		flags = append(flags, "--etcd-compaction-interval=0")
-	}
-	return flags, nil
-}
-
-// patroniSection is the keys under etcd3 in Patroni's settings.
-type patroniSection struct {
-	Protocol string   `yaml:"protocol"`
-	Hosts    []string `yaml:"hosts"`
-	// UseProxies keeps Patroni to Hosts. An older Patroni would otherwise ask for the member list before it has logged in.
-	UseProxies bool   `yaml:"use_proxies,omitempty"`
-	CACert     string `yaml:"cacert,omitempty"`
-	Cert       string `yaml:"cert,omitempty"`
-	Key        string `yaml:"key,omitempty"`
-	Username   string `yaml:"username,omitempty"`
-	Password   string `yaml:"password,omitempty"`
-}
-
-// OlderPatroniNote is for a cluster with authentication.
-const OlderPatroniNote = "Patroni before 3.3.9, 4.0.8 and 4.1.1 needs use_proxies: true in this section, and with that cannot start while the first of the hosts is down."
-
-// Patroni is the etcd3 section of Patroni's settings. isOlder asks for that of the releases which OlderPatroniNote names.
-func (a Access) Patroni(isOlder bool) (string, error) {
-	if a.Auth && a.Login.User == "" {
-		return "", &UsageError{"with authentication on, Patroni needs a user that has password: true in the file; name it with --client"}
-	}
-	section := patroniSection{UseProxies: isOlder && a.Auth, CACert: a.CACert, Cert: a.Cert, Key: a.Key, Username: a.Login.User, Password: a.Login.Password}
-	for _, endpoint := range settings.ParseURLs(a.Endpoints) {
-		section.Protocol = endpoint.Scheme
-		section.Hosts = append(section.Hosts, endpoint.Host)
-	}
-	var text strings.Builder
-	encoder := yaml.NewEncoder(&text)
-	encoder.SetIndent(2)
-	err := errors.Join(encoder.Encode(map[string]patroniSection{"etcd3": section}), encoder.Close())
-	return text.String(), err
 }

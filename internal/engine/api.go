@@ -16,6 +16,7 @@ import (
 	"etcdwiz/internal/sealing"
 	"etcdwiz/internal/spec"
 	"etcdwiz/remote"
+	"etcdwiz/render"
 )
 
 // Options set up an Engine.
@@ -131,14 +132,8 @@ type Result struct {
 	Log string
 }
 
-// Access is what a client needs. The three paths are empty without TLS.
-type Access struct {
-	Endpoints         []string
-	CACert, Cert, Key string
-	// Auth means that the file asks for etcd's own authentication. Login is set for a user with a password.
-	Auth  bool
-	Login Login
-}
+// Access is what a client needs.
+type Access = render.Access
 
 // ErrInterrupted ends a run that was asked to pause.
 var ErrInterrupted = run.ErrPaused

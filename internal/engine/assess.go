@@ -215,13 +215,13 @@ func (p *pass) decideWithCallers(ctx context.Context) error {
 		return nil
 	}
 	if p.callers == nil {
-		callers, err := observe.Callers(ctx, p.engine.fleet, p.world.Seats())
+		callers, err := observe.Callers(ctx, p.engine.fleet, p.world.AllSeats())
 		if err != nil {
 			return err
 		}
 		p.callers = callers
 	}
-	for _, h := range p.world.Hosts {
+	for _, h := range p.world.AllHosts() {
 		h.Callers = p.callers[h.Node]
 	}
 	return p.decide()

@@ -98,8 +98,9 @@ func tabulate(c *spec.Cluster, l laptop, hosts facts.Hosts, served []servedChain
 	if l.folder != nil {
 		addClients(&table, l, trusted)
 	}
-	table.Rows = append(table.Rows, kubeadmRows(facts.NewWorld(facts.Observation{Cluster: c, Hosts: hosts, Laptop: l.Laptop}))...)
-	remarkOnClientDates(&table)
+	w := facts.NewWorld(facts.Observation{Cluster: c, Hosts: hosts, Laptop: l.Laptop})
+	table.Rows = slices.Concat(table.Rows, notedRows(w, table.Rows), kubeadmRows(w))
+	remarkOnClientDates(&table, w)
 	rotating := func(h *facts.Host) bool { return h.Record != nil && h.Record.Rotation != "" }
 	if slices.ContainsFunc(hosts, rotating) {
 		table.Notes = append(table.Notes, jobs.RotateCAKind.Reminder())
@@ -151,6 +152,21 @@ func memberRow(h *facts.Host, p settings.Port, served []*x509.Certificate) repor
 	return row
 }
 
+// notedRows are the clients' certificates that only the hosts' journal has.
+func notedRows(w facts.World, others []report.Certificate) (rows []report.Certificate) {
+	for _, issued := range w.UnlistedClients() {
+		row := report.Certificate{Kind: report.ClientCertificate, Name: issued.Name, Stored: expiry(issued.Chain...), Remarks: []string{"its key is in another state folder"}}
+		isShown := slices.ContainsFunc(others, func(other report.Certificate) bool { return other.Stored.Fingerprint == row.Stored.Fingerprint })
+		if !isShown && !w.AllRefuse(issued.Chain) {
+			rows = append(rows, row)
+		}
+	}
+	for _, setup := range lists.Where(w.ListedSetups(), facts.ClientSetup.UsesTLS) {
+		rows = append(rows, report.Certificate{Kind: report.ListedCertificate, Name: setup.String(), Stored: expiry(setup.Chain()...)})
+	}
+	return rows
+}
+
 func kubeadmRows(w facts.World) (rows []report.Certificate) {
 	for _, h := range w.Hosts {
 		for _, pair := range w.KubeadmClients(h) {
@@ -168,11 +184,15 @@ func kubeadmRows(w facts.World) (rows []report.Certificate) {
 }
 
 // remarkOnClientDates names the command that renews each client which is due. certs renew alone does not.
-func remarkOnClientDates(t *report.Certificates) {
+func remarkOnClientDates(t *report.Certificates, w facts.World) {
+	watched := lists.Map(w.UnlistedClients(), facts.IssuedClient.Fingerprint)
 	for i, row := range t.Rows {
 		isDue := !row.Stored.Expires.IsZero() && row.Stored.Expires.Sub(t.At) < pki.RenewWithin
 		switch {
-		case !isDue || slices.Contains(row.Remarks, replacedRemark):
+		case slices.Contains(row.Remarks, replacedRemark):
+		case row.Kind == report.ClientCertificate && row.Stored.Fingerprint != "" && !slices.Contains(watched, row.Stored.Fingerprint):
+			t.Rows[i].Remarks = append(row.Remarks, "not watched")
+		case !isDue:
 		case row.Kind == report.ClientCertificate:
 			t.Rows[i].Remarks = append(row.Remarks, "renew it with certs issue "+row.Name+" --replace")
 		case row.Kind == report.KubeadmCertificate:
@@ -218,6 +238,6 @@ func addClients(t *report.Certificates, l laptop, trusted []*x509.Certificate) {
 	if err != nil {
 		t.Notes, t.Incomplete = append(t.Notes, err.Error()), true
 	} else if !l.folder.Exists() && len(trusted) > 0 {
-		t.Notes = append(t.Notes, "There is no state folder here, so no client's certificate is listed.")
+		t.Notes = append(t.Notes, "There is no state folder here, so the admin's certificate is not listed.")
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"etcdwiz/internal/check"
@@ -34,6 +35,13 @@ func (e *Engine) Do(ctx context.Context, c *spec.Cluster, r Request) (Result, er
 		result, err = p.followAdvice(ctx, result)
 	}
 	result.Notes = append(result.Notes, p.preview.Notes...)
+	// The job itself has ended, so it is not offered for resuming. For a restore, that would take the data back again.
+	if shortfall := slices.Concat(p.leftBehind, p.preview.Plan.Shortfall); err == nil && len(shortfall) > 0 {
+		if result.Changed {
+			result.Notes = append(result.Notes, result.Summary)
+		}
+		result.Summary, err = "", shortfall
+	}
 	return result, err
 }
 
@@ -163,7 +171,9 @@ func (p *pass) run(ctx context.Context, lock *run.Lock, log *recorder) error {
 		Lock: lock, Emit: log.emit, Pause: p.Pause, ScratchParent: p.engine.scratchParent(),
 		Diagnose: p.engine.diagnosis(p.cluster), TryPaths: p.tryPaths, TryMoves: p.tryMoves,
 	}
-	return runner.Run(ctx, p.preview.Plan)
+	err := runner.Run(ctx, p.preview.Plan)
+	p.leftBehind = runner.Shortfall()
+	return err
 }
 
 // concludeUnchanged ends a job that has no steps. The laptop still catches up with the hosts,

@@ -65,7 +65,7 @@ func isInTransition(h *facts.Host) bool {
 }
 
 // selfExplaining are the failures whose cause lies outside the members, where doctor would add nothing.
-var selfExplaining = []checkname.Name{checkname.SSH, checkname.Root, checkname.Lock, checkname.Source, checkname.Auth, checkname.Command}
+var selfExplaining = []checkname.Name{checkname.SSH, checkname.Root, checkname.Lock, checkname.Source, checkname.Auth, checkname.Command, checkname.ClientHosts}
 
 // diagnosis returns a function that puts the causes which doctor finds before a failed step's own
 // account. It looks only once: a step that undoes its work asks before it does.

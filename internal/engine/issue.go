@@ -57,7 +57,19 @@ type Issued struct {
 }
 
 // Issue signs a client certificate and keeps it in the state folder, unless the hosts show that it would not work.
+// It then tells the hosts of it, so that colleagues watch it too.
 func (e *Engine) Issue(ctx context.Context, c *spec.Cluster, r IssueRequest) (Issued, error) {
+	issued, err := r.issue(ctx, e, c)
+	if err != nil || r.Offline {
+		return issued, err
+	}
+	if _, err := e.Do(ctx, c, Request{Job: &jobs.NoteIssued{Client: r.Name, Replaces: r.Replace}}); err != nil {
+		issued.Notes = append(issued.Notes, facts.OneLine(fmt.Sprintf("The hosts will hear of it at the next apply. %v", err)))
+	}
+	return issued, nil
+}
+
+func (r IssueRequest) issue(ctx context.Context, e *Engine, c *spec.Cluster) (Issued, error) {
 	name, err := state.ClientPair(r.Name)
 	if err != nil {
 		return Issued{}, &UsageError{err.Error()}

@@ -37,6 +37,7 @@ func (e *Engine) laptop(c *spec.Cluster) (l laptop, err error) {
 	l.Begun = l.begun()
 	l.MemberCerts = l.folder.MemberCerts(c.Nodes)
 	l.Clients, l.RetiredClients = issuedClients(l.folder)
+	l.RetiredCAs = l.folder.Retired(run.CAPair)
 	l.passwords, l.Passwords = l.folder.Passwords(), map[string]string{}
 	for user, password := range l.passwords {
 		l.Passwords[user] = users.Fingerprint(password)
@@ -167,11 +168,11 @@ func (l laptop) begun() jobs.Job {
 	return job
 }
 
-// isInterlude reports whether a job is a diagnosis, or upkeep in the middle of a change. What was on offer before it stays so.
+// isInterlude reports whether a job is a diagnosis, a side note, or upkeep in the middle of a change. What was on offer before it stays so.
 func (l laptop) isInterlude(job jobs.Job) bool {
 	rules := job.Rules()
 	isUpkeep := rules.Applies != jobs.Always && !rules.WantsName
-	return rules.Diagnoses || isUpkeep && jobs.KindOf(l.begun()).Rules().Converges()
+	return rules.Diagnoses || rules.IsSideNote || isUpkeep && jobs.KindOf(l.begun()).Rules().Converges()
 }
 
 // noteBegun keeps the job, so that etcdwiz can offer to resume it.

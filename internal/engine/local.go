@@ -4,7 +4,6 @@ import (
 	"os"
 
 	"etcdwiz/internal/facts"
-	"etcdwiz/internal/lists"
 	"etcdwiz/internal/pki"
 	"etcdwiz/internal/spec"
 	"etcdwiz/internal/state"
@@ -19,11 +18,6 @@ func (e *Engine) SavedSnapshots(c *spec.Cluster) ([]facts.SavedSnapshot, error) 
 		return nil, err
 	}
 	return folder.Snapshots()
-}
-
-// IssuedClients names the clients that have a certificate in the state folder.
-func (e *Engine) IssuedClients(c *spec.Cluster) []string {
-	return lists.Map(e.lookAt(c).Laptop.Clients, func(client facts.IssuedClient) string { return client.Name })
 }
 
 // CheckCA says why the operator's own CA, if the file names one, could not sign.

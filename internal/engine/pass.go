@@ -39,6 +39,9 @@ type pass struct {
 	// history is nil until the first step is about to run.
 	history *run.History
 
+	// leftBehind says which listed clients the last run could not carry along.
+	leftBehind facts.Findings
+
 	// callers has, by node, who is connected. It is nil until a plan needs to know.
 	callers map[string][]facts.Caller
 }

@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"etcdwiz/internal/facts"
@@ -32,13 +33,28 @@ type look struct {
 	earlier *facts.World
 }
 
+func (l look) earlierClientHosts() []*facts.ClientHost {
+	if l.earlier == nil {
+		return nil
+	}
+	return l.earlier.ClientHosts
+}
+
 // world observes the laptop and the hosts, works out the situation, and reads the topics.
 func (e *Engine) world(ctx context.Context, l look) (w facts.World, local laptop, err error) {
+	var clientHosts []*facts.ClientHost
+	var reading sync.WaitGroup
+	if l.cluster != nil && len(l.cluster.Clients) > 0 && l.topics.Has(topic.ClientHosts) {
+		// Logging in to these takes as long as to the members, so both are done at once.
+		reading.Go(func() { clientHosts = observe.ClientHosts(ctx, e.fleet, e.placed(l.cluster), l.earlierClientHosts()) })
+	}
 	if l.cluster == nil {
 		w = e.namedHosts(ctx, l)
 	} else {
 		w, local, err = e.fileHosts(ctx, l)
 	}
+	reading.Wait()
+	w.ClientHosts = clientHosts
 	if err != nil {
 		return w, local, err
 	}

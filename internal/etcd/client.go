@@ -22,6 +22,8 @@ import (
 	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/status"
+
+	"etcdwiz/internal/facts"
 )
 
 // Config says how to reach a member.
@@ -39,7 +41,7 @@ type Config struct {
 const window = 8 << 20
 
 // Login is a user of etcd's own authentication.
-type Login struct{ User, Password string }
+type Login = facts.Login
 
 // Client is a connection to one member that reopens when it breaks. It is safe for concurrent use.
 type Client struct {

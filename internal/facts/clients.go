@@ -10,12 +10,6 @@ import (
 	"etcdwiz/internal/settings"
 )
 
-// IssuedClient is the latest certificate that certs issue made for a name.
-type IssuedClient struct {
-	Name  string
-	Chain []*x509.Certificate
-}
-
 // Caller is a connection to a member's client port. It is neither a member's nor etcdwiz's.
 type Caller struct {
 	From netip.Addr

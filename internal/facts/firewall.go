@@ -69,6 +69,12 @@ func (w World) ClientOpenings(s Seat) []firewall.Opening {
 	for _, from := range clients.Prefixes() {
 		openings = append(openings, firewall.OpenTo(s.ClientPort, from))
 	}
+	for _, source := range w.ClientSources() {
+		isLetIn := clients == nil || slices.ContainsFunc(clients.Prefixes(), func(from netip.Prefix) bool { return from.Contains(source) })
+		if !isLetIn && !slices.Contains(s.Host.Addresses, source) {
+			openings = append(openings, firewall.OpenTo(s.ClientPort, firewall.Only(source)))
+		}
+	}
 	for _, from := range w.Cluster.Metrics.From.Prefixes() {
 		openings = append(openings, firewall.OpenTo(s.MetricsPort, from))
 	}

@@ -96,6 +96,15 @@ func (p Patroni) Patience() (retryTimeout time.Duration, failsafe bool) {
 	return time.Duration(cmp.Or(config.RetryTimeout, usualSeconds)) * time.Second, config.Failsafe
 }
 
+// MemberListRefresh is the longest that Patroni goes without asking etcd for the member list: ten times its ttl,
+// and then until its next round, which is shorter than a ttl.
+func (p Patroni) MemberListRefresh() time.Duration {
+	var config struct{ TTL int }
+	_ = json.Unmarshal([]byte(p.value("config")), &config)
+	const usualSeconds = 30
+	return 11 * time.Duration(cmp.Or(config.TTL, usualSeconds)) * time.Second
+}
+
 // decisions are the keys that change only when something is decided. The others report on every write to PostgreSQL.
 func (p Patroni) decisions() []KeyValue {
 	return slices.DeleteFunc(slices.Clone(p.Keys), func(k KeyValue) bool {

@@ -55,6 +55,12 @@ type Journal struct {
 	OpenWatches bool `json:"open_watches,omitempty"`
 	// RemovedUsers has, for each removed user that logged in with a certificate, the fingerprint of the CA at that time.
 	RemovedUsers map[string]string `json:"removed_users,omitempty"`
+	// ClientSetups has what each host of a listed client was last given.
+	ClientSetups []ClientSetup `json:"client_setups,omitempty"`
+	// IssuedClients has the certificates of the other clients.
+	IssuedClients []NotedClient `json:"issued_clients,omitempty"`
+	// ForgottenCertificates are the fingerprints of the latest that were replaced or forgotten. An older state folder may still have them.
+	ForgottenCertificates []string `json:"forgotten_certificates,omitempty"`
 }
 
 // Rotation is a way of moving to a new CA.

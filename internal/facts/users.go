@@ -120,9 +120,9 @@ func (w World) RemovedWithCertificate() []string {
 	})
 }
 
-// CertificatesNaming lists the state folder's valid certificates that etcd would take for the user.
+// CertificatesNaming lists the valid certificates of the state folder and the journal that etcd would take for the user.
 func (w World) CertificatesNaming(user string) []IssuedClient {
-	return slices.DeleteFunc(slices.Concat(w.Laptop.Clients, w.Laptop.RetiredClients), func(c IssuedClient) bool {
+	return slices.DeleteFunc(slices.Concat(w.Laptop.Clients, w.Laptop.RetiredClients, w.AllIssued()), func(c IssuedClient) bool {
 		isTrusted := slices.ContainsFunc(w.Hosts, func(h *Host) bool { return pki.Trusts(h.ClientCAs(), c.Chain) })
 		return c.Chain[0].Subject.CommonName != user || w.Now.After(c.Chain[0].NotAfter) || !isTrusted
 	})

@@ -24,6 +24,8 @@ type Laptop struct {
 	// OwnCA means that the CA is the operator's, named in the file.
 	OwnCA   bool
 	CanSign bool
+	// RetiredCAs are the cluster's former CAs whose keys are at hand.
+	RetiredCAs []*x509.Certificate
 	// ExtraCAs are those of tls.extra-cas.
 	ExtraCAs []*x509.Certificate
 	// Borrowed means that there is no state folder, and that CA and CAFile come from a host.
@@ -69,6 +71,8 @@ type Observation struct {
 	// Departed are the members that the hosts remember and the file no longer lists. Their hosts
 	// may be out of reach.
 	Departed []Seat
+	// ClientHosts has one for each of the file's ClientHosts, or is nil if they were not read.
+	ClientHosts []*ClientHost
 	// Fenced are the hosts of old members that the file no longer lists. Only doctor looks at them.
 	Fenced Hosts
 	Laptop Laptop

@@ -50,7 +50,7 @@ func All() []Job {
 
 // New returns the job of that kind, with no option set.
 func New(kind Kind) Job {
-	for _, job := range append(All(), &bootstrap{}, &Mend{}) {
+	for _, job := range append(All(), &bootstrap{}, &Mend{}, &NoteIssued{}) {
 		if job.Rules().Kind == kind {
 			return job
 		}

@@ -19,7 +19,7 @@ func init() { register(func() Job { return &NewPassword{} }) }
 func (j *NewPassword) Rules() Rules {
 	return Rules{
 		Kind: NewPasswordKind, Command: "users password", Noun: "change of a password", StoppedBy: unstartable, WantsName: true,
-		Needs: Needs{Topics: topic.Set{topic.Users}},
+		Needs: Needs{Topics: topic.Set{topic.Users, topic.ClientHosts}},
 		User:  j.User, Pause: j.Pause,
 	}
 }
@@ -28,7 +28,8 @@ func (*NewPassword) Help() Help {
 	return Help{
 		Short: "Give a user a new password",
 		Long: `Make a new password for a user that has password: true, and keep it in the
-state folder. The old one stops working at once.`,
+state folder. The old one stops working at once. If the user is under clients,
+its hosts get the new one.`,
 		Example: `  etcdwiz users password patroni`,
 		Title:   "Password",
 	}

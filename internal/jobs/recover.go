@@ -17,7 +17,7 @@ func (j *Recover) Rules() Rules {
 		Kind: RecoverKind, Command: "recover", Noun: "recovery", Applies: Always, Refounds: true, LeavesOut: true, Tolerates: disasters, WantsName: true,
 		Passes: DataInDoubt, Nodes: j.Lost,
 		// A blocked path could be blamed on the survivor, and so stop a recovery that works without the other hosts.
-		Needs: Needs{Topics: topic.Set{topic.MoveTrials, topic.LogPositions}, Without: topic.Set{topic.Probes}},
+		Needs: Needs{Topics: topic.Set{topic.MoveTrials, topic.LogPositions, topic.ClientHosts}, Without: topic.Set{topic.Probes}},
 	}
 }
 

@@ -33,8 +33,9 @@ func (j *Renew) Rules() Rules {
 func (*Renew) Help() Help {
 	return Help{
 		Short: "Issue new certificates to every member, with no restart",
-		Long: `Issue new keys and certificates to every member and to the admin client, from
-the same CA. It works when the old ones have expired, too.
+		Long: `Issue new keys and certificates to every member, to the listed clients and to
+the admin client, from the same CA. It works when the old ones have expired, too.
+With --within, it fails if another client is due, since it cannot renew that.
 
 With --kubeadm, renew those of kubeadm's API server and health check instead.
 During a CA rotation, that moves them to the new CA.`,
@@ -49,7 +50,7 @@ func (j *Renew) Options() []Option {
 	return []Option{
 		{Flag: "within", Usage: "do nothing unless a certificate ends within this `TIME`, such as 30d", Value: lifetime{&j.Within}},
 		{Flag: "kubeadm", Usage: "renew kubeadm's client certificates on the members' hosts instead", Value: onOff{&j.Kubeadm}, Label: "Renew", Choices: []Choice{
-			{"", "the members'", "Those of the members and of the admin client."},
+			{"", "the members'", "Those of the members, of the listed clients and of the admin client."},
 			{On, "kubeadm's", "Those of its API server and health check. During a CA rotation, this moves them to the new CA."},
 		}},
 		pauseOption(&j.Pause),

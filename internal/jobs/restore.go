@@ -23,7 +23,7 @@ func init() { register(func() Job { return &Restore{} }) }
 func (j *Restore) Rules() Rules {
 	return Rules{
 		Kind: RestoreKind, Command: "restore", Applies: Always, Refounds: true, Tolerates: disasters, WantsName: true,
-		Passes: DataInDoubt, Needs: Needs{Topics: topic.Set{topic.MoveTrials}, Snapshot: j},
+		Passes: DataInDoubt, Needs: Needs{Topics: topic.Set{topic.MoveTrials, topic.ClientHosts}, Snapshot: j},
 	}
 }
 

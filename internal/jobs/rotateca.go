@@ -29,9 +29,9 @@ drop the old CA. Members restart twice, one at a time. The old CA's key is not
 needed. With a CA of your own, point tls.ca-cert and tls.ca-key at the new one
 first.
 
-The plan names the known clients that it would cut off, and then wants the
-cluster's name typed. For no outage, stop after trust, move the clients as it
-says, and run rotate-ca again.`,
+The clients in the cluster file are moved along. The plan names any other that
+it would cut off, and then wants the cluster's name typed. For no outage, stop
+after trust, move those as it says, and run rotate-ca again.`,
 		Example: `  etcdwiz certs rotate-ca --stop-after trust
   etcdwiz certs rotate-ca`,
 		Title: "Rotate CA", MenuLine: "Move to a new CA, or finish that move", Intro: "Should the rotation rest, so that outside clients can move over?",

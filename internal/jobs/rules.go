@@ -29,6 +29,8 @@ type Rules struct {
 	Diagnoses bool
 	// OfferedOnceApproved means that etcdwiz offers to resume the job even if it was refused the hosts' lock.
 	OfferedOnceApproved bool
+	// IsSideNote means that the job only tells the hosts what another command has done. It is never offered for resuming.
+	IsSideNote bool
 	// LeavesOut means that a fault on a host does not stop the job, if that can do without the host.
 	LeavesOut bool
 	// Passes is the greatest obstacle that another, unfinished job may be for this one.
@@ -99,11 +101,11 @@ var (
 	// withoutCA lets a colleague without the CA do the job. A plan that must issue a certificate is still refused.
 	withoutCA = []checkname.Name{checkname.State}
 	// disasters are the faults that a restore or a recovery is there to get past.
-	disasters = slices.Concat(unreachable, withoutCA, []checkname.Name{checkname.Wiped, checkname.DNS})
+	disasters = slices.Concat(unreachable, withoutCA, []checkname.Name{checkname.Wiped, checkname.DNS, checkname.ClientHosts})
 )
 
 // toConverge is what a plan goes by that may bring a cluster to the file.
-var toConverge = topic.Set{topic.MoveTrials, topic.Users, topic.AuthBeforeUpgrade}
+var toConverge = topic.Set{topic.MoveTrials, topic.Users, topic.AuthBeforeUpgrade, topic.ClientHosts}
 
 // Stops reports whether a check's errors stop the job. planAppliesFile is what its plan's actions say.
 func (r Rules) Stops(check checkname.Name, planAppliesFile bool) bool {

@@ -191,6 +191,8 @@ type Leaf struct {
 	render.KeyPair
 	pki.Request
 	Port settings.Port
+	// Issuer, if set, is a former CA that signs in place of the laptop's.
+	Issuer *x509.Certificate
 	// Remark follows the certificate in its file.
 	Remark string
 }

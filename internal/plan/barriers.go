@@ -56,19 +56,46 @@ func (g *guards) barriers() []barrier {
 			all = append(all, barrier)
 		}
 	}
-	return slices.Concat(all, g.departures(), g.authBarrier())
+	return slices.Concat(all, g.departures(), g.newcomersFromNewCA(), g.authBarrier())
 }
 
-// departures stop the clients that know only a member which leaves its host. The others go on to the next member.
+// departures stop the clients that may know only members which leave their hosts. The others go on to the next member.
 func (g *guards) departures() []barrier {
+	leaving := lists.Where(g.observed.Departed, func(s facts.Seat) bool { return hasStep[Uninstall](g.plan.Steps, s.Name) })
 	var barriers []barrier
-	for _, s := range g.observed.Departed {
-		if hasStep[Uninstall](g.plan.Steps, s.Name) && s.Host.APIServerCallsOnlyOwnHost() {
+	for _, s := range leaving {
+		if s.Host.APIServerCallsOnlyOwnHost() {
 			reason := "The member leaves " + s.Address + ", where the API server has no other in --etcd-servers."
 			barriers = append(barriers, barrier{reason: reason, node: s.Host.Node, hinders: func(c client) bool { return c.hasNoOtherMember }})
 		}
+		if serves(s) {
+			reason := "The member leaves " + s.Address + ", and a client that is connected to no other may know of no other."
+			barriers = append(barriers, barrier{reason: reason, node: s.Host.Node, hinders: func(c client) bool {
+				return c.connection != nil && !g.alsoCallsMemberThatStays(*c.connection)
+			}})
+		}
+	}
+	if len(leaving) > 0 && len(g.observed.Hosts.With(facts.HostMember)) == 0 && len(g.observed.Hosts.Reached()) == len(g.observed.Hosts) {
+		barriers = append(barriers, barrier{reason: "No member keeps its address.", hinders: func(c client) bool { return c.node == "" }})
 	}
 	return barriers
+}
+
+func (g *guards) alsoCallsMemberThatStays(caller facts.Caller) bool {
+	isSame := func(other facts.Caller) bool { return other.From == caller.From && other.Program == caller.Program }
+	return slices.ContainsFunc(g.observed.Hosts, func(h *facts.Host) bool { return slices.ContainsFunc(h.Callers, isSame) })
+}
+
+// newcomersFromNewCA stop the clients that have not moved in a rotation, if the other members still suit them.
+func (g *guards) newcomersFromNewCA() []barrier {
+	getsOne := slices.ContainsFunc(g.plan.Steps, func(step Step) bool {
+		write, _ := step.Action.(Write)
+		return write.FirstStart && slices.ContainsFunc(write.Leaves, func(leaf Leaf) bool { return leaf.Port == settings.ClientPort && leaf.Issuer == nil })
+	})
+	if !getsOne || g.world.Journal.Rotation == "" || len(g.certs.issuersOfKeptLeaves()) == 0 {
+		return nil
+	}
+	return []barrier{{reason: "A new member gets a certificate from the new CA.", hinders: func(c client) bool { return !c.knowsCA }}}
 }
 
 func (g *guards) portChange(s facts.Seat) portChange {

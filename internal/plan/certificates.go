@@ -67,6 +67,37 @@ func (cr *credentials) hasCA() bool {
 	return cr.rotating || cr.world.Journal.CA == "" || cr.world.laptopHasClustersCA()
 }
 
+// knowsCA is hasCA, but false if there is no CA yet and no step makes one.
+func (cr *credentials) knowsCA() bool {
+	return cr.hasCA() && (cr.world.Laptop.CA != nil || cr.caCreated)
+}
+
+// issuersOfKeptLeaves are the CAs behind the server certificates that the steps so far leave in place, but for the laptop's.
+func (cr *credentials) issuersOfKeptLeaves() []*x509.Certificate {
+	return lists.FlatMap(cr.world.Seats(), func(s facts.Seat) []*x509.Certificate {
+		chain := s.Host.ServerChain()
+		isReplaced := cr.written[hostFile{s.Name, render.Paths(s.Member).Server.Cert}] != ""
+		if s.Host.Standing != facts.HostMember || len(chain) == 0 || isReplaced || cr.world.Laptop.IsFromCA(chain[0]) {
+			return nil
+		}
+		issuers, _ := pki.Path(chain, s.Host.ClientCAs())
+		return issuers
+	})
+}
+
+// issuerWhileResting is the old CA, if the members still show its certificates to clients and its key is at hand.
+// A client that has not moved would refuse any other.
+func (cr *credentials) issuerWhileResting() *x509.Certificate {
+	if !cr.acceptsOldCA || cr.rotating {
+		return nil
+	}
+	inUse := cr.issuersOfKeptLeaves()
+	ca, _ := lists.Find(cr.world.Laptop.RetiredCAs, func(ca *x509.Certificate) bool {
+		return slices.ContainsFunc(inUse, ca.Equal) && cr.world.Now.Before(ca.NotAfter)
+	})
+	return ca
+}
+
 // laptopHasClustersCA reports whether the laptop's CA is the one that the journal names.
 func (w *forecast) laptopHasClustersCA() bool {
 	return w.Laptop.CA != nil && pki.Fingerprint(w.Laptop.CA) == w.Journal.CA
@@ -92,6 +123,7 @@ func (cr *credentials) leaf(c *change, p settings.Port, old carriedOver) Leaf {
 		leaf.CommonName = nameAmong(c.settings.Items(settings.AllowedPeerName), leaf.CommonName)
 	}
 	if p == settings.ClientPort {
+		leaf.Issuer = cr.issuerWhileResting()
 		stillListed := lists.Where(old.listed, func(name string) bool { return slices.Contains(old.Hosts(), name) })
 		leaf.Remark = render.ExtraSANsLine(pki.Spelled(slices.Concat(cr.world.Cluster.TLS.ExtraSANs, stillListed)))
 	}
@@ -290,6 +322,8 @@ func (cr *credentials) needsCAKey(action Action) bool {
 	switch a := action.(type) {
 	case IssueAdmin, IssueUser, ReissueKubeadm:
 		return true
+	case Deliver:
+		return a.Certificate != nil
 	case Write:
 		return len(a.Leaves) > 0 || a.Admin || a.Trust != nil && !cr.hasCA()
 	}

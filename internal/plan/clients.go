@@ -28,11 +28,11 @@ type client struct {
 	move string
 }
 
-// knownClients lists those with an issued certificate, kubeadm's, and the callers. One whose
-// certificate has expired is cut off already. ca is the laptop's, as the plan leaves it.
+// knownClients lists those with an issued certificate, kubeadm's, and the callers. It leaves out the listed clients,
+// which the plan carries along, and those whose certificate has expired. ca is the laptop's, as the plan leaves it.
 func knownClients(w facts.World, ca *x509.Certificate) []client {
 	var clients []client
-	for _, issued := range w.Laptop.Clients {
+	for _, issued := range w.UnlistedClients() {
 		clients = append(clients, client{
 			title: issued.Name + " (from certs issue)", chain: issued.Chain,
 			// Its CA file was handed out with its certificate.
@@ -45,8 +45,11 @@ func knownClients(w facts.World, ca *x509.Certificate) []client {
 			clients = append(clients, kubeadmClient(s.Host, pair, ca))
 		}
 	}
-	for _, h := range w.Hosts {
+	for _, h := range w.AllHosts() {
 		for _, caller := range h.Callers {
+			if w.ListedCaller(caller) != nil {
+				continue
+			}
 			c := callingClient(w, caller, ca)
 			c.node, c.connection = h.Node, &caller
 			clients = append(clients, c)
@@ -70,7 +73,7 @@ func kubeadmClient(h *facts.Host, pair facts.KubeadmPair, ca *x509.Certificate) 
 // callingClient describes a caller. Only of kubeadm's API server is more known than where it calls from.
 func callingClient(w facts.World, caller facts.Caller, ca *x509.Certificate) client {
 	who := caller.From.String()
-	if origin := w.Hosts.Node(caller.Node); origin != nil {
+	if origin := w.AllHosts().Node(caller.Node); origin != nil {
 		who = caller.Program + " on " + origin.Node
 		for _, pair := range w.KubeadmClients(origin) {
 			if pair.Role == facts.KubeadmAPIServer && caller.Program == "kube-apiserver" {

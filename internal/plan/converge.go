@@ -48,6 +48,7 @@ func (cv *convergence) phases() []phase {
 		always(cv.completeAddedVoters),
 		always(cv.removeUnneededLeavers),
 		cv.users.turnAuthOff,
+		always(cv.readyClients),
 		always(cv.updateVoters),
 		always(cv.addNewcomers),
 		always(cv.removeLastLeavers),
@@ -129,6 +130,8 @@ func (cv *convergence) removeUnneededLeavers() {
 func (cv *convergence) removeLastLeavers() { cv.removeLeavers(func(leaver) bool { return true }) }
 
 func (cv *convergence) removeLeavers(isDue func(leaver) bool) {
+	goesForGood := func(l leaver) bool { return isDue(l) && l.serves() && !l.rejoins }
+	cv.clients.beforeMembersLeave(cv.roster, cv.roster.seatsOfLeavers(goesForGood))
 	for _, l := range lists.Where(cv.roster.leavers, isDue) {
 		cv.members.removeLeaver(cv.roster, l)
 	}
@@ -147,6 +150,19 @@ func (cv *convergence) completeAddedVoters() {
 // addNewcomers adds all other joiners.
 func (cv *convergence) addNewcomers() { cv.join(slices.Clone(cv.roster.joiners)) }
 
+// readyClients gives the listed clients what they will need once the members have their new files.
+func (cv *convergence) readyClients() {
+	cv.clients.beforeMembersMove(cv.roster.voters)
+	if cv.world.Journal.Rotation == "" {
+		// The restarts that follow have the clients connect again, with their new certificates.
+		cv.clients.beforeAuthGoesOn()
+	}
+	if cv.certs.rotating && len(cv.certs.trust.Keep) == 0 {
+		// This run goes on with a rotation, and the members' next files lack the old CA.
+		cv.rotation.moveClients()
+	}
+}
+
 // updateVoters gives the members that stay their new files, certificates and version.
 func (cv *convergence) updateVoters() {
 	newSeries := upgradeTarget(cv.roster)
@@ -157,7 +173,7 @@ func (cv *convergence) updateVoters() {
 	}
 }
 
-// conclude closes the ports that are no longer needed, sets the backup timers and the users, and tells the hosts that the job has ended.
+// conclude closes the ports that are no longer needed, sets the backup timers, the users and the clients, and tells the hosts that the job has ended.
 func (cv *convergence) conclude() error {
 	closeFirewalls(cv.world, cv.plan, cv.roster.voters)
 	scheduleBackups(cv.world, cv.plan, cv.roster.voters)
@@ -165,6 +181,10 @@ func (cv *convergence) conclude() error {
 		return err
 	}
 	removeAuthFiles(cv.world, cv.plan, cv.roster.voters)
+	if !cv.plan.More {
+		cv.clients.deliverAll()
+		cv.clients.noteChanges()
+	}
 	if len(cv.plan.Steps) > 0 || cv.world.hostsAwaitEnd() {
 		cv.plan.verify(Finish{Rotated: cv.certs.rotationEnds, Absent: cv.roster.drained})
 	}

@@ -34,6 +34,8 @@ func (fd *founding) phases() []phase {
 		always(fd.start),
 		always(fd.users.foundUsers),
 		always(func() { d.verify(Finish{}) }),
+		always(fd.clients.deliverAll),
+		always(fd.clients.noteOnHosts),
 	}
 }
 

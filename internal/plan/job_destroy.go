@@ -45,6 +45,9 @@ func (j *destroyJob) destroy() {
 			j.plan.note("%s keeps %s in %s. Delete that folder yourself if no copy of the keys is to stay.", s.Address, facts.Count(len(kept), "scheduled backup"), s.Backup.Dir)
 		}
 	}
+	for _, setup := range j.world.Journal.ClientSetups {
+		j.plan.note("%s loses etcd, and keeps its files in %s.", setup, facts.Printable(setup.Dir))
+	}
 	if len(unreached) == 0 {
 		j.plan.stepAlone("", "forget", "Forget the cluster; the CA stays in "+j.world.Laptop.Folder, ForgetCluster{})
 	}

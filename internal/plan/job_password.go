@@ -34,8 +34,14 @@ func (j *passwordJob) newPassword() error {
 	j.users.warnThatLoginsEnd()
 	j.plan.confirm(fmt.Sprintf("The present password of %s stops working at once.", name))
 	j.plan.beginEndingAccess(BeginEndingAccess{PasswordsOf: []string{name}})
+	useNext := func(d *delivery) { d.setPassword(NextPassword, unmadePassword) }
+	j.clients.beforePasswordChanges(name, useNext)
 	j.plan.stepAlone("", "password", "Give "+name+" a new password, and keep it in "+j.world.Laptop.Folder, ReplacePassword{User: name})
+	j.clients.afterPasswordChanged(name, useNext)
 	j.users.endOpenWatches(j.world.presentRoster())
 	j.plan.Outcome = fmt.Sprintf("%s has a new password. etcdwiz env --client %[1]s prints it. Run etcdwiz state export to keep a copy.", name)
+	if len(j.clients.hostsOf(name)) > 0 {
+		j.plan.Outcome = name + " has a new password. Run etcdwiz state export to keep a copy."
+	}
 	return nil
 }

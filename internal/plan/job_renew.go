@@ -2,6 +2,7 @@ package plan
 
 import (
 	"crypto/x509"
+	"fmt"
 	"slices"
 
 	"etcdwiz/internal/checkname"
@@ -50,8 +51,11 @@ func (j *renewJob) beginIfDue() error {
 		return facts.Refusal(checkname.Unfinished, "", "A CA rotation is unfinished, and renews every certificate.", j.world.Unfinished.Fix())
 	case len(j.roster.voters) == 0:
 		return facts.Refusal(checkname.Member, "", "No host that answers holds a member.", facts.AskDoctor("Run etcdwiz doctor to see why."))
-	case !j.membersAreDue():
+	}
+	j.reportDueClients()
+	if !j.membersAreDue() {
 		j.renewAdminIfDue()
+		j.renewListedClients()
 		j.plan.complete(j.plan.Outcome)
 		return nil
 	}
@@ -81,6 +85,7 @@ func (j *renewJob) renewInPlace() {
 	if len(running) >= facts.Quorum(r.size()) {
 		j.plan.awaitServing(Await{}, running...)
 	}
+	j.renewListedClients()
 	if unreached := j.world.unreachedNodes(); len(unreached) > 0 {
 		j.plan.note("%s cannot be reached, and keeps its certificates.", facts.Join(unreached))
 	}
@@ -118,6 +123,50 @@ func (j *renewJob) membersAreDue() bool {
 		}
 	}
 	return j.isDue(certs)
+}
+
+// endsSoon reports whether a certificate ends within the job's time, and before its CA.
+func (j *renewJob) endsSoon(cert *x509.Certificate) bool {
+	ca := j.world.Laptop.CA
+	return cert.NotAfter.Sub(j.world.Now) <= j.options.Within && (ca == nil || !cert.NotAfter.Equal(ca.NotAfter))
+}
+
+// renewListedClients renews theirs along with the members', or else those that are due.
+func (j *renewJob) renewListedClients() {
+	renewed := j.clients.round(j.clients.inUse(), func(d *delivery) {
+		chain := d.setup.Chain()
+		if chain != nil && (j.certs.renewing || j.endsSoon(chain[0])) {
+			d.issue("it is valid until " + facts.When(chain[0].NotAfter))
+		}
+	})
+	j.clients.noteOnHosts()
+	if len(renewed) > 0 && !j.certs.renewing {
+		j.plan.Outcome = "The listed clients' certificates are renewed. The members' are not due yet."
+	}
+}
+
+// reportDueClients fails a nightly job that would otherwise pass while a client runs out.
+func (j *renewJob) reportDueClients() {
+	report := func(who string, chain []*x509.Certificate, fix facts.Fix) {
+		if j.options.Within == 0 || !j.endsSoon(chain[0]) || j.world.AllRefuse(chain) {
+			return
+		}
+		verb := "ends"
+		if j.world.Now.After(chain[0].NotAfter) {
+			verb = "ended"
+		}
+		summary := fmt.Sprintf("The certificate of %s %s at %s, and this job cannot renew it where it is used.", who, verb, facts.When(chain[0].NotAfter))
+		j.plan.Shortfall = append(j.plan.Shortfall, facts.Finding{Check: checkname.Expiry, Severity: facts.Error, Summary: summary, Fix: fix})
+	}
+	for _, c := range j.world.UnlistedClients() {
+		report("the client "+c.Name, c.Chain, facts.ByHand(
+			"List it under clients in the cluster file, and apply. Or run etcdwiz certs issue %s --replace, and give it the files. If it is gone, run etcdwiz certs forget %[1]s.", c.Name))
+	}
+	for _, h := range j.world.Hosts {
+		for _, pair := range j.world.KubeadmClients(h) {
+			report(pair.Holder()+" on "+h.Node, pair.Chain, facts.RunJob(&jobs.Renew{Kubeadm: true}))
+		}
+	}
 }
 
 // renewAdminIfDue is for a laptop whose own certificate is older than the members', as in a state export.

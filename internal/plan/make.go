@@ -32,6 +32,7 @@ type tools struct {
 	plan    *draft
 	certs   *credentials
 	members *memberWork
+	clients *clientWork
 	users   *userWork
 }
 
@@ -42,7 +43,8 @@ func newTools(w facts.World, rules jobs.Rules) tools {
 	}
 	t.certs = &credentials{world: t.world, plan: t.plan, written: map[hostFile]string{}, peerNames: map[string]string{}}
 	t.members = &memberWork{world: t.world, plan: t.plan, certs: t.certs}
-	t.users = &userWork{world: t.world, plan: t.plan, certs: t.certs}
+	t.clients = newClientWork(t.world, t.plan, t.certs)
+	t.users = &userWork{world: t.world, plan: t.plan, certs: t.certs, clients: t.clients}
 	return t
 }
 

@@ -12,7 +12,7 @@ import (
 // IsBookkeeping reports whether a step only keeps etcdwiz's own records, or confirms what the steps before it did.
 func (s Step) IsBookkeeping() bool {
 	switch action := s.Action.(type) {
-	case Begin, BeginRound, BeginEndingAccess, NoteFile, NoteNewCluster, CheckPresent, Finish:
+	case Begin, BeginRound, BeginEndingAccess, NoteFile, NoteClients, NoteNewCluster, RequireClients, CheckPresent, Finish:
 		return true
 	case FinishEndingAccess:
 		return len(action.Missing) == 0

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"etcdwiz/internal/facts"
 	"etcdwiz/internal/jobs"
 	"etcdwiz/internal/lists"
 )
@@ -27,6 +28,8 @@ type Plan struct {
 	ChangesAccess bool
 	// Outcome is said when the last step is done, or at once if there is none.
 	Outcome string
+	// Shortfall is what the job should do and cannot. The job takes its steps, and then fails with these findings.
+	Shortfall facts.Findings
 	// Pause is how long the run waits between one member's turn and the next.
 	Pause time.Duration
 	// Resume is the job that goes on with this plan: if it has More, or should its run be cut short.

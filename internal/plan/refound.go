@@ -317,6 +317,8 @@ func (rf *refounder) concludeRefounding(members []facts.Seat, absent []string) {
 		closeFirewalls(rf.world, rf.plan, members)
 		scheduleBackups(rf.world, rf.plan, members)
 	}
+	// Until the job is noted as ended, running it again goes on from here. Afterwards that would begin it anew.
+	rf.clients.afterRefounding()
 	rf.plan.verify(Finish{Without: leftOut, Absent: absent})
 	rf.plan.Outcome += " It has " + facts.Count(len(members)+len(absent), "member") + "."
 	if len(absent) > 0 {

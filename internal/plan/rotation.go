@@ -193,6 +193,7 @@ func (rot *rotation) continueRotation(r *roster) {
 		rot.plan.Outcome = "The members trust both CAs." + rot.whatFollowsRest()
 		return
 	}
+	rot.moveClients()
 	rot.swapLeaves(r)
 	if rot.restsAfter(jobs.Swapped) {
 		rot.plan.Outcome = "The members trust both CAs, and have certificates from the new one." + rot.whatFollowsRest()
@@ -200,6 +201,13 @@ func (rot *rotation) continueRotation(r *roster) {
 	}
 	rot.dropOldCA(r)
 	rot.plan.Outcome = "The cluster " + rot.world.Cluster.Name + " has a new CA, and trusts no other. Run etcdwiz state export to keep a copy."
+}
+
+// moveClients comes before each phase that would lock out a listed client which has not moved.
+func (rot *rotation) moveClients() {
+	if rot.world.Journal.Rotation == facts.Rolling {
+		rot.clients.require(rot.clients.moveToNewCA(), "the new CA")
+	}
 }
 
 // whatFollowsRest says how to move each known client, and how to go on.

@@ -18,9 +18,10 @@ import (
 
 // userWork adds the steps that change etcd's users.
 type userWork struct {
-	world *forecast
-	plan  *draft
-	certs *credentials
+	world   *forecast
+	plan    *draft
+	certs   *credentials
+	clients *clientWork
 	// mustFinish means that the job must bring the users to the file, with a second plan if need be.
 	// Otherwise it leaves to a later apply what it cannot do now.
 	mustFinish bool
@@ -93,7 +94,15 @@ func (uw *userWork) keepUsers(r *roster) error {
 			PasswordsOf: slices.Concat(deleted, users.Named(changes, users.VoidPassword)),
 		})
 	}
+	uw.clients.beforeAuthGoesOn()
+	withNewPassword := users.Named(changes, users.SetPassword)
+	for _, name := range withNewPassword {
+		uw.clients.beforePasswordChanges(name, (*delivery).updateLogin)
+	}
 	uw.changeUsers(changes)
+	for _, name := range withNewPassword {
+		uw.clients.afterPasswordChanged(name, (*delivery).updateLogin)
+	}
 	if needsRestarts || uw.world.Journal.OpenWatches {
 		uw.endOpenWatches(r)
 	}
@@ -145,13 +154,12 @@ func (uw *userWork) lacksCertificate(user spec.User) bool {
 	if uw.world.Laptop.Borrowed {
 		return uw.world.Users == nil || !uw.world.Users.IsOurs(user.Name)
 	}
-	issued, found := lists.Find(uw.world.Laptop.Clients, func(c facts.IssuedClient) bool { return c.Name == user.Name })
-	if !found {
-		return true
-	}
-	cert := issued.Chain[0]
 	oldCACounts := uw.world.Journal.Rotation != "" && !uw.certs.rotationEnds
-	return cert.Subject.CommonName != user.CommonName() || !oldCACounts && !uw.world.Laptop.IsFromCA(cert)
+	// One that a colleague has issued will do. A second would hide the end of the one in use.
+	issued := issuedFor(user.Name, slices.Concat(uw.world.Laptop.Clients, uw.world.AllIssued()))
+	return !slices.ContainsFunc(issued, func(c facts.IssuedClient) bool {
+		return c.Chain[0].Subject.CommonName == user.CommonName() && (oldCACounts || uw.world.Laptop.IsFromCA(c.Chain[0]))
+	})
 }
 
 func (uw *userWork) notePasswordsElsewhere() {

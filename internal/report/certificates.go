@@ -21,6 +21,8 @@ const (
 	PeerCertificate   CertificateKind = "peer"
 	AdminCertificate  CertificateKind = "admin"
 	ClientCertificate CertificateKind = "client"
+	// ListedCertificate is that of a listed client on one of its hosts.
+	ListedCertificate CertificateKind = "listed"
 	// KubeadmCertificate is that of kubeadm's API server or health check.
 	KubeadmCertificate CertificateKind = "kubeadm"
 )

@@ -99,11 +99,21 @@ func (r *Runner) do(ctx context.Context, sh hostShell, step plan.Step) error {
 	case plan.Schedule:
 		return schedule(ctx, sh, a)
 	case plan.IssueUser:
-		return r.credentials.issueUser(a.User)
+		return r.credentials.issueUser(a.User, r.records)
 	case plan.SetUsers:
 		return r.users.setUsers(ctx, sh)
 	case plan.ReplacePassword:
 		return r.users.replacePassword(ctx, sh, a.User)
+	case plan.Deliver:
+		return r.deliveries.deliver(ctx, sh, a)
+	case plan.RequireClients:
+		return r.deliveries.require(a)
+	case plan.StepAside:
+		return r.deliveries.stepAside(ctx, m, a)
+	case plan.AwaitPatroni:
+		return r.deliveries.awaitPatroni(ctx, sh, r.safePoints.interruption(), a)
+	case plan.NoteClients:
+		return r.records.noteClients(ctx, sh, a)
 	case plan.BeginEndingAccess:
 		return r.records.beginEndingAccess(ctx, sh, a)
 	case plan.FinishEndingAccess:

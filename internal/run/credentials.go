@@ -76,6 +76,21 @@ func (c *credentials) issue(request pki.Request) (pki.Pair, error) {
 	return c.ca.Issue(request, plan.Profile(c.world.Cluster.TLS, c.world.Cluster.TLS.Validity), time.Now())
 }
 
+func (c *credentials) issueLeaf(leaf plan.Leaf) (pki.Pair, error) {
+	if leaf.Issuer == nil {
+		return c.issue(leaf.Request)
+	}
+	pair, err := c.folder.Pair(state.RetiredName(CAPair, leaf.Issuer))
+	if err != nil {
+		return pki.Pair{}, err
+	}
+	former, err := pki.LoadCA(pair)
+	if err != nil {
+		return pki.Pair{}, err
+	}
+	return former.Issue(leaf.Request, plan.Profile(c.world.Cluster.TLS, c.world.Cluster.TLS.Validity), time.Now())
+}
+
 func (c *credentials) issueAdmin() error {
 	pair, err := c.issue(AdminRequest)
 	if err != nil {
@@ -105,7 +120,7 @@ func (c *credentials) certificateFiles(seat facts.Seat, w plan.Write) ([]render.
 		files = append(files, render.File{Path: render.Paths(seat.Member).CA, Content: w.Trust.File(c.world.Laptop), Mode: render.CertMode})
 	}
 	for _, leaf := range w.Leaves {
-		pair, err := c.issue(leaf.Request)
+		pair, err := c.issueLeaf(leaf)
 		if err != nil {
 			return nil, err
 		}
@@ -118,7 +133,8 @@ func (c *credentials) certificateFiles(seat facts.Seat, w plan.Write) ([]render.
 	return files, nil
 }
 
-func (c *credentials) issueUser(user spec.User) error {
+// issueUser leaves it to a later step to tell the hosts of the certificate.
+func (c *credentials) issueUser(user spec.User, records *records) error {
 	name, err := state.ClientPair(user.Name)
 	if err != nil {
 		return err
@@ -130,6 +146,12 @@ func (c *credentials) issueUser(user spec.User) error {
 	if err := c.folder.Retire(name); err != nil {
 		return err
 	}
+	for _, former := range c.world.AllIssued() {
+		if former.Name == user.Name {
+			records.journal = records.journal.Forgetting(former.Fingerprint())
+		}
+	}
+	records.journal = records.journal.WithIssued(facts.NotedClient{Name: user.Name, Certificate: string(pair.Cert)})
 	return c.folder.SavePair(name, pair)
 }
 

@@ -33,7 +33,7 @@ type records struct {
 }
 
 func newRecords(w *facts.World, folder *state.Folder, p plan.Plan, now time.Time) *records {
-	r := &records{world: w, folder: folder, journal: w.Journal, appliesFile: p.ImposesFile(), dispensable: p.Dispensable}
+	r := &records{world: w, folder: folder, journal: w.KnownClientsNoted(), appliesFile: p.ImposesFile(), dispensable: p.Dispensable}
 	if w.Record != nil {
 		expired := func(f facts.Fenced) bool { return now.After(f.Until) }
 		r.fenced = slices.DeleteFunc(slices.Clone(w.Record.Fenced), expired)
@@ -53,6 +53,11 @@ func (r *records) noteFile(ctx context.Context, sh hostShell) error {
 		return err
 	}
 	return r.recordOnOwnHosts(ctx, sh)
+}
+
+func (r *records) noteClients(ctx context.Context, sh hostShell, a plan.NoteClients) error {
+	r.journal = a.Noted(r.journal)
+	return r.recordOnMembers(ctx, sh)
 }
 
 // putFileInJournal tells the laptop of the change before any host, or its next edit of the file would count as stale.

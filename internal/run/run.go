@@ -53,6 +53,7 @@ type Runner struct {
 	users       *userAccounts
 	membership  *membership
 	newData     *newData
+	deliveries  *deliveries
 
 	safePoints *safePoints
 	// failed is closed at the first failure, so that other nodes stop waiting for what cannot come.
@@ -82,6 +83,9 @@ func (r *Runner) Run(ctx context.Context, p plan.Plan) error {
 	return nil
 }
 
+// Shortfall says which listed clients the run has had to leave behind. Run does not fail for those.
+func (r *Runner) Shortfall() facts.Findings { return r.deliveries.shortfalls() }
+
 // setUp makes the parts. They share one world, because a step may give it a new CA, snapshot or host.
 func (r *Runner) setUp(p plan.Plan) {
 	world, began := &r.World, time.Now()
@@ -91,6 +95,7 @@ func (r *Runner) setUp(p plan.Plan) {
 	r.credentials = &credentials{world: world, fleet: r.Fleet, folder: r.Folder, ca: r.CA, began: began}
 	r.users = &userAccounts{world: world, folder: r.Folder, api: r.api, records: r.records}
 	r.membership = &membership{}
+	r.deliveries = &deliveries{world: world, credentials: r.credentials, users: r.users, records: r.records}
 	r.newData = &newData{world: world, api: r.api, users: r.users, journal: &r.records.journal, scratchParent: r.ScratchParent}
 	r.safePoints = newSafePoints(p, r.Pause)
 	r.failed = make(chan struct{})
@@ -160,6 +165,9 @@ func (r *Runner) runStep(ctx context.Context, s numberedStep) error {
 	}
 	report.event.Findings = explain(seat.Address, s.Summary, err)
 	report.emit(event.Failed)
+	if _, goesOn := errors.AsType[shortfall](err); goesOn {
+		return nil
+	}
 	if s.MayFail {
 		r.Emit(event.Event{Kind: event.Note, Text: report.event.Findings.Error()})
 		return nil

@@ -28,6 +28,8 @@ type userAccounts struct {
 	folder  *state.Folder
 	api     *memberAPI
 	records *records
+	// next is the password that replaces a user's, once it is made. A run replaces one at most.
+	next string
 }
 
 // setUsers saves a password before etcd gets it, and leaves the journal to the step that ends the job, unless that is far off.
@@ -125,13 +127,20 @@ func (u *userAccounts) notePasswords(passwords map[string]string) error {
 	return nil
 }
 
-// replacePassword saves the new password first. If it is cut short then, apply gives that one to etcd.
+// nextPassword saves the new password before anyone gets it. If the run is cut short then, apply gives that one to etcd.
+func (u *userAccounts) nextPassword(user string) (string, error) {
+	if u.next == "" {
+		u.next = rand.Text()
+	}
+	return u.next, u.folder.SavePassword(user, u.next)
+}
+
 func (u *userAccounts) replacePassword(ctx context.Context, sh hostShell, user string) error {
-	password := rand.Text()
-	if err := u.folder.SavePassword(user, password); err != nil {
+	password, err := u.nextPassword(user)
+	if err != nil {
 		return err
 	}
-	err := u.api.askLeaderAsAdmin(ctx, func(ctx context.Context, leader *etcd.Client) error {
+	err = u.api.askLeaderAsAdmin(ctx, func(ctx context.Context, leader *etcd.Client) error {
 		return leader.ChangeUser(ctx, users.Change{Kind: users.SetPassword, User: user}, password)
 	})
 	if err != nil {

@@ -17,6 +17,9 @@ type Version struct {
 // DefaultVersion is what a new cluster gets unless the operator names another.
 var DefaultVersion = Version{Major: 3, Minor: 6, Patch: 17}
 
+// OldestForKubeadm is the oldest external etcd that present releases of kubeadm accept.
+var OldestForKubeadm = Version{Major: 3, Minor: 5, Patch: 24}
+
 var versionPattern = regexp.MustCompile(`^[vV]?(\d{1,3})\.(\d{1,3})\.(\d{1,4})(-[0-9A-Za-z.]{1,20})?$`)
 
 // ParseVersion reads "3.6.17" or "v3.6.17".

@@ -44,8 +44,9 @@ func (c *Cluster) SetRelease(source Source, version string) {
 // AddUser lists one more user, which turns authentication on.
 func (c *Cluster) AddUser(user User) { c.Auth.Users = append(slices.Clip(c.Auth.Users), user) }
 
-// RemoveUser takes a user off the list. Authentication stays on, even if that was the last.
+// RemoveUser takes a user off the list, and with it the client of that name. Authentication stays on, even if that was the last.
 func (c *Cluster) RemoveUser(name string) {
+	c.Clients = lists.Where(c.Clients, func(client Client) bool { return client.Name != name })
 	c.Auth.Users = slices.DeleteFunc(slices.Clone(c.Auth.Users), func(u User) bool { return u.Name == name })
 }
 

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"reflect"
+	"slices"
 	"strings"
 
 	"golang.org/x/text/encoding/unicode"
@@ -112,6 +113,10 @@ func (c *Cluster) normalize() {
 		node.Hostname, node.Listen = canonicalAddress(node.Hostname), canonicalAddress(node.Listen)
 		node.SSH.Host = unbracket(node.SSH.Host)
 		node.Etcd.normalize()
+	}
+	c.Clients = slices.Clone(c.Clients)
+	for i := range c.Clients {
+		c.Clients[i].Format = lower(c.Clients[i].Format)
 	}
 }
 

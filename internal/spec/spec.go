@@ -26,6 +26,7 @@ type Cluster struct {
 	Metrics   Metrics   `yaml:"metrics,omitempty"`
 	Auth      Auth      `yaml:"auth,omitempty"`
 	Backup    Backup    `yaml:"backup,omitempty"`
+	Clients   []Client  `yaml:"clients,omitempty"`
 
 	// Path is the file's location. Relative paths in the file start from its folder.
 	Path string `yaml:"-"`

@@ -57,6 +57,7 @@ func (c *Cluster) problems() Problems {
 	v.metrics()
 	v.auth()
 	v.backup()
+	v.clients()
 	members := c.Members()
 	for i, m := range members {
 		v.distinct(i, m, members[:i])

@@ -1,8 +1,10 @@
 package state
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
@@ -32,7 +34,8 @@ func (x *Export) Pair(name string) pki.Pair {
 }
 
 // Import puts an export's files in place of the folder's own, and returns where those went, if
-// it had any. Logs and snapshots stay. The caller holds the lock.
+// it had any. Logs and snapshots stay, and so do the clients' certificates that the export lacks.
+// The caller holds the lock.
 //
 // sameFile says that the cluster file here is the export's. Otherwise the folder keeps its own
 // list of the files seen, or a stale checkout would pass for one that knows of a colleague's changes.
@@ -48,7 +51,11 @@ func (f *Folder) Import(x *Export, sameFile bool) (aside string, err error) {
 		return "", err
 	}
 	defer os.RemoveAll(staged)
-	for name, data := range x.files {
+	files, err := f.withClientsKept(x)
+	if err != nil {
+		return "", err
+	}
+	for name, data := range files {
 		target := filepath.Join(staged, filepath.FromSlash(name))
 		if err := os.MkdirAll(filepath.Dir(target), 0o700); err != nil {
 			return "", err
@@ -81,6 +88,29 @@ func (f *Folder) Import(x *Export, sameFile bool) (aside string, err error) {
 		}
 	}
 	return aside, move(fresh, staged, f.dir)
+}
+
+// withClientsKept is the export's files, and those of the folder's clients that it lacks. A client may be using any of them.
+func (f *Folder) withClientsKept(x *Export) (map[string][]byte, error) {
+	files := maps.Clone(x.files)
+	clients, err := f.Clients()
+	for _, client := range clients {
+		pair, _ := f.Pair(client.Pair)
+		chain, unreadable := pki.ParseCerts(pair.Cert)
+		if unreadable != nil || pair.Key == nil || x.has(pair.Cert) {
+			continue
+		}
+		name := client.Pair
+		if x.Pair(name).Cert != nil {
+			name += keptMark + shortID(chain[0])
+		}
+		files[path.Join(pairsName, name+".crt")], files[path.Join(pairsName, name+".key")] = pair.Cert, pair.Key
+	}
+	return files, err
+}
+
+func (x *Export) has(content []byte) bool {
+	return slices.ContainsFunc(slices.Collect(maps.Values(x.files)), func(data []byte) bool { return bytes.Equal(data, content) })
 }
 
 // journalIsAheadOf is false if either journal cannot be read. A damaged folder is what an import is there to mend.

@@ -2,6 +2,7 @@ package state
 
 import (
 	"context"
+	"crypto/x509"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -143,7 +144,33 @@ func (f *Folder) Retire(name string) error {
 	if err != nil {
 		return err
 	}
-	return f.SavePair(name+spec.RetiredMark+strings.TrimPrefix(pki.Fingerprint(certs[0]), "SHA256:"), pair)
+	return f.SavePair(RetiredName(name, certs[0]), pair)
+}
+
+// RetiredName is what Retire calls the pair with that certificate.
+func RetiredName(name string, cert *x509.Certificate) string {
+	return name + spec.RetiredMark + shortID(cert)
+}
+
+func shortID(cert *x509.Certificate) string {
+	return strings.TrimPrefix(pki.Fingerprint(cert), "SHA256:")
+}
+
+// Retired reads the first certificate of each pair that once had the name. One that cannot be read is left out.
+func (f *Folder) Retired(name string) (certs []*x509.Certificate) {
+	entries, _ := os.ReadDir(f.Path(pairsName))
+	for _, entry := range entries {
+		pair, isKey := strings.CutSuffix(entry.Name(), ".key")
+		if !isKey || !strings.HasPrefix(pair, name+spec.RetiredMark) {
+			continue
+		}
+		certPath, _ := f.pairPaths(pair)
+		text, _ := os.ReadFile(certPath)
+		if chain, err := pki.ParseCerts(text); err == nil {
+			certs = append(certs, chain[0])
+		}
+	}
+	return certs
 }
 
 // SaveCert replaces a pair with a certificate whose key is elsewhere.
@@ -162,6 +189,9 @@ func (f *Folder) SaveCert(name string, cert []byte) error {
 
 const clientPrefix = "client-"
 
+// keptMark is in the name of a client's certificate that an import has kept beside the export's. No client's name has a plus.
+const keptMark = "+kept-"
+
 // ClientPair names the pair that holds an issued client's certificate.
 func ClientPair(client string) (string, error) {
 	if err := spec.CheckClientName(client); err != nil {
@@ -177,7 +207,7 @@ type Client struct {
 	Retired bool
 }
 
-// Clients lists the issued certificates.
+// Clients lists the issued certificates. Of a client's that are not retired, the one under its plain name comes last.
 func (f *Folder) Clients() ([]Client, error) {
 	entries, err := os.ReadDir(f.Path(pairsName))
 	if errors.Is(err, fs.ErrNotExist) {
@@ -188,6 +218,7 @@ func (f *Folder) Clients() ([]Client, error) {
 		pair, isCert := strings.CutSuffix(entry.Name(), ".crt")
 		if name, ok := strings.CutPrefix(pair, clientPrefix); ok && isCert {
 			name, _, retired := strings.Cut(name, spec.RetiredMark)
+			name, _, _ = strings.Cut(name, keptMark)
 			clients = append(clients, Client{Name: name, Pair: pair, Retired: retired})
 		}
 	}

@@ -35,6 +35,8 @@ const (
 	FencedHosts
 	// LoneKeys is how many keys a one-member etcd holds that is in a new member's way.
 	LoneKeys
+	// ClientHosts are those of the listed clients.
+	ClientHosts
 	// Count is the number of topics.
 	Count
 )
@@ -54,6 +56,7 @@ var names = [Count]string{
 	Deliveries:        "the loss of packets",
 	FencedHosts:       "the hosts of old members",
 	LoneKeys:          "the keys of an etcd that is in the way",
+	ClientHosts:       "the hosts of the listed clients",
 }
 
 // String names the topic in a sentence.

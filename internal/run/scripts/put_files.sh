@@ -13,7 +13,7 @@ write_temps() {
 		shift 6
 		printf %s "$content" >"$temp"
 		if [ -n "$account" ]; then
-			chown "$owner:$(id -g "$account" 2>/dev/null || echo "$account")" "$temp"
+			chown -h "$owner:$(id -g "$account" 2>/dev/null || echo "$account")" "$temp"
 		fi
 		[ "$mode" = 600 ] || chmod "$mode" "$temp"
 	done
@@ -29,6 +29,8 @@ rename_temps() {
 eval "mkdir -p $folders"
 eval "rm -f $temps"
 umask 077
+# A client's folder may be its owner's, who could put a link in a temporary file's place.
+set -C
 write_temps "$@"
 printf %s "$checksums" | sha256sum -c --quiet >&2
 eval "sync $temps"

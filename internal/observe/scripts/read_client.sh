@@ -1,0 +1,65 @@
+# shellcheck shell=sh
+# Prints all that etcdwiz needs of one host of a listed client. It needs functions.sh.
+#
+#   "$@"     the files to read
+#   dir      the client's folder
+#   owner    the account that is to read its files
+#   program  a pattern for the name of the application's program; empty if that is not known
+: "${dir?}" "${owner?}" "${program?}"
+
+read_owner() {
+	section owner
+	case $owner in
+	root) uid=0 ;;
+	*[!0-9]*) uid=$(id -u "$owner" 2>/dev/null) || return ;;
+	*) uid=$owner ;;
+	esac
+	echo "$uid"
+}
+
+# The folder may be yet to be made, so the nearest one that exists is judged.
+read_folder() {
+	existing=$dir
+	while [ ! -e "$existing" ] && [ ! -L "$existing" ]; do
+		existing=${existing%/*}
+		existing=${existing:-/}
+	done
+	section folder "$existing"
+	if ! cd -P "$existing" 2>/dev/null; then
+		echo no-folder
+	elif [ ! -w . ]; then
+		echo unwritable
+	elif [ "${uid:-0}" != 0 ] && ! as_user "$owner" test -x "$existing"; then
+		echo closed
+	else
+		echo sound
+	fi
+	printf '%s\n' "$PWD/${dir#"$existing"}"
+}
+
+read_applications() {
+	[ -n "$program" ] || return 0
+	# shellcheck disable=SC2013 # These paths have no spaces.
+	for cmdline in $(grep -lszE "^([^ ]*/)?$program\$" /proc/[0-9]*/cmdline); do
+		process=${cmdline%/cmdline}
+		read -r stat <"$process/stat" || continue
+		section application "$stat"
+		tr '\0' '\n' <"$cmdline"
+		section sockets
+		ls -l "$process/fd"
+		section connections
+		grep -hsF ' 01 ' "$process/net/tcp" "$process/net/tcp6"
+	done 2>/dev/null
+}
+
+section began
+(read -r stat </proc/self/stat && echo "$stat")
+date +%s.%N
+section identity
+read -r boot </proc/sys/kernel/random/boot_id && echo "$boot $(readlink /proc/self/ns/net) $ETCDWIZ_ROOT"
+section addresses
+ip -o addr show 2>/dev/null
+read_owner
+read_folder
+read_applications
+files "$@"
