@@ -18,9 +18,9 @@ func TestLabApplications(t *testing.T) {
 	r := newRig(t, 3)
 	r.file.Etcd["source"] = lab.Programs(t, "3.5")
 	r.write("patroni.yml", patroniSettings)
-	r.follow("patroni.md", "Connect")
+	r.follow("patroni.md", "Connect by hand")
 	// Each page lists its own user alone, and the cluster is to have both.
-	r.follow("kubernetes.md", "Connect", r.file.Auth["users"].([]any)...)
+	r.follow("kubernetes.md", "Connect by hand", r.file.Auth["users"].([]any)...)
 
 	api := startOwnAPIServer(r, strings.Fields(r.read("etcd-flags.txt")))
 	startPatroni(r, 1)

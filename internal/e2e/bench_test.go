@@ -47,6 +47,16 @@ func BenchmarkSpeed(b *testing.B) {
 			inTurn(b, timedCommand(r, "etcdwiz", args...), timedCommand(r, "ssh", "ops@"+r.Address(1), "true"))
 		})
 	}
+	b.Run("idle-apply-with-10-client-hosts", func(b *testing.B) {
+		without, r := newRig(b, 3), newRig(b, 13)
+		r.file.Nodes = r.file.Nodes[:3]
+		r.file.Clients = []keys{listedApp(r, r.all()[3:]...)}
+		for _, each := range []*rig{without, r} {
+			each.save()
+			apply(each)
+		}
+		inTurn(b, timedCommand(r, "etcdwiz", "apply", "--yes"), timedCommand(without, "etcdwiz", "apply", "--yes"))
+	})
 	b.Run("archive-bytes", archiveBytes)
 	b.Run("dashboard", openDashboard)
 	b.Run("keys-with-9-members", pressKeys)

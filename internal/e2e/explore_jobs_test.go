@@ -20,6 +20,10 @@ func (x *exploration) setScene() string {
 	if x.auth {
 		x.addUsers()
 	}
+	if x.listsClient {
+		x.rig.Add(listedHost)
+		x.rig.file.Clients = []keys{listedApp(x.rig, listedHost)}
+	}
 	x.hosts.saveFile()
 	if x.job != exploreFirstApply {
 		x.buildCluster()
@@ -61,8 +65,14 @@ func (x *exploration) setScene() string {
 	return "etcdwiz apply"
 }
 
+// listedHost is beyond the members and the spares.
+const listedHost = 20
+
 func (x *exploration) addUsers() {
 	users := []keys{billing, gateway}
+	if x.listsClient {
+		users = append(users, keys{"name": "app", "write": []string{"/app/"}})
+	}
 	if x.ends == userRemoved {
 		users = append(users, leaver)
 	}

@@ -12,6 +12,8 @@ type scenario struct {
 	series       string
 	// auth means that the file lists users.
 	auth bool
+	// listsClient means that the file lists a client, on a host of its own.
+	listsClient bool
 	// ends is the access that the job ends, or else that is ended between the backup and the job.
 	ends endedAccess
 	// damage is what has happened to some hosts before the job.
@@ -219,6 +221,8 @@ func scenarioOf(seed uint64) scenario {
 	if s.auth && s.job != exploreFirstApply {
 		s.drawEndedAccess(random)
 	}
+	// A client adds steps, which would shift the moments of the seeds that have found faults. Those are lower, or odd.
+	s.listsClient = seed >= 10_000 && seed%2 == 0
 	return s
 }
 

@@ -187,6 +187,9 @@ func explore(t *testing.T, seed uint64) {
 			if x.auth {
 				x.rig.usersHold()
 			}
+			if x.listsClient {
+				x.rig.check(appWrites(x.rig, listedHost))
+			}
 			return
 		}
 	}

@@ -138,13 +138,14 @@ type clusterFile struct {
 	Name      string
 	SSH       keys `yaml:",omitempty"`
 	Nodes     []node
-	Discovery keys `yaml:",omitempty"`
-	TLS       keys `yaml:",omitempty"`
-	Etcd      keys `yaml:",omitempty"`
-	Firewall  keys `yaml:",omitempty"`
-	Metrics   keys `yaml:",omitempty"`
-	Auth      keys `yaml:",omitempty"`
-	Backup    keys `yaml:",omitempty"`
+	Discovery keys   `yaml:",omitempty"`
+	TLS       keys   `yaml:",omitempty"`
+	Etcd      keys   `yaml:",omitempty"`
+	Firewall  keys   `yaml:",omitempty"`
+	Metrics   keys   `yaml:",omitempty"`
+	Auth      keys   `yaml:",omitempty"`
+	Backup    keys   `yaml:",omitempty"`
+	Clients   []keys `yaml:",omitempty"`
 }
 
 type node struct {

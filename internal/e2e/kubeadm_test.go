@@ -128,16 +128,21 @@ func startAPIServer(r *rig) apiServer {
 // apiServerAt waits for an API server that takes the certificate api.crt.
 func apiServerAt(r *rig, address, caFile string) apiServer {
 	r.t.Helper()
+	api := newAPIServer(r, address, caFile)
+	r.eventually("the API server takes a write", func() error { return api.write("first") })
+	return api
+}
+
+func newAPIServer(r *rig, address, caFile string) apiServer {
+	r.t.Helper()
 	pair, err := tls.LoadX509KeyPair(r.path("api.crt"), r.path("api.key"))
 	r.check(err)
 	roots := x509.NewCertPool()
 	roots.AppendCertsFromPEM([]byte(r.read(caFile)))
-	api := apiServer{url: "https://" + address + ":6443", client: &http.Client{Timeout: patience, Transport: &http.Transport{
+	return apiServer{url: "https://" + address + ":6443", client: &http.Client{Timeout: patience, Transport: &http.Transport{
 		TLSClientConfig: &tls.Config{RootCAs: roots, Certificates: []tls.Certificate{pair}},
 		DialContext:     func(ctx context.Context, _, address string) (net.Conn, error) { return r.Dial(ctx, address) },
 	}}}
-	r.eventually("the API server takes a write", func() error { return api.write("first") })
-	return api
 }
 
 func (a apiServer) write(name string) error {
@@ -154,14 +159,19 @@ func (a apiServer) write(name string) error {
 
 // keepWriting writes, with no retries, until stop is called.
 func (a apiServer) keepWriting() (stop func() (written int, failed []error)) {
+	return keepCalling(100*time.Millisecond, func(n int) error { return a.write(fmt.Sprintf("map-%d", n)) })
+}
+
+// keepCalling numbers its calls, and counts those that succeed.
+func keepCalling(gap time.Duration, call func(n int) error) (stop func() (written int, failed []error)) {
 	ctx, cancel := context.WithCancel(context.Background())
 	done := make(chan struct{})
 	var written int
 	var failed []error
 	go func() {
 		defer close(done)
-		every(ctx, 100*time.Millisecond, func() {
-			if err := a.write(fmt.Sprintf("map-%d", written+len(failed))); err != nil {
+		every(ctx, gap, func() {
+			if err := call(written + len(failed)); err != nil {
 				failed = append(failed, err)
 			} else {
 				written++

@@ -30,7 +30,7 @@ func TestLabPatroniKeepsItsPrimary(t *testing.T) {
 	const isReplica, rows = "select pg_is_in_recovery()", "select count(*) from orders"
 	r := newRig(t, 3)
 	r.write("patroni.yml", patroniSettings)
-	r.follow("patroni.md", "Connect")
+	r.follow("patroni.md", "Connect by hand")
 	startPatroni(r, 1)
 	awaitAnswer(r, 1, isReplica, "f")
 	startPatroni(r, 2)

@@ -22,6 +22,8 @@ type Kubeadm struct {
 	APIServerStarted time.Time
 	// Servers are the members' URLs that the API server's manifest gives it.
 	Servers []string
+	// IsListed means that the manifest gives it the certificate of a listed client, so that kubeadm's are out of use.
+	IsListed bool
 }
 
 // CAFile is the file of the CAs that the API server trusts for etcd. It reads that only as it starts.
@@ -94,6 +96,9 @@ func (h *Host) KubeadmPairs() []KubeadmPair {
 // They are if the member accepts one of them, or ever ran with kubeadm's CA file. Otherwise kubeadm has
 // an etcd of its own.
 func (w World) KubeadmClients(h *Host) []KubeadmPair {
+	if h.Kubeadm.IsListed {
+		return nil
+	}
 	clients := lists.Where(h.KubeadmPairs(), KubeadmPair.IsClient)
 	isAccepted := func(p KubeadmPair) bool { return len(h.ClientCAs()) > 0 && !h.Refuses(p.Chain) }
 	trustFiles := []string{h.Settings().TrustFile(settings.ClientPort)}

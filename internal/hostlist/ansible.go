@@ -12,6 +12,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"etcdwiz/internal/lists"
+	"etcdwiz/internal/spec"
 )
 
 // inventory is Ansible's list of hosts. Hosts before the first group's heading are in the group "".
@@ -213,7 +214,7 @@ func (l *List) takeInventory(inv *inventory, err error) {
 		return
 	}
 	for _, pattern := range inv.hostsOf(name) {
-		aliases, err := expand(pattern)
+		aliases, err := spec.ExpandHosts(pattern)
 		if err != nil {
 			l.refuse(pattern, err)
 		}

@@ -110,8 +110,6 @@ func (l List) Targets() []spec.SSH {
 	return lists.Map(l.Hosts, func(h Host) spec.SSH { return h.SSH })
 }
 
-var errTooMany = fmt.Errorf("that is too many hosts; the limit is %d", spec.MaxNodes)
-
 // add lists a host, or says why text cannot stand for it.
 func (l *List) add(text string, h Host, err error) {
 	if spec.CheckName(h.Name) != nil {
@@ -121,7 +119,7 @@ func (l *List) add(text string, h Host, err error) {
 	case err != nil:
 		l.refuse(text, err)
 	case len(l.Hosts) == spec.MaxNodes:
-		l.refuse(text, errTooMany)
+		l.refuse(text, spec.ErrTooManyHosts)
 	case slices.ContainsFunc(l.Targets(), h.IsSameHost):
 		l.refuse(text, fmt.Errorf("%s is listed twice", h.SSH))
 	default:

@@ -63,7 +63,7 @@ func (l *List) takeWords(text string) {
 			l.takeInitialMember(written, name, link)
 			continue
 		}
-		entries, err := expand(written)
+		entries, err := spec.ExpandHosts(written)
 		if err != nil {
 			l.refuse(written, err)
 		}

@@ -37,6 +37,7 @@ func (r *reader) takeKubeadm(s section) {
 
 var (
 	apiServerCertFlag    = regexp.MustCompile(`--etcd-certfile=(/[^\s"']*)/apiserver-etcd-client\.crt`)
+	listedCertFlag       = regexp.MustCompile(`--etcd-certfile=/[^\s"']*/client\.crt`)
 	apiServerServersFlag = regexp.MustCompile(`--etcd-servers=([^\s"']+)`)
 )
 
@@ -47,6 +48,7 @@ func (r *reader) followAPIServer() {
 	if named := apiServerServersFlag.FindStringSubmatch(manifest); named != nil {
 		r.host.Kubeadm.Servers = strings.Split(named[1], ",")
 	}
+	r.host.Kubeadm.IsListed = listedCertFlag.MatchString(manifest)
 	if named := apiServerCertFlag.FindStringSubmatch(manifest); named != nil && named[1] != kubeadmDir {
 		r.need("%s", readKubeadm(named[1]))
 	}

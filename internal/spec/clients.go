@@ -20,7 +20,7 @@ type Client struct {
 	// Name is a user under auth.users. Without auth, it is the name on the certificate.
 	Name   string       `yaml:"name"`
 	Format ClientFormat `yaml:"format,omitempty"`
-	// Hosts are written as [user@]host[:port].
+	// Hosts are written as [user@]host[:port]. Each may be a range.
 	Hosts []string `yaml:"hosts,flow"`
 	// Dir is the folder on those hosts that gets the client's files, and Owner the account that may read them.
 	Dir   string `yaml:"dir"`
@@ -61,7 +61,15 @@ func (h ClientHost) String() string { return h.Name + " on " + h.Host() }
 // ClientHosts resolves every host of every client, in the file's order.
 func (c *Cluster) ClientHosts() []ClientHost {
 	return lists.FlatMap(c.Clients, func(client Client) []ClientHost {
-		return lists.Map(client.Hosts, func(host string) ClientHost { return c.clientHost(client, host) })
+		return lists.Map(client.eachHost(), func(host string) ClientHost { return c.clientHost(client, host) })
+	})
+}
+
+// eachHost writes the ranges out.
+func (c Client) eachHost() []string {
+	return lists.FlatMap(c.Hosts, func(entry string) []string {
+		hosts, _ := ExpandHosts(entry)
+		return hosts
 	})
 }
 
@@ -90,11 +98,13 @@ func (c *Cluster) clientHost(client Client, host string) ClientHost {
 func (v *validator) clients() {
 	count := 0
 	for _, client := range v.Clients {
-		count += max(1, len(client.Hosts))
-	}
-	if count > MaxClientHosts {
-		v.rule("clients", fmt.Errorf("has %d hosts, and the limit is %d", count, MaxClientHosts))
-		return
+		if len(client.Hosts) <= MaxClientHosts {
+			count += max(1, len(client.eachHost()))
+		}
+		if count > MaxClientHosts || len(client.Hosts) > MaxClientHosts {
+			v.rule("clients", fmt.Errorf("has too many hosts; the limit is %d", MaxClientHosts))
+			return
+		}
 	}
 	var earlier []ClientHost
 	for i, client := range v.Clients {
@@ -109,13 +119,17 @@ func (v *validator) clients() {
 		if len(client.Hosts) == 0 {
 			v.rule(key+".hosts", errors.New("is required; list the hosts where the client runs, as in [ops@db1, ops@db2]"))
 		}
-		for j, text := range client.Hosts {
+		for j, entry := range client.Hosts {
 			hostKey := fmt.Sprintf("%s.hosts[%d]", key, j)
-			_, err := ParseHost(text)
+			texts, err := ExpandHosts(entry)
 			v.rule(hostKey, err)
-			host := v.clientHost(client, text)
-			v.rule(hostKey, distinctClientHost(host, earlier))
-			earlier = append(earlier, host)
+			for _, text := range texts {
+				_, err := ParseHost(text)
+				v.rule(hostKey, err)
+				host := v.clientHost(client, text)
+				v.rule(hostKey, distinctClientHost(host, earlier))
+				earlier = append(earlier, host)
+			}
 		}
 	}
 }

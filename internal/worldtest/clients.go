@@ -7,8 +7,11 @@ import (
 	"sync"
 	"time"
 
+	"etcdwiz/internal/checkname"
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/pki"
+	"etcdwiz/internal/spec"
 	"etcdwiz/render"
 )
 
@@ -36,7 +39,58 @@ func ClientChain(w *facts.World, name string, validity time.Duration) []*x509.Ce
 // Issue does what certs issue --replace does. A validity of zero is a year.
 func Issue(w *facts.World, name string, validity time.Duration) {
 	others := slices.DeleteFunc(slices.Clone(w.Laptop.Clients), func(c facts.IssuedClient) bool { return c.Name == name })
-	w.Laptop.Clients = append(others, facts.IssuedClient{Name: name, Chain: ClientChain(w, name, validity)})
+	issued := facts.IssuedClient{Name: name, Chain: ClientChain(w, name, validity)}
+	w.Laptop.Clients = append(others, issued)
+	Note(w, func(j *facts.Journal) {
+		j.IssuedClients = append(lists.Where(j.IssuedClients, func(n facts.NotedClient) bool { return n.Name != name }), issued.Noted())
+	})
+}
+
+// List puts a client into the file of a built cluster. Its hosts are up, and have nothing yet.
+func List(w *facts.World, client spec.Client) {
+	w.Cluster.Clients = append(slices.Clip(w.Cluster.Clients), client)
+	for _, listed := range w.Cluster.ClientHosts()[len(w.ClientHosts):] {
+		address := netip.MustParseAddr(listed.SSH.Host)
+		h := &facts.ClientHost{ClientHost: listed, Identity: listed.SSH.Host, RealDir: listed.Dir, Now: w.Now, Addresses: []netip.Addr{address}}
+		if w.Cluster.Firewall.On() {
+			h.From = h.Addresses
+		}
+		w.ClientHosts = append(w.ClientHosts, h)
+	}
+}
+
+// Deliver is List, as an apply a day ago has left it. The application has run since, and calls the first member.
+func Deliver(w *facts.World, client spec.Client, validity time.Duration) {
+	known := len(w.ClientHosts)
+	List(w, client)
+	commonName := client.Name
+	if user, isUser := w.Cluster.Auth.Users.Find(client.Name); isUser {
+		commonName = user.CommonName()
+	}
+	for _, h := range w.ClientHosts[known:] {
+		setup := facts.ClientSetup{
+			Client: h.Name, Host: h.Host(), Dir: h.Dir, Format: h.Format, Endpoints: render.Endpoints(w.Cluster), From: h.From,
+			Trusted: []string{pki.Fingerprint(w.Laptop.CA)}, Certificate: string(pki.EncodeCerts(ClientChain(w, commonName, validity)...)),
+			Auth: w.Cluster.Auth.On(), Password: w.Journal.Passwords[h.Name], ClusterID: w.Journal.ClusterID,
+		}
+		h.Record = &facts.ClientRecord{Cluster: w.Cluster.Name, Lineage: w.Journal.Lineage, Setup: setup, Digests: map[string]string{}, Since: map[string]time.Time{}}
+		h.Intact, h.Trusted = render.ClientPaths(h.ClientHost).Files(), []*x509.Certificate{w.Laptop.CA}
+		for _, file := range h.Intact {
+			h.Record.Digests[file] = "as written"
+		}
+		for _, endpoint := range setup.Endpoints {
+			h.Record.Since[endpoint] = made
+		}
+		h.Applications = []facts.Application{{Started: made.Add(time.Minute), Peers: []netip.AddrPort{netip.MustParseAddrPort("10.0.0.11:2379")}}}
+		Note(w, func(j *facts.Journal) { *j = j.WithSetup(setup) })
+	}
+}
+
+// SwitchOffClient makes a listed client's host one that does not answer.
+func SwitchOffClient(w *facts.World, index int) {
+	listed := w.ClientHosts[index].ClientHost
+	failure := &facts.Finding{Check: checkname.SSH, Severity: facts.Error, Address: listed.Host(), Summary: listed.Host() + ": no route to host."}
+	w.ClientHosts[index] = &facts.ClientHost{ClientHost: listed, Failure: failure, IsDown: true}
 }
 
 // Connect has a client at 10.0.9.1 call the first member, at an address and port.

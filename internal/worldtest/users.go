@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/lists"
 	"etcdwiz/internal/pki"
 	"etcdwiz/internal/spec"
 	"etcdwiz/internal/users"
@@ -42,7 +43,10 @@ func addAuth(w *facts.World, ca *pki.CA) {
 			applied.Users[i].Hash = "hash of the first"
 		}
 	}
-	Note(w, func(j *facts.Journal) { j.Passwords, j.Auth = maps.Clone(w.Laptop.Passwords), &applied })
+	Note(w, func(j *facts.Journal) {
+		j.Passwords, j.Auth = maps.Clone(w.Laptop.Passwords), &applied
+		j.IssuedClients = lists.Map(w.Laptop.Clients, facts.IssuedClient.Noted)
+	})
 	admin := must(ca.Issue(pki.Request{CommonName: spec.RootUser, Client: true}, pki.Profile{}, made))
 	for _, s := range w.Seats() {
 		paths := render.Paths(s.Member)

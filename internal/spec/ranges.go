@@ -1,4 +1,4 @@
-package hostlist
+package spec
 
 import (
 	"errors"
@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"etcdwiz/internal/lists"
-	"etcdwiz/internal/spec"
 )
 
 var (
@@ -21,10 +20,12 @@ var (
 	addressRange = regexp.MustCompile(`^(.*@)?((\d+\.\d+\.\d+\.)\d+)-(\d+|\d+\.\d+\.\d+\.\d+)(:\d+)?$`)
 
 	errBackwards = errors.New("a range must go from the lower end to the higher")
+	// ErrTooManyHosts is for a range or a list that is longer than any cluster.
+	ErrTooManyHosts = fmt.Errorf("that is too many hosts; the limit is %d", MaxNodes)
 )
 
-// expand gives the entries that a word stands for. That is the word itself, unless it has a range in it.
-func expand(word string) ([]string, error) {
+// ExpandHosts gives the entries that a word stands for. That is the word itself, unless it has a range in it.
+func ExpandHosts(word string) ([]string, error) {
 	if match := addressRange.FindStringSubmatch(word); match != nil {
 		last := match[4]
 		if !strings.Contains(last, ".") {
@@ -49,13 +50,13 @@ func expand(word string) ([]string, error) {
 // expandEach puts each value in the place of the pattern, and expands any further range.
 func expandEach(word, pattern string, values []string) (entries []string, err error) {
 	for _, value := range values {
-		more, err := expand(strings.Replace(word, pattern, value, 1))
+		more, err := ExpandHosts(strings.Replace(word, pattern, value, 1))
 		if err != nil {
 			return nil, err
 		}
 		entries = append(entries, more...)
-		if len(entries) > spec.MaxNodes {
-			return nil, errTooMany
+		if len(entries) > MaxNodes {
+			return nil, ErrTooManyHosts
 		}
 	}
 	return entries, nil
@@ -66,8 +67,8 @@ func numbersBetween(first, last string) (numbers []string, err error) {
 	from, fromErr := strconv.Atoi(first)
 	to, toErr := strconv.Atoi(last)
 	switch {
-	case fromErr != nil || toErr != nil || to-from >= spec.MaxNodes:
-		return nil, errTooMany
+	case fromErr != nil || toErr != nil || to-from >= MaxNodes:
+		return nil, ErrTooManyHosts
 	case to < from:
 		return nil, errBackwards
 	}
@@ -87,8 +88,8 @@ func addressesBetween(first, last string) (addresses []string, err error) {
 		return nil, errBackwards
 	}
 	for address := from; address.IsValid() && !to.Less(address); address = address.Next() {
-		if len(addresses) == spec.MaxNodes {
-			return nil, errTooMany
+		if len(addresses) == MaxNodes {
+			return nil, ErrTooManyHosts
 		}
 		addresses = append(addresses, address.String())
 	}
