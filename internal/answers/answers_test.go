@@ -73,6 +73,8 @@ func TestProblemsNameTheKey(t *testing.T) {
 		{"etcd.source", "path", func(a *Answers) { a.Source = FromLocal }},
 		{"etcd.version", "three numbers", func(a *Answers) { a.Version = "3.6" }},
 		{"etcd.version", "older", func(a *Answers) { a.Version = "2.3.8" }},
+		{"auth", "kubeadm needs", func(a *Answers) { a.Purpose, a.Version = string(Kubernetes), "3.5.23" }},
+		{"clients", "range", func(a *Answers) { a.Purpose, a.RunsOn = string(Patroni), "db[3-1]" }},
 		{"etcd.data-dir", "", func(a *Answers) { a.DataDir = "data" }},
 		{"nodes[0].hostname", "3, not 1", func(a *Answers) { a.Hostnames = "a.corp" }},
 		{"discovery.domain", "Give the domain", func(a *Answers) { a.Discovery = "dns" }},
@@ -133,5 +135,26 @@ func TestSizeAdvice(t *testing.T) {
 				t.Errorf("%d: %q, %v", n, advice, poor)
 			}
 		})
+	}
+}
+
+func TestPresetsListTheirProgram(t *testing.T) {
+	for _, test := range []struct {
+		purpose      Purpose
+		runsOn, want string
+	}{
+		{Kubernetes, "", "auth false []"},
+		{Kubernetes, "cp[1-2]", "auth false [kube-apiserver on cp1 kube-apiserver on cp2]"},
+		{Patroni, "", "auth true []"},
+		{Patroni, "pg@db1, db2", "auth true [patroni on db1 patroni on db2]"},
+		{OtherPurpose, "left over", "auth false []"},
+	} {
+		a := typical()
+		a.Purpose, a.RunsOn = string(test.purpose), test.runsOn
+		c := build(a)
+		got := fmt.Sprint("auth ", c.Auth.On(), c.ClientHosts())
+		if got != test.want || len(a.Problems(c)) > 0 || PurposeOf(c) != test.purpose {
+			t.Errorf("%q on %q: got %s for %q, with the problems %v", test.purpose, test.runsOn, got, PurposeOf(c), a.Problems(c))
+		}
 	}
 }

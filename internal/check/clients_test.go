@@ -34,7 +34,7 @@ func TestClientsAreWatchedForExpiry(t *testing.T) {
 		{"far from its end", issued(90, 40), "", ""},
 		{"within 30 days", issued(90, 20), "warning ", "certs issue app --replace, and"},
 		{"within 7 days", issued(90, 3), "error ", "app expires in 3 days"},
-		{"expired", issued(90, -2), "error ", "delete client-app.crt"},
+		{"expired", issued(90, -2), "error ", "certs forget app"},
 		{"short on purpose, so the fix makes it longer", issued(5, 3), "warning ", "--replace --validity 1y"},
 		{"revoked by a rotation", func(w *facts.World) {
 			former := Built(Cluster(1))

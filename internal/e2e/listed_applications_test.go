@@ -182,7 +182,10 @@ func (a *applications) throughEveryJob(run func(args ...string)) {
 		{"a new CA", func() { run("certs", "rotate-ca", "--yes") }},
 		{"a new password", func() { run("users", "password", "patroni", "--confirm", "prod") }},
 		{"the exchange of every member", func() {
-			a.file.Nodes = []node{a.node(4), a.node(5), a.node(6)}
+			a.file.Nodes = append(a.file.Nodes, a.node(4), a.node(5), a.node(6))
+			a.save()
+			run("apply", "--yes")
+			a.file.Nodes = a.file.Nodes[3:]
 			a.save()
 			run("apply", "--yes", "--remove", name(1), "--remove", name(2), "--remove", name(3))
 		}},

@@ -5,7 +5,6 @@ package e2e
 import (
 	"fmt"
 	"path/filepath"
-	"strings"
 	"testing"
 	"time"
 
@@ -136,7 +135,10 @@ func TestLabListedClients(t *testing.T) {
 	bothWrite()
 	r.equal("the CAs", r.On(3, "grep -c BEGIN "+appDir+"/ca.crt"), "1")
 	r.On(3, "systemctl stop ssh")
-	r.file.Nodes = []node{r.node(4)}
+	r.file.Nodes = []node{r.node(1), r.node(4)}
+	r.save()
+	r.run("apply", "--yes").exits(1).says("app on " + r.Address(3))
+	r.file.Nodes = r.file.Nodes[1:]
 	r.save()
 	r.run("apply", "--yes", "--remove", name(1)).exits(1).says("would lock app on " + r.Address(3) + " out")
 	bothWrite()
@@ -154,11 +156,16 @@ func TestLabListedClients(t *testing.T) {
 	drill.run("apply", "--yes").exits(2).says("has the files of another cluster")
 	r.equal("the files", appFilesOn(r, 2), before)
 
-	r.story("a host leaves the file")
-	app["hosts"] = []string{r.Address(2)}
-	r.save()
-	r.contains(strings.Join(r.apply().Notes, " ")+r.must("plan").stdout, "Nothing to do")
-	r.check(appWrites(r, 3))
+	r.story("the manual's checklist, and its page on leaks")
+	r.follow("production.md", "Rehearse")
+	r.On(2, "cp -a "+appDir+" /root/leaked")
+	r.follow("leaks.md", "A password")
+	r.follow("leaks.md", "A key")
+	bothWrite()
+	r.On(2, "cp -a /root/leaked/client.* "+appDir)
+	if appWrites(r, 2) == nil {
+		t.Error("the leaked key still works")
+	}
 }
 
 // TestLabListedClientsBehindFirewall has no TLS, so the firewall is all that guards the data.

@@ -75,9 +75,6 @@ func (g *guards) departures() []barrier {
 			}})
 		}
 	}
-	if len(leaving) > 0 && len(g.observed.Hosts.With(facts.HostMember)) == 0 && len(g.observed.Hosts.Reached()) == len(g.observed.Hosts) {
-		barriers = append(barriers, barrier{reason: "No member keeps its address.", hinders: func(c client) bool { return c.node == "" }})
-	}
 	return barriers
 }
 

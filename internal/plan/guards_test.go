@@ -35,6 +35,9 @@ func sceneFor(kind jobs.Kind) (facts.World, jobs.Job) {
 		c := Cluster(5)
 		WithUsers(c)
 		w, job.User = Built(c), "patroni"
+	case *jobs.Forget:
+		Issue(&w, "app", 0)
+		job.Client = "app"
 	case *jobs.Restore:
 		snapshot(&w)
 	case *jobs.Recover:

@@ -14,7 +14,10 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
+	"etcdwiz/internal/lists"
+	"etcdwiz/internal/pki"
 	"etcdwiz/internal/sealing"
 
 	"filippo.io/age"
@@ -166,5 +169,29 @@ func TestImportKeepsTheNewerJournal(t *testing.T) {
 				t.Errorf("the journal's serial is %d, want %d", got, c.want)
 			}
 		})
+	}
+}
+
+func TestImportKeepsTheClientsThatTheExportLacks(t *testing.T) {
+	ca := sure(pki.NewCA("test", pki.Profile{}, time.Now()))
+	theirs, ours := folderWith(t, map[string]string{"seen": ""}), folderWith(t, map[string]string{"seen": ""})
+	issue := func(name string, folders ...*Folder) {
+		pair := sure(ca.Issue(pki.Request{Client: true}, pki.Profile{}, time.Now()))
+		for _, f := range folders {
+			sure(0, errors.Join(f.Retire(clientPrefix+name), f.SavePair(clientPrefix+name, pair)))
+		}
+	}
+	issue("mine", ours)
+	issue("twice", ours)
+	issue("twice", theirs)
+	issue("replaced", ours, theirs)
+	issue("replaced", theirs)
+	export := sure(theirs.Export([]byte("file")))
+	for range 2 {
+		sure(ours.Import(export, true))
+		current := lists.Where(sure(ours.Clients()), func(c Client) bool { return !c.Retired })
+		if got := fmt.Sprint(lists.Map(current, func(c Client) string { return c.Name })); got != "[mine replaced twice twice]" {
+			t.Errorf("the clients are %s", got)
+		}
 	}
 }
