@@ -116,10 +116,17 @@ func (m *APIServerManifest) mount(dir string) (changed bool) {
 	return true
 }
 
+const restartAnnotation = "etcdwiz/restarted-at"
+
+// IsEtcdwizs reports whether etcdwiz has written the manifest, and kubeadm has not made it anew since.
+func (m *APIServerManifest) IsEtcdwizs() bool {
+	return !valueOf(valueOf(valueOf(m.pod, "metadata"), "annotations"), restartAnnotation).IsZero()
+}
+
 // Restarted is the manifest's text, with a stamp among its annotations. kubelet restarts a pod whose stamp has changed.
 func (m *APIServerManifest) Restarted(stamp string) (string, error) {
 	annotations := ensureValue(ensureValue(m.pod, "metadata", yaml.MappingNode), "annotations", yaml.MappingNode)
-	*ensureValue(annotations, "etcdwiz/restarted-at", yaml.ScalarNode) = *textNode(stamp)
+	*ensureValue(annotations, restartAnnotation, yaml.ScalarNode) = *textNode(stamp)
 	return indentedYAML(&m.document)
 }
 

@@ -139,8 +139,10 @@ func (c *connection) view(width int) []string {
 	var notes []string
 	if c.client == "" && c.access.Auth {
 		notes = append(notes, "This is the admin's certificate, which may use every key. Give an application a user of its own.")
+	} else if c.client == "" && c.access.Cert != "" && chosen.purpose != answers.OtherPurpose {
+		notes = append(notes, "This is the admin's certificate. For one of its own, list the application under clients in the cluster file.")
 	}
-	if chosen.purpose == answers.Patroni && c.access.Auth {
+	if chosen.purpose == answers.Patroni && c.access.Auth && c.listed.Name == "" {
 		notes = append(notes, render.OlderPatroniNote)
 	}
 	return sections(

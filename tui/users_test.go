@@ -46,7 +46,7 @@ func TestUsersAreAddedAndRemoved(t *testing.T) {
 	story(t, func(o *operator) {
 		o.watchFile(commented)
 		o.press("3")
-		o.sees("Authentication is off", "▸ admin", "old-app every key")
+		o.sees("Authentication is off", "▸ admin", "old-app unknown - unknown every key")
 		o.press("x")
 		o.sees("Only a user of the cluster file")
 		o.press("a billing enter")
@@ -61,7 +61,7 @@ func TestUsersAreAddedAndRemoved(t *testing.T) {
 		o.press("enter")
 
 		o.engine.done = nil
-		o.sees("billing /billing/ certificate as in the file")
+		o.sees("billing /billing/ as in the file")
 		o.press("down P")
 		o.sees("does not log in with a password")
 		o.press("x")
@@ -72,6 +72,17 @@ func TestUsersAreAddedAndRemoved(t *testing.T) {
 }
 
 const withPatroni = commented + "auth:\n  users:\n    - {name: patroni, write: [/service/], password: true}\n"
+
+func TestTheClientsViewSaysWhereAListedClientRuns(t *testing.T) {
+	story(t, func(o *operator) {
+		o.watchFile(withPatroni + "clients: [{name: patroni, format: patroni, hosts: [db1, db2], dir: /etc/patroni}]\n")
+		o.press("3 down")
+		o.sees("patroni db1 db2 40 d yes /service/", "Remarks not connected on db2")
+		o.press("enter")
+		o.sees("keeps its files in /etc/patroni on db1 and db2", "cert: /etc/patroni/client.crt")
+		o.seesNo("SECRET")
+	})
+}
 
 func TestAPasswordShowsOnlyOnRequestAndIsNeverPrinted(t *testing.T) {
 	story(t, func(o *operator) {
@@ -105,10 +116,11 @@ func TestAPasswordShowsOnlyOnRequestAndIsNeverPrinted(t *testing.T) {
 
 func TestThePurposeFillsInTheFileAndEndsWithSettings(t *testing.T) {
 	for _, c := range []struct{ name, keys, reviewed, setting string }{
-		{"Kubernetes", "right", "kube-apiserver writes /registry/", "--etcd-certfile=/state/client-kube-apiserver.crt"},
+		{"Kubernetes", "right", "quota-backend-bytes", "--etcd-servers="},
+		{"Kubernetes", "right down cp1,cp2", "kube-apiserver on cp1, cp2", "certFile: /etc/kubernetes/pki/etcdwiz/client.crt"},
 		{"Patroni", "left", "patroni writes /service/", "username: patroni"},
 	} {
-		t.Run(c.name, func(t *testing.T) {
+		t.Run(c.name+" "+c.keys, func(t *testing.T) {
 			story(t, func(o *operator) {
 				o.open(Options{Hosts: threeHosts})
 				o.press("enter enter enter down " + c.keys)

@@ -19,7 +19,7 @@ func checkAuth(w facts.World, r *report) {
 		return
 	}
 	reportEndedAccess(w, r)
-	reportNoCompaction(w, r)
+	reportNoCompactionUnderAuth(w, r)
 	sharedKey, _ := w.SharedTokenKey()
 	for _, m := range members(w) {
 		node, _ := w.Cluster.Member(m.Node)
@@ -67,20 +67,6 @@ func reportEndedAccess(w facts.World, r *report) {
 			r.warn("", "%s logs in with a password, but an older certificate bears its name and gets in without.", user.Name).
 				advise("Give the user another name in the file and apply, or run etcdwiz certs rotate-ca.")
 		}
-	}
-}
-
-// reportNoCompaction is for a cluster with authentication, under which no client but root may compact.
-func reportNoCompaction(w facts.World, r *report) {
-	all := members(w)
-	if len(all) == 0 || slices.ContainsFunc(all, func(m member) bool { return render.Compacts(m.list) }) {
-		return
-	}
-	d := r.warn("", "etcd does not compact its history, and under authentication only root may. Unless root does, the database grows until writes stop.")
-	if w.Cluster.Etcd.Adopted {
-		d.fix(runApply("has etcd keep an hour of history"))
-	} else {
-		d.advise("Take auto-compaction-retention out of the file's options, and run etcdwiz apply.")
 	}
 }
 

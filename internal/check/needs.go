@@ -13,7 +13,7 @@ var neededBy = [topic.Count][]checkname.Name{
 	topic.Firewalls:   {checkname.Firewall, checkname.FirewallRules, checkname.Network},
 	topic.Probes:      {checkname.Exposure, checkname.Access, checkname.Names, checkname.Network, checkname.PeerCalls, checkname.Fsync},
 	topic.Users:       {checkname.Auth},
-	topic.Vitals:      {checkname.Alarm, checkname.SlowDisk, checkname.SlowLink, checkname.Lag, checkname.Elections},
+	topic.Vitals:      {checkname.Alarm, checkname.SlowDisk, checkname.SlowLink, checkname.Lag, checkname.Elections, checkname.Compaction},
 	topic.Hashes:      {checkname.Diverged},
 	topic.Inspection:  {checkname.Volume, checkname.Locked, checkname.Limits},
 	topic.Deliveries:  {checkname.Packets},

@@ -65,6 +65,7 @@ const (
 	Quorum          Name = "quorum"
 	Drift           Name = "drift"
 	Auth            Name = "auth"
+	Compaction      Name = "compaction"
 	Backups         Name = "backups"
 	Fsync           Name = "fsync"
 	NoTLS           Name = "no-tls"

@@ -186,11 +186,12 @@ func kubeadmRows(w facts.World) (rows []report.Certificate) {
 // remarkOnClientDates names the command that renews each client which is due. certs renew alone does not.
 func remarkOnClientDates(t *report.Certificates, w facts.World) {
 	watched := lists.Map(w.UnlistedClients(), facts.IssuedClient.Fingerprint)
+	unwatched := lists.Where(lists.Map(w.Laptop.Clients, facts.IssuedClient.Fingerprint), func(id string) bool { return !slices.Contains(watched, id) })
 	for i, row := range t.Rows {
 		isDue := !row.Stored.Expires.IsZero() && row.Stored.Expires.Sub(t.At) < pki.RenewWithin
 		switch {
 		case slices.Contains(row.Remarks, replacedRemark):
-		case row.Kind == report.ClientCertificate && row.Stored.Fingerprint != "" && !slices.Contains(watched, row.Stored.Fingerprint):
+		case slices.Contains(unwatched, row.Stored.Fingerprint):
 			t.Rows[i].Remarks = append(row.Remarks, "not watched")
 		case !isDue:
 		case row.Kind == report.ClientCertificate:

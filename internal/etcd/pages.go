@@ -113,6 +113,7 @@ var wantedMetrics = []string{
 	"etcd_disk_wal_fsync_", "etcd_disk_backend_commit_", "etcd_server_proposals_applied_", "process_",
 	"etcd_mvcc_put_", "etcd_mvcc_delete_", "etcd_mvcc_range_", "etcd_mvcc_watcher_", "etcd_mvcc_db_total_",
 	"etcd_debugging_mvcc_put_", "etcd_debugging_mvcc_delete_", "etcd_debugging_mvcc_range_", "etcd_debugging_mvcc_watcher_", "etcd_debugging_mvcc_db_total_",
+	"etcd_debugging_mvcc_current_revision", "etcd_debugging_mvcc_compact_revision",
 }
 
 // parseMetrics reads a member's page /metrics.
@@ -139,6 +140,8 @@ func parseMetrics(page io.Reader, at time.Time) (facts.Reading, error) {
 		Writes:     m.ofStore("put_total") + m.ofStore("delete_total"),
 		Reads:      m.ofStore("range_total"),
 		Watchers:   int(m.ofStore("watcher_total")),
+		Revision:   int64(m.ofStore("current_revision")),
+		Compacted:  int64(m.ofStore("compact_revision")),
 		Applied:    uint64(m.value("etcd_server_proposals_applied_total")),
 		DBSize:     int64(m.ofStore("db_total_size_in_bytes")),
 	}, cmp.Or(lines.Err(), err)

@@ -1,10 +1,12 @@
 package facts
 
 import (
+	"cmp"
 	"crypto/x509"
 	"net/netip"
 	"net/url"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -70,9 +72,11 @@ type ClientRecord struct {
 	Changed time.Time            `json:"changed"`
 	Since   map[string]time.Time `json:"since"`
 	Pending PendingWork          `json:"pending,omitempty"`
-	// WasRunning means that the application ran when the pending work began, and so must run again before that ends.
-	WasRunning bool           `json:"was_running,omitempty"`
-	Patroni    PatroniProgram `json:"patroni,omitzero"`
+	// WasRunning means that the application has run while work was pending, and so must run again before that ends.
+	WasRunning bool `json:"was_running,omitempty"`
+	// ReplacesFilesInUse means that it ran already when the previous files were copied.
+	ReplacesFilesInUse bool           `json:"replaces_files_in_use,omitempty"`
+	Patroni            PatroniProgram `json:"patroni,omitzero"`
 }
 
 // PendingWork is what is left to do once a client's files are written.
@@ -124,7 +128,7 @@ type ClientHost struct {
 	Identity, RealDir string
 	Now               time.Time
 	Addresses         []netip.Addr
-	// From are the addresses that the host calls the members from.
+	// From are the addresses that the host calls the members from. A plan has them only if etcdwiz keeps the firewall.
 	From []netip.Addr
 
 	// Record is nil if etcdwiz has never filled the folder.
@@ -161,13 +165,22 @@ func (h *ClientHost) Pending() PendingWork {
 	return h.Record.Pending
 }
 
+// HasStartedWithOneOf reports whether the client's settings had one of the endpoints when the application started.
+func (h *ClientHost) HasStartedWithOneOf(endpoints []string, a Application) bool {
+	return h.hadOneBefore(endpoints, a.Started)
+}
+
 // MustKnowOneOf reports whether a running Patroni is sure to have one of the endpoints. It asks etcd for the
 // member list once in each refresh, unless its settings keep it to those that it has started with.
 func (h *ClientHost) MustKnowOneOf(endpoints []string, patroni Application, refresh time.Duration) bool {
+	hasAsked := h.hadOneBefore(endpoints, h.Now.Add(-refresh)) && !h.Record.Setup.UsesProxies
+	return hasAsked || h.HasStartedWithOneOf(endpoints, patroni)
+}
+
+func (h *ClientHost) hadOneBefore(endpoints []string, moment time.Time) bool {
 	return h.Record != nil && slices.ContainsFunc(endpoints, func(endpoint string) bool {
 		since, wasGiven := h.Record.Since[endpoint]
-		hasAsked := !h.Record.Setup.UsesProxies && h.Now.Sub(since) > refresh
-		return wasGiven && (patroni.Started.After(since) || hasAsked)
+		return wasGiven && since.Before(moment)
 	})
 }
 
@@ -211,6 +224,9 @@ func (w World) ListedSetups() []ClientSetup {
 
 // DepartedSetups are those of the journal that the file no longer asks for.
 func (w World) DepartedSetups() []ClientSetup {
+	if w.Cluster == nil {
+		return nil
+	}
 	listed := w.Cluster.ClientHosts()
 	return lists.Where(w.Journal.ClientSetups, func(s ClientSetup) bool { return !slices.ContainsFunc(listed, s.IsFor) })
 }
@@ -253,18 +269,30 @@ func (w World) AreOwnEndpoints(h *ClientHost, endpoints []string) bool {
 	return w.Journal.OwnsClient(h) && slices.ContainsFunc(endpoints, wasGiven) || w.AreMembersEndpoints(h, endpoints)
 }
 
-// AreMembersEndpoints reports whether one of the endpoints leads from the client's host to a member's.
+// AreMembersEndpoints reports whether one of the endpoints leads from the client's host to a member.
+// The port counts too, because another etcd may run beside a member.
 func (w World) AreMembersEndpoints(h *ClientHost, endpoints []string) bool {
-	members := append(w.Cluster.Members(), MembersOf(w.Departed)...)
-	hasMember := slices.ContainsFunc(w.AllHosts(), func(other *Host) bool { return other.Identity == h.Identity && other.Claimed })
-	return slices.ContainsFunc(settings.ParseURLs(endpoints), func(u *url.URL) bool {
+	leadsTo := func(u *url.URL, m spec.Member) bool {
+		host := cmp.Or(w.AllHosts().Node(m.Name), &Host{})
+		port, _ := strconv.Atoi(u.Port())
+		isPort := port == m.ClientPort || host.Claimed && port == host.Port(settings.ClientPort)
 		if settings.IP(u).IsLoopback() || u.Hostname() == "localhost" {
-			return hasMember
+			return isPort && host.Claimed && host.Identity == h.Identity
 		}
-		isAdvertised := slices.ContainsFunc(w.AllHosts(), func(other *Host) bool {
-			return other.Claimed && slices.Contains(other.Settings().Items("advertise-client-urls"), u.String())
-		})
-		return isAdvertised || slices.ContainsFunc(members, func(m spec.Member) bool { return u.Hostname() == m.Address || u.Hostname() == m.Hostname })
+		isAdvertised := host.Claimed && slices.Contains(host.Settings().Items("advertise-client-urls"), u.String())
+		return isAdvertised || isPort && (u.Hostname() == m.Address || u.Hostname() == m.Hostname)
+	}
+	members := append(w.Cluster.Members(), MembersOf(w.Departed)...)
+	return slices.ContainsFunc(settings.ParseURLs(endpoints), func(u *url.URL) bool {
+		return slices.ContainsFunc(members, func(m spec.Member) bool { return leadsTo(u, m) })
+	})
+}
+
+// StrandedPatronis are those on the host that have started with etcdwiz's files, and know none of the endpoints.
+func (w World) StrandedPatronis(h *ClientHost, endpoints []string) []Application {
+	return lists.Where(h.Applications, func(a Application) bool {
+		hasOurFiles := h.Format == spec.PatroniFormat && w.Journal.OwnsClient(h) && h.HasStartedWithOneOf(h.Record.Setup.Endpoints, a)
+		return hasOurFiles && !h.HasStartedWithOneOf(endpoints, a) && len(w.CalledMembers(a)) == 0
 	})
 }
 
@@ -280,7 +308,10 @@ func (w World) IsCallerFrom(h *ClientHost, caller Caller) bool {
 	if origin := w.AllHosts().Node(caller.Node); origin != nil {
 		return isSetUp && origin.Identity == h.Identity && h.mayRun(caller.Program)
 	}
-	return isSetUp && slices.Contains(slices.Concat(h.Addresses, setup.From), caller.From)
+	// If the client's program is seen to have no connection, this one is another program's.
+	isSeen := h.Failure == nil && h.Format != spec.EtcdctlFormat
+	hasIt := slices.ContainsFunc(h.Applications, func(a Application) bool { return len(w.CalledMembers(a)) > 0 })
+	return isSetUp && (hasIt || !isSeen) && slices.Contains(slices.Concat(h.Addresses, setup.From), caller.From)
 }
 
 // mayRun reports whether a program of that name can be the client. Patroni may go by its interpreter's name.

@@ -18,6 +18,8 @@ type Reading struct {
 	Memory        int64
 	Writes, Reads float64
 	Watchers      int
+	// Revision is the store's, and Compacted the one that its history begins at. Both are zero if the release does not tell them.
+	Revision, Compacted int64
 	// Applied is the index of the last log entry that the member has applied.
 	Applied uint64
 	DBSize  int64

@@ -105,7 +105,7 @@ var (
 )
 
 // toConverge is what a plan goes by that may bring a cluster to the file.
-var toConverge = topic.Set{topic.MoveTrials, topic.Users, topic.AuthBeforeUpgrade, topic.ClientHosts}
+var toConverge = topic.Set{topic.MoveTrials, topic.Users, topic.AuthBeforeUpgrade}
 
 // Stops reports whether a check's errors stop the job. planAppliesFile is what its plan's actions say.
 func (r Rules) Stops(check checkname.Name, planAppliesFile bool) bool {

@@ -35,7 +35,7 @@ func ClientHosts(ctx context.Context, f *fleet.Fleet, c *spec.Cluster, earlier [
 			hosts[i] = earlier[i]
 			return
 		}
-		hosts[i], _ = ClientHost(ctx, f, c, client)
+		hosts[i], _ = readClientHost(ctx, f, c, client, c.Firewall.On())
 	})
 	return hosts
 }
@@ -45,13 +45,18 @@ type ClientFiles map[string]string
 
 // ClientHost reads one host of a listed client. A host that cannot be read has its Failure set.
 func ClientHost(ctx context.Context, f *fleet.Fleet, c *spec.Cluster, client spec.ClientHost) (*facts.ClientHost, ClientFiles) {
+	return readClientHost(ctx, f, c, client, true)
+}
+
+// readClientHost leaves From empty without withRoutes, which saves a program's start for each member.
+func readClientHost(ctx context.Context, f *fleet.Fleet, c *spec.Cluster, client spec.ClientHost, withRoutes bool) (*facts.ClientHost, ClientFiles) {
 	r := clientReader{host: &facts.ClientHost{ClientHost: client}, paths: render.ClientPaths(client), stats: map[string]facts.File{}}
 	// Connecting has deadlines of its own, and may wait for the operator to answer a prompt.
 	_, err := f.Host(ctx, client.SSH)
 	if err == nil {
 		ctx, cancel := context.WithTimeoutCause(ctx, readDeadline, errors.New("reading the host took over 20 s; look for a hung disk or mount"))
 		defer cancel()
-		err = r.read(ctx, f, c)
+		err = r.read(ctx, f, c, withRoutes)
 	}
 	if err != nil {
 		failure := fleet.Explain(client.Host(), err)
@@ -90,7 +95,7 @@ type clientReader struct {
 	sockets *string
 }
 
-func (r *clientReader) read(ctx context.Context, f *fleet.Fleet, c *spec.Cluster) error {
+func (r *clientReader) read(ctx context.Context, f *fleet.Fleet, c *spec.Cluster, withRoutes bool) error {
 	h := r.host
 	files := append(r.paths.Files(), r.paths.Record)
 	if h.Format == spec.KubeadmFormat {
@@ -98,7 +103,7 @@ func (r *clientReader) read(ctx context.Context, f *fleet.Fleet, c *spec.Cluster
 	}
 	var s shell.Script
 	s.Append(functions, readClientScript.Call(shell.Vars{"dir": h.Dir, "owner": h.Owner, "program": programPatterns[h.Format]}, files...))
-	if c.Firewall.On() {
+	if withRoutes {
 		s.Append(findRoutesScript.Call(nil, lists.Map(c.Nodes, func(n spec.Node) string { return n.Address })...))
 	}
 	asksPatroni := h.Format == spec.PatroniFormat && c.Auth.On()

@@ -323,7 +323,7 @@ func (cr *credentials) needsCAKey(action Action) bool {
 	case IssueAdmin, IssueUser, ReissueKubeadm:
 		return true
 	case Deliver:
-		return a.Certificate != nil
+		return a.Certificate != nil || a.Trust != nil && !cr.hasCA()
 	case Write:
 		return len(a.Leaves) > 0 || a.Admin || a.Trust != nil && !cr.hasCA()
 	}

@@ -28,7 +28,7 @@ type client struct {
 	move string
 }
 
-// knownClients lists those with an issued certificate, kubeadm's, and the callers. It leaves out the listed clients,
+// knownClients lists those with an issued certificate, those that have just left the file, kubeadm's, and the callers. It leaves out the listed clients,
 // which the plan carries along, and those whose certificate has expired. ca is the laptop's, as the plan leaves it.
 func knownClients(w facts.World, ca *x509.Certificate) []client {
 	var clients []client
@@ -38,6 +38,13 @@ func knownClients(w facts.World, ca *x509.Certificate) []client {
 			// Its CA file was handed out with its certificate.
 			knowsCA: ca != nil && issued.Chain[0].CheckSignatureFrom(ca) == nil,
 			move:    fmt.Sprintf("Run etcdwiz certs issue %s --replace, and give %[1]s all three files.", issued.Name),
+		})
+	}
+	for _, setup := range w.DepartedSetups() {
+		chain := setup.Chain()
+		clients = append(clients, client{
+			title: setup.String() + " (no longer in the file)", chain: chain, knowsCA: chain != nil && ca != nil && chain[0].CheckSignatureFrom(ca) == nil,
+			move: fmt.Sprintf("List %s in the file again.", setup),
 		})
 	}
 	for _, s := range w.AllSeats() {

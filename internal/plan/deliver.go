@@ -28,6 +28,10 @@ type Deliver struct {
 	// Serving are the endpoints that must pass the proof, and ProofKey is a key that the client may read.
 	Serving  []string
 	ProofKey string
+	// TakesOver lets the step point an API server away from another etcd. The operator has confirmed that.
+	TakesOver bool
+	// NeverStops keeps the new files after any failure, and lets the run go on.
+	NeverStops bool
 	// IsAhead means that etcd does not accept the password yet, so the proof is left to a later step.
 	IsAhead bool
 }
@@ -108,7 +112,7 @@ type recipient struct {
 	// wasDelivered means that an earlier step has made all its files whole. hasNewCertificate means that one has issued it a certificate.
 	wasDelivered, hasNewCertificate bool
 	commonName                      string
-	// isUnproven means that it has a password that no step has proven.
+	// isUnproven means that it has a login that was not yet in force at its last proof.
 	isUnproven bool
 }
 
@@ -120,6 +124,9 @@ func newRecipient(w facts.World, h *facts.ClientHost) *recipient {
 	}
 	return r
 }
+
+// listed is the client and its host as the file has them.
+func (r *recipient) listed() spec.ClientHost { return r.ClientHost.ClientHost }
 
 // has reports whether one of the client's files is as etcdwiz wrote it. A host that cannot be read is taken to have all.
 func (r *recipient) has(file string) bool {
@@ -190,7 +197,7 @@ func (d *delivery) setPassword(source PasswordSource, fingerprint string) {
 func (d *delivery) updateTrust() {
 	isWhole := d.has(d.paths().CA) && d.setup.Trusted != nil
 	// A colleague without the CA has nothing to compare the host's file with.
-	if !d.world.Cluster.TLS.On() || isWhole && !d.certs.knowsCA() {
+	if !d.world.Cluster.TLS.On() || !d.certs.knowsCA() && (isWhole || d.certs.plan.refounds) {
 		return
 	}
 	trust := ClientTrust{Also: slices.Concat(d.certs.trust.Keep, d.certs.issuersOfKeptLeaves()), KeepsPresent: len(d.certs.trust.Keep) > 0}
@@ -251,6 +258,10 @@ func (d *delivery) issue(reason string) {
 	if d.certs.plan.refounds && !d.certs.canIssue() {
 		return
 	}
+	if d.world.Journal.Rotation != "" && d.Trust == nil {
+		// A client with a certificate from the new CA counts as moved, so it must trust that CA too.
+		d.updateTrust()
+	}
 	// In a job that applies nothing from the file, the certificate keeps its name.
 	if !d.hasPair() || d.setup.Auth == d.world.Cluster.Auth.On() {
 		d.commonName = d.wantedCommonName()
@@ -281,7 +292,8 @@ func (d *delivery) mend() {
 		d.because("cache", "its cache is from before the restore or recovery")
 	}
 	manifest, err := render.ParseAPIServerManifest(d.Manifest)
-	if err == nil && manifest.PointAt(render.ClientAccess(d.To, d.setup, ""), d.isSetUp && d.Record.Setup.Auth) {
+	mayEdit := err == nil && (d.TakesOver || d.world.AreOwnEndpoints(d.ClientHost, manifest.Servers()))
+	if mayEdit && manifest.PointAt(render.ClientAccess(d.To, d.setup, ""), d.isSetUp && d.Record.Setup.Auth) {
 		d.because("manifest", "%s: gets these files and endpoints", paths.Manifest)
 	}
 }

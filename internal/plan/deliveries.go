@@ -53,7 +53,7 @@ func (cw *clientWork) round(recipients []*recipient, update func(*delivery)) (ch
 // unchanged is a delivery that keeps all as it is.
 func (cw *clientWork) unchanged(r *recipient) *delivery {
 	d := &delivery{recipient: r, world: cw.world, certs: cw.certs}
-	d.Deliver = Deliver{To: r.ClientHost.ClientHost, Endpoints: r.setup.Endpoints, Auth: r.setup.Auth, Serving: cw.servingEndpoints(), ProofKey: "health"}
+	d.Deliver = Deliver{To: r.listed(), Endpoints: r.setup.Endpoints, Auth: r.setup.Auth, Serving: cw.servingEndpoints(), ProofKey: "health"}
 	if r.setup.Password != "" {
 		d.Password = SamePassword
 	}
@@ -106,7 +106,7 @@ func (cw *clientWork) require(recipients []*recipient, what string) {
 	if len(recipients) == 0 {
 		return
 	}
-	hosts := lists.Map(recipients, func(r *recipient) spec.ClientHost { return r.ClientHost.ClientHost })
+	hosts := lists.Map(recipients, func(r *recipient) spec.ClientHost { return r.listed() })
 	cw.plan.stepAlone("", "clients ready", "Go on only if the listed clients have "+what, RequireClients{Hosts: hosts})
 }
 
@@ -127,7 +127,7 @@ func (cw *clientWork) beforeMembersMove(voters []facts.Seat) {
 	cw.require(lockedOut, "the new endpoints")
 	for _, r := range lockedOut {
 		if r.Format == spec.PatroniFormat && len(cw.world.OwnApplications(r.ClientHost)) > 0 {
-			cw.plan.confirm(fmt.Sprintf("%s reads its endpoints only as it starts. It can lose etcd until it is restarted, so run patronictl pause first.", r.ClientHost.ClientHost))
+			cw.plan.confirm(fmt.Sprintf("%s reads its endpoints only as it starts. It can lose etcd until it is restarted, so run patronictl pause first.", r.listed()))
 		}
 	}
 }
@@ -140,6 +140,7 @@ func (cw *clientWork) beforeMembersLeave(r *roster, leavers []facts.Seat) {
 	staying := render.Endpoints(cw.world.Cluster)
 	if !subset(cw.endpointsOf(lists.Where(r.voters, serves)), cw.servingEndpoints()) {
 		// Those that stay have yet to move, and the clients need their present endpoints until then.
+		cw.beforeMembersMove(r.voters)
 		return
 	}
 	lockedOut := lists.Where(cw.inUse(), func(r *recipient) bool { return r.knowsNone(staying) })
@@ -149,11 +150,18 @@ func (cw *clientWork) beforeMembersLeave(r *roster, leavers []facts.Seat) {
 }
 
 // moveToNewCA has the clients trust the new CA, and gives them certificates from it. The members must accept those by now.
-func (cw *clientWork) moveToNewCA() []*recipient {
-	return cw.round(cw.inUse(), func(d *delivery) {
+func (cw *clientWork) moveToNewCA() {
+	onOldCA := lists.Where(cw.inUse(), func(r *recipient) bool {
+		// A certificate from the new CA is never delivered without that CA.
+		chain := r.setup.Chain()
+		hasMoved := chain != nil && cw.world.Laptop.IsFromCA(chain[0]) && r.Pending() == facts.NothingPending
+		return !hasMoved && !r.hasNewCertificate
+	})
+	cw.round(onOldCA, func(d *delivery) {
 		d.updateTrust()
 		d.updateCertificate()
 	})
+	cw.require(onOldCA, "the new CA")
 }
 
 // beforeAuthGoesOn gives the clients their logins, which do no harm while authentication is off.
@@ -161,10 +169,17 @@ func (cw *clientWork) beforeAuthGoesOn() {
 	if cw.world.Users == nil || cw.world.Users.On || !cw.world.Cluster.Auth.On() {
 		return
 	}
-	cw.require(cw.round(cw.inUse(), func(d *delivery) {
-		d.updateLogin()
-		d.updateCertificate()
-	}), "their logins")
+	changed := cw.round(cw.inUse(), (*delivery).updateIdentity)
+	cw.require(changed, "their logins")
+	for _, r := range changed {
+		r.isUnproven = true
+	}
+}
+
+// updateIdentity updates all by which etcd knows the client.
+func (d *delivery) updateIdentity() {
+	d.updateLogin()
+	d.updateCertificate()
 }
 
 // beforePasswordChanges gives Patroni the password that etcd is about to get. Patroni goes on with its present login,
@@ -182,18 +197,14 @@ func (cw *clientWork) beforePasswordChanges(user string, update func(*delivery))
 	})
 }
 
-// afterPasswordChanged delivers it to the hosts that lack it, and proves it on all.
-func (cw *clientWork) afterPasswordChanged(user string, update func(*delivery)) {
-	cw.round(cw.hostsOf(user), func(d *delivery) {
+// afterUsersChanged comes at once, since a client may be locked out until then. It also proves what was delivered ahead.
+func (cw *clientWork) afterUsersChanged(recipients []*recipient, update func(*delivery)) {
+	cw.round(recipients, func(d *delivery) {
 		update(d)
-		d.proveIfAhead()
+		if d.isUnproven {
+			d.because("login", "etcd asks for the new login now")
+		}
 	})
-}
-
-func (d *delivery) proveIfAhead() {
-	if d.isUnproven {
-		d.because("password", "etcd has the new password now")
-	}
 }
 
 func (cw *clientWork) hostsOf(client string) []*recipient {
@@ -204,24 +215,28 @@ func (cw *clientWork) hostsOf(client string) []*recipient {
 func (cw *clientWork) deliverAll() {
 	for _, r := range cw.recipients {
 		cw.confirmTakeover(r)
+		if !r.isSetUp && len(issuedFor(r.Name, cw.world.UnlistedClients())) > 0 {
+			cw.plan.note("From now on, the certificate that was issued for %s earlier is not watched. List every host that still uses it.", r.Name)
+		}
 	}
-	cw.round(cw.recipients, cw.updateAll)
+	cw.round(cw.recipients, func(d *delivery) {
+		d.TakesOver = true
+		cw.updateAll(d)
+	})
 }
 
 func (cw *clientWork) updateAll(d *delivery) {
 	d.setEndpoints(render.Endpoints(cw.world.Cluster))
-	d.updateLogin()
 	d.updateTrust()
-	d.updateCertificate()
+	d.updateIdentity()
 	d.mend()
-	d.proveIfAhead()
 }
 
 // confirmTakeover wants the cluster's name before an application is pointed away from another etcd, or loses this one for a time.
 func (cw *clientWork) confirmTakeover(r *recipient) {
-	client, ours := r.ClientHost.ClientHost, render.Endpoints(cw.world.Cluster)
+	client, ours := r.listed(), render.Endpoints(cw.world.Cluster)
 	if r.isSetUp && r.setup.UsesTLS() != cw.world.Cluster.TLS.On() {
-		cw.plan.confirm(fmt.Sprintf("%s loses etcd from when the members move to TLS until it has its new files.", client))
+		cw.plan.confirm(fmt.Sprintf("%s loses etcd from when the members move to TLS until it has read its new files. Patroni must be restarted for that.", client))
 	}
 	// A cluster that had the same endpoints is gone.
 	if r.Record != nil && !r.isSetUp && !subset(r.Record.Setup.Endpoints, ours) {
@@ -238,9 +253,10 @@ func (cw *clientWork) confirmTakeover(r *recipient) {
 func (cw *clientWork) afterRefounding() {
 	own, others := lists.Partition(cw.recipients, func(r *recipient) bool { return r.isSetUp })
 	for _, r := range others {
-		cw.plan.note("%s is left alone, because this cluster has not set it up. Unless this is a drill, run etcdwiz apply afterwards.", r.ClientHost.ClientHost)
+		cw.plan.note("%s is left alone, because this cluster has not set it up. Unless this is a drill, run etcdwiz apply afterwards.", r.listed())
 	}
 	cw.round(own, func(d *delivery) {
+		d.NeverStops = true
 		cw.updateAll(d)
 		d.because("connection", "the cluster is founded anew")
 	})
@@ -257,7 +273,7 @@ func (cw *clientWork) noteOnHosts() {
 func (cw *clientWork) noteChanges() {
 	departed := cw.world.DepartedSetups()
 	for _, s := range departed {
-		cw.plan.note("%s is no longer in the file, so etcdwiz leaves it alone from now on. Its files stay in %s.%s", s, facts.Printable(s.Dir), whatStaysValid(s))
+		cw.plan.note("%s is no longer in the file, so etcdwiz leaves it alone from now on. Its files stay in %s.%s", s, facts.Printable(s.Dir), cw.whatStaysValid(s))
 	}
 	hostsLackSome := !cw.world.KnownClientsNoted().Equal(cw.world.Journal)
 	// Any other step is followed by one that writes the journal.
@@ -266,9 +282,9 @@ func (cw *clientWork) noteChanges() {
 	}
 }
 
-func whatStaysValid(s facts.ClientSetup) string {
+func (cw *clientWork) whatStaysValid(s facts.ClientSetup) string {
 	chain := s.Chain()
-	if chain == nil {
+	if chain == nil || cw.certs.rotationEnds {
 		return ""
 	}
 	return " Its certificate is valid until " + facts.When(chain[0].NotAfter) + ", and is not renewed."

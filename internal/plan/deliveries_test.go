@@ -9,6 +9,7 @@ import (
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/jobs"
 	"etcdwiz/internal/lists"
+	"etcdwiz/internal/pki"
 	"etcdwiz/internal/plan"
 	"etcdwiz/internal/spec"
 	. "etcdwiz/internal/worldtest"
@@ -21,6 +22,7 @@ var (
 )
 
 func delivered(client spec.Client) edit { return func(w *facts.World) { Deliver(w, client, 0) } }
+func unlist(w *facts.World)             { w.Cluster.Clients, w.ClientHosts = nil, nil }
 func secondIsDown(w *facts.World)       { SwitchOffClient(w, 1) }
 
 // knowsOnly leaves the listed clients with the endpoints of the first members. They have had the others for a minute, or not at all.
@@ -83,7 +85,7 @@ func TestJobsCarryListedClients(t *testing.T) {
 		{name: "nothing to do", then: delivered(listedApp)},
 		{name: "nothing to do, with a host down", then: inOrder(delivered(listedApp), secondIsDown)},
 		{name: "a new client", then: func(w *facts.World) { List(w, listedApp) }, want: "deliver-certificate finish"},
-		{name: "one that has left the file", then: inOrder(delivered(listedApp), func(w *facts.World) { w.Cluster.Clients, w.ClientHosts = nil, nil }), want: "note-clients finish"},
+		{name: "one that has left the file", then: inOrder(delivered(listedApp), unlist), want: "note-clients finish"},
 		{name: "the firewall comes first", then: func(w *facts.World) { KeepRules(w, spec.Networks{}); List(w, listedApp) }, want: "open-firewall deliver-certificate finish"},
 		{name: "a renewal", then: delivered(listedApp), job: &jobs.Renew{}, want: "leaves deliver-certificate note-clients"},
 		{name: "a nightly renewal", then: delivered(listedApp), job: nightly},
@@ -99,6 +101,17 @@ func TestJobsCarryListedClients(t *testing.T) {
 			name: "the end of a rotation that has missed the client", then: inOrder(delivered(listedApp), func(w *facts.World) { Rest(w, true) }), job: &jobs.RotateCA{},
 			want: "deliver-certificate require-clients restart finish",
 		},
+		{name: "the end of one that has moved it", job: &jobs.RotateCA{}, want: "restart deliver finish", then: func(w *facts.World) {
+			oldCA := pki.Fingerprint(w.Laptop.CA)
+			Rest(w, true)
+			Deliver(w, listedApp, 0)
+			w.ClientHosts[0].Record.Setup.Trusted = append(w.ClientHosts[0].Record.Setup.Trusted, oldCA)
+		}},
+		{
+			name: "a rotation without a client that has just left the file", job: &jobs.RotateCA{}, asks: "(no longer in the file)",
+			then: inOrder(delivered(listedApp), unlist), want: "restart leaves restart note-clients finish",
+		},
+		{name: "a nightly renewal from a checkout that lacks a client", then: inOrder(func(w *facts.World) { Deliver(w, listedApp, 20*day) }, unlist), job: nightly, fails: "billing on 10.0.9.1"},
 		{name: "a new member", then: inOrder(delivered(listedApp), func(w *facts.World) { Add(w, 4) }), want: "leaves add-member deliver finish"},
 		{name: "a member leaves", then: inOrder(delivered(listedApp), secondIsDown, func(w *facts.World) { Drop(w, 3) }), want: "deliver remove-member finish"},
 		{name: "all that it knows leave", then: inOrder(delivered(listedApp), knowsOnly(2, false), secondIsDown, dropFirstTwo), want: "deliver require-clients remove-member finish"},
@@ -114,6 +127,10 @@ func TestJobsCarryListedClients(t *testing.T) {
 		{name: "an API server on another etcd", then: func(w *facts.World) {
 			List(w, listedKubeadm)
 			w.ClientHosts[0].Manifest = "spec: {containers: [{command: ['--etcd-servers=https://127.0.0.1:2379']}]}"
+		}, want: "deliver-certificate finish", asks: "uses another etcd"},
+		{name: "an API server on an etcd beside a member", then: func(w *facts.World) {
+			List(w, listedKubeadm)
+			w.ClientHosts[0].Manifest = "spec: {containers: [{command: ['--etcd-servers=https://10.0.0.11:4001']}]}"
 		}, want: "deliver-certificate finish", asks: "uses another etcd"},
 		{name: "an unlisted client that calls only the member that leaves", then: inOrder(connect, func(w *facts.World) { Drop(w, 1) }), want: "remove-member finish", asks: "10.0.9.1 (connected now)"},
 	} {

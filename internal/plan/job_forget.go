@@ -28,7 +28,7 @@ func (j *forgetJob) forget() error {
 	name := j.options.Client
 	issued := issuedFor(name, j.world.UnlistedClients())
 	if len(issued) == 0 {
-		return facts.Refusal(checkname.Certificate, "", fmt.Sprintf("No certificate that was issued for %s is being watched.", name),
+		return facts.Refusal(checkname.Certificate, "", fmt.Sprintf("No issued certificate is being watched under the name %q.", name),
 			facts.Say("etcdwiz clients lists the known clients. To retire one that cluster.yaml lists, take it out of that file."))
 	}
 	j.plan.noteClients(NoteClients{Forgotten: lists.Map(issued, facts.IssuedClient.Fingerprint)})

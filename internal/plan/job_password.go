@@ -37,7 +37,7 @@ func (j *passwordJob) newPassword() error {
 	useNext := func(d *delivery) { d.setPassword(NextPassword, unmadePassword) }
 	j.clients.beforePasswordChanges(name, useNext)
 	j.plan.stepAlone("", "password", "Give "+name+" a new password, and keep it in "+j.world.Laptop.Folder, ReplacePassword{User: name})
-	j.clients.afterPasswordChanged(name, useNext)
+	j.clients.afterUsersChanged(j.clients.hostsOf(name), useNext)
 	j.users.endOpenWatches(j.world.presentRoster())
 	j.plan.Outcome = fmt.Sprintf("%s has a new password. etcdwiz env --client %[1]s prints it. Run etcdwiz state export to keep a copy.", name)
 	if len(j.clients.hostsOf(name)) > 0 {

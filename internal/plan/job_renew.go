@@ -148,7 +148,7 @@ func (j *renewJob) renewListedClients() {
 // reportDueClients fails a nightly job that would otherwise pass while a client runs out.
 func (j *renewJob) reportDueClients() {
 	report := func(who string, chain []*x509.Certificate, fix facts.Fix) {
-		if j.options.Within == 0 || !j.endsSoon(chain[0]) || j.world.AllRefuse(chain) {
+		if j.options.Within == 0 || chain == nil || !j.endsSoon(chain[0]) || j.world.AllRefuse(chain) {
 			return
 		}
 		verb := "ends"
@@ -161,6 +161,9 @@ func (j *renewJob) reportDueClients() {
 	for _, c := range j.world.UnlistedClients() {
 		report("the client "+c.Name, c.Chain, facts.ByHand(
 			"List it under clients in the cluster file, and apply. Or run etcdwiz certs issue %s --replace, and give it the files. If it is gone, run etcdwiz certs forget %[1]s.", c.Name))
+	}
+	for _, setup := range lists.Where(j.world.DepartedSetups(), facts.ClientSetup.UsesTLS) {
+		report("the client "+setup.String(), setup.Chain(), facts.ByHand("The cluster file does not list it. Update your checkout or, if the client is gone, run etcdwiz apply."))
 	}
 	for _, h := range j.world.Hosts {
 		for _, pair := range j.world.KubeadmClients(h) {

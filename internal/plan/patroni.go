@@ -32,21 +32,21 @@ type AwaitPatroni struct {
 	Staying, Endpoints []string
 }
 
-// longestRefresh is ten times a ttl of three minutes. The usual ttl is 30 s.
-const longestRefresh = 30 * time.Minute
+// slowestRefresh is ten times a ttl of three minutes. The usual ttl is 30 s.
+const slowestRefresh = 30 * time.Minute
 
 // letPatroniFollow comes before members leave. It adds nothing if each Patroni is sure to know one that stays.
 func (cw *clientWork) letPatroniFollow(r *roster, leavers []facts.Seat) {
 	staying, endpoints := facts.NamesOf(r.voters), render.Endpoints(cw.world.Cluster)
 	behind := lists.Where(cw.inUse(), func(host *recipient) bool {
 		return host.Format == spec.PatroniFormat && slices.ContainsFunc(cw.world.OwnApplications(host.ClientHost), func(a facts.Application) bool {
-			return !host.MustKnowOneOf(endpoints, a, longestRefresh)
+			return !host.MustKnowOneOf(endpoints, a, slowestRefresh)
 		})
 	})
 	var asking []spec.ClientHost
 	for _, host := range behind {
 		if !host.setup.UsesProxies {
-			asking = append(asking, host.ClientHost.ClientHost)
+			asking = append(asking, host.listed())
 		}
 	}
 	// Beside a lone leaver, Patroni may know no member to go to.
@@ -58,7 +58,7 @@ func (cw *clientWork) letPatroniFollow(r *roster, leavers []facts.Seat) {
 		}
 	}
 	for _, host := range behind {
-		action := AwaitPatroni{On: host.ClientHost.ClientHost, Staying: staying, Endpoints: endpoints}
+		action := AwaitPatroni{On: host.listed(), Staying: staying, Endpoints: endpoints}
 		cw.plan.stepAlone(host.Host(), "await Patroni", "Wait until Patroni knows of a member that stays, which can take 5 minutes", action)
 	}
 }

@@ -206,7 +206,7 @@ func (rot *rotation) continueRotation(r *roster) {
 // moveClients comes before each phase that would lock out a listed client which has not moved.
 func (rot *rotation) moveClients() {
 	if rot.world.Journal.Rotation == facts.Rolling {
-		rot.clients.require(rot.clients.moveToNewCA(), "the new CA")
+		rot.clients.moveToNewCA()
 	}
 }
 

@@ -94,14 +94,14 @@ func (uw *userWork) keepUsers(r *roster) error {
 			PasswordsOf: slices.Concat(deleted, users.Named(changes, users.VoidPassword)),
 		})
 	}
+	// During a CA rotation, the logins could not be delivered before the members had restarted.
 	uw.clients.beforeAuthGoesOn()
-	withNewPassword := users.Named(changes, users.SetPassword)
-	for _, name := range withNewPassword {
+	for _, name := range users.Named(changes, users.SetPassword) {
 		uw.clients.beforePasswordChanges(name, (*delivery).updateLogin)
 	}
 	uw.changeUsers(changes)
-	for _, name := range withNewPassword {
-		uw.clients.afterPasswordChanged(name, (*delivery).updateLogin)
+	if len(changes) > 0 {
+		uw.clients.afterUsersChanged(uw.clients.inUse(), (*delivery).updateIdentity)
 	}
 	if needsRestarts || uw.world.Journal.OpenWatches {
 		uw.endOpenWatches(r)

@@ -19,7 +19,7 @@ import (
 type clientFiles struct {
 	content observe.ClientFiles
 	record  facts.ClientRecord
-	// manifest is nil unless the host has the API server's. repointsManifest means that its flags or its volumes change.
+	// manifest is nil unless the host has the API server's, and that is to use this cluster. repointsManifest means that its flags or its volumes change.
 	manifest         *render.APIServerManifest
 	repointsManifest bool
 }
@@ -57,14 +57,18 @@ func (d *deliveries) compose(a plan.Deliver, h *facts.ClientHost, present observ
 	}
 	if h.Manifest != "" {
 		// The host was read without a fault, so its manifest parses.
-		next.manifest, _ = render.ParseAPIServerManifest(h.Manifest)
-		next.repointsManifest = next.manifest.PointAt(access, former.Setup.Auth)
+		manifest, _ := render.ParseAPIServerManifest(h.Manifest)
+		if a.TakesOver || d.world.AreOwnEndpoints(h, manifest.Servers()) {
+			next.manifest, next.repointsManifest = manifest, manifest.PointAt(access, former.Setup.Auth)
+		}
 	}
+	isTakenOver := next.repointsManifest || h.Record != nil && !journal.OwnsClient(h)
+	isRunning := len(d.world.OwnApplications(h)) > 0 || len(d.world.StrandedPatronis(h, a.Endpoints)) > 0 || isTakenOver && len(h.Applications) > 0
 
 	next.record = facts.ClientRecord{
 		Format: facts.RecordFormat, Cluster: d.world.Cluster.Name, Lineage: journal.Lineage, Setup: setup, Patroni: h.Patroni,
 		Digests: map[string]string{}, Since: map[string]time.Time{}, Changed: former.Changed, Pending: facts.ProofPending,
-		WasRunning: former.WasRunning || len(d.world.OwnApplications(h)) > 0,
+		WasRunning: former.WasRunning || isRunning, ReplacesFilesInUse: former.ReplacesFilesInUse || isRunning && former.Pending == facts.NothingPending,
 	}
 	for file, content := range next.content {
 		next.record.Digests[file] = observe.FileDigest(content)

@@ -154,7 +154,7 @@ func (c clientHost) config(setup facts.ClientSetup, files observe.ClientFiles) (
 // awaitReturn waits until the application works again after a reload. An API server must have started since then.
 func (c clientHost) awaitReturn(ctx context.Context, since time.Time) error {
 	var problem error
-	var deniedSince time.Time
+	deniedSince := time.Now()
 	for deadline := time.Now().Add(returnDeadline); time.Now().Before(deadline); {
 		h, _, err := c.read(ctx)
 		if err != nil {
@@ -166,11 +166,8 @@ func (c clientHost) awaitReturn(ctx context.Context, since time.Time) error {
 		}
 		// An API server denies everyone as it starts. One that goes on doing so has anonymous requests turned off.
 		const startTime = 10 * time.Second
-		if problem == nil || !deniedSince.IsZero() && time.Since(deniedSince) > startTime {
+		if problem == nil || time.Since(deniedSince) > startTime {
 			return nil
-		}
-		if deniedSince.IsZero() {
-			deniedSince = time.Now()
 		}
 		if err := sleep(ctx, applicationPoll); err != nil {
 			return err

@@ -57,7 +57,8 @@ func (d *deliveries) deliver(ctx context.Context, sh hostShell, a plan.Deliver) 
 	}
 	finding := explain(a.To.Host(), sh.report.event.Summary, err)[0]
 	finding.Check, finding.Evidence = checkname.ClientHosts, append(finding.Evidence, t.evidence...)
-	if t.isWritten && !a.IsAhead && t.oldFilesWork(ctx) {
+	mayPutBack := t.isWritten && !a.IsAhead && !a.NeverStops && !errors.Is(err, errNeedsRestart)
+	if mayPutBack && t.oldFilesWork(ctx) {
 		finding.Fix = t.putBack(ctx)
 		return facts.Findings{finding}
 	}
@@ -95,6 +96,8 @@ func (d *deliveries) tryDelivery(ctx context.Context, t *trial) error {
 		return errors.New(h.Fault)
 	}
 	t.found, t.isFirst = h, !d.records.journal.OwnsClient(h)
+	// A run that was cut short may have got as far as the reload.
+	t.isReloaded = h.Pending() == facts.ProofPending
 	if t.next, err = d.compose(t.Deliver, h, present); err != nil {
 		return err
 	}
@@ -129,13 +132,12 @@ type trial struct {
 	evidence []string
 }
 
-// onTrial are the files that a failure puts back. The record comes last.
-func (t *trial) onTrial() []string {
-	files := t.paths.Files()
-	if t.found.Manifest != "" {
-		files = append(files, t.paths.Manifest)
-	}
-	return append(files, t.paths.Record)
+// onTrial are the files that a failure puts back, apart from a manifest. The record comes last.
+func (t *trial) onTrial() []string { return append(t.paths.Files(), t.paths.Record) }
+
+// setAside is a new folder for what etcdwiz did not write.
+func (t *trial) setAside() string {
+	return path.Join(t.paths.Home, "set-aside-"+t.found.Now.UTC().Format("20060102-150405"))
 }
 
 func (t *trial) recordFile() render.File {
@@ -161,18 +163,14 @@ func (t *trial) write(ctx context.Context, present observe.ClientFiles) error {
 			files = append(files, render.File{Path: file, Content: []byte(content), Mode: render.KeyMode, Owner: t.Owner})
 		}
 	}
-	if t.next.repointsManifest && t.isFirst {
-		foreign = append(foreign, t.paths.Manifest)
-	}
-	setAside := path.Join(t.paths.Home, "set-aside-"+time.Now().UTC().Format("20060102-150405"))
-	keep := replaceClientFilesScript.Call(shell.Vars{"previous": t.paths.Previous, "foreign": shell.Words(foreign), "set_aside": setAside}, t.onTrial()...)
+	keep := replaceClientFilesScript.Call(shell.Vars{"previous": t.paths.Previous, "foreign": shell.Words(foreign), "set_aside": t.setAside()}, t.onTrial()...)
 	// The record lands first. If the others then do not, the next run finds work pending.
 	if _, err := t.change(ctx, keep, put(append([]render.File{t.recordFile()}, files...)...)); err != nil {
 		return err
 	}
 	t.isWritten = true
 	if len(foreign) > 0 {
-		t.note("The former %s is set aside in %s on %s.", facts.Join(lists.Map(foreign, path.Base)), setAside, t.Host())
+		t.note("The former %s is set aside in %s on %s.", facts.Join(lists.Map(foreign, path.Base)), t.setAside(), t.Host())
 	}
 	return nil
 }
@@ -189,7 +187,7 @@ func (t *trial) proveAndReload(ctx context.Context) error {
 	if !p.passed() {
 		t.evidence = p.refusals
 		refused = fmt.Errorf("with its new files, it does not get in at %d of %s", len(p.refusals), facts.Count(len(p.refusals)+len(p.worked), "endpoint"))
-		if len(p.worked) == 0 || t.oldFilesWork(ctx) {
+		if len(p.worked) == 0 || !t.NeverStops && t.oldFilesWork(ctx) {
 			return refused
 		}
 	}
@@ -211,20 +209,18 @@ func (t *trial) reload(ctx context.Context) error {
 	if record.Pending != facts.ReloadPending {
 		return nil
 	}
-	var restart shell.Code
-	if t.next.manifest != nil {
+	restart, err := t.restartPodCode()
+	if err != nil {
+		return err
+	}
+	if restart != "" {
 		record.Changed = t.found.Now
-		text, err := t.next.manifest.Restarted(time.Now().UTC().Format(time.RFC3339Nano))
-		if err != nil {
-			return err
-		}
-		restart = putPrivate(t.paths.Manifest, []byte(text))
 	}
 	if restart == "" && t.Reload == "" {
 		return nil
 	}
 	record.Pending, t.isReloaded = facts.ProofPending, true
-	_, err := t.change(ctx, restart, t.reloadCode(), put(t.recordFile()))
+	_, err = t.change(ctx, restart, t.reloadCode(), put(t.recordFile()))
 	isYetToStart := t.isFirst && t.Format != spec.EtcdctlFormat && len(t.found.Applications) == 0
 	if err != nil && ctx.Err() == nil && isYetToStart {
 		t.note("%s does not run yet, and its reload has failed. Start it with %s.", t.To, t.paths.Settings)
@@ -233,8 +229,25 @@ func (t *trial) reload(ctx context.Context) error {
 	return err
 }
 
-// errNoReload is no reason to put the old files back: the API server has not seen the new ones.
-var errNoReload = errors.New("the API server reads its files only as it starts; give the client a reload that restarts it")
+// restartPodCode rewrites the API server's manifest, if there is one to rewrite. One that kubeadm wrote is set aside first.
+func (t *trial) restartPodCode() (shell.Code, error) {
+	if t.next.manifest == nil {
+		return "", nil
+	}
+	var s shell.Script
+	previous := t.paths.PreviousOf(t.paths.Manifest)
+	if !t.next.manifest.IsEtcdwizs() {
+		s.Add("mkdir -p %s; cp -p %s %[1]s/; rm -f %[3]s", t.setAside(), t.paths.Manifest, previous)
+		t.note("The API server's former manifest is set aside in %s on %s.", t.setAside(), t.Host())
+	}
+	text, err := t.next.manifest.Restarted(time.Now().UTC().Format(time.RFC3339Nano))
+	s.Add("[ -e %s ] || cp -p %s %[1]s", previous, t.paths.Manifest)
+	s.Append(putPrivate(t.paths.Manifest, []byte(text)))
+	return s.Code(), err
+}
+
+// errNeedsRestart is no reason to put the old files back: the application has not seen the new ones.
+var errNeedsRestart = errors.New("it reads these settings only as it starts; restart it, or give the client a reload that does")
 
 // awaitApplication waits for one that ran before, so that the next host's turn does not take the last one away.
 func (t *trial) awaitApplication(ctx context.Context) error {
@@ -242,30 +255,46 @@ func (t *trial) awaitApplication(ctx context.Context) error {
 	if !record.WasRunning {
 		return nil
 	}
-	if t.Format.IsKubernetes() && t.Reload == "" && t.next.manifest == nil {
-		h, _, err := t.read(ctx)
-		if err != nil {
-			return err
-		}
-		if slices.ContainsFunc(t.world.OwnApplications(h), func(a facts.Application) bool { return a.Started.Before(record.Changed) }) {
-			t.isWritten = false
-			return errNoReload
-		}
+	// Patroni may be between two connections, so one look is not enough.
+	if err := retryFor(ctx, proofDeadline, func() error { return t.checkCanReturn(ctx) }); err != nil {
+		return err
 	}
 	return t.awaitReturn(ctx, record.Changed)
 }
 
-// conclude ends the trial. The previous key and password go, and so does the settings file of another format.
+// checkCanReturn fails if the application runs on with settings that only a restart would replace.
+func (t *trial) checkCanReturn(ctx context.Context) error {
+	h, _, err := t.read(ctx)
+	if err != nil {
+		return err
+	}
+	missesSettings := func(a facts.Application) bool {
+		if t.Format == spec.PatroniFormat {
+			return !h.HasStartedWithOneOf(t.Endpoints, a) && len(t.world.CalledMembers(a)) == 0
+		}
+		return a.Started.Before(t.next.record.Changed) && t.Reload == "" && t.next.manifest == nil
+	}
+	if len(h.Applications) > 0 && lists.All(h.Applications, missesSettings) {
+		return errNeedsRestart
+	}
+	return nil
+}
+
+// conclude ends the trial. The previous key and password go, and so does an unedited settings file of another format.
 func (t *trial) conclude(ctx context.Context) error {
-	t.next.record.Pending, t.next.record.WasRunning = facts.NothingPending, false
-	obsolete := []string{t.paths.Previous}
-	if !t.isFirst {
+	record := &t.next.record
+	record.Pending, record.WasRunning, record.ReplacesFilesInUse = facts.NothingPending, false, false
+	var s shell.Script
+	s.Add("rm -rf %s", t.paths.Previous)
+	if !t.isFirst && t.found.Record.Setup.Format != t.Format {
 		former := t.To
 		former.Format = t.found.Record.Setup.Format
-		obsolete = append(obsolete, render.ClientPaths(former).Settings)
+		file := render.ClientPaths(former).Settings
+		if file != t.paths.Settings {
+			s.Add("if echo %s | sha256sum -c --status; then rm %s; fi", t.found.Record.Digests[file]+"  "+file, file)
+		}
 	}
-	obsolete = lists.Where(obsolete, func(file string) bool { return file != t.paths.Settings })
-	_, err := t.change(ctx, shell.Format("rm -rf %s", obsolete), put(t.recordFile()))
+	_, err := t.change(ctx, s.Code(), put(t.recordFile()))
 	return err
 }
 
@@ -277,7 +306,7 @@ func (t *trial) oldFilesWork(ctx context.Context) bool {
 	}
 	var record facts.ClientRecord
 	if json.Unmarshal([]byte(old[t.paths.Record]), &record) != nil || record.Lineage != t.next.record.Lineage {
-		return t.next.record.WasRunning
+		return t.next.record.ReplacesFilesInUse
 	}
 	return t.prove(ctx, record.Setup, old, t.Serving, t.ProofKey).passed()
 }
@@ -287,7 +316,11 @@ var putBackClientFilesScript shell.File
 
 // putBack gives the application its old files again. The fix says how that went.
 func (t *trial) putBack(ctx context.Context) facts.Fix {
-	_, err := t.change(ctx, putBackClientFilesScript.Call(shell.Vars{"previous": t.paths.Previous}, t.onTrial()...))
+	vars := shell.Vars{"previous": t.paths.Previous, "manifest": ""}
+	if t.next.manifest != nil && t.next.manifest.IsEtcdwizs() {
+		vars["manifest"] = t.paths.Manifest
+	}
+	_, err := t.change(ctx, putBackClientFilesScript.Call(vars, t.onTrial()...))
 	if err != nil {
 		return facts.Sayf("The old files of %s could not be put back from %s: %v.", t.To, t.paths.Previous, err).Then(fixAndRerun)
 	}

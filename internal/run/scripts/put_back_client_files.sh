@@ -3,16 +3,27 @@
 #
 #   "$@"      the files on trial
 #   previous  the folder of their predecessors
-: "${previous?}"
+#   manifest  the API server's, if etcdwiz may have rewritten it. It is never removed.
+: "${previous?}" "${manifest?}"
 
-for file; do
-	name=${file##*/}
+has_predecessor() {
+	[ -e "$previous/${1##*/}" ] || [ -L "$previous/${1##*/}" ]
+}
+
+put_back() {
 	# kubelet and Patroni ignore such a name.
-	temp=${file%/*}/.$name.etcdwiz
-	if [ -e "$previous/$name" ] || [ -L "$previous/$name" ]; then
-		rm -f "$temp"
-		cp -a "$previous/$name" "$temp"
-		mv -fT "$temp" "$file"
+	temp=${1%/*}/.${1##*/}.etcdwiz
+	rm -f "$temp"
+	cp -a "$previous/${1##*/}" "$temp"
+	mv -fT "$temp" "$1"
+}
+
+if [ -n "$manifest" ] && has_predecessor "$manifest"; then
+	put_back "$manifest"
+fi
+for file; do
+	if has_predecessor "$file"; then
+		put_back "$file"
 	else
 		rm -f "$file"
 	fi
