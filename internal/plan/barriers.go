@@ -21,6 +21,8 @@ type barrier struct {
 	// node is empty if all members have the barrier.
 	node    string
 	hinders func(client) bool
+	// isUnlikely means that those clients probably have a way round it. They are named, but nothing must be typed.
+	isUnlikely bool
 }
 
 func (b barrier) stops(c client) bool {
@@ -69,13 +71,28 @@ func (g *guards) departures() []barrier {
 			barriers = append(barriers, barrier{reason: reason, node: s.Host.Node, hinders: func(c client) bool { return c.hasNoOtherMember }})
 		}
 		if serves(s) {
-			reason := "The member leaves " + s.Address + ", and a client that is connected to no other may know of no other."
-			barriers = append(barriers, barrier{reason: reason, node: s.Host.Node, hinders: func(c client) bool {
-				return c.connection != nil && !g.alsoCallsMemberThatStays(*c.connection)
-			}})
+			barriers = append(barriers, g.lostConnections(s))
 		}
 	}
 	return barriers
+}
+
+// lostConnections stops the clients that are connected to the leaver alone. Most such clients know other members too.
+// That is unlikely if all those that stay have joined after the leaver.
+func (g *guards) lostConnections(leaver facts.Seat) barrier {
+	joinedLater := func(s facts.Seat) bool {
+		hasJoined := s.Host.Settings().Get("initial-cluster-state") == "existing" || s.Host.Standing != facts.HostMember
+		return hasJoined && leaver.Host.Settings().InitialCluster().Get(s.Name) == ""
+	}
+	b := barrier{node: leaver.Host.Node, hinders: func(c client) bool {
+		return c.connection != nil && !g.alsoCallsMemberThatStays(*c.connection)
+	}}
+	b.reason = "The member leaves " + leaver.Address + ". A client that is connected there may know only that member, or only older ones."
+	if !lists.All(g.observed.Seats(), joinedLater) {
+		b.isUnlikely = true
+		b.reason = "The member leaves " + leaver.Address + ". A client that is connected there must know of another."
+	}
+	return b
 }
 
 func (g *guards) alsoCallsMemberThatStays(caller facts.Caller) bool {

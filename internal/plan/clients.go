@@ -102,13 +102,16 @@ func (g *guards) guardClients() {
 	barriers := g.barriers()
 	g.plan.ChangesAccess = len(barriers) > 0
 	var stopped []client
-	var reasons, titles []string
+	var reasons, titles, likely []string
 	for _, c := range knownClients(g.observed, g.world.Laptop.CA) {
 		for _, barrier := range barriers {
 			if barrier.stops(c) {
 				stopped = append(stopped, c)
 				reasons = lists.AppendNew(reasons, barrier.reason)
 				titles = lists.AppendNew(titles, c.title)
+			}
+			if barrier.stops(c) && !barrier.isUnlikely {
+				likely = lists.AppendNew(likely, c.title)
 			}
 		}
 	}
@@ -117,7 +120,9 @@ func (g *guards) guardClients() {
 	}
 	g.plan.note("%s That can cut off %s.", strings.Join(reasons, " "), facts.Join(titles))
 	g.noteWayWithoutOutage(stopped)
-	g.plan.confirm("This can cut off " + facts.Join(firstFew(titles)) + ".")
+	if len(likely) > 0 {
+		g.plan.confirm("This can cut off " + facts.Join(firstFew(likely)) + ".")
+	}
 }
 
 // noteWayWithoutOutage says how a CA rotation can spare the clients. One that restarts all members at once cannot rest.

@@ -132,7 +132,6 @@ func TestJobsCarryListedClients(t *testing.T) {
 			List(w, listedKubeadm)
 			w.ClientHosts[0].Manifest = "spec: {containers: [{command: ['--etcd-servers=https://10.0.0.11:4001']}]}"
 		}, want: "deliver-certificate finish", asks: "uses another etcd"},
-		{name: "an unlisted client that calls only the member that leaves", then: inOrder(connect, func(w *facts.World) { Drop(w, 1) }), want: "remove-member finish", asks: "10.0.9.1 (connected now)"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			cluster := Cluster(3)
@@ -175,6 +174,23 @@ func TestANewMemberSuitsTheClientsOfARestingRotation(t *testing.T) {
 		})
 		if err != nil || fromOldCA != hasOldKey || asks(p, jobs.ConfirmFlag, "prod") == hasOldKey {
 			t.Errorf("with the old key %v: the old CA signs: %v, the confirmations are %v, and the error is %v", hasOldKey, fromOldCA, p.Confirmations, err)
+		}
+	}
+}
+
+func TestAClientOfAMemberThatLeavesIsNamed(t *testing.T) {
+	for _, othersJoinedLater := range []bool{true, false} {
+		w := Built(Cluster(3))
+		connect(&w)
+		if othersJoinedLater {
+			runsWith("initial-cluster-state", "existing")(&w)
+			w.Hosts[0].Process.Settings.Set("initial-cluster", "etcd1=https://10.0.0.11:2380")
+		}
+		Drop(&w, 1)
+		p, err := makePlan(t, w, &jobs.Apply{})
+		isNamed := strings.Contains(strings.Join(p.Notes, " "), "10.0.9.1 (connected now)")
+		if err != nil || !isNamed || asks(p, jobs.ConfirmFlag, "prod") != othersJoinedLater {
+			t.Errorf("the others have joined later: %v; got %v, %v and %v", othersJoinedLater, p.Notes, p.Confirmations, err)
 		}
 	}
 }
