@@ -34,7 +34,7 @@ func TestSweepListedApplicationsKilled(t *testing.T) {
 	})
 }
 
-// TestSweepListedApplicationsWithHostDown runs each job while etcdwiz cannot reach the second host, and then again.
+// TestSweepListedApplicationsWithHostDown runs each job while the second host is unplugged, and again once it is back.
 func TestSweepListedApplicationsWithHostDown(t *testing.T) {
 	a := newApplications(t)
 	a.throughEveryJob(func(args ...string) {

@@ -174,6 +174,8 @@ type Trust struct {
 	Alone bool
 	// Keep are older CAs that are trusted still.
 	Keep []*x509.Certificate
+	// Inherited are CAs that the adopted members trust, and that the laptop does not know of.
+	Inherited []*x509.Certificate
 }
 
 // File is the file's content. The issuers of the operator's own CA are left out, since they sign for others too.
@@ -183,7 +185,7 @@ func (t Trust) File(l facts.Laptop) []byte {
 		extra := lists.Where(l.ExtraCAs, func(ca *x509.Certificate) bool { return !ca.Equal(l.CA) })
 		own = slices.Concat(pki.EncodeCerts(l.CA), pki.EncodeCerts(extra...))
 	}
-	return slices.Concat(own, pki.EncodeCerts(t.Keep...))
+	return slices.Concat(own, pki.EncodeCerts(t.Keep...), pki.EncodeCerts(t.Inherited...))
 }
 
 // Leaf is a member's certificate.

@@ -51,6 +51,23 @@ func stayOnOwnFiles(l settings.List, s facts.Seat) settings.List {
 	return l
 }
 
+// inheritedCAs are those that someone has added to the CA files of all adopted members since the adoption.
+// A new member must accept the clients that the others do.
+func (w *forecast) inheritedCAs() []*x509.Certificate {
+	withForeignFile := lists.Where(w.Seats(), func(s facts.Seat) bool {
+		file := s.Host.Settings().TrustFile(settings.ClientPort)
+		return s.Adopted && s.Host.Standing == facts.HostMember && file != "" && file != render.Paths(s.Member).CA
+	})
+	known, _ := pki.ParseCerts(Trust{}.File(w.Laptop))
+	if len(withForeignFile) == 0 || len(known) == 0 || w.Laptop.OwnCA {
+		return nil
+	}
+	return lists.Where(withForeignFile[0].Host.ClientCAs(), func(ca *x509.Certificate) bool {
+		allTrustIt := lists.All(withForeignFile, func(s facts.Seat) bool { return slices.ContainsFunc(s.Host.ClientCAs(), ca.Equal) })
+		return allTrustIt && !slices.ContainsFunc(known, ca.Equal)
+	})
+}
+
 // foreignTrustFault says why an adopted CA file will not do, or "".
 func (cr *credentials) foreignTrustFault(c *change, file facts.File) string {
 	wanted, _ := pki.ParseCerts(cr.trust.File(cr.world.Laptop))

@@ -32,6 +32,8 @@ type Deliver struct {
 	TakesOver bool
 	// NeverStops keeps the new files after any failure, and lets the run go on.
 	NeverStops bool
+	// PutsOffReload leaves the reload to a later run, because no other API server is known to answer meanwhile.
+	PutsOffReload bool
 	// IsAhead means that etcd does not accept the password yet, so the proof is left to a later step.
 	IsAhead bool
 }
@@ -307,6 +309,8 @@ func (d *delivery) summary() string {
 	switch {
 	case d.IsAhead:
 		return what + ", and reload it"
+	case d.PutsOffReload:
+		return what + ", but do not restart it"
 	case d.Reload != "" || d.Manifest != "":
 		return what + ", reload it, and prove that it gets in"
 	}

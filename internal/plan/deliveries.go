@@ -80,11 +80,27 @@ func (cw *clientWork) add(d *delivery) {
 			d.reasons = append(d.reasons, fmt.Sprintf("%s: etcdwiz did not write it, so it is set aside under %s", file, d.paths().Home))
 		}
 	}
+	cw.spareLastAPIServer(d)
 	cw.plan.nextStage()
 	cw.plan.step(d.To.Host(), "client", d.summary(), d.Deliver).Diff = strings.Join(d.reasons, "\n") + "\n"
 	cw.plan.nextStage()
 	d.setup.Client, d.setup.Format = d.Name, d.Format
 	d.isSetUp, d.wasDelivered, d.isUnproven = true, true, d.IsAhead
+}
+
+// spareLastAPIServer keeps an API server running while all the client's other hosts are down. After a restore it must restart all the same.
+func (cw *clientWork) spareLastAPIServer(d *delivery) {
+	if !d.Format.IsKubernetes() || len(cw.world.OwnApplications(d.ClientHost)) == 0 || cw.plan.refounds {
+		return
+	}
+	others := lists.Where(cw.recipients, func(r *recipient) bool { return r.Name == d.Name && r != d.recipient })
+	switch {
+	case len(others) == 0:
+		cw.plan.note("%s has one host, so Kubernetes' API pauses while it restarts.", d.Name)
+	case lists.All(others, func(r *recipient) bool { return r.Failure != nil }):
+		d.PutsOffReload = true
+		cw.plan.note("The API server on %s may be the last that answers, so it is not restarted until another of its hosts is back, or is out of the file.", d.Host())
+	}
 }
 
 // servingEndpoints are those at which a member answers once the steps so far have run.

@@ -13,6 +13,7 @@ import (
 	"etcdwiz/internal/plan"
 	"etcdwiz/internal/spec"
 	. "etcdwiz/internal/worldtest"
+	"etcdwiz/render"
 )
 
 var (
@@ -50,6 +51,9 @@ func milestones(p plan.Plan) string {
 	words := lists.FlatMap(p.Steps, func(s plan.Step) []string {
 		switch a := s.Action.(type) {
 		case plan.Deliver:
+			if a.PutsOffReload {
+				return []string{"deliver-without-restart"}
+			}
 			if a.IsAhead {
 				return []string{"deliver-ahead"}
 			}
@@ -88,6 +92,10 @@ func TestJobsCarryListedClients(t *testing.T) {
 		{name: "one that has left the file", then: inOrder(delivered(listedApp), unlist), want: "note-clients finish"},
 		{name: "the firewall comes first", then: func(w *facts.World) { KeepRules(w, spec.Networks{}); List(w, listedApp) }, want: "open-firewall deliver-certificate finish"},
 		{name: "a renewal", then: delivered(listedApp), job: &jobs.Renew{}, want: "leaves deliver-certificate note-clients"},
+		{name: "with the other API server down", job: &jobs.Renew{}, want: "leaves deliver-without-restart deliver-certificate note-clients", then: func(w *facts.World) {
+			Deliver(w, spec.Client{Name: "api", Format: spec.APIServerFormat, Hosts: listedApp.Hosts, Dir: "/etc/k", Reload: "true"}, 0)
+			secondIsDown(w)
+		}},
 		{name: "a nightly renewal", then: delivered(listedApp), job: nightly},
 		{name: "with a listed client due", then: func(w *facts.World) { Deliver(w, listedApp, 20*day) }, job: nightly, want: "deliver-certificate note-clients"},
 		{name: "with a colleague's client due", then: func(w *facts.World) { Issue(w, "theirs", 20*day); w.Laptop.Clients = nil }, job: nightly, fails: "the client theirs ends"},
@@ -192,5 +200,28 @@ func TestAClientOfAMemberThatLeavesIsNamed(t *testing.T) {
 		if err != nil || !isNamed || asks(p, jobs.ConfirmFlag, "prod") != othersJoinedLater {
 			t.Errorf("the others have joined later: %v; got %v, %v and %v", othersJoinedLater, p.Notes, p.Confirmations, err)
 		}
+	}
+}
+
+func TestANewMemberTrustsWhatTheAdoptedOnesDo(t *testing.T) {
+	const bundle = "/etc/ssl/bundle.pem"
+	c := Cluster(3)
+	adopted(c)
+	for i := range c.Nodes {
+		c.Nodes[i].Etcd.Options = spec.Options{{Name: "trusted-ca-file", Value: bundle}}
+	}
+	w := Built(c)
+	added := TrustAnotherCA(new(Clone(w)))
+	for _, h := range w.Hosts {
+		h.Files[bundle] = File(render.File{Content: slices.Concat(w.Laptop.CAFile, added.Cert), Mode: render.CertMode}, time.Time{})
+	}
+	Add(&w, 4)
+	p, err := plan.Make(Reassess(w), &jobs.Apply{})
+	trustsIt := slices.ContainsFunc(p.Steps, func(s plan.Step) bool {
+		write, _ := s.Action.(plan.Write)
+		return s.Node == "etcd4" && write.Trust != nil && strings.Contains(string(write.Trust.File(w.Laptop)), string(added.Cert))
+	})
+	if err != nil || !trustsIt {
+		t.Errorf("the new member lacks the added CA (%v): %s", err, outline(p))
 	}
 }

@@ -41,7 +41,7 @@ func newTools(w facts.World, rules jobs.Rules) tools {
 	if w.Cluster != nil {
 		t.plan.clusterName = w.Cluster.Name
 	}
-	t.certs = &credentials{world: t.world, plan: t.plan, written: map[hostFile]string{}, peerNames: map[string]string{}}
+	t.certs = &credentials{world: t.world, plan: t.plan, trust: Trust{Inherited: t.world.inheritedCAs()}, written: map[hostFile]string{}, peerNames: map[string]string{}}
 	t.members = &memberWork{world: t.world, plan: t.plan, certs: t.certs}
 	t.clients = newClientWork(t.world, t.plan, t.certs)
 	t.users = &userWork{world: t.world, plan: t.plan, certs: t.certs, clients: t.clients}

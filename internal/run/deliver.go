@@ -57,7 +57,7 @@ func (d *deliveries) deliver(ctx context.Context, sh hostShell, a plan.Deliver) 
 	}
 	finding := explain(a.To.Host(), sh.report.event.Summary, err)[0]
 	finding.Check, finding.Evidence = checkname.ClientHosts, append(finding.Evidence, t.evidence...)
-	mayPutBack := t.isWritten && !a.IsAhead && !a.NeverStops && !errors.Is(err, errNeedsRestart)
+	mayPutBack := t.isWritten && !a.IsAhead && !a.NeverStops && !errors.Is(err, errNeedsRestart) && !errors.Is(err, errLastAPIServer)
 	if mayPutBack && t.oldFilesWork(ctx) {
 		finding.Fix = t.putBack(ctx)
 		return facts.Findings{finding}
@@ -193,6 +193,9 @@ func (t *trial) proveAndReload(ctx context.Context) error {
 	}
 	hasRestarted := slices.ContainsFunc(h.Applications, func(a facts.Application) bool { return a.Started.After(t.next.record.Changed) })
 	if !hasRestarted || !t.Format.IsKubernetes() || t.next.repointsManifest {
+		if t.PutsOffReload && t.next.record.Pending == facts.ReloadPending {
+			return errLastAPIServer
+		}
 		if err := t.reload(ctx); err != nil {
 			return err
 		}
@@ -246,8 +249,11 @@ func (t *trial) restartPodCode() (shell.Code, error) {
 	return s.Code(), err
 }
 
-// errNeedsRestart is no reason to put the old files back: the application has not seen the new ones.
-var errNeedsRestart = errors.New("it reads these settings only as it starts; restart it, or give the client a reload that does")
+// These are no reason to put the old files back: the application has not seen the new ones.
+var (
+	errNeedsRestart  = errors.New("it reads these settings only as it starts; restart it, or give the client a reload that does")
+	errLastAPIServer = errors.New("it has the files, but is not restarted while the client's other hosts are down")
+)
 
 // awaitApplication waits for one that ran before, so that the next host's turn does not take the last one away.
 func (t *trial) awaitApplication(ctx context.Context) error {
