@@ -29,6 +29,9 @@ type ClientSetup struct {
 	Trusted     []string `json:"trusted,omitempty"`
 	Certificate string   `json:"certificate,omitempty"`
 	Endpoints   []string `json:"endpoints"`
+	// Since has when the host first got each endpoint, by its own clock. First is when it got any.
+	Since map[string]time.Time `json:"since"`
+	First time.Time            `json:"first"`
 	// Auth means that the settings are for a cluster with authentication. Password is a fingerprint.
 	Auth     bool   `json:"auth,omitempty"`
 	Password string `json:"password,omitempty"`
@@ -53,6 +56,14 @@ func (s ClientSetup) UsesTLS() bool {
 	return len(s.Endpoints) > 0 && strings.HasPrefix(s.Endpoints[0], "https:")
 }
 
+// HadOneBefore reports whether the host has had one of the endpoints since before that moment.
+func (s ClientSetup) HadOneBefore(endpoints []string, moment time.Time) bool {
+	return slices.ContainsFunc(endpoints, func(endpoint string) bool {
+		since, wasGiven := s.Since[endpoint]
+		return wasGiven && since.Before(moment)
+	})
+}
+
 // Chain is nil if the client has no certificate.
 func (s ClientSetup) Chain() []*x509.Certificate {
 	chain, _ := pki.ParseCerts([]byte(s.Certificate))
@@ -68,10 +79,9 @@ type ClientRecord struct {
 	Setup   ClientSetup `json:"setup"`
 	// Digests has the SHA-256 of each file that etcdwiz has written, by path.
 	Digests map[string]string `json:"digests"`
-	// Changed is when the application last got something to reload. Since has when it first got each endpoint. Both go by the host's clock.
-	Changed time.Time            `json:"changed"`
-	Since   map[string]time.Time `json:"since"`
-	Pending PendingWork          `json:"pending,omitempty"`
+	// Changed is when the application last got something to reload, by the host's clock.
+	Changed time.Time   `json:"changed"`
+	Pending PendingWork `json:"pending,omitempty"`
 	// WasRunning means that the application has run while work was pending, and so must run again before that ends.
 	WasRunning bool `json:"was_running,omitempty"`
 	// ReplacesFilesInUse means that it ran already when the previous files were copied.
@@ -178,10 +188,7 @@ func (h *ClientHost) MustKnowOneOf(endpoints []string, patroni Application, refr
 }
 
 func (h *ClientHost) hadOneBefore(endpoints []string, moment time.Time) bool {
-	return h.Record != nil && slices.ContainsFunc(endpoints, func(endpoint string) bool {
-		since, wasGiven := h.Record.Since[endpoint]
-		return wasGiven && since.Before(moment)
-	})
+	return h.Record != nil && h.Record.Setup.HadOneBefore(endpoints, moment)
 }
 
 // OwnsClient reports whether the host's folder was filled for this cluster.

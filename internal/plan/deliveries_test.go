@@ -31,7 +31,7 @@ func knowsOnly(members int, hasOthers bool) edit {
 	return func(w *facts.World) {
 		for _, h := range w.ClientHosts {
 			for _, endpoint := range h.Record.Setup.Endpoints[members:] {
-				h.Record.Since[endpoint] = h.Now.Add(-time.Minute)
+				h.Record.Setup.Since[endpoint] = h.Now.Add(-time.Minute)
 			}
 			if !hasOthers {
 				h.Record.Setup.Endpoints = h.Record.Setup.Endpoints[:members]
@@ -125,6 +125,8 @@ func TestJobsCarryListedClients(t *testing.T) {
 		{name: "all that it knows leave", then: inOrder(delivered(listedApp), knowsOnly(2, false), secondIsDown, dropFirstTwo), want: "deliver require-clients remove-member finish"},
 		{name: "Patroni has long known one that stays", then: inOrder(delivered(listedPatroni), dropFirstTwo), want: "deliver remove-member finish"},
 		{name: "Patroni may not", then: inOrder(delivered(listedPatroni), knowsOnly(2, true), dropFirstTwo), want: "deliver step-aside await-patroni remove-member finish"},
+		{name: "nor may one that is cut off", want: "deliver await-patroni remove-member finish", then: inOrder(
+			delivered(listedPatroni), knowsOnly(2, true), dropFirstTwo, func(w *facts.World) { SwitchOffClient(w, 0) })},
 		{name: "a new port", then: inOrder(delivered(listedApp), newClientPort), want: "deliver require-clients restart deliver finish"},
 		{name: "a new password", file: WithUsers, then: delivered(listedPatroni), job: &jobs.NewPassword{User: "patroni"}, want: "deliver-ahead replace-password deliver restart", asks: "password"},
 		{name: "a restore", then: inOrder(delivered(listedApp), secondIsDown, snapshot), job: &jobs.Restore{}, want: "deliver finish", asks: " "},

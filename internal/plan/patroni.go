@@ -39,13 +39,11 @@ const slowestRefresh = 30 * time.Minute
 func (cw *clientWork) letPatroniFollow(r *roster, leavers []facts.Seat) {
 	staying, endpoints := facts.NamesOf(r.voters), render.Endpoints(cw.world.Cluster)
 	behind := lists.Where(cw.inUse(), func(host *recipient) bool {
-		return host.Format == spec.PatroniFormat && slices.ContainsFunc(cw.world.OwnApplications(host.ClientHost), func(a facts.Application) bool {
-			return !host.MustKnowOneOf(endpoints, a, slowestRefresh)
-		})
+		return host.Format == spec.PatroniFormat && cw.mayKnowNone(host, endpoints)
 	})
 	var asking []spec.ClientHost
 	for _, host := range behind {
-		if !host.setup.UsesProxies {
+		if !host.setup.UsesProxies && host.Failure == nil {
 			asking = append(asking, host.listed())
 		}
 	}
@@ -61,4 +59,17 @@ func (cw *clientWork) letPatroniFollow(r *roster, leavers []facts.Seat) {
 		action := AwaitPatroni{On: host.listed(), Staying: staying, Endpoints: endpoints}
 		cw.plan.stepAlone(host.Host(), "await Patroni", "Wait until Patroni knows of a member that stays, which can take 5 minutes", action)
 	}
+}
+
+// mayKnowNone reports whether a Patroni that runs on the host may lack all these endpoints.
+func (cw *clientWork) mayKnowNone(host *recipient, endpoints []string) bool {
+	if host.Failure == nil {
+		return slices.ContainsFunc(cw.world.OwnApplications(host.ClientHost), func(a facts.Application) bool {
+			return !host.MustKnowOneOf(endpoints, a, slowestRefresh)
+		})
+	}
+	// The host may only be cut off, with a Patroni that has run since the first delivery.
+	hadOneAtFirst := host.setup.HadOneBefore(endpoints, host.setup.First.Add(time.Second))
+	hasAsked := !host.setup.UsesProxies && host.setup.HadOneBefore(endpoints, cw.world.Now.Add(-slowestRefresh))
+	return !hadOneAtFirst && !hasAsked
 }

@@ -1,6 +1,7 @@
 package run
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -34,6 +35,10 @@ func (d *deliveries) compose(a plan.Deliver, h *facts.ClientHost, present observ
 	setup := facts.ClientSetup{
 		Client: h.Name, Host: h.Host(), Dir: h.Dir, Format: h.Format, Endpoints: a.Endpoints, Auth: a.Auth,
 		UsesProxies: a.Auth && h.Patroni.NeedsProxies(), ClusterID: journal.ClusterID, From: h.From,
+		Since: map[string]time.Time{}, First: cmp.Or(former.Setup.First, h.Now.UTC()),
+	}
+	for _, endpoint := range a.Endpoints {
+		setup.Since[endpoint] = cmp.Or(former.Setup.Since[endpoint], h.Now.UTC())
 	}
 	next := clientFiles{content: observe.ClientFiles{}}
 	if setup.UsesTLS() {
@@ -67,18 +72,11 @@ func (d *deliveries) compose(a plan.Deliver, h *facts.ClientHost, present observ
 
 	next.record = facts.ClientRecord{
 		Format: facts.RecordFormat, Cluster: d.world.Cluster.Name, Lineage: journal.Lineage, Setup: setup, Patroni: h.Patroni,
-		Digests: map[string]string{}, Since: map[string]time.Time{}, Changed: former.Changed, Pending: facts.ProofPending,
+		Digests: map[string]string{}, Changed: former.Changed, Pending: facts.ProofPending,
 		WasRunning: former.WasRunning || isRunning, ReplacesFilesInUse: former.ReplacesFilesInUse || isRunning && former.Pending == facts.NothingPending,
 	}
 	for file, content := range next.content {
 		next.record.Digests[file] = observe.FileDigest(content)
-	}
-	for _, endpoint := range a.Endpoints {
-		since, isKnown := former.Since[endpoint]
-		if !isKnown {
-			since = h.Now
-		}
-		next.record.Since[endpoint] = since
 	}
 	hasStaleCache := h.Format.IsKubernetes() && former.Setup.ClusterID != setup.ClusterID
 	if !maps.Equal(next.record.Digests, former.Digests) || len(next.differing(present)) > 0 || hasStaleCache {

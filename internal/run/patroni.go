@@ -69,7 +69,8 @@ func (d *deliveries) awaitPatroni(ctx context.Context, sh hostShell, pause <-cha
 	for deadline := time.Now().Add(refresh + time.Minute); time.Now().Before(deadline); {
 		h, _, err := host.read(ctx)
 		if err != nil {
-			return err
+			return facts.Refusal(checkname.ClientHosts, a.On.Host(), fmt.Sprintf("Patroni on %s may know only members that are to leave, so none has left. %v", a.On.Host(), err),
+				facts.Say("Bring that host back, or take it out of the file. Then run the same command again."))
 		}
 		knowsOne := func(patroni facts.Application) bool {
 			return h.MustKnowOneOf(a.Endpoints, patroni, refresh) || anyAmong(d.world.CalledMembers(patroni), a.Staying)

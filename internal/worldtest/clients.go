@@ -72,14 +72,15 @@ func Deliver(w *facts.World, client spec.Client, validity time.Duration) {
 			Client: h.Name, Host: h.Host(), Dir: h.Dir, Format: h.Format, Endpoints: render.Endpoints(w.Cluster), From: h.From,
 			Trusted: []string{pki.Fingerprint(w.Laptop.CA)}, Certificate: string(pki.EncodeCerts(ClientChain(w, commonName, validity)...)),
 			Auth: w.Cluster.Auth.On(), Password: w.Journal.Passwords[h.Name], ClusterID: w.Journal.ClusterID,
+			Since: map[string]time.Time{}, First: made,
 		}
-		h.Record = &facts.ClientRecord{Cluster: w.Cluster.Name, Lineage: w.Journal.Lineage, Setup: setup, Digests: map[string]string{}, Since: map[string]time.Time{}}
+		for _, endpoint := range setup.Endpoints {
+			setup.Since[endpoint] = made
+		}
+		h.Record = &facts.ClientRecord{Cluster: w.Cluster.Name, Lineage: w.Journal.Lineage, Setup: setup, Digests: map[string]string{}}
 		h.Intact, h.Trusted = render.ClientPaths(h.ClientHost).Files(), []*x509.Certificate{w.Laptop.CA}
 		for _, file := range h.Intact {
 			h.Record.Digests[file] = "as written"
-		}
-		for _, endpoint := range setup.Endpoints {
-			h.Record.Since[endpoint] = made
 		}
 		h.Applications = []facts.Application{{Started: made.Add(time.Minute), Peers: []netip.AddrPort{netip.MustParseAddrPort("10.0.0.11:2379")}}}
 		Note(w, func(j *facts.Journal) { *j = j.WithSetup(setup) })
