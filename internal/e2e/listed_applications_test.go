@@ -226,6 +226,11 @@ func (a *applications) keepWriting() (stop func() (written int, failed []error))
 		var errs []error
 		for i, server := range a.servers {
 			err := server.write(fmt.Sprintf("map-%d-%d", n, i))
+			// etcd can drop a write while its leadership moves. The API server has answered then, and its clients try again.
+			if err != nil && strings.Contains(err.Error(), "possibly due to previous leader failure") {
+				a.t.Logf("etcd has dropped a write at %s", time.Now().Format(time.TimeOnly))
+				err = server.write(fmt.Sprintf("map-%d-%d-again", n, i))
+			}
 			if err == nil {
 				return nil
 			}
