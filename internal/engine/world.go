@@ -53,13 +53,14 @@ func (e *Engine) world(ctx context.Context, l look) (w facts.World, local laptop
 	} else {
 		w, local, err = e.fileHosts(ctx, l)
 	}
-	reading.Wait()
-	w.ClientHosts = clientHosts
+	defer reading.Wait()
 	if err != nil {
 		return w, local, err
 	}
 	reader := topicReader{look: l, fleet: e.fleet, releases: e.releases, passwords: local.passwords, world: &w}
 	err = reader.readAll(ctx)
+	reading.Wait()
+	w.ClientHosts = clientHosts
 	return facts.NewWorld(w.Observation), local, cmp.Or(context.Cause(ctx), err)
 }
 

@@ -137,7 +137,6 @@ type ClientHost struct {
 	// Identity is as for a member's host. RealDir is the client's folder, with its links resolved.
 	Identity, RealDir string
 	Now               time.Time
-	Addresses         []netip.Addr
 	// From are the addresses that the host calls the members from. A plan has them only if etcdwiz keeps the firewall.
 	From []netip.Addr
 
@@ -318,7 +317,7 @@ func (w World) IsCallerFrom(h *ClientHost, caller Caller) bool {
 	// If the client's program is seen to have no connection, this one is another program's.
 	isSeen := h.Failure == nil && h.Format != spec.EtcdctlFormat
 	hasIt := slices.ContainsFunc(h.Applications, func(a Application) bool { return len(w.CalledMembers(a)) > 0 })
-	return isSetUp && (hasIt || !isSeen) && slices.Contains(slices.Concat(h.Addresses, setup.From), caller.From)
+	return isSetUp && (hasIt || !isSeen) && slices.Contains(slices.Concat(h.From, setup.From), caller.From)
 }
 
 // mayRun reports whether a program of that name can be the client. Patroni may go by its interpreter's name.

@@ -12,7 +12,6 @@ import (
 	"net/netip"
 	"path"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -87,8 +86,8 @@ type clientReader struct {
 	paths render.ClientLayout
 	stats map[string]facts.File
 	texts ClientFiles
-	// ownerID is nil if the host has no such account.
-	ownerID *int
+	// owner is nil if the host has no such account.
+	owner *facts.Account
 	// ticks is the kernel's clock at host.Now.
 	ticks int64
 	// sockets are those of the process whose sections are being read. It is nil if that is no application.
@@ -133,10 +132,8 @@ func (r *clientReader) take(s section) {
 		r.ticks, h.Now = startTicks(rows[0]), unixTime(rows[1])
 	case "identity":
 		h.Identity = rows[0]
-	case "addresses":
-		h.Addresses = parseAddresses(s.body)
 	case "owner":
-		r.takeOwner(rows[0])
+		r.takeOwner(s.argument)
 	case "folder":
 		h.RealDir = path.Clean(rows[1])
 		r.takeFolder(s.argument, rows[0])
@@ -169,13 +166,13 @@ func (r *clientReader) noteFault(fault, remedy string) {
 	}
 }
 
-func (r *clientReader) takeOwner(uid string) {
-	number, err := strconv.Atoi(uid)
-	if err != nil {
+func (r *clientReader) takeOwner(ids string) {
+	var owner facts.Account
+	if _, err := fmt.Sscanf(ids, "%d:%d", &owner.UID, &owner.GID); err != nil {
 		r.noteFault(fmt.Sprintf("%s has no account %s.", r.host.Host(), r.host.Owner), "Correct the client's owner in the file, or install the application first.")
 		return
 	}
-	r.ownerID = &number
+	r.owner = &owner
 }
 
 func (r *clientReader) takeFolder(existing, verdict string) {
@@ -268,7 +265,7 @@ func (r *clientReader) sortFiles() {
 			h.Foreign = append(h.Foreign, file)
 		default:
 			h.Intact = append(h.Intact, file)
-			if stat.Mode != render.KeyMode || r.ownerID != nil && stat.UID != *r.ownerID {
+			if stat.Mode != render.KeyMode || r.owner != nil && stat.UID != r.owner.UID {
 				h.Exposed = append(h.Exposed, file)
 			}
 		}
@@ -297,6 +294,6 @@ func (r *clientReader) askPatroni(ctx context.Context, f *fleet.Fleet) {
 		h.Patroni = h.Record.Patroni
 		return
 	}
-	said, _ := f.Run(ctx, h.SSH, functions+shell.Format("as_user %s patroni --version", h.Owner))
+	said, _ := f.Run(ctx, h.SSH, shell.Format("chroot --userspec=%s:%s / patroni --version", r.owner.UID, r.owner.GID))
 	h.Patroni.Version = facts.PatroniVersion(said)
 }

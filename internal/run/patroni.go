@@ -94,7 +94,7 @@ func (d *deliveries) awaitPatroni(ctx context.Context, sh hostShell, pause <-cha
 		facts.Say("Run patronictl pause, restart Patroni on each of its hosts, and run patronictl resume. Then run the same command again. From 3.3.9, 4.0.8 and 4.1.1 on, Patroni needs no restart."))
 }
 
-// longestRefresh is how long the cluster's Patronis go without asking for the member list.
+// longestRefresh is the longest that a Patroni on this cluster goes without asking for the member list.
 func (d *deliveries) longestRefresh(ctx context.Context, sh hostShell) time.Duration {
 	refresh := facts.Patroni{}.MemberListRefresh()
 	if present, _ := observe.Present(ctx, sh.fleet, *d.world); present != nil && len(present.Patroni) > 0 {

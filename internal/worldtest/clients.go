@@ -50,11 +50,8 @@ func Issue(w *facts.World, name string, validity time.Duration) {
 func List(w *facts.World, client spec.Client) {
 	w.Cluster.Clients = append(slices.Clip(w.Cluster.Clients), client)
 	for _, listed := range w.Cluster.ClientHosts()[len(w.ClientHosts):] {
-		address := netip.MustParseAddr(listed.SSH.Host)
-		h := &facts.ClientHost{ClientHost: listed, Identity: listed.SSH.Host, RealDir: listed.Dir, Now: w.Now, Addresses: []netip.Addr{address}}
-		if w.Cluster.Firewall.On() {
-			h.From = h.Addresses
-		}
+		h := &facts.ClientHost{ClientHost: listed, Identity: listed.SSH.Host, RealDir: listed.Dir, Now: w.Now}
+		h.From = []netip.Addr{netip.MustParseAddr(listed.SSH.Host)}
 		w.ClientHosts = append(w.ClientHosts, h)
 	}
 }

@@ -83,13 +83,3 @@ listeners() {
 etcd_version() {
 	ETCD_UNSUPPORTED_ARCH=arm64 timeout 5 "$1" --version 2>/dev/null
 }
-
-# as_user USER COMMAND... runs a command with that account's rights. A numeric user may have no account.
-as_user() {
-	as=$1
-	shift
-	case $as in
-	*[!0-9]*) chroot --userspec="$as:$(id -g "$as")" / "$@" ;;
-	*) chroot --userspec="$as:$as" / "$@" ;;
-	esac
-}

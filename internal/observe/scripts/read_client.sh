@@ -7,14 +7,14 @@
 #   program  a pattern for the name of the application's program; empty if that is not known
 : "${dir?}" "${owner?}" "${program?}"
 
+# read_owner sets "ids" to the owner's UID:GID. A numeric owner may have no account.
 read_owner() {
-	section owner
 	case $owner in
-	root) uid=0 ;;
-	*[!0-9]*) uid=$(id -u "$owner" 2>/dev/null) || return ;;
-	*) uid=$owner ;;
+	root) ids=0:0 ;;
+	*[!0-9]*) ids=$(getent passwd "$owner") && ids=${ids#*:*:} && ids=${ids%:*:*:*} ;;
+	*) ids=$owner:$owner ;;
 	esac
-	echo "$uid"
+	section owner "$ids"
 }
 
 # The folder may be yet to be made, so the nearest one that exists is judged.
@@ -29,7 +29,7 @@ read_folder() {
 		echo no-folder
 	elif [ ! -w . ]; then
 		echo unwritable
-	elif [ "${uid:-0}" != 0 ] && ! as_user "$owner" test -x "$existing"; then
+	elif [ "${ids:-0:0}" != 0:0 ] && ! chroot --userspec="$ids" / test -x "$existing"; then
 		echo closed
 	else
 		echo sound
@@ -57,8 +57,6 @@ section began
 date +%s.%N
 section identity
 read -r boot </proc/sys/kernel/random/boot_id && echo "$boot $(readlink /proc/self/ns/net) $ETCDWIZ_ROOT"
-section addresses
-ip -o addr show 2>/dev/null
 read_owner
 read_folder
 read_applications
