@@ -1,6 +1,7 @@
 package tui
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -61,12 +62,10 @@ func newConnection(a *app, c *spec.Cluster, client string) *connection {
 	}
 	conn.formats = lists.Where(formats, func(f format) bool {
 		_, err := f.lines(conn.access)
-		return err == nil
+		// etcdctl's format has no flag of its own.
+		return err == nil && (conn.listed.Name == "" || cmp.Or(f.flag, string(spec.EtcdctlFormat)) == string(cmp.Or(conn.listed.Format, spec.EtcdctlFormat)))
 	})
 	conn.at = max(0, slices.IndexFunc(conn.formats, func(f format) bool {
-		if conn.listed.Name != "" {
-			return f.flag == string(conn.listed.Format)
-		}
 		return f.purpose.Client().Name == client && client != "" || !c.Auth.On() && f.purpose == answers.PurposeOf(c)
 	}))
 	return conn
@@ -132,7 +131,7 @@ func (c *connection) view(width int) []string {
 	head += choiceLine(field{choices: choices, value: bind(&chosen.name)}, width-widthOf(head))
 	intro := chosen.intro
 	if c.listed.Name != "" {
-		intro = "etcdwiz keeps its files in " + c.listed.Dir + " on " + facts.Join(c.listed.Hosts) + "."
+		intro = "etcdwiz keeps its files in " + c.listed.Dir + " on " + facts.Join(c.listed.Hosts) + ". The settings there are:"
 	} else if c.access.Cert != "" {
 		intro += " On another machine, copy the three files there."
 	}

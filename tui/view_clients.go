@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 
+	"etcdwiz/internal/facts"
 	"etcdwiz/internal/lists"
 	"etcdwiz/internal/report"
 )
@@ -27,9 +28,12 @@ type client struct {
 	// place has its label, where it runs, when its certificate ends and whether it is connected.
 	place []string
 	// rights has what it writes and reads, how it logs in, and its standing in etcd.
-	rights  []string
-	remarks string
+	rights         []string
+	hosts, remarks string
 }
+
+// widestHosts is the longest list of hosts that the table shows. One that is cut would read as a range.
+const widestHosts = 12
 
 func (*clientsView) title() string { return "Clients" }
 
@@ -66,6 +70,10 @@ func (v *clientsView) clients() []client {
 	for _, known := range v.known.Rows {
 		cells := known.Cells(v.known.At)
 		row := client{name: known.Name, place: cells[:4], rights: everyKey, remarks: cells[4]}
+		row.hosts = cells[1]
+		if len(known.Hosts) > 1 && len(row.hosts) > widestHosts {
+			row.place[1] = facts.Count(len(known.Hosts), "host")
+		}
 		if known.Expires != nil {
 			row.place[2] = report.DaysLeft(*known.Expires, v.known.At)
 		}
@@ -106,7 +114,7 @@ func (v *clientsView) keys() []binding {
 			keys: keyPassword, label: "new password", help: "Give the selected user a new password",
 			blocked: because(!user.Password, "This client does not log in with a password."), run: d.onFreshFile(func() { newPassword(d, name) }),
 		},
-		{keys: keyAgain, help: "Ask etcd again", run: v.open},
+		{keys: keyAgain, help: "Read the file and ask the hosts again", run: d.onFreshFile(v.open)},
 		d.app.copyKey("the client's name", func() string { return v.selected().place[0] }).asMinor(),
 	}, selectKeys(&v.at, len(v.clients()), "client"))
 }
@@ -133,7 +141,7 @@ func (v *clientsView) draw(width, _ int) frame {
 func (c client) details(width int) []string {
 	labels := []string{"Runs on", "Writes", "Only reads", "Login", "In etcd", "Remarks"}
 	var rows [][]string
-	for i, value := range slices.Concat(c.place[1:2], c.rights, []string{c.remarks}) {
+	for i, value := range slices.Concat([]string{c.hosts}, c.rights, []string{c.remarks}) {
 		if value != "" {
 			rows = append(rows, []string{labels[i], clean(value)})
 		}

@@ -110,7 +110,7 @@ func runsOnField(a *answers.Answers) field {
 	purpose := answers.Purpose(a.Purpose)
 	return field{
 		label: "Runs on", value: bind(&a.RunsOn), keys: []string{"clients*"}, list: true, hidden: purpose == answers.OtherPurpose,
-		placeholder: "none: the last screen has its settings",
+		placeholder: "leave empty to connect it by hand",
 		help:        "Its hosts, as [user@]host[:port]. They get its files in " + purpose.Client().Dir + ", and every later job keeps those right.",
 	}
 }

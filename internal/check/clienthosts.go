@@ -69,14 +69,19 @@ func reportListedClient(w facts.World, r *report, h *facts.ClientHost) {
 		return
 	}
 	fix := runApply("delivers what it lacks, and proves it")
-	if cause := whyLockedOut(w, h, setup); cause != "" {
+	if cause := WhyLockedOut(w, h); cause != "" {
 		r.fail(h.Host(), "The client %s cannot get in: %s.", h.ClientHost, cause).fix(fix)
 	} else if cause := whyBehind(w, h, setup); cause != "" {
 		r.warn(h.Host(), "The client %s is not up to date: %s.", h.ClientHost, cause).fix(fix)
 	}
 }
 
-func whyLockedOut(w facts.World, h *facts.ClientHost, setup facts.ClientSetup) string {
+// WhyLockedOut says why the files that etcdwiz has put on a client's host would not get it in. It is empty if no reason is seen.
+func WhyLockedOut(w facts.World, h *facts.ClientHost) string {
+	if !w.Journal.OwnsClient(h) {
+		return ""
+	}
+	setup := h.Record.Setup
 	present := slices.Concat(h.Intact, h.Foreign)
 	missing := lists.Where(render.ClientPaths(h.ClientHost).Files(), func(file string) bool {
 		return h.Record.Digests[file] != "" && !slices.Contains(present, file)

@@ -118,6 +118,7 @@ func TestLabListedClients(t *testing.T) {
 	r.story("a host that is down stops a rotation and a move, but not a new password or a restore")
 	r.must("backup", "--out", "before.db")
 	r.On(3, "systemctl stop ssh ssh.socket 2>/dev/null; :")
+	r.run("certs", "renew", "--yes").exits(1).says("run etcdwiz certs renew to finish with app on " + r.Address(3))
 	r.run("users", "password", "app", "--confirm", "prod").exits(1).says("app on " + r.Address(3))
 	r.check(appWrites(r, 2))
 	if appWrites(r, 3) == nil {
@@ -125,6 +126,7 @@ func TestLabListedClients(t *testing.T) {
 	}
 	r.run("restore", "before.db", "--confirm", "prod").exits(1).says("is restored", "app on "+r.Address(3))
 	r.On(3, "systemctl start ssh")
+	r.must("clients").says(r.Address(3) + " cannot get in: its password has been replaced")
 	r.apply()
 	bothWrite()
 	r.On(3, "systemctl stop ssh")
@@ -199,5 +201,10 @@ func TestLabListedClientsBehindFirewall(t *testing.T) {
 	if appWrites(r, 3) == nil {
 		t.Error("the firewall still lets the host in")
 	}
-	r.equal("the steps left", fmt.Sprint(r.plan()), "[]")
+	r.settled()
+
+	r.story("its certificate is known until it is forgotten")
+	r.run("certs", "rotate-ca", "--yes").exits(2).says("cut off app")
+	r.must("certs", "forget", "app", "--yes")
+	r.run("certs", "rotate-ca").exits(2).omits("cut off app")
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"etcdwiz/internal/check"
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/lists"
 	"etcdwiz/internal/observe"
@@ -37,10 +38,11 @@ func listClients(w facts.World) report.Clients {
 		list.Rows = append(list.Rows, listedRow(w, client, callers))
 	}
 	for _, issued := range w.UnlistedClients() {
-		if !w.AllRefuse(issued.Chain) {
-			row := report.Client{Name: issued.Name, Kind: report.IssuedClient, Remarks: []string{"not listed, so renewed by hand"}}
-			list.Rows = append(list.Rows, withCertificate(row, issued.Chain))
+		remark := "its certificate is renewed by hand"
+		if w.AllRefuse(issued.Chain) {
+			remark = "the members refuse its certificate"
 		}
+		list.Rows = append(list.Rows, withCertificate(report.Client{Name: issued.Name, Kind: report.IssuedClient, Remarks: []string{remark}}, issued.Chain))
 	}
 	callers = lists.Where(callers, func(caller facts.Caller) bool { return w.ListedCaller(caller) == nil })
 	for _, h := range w.Hosts {
@@ -78,6 +80,8 @@ func listedRow(w facts.World, client spec.Client, callers []facts.Caller) report
 		switch {
 		case h.Failure != nil:
 			row.Remarks = append(row.Remarks, h.Host()+" cannot be read")
+		case check.WhyLockedOut(w, h) != "":
+			row.Remarks = append(row.Remarks, h.Host()+" cannot get in: "+check.WhyLockedOut(w, h))
 		case !isSetUp || h.Pending() != facts.NothingPending:
 			row.Remarks = append(row.Remarks, h.Host()+" awaits apply")
 		}

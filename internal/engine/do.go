@@ -38,7 +38,7 @@ func (e *Engine) Do(ctx context.Context, c *spec.Cluster, r Request) (Result, er
 	// The job itself has ended, so it is not offered for resuming. For a restore, that would take the data back again.
 	if shortfall := slices.Concat(p.leftBehind, p.preview.Plan.Shortfall); err == nil && len(shortfall) > 0 {
 		if result.Changed {
-			result.Notes = append(result.Notes, result.Summary)
+			result.Notes = append(result.Notes, result.Summary+" The errors say what is left to do.")
 		}
 		result.Summary, err = "", shortfall
 	}

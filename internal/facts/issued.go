@@ -25,7 +25,7 @@ type NotedClient struct {
 	Name string `json:"name"`
 	// Certificate is in PEM. Its key is only where it was issued.
 	Certificate string `json:"certificate"`
-	// IsBesideListed means that it was asked for although the file lists a client of that name.
+	// IsBesideListed means that it is watched even while the file lists a client of that name.
 	IsBesideListed bool `json:"beside_listed,omitempty"`
 }
 
@@ -123,6 +123,8 @@ func (j Journal) WithIssued(noted NotedClient) Journal {
 
 // WithSetup is the journal once a client's host has that setup.
 func (j Journal) WithSetup(setup ClientSetup) Journal {
+	// A host that is listed again no longer counts among the issued clients.
+	j.IssuedClients = lists.Where(j.IssuedClients, func(n NotedClient) bool { return n.Certificate != setup.Certificate })
 	j.ClientSetups = slices.Clone(j.ClientSetups)
 	i := slices.IndexFunc(j.ClientSetups, func(s ClientSetup) bool { return s.Host == setup.Host && s.Dir == setup.Dir })
 	if i < 0 {

@@ -44,7 +44,7 @@ func knownClients(w facts.World, ca *x509.Certificate) []client {
 		chain := setup.Chain()
 		clients = append(clients, client{
 			title: setup.String() + " (no longer in the file)", chain: chain, knowsCA: chain != nil && ca != nil && chain[0].CheckSignatureFrom(ca) == nil,
-			move: fmt.Sprintf("List %s in the file again.", setup),
+			move: fmt.Sprintf("If %s is to keep its access, list it in the file again.", setup),
 		})
 	}
 	for _, s := range w.AllSeats() {

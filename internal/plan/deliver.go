@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/jobs"
 	"etcdwiz/internal/lists"
 	"etcdwiz/internal/pki"
 	"etcdwiz/internal/spec"
@@ -28,6 +29,8 @@ type Deliver struct {
 	// Serving are the endpoints that must pass the proof, and ProofKey is a key that the client may read.
 	Serving  []string
 	ProofKey string
+	// FinishedBy is the job to run if the step fails.
+	FinishedBy jobs.Job
 	// TakesOver lets the step point an API server away from another etcd. The operator has confirmed that.
 	TakesOver bool
 	// NeverStops keeps the new files after any failure, and lets the run go on.
@@ -87,8 +90,9 @@ type RequireClients struct {
 // NoteClients tells the members' hosts what is known of the clients.
 type NoteClients struct {
 	noDisruption
-	// Departed are the setups to drop, and Forgotten the fingerprints of the certificates to stop watching.
-	Departed  []facts.ClientSetup
+	// Departed are the setups to drop. Their certificates are watched as issued ones from then on.
+	Departed []facts.ClientSetup
+	// Forgotten are the fingerprints of the certificates to stop watching.
 	Forgotten []string
 	// Issued is a certificate that was just asked for, if any.
 	Issued *facts.NotedClient
@@ -99,6 +103,9 @@ func (a NoteClients) Noted(j facts.Journal) facts.Journal {
 	j.ClientSetups = lists.Where(j.ClientSetups, func(s facts.ClientSetup) bool {
 		return !slices.ContainsFunc(a.Departed, func(gone facts.ClientSetup) bool { return gone.String() == s.String() && gone.Dir == s.Dir })
 	})
+	for _, gone := range lists.Where(a.Departed, facts.ClientSetup.UsesTLS) {
+		j = j.WithIssued(facts.NotedClient{Name: gone.Client, Certificate: gone.Certificate, IsBesideListed: true})
+	}
 	j = j.Forgetting(a.Forgotten...)
 	if a.Issued != nil {
 		j = j.WithIssued(*a.Issued)
@@ -312,7 +319,7 @@ func (d *delivery) summary() string {
 	case d.PutsOffReload:
 		return what + ", but do not restart it"
 	case d.Reload != "" || d.Manifest != "":
-		return what + ", reload it, and prove that it gets in"
+		return what + ", test the connection, and reload it"
 	}
-	return what + ", and prove that it gets in"
+	return what + ", and test the connection"
 }

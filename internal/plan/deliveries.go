@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"etcdwiz/internal/facts"
+	"etcdwiz/internal/jobs"
 	"etcdwiz/internal/lists"
 	"etcdwiz/internal/spec"
 	"etcdwiz/render"
@@ -54,6 +55,7 @@ func (cw *clientWork) round(recipients []*recipient, update func(*delivery)) (ch
 func (cw *clientWork) unchanged(r *recipient) *delivery {
 	d := &delivery{recipient: r, world: cw.world, certs: cw.certs}
 	d.Deliver = Deliver{To: r.listed(), Endpoints: r.setup.Endpoints, Auth: r.setup.Auth, Serving: cw.servingEndpoints(), ProofKey: "health"}
+	d.FinishedBy = &jobs.Apply{}
 	if r.setup.Password != "" {
 		d.Password = SamePassword
 	}
@@ -303,7 +305,7 @@ func (cw *clientWork) whatStaysValid(s facts.ClientSetup) string {
 	if chain == nil || cw.certs.rotationEnds {
 		return ""
 	}
-	return " Its certificate is valid until " + facts.When(chain[0].NotAfter) + ", and is not renewed."
+	return facts.Printable(fmt.Sprintf(" Its certificate is valid until %s, and is watched until you run %s.", facts.When(chain[0].NotAfter), jobs.Command(&jobs.Forget{Client: s.Client})))
 }
 
 func (d *draft) noteClients(action NoteClients) {

@@ -31,8 +31,12 @@ func (j *forgetJob) forget() error {
 		return facts.Refusal(checkname.Certificate, "", fmt.Sprintf("No issued certificate is being watched under the name %q.", name),
 			facts.Say("etcdwiz clients lists the known clients. To retire one that cluster.yaml lists, take it out of that file."))
 	}
-	j.plan.noteClients(NoteClients{Forgotten: lists.Map(issued, facts.IssuedClient.Fingerprint)})
-	j.plan.Outcome = fmt.Sprintf("%s is forgotten. Its certificate works until it expires or the CA is rotated.", name)
+	what := facts.Count(len(issued), "issued certificate") + " of " + name
+	j.plan.stepAlone("", "forget", "Stop watching "+what, NoteClients{Forgotten: lists.Map(issued, facts.IssuedClient.Fingerprint)})
+	j.plan.Outcome = "etcdwiz no longer watches " + what + ". Nothing was revoked."
+	if _, isListed := j.world.Cluster.ListedClient(name); isListed {
+		j.plan.Outcome += " The hosts that the file lists for it are served as before."
+	}
 	return nil
 }
 

@@ -134,6 +134,8 @@ func (j *renewJob) endsSoon(cert *x509.Certificate) bool {
 // renewListedClients renews theirs along with the members', or else those that are due.
 func (j *renewJob) renewListedClients() {
 	renewed := j.clients.round(j.clients.inUse(), func(d *delivery) {
+		// apply would find nothing wrong with a certificate that is not near its end.
+		d.FinishedBy = j.options
 		chain := d.setup.Chain()
 		if chain != nil && (j.certs.renewing || j.endsSoon(chain[0])) {
 			d.issue("it is valid until " + facts.When(chain[0].NotAfter))

@@ -62,7 +62,7 @@ func (d *deliveries) deliver(ctx context.Context, sh hostShell, a plan.Deliver) 
 		finding.Fix = t.putBack(ctx)
 		return facts.Findings{finding}
 	}
-	finding.Fix = facts.Sayf("Mend that, and run etcdwiz apply. It finishes with %s.", a.To).RunningJob(&jobs.Apply{})
+	finding.Fix = facts.Sayf("Mend that, and run %s to finish with %s.", jobs.Command(a.FinishedBy), a.To).RunningJob(a.FinishedBy)
 	d.failed = append(d.failed, failedDelivery{a.To, finding})
 	return shortfall{facts.Findings{finding}}
 }
