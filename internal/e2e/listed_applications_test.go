@@ -82,8 +82,18 @@ func newApplications(t *testing.T) *applications {
 	return a
 }
 
+// awaitSecondAPIServer waits until the server works through every member.
+// It uses the members in turn, and a connection that died while its host was unplugged fails one write.
 func (a *applications) awaitSecondAPIServer() {
-	a.eventually("the second API server takes a write", func() error { return a.servers[1].write(fmt.Sprint("at-", time.Now().UnixNano())) })
+	const mostMembers = 6
+	a.eventually("the second API server takes several writes in a row", func() error {
+		for range 2 * mostMembers {
+			if err := a.servers[1].write(fmt.Sprint("at-", time.Now().UnixNano())); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
 }
 
 // install lends the host this machine's programs, and gives it the units and the settings that are not about etcd.
