@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -216,7 +217,8 @@ func (j *accessJudge) startDoomedWaysIn() {
 // prepareRevocation makes any edit that the revocation needs, and returns its command line.
 func (j *accessJudge) prepareRevocation() string {
 	if j.ends == userRemoved {
-		j.rig.file.Auth = keys{"users": []keys{billing, gateway}}
+		users := j.rig.file.Auth["users"].([]keys)
+		j.rig.file.Auth = keys{"users": slices.DeleteFunc(slices.Clone(users), func(user keys) bool { return user["name"] == leaver["name"] })}
 		j.hosts.saveFile()
 		j.evidence.tell("the file drops the user leaver")
 	}

@@ -41,7 +41,8 @@ import (
 const (
 	// usualSeeds are run unless ETCDWIZ_SEEDS names others. Add each seed that has found a fault.
 	// 83 is for access that a restore brings back, 707 for a write that a recovery drops, and 712 for a watch that outlives its user.
-	usualSeeds = "707,1009,4154,5100,7003,commit,83,712,4178,6025"
+	// 10004 has a listed client.
+	usualSeeds = "707,1009,4154,5100,7003,commit,83,712,4178,6025,10004"
 	// slowSeeds have found faults too, and are left to the sweep.
 	slowSeeds = "107,4005,4041,2966749885"
 	// seedsPerCommit is how many seeds the word "commit" stands for.
