@@ -322,11 +322,11 @@ var putBackClientFilesScript shell.File
 
 // putBack gives the application its old files again. The fix says how that went.
 func (t *trial) putBack(ctx context.Context) facts.Fix {
-	vars := shell.Vars{"previous": t.paths.Previous, "manifest": ""}
+	var manifest string
 	if t.next.manifest != nil && t.next.manifest.IsEtcdwizs() {
-		vars["manifest"] = t.paths.Manifest
+		manifest = t.paths.Manifest
 	}
-	_, err := t.change(ctx, putBackClientFilesScript.Call(vars, t.onTrial()...))
+	_, err := t.change(ctx, putBackClientFilesScript.Call(shell.Vars{"previous": t.paths.Previous, "manifest": manifest}, t.onTrial()...))
 	if err != nil {
 		return facts.Sayf("The old files of %s could not be put back from %s: %v.", t.To, t.paths.Previous, err).Then(fixAndRerun)
 	}
