@@ -70,18 +70,17 @@ func listedRow(w facts.World, client spec.Client, callers []facts.Caller) report
 		row.Hosts = append(row.Hosts, h.Host())
 		setup, isSetUp := w.SetupOf(h)
 		row = withCertificate(row, setup.Chain())
-		isCalling := func(a facts.Application) bool { return len(w.CalledMembers(a)) > 0 }
 		isOwnCaller := func(caller facts.Caller) bool { return w.IsCallerFrom(h, caller) }
-		if slices.ContainsFunc(h.Applications, isCalling) || slices.ContainsFunc(callers, isOwnCaller) {
+		if slices.ContainsFunc(h.Applications, w.CallsMember) || slices.ContainsFunc(callers, isOwnCaller) {
 			row.Connected = new(true)
 		} else {
 			idle = append(idle, h.Host())
 		}
-		switch {
+		switch whyLockedOut := check.WhyLockedOut(w, h); {
 		case h.Failure != nil:
 			row.Remarks = append(row.Remarks, h.Host()+" cannot be read")
-		case check.WhyLockedOut(w, h) != "":
-			row.Remarks = append(row.Remarks, h.Host()+" cannot get in: "+check.WhyLockedOut(w, h))
+		case whyLockedOut != "":
+			row.Remarks = append(row.Remarks, h.Host()+" cannot get in: "+whyLockedOut)
 		case !isSetUp || h.Pending() != facts.NothingPending:
 			row.Remarks = append(row.Remarks, h.Host()+" awaits apply")
 		}

@@ -59,7 +59,7 @@ type Issued struct {
 // Issue signs a client certificate and keeps it in the state folder, unless the hosts show that it would not work.
 // It then tells the hosts of it, so that colleagues watch it too.
 func (e *Engine) Issue(ctx context.Context, c *spec.Cluster, r IssueRequest) (Issued, error) {
-	issued, err := r.issue(ctx, e, c)
+	issued, err := e.signAndKeep(ctx, c, r)
 	if err != nil || r.Offline {
 		return issued, err
 	}
@@ -69,7 +69,7 @@ func (e *Engine) Issue(ctx context.Context, c *spec.Cluster, r IssueRequest) (Is
 	return issued, nil
 }
 
-func (r IssueRequest) issue(ctx context.Context, e *Engine, c *spec.Cluster) (Issued, error) {
+func (e *Engine) signAndKeep(ctx context.Context, c *spec.Cluster, r IssueRequest) (Issued, error) {
 	name, err := state.ClientPair(r.Name)
 	if err != nil {
 		return Issued{}, &UsageError{err.Error()}

@@ -257,6 +257,9 @@ func (w World) CalledMembers(a Application) []string {
 	}))
 }
 
+// CallsMember reports whether the application is connected to any member.
+func (w World) CallsMember(a Application) bool { return len(w.CalledMembers(a)) > 0 }
+
 func (s Seat) takesClientsAt(to netip.AddrPort) bool {
 	isPort := int(to.Port()) == s.ClientPort || int(to.Port()) == s.Host.Port(settings.ClientPort)
 	return isPort && (to.Addr().String() == s.Address || slices.Contains(s.Host.Addresses, to.Addr()))
@@ -265,7 +268,7 @@ func (s Seat) takesClientsAt(to netip.AddrPort) bool {
 // OwnApplications are the host's applications that use this cluster. Others there may use another etcd.
 func (w World) OwnApplications(h *ClientHost) []Application {
 	return lists.Where(h.Applications, func(a Application) bool {
-		return len(w.CalledMembers(a)) > 0 || w.AreOwnEndpoints(h, a.Servers)
+		return w.CallsMember(a) || w.AreOwnEndpoints(h, a.Servers)
 	})
 }
 
@@ -298,7 +301,7 @@ func (w World) AreMembersEndpoints(h *ClientHost, endpoints []string) bool {
 func (w World) StrandedPatronis(h *ClientHost, endpoints []string) []Application {
 	return lists.Where(h.Applications, func(a Application) bool {
 		hasOurFiles := h.Format == spec.PatroniFormat && w.Journal.OwnsClient(h) && h.HasStartedWithOneOf(h.Record.Setup.Endpoints, a)
-		return hasOurFiles && !h.HasStartedWithOneOf(endpoints, a) && len(w.CalledMembers(a)) == 0
+		return hasOurFiles && !h.HasStartedWithOneOf(endpoints, a) && !w.CallsMember(a)
 	})
 }
 
@@ -316,7 +319,7 @@ func (w World) IsCallerFrom(h *ClientHost, caller Caller) bool {
 	}
 	// If the client's program is seen to have no connection, this one is another program's.
 	isSeen := h.Failure == nil && h.Format != spec.EtcdctlFormat
-	hasIt := slices.ContainsFunc(h.Applications, func(a Application) bool { return len(w.CalledMembers(a)) > 0 })
+	hasIt := slices.ContainsFunc(h.Applications, w.CallsMember)
 	return isSetUp && (hasIt || !isSeen) && slices.Contains(slices.Concat(h.From, setup.From), caller.From)
 }
 

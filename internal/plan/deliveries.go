@@ -40,7 +40,7 @@ func (cw *clientWork) round(recipients []*recipient, update func(*delivery)) (ch
 	for _, r := range recipients {
 		d := cw.unchanged(r)
 		update(d)
-		if r.isSetUp && r.Pending() != facts.NothingPending && !r.wasDelivered {
+		if r.isSetUp && r.isUnfinished() {
 			d.because("files", "an earlier run has not finished with it")
 		}
 		if len(d.reasons) > 0 {
@@ -83,9 +83,7 @@ func (cw *clientWork) add(d *delivery) {
 		}
 	}
 	cw.spareLastAPIServer(d)
-	cw.plan.nextStage()
-	cw.plan.step(d.To.Host(), "client", d.summary(), d.Deliver).Diff = strings.Join(d.reasons, "\n") + "\n"
-	cw.plan.nextStage()
+	cw.plan.stepAlone(d.To.Host(), "client", d.summary(), d.Deliver).Diff = strings.Join(d.reasons, "\n") + "\n"
 	d.setup.Client, d.setup.Format = d.Name, d.Format
 	d.isSetUp, d.wasDelivered, d.isUnproven = true, true, d.IsAhead
 }
@@ -128,10 +126,14 @@ func (cw *clientWork) require(recipients []*recipient, what string) {
 	cw.plan.stepAlone("", "clients ready", "Go on only if the listed clients have "+what, RequireClients{Hosts: hosts})
 }
 
+// isUnfinished reports whether an earlier run has left work on the host that no step so far takes up.
+func (r *recipient) isUnfinished() bool {
+	return r.Pending() != facts.NothingPending && !r.wasDelivered
+}
+
 // knowsNone reports whether the application on the host may have none of these endpoints.
 func (r *recipient) knowsNone(endpoints []string) bool {
-	isUnfinished := r.Pending() != facts.NothingPending && !r.wasDelivered
-	return isUnfinished || !slices.ContainsFunc(endpoints, func(e string) bool { return slices.Contains(r.setup.Endpoints, e) })
+	return r.isUnfinished() || !slices.ContainsFunc(endpoints, func(e string) bool { return slices.Contains(r.setup.Endpoints, e) })
 }
 
 // beforeMembersMove adds the endpoints that these voters are about to move to.
@@ -143,11 +145,14 @@ func (cw *clientWork) beforeMembersMove(voters []facts.Seat) {
 	lockedOut := lists.Where(cw.inUse(), func(r *recipient) bool { return r.knowsNone(coming) })
 	cw.round(cw.inUse(), func(d *delivery) { d.setEndpoints(lists.AppendNew(d.Endpoints, coming...)) })
 	cw.require(lockedOut, "the new endpoints")
-	for _, r := range lockedOut {
-		if r.Format == spec.PatroniFormat && len(cw.world.OwnApplications(r.ClientHost)) > 0 {
-			cw.plan.confirm(fmt.Sprintf("%s reads its endpoints only as it starts. It can lose etcd until it is restarted, so run patronictl pause first.", r.listed()))
-		}
+	for _, r := range lists.Where(lockedOut, cw.runsPatroni) {
+		cw.plan.confirm(fmt.Sprintf("%s reads its endpoints only as it starts. It can lose etcd until it is restarted, so run patronictl pause first.", r.listed()))
 	}
+}
+
+// runsPatroni reports whether a Patroni on the host is using this cluster.
+func (cw *clientWork) runsPatroni(r *recipient) bool {
+	return r.Format == spec.PatroniFormat && len(cw.world.OwnApplications(r.ClientHost)) > 0
 }
 
 // beforeMembersLeave gives the clients the endpoints of the members that stay.
@@ -206,9 +211,7 @@ func (cw *clientWork) beforePasswordChanges(user string, update func(*delivery))
 	if len(cw.world.PatroniKeepingLogins()) > 0 {
 		return
 	}
-	running := lists.Where(cw.hostsOf(user), func(r *recipient) bool {
-		return r.Format == spec.PatroniFormat && len(cw.world.OwnApplications(r.ClientHost)) > 0
-	})
+	running := lists.Where(cw.hostsOf(user), cw.runsPatroni)
 	cw.round(running, func(d *delivery) {
 		d.IsAhead = true
 		update(d)

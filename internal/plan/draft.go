@@ -45,10 +45,11 @@ func (d *draft) disruptiveStep(node, label, summary string, action Action, other
 func (d *draft) nextStage() { d.stage++ }
 
 // stepAlone adds a step that is a stage of its own.
-func (d *draft) stepAlone(node, label, summary string, action Action) {
+func (d *draft) stepAlone(node, label, summary string, action Action) *Step {
 	d.nextStage()
-	d.step(node, label, summary, action)
+	step := d.step(node, label, summary, action)
 	d.nextStage()
+	return step
 }
 
 // note adds a sentence to those that are said before the steps, unless it is there.

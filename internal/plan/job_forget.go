@@ -47,9 +47,13 @@ func issuedFor(name string, clients []facts.IssuedClient) []facts.IssuedClient {
 // checkOneHostTakesNote refuses if only the laptop would hear of a change to the journal.
 func (w *forecast) checkOneHostTakesNote() error {
 	if len(w.Hosts.Claimed()) == 0 {
-		return facts.Refusal(checkname.Member, "", "No host that answers holds a member.", facts.AskDoctor("Run etcdwiz doctor to see why."))
+		return refuseWithoutMember()
 	}
 	return nil
+}
+
+func refuseWithoutMember() error {
+	return facts.Refusal(checkname.Member, "", "No host that answers holds a member.", facts.AskDoctor("Run etcdwiz doctor to see why."))
 }
 
 // noteIssuedJob tells the hosts of the client's newest certificate in the state folder.

@@ -50,7 +50,7 @@ func (j *renewJob) beginIfDue() error {
 	case j.world.Journal.Rotation != "":
 		return facts.Refusal(checkname.Unfinished, "", "A CA rotation is unfinished, and renews every certificate.", j.world.Unfinished.Fix())
 	case len(j.roster.voters) == 0:
-		return facts.Refusal(checkname.Member, "", "No host that answers holds a member.", facts.AskDoctor("Run etcdwiz doctor to see why."))
+		return refuseWithoutMember()
 	}
 	j.reportDueClients()
 	if !j.membersAreDue() {

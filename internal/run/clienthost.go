@@ -186,7 +186,7 @@ func (c clientHost) whyNotBack(ctx context.Context, h *facts.ClientHost, since t
 	if c.Format.IsKubernetes() {
 		running = lists.Where(running, func(a facts.Application) bool { return a.Started.After(since) })
 	}
-	application, isConnected := lists.Find(running, func(a facts.Application) bool { return len(c.world.CalledMembers(a)) > 0 })
+	application, isConnected := lists.Find(running, c.world.CallsMember)
 	switch {
 	case len(running) == 0:
 		return errors.New("the API server has not restarted, and it reads its settings only as it starts")

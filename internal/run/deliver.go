@@ -276,7 +276,7 @@ func (t *trial) checkCanReturn(ctx context.Context) error {
 	}
 	missesSettings := func(a facts.Application) bool {
 		if t.Format == spec.PatroniFormat {
-			return !h.HasStartedWithOneOf(t.Endpoints, a) && len(t.world.CalledMembers(a)) == 0
+			return !h.HasStartedWithOneOf(t.Endpoints, a) && !t.world.CallsMember(a)
 		}
 		return a.Started.Before(t.next.record.Changed) && t.Reload == "" && t.next.manifest == nil
 	}
