@@ -15,10 +15,14 @@ import (
 	"github.com/pkg/sftp"
 )
 
-// uploadRequests is how many writes of 32 KiB are under way at once: enough to fill a gigabit link, up to
+// sftpWrite is the size of one write. OpenSSH's sftp-server takes up to 256 KiB, and the library's
+// default of 32 KiB costs half as much processor time again.
+const sftpWrite = 128 << 10
+
+// uploadRequests is how many writes are under way at once: enough to fill a gigabit link, up to
 // the window that sshd gives a session. More would only have sshd grow and copy its buffers.
 func (h *Host) uploadRequests() int {
-	return min(12+4*int(h.RoundTrip().Milliseconds()), sessionWindow>>15)
+	return min(3+int(h.RoundTrip().Milliseconds()), sessionWindow/sftpWrite)
 }
 
 // Put uploads r to a root-owned 0600 file at an absolute path, in a folder that exists.
@@ -99,7 +103,9 @@ func (h *Host) sftpClient(ctx context.Context) (*sftp.Client, error) {
 	go func() { _, _ = io.Copy(io.Discard, s.stderr) }()
 	limit := newDeadline(rootTimeout, cancel)
 	defer limit.stop()
-	client, err := await(ctx, func() (*sftp.Client, error) { return sftp.NewClientPipe(s.stdout, s.stdin) }, nil)
+	client, err := await(ctx, func() (*sftp.Client, error) {
+		return sftp.NewClientPipe(s.stdout, s.stdin, sftp.MaxPacketUnchecked(sftpWrite))
+	}, nil)
 	if err != nil {
 		go s.close()
 		if limit.expired.Load() {

@@ -163,12 +163,12 @@ func (mw *memberWork) startTogether(changes []*change, support ...facts.Seat) {
 			mw.plan.step(c.Name, "start", "Restart etcd, which does not serve, "+c.restart, start)
 		}
 		c.assumeRunning()
-	}
-	mw.plan.nextStage()
-	for _, c := range changes {
 		if c.firstPart == ServerOnly {
 			mw.plan.step(c.Name, "tools", "Install etcd's command-line tools", Install{Version: render.Version(c.Member), Part: ToolsOnly})
 		}
+	}
+	mw.plan.nextStage()
+	for _, c := range changes {
 		mw.plan.awaitServing(Await{}, c.Seat)
 	}
 	mw.plan.nextStage()

@@ -57,9 +57,6 @@ func (sh hostShell) upload(ctx context.Context, pieces ...piece) error {
 		err = host.PutInOrder(ctx, uploads, !isPacked, meter)
 	case partial || host.RoundTrip() > longRoundTrip:
 		err = host.PutInParallel(ctx, uploads, meter)
-	case !isPacked:
-		// Databases and bare programs are large. For so much data, a plain stream takes less processor time than SFTP, at both ends.
-		err = host.PutInOrder(ctx, uploads, false, meter)
 	default:
 		err = putEach(ctx, host, uploads, meter)
 	}
