@@ -5,6 +5,7 @@ import (
 
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/jobs"
+	"etcdwiz/internal/spec"
 	. "etcdwiz/internal/worldtest"
 )
 
@@ -21,11 +22,19 @@ func TestRestartWithAHalfAddedVoter(t *testing.T) {
 			then(w)
 		}
 	}
+	stageWithDatabase := func(w *facts.World) {
+		Stage(w, 4)
+		w.Hosts[1].Record = w.Hosts[0].Record
+		w.Hosts[1].Stores[spec.DefaultDataDir] = facts.Store{DBSize: 20 << 10}
+	}
 	tell(t, []story{
 		{name: "it starts too", nodes: 1, file: old, job: job, then: stopped, want: "1:start | 4:start | 1:await", says: "etcdwiz apply finishes"},
 		{name: "not if the others are a quorum anyway", nodes: 2, file: old, job: job, then: stopped, want: "1:start 2:start | 1:await 2:await"},
 		{name: "not if it can only be a learner", nodes: 1, job: job, then: stopped, want: "1:start | 1:await"},
 		{name: "it is on the list", nodes: 1, file: old, job: job, then: waiting(func(w *facts.World) { Stage(w, 4) }), want: "1:start | 4:start | 1:await"},
+		{name: "it has made its database and no log", nodes: 1, file: old, job: job, then: waiting(stageWithDatabase), want: "1:start | 4:start | 1:await"},
+		{name: "apply starts it with that database", nodes: 1, file: old, then: waiting(stageWithDatabase),
+			want: "4:prepare 4:install 4:write | 4:start | 1:await 4:await | more"},
 		{name: "its host is bare", nodes: 1, file: old, job: job, then: waiting(func(*facts.World) {}), want: "refused quorum 10.0.0.14", says: "sets etcd4 up"},
 		{name: "its host is lost", nodes: 1, file: old, job: job, then: waiting(func(w *facts.World) { Unplug(w.Hosts[1]) }), want: "refused quorum", says: "etcdwiz recover"},
 		{name: "it was added by hand", nodes: 1, job: job, want: "refused quorum", says: "voter at https://10.0.0.14:2380",

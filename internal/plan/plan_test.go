@@ -158,7 +158,7 @@ func TestApply(t *testing.T) {
 		{name: "a folder's tools follow the start", nodes: 2, then: func(w *facts.World) {
 			*w = Bare(w.Cluster)
 			w.FromFolder = []string{"etcd2"}
-		}, want: "create-ca issue-admin | begin(bootstrap) | 1:prepare 1:install 1:write 2:prepare 2:install 2:write | 1:start 2:start | 1:await 2:install 2:await | finish"},
+		}, want: "create-ca issue-admin | begin(bootstrap) | 1:prepare 1:install 1:write 2:prepare 2:install 2:write | 1:start 2:start 2:install | 1:await 2:await | finish"},
 		{name: "killed before the last step", nodes: 1, then: func(w *facts.World) {
 			w.Hosts[0].Record.ClusterID, w.Hosts[0].Record.Unfinished = 0, jobs.BootstrapKind
 		}, want: "1:await | finish"},

@@ -54,7 +54,7 @@ func (w *forecast) joinersThatMayVote(r *roster) (added, possible []facts.Seat) 
 		entry, _ := s.Entry(r.entries)
 		oldID, isReplaced := r.replaced[s.Name]
 		hasJoined := store.ClusterID == w.Journal.ClusterID && s.Host.Configured != nil && (!isReplaced || store.MemberID != oldID)
-		awaitsFirstStart := !store.HasData() && !entry.Started() && isAt(w.Cluster, s, entry)
+		awaitsFirstStart := hasNeverJoined(s) && !entry.Started() && isAt(w.Cluster, s, entry)
 		switch {
 		case hasJoined:
 			// It may have been promoted since the hosts' record was written.
@@ -184,7 +184,7 @@ func (d *draft) awaitServing(await Await, seats ...facts.Seat) {
 
 // isReadyToJoin reports whether a host has all that a new member needs for its first start.
 func isReadyToJoin(s facts.Seat) bool {
-	return !s.Store().HasData() && s.Host.Configured != nil && mayStartEmpty(s)
+	return hasNeverJoined(s) && s.Host.Configured != nil && mayStartEmpty(s)
 }
 
 // CheckHalfAdded refuses to wait for a quorum that the running nodes lack only because of a half-added voter.
