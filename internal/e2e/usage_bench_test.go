@@ -79,7 +79,7 @@ func timePages(r *rig) (took []time.Duration) {
 	term.sees("leader")
 	for _, step := range []struct{ press, first, next string }{
 		{"4", "▸ /flat/", "/tree/"}, {enter, "▸ key0000000", "next page"}, {"]", "▸ key0000050", "next page"},
-		{left + "j" + enter, "▸ app00/", "next page"}, {"]", "▸ app50/", "page before"},
+		{left, "▸ /flat/", "/tree/"}, {"j" + enter, "▸ app00/", "next page"}, {"]", "▸ app50/", "page before"},
 	} {
 		began := time.Now()
 		term.press(step.press)
