@@ -16,7 +16,7 @@ import (
 )
 
 // sftpWrite is the size of one write. OpenSSH's sftp-server takes up to 256 KiB, and the library's
-// default of 32 KiB costs half as much processor time again.
+// default of 32 KiB takes more processor time on the laptop.
 const sftpWrite = 128 << 10
 
 // uploadRequests is how many writes are under way at once: enough to fill a gigabit link, up to
