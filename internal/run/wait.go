@@ -15,14 +15,7 @@ const (
 )
 
 // sleep waits for the given time, or until the context ends.
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
-}
+func sleep(ctx context.Context, d time.Duration) error { return sleepUnlessPaused(ctx, nil, d) }
 
 // sleepUnlessPaused is sleep for a step that changes nothing. It returns ErrPaused as soon as the run is paused.
 func sleepUnlessPaused(ctx context.Context, pause <-chan struct{}, d time.Duration) error {
@@ -57,11 +50,8 @@ func (r *Runner) awaitGap(ctx context.Context) error {
 		r.hadTurn = true
 		return nil
 	}
-	select {
-	case <-time.After(r.gap):
-	case <-r.Pause:
-	case <-ctx.Done():
-	}
+	// A pause only cuts the gap short. The safe points decide whether the run may stop here.
+	_ = sleepUnlessPaused(ctx, r.Pause, r.gap)
 	return context.Cause(ctx)
 }
 
