@@ -49,9 +49,7 @@ func (d demo) tour(ctx context.Context) error {
 	if _, err := h.Systemctl("stop", "etcd"); err != nil {
 		return err
 	}
-	status, err = d.await(ctx, c, "elect another leader", func(s report.Status) bool {
-		return s.Quorum && s.Voting == s.Voters-1 && leader(s) != "" && leader(s) != first
-	})
+	status, err = d.await(ctx, c, "elect another leader", func(s report.Status) bool { return servesWithout(s, first) })
 	if err != nil {
 		return err
 	}
@@ -68,6 +66,13 @@ func (d demo) tour(ctx context.Context) error {
 }
 
 func healthy(s report.Status) bool { return s.Healthy && leader(s) != "" }
+
+// servesWithout reports whether the others serve and have a leader, and the stopped member is seen to be down.
+// The others may answer before the stopped member's host does.
+func servesWithout(s report.Status, stopped string) bool {
+	m, _ := lists.Find(s.Members, func(m report.Member) bool { return m.Name == stopped })
+	return m.State == report.Down && s.Voting == s.Voters-1 && leader(s) != "" && leader(s) != stopped
+}
 
 // leader names the member that leads now, if any does.
 func leader(s report.Status) string {
