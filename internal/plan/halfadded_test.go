@@ -5,7 +5,6 @@ import (
 
 	"etcdwiz/internal/facts"
 	"etcdwiz/internal/jobs"
-	"etcdwiz/internal/spec"
 	. "etcdwiz/internal/worldtest"
 )
 
@@ -21,11 +20,6 @@ func TestRestartWithAHalfAddedVoter(t *testing.T) {
 			w.Hosts[0].Etcd.Serving = false
 			then(w)
 		}
-	}
-	stageWithDatabase := func(w *facts.World) {
-		Stage(w, 4)
-		w.Hosts[1].Record = w.Hosts[0].Record
-		w.Hosts[1].Stores[spec.DefaultDataDir] = facts.Store{DBSize: 20 << 10}
 	}
 	tell(t, []story{
 		{name: "it starts too", nodes: 1, file: old, job: job, then: stopped, want: "1:start | 4:start | 1:await", says: "etcdwiz apply finishes"},

@@ -22,16 +22,22 @@ func stopAll(w *facts.World) {
 	}
 }
 
+// stageWithDatabase leaves node 4, the last host, as after a first start that ended before etcd wrote its log.
+func stageWithDatabase(w *facts.World) {
+	Stage(w, 4)
+	newcomer := w.Hosts[len(w.Hosts)-1]
+	newcomer.Record = w.Hosts[0].Record
+	newcomer.Stores[spec.DefaultDataDir] = facts.Store{DBSize: 20 << 10}
+}
+
 func TestGrow(t *testing.T) {
 	const staged, joins = "begin | 4:prepare 4:install 4:write | ", "4:add-member 4:start 4:promote 4:await | finish"
 	const cleared = "begin | 4:stop 4:set-aside 4:prepare 4:install 4:write | "
 	grow := func(w *facts.World) { Add(w, 4) }
 	onlyDatabase := func(w *facts.World) {
-		newcomer := Add(w, 4)
-		Stage(w, 4)
+		Add(w, 4)
+		stageWithDatabase(w)
 		Enlist(w, 4, true)
-		newcomer.Record = w.Hosts[0].Record
-		newcomer.Stores[spec.DefaultDataDir] = facts.Store{DBSize: 20 << 10}
 	}
 	tell(t, []story{
 		{name: "all are staged, and join in turn", nodes: 1, then: func(w *facts.World) { Add(w, 2); Add(w, 3) },

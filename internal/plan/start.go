@@ -184,7 +184,7 @@ func (d *draft) awaitServing(await Await, seats ...facts.Seat) {
 
 // isReadyToJoin reports whether a host has all that a new member needs for its first start.
 func isReadyToJoin(s facts.Seat) bool {
-	return hasNeverJoined(s) && s.Host.Configured != nil && mayStartEmpty(s)
+	return isStagedNewcomer(s) && s.Host.Configured != nil
 }
 
 // CheckHalfAdded refuses to wait for a quorum that the running nodes lack only because of a half-added voter.

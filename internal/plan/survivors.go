@@ -36,7 +36,7 @@ func (j *recoverJob) startingGivesQuorum() bool {
 
 func (w *forecast) awaitsFirstStartAsVoter(s facts.Seat) bool {
 	entry, listed := s.Entry(w.Members())
-	return listed && !entry.Learner && !entry.Started() && hasNeverJoined(s) && mayStartEmpty(s) && !s.Host.Version.Has(settings.Learners)
+	return listed && !entry.Learner && !entry.Started() && isStagedNewcomer(s) && !s.Host.Version.Has(settings.Learners)
 }
 
 func (j *recoverJob) isSaidLost(s facts.Seat) bool { return slices.Contains(j.lost, s.Name) }
