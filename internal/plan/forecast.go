@@ -81,11 +81,11 @@ func hasData(s facts.Seat) bool { return s.Store().HasData() }
 func mayStartEmpty(s facts.Seat) bool { return s.Host.Files[render.Paths(s.Member).FirstStart].Exists }
 
 // isStagedNewcomer reports whether a host is marked for a first start, and no such start has got as far as joining.
-// It may have an empty database: etcd makes that before it asks the members, and its log only once they have answered.
+// It may have a database: etcd makes that before it asks the members, and its log only once they have answered.
 func isStagedNewcomer(s facts.Seat) bool { return mayStartEmpty(s) && !s.Store().HasLog() }
 
-// hasNeverJoined reports whether a host has no data, or only the empty database of a first start that was cut short.
-func hasNeverJoined(s facts.Seat) bool { return !hasData(s) || isStagedNewcomer(s) }
+// hasMemberData reports whether a host has data, other than the database of a first start that was cut short.
+func hasMemberData(s facts.Seat) bool { return hasData(s) && !isStagedNewcomer(s) }
 
 // isAmong reports whether one of the seats is that node's.
 func isAmong(node string, seats []facts.Seat) bool {

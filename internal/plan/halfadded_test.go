@@ -29,9 +29,31 @@ func TestRestartWithAHalfAddedVoter(t *testing.T) {
 		{name: "it has made its database and no log", nodes: 1, file: old, job: job, then: waiting(stageWithDatabase), want: "1:start | 4:start | 1:await"},
 		{name: "apply starts it with that database", nodes: 1, file: old, then: waiting(stageWithDatabase),
 			want: "4:prepare 4:install 4:write | 4:start | 1:await 4:await | more"},
+		{name: "apply has it join if it has lost its settings", nodes: 1, file: old,
+			then: waiting(func(w *facts.World) { stageWithDatabase(w); w.Hosts[1].Configured = nil }),
+			want: "4:prepare 4:install 4:write | 4:start | 1:await 4:await | more", says: "ETCD_INITIAL_CLUSTER_STATE=existing"},
 		{name: "its host is bare", nodes: 1, file: old, job: job, then: waiting(func(*facts.World) {}), want: "refused quorum 10.0.0.14", says: "sets etcd4 up"},
 		{name: "its host is lost", nodes: 1, file: old, job: job, then: waiting(func(w *facts.World) { Unplug(w.Hosts[1]) }), want: "refused quorum", says: "etcdwiz recover"},
 		{name: "it was added by hand", nodes: 1, job: job, want: "refused quorum", says: "voter at https://10.0.0.14:2380",
 			then: waiting(func(w *facts.World) { w.Cluster.Nodes, w.Hosts = w.Cluster.Nodes[:1], w.Hosts[:1] })},
+	})
+}
+
+func TestRecoverWithAHalfAddedVoter(t *testing.T) {
+	job, old := &jobs.Recover{}, version("3.3.15")
+	// killed leaves the recovered member running without a quorum, and the fourth node on its list.
+	killed := func(stage func(*facts.World)) func(*facts.World) {
+		return func(w *facts.World) {
+			begun(w, jobs.RecoverKind, facts.Refounded)
+			Add(w, 4)
+			Enlist(w, 4, false)
+			w.Hosts[0].Etcd.Serving = false
+			stage(w)
+		}
+	}
+	const startsBoth = "4:start | 1:await | more"
+	tell(t, []story{
+		{name: "it has no data", nodes: 1, file: old, job: job, then: killed(func(w *facts.World) { Stage(w, 4) }), want: startsBoth},
+		{name: "it has made its database and no log", nodes: 1, file: old, job: job, then: killed(stageWithDatabase), want: startsBoth},
 	})
 }

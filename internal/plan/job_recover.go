@@ -246,7 +246,7 @@ func (w *forecast) nodeNames(members []facts.Member) []string {
 func (j *recoverJob) startRecoveredCluster() {
 	voters := lists.Where(j.startableVoters(), j.world.isInFile)
 	possibleVoters := lists.Where(j.world.AllSeats(), func(s facts.Seat) bool {
-		isJoining := s.Host.Standing == facts.HostMember || !hasData(s) && mayStartEmpty(s)
+		isJoining := s.Host.Standing == facts.HostMember || isStagedNewcomer(s)
 		return isJoining && !isAmong(s.Name, voters)
 	})
 	changes := lists.Map(voters, j.members.compareToFile)

@@ -31,7 +31,7 @@ func (mw *memberWork) join(r *roster, newcomers []facts.Seat) {
 
 // joinSettings is what a node runs with that enters a cluster with these members.
 func (w *forecast) joinSettings(s facts.Seat, entries []facts.Member) settings.List {
-	if s.Store().HasData() {
+	if hasMemberData(s) {
 		return Settings(w.World, s)
 	}
 	return render.Settings(w.Cluster, s.Member, render.Joining(initialCluster(w.listWith(s, entries))))

@@ -54,7 +54,7 @@ func (w *forecast) joinersThatMayVote(r *roster) (added, possible []facts.Seat) 
 		entry, _ := s.Entry(r.entries)
 		oldID, isReplaced := r.replaced[s.Name]
 		hasJoined := store.ClusterID == w.Journal.ClusterID && s.Host.Configured != nil && (!isReplaced || store.MemberID != oldID)
-		awaitsFirstStart := hasNeverJoined(s) && !entry.Started() && isAt(w.Cluster, s, entry)
+		awaitsFirstStart := !hasMemberData(s) && !entry.Started() && isAt(w.Cluster, s, entry)
 		switch {
 		case hasJoined:
 			// It may have been promoted since the hosts' record was written.
