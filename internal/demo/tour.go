@@ -71,7 +71,7 @@ func healthy(s report.Status) bool { return s.Healthy && leader(s) != "" }
 // The others may answer before the stopped member's host does.
 func servesWithout(s report.Status, stopped string) bool {
 	m, _ := lists.Find(s.Members, func(m report.Member) bool { return m.Name == stopped })
-	return m.State == report.Down && s.Voting == s.Voters-1 && leader(s) != "" && leader(s) != stopped
+	return m.State == report.Down && s.Unseen == 0 && s.Voting == s.Voters-1 && leader(s) != "" && leader(s) != stopped
 }
 
 // leader names the member that leads now, if any does.
