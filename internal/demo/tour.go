@@ -70,7 +70,7 @@ func healthy(s report.Status) bool { return s.Healthy && leader(s) != "" }
 // servesWithout reports whether the others serve and have a leader, and the stopped member is seen to be down.
 // The others may answer before the stopped member's host does.
 func servesWithout(s report.Status, stopped string) bool {
-	m, _ := lists.Find(s.Members, func(m report.Member) bool { return m.Name == stopped })
+	m, _ := s.Member(stopped)
 	return m.State == report.Down && s.Unseen == 0 && s.Voting == s.Voters-1 && leader(s) != "" && leader(s) != stopped
 }
 
